@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace gwatt {
+
+/// The numbers are the command's exit statuses.
+enum class Failure : std::uint8_t { failed = 1, usage = 2, absent = 3, no_permission = 4 };
+
+/// A failure whose message names the cause and the remedy. It may quote others' text.
+class Error : public std::runtime_error {
+ public:
+  Error(Failure failure, const std::string& message)
+      : std::runtime_error(message), failure_(failure) {}
+
+  [[nodiscard]] Failure failure() const { return failure_; }
+
+ private:
+  Failure failure_;
+};
+
+}  // namespace gwatt

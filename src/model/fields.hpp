@@ -1,0 +1,189 @@
+// The field tables. Every name, unit and description that gwatt prints comes from here.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+namespace gwatt {
+
+enum class Kind : std::uint8_t {
+  gauge,    ///< A number that goes up and down.
+  counter,  ///< A number that only grows, until its source is reset.
+  id,       ///< A number that names something.
+  text,
+  causes,  ///< A mask of throttle causes, printed as their names.
+};
+
+struct FieldInfo {
+  std::string_view name;
+  std::string_view unit;
+  Kind kind;
+  std::string_view help;
+};
+
+// clang-format off
+#define GWATT_HOST_FIELDS(X) \
+  X(cpu_util, "%", gauge, "Share of all CPUs' time spent busy since the last sample") \
+  X(cpu_count, "", gauge, "Logical CPUs online") \
+  X(load_1, "", gauge, "Load average over 1 minute") \
+  X(load_5, "", gauge, "Load average over 5 minutes") \
+  X(load_15, "", gauge, "Load average over 15 minutes") \
+  X(ram_used, "MiB", gauge, "RAM that programs cannot get without swapping (total less available)") \
+  X(ram_total, "MiB", gauge, "RAM that the kernel manages")
+
+#define GWATT_GPU_FIELDS(X) \
+  X(gpu, "", id, "Index, the same as nvidia-smi's") \
+  X(name, "", text, "Product name") \
+  X(state, "", text, "ok, asleep, stalled or lost") \
+  X(uuid, "", text, "Identifier that survives reboots and reordering") \
+  X(pci_address, "", text, "PCI address as the kernel spells it, such as 0000:3b:00.0") \
+  X(driver, "", text, "Driver version") \
+  X(cuda_version, "", text, "Newest CUDA version that the driver supports") \
+  X(compute_capability, "", text, "CUDA compute capability, such as 9.0") \
+  X(gpu_util, "%", gauge, "Share of the time in which any kernel was running") \
+  X(mem_util, "%", gauge, "Share of the time in which memory was read or written; not how full it is") \
+  X(enc_util, "%", gauge, "Video encoder use") \
+  X(dec_util, "%", gauge, "Video decoder use") \
+  X(sm_activity, "%", gauge, "Share of the SMs that had work (Hopper and later)") \
+  X(sm_occupancy, "%", gauge, "Share of the warp slots in use (Hopper and later)") \
+  X(tensor_activity, "%", gauge, "Share of the time in which tensor cores were busy (Hopper and later)") \
+  X(mem_bandwidth_util, "%", gauge, "Share of the peak memory bandwidth in use (Hopper and later)") \
+  X(mem_used, "MiB", gauge, "Memory allocated, without the driver's reserve where it reports one") \
+  X(mem_free, "MiB", gauge, "Memory that can still be allocated") \
+  X(mem_reserved, "MiB", gauge, "Memory that the driver and firmware keep") \
+  X(mem_total, "MiB", gauge, "Memory installed") \
+  X(mem_scope, "", text, "gpu for its own memory, shared when the memory fields describe the host's RAM") \
+  X(temp, "°C", gauge, "Temperature of the GPU") \
+  X(mem_temp, "°C", gauge, "Temperature of the memory") \
+  X(fan_speed, "%", gauge, "Speed that the fan is asked to run at; may exceed 100") \
+  X(power, "W", gauge, "Power draw: the instant reading where there is one, else the average") \
+  X(power_limit, "W", gauge, "Power cap in force") \
+  X(power_scope, "", text, "What the power sensor covers: gpu, shared (CPU or SoC too) or board") \
+  X(module_power, "W", gauge, "Power draw of the whole superchip module, CPU included") \
+  X(energy, "J", counter, "Energy used since the driver was loaded") \
+  X(gpu_clock, "MHz", gauge, "Graphics clock") \
+  X(gpu_clock_max, "MHz", gauge, "Highest graphics clock") \
+  X(mem_clock, "MHz", gauge, "Memory clock") \
+  X(mem_clock_max, "MHz", gauge, "Highest memory clock") \
+  X(video_clock, "MHz", gauge, "Encoder and decoder clock") \
+  X(perf_state, "", text, "Performance state, from P0 (fastest) to P15") \
+  X(throttle, "", causes, "What holds the clocks down now") \
+  X(power_cap_time, "s", counter, "Time throttled by the power cap") \
+  X(sync_boost_time, "s", counter, "Time held back to match other GPUs") \
+  X(sw_thermal_time, "s", counter, "Time throttled by the driver for heat") \
+  X(hw_thermal_time, "s", counter, "Time throttled by the hardware for heat") \
+  X(power_brake_time, "s", counter, "Time throttled by the power supply's brake") \
+  X(pci_tx, "KB/s", gauge, "PCIe traffic from the GPU, over a 20 ms window") \
+  X(pci_rx, "KB/s", gauge, "PCIe traffic to the GPU, over a 20 ms window") \
+  X(pcie_gen, "", gauge, "PCIe generation in use; an idle GPU steps down") \
+  X(pcie_gen_max, "", gauge, "Highest PCIe generation of this GPU in this slot") \
+  X(pcie_width, "", gauge, "PCIe lanes in use") \
+  X(pcie_width_max, "", gauge, "Most PCIe lanes of this GPU") \
+  X(pcie_replays, "", counter, "PCIe packets sent again after an error") \
+  X(nvlink_tx, "KB/s", gauge, "NVLink data sent on all links since the last sample") \
+  X(nvlink_rx, "KB/s", gauge, "NVLink data received on all links since the last sample") \
+  X(ecc_corrected, "", counter, "Corrected memory errors since the driver was loaded") \
+  X(ecc_uncorrected, "", counter, "Uncorrected memory errors since the driver was loaded") \
+  X(xid_count, "", counter, "Xid errors since gwatt began to watch") \
+  X(last_xid, "", id, "Newest Xid error since gwatt began to watch; 0 for none") \
+  X(mig_mode, "", text, "enabled or disabled")
+
+#define GWATT_MIG_FIELDS(X) \
+  X(mig, "", id, "Index within its GPU") \
+  X(name, "", text, "Profile, such as 3g.40gb") \
+  X(uuid, "", text, "Identifier for CUDA_VISIBLE_DEVICES") \
+  X(gpu_instance, "", id, "GPU instance id") \
+  X(compute_instance, "", id, "Compute instance id") \
+  X(sm_count, "", gauge, "Streaming multiprocessors") \
+  X(mem_used, "MiB", gauge, "Memory allocated in its GPU instance") \
+  X(mem_total, "MiB", gauge, "Memory of its GPU instance") \
+  X(sm_activity, "%", gauge, "Share of its GPU instance's SMs that had work (Hopper and later)")
+
+#define GWATT_PROCESS_FIELDS(X) \
+  X(pid, "", id, "Process id") \
+  X(user, "", text, "Login name, or the user id if it has none") \
+  X(command, "", text, "Command line") \
+  X(type, "", text, "compute, graphics or mps, joined by + when it is several") \
+  X(mem_used, "MiB", gauge, "GPU memory that it holds") \
+  X(gpu_util, "%", gauge, "Share of the time in which its kernels were running") \
+  X(mem_util, "%", gauge, "Share of the time in which it read or wrote GPU memory") \
+  X(enc_util, "%", gauge, "Its video encoder use") \
+  X(dec_util, "%", gauge, "Its video decoder use") \
+  X(gpu_instance, "", id, "Its MIG GPU instance") \
+  X(compute_instance, "", id, "Its MIG compute instance")
+// clang-format on
+
+template <class Field>
+struct FieldTable;
+
+#define GWATT_FIELD_NAME(name, unit, kind, help) name,
+#define GWATT_FIELD_INFO(name, unit, kind, help) FieldInfo{#name, unit, Kind::kind, help},
+#define GWATT_FIELD_TABLE(Field, LIST)                        \
+  enum class Field : std::uint8_t { LIST(GWATT_FIELD_NAME) }; \
+  template <>                                                 \
+  struct FieldTable<Field> {                                  \
+    static constexpr std::array rows{LIST(GWATT_FIELD_INFO)}; \
+  };
+
+GWATT_FIELD_TABLE(HostField, GWATT_HOST_FIELDS)
+GWATT_FIELD_TABLE(GpuField, GWATT_GPU_FIELDS)
+GWATT_FIELD_TABLE(MigField, GWATT_MIG_FIELDS)
+GWATT_FIELD_TABLE(ProcessField, GWATT_PROCESS_FIELDS)
+
+template <class Field>
+inline constexpr std::size_t field_count = FieldTable<Field>::rows.size();
+
+template <class Field>
+constexpr std::size_t position_of(Field field) {
+  return static_cast<std::size_t>(field);
+}
+
+template <class Field>
+constexpr const FieldInfo& info_of(Field field) {
+  return FieldTable<Field>::rows.at(position_of(field));
+}
+
+template <class Field>
+constexpr std::array<Field, field_count<Field>> all_fields() {
+  std::array<Field, field_count<Field>> fields{};
+  for (std::size_t i = 0; i < fields.size(); ++i) fields.at(i) = static_cast<Field>(i);
+  return fields;
+}
+
+template <class Field>
+constexpr std::optional<Field> find_field(std::string_view name) {
+  for (const Field field : all_fields<Field>()) {
+    if (info_of(field).name == name) return field;
+  }
+  return std::nullopt;
+}
+
+template <class Field>
+class FieldSet {
+ public:
+  FieldSet() = default;
+  FieldSet(std::initializer_list<Field> fields) {
+    for (const Field field : fields) add(field);
+  }
+
+  static FieldSet all() {
+    FieldSet set;
+    set.bits_.set();
+    return set;
+  }
+
+  void add(Field field) { bits_.set(position_of(field)); }
+  void add(const FieldSet& other) { bits_ |= other.bits_; }
+  [[nodiscard]] bool has(Field field) const { return bits_.test(position_of(field)); }
+  [[nodiscard]] bool overlaps(const FieldSet& other) const { return (bits_ & other.bits_).any(); }
+
+ private:
+  std::bitset<field_count<Field>> bits_;
+};
+
+}  // namespace gwatt

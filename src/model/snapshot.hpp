@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+#include "model/value.hpp"
+
+namespace gwatt {
+
+/// One value for each field of a table; `unsupported` until it is set.
+template <class Field>
+class Record {
+ public:
+  Value& operator[](Field field) { return values_.at(position_of(field)); }
+  const Value& operator[](Field field) const { return values_.at(position_of(field)); }
+
+ private:
+  std::array<Value, field_count<Field>> values_;
+};
+
+using Host = Record<HostField>;
+using MigInstance = Record<MigField>;
+using Process = Record<ProcessField>;
+
+/// A list that may be unknown: no processes and unreadable processes are different answers.
+template <class Item>
+struct Listing {
+  std::vector<Item> items;
+  std::optional<Reason> missing = Reason::unsupported;
+};
+
+enum class GpuState : std::uint8_t { ok, asleep, stalled, lost };
+
+struct Gpu : Record<GpuField> {
+  Listing<Process> processes;
+  Listing<MigInstance> mig;
+
+  [[nodiscard]] int index() const;
+
+  /// Any state but `ok` also withdraws every reading, giving the state as the reason.
+  /// What is known of the GPU's identity stays.
+  void set_state(GpuState state);
+};
+
+/// The fields that say which GPU this is, and stay known while it cannot be read.
+FieldSet<GpuField> identity_fields();
+
+struct XidEvent {
+  double time = 0;  ///< Unix seconds.
+  int gpu = 0;
+  std::uint64_t xid = 0;
+};
+
+/// A machine at one moment, read live or from a file.
+struct Snapshot {
+  Value time;  ///< Unix seconds.
+  Value hostname;
+  bool simulated = false;
+  Host host;
+  std::vector<Gpu> gpus;
+  std::vector<XidEvent> events;  ///< Those since the snapshot before.
+  /// What the user should hear about the reading itself, such as why no GPU was found.
+  std::vector<std::string> notices;
+};
+
+inline constexpr double bytes_per_mib = 1024.0 * 1024.0;
+
+}  // namespace gwatt

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+namespace gwatt {
+
+/// Why a value is absent.
+enum class Reason : std::uint8_t {
+  unsupported,    ///< The device, its driver or the file does not offer it.
+  no_permission,  ///< This user may not read it.
+  pending,        ///< It needs a second sample, or its first has not arrived.
+  asleep,         ///< Reading it would wake the device.
+  stalled,        ///< The call that reads it has not returned in time.
+  lost,           ///< The device or process is gone.
+  error,          ///< The read failed in another way.
+};
+
+constexpr std::string_view name_of(Reason reason) {
+  switch (reason) {
+    case Reason::unsupported: return "unsupported";
+    case Reason::no_permission: return "no_permission";
+    case Reason::pending: return "pending";
+    case Reason::asleep: return "asleep";
+    case Reason::stalled: return "stalled";
+    case Reason::lost: return "lost";
+    case Reason::error: break;
+  }
+  return "error";
+}
+
+/// A finite number, a text, or the reason that there is neither.
+class Value {
+ public:
+  Value() = default;
+  Value(Reason reason) : content_(reason) {}
+  Value(std::string text) : content_(std::move(text)) {}
+  Value(double number) : content_(Reason::error) {
+    if (std::isfinite(number)) content_ = number;
+  }
+
+  [[nodiscard]] bool present() const { return !std::holds_alternative<Reason>(content_); }
+
+  [[nodiscard]] std::optional<double> number() const {
+    if (const auto* number = std::get_if<double>(&content_)) return *number;
+    return std::nullopt;
+  }
+
+  /// Null unless the value is a text.
+  [[nodiscard]] const std::string* text() const { return std::get_if<std::string>(&content_); }
+
+  [[nodiscard]] std::string text_or(std::string_view fallback) const {
+    return text() != nullptr ? *text() : std::string(fallback);
+  }
+
+  [[nodiscard]] std::optional<Reason> reason() const {
+    if (const auto* reason = std::get_if<Reason>(&content_)) return *reason;
+    return std::nullopt;
+  }
+
+  bool operator==(const Value&) const = default;
+
+ private:
+  std::variant<Reason, double, std::string> content_ = Reason::unsupported;
+};
+
+}  // namespace gwatt

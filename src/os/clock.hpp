@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+
+namespace gwatt::os {
+
+/// CLOCK_MONOTONIC, which all processes of a machine share.
+using Clock = std::chrono::steady_clock;
+using Instant = Clock::time_point;
+using Duration = Clock::duration;
+
+inline double to_seconds(Duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+inline Duration from_seconds(double seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+}
+
+/// Unix seconds, to the millisecond.
+inline double unix_time() {
+  const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
+  return static_cast<double>(std::chrono::floor<std::chrono::milliseconds>(since_epoch).count()) /
+         1000;
+}
+
+/// The first of `start`, `start + interval`, ... that comes after `previous` and is not more than
+/// half an interval behind `now`. Ticks missed during a pause are dropped, not sent in a burst.
+inline Instant next_tick(Instant previous, Duration interval, Instant now) {
+  const Instant due = previous + interval;
+  if (now <= due + interval / 2) return due;
+  return due + ((now - due + interval / 2) / interval) * interval;
+}
+
+}  // namespace gwatt::os

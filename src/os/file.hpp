@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "model/value.hpp"
+#include "os/clock.hpp"
+
+namespace gwatt::os {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_ = -1;
+};
+
+/// The first `limit` bytes of a file as a text, or why it cannot be read: `unsupported` if it does
+/// not exist.
+Value read_file(const std::string& path, std::size_t limit = 65536);
+
+/// The names in a directory, sorted; none if it cannot be read.
+std::vector<std::string> list_directory(const std::string& path);
+
+std::optional<std::string> read_link(const std::string& path);
+
+bool exists(const std::string& path);
+
+/// Whether the descriptor has input, or has reached its end, by the deadline.
+bool wait_readable(int descriptor, Instant deadline);
+
+/// The system's words for an errno value.
+std::string describe_errno(int number);
+
+}  // namespace gwatt::os

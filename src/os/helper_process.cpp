@@ -1,0 +1,117 @@
+#include "os/helper_process.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "model/error.hpp"
+
+namespace gwatt::os {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Returns an errno value, or 0.
+int spawn(pid_t& pid, std::vector<std::string> words, int socket) {
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, socket, HelperProcess::child_socket);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+
+  const int failure = posix_spawn(&pid, argv[0], &actions, &attributes, argv.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return failure;
+}
+
+// If the caller closed a standard stream, a new socket would take its number and get its output.
+Descriptor above_reserved_numbers(const Descriptor& descriptor) {
+  return Descriptor(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, HelperProcess::child_socket + 1));
+}
+
+}  // namespace
+
+HelperProcess::HelperProcess(const std::string& program, const std::vector<std::string>& arguments)
+    : parent_(getpid()) {
+  const auto refuse = [&](int number) {
+    throw Error(Failure::failed, "cannot start " + program + ": " + describe_errno(number));
+  };
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) refuse(errno);
+  socket_ = above_reserved_numbers(Descriptor(ends[0]));
+  const Descriptor theirs = above_reserved_numbers(Descriptor(ends[1]));
+  if (!socket_ || !theirs) refuse(EMFILE);
+
+  std::vector<std::string> words{program};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  if (const int failure = spawn(pid_, std::move(words), theirs.get()); failure != 0) {
+    refuse(failure);
+  }
+}
+
+HelperProcess::~HelperProcess() {
+  if (!ours()) return;
+  const Instant deadline = Clock::now() + 50ms;
+  while (!end() && Clock::now() < deadline) std::this_thread::sleep_for(100us);
+}
+
+bool HelperProcess::ours() const { return getpid() == parent_; }
+
+bool HelperProcess::end() {
+  // Asked first, because the id of a helper that the caller's own code reaped may be reused.
+  if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = 0;
+  if (pid_ != 0) kill(pid_, SIGKILL);
+  return pid_ == 0;
+}
+
+void close_inherited_descriptors() {
+  constexpr int first = HelperProcess::child_socket + 1;
+#ifdef SYS_close_range
+  if (syscall(SYS_close_range, first, UINT_MAX, 0) == 0) return;
+#endif
+  for (const std::string& name : list_directory("/proc/self/fd")) {
+    if (const int number = std::stoi(name); number >= first) close(number);
+  }
+}
+
+std::string own_directory() {
+  static const char anchor = 0;
+  Dl_info symbol{};
+  void* object = nullptr;
+  std::string path = "/proc/self/exe";
+  if (dladdr1(&anchor, &symbol, &object, RTLD_DL_LINKMAP) != 0) {
+    // The main program has no name in the loader's list.
+    const std::string_view name = static_cast<const link_map*>(object)->l_name;
+    if (!name.empty()) path = name;
+  }
+  std::array<char, PATH_MAX> resolved{};
+  if (realpath(path.c_str(), resolved.data()) != nullptr) path = resolved.data();
+  return path.substr(0, path.rfind('/'));
+}
+
+}  // namespace gwatt::os

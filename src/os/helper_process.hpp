@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "os/file.hpp"
+
+namespace gwatt::os {
+
+/// A child program joined to its caller by a packet socket, and by nothing else: its standard
+/// streams are /dev/null and it has its own process group, so a terminal's signals pass it by.
+class HelperProcess {
+ public:
+  /// The helper's end of the socket.
+  static constexpr int child_socket = 3;
+
+  /// Throws Error if the program cannot be started.
+  HelperProcess(const std::string& program, const std::vector<std::string>& arguments);
+  HelperProcess(const HelperProcess&) = delete;
+  HelperProcess& operator=(const HelperProcess&) = delete;
+  /// Kills the helper, and waits only briefly: one that is stuck in the kernel cannot die.
+  ~HelperProcess();
+
+  [[nodiscard]] int socket() const { return socket_.get(); }
+
+  /// False in a forked copy of the caller, which must neither use nor kill the helper.
+  [[nodiscard]] bool ours() const;
+
+  /// Kills the helper and tells whether it is gone. May be called until it is.
+  bool end();
+
+ private:
+  Descriptor socket_;
+  pid_t pid_ = 0;
+  pid_t parent_;
+};
+
+/// For a helper's first line: closes what it inherited above its socket.
+void close_inherited_descriptors();
+
+/// The directory of the program or shared library that holds this code.
+std::string own_directory();
+
+}  // namespace gwatt::os

@@ -1,0 +1,109 @@
+#include "text/strings.hpp"
+
+#include <array>
+#include <cmath>
+#include <cstdio>
+
+namespace gwatt::text {
+namespace {
+
+constexpr std::string_view white_space = " \t\r\n\v\f";
+
+// Room for the largest double in fixed notation.
+using Digits = std::array<char, 400>;
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(white_space);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(white_space) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (true) {
+    const std::size_t end = text.find(separator);
+    parts.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) return parts;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::vector<std::string_view> words(std::string_view text) {
+  std::vector<std::string_view> found;
+  std::size_t start = text.find_first_not_of(white_space);
+  while (start != std::string_view::npos) {
+    const std::size_t end = text.find_first_of(white_space, start);
+    found.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of(white_space, end);
+  }
+  return found;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) joined += separator;
+    joined += part;
+  }
+  return joined;
+}
+
+std::string lower(std::string_view text) {
+  std::string lowered(text);
+  for (char& letter : lowered) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lowered;
+}
+
+std::optional<std::string_view> line_after(std::string_view text, std::string_view key) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with(key)) return trim(line.substr(key.size()));
+  }
+  return std::nullopt;
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  double number = 0;
+  const char* const begin = text.data();
+  const auto [end, failure] = std::from_chars(begin, begin + text.size(), number);
+  if (failure != std::errc() || end != begin + text.size() || !std::isfinite(number)) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+std::string format_number(double number) {
+  if (number == 0) return "0";
+  Digits digits;
+  return {digits.data(),
+          std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed).ptr};
+}
+
+std::string format_fixed(double number, int decimals) {
+  Digits digits;
+  return {
+      digits.data(),
+      std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed, decimals).ptr};
+}
+
+std::optional<std::string> canonical_pci_address(std::string_view text) {
+  std::vector<std::string_view> parts = split(text, ':');
+  if (parts.size() == 2) parts.insert(parts.begin(), "0");
+  if (parts.size() != 3) return std::nullopt;
+  const std::vector<std::string_view> slot = split(parts[2], '.');
+  if (slot.size() > 2) return std::nullopt;
+  const auto domain = parse_integer<unsigned>(parts[0], 16);
+  const auto bus = parse_integer<unsigned char>(parts[1], 16);
+  const auto device = parse_integer<unsigned char>(slot[0], 16);
+  const auto function = parse_integer<unsigned char>(slot.size() == 2 ? slot[1] : "0", 16);
+  if (!domain || !bus || !device || !function) return std::nullopt;
+  std::array<char, 24> address{};
+  std::snprintf(address.data(), address.size(), "%04x:%02x:%02x.%x", *domain, *bus, *device,
+                *function);
+  return address.data();
+}
+
+}  // namespace gwatt::text
