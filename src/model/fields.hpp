@@ -85,8 +85,8 @@ struct FieldInfo {
   X(pcie_width, "", gauge, "PCIe lanes in use") \
   X(pcie_width_max, "", gauge, "Most PCIe lanes of this GPU") \
   X(pcie_replays, "", counter, "PCIe packets sent again after an error") \
-  X(nvlink_tx, "KB/s", gauge, "NVLink data sent on all links since the last sample") \
-  X(nvlink_rx, "KB/s", gauge, "NVLink data received on all links since the last sample") \
+  X(nvlink_tx, "KiB/s", gauge, "NVLink data sent on all links since the last sample") \
+  X(nvlink_rx, "KiB/s", gauge, "NVLink data received on all links since the last sample") \
   X(ecc_corrected, "", counter, "Corrected memory errors since the driver was loaded") \
   X(ecc_uncorrected, "", counter, "Uncorrected memory errors since the driver was loaded") \
   X(xid_count, "", counter, "Xid errors since gwatt began to watch") \

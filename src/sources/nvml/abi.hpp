@@ -1,0 +1,227 @@
+// The part of NVML's binary interface that gwatt uses, so that building needs no NVIDIA package.
+// tests/abi compares every size, offset, constant and signature with NVIDIA's header.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace gwatt::nvml {
+
+enum class Status : int {  // NOLINT(performance-enum-size): the ABI fixes the size.
+  success = 0,
+  uninitialized = 1,
+  invalid_argument = 2,
+  not_supported = 3,
+  no_permission = 4,
+  not_found = 6,
+  insufficient_size = 7,
+  driver_not_loaded = 9,
+  timeout = 10,
+  function_not_found = 13,
+  gpu_is_lost = 15,
+  operating_system = 17,
+  version_mismatch = 18,
+  no_data = 21,
+  argument_version_mismatch = 25,
+  deprecated = 26,
+  not_ready = 27,
+  gpu_not_found = 28,
+  unknown = 999,
+};
+
+using Handle = struct OpaqueDevice*;
+using EventSet = struct OpaqueEventSet*;
+using GpmSample = struct OpaqueGpmSample*;
+
+/// NVML's "not available".
+inline constexpr unsigned no_u32 = ~0U;
+inline constexpr std::uint64_t no_u64 = ~std::uint64_t{0};
+
+template <class Struct>
+constexpr unsigned struct_version(unsigned version) {
+  return static_cast<unsigned>(sizeof(Struct)) | (version << 24U);
+}
+
+struct MemoryV1 {
+  std::uint64_t total, free, used;  // `used` includes the driver's reserve.
+};
+
+struct MemoryV2 {
+  unsigned version;
+  std::uint64_t total, reserved, free, used;
+};
+
+struct Utilization {
+  unsigned gpu, memory;
+};
+
+struct Temperature {
+  unsigned version, sensor;
+  int celsius;
+};
+
+struct PciInfo {
+  std::array<char, 16> legacy_bus_id;
+  unsigned domain, bus, device, device_id, subsystem_id;
+  std::array<char, 32> bus_id;
+};
+
+struct ProcessV1 {
+  unsigned pid;
+  std::uint64_t memory;
+};
+
+struct ProcessV2 {
+  unsigned pid;
+  std::uint64_t memory;
+  unsigned gpu_instance, compute_instance;
+};
+
+/// What the `_v3` process calls of drivers 535.43 to 535.86 write instead of ProcessV2.
+struct ProcessEarly535 {
+  ProcessV2 process;
+  std::uint64_t protected_memory;
+};
+
+struct ProcessSample {
+  unsigned pid;
+  std::uint64_t unix_us;
+  unsigned sm, memory, encoder, decoder;
+};
+
+enum class ValueType : unsigned {  // NOLINT(performance-enum-size): the ABI fixes the size.
+  f64,
+  u32,
+  ulong,
+  u64,
+  i64,
+  i32,
+  u16
+};
+
+struct FieldValue {
+  unsigned id, scope;
+  std::int64_t unix_us, latency_us;
+  ValueType type;
+  Status status;
+  std::uint64_t bits;  // A union in the header: `type` tells which bytes count.
+};
+
+struct DeviceAttributes {
+  unsigned sm_count, copy_engines, decoders, encoders, jpeg_engines, optical_flow_engines;
+  unsigned gpu_slices, compute_slices;
+  std::uint64_t memory_mib;
+};
+
+struct EventData {
+  Handle device;
+  std::uint64_t type, data;
+  unsigned gpu_instance, compute_instance;
+};
+
+struct GpmSupport {
+  unsigned version, supported;
+};
+
+struct GpmMetric {
+  unsigned id;
+  Status status;
+  double value;
+  std::array<const char*, 3> names;
+};
+
+struct GpmMetrics {
+  unsigned version, count;
+  GpmSample earlier, later;
+  std::array<GpmMetric, 1024> metrics;  // The header's array grows from release to release.
+};
+
+inline constexpr unsigned text_size = 96;
+inline constexpr unsigned temperature_gpu = 0;
+inline constexpr unsigned clock_graphics = 0, clock_sm = 1, clock_memory = 2, clock_video = 3;
+inline constexpr unsigned pcie_tx = 0, pcie_rx = 1;
+inline constexpr unsigned ecc_corrected = 0, ecc_uncorrected = 1, ecc_volatile = 0;
+inline constexpr unsigned perf_state_unknown = 32;
+inline constexpr unsigned power_scope_gpu = 0, power_scope_module = 1;
+inline constexpr unsigned all_links = no_u32;
+inline constexpr std::uint64_t event_xid = 0x8;
+inline constexpr unsigned gpm_version = 1;
+inline constexpr unsigned gpm_sm = 2, gpm_occupancy = 3, gpm_tensor = 5, gpm_dram = 10;
+
+inline constexpr unsigned field_power_cap_ns = 74, field_sync_boost_ns = 76;
+inline constexpr unsigned field_memory_temperature = 82;
+inline constexpr unsigned field_nvlink_tx_kib = 138, field_nvlink_rx_kib = 139;
+inline constexpr unsigned field_power_instant = 186;
+/// The first of three: software thermal, hardware thermal, power brake. They moved in 580.82.
+inline constexpr unsigned field_slowdown_ns = 269, field_slowdown_ns_before_580_82 = 251;
+
+// clang-format off
+#define GWATT_NVML_FUNCTIONS(X) \
+  X(nvmlInit_v2) \
+  X(nvmlSystemGetDriverVersion, char*, unsigned) \
+  X(nvmlSystemGetCudaDriverVersion, int*) \
+  X(nvmlDeviceGetCount_v2, unsigned*) \
+  X(nvmlDeviceGetHandleByIndex_v2, unsigned, Handle*) \
+  X(nvmlDeviceGetHandleByUUID, const char*, Handle*) \
+  X(nvmlDeviceGetName, Handle, char*, unsigned) \
+  X(nvmlDeviceGetUUID, Handle, char*, unsigned) \
+  X(nvmlDeviceGetPciInfo_v3, Handle, PciInfo*) \
+  X(nvmlDeviceGetCudaComputeCapability, Handle, int*, int*) \
+  X(nvmlDeviceGetUtilizationRates, Handle, Utilization*) \
+  X(nvmlDeviceGetEncoderUtilization, Handle, unsigned*, unsigned*) \
+  X(nvmlDeviceGetDecoderUtilization, Handle, unsigned*, unsigned*) \
+  X(nvmlDeviceGetMemoryInfo, Handle, MemoryV1*) \
+  X(nvmlDeviceGetMemoryInfo_v2, Handle, MemoryV2*) \
+  X(nvmlDeviceGetTemperature, Handle, unsigned, unsigned*) \
+  X(nvmlDeviceGetTemperatureV, Handle, Temperature*) \
+  X(nvmlDeviceGetFanSpeed, Handle, unsigned*) \
+  X(nvmlDeviceGetPowerUsage, Handle, unsigned*) \
+  X(nvmlDeviceGetEnforcedPowerLimit, Handle, unsigned*) \
+  X(nvmlDeviceGetPowerManagementLimit, Handle, unsigned*) \
+  X(nvmlDeviceGetTotalEnergyConsumption, Handle, std::uint64_t*) \
+  X(nvmlDeviceGetClockInfo, Handle, unsigned, unsigned*) \
+  X(nvmlDeviceGetMaxClockInfo, Handle, unsigned, unsigned*) \
+  X(nvmlDeviceGetPerformanceState, Handle, unsigned*) \
+  X(nvmlDeviceGetCurrentClocksEventReasons, Handle, std::uint64_t*) \
+  X(nvmlDeviceGetCurrentClocksThrottleReasons, Handle, std::uint64_t*) \
+  X(nvmlDeviceGetPcieThroughput, Handle, unsigned, unsigned*) \
+  X(nvmlDeviceGetCurrPcieLinkGeneration, Handle, unsigned*) \
+  X(nvmlDeviceGetMaxPcieLinkGeneration, Handle, unsigned*) \
+  X(nvmlDeviceGetCurrPcieLinkWidth, Handle, unsigned*) \
+  X(nvmlDeviceGetMaxPcieLinkWidth, Handle, unsigned*) \
+  X(nvmlDeviceGetPcieReplayCounter, Handle, unsigned*) \
+  X(nvmlDeviceGetTotalEccErrors, Handle, unsigned, unsigned, std::uint64_t*) \
+  X(nvmlDeviceGetFieldValues, Handle, int, FieldValue*) \
+  X(nvmlDeviceGetComputeRunningProcesses, Handle, unsigned*, ProcessV1*) \
+  X(nvmlDeviceGetComputeRunningProcesses_v2, Handle, unsigned*, ProcessV2*) \
+  X(nvmlDeviceGetComputeRunningProcesses_v3, Handle, unsigned*, ProcessV2*) \
+  X(nvmlDeviceGetGraphicsRunningProcesses, Handle, unsigned*, ProcessV1*) \
+  X(nvmlDeviceGetGraphicsRunningProcesses_v2, Handle, unsigned*, ProcessV2*) \
+  X(nvmlDeviceGetGraphicsRunningProcesses_v3, Handle, unsigned*, ProcessV2*) \
+  X(nvmlDeviceGetMPSComputeRunningProcesses, Handle, unsigned*, ProcessV1*) \
+  X(nvmlDeviceGetMPSComputeRunningProcesses_v2, Handle, unsigned*, ProcessV2*) \
+  X(nvmlDeviceGetMPSComputeRunningProcesses_v3, Handle, unsigned*, ProcessV2*) \
+  X(nvmlDeviceGetProcessUtilization, Handle, ProcessSample*, unsigned*, std::uint64_t) \
+  X(nvmlDeviceGetMigMode, Handle, unsigned*, unsigned*) \
+  X(nvmlDeviceGetMaxMigDeviceCount, Handle, unsigned*) \
+  X(nvmlDeviceGetMigDeviceHandleByIndex, Handle, unsigned, Handle*) \
+  X(nvmlDeviceGetGpuInstanceId, Handle, unsigned*) \
+  X(nvmlDeviceGetComputeInstanceId, Handle, unsigned*) \
+  X(nvmlDeviceGetAttributes_v2, Handle, DeviceAttributes*) \
+  X(nvmlEventSetCreate, EventSet*) \
+  X(nvmlEventSetFree, EventSet) \
+  X(nvmlDeviceRegisterEvents, Handle, std::uint64_t, EventSet) \
+  X(nvmlEventSetWait_v2, EventSet, EventData*, unsigned) \
+  X(nvmlGpmQueryDeviceSupport, Handle, GpmSupport*) \
+  X(nvmlGpmSampleAlloc, GpmSample*) \
+  X(nvmlGpmSampleFree, GpmSample) \
+  X(nvmlGpmSampleGet, Handle, GpmSample) \
+  X(nvmlGpmMigSampleGet, Handle, unsigned, GpmSample) \
+  X(nvmlGpmMetricsGet, GpmMetrics*)
+
+/// Exported by gwatt's simulator alone. Gives the user and command of a process that it made up.
+#define GWATT_SIMULATOR_FUNCTIONS(X) \
+  X(gwattSimDescribeProcess, unsigned, char*, char*, unsigned)
+// clang-format on
+
+}  // namespace gwatt::nvml

@@ -1,0 +1,96 @@
+// gwatt-probe LIBRARY [UUID...]: holds NVML for gwatt, so that gwatt outlives its hangs and crashes.
+// The UUIDs are the GPUs that an earlier probe saw, by index.
+
+#include <malloc.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <thread>
+
+#include "model/error.hpp"
+#include "os/helper_process.hpp"
+#include "sources/nvml/probe/uplink.hpp"
+#include "sources/nvml/probe/worker.hpp"
+
+namespace gwatt::nvml {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int caller = os::HelperProcess::child_socket;
+
+[[noreturn]] void give_up(const PacketWriter& why) {
+  send(why);
+  _exit(1);
+}
+
+Library load(const std::string& path) {
+  try {
+    return Library(path);
+  } catch (const Error& error) {
+    give_up(PacketWriter(Topic::no_library).put(Value(std::string(error.what()))));
+  }
+}
+
+[[noreturn]] void start_driver(Scheduler& scheduler, const std::string& path,
+                               std::vector<std::string> uuids) {
+  Library library = load(path);
+  unsigned count = 0;
+  Status status = library.start();
+  if (status == Status::success) status = library.nvmlDeviceGetCount_v2(&count);
+  if (status != Status::success) give_up(PacketWriter(Topic::no_driver).put(status));
+
+  // When a GPU has vanished, the others' indices shift. UUIDs keep each in its place.
+  if (count >= uuids.size()) uuids.assign(std::min<std::size_t>(count, most_gpus), "");
+  count = static_cast<unsigned>(uuids.size());
+  send(PacketWriter(Topic::started).put(count).put(bool{library.gwattSimDescribeProcess}));
+  for (unsigned index = 0; index < count; ++index) {
+    std::thread([&, index] { Worker(library, scheduler, index, uuids[index], count).run(); })
+        .detach();
+  }
+  while (true) pause();  // The workers use this frame.
+}
+
+// This thread never enters the driver, so it can always end the probe when the caller goes.
+[[noreturn]] void relay_requests(Scheduler& scheduler) {
+  const pid_t parent = getppid();
+  bool turns_awaited = false;
+  // A forked copy of the caller can hold the socket open after the caller's death.
+  while (getppid() == parent) {
+    if (!os::wait_readable(caller, os::Clock::now() + (turns_awaited ? 200ms : 1s))) {
+      turns_awaited = scheduler.reclaim_turns();
+      continue;
+    }
+    Request request;
+    if (recv(caller, &request, sizeof request, 0) != sizeof request) break;
+    scheduler.submit(request);
+    turns_awaited = true;
+  }
+  _exit(0);
+}
+
+bool has_caller() {
+  int type = 0;
+  socklen_t size = sizeof type;
+  return getsockopt(caller, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET;
+}
+
+}  // namespace
+}  // namespace gwatt::nvml
+
+int main(int argc, char** argv) {
+  using namespace gwatt;
+  if (argc < 2 || !nvml::has_caller()) {
+    std::fputs("gwatt-probe is a helper that gwatt starts by itself. Run gwatt instead.\n", stderr);
+    return static_cast<int>(Failure::usage);
+  }
+  os::close_inherited_descriptors();
+  nvml::report_crashes();
+  mallopt(M_ARENA_MAX, 1);  // An arena a thread would reserve 64 MiB of address space for each GPU.
+  nvml::Scheduler scheduler;
+  std::thread(nvml::start_driver, std::ref(scheduler), std::string(argv[1]),
+              std::vector<std::string>(argv + 2, argv + argc))
+      .detach();
+  nvml::relay_requests(scheduler);
+}
