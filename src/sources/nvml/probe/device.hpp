@@ -52,7 +52,7 @@ struct Device {
   EventSet events = nullptr;
 };
 
-/// Whole MiB, rounded up as nvidia-smi does; `unsupported` for all ones.
+/// Whole MiB, rounded up as nvidia-smi 570 and later do; `unsupported` for all ones.
 Value mebibytes(std::uint64_t bytes);
 
 struct Memory {

@@ -1,0 +1,110 @@
+#include "monitor/selection.hpp"
+
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt {
+namespace {
+
+bool uuid_matches(const Value& uuid, std::string_view entry) {
+  const std::string whole = text::lower(uuid.text_or(""));
+  const std::string prefix = text::lower(entry);
+  return whole.starts_with(prefix) || whole.starts_with("gpu-" + prefix);
+}
+
+// Eight digits are the first group of a UUID, not an index.
+std::optional<int> as_index(std::string_view entry) {
+  return entry.size() < 4 ? text::parse_integer<int>(entry) : std::nullopt;
+}
+
+bool matches(const Gpu& gpu, std::string_view entry) {
+  if (const auto index = as_index(entry)) return gpu.index() == *index;
+  if (const auto address = text::canonical_pci_address(entry)) {
+    return gpu[GpuField::pci_address].text_or("") == *address;
+  }
+  // Before driver 470 an instance was named MIG-GPU-<uuid>/<gpu instance>/<compute instance>.
+  if (entry.starts_with("MIG-GPU-")) entry = entry.substr(4, entry.find('/') - 4);
+  return uuid_matches(gpu[GpuField::uuid], entry) ||
+         std::ranges::any_of(gpu.mig.items, [&](const MigInstance& instance) {
+           return uuid_matches(instance[MigField::uuid], entry);
+         });
+}
+
+std::vector<int> matching(const std::vector<Gpu>& gpus, std::string_view entry) {
+  std::vector<int> indices;
+  for (const Gpu& gpu : gpus) {
+    if (!entry.empty() && matches(gpu, entry)) indices.push_back(gpu.index());
+  }
+  return indices;
+}
+
+std::string describe_present(const std::vector<Gpu>& gpus) {
+  if (gpus.empty()) return "There is no GPU here. Try --demo for simulated ones";
+  std::vector<std::string> lines{"These are present:"};
+  for (const Gpu& gpu : gpus) {
+    std::string& line = lines.emplace_back(std::to_string(gpu.index()));
+    for (const GpuField field : {GpuField::name, GpuField::pci_address, GpuField::uuid}) {
+      if (const std::string* value = gpu[field].text()) line += "  " + *value;
+    }
+  }
+  return text::join(lines, "\n  ");
+}
+
+}  // namespace
+
+Selection::Selection(std::string_view list, std::optional<std::string> cuda_visible)
+    : cuda_visible_(std::move(cuda_visible)) {
+  for (const std::string_view part : text::split(list, ',')) {
+    const std::string_view entry = text::trim(part);
+    if (entry.empty() || entry.starts_with('-')) {
+      throw Error(Failure::usage, "--gpu '" + std::string(list) +
+                                      "' is not a list of GPUs. Give indices, UUIDs or PCI "
+                                      "addresses with commas between them, or `visible`");
+    }
+    entries_.emplace_back(entry);
+  }
+}
+
+Query Selection::query() const {
+  Query query;
+  query.gpu_fields = identity_fields();
+  const std::string named = text::join(entries_, ",") + cuda_visible_.value_or("");
+  if (text::contains(text::lower(named), "mig-")) query.mig_fields = {MigField::mig, MigField::uuid};
+  return query;
+}
+
+std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus) const {
+  std::vector<int> indices;
+  for (const std::string& entry : entries_) {
+    const std::vector<int> found = entry == "visible" ? visible(gpus) : matching(gpus, entry);
+    if (entry != "visible" && found.empty()) {
+      throw Error(Failure::absent, "no GPU matches '" + entry + "'. " + describe_present(gpus));
+    }
+    if (entry != "visible" && found.size() > 1) {
+      throw Error(Failure::usage, "'" + entry + "' matches several GPUs; give more of the UUID. " +
+                                      describe_present(gpus));
+    }
+    indices.insert(indices.end(), found.begin(), found.end());
+  }
+  std::ranges::sort(indices);
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  return indices;
+}
+
+std::vector<int> Selection::visible(const std::vector<Gpu>& gpus) const {
+  std::vector<int> indices;
+  if (!cuda_visible_) {
+    for (const Gpu& gpu : gpus) indices.push_back(gpu.index());
+    return indices;
+  }
+  for (const std::string_view entry : text::split(*cuda_visible_, ',')) {
+    const std::vector<int> found = matching(gpus, text::trim(entry));
+    if (found.size() != 1) break;  // CUDA ignores an invalid entry and all after it.
+    indices.push_back(found.front());
+  }
+  return indices;
+}
+
+}  // namespace gwatt

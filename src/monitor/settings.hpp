@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+namespace gwatt {
+
+/// Where live readings come from.
+struct Settings {
+  std::string sysroot;    ///< Empty for the real machine.
+  std::string nvml;       ///< Empty for the system's library.
+  bool demo = false;      ///< Use the simulator as NVML.
+  std::string simulated;  ///< The value of GWATT_SIM.
+
+  /// From GWATT_SYSROOT, GWATT_NVML, GWATT_DEMO and GWATT_SIM.
+  static Settings from_environment();
+};
+
+/// The path of gwatt-probe. Throws Error if the installation lacks it.
+std::string find_probe();
+
+/// The path of the simulator's library for a value of GWATT_SIM. Throws Error likewise.
+std::string find_simulator(const std::string& simulated);
+
+}  // namespace gwatt

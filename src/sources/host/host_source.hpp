@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "sources/source.hpp"
+
+namespace gwatt {
+
+/// The host's name, CPU use, load and RAM, from /proc.
+class HostSource : public Source {
+ public:
+  /// `root` is prefixed to every path; empty for the real machine.
+  explicit HostSource(std::string root) : root_(std::move(root)) {}
+
+  void sample(const Query& query, Snapshot& snapshot) override;
+
+ private:
+  struct CpuTicks {
+    std::uint64_t busy = 0;
+    std::uint64_t idle = 0;
+  };
+
+  void read_cpu(Host& host);
+  void update_cpu_util(const CpuTicks& ticks, std::size_t cpu_count);
+  [[nodiscard]] Value read_hostname() const;
+
+  std::string root_;
+  std::optional<CpuTicks> earlier_ticks_;
+  Value cpu_util_ = Reason::pending;
+};
+
+}  // namespace gwatt

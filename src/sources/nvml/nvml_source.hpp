@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sources/nvml/pci_cards.hpp"
+#include "sources/nvml/probe_client.hpp"
+#include "sources/nvml/sleep_policy.hpp"
+#include "sources/source.hpp"
+
+namespace gwatt {
+
+struct NvmlSetup {
+  std::string probe_program;
+  std::string library;  ///< Empty for the system's.
+  /// Where to find the /sys that describes these GPUs; absent if none does.
+  std::optional<std::string> root;
+};
+
+/// NVIDIA GPUs, through NVML in a probe process.
+class NvmlSource : public Source {
+ public:
+  explicit NvmlSource(NvmlSetup setup);
+
+  /// Throws Error if a library that was named cannot be loaded.
+  void sample(const Query& query, Snapshot& snapshot) override;
+
+ private:
+  [[nodiscard]] std::string address_of(std::size_t gpu) const;
+  [[nodiscard]] Gpu gpu_at(std::size_t gpu, os::Instant moment, GpuState state) const;
+  [[nodiscard]] std::size_t listed_gpus() const;
+  void sample_awake(const Query& query, const std::vector<std::string>& sleeping, Snapshot& snapshot);
+  void sample_unread(const Query& query, bool asleep, Snapshot& snapshot);
+
+  NvmlSetup setup_;
+  std::vector<nvml::PciCard> cards_;
+  bool cards_sleep_;  ///< Whether all cards suspend when nobody holds them.
+  nvml::SleepPolicy sleep_policy_;
+  nvml::ProbeClient probe_;
+};
+
+}  // namespace gwatt

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "model/query.hpp"
+#include "model/snapshot.hpp"
+
+namespace gwatt {
+
+/// One way of reading a live machine.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  /// Adds what this source knows to the snapshot. Returns in bounded time, whatever the hardware
+  /// does. Fields and GPUs that the query does not ask for may be left as they are.
+  virtual void sample(const Query& query, Snapshot& snapshot) = 0;
+};
+
+}  // namespace gwatt
