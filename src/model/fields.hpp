@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <optional>
 #include <string_view>
 
 namespace gwatt {
@@ -25,6 +24,9 @@ struct FieldInfo {
   Kind kind;
   std::string_view help;
 };
+
+inline constexpr FieldInfo time_info{"time", "s", Kind::gauge, "When the sample was taken, in Unix time"};
+inline constexpr FieldInfo hostname_info{"hostname", "", Kind::text, "The machine's name"};
 
 // clang-format off
 #define GWATT_HOST_FIELDS(X) \
@@ -153,14 +155,6 @@ constexpr std::array<Field, field_count<Field>> all_fields() {
   std::array<Field, field_count<Field>> fields{};
   for (std::size_t i = 0; i < fields.size(); ++i) fields.at(i) = static_cast<Field>(i);
   return fields;
-}
-
-template <class Field>
-constexpr std::optional<Field> find_field(std::string_view name) {
-  for (const Field field : all_fields<Field>()) {
-    if (info_of(field).name == name) return field;
-  }
-  return std::nullopt;
 }
 
 template <class Field>

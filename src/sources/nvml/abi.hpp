@@ -219,9 +219,11 @@ inline constexpr unsigned field_slowdown_ns = 269, field_slowdown_ns_before_580_
   X(nvmlGpmMigSampleGet, Handle, unsigned, GpmSample) \
   X(nvmlGpmMetricsGet, GpmMetrics*)
 
-/// Exported by gwatt's simulator alone. Gives the user and command of a process that it made up.
+/// Exported by gwatt's simulator alone: the user and command of a process that it made up, and what
+/// is wrong with GWATT_SIM, if anything.
 #define GWATT_SIMULATOR_FUNCTIONS(X) \
-  X(gwattSimDescribeProcess, unsigned, char*, char*, unsigned)
+  X(gwattSimDescribeProcess, unsigned, char*, char*, unsigned) \
+  X(gwattSimDescribeMistake, char*, unsigned)
 // clang-format on
 
 }  // namespace gwatt::nvml

@@ -37,6 +37,7 @@ std::string explain_refusal(Status status) {
 
 std::string explain(const StartFailure& failure) {
   switch (failure.stage) {
+    case Stage::setup: return failure.explanation;
     case Stage::library:
       return text::contains(failure.explanation, "libnvidia-ml.so.1: cannot open shared object")
                  ? "NVIDIA's driver library, libnvidia-ml.so.1, is not installed"
@@ -97,6 +98,7 @@ void NvmlSource::sample_awake(const Query& query, const std::vector<std::string>
   probe_.exchange(request, query.interval);
 
   if (const auto& failure = probe_.failure()) {
+    if (failure->stage == Stage::setup) throw Error(Failure::usage, explain(*failure));
     if (failure->stage == Stage::library && !setup_.library.empty() && probe_.gpu_count() == 0) {
       throw Error(Failure::failed, "cannot load " + setup_.library + " as NVML: " +
                                        failure->explanation +

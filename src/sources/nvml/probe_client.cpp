@@ -176,6 +176,9 @@ void ProbeClient::handle(PacketReader packet) {
       }
       return;
     }
+    case Topic::bad_setup:
+      give_up({Stage::setup, Status::success, packet.take_value().text_or("")});
+      return;
     case Topic::no_library:
       give_up({Stage::library, Status::success, packet.take_value().text_or("")});
       return;

@@ -14,10 +14,10 @@ namespace gwatt::nvml {
 
 /// Why the probe has no driver to talk to.
 struct StartFailure {
-  enum class Stage : std::uint8_t { library, driver, crash, silence };
+  enum class Stage : std::uint8_t { setup, library, driver, crash, silence };
   Stage stage;
   Status status = Status::success;  ///< For `driver`.
-  std::string explanation = {};     ///< For `library`.
+  std::string explanation = {};     ///< For `setup` and `library`.
 };
 
 /// Runs gwatt-probe, asks it for readings, and replaces it when it dies. It has no thread: the

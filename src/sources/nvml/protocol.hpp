@@ -33,6 +33,7 @@ struct Request {
 enum class Topic : std::uint8_t {
   started,     ///< GPU count, whether simulated.
   no_library,  ///< The loader's explanation.
+  bad_setup,   ///< The simulator's complaint.
   no_driver,   ///< The Status of initialisation.
   crashed,     ///< The reader that was running. Sent from a signal handler.
   attached,

@@ -36,6 +36,10 @@ Library load(const std::string& path) {
 [[noreturn]] void start_driver(Scheduler& scheduler, const std::string& path,
                                std::vector<std::string> uuids) {
   Library library = load(path);
+  std::array<char, 1024> mistake{};
+  if (library.gwattSimDescribeMistake(mistake.data(), mistake.size()) == Status::success) {
+    give_up(PacketWriter(Topic::bad_setup).put(Value(text_in(mistake))));
+  }
   unsigned count = 0;
   Status status = library.start();
   if (status == Status::success) status = library.nvmlDeviceGetCount_v2(&count);

@@ -1,0 +1,106 @@
+#include "formats/json.hpp"
+
+#include <array>
+#include <cstdio>
+
+#include "model/throttle.hpp"
+#include "text/strings.hpp"
+#include "text/unicode.hpp"
+
+namespace gwatt {
+namespace {
+
+template <class Item, class Write>
+std::string json_array(const std::vector<Item>& items, const Write& write) {
+  std::string json = "[";
+  for (const Item& item : items) {
+    if (json.size() > 1) json += ", ";
+    json += write(item);
+  }
+  return json += ']';
+}
+
+template <class Field>
+JsonObject object_of(const Record<Field>& record) {
+  JsonObject object;
+  for (const Field field : all_fields<Field>()) {
+    object.add(info_of(field).name, record[field], info_of(field).kind);
+  }
+  return object;
+}
+
+template <class Item>
+void add_listing(JsonObject& object, std::string_view name, const Listing<Item>& listing) {
+  if (listing.missing) {
+    object.add(name, *listing.missing);
+    return;
+  }
+  object.add_json(
+      name, json_array(listing.items, [](const Item& item) { return object_of(item).finish(); }));
+}
+
+std::string gpu_json(const Gpu& gpu) {
+  JsonObject object = object_of<GpuField>(gpu);
+  add_listing(object, "mig", gpu.mig);
+  add_listing(object, "processes", gpu.processes);
+  return object.finish();
+}
+
+std::string event_json(const XidEvent& event) {
+  JsonObject object;
+  object.add("time", event.time);
+  object.add("gpu", event.gpu);
+  object.add("xid", static_cast<double>(event.xid));
+  return object.finish();
+}
+
+}  // namespace
+
+std::string json_string(std::string_view text) {
+  std::string json = "\"";
+  while (!text.empty()) {
+    const char32_t character = text::take_character(text);
+    if (text::is_control(character)) {
+      std::array<char, 12> escape{};
+      std::snprintf(escape.data(), escape.size(), "\\u%04x", static_cast<unsigned>(character));
+      json += escape.data();
+      continue;
+    }
+    if (character == '"' || character == '\\') json += '\\';
+    text::append_utf8(json, character);
+  }
+  return json += '"';
+}
+
+void JsonObject::add(std::string_view name, const Value& value, Kind kind) {
+  if (const auto reason = value.reason()) {
+    add_json(name, "null");
+    missing_.append(missing_.empty() ? "\"" : ", \"").append(name).append("\": \"");
+    missing_.append(name_of(*reason)).append("\"");
+  } else if (kind == Kind::causes) {
+    add_json(name, json_array(throttle_names(value), json_string));
+  } else if (const auto number = value.number()) {
+    add_json(name, text::format_number(*number));
+  } else {
+    add_json(name, json_string(*value.text()));
+  }
+}
+
+void JsonObject::add_json(std::string_view name, std::string_view json) {
+  members_.append("\"").append(name).append("\": ").append(json).append(", ");
+}
+
+std::string JsonObject::finish() const { return "{" + members_ + "\"missing\": {" + missing_ + "}}"; }
+
+std::string snapshot_json(const Snapshot& snapshot) {
+  JsonObject object;
+  object.add("time", snapshot.time);
+  object.add("hostname", snapshot.hostname);
+  object.add_json("simulated", snapshot.simulated ? "true" : "false");
+  object.add_json("host", object_of(snapshot.host).finish());
+  object.add_json("gpus", json_array(snapshot.gpus, gpu_json));
+  object.add_json("events", json_array(snapshot.events, event_json));
+  return object.finish();
+}
+
+}  // namespace gwatt

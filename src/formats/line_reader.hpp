@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/error.hpp"
+#include "os/file.hpp"
+
+namespace gwatt {
+
+/// The lines of a file or pipe as they arrive, in UTF-8, however an editor or shell saved them:
+/// with or without a byte order mark, as UTF-16, with any line ending.
+class LineReader {
+ public:
+  static constexpr std::size_t longest_line = std::size_t{16} << 20U;
+
+  /// `-` is standard input. Throws Error if the file cannot be opened.
+  explicit LineReader(const std::string& path);
+
+  /// The next line without its ending, valid until the next call. Throws Error on a binary file.
+  std::optional<std::string_view> next();
+
+  /// Makes `next` give the same line once more.
+  void put_back() { repeat_ = true; }
+
+  /// Whether the current line had an ending. The last line of a file that was cut off has none.
+  [[nodiscard]] bool line_was_ended() const { return ended_; }
+
+  /// Whether a pipe has nothing more to give for now.
+  [[nodiscard]] bool paused() const;
+
+  [[nodiscard]] std::size_t line_number() const { return line_number_; }
+
+  /// The message, after the file's name and the line's number.
+  [[nodiscard]] std::string locate(std::size_t line, const std::string& message) const;
+  [[nodiscard]] Error error(const std::string& message) const;
+
+ private:
+  enum class Encoding : std::uint8_t { undecided, utf8, utf16_little, utf16_big };
+
+  bool fill();
+  void decide_encoding();
+  void decode_utf16();
+
+  std::string name_;
+  os::Descriptor file_;
+  Encoding encoding_ = Encoding::undecided;
+  std::string undecoded_;
+  std::string text_;
+  std::size_t position_ = 0;
+  std::string_view line_;
+  std::size_t line_number_ = 0;
+  bool ended_ = false;
+  bool after_carriage_return_ = false;
+  bool at_end_ = false;
+  bool repeat_ = false;
+};
+
+}  // namespace gwatt

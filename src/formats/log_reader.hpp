@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "model/snapshot.hpp"
+
+namespace gwatt {
+
+/// Hears of the parts of a file that were skipped.
+using Warn = std::function<void(const std::string&)>;
+
+/// The snapshots in another tool's log, one at a time and in constant memory.
+class LogReader {
+ public:
+  LogReader() = default;
+  LogReader(const LogReader&) = delete;
+  LogReader& operator=(const LogReader&) = delete;
+  virtual ~LogReader() = default;
+
+  /// Absent at the end. Throws Error, with file, line and cause, on what it cannot read and on a
+  /// log without one whole snapshot.
+  virtual std::optional<Snapshot> next() = 0;
+};
+
+/// Tells the format by the content. `-` is standard input.
+std::unique_ptr<LogReader> open_log(const std::string& path, Warn warn);
+
+/// A stated limit of every log.
+inline constexpr std::size_t most_gpus_in_log = 1024;
+
+/// Sets the fields that follow from those that a log gives.
+void complete_logged_gpu(Gpu& gpu);
+
+/// Of several places that may give a field, the first with a value counts.
+void offer(Value& field, Value candidate);
+
+}  // namespace gwatt

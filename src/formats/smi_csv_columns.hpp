@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/snapshot.hpp"
+
+namespace gwatt::smi {
+
+/// The cells of one line, trimmed and unquoted.
+std::vector<std::string> split_cells(std::string_view line, char separator);
+
+struct CsvRow {
+  Gpu gpu;
+  Value time;
+  Value hostname;
+  Value gpu_count;
+};
+
+/// What the header line of `nvidia-smi --query-gpu` says about the rows below it.
+class CsvColumns {
+ public:
+  /// Absent if the line is no such header.
+  static std::optional<CsvColumns> from_header(std::string_view line);
+
+  [[nodiscard]] char separator() const { return separator_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// Whether it is the header of `--query-compute-apps` or its like.
+  [[nodiscard]] bool lists_processes() const { return lists_processes_; }
+
+  /// Takes at least `size()` cells. Throws BadCell, naming the column.
+  [[nodiscard]] CsvRow read(const std::vector<std::string>& cells, const Value& previous_time) const;
+
+ private:
+  enum class Role : std::uint8_t { field, time, hostname, gpu_count, throttle_mask, throttle_bit };
+
+  struct Column {
+    std::size_t position = 0;
+    std::string name;
+    std::string unit;
+    Role role = Role::field;
+    GpuField field = GpuField::gpu;
+    std::size_t rank = 0;  ///< Of columns for one field, the lowest with a value counts.
+    std::uint64_t bit = 0;
+  };
+
+  static std::optional<Column> recognise(std::string_view heading, std::size_t position);
+  void read_column(const Column& column, std::string_view cell, CsvRow& row,
+                   std::optional<std::uint64_t>& reasons) const;
+
+  char separator_ = ',';
+  std::size_t size_ = 0;
+  bool lists_processes_ = false;
+  std::vector<Column> columns_;
+};
+
+}  // namespace gwatt::smi

@@ -1,0 +1,128 @@
+#include "formats/smi_xml.hpp"
+
+#include <algorithm>
+
+#include "formats/smi_xml_document.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::smi {
+namespace {
+
+constexpr std::string_view opening = "<nvidia_smi_log";
+constexpr std::string_view closing = "</nvidia_smi_log>";
+constexpr std::size_t largest_document = std::size_t{16} << 20U;
+constexpr std::size_t nowhere = std::string_view::npos;
+
+// A process chooses its own name, and nvidia-smi may pass it on unescaped.
+std::string with_process_name_escaped(std::string_view line) {
+  constexpr std::string_view tag = "<process_name>";
+  const std::string_view content = text::trim(line);
+  if (!content.starts_with(tag) || !content.ends_with("</process_name>") ||
+      text::contains(content, "<![CDATA[")) {
+    return std::string(line);
+  }
+  const std::size_t end = content.rfind('<');
+  std::string escaped(tag);
+  for (const char letter : content.substr(tag.size(), end - tag.size())) {
+    escaped += letter == '<' ? std::string_view("&lt;") : std::string_view(&letter, 1);
+  }
+  return escaped.append(content.substr(end));
+}
+
+// Cuts the stream into documents. What lies between them (declarations, prompts) is never parsed,
+// so no DTD is read and no entity expands.
+class XmlReader : public LogReader {
+ public:
+  XmlReader(std::unique_ptr<LineReader> lines, Warn warn)
+      : lines_(std::move(lines)), warn_(std::move(warn)) {}
+
+  std::optional<Snapshot> next() override {
+    while (!rest_.empty() || next_line()) {
+      if (!scan()) continue;
+      Snapshot snapshot = read_document(document_, *lines_, start_line_, last_time_);
+      last_time_ = snapshot.time;
+      ++whole_documents_;
+      document_.clear();
+      bytes_ = declaration_line_ = 0;
+      return snapshot;
+    }
+    finish();
+    return std::nullopt;
+  }
+
+ private:
+  bool next_line() {
+    const auto line = lines_->next();
+    if (!line) return false;
+    line_ = with_process_name_escaped(*line) + '\n';
+    rest_ = line_;
+    return true;
+  }
+
+  // Consumes the line up to the next root tag. Returns whether that ended a document.
+  bool scan() {
+    const std::size_t open = rest_.find(opening);
+    const std::size_t close = rest_.substr(0, open).find(closing);
+    std::size_t length = rest_.size();
+    if (open != nowhere) length = open + opening.size();
+    if (close != nowhere) length = close + closing.size();
+    const std::string_view part = rest_.substr(0, length);
+    rest_.remove_prefix(length);
+    bytes_ += length;
+    if (bytes_ > largest_document) {
+      throw lines_->error("no <nvidia_smi_log> document ends within the limit of 16 MiB. Is this "
+                          "the output of `nvidia-smi -q -x`?");
+    }
+    if (close == nowhere && open != nowhere) {
+      if (!document_.empty()) warn_cut_off(start_line_);
+      document_ = opening;
+      start_line_ = lines_->line_number();
+      bytes_ = 0;
+    } else if (!document_.empty()) {
+      document_ += part;
+      return close != nowhere;
+    } else if (close != nowhere) {
+      warn_(lines_->locate(lines_->line_number(), "skipped a document whose start is missing"));
+    } else if (declaration_line_ == 0 && text::trim(part).starts_with('<')) {
+      declaration_line_ = lines_->line_number();
+    }
+    return false;
+  }
+
+  void finish() {
+    const std::size_t begun = document_.empty() ? declaration_line_ : start_line_;
+    if (whole_documents_ == 0) {
+      throw lines_->error(document_.empty()
+                              ? "the file has no <nvidia_smi_log> document. Make one with "
+                                "`nvidia-smi -q -x`"
+                              : "the file is cut off before its first document ends. Save the "
+                                "whole output of `nvidia-smi -q -x`");
+    }
+    if (begun != 0) warn_cut_off(begun);
+    document_.clear();
+    declaration_line_ = 0;
+  }
+
+  void warn_cut_off(std::size_t line) {
+    warn_(lines_->locate(line, "skipped the document that starts here, which is cut off"));
+  }
+
+  std::unique_ptr<LineReader> lines_;
+  Warn warn_;
+  std::string line_;
+  std::string_view rest_;
+  std::string document_;
+  std::size_t start_line_ = 0;
+  std::size_t declaration_line_ = 0;
+  std::size_t bytes_ = 0;
+  std::size_t whole_documents_ = 0;
+  Value last_time_;
+};
+
+}  // namespace
+
+std::unique_ptr<LogReader> read_xml(std::unique_ptr<LineReader> lines, Warn warn) {
+  return std::make_unique<XmlReader>(std::move(lines), std::move(warn));
+}
+
+}  // namespace gwatt::smi

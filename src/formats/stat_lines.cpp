@@ -1,0 +1,127 @@
+#include "formats/stat_lines.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "formats/json.hpp"
+#include "model/error.hpp"
+#include "model/throttle.hpp"
+#include "text/strings.hpp"
+#include "text/unicode.hpp"
+
+namespace gwatt {
+namespace {
+
+std::span<const Gpu> rows_of(const Snapshot& snapshot) {
+  static const Gpu none;
+  return snapshot.gpus.empty() ? std::span(&none, 1) : std::span(snapshot.gpus);
+}
+
+std::string csv_text(std::string_view raw) {
+  std::string cell = text::printable(raw);
+  // A spreadsheet would run it as a formula.
+  if (text::trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
+  if (cell.find_first_of(",;\"") == std::string::npos) return cell;
+  std::string quoted = "\"";
+  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted += '"';
+}
+
+std::string csv_cell(const Value& value, Kind kind) {
+  const auto number = value.number();
+  if (!number) return csv_text(value.text_or(""));
+  if (kind != Kind::causes) return text::format_number(*number);
+  return *number == 0 ? "none" : text::join(throttle_names(value), "+");
+}
+
+}  // namespace
+
+const Value& StatLines::Column::in(const Snapshot& snapshot, const Gpu& gpu) const {
+  if (const auto* field = std::get_if<GpuField>(&source)) return gpu[*field];
+  if (const auto* field = std::get_if<HostField>(&source)) return snapshot.host[*field];
+  return snapshot.*std::get<Value Snapshot::*>(source);
+}
+
+std::vector<StatLines::Column> StatLines::every_column() {
+  std::vector<Column> columns{{time_info, &Snapshot::time}, {hostname_info, &Snapshot::hostname}};
+  for (const GpuField field : all_fields<GpuField>()) columns.push_back({info_of(field), field});
+  for (const HostField field : all_fields<HostField>()) columns.push_back({info_of(field), field});
+  return columns;
+}
+
+StatLines::StatLines(std::string_view fields) {
+  const std::vector<Column> known = every_column();
+  for (const std::string_view part : text::split(fields, ',')) {
+    const std::string_view name = text::trim(part);
+    if (name == "all") {
+      for (const Column& column : StatLines(default_fields).columns_) add(column);
+      for (const Column& column : known) add(column);
+      continue;
+    }
+    const auto found = std::ranges::find(known, name, [](const Column& one) { return one.info.name; });
+    if (found != known.end()) {
+      add(*found);
+      continue;
+    }
+    std::vector<std::string> similar;
+    for (const Column& column : known) {
+      if (name.size() >= 3 && text::contains(column.info.name, text::lower(name.substr(0, 4)))) {
+        similar.emplace_back(column.info.name);
+      }
+    }
+    throw Error(Failure::usage, "'" + std::string(name) + "' is not a field of a GPU or the host. " +
+                                    (similar.empty() ? "" : "Similar: " + text::join(similar, ", ") + ". ") +
+                                    "`gwatt fields` lists them all");
+  }
+}
+
+void StatLines::add(const Column& column) {
+  if (std::ranges::count(columns_, column.source, &Column::source) == 0) columns_.push_back(column);
+}
+
+Query StatLines::query() const {
+  Query query;
+  for (const Column& column : columns_) {
+    if (const auto* field = std::get_if<GpuField>(&column.source)) query.gpu_fields.add(*field);
+    if (const auto* field = std::get_if<HostField>(&column.source)) query.host_fields.add(*field);
+  }
+  return query;
+}
+
+std::string StatLines::json(const Snapshot& snapshot) const {
+  std::string lines;
+  for (const Gpu& gpu : rows_of(snapshot)) {
+    JsonObject object;
+    for (const Column& column : columns_) {
+      object.add(column.info.name, column.in(snapshot, gpu), column.info.kind);
+    }
+    if (snapshot.simulated) object.add_json("simulated", "true");
+    lines.append(object.finish()).append("\n");
+  }
+  return lines;
+}
+
+std::string StatLines::csv_header(const Snapshot& first) const {
+  std::vector<std::string> names;
+  names.reserve(columns_.size() + 1);
+  for (const Column& column : columns_) names.emplace_back(column.info.name);
+  if (first.simulated) names.emplace_back("simulated");
+  return text::join(names, ",") + "\n";
+}
+
+std::string StatLines::csv(const Snapshot& snapshot) const {
+  std::string lines;
+  for (const Gpu& gpu : rows_of(snapshot)) {
+    std::vector<std::string> cells;
+    cells.reserve(columns_.size() + 1);
+    for (const Column& column : columns_) {
+      cells.push_back(csv_cell(column.in(snapshot, gpu), column.info.kind));
+    }
+    if (snapshot.simulated) cells.emplace_back("true");
+    const std::string line = text::join(cells, ",");
+    lines.append(line.empty() ? "\"\"" : line).append("\n");  // Readers skip an empty line.
+  }
+  return lines;
+}
+
+}  // namespace gwatt

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "model/query.hpp"
+#include "model/snapshot.hpp"
+
+namespace gwatt {
+
+/// A snapshot as flat lines, one a GPU. A machine without a GPU gets one line for the host.
+class StatLines {
+ public:
+  static constexpr std::string_view default_fields =
+      "time,pci_tx,pci_rx,gpu_util,mem_util,mem_used,temp,fan_speed,"
+      "gpu,name,state,mem_total,power,gpu_clock,cpu_util,ram_used";
+
+  /// Names with commas between them, or `all`. Throws Error on a name that is no field.
+  explicit StatLines(std::string_view fields);
+
+  [[nodiscard]] Query query() const;
+
+  [[nodiscard]] std::string json(const Snapshot& snapshot) const;
+  [[nodiscard]] std::string csv_header(const Snapshot& first) const;
+  [[nodiscard]] std::string csv(const Snapshot& snapshot) const;
+
+ private:
+  struct Column {
+    FieldInfo info;
+    std::variant<Value Snapshot::*, HostField, GpuField> source;
+
+    [[nodiscard]] const Value& in(const Snapshot& snapshot, const Gpu& gpu) const;
+  };
+
+  static std::vector<Column> every_column();
+  void add(const Column& column);
+
+  std::vector<Column> columns_;
+};
+
+}  // namespace gwatt
