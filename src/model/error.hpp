@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace gwatt {
 
@@ -12,13 +14,17 @@ enum class Failure : std::uint8_t { failed = 1, usage = 2, absent = 3, no_permis
 /// A failure whose message names the cause and the remedy. It may quote others' text.
 class Error : public std::runtime_error {
  public:
-  Error(Failure failure, const std::string& message)
-      : std::runtime_error(message), failure_(failure) {}
+  Error(Failure failure, const std::string& message, std::vector<std::string> details = {})
+      : std::runtime_error(message), failure_(failure), details_(std::move(details)) {}
 
   [[nodiscard]] Failure failure() const { return failure_; }
 
+  /// Lines to show below the message.
+  [[nodiscard]] const std::vector<std::string>& details() const { return details_; }
+
  private:
   Failure failure_;
+  std::vector<std::string> details_;
 };
 
 }  // namespace gwatt

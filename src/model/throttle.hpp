@@ -15,6 +15,7 @@ struct ThrottleCause {
   std::string_view name;
   std::string_view label;  ///< For a narrow column.
   std::string_view help;
+  bool alarming = false;  ///< A sign of trouble, rather than of a GPU at work.
 };
 
 /// NVML counts idleness among its reasons. It holds no work back, so gwatt does not.
@@ -22,16 +23,16 @@ inline constexpr std::uint64_t idle_bit = 0x1;
 
 /// The gravest first.
 inline constexpr std::array<ThrottleCause, 10> throttle_causes{{
-    {0x40, "hw_thermal", "heat!", "The hardware cut the clocks because it is too hot"},
-    {0x80, "power_brake", "brake", "The power supply pulled the emergency brake"},
-    {0x8, "hw_slowdown", "hw", "The hardware cut the clocks, for heat, power or a clock change"},
-    {0x20, "sw_thermal", "heat", "The driver lowered the clocks to keep the temperature down"},
+    {0x40, "hw_thermal", "hw heat", "The hardware cut the clocks because it is too hot", true},
+    {0x80, "power_brake", "brake", "The power supply pulled the emergency brake", true},
+    {0x8, "hw_slowdown", "hw slow", "The hardware cut the clocks, for heat, power or a clock change", true},
+    {0x20, "sw_thermal", "thermal", "The driver lowered the clocks to keep the temperature down", true},
     {0x4, "power_cap", "power", "The driver lowered the clocks to stay under the power limit"},
     {0x200, "board_limit", "board", "A limit of the board holds the clocks down"},
-    {0x400, "reliability", "volts", "The reliability voltage limit holds the clocks down"},
+    {0x400, "reliability", "voltage", "The reliability voltage limit holds the clocks down"},
     {0x10, "sync_boost", "sync", "The clocks follow a slower GPU of the same group"},
-    {0x2, "clock_setting", "set", "Someone set or locked the clocks"},
-    {0x100, "display_clock", "disp", "The display's clock setting holds the clocks down"},
+    {0x2, "clock_setting", "setting", "Someone set or locked the clocks"},
+    {0x100, "display_clock", "display", "The display's clock setting holds the clocks down"},
 }};
 
 /// The value of the `throttle` field for a mask of NVML's reasons.

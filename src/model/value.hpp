@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -11,27 +12,26 @@
 namespace gwatt {
 
 /// Why a value is absent.
-enum class Reason : std::uint8_t {
-  unsupported,    ///< The device, its driver or the file does not offer it.
-  no_permission,  ///< This user may not read it.
-  pending,        ///< It needs a second sample, or its first has not arrived.
-  asleep,         ///< Reading it would wake the device.
-  stalled,        ///< The call that reads it has not returned in time.
-  lost,           ///< The device or process is gone.
-  error,          ///< The read failed in another way.
+enum class Reason : std::uint8_t { unsupported, no_permission, pending, asleep, stalled, lost, error };
+
+struct ReasonInfo {
+  std::string_view name;
+  std::string_view help;
 };
 
+/// In the order of Reason.
+inline constexpr std::array<ReasonInfo, 7> reason_table{{
+    {"unsupported", "The device, its driver or the file does not offer it"},
+    {"no_permission", "This user may not read it"},
+    {"pending", "It needs a second sample, or its first has not arrived"},
+    {"asleep", "Reading it would wake the GPU, or keep it from falling asleep"},
+    {"stalled", "The call that reads it has not returned in time"},
+    {"lost", "The GPU or the process is gone"},
+    {"error", "The read failed in another way"},
+}};
+
 constexpr std::string_view name_of(Reason reason) {
-  switch (reason) {
-    case Reason::unsupported: return "unsupported";
-    case Reason::no_permission: return "no_permission";
-    case Reason::pending: return "pending";
-    case Reason::asleep: return "asleep";
-    case Reason::stalled: return "stalled";
-    case Reason::lost: return "lost";
-    case Reason::error: break;
-  }
-  return "error";
+  return reason_table.at(static_cast<std::size_t>(reason)).name;
 }
 
 /// A finite number, a text, or the reason that there is neither.

@@ -40,16 +40,17 @@ std::vector<int> matching(const std::vector<Gpu>& gpus, std::string_view entry) 
   return indices;
 }
 
-std::string describe_present(const std::vector<Gpu>& gpus) {
-  if (gpus.empty()) return "There is no GPU here. Try --demo for simulated ones";
-  std::vector<std::string> lines{"These are present:"};
+Error mismatch(Failure failure, const std::string& problem, const std::vector<Gpu>& gpus) {
+  std::vector<std::string> lines;
   for (const Gpu& gpu : gpus) {
     std::string& line = lines.emplace_back(std::to_string(gpu.index()));
     for (const GpuField field : {GpuField::name, GpuField::pci_address, GpuField::uuid}) {
       if (const std::string* value = gpu[field].text()) line += "  " + *value;
     }
   }
-  return text::join(lines, "\n  ");
+  const std::string_view present =
+      gpus.empty() ? ". There is no GPU here; try --demo for simulated ones" : ". These are present:";
+  return {failure, problem + std::string(present), std::move(lines)};
 }
 
 }  // namespace
@@ -80,11 +81,10 @@ std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus) const {
   for (const std::string& entry : entries_) {
     const std::vector<int> found = entry == "visible" ? visible(gpus) : matching(gpus, entry);
     if (entry != "visible" && found.empty()) {
-      throw Error(Failure::absent, "no GPU matches '" + entry + "'. " + describe_present(gpus));
+      throw mismatch(Failure::absent, "no GPU matches '" + entry + "'", gpus);
     }
     if (entry != "visible" && found.size() > 1) {
-      throw Error(Failure::usage, "'" + entry + "' matches several GPUs; give more of the UUID. " +
-                                      describe_present(gpus));
+      throw mismatch(Failure::usage, "'" + entry + "' matches several GPUs; give more of the UUID", gpus);
     }
     indices.insert(indices.end(), found.begin(), found.end());
   }

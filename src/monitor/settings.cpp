@@ -1,9 +1,9 @@
 #include "monitor/settings.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "model/error.hpp"
+#include "os/environment.hpp"
 #include "os/file.hpp"
 #include "os/helper_process.hpp"
 #include "text/strings.hpp"
@@ -11,10 +11,7 @@
 namespace gwatt {
 namespace {
 
-std::string variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+std::string variable(const char* name) { return os::variable(name).value_or(""); }
 
 // This code is in PREFIX/bin/gwatt or in PREFIX/lib/libgwatt.so.
 std::string find_installed(const std::string& relative_path) {

@@ -44,6 +44,9 @@ std::optional<std::string> read_link(const std::string& path);
 
 bool exists(const std::string& path);
 
+/// Whether one of poll's events, an error or a hang-up comes by the deadline.
+bool wait_for(int descriptor, short events, Instant deadline);
+
 /// Whether the descriptor has input, or has reached its end, by the deadline.
 bool wait_readable(int descriptor, Instant deadline);
 

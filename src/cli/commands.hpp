@@ -1,0 +1,32 @@
+// One function a command, each in its own file. They report failure by throwing Error.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/feed.hpp"
+
+namespace gwatt::cli {
+
+struct StatOptions {
+  std::string delay = "1";
+  std::optional<std::string> count;
+  std::optional<std::string> fields;
+  bool csv = false;
+};
+
+void run_stat(const SourceOptions& source, const StatOptions& options);
+
+struct TopOptions {
+  bool json = false;
+};
+
+void run_top(const SourceOptions& source, const TopOptions& options);
+
+struct FieldsOptions {
+  bool markdown = false;
+};
+
+void run_fields(const FieldsOptions& options);
+
+}  // namespace gwatt::cli

@@ -1,0 +1,111 @@
+#include "cli/console.hpp"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+
+#include "model/error.hpp"
+#include "os/environment.hpp"
+#include "os/file.hpp"
+#include "text/strings.hpp"
+#include "text/unicode.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+// A handler runs only after a write has returned, where the default action could cut one short.
+void die_of(int signal) {
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// Returns an errno value, or 0.
+int write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {
+      pollfd writable{descriptor, POLLOUT, 0};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+bool locale_is_utf8() {
+  for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    const std::string locale = text::lower(os::variable(name).value_or(""));
+    if (!locale.empty()) return text::contains(locale, "utf-8") || text::contains(locale, "utf8");
+  }
+  return false;
+}
+
+}  // namespace
+
+void prepare_signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, die_of) == SIG_IGN) std::signal(signal, SIG_IGN);  // As under nohup.
+  }
+}
+
+void succeed_on_interrupt() {
+  std::signal(SIGINT, [](int) { _exit(0); });
+}
+
+void print(std::string_view lines) {
+  while (!lines.empty()) {
+    // A pipe takes up to PIPE_BUF bytes wholly or not at all.
+    std::size_t end = lines.size() <= PIPE_BUF ? lines.size() - 1 : lines.rfind('\n', PIPE_BUF - 1);
+    if (end == std::string_view::npos) end = std::min(lines.find('\n'), lines.size() - 1);
+    const int failure = write_all(STDOUT_FILENO, lines.substr(0, end + 1));
+    if (failure == EPIPE || failure == ECONNRESET) throw OutputClosed{};
+    if (failure != 0) {
+      throw Error(Failure::failed, "cannot write to standard output: " + os::describe_errno(failure));
+    }
+    lines.remove_prefix(end + 1);
+  }
+}
+
+void tell(std::string_view message) {
+  write_all(STDERR_FILENO, "gwatt: " + text::printable(message) + "\n");
+}
+
+void tell(const Error& error) {
+  tell(error.what());
+  for (const std::string& line : error.details()) {
+    write_all(STDERR_FILENO, "  " + text::printable(line) + "\n");
+  }
+}
+
+void sleep_until(os::Instant deadline) {
+  if (os::wait_for(STDOUT_FILENO, 0, deadline)) throw OutputClosed{};
+}
+
+views::Display detect_display() {
+  constexpr std::size_t narrowest = 40;
+  views::Display display;
+  winsize window{};
+  const bool terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0;
+  if (terminal && window.ws_col > 0) display.columns = window.ws_col;
+  const auto asked = text::parse_integer<unsigned short>(os::variable("COLUMNS").value_or(""));
+  if (asked && *asked > 0) display.columns = *asked;
+  display.columns = std::max(display.columns, narrowest);
+  const auto is_set = [](const char* name) { return !os::variable(name).value_or("").empty(); };
+  display.colour = !is_set("NO_COLOR") &&
+                   ((terminal && os::variable("TERM") != "dumb") ||
+                    (is_set("CLICOLOR_FORCE") && os::variable("CLICOLOR_FORCE") != "0"));
+  display.unicode = locale_is_utf8();
+  return display;
+}
+
+}  // namespace gwatt::cli

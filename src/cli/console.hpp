@@ -1,0 +1,34 @@
+// Everything that the command writes, and how it ends.
+#pragma once
+
+#include <string_view>
+
+#include "model/error.hpp"
+#include "os/clock.hpp"
+#include "views/styled.hpp"
+
+namespace gwatt::cli {
+
+/// Thrown when the reader of standard output has gone, which is no failure.
+struct OutputClosed {};
+
+/// Makes a closed pipe an OutputClosed, and lets signals end the command only between lines.
+void prepare_signals();
+
+/// For a command whose normal end is Ctrl+C: makes that exit with status 0.
+void succeed_on_interrupt();
+
+/// Writes whole lines to standard output, unbuffered. Throws OutputClosed or Error.
+void print(std::string_view lines);
+
+/// Writes "gwatt: " and the message to standard error, with control characters spelled out.
+void tell(std::string_view message);
+void tell(const Error& error);
+
+/// Returns early, by throwing OutputClosed, if the reader of standard output goes.
+void sleep_until(os::Instant deadline);
+
+/// Standard output's width and abilities, after COLUMNS, NO_COLOR, TERM and the locale.
+views::Display detect_display();
+
+}  // namespace gwatt::cli

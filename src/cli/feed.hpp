@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "formats/log_reader.hpp"
+#include "monitor/monitor.hpp"
+#include "monitor/selection.hpp"
+
+namespace gwatt::cli {
+
+/// The options that every command takes.
+struct SourceOptions {
+  Settings settings;
+  std::optional<std::string> gpus;
+  std::optional<std::string> from;
+};
+
+/// The snapshots that the options name: of the live machine, or from a file.
+class Feed {
+ public:
+  Feed(const SourceOptions& options, Query query);
+
+  [[nodiscard]] bool live() const { return monitor_.has_value(); }
+
+  /// Makes the next live snapshot complete: see Monitor::warm_up.
+  void warm_up();
+
+  /// A live snapshot, or the file's next; absent at its end.
+  std::optional<Snapshot> next();
+
+  /// A live snapshot, or the file's last.
+  Snapshot latest();
+
+  /// Tells standard error, once each, what the user should know about a snapshot.
+  void explain(const Snapshot& snapshot);
+
+ private:
+  void select_live_gpus();
+  void keep_selected(Snapshot& snapshot);
+  [[nodiscard]] std::string why_no_gpu(const Snapshot& snapshot) const;
+
+  Settings settings_;
+  Query query_;
+  std::optional<Selection> selection_;
+  std::optional<Monitor> monitor_;
+  std::unique_ptr<LogReader> log_;
+  std::set<std::string> told_;
+};
+
+}  // namespace gwatt::cli

@@ -1,0 +1,11 @@
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "views/field_list.hpp"
+
+namespace gwatt::cli {
+
+void run_fields(const FieldsOptions& options) {
+  print(options.markdown ? views::field_reference_markdown() : render_field_list(detect_display()));
+}
+
+}  // namespace gwatt::cli

@@ -1,0 +1,118 @@
+#include <CLI/CLI.hpp>
+#include <sstream>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std::string>& target,
+                      const std::string& help) {
+  return app.add_option_function<std::string>(
+      name, [&target](const std::string& value) { target = value; }, help);
+}
+
+// Each command gets its own copy, so that they may follow its name and appear in its help.
+void add_source_options(CLI::App& app, SourceOptions& source, bool& live_source_named) {
+  const std::string group = "Where readings come from";
+  const auto note_live = [&live_source_named](const std::string&) { live_source_named = true; };
+  add_text(app, "--gpu", source.gpus, "Indices, UUIDs, PCI addresses, or `visible`")
+      ->type_name("LIST")
+      ->group(group);
+  add_text(app, "--from", source.from, "Read nvidia-smi's XML or CSV; - is stdin")
+      ->type_name("FILE")
+      ->group(group);
+  app.add_flag_callback(
+         "--demo", [&] { source.settings.demo = live_source_named = true; },
+         "Simulated GPUs; GWATT_SIM chooses which")
+      ->group(group);
+  app.add_option("--nvml", source.settings.nvml, "The NVML library to load")
+      ->each(note_live)
+      ->type_name("FILE")
+      ->group(group);
+  app.add_option("--sysroot", source.settings.sysroot, "Find /sys, /proc and /etc under DIR")
+      ->type_name("DIR")
+      ->group(group);
+}
+
+CLI::App* add_stat(CLI::App& app, StatOptions& options) {
+  CLI::App* stat = app.add_subcommand("stat", "One JSON line for each GPU, every DELAY seconds");
+  stat->add_option("DELAY", options.delay, "Seconds between ticks (default 1)")->type_name("");
+  add_text(*stat, "COUNT", options.count, "Ticks to print (default: until Ctrl+C)")->type_name("");
+  add_text(*stat, "--fields", options.fields, "Names from `gwatt fields`, or `all`")->type_name("LIST");
+  stat->add_flag("--csv", options.csv, "CSV instead of JSON");
+  return stat;
+}
+
+CLI::App* add_top(CLI::App& app, TopOptions& options) {
+  CLI::App* top = app.add_subcommand("top", "The table of GPUs and their processes");
+  top->add_flag("--once", "Print the table once, as plain `gwatt` does");
+  top->add_flag("--json", options.json, "Print one snapshot with every field, as JSON");
+  return top;
+}
+
+void run(int argc, char** argv) {
+  SourceOptions source{Settings::from_environment(), {}, {}};
+  bool live_source_named = false;
+  StatOptions stat_options;
+  TopOptions top_options;
+  FieldsOptions fields_options;
+
+  CLI::App app("What your GPUs are doing, and who is using them.", "gwatt");
+  app.footer("Without a command, gwatt prints the table. No GPU here? Try: gwatt --demo");
+  app.set_version_flag("--version", "gwatt " GWATT_VERSION);
+  app.require_subcommand(0, 1);
+  CLI::App* top = add_top(app, top_options);
+  CLI::App* stat = add_stat(app, stat_options);
+  CLI::App* fields = app.add_subcommand("fields", "Every field's name, unit and meaning");
+  fields->add_flag("--markdown", fields_options.markdown, "As a Markdown page");
+  for (CLI::App* command : {&app, top, stat}) add_source_options(*command, source, live_source_named);
+  for (CLI::App* command : {top, stat, fields}) command->footer("");
+  fields->fallthrough();
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream answer;
+    app.exit(request, answer, answer);
+    print(answer.str());
+    return;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    const std::string command = chosen.empty() ? "" : chosen.front()->get_name() + " ";
+    throw Error(Failure::usage, error.what() + (". See `gwatt " + command + "--help`"));
+  }
+  if (source.from && live_source_named) {
+    throw Error(Failure::usage, "--from reads a file, and --demo and --nvml a driver. Give only one");
+  }
+
+  if (stat->parsed()) {
+    run_stat(source, stat_options);
+  } else if (fields->parsed()) {
+    run_fields(fields_options);
+  } else {
+    run_top(source, top_options);
+  }
+}
+
+}  // namespace
+}  // namespace gwatt::cli
+
+int main(int argc, char** argv) {
+  using namespace gwatt;
+  try {
+    cli::prepare_signals();
+    cli::run(argc, argv);
+  } catch (const cli::OutputClosed&) {
+    return 0;
+  } catch (const Error& error) {
+    cli::tell(error);
+    return static_cast<int>(error.failure());
+  } catch (const std::exception& error) {
+    cli::tell(error.what());
+    return static_cast<int>(Failure::failed);
+  }
+  return 0;
+}

@@ -1,0 +1,50 @@
+#include "views/cells.hpp"
+
+#include <algorithm>
+
+#include "text/strings.hpp"
+
+namespace gwatt::views {
+
+Line absent_cell(const Value& value) {
+  return value.reason() == Reason::unsupported ? Line("-", Tone::faint) : Line("?", Tone::warning);
+}
+
+Line cell(const Value& value, std::string_view suffix, Tone tone) {
+  if (const auto number = value.number()) {
+    return {text::format_number(std::round(*number)) + std::string(suffix), tone};
+  }
+  return value.present() ? Line(*value.text(), tone) : absent_cell(value);
+}
+
+Tone tone_for(const Value& value, double warning, double alarm) {
+  if (value.number() >= alarm) return Tone::alarm;
+  return value.number() >= warning ? Tone::warning : Tone::plain;
+}
+
+Value percent_of(const Value& part, const Value& whole) {
+  const auto numerator = part.number();
+  const auto denominator = whole.number();
+  return numerator && denominator ? Value(100 * *numerator / *denominator) : Value();
+}
+
+Line bar(const Value& percent, std::size_t width, Tone tone, const Display& display) {
+  const auto share = percent.number();
+  if (!share) return {};
+  const auto filled = static_cast<std::size_t>(
+      std::round(std::clamp(*share, 0.0, 100.0) / 100 * static_cast<double>(width)));
+  std::string full;
+  std::string empty;
+  for (std::size_t i = 0; i < width; ++i) {
+    (i < filled ? full : empty) += i < filled ? display.pick("■", "#") : display.pick("·", ".");
+  }
+  return Line(full, tone).add(empty, Tone::faint);
+}
+
+std::string in_words(Reason reason) {
+  std::string words(name_of(reason));
+  std::ranges::replace(words, '_', ' ');
+  return words;
+}
+
+}  // namespace gwatt::views

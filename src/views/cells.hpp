@@ -1,0 +1,27 @@
+// How single values look in a table.
+#pragma once
+
+#include "model/value.hpp"
+#include "views/styled.hpp"
+
+namespace gwatt::views {
+
+/// `-` for what the device does not have, `?` for what it has and did not tell.
+Line absent_cell(const Value& value);
+
+/// A number without decimals and its suffix, or a text, or the mark of absence.
+Line cell(const Value& value, std::string_view suffix = "", Tone tone = Tone::plain);
+
+/// Plain below `warning`, then louder.
+Tone tone_for(const Value& value, double warning, double alarm);
+
+/// The first as a percentage of the second.
+Value percent_of(const Value& part, const Value& whole);
+
+/// A bar for a percentage; empty if that is absent.
+Line bar(const Value& percent, std::size_t width, Tone tone, const Display& display);
+
+/// A reason as words in a sentence.
+std::string in_words(Reason reason);
+
+}  // namespace gwatt::views

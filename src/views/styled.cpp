@@ -1,0 +1,115 @@
+#include "views/styled.hpp"
+
+#include <algorithm>
+
+#include "text/unicode.hpp"
+
+namespace gwatt::views {
+namespace {
+
+std::string_view escape_for(Tone tone) {
+  switch (tone) {
+    case Tone::faint: return "\x1b[2m";
+    case Tone::strong: return "\x1b[1m";
+    case Tone::good: return "\x1b[32m";
+    case Tone::warning: return "\x1b[33m";
+    case Tone::alarm: return "\x1b[1;31m";
+    case Tone::accent: return "\x1b[36m";
+    case Tone::plain: break;
+  }
+  return "";
+}
+
+}  // namespace
+
+Line& Line::add(std::string_view text, Tone tone) {
+  if (text.empty()) return *this;
+  spans_.push_back({text::printable(text), tone});
+  width_ += text::width(spans_.back().text);
+  return *this;
+}
+
+Line& Line::add(const Line& other) {
+  spans_.insert(spans_.end(), other.spans_.begin(), other.spans_.end());
+  width_ += other.width_;
+  return *this;
+}
+
+Line Line::clipped(std::size_t columns, const Display& display) const {
+  if (width_ <= columns) return *this;
+  const std::string_view ellipsis = display.pick("…", "...");
+  const std::size_t room = columns - std::min(columns, text::width(ellipsis));
+  Line shorter;
+  for (const Span& span : spans_) {
+    const std::string_view kept = text::prefix_of_width(span.text, room - shorter.width_);
+    shorter.add(kept, span.tone);
+    if (kept.size() < span.text.size()) break;
+  }
+  return shorter.add(ellipsis, Tone::faint);
+}
+
+std::string Line::render(const Display& display) const {
+  std::string shown;
+  for (const Span& span : clipped(display.columns, display).spans_) {
+    const bool painted = display.colour && span.tone != Tone::plain;
+    if (painted) shown += escape_for(span.tone);
+    shown += span.text;
+    if (painted) shown += "\x1b[0m";
+  }
+  shown.erase(shown.find_last_not_of(' ') + 1);
+  return shown += '\n';
+}
+
+Grid::Grid(std::vector<Column> columns) : columns_(std::move(columns)), widths_(columns_.size()) {
+  std::vector<Line> headings;
+  headings.reserve(columns_.size());
+  for (const Column& column : columns_) headings.emplace_back(column.heading, Tone::strong);
+  add_row(std::move(headings));
+}
+
+void Grid::add_row(std::vector<Line> cells) {
+  const std::size_t measured = cells.size() < columns_.size() ? cells.size() - 1 : cells.size();
+  for (std::size_t i = 0; i < measured; ++i) widths_[i] = std::max(widths_[i], cells[i].width());
+  rows_.push_back(std::move(cells));
+}
+
+std::size_t Grid::width(std::size_t gap) const {
+  std::size_t total = 0;
+  for (const std::size_t column : widths_) total += column > 0 ? column + gap : 0;
+  return total - std::min(total, gap);
+}
+
+std::vector<Line> Grid::lines(std::size_t gap) const {
+  std::vector<Line> lines;
+  for (const std::vector<Line>& cells : rows_) {
+    Line& line = lines.emplace_back();
+    std::size_t start = 0;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const bool runs_on = i + 1 == cells.size() && cells.size() < columns_.size();
+      const bool to_right = columns_[i].align == Align::right && !runs_on;
+      const std::size_t at = start + (to_right ? widths_[i] - cells[i].width() : 0);
+      if (cells[i].width() > 0) line.add(std::string(at - line.width(), ' ')).add(cells[i]);
+      if (widths_[i] > 0) start += widths_[i] + gap;
+    }
+  }
+  return lines;
+}
+
+std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::size_t most_lines) {
+  const std::string shown = text::printable(text);
+  std::string_view rest = shown;
+  std::vector<std::string> lines;
+  while (lines.size() + 1 < most_lines) {
+    std::string_view piece = text::prefix_of_width(rest, std::max<std::size_t>(columns, 2));
+    if (piece.size() == rest.size()) break;
+    const std::size_t space = rest.rfind(' ', piece.size());
+    const bool at_space = space != std::string_view::npos && space > piece.size() / 3;
+    if (at_space) piece = piece.substr(0, space);
+    lines.emplace_back(piece);
+    rest.remove_prefix(piece.size() + (at_space ? 1 : 0));
+  }
+  lines.emplace_back(rest);
+  return lines;
+}
+
+}  // namespace gwatt::views

@@ -1,0 +1,81 @@
+// Text with colours, and columns of it. Nothing here writes to a terminal.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gwatt::views {
+
+/// What the output device can show.
+struct Display {
+  std::size_t columns = 80;
+  bool colour = false;
+  bool unicode = true;
+
+  [[nodiscard]] std::string_view pick(std::string_view fancy, std::string_view ascii) const {
+    return unicode ? fancy : ascii;
+  }
+};
+
+/// Only the terminal's own palette, which its owner has fitted to a light or dark background.
+enum class Tone : std::uint8_t { plain, faint, strong, good, warning, alarm, accent };
+
+class Line {
+ public:
+  Line() = default;
+  Line(std::string_view text, Tone tone = Tone::plain) { add(text, tone); }
+
+  /// Control characters are spelled out here, so no text reaches a terminal as a command.
+  Line& add(std::string_view text, Tone tone = Tone::plain);
+  Line& add(const Line& other);
+
+  [[nodiscard]] std::size_t width() const { return width_; }
+
+  /// At most `columns` wide; ends in an ellipsis if it had to be cut.
+  [[nodiscard]] Line clipped(std::size_t columns, const Display& display) const;
+
+  /// With a newline, cut to the display's width.
+  [[nodiscard]] std::string render(const Display& display) const;
+
+ private:
+  struct Span {
+    std::string text;
+    Tone tone;
+  };
+
+  std::vector<Span> spans_;
+  std::size_t width_ = 0;
+};
+
+enum class Align : std::uint8_t { left, right };
+
+/// Rows of cells in columns as wide as their widest cell. Columns without content take no room.
+class Grid {
+ public:
+  struct Column {
+    std::string heading;
+    Align align = Align::left;
+  };
+
+  explicit Grid(std::vector<Column> columns);
+
+  /// The last cell of a row that has fewer cells than there are columns runs on freely.
+  void add_row(std::vector<Line> cells);
+
+  [[nodiscard]] std::size_t width(std::size_t gap) const;
+  [[nodiscard]] std::vector<Line> lines(std::size_t gap) const;
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<std::size_t> widths_;
+  std::vector<std::vector<Line>> rows_;
+};
+
+/// A text in pieces of at most `columns`, broken at spaces where it can be. The last of
+/// `most_lines` pieces takes all the rest.
+std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::size_t most_lines);
+
+}  // namespace gwatt::views

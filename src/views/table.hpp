@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "model/query.hpp"
+#include "model/snapshot.hpp"
+#include "views/styled.hpp"
+
+namespace gwatt::views {
+
+/// What the table shows. It has no rate and no slow field, so one quick sample fills it.
+Query table_query();
+
+/// The table that plain `gwatt` prints. No line is wider than the display.
+std::string render_table(const Snapshot& snapshot, const Display& display);
+
+}  // namespace gwatt::views
