@@ -48,7 +48,7 @@ CLI::App* add_stat(CLI::App& app, StatOptions& options) {
 
 CLI::App* add_top(CLI::App& app, TopOptions& options) {
   CLI::App* top = app.add_subcommand("top", "The table of GPUs and their processes");
-  top->add_flag("--once", "Print the table once, as plain `gwatt` does");
+  top->add_flag("--once")->description("Print the table once, as plain `gwatt` does");
   top->add_flag("--json", options.json, "Print one snapshot with every field, as JSON");
   return top;
 }

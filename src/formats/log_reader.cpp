@@ -38,14 +38,16 @@ std::unique_ptr<LogReader> open_log(const std::string& path, Warn warn) {
                                                 "its header line"));
 }
 
-void complete_logged_gpu(Gpu& gpu) {
+void complete_logged_gpu(Gpu& logged) {
   using enum GpuField;
-  const bool lost = std::ranges::any_of(
-      all_fields<GpuField>(), [&](GpuField field) { return gpu[field].reason() == Reason::lost; });
-  gpu[state] = std::string(lost ? "lost" : "ok");
+  const bool lost = std::ranges::any_of(all_fields<GpuField>(), [&](GpuField field) {
+    return logged[field].reason() == Reason::lost;
+  });
+  logged[state] = std::string(lost ? "lost" : "ok");
   const Value own = std::string("gpu");
-  gpu[power_scope] = gpu[power].present() ? own : gpu[power];
-  gpu[mem_scope] = gpu[mem_total].present() || gpu[mem_used].present() ? own : gpu[mem_total];
+  logged[power_scope] = logged[power].present() ? own : logged[power];
+  const bool has_memory = logged[mem_total].present() || logged[mem_used].present();
+  logged[mem_scope] = has_memory ? own : logged[mem_total];
 }
 
 void offer(Value& field, Value candidate) {

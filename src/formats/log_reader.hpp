@@ -32,7 +32,7 @@ std::unique_ptr<LogReader> open_log(const std::string& path, Warn warn);
 inline constexpr std::size_t most_gpus_in_log = 1024;
 
 /// Sets the fields that follow from those that a log gives.
-void complete_logged_gpu(Gpu& gpu);
+void complete_logged_gpu(Gpu& logged);
 
 /// Of several places that may give a field, the first with a value counts.
 void offer(Value& field, Value candidate);

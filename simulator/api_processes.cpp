@@ -1,0 +1,165 @@
+// NVML: processes and MIG instances.
+
+#include <cmath>
+
+#include "driver.hpp"
+
+namespace gwatt::nvml {
+namespace {
+
+using namespace sim;
+using namespace std::chrono_literals;
+
+ProcessV2 entry_for(const Device& device, const Job& job) {
+  const bool counted = !device.config().machine.windows_host;
+  return {job.pid, counted ? std::uint64_t{job.memory_mib} << 20U : no_u64,
+          job.slice != nullptr ? job.slice->gpu_instance : no_u32, job.slice != nullptr ? 0 : no_u32};
+}
+
+template <class Entry>
+Entry as_entry(const ProcessV2& process) {
+  if constexpr (std::is_same_v<Entry, ProcessV1>) {
+    return {process.pid, process.memory};
+  } else if constexpr (std::is_same_v<Entry, ProcessEarly535>) {
+    return {process, 0};
+  } else {
+    return process;
+  }
+}
+
+template <class Entry>
+Status list(const char* function, bool Job::* kind, Handle handle, unsigned* count, Entry* target) {
+  return device_call({function, 150us, false, true}, handle, [&](const Device& device) {
+    if (device.has_mig() && device.slice == nullptr && device.config().unprivileged) {
+      return Status::no_permission;
+    }
+    std::vector<Entry> entries;
+    for (const Job& job : device.jobs()) {
+      if (job.*kind) entries.push_back(as_entry<Entry>(entry_for(device, job)));
+    }
+    const Status status = give_list(count, target, entries);
+    // As if most of the processes had started between this call and the next.
+    if (status == Status::insufficient_size && device.config().growing_lists) *count /= 3;
+    return status;
+  });
+}
+
+Status list_v3(const char* function, bool Job::* kind, Handle handle, unsigned* count, ProcessV2* target) {
+  if (!is_early_535_library()) return list(function, kind, handle, count, target);
+  return list(function, kind, handle, count, reinterpret_cast<ProcessEarly535*>(target));
+}
+
+template <class Body>
+Status instance_call(const char* function, Handle handle, const Body& body) {
+  return device_call({function, 0us, true, true}, handle, [&](const Device& device) {
+    return device.slice != nullptr ? body(device, *device.slice) : Status::not_supported;
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+#define GWATT_PROCESS_LISTS(name, kind)                                   \
+  Status name(Handle handle, unsigned* count, ProcessV1* target) {        \
+    return list(__func__, &Job::kind, handle, count, target);             \
+  }                                                                       \
+  Status name##_v2(Handle handle, unsigned* count, ProcessV2* target) {   \
+    return list(__func__, &Job::kind, handle, count, target);             \
+  }                                                                       \
+  Status name##_v3(Handle handle, unsigned* count, ProcessV2* target) {   \
+    return list_v3(__func__, &Job::kind, handle, count, target);          \
+  }
+
+GWATT_PROCESS_LISTS(nvmlDeviceGetComputeRunningProcesses, compute)
+GWATT_PROCESS_LISTS(nvmlDeviceGetGraphicsRunningProcesses, graphics)
+GWATT_PROCESS_LISTS(nvmlDeviceGetMPSComputeRunningProcesses, mps)
+
+Status nvmlDeviceGetProcessUtilization(Handle handle, ProcessSample* target, unsigned* count,
+                                       std::uint64_t since_us) {
+  return device_call({__func__, 1700us}, handle, [&](const Device& device) {
+    if (device.has_mig() || device.config().machine.windows_host) return Status::not_supported;
+    const double update = device.last_update(0.2);
+    const Load load = load_at(device.config(), device.index, update);
+    const auto unix_us = static_cast<std::uint64_t>((os::unix_time() - (device.now - update)) * 1e6);
+    std::vector<ProcessSample> samples;
+    for (const Job& job : device.jobs()) {
+      const auto busy = static_cast<unsigned>(std::lround(100 * load.busy * job.share));
+      const auto memory = static_cast<unsigned>(0.45 * busy * load.intensity);
+      if (busy > 0 && unix_us > since_us) samples.push_back({job.pid, unix_us, busy, memory, 0, 0});
+    }
+    if (count == nullptr) return Status::invalid_argument;
+    if (target == nullptr) {  // The answer is the capacity of the driver's buffer, not a count.
+      *count = std::max(100U, static_cast<unsigned>(samples.size()));
+      return Status::insufficient_size;
+    }
+    return samples.empty() ? Status::not_found : give_list(count, target, samples);
+  });
+}
+
+Status nvmlSystemGetProcessName(unsigned pid, char* buffer, unsigned size) {
+  return system_call(__func__, [&](Driver&) {
+    const auto owner = owner_of(pid);
+    if (!owner) return Status::not_found;
+    return give_text(buffer, size, owner->command.substr(0, owner->command.find(' ')));
+  });
+}
+
+Status gwattSimDescribeProcess(unsigned pid, char* user, char* command, unsigned size) {
+  const auto owner = owner_of(pid);
+  if (!owner) return Status::not_found;
+  give_text(user, size, owner->user);
+  return give_text(command, size, owner->command);
+}
+
+Status nvmlDeviceGetMigMode(Handle handle, unsigned* current, unsigned* pending) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    give(pending, device.has_mig());
+    return give(current, device.has_mig(), device.model().datacenter);
+  });
+}
+
+Status nvmlDeviceGetMaxMigDeviceCount(Handle handle, unsigned* count) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return give(count, device.model().datacenter ? 7 : 0);
+  });
+}
+
+Status nvmlDeviceGetMigDeviceHandleByIndex(Handle handle, unsigned slot, Handle* instance) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    const auto slice = std::ranges::find(mig_slices(), slot, &MigSlice::slot);
+    if (!device.has_mig() || slice == mig_slices().end()) return Status::not_found;
+    return give(instance, device.driver.handle_of(device.index, &*slice));
+  });
+}
+
+Status nvmlDeviceIsMigDeviceHandle(Handle handle, unsigned* answer) {
+  return device_call({__func__, 0us, true, true}, handle, [&](const Device& device) {
+    return give(answer, device.slice != nullptr);
+  });
+}
+
+Status nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Handle handle, Handle* parent) {
+  return instance_call(__func__, handle, [&](const Device& device, const MigSlice&) {
+    return give(parent, device.driver.handle_of(device.index));
+  });
+}
+
+Status nvmlDeviceGetGpuInstanceId(Handle handle, unsigned* id) {
+  return instance_call(__func__, handle, [&](const Device&, const MigSlice& slice) { return give(id, slice.gpu_instance); });
+}
+
+Status nvmlDeviceGetComputeInstanceId(Handle handle, unsigned* id) {
+  return instance_call(__func__, handle, [&](const Device&, const MigSlice&) { return give(id, 0); });
+}
+
+Status nvmlDeviceGetAttributes_v2(Handle handle, DeviceAttributes* attributes) {
+  return instance_call(__func__, handle, [&](const Device&, const MigSlice& slice) {
+    const unsigned n = slice.slices;
+    return give(attributes, DeviceAttributes{slice.sm_count, n, n, 0, n, 0, n, n, slice.total_mib});
+  });
+}
+
+}  // extern "C"
+
+}  // namespace gwatt::nvml

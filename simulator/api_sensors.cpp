@@ -1,0 +1,254 @@
+// NVML: utilisation, memory, temperature, power, clocks and links.
+
+#include <cmath>
+#include <span>
+
+#include "driver.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::nvml {
+namespace {
+
+using namespace sim;
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t mib = 1U << 20U;
+constexpr unsigned field_energy = 83, field_link_count = 91, field_power_average = 185;
+
+double celsius(const Device& device) {
+  return std::round(30 + 44 * device.point().watts / (device.model().idle_watts + device.model().work_watts));
+}
+
+double average_milliwatts(const Device& device) {
+  const double end = std::max(device.last_update(), 1.1);
+  return std::round(device.driver.totals(device.index, end - 1, end).joules * 1000);
+}
+
+Totals since_boot(const Device& device) { return device.driver.totals(device.index, 0, device.last_update()); }
+
+Status memory_of(const Device& device, MemoryV2& memory) {
+  if (device.model().integrated && !device.config().unified_memory_answers) return Status::not_supported;
+  if (device.has_mig() && device.slice == nullptr && device.config().unprivileged) return Status::no_permission;
+  memory.total = (device.slice != nullptr ? device.slice->total_mib : device.model().total_mib) * mib;
+  memory.reserved = device.slice != nullptr ? 0 : device.model().reserved_mib * mib;
+  memory.used = 0;
+  for (const Job& job : device.jobs()) memory.used += job.memory_mib * mib;
+  memory.free = memory.total - memory.reserved - memory.used;
+  return Status::success;
+}
+
+// Thermal and brake times are zero here. Where a driver gives their ids another meaning, the value
+// is not, so that a client that asks the wrong ids shows it.
+std::optional<double> slowdown_field(const Device& device, unsigned id) {
+  const auto parts = text::split(device.config().driver, '.');
+  const double version = text::parse_number(parts.front()).value_or(0) +
+                         (parts.size() > 1 ? text::parse_number(parts[1]).value_or(0) / 1000 : 0);
+  const bool moved = version > 580.0815;
+  if (id >= 269 && id <= 271 && moved) return 0;
+  if (id >= 251 && id <= 253 && version >= 570) return version >= 575 && !moved ? 0 : 123456789;
+  return std::nullopt;
+}
+
+std::optional<double> field_value(const Device& device, unsigned id, unsigned scope) {
+  const GpuModel& model = device.model();
+  const auto when = [](bool supported, double value) { return supported ? std::optional(value) : std::nullopt; };
+  switch (id) {
+    case field_power_instant: return when(scope == power_scope_gpu, std::round(device.point().watts * 1000));
+    case field_power_average: return when(scope == power_scope_gpu, average_milliwatts(device));
+    case field_energy: return since_boot(device).joules * 1000;
+    case field_power_cap_ns: return since_boot(device).capped_seconds * 1e9;
+    case field_sync_boost_ns: return 0;
+    case field_memory_temperature:
+      return when(!model.has_fan, model.integrated ? 0 : celsius(device) - 5);
+    case field_link_count: return when(model.datacenter, 18);
+    case field_nvlink_tx_kib:
+    case field_nvlink_rx_kib: {
+      const double links = scope == all_links ? 18 : 1;
+      const double work = device.driver.totals(device.index, 0, device.now).work_seconds;
+      return when(model.datacenter && !device.has_mig(), work * links * (id == field_nvlink_tx_kib ? 5e5 : 4e5));
+    }
+    default: return slowdown_field(device, id);
+  }
+}
+
+// One slow member slows the whole batch.
+Cost batch_cost(std::span<const FieldValue> fields) {
+  Cost cost = 0us;
+  for (const FieldValue& field : fields) {
+    if (field.id == field_memory_temperature) cost += 1200us;
+    if (field.id == field_energy) cost += 2600us;
+    if (field.id == field_power_average) cost += 3300us;
+  }
+  return cost;
+}
+
+Status give_clock(const Device& device, unsigned type, unsigned graphics, unsigned* clock) {
+  if (type > clock_video) return Status::invalid_argument;
+  if (type == clock_memory) return give(clock, device.model().memory_clock, !device.model().integrated);
+  return give(clock, type == clock_video ? graphics * 7 / 8 : graphics);
+}
+
+Status give_codec_use(const char* function, Handle handle, unsigned* percent, unsigned* period_us) {
+  return device_call({function}, handle, [&](const Device& device) {
+    give(period_us, 167000);
+    return give(percent, 0, !device.has_mig());
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+Status nvmlDeviceGetUtilizationRates(Handle handle, Utilization* rates) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    const Load load = load_at(device.config(), device.index, device.last_update(0.2));
+    const double memory = device.model().integrated ? 0 : 45 * load.busy * load.intensity;
+    return give(rates, Utilization{static_cast<unsigned>(std::lround(100 * load.busy)), static_cast<unsigned>(memory)},
+                !device.has_mig());
+  });
+}
+
+Status nvmlDeviceGetEncoderUtilization(Handle handle, unsigned* percent, unsigned* period_us) {
+  return give_codec_use(__func__, handle, percent, period_us);
+}
+
+Status nvmlDeviceGetDecoderUtilization(Handle handle, unsigned* percent, unsigned* period_us) {
+  return give_codec_use(__func__, handle, percent, period_us);
+}
+
+Status nvmlDeviceGetMemoryInfo(Handle handle, MemoryV1* result) {
+  return device_call({.function = __func__, .for_instances = true}, handle, [&](const Device& device) {
+    MemoryV2 memory{};
+    const Status status = memory_of(device, memory);
+    if (status != Status::success) return status;
+    return give(result, MemoryV1{memory.total, memory.free, memory.used + memory.reserved});
+  });
+}
+
+Status nvmlDeviceGetMemoryInfo_v2(Handle handle, MemoryV2* result) {
+  return device_call({.function = __func__, .for_instances = true}, handle, [&](const Device& device) {
+    if (result == nullptr) return Status::invalid_argument;
+    if (result->version != struct_version<MemoryV2>(2)) return Status::argument_version_mismatch;
+    return memory_of(device, *result);
+  });
+}
+
+Status nvmlDeviceGetBAR1MemoryInfo(Handle handle, Bar1Memory* result) {
+  return device_call({.function = __func__, .for_instances = true}, handle, [&](const Device& device) {
+    const std::uint64_t total = (device.model().datacenter ? 131072 : 256) * mib;
+    return give(result, Bar1Memory{total, total - mib, mib}, !device.model().integrated);
+  });
+}
+
+Status nvmlDeviceGetTemperature(Handle handle, unsigned sensor, unsigned* result) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return sensor == temperature_gpu ? give(result, celsius(device)) : Status::invalid_argument;
+  });
+}
+
+Status nvmlDeviceGetTemperatureV(Handle handle, Temperature* result) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    if (result == nullptr || result->sensor != temperature_gpu) return Status::invalid_argument;
+    if (result->version != struct_version<Temperature>(1)) return Status::argument_version_mismatch;
+    return give(&result->celsius, celsius(device));
+  });
+}
+
+Status nvmlDeviceGetFanSpeed(Handle handle, unsigned* percent) {
+  return device_call({__func__, 400us}, handle, [&](const Device& device) {
+    return give(percent, std::max(0.0, 2 * (celsius(device) - 35)), device.model().has_fan);
+  });
+}
+
+Status nvmlDeviceGetPowerUsage(Handle handle, unsigned* milliwatts) {
+  return device_call({__func__}, handle, [&](const Device& device) { return give(milliwatts, average_milliwatts(device)); });
+}
+
+Status nvmlDeviceGetTotalEnergyConsumption(Handle handle, std::uint64_t* millijoules) {
+  return device_call({__func__, 2600us}, handle, [&](const Device& device) {
+    return give(millijoules, since_boot(device).joules * 1000);
+  });
+}
+
+Status nvmlDeviceGetClockInfo(Handle handle, unsigned type, unsigned* clock) {
+  return device_call({__func__}, handle, [&](const Device& device) { return give_clock(device, type, device.point().clock, clock); });
+}
+
+Status nvmlDeviceGetMaxClockInfo(Handle handle, unsigned type, unsigned* clock) {
+  return device_call({__func__}, handle, [&](const Device& device) { return give_clock(device, type, device.model().max_clock, clock); });
+}
+
+Status nvmlDeviceGetPerformanceState(Handle handle, unsigned* state) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    const unsigned desktop_state = device.load().busy > 0.1 ? 2 : 8;
+    return give(state, device.model().has_fan ? desktop_state : 0);
+  });
+}
+
+Status nvmlDeviceGetCurrentClocksEventReasons(Handle handle, std::uint64_t* reasons) {
+  return device_call({__func__}, handle, [&](const Device& device) { return give(reasons, device.point().reasons); });
+}
+
+Status nvmlDeviceGetCurrentClocksThrottleReasons(Handle handle, std::uint64_t* reasons) {
+  return device_call({__func__}, handle, [&](const Device& device) { return give(reasons, device.point().reasons); });
+}
+
+Status nvmlDeviceGetPcieThroughput(Handle handle, unsigned direction, unsigned* kb_per_second) {
+  return device_call({__func__, 21ms}, handle, [&](const Device& device) {
+    if (direction > pcie_rx) return Status::invalid_argument;
+    const double traffic = 400 + device.load().busy * (direction == pcie_tx ? 96'000 : 840'000);
+    return give(kb_per_second, traffic, !device.model().integrated);
+  });
+}
+
+Status nvmlDeviceGetCurrPcieLinkGeneration(Handle handle, unsigned* generation) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    const bool resting = device.model().has_fan && device.load().busy < 0.1;
+    return give(generation, resting ? 1 : device.model().pcie_generation);
+  });
+}
+
+Status nvmlDeviceGetMaxPcieLinkGeneration(Handle handle, unsigned* generation) {
+  return device_call({__func__}, handle, [&](const Device& device) { return give(generation, device.model().pcie_generation); });
+}
+
+Status nvmlDeviceGetCurrPcieLinkWidth(Handle handle, unsigned* lanes) {
+  return device_call({__func__}, handle, [&](const Device& device) { return give(lanes, device.model().pcie_width); });
+}
+
+Status nvmlDeviceGetMaxPcieLinkWidth(Handle handle, unsigned* lanes) {
+  return device_call({__func__}, handle, [&](const Device&) { return give(lanes, 16); });
+}
+
+Status nvmlDeviceGetPcieReplayCounter(Handle handle, unsigned* replays) {
+  return device_call({__func__}, handle, [&](const Device&) { return give(replays, 0); });
+}
+
+Status nvmlDeviceGetTotalEccErrors(Handle handle, unsigned type, unsigned /*period*/, std::uint64_t* count) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return give(count, type == ecc_corrected && device.index == 3 ? 2 : 0, device.model().datacenter);
+  });
+}
+
+Status nvmlDeviceGetFieldValues(Handle handle, int count, FieldValue* values) {
+  if (values == nullptr || count <= 0) return Status::invalid_argument;
+  const std::span fields(values, static_cast<std::size_t>(count));
+  return device_call({__func__, batch_cost(fields)}, handle, [&](const Device& device) {
+    for (FieldValue& field : fields) {
+      const std::optional<double> value = field_value(device, field.id, field.scope);
+      const bool narrow = field.id == field_power_instant || field.id == field_power_average ||
+                          field.id == field_memory_temperature || field.id == field_link_count;
+      field.unix_us = static_cast<std::int64_t>(os::unix_time() * 1e6);
+      field.latency_us = 0;
+      field.status = value ? Status::success : Status::not_supported;
+      field.type = narrow ? ValueType::u32 : ValueType::u64;
+      // The rest of the union is whatever was there, so a client must decode by type.
+      field.bits = static_cast<std::uint64_t>(value.value_or(0)) | (narrow ? 0xDEADULL << 32U : 0);
+    }
+    return Status::success;
+  });
+}
+
+}  // extern "C"
+
+}  // namespace gwatt::nvml

@@ -1,0 +1,128 @@
+#include "config.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "text/strings.hpp"
+
+namespace gwatt::sim {
+namespace {
+
+using Text = std::string_view;
+
+[[noreturn]] void expect(const std::string& what) { throw std::invalid_argument("needs " + what); }
+
+unsigned whole(Text value, unsigned most) {
+  const auto number = text::parse_integer<unsigned>(value);
+  if (!number || *number > most) expect("a whole number up to " + std::to_string(most));
+  return *number;
+}
+
+double seconds(Text value) {
+  const auto number = text::parse_number(value);
+  if (!number || *number < 0 || *number > 1e9) expect("a number of seconds");
+  return *number;
+}
+
+Victims victims(Text value) {
+  if (value == "all" || value.empty()) return {true, std::nullopt};
+  if (!text::parse_integer<unsigned>(value)) expect("a GPU's index, or all");
+  return {false, whole(value, most_gpus - 1)};
+}
+
+std::string word(Text value) {
+  if (value.empty()) expect("a value after =");
+  return std::string(value);
+}
+
+bool is_on(Text value) {
+  if (!value.empty() && value != "on" && value != "off") expect("on or off");
+  return value != "off";
+}
+
+void set_pids(Config& config, Text value) {
+  for (const Text pid : text::split(value, ':')) config.real_pids.push_back(whole(pid, ~0U));
+}
+
+struct Option {
+  Text key;
+  void (*set)(Config&, Text);
+};
+
+constexpr auto options = std::to_array<Option>({
+    {"gpus", [](Config& c, Text v) { c.machine.gpu_count = whole(v, most_gpus); }},
+    {"processes", [](Config& c, Text v) { c.processes = whole(v, 20000); }},
+    {"pids", set_pids},
+    {"driver", [](Config& c, Text v) { c.driver = word(v); }},
+    {"at", [](Config& c, Text v) { c.frozen_at = seconds(v); }},
+    {"costs", [](Config& c, Text v) { c.costs = is_on(v); }},
+    {"serial", [](Config& c, Text v) { c.serial = is_on(v); }},
+    {"calls", [](Config& c, Text v) { c.call_log = word(v); }},
+    {"lost", [](Config& c, Text v) { c.lost = victims(v); }},
+    {"hang", [](Config& c, Text v) { c.hang = victims(v); }},
+    {"crash", [](Config& c, Text v) { c.crash = victims(v); }},
+    {"denied", [](Config& c, Text v) { c.denied = victims(v); }},
+    {"xid", [](Config& c, Text v) { c.xid = whole(v, 999); }},
+    {"init", [](Config& c, Text v) { c.init_status = whole(v, 999); }},
+    {"in", [](Config& c, Text v) { c.only_in = word(v); }},
+    {"after", [](Config& c, Text v) { c.after = seconds(v); }},
+    {"for", [](Config& c, Text v) { c.duration = seconds(v); }},
+    {"while", [](Config& c, Text v) { c.while_file = word(v); }},
+    {"block", [](Config& c, Text v) { c.block_file = word(v); }},
+    {"growing", [](Config& c, Text v) { c.growing_lists = is_on(v); }},
+    {"unprivileged", [](Config& c, Text v) { c.unprivileged = is_on(v); }},
+    {"unified_answers", [](Config& c, Text v) { c.unified_memory_answers = is_on(v); }},
+});
+
+const Machine* find_machine(Text key) {
+  const auto found = std::ranges::find(machines(), key, &Machine::key);
+  return found != machines().end() ? &*found : nullptr;
+}
+
+std::string known_words() {
+  std::string list = "Machines:";
+  for (const Machine& machine : machines()) list.append(" ").append(machine.key);
+  list += ". Options:";
+  for (const Option& option : options) list.append(" ").append(option.key);
+  return list;
+}
+
+void apply(Config& config, Text entry) {
+  const Text key = entry.substr(0, entry.find('='));
+  const auto* option = std::ranges::find(options, key, &Option::key);
+  try {
+    if (option == options.end()) throw std::invalid_argument("is unknown. " + known_words());
+    option->set(config, entry.substr(std::min(key.size() + 1, entry.size())));
+  } catch (const std::invalid_argument& mistake) {
+    throw std::invalid_argument("GWATT_SIM: '" + std::string(entry.substr(0, 60)) + "' " + mistake.what());
+  }
+}
+
+}  // namespace
+
+Config parse_config(std::string_view text) {
+  const std::vector<Text> entries = text::split(text, ',');
+  Config config{};
+  config.machine = *find_machine(is_early_535_library() ? "early535" : "h100");
+  for (const Text entry : entries) {
+    if (const Machine* machine = find_machine(text::trim(entry))) config.machine = *machine;
+  }
+  config.driver = config.machine.driver;
+  for (const Text entry : entries) {
+    const Text content = text::trim(entry);
+    if (!content.empty() && find_machine(content) == nullptr) apply(config, content);
+  }
+  if (config.machine.long_process_entries != is_early_535_library()) {
+    throw std::invalid_argument(
+        "GWATT_SIM: early535, and no other machine, needs the library in lib/gwatt/535");
+  }
+  for (const Victims& fault : {config.lost, config.hang, config.crash, config.denied}) {
+    if (fault.one >= config.machine.gpu_count) {
+      throw std::invalid_argument("GWATT_SIM: a fault names a GPU that the machine lacks. It has " +
+                                  std::to_string(config.machine.gpu_count));
+    }
+  }
+  return config;
+}
+
+}  // namespace gwatt::sim

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "machines.hpp"
+
+namespace gwatt::sim {
+
+inline constexpr unsigned most_gpus = 64;
+
+/// The GPUs that a fault strikes.
+struct Victims {
+  bool all = false;
+  std::optional<unsigned> one;
+
+  [[nodiscard]] bool include(unsigned gpu) const { return all || one == gpu; }
+};
+
+/// GWATT_SIM, as docs/simulator.md describes it.
+struct Config {
+  Machine machine;
+  std::string driver;
+  std::optional<unsigned> processes;
+  std::vector<unsigned> real_pids;
+  std::optional<double> frozen_at;
+  bool costs = true;
+  bool serial = false;
+  std::string call_log;
+
+  Victims lost, hang, crash, denied;
+  std::optional<unsigned> xid;
+  std::optional<unsigned> init_status;
+  std::string only_in, while_file, block_file;
+  double after = 0;
+  std::optional<double> duration;
+
+  bool growing_lists = false;
+  bool unprivileged = false;
+  bool unified_memory_answers = false;
+
+  [[nodiscard]] bool has_mig(unsigned gpu) const {
+    return machine.usage == Usage::partitioned && gpu == 0;
+  }
+};
+
+/// Throws std::invalid_argument, naming the mistake and what is allowed.
+Config parse_config(std::string_view text);
+
+/// Whether this library has the symbols of an early 535 driver.
+bool is_early_535_library();
+
+}  // namespace gwatt::sim

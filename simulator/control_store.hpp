@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+
+#include "os/file.hpp"
+#include "physics.hpp"
+
+namespace gwatt::sim {
+
+/// A GPU's controls now and before their last change, with the totals that had run up until then.
+struct ControlHistory {
+  Controls current, previous;
+  double changed_at = 0;
+  Totals totals_at_change;
+};
+
+/// Keeps controls in a mapped file, so that they hold for every process, as a driver's do.
+class ControlStore {
+ public:
+  /// If the file cannot be had, controls last only as long as this process.
+  explicit ControlStore(std::string_view machine);
+
+  [[nodiscard]] ControlHistory read(unsigned gpu) const;
+  void change(unsigned gpu, const std::function<void(ControlHistory&)>& edit);
+
+ private:
+  /// A writer fills the spare copy and then points to it, so its death leaves nothing half written.
+  struct Entry {
+    std::atomic<std::uint32_t> generation;
+    std::array<ControlHistory, 2> copies;
+  };
+  using Entries = std::array<Entry, most_gpus>;
+
+  os::Descriptor file_;
+  Entries private_entries_{};
+  Entries* entries_ = &private_entries_;
+  std::mutex writing_;
+};
+
+}  // namespace gwatt::sim

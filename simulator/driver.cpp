@@ -1,0 +1,143 @@
+#include "driver.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <csignal>
+#include <stdexcept>
+#include <thread>
+
+#include "os/environment.hpp"
+
+namespace gwatt::sim {
+namespace {
+
+struct Loaded {
+  Driver* driver = nullptr;
+  std::string mistake;
+};
+
+const Loaded& loaded() {
+  static const Loaded* const once = [] {
+    try {
+      return new Loaded{new Driver(parse_config(os::variable("GWATT_SIM").value_or(""))), ""};
+    } catch (const std::invalid_argument& mistake) {
+      return new Loaded{nullptr, mistake.what()};
+    }
+  }();
+  return *once;
+}
+
+}  // namespace
+
+Driver::Driver(Config configuration) : config(std::move(configuration)), store_(config.machine.key) {
+  for (unsigned gpu = 0; gpu < most_gpus; ++gpu) {
+    *handle_of(gpu) = {gpu, nullptr};
+    for (const MigSlice& slice : mig_slices()) *handle_of(gpu, &slice) = {gpu, &slice};
+  }
+  if (!config.call_log.empty()) {
+    call_log_ = os::Descriptor(open(config.call_log.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644));
+    if (!call_log_) throw std::invalid_argument("GWATT_SIM: cannot write to " + config.call_log);
+  }
+}
+
+Driver* Driver::instance() { return loaded().driver; }
+
+const std::string& Driver::mistake() { return loaded().mistake; }
+
+double Driver::now() const {
+  return config.frozen_at.value_or(os::to_seconds(os::Clock::now().time_since_epoch()));
+}
+
+Handle Driver::handle_of(unsigned gpu, const MigSlice* slice) {
+  return &devices_.at(gpu * handles_a_gpu + (slice != nullptr ? slice->slot + 1 : 0));
+}
+
+bool Driver::is_handle(Handle handle) const {
+  return std::less_equal<>()(devices_.data(), handle) &&
+         std::less<>()(handle, devices_.data() + config.machine.gpu_count * handles_a_gpu);
+}
+
+bool Driver::faults_active() const {
+  const double elapsed = os::to_seconds(os::Clock::now() - loaded_at_) - config.after;
+  return elapsed >= 0 && (!config.duration || elapsed < *config.duration) &&
+         (config.while_file.empty() || os::exists(config.while_file));
+}
+
+Status Driver::admit(std::string_view function, std::optional<unsigned> gpu, Cost cost, bool cached) {
+  if (call_log_) {
+    const std::string line = std::string(function) + (gpu ? " " + std::to_string(*gpu) : "") + "\n";
+    if (write(call_log_.get(), line.data(), line.size()) < 0) return Status::operating_system;
+  }
+  std::unique_lock lock(one_call_at_a_time_, std::defer_lock);
+  if (config.serial && !cached) lock.lock();
+
+  const bool named = config.only_in == function;
+  const auto strikes = [&](const Victims& victims, bool spares_cached = true) {
+    return (gpu ? victims.include(*gpu) : victims.all && named) &&
+           (named || (config.only_in.empty() && !(cached && spares_cached))) && faults_active();
+  };
+  if (strikes(config.crash)) std::raise(SIGSEGV);
+  if (strikes(config.hang)) hang();
+  if (strikes(config.lost, false)) return Status::gpu_is_lost;
+  if (strikes(config.denied)) return Status::no_permission;
+  if (config.costs && cost > Cost(0)) std::this_thread::sleep_for(cost);
+  return Status::success;
+}
+
+void Driver::hang() const {
+  // On a file system that never answers, this is a call that not even SIGKILL ends.
+  if (!config.block_file.empty()) os::read_file(config.block_file, 1);
+  while (faults_active()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
+ControlHistory Driver::history(unsigned gpu) const {
+  const ControlHistory stored = store_.read(gpu);
+  return stored.changed_at <= now() ? stored : ControlHistory{};  // Else it is from another boot.
+}
+
+Totals Driver::totals(unsigned gpu, double from, double to) const {
+  const ControlHistory past = history(gpu);
+  const double change = past.changed_at;
+  Totals sum = integrate(config, gpu, past.current, std::max(from, change), to);
+  if (from > 0) {
+    sum.add(integrate(config, gpu, past.previous, from, std::min(to, change)), 1);
+  } else {
+    sum.add(past.totals_at_change, 1);
+    sum.add(integrate(config, gpu, past.previous, to, change), -1);
+  }
+  return sum;
+}
+
+void Driver::set_controls(unsigned gpu, const std::function<void(Controls&)>& edit) {
+  store_.change(gpu, [&](ControlHistory& stored) {
+    const double time = now();
+    const Controls before = history(gpu).current;
+    stored = {before, before, time, totals(gpu, 0, time)};
+    edit(stored.current);
+  });
+}
+
+double Device::last_update(double period) const { return std::floor(now / period + 1e-6) * period; }
+
+OperatingPoint Device::point() const {
+  const ControlHistory past = driver.history(index);
+  const bool seen = last_update() >= past.changed_at || config().frozen_at;
+  return operating_point(model(), seen ? past.current : past.previous, load());
+}
+
+std::vector<Job> Device::jobs() const {
+  std::vector<Job> found = jobs_at(config(), index, now);
+  if (slice != nullptr) std::erase_if(found, [&](const Job& job) { return job.slice != slice; });
+  return found;
+}
+
+Status give_text(char* buffer, unsigned size, std::string_view text) {
+  if (buffer == nullptr) return Status::invalid_argument;
+  if (text.size() >= size) return Status::insufficient_size;
+  *std::ranges::copy(text, buffer).out = '\0';
+  return Status::success;
+}
+
+}  // namespace gwatt::sim

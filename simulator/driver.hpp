@@ -1,0 +1,135 @@
+// The simulated driver's state, and the gate that every call passes: its faults, cost and lock.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+#include "abi.hpp"
+#include "control_store.hpp"
+
+namespace gwatt::nvml {
+
+struct OpaqueDevice {
+  unsigned gpu = 0;
+  const sim::MigSlice* slice = nullptr;
+};
+
+}  // namespace gwatt::nvml
+
+namespace gwatt::sim {
+
+using nvml::Handle;
+using nvml::Status;
+using Cost = std::chrono::microseconds;
+
+class Driver {
+ public:
+  explicit Driver(Config configuration);
+
+  /// Null if GWATT_SIM has a mistake. It is never destroyed: threads may be in a call at exit.
+  static Driver* instance();
+  static const std::string& mistake();
+
+  /// Seconds since the machine booted, unless the configuration stops time.
+  [[nodiscard]] double now() const;
+
+  [[nodiscard]] Handle handle_of(unsigned gpu, const MigSlice* slice = nullptr);
+  [[nodiscard]] bool is_handle(Handle handle) const;
+  [[nodiscard]] bool faults_active() const;
+
+  /// Logs a call, lets faults strike it, and takes its time. A call that the real library answers
+  /// from memory (`cached`) hangs, crashes or is denied only when the configuration names it.
+  Status admit(std::string_view function, std::optional<unsigned> gpu, Cost cost, bool cached);
+
+  [[nodiscard]] ControlHistory history(unsigned gpu) const;
+  [[nodiscard]] Totals totals(unsigned gpu, double from, double to) const;
+  void set_controls(unsigned gpu, const std::function<void(Controls&)>& edit);
+
+  const Config config;
+  std::atomic<int> users = 0;
+  std::atomic<bool> attached = false;
+
+ private:
+  void hang() const;
+
+  static constexpr std::size_t handles_a_gpu = 8;
+  std::array<nvml::OpaqueDevice, most_gpus * handles_a_gpu> devices_;
+  ControlStore store_;
+  os::Instant loaded_at_ = os::Clock::now();
+  os::Descriptor call_log_;
+  std::mutex one_call_at_a_time_;
+};
+
+/// A GPU or MIG instance during one call.
+struct Device {
+  Driver& driver;
+  unsigned index;
+  const MigSlice* slice;
+  double now;
+
+  [[nodiscard]] const Config& config() const { return driver.config; }
+  [[nodiscard]] const GpuModel& model() const { return driver.config.machine.gpu; }
+  [[nodiscard]] bool has_mig() const { return config().has_mig(index); }
+  [[nodiscard]] Controls controls() const { return driver.history(index).current; }
+
+  /// When a sensor that is renewed every `period` seconds last was.
+  [[nodiscard]] double last_update(double period = 0.1) const;
+  [[nodiscard]] Load load() const { return load_at(config(), index, last_update()); }
+  [[nodiscard]] OperatingPoint point() const;
+  /// The jobs on this GPU, or in this instance.
+  [[nodiscard]] std::vector<Job> jobs() const;
+};
+
+struct CallTraits {
+  const char* function;
+  Cost cost{0};
+  bool cached = false;
+  bool for_instances = false;  ///< Whether it takes a MIG instance's handle too.
+};
+
+/// Runs `body(Driver&)` as a call about no GPU.
+template <class Body>
+Status system_call(const char* function, const Body& body) {
+  Driver* const driver = Driver::instance();
+  if (driver == nullptr || driver->users == 0) return Status::uninitialized;
+  const Status status = driver->admit(function, std::nullopt, Cost(0), true);
+  return status == Status::success ? body(*driver) : status;
+}
+
+/// Runs `body(const Device&)` as a call about a GPU.
+template <class Body>
+Status device_call(const CallTraits& call, Handle handle, const Body& body) {
+  Driver* const driver = Driver::instance();
+  if (driver == nullptr || driver->users == 0) return Status::uninitialized;
+  if (!driver->is_handle(handle) || (handle->slice != nullptr && !call.for_instances)) {
+    return Status::invalid_argument;
+  }
+  const Status status = driver->admit(call.function, handle->gpu, call.cost, call.cached);
+  if (status != Status::success) return status;
+  return body(Device{*driver, handle->gpu, handle->slice, driver->now()});
+}
+
+/// Stores a call's result.
+template <class Target, class Result>
+Status give(Target* target, const Result& result, bool supported = true) {
+  if (target == nullptr) return Status::invalid_argument;
+  if (!supported) return Status::not_supported;
+  *target = static_cast<Target>(result);
+  return Status::success;
+}
+
+Status give_text(char* buffer, unsigned size, std::string_view text);
+
+/// Stores a list by NVML's rule: `count` is the room on entry, and the list's length on return.
+template <class Entry>
+Status give_list(unsigned* count, Entry* target, const std::vector<Entry>& entries) {
+  if (count == nullptr) return Status::invalid_argument;
+  const unsigned room = std::exchange(*count, static_cast<unsigned>(entries.size()));
+  if (entries.empty()) return Status::success;
+  if (room < entries.size() || target == nullptr) return Status::insufficient_size;
+  std::ranges::copy(entries, target);
+  return Status::success;
+}
+
+}  // namespace gwatt::sim
