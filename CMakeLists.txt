@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(gwatt VERSION 0.1.0 LANGUAGES CXX)
 
 option(GWATT_TESTS "Build the tests" OFF)
+option(GWATT_SELF_CONTAINED "Link the C++ runtime and pugixml statically where possible" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,6 +24,20 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(pugixml REQUIRED)
+
+# Linked in, these make the programs start faster, and run on machines that lack the libraries.
+set(GWATT_PUGIXML pugixml::pugixml)
+if(GWATT_SELF_CONTAINED)
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX "-static-libstdc++;-static-libgcc" GWATT_HAVE_STATIC_RUNTIME)
+  if(GWATT_HAVE_STATIC_RUNTIME)
+    add_link_options(-static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+  endif()
+  find_library(GWATT_PUGIXML_ARCHIVE libpugixml.a HINTS ${pugixml_DIR}/../.. NO_DEFAULT_PATH)
+  if(GWATT_PUGIXML_ARCHIVE)
+    set(GWATT_PUGIXML ${GWATT_PUGIXML_ARCHIVE} pugixml::pugixml)
+  endif()
+endif()
 
 add_subdirectory(src)
 add_subdirectory(simulator)

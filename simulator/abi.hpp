@@ -1,5 +1,4 @@
-// The NVML functions that the simulator has beyond those that gwatt calls, and the declarations of
-// all that it exports. A definition with another signature does not compile.
+// The NVML functions that the simulator has beyond those that gwatt calls.
 #pragma once
 
 #include "sources/nvml/abi.hpp"
@@ -39,20 +38,5 @@ struct Bar1Memory {
   X(nvmlDeviceSetGpuLockedClocks, Handle, unsigned, unsigned) \
   X(nvmlDeviceResetGpuLockedClocks, Handle)
 // clang-format on
-
-#pragma GCC visibility push(default)
-extern "C" {
-#define GWATT_EXPORT(name, ...) Status name(__VA_ARGS__);
-GWATT_NVML_FUNCTIONS(GWATT_EXPORT)
-GWATT_OTHER_NVML_FUNCTIONS(GWATT_EXPORT)
-GWATT_SIMULATOR_FUNCTIONS(GWATT_EXPORT)
-#undef GWATT_EXPORT
-const char* nvmlErrorString(Status status);
-
-// Clients tell the early 535 drivers by which of these two exist. Neither is implemented.
-Status nvmlDeviceGetConfComputeMemSizeInfo(Handle, void*);
-Status nvmlDeviceGetRunningProcessDetailList(Handle, void*);
-}
-#pragma GCC visibility pop
 
 }  // namespace gwatt::nvml

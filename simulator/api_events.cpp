@@ -24,10 +24,10 @@ constexpr unsigned fallen_off_the_bus = 79;
 bool next_event(const Driver& driver, OpaqueEventSet& set, EventData& event) {
   const bool active = driver.faults_active();
   for (auto& [device, told] : set.listeners) {
-    std::optional<unsigned> xid = device->gpu == 0 ? driver.config.xid : std::nullopt;
+    unsigned xid = device->gpu == 0 ? driver.config.xid : 0;
     if (driver.config.lost.include(device->gpu)) xid = fallen_off_the_bus;
-    if (std::exchange(told, active) || !active || !xid) continue;
-    event = {device, event_xid, *xid, no_u32, no_u32};
+    if (std::exchange(told, active) || !active || xid == 0) continue;
+    event = {device, event_xid, xid, no_u32, no_u32};
     return true;
   }
   return false;

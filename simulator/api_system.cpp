@@ -46,9 +46,8 @@ Status nvmlInit_v2() {
   }
   const Status status = driver->admit(__func__, std::nullopt, driver->users == 0 ? 4ms : 0ms, true);
   if (status != Status::success) return status;
-  if (const auto refusal = driver->config.init_status; refusal > 0U && driver->faults_active()) {
-    return static_cast<Status>(refusal.value_or(0));
-  }
+  const auto refusal = static_cast<Status>(driver->config.init_status);
+  if (refusal != Status::success && driver->faults_active()) return refusal;
   ++driver->users;
   return Status::success;
 }

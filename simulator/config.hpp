@@ -31,8 +31,8 @@ struct Config {
   std::string call_log;
 
   Victims lost, hang, crash, denied;
-  std::optional<unsigned> xid;
-  std::optional<unsigned> init_status;
+  unsigned xid = 0;
+  unsigned init_status = 0;
   std::string only_in, while_file, block_file;
   double after = 0;
   std::optional<double> duration;

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <optional>
 
-#include "abi.hpp"
 #include "control_store.hpp"
+#include "exports.hpp"
 
 namespace gwatt::nvml {
 

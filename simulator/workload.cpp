@@ -13,7 +13,7 @@ constexpr unsigned pids_a_program = 100'000;
 enum class Program : std::uint8_t { training, serving, notebook, sweep, display, render, client, worker };
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 8> programs{{
-    {"nlp", "python train.py --config configs/8b.yaml --rank "},
+    {"nlp", "python train.py --config 8b.yaml --rank "},
     {"serving", "python -m inference.server --model chat-70b-awq --port 800"},
     {"student", "python -m ipykernel_launcher -f kernel.json"},
     {"vision", "python sweep.py --lr 3e-4 --trial "},

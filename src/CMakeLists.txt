@@ -42,7 +42,7 @@ add_library(gwatt_presentation STATIC
   views/process_rows.cpp
   views/styled.cpp
   views/table.cpp)
-target_link_libraries(gwatt_presentation PUBLIC gwatt_base PRIVATE pugixml::pugixml)
+target_link_libraries(gwatt_presentation PUBLIC gwatt_base PRIVATE ${GWATT_PUGIXML})
 
 add_library(gwatt_library SHARED api/version.cpp)
 target_link_libraries(gwatt_library PRIVATE gwatt_core)

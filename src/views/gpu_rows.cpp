@@ -1,6 +1,7 @@
 #include "views/gpu_rows.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "model/throttle.hpp"
 #include "text/strings.hpp"
@@ -11,36 +12,40 @@ namespace {
 
 using enum GpuField;
 
+// What a name can do without, in the order in which it gives them up.
+constexpr std::array<std::string_view, 2> brands{"NVIDIA ", "GeForce "};
+
 struct Layout {
-  std::size_t bar_width;
-  std::size_t gap;
-  bool full_name;
-  bool every_cause;
+  std::size_t bar_width = 0;
+  std::size_t gap = 2;
+  std::size_t brands_dropped = 0;
+  bool every_cause = true;
   std::size_t name_width = 60;
   bool fan_and_perf = true;
 };
 
-constexpr std::array<Layout, 13> layouts_richest_first{{
-    {20, 2, true, true},
-    {14, 2, true, true},
-    {10, 2, true, true},
-    {6, 2, true, true},
-    {0, 2, true, true},
-    {0, 2, false, true},
-    {0, 1, false, true},
-    {0, 2, false, false},
-    {0, 1, false, false},
-    {0, 1, false, false, 20},
-    {0, 1, false, false, 14},
-    {0, 1, false, false, 16, false},
-    {0, 1, false, false, 8, false},
-}};
+constexpr auto layouts_richest_first = std::to_array<Layout>({
+    {.bar_width = 20},
+    {.bar_width = 14},
+    {.bar_width = 10},
+    {.bar_width = 6},
+    {},
+    {.brands_dropped = 1},
+    {.brands_dropped = 2},
+    {.brands_dropped = 2, .every_cause = false},
+    {.gap = 1, .brands_dropped = 2},
+    {.gap = 1, .brands_dropped = 2, .every_cause = false},
+    {.gap = 1, .brands_dropped = 2, .every_cause = false, .name_width = 20},
+    {.gap = 1, .brands_dropped = 2, .every_cause = false, .name_width = 14},
+    {.gap = 1, .brands_dropped = 2, .every_cause = false, .name_width = 16, .fan_and_perf = false},
+    {.gap = 1, .brands_dropped = 2, .every_cause = false, .name_width = 8, .fan_and_perf = false},
+});
 
 Line name_cell(const Gpu& one, const Layout& layout, const Display& display) {
   if (!one[name].present()) return cell(one[pci_address]).clipped(layout.name_width, display);
   std::string_view shown = *one[name].text();
-  for (const std::string_view brand : {"NVIDIA ", "GeForce "}) {
-    if (!layout.full_name && shown.starts_with(brand)) shown.remove_prefix(brand.size());
+  for (const std::string_view brand : std::span(brands).first(layout.brands_dropped)) {
+    if (shown.starts_with(brand)) shown.remove_prefix(brand.size());
   }
   return Line(shown).clipped(layout.name_width, display);
 }

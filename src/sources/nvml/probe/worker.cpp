@@ -21,6 +21,7 @@ constexpr os::Duration shortest_rate_window = 101ms;
 constexpr os::Duration slow_period_per_gpu = 90ms;
 constexpr os::Duration longest_slow_period = 900ms;
 
+constexpr std::size_t identity_reader = 0;
 // The numbers after those of the field readers.
 constexpr std::size_t process_reader = most_readers - 1;
 constexpr std::size_t mig_reader = most_readers - 2;
@@ -51,7 +52,11 @@ void Worker::serve() {
     send_answer(true);
     return;
   }
-  run_xid_reader();  // First, because the last thing that a lost GPU tells is why.
+  if (!last_read_.at(identity_reader)) {
+    run_reader(identity_reader);
+    send_readings();  // At once: the next call may hang, and a stalled GPU should have a name.
+  }
+  run_xid_reader();  // Even if it is lost: the last thing that it tells is why.
   run_quick_readers();
   run_list_readers();
   std::optional<std::size_t> slow = next_slow_reader();
@@ -95,11 +100,10 @@ bool Worker::attach() {
 void Worker::run_quick_readers() {
   // The state is known only from a call that reaches the GPU, and this one takes no time.
   FieldSet<GpuField> wanted = request_.gpu_fields;
-  wanted.add({GpuField::name, GpuField::gpu_util});
+  wanted.add(GpuField::gpu_util);
   for (std::size_t index = 0; index < gpu_readers().size() && !device_.lost; ++index) {
     const Reader& reader = gpu_readers()[index];
     const bool due = reader.pace == Pace::every_sample ||
-                     (reader.pace == Pace::once && !last_read_.at(index)) ||
                      (reader.pace == Pace::rate && rate_window_passed(index));
     if (due && reader.fields.overlaps(wanted)) run_reader(index);
     // A slow driver is not a hung one, and the caller must be able to tell.

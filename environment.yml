@@ -1,0 +1,13 @@
+# Everything that scripts/build and scripts/test need, for a machine on which you are not root.
+name: gwatt
+channels:
+  - conda-forge
+dependencies:
+  - cxx-compiler
+  - cmake>=3.22
+  - ninja
+  - cli11
+  - pugixml
+  - gtest
+  - rapidcheck
+  - python>=3.10

@@ -1,0 +1,23 @@
+// All that the simulator exports. A definition with another signature does not compile.
+#pragma once
+
+#include "abi.hpp"
+
+namespace gwatt::nvml {
+
+#pragma GCC visibility push(default)
+extern "C" {
+#define GWATT_EXPORT(name, ...) Status name(__VA_ARGS__);
+GWATT_NVML_FUNCTIONS(GWATT_EXPORT)
+GWATT_OTHER_NVML_FUNCTIONS(GWATT_EXPORT)
+GWATT_SIMULATOR_FUNCTIONS(GWATT_EXPORT)
+#undef GWATT_EXPORT
+const char* nvmlErrorString(Status status);
+
+// Clients tell the early 535 drivers by which of these two exist. Neither is implemented.
+Status nvmlDeviceGetConfComputeMemSizeInfo(Handle, void*);
+Status nvmlDeviceGetRunningProcessDetailList(Handle, void*);
+}
+#pragma GCC visibility pop
+
+}  // namespace gwatt::nvml

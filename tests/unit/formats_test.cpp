@@ -1,0 +1,115 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <ctime>
+
+#include "formats/smi_cell.hpp"
+#include "formats/smi_csv_columns.hpp"
+#include "formats/timestamp.hpp"
+#include "gwatt/gwatt.h"
+#include "model/throttle.hpp"
+#include "text/strings.hpp"
+#include "text/unicode.hpp"
+
+namespace gwatt {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+Value cell(std::string_view text, GpuField field, bool dots_may_group = false) {
+  return smi::read_cell(text, info_of(field), {"", dots_may_group});
+}
+
+void use_zone(const char* zone) {
+  setenv("TZ", zone, 1);
+  tzset();
+}
+
+TEST(Cell, ConvertsToTheFieldsUnit) {
+  EXPECT_EQ(cell("217.24 W", GpuField::power), 217.24);
+  EXPECT_EQ(cell("217240 mW", GpuField::power), 217.24);
+  EXPECT_EQ(cell("2 GiB", GpuField::mem_used), 2048.0);
+  EXPECT_EQ(cell("1500000 us", GpuField::power_cap_time), 1.5);
+  EXPECT_EQ(cell("16x", GpuField::pcie_width), 16.0);
+  EXPECT_EQ(cell("-5 C", GpuField::temp), -5.0);
+}
+
+TEST(Cell, ReadsNumbersAsSpreadsheetsWriteThem) {
+  EXPECT_EQ(cell("217,24", GpuField::power, true), 217.24);
+  EXPECT_EQ(cell("1.200,50 W", GpuField::power, true), 1200.5);
+  EXPECT_EQ(cell("1,200.50", GpuField::power), 1200.5);
+  EXPECT_EQ(cell("81,559", GpuField::mem_total), 81559.0);
+  EXPECT_EQ(cell("81.559", GpuField::mem_total, true), 81559.0);
+  EXPECT_EQ(cell("81\u00A0559", GpuField::mem_total), 81559.0);
+  EXPECT_EQ(cell("8.1559E+04", GpuField::mem_total), 81559.0);
+  EXPECT_EQ(cell("100%", GpuField::gpu_util), 100.0);
+}
+
+TEST(Cell, RefusesWhatItWouldHaveToGuess) {
+  EXPECT_THROW(cell("1,200", GpuField::power), smi::BadCell);
+  EXPECT_THROW(cell("754.000", GpuField::mem_used, true), smi::BadCell);
+  EXPECT_THROW(cell("754 MiB", GpuField::power), smi::BadCell);
+  EXPECT_THROW(cell("-3", GpuField::power), smi::BadCell);
+  EXPECT_THROW(cell("1e999", GpuField::power), smi::BadCell);
+  EXPECT_THROW(cell("1.5", GpuField::gpu), smi::BadCell);
+  EXPECT_THROW(cell("warm", GpuField::temp), smi::BadCell);
+}
+
+TEST(Cell, KeepsTheReasonForAnAbsence) {
+  EXPECT_EQ(cell("[N/A]", GpuField::temp), Reason::unsupported);
+  EXPECT_EQ(cell("[Insufficient Permissions]", GpuField::temp), Reason::no_permission);
+  EXPECT_EQ(cell("GPU is lost", GpuField::temp), Reason::lost);
+  EXPECT_EQ(cell("[Unknown Error]", GpuField::name), Reason::error);
+}
+
+TEST(Csv, UnquotesCells) {
+  EXPECT_EQ(smi::split_cells(R"(a, "b,c" ,"""d""",,"")", ','), (Texts{"a", "b,c", "\"d\"", "", ""}));
+}
+
+TEST(Timestamp, ReadsEverySpellingOfOneMoment) {
+  use_zone("UTC0");
+  for (const char* spelling :
+       {"2026/07/14 08:12:53", "Tue Jul 14 08:12:53 2026", "2026-07-14T08:12:53Z",
+        "2026-07-14T10:12:53+02:00", "14.07.2026 08:12:53", "7/14/2026 8:12:53 AM",
+        "14/07/26 08:12:53", "14-Jul-2026 08:12:53", "1784016773"}) {
+    EXPECT_EQ(smi::read_timestamp(spelling), 1784016773.0) << spelling;  // From date -u +%s.
+  }
+  EXPECT_EQ(smi::read_timestamp("2026/07/14 08:12:53.353"), 1784016773.353);
+}
+
+TEST(Timestamp, RefusesAmbiguousAndImpossibleDates) {
+  for (const char* spelling : {"01/02/2026 08:12", "12:53.4", "2026/02/30 08:12:53",
+                               "2026/07/14 25:00:00", "2026/07/14 08:12:53 CST", "46217.34"}) {
+    EXPECT_THROW(smi::read_timestamp(spelling), smi::BadCell) << spelling;
+  }
+}
+
+TEST(Timestamp, RunsOnThroughTheRepeatedHour) {
+  use_zone("CET-1CEST,M3.5.0,M10.5.0/3");
+  const Value before = smi::read_timestamp("2026/10/25 02:59:59");
+  EXPECT_EQ(before, 1792889999.0);
+  EXPECT_EQ(smi::read_timestamp("2026/10/25 02:00:00", before), 1792890000.0);
+}
+
+TEST(Throttle, DropsIdlenessAndKeepsUnknownBits) {
+  EXPECT_EQ(throttle_names(throttle_value(0x1)), Texts{});
+  EXPECT_EQ(throttle_names(throttle_value(0x8000000000000845)),
+            (Texts{"hw_thermal", "power_cap", "unknown_0x800", "unknown"}));
+}
+
+TEST(Text, SpellsOutControlsAndCountsColumns) {
+  EXPECT_EQ(text::printable("a\x1b[2J\n\xc2\x9b\xff"), "a\\x1b[2J\\n\\x9b\uFFFD");
+  EXPECT_EQ(text::width("訓練e\u0301"), 5U);
+  EXPECT_EQ(text::prefix_of_width("訓練", 3), "訓");
+}
+
+TEST(Text, GivesPciAddressesInTheKernelsForm) {
+  EXPECT_EQ(text::canonical_pci_address("0000000F:3B:00.0"), "000f:3b:00.0");
+  EXPECT_EQ(text::canonical_pci_address("3b:00.1"), "0000:3b:00.1");
+  EXPECT_EQ(text::canonical_pci_address("GPU-3b"), std::nullopt);
+}
+
+TEST(Library, TellsItsVersion) { EXPECT_STREQ(gwatt_version(), GWATT_VERSION); }
+
+}  // namespace
+}  // namespace gwatt

@@ -1,0 +1,88 @@
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <future>
+
+#include "model/rate.hpp"
+#include "os/errands.hpp"
+#include "sources/nvml/crash_policy.hpp"
+#include "sources/nvml/gpu_cache.hpp"
+#include "sources/nvml/sleep_policy.hpp"
+
+namespace gwatt {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr os::Instant start(1000h);
+
+TEST(Schedule, KeepsItsGridWhenATickRunsLong) {
+  EXPECT_EQ(os::next_tick(start, 100ms, start + 30ms), start + 100ms);
+  EXPECT_EQ(os::next_tick(start, 100ms, start + 140ms), start + 100ms);
+}
+
+TEST(Schedule, DropsTheTicksOfAPause) {
+  EXPECT_EQ(os::next_tick(start, 100ms, start + 10s + 70ms), start + 10s + 100ms);
+}
+
+TEST(Rate, IsAbsentAcrossAReset) {
+  EXPECT_EQ(rate_between({100, 1}, {400, 3}), 150.0);
+  EXPECT_EQ(rate_between({400, 1}, {100, 3}), Reason::pending);
+}
+
+TEST(CrashPolicy, RestsOnlyARepeatOffenderAndEverLonger) {
+  nvml::CrashPolicy policy;
+  policy.blame(5, start);
+  EXPECT_TRUE(policy.resting(start).none());
+  policy.blame(5, start);
+  EXPECT_EQ(policy.resting(start + 400ms).to_ullong(), 1U << 5U);
+  EXPECT_TRUE(policy.resting(start + 600ms).none());
+  policy.blame(5, start + 600ms);
+  EXPECT_TRUE(policy.resting(start + 1500ms).test(5));
+}
+
+TEST(SleepPolicy, LetsGoOfAnIdleGpuButNotOfABusyOne) {
+  nvml::SleepPolicy policy;
+  policy.saw_awake(true, start);
+  policy.saw_awake(false, start + 9s);
+  policy.saw_awake(true, start + 11s);
+  EXPECT_FALSE(policy.letting_go(start + 11s));
+  policy.saw_awake(true, start + 21s);
+  EXPECT_TRUE(policy.letting_go(start + 27s));
+  EXPECT_FALSE(policy.letting_go(start + 40s));
+}
+
+TEST(SleepPolicy, SeldomRetriesOnAGpuThatStaysAwake) {
+  nvml::SleepPolicy policy;
+  for (const auto time : {0s, 10s, 30s, 90s}) policy.saw_awake(true, start + time);
+  EXPECT_FALSE(policy.letting_go(start + 90s));
+  policy.saw_asleep();
+  for (const auto time : {100s, 110s}) policy.saw_awake(true, start + time);
+  EXPECT_TRUE(policy.letting_go(start + 110s));
+}
+
+TEST(GpuCache, WithdrawsAValuePastItsGreatestAge) {
+  nvml::PacketWriter packet(nvml::Topic::readings);
+  packet.put(GpuField::temp).put(start + 1s).put(Value(61.0));
+  nvml::PacketReader reader(packet.bytes());
+  reader.take<nvml::Topic>();
+  nvml::GpuCache cache;
+  cache.take_readings(reader);
+  EXPECT_EQ(cache.at(start, GpuState::ok)[GpuField::temp], 61.0);
+  EXPECT_EQ(cache.at(start, GpuState::ok)[GpuField::power], Reason::pending);
+  EXPECT_EQ(cache.at(start + 2s, GpuState::ok)[GpuField::temp], Reason::stalled);
+}
+
+TEST(Errands, FinishDespiteOneThatNeverReturns) {
+  std::promise<void> release;
+  const auto finished = std::make_shared<std::atomic<int>>(0);
+  os::Errands errands;
+  errands.post([released = release.get_future().share()] { released.wait(); });
+  for (int i = 0; i < 100; ++i) errands.post([finished] { ++*finished; });
+  errands.wait(os::Clock::now() + 1h);
+  EXPECT_EQ(*finished, 100);
+  release.set_value();
+}
+
+}  // namespace
+}  // namespace gwatt
