@@ -1,0 +1,47 @@
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, Gwatt
+
+
+def provide(build, scratch):
+    runner = Gwatt(build, scratch)
+    yield runner
+    for stream in runner.streams:
+        stream.process.kill()
+        stream.process.wait()
+    assert [report.read_text() for report in scratch.glob("sanitizer.*")] == []
+
+
+@pytest.fixture(params=["build", "build/sanitize"], ids=["release", "sanitize"])
+def gwatt(request, tmp_path):
+    yield from provide(ROOT / request.param, tmp_path)
+
+
+@pytest.fixture
+def release(tmp_path):
+    """The optimised build alone: other programs cannot load a sanitised library."""
+    yield from provide(ROOT / "build", tmp_path)
+
+
+@pytest.fixture
+def sanitized(tmp_path):
+    yield from provide(ROOT / "build/sanitize", tmp_path)
+
+
+@pytest.fixture
+def sleeper():
+    """Starts idle processes with the given arguments, and ends them."""
+    started = []
+
+    def start(*arguments):
+        command = [sys.executable, "-c", "print(flush=True);input()", *arguments]
+        started.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        started[-1].stdout.readline()
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()

@@ -1,0 +1,151 @@
+import os
+import signal
+
+import pytest
+from silent_fuse import silent_fuse
+from support import PATIENCE, eventually, has_ended, states, write_tree
+
+
+@pytest.fixture
+def fault(tmp_path):
+    """The simulator's faults last while this file exists."""
+    return tmp_path / "fault"
+
+
+def watch(gwatt, sim, *arguments):
+    stream = gwatt.stream("--demo", "stat", "0.05", *arguments, sim=f"gpus=3,{sim}")
+    stream.until_states("ok", "ok", "ok")
+    return stream
+
+
+def threads_of(pid):
+    return len(os.listdir(f"/proc/{pid}/task"))
+
+
+def test_a_lost_gpu_stays_listed_with_its_name_and_xid(gwatt, fault):
+    stream = watch(gwatt, f"lost=1,while={fault}", "--fields", "gpu,state,name,temp,last_xid")
+    fault.touch()
+    stream.until_states("ok", "lost", "ok")
+    _, lost, last = stream.tick(3)
+    assert (lost["name"], lost["last_xid"], lost["missing"]) == (last["name"], 79, {"temp": "lost"})
+    fault.unlink()
+    stream.until_states("ok", "ok", "ok")
+
+
+def test_a_gpu_lost_from_the_start_keeps_its_index(gwatt):
+    assert [(gpu["gpu"], gpu["state"]) for gpu in gwatt.demo("gpus=2,lost=0")] == [(0, "lost"), (1, "ok")]
+
+
+@pytest.mark.parametrize(
+    ("sim", "expected"),
+    [
+        ("hang=1", "ok stalled ok"),
+        ("hang=1,in=nvmlDeviceGetPcieThroughput", "ok stalled ok"),
+        ("hang=all", "stalled stalled stalled"),
+        ("hang=1,serial", "stalled stalled stalled"),
+    ],
+)
+def test_a_hang_stalls_piles_nothing_up_and_passes(gwatt, fault, sim, expected):
+    stream = watch(gwatt, f"{sim},while={fault}")
+    (probe,) = stream.probes()
+    threads = threads_of(probe)
+    fault.touch()
+    stream.until_states(*expected.split())
+    for _ in range(20):
+        tick = stream.tick(3)
+        assert states(tick) == expected.split()
+        assert (tick[1]["temp"], tick[1]["missing"]["temp"]) == (None, "stalled")
+        assert tick[1]["name"] == "NVIDIA H100 80GB HBM3"
+    assert (stream.probes(), threads_of(probe)) == ([probe], threads)
+    fault.unlink()
+    stream.until(3, lambda tick: all(line["temp"] and line["pci_tx"] for line in tick))
+
+
+@pytest.mark.parametrize("where", ["", ",in=nvmlDeviceGetFanSpeed", ",in=nvmlDeviceGetPcieThroughput"])
+def test_a_one_off_command_outlasts_a_hang(gwatt, where):
+    gpus = gwatt.demo(f"gpus=2,hang=0{where}")
+    assert states(gpus) == ["stalled", "ok"]
+    assert gpus[0]["name"] == gpus[1]["name"]
+    assert gpus[1]["pci_rx"] is not None
+
+
+def test_a_driver_that_hangs_as_it_starts(gwatt, tmp_path):
+    card = "sys/bus/pci/devices/0000:1a:00.0/"
+    write_tree(tmp_path, {card + "vendor": "0x10de\n", card + "class": "0x030200\n"})
+    done = gwatt.run("--demo", "--sysroot", tmp_path, sim="hang=all,in=nvmlInit_v2")
+    assert "0000:1a:00.0  stalled" in done.stdout
+    assert "does not answer" in done.stderr
+
+
+def test_a_killed_probe_costs_no_tick(gwatt):
+    stream = watch(gwatt, "costs=off")
+    (probe,) = stream.probes()
+    os.kill(probe, signal.SIGKILL)
+    assert all(states(stream.tick(3)) == ["ok"] * 3 for _ in range(30))
+    assert len(stream.probes()) == 1
+    assert stream.probes() != [probe]
+
+
+def test_a_crashing_driver_is_outlived(gwatt, fault):
+    stream = watch(gwatt, f"crash=all,while={fault}")
+    fault.touch()
+    stream.until(3, lambda tick: tick[0]["gpu_util"] is None)
+    fault.unlink()
+    stream.until(3, lambda tick: all(list(line["missing"]) == ["fan_speed"] for line in tick))
+
+
+def test_a_call_that_always_crashes_costs_only_its_field(gwatt):
+    (gpu,) = gwatt.demo("geforce,crash=0,in=nvmlDeviceGetFanSpeed")
+    assert (gpu["state"], gpu["missing"]["fan_speed"]) == ("ok", "error")
+    assert gpu["power"] > 0
+    assert len(gpu["processes"]) == 2
+
+
+def test_a_crash_at_the_start_is_explained(gwatt):
+    assert "crashes" in gwatt.run("--demo", sim="crash=all,in=nvmlInit_v2").stderr
+
+
+@pytest.mark.parametrize("where", ["", ",in=nvmlDeviceGetHandleByIndex_v2"])
+def test_a_refused_gpu_gives_the_reason(gwatt, where):
+    refused, other = gwatt.demo(f"gpus=2,denied=0{where}")
+    assert {refused["missing"][name] for name in ("temp", "power", "processes")} == {"no_permission"}
+    assert other["temp"] > 0
+
+
+def test_the_probe_holds_none_of_the_callers_files_and_dies_with_it(gwatt, fault):
+    with open(gwatt.scratch / "inherited", "w") as inherited:
+        sim = f"gpus=1,hang=0,while={fault}"
+        stream = gwatt.stream("--demo", "stat", "0.05", sim=sim, pass_fds=[inherited.fileno()])
+    stream.line()
+    (probe,) = stream.probes()
+    held = [os.readlink(entry.path) for entry in os.scandir(f"/proc/{probe}/fd")]
+    assert not [name for name in held if "inherited" in name or "pipe" in name]
+    fault.touch()
+    stream.until_states("stalled")
+    stream.process.kill()
+    eventually(lambda: has_ended(probe))
+
+
+def test_an_uninterruptible_call_does_not_keep_gwatt_or_its_output(gwatt, fault, tmp_path):
+    with silent_fuse(tmp_path / "mount") as stuck:
+        sim = f"hang=all,block={tmp_path}/mount/file"
+        assert gwatt.run("--demo", sim=sim).stdout.count("stalled") == 8
+        assert stuck.is_set()
+        stream = watch(gwatt, f"{sim},while={fault}")
+        fault.touch()
+        stream.until_states("stalled", "stalled", "stalled")
+        stream.process.send_signal(signal.SIGINT)
+        stream.rest()
+        assert stream.process.wait(PATIENCE) == 0
+
+
+@pytest.mark.full
+def test_no_second_probe_joins_one_that_cannot_die(release, fault, tmp_path):
+    with silent_fuse(tmp_path / "mount"):
+        stream = watch(release, f"hang=all,block={tmp_path}/mount/file,while={fault}")
+        first = stream.probes()
+        fault.touch()
+        stream.tick(3 * 300)
+        assert stream.probes() == first
+        fault.unlink()
+    stream.until_states("ok", "ok", "ok")
