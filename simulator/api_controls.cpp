@@ -44,7 +44,8 @@ Status nvmlDeviceGetPowerManagementDefaultLimit(Handle handle, unsigned* milliwa
   });
 }
 
-Status nvmlDeviceGetPowerManagementLimitConstraints(Handle handle, unsigned* least, unsigned* most) {
+Status nvmlDeviceGetPowerManagementLimitConstraints(Handle handle, unsigned* least,
+                                                    unsigned* most) {
   return device_call({__func__}, handle, [&](const Device& device) {
     give_limit(device, least, device.model().min_limit);
     return give_limit(device, most, device.model().max_limit);
@@ -95,7 +96,8 @@ Status nvmlDeviceSetGpuLockedClocks(Handle handle, unsigned lowest, unsigned hig
 
 Status nvmlDeviceResetGpuLockedClocks(Handle handle) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return set(device, [](Controls& controls) { controls.lowest_clock = controls.highest_clock = 0; });
+    return set(device,
+               [](Controls& controls) { controls.lowest_clock = controls.highest_clock = 0; });
   });
 }
 
@@ -107,7 +109,8 @@ Status nvmlDeviceGetPersistenceMode(Handle handle, unsigned* enabled) {
 
 Status nvmlDeviceSetPersistenceMode(Handle handle, unsigned enabled) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return set(device, [&](Controls& controls) { controls.persistence_off = enabled == 0 ? 1 : 0; });
+    return set(device,
+               [&](Controls& controls) { controls.persistence_off = enabled == 0 ? 1 : 0; });
   });
 }
 

@@ -17,10 +17,13 @@ namespace {
 
 using namespace sim;
 
-bool has_gpm(const Device& device) { return device.model().datacenter && device.model().cuda_major >= 9; }
+bool has_gpm(const Device& device) {
+  return device.model().datacenter && device.model().cuda_major >= 9;
+}
 
 Status take_sample(const Device& device, double share, GpmSample sample) {
-  return give(sample, OpaqueGpmSample{os::Clock::now(), device.now, device.index, share}, has_gpm(device));
+  return give(sample, OpaqueGpmSample{os::Clock::now(), device.now, device.index, share},
+              has_gpm(device));
 }
 
 std::optional<double> percent_of_work(unsigned metric) {
@@ -55,12 +58,14 @@ Status nvmlGpmSampleFree(GpmSample sample) {
 }
 
 Status nvmlGpmSampleGet(Handle handle, GpmSample sample) {
-  return device_call({__func__}, handle, [&](const Device& device) { return take_sample(device, 1, sample); });
+  return device_call({__func__}, handle,
+                     [&](const Device& device) { return take_sample(device, 1, sample); });
 }
 
 Status nvmlGpmMigSampleGet(Handle handle, unsigned gpu_instance, GpmSample sample) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    if (!device.has_mig() || std::ranges::count(mig_slices(), gpu_instance, &MigSlice::gpu_instance) == 0) {
+    if (!device.has_mig() ||
+        std::ranges::count(mig_slices(), gpu_instance, &MigSlice::gpu_instance) == 0) {
       return Status::invalid_argument;
     }
     const bool busy = std::ranges::any_of(device.jobs(), [&](const Job& job) {

@@ -13,7 +13,8 @@ using namespace std::chrono_literals;
 ProcessV2 entry_for(const Device& device, const Job& job) {
   const bool counted = !device.config().machine.windows_host;
   return {job.pid, counted ? std::uint64_t{job.memory_mib} << 20U : no_u64,
-          job.slice != nullptr ? job.slice->gpu_instance : no_u32, job.slice != nullptr ? 0 : no_u32};
+          job.slice != nullptr ? job.slice->gpu_instance : no_u32,
+          job.slice != nullptr ? 0 : no_u32};
 }
 
 template <class Entry>
@@ -44,7 +45,8 @@ Status list(const char* function, bool Job::* kind, Handle handle, unsigned* cou
   });
 }
 
-Status list_v3(const char* function, bool Job::* kind, Handle handle, unsigned* count, ProcessV2* target) {
+Status list_v3(const char* function, bool Job::* kind, Handle handle, unsigned* count,
+               ProcessV2* target) {
   if (!is_early_535_library()) return list(function, kind, handle, count, target);
   return list(function, kind, handle, count, reinterpret_cast<ProcessEarly535*>(target));
 }
@@ -60,15 +62,15 @@ Status instance_call(const char* function, Handle handle, const Body& body) {
 
 extern "C" {
 
-#define GWATT_PROCESS_LISTS(name, kind)                                   \
-  Status name(Handle handle, unsigned* count, ProcessV1* target) {        \
-    return list(__func__, &Job::kind, handle, count, target);             \
-  }                                                                       \
-  Status name##_v2(Handle handle, unsigned* count, ProcessV2* target) {   \
-    return list(__func__, &Job::kind, handle, count, target);             \
-  }                                                                       \
-  Status name##_v3(Handle handle, unsigned* count, ProcessV2* target) {   \
-    return list_v3(__func__, &Job::kind, handle, count, target);          \
+#define GWATT_PROCESS_LISTS(name, kind)                                 \
+  Status name(Handle handle, unsigned* count, ProcessV1* target) {      \
+    return list(__func__, &Job::kind, handle, count, target);           \
+  }                                                                     \
+  Status name##_v2(Handle handle, unsigned* count, ProcessV2* target) { \
+    return list(__func__, &Job::kind, handle, count, target);           \
+  }                                                                     \
+  Status name##_v3(Handle handle, unsigned* count, ProcessV2* target) { \
+    return list_v3(__func__, &Job::kind, handle, count, target);        \
   }
 
 GWATT_PROCESS_LISTS(nvmlDeviceGetComputeRunningProcesses, compute)
@@ -81,7 +83,8 @@ Status nvmlDeviceGetProcessUtilization(Handle handle, ProcessSample* target, uns
     if (device.has_mig() || device.config().machine.windows_host) return Status::not_supported;
     const double update = device.last_update(0.2);
     const Load load = load_at(device.config(), device.index, update);
-    const auto unix_us = static_cast<std::uint64_t>((os::unix_time() - (device.now - update)) * 1e6);
+    const auto unix_us =
+        static_cast<std::uint64_t>((os::unix_time() - (device.now - update)) * 1e6);
     std::vector<ProcessSample> samples;
     for (const Job& job : device.jobs()) {
       const auto busy = static_cast<unsigned>(std::lround(100 * load.busy * job.share));
@@ -134,9 +137,8 @@ Status nvmlDeviceGetMigDeviceHandleByIndex(Handle handle, unsigned slot, Handle*
 }
 
 Status nvmlDeviceIsMigDeviceHandle(Handle handle, unsigned* answer) {
-  return device_call({__func__, 0us, true, true}, handle, [&](const Device& device) {
-    return give(answer, device.slice != nullptr);
-  });
+  return device_call({__func__, 0us, true, true}, handle,
+                     [&](const Device& device) { return give(answer, device.slice != nullptr); });
 }
 
 Status nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Handle handle, Handle* parent) {
@@ -146,11 +148,14 @@ Status nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Handle handle, Handle* paren
 }
 
 Status nvmlDeviceGetGpuInstanceId(Handle handle, unsigned* id) {
-  return instance_call(__func__, handle, [&](const Device&, const MigSlice& slice) { return give(id, slice.gpu_instance); });
+  return instance_call(__func__, handle, [&](const Device&, const MigSlice& slice) {
+    return give(id, slice.gpu_instance);
+  });
 }
 
 Status nvmlDeviceGetComputeInstanceId(Handle handle, unsigned* id) {
-  return instance_call(__func__, handle, [&](const Device&, const MigSlice&) { return give(id, 0); });
+  return instance_call(__func__, handle,
+                       [&](const Device&, const MigSlice&) { return give(id, 0); });
 }
 
 Status nvmlDeviceGetAttributes_v2(Handle handle, DeviceAttributes* attributes) {

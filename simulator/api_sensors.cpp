@@ -16,7 +16,8 @@ constexpr std::uint64_t mib = 1U << 20U;
 constexpr unsigned field_energy = 83, field_link_count = 91, field_power_average = 185;
 
 double celsius(const Device& device) {
-  return std::round(30 + 44 * device.point().watts / (device.model().idle_watts + device.model().work_watts));
+  return std::round(30 + 44 * device.point().watts /
+                             (device.model().idle_watts + device.model().work_watts));
 }
 
 double average_milliwatts(const Device& device) {
@@ -24,12 +25,17 @@ double average_milliwatts(const Device& device) {
   return std::round(device.driver.totals(device.index, end - 1, end).joules * 1000);
 }
 
-Totals since_boot(const Device& device) { return device.driver.totals(device.index, 0, device.last_update()); }
+Totals since_boot(const Device& device) {
+  return device.driver.totals(device.index, 0, device.last_update());
+}
 
 Status memory_of(const Device& device, MemoryV2& memory) {
-  if (device.model().integrated && !device.config().unified_memory_answers) return Status::not_supported;
-  if (device.has_mig() && device.slice == nullptr && device.config().unprivileged) return Status::no_permission;
-  memory.total = (device.slice != nullptr ? device.slice->total_mib : device.model().total_mib) * mib;
+  if (device.model().integrated && !device.config().unified_memory_answers)
+    return Status::not_supported;
+  if (device.has_mig() && device.slice == nullptr && device.config().unprivileged)
+    return Status::no_permission;
+  memory.total =
+      (device.slice != nullptr ? device.slice->total_mib : device.model().total_mib) * mib;
   memory.reserved = device.slice != nullptr ? 0 : device.model().reserved_mib * mib;
   memory.used = 0;
   for (const Job& job : device.jobs()) memory.used += job.memory_mib * mib;
@@ -51,9 +57,12 @@ std::optional<double> slowdown_field(const Device& device, unsigned id) {
 
 std::optional<double> field_value(const Device& device, unsigned id, unsigned scope) {
   const GpuModel& model = device.model();
-  const auto when = [](bool supported, double value) { return supported ? std::optional(value) : std::nullopt; };
+  const auto when = [](bool supported, double value) {
+    return supported ? std::optional(value) : std::nullopt;
+  };
   switch (id) {
-    case field_power_instant: return when(scope == power_scope_gpu, std::round(device.point().watts * 1000));
+    case field_power_instant:
+      return when(scope == power_scope_gpu, std::round(device.point().watts * 1000));
     case field_power_average: return when(scope == power_scope_gpu, average_milliwatts(device));
     case field_energy: return since_boot(device).joules * 1000;
     case field_power_cap_ns: return since_boot(device).capped_seconds * 1e9;
@@ -65,7 +74,8 @@ std::optional<double> field_value(const Device& device, unsigned id, unsigned sc
     case field_nvlink_rx_kib: {
       const double links = scope == all_links ? 18 : 1;
       const double work = device.driver.totals(device.index, 0, device.now).work_seconds;
-      return when(model.datacenter && !device.has_mig(), work * links * (id == field_nvlink_tx_kib ? 5e5 : 4e5));
+      return when(model.datacenter && !device.has_mig(),
+                  work * links * (id == field_nvlink_tx_kib ? 5e5 : 4e5));
     }
     default: return slowdown_field(device, id);
   }
@@ -84,7 +94,8 @@ Cost batch_cost(std::span<const FieldValue> fields) {
 
 Status give_clock(const Device& device, unsigned type, unsigned graphics, unsigned* clock) {
   if (type > clock_video) return Status::invalid_argument;
-  if (type == clock_memory) return give(clock, device.model().memory_clock, !device.model().integrated);
+  if (type == clock_memory)
+    return give(clock, device.model().memory_clock, !device.model().integrated);
   return give(clock, type == clock_video ? graphics * 7 / 8 : graphics);
 }
 
@@ -103,7 +114,9 @@ Status nvmlDeviceGetUtilizationRates(Handle handle, Utilization* rates) {
   return device_call({__func__}, handle, [&](const Device& device) {
     const Load load = load_at(device.config(), device.index, device.last_update(0.2));
     const double memory = device.model().integrated ? 0 : 45 * load.busy * load.intensity;
-    return give(rates, Utilization{static_cast<unsigned>(std::lround(100 * load.busy)), static_cast<unsigned>(memory)},
+    return give(rates,
+                Utilization{static_cast<unsigned>(std::lround(100 * load.busy)),
+                            static_cast<unsigned>(memory)},
                 !device.has_mig());
   });
 }
@@ -117,27 +130,31 @@ Status nvmlDeviceGetDecoderUtilization(Handle handle, unsigned* percent, unsigne
 }
 
 Status nvmlDeviceGetMemoryInfo(Handle handle, MemoryV1* result) {
-  return device_call({.function = __func__, .for_instances = true}, handle, [&](const Device& device) {
-    MemoryV2 memory{};
-    const Status status = memory_of(device, memory);
-    if (status != Status::success) return status;
-    return give(result, MemoryV1{memory.total, memory.free, memory.used + memory.reserved});
-  });
+  return device_call(
+      {.function = __func__, .for_instances = true}, handle, [&](const Device& device) {
+        MemoryV2 memory{};
+        const Status status = memory_of(device, memory);
+        if (status != Status::success) return status;
+        return give(result, MemoryV1{memory.total, memory.free, memory.used + memory.reserved});
+      });
 }
 
 Status nvmlDeviceGetMemoryInfo_v2(Handle handle, MemoryV2* result) {
-  return device_call({.function = __func__, .for_instances = true}, handle, [&](const Device& device) {
-    if (result == nullptr) return Status::invalid_argument;
-    if (result->version != struct_version<MemoryV2>(2)) return Status::argument_version_mismatch;
-    return memory_of(device, *result);
-  });
+  return device_call({.function = __func__, .for_instances = true}, handle,
+                     [&](const Device& device) {
+                       if (result == nullptr) return Status::invalid_argument;
+                       if (result->version != struct_version<MemoryV2>(2))
+                         return Status::argument_version_mismatch;
+                       return memory_of(device, *result);
+                     });
 }
 
 Status nvmlDeviceGetBAR1MemoryInfo(Handle handle, Bar1Memory* result) {
-  return device_call({.function = __func__, .for_instances = true}, handle, [&](const Device& device) {
-    const std::uint64_t total = (device.model().datacenter ? 131072 : 256) * mib;
-    return give(result, Bar1Memory{total, total - mib, mib}, !device.model().integrated);
-  });
+  return device_call(
+      {.function = __func__, .for_instances = true}, handle, [&](const Device& device) {
+        const std::uint64_t total = (device.model().datacenter ? 131072 : 256) * mib;
+        return give(result, Bar1Memory{total, total - mib, mib}, !device.model().integrated);
+      });
 }
 
 Status nvmlDeviceGetTemperature(Handle handle, unsigned sensor, unsigned* result) {
@@ -161,7 +178,9 @@ Status nvmlDeviceGetFanSpeed(Handle handle, unsigned* percent) {
 }
 
 Status nvmlDeviceGetPowerUsage(Handle handle, unsigned* milliwatts) {
-  return device_call({__func__}, handle, [&](const Device& device) { return give(milliwatts, average_milliwatts(device)); });
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return give(milliwatts, average_milliwatts(device));
+  });
 }
 
 Status nvmlDeviceGetTotalEnergyConsumption(Handle handle, std::uint64_t* millijoules) {
@@ -171,11 +190,15 @@ Status nvmlDeviceGetTotalEnergyConsumption(Handle handle, std::uint64_t* millijo
 }
 
 Status nvmlDeviceGetClockInfo(Handle handle, unsigned type, unsigned* clock) {
-  return device_call({__func__}, handle, [&](const Device& device) { return give_clock(device, type, device.point().clock, clock); });
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return give_clock(device, type, device.point().clock, clock);
+  });
 }
 
 Status nvmlDeviceGetMaxClockInfo(Handle handle, unsigned type, unsigned* clock) {
-  return device_call({__func__}, handle, [&](const Device& device) { return give_clock(device, type, device.model().max_clock, clock); });
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return give_clock(device, type, device.model().max_clock, clock);
+  });
 }
 
 Status nvmlDeviceGetPerformanceState(Handle handle, unsigned* state) {
@@ -186,11 +209,13 @@ Status nvmlDeviceGetPerformanceState(Handle handle, unsigned* state) {
 }
 
 Status nvmlDeviceGetCurrentClocksEventReasons(Handle handle, std::uint64_t* reasons) {
-  return device_call({__func__}, handle, [&](const Device& device) { return give(reasons, device.point().reasons); });
+  return device_call({__func__}, handle,
+                     [&](const Device& device) { return give(reasons, device.point().reasons); });
 }
 
 Status nvmlDeviceGetCurrentClocksThrottleReasons(Handle handle, std::uint64_t* reasons) {
-  return device_call({__func__}, handle, [&](const Device& device) { return give(reasons, device.point().reasons); });
+  return device_call({__func__}, handle,
+                     [&](const Device& device) { return give(reasons, device.point().reasons); });
 }
 
 Status nvmlDeviceGetPcieThroughput(Handle handle, unsigned direction, unsigned* kb_per_second) {
@@ -209,11 +234,14 @@ Status nvmlDeviceGetCurrPcieLinkGeneration(Handle handle, unsigned* generation) 
 }
 
 Status nvmlDeviceGetMaxPcieLinkGeneration(Handle handle, unsigned* generation) {
-  return device_call({__func__}, handle, [&](const Device& device) { return give(generation, device.model().pcie_generation); });
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return give(generation, device.model().pcie_generation);
+  });
 }
 
 Status nvmlDeviceGetCurrPcieLinkWidth(Handle handle, unsigned* lanes) {
-  return device_call({__func__}, handle, [&](const Device& device) { return give(lanes, device.model().pcie_width); });
+  return device_call({__func__}, handle,
+                     [&](const Device& device) { return give(lanes, device.model().pcie_width); });
 }
 
 Status nvmlDeviceGetMaxPcieLinkWidth(Handle handle, unsigned* lanes) {
@@ -224,9 +252,11 @@ Status nvmlDeviceGetPcieReplayCounter(Handle handle, unsigned* replays) {
   return device_call({__func__}, handle, [&](const Device&) { return give(replays, 0); });
 }
 
-Status nvmlDeviceGetTotalEccErrors(Handle handle, unsigned type, unsigned /*period*/, std::uint64_t* count) {
+Status nvmlDeviceGetTotalEccErrors(Handle handle, unsigned type, unsigned /*period*/,
+                                   std::uint64_t* count) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return give(count, type == ecc_corrected && device.index == 3 ? 2 : 0, device.model().datacenter);
+    return give(count, type == ecc_corrected && device.index == 3 ? 2 : 0,
+                device.model().datacenter);
   });
 }
 

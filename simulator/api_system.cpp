@@ -22,15 +22,18 @@ std::string uuid_of(unsigned gpu, const MigSlice* slice) {
 }
 
 PciInfo pci_info_of(const GpuModel& model, unsigned gpu) {
-  PciInfo info{{}, model.integrated ? 0xFU : 0U, 0x1A + gpu * 3, 0, model.pci_device_id, 0x10DE, {}};
-  std::snprintf(info.legacy_bus_id.data(), info.legacy_bus_id.size(), "%04X:%02X:00.0", info.domain, info.bus & 0xFFU);
+  PciInfo info{{}, model.integrated ? 0xFU : 0U, 0x1A + gpu * 3, 0, model.pci_device_id, 0x10DE,
+               {}};
+  std::snprintf(info.legacy_bus_id.data(), info.legacy_bus_id.size(), "%04X:%02X:00.0", info.domain,
+                info.bus & 0xFFU);
   std::snprintf(info.bus_id.data(), info.bus_id.size(), "%08X:%02X:00.0", info.domain, info.bus);
   return info;
 }
 
 Status attach(Driver& driver, const char* function, unsigned gpu, Handle* handle,
               const MigSlice* slice = nullptr) {
-  const Status status = driver.admit(function, gpu, driver.attached.exchange(true) ? 0ms : 6ms, true);
+  const Status status =
+      driver.admit(function, gpu, driver.attached.exchange(true) ? 0ms : 6ms, true);
   return status == Status::success ? give(handle, driver.handle_of(gpu, slice)) : status;
 }
 
@@ -82,23 +85,30 @@ Status gwattSimDescribeMistake(char* buffer, unsigned size) {
 }
 
 Status nvmlSystemGetDriverVersion(char* buffer, unsigned size) {
-  return system_call(__func__, [&](Driver& driver) { return give_text(buffer, size, driver.config.driver); });
+  return system_call(__func__,
+                     [&](Driver& driver) { return give_text(buffer, size, driver.config.driver); });
 }
 
 Status nvmlSystemGetNVMLVersion(char* buffer, unsigned size) {
   return system_call(__func__, [&](Driver& driver) {
-    return give_text(buffer, size, std::to_string(driver.config.machine.cuda / 1000) + "." + driver.config.driver);
+    return give_text(
+        buffer, size,
+        std::to_string(driver.config.machine.cuda / 1000) + "." + driver.config.driver);
   });
 }
 
 Status nvmlSystemGetCudaDriverVersion(int* version) {
-  return system_call(__func__, [&](Driver& driver) { return give(version, driver.config.machine.cuda); });
+  return system_call(__func__,
+                     [&](Driver& driver) { return give(version, driver.config.machine.cuda); });
 }
 
-Status nvmlSystemGetCudaDriverVersion_v2(int* version) { return nvmlSystemGetCudaDriverVersion(version); }
+Status nvmlSystemGetCudaDriverVersion_v2(int* version) {
+  return nvmlSystemGetCudaDriverVersion(version);
+}
 
 Status nvmlDeviceGetCount_v2(unsigned* count) {
-  return system_call(__func__, [&](Driver& driver) { return give(count, driver.config.machine.gpu_count); });
+  return system_call(__func__,
+                     [&](Driver& driver) { return give(count, driver.config.machine.gpu_count); });
 }
 
 Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* handle) {
@@ -171,7 +181,8 @@ Status nvmlDeviceGetIndex(Handle handle, unsigned* index) {
 }
 
 Status nvmlDeviceGetMinorNumber(Handle handle, unsigned* minor) {
-  return device_call(identity(__func__), handle, [&](const Device& device) { return give(minor, device.index); });
+  return device_call(identity(__func__), handle,
+                     [&](const Device& device) { return give(minor, device.index); });
 }
 
 Status nvmlDeviceGetCudaComputeCapability(Handle handle, int* major, int* minor) {
@@ -204,9 +215,13 @@ Status nvmlDeviceGetDriverModel_v2(Handle handle, unsigned* current, unsigned* p
   return nvmlDeviceGetDriverModel(handle, current, pending);
 }
 
-Status nvmlDeviceGetConfComputeMemSizeInfo(Handle /*handle*/, void* /*sizes*/) { return Status::not_supported; }
+Status nvmlDeviceGetConfComputeMemSizeInfo(Handle /*handle*/, void* /*sizes*/) {
+  return Status::not_supported;
+}
 
-Status nvmlDeviceGetRunningProcessDetailList(Handle /*handle*/, void* /*list*/) { return Status::not_supported; }
+Status nvmlDeviceGetRunningProcessDetailList(Handle /*handle*/, void* /*list*/) {
+  return Status::not_supported;
+}
 
 }  // extern "C"
 

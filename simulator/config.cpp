@@ -94,7 +94,8 @@ void apply(Config& config, Text entry) {
     if (option == options.end()) throw std::invalid_argument("is unknown. " + known_words());
     option->set(config, entry.substr(std::min(key.size() + 1, entry.size())));
   } catch (const std::invalid_argument& mistake) {
-    throw std::invalid_argument("GWATT_SIM: '" + std::string(entry.substr(0, 60)) + "' " + mistake.what());
+    throw std::invalid_argument("GWATT_SIM: '" + std::string(entry.substr(0, 60)) + "' " +
+                                mistake.what());
   }
 }
 

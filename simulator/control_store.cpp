@@ -16,9 +16,9 @@ ControlStore::ControlStore(std::string_view machine) {
   const std::string path =
       directory + "/gwatt-sim-v1-" + std::to_string(geteuid()) + "-" + std::string(machine);
   file_ = os::Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
-  struct stat facts {};
-  if (!file_ || fstat(file_.get(), &facts) != 0 || facts.st_uid != geteuid() || facts.st_nlink != 1 ||
-      posix_fallocate(file_.get(), 0, sizeof(Entries)) != 0) {
+  struct stat facts{};
+  if (!file_ || fstat(file_.get(), &facts) != 0 || facts.st_uid != geteuid() ||
+      facts.st_nlink != 1 || posix_fallocate(file_.get(), 0, sizeof(Entries)) != 0) {
     return;
   }
   void* memory = mmap(nullptr, sizeof(Entries), PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);

@@ -31,13 +31,15 @@ const Loaded& loaded() {
 
 }  // namespace
 
-Driver::Driver(Config configuration) : config(std::move(configuration)), store_(config.machine.key) {
+Driver::Driver(Config configuration)
+    : config(std::move(configuration)), store_(config.machine.key) {
   for (unsigned gpu = 0; gpu < most_gpus; ++gpu) {
     *handle_of(gpu) = {gpu, nullptr};
     for (const MigSlice& slice : mig_slices()) *handle_of(gpu, &slice) = {gpu, &slice};
   }
   if (!config.call_log.empty()) {
-    call_log_ = os::Descriptor(open(config.call_log.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644));
+    call_log_ = os::Descriptor(
+        open(config.call_log.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644));
     if (!call_log_) throw std::invalid_argument("GWATT_SIM: cannot write to " + config.call_log);
   }
 }
@@ -65,7 +67,8 @@ bool Driver::faults_active() const {
          (config.while_file.empty() || os::exists(config.while_file));
 }
 
-Status Driver::admit(std::string_view function, std::optional<unsigned> gpu, Cost cost, bool cached) {
+Status Driver::admit(std::string_view function, std::optional<unsigned> gpu, Cost cost,
+                     bool cached) {
   if (call_log_) {
     const std::string line = std::string(function) + (gpu ? " " + std::to_string(*gpu) : "") + "\n";
     if (write(call_log_.get(), line.data(), line.size()) < 0) return Status::operating_system;

@@ -17,8 +17,8 @@ double watts_at(const GpuModel& model, const Load& load, unsigned clock) {
   return model.idle_watts + work * clock / model.max_clock * voltage * voltage;
 }
 
-Totals integrate_by_second(const Config& config, unsigned gpu, const Controls& controls, double from,
-                           double to) {
+Totals integrate_by_second(const Config& config, unsigned gpu, const Controls& controls,
+                           double from, double to) {
   Totals totals;
   while (from < to) {
     const double end = std::min(std::floor(from) + 1, to);
@@ -46,8 +46,10 @@ double power_limit(const GpuModel& model, const Controls& controls) {
 
 OperatingPoint operating_point(const GpuModel& model, const Controls& controls, const Load& load) {
   const bool locked = controls.highest_clock != 0;
-  if (load.busy == 0) return {std::max(model.min_clock, controls.lowest_clock), model.idle_watts, idle};
-  OperatingPoint point{locked ? controls.highest_clock : model.max_clock, 0, locked ? clock_setting : 0};
+  if (load.busy == 0)
+    return {std::max(model.min_clock, controls.lowest_clock), model.idle_watts, idle};
+  OperatingPoint point{locked ? controls.highest_clock : model.max_clock, 0,
+                       locked ? clock_setting : 0};
   const double limit = power_limit(model, controls);
   while (limit > 0 && point.clock > model.min_clock && watts_at(model, load, point.clock) > limit) {
     point.clock -= clock_step;
@@ -57,7 +59,8 @@ OperatingPoint operating_point(const GpuModel& model, const Controls& controls, 
   return point;
 }
 
-Totals integrate(const Config& config, unsigned gpu, const Controls& controls, double from, double to) {
+Totals integrate(const Config& config, unsigned gpu, const Controls& controls, double from,
+                 double to) {
   const double cycles = std::floor(std::max(to - from, 0.0) / cycle_seconds);
   Totals totals = integrate_by_second(config, gpu, controls, from + cycles * cycle_seconds, to);
   if (cycles > 0) totals.add(integrate_by_second(config, gpu, controls, 0, cycle_seconds), cycles);

@@ -36,6 +36,7 @@ double power_limit(const GpuModel& model, const Controls& controls);
 OperatingPoint operating_point(const GpuModel& model, const Controls& controls, const Load& load);
 
 /// The exact sums from one time to a later one, under unchanging controls.
-Totals integrate(const Config& config, unsigned gpu, const Controls& controls, double from, double to);
+Totals integrate(const Config& config, unsigned gpu, const Controls& controls, double from,
+                 double to);
 
 }  // namespace gwatt::sim

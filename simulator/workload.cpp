@@ -10,7 +10,16 @@ namespace {
 constexpr unsigned first_pid = 4'200'000;
 constexpr unsigned pids_a_program = 100'000;
 
-enum class Program : std::uint8_t { training, serving, notebook, sweep, display, render, client, worker };
+enum class Program : std::uint8_t {
+  training,
+  serving,
+  notebook,
+  sweep,
+  display,
+  render,
+  client,
+  worker
+};
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 8> programs{{
     {"nlp", "python train.py --config 8b.yaml --rank "},

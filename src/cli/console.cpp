@@ -70,7 +70,8 @@ void print(std::string_view lines) {
     const int failure = write_all(STDOUT_FILENO, lines.substr(0, end + 1));
     if (failure == EPIPE || failure == ECONNRESET) throw OutputClosed{};
     if (failure != 0) {
-      throw Error(Failure::failed, "cannot write to standard output: " + os::describe_errno(failure));
+      throw Error(Failure::failed,
+                  "cannot write to standard output: " + os::describe_errno(failure));
     }
     lines.remove_prefix(end + 1);
   }
@@ -101,9 +102,9 @@ views::Display detect_display() {
   if (asked && *asked > 0) display.columns = *asked;
   display.columns = std::max(display.columns, narrowest);
   const auto is_set = [](const char* name) { return !os::variable(name).value_or("").empty(); };
-  display.colour = !is_set("NO_COLOR") &&
-                   ((terminal && os::variable("TERM") != "dumb") ||
-                    (is_set("CLICOLOR_FORCE") && os::variable("CLICOLOR_FORCE") != "0"));
+  display.colour =
+      !is_set("NO_COLOR") && ((terminal && os::variable("TERM") != "dumb") ||
+                              (is_set("CLICOLOR_FORCE") && os::variable("CLICOLOR_FORCE") != "0"));
   display.unicode = locale_is_utf8();
   return display;
 }

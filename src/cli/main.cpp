@@ -41,7 +41,8 @@ CLI::App* add_stat(CLI::App& app, StatOptions& options) {
   CLI::App* stat = app.add_subcommand("stat", "One JSON line for each GPU, every DELAY seconds");
   stat->add_option("DELAY", options.delay, "Seconds between ticks (default 1)")->type_name("");
   add_text(*stat, "COUNT", options.count, "Ticks to print (default: until Ctrl+C)")->type_name("");
-  add_text(*stat, "--fields", options.fields, "Names from `gwatt fields`, or `all`")->type_name("LIST");
+  add_text(*stat, "--fields", options.fields, "Names from `gwatt fields`, or `all`")
+      ->type_name("LIST");
   stat->add_flag("--csv", options.csv, "CSV instead of JSON");
   return stat;
 }
@@ -68,7 +69,8 @@ void run(int argc, char** argv) {
   CLI::App* stat = add_stat(app, stat_options);
   CLI::App* fields = app.add_subcommand("fields", "Every field's name, unit and meaning");
   fields->add_flag("--markdown", fields_options.markdown, "As a Markdown page");
-  for (CLI::App* command : {&app, top, stat}) add_source_options(*command, source, live_source_named);
+  for (CLI::App* command : {&app, top, stat})
+    add_source_options(*command, source, live_source_named);
   for (CLI::App* command : {top, stat, fields}) command->footer("");
   fields->fallthrough();
 
@@ -85,7 +87,8 @@ void run(int argc, char** argv) {
     throw Error(Failure::usage, error.what() + (". See `gwatt " + command + "--help`"));
   }
   if (source.from && live_source_named) {
-    throw Error(Failure::usage, "--from reads a file, and --demo and --nvml a driver. Give only one");
+    throw Error(Failure::usage,
+                "--from reads a file, and --demo and --nvml a driver. Give only one");
   }
 
   if (stat->parsed()) {

@@ -90,7 +90,9 @@ void JsonObject::add_json(std::string_view name, std::string_view json) {
   members_.append("\"").append(name).append("\": ").append(json).append(", ");
 }
 
-std::string JsonObject::finish() const { return "{" + members_ + "\"missing\": {" + missing_ + "}}"; }
+std::string JsonObject::finish() const {
+  return "{" + members_ + "\"missing\": {" + missing_ + "}}";
+}
 
 std::string snapshot_json(const Snapshot& snapshot) {
   JsonObject object;

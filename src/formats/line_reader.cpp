@@ -41,9 +41,9 @@ std::optional<std::string_view> LineReader::next() {
     while (length < rest.size() && rest[length] != '\n' && rest[length] != '\r') ++length;
     ended_ = length < rest.size();
     if (length > longest_line) {
-      throw Error(Failure::failed,
-                  locate(line_number_ + 1, "the line is longer than the limit of 16 MiB. Is this "
-                                           "the output of nvidia-smi?"));
+      throw Error(Failure::failed, locate(line_number_ + 1,
+                                          "the line is longer than the limit of 16 MiB. Is this "
+                                          "the output of nvidia-smi?"));
     }
     if (ended_ || !fill()) break;
   }

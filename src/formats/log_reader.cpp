@@ -31,11 +31,13 @@ std::unique_ptr<LogReader> open_log(const std::string& path, Warn warn) {
       return smi::read_csv(std::move(lines), std::move(warn));
     }
   }
-  const std::string cause = first_text == 0 ? "the file is empty" : "this is no log that gwatt knows";
-  throw Error(Failure::failed,
-              lines->locate(first_text, cause + ". It reads the output of `nvidia-smi -q -x`, and of "
-                                                "`nvidia-smi --query-gpu=... --format=csv` with "
-                                                "its header line"));
+  const std::string cause =
+      first_text == 0 ? "the file is empty" : "this is no log that gwatt knows";
+  throw Error(
+      Failure::failed,
+      lines->locate(first_text, cause + ". It reads the output of `nvidia-smi -q -x`, and of "
+                                        "`nvidia-smi --query-gpu=... --format=csv` with "
+                                        "its header line"));
 }
 
 void complete_logged_gpu(Gpu& logged) {

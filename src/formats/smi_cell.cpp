@@ -17,13 +17,21 @@ struct Unit {
 
 // Old drivers write MB for MiB.
 constexpr std::array<Unit, 16> units{{
-    {"mib", "MiB", 1}, {"mb", "MiB", 1}, {"gib", "MiB", 1024}, {"kib", "MiB", 1, 1024},
-    {"w", "W", 1}, {"mw", "W", 1, 1000},
+    {"mib", "MiB", 1},
+    {"mb", "MiB", 1},
+    {"gib", "MiB", 1024},
+    {"kib", "MiB", 1, 1024},
+    {"w", "W", 1},
+    {"mw", "W", 1, 1000},
     {"mhz", "MHz", 1},
-    {"c", "°C", 1}, {"°c", "°C", 1},
+    {"c", "°C", 1},
+    {"°c", "°C", 1},
     {"%", "%", 1},
-    {"kb/s", "KB/s", 1}, {"mb/s", "KB/s", 1024},
-    {"us", "s", 1, 1e6}, {"ms", "s", 1, 1e3}, {"s", "s", 1},
+    {"kb/s", "KB/s", 1},
+    {"mb/s", "KB/s", 1024},
+    {"us", "s", 1, 1e6},
+    {"ms", "s", 1, 1e3},
+    {"s", "s", 1},
     {"x", "", 1},
 }};
 
@@ -31,10 +39,12 @@ bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 // Spreadsheets pad and group with spaces of several widths, and with apostrophes.
 std::string without_spacing(std::string_view cell) {
-  static constexpr std::array<std::string_view, 6> spacers{" ", "'", "\u00A0", "\u202F", "\u2009", "\u2019"};
+  static constexpr std::array<std::string_view, 6> spacers{" ",      "'",      "\u00A0",
+                                                           "\u202F", "\u2009", "\u2019"};
   std::string packed;
   while (!cell.empty()) {
-    const auto* spacer = std::ranges::find_if(spacers, [&](auto one) { return cell.starts_with(one); });
+    const auto* spacer =
+        std::ranges::find_if(spacers, [&](auto one) { return cell.starts_with(one); });
     if (spacer == spacers.end()) packed += cell.front();
     cell.remove_prefix(spacer == spacers.end() ? 1 : spacer->size());
   }
@@ -44,11 +54,13 @@ std::string without_spacing(std::string_view cell) {
 bool is_grouped(std::string_view digits, char mark) {
   const std::vector<std::string_view> groups = text::split(digits, mark);
   return groups.size() > 1 && !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(), [](auto group) { return group.size() == 3; });
+         std::all_of(groups.begin() + 1, groups.end(),
+                     [](auto group) { return group.size() == 3; });
 }
 
 // Rewrites digits with commas and dots as C writes them. nvidia-smi gives decimals only for watts.
-std::string plain_digits(std::string digits, std::string_view cell, bool whole, bool dots_may_group) {
+std::string plain_digits(std::string digits, std::string_view cell, bool whole,
+                         bool dots_may_group) {
   const std::size_t last = digits.find_last_of(",.");
   if (last == std::string::npos) return digits;
   const char mark = digits[last];
@@ -82,7 +94,8 @@ double read_number(std::string_view cell, const FieldInfo& field, const NumberSt
   const std::string unit = text::lower(end < packed.size() ? packed.substr(end) : style.unit);
   if (unit.empty()) return *number;
   for (const Unit& known : units) {
-    if (known.written == unit && known.of_field == field.unit) return *number * known.times / known.over;
+    if (known.written == unit && known.of_field == field.unit)
+      return *number * known.times / known.over;
   }
   throw BadCell(cell, "has the unit '" + unit + "', which does not fit. Check the columns' order");
 }

@@ -35,7 +35,8 @@ class CsvReader : public LogReader {
   std::optional<Snapshot> next() override {
     while (true) {
       // A live pipe's snapshot should not wait for the first row of the one after it.
-      if (!open_.gpus.empty() && open_.gpus.size() >= last_size_ && lines_->paused()) return close();
+      if (!open_.gpus.empty() && open_.gpus.size() >= last_size_ && lines_->paused())
+        return close();
       const auto line = lines_->next();
       if (!line) return finish();
       if (starts_new_table(*line)) {
@@ -68,8 +69,9 @@ class CsvReader : public LogReader {
     header_ = line;
     columns_ = CsvColumns::from_header(line);
     if (columns_ && columns_->lists_processes()) {
-      throw lines_->error("this is a list of processes, not of GPUs. Give the output of "
-                          "`nvidia-smi --query-gpu=... --format=csv`, or of `nvidia-smi -q -x`");
+      throw lines_->error(
+          "this is a list of processes, not of GPUs. Give the output of "
+          "`nvidia-smi --query-gpu=... --format=csv`, or of `nvidia-smi -q -x`");
     }
   }
 
@@ -84,7 +86,8 @@ class CsvReader : public LogReader {
     const std::size_t expected = columns_->size();
     const bool has_unit = cells.size() >= expected && ends_in_unit(cells[expected - 1]);
     const bool lost_unit = rows_end_in_unit_ && !has_unit && !absence_in(cells.back());
-    if (!lines_->line_was_ended() && (cells.size() < expected || lost_unit || cells.back().empty())) {
+    if (!lines_->line_was_ended() &&
+        (cells.size() < expected || lost_unit || cells.back().empty())) {
       return skip_cut_off();
     }
     if (cells.size() < expected || !is_blank(cells, expected)) return refuse_row(cells.size());
@@ -127,7 +130,8 @@ class CsvReader : public LogReader {
 
   int index_of(const CsvRow& row) {
     if (row.gpu[GpuField::gpu].present()) return row.gpu.index();
-    const std::string key = row.gpu[GpuField::uuid].text_or("") + row.gpu[GpuField::pci_address].text_or("");
+    const std::string key =
+        row.gpu[GpuField::uuid].text_or("") + row.gpu[GpuField::pci_address].text_or("");
     if (key.empty()) return guess_index(row);
     if (indices_.size() > most_gpus_in_log) refuse_gpu_count();
     return indices_.try_emplace(key, static_cast<int>(indices_.size())).first->second;
@@ -140,7 +144,8 @@ class CsvReader : public LogReader {
     if (const auto count = row.gpu_count.number()) {
       return static_cast<double>(next) < *count ? static_cast<int>(next) : 0;
     }
-    if (row.gpu[GpuField::name] != open_.gpus.front()[GpuField::name]) return static_cast<int>(next);
+    if (row.gpu[GpuField::name] != open_.gpus.front()[GpuField::name])
+      return static_cast<int>(next);
     if (!std::exchange(warned_of_guess_, true)) {
       warn_(lines_->locate(lines_->line_number(),
                            "no column tells GPUs apart, so the rows are read as one GPU over "
@@ -170,7 +175,8 @@ class CsvReader : public LogReader {
 
   std::optional<Snapshot> finish() {
     if (!open_.gpus.empty()) return close();
-    if (last_size_ == 0) throw lines_->error("the header has no rows below it. Save the whole output");
+    if (last_size_ == 0)
+      throw lines_->error("the header has no rows below it. Save the whole output");
     return std::nullopt;
   }
 

@@ -91,7 +91,8 @@ char likely_separator(std::string_view header) {
 
 std::uint64_t read_mask(std::string_view cell) {
   const bool hexadecimal = cell.starts_with("0x") || cell.starts_with("0X");
-  const auto mask = text::parse_integer<std::uint64_t>(cell.substr(hexadecimal ? 2 : 0), hexadecimal ? 16 : 10);
+  const auto mask =
+      text::parse_integer<std::uint64_t>(cell.substr(hexadecimal ? 2 : 0), hexadecimal ? 16 : 10);
   if (!mask) throw BadCell(cell, "is not a mask such as 0x0000000000000004. Correct it");
   return *mask;
 }
@@ -137,7 +138,8 @@ std::optional<CsvColumns> CsvColumns::from_header(std::string_view line) {
   return header;
 }
 
-std::optional<CsvColumns::Column> CsvColumns::recognise(std::string_view heading, std::size_t position) {
+std::optional<CsvColumns::Column> CsvColumns::recognise(std::string_view heading,
+                                                        std::size_t position) {
   Column column;
   column.position = position;
   const std::size_t bracket = heading.find_first_of("[(");
@@ -147,7 +149,8 @@ std::optional<CsvColumns::Column> CsvColumns::recognise(std::string_view heading
     column.unit = text::trim(unit.substr(0, unit.find_first_of("])")));
   }
   const std::string_view key = column.name;
-  const auto* known = std::ranges::find(field_columns, key, [](const auto& entry) { return entry.first; });
+  const auto* known =
+      std::ranges::find(field_columns, key, [](const auto& entry) { return entry.first; });
   if (known != field_columns.end()) {
     column.field = known->second;
     column.rank = static_cast<std::size_t>(known - field_columns.begin());
@@ -158,7 +161,8 @@ std::optional<CsvColumns::Column> CsvColumns::recognise(std::string_view heading
     column.role = Role::hostname;
   } else if (key == "count") {
     column.role = Role::gpu_count;
-  } else if (key.starts_with("clocks_event_reasons.") || key.starts_with("clocks_throttle_reasons.")) {
+  } else if (key.starts_with("clocks_event_reasons.") ||
+             key.starts_with("clocks_throttle_reasons.")) {
     const std::string_view reason = key.substr(key.find('.') + 1);
     column.bit = throttle_bit(reason).value_or(0);
     column.role = reason == "active" ? Role::throttle_mask : Role::throttle_bit;

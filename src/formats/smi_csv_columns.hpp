@@ -33,7 +33,8 @@ class CsvColumns {
   [[nodiscard]] bool lists_processes() const { return lists_processes_; }
 
   /// Takes at least `size()` cells. Throws BadCell, naming the column.
-  [[nodiscard]] CsvRow read(const std::vector<std::string>& cells, const Value& previous_time) const;
+  [[nodiscard]] CsvRow read(const std::vector<std::string>& cells,
+                            const Value& previous_time) const;
 
  private:
   enum class Role : std::uint8_t { field, time, hostname, gpu_count, throttle_mask, throttle_bit };

@@ -70,8 +70,9 @@ class XmlReader : public LogReader {
     rest_.remove_prefix(length);
     bytes_ += length;
     if (bytes_ > largest_document) {
-      throw lines_->error("no <nvidia_smi_log> document ends within the limit of 16 MiB. Is this "
-                          "the output of `nvidia-smi -q -x`?");
+      throw lines_->error(
+          "no <nvidia_smi_log> document ends within the limit of 16 MiB. Is this "
+          "the output of `nvidia-smi -q -x`?");
     }
     if (close == nowhere && open != nowhere) {
       if (!document_.empty()) warn_cut_off(start_line_);

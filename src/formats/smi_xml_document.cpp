@@ -62,9 +62,12 @@ constexpr auto gpu_places = std::to_array<Place<GpuField>>({
     {perf_state, "performance_state"},
     {power_cap_time, "clocks_event_reasons_counters/clocks_event_reasons_counters_sw_power_cap"},
     {sync_boost_time, "clocks_event_reasons_counters/clocks_event_reasons_counters_sync_boost"},
-    {sw_thermal_time, "clocks_event_reasons_counters/clocks_event_reasons_counters_sw_therm_slowdown"},
-    {hw_thermal_time, "clocks_event_reasons_counters/clocks_event_reasons_counters_hw_therm_slowdown"},
-    {power_brake_time, "clocks_event_reasons_counters/clocks_event_reasons_counters_hw_power_brake"},
+    {sw_thermal_time,
+     "clocks_event_reasons_counters/clocks_event_reasons_counters_sw_therm_slowdown"},
+    {hw_thermal_time,
+     "clocks_event_reasons_counters/clocks_event_reasons_counters_hw_therm_slowdown"},
+    {power_brake_time,
+     "clocks_event_reasons_counters/clocks_event_reasons_counters_hw_power_brake"},
     {pci_tx, "pci/tx_util"},
     {pci_rx, "pci/rx_util"},
     {pcie_gen, "pci/pci_gpu_link_info/pcie_gen/current_link_gen"},
@@ -228,7 +231,8 @@ Snapshot read_document(const std::string& xml, const LineReader& file, std::size
     return Error(Failure::failed, file.locate(first_line + lines, problem));
   };
   if (std::ranges::count(xml, '<') > most_tags) {
-    throw error_at(0, "the document has more tags than the limit of 500000. Is it from nvidia-smi?");
+    throw error_at(0,
+                   "the document has more tags than the limit of 500000. Is it from nvidia-smi?");
   }
   pugi::xml_document document;
   const pugi::xml_parse_result parsed =

@@ -58,7 +58,8 @@ StatLines::StatLines(std::string_view fields) {
       for (const Column& column : known) add(column);
       continue;
     }
-    const auto found = std::ranges::find(known, name, [](const Column& one) { return one.info.name; });
+    const auto found =
+        std::ranges::find(known, name, [](const Column& one) { return one.info.name; });
     if (found != known.end()) {
       add(*found);
       continue;
@@ -69,9 +70,10 @@ StatLines::StatLines(std::string_view fields) {
         similar.emplace_back(column.info.name);
       }
     }
-    throw Error(Failure::usage, "'" + std::string(name) + "' is not a field of a GPU or the host. " +
-                                    (similar.empty() ? "" : "Similar: " + text::join(similar, ", ") + ". ") +
-                                    "`gwatt fields` lists them all");
+    throw Error(Failure::usage,
+                "'" + std::string(name) + "' is not a field of a GPU or the host. " +
+                    (similar.empty() ? "" : "Similar: " + text::join(similar, ", ") + ". ") +
+                    "`gwatt fields` lists them all");
   }
 }
 

@@ -39,7 +39,8 @@ bool take_word(std::string_view& text, std::string_view word) {
 
 std::optional<int> take_zone(std::string_view& text) {
   const bool utc = take_word(text, "z") || take_word(text, "utc") || take_word(text, "gmt");
-  if (!text.starts_with('+') && !text.starts_with('-')) return utc ? std::optional(0) : std::nullopt;
+  if (!text.starts_with('+') && !text.starts_with('-'))
+    return utc ? std::optional(0) : std::nullopt;
   const int sign = text.front() == '-' ? -1 : 1;
   text.remove_prefix(1);
   std::string offset(take_run(text, "0123456789:"));
@@ -121,7 +122,8 @@ double unix_minute(std::tm fields, const TimeOfDay& time, const Value& previous)
 Value read_timestamp(std::string_view cell, const Value& previous) {
   cell = text::trim(cell);
   if (const auto reason = absence_in(cell)) return *reason;
-  if (const auto seconds = text::parse_number(cell); seconds > 1e9 && seconds < 1e10) return *seconds;
+  if (const auto seconds = text::parse_number(cell); seconds > 1e9 && seconds < 1e10)
+    return *seconds;
 
   const std::string lowered = text::lower(cell);
   const std::size_t colon = lowered.find(':');

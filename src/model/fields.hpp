@@ -25,7 +25,8 @@ struct FieldInfo {
   std::string_view help;
 };
 
-inline constexpr FieldInfo time_info{"time", "s", Kind::gauge, "When the sample was taken, in Unix time"};
+inline constexpr FieldInfo time_info{"time", "s", Kind::gauge,
+                                     "When the sample was taken, in Unix time"};
 inline constexpr FieldInfo hostname_info{"hostname", "", Kind::text, "The machine's name"};
 
 // clang-format off

@@ -25,8 +25,10 @@ inline constexpr std::uint64_t idle_bit = 0x1;
 inline constexpr std::array<ThrottleCause, 10> throttle_causes{{
     {0x40, "hw_thermal", "hw heat", "The hardware cut the clocks because it is too hot", true},
     {0x80, "power_brake", "brake", "The power supply pulled the emergency brake", true},
-    {0x8, "hw_slowdown", "hw slow", "The hardware cut the clocks, for heat, power or a clock change", true},
-    {0x20, "sw_thermal", "thermal", "The driver lowered the clocks to keep the temperature down", true},
+    {0x8, "hw_slowdown", "hw slow",
+     "The hardware cut the clocks, for heat, power or a clock change", true},
+    {0x20, "sw_thermal", "thermal", "The driver lowered the clocks to keep the temperature down",
+     true},
     {0x4, "power_cap", "power", "The driver lowered the clocks to stay under the power limit"},
     {0x200, "board_limit", "board", "A limit of the board holds the clocks down"},
     {0x400, "reliability", "voltage", "The reliability voltage limit holds the clocks down"},

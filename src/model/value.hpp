@@ -12,7 +12,15 @@
 namespace gwatt {
 
 /// Why a value is absent.
-enum class Reason : std::uint8_t { unsupported, no_permission, pending, asleep, stalled, lost, error };
+enum class Reason : std::uint8_t {
+  unsupported,
+  no_permission,
+  pending,
+  asleep,
+  stalled,
+  lost,
+  error
+};
 
 struct ReasonInfo {
   std::string_view name;

@@ -82,7 +82,8 @@ void Monitor::warm_up(Query query) {
   const os::Instant begun = os::Clock::now();
   Snapshot first = sample(query);
   early_events_ = std::move(first.events);
-  if (std::ranges::any_of(first.gpus, [&](const Gpu& gpu) { return has_pending_rate(gpu, query); })) {
+  if (std::ranges::any_of(first.gpus,
+                          [&](const Gpu& gpu) { return has_pending_rate(gpu, query); })) {
     std::this_thread::sleep_for(rate_window);
   } else if (awaits_rate(first.host, query.host_fields)) {
     std::this_thread::sleep_until(begun + rate_window);

@@ -48,8 +48,9 @@ Error mismatch(Failure failure, const std::string& problem, const std::vector<Gp
       if (const std::string* value = gpu[field].text()) line += "  " + *value;
     }
   }
-  const std::string_view present =
-      gpus.empty() ? ". There is no GPU here; try --demo for simulated ones" : ". These are present:";
+  const std::string_view present = gpus.empty()
+                                       ? ". There is no GPU here; try --demo for simulated ones"
+                                       : ". These are present:";
   return {failure, problem + std::string(present), std::move(lines)};
 }
 
@@ -72,7 +73,8 @@ Query Selection::query() const {
   Query query;
   query.gpu_fields = identity_fields();
   const std::string named = text::join(entries_, ",") + cuda_visible_.value_or("");
-  if (text::contains(text::lower(named), "mig-")) query.mig_fields = {MigField::mig, MigField::uuid};
+  if (text::contains(text::lower(named), "mig-"))
+    query.mig_fields = {MigField::mig, MigField::uuid};
   return query;
 }
 
@@ -84,7 +86,8 @@ std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus) const {
       throw mismatch(Failure::absent, "no GPU matches '" + entry + "'", gpus);
     }
     if (entry != "visible" && found.size() > 1) {
-      throw mismatch(Failure::usage, "'" + entry + "' matches several GPUs; give more of the UUID", gpus);
+      throw mismatch(Failure::usage, "'" + entry + "' matches several GPUs; give more of the UUID",
+                     gpus);
     }
     indices.insert(indices.end(), found.begin(), found.end());
   }

@@ -26,7 +26,8 @@ std::string find_installed(const std::string& relative_path) {
 
 Settings Settings::from_environment() {
   const std::string demo = text::lower(variable("GWATT_DEMO"));
-  const bool demo_off = demo.empty() || demo == "0" || demo == "false" || demo == "no" || demo == "off";
+  const bool demo_off =
+      demo.empty() || demo == "0" || demo == "false" || demo == "no" || demo == "off";
   return {variable("GWATT_SYSROOT"), variable("GWATT_NVML"), !demo_off, variable("GWATT_SIM")};
 }
 
@@ -35,7 +36,8 @@ std::string find_probe() { return find_installed("bin/gwatt-probe"); }
 std::string find_simulator(const std::string& simulated) {
   // That driver is known by the symbols it lacks, so it needs a library of its own.
   const bool early_535 = std::ranges::count(text::split(simulated, ','), "early535") != 0;
-  return find_installed(early_535 ? "lib/gwatt/535/libnvidia-ml.so.1" : "lib/gwatt/libnvidia-ml.so.1");
+  return find_installed(early_535 ? "lib/gwatt/535/libnvidia-ml.so.1"
+                                  : "lib/gwatt/libnvidia-ml.so.1");
 }
 
 }  // namespace gwatt

@@ -70,7 +70,9 @@ std::optional<std::string> read_link(const std::string& path) {
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
-bool wait_readable(int descriptor, Instant deadline) { return wait_for(descriptor, POLLIN, deadline); }
+bool wait_readable(int descriptor, Instant deadline) {
+  return wait_for(descriptor, POLLIN, deadline);
+}
 
 bool wait_for(int descriptor, short events, Instant deadline) {
   pollfd watch{descriptor, events, 0};

@@ -134,7 +134,8 @@ Owners::Known Owners::identify(unsigned pid) {
 Reason Owners::why_not_found(unsigned pid, Reason reading) const {
   if (reading != Reason::unsupported) return reading;
   if (pids_may_be_foreign_) return Reason::no_permission;
-  // With hidepid, /proc denies that others' processes exist. Signal 0 only asks, and gets the truth.
+  // With hidepid, /proc denies that others' processes exist. Signal 0 only asks, and gets the
+  // truth.
   const auto id = static_cast<pid_t>(pid);
   const bool hidden = root_.empty() && id > 0 && kill(id, 0) != 0 && errno == EPERM;
   return hidden ? Reason::no_permission : Reason::lost;

@@ -62,7 +62,8 @@ void append_utf8(std::string& text, char32_t character) {
   unsigned following = 1;
   if (character >= 0x800) following = character >= 0x10000 ? 3 : 2;
   text += static_cast<char>((0xFF80U >> following) | (character >> (6 * following)));
-  while (following-- > 0) text += static_cast<char>(0x80U | ((character >> (6 * following)) & 0x3FU));
+  while (following-- > 0)
+    text += static_cast<char>(0x80U | ((character >> (6 * following)) & 0x3FU));
 }
 
 bool is_control(char32_t character) {

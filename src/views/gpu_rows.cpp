@@ -54,8 +54,10 @@ Line throttle_cell(const Value& causes, const Layout& layout) {
   if (!causes.present()) return absent_cell(causes);
   std::vector<std::string> names = throttle_names(causes);
   if (names.empty()) return {"none", Tone::faint};
-  const auto* const gravest = std::ranges::find(throttle_causes, names.front(), &ThrottleCause::name);
-  const Tone tone = gravest != throttle_causes.end() && gravest->alarming ? Tone::alarm : Tone::warning;
+  const auto* const gravest =
+      std::ranges::find(throttle_causes, names.front(), &ThrottleCause::name);
+  const Tone tone =
+      gravest != throttle_causes.end() && gravest->alarming ? Tone::alarm : Tone::warning;
   for (std::string& cause : names) std::ranges::replace(cause, '_', ' ');
   if (layout.every_cause) return {text::join(names, ", "), tone};
   const std::string_view label = gravest != throttle_causes.end() ? gravest->label : "unknown";
@@ -67,7 +69,8 @@ Line ratio_cell(Line part, const Value& whole, std::size_t whole_width, std::str
   const Line total = cell(whole, "", Tone::faint);
   return part.add("/", Tone::faint)
       .add(total)
-      .add(std::string(whole_width - std::min(whole_width, total.width()), ' ') + std::string(unit), Tone::faint);
+      .add(std::string(whole_width - std::min(whole_width, total.width()), ' ') + std::string(unit),
+           Tone::faint);
 }
 
 std::string_view trouble_in(const Gpu& one) {
@@ -89,11 +92,16 @@ class RowMaker {
 
   [[nodiscard]] std::vector<Grid::Column> columns() const {
     const bool all = layout_.fan_and_perf;
-    return {{"GPU", Align::right},  {"Name"},
-            {all ? "Fan" : "", Align::right}, {"Temp", Align::right},
-            {all ? "Perf" : ""},    {"Power", Align::right},
-            {"Memory", Align::right}, {""},
-            {"Util", Align::right}, {""},
+    return {{"GPU", Align::right},
+            {"Name"},
+            {all ? "Fan" : "", Align::right},
+            {"Temp", Align::right},
+            {all ? "Perf" : ""},
+            {"Power", Align::right},
+            {"Memory", Align::right},
+            {""},
+            {"Util", Align::right},
+            {""},
             {"Throttle"}};
   }
 
@@ -101,7 +109,8 @@ class RowMaker {
     const Line index = cell(one[gpu], "", Tone::accent);
     const Line title = name_cell(one, layout_, display_);
     if (const std::string_view trouble = trouble_in(one); !trouble.empty()) {
-      return {index, title, Line(trouble, trouble.starts_with("asleep") ? Tone::faint : Tone::alarm)};
+      return {index, title,
+              Line(trouble, trouble.starts_with("asleep") ? Tone::faint : Tone::alarm)};
     }
     const Tone power_tone = tone_for(percent_of(one[power], one[power_limit]), 95, 110);
     const Tone util_tone = one[gpu_util].number() > 0.0 ? Tone::good : Tone::plain;
@@ -140,7 +149,8 @@ class RowMaker {
 
   [[nodiscard]] Line memory_bar(const Value& used, const Value& total) const {
     const Tone tone = memory_tone(used, total);
-    return bar(percent_of(used, total), layout_.bar_width, tone == Tone::plain ? Tone::accent : tone, display_);
+    return bar(percent_of(used, total), layout_.bar_width,
+               tone == Tone::plain ? Tone::accent : tone, display_);
   }
 
   Layout layout_;

@@ -71,7 +71,8 @@ std::vector<Line> process_rows(const std::vector<Gpu>& gpus, const Display& disp
     }
   }
   if (!processes.empty()) return with_commands(grid, processes, display);
-  const auto listed = std::ranges::count_if(gpus, [](const Gpu& gpu) { return !gpu.processes.missing; });
+  const auto listed =
+      std::ranges::count_if(gpus, [](const Gpu& gpu) { return !gpu.processes.missing; });
   if (listed == 0) return {};
   Line none("No running processes found", Tone::faint);
   if (listed < std::ssize(gpus)) none.add(" on the GPUs that list them", Tone::faint);

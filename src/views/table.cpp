@@ -64,7 +64,8 @@ std::vector<Line> host_items(const Host& host) {
   std::vector<Line> items;
   if (host[cpu_util].present()) items.push_back(labelled("CPU", fixed(cpu_util, 0) + "%"));
   if (host[load_15].present()) {
-    items.push_back(labelled("load", fixed(load_1, 2) + " " + fixed(load_5, 2) + " " + fixed(load_15, 2)));
+    items.push_back(
+        labelled("load", fixed(load_1, 2) + " " + fixed(load_5, 2) + " " + fixed(load_15, 2)));
     if (host[cpu_count].present()) {
       const std::string_view noun = host[cpu_count].number() == 1.0 ? " CPU" : " CPUs";
       items.back().add(" on " + fixed(cpu_count, 0) + std::string(noun), Tone::faint);

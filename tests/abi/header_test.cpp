@@ -49,12 +49,10 @@ struct Signature<Result(Arguments...)> {
   static std::string text() { return (shape<Result>() + ... + (" " + shape<Arguments>())); }
 };
 
-TEST(NvidiaHeader, HasEveryFunctionWithTheSameArguments) {
+TEST(NvidiaHeader, HasEveryFunctionWithTheSameArguments){
 #define EXPECT_SIGNATURE(name, ...) \
   EXPECT_EQ(Signature<Status(__VA_ARGS__)>::text(), Signature<decltype(::name)>::text()) << #name;
-  GWATT_NVML_FUNCTIONS(EXPECT_SIGNATURE)
-  GWATT_OTHER_NVML_FUNCTIONS(EXPECT_SIGNATURE)
-}
+    GWATT_NVML_FUNCTIONS(EXPECT_SIGNATURE) GWATT_OTHER_NVML_FUNCTIONS(EXPECT_SIGNATURE)}
 
 TEST(NvidiaHeader, HasTheSameLayouts) {
   EXPECT_SIZE(MemoryV1, nvmlMemory_t);
@@ -187,8 +185,8 @@ TEST(NvidiaHeader, HasTheSameConstants) {
   EXPECT_SAME(field_power_cap_ns, NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_POWER_CAP);
   EXPECT_SAME(field_sync_boost_ns, NVML_FI_DEV_CLOCKS_EVENT_REASON_SYNC_BOOST);
   EXPECT_SAME(field_slowdown_ns, NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN);
-  EXPECT_SAME(field_slowdown_ns+1, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN);
-  EXPECT_SAME(field_slowdown_ns+2, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN);
+  EXPECT_SAME(field_slowdown_ns + 1, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN);
+  EXPECT_SAME(field_slowdown_ns + 2, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN);
   EXPECT_SAME(field_memory_temperature, NVML_FI_DEV_MEMORY_TEMP);
   EXPECT_SAME(field_nvlink_tx_kib, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX);
   EXPECT_SAME(field_nvlink_rx_kib, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX);

@@ -12,7 +12,10 @@ NUMBERS = {
     "mem_util": ("utilization/memory_util", "utilization.memory"),
     "enc_util": ("utilization/encoder_util", "utilization.encoder"),
     "dec_util": ("utilization/decoder_util", "utilization.decoder"),
-    **{f"mem_{k}": (f"fb_memory_usage/{k}", f"memory.{k}") for k in ("used", "free", "reserved", "total")},
+    **{
+        f"mem_{k}": (f"fb_memory_usage/{k}", f"memory.{k}")
+        for k in ("used", "free", "reserved", "total")
+    },
     "temp": ("temperature/gpu_temp", "temperature.gpu"),
     "mem_temp": ("temperature/memory_temp", "temperature.memory"),
     "fan_speed": ("fan_speed", "fan.speed"),
@@ -121,11 +124,18 @@ def xml_gpu(node):
         "sram_uncorrectable sram_uncorrectable_parity sram_uncorrectable_secded dram_uncorrectable",
     )
     gpu["processes"] = [
-        [number(one.findtext("pid")), text(one.findtext("process_name")), number(one.findtext("used_memory"))]
+        [
+            number(one.findtext("pid")),
+            text(one.findtext("process_name")),
+            number(one.findtext("used_memory")),
+        ]
         for one in node.iterfind("processes/process_info")
     ]
     gpu["mig"] = [
-        [number(one.findtext(path)) for path in ("gpu_instance_id", "fb_memory_usage/used", "fb_memory_usage/total")]
+        [
+            number(one.findtext(path))
+            for path in ("gpu_instance_id", "fb_memory_usage/used", "fb_memory_usage/total")
+        ]
         for one in node.iterfind("mig_devices/mig_device")
     ]
     return gpu
@@ -143,7 +153,10 @@ def read_xml(path):
 
 def csv_gpu(row):
     gpu = common_fields(
-        row.get, 1, "clocks_event_reasons_counters.", lambda name: row.get(f"clocks_event_reasons.{name}")
+        row.get,
+        1,
+        "clocks_event_reasons_counters.",
+        lambda name: row.get(f"clocks_event_reasons.{name}"),
     )
     gpu["time"] = unix_time(row.get("timestamp"), "%Y/%m/%d %H:%M:%S.%f")
     gpu["driver"] = text(row.get("driver_version"))

@@ -11,7 +11,9 @@ from support import CAPTURES, SIMULATOR
 def captures(*patterns):
     paths = sorted(path for pattern in patterns for path in CAPTURES.glob(pattern))
     assert paths or not CAPTURES.exists()
-    return pytest.mark.parametrize("path", paths, ids=lambda path: f"{path.parent.name}/{path.name}")
+    return pytest.mark.parametrize(
+        "path", paths, ids=lambda path: f"{path.parent.name}/{path.name}"
+    )
 
 
 def comparable(gpu, keys):
@@ -26,8 +28,12 @@ def test_xml_matches_an_independent_reader(gwatt, path):
     assert len(snapshot["gpus"]) == len(expected) > 0
     for gpu, theirs in zip(snapshot["gpus"], expected):
         gpu["time"] = snapshot["time"]
-        gpu["processes"] = [[one["pid"], one["command"], one["mem_used"]] for one in gpu["processes"] or []]
-        gpu["mig"] = [[one["gpu_instance"], one["mem_used"], one["mem_total"]] for one in gpu["mig"] or []]
+        gpu["processes"] = [
+            [one["pid"], one["command"], one["mem_used"]] for one in gpu["processes"] or []
+        ]
+        gpu["mig"] = [
+            [one["gpu_instance"], one["mem_used"], one["mem_total"]] for one in gpu["mig"] or []
+        ]
         assert comparable(gpu, theirs) == theirs
     assert max(map(len, gwatt.run("--from", path).stdout.splitlines())) <= 80
 
@@ -44,7 +50,9 @@ def test_the_simulated_h100_is_the_captured_one(release, path):
     real, simulated = smi_reference.read_xml(path)[0], release.demo("h100")[7]
     constants = "name driver cuda_version mem_total mem_reserved power_limit gpu_clock_max "
     constants += "mem_clock_max pcie_gen_max pcie_width_max fan_speed module_power"
-    assert {key: simulated[key] for key in constants.split()} == {key: real[key] for key in constants.split()}
+    assert {key: simulated[key] for key in constants.split()} == {
+        key: real[key] for key in constants.split()
+    }
     assert simulated["power"] == pytest.approx(real["power"], rel=0.15)
 
 

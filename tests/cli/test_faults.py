@@ -33,7 +33,10 @@ def test_a_lost_gpu_stays_listed_with_its_name_and_xid(gwatt, fault):
 
 
 def test_a_gpu_lost_from_the_start_keeps_its_index(gwatt):
-    assert [(gpu["gpu"], gpu["state"]) for gpu in gwatt.demo("gpus=2,lost=0")] == [(0, "lost"), (1, "ok")]
+    assert [(gpu["gpu"], gpu["state"]) for gpu in gwatt.demo("gpus=2,lost=0")] == [
+        (0, "lost"),
+        (1, "ok"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +64,9 @@ def test_a_hang_stalls_piles_nothing_up_and_passes(gwatt, fault, sim, expected):
     stream.until(3, lambda tick: all(line["temp"] and line["pci_tx"] for line in tick))
 
 
-@pytest.mark.parametrize("where", ["", ",in=nvmlDeviceGetFanSpeed", ",in=nvmlDeviceGetPcieThroughput"])
+@pytest.mark.parametrize(
+    "where", ["", ",in=nvmlDeviceGetFanSpeed", ",in=nvmlDeviceGetPcieThroughput"]
+)
 def test_a_one_off_command_outlasts_a_hang(gwatt, where):
     gpus = gwatt.demo(f"gpus=2,hang=0{where}")
     assert states(gpus) == ["stalled", "ok"]
@@ -108,7 +113,9 @@ def test_a_crash_at_the_start_is_explained(gwatt):
 @pytest.mark.parametrize("where", ["", ",in=nvmlDeviceGetHandleByIndex_v2"])
 def test_a_refused_gpu_gives_the_reason(gwatt, where):
     refused, other = gwatt.demo(f"gpus=2,denied=0{where}")
-    assert {refused["missing"][name] for name in ("temp", "power", "processes")} == {"no_permission"}
+    assert {refused["missing"][name] for name in ("temp", "power", "processes")} == {
+        "no_permission"
+    }
     assert other["temp"] > 0
 
 

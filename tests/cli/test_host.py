@@ -45,7 +45,9 @@ def test_without_a_gpu_the_real_host_is_shown(gwatt):
 def test_without_a_gpu_stat_goes_on_and_says_why_once(gwatt, tmp_path):
     arguments = ("--sysroot", write_tree(tmp_path, HOST), "stat", "0.01", "3")
     lines = gwatt.lines(*arguments)
-    assert [(line["gpu"], line["temp"], line["ram_used"]) for line in lines] == [(None, None, 2048)] * 3
+    assert [(line["gpu"], line["temp"], line["ram_used"]) for line in lines] == [
+        (None, None, 2048)
+    ] * 3
     assert lines[0]["missing"]["temp"] == "unsupported"
     (notice,) = gwatt.run(*arguments).stderr.splitlines()
     assert "--demo" in notice

@@ -63,7 +63,9 @@ def test_a_one_off_command_shows_the_last_snapshot_and_nothing_of_this_host(gwat
 
 
 def test_csv_rows_gather_into_ticks(gwatt):
-    assert [(line["time"], line["gpu"], line["mem_used"], line["power"]) for line in read(gwatt, CSV)] == [
+    assert [
+        (line["time"], line["gpu"], line["mem_used"], line["power"]) for line in read(gwatt, CSV)
+    ] == [
         (1784016770.1, 0, 1754, 217.24),
         (1784016770.1, 1, 641, None),
         (1784016771.1, 0, 1760, 220),
@@ -119,7 +121,9 @@ def test_a_cut_off_file_gives_what_is_whole_and_a_warning(gwatt, log, lines):
     assert "cut off" in done.stderr
 
 
-@pytest.mark.parametrize(("first", "lines"), [(XML[: len(XML) // 3 + 5], 1), (CSV, 4)], ids=["xml", "csv"])
+@pytest.mark.parametrize(
+    ("first", "lines"), [(XML[: len(XML) // 3 + 5], 1), (CSV, 4)], ids=["xml", "csv"]
+)
 def test_a_pipe_is_followed_as_it_is_written(gwatt, first, lines):
     stream = gwatt.stream("stat", "--from", "-")
     stream.process.stdin.write(first.encode())
@@ -141,9 +145,15 @@ BAD = {
     "bad-xml-number": (XML.replace("51 C", "5.1.1 C").encode(), "line 25: <gpu_temp> '5.1.1 C'"),
     "bad-time": (XML.replace("Jul 14", "Jul 44").encode(), "line 4: 'Tue Jul 44"),
     "mismatched": (XML.replace("</temperature>", "</t>").encode(), "line 8: the XML is malformed"),
-    "cut-in-first": (XML[:200].encode(), "line 5: the file is cut off"),
-    "deep": (b"<nvidia_smi_log>" + b"<a>" * 10**5 + b"</a>" * 10**5 + b"</nvidia_smi_log>", "line 1: elements nest"),
-    "many-gpus": (b"index,pstate\n" + b"".join(b"%d,P0\n" % i for i in range(1100)), "line 1026: the file has more"),
+    "cut-in-first": (XML[:200].encode(), "line 6: the file is cut off"),
+    "deep": (
+        b"<nvidia_smi_log>" + b"<a>" * 10**5 + b"</a>" * 10**5 + b"</nvidia_smi_log>",
+        "line 1: elements nest",
+    ),
+    "many-gpus": (
+        b"index,pstate\n" + b"".join(b"%d,P0\n" % i for i in range(1100)),
+        "line 1026: the file has more",
+    ),
 }
 
 

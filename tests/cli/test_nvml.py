@@ -42,7 +42,9 @@ def test_a_driver_without_the_newer_symbols(sanitized):
 )
 def test_throttle_times_follow_their_moved_ids(gwatt, driver, expected):
     (gpu,) = gwatt.demo(f"gpus=1,driver={driver}")
-    assert [gpu[f"{cause}_time"] for cause in ("sw_thermal", "hw_thermal", "power_brake")] == [expected] * 3
+    assert [gpu[f"{cause}_time"] for cause in ("sw_thermal", "hw_thermal", "power_brake")] == [
+        expected
+    ] * 3
 
 
 def test_a_growing_list_is_read_whole(gwatt):
@@ -66,7 +68,9 @@ def test_lists_merge_without_counting_memory_twice(gwatt):
 @pytest.mark.parametrize("sim", ["mig", "mig,unprivileged"])
 def test_mig_instances_with_their_memory_and_processes(gwatt, sim):
     split, whole = gwatt.demo(sim)
-    assert [(one["mig"], one["name"], one["mem_total"], one["sm_count"]) for one in split["mig"]] == [
+    assert [
+        (one["mig"], one["name"], one["mem_total"], one["sm_count"]) for one in split["mig"]
+    ] == [
         (0, "3g.40gb", 40448, 60),
         (1, "2g.20gb", 20096, 32),
         (3, "1g.10gb", 9984, 16),
@@ -75,7 +79,11 @@ def test_mig_instances_with_their_memory_and_processes(gwatt, sim):
     held = {one["gpu_instance"]: one["mem_used"] for one in split["processes"]}
     assert held == {one["gpu_instance"]: one["mem_used"] for one in split["mig"][:3]}
     assert [one["sm_activity"] > 0 for one in split["mig"]] == [True, True, False, False]
-    assert split["missing"]["gpu_util"] == split["processes"][0]["missing"]["gpu_util"] == "unsupported"
+    assert (
+        split["missing"]["gpu_util"]
+        == split["processes"][0]["missing"]["gpu_util"]
+        == "unsupported"
+    )
     assert split["missing"].get("mem_used") == ("no_permission" if "unprivileged" in sim else None)
     assert (whole["mig"], [one["type"] for one in whole["processes"]]) == ([], ["mps", "mps"])
 
@@ -84,7 +92,12 @@ def test_mig_instances_with_their_memory_and_processes(gwatt, sim):
 def test_unified_memory_is_the_hosts(gwatt, tmp_path, sim):
     write_tree(tmp_path, {"proc/meminfo": "MemTotal: 8388608 kB\nMemAvailable: 6291456 kB\n"})
     (gpu,) = gwatt.demo(sim, "--sysroot", tmp_path)
-    assert [gpu[f"mem_{key}"] for key in ("used", "free", "total", "scope")] == [2048, 6144, 8192, "shared"]
+    assert [gpu[f"mem_{key}"] for key in ("used", "free", "total", "scope")] == [
+        2048,
+        6144,
+        8192,
+        "shared",
+    ]
     meaningless = ("mem_util", "mem_temp", "pcie_gen", "pcie_width", "power_limit")
     assert {gpu["missing"][name] for name in meaningless} == {"unsupported"}
     assert gpu["pci_address"].startswith("000f:")

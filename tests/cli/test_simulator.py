@@ -37,11 +37,17 @@ def busy(sleeper):
 
 
 def with_process_pairs(gpus):
-    return [{**gpu, "processes": sorted([one["pid"], one["mem_used"]] for one in gpu["processes"])} for gpu in gpus]
+    return [
+        {**gpu, "processes": sorted([one["pid"], one["mem_used"]] for one in gpu["processes"])}
+        for gpu in gpus
+    ]
 
 
 def test_nvidia_ml_py_agrees(release):
-    theirs = pynvml(release, "at=1000", """
+    theirs = pynvml(
+        release,
+        "at=1000",
+        """
         def field(gpu, id):
             (entry,) = nvmlDeviceGetFieldValues(gpu, [id])
             return entry.value.uiVal if entry.valueType == 1 else entry.value.ullVal
@@ -68,12 +74,16 @@ def test_nvidia_ml_py_agrees(release):
             "ecc_corrected": nvmlDeviceGetTotalEccErrors(gpu, 0, NVML_VOLATILE_ECC),
             "ecc_uncorrected": nvmlDeviceGetTotalEccErrors(gpu, 1, NVML_VOLATILE_ECC),
         } for gpu in gpus]
-    """)
+    """,
+    )
     assert_agree(release.demo("at=1000"), theirs)
 
 
 def test_nvidia_ml_py_agrees_on_gpm(release):
-    theirs = pynvml(release, "gpus=1,at=5", """
+    theirs = pynvml(
+        release,
+        "gpus=1,at=5",
+        """
         query = c_nvmlGpmMetricsGet_t(version=NVML_GPM_METRICS_GET_VERSION, numMetrics=2)
         query.sample1 = nvmlGpmSampleGet(gpus[0], nvmlGpmSampleAlloc())
         time.sleep(0.11)
@@ -81,7 +91,8 @@ def test_nvidia_ml_py_agrees_on_gpm(release):
         query.metrics[0].metricId = NVML_GPM_METRIC_ANY_TENSOR_UTIL
         query.metrics[1].metricId = NVML_GPM_METRIC_DRAM_BW_UTIL
         result = [round(metric.value, 1) for metric in nvmlGpmMetricsGet(query).metrics[:2]]
-    """)
+    """,
+    )
     (gpu,) = release.demo("gpus=1,at=5")
     assert [gpu["tensor_activity"], gpu["mem_bandwidth_util"]] == theirs
 
@@ -123,7 +134,9 @@ def test_nvitop_agrees(release, busy, machine):
     """
     theirs = json.loads(python(release, machine + busy, "-c", textwrap.dedent(program)))
     assert_agree(with_process_pairs(release.demo(machine + busy)), theirs)
-    assert release.demo(machine)[0]["driver"] in python(release, machine + busy, "-m", "nvitop", "-1")
+    assert release.demo(machine)[0]["driver"] in python(
+        release, machine + busy, "-m", "nvitop", "-1"
+    )
 
 
 def test_early_535_really_writes_long_entries(release):
@@ -146,12 +159,16 @@ def test_settings_hold_for_other_processes(release):
 
 
 def test_work_is_cheapest_between_the_extreme_clocks(release):
-    costs = pynvml(release, "gpus=1,at=5", """
+    costs = pynvml(
+        release,
+        "gpus=1,at=5",
+        """
         result = []
         for clock in (345, 1200, 1980):
             nvmlDeviceSetGpuLockedClocks(gpus[0], clock, clock)
             result.append(nvmlDeviceGetFieldValues(gpus[0], [186])[0].value.uiVal / clock)
-    """)
+    """,
+    )
     assert costs[0] > costs[1] < costs[2]
 
 
@@ -167,13 +184,17 @@ def test_energy_is_the_integral_of_power_and_steps_every_100_ms(release):
 
 
 def test_energy_never_goes_back_when_settings_change(release):
-    readings = pynvml(release, "mig,costs=off", """
+    readings = pynvml(
+        release,
+        "mig,costs=off",
+        """
         result = []
         for step in range(30):
             if step % 10 == 0:
                 nvmlDeviceSetPowerManagementLimit(gpus[1], 700000 if step == 10 else 200000)
             result.append(nvmlDeviceGetTotalEnergyConsumption(gpus[1]))
             time.sleep(0.02)
-    """)
+    """,
+    )
     assert readings == sorted(readings)
     assert readings[0] < readings[-1]

@@ -21,11 +21,13 @@ def on_terminal(gwatt, columns, **variables):
 
 def test_it_shows_what_the_snapshot_holds(gwatt):
     (gpu,) = gwatt.demo("geforce,at=5")
-    title, _, _, _, row, _, _, *processes = gwatt.run("--demo", sim="geforce,at=5").stdout.splitlines()
+    title, _, _, _, row, _, _, *processes = gwatt.run(
+        "--demo", sim="geforce,at=5"
+    ).stdout.splitlines()
     assert re.match(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ", title)
     assert all(part in title for part in (os.uname().nodename, gpu["driver"], "simulated"))
     assert " ".join(row.split()) == (
-        "0 GeForce RTX 4090 {fan_speed}% {temp}°C {perf_state} {power:.0f}/{power_limit} W "
+        "0 RTX 4090 {fan_speed}% {temp}°C {perf_state} {power:.0f}/{power_limit} W "
         "{mem_used}/{mem_total} MiB {gpu_util}% none".format(**gpu)
     )
     assert [" ".join(line.split()) for line in processes] == [
@@ -35,7 +37,9 @@ def test_it_shows_what_the_snapshot_holds(gwatt):
 
 def test_top_once_is_the_same_table(gwatt):
     plain = gwatt.run("--demo", sim="at=5").stdout.splitlines()
-    assert gwatt.run("top", "--once", GWATT_DEMO="1", sim="at=5").stdout.splitlines()[2:] == plain[2:]
+    assert (
+        gwatt.run("top", "--once", GWATT_DEMO="1", sim="at=5").stdout.splitlines()[2:] == plain[2:]
+    )
 
 
 @pytest.mark.parametrize("sim", ["h100", "mig", "gb10", "wsl", "lost=1,denied=2", "gpus=64"])

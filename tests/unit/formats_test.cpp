@@ -63,7 +63,8 @@ TEST(Cell, KeepsTheReasonForAnAbsence) {
 }
 
 TEST(Csv, UnquotesCells) {
-  EXPECT_EQ(smi::split_cells(R"(a, "b,c" ,"""d""",,"")", ','), (Texts{"a", "b,c", "\"d\"", "", ""}));
+  EXPECT_EQ(smi::split_cells(R"(a, "b,c" ,"""d""",,"")", ','),
+            (Texts{"a", "b,c", "\"d\"", "", ""}));
 }
 
 TEST(Timestamp, ReadsEverySpellingOfOneMoment) {

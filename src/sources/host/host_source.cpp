@@ -75,15 +75,17 @@ void HostSource::read_cpu(Host& host) {
   const std::vector<std::string_view> totals = text::words(lines.front());
   if (totals.size() < 5 || totals.front() != "cpu") return;
 
-  // user, nice, system, idle, iowait, irq, softirq, steal. The guest times after them repeat user's.
+  // user, nice, system, idle, iowait, irq, softirq, steal. The guest times after them repeat
+  // user's.
   CpuTicks ticks;
   for (std::size_t column = 1; column < std::min<std::size_t>(totals.size(), 9); ++column) {
     const auto count = text::parse_integer<std::uint64_t>(totals[column]);
     if (!count) return;
     (column == 4 || column == 5 ? ticks.idle : ticks.busy) += *count;
   }
-  const auto cpus = static_cast<std::size_t>(std::count_if(
-      lines.begin() + 1, lines.end(), [](std::string_view line) { return line.starts_with("cpu"); }));
+  const auto cpus = static_cast<std::size_t>(
+      std::count_if(lines.begin() + 1, lines.end(),
+                    [](std::string_view line) { return line.starts_with("cpu"); }));
   if (cpus > 0) host[cpu_count] = static_cast<double>(cpus);
   update_cpu_util(ticks, std::max<std::size_t>(cpus, 1));
   host[cpu_util] = cpu_util_;
@@ -95,7 +97,8 @@ void HostSource::update_cpu_util(const CpuTicks& ticks, std::size_t cpus) {
     const std::uint64_t idle = ticks.idle - std::min(ticks.idle, earlier_ticks_->idle);
     // The kernel counts in steps of 10 ms, so a shorter window would give only 0 or 100.
     if (busy + idle < 4 * cpus) return;
-    cpu_util_ = std::round(1000.0 * static_cast<double>(busy) / static_cast<double>(busy + idle)) / 10;
+    cpu_util_ =
+        std::round(1000.0 * static_cast<double>(busy) / static_cast<double>(busy + idle)) / 10;
   } else {
     cpu_util_ = Reason::pending;
   }

@@ -100,8 +100,8 @@ void NvmlSource::sample_awake(const Query& query, const std::vector<std::string>
   if (const auto& failure = probe_.failure()) {
     if (failure->stage == Stage::setup) throw Error(Failure::usage, explain(*failure));
     if (failure->stage == Stage::library && !setup_.library.empty() && probe_.gpu_count() == 0) {
-      throw Error(Failure::failed, "cannot load " + setup_.library + " as NVML: " +
-                                       failure->explanation +
+      throw Error(Failure::failed, "cannot load " + setup_.library +
+                                       " as NVML: " + failure->explanation +
                                        ". Give --nvml or GWATT_NVML a libnvidia-ml.so.1");
     }
     snapshot.notices.push_back(explain(*failure));

@@ -29,7 +29,8 @@ class NvmlSource : public Source {
   [[nodiscard]] std::string address_of(std::size_t gpu) const;
   [[nodiscard]] Gpu gpu_at(std::size_t gpu, os::Instant moment, GpuState state) const;
   [[nodiscard]] std::size_t listed_gpus() const;
-  void sample_awake(const Query& query, const std::vector<std::string>& sleeping, Snapshot& snapshot);
+  void sample_awake(const Query& query, const std::vector<std::string>& sleeping,
+                    Snapshot& snapshot);
   void sample_unread(const Query& query, bool asleep, Snapshot& snapshot);
 
   NvmlSetup setup_;

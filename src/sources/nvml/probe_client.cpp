@@ -62,7 +62,8 @@ void ProbeClient::exchange(Request request, std::optional<os::Duration> interval
   }
   // A new probe might hang as it starts, so one is tried only when no GPU is left to lose.
   const auto long_silent = [&](const Slot& slot) {
-    return slot.awaited && Clock::now() > silence_deadline(slot, spawned_at_) + replace_silent_probe_after;
+    return slot.awaited &&
+           Clock::now() > silence_deadline(slot, spawned_at_) + replace_silent_probe_after;
   };
   if (listening_ && started_ && !slots_.empty() && std::ranges::all_of(slots_, long_silent)) {
     release();
@@ -137,7 +138,8 @@ os::Instant ProbeClient::patience(std::optional<os::Duration> interval) const {
     }
   }
   const os::Instant begun = request_.asked_at;
-  if (!interval) return std::min(std::max(quick, slow), begun + longest_exchange + start_allowance_);
+  if (!interval)
+    return std::min(std::max(quick, slow), begun + longest_exchange + start_allowance_);
   const os::Duration quick_share = std::max<os::Duration>(*interval * 4 / 5, 20ms);
   return std::max(std::min(quick, begun + quick_share), std::min(slow, begun + *interval / 2));
 }

@@ -47,8 +47,8 @@ class ProbeClient {
     bool attached = false;
     bool lost = false;
     os::Instant heard_at;
-    os::Instant asked_at;           ///< When it went from having answered to being asked.
-    bool awaited = false;           ///< Its quick readings for the newest request are still due.
+    os::Instant asked_at;  ///< When it went from having answered to being asked.
+    bool awaited = false;  ///< Its quick readings for the newest request are still due.
     bool slow_awaited = false;
   };
 

@@ -1,5 +1,5 @@
-// gwatt-probe LIBRARY [UUID...]: holds NVML for gwatt, so that gwatt outlives its hangs and crashes.
-// The UUIDs are the GPUs that an earlier probe saw, by index.
+// gwatt-probe LIBRARY [UUID...]: holds NVML for gwatt, so that gwatt outlives its hangs and
+// crashes. The UUIDs are the GPUs that an earlier probe saw, by index.
 
 #include <malloc.h>
 #include <sys/socket.h>
@@ -50,8 +50,9 @@ Library load(const std::string& path) {
   count = static_cast<unsigned>(uuids.size());
   send(PacketWriter(Topic::started).put(count).put(bool{library.gwattSimDescribeProcess}));
   for (unsigned index = 0; index < count; ++index) {
-    std::thread([&, index] { Worker(library, scheduler, index, uuids[index], count).run(); })
-        .detach();
+    std::thread([&, index] {
+      Worker(library, scheduler, index, uuids[index], count).run();
+    }).detach();
   }
   while (true) pause();  // The workers use this frame.
 }

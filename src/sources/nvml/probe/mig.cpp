@@ -77,7 +77,8 @@ Listing<MigHandle> list_mig_handles(Device& device) {
 Listing<MigInstance> read_mig(Device& device, const FieldSet<MigField>& wanted) {
   const Listing<MigHandle> handles = list_mig_handles(device);
   Listing<MigInstance> instances{{}, handles.missing};
-  for (const MigHandle& slot : handles.items) instances.items.push_back(read_instance(device, slot));
+  for (const MigHandle& slot : handles.items)
+    instances.items.push_back(read_instance(device, slot));
   if (wanted.has(sm_activity)) add_activity(device, instances.items);
   return instances;
 }

@@ -62,7 +62,8 @@ class MergedList {
     const Library& nvml = device_->nvml;
     const std::array<ListCalls, 3> lists{{
         {"compute", nvml.nvmlDeviceGetComputeRunningProcesses,
-         nvml.nvmlDeviceGetComputeRunningProcesses_v2, nvml.nvmlDeviceGetComputeRunningProcesses_v3},
+         nvml.nvmlDeviceGetComputeRunningProcesses_v2,
+         nvml.nvmlDeviceGetComputeRunningProcesses_v3},
         {"graphics", nvml.nvmlDeviceGetGraphicsRunningProcesses,
          nvml.nvmlDeviceGetGraphicsRunningProcesses_v2,
          nvml.nvmlDeviceGetGraphicsRunningProcesses_v3},
@@ -86,7 +87,8 @@ class MergedList {
   Listing<Process> take() {
     Listing<Process> listing{{}, std::nullopt};
     for (auto& [key, process] : processes_) listing.items.push_back(std::move(process));
-    if (listing.items.empty()) listing.missing = any_answer_ ? failure_ : failure_.value_or(Reason::unsupported);
+    if (listing.items.empty())
+      listing.missing = any_answer_ ? failure_ : failure_.value_or(Reason::unsupported);
     return listing;
   }
 
@@ -100,7 +102,8 @@ class MergedList {
     const Value memory = mebibytes(entry.memory);
     if (memory.number() > process[mem_used].number()) process[mem_used] = memory;
     const std::string types = process[type].text_or("");
-    if (!types.ends_with(list)) process[type] = types + (types.empty() ? "" : "+") + std::string(list);
+    if (!types.ends_with(list))
+      process[type] = types + (types.empty() ? "" : "+") + std::string(list);
   }
 
   Device* device_;

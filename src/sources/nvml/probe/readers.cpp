@@ -18,7 +18,9 @@ Value divided(const Value& value, double divisor) {
 }
 
 // For readings in which a zero stands for a missing sensor.
-Value unless_zero(const Value& value) { return value.number() == 0.0 ? Reason::unsupported : value; }
+Value unless_zero(const Value& value) {
+  return value.number() == 0.0 ? Reason::unsupported : value;
+}
 
 bool is_unsupported(const Value& value) { return value.reason() == Reason::unsupported; }
 
@@ -40,7 +42,8 @@ void read_identity(Device& device, Out& out) {
   out[cuda_version] = device.nvml.cuda_version;
   int major = 0;
   int minor = 0;
-  const Status status = device.nvml.nvmlDeviceGetCudaComputeCapability(device.handle, &major, &minor);
+  const Status status =
+      device.nvml.nvmlDeviceGetCudaComputeCapability(device.handle, &major, &minor);
   out[compute_capability] = status == Status::success
                                 ? Value(std::to_string(major) + "." + std::to_string(minor))
                                 : reason_for(status);
@@ -215,7 +218,8 @@ void read_activity(Device& device, Out& out) {
 
 void read_ecc(Device& device, Out& out) {
   const auto errors = [&](unsigned type) {
-    return device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEccErrors, type, ecc_volatile);
+    return device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEccErrors, type,
+                                        ecc_volatile);
   };
   out[GpuField::ecc_corrected] = errors(nvml::ecc_corrected);
   out[GpuField::ecc_uncorrected] = errors(nvml::ecc_uncorrected);

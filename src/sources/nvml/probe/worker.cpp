@@ -92,7 +92,8 @@ bool Worker::attach() {
   const os::Instant expiry = os::Clock::now() + greatest_age;
   const Reason reason = reason_for(status);
   for (const GpuField field : all_fields<GpuField>()) add_reading(field, expiry, reason);
-  send_list<Process>(Topic::processes, process_reader, [&] { return Listing<Process>{{}, reason}; });
+  send_list<Process>(Topic::processes, process_reader,
+                     [&] { return Listing<Process>{{}, reason}; });
   send_list<MigInstance>(Topic::mig, mig_reader, [&] { return Listing<MigInstance>{{}, reason}; });
   return false;
 }
