@@ -4,6 +4,7 @@
 #include <array>
 
 #include "text/strings.hpp"
+#include "text/unicode.hpp"
 
 namespace gwatt::smi {
 namespace {
@@ -97,7 +98,9 @@ double read_number(std::string_view cell, const FieldInfo& field, const NumberSt
     if (known.written == unit && known.of_field == field.unit)
       return *number * known.times / known.over;
   }
-  throw BadCell(cell, "has the unit '" + unit + "', which does not fit. Check the columns' order");
+  throw BadCell(cell, "is not in " +
+                          std::string(field.unit.empty() ? "plain numbers" : field.unit) +
+                          ". Check it, and the columns' order");
 }
 
 Value read_text(std::string_view cell, const FieldInfo& field) {
@@ -113,7 +116,7 @@ Value read_text(std::string_view cell, const FieldInfo& field) {
 }  // namespace
 
 BadCell::BadCell(std::string_view cell, std::string_view problem)
-    : std::runtime_error("'" + std::string(cell.substr(0, 60)) + "' " + std::string(problem)) {}
+    : std::runtime_error("'" + text::printable(cell.substr(0, 60)) + "' " + std::string(problem)) {}
 
 std::optional<Reason> absence_in(std::string_view cell) {
   if (cell.empty()) return Reason::unsupported;

@@ -11,10 +11,11 @@ import sys
 from pynvml import *
 nvmlInit()
 gpu = nvmlDeviceGetHandleByIndex(0)
+clock = nvmlDeviceGetClockInfo(gpu, NVML_CLOCK_MEM) + {error}
 if "-x" in sys.argv:
     print(f'''<nvidia_smi_log><gpu>
       <product_name>{{nvmlDeviceGetName(gpu)}}</product_name>
-      <clocks><mem_clock>{{nvmlDeviceGetClockInfo(gpu, NVML_CLOCK_MEM) + {error}}} MHz</mem_clock></clocks>
+      <clocks><mem_clock>{{clock}} MHz</mem_clock></clocks>
     </gpu></nvidia_smi_log>''')
 else:
     print("index, compute_cap\\n0, %d.%d" % nvmlDeviceGetCudaComputeCapability(gpu))

@@ -72,7 +72,7 @@ TEST(Timestamp, ReadsEverySpellingOfOneMoment) {
   for (const char* spelling :
        {"2026/07/14 08:12:53", "Tue Jul 14 08:12:53 2026", "2026-07-14T08:12:53Z",
         "2026-07-14T10:12:53+02:00", "14.07.2026 08:12:53", "7/14/2026 8:12:53 AM",
-        "14/07/26 08:12:53", "14-Jul-2026 08:12:53", "1784016773"}) {
+        "14/07/26 08:12:53", "7/14/2026 8:12:53\u202FAM", "14-Jul-2026 08:12:53", "1784016773"}) {
     EXPECT_EQ(smi::read_timestamp(spelling), 1784016773.0) << spelling;  // From date -u +%s.
   }
   EXPECT_EQ(smi::read_timestamp("2026/07/14 08:12:53.353"), 1784016773.353);

@@ -141,7 +141,9 @@ os::Instant ProbeClient::patience(std::optional<os::Duration> interval) const {
   if (!interval)
     return std::min(std::max(quick, slow), begun + longest_exchange + start_allowance_);
   const os::Duration quick_share = std::max<os::Duration>(*interval * 4 / 5, 20ms);
-  return std::max(std::min(quick, begun + quick_share), std::min(slow, begun + *interval / 2));
+  // At a quick pace slow readings are left to the next sample, so that lines come evenly.
+  const os::Duration slow_share = *interval < 500ms ? 0ms : *interval / 2;
+  return std::max(std::min(quick, begun + quick_share), std::min(slow, begun + slow_share));
 }
 
 void ProbeClient::read_packets() {
