@@ -85,7 +85,7 @@ def compare(gwatt: str) -> dict[tuple[int, str], tuple[str, Any, Any]]:
 
 
 def check_energy(gwatt: str) -> dict[tuple[int, str], tuple[str, Any, Any]]:
-    """nvidia-smi does not show the energy counter, so it is held to the power over three seconds."""
+    """nvidia-smi does not show the energy counter, so it is held to three seconds of power."""
     output = run(gwatt, "stat", "0.1", "31", "--fields", "time,gpu,power,energy")
     lines = [
         line for line in map(json.loads, output.splitlines()) if line["energy"] and line["power"]

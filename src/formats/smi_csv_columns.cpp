@@ -134,7 +134,7 @@ std::optional<CsvColumns> CsvColumns::from_header(std::string_view line) {
   });
   const bool all_known = !headings.empty() && header.columns_.size() == headings.size();
   if (!telling && !all_known && !header.lists_processes_) return std::nullopt;
-  std::ranges::stable_sort(header.columns_, {}, &Column::rank);
+  std::ranges::sort(header.columns_, {}, &Column::rank);
   return header;
 }
 

@@ -51,13 +51,16 @@ std::vector<StatLines::Column> StatLines::every_column() {
 
 StatLines::StatLines(std::string_view fields) {
   const std::vector<Column> known = every_column();
+  std::vector<std::string_view> names;
   for (const std::string_view part : text::split(fields, ',')) {
-    const std::string_view name = text::trim(part);
-    if (name == "all") {
-      for (const Column& column : StatLines(default_fields).columns_) add(column);
-      for (const Column& column : known) add(column);
+    if (text::trim(part) != "all") {
+      names.push_back(text::trim(part));
       continue;
     }
+    for (const std::string_view name : text::split(default_fields, ',')) names.push_back(name);
+    for (const Column& column : known) names.push_back(column.info.name);
+  }
+  for (const std::string_view name : names) {
     const auto found =
         std::ranges::find(known, name, [](const Column& one) { return one.info.name; });
     if (found != known.end()) {

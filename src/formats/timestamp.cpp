@@ -114,16 +114,16 @@ double unix_minute(std::tm fields, const TimeOfDay& time, const Value& previous)
     return static_cast<double>(timegm(&fields)) - 60.0 * *time.utc_offset_minutes;
   }
   // Within the repeated hour both readings are valid: take the first that does not go back.
-  std::optional<double> best;
+  double best = -1;
   for (const int summer : {1, 0}) {
     std::tm tried = fields;
     tried.tm_isdst = summer;
     const auto seconds = static_cast<double>(std::mktime(&tried));
     if (tried.tm_isdst != summer) continue;
-    if (!best || *best + 60 <= previous.number().value_or(0)) best = seconds;
+    if (best < 0 || best + 60 <= previous.number().value_or(0)) best = seconds;
   }
   fields.tm_isdst = -1;
-  return best ? *best : static_cast<double>(std::mktime(&fields));
+  return best >= 0 ? best : static_cast<double>(std::mktime(&fields));
 }
 
 }  // namespace
@@ -131,8 +131,8 @@ double unix_minute(std::tm fields, const TimeOfDay& time, const Value& previous)
 Value read_timestamp(std::string_view cell, const Value& previous) {
   cell = text::trim(cell);
   if (const auto reason = absence_in(cell)) return *reason;
-  if (const auto seconds = text::parse_number(cell); seconds > 1e9 && seconds < 1e10)
-    return *seconds;
+  const double unix_seconds = text::parse_number(cell).value_or(0);
+  if (unix_seconds > 1e9 && unix_seconds < 1e10) return unix_seconds;
 
   if (cell.size() > 100) refuse(cell);
   const std::string lowered = with_plain_spaces(text::lower(cell));

@@ -92,7 +92,7 @@ std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus) const {
     indices.insert(indices.end(), found.begin(), found.end());
   }
   std::ranges::sort(indices);
-  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  indices.erase(std::ranges::unique(indices).begin(), indices.end());
   return indices;
 }
 

@@ -129,7 +129,7 @@ def test_nvitop_agrees(release, busy, machine):
             "mem_used": gpu.memory_used() >> 20,
             "perf_state": gpu.performance_state(),
             "gpu_clock": gpu.graphics_clock(),
-            "processes": sorted([pid, one.gpu_memory() >> 20] for pid, one in gpu.processes().items()),
+            "processes": sorted([p.pid, p.gpu_memory() >> 20] for p in gpu.processes().values()),
         } for gpu in nvitop.Device.all()]))
     """
     theirs = json.loads(python(release, machine + busy, "-c", textwrap.dedent(program)))

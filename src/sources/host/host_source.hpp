@@ -23,7 +23,7 @@ class HostSource : public Source {
   };
 
   void read_cpu(Host& host);
-  void update_cpu_util(const CpuTicks& ticks, std::size_t cpu_count);
+  void update_cpu_util(const CpuTicks& ticks, std::size_t cpus);
   [[nodiscard]] Value read_hostname() const;
 
   std::string root_;

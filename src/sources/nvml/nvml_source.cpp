@@ -130,14 +130,15 @@ void NvmlSource::sample_unread(const Query& query, bool asleep, Snapshot& snapsh
 
 // A driver that hangs or crashes as it starts has GPUs all the same, and sysfs knows them.
 std::size_t NvmlSource::listed_gpus() const {
-  const bool mute = probe_.failure() && probe_.failure()->stage >= Stage::crash;
+  const auto& failure = probe_.failure();
+  const bool mute = failure && failure->stage >= Stage::crash;
   return probe_.gpu_count() == 0 && mute ? cards_.size() : probe_.gpu_count();
 }
 
 std::string NvmlSource::address_of(std::size_t gpu) const {
   // In a container sysfs shows more cards than NVML does, and positions say nothing.
   const bool same_list = probe_.gpu_count() == 0 || probe_.gpu_count() == cards_.size();
-  const std::string guess = same_list && gpu < cards_.size() ? cards_[gpu].address : "";
+  std::string guess = same_list && gpu < cards_.size() ? cards_[gpu].address : "";
   if (gpu >= probe_.gpu_count()) return guess;
   return probe_.cache(gpu).known(GpuField::pci_address).text_or(guess);
 }

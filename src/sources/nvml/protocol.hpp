@@ -3,7 +3,6 @@
 
 #include <bitset>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -77,7 +76,7 @@ class PacketReader {
   template <class Plain>
   Plain take() {
     Plain plain;
-    std::memcpy(&plain, take_bytes(sizeof plain).data(), sizeof plain);
+    take_bytes(sizeof plain).copy(reinterpret_cast<char*>(&plain), sizeof plain);
     return plain;
   }
 

@@ -22,7 +22,7 @@ class Worker {
   void serve();
   bool attach();
   void run_quick_readers();
-  void run_reader(std::size_t reader);
+  void run_reader(std::size_t index);
   void run_list_readers();
   void run_xid_reader();
   [[nodiscard]] std::optional<std::size_t> next_slow_reader() const;
