@@ -8,6 +8,7 @@ dependencies:
   - ninja
   - cli11
   - pugixml
+  - zlib
   - gtest
   - rapidcheck
   - python>=3.10

@@ -1,5 +1,6 @@
 # What every program and the simulator share.
 add_library(gwatt_base STATIC
+  model/jetson_rails.cpp
   model/snapshot.cpp
   model/throttle.cpp
   os/errands.cpp
@@ -14,12 +15,29 @@ target_link_libraries(gwatt_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # Live readings. It goes into libgwatt, so it may use the standard library and libc alone.
 add_library(gwatt_core STATIC
+  sources/pci.cpp
+  sources/system_root.cpp
+  sources/drm/amd_card.cpp
+  sources/drm/client_finder.cpp
+  sources/drm/drm_source.cpp
+  sources/drm/fdinfo.cpp
+  sources/drm/gpu_metrics.cpp
+  sources/drm/intel_card.cpp
+  sources/drm/kfd.cpp
+  sources/drm/process_lister.cpp
   sources/host/host_source.cpp
+  sources/jetson/board.cpp
+  sources/jetson/jetson_source.cpp
+  sources/jetson/nvmap.cpp
   sources/nvml/gpu_cache.cpp
   sources/nvml/nvml_source.cpp
-  sources/nvml/pci_cards.cpp
   sources/nvml/probe_client.cpp
+  sources/power/power_source.cpp
+  sources/power/rapl.cpp
+  owners/cgroup.cpp
   owners/owners.cpp
+  owners/pod_names.cpp
+  owners/proc_files.cpp
   monitor/monitor.cpp
   monitor/selection.cpp
   monitor/settings.cpp)
@@ -35,14 +53,17 @@ add_library(gwatt_presentation STATIC
   formats/smi_xml.cpp
   formats/smi_xml_document.cpp
   formats/stat_lines.cpp
+  formats/tar.cpp
+  formats/tegrastats.cpp
   formats/timestamp.cpp
   views/cells.cpp
   views/field_list.cpp
   views/gpu_rows.cpp
+  views/host_rows.cpp
   views/process_rows.cpp
   views/styled.cpp
   views/table.cpp)
-target_link_libraries(gwatt_presentation PUBLIC gwatt_base PRIVATE ${GWATT_PUGIXML})
+target_link_libraries(gwatt_presentation PUBLIC gwatt_base PRIVATE ${GWATT_PUGIXML} ZLIB::ZLIB)
 
 add_library(gwatt_library SHARED api/version.cpp)
 target_link_libraries(gwatt_library PRIVATE gwatt_core)
@@ -62,6 +83,7 @@ add_executable(gwatt-probe
 target_link_libraries(gwatt-probe PRIVATE gwatt_base)
 
 add_executable(gwatt
+  cli/capture.cpp
   cli/console.cpp
   cli/feed.cpp
   cli/fields.cpp

@@ -41,11 +41,11 @@ need_python_tools() {
 configure() {
   local preset=$1 directory=$2 log
   shift 2
-  need_packages g++ cmake ninja-build libcli11-dev libpugixml-dev
+  need_packages g++ cmake ninja-build libcli11-dev libpugixml-dev zlib1g-dev
   [[ -f $root/$directory/build.ninja ]] && return
   if ! log=$(cd "$root" && cmake --preset "$preset" "$@" 2>&1); then
     say "$log"
-    say "gwatt needs g++ 11 or later, CMake 3.22, Ninja, CLI11 and pugixml; its tests also need"
+    say "gwatt needs g++ 11 or later, CMake 3.22, Ninja, CLI11, pugixml and zlib; its tests also need"
     say "GoogleTest and RapidCheck. Install them, or make a conda environment from environment.yml."
     exit 1
   fi

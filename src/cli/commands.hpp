@@ -29,4 +29,10 @@ struct FieldsOptions {
 
 void run_fields(const FieldsOptions& options);
 
+struct CaptureOptions {
+  std::string output = "gwatt-capture.tar.gz";
+};
+
+void run_capture(const SourceOptions& source, const CaptureOptions& options);
+
 }  // namespace gwatt::cli

@@ -1,6 +1,5 @@
 #include "cli/console.hpp"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -23,22 +22,6 @@ namespace {
 void die_of(int signal) {
   std::signal(signal, SIG_DFL);
   std::raise(signal);
-}
-
-// Returns an errno value, or 0.
-int write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-    } else if (errno == EAGAIN) {
-      pollfd writable{descriptor, POLLOUT, 0};
-      poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
 }
 
 bool locale_is_utf8() {
@@ -67,7 +50,7 @@ void print(std::string_view lines) {
     // A pipe takes up to PIPE_BUF bytes wholly or not at all.
     std::size_t end = lines.size() <= PIPE_BUF ? lines.size() - 1 : lines.rfind('\n', PIPE_BUF - 1);
     if (end == std::string_view::npos) end = std::min(lines.find('\n'), lines.size() - 1);
-    const int failure = write_all(STDOUT_FILENO, lines.substr(0, end + 1));
+    const int failure = os::write_all(STDOUT_FILENO, lines.substr(0, end + 1));
     if (failure == EPIPE || failure == ECONNRESET) throw OutputClosed{};
     if (failure != 0) {
       throw Error(Failure::failed,
@@ -78,13 +61,13 @@ void print(std::string_view lines) {
 }
 
 void tell(std::string_view message) {
-  write_all(STDERR_FILENO, "gwatt: " + text::printable(message) + "\n");
+  os::write_all(STDERR_FILENO, "gwatt: " + text::printable(message) + "\n");
 }
 
 void tell(const Error& error) {
   tell(error.what());
   for (const std::string& line : error.details()) {
-    write_all(STDERR_FILENO, "  " + text::printable(line) + "\n");
+    os::write_all(STDERR_FILENO, "  " + text::printable(line) + "\n");
   }
 }
 

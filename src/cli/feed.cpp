@@ -65,11 +65,13 @@ void Feed::explain(const Snapshot& snapshot) {
 std::string Feed::why_no_gpu(const Snapshot& snapshot) const {
   if (query_.gpus && query_.gpus->empty()) return "no GPU is visible through CUDA_VISIBLE_DEVICES";
   if (!live()) return "no GPU in this part of the file";
-  std::string cause = text::join(snapshot.notices, ". ");
+  std::string cause =
+      text::join(snapshot.notices.empty() ? snapshot.hints : snapshot.notices, ". ");
   if (cause.empty()) {
-    cause = settings_.sysroot.empty() || !settings_.nvml.empty() || settings_.demo
-                ? "NVIDIA's driver lists none"
-                : "Under --sysroot, NVML is loaded only if --nvml names it";
+    const bool without_nvml =
+        !settings_.sysroot.empty() && settings_.nvml.empty() && !settings_.demo;
+    cause = without_nvml ? "The system root has none, and NVML is loaded only if --nvml names it"
+                         : "No driver lists one";
   }
   const bool simulating = settings_.demo || snapshot.simulated;
   return "no GPU found. " + cause + (simulating ? "." : ". Try --demo to see simulated GPUs.");

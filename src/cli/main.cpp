@@ -21,7 +21,7 @@ void add_source_options(CLI::App& app, SourceOptions& source, bool& live_source_
   add_text(app, "--gpu", source.gpus, "Indices, UUIDs, PCI addresses, or `visible`")
       ->type_name("LIST")
       ->group(group);
-  add_text(app, "--from", source.from, "Read nvidia-smi's XML or CSV; - is stdin")
+  add_text(app, "--from", source.from, "A log of nvidia-smi or tegrastats; - is stdin")
       ->type_name("FILE")
       ->group(group);
   app.add_flag_callback(
@@ -60,6 +60,7 @@ void run(int argc, char** argv) {
   StatOptions stat_options;
   TopOptions top_options;
   FieldsOptions fields_options;
+  CaptureOptions capture_options;
 
   CLI::App app("What your GPUs are doing, and who is using them.", "gwatt");
   app.footer("Without a command, gwatt prints the table. No GPU here? Try: gwatt --demo");
@@ -69,9 +70,15 @@ void run(int argc, char** argv) {
   CLI::App* stat = add_stat(app, stat_options);
   CLI::App* fields = app.add_subcommand("fields", "Every field's name, unit and meaning");
   fields->add_flag("--markdown", fields_options.markdown, "As a Markdown page");
-  for (CLI::App* command : {&app, top, stat})
+  CLI::App* capture =
+      app.add_subcommand("capture", "An archive of this machine's sensor files, for a bug report");
+  capture
+      ->add_option("-o,--output,FILE", capture_options.output,
+                   "Where to write it (default gwatt-capture.tar.gz)")
+      ->type_name("FILE");
+  for (CLI::App* command : {&app, top, stat, capture})
     add_source_options(*command, source, live_source_named);
-  for (CLI::App* command : {top, stat, fields}) command->footer("");
+  for (CLI::App* command : {top, stat, fields, capture}) command->footer("");
   fields->fallthrough();
 
   try {
@@ -93,6 +100,8 @@ void run(int argc, char** argv) {
 
   if (stat->parsed()) {
     run_stat(source, stat_options);
+  } else if (capture->parsed()) {
+    run_capture(source, capture_options);
   } else if (fields->parsed()) {
     run_fields(fields_options);
   } else {

@@ -6,11 +6,12 @@
 namespace gwatt::cli {
 
 void run_top(const SourceOptions& source, const TopOptions& options) {
-  Feed feed(source, options.json ? Query::everything() : views::table_query());
+  const Query query = options.json ? Query::everything() : views::table_query();
+  Feed feed(source, query);
   if (options.json) feed.warm_up();
   Snapshot snapshot = feed.latest();
-  // CPU use costs 0.1 s, which is worth waiting for only when the host is all there is to show.
-  if (!options.json && feed.live() && snapshot.gpus.empty()) {
+  // A second sample costs 0.1 s. The host's rates are worth that only when they are all there is.
+  if (!options.json && feed.live() && (snapshot.gpus.empty() || awaits_gpu_rate(snapshot, query))) {
     feed.warm_up();
     snapshot = feed.latest();
   }

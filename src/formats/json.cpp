@@ -31,8 +31,9 @@ JsonObject object_of(const Record<Field>& record) {
 
 template <class Item>
 void add_listing(JsonObject& object, std::string_view name, const Listing<Item>& listing) {
-  if (listing.missing) {
-    object.add(name, *listing.missing);
+  if (listing.missing) object.add_reason(name, *listing.missing);
+  if (listing.missing && listing.items.empty()) {
+    object.add_json(name, "null");
     return;
   }
   object.add_json(
@@ -43,6 +44,13 @@ std::string gpu_json(const Gpu& gpu) {
   JsonObject object = object_of<GpuField>(gpu);
   add_listing(object, "mig", gpu.mig);
   add_listing(object, "processes", gpu.processes);
+  return object.finish();
+}
+
+std::string host_json(const Host& host) {
+  JsonObject object = object_of<HostField>(host);
+  add_listing<Rail>(object, "rails", {host.rails, std::nullopt});
+  add_listing<Sensor>(object, "sensors", {host.sensors, std::nullopt});
   return object.finish();
 }
 
@@ -75,8 +83,7 @@ std::string json_string(std::string_view text) {
 void JsonObject::add(std::string_view name, const Value& value, Kind kind) {
   if (const auto reason = value.reason()) {
     add_json(name, "null");
-    missing_.append(missing_.empty() ? "\"" : ", \"").append(name).append("\": \"");
-    missing_.append(name_of(*reason)).append("\"");
+    add_reason(name, *reason);
   } else if (kind == Kind::causes) {
     add_json(name, json_array(throttle_names(value), json_string));
   } else if (const auto number = value.number()) {
@@ -84,6 +91,11 @@ void JsonObject::add(std::string_view name, const Value& value, Kind kind) {
   } else {
     add_json(name, json_string(*value.text()));
   }
+}
+
+void JsonObject::add_reason(std::string_view name, Reason reason) {
+  missing_.append(missing_.empty() ? "\"" : ", \"").append(name).append("\": \"");
+  missing_.append(name_of(reason)).append("\"");
 }
 
 void JsonObject::add_json(std::string_view name, std::string_view json) {
@@ -99,7 +111,7 @@ std::string snapshot_json(const Snapshot& snapshot) {
   object.add("time", snapshot.time);
   object.add("hostname", snapshot.hostname);
   object.add_json("simulated", snapshot.simulated ? "true" : "false");
-  object.add_json("host", object_of(snapshot.host).finish());
+  object.add_json("host", host_json(snapshot.host));
   object.add_json("gpus", json_array(snapshot.gpus, gpu_json));
   object.add_json("events", json_array(snapshot.events, event_json));
   return object.finish();

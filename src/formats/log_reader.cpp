@@ -4,6 +4,7 @@
 
 #include "formats/smi_csv.hpp"
 #include "formats/smi_xml.hpp"
+#include "formats/tegrastats.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt {
@@ -26,6 +27,10 @@ std::unique_ptr<LogReader> open_log(const std::string& path, Warn warn) {
       lines->put_back();
       return smi::read_xml(std::move(lines), std::move(warn));
     }
+    if (is_tegrastats_line(*line)) {
+      lines->put_back();
+      return read_tegrastats(std::move(lines), std::move(warn));
+    }
     if (smi::is_csv_header(*line)) {
       lines->put_back();
       return smi::read_csv(std::move(lines), std::move(warn));
@@ -33,11 +38,22 @@ std::unique_ptr<LogReader> open_log(const std::string& path, Warn warn) {
   }
   const std::string cause =
       first_text == 0 ? "the file is empty" : "this is no log that gwatt knows";
-  throw Error(
-      Failure::failed,
-      lines->locate(first_text, cause + ". It reads the output of `nvidia-smi -q -x`, and of "
-                                        "`nvidia-smi --query-gpu=... --format=csv` with "
-                                        "its header line"));
+  throw Error(Failure::failed,
+              lines->locate(
+                  first_text,
+                  cause + ". It reads the output of `nvidia-smi -q -x`, of `nvidia-smi "
+                          "--query-gpu=... --format=csv` with its header line, and of tegrastats"));
+}
+
+bool is_shell_noise(std::string_view line) {
+  line = text::trim(line);
+  const auto has = [&](std::string_view part) { return text::contains(line, part); };
+  const bool prompt = has("$ ") || has("# ") || has("❯") || has("─") || line.starts_with("PS ") ||
+                      line.ends_with('$') || line.ends_with('#') || line.ends_with('>');
+  const bool farewell = line == "^C" || line == "exit" || line == "logout" ||
+                        line.starts_with("Script ") || line.starts_with("Connection to ");
+  return line.empty() || prompt || farewell ||
+         (line.starts_with('#') && !line.starts_with("#N/A")) || has("--query-gpu");
 }
 
 void complete_logged_gpu(Gpu& logged) {
@@ -50,11 +66,8 @@ void complete_logged_gpu(Gpu& logged) {
   logged[power_scope] = logged[power].present() ? own : logged[power];
   const bool has_memory = logged[mem_total].present() || logged[mem_used].present();
   logged[mem_scope] = has_memory ? own : logged[mem_total];
-}
-
-void offer(Value& field, Value candidate) {
-  if (field.present()) return;
-  if (candidate.present() || field.reason() == Reason::unsupported) field = std::move(candidate);
+  logged[vendor] = std::string("nvidia");
+  derive_fields(logged, {});
 }
 
 }  // namespace gwatt

@@ -31,10 +31,10 @@ std::unique_ptr<LogReader> open_log(const std::string& path, Warn warn);
 /// A stated limit of every log.
 inline constexpr std::size_t most_gpus_in_log = 1024;
 
-/// Sets the fields that follow from those that a log gives.
-void complete_logged_gpu(Gpu& logged);
+/// Whether a line is blank, a comment, or what a shell leaves in a saved terminal.
+bool is_shell_noise(std::string_view line);
 
-/// Of several places that may give a field, the first with a value counts.
-void offer(Value& field, Value candidate);
+/// Sets the fields that follow from those that nvidia-smi gives.
+void complete_logged_gpu(Gpu& logged);
 
 }  // namespace gwatt

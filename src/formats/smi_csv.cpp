@@ -15,15 +15,16 @@ bool is_blank(const std::vector<std::string>& cells, std::size_t from = 0) {
                      cells.end(), [](const std::string& cell) { return cell.empty(); });
 }
 
-// What a terminal or a script leaves between the rows.
-bool is_remark(std::string_view line) {
-  line = text::trim(line);
-  return line.starts_with('#') || line == "^C" || text::contains(line, "--query-gpu");
-}
-
-bool ends_in_unit(std::string_view cell) {
-  return cell.ends_with("W") || cell.ends_with("%") || cell.ends_with("MiB") ||
-         cell.ends_with("MHz") || cell.ends_with("us");
+// A cell with its digits as one 0, and its decimals counted: what stays the same from row to row.
+std::string shape_of(std::string_view cell) {
+  std::string shape;
+  bool decimals = false;
+  for (const char letter : cell) {
+    const bool digit = letter >= '0' && letter <= '9';
+    decimals = letter == '.' || (decimals && digit);
+    if (!digit || decimals || !shape.ends_with('0')) shape += digit ? '0' : letter;
+  }
+  return shape;
 }
 
 // Gathers rows into snapshots: one ends where a GPU comes a second time.
@@ -34,9 +35,9 @@ class CsvReader : public LogReader {
 
   std::optional<Snapshot> next() override {
     while (true) {
-      // A live pipe's snapshot should not wait for the first row of the one after it.
-      if (!open_.gpus.empty() && open_.gpus.size() >= last_size_ && lines_->paused())
-        return close();
+      // A live pipe's snapshot should not wait for the first row of the one after it. How many rows
+      // make one is known only once a GPU has come twice.
+      if (most_rows_ > 0 && open_.gpus.size() >= most_rows_ && lines_->paused()) return close();
       const auto line = lines_->next();
       if (!line) return finish();
       if (starts_new_table(*line)) {
@@ -65,7 +66,10 @@ class CsvReader : public LogReader {
   }
 
   void take_header(std::string_view line) {
-    if (line != header_) indices_.clear();
+    if (line != header_) {
+      indices_.clear();
+      gpus_seen_ = 0;
+    }
     header_ = line;
     columns_ = CsvColumns::from_header(line);
     if (columns_ && columns_->lists_processes()) {
@@ -76,7 +80,7 @@ class CsvReader : public LogReader {
   }
 
   std::optional<CsvRow> read_row(std::string_view line) {
-    if (!columns_ || is_remark(line)) return std::nullopt;
+    if (!columns_ || is_shell_noise(line)) return std::nullopt;
     const std::vector<std::string> cells = split_cells(line, columns_->separator());
     if (is_blank(cells)) return std::nullopt;
     if (line.starts_with("Unable to determine")) {
@@ -84,14 +88,9 @@ class CsvReader : public LogReader {
       return std::nullopt;
     }
     const std::size_t expected = columns_->size();
-    const bool has_unit = cells.size() >= expected && ends_in_unit(cells[expected - 1]);
-    const bool lost_unit = rows_end_in_unit_ && !has_unit && !absence_in(cells.back());
-    if (!lines_->line_was_ended() &&
-        (cells.size() < expected || lost_unit || cells.back().empty())) {
-      return skip_cut_off();
-    }
+    if (!lines_->line_was_ended() && is_cut_off(cells, expected)) return skip_cut_off();
     if (cells.size() < expected || !is_blank(cells, expected)) return refuse_row(cells.size());
-    rows_end_in_unit_ = has_unit;
+    last_cell_ = cells[expected - 1];
     try {
       CsvRow row = columns_->read(cells, last_time_);
       last_time_ = row.time;
@@ -99,6 +98,21 @@ class CsvReader : public LogReader {
     } catch (const BadCell& bad) {
       throw lines_->error(bad.what());
     }
+  }
+
+  // Editors also save a whole last row without a newline, so its last cell must tell.
+  bool is_cut_off(const std::vector<std::string>& cells, std::size_t expected) {
+    if (cells.size() < expected) return true;
+    const std::string& cell = cells[expected - 1];
+    const std::string shape = shape_of(cell);
+    const std::string usual = shape_of(last_cell_);
+    if (shape.size() < usual.size() && usual.starts_with(shape) && columns_->separator() == ',')
+      return true;
+    if (shape == "0" && (last_cell_.empty() || cell.size() < last_cell_.size())) {
+      warn_(lines_->locate(lines_->line_number(),
+                           "the last row has no line ending, so its last cell may be cut off"));
+    }
+    return false;
   }
 
   std::nullopt_t skip_cut_off() {
@@ -130,11 +144,21 @@ class CsvReader : public LogReader {
 
   int index_of(const CsvRow& row) {
     if (row.gpu[GpuField::gpu].present()) return row.gpu.index();
-    const std::string key =
-        row.gpu[GpuField::uuid].text_or("") + row.gpu[GpuField::pci_address].text_or("");
-    if (key.empty()) return guess_index(row);
-    if (indices_.size() > most_gpus_in_log) refuse_gpu_count();
-    return indices_.try_emplace(key, static_cast<int>(indices_.size())).first->second;
+    std::optional<int> index;
+    std::vector<std::string> keys;
+    for (const GpuField field : {GpuField::uuid, GpuField::pci_address}) {
+      if (const std::string* key = row.gpu[field].text()) keys.push_back(*key);
+      if (!keys.empty() && indices_.contains(keys.back())) index = indices_[keys.back()];
+    }
+    const bool unreadable = row.gpu[GpuField::uuid].reason() > Reason::unsupported ||
+                            row.gpu[GpuField::pci_address].reason() > Reason::unsupported;
+    if (keys.empty() && !unreadable) return guess_index(row);
+    // A lost GPU cannot say which it is, but its row keeps its place.
+    if (keys.empty() && most_rows_ > 0) return static_cast<int>(open_.gpus.size() % most_rows_);
+    if (!index && gpus_seen_ == static_cast<int>(most_gpus_in_log)) refuse_gpu_count();
+    const int found = index ? *index : gpus_seen_++;
+    for (const std::string& key : keys) indices_[key] = found;
+    return found;
   }
 
   // With no column that names the GPU, a row is the next GPU only if something shows that.
@@ -170,10 +194,16 @@ class CsvReader : public LogReader {
 
   Snapshot close() {
     last_size_ = open_.gpus.size();
+    most_rows_ = std::max(most_rows_, last_size_);
     return std::exchange(open_, {});
   }
 
   std::optional<Snapshot> finish() {
+    if (!open_.gpus.empty() && open_.gpus.size() < last_size_) {
+      warn_(lines_->locate(
+          lines_->line_number(),
+          "the last snapshot has fewer GPUs than the one before, and may be cut off"));
+    }
     if (!open_.gpus.empty()) return close();
     if (last_size_ == 0)
       throw lines_->error("the header has no rows below it. Save the whole output");
@@ -185,10 +215,12 @@ class CsvReader : public LogReader {
   std::string header_;
   std::optional<CsvColumns> columns_;
   std::map<std::string, int> indices_;
+  int gpus_seen_ = 0;
   Snapshot open_;
   std::size_t last_size_ = 0;
   Value last_time_;
-  bool rows_end_in_unit_ = false;
+  std::size_t most_rows_ = 0;
+  std::string last_cell_;
   bool warned_of_guess_ = false;
 };
 

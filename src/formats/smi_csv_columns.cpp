@@ -132,8 +132,12 @@ std::optional<CsvColumns> CsvColumns::from_header(std::string_view line) {
     return column.name != "name" && column.name != "index" && column.role != Role::time &&
            column.role != Role::hostname && column.role != Role::gpu_count;
   });
+  // nvidia-smi's own separator, a comma and a space, is rare elsewhere.
+  const bool as_smi_writes =
+      !header.columns_.empty() && headings.size() > 1 && text::join(headings, ", ") == line &&
+      line.find_first_of("ABCDEFGHIJKLNOPQRSTUVXYZ") == std::string_view::npos;
   const bool all_known = !headings.empty() && header.columns_.size() == headings.size();
-  if (!telling && !all_known && !header.lists_processes_) return std::nullopt;
+  if (!telling && !all_known && !as_smi_writes && !header.lists_processes_) return std::nullopt;
   std::ranges::sort(header.columns_, {}, &Column::rank);
   return header;
 }

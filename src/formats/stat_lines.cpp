@@ -86,7 +86,9 @@ void StatLines::add(const Column& column) {
 
 Query StatLines::query() const {
   Query query;
+  query.hostname = false;
   for (const Column& column : columns_) {
+    if (column.info.name == hostname_info.name) query.hostname = true;
     if (const auto* field = std::get_if<GpuField>(&column.source)) query.gpu_fields.add(*field);
     if (const auto* field = std::get_if<HostField>(&column.source)) query.host_fields.add(*field);
   }

@@ -15,7 +15,11 @@ struct Query {
   FieldSet<GpuField> gpu_fields;
   FieldSet<ProcessField> process_fields;  ///< Processes are listed if this has `pid`.
   FieldSet<MigField> mig_fields;          ///< MIG instances are listed if this has `mig`.
-  std::optional<std::vector<int>> gpus;   ///< Indices; all GPUs when absent.
+  bool may_list_processes = true;         ///< Even where only that would give a GPU's utilisation.
+  bool hostname = true;
+  bool rails = false;
+  bool sensors = false;
+  std::optional<std::vector<int>> gpus;  ///< Indices; all GPUs when absent.
   /// The time until the next sample, which bounds how long this one may take.
   /// Absent for a sample that should be complete rather than punctual.
   std::optional<std::chrono::nanoseconds> interval;
@@ -26,6 +30,7 @@ struct Query {
     query.gpu_fields = FieldSet<GpuField>::all();
     query.process_fields = FieldSet<ProcessField>::all();
     query.mig_fields = FieldSet<MigField>::all();
+    query.rails = query.sensors = true;
     return query;
   }
 

@@ -1,5 +1,7 @@
 #include "model/snapshot.hpp"
 
+#include <algorithm>
+
 namespace gwatt {
 namespace {
 
@@ -8,11 +10,37 @@ Reason reason_for(GpuState state) {
   return state == GpuState::stalled ? Reason::stalled : Reason::lost;
 }
 
+Value unattributed_memory(const Gpu& gpu) {
+  const auto used = gpu[GpuField::mem_used].number();
+  if (!used) return gpu[GpuField::mem_used];
+  if (gpu.processes.missing && gpu.processes.items.empty()) return *gpu.processes.missing;
+  double held = 0;
+  for (const Process& process : gpu.processes.items) {
+    const auto own = process[ProcessField::mem_used].number();
+    if (!own) return process[ProcessField::mem_used];
+    held += *own;
+  }
+  return std::max(*used - held, 0.0);  // A buffer that processes share counts in each.
+}
+
 }  // namespace
 
 FieldSet<GpuField> identity_fields() {
   using enum GpuField;
-  return {gpu, name, uuid, pci_address, driver, cuda_version, compute_capability};
+  return {gpu, name, vendor, uuid, pci_address, driver, cuda_version, compute_capability};
+}
+
+void derive_fields(Gpu& gpu, const Host& host) {
+  const Value& util = gpu[GpuField::gpu_util];
+  offer(gpu[GpuField::gpu_util_method], util.present() ? std::string("busy") : util);
+  if (gpu[GpuField::mem_scope].text_or("") != "shared") {
+    gpu[GpuField::mem_unattributed] = unattributed_memory(gpu);
+    return;
+  }
+  gpu[GpuField::mem_used] = host[HostField::ram_used];
+  gpu[GpuField::mem_total] = host[HostField::ram_total];
+  gpu[GpuField::mem_free] = sum(host[HostField::ram_total], scaled(host[HostField::ram_used], -1));
+  gpu[GpuField::mem_unattributed] = Reason::unsupported;
 }
 
 int Gpu::index() const { return static_cast<int>((*this)[GpuField::gpu].number().value_or(0)); }

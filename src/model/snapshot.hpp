@@ -22,15 +22,22 @@ class Record {
   std::array<Value, field_count<Field>> values_;
 };
 
-using Host = Record<HostField>;
+using Rail = Record<RailField>;
+using Sensor = Record<SensorField>;
 using MigInstance = Record<MigField>;
 using Process = Record<ProcessField>;
 
 /// A list that may be unknown: no processes and unreadable processes are different answers.
+/// With both items and a reason, it is incomplete.
 template <class Item>
 struct Listing {
   std::vector<Item> items;
   std::optional<Reason> missing = Reason::unsupported;
+};
+
+struct Host : Record<HostField> {
+  std::vector<Rail> rails;
+  std::vector<Sensor> sensors;
 };
 
 enum class GpuState : std::uint8_t { ok, asleep, stalled, lost };
@@ -63,9 +70,15 @@ struct Snapshot {
   Host host;
   std::vector<Gpu> gpus;
   std::vector<XidEvent> events;  ///< Those since the snapshot before.
-  /// What the user should hear about the reading itself, such as why no GPU was found.
+  /// What the user should hear about the reading itself, such as that a driver refuses.
   std::vector<std::string> notices;
+  /// What is worth hearing only if there is no GPU, such as that a driver is not installed.
+  std::vector<std::string> hints;
 };
+
+/// Sets the fields that follow from others: the memory of a GPU that shares the host's RAM, the
+/// memory that no listed process holds, and the usual `gpu_util_method`.
+void derive_fields(Gpu& gpu, const Host& host);
 
 inline constexpr double bytes_per_mib = 1024.0 * 1024.0;
 

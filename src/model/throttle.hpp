@@ -11,7 +11,7 @@
 namespace gwatt {
 
 struct ThrottleCause {
-  std::uint64_t bit;  ///< The same as NVML's clock event reason.
+  std::uint64_t bit;  ///< As in NVML's clock event reasons.
   std::string_view name;
   std::string_view label;  ///< For a narrow column.
   std::string_view help;
@@ -21,21 +21,30 @@ struct ThrottleCause {
 /// NVML counts idleness among its reasons. It holds no work back, so gwatt does not.
 inline constexpr std::uint64_t idle_bit = 0x1;
 
+inline constexpr std::uint64_t power_cap_bit = 0x4, hw_slowdown_bit = 0x8, sw_thermal_bit = 0x20;
+inline constexpr std::uint64_t hw_thermal_bit = 0x40, reliability_bit = 0x400;
+/// These two are gwatt's own.
+inline constexpr std::uint64_t current_limit_bit = 1ULL << 51U, unknown_cause_bit = 1ULL << 52U;
+
 /// The gravest first.
-inline constexpr std::array<ThrottleCause, 10> throttle_causes{{
-    {0x40, "hw_thermal", "hw heat", "The hardware cut the clocks because it is too hot", true},
-    {0x80, "power_brake", "brake", "The power supply pulled the emergency brake", true},
-    {0x8, "hw_slowdown", "hw slow",
-     "The hardware cut the clocks, for heat, power or a clock change", true},
-    {0x20, "sw_thermal", "thermal", "The driver lowered the clocks to keep the temperature down",
+inline constexpr auto throttle_causes = std::to_array<ThrottleCause>({
+    {hw_thermal_bit, "hw_thermal", "hw heat", "The hardware cut the clocks because it is too hot",
      true},
-    {0x4, "power_cap", "power", "The driver lowered the clocks to stay under the power limit"},
+    {0x80, "power_brake", "brake", "The power supply pulled the emergency brake", true},
+    {hw_slowdown_bit, "hw_slowdown", "hw slow",
+     "The hardware cut the clocks, for heat, power or a clock change", true},
+    {sw_thermal_bit, "sw_thermal", "thermal", "The clocks are lowered to keep the temperature down",
+     true},
+    {power_cap_bit, "power_cap", "power", "The clocks are lowered to stay under the power limit"},
+    {current_limit_bit, "current_limit", "current",
+     "The clocks are lowered to stay under a limit on current"},
     {0x200, "board_limit", "board", "A limit of the board holds the clocks down"},
-    {0x400, "reliability", "voltage", "The reliability voltage limit holds the clocks down"},
+    {reliability_bit, "reliability", "voltage",
+     "The reliability voltage limit holds the clocks down"},
     {0x10, "sync_boost", "sync", "The clocks follow a slower GPU of the same group"},
     {0x2, "clock_setting", "setting", "Someone set or locked the clocks"},
     {0x100, "display_clock", "display", "The display's clock setting holds the clocks down"},
-}};
+});
 
 /// The value of the `throttle` field for a mask of NVML's reasons.
 Value throttle_value(std::uint64_t nvml_reasons);

@@ -77,4 +77,43 @@ class Value {
   std::variant<Reason, double, std::string> content_ = Reason::unsupported;
 };
 
+// Arithmetic in which an absent operand gives its reason to the result.
+
+inline Value scaled(const Value& value, double times, double over = 1) {
+  const auto number = value.number();
+  return number ? Value(*number * times / over) : value;
+}
+
+/// To six decimals, which drops the noise of binary fractions.
+inline Value sum(const Value& left, const Value& right) {
+  const auto first = left.number();
+  const auto second = right.number();
+  if (!first || !second) return first ? right : left;
+  return std::round((*first + *second) * 1e6) / 1e6;
+}
+
+/// To the nearest `1 / steps`.
+inline Value rounded(const Value& value, double steps = 1) {
+  const auto number = value.number();
+  return number ? Value(std::round(*number * steps) / steps) : value;
+}
+
+/// For readings in which a zero stands for a missing sensor.
+inline Value unless_zero(const Value& value) {
+  return value.number() == 0.0 ? Reason::unsupported : value;
+}
+
+/// A number outside the range is garbled, and gives `error`.
+inline Value within(const Value& value, double least, double most) {
+  const auto number = value.number();
+  return number && (*number < least || *number > most) ? Reason::error : value;
+}
+
+/// Of several places that may give a field, the first with a value counts; failing that, the first
+/// with a better reason than `unsupported`.
+inline void offer(Value& field, Value candidate) {
+  if (field.present()) return;
+  if (candidate.present() || field.reason() == Reason::unsupported) field = std::move(candidate);
+}
+
 }  // namespace gwatt

@@ -4,9 +4,11 @@
 #include <thread>
 
 #include "model/error.hpp"
-#include "os/file.hpp"
+#include "sources/drm/drm_source.hpp"
 #include "sources/host/host_source.hpp"
+#include "sources/jetson/jetson_source.hpp"
 #include "sources/nvml/nvml_source.hpp"
+#include "sources/power/power_source.hpp"
 
 namespace gwatt {
 namespace {
@@ -16,23 +18,24 @@ using namespace std::chrono_literals;
 constexpr os::Duration rate_window = 105ms;
 constexpr os::Duration longest_owner_lookup = 500ms;
 
-std::optional<NvmlSetup> nvml_setup(const Settings& settings) {
-  const bool real_root = settings.sysroot.empty();
-  if (settings.demo) {
-    return NvmlSetup{find_probe(), find_simulator(settings.simulated),
-                     real_root ? std::nullopt : std::optional(settings.sysroot)};
-  }
-  if (!real_root && settings.nvml.empty()) return std::nullopt;
-  return NvmlSetup{find_probe(), settings.nvml, settings.sysroot};
+// The simulator's GPUs are not this machine's, so with it the real /sys is left out.
+bool sees_sysfs(const Settings& settings) { return !settings.demo || !settings.sysroot.empty(); }
+
+std::unique_ptr<Source> make_nvml_source(const Settings& settings, const SystemRoot& root) {
+  if (!settings.demo && !root.is_real() && settings.nvml.empty()) return nullptr;
+  return std::make_unique<NvmlSource>(
+      NvmlSetup{find_probe(), settings.demo ? find_simulator(settings.simulated) : settings.nvml,
+                sees_sysfs(settings) ? std::optional(root) : std::nullopt});
 }
 
-void fill_shared_memory(Gpu& gpu, const Host& host) {
-  if (gpu[GpuField::mem_scope].text_or("") != "shared") return;
-  gpu[GpuField::mem_used] = gpu[GpuField::mem_free] = host[HostField::ram_used];
-  gpu[GpuField::mem_total] = host[HostField::ram_total];
-  const auto used = host[HostField::ram_used].number();
-  const auto total = host[HostField::ram_total].number();
-  if (used && total) gpu[GpuField::mem_free] = *total - *used;
+Query with_what_it_depends_on(Query query) {
+  using enum GpuField;
+  if (query.gpu_fields.has(gpu_util_method)) query.gpu_fields.add(gpu_util);
+  if (query.gpu_fields.has(mem_unattributed)) {
+    query.gpu_fields.add(mem_used);
+    query.process_fields.add({ProcessField::pid, ProcessField::mem_used});
+  }
+  return query;
 }
 
 template <class Field>
@@ -42,39 +45,78 @@ bool awaits_rate(const Record<Field>& record, const FieldSet<Field>& wanted) {
   });
 }
 
-bool has_pending_rate(const Gpu& gpu, const Query& query) {
-  return awaits_rate(gpu, query.gpu_fields) ||
-         std::ranges::any_of(gpu.mig.items, [&](const MigInstance& instance) {
-           return awaits_rate(instance, query.mig_fields);
-         });
+template <class Field>
+bool awaits_rate(const std::vector<Record<Field>>& records, const FieldSet<Field>& wanted) {
+  return std::ranges::any_of(records,
+                             [&](const auto& record) { return awaits_rate(record, wanted); });
 }
 
 }  // namespace
 
-Monitor::Monitor(const Settings& settings) : demo_(settings.demo) {
-  if (!settings.sysroot.empty() && !os::exists(settings.sysroot + "/.")) {
+bool awaits_gpu_rate(const Snapshot& snapshot, const Query& query) {
+  return std::ranges::any_of(snapshot.gpus, [&](const Gpu& gpu) {
+    return awaits_rate(gpu, query.gpu_fields) || awaits_rate(gpu.mig.items, query.mig_fields) ||
+           awaits_rate(gpu.processes.items, query.process_fields);
+  });
+}
+
+Monitor::Monitor(const Settings& settings, ReadJournal* journal) : demo_(settings.demo) {
+  const SystemRoot root(settings.sysroot, journal);
+  if (!root.exists("/.")) {
     throw Error(Failure::failed, "the system root " + settings.sysroot +
                                      " is not a directory. Name one that holds sys and proc");
   }
-  sources_.push_back(std::make_unique<HostSource>(settings.sysroot));
-  if (auto setup = nvml_setup(settings)) {
-    sources_.push_back(std::make_unique<NvmlSource>(std::move(*setup)));
+  members_.push_back({std::make_unique<HostSource>(root)});
+  std::unique_ptr<Source> nvml = make_nvml_source(settings, root);
+  if (sees_sysfs(settings)) {
+    members_.push_back({std::make_unique<JetsonSource>(root, std::move(nvml))});
+    members_.push_back({std::make_unique<DrmSource>(root)});
+    members_.push_back({std::make_unique<PowerSource>(root)});
+  } else {
+    members_.push_back({std::move(nvml)});
   }
-  if (!demo_) owners_.emplace(settings.sysroot);
+  if (!demo_) owners_.emplace(root);
 }
 
 Snapshot Monitor::sample(const Query& query) {
+  const Query whole = with_what_it_depends_on(query);
   Snapshot snapshot;
   snapshot.time = os::unix_time();
   snapshot.simulated = demo_;
-  snapshot.events = std::exchange(early_events_, {});
-  for (const auto& source : sources_) source->sample(query, snapshot);
-  for (Gpu& gpu : snapshot.gpus) fill_shared_memory(gpu, snapshot.host);
-  if (owners_ && query.process_fields.overlaps({ProcessField::user, ProcessField::command})) {
+  for (Member& member : members_) sample_member(member, whole, snapshot);
+  snapshot.events.insert(snapshot.events.begin(), early_events_.begin(), early_events_.end());
+  early_events_.clear();
+  std::erase_if(snapshot.gpus, [&](const Gpu& gpu) { return !query.wants_gpu(gpu.index()); });
+  std::ranges::sort(snapshot.gpus, {}, &Gpu::index);
+  for (Gpu& gpu : snapshot.gpus) derive_fields(gpu, snapshot.host);
+  if (owners_ && query.process_fields.overlaps(Owners::fields())) {
     const os::Duration wait = query.interval ? *query.interval / 5 : longest_owner_lookup;
     owners_->describe(snapshot, os::Clock::now() + std::min(wait, longest_owner_lookup));
   }
   return snapshot;
+}
+
+void Monitor::sample_member(Member& member, const Query& query, Snapshot& snapshot) {
+  Query own = query;
+  own.gpus.reset();
+  if (query.gpus && !member.indices.empty()) {
+    std::vector<int>& wanted = own.gpus.emplace();
+    for (const auto& [local, index] : member.indices) {
+      if (query.wants_gpu(index)) wanted.push_back(local);
+    }
+  }
+  const std::size_t gpus_before = snapshot.gpus.size();
+  const std::size_t events_before = snapshot.events.size();
+  member.source->sample(own, snapshot);
+  const auto index_of = [&](int local) {
+    const auto [entry, is_new] = member.indices.try_emplace(local, next_index_);
+    if (is_new) ++next_index_;
+    return entry->second;
+  };
+  for (Gpu& gpu : std::span(snapshot.gpus).subspan(gpus_before))
+    gpu[GpuField::gpu] = index_of(gpu.index());
+  for (XidEvent& event : std::span(snapshot.events).subspan(events_before))
+    event.gpu = index_of(event.gpu);
 }
 
 void Monitor::warm_up(Query query) {
@@ -82,10 +124,10 @@ void Monitor::warm_up(Query query) {
   const os::Instant begun = os::Clock::now();
   Snapshot first = sample(query);
   early_events_ = std::move(first.events);
-  if (std::ranges::any_of(first.gpus,
-                          [&](const Gpu& gpu) { return has_pending_rate(gpu, query); })) {
+  if (awaits_gpu_rate(first, query)) {
     std::this_thread::sleep_for(rate_window);
-  } else if (awaits_rate(first.host, query.host_fields)) {
+  } else if (awaits_rate(first.host, query.host_fields) ||
+             awaits_rate(first.host.rails, {RailField::power})) {
     std::this_thread::sleep_until(begun + rate_window);
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -13,8 +14,9 @@ namespace gwatt {
 /// Reads a live machine through all its sources. For one thread at a time.
 class Monitor {
  public:
-  /// Throws Error if the settings name something that is not there.
-  explicit Monitor(const Settings& settings);
+  /// Throws Error if the settings name something that is not there. Every file that a sample reads
+  /// is noted in the journal, if there is one.
+  explicit Monitor(const Settings& settings, ReadJournal* journal = nullptr);
 
   /// Fields that are rates are `pending` in the first sample.
   Snapshot sample(const Query& query);
@@ -24,10 +26,23 @@ class Monitor {
   void warm_up(Query query);
 
  private:
+  /// Each source numbers its GPUs from 0. A GPU gets the next free index when it is first seen, and
+  /// keeps it.
+  struct Member {
+    std::unique_ptr<Source> source;
+    std::map<int, int> indices = {};
+  };
+
+  void sample_member(Member& member, const Query& query, Snapshot& snapshot);
+
   bool demo_;
-  std::vector<std::unique_ptr<Source>> sources_;
+  std::vector<Member> members_;
+  int next_index_ = 0;
   std::optional<Owners> owners_;
   std::vector<XidEvent> early_events_;  ///< From the warm-up, for the next sample.
 };
+
+/// Whether a field of a GPU or its MIG instances that the query wants needs a second sample.
+bool awaits_gpu_rate(const Snapshot& snapshot, const Query& query);
 
 }  // namespace gwatt

@@ -32,6 +32,8 @@ bool matches(const Gpu& gpu, std::string_view entry) {
          });
 }
 
+bool is_cuda_device(const Gpu& gpu) { return gpu[GpuField::vendor].text_or("") == "nvidia"; }
+
 std::vector<int> matching(const std::vector<Gpu>& gpus, std::string_view entry) {
   std::vector<int> indices;
   for (const Gpu& gpu : gpus) {
@@ -48,9 +50,18 @@ Error mismatch(Failure failure, const std::string& problem, const std::vector<Gp
       if (const std::string* value = gpu[field].text()) line += "  " + *value;
     }
   }
-  const std::string_view present = gpus.empty()
-                                       ? ". There is no GPU here; try --demo for simulated ones"
-                                       : ". These are present:";
+  const bool nameless = std::ranges::any_of(gpus, [](const Gpu& gpu) {
+    return !gpu[GpuField::uuid].present() && gpu[GpuField::state].text_or("ok") != "ok";
+  });
+  if (nameless) {
+    return {
+        failure,
+        problem +
+            ". A GPU that is asleep or failing cannot tell its UUID: name it by index or address",
+        std::move(lines)};
+  }
+  const std::string_view present =
+      gpus.empty() ? ". No GPU was found here; --demo has simulated ones" : ". These are present:";
   return {failure, problem + std::string(present), std::move(lines)};
 }
 
@@ -99,11 +110,22 @@ std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus) const {
 std::vector<int> Selection::visible(const std::vector<Gpu>& gpus) const {
   std::vector<int> indices;
   if (!cuda_visible_) {
-    for (const Gpu& gpu : gpus) indices.push_back(gpu.index());
+    for (const Gpu& gpu : gpus) {
+      if (is_cuda_device(gpu)) indices.push_back(gpu.index());
+    }
     return indices;
   }
   for (const std::string_view entry : text::split(*cuda_visible_, ',')) {
-    const std::vector<int> found = matching(gpus, text::trim(entry));
+    std::vector<int> found = matching(gpus, text::trim(entry));
+    std::erase_if(found, [&](int index) {
+      return !is_cuda_device(*std::ranges::find(gpus, index, &Gpu::index));
+    });
+    // A GPU that sleeps or fails cannot tell its UUID. If it is the only one, it is the one meant.
+    if (found.empty() && gpus.size() == 1 && entry.starts_with("GPU-") &&
+        gpus.front()[GpuField::state].text_or("ok") != "ok" &&
+        !gpus.front()[GpuField::uuid].present()) {
+      return {gpus.front().index()};
+    }
     if (found.size() != 1) break;  // CUDA ignores an invalid entry and all after it.
     indices.push_back(found.front());
   }

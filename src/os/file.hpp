@@ -50,6 +50,9 @@ bool wait_for(int descriptor, short events, Instant deadline);
 /// Whether the descriptor has input, or has reached its end, by the deadline.
 bool wait_readable(int descriptor, Instant deadline);
 
+/// Returns an errno value, or 0.
+int write_all(int descriptor, std::string_view bytes);
+
 /// The system's words for an errno value.
 std::string describe_errno(int number);
 

@@ -1,64 +1,35 @@
 #include "owners/owners.hpp"
 
-#include <pwd.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <mutex>
 
-#include "os/file.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt {
 namespace {
 
-constexpr std::size_t longest_command = 16384;
+using enum ProcessField;
+
 constexpr auto reread_after = std::chrono::seconds(5);  // Programs change their titles and users.
+constexpr double ticks_a_second = 100;  // In /proc, on every Linux that gwatt runs on.
 
-bool in_container_of_nvidia_host(const std::string& root) {
-  const std::string initial_namespace = "pid:[4026531836]";  // Fixed in the kernel.
-  return os::exists(root + "/proc/driver/nvidia/version") &&
-         os::read_link(root + "/proc/self/ns/pid").value_or(initial_namespace) != initial_namespace;
+Value unless_empty(const std::string& words) { return words.empty() ? Value() : Value(words); }
+
+Value read_uptime(const SystemRoot& root) {
+  Value line = root.text("/proc/uptime");
+  if (!line.present()) return line;
+  const auto seconds = text::parse_number(text::words(*line.text()).front());
+  return seconds ? Value(*seconds) : Reason::error;
 }
 
-bool has_nvidia_device_open(const std::string& directory) {
-  return std::ranges::any_of(os::list_directory(directory + "/fd"), [&](const std::string& name) {
-    return os::read_link(directory + "/fd/" + name).value_or("").starts_with("/dev/nvidia");
-  });
-}
-
-Value read_command(const std::string& directory, const std::string& short_name) {
-  std::string line = os::read_file(directory + "/cmdline", longest_command).text_or("");
-  line.erase(line.find_last_not_of(std::string_view("\0 ", 2)) + 1);
-  std::ranges::replace(line, '\0', ' ');
-  return line.empty() ? short_name : line;  // A process that is exiting has none.
-}
-
-Value read_uid(const std::string& directory) {
-  Value status = os::read_file(directory + "/status");
-  if (!status.present()) return status;
-  const auto ids = text::words(text::line_after(*status.text(), "Uid:").value_or(""));
-  return ids.empty() ? Reason::error : Value(std::string(ids.front()));
-}
-
-std::string read_user_name(const std::string& root, const std::string& uid) {
-  if (!root.empty()) {
-    const std::string accounts = os::read_file(root + "/etc/passwd", 1U << 24U).text_or("");
-    for (const std::string_view line : text::split(accounts, '\n')) {
-      const std::vector<std::string_view> parts = text::split(line, ':');
-      if (parts.size() > 2 && parts[2] == uid) return std::string(parts[0]);
-    }
-    return uid;
+// A source may know a short name even where /proc has nothing.
+void withhold(Process& process, Reason reason) {
+  for (const ProcessField field : all_fields<ProcessField>()) {
+    if (Owners::fields().has(field) && !process[field].present()) process[field] = reason;
   }
-  passwd account{};
-  passwd* found = nullptr;
-  std::string storage(16384, '\0');
-  if (const auto id = text::parse_integer<uid_t>(uid)) {
-    getpwuid_r(*id, &account, storage.data(), storage.size(), &found);
-  }
-  return found != nullptr ? found->pw_name : uid;
 }
 
 }  // namespace
@@ -74,80 +45,124 @@ struct Owners::Lookup {
   }
 };
 
-Owners::Owners(std::string root)
-    : root_(std::move(root)), pids_may_be_foreign_(in_container_of_nvidia_host(root_)) {}
+Owners::Owners(const SystemRoot& root)
+    : root_(root),
+      nvml_pids_may_be_foreign_(root.exists("/proc/driver/nvidia/version") && root.has_own_pids()),
+      pod_names_(root) {}
+
+FieldSet<ProcessField> Owners::fields() {
+  return {user, command, cpu_util, ram_used, age, container, pod, namespace_, job};
+}
 
 void Owners::describe(Snapshot& snapshot, os::Instant deadline) {
   std::vector<std::pair<Process*, const Known*>> rows;
   std::map<unsigned, Known> seen;
+  placement_by_mount_namespace_.clear();
   for (Gpu& gpu : snapshot.gpus) {
+    const bool from_nvml = gpu[GpuField::vendor].text_or("") == "nvidia";
     for (Process& process : gpu.processes.items) {
-      if (process[ProcessField::user].present()) continue;
-      const auto pid = static_cast<unsigned>(process[ProcessField::pid].number().value_or(0));
-      const auto [entry, is_new] = seen.try_emplace(pid);
-      if (is_new) entry->second = identify(pid);
+      if (process[user].reason() != Reason::unsupported) {
+        withhold(process, process[user].reason().value_or(Reason::unsupported));
+        continue;
+      }
+      const auto id = static_cast<unsigned>(process[pid].number().value_or(0));
+      const auto [entry, is_new] = seen.try_emplace(id);
+      if (is_new) entry->second = identify(id, from_nvml);
       rows.emplace_back(&process, &entry->second);
     }
   }
   errands_.wait(deadline);
-  for (const auto& [process, known] : rows) {
-    (*process)[ProcessField::user] = user_name(known->uid);
-    (*process)[ProcessField::command] = known->command ? known->command->get() : known->uid;
-  }
+  const Value uptime = rows.empty() ? Value() : read_uptime(root_);
+  for (const auto& [process, known] : rows) fill(*known, uptime, *process);
   processes_.swap(seen);
 }
 
-Owners::Known Owners::identify(unsigned pid) {
-  const std::string directory = root_ + "/proc/" + std::to_string(pid);
-  const auto unknown = [](Reason reason) { return Known{"", reason, "", nullptr, {}}; };
-  const Value stat = os::read_file(directory + "/stat");
-  if (const auto reason = stat.reason()) return unknown(why_not_found(pid, *reason));
-
-  // The name is between the first "(" and the last ")", and may hold both.
-  const std::string& line = *stat.text();
-  const std::size_t open = line.find('(');
-  const std::size_t close = line.rfind(')');
-  if (close == std::string::npos || open > close) return unknown(Reason::error);
-  const auto columns = text::words(std::string_view(line).substr(close + 1));
-  const std::string start_time(columns.size() > 19 ? columns[19] : "");
-
-  const auto before = processes_.find(pid);
-  const bool same = before != processes_.end() && before->second.command &&
-                    before->second.start_time == start_time;
-  const os::Instant now = os::Clock::now();
-  if (same && now - before->second.read_at < reread_after) return before->second;
-  if (pids_may_be_foreign_ && !has_nvidia_device_open(directory)) {
-    return unknown(Reason::no_permission);
+Owners::Known Owners::identify(unsigned id, bool from_nvml) {
+  const bool may_be_foreign = from_nvml && nvml_pids_may_be_foreign_;
+  const Value line = root_.file(proc_directory(id) + "/stat");
+  const std::optional<ProcessStat> stat = parse_stat(line.text_or(""));
+  Known known;
+  if (!stat) {
+    known.trouble = why_not_found(id, line.reason().value_or(Reason::error), may_be_foreign);
+    return known;
   }
+  const auto before = processes_.find(id);
+  const bool same = before != processes_.end() && !before->second.trouble &&
+                    before->second.stat.start_ticks == stat->start_ticks;
+  if (same) known = std::move(before->second);
+  const os::Instant now = os::Clock::now();
+  const bool renamed = known.stat.short_name != stat->short_name;  // As after an exec.
+  known.stat = *stat;
+  known.cpu_ticks_a_second = known.cpu_meter.per_second(static_cast<double>(stat->cpu_ticks), now);
+  if (same && !renamed && now - known.read_at < reread_after) return known;
 
-  Known known{start_time, read_uid(directory), line.substr(open + 1, close - open - 1),
-              same ? before->second.command : std::make_shared<Lookup>(), now};
-  look_up(known.command,
-          [directory, name = known.short_name] { return read_command(directory, name); });
-  if (const std::string* uid = known.uid.text(); uid != nullptr && !user_names_.contains(*uid)) {
-    look_up(user_names_[*uid] = std::make_shared<Lookup>(),
-            [root = root_, id = *uid] { return Value(read_user_name(root, id)); });
+  known.read_at = now;
+  if (may_be_foreign && !has_nvidia_device_open(root_, id)) {
+    known.trouble = Reason::no_permission;
+  } else {
+    read_slow_facts(id, known);
   }
   return known;
 }
 
-Reason Owners::why_not_found(unsigned pid, Reason reading) const {
+void Owners::read_slow_facts(unsigned id, Known& known) {
+  // Errands run on other threads, and so get a root without the journal.
+  const SystemRoot root(root_.path_of(""));
+  known.uid = read_uid(root_, id);
+  known.placement = read_placement(id);
+  look_up(known.command,
+          [root, id, name = known.stat.short_name] { return read_command(root, id, name); });
+  if (known.placement.has_sluid() && !known.job_number) {
+    look_up(known.job_number, [root, id] { return read_slurm_job_number(root, id); });
+  }
+  if (const std::string* uid = known.uid.text(); uid != nullptr && !user_names_.contains(*uid)) {
+    look_up(user_names_[*uid],
+            [root, number = *uid] { return Value(read_user_name(root, number)); });
+  }
+}
+
+Placement Owners::read_placement(unsigned id) {
+  const std::string directory = proc_directory(id);
+  const std::string cgroups = root_.file(directory + "/cgroup").text_or("");
+  if (!is_cgroup_root(cgroups)) return placement_in_cgroups(cgroups);
+  const std::string mounts = root_.link(directory + "/ns/mnt").value_or(directory);
+  const auto [entry, is_new] = placement_by_mount_namespace_.try_emplace(mounts);
+  if (is_new) entry->second = placement_in_mounts(root_.file(directory + "/mountinfo").text_or(""));
+  return entry->second;
+}
+
+Reason Owners::why_not_found(unsigned id, Reason reading, bool may_be_foreign) const {
   if (reading != Reason::unsupported) return reading;
-  if (pids_may_be_foreign_) return Reason::no_permission;
+  if (may_be_foreign) return Reason::no_permission;
   // With hidepid, /proc denies that others' processes exist. Signal 0 only asks, and gets the
   // truth.
-  const auto id = static_cast<pid_t>(pid);
-  const bool hidden = root_.empty() && id > 0 && kill(id, 0) != 0 && errno == EPERM;
+  const auto target = static_cast<pid_t>(id);
+  const bool hidden = root_.is_real() && target > 0 && kill(target, 0) != 0 && errno == EPERM;
   return hidden ? Reason::no_permission : Reason::lost;
 }
 
-Value Owners::user_name(const Value& uid) const {
-  if (!uid.present()) return uid;
-  const Value name = user_names_.at(*uid.text())->get();
-  return name.present() ? name : uid;
+void Owners::fill(const Known& known, const Value& uptime, Process& process) {
+  if (known.trouble) {
+    withhold(process, *known.trouble);
+    return;
+  }
+  if (const std::string* uid = known.uid.text()) process[user] = user_names_.at(*uid)->get();
+  offer(process[user], known.uid);
+  process[command] = known.command->get();
+  process[cpu_util] = rounded(scaled(known.cpu_ticks_a_second, 100, ticks_a_second));
+  process[ram_used] = rounded(scaled(known.stat.resident_pages, getpagesize(), bytes_per_mib));
+  process[age] =
+      within(sum(uptime, -static_cast<double>(known.stat.start_ticks) / ticks_a_second), 0, 1e12);
+  process[container] = unless_empty(known.placement.container);
+  const std::optional<PodName> name = pod_names_.find(known.placement);
+  process[pod] = unless_empty(name ? name->name : known.placement.pod_uid);
+  if (name) process[namespace_] = name->name_space;
+  if (known.job_number) process[job] = known.job_number->get();
+  offer(process[job], unless_empty(known.placement.slurm_job));
 }
 
-void Owners::look_up(const std::shared_ptr<Lookup>& lookup, std::function<Value()> work) {
+void Owners::look_up(std::shared_ptr<Lookup>& lookup, std::function<Value()> work) {
+  if (!lookup) lookup = std::make_shared<Lookup>();
   {
     const std::lock_guard lock(lookup->mutex);
     if (std::exchange(lookup->running, true)) return;

@@ -6,43 +6,53 @@
 
 #include "model/snapshot.hpp"
 #include "os/errands.hpp"
+#include "owners/pod_names.hpp"
+#include "owners/proc_files.hpp"
+#include "sources/counters.hpp"
 
 namespace gwatt {
 
-/// Finds the user and the command of GPU processes.
-///
-/// Both lookups can block for good: a command line on a process stuck in the driver, a user name on
-/// a directory server. So they run as errands, and what is late is reported as `stalled`.
+/// Finds out whose each GPU process is: its user, command, use of the host, container, pod and job.
+/// Lookups that can block run as errands, and what is late is reported as `stalled`.
 class Owners {
  public:
-  /// `root` is prefixed to every path; empty for the real machine.
-  explicit Owners(std::string root);
+  explicit Owners(const SystemRoot& root);
 
-  /// Leaves alone processes that already have a user. One that has exited or is hidden keeps its
-  /// row, with the reason in place of its user and command.
+  /// The fields that it gives.
+  static FieldSet<ProcessField> fields();
+
+  /// Leaves alone a process whose source has given it a user, or a reason to have none. One that
+  /// has exited or is hidden keeps its row, with the reason in place of these fields.
   void describe(Snapshot& snapshot, os::Instant deadline);
 
  private:
   struct Lookup;
 
   struct Known {
-    std::string start_time;  ///< Tells a process from a later one with the same PID.
+    std::optional<Reason> trouble;
+    ProcessStat stat;
     Value uid;
-    std::string short_name;
-    std::shared_ptr<Lookup> command;
+    Placement placement;
+    std::shared_ptr<Lookup> command, job_number;
     os::Instant read_at;
+    RateMeter cpu_meter;
+    Value cpu_ticks_a_second;
   };
 
-  [[nodiscard]] Known identify(unsigned pid);
-  [[nodiscard]] Reason why_not_found(unsigned pid, Reason reading) const;
-  [[nodiscard]] Value user_name(const Value& uid) const;
-  void look_up(const std::shared_ptr<Lookup>& lookup, std::function<Value()> work);
+  [[nodiscard]] Known identify(unsigned id, bool from_nvml);
+  void read_slow_facts(unsigned id, Known& known);
+  [[nodiscard]] Placement read_placement(unsigned id);
+  [[nodiscard]] Reason why_not_found(unsigned id, Reason reading, bool may_be_foreign) const;
+  void fill(const Known& known, const Value& uptime, Process& process);
+  void look_up(std::shared_ptr<Lookup>& lookup, std::function<Value()> work);
 
-  std::string root_;
-  /// In a container, an old driver gives the host's PIDs, which name other processes here.
-  bool pids_may_be_foreign_;
+  SystemRoot root_;
+  /// In a container, an old NVIDIA driver gives the host's PIDs, which name other processes here.
+  bool nvml_pids_may_be_foreign_;
   std::map<unsigned, Known> processes_;
   std::map<std::string, std::shared_ptr<Lookup>> user_names_;
+  std::map<std::string, Placement> placement_by_mount_namespace_;  ///< For one `describe`.
+  PodNames pod_names_;
   os::Errands errands_;
 };
 

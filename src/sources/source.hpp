@@ -13,8 +13,8 @@ class Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
-  /// Adds what this source knows to the snapshot. Returns in bounded time, whatever the hardware
-  /// does. Fields and GPUs that the query does not ask for may be left as they are.
+  /// Adds what this source knows to the snapshot. Its GPUs are numbered from 0, and keep their
+  /// numbers. Fields and GPUs that the query does not ask for may be left as they are.
   virtual void sample(const Query& query, Snapshot& snapshot) = 0;
 };
 

@@ -59,10 +59,13 @@ std::string lower(std::string_view text) {
 }
 
 std::optional<std::string_view> line_after(std::string_view text, std::string_view key) {
-  for (const std::string_view line : split(text, '\n')) {
-    if (line.starts_with(key)) return trim(line.substr(key.size()));
+  while (!text.starts_with(key)) {
+    const std::size_t end = text.find('\n');
+    if (end == std::string_view::npos) return std::nullopt;
+    text.remove_prefix(end + 1);
   }
-  return std::nullopt;
+  text.remove_prefix(key.size());
+  return trim(text.substr(0, text.find('\n')));
 }
 
 std::optional<double> parse_number(std::string_view text) {

@@ -32,6 +32,8 @@ std::vector<Section> sections() {
           section_of<HostField>("Host"),
           section_of<ProcessField>("Process (in gwatt top --json)"),
           section_of<MigField>("MIG instance (in gwatt top --json)"),
+          section_of<RailField>("Power rail (in gwatt top --json)"),
+          section_of<SensorField>("Temperature sensor (in gwatt top --json)"),
           causes,
           reasons};
 }

@@ -12,8 +12,8 @@ namespace {
 
 using enum GpuField;
 
-// What a name can do without, in the order in which it gives them up.
-constexpr std::array<std::string_view, 2> brands{"NVIDIA ", "GeForce "};
+// What a name can do without, in the order in which it gives them up, two at a time.
+constexpr std::array<std::string_view, 4> brands{"NVIDIA ", "AMD ", "GeForce ", "Radeon "};
 
 struct Layout {
   std::size_t bar_width = 0;
@@ -44,8 +44,9 @@ constexpr auto layouts_richest_first = std::to_array<Layout>({
 Line name_cell(const Gpu& one, const Layout& layout, const Display& display) {
   if (!one[name].present()) return cell(one[pci_address]).clipped(layout.name_width, display);
   std::string_view shown = *one[name].text();
-  for (const std::string_view brand : std::span(brands).first(layout.brands_dropped)) {
-    if (shown.starts_with(brand)) shown.remove_prefix(brand.size());
+  for (const std::string_view brand : std::span(brands).first(2 * layout.brands_dropped)) {
+    if (shown.starts_with(brand) && !shown.substr(brand.size()).starts_with("GPU"))
+      shown.remove_prefix(brand.size());
   }
   return Line(shown).clipped(layout.name_width, display);
 }
@@ -62,6 +63,11 @@ Line throttle_cell(const Value& causes, const Layout& layout) {
   if (layout.every_cause) return {text::join(names, ", "), tone};
   const std::string_view label = gravest != throttle_causes.end() ? gravest->label : "unknown";
   return {std::string(label) + (names.size() > 1 ? "+" : ""), tone};
+}
+
+Line watts_cell(const Value& watts, Tone tone) {
+  const double number = watts.number().value_or(100);
+  return number < 9.95 ? Line(text::format_fixed(number, 1), tone) : cell(watts, "", tone);
 }
 
 // The slashes line up when every whole is padded to the widest.
@@ -119,7 +125,7 @@ class RowMaker {
             layout_.fan_and_perf ? cell(one[fan_speed], "%") : Line(),
             cell(one[temp], display_.pick("°C", "C"), tone_for(one[temp], 78, 87)),
             layout_.fan_and_perf ? cell(one[perf_state]) : Line(),
-            ratio_cell(cell(one[power], "", power_tone), one[power_limit], limit_width_, " W"),
+            ratio_cell(watts_cell(one[power], power_tone), one[power_limit], limit_width_, " W"),
             memory_cell(one[mem_used], one[mem_total]),
             memory_bar(one[mem_used], one[mem_total]),
             cell(one[gpu_util], "%", util_tone),

@@ -13,6 +13,11 @@ constexpr std::size_t gap = 2;
 constexpr std::size_t widest_user = 16;
 constexpr std::size_t most_command_lines = 5;
 
+struct Description {
+  std::string words;
+  Tone tone;
+};
+
 Line place_cell(const Gpu& gpu, const Process& process) {
   Line place = cell(gpu[GpuField::gpu], "", Tone::accent);
   for (const MigInstance& instance : gpu.mig.items) {
@@ -25,6 +30,24 @@ Line place_cell(const Gpu& gpu, const Process& process) {
   return place;
 }
 
+Line job_cell(const Process& process, const Display& display) {
+  constexpr std::size_t short_id = 12;
+  Line place;
+  if (const std::string* number = process[job].text()) {
+    place.add("job ", Tone::faint).add(*number);
+  } else if (const std::string* name = process[pod].text()) {
+    const std::string prefix = process[namespace_].text_or("") + "/";
+    const bool fits = prefix.size() > 1 && prefix.size() + name->size() <= display.columns / 4;
+    place.add(fits ? prefix : "", Tone::faint).add(*name);
+  } else {
+    place.add(process[container].text_or("").substr(0, short_id));
+  }
+  return place.clipped(display.columns / 4, display);
+}
+
+// Drivers keep a little for themselves, which is no news.
+bool has_unattributed(const Gpu& gpu) { return gpu[GpuField::mem_unattributed].number() >= 100.0; }
+
 std::string_view why_no_command(const Value& line) {
   switch (line.reason().value_or(Reason::error)) {
     case Reason::lost: return "(exited, or in another container)";
@@ -34,7 +57,7 @@ std::string_view why_no_command(const Value& line) {
   }
 }
 
-std::vector<Line> with_commands(const Grid& grid, const std::vector<const Process*>& processes,
+std::vector<Line> with_commands(const Grid& grid, const std::vector<Description>& commands,
                                 const Display& display) {
   const std::size_t indent = grid.width(gap) + gap;
   const std::size_t room = display.columns - std::min(display.columns, indent);
@@ -43,15 +66,10 @@ std::vector<Line> with_commands(const Grid& grid, const std::vector<const Proces
   };
   const std::vector<Line> starts = grid.lines(gap);
   std::vector<Line> lines{continued(starts.front(), Line("Command", Tone::strong))};
-  for (std::size_t i = 0; i < processes.size(); ++i) {
-    const Value& line = (*processes[i])[command];
+  for (std::size_t i = 0; i < commands.size(); ++i) {
     Line start = starts[i + 1];
-    if (!line.present()) {
-      lines.push_back(continued(start, Line(why_no_command(line), Tone::faint)));
-      continue;
-    }
-    for (const std::string& piece : wrap(*line.text(), room, most_command_lines)) {
-      lines.push_back(continued(std::exchange(start, {}), Line(piece)));
+    for (const std::string& piece : wrap(commands[i].words, room, most_command_lines)) {
+      lines.push_back(continued(std::exchange(start, {}), Line(piece, commands[i].tone)));
     }
   }
   return lines;
@@ -60,23 +78,50 @@ std::vector<Line> with_commands(const Grid& grid, const std::vector<const Proces
 }  // namespace
 
 std::vector<Line> process_rows(const std::vector<Gpu>& gpus, const Display& display) {
-  Grid grid({{"GPU", Align::right}, {"PID", Align::right}, {"User"}, {"Memory", Align::right}});
-  std::vector<const Process*> processes;
+  const auto has_job = [&](const Gpu& gpu) {
+    return std::ranges::any_of(gpu.processes.items, [&](const Process& process) {
+      return job_cell(process, display).width() > 0;
+    });
+  };
+  Grid grid({{"GPU", Align::right},
+             {"PID", Align::right},
+             {"User"},
+             {std::ranges::any_of(gpus, has_job) ? "Job" : ""},
+             {"Memory", Align::right}});
+  std::vector<Description> descriptions;
+  bool any_process = false;
   for (const Gpu& gpu : gpus) {
     for (const Process& process : gpu.processes.items) {
       grid.add_row({place_cell(gpu, process), cell(process[pid]),
-                    cell(process[user]).clipped(widest_user, display),
+                    cell(process[user]).clipped(widest_user, display), job_cell(process, display),
                     cell(process[mem_used], " MiB")});
-      processes.push_back(&process);
+      const Value& line = process[command];
+      descriptions.push_back(
+          {line.text_or(why_no_command(line)), line.present() ? Tone::plain : Tone::faint});
+      any_process = true;
     }
+    if (!has_unattributed(gpu)) continue;
+    grid.add_row({place_cell(gpu, {}),
+                  cell({}),
+                  cell({}),
+                  {},
+                  cell(gpu[GpuField::mem_unattributed], " MiB")});
+    descriptions.push_back({"(unattributed)", Tone::faint});
   }
-  if (!processes.empty()) return with_commands(grid, processes, display);
+  if (any_process) return with_commands(grid, descriptions, display);
   const auto listed =
       std::ranges::count_if(gpus, [](const Gpu& gpu) { return !gpu.processes.missing; });
   if (listed == 0) return {};
   Line none("No running processes found", Tone::faint);
   if (listed < std::ssize(gpus)) none.add(" on the GPUs that list them", Tone::faint);
-  return {none};
+  std::vector<Line> lines{none};
+  for (const Gpu& gpu : gpus) {
+    if (!has_unattributed(gpu)) continue;
+    lines.push_back(Line("GPU " + std::to_string(gpu.index()) + ": ")
+                        .add(cell(gpu[GpuField::mem_unattributed], " MiB"))
+                        .add(" in use is unattributed"));
+  }
+  return lines;
 }
 
 }  // namespace gwatt::views

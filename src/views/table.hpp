@@ -8,7 +8,7 @@
 
 namespace gwatt::views {
 
-/// What the table shows. It has no rate and no slow field, so one quick sample fills it.
+/// What the table shows. It has no slow field.
 Query table_query();
 
 /// The table that plain `gwatt` prints. No line is wider than the display.

@@ -7,7 +7,7 @@
 #include "os/errands.hpp"
 #include "sources/nvml/crash_policy.hpp"
 #include "sources/nvml/gpu_cache.hpp"
-#include "sources/nvml/sleep_policy.hpp"
+#include "sources/sleep_policy.hpp"
 
 namespace gwatt {
 namespace {
@@ -32,17 +32,18 @@ TEST(Rate, IsAbsentAcrossAReset) {
 
 TEST(CrashPolicy, RestsOnlyARepeatOffenderAndEverLonger) {
   nvml::CrashPolicy policy;
-  policy.blame(5, start);
-  EXPECT_TRUE(policy.resting(start).none());
-  policy.blame(5, start);
-  EXPECT_EQ(policy.resting(start + 400ms).to_ullong(), 1U << 5U);
-  EXPECT_TRUE(policy.resting(start + 600ms).none());
-  policy.blame(5, start + 600ms);
-  EXPECT_TRUE(policy.resting(start + 1500ms).test(5));
+  policy.blame(1, 5, start);
+  EXPECT_TRUE(policy.resting(1, start).none());
+  policy.blame(1, 5, start);
+  EXPECT_EQ(policy.resting(1, start + 400ms).to_ullong(), 1U << 5U);
+  EXPECT_TRUE(policy.resting(0, start + 400ms).none());
+  EXPECT_TRUE(policy.resting(1, start + 600ms).none());
+  policy.blame(1, 5, start + 600ms);
+  EXPECT_TRUE(policy.resting(1, start + 1500ms).test(5));
 }
 
 TEST(SleepPolicy, LetsGoOfAnIdleGpuButNotOfABusyOne) {
-  nvml::SleepPolicy policy;
+  SleepPolicy policy;
   policy.saw_awake(true, start);
   policy.saw_awake(false, start + 9s);
   policy.saw_awake(true, start + 11s);
@@ -53,7 +54,7 @@ TEST(SleepPolicy, LetsGoOfAnIdleGpuButNotOfABusyOne) {
 }
 
 TEST(SleepPolicy, SeldomRetriesOnAGpuThatStaysAwake) {
-  nvml::SleepPolicy policy;
+  SleepPolicy policy;
   for (const auto time : {0s, 10s, 30s, 90s}) policy.saw_awake(true, start + time);
   EXPECT_FALSE(policy.letting_go(start + 90s));
   policy.saw_asleep();

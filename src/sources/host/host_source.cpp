@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "os/file.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt {
@@ -17,8 +16,8 @@ Value number_or_error(std::string_view word) {
   return number ? Value(*number) : Reason::error;
 }
 
-void read_load(const std::string& root, Host& host) {
-  const Value file = os::read_file(root + "/proc/loadavg");
+void read_load(const SystemRoot& root, Host& host) {
+  const Value file = root.file("/proc/loadavg");
   const std::string line = file.text_or("");
   std::vector<std::string_view> loads = text::words(line);
   loads.resize(3);
@@ -27,8 +26,8 @@ void read_load(const std::string& root, Host& host) {
   host[load_15] = file.present() ? number_or_error(loads[2]) : file;
 }
 
-void read_ram(const std::string& root, Host& host) {
-  const Value file = os::read_file(root + "/proc/meminfo");
+void read_ram(const SystemRoot& root, Host& host) {
+  const Value file = root.bytes("/proc/meminfo");
   host[ram_used] = host[ram_total] = file.reason().value_or(Reason::error);
   const std::string lines = file.text_or("");
   const auto mib = [&](std::string_view key) -> std::optional<double> {
@@ -47,7 +46,7 @@ void read_ram(const std::string& root, Host& host) {
 }  // namespace
 
 void HostSource::sample(const Query& query, Snapshot& snapshot) {
-  snapshot.hostname = read_hostname();
+  if (query.hostname) snapshot.hostname = read_hostname();
   if (query.host_fields.overlaps({cpu_util, cpu_count})) read_cpu(snapshot.host);
   if (query.host_fields.overlaps({load_1, load_5, load_15})) read_load(root_, snapshot.host);
   // A GPU without memory of its own reports the host's.
@@ -58,17 +57,17 @@ void HostSource::sample(const Query& query, Snapshot& snapshot) {
 }
 
 Value HostSource::read_hostname() const {
-  if (root_.empty()) {
+  if (root_.is_real()) {
     utsname names{};
     return uname(&names) == 0 ? Value(std::string(names.nodename)) : Reason::error;
   }
-  Value file = os::read_file(root_ + "/proc/sys/kernel/hostname");
-  if (!file.present()) file = os::read_file(root_ + "/etc/hostname");
+  Value file = root_.file("/proc/sys/kernel/hostname");
+  if (!file.present()) file = root_.file("/etc/hostname");
   return file.present() ? Value(std::string(text::trim(*file.text()))) : file;
 }
 
 void HostSource::read_cpu(Host& host) {
-  const Value file = os::read_file(root_ + "/proc/stat", std::size_t{1} << 20U);
+  const Value file = root_.file("/proc/stat", std::size_t{1} << 20U);
   host[cpu_util] = host[cpu_count] = file.reason().value_or(Reason::error);
   const std::string content = file.text_or("");
   const std::vector<std::string_view> lines = text::split(content, '\n');

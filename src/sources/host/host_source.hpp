@@ -5,14 +5,14 @@
 #include <string>
 
 #include "sources/source.hpp"
+#include "sources/system_root.hpp"
 
 namespace gwatt {
 
 /// The host's name, CPU use, load and RAM, from /proc.
 class HostSource : public Source {
  public:
-  /// `root` is prefixed to every path; empty for the real machine.
-  explicit HostSource(std::string root) : root_(std::move(root)) {}
+  explicit HostSource(SystemRoot root) : root_(std::move(root)) {}
 
   void sample(const Query& query, Snapshot& snapshot) override;
 
@@ -26,7 +26,7 @@ class HostSource : public Source {
   void update_cpu_util(const CpuTicks& ticks, std::size_t cpus);
   [[nodiscard]] Value read_hostname() const;
 
-  std::string root_;
+  SystemRoot root_;
   std::optional<CpuTicks> earlier_ticks_;
   Value cpu_util_ = Reason::pending;
 };

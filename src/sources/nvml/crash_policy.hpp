@@ -1,38 +1,45 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <map>
 
 #include "sources/nvml/protocol.hpp"
 
 namespace gwatt::nvml {
 
-/// Some drivers crash on one call every time. Leaving that call out saves all the other fields.
+/// Some drivers crash on one call every time, and a broken GPU may crash on all of them. Leaving
+/// those calls out saves the other fields and the other GPUs.
 class CrashPolicy {
  public:
-  /// A first crash is forgiven. Each further one rests the reader for twice as long as the last.
-  void blame(std::size_t reader, os::Instant now) {
+  /// A GPU's first crash is forgiven. Each further one rests the reader, for twice as long as the
+  /// last; and once three readers have crashed, the whole GPU.
+  void blame(std::size_t gpu, std::size_t reader, os::Instant now) {
     using namespace std::chrono_literals;
-    if (reader >= most_readers) return;
-    Suspect& suspect = suspects_.at(reader);
-    if (now > suspect.rests_until + 60s) suspect.crashes = 0;
-    const int earlier_crashes = std::min(suspect.crashes++, 10);
-    suspect.rests_until = earlier_crashes == 0 ? now : now + 250ms * (1 << earlier_crashes);
+    if (gpu >= most_gpus || reader >= most_readers) return;
+    const bool seen_elsewhere = std::ranges::any_of(suspects_, [&](const auto& other) {
+      return other.second.readers.test(reader) && now < other.second.rests_until;
+    });
+    Suspect& suspect = suspects_[gpu];
+    if (now > suspect.rests_until + 60s) suspect = {};
+    suspect.readers.set(reader);
+    suspect.crashes = std::min(suspect.crashes + (seen_elsewhere ? 2 : 1), 11);
+    suspect.rests_until = suspect.crashes == 1 ? now : now + 125ms * (1 << suspect.crashes);
   }
 
-  [[nodiscard]] std::bitset<most_readers> resting(os::Instant now) const {
-    std::bitset<most_readers> readers;
-    for (std::size_t i = 0; i < most_readers; ++i) readers[i] = now < suspects_.at(i).rests_until;
-    return readers;
+  [[nodiscard]] ReaderSet resting(std::size_t gpu, os::Instant now) const {
+    const auto found = suspects_.find(gpu);
+    if (found == suspects_.end() || now >= found->second.rests_until) return {};
+    return found->second.readers.count() >= 3 ? ReaderSet().set() : found->second.readers;
   }
 
  private:
   struct Suspect {
+    ReaderSet readers;
     int crashes = 0;
     os::Instant rests_until;
   };
 
-  std::array<Suspect, most_readers> suspects_;
+  std::map<std::size_t, Suspect> suspects_;
 };
 
 }  // namespace gwatt::nvml

@@ -57,18 +57,34 @@ bool is_idle(const Gpu& gpu) {
          std::ranges::none_of(gpu.processes.items, computes);
 }
 
+// NVIDIA's GPUs that no other driver has taken, by address, which is NVML's order too.
+std::vector<PciDevice> find_cards(const SystemRoot& root) {
+  std::vector<PciDevice> cards;
+  for (const std::string& directory : root.entries("/sys/bus/pci/devices")) {
+    if (root.text(directory + "/vendor").text_or("") != "0x10de") continue;
+    if (!root.text(directory + "/class").text_or("").starts_with("0x03")) continue;
+    PciDevice card = PciDevice::read(root, directory);
+    card.address = base_name(directory);
+    if (card.driver.empty() || card.driver == "nvidia") cards.push_back(std::move(card));
+  }
+  return cards;
+}
+
 }  // namespace
 
 NvmlSource::NvmlSource(NvmlSetup setup)
     : setup_(std::move(setup)),
-      cards_(setup_.root ? nvml::find_pci_cards(*setup_.root) : std::vector<nvml::PciCard>()),
-      cards_sleep_(!cards_.empty() && std::ranges::all_of(cards_, &nvml::PciCard::known_to_sleep)),
+      root_(setup_.root.value_or(SystemRoot())),
+      cards_(setup_.root ? find_cards(root_) : std::vector<PciDevice>()),
+      cards_sleep_(!cards_.empty() &&
+                   std::ranges::all_of(
+                       cards_, [&](const PciDevice& card) { return card.known_to_sleep(root_); })),
       probe_(setup_.probe_program, setup_.library, attach_time * static_cast<int>(cards_.size())) {}
 
 void NvmlSource::sample(const Query& query, Snapshot& snapshot) {
   std::vector<std::string> sleeping;
-  for (const nvml::PciCard& card : cards_) {
-    if (card.asleep()) sleeping.push_back(card.address);
+  for (const PciDevice& card : cards_) {
+    if (card.asleep(root_)) sleeping.push_back(card.address);
   }
   const bool all_asleep = !cards_.empty() && sleeping.size() == cards_.size();
   if (all_asleep) sleep_policy_.saw_asleep();
@@ -97,25 +113,36 @@ void NvmlSource::sample_awake(const Query& query, const std::vector<std::string>
   const os::Instant moment = os::Clock::now();
   probe_.exchange(request, query.interval);
 
-  if (const auto& failure = probe_.failure()) {
-    if (failure->stage == Stage::setup) throw Error(Failure::usage, explain(*failure));
-    if (failure->stage == Stage::library && !setup_.library.empty() && probe_.gpu_count() == 0) {
-      throw Error(Failure::failed, "cannot load " + setup_.library +
-                                       " as NVML: " + failure->explanation +
-                                       ". Give --nvml or GWATT_NVML a libnvidia-ml.so.1");
-    }
-    snapshot.notices.push_back(explain(*failure));
-  }
+  explain_failure(snapshot);
   bool all_idle = true;
   for (std::size_t gpu = 0; gpu < listed_gpus(); ++gpu) {
     if (!query.wants_gpu(static_cast<int>(gpu))) continue;
     GpuState state = gpu < probe_.gpu_count() ? probe_.state(gpu) : GpuState::stalled;
     if (asleep(gpu)) state = GpuState::asleep;
     snapshot.gpus.push_back(gpu_at(gpu, moment, state));
+    if (probe_.keeps_crashing(gpu)) {
+      snapshot.notices.push_back("NVIDIA's driver library keeps crashing on its GPU " +
+                                 std::to_string(gpu) + ", so some fields are left out");
+    }
     all_idle = all_idle && (state == GpuState::asleep || is_idle(snapshot.gpus.back()));
   }
   if (cards_sleep_) sleep_policy_.saw_awake(all_idle, moment);
   for (const XidEvent& event : probe_.take_events()) snapshot.events.push_back(event);
+}
+
+void NvmlSource::explain_failure(Snapshot& snapshot) const {
+  const auto& failure = probe_.failure();
+  if (!failure) return;
+  if (failure->stage == Stage::setup) throw Error(Failure::usage, explain(*failure));
+  const bool never_had_gpus = probe_.gpu_count() == 0;
+  if (failure->stage == Stage::library && !setup_.library.empty() && never_had_gpus) {
+    throw Error(Failure::failed, "cannot load " + setup_.library +
+                                     " as NVML: " + failure->explanation +
+                                     ". Give --nvml or GWATT_NVML a libnvidia-ml.so.1");
+  }
+  const bool not_needed =
+      never_had_gpus && cards_.empty() && setup_.library.empty() && failure->stage <= Stage::driver;
+  (not_needed ? snapshot.hints : snapshot.notices).push_back(explain(*failure));
 }
 
 void NvmlSource::sample_unread(const Query& query, bool asleep, Snapshot& snapshot) {
@@ -143,12 +170,18 @@ std::string NvmlSource::address_of(std::size_t gpu) const {
   return probe_.cache(gpu).known(GpuField::pci_address).text_or(guess);
 }
 
-Gpu NvmlSource::gpu_at(std::size_t gpu, os::Instant moment, GpuState state) const {
+Gpu NvmlSource::gpu_at(std::size_t gpu, os::Instant moment, GpuState state) {
   Gpu result = gpu < probe_.gpu_count() ? probe_.cache(gpu).at(moment, state)
                                         : nvml::GpuCache().at(moment, state);
   result[GpuField::gpu] = static_cast<double>(gpu);
-  if (std::string address = address_of(gpu); !address.empty()) {
-    result[GpuField::pci_address] = std::move(address);
+  result[GpuField::vendor] = std::string("nvidia");
+  const std::string address = address_of(gpu);
+  if (!address.empty()) result[GpuField::pci_address] = address;
+  const auto card = std::ranges::find(cards_, address, &PciDevice::address);
+  if (!result[GpuField::name].present() && card != cards_.end() && !card->ids.empty()) {
+    const auto [entry, is_new] = names_by_ids_.try_emplace(card->ids);
+    if (is_new) entry->second = card->product_name(root_, "NVIDIA");
+    result[GpuField::name] = entry->second;
   }
   return result;
 }

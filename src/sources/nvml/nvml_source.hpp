@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
-#include "sources/nvml/pci_cards.hpp"
 #include "sources/nvml/probe_client.hpp"
-#include "sources/nvml/sleep_policy.hpp"
+#include "sources/pci.hpp"
+#include "sources/sleep_policy.hpp"
 #include "sources/source.hpp"
 
 namespace gwatt {
@@ -14,7 +15,7 @@ struct NvmlSetup {
   std::string probe_program;
   std::string library;  ///< Empty for the system's.
   /// Where to find the /sys that describes these GPUs; absent if none does.
-  std::optional<std::string> root;
+  std::optional<SystemRoot> root;
 };
 
 /// NVIDIA GPUs, through NVML in a probe process.
@@ -27,16 +28,19 @@ class NvmlSource : public Source {
 
  private:
   [[nodiscard]] std::string address_of(std::size_t gpu) const;
-  [[nodiscard]] Gpu gpu_at(std::size_t gpu, os::Instant moment, GpuState state) const;
+  Gpu gpu_at(std::size_t gpu, os::Instant moment, GpuState state);
+  void explain_failure(Snapshot& snapshot) const;
   [[nodiscard]] std::size_t listed_gpus() const;
   void sample_awake(const Query& query, const std::vector<std::string>& sleeping,
                     Snapshot& snapshot);
   void sample_unread(const Query& query, bool asleep, Snapshot& snapshot);
 
   NvmlSetup setup_;
-  std::vector<nvml::PciCard> cards_;
+  SystemRoot root_;
+  std::vector<PciDevice> cards_;
+  std::map<std::string, std::string> names_by_ids_;
   bool cards_sleep_;  ///< Whether all cards suspend when nobody holds them.
-  nvml::SleepPolicy sleep_policy_;
+  SleepPolicy sleep_policy_;
   nvml::ProbeClient probe_;
 };
 

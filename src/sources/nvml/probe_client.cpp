@@ -17,6 +17,7 @@ using Stage = StartFailure::Stage;
 constexpr os::Duration stalled_after = 900ms;
 constexpr os::Duration longest_exchange = 10s;
 constexpr os::Duration retry_driver_after = 5s;
+constexpr os::Duration retry_library_after = 60s;
 constexpr os::Duration retry_crashing_after = 250ms;
 constexpr os::Duration replace_silent_probe_after = 10s;
 constexpr int most_crashes_in_a_row = 4;
@@ -61,13 +62,16 @@ void ProbeClient::exchange(Request request, std::optional<os::Duration> interval
     failure_ = {Stage::silence};
   }
   // A new probe might hang as it starts, so one is tried only when no GPU is left to lose.
-  const auto long_silent = [&](const Slot& slot) {
-    return slot.awaited &&
-           Clock::now() > silence_deadline(slot, spawned_at_) + replace_silent_probe_after;
-  };
-  if (listening_ && started_ && !slots_.empty() && std::ranges::all_of(slots_, long_silent)) {
-    release();
+  bool any_asked = false;
+  bool all_silent = true;
+  for (std::size_t gpu = 0; gpu < slots_.size(); ++gpu) {
+    if (!request_.gpus.test(gpu)) continue;
+    const os::Instant limit =
+        silence_deadline(slots_[gpu], spawned_at_) + replace_silent_probe_after;
+    any_asked = true;
+    all_silent = all_silent && slots_[gpu].awaited && Clock::now() > limit;
   }
+  if (listening_ && started_ && any_asked && all_silent) release();
 }
 
 void ProbeClient::release() {
@@ -107,7 +111,9 @@ void ProbeClient::restart_if_due() {
 }
 
 void ProbeClient::send_request() {
-  request_.skipped_readers = crash_policy_.resting(Clock::now());
+  for (std::size_t gpu = 0; gpu < slots_.size(); ++gpu) {
+    request_.skipped_readers.at(gpu) = crash_policy_.resting(gpu, Clock::now());
+  }
   // A failure means a dead or stopped probe, which the wait for its answer finds out.
   send(probe_->socket(), &request_, sizeof request_, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
@@ -117,7 +123,7 @@ void ProbeClient::await_answers(std::optional<os::Duration> interval) {
     const os::Instant deadline = patience(interval);
     if (Clock::now() >= deadline || !os::wait_readable(probe_->socket(), deadline)) return;
     read_packets();
-    if (!listening_) restart_if_due();
+    if (!listening_ && Clock::now() < deadline) restart_if_due();
   }
 }
 
@@ -187,10 +193,15 @@ void ProbeClient::handle(PacketReader packet) {
       give_up({Stage::library, Status::success, packet.take_value().text_or("")});
       return;
     case Topic::no_driver: give_up({Stage::driver, packet.take<Status>()}); return;
-    case Topic::crashed:
-      crash_policy_.blame(packet.take<std::uint8_t>(), heard_at_);
+    case Topic::crashed: {
+      const auto gpu = packet.take<std::uint8_t>();
+      const auto reader = packet.take<std::uint8_t>();
+      crash_policy_.blame(gpu, reader, heard_at_);
+      // With a culprit to leave out, the next probe will get further, and is started at once.
+      if (reader < most_readers) crashes_in_a_row_ = 0;
       on_probe_gone();
       return;
+    }
     default: handle_for_gpu(topic, packet);
   }
 }
@@ -238,7 +249,8 @@ void ProbeClient::on_probe_gone() {
 void ProbeClient::give_up(StartFailure failure) {
   release();
   failure_ = std::move(failure);
-  next_start_ = Clock::now() + retry_driver_after;
+  next_start_ =
+      Clock::now() + (failure_->stage == Stage::library ? retry_library_after : retry_driver_after);
 }
 
 }  // namespace gwatt::nvml

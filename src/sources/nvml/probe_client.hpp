@@ -37,6 +37,9 @@ class ProbeClient {
   [[nodiscard]] std::size_t gpu_count() const { return slots_.size(); }
   [[nodiscard]] const GpuCache& cache(std::size_t gpu) const { return slots_.at(gpu).cache; }
   [[nodiscard]] GpuState state(std::size_t gpu) const;
+  [[nodiscard]] bool keeps_crashing(std::size_t gpu) const {
+    return crash_policy_.resting(gpu, os::Clock::now()).any();
+  }
   [[nodiscard]] bool simulated() const { return simulated_; }
   [[nodiscard]] const std::optional<StartFailure>& failure() const { return failure_; }
   std::vector<XidEvent> take_events() { return std::exchange(events_, {}); }

@@ -16,6 +16,8 @@ inline constexpr std::size_t most_gpus = 256;
 inline constexpr std::size_t most_readers = 64;
 inline constexpr std::size_t largest_packet = 65536;
 
+using ReaderSet = std::bitset<most_readers>;
+
 /// The only message to the probe. A newer one replaces one that is still being served.
 struct Request {
   std::uint64_t serial = 0;
@@ -24,7 +26,7 @@ struct Request {
   FieldSet<ProcessField> process_fields;
   FieldSet<MigField> mig_fields;
   std::bitset<most_gpus> gpus;
-  std::bitset<most_readers> skipped_readers;  ///< Those that keep crashing.
+  std::array<ReaderSet, most_gpus> skipped_readers;  ///< By GPU, those that keep crashing.
   int slow_calls_at_once = 1;
 };
 
@@ -34,7 +36,7 @@ enum class Topic : std::uint8_t {
   no_library,  ///< The loader's explanation.
   bad_setup,   ///< The simulator's complaint.
   no_driver,   ///< The Status of initialisation.
-  crashed,     ///< The reader that was running. Sent from a signal handler.
+  crashed,     ///< The GPU and the reader, a byte each. Sent from a signal handler.
   attached,
   readings,   ///< Any number of: field, expiry, value.
   processes,  ///< Expiry, whether this part is the last, reason or none, any number of records.
@@ -75,7 +77,7 @@ class PacketReader {
 
   template <class Plain>
   Plain take() {
-    Plain plain;
+    Plain plain{};
     take_bytes(sizeof plain).copy(reinterpret_cast<char*>(&plain), sizeof plain);
     return plain;
   }

@@ -83,12 +83,11 @@ class MergedList {
     }
   }
 
-  /// An empty list counts only if every call that exists has answered.
+  /// The list is whole only if every call that exists has answered.
   Listing<Process> take() {
     Listing<Process> listing{{}, std::nullopt};
     for (auto& [key, process] : processes_) listing.items.push_back(std::move(process));
-    if (listing.items.empty())
-      listing.missing = any_answer_ ? failure_ : failure_.value_or(Reason::unsupported);
+    listing.missing = any_answer_ ? failure_ : failure_.value_or(Reason::unsupported);
     return listing;
   }
 

@@ -12,19 +12,11 @@ namespace {
 using enum GpuField;
 using Out = Record<GpuField>;
 
-Value divided(const Value& value, double divisor) {
-  const auto number = value.number();
-  return number ? Value(*number / divisor) : value;
-}
-
-// For readings in which a zero stands for a missing sensor.
-Value unless_zero(const Value& value) {
-  return value.number() == 0.0 ? Reason::unsupported : value;
-}
+Value divided(const Value& value, double divisor) { return scaled(value, 1, divisor); }
 
 bool is_unsupported(const Value& value) { return value.reason() == Reason::unsupported; }
 
-Value percentage(const Value& value) { return value.number() > 100.0 ? Reason::error : value; }
+Value percentage(const Value& value) { return within(value, 0, 100); }
 
 Value read_pci_address(Device& device) {
   PciInfo info{};
@@ -234,11 +226,21 @@ void read_mig_mode(Device& device, Out& out) {
   out[mig_mode] = status == Status::success ? Value(mode) : reason_for(status);
 }
 
+// The first reader answers for the fields that NVML does not have, by leaving them unsupported.
+std::vector<Reader> with_the_rest_unsupported(std::vector<Reader> readers) {
+  FieldSet<GpuField> covered{xid_count, last_xid};
+  for (const Reader& reader : readers) covered.add(reader.fields);
+  for (const GpuField field : all_fields<GpuField>()) {
+    if (!covered.has(field)) readers.front().fields.add(field);
+  }
+  return readers;
+}
+
 }  // namespace
 
 std::span<const Reader> gpu_readers() {
   using enum Pace;
-  static const std::vector<Reader> readers{
+  static const std::vector<Reader> readers = with_the_rest_unsupported({
       {{name, uuid, pci_address, driver, cuda_version, compute_capability}, once, read_identity},
       {{gpu_util, mem_util}, every_sample, read_utilization},
       {{mem_used, mem_free, mem_reserved, mem_total, mem_scope}, every_sample, read_gpu_memory},
@@ -266,7 +268,7 @@ std::span<const Reader> gpu_readers() {
       {{power_cap_time, sync_boost_time, sw_thermal_time, hw_thermal_time, power_brake_time},
        slow,
        read_throttle_times},
-  };
+  });
   return readers;
 }
 

@@ -14,10 +14,12 @@ namespace {
 constexpr int caller = os::HelperProcess::child_socket;
 constexpr std::uint8_t no_reader = most_readers;
 
+thread_local volatile std::uint8_t running_gpu = 0;
 thread_local volatile std::uint8_t running_reader = no_reader;
 
 void on_crash(int signal) {
-  const std::array packet{static_cast<std::uint8_t>(Topic::crashed), std::uint8_t{running_reader}};
+  const std::array packet{static_cast<std::uint8_t>(Topic::crashed), std::uint8_t{running_gpu},
+                          std::uint8_t{running_reader}};
   ::send(caller, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   _exit(128 + signal);
 }
@@ -34,7 +36,8 @@ void report_crashes() {
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) std::signal(signal, on_crash);
 }
 
-RunningReader::RunningReader(std::size_t reader) {
+RunningReader::RunningReader(std::size_t gpu, std::size_t reader) {
+  running_gpu = static_cast<std::uint8_t>(gpu);
   running_reader = static_cast<std::uint8_t>(reader);
 }
 

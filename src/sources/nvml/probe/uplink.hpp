@@ -14,7 +14,7 @@ void report_crashes();
 /// Names the reader that this thread is running, for as long as it lives.
 class RunningReader {
  public:
-  explicit RunningReader(std::size_t reader);
+  RunningReader(std::size_t gpu, std::size_t reader);
   RunningReader(const RunningReader&) = delete;
   RunningReader& operator=(const RunningReader&) = delete;
   ~RunningReader();

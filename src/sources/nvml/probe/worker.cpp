@@ -26,6 +26,7 @@ constexpr std::size_t identity_reader = 0;
 constexpr std::size_t process_reader = most_readers - 1;
 constexpr std::size_t mig_reader = most_readers - 2;
 constexpr std::size_t xid_reader = most_readers - 3;
+constexpr std::size_t attach_reader = most_readers - 4;
 
 }  // namespace
 
@@ -76,8 +77,12 @@ bool Worker::attach() {
   if (device_.handle != nullptr) return true;
   const Library& nvml = device_.nvml;
   Handle handle = nullptr;
-  const Status status = uuid_.empty() ? nvml.nvmlDeviceGetHandleByIndex_v2(index_, &handle)
-                                      : nvml.nvmlDeviceGetHandleByUUID(uuid_.c_str(), &handle);
+  Status status = Status::operating_system;
+  if (!is_skipped(attach_reader)) {
+    const RunningReader running(index_, attach_reader);
+    status = uuid_.empty() ? nvml.nvmlDeviceGetHandleByIndex_v2(index_, &handle)
+                           : nvml.nvmlDeviceGetHandleByUUID(uuid_.c_str(), &handle);
+  }
   send(packet(Topic::attached));
   if (status == Status::success) {
     device_.handle = handle;
@@ -114,11 +119,11 @@ void Worker::run_quick_readers() {
 
 void Worker::run_reader(std::size_t index) {
   const Reader& reader = gpu_readers()[index];
-  const bool skipped = request_.skipped_readers.test(index);
+  const bool skipped = is_skipped(index);
   const os::Instant begun = os::Clock::now();
   Record<GpuField> values;
   if (!skipped) {
-    const RunningReader running(index);
+    const RunningReader running(index_, index);
     reader.read(device_, values);
   }
   const os::Instant now = os::Clock::now();
@@ -152,10 +157,9 @@ void Worker::run_list_readers() {
 
 void Worker::run_xid_reader() {
   if (!request_.gpu_fields.overlaps({GpuField::xid_count, GpuField::last_xid})) return;
-  const RunningReader running(xid_reader);
-  const Listing<std::uint64_t> xids = request_.skipped_readers.test(xid_reader)
-                                          ? Listing<std::uint64_t>{{}, Reason::error}
-                                          : read_xids(device_);
+  const RunningReader running(index_, xid_reader);
+  const Listing<std::uint64_t> xids =
+      is_skipped(xid_reader) ? Listing<std::uint64_t>{{}, Reason::error} : read_xids(device_);
   for (const std::uint64_t xid : xids.items) send(packet(Topic::xid).put(os::unix_time()).put(xid));
   // A zero says that Xids are being heard. The caller counts them, since it outlives a crash.
   for (const GpuField field : {GpuField::xid_count, GpuField::last_xid}) {
@@ -201,8 +205,8 @@ void Worker::send_answer(bool complete) {
 template <class Item, class Read>
 void Worker::send_list(Topic topic, std::size_t reader, const Read& read) {
   Listing<Item> listing{{}, Reason::error};
-  if (!request_.skipped_readers.test(reader)) {
-    const RunningReader running(reader);
+  if (!is_skipped(reader)) {
+    const RunningReader running(index_, reader);
     listing = read();
   }
   const os::Instant expiry = os::Clock::now() + greatest_age;

@@ -21,6 +21,9 @@ class Worker {
  private:
   void serve();
   bool attach();
+  [[nodiscard]] bool is_skipped(std::size_t reader) const {
+    return request_.skipped_readers.at(index_).test(reader);
+  }
   void run_quick_readers();
   void run_reader(std::size_t index);
   void run_list_readers();

@@ -4,9 +4,9 @@
 
 #include "os/clock.hpp"
 
-namespace gwatt::nvml {
+namespace gwatt {
 
-/// An open NVML keeps a laptop's GPU awake, at the cost of several watts. This decides when to let
+/// Reading a laptop's GPU keeps it awake, at the cost of several watts. This decides when to let
 /// go of an idle one so that it can sleep, which it does about six seconds later.
 class SleepPolicy {
  public:
@@ -36,4 +36,4 @@ class SleepPolicy {
   bool last_try_failed_ = false;
 };
 
-}  // namespace gwatt::nvml
+}  // namespace gwatt

@@ -1,0 +1,109 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "formats/json.hpp"
+#include "formats/tar.hpp"
+#include "os/file.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using Files = std::map<std::string, std::string>;
+
+// Processes are never asked for, so only these can tell who or where the user is.
+bool is_private(std::string_view path) {
+  return path.ends_with("/hostname") || path.ends_with("/unique_id") ||
+         (path.starts_with("/proc/") && path.find_first_of("0123456789") == 6);
+}
+
+std::string without_serial_numbers(std::string_view path, const std::string& content) {
+  if (!path.ends_with("/properties")) return content;
+  std::string kept;
+  for (const std::string_view line : text::split(content, '\n')) {
+    if (!line.empty() && !line.starts_with("unique_id") && !line.starts_with("hive_id"))
+      kept.append(line) += '\n';
+  }
+  return kept;
+}
+
+Snapshot without_identities(Snapshot snapshot) {
+  snapshot.hostname = {};
+  for (Gpu& gpu : snapshot.gpus) {
+    gpu[GpuField::uuid] = {};
+    gpu.processes = {};
+    for (MigInstance& instance : gpu.mig.items) instance[MigField::uuid] = {};
+  }
+  return snapshot;
+}
+
+Files gather(const Settings& settings) {
+  Query query = Query::everything();
+  query.process_fields = {};
+  query.gpu_fields.remove(GpuField::mem_unattributed);
+  query.may_list_processes = false;
+  ReadJournal journal;
+  Monitor monitor(settings, &journal);
+  monitor.warm_up(query);
+  const Snapshot snapshot = monitor.sample(query);
+
+  Files files{{"snapshot.json", snapshot_json(without_identities(snapshot)) + "\n"}};
+  std::string notes = "gwatt " GWATT_VERSION "\n";
+  for (const std::string& notice : snapshot.notices) notes += notice + "\n";
+  for (const auto& [path, content] : journal) {
+    if (is_private(path)) continue;
+    if (const auto reason = content.reason()) {
+      if (*reason != Reason::unsupported)
+        notes.append(path).append(": ").append(name_of(*reason)) += '\n';
+    } else {
+      files[path.substr(1)] = without_serial_numbers(path, *content.text());
+    }
+  }
+  files["notes.txt"] = notes;
+  return files;
+}
+
+void write_new_file(const std::string& path, std::string_view bytes) {
+  const os::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+  int failure = file ? 0 : errno;
+  struct stat facts{};
+  if (file && fstat(file.get(), &facts) == 0 && facts.st_size > 0) {
+    throw Error(Failure::failed, path + " exists already. Remove it, or name another file with -o");
+  }
+  if (file) failure = os::write_all(file.get(), bytes);
+  if (failure == 0) return;
+  if (file && S_ISREG(facts.st_mode)) unlink(path.c_str());
+  throw Error(
+      failure == EACCES ? Failure::no_permission : Failure::failed,
+      "cannot write " + path + ": " + os::describe_errno(failure) + ". Name another file with -o");
+}
+
+}  // namespace
+
+void run_capture(const SourceOptions& source, const CaptureOptions& options) {
+  if (source.from || source.gpus) {
+    throw Error(Failure::usage, "capture takes the whole live machine. Leave out --from and --gpu");
+  }
+  const bool to_output = options.output == "-";
+  if (to_output && isatty(STDOUT_FILENO) != 0) {
+    throw Error(Failure::usage,
+                "an archive is not for a terminal. Redirect it, or name a file with -o");
+  }
+  const Files files = gather(source.settings);
+  const std::string archive =
+      options.output.ends_with(".tar") ? tar_archive(files) : gzipped(tar_archive(files));
+  if (to_output) {
+    print(archive);
+    return;
+  }
+  write_new_file(options.output, archive);
+  tell("wrote " + std::to_string(files.size()) + " files to " + options.output +
+       ". Unpack it into a directory, and that works as --sysroot");
+}
+
+}  // namespace gwatt::cli

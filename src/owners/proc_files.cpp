@@ -1,0 +1,98 @@
+#include "owners/proc_files.hpp"
+
+#include <pwd.h>
+
+#include <algorithm>
+
+#include "text/strings.hpp"
+
+namespace gwatt {
+namespace {
+
+constexpr std::size_t longest_command = 16384;
+
+Value as_job_number(std::string_view word) {
+  return text::parse_integer<std::uint64_t>(word) ? Value(std::string(word)) : Value();
+}
+
+}  // namespace
+
+std::optional<ProcessStat> parse_stat(std::string_view line) {
+  // The name is between the first "(" and the last ")", and may hold both.
+  const std::size_t open = line.find('(');
+  const std::size_t close = line.rfind(')');
+  if (close == std::string_view::npos || open > close) return std::nullopt;
+  std::vector<std::string_view> columns = text::words(line.substr(close + 1));
+  columns.resize(22);
+  const auto column = [&](std::size_t index) {
+    return text::parse_integer<std::uint64_t>(columns[index]);
+  };
+  const auto pages = column(21);
+  return ProcessStat{std::string(line.substr(open + 1, close - open - 1)),
+                     static_cast<unsigned>(column(1).value_or(0)),
+                     column(11).value_or(0) + column(12).value_or(0), column(19).value_or(0),
+                     pages ? Value(static_cast<double>(*pages)) : Reason::error};
+}
+
+Value read_uid(const SystemRoot& root, unsigned pid) {
+  Value status = root.file(proc_directory(pid) + "/status");
+  if (!status.present()) return status;
+  const auto ids = text::words(text::line_after(*status.text(), "Uid:").value_or(""));
+  return ids.empty() ? Reason::error : Value(std::string(ids.front()));
+}
+
+bool has_nvidia_device_open(const SystemRoot& root, unsigned pid) {
+  return std::ranges::any_of(root.entries(proc_directory(pid) + "/fd"),
+                             [&](const std::string& path) {
+                               return root.link(path).value_or("").starts_with("/dev/nvidia");
+                             });
+}
+
+Value read_command(const SystemRoot& root, unsigned pid, const std::string& short_name) {
+  std::string line = root.file(proc_directory(pid) + "/cmdline", longest_command).text_or("");
+  line.erase(line.find_last_not_of(std::string_view("\0 ", 2)) + 1);
+  std::ranges::replace(line, '\0', ' ');
+  return line.empty() ? short_name : line;  // A process that is exiting has none.
+}
+
+std::string read_user_name(const SystemRoot& root, const std::string& uid) {
+  if (!root.is_real()) {
+    const std::string accounts = root.file("/etc/passwd", 1U << 24U).text_or("");
+    for (const std::string_view line : text::split(accounts, '\n')) {
+      const std::vector<std::string_view> parts = text::split(line, ':');
+      if (parts.size() > 2 && parts[2] == uid) return std::string(parts[0]);
+    }
+    return uid;
+  }
+  passwd account{};
+  passwd* found = nullptr;
+  std::string storage(16384, '\0');
+  if (const auto id = text::parse_integer<uid_t>(uid)) {
+    getpwuid_r(*id, &account, storage.data(), storage.size(), &found);
+  }
+  return found != nullptr ? found->pw_name : uid;
+}
+
+Value read_slurm_job_number(const SystemRoot& root, unsigned pid) {
+  // The step's manager is titled "slurmstepd: [JOB.STEP]". It is root's, so no job can forge that.
+  constexpr std::string_view title = "slurmstepd: [";
+  unsigned ancestor = pid;
+  for (int generation = 0; generation < 64 && ancestor > 1; ++generation) {
+    const auto stat = parse_stat(root.file(proc_directory(ancestor) + "/stat").text_or(""));
+    if (!stat) break;
+    if (stat->short_name.starts_with("slurmstepd") && read_uid(root, ancestor).text_or("") == "0") {
+      const std::string line = read_command(root, ancestor, "").text_or("");
+      if (line.starts_with(title))
+        return as_job_number(line.substr(title.size(), line.find('.') - title.size()));
+    }
+    ancestor = stat->parent;
+  }
+  const std::string environment =
+      root.file(proc_directory(pid) + "/environ", 1U << 20U).text_or("");
+  for (const std::string_view entry : text::split(environment, '\0')) {
+    if (entry.starts_with("SLURM_JOB_ID=")) return as_job_number(entry.substr(entry.find('=') + 1));
+  }
+  return {};
+}
+
+}  // namespace gwatt

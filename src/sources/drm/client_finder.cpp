@@ -1,0 +1,92 @@
+#include "sources/drm/client_finder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "os/file.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::drm {
+namespace {
+
+// A program opens its GPU in its first seconds, as a rule. A late one is found within a round.
+constexpr auto youth = std::chrono::seconds(15);
+constexpr double seconds_a_round = 20;
+constexpr std::size_t least_walks = 16;
+
+}  // namespace
+
+std::vector<HeldClient> ClientFinder::find(os::Instant now) {
+  update_processes(now);
+  std::map<std::pair<std::string, std::uint64_t>, HeldClient> clients;
+  for (const auto& [pid, known] : processes_) {
+    for (const std::string& path : known.descriptors) {
+      std::optional<Client> client = parse_fdinfo(root_.file(path).text_or(""));
+      if (!client) continue;
+      // Of a parent and its forks, the parent has the lowest PID as a rule, and comes first.
+      const auto [entry, is_new] =
+          clients.try_emplace({client->pci_address, client->id}, HeldClient{pid, *client});
+      if (!is_new && only_keeps_files(entry->second.pid)) entry->second.pid = pid;
+    }
+  }
+  std::vector<HeldClient> found;
+  found.reserve(clients.size());
+  for (auto& [key, held] : clients) found.push_back(std::move(held));
+  return found;
+}
+
+bool ClientFinder::was_refused() const {
+  return std::ranges::any_of(processes_, [](const auto& entry) { return entry.second.refused; });
+}
+
+void ClientFinder::update_processes(os::Instant now) {
+  std::map<unsigned, Known> living;
+  for (const std::string& name : os::list_directory(root_.path_of("/proc"))) {
+    const auto pid = text::parse_integer<unsigned>(name);
+    if (!pid) continue;
+    const bool is_new = !living.insert(processes_.extract(*pid)).inserted;
+    Known& known = living[*pid];
+    if (is_new && last_update_) known.young_until = now + youth;
+    if (is_new || now < known.young_until) walk(*pid, known);
+  }
+  processes_.swap(living);
+
+  const std::optional<os::Instant> before = std::exchange(last_update_, now);
+  if (!before) return;
+  const double share = std::min(os::to_seconds(now - *before) / seconds_a_round, 1.0);
+  const auto due = static_cast<std::size_t>(share * static_cast<double>(processes_.size()));
+  auto next = processes_.upper_bound(walked_up_to_);
+  for (std::size_t left = std::min(std::max(due, least_walks), processes_.size()); left > 0;
+       --left, ++next) {
+    if (next == processes_.end()) next = processes_.begin();
+    walk(next->first, next->second);
+    walked_up_to_ = next->first;
+  }
+}
+
+void ClientFinder::walk(unsigned pid, Known& known) const {
+  const std::string directory = "/proc/" + std::to_string(pid);
+  known.descriptors.clear();
+  const std::vector<std::string> links = root_.entries(directory + "/fd");
+  // The link's text alone is read: following it could hang on a network file system.
+  for (const std::string& link : links) {
+    if (text::contains(root_.link(link).value_or(""), "/dev/dri/")) {
+      known.descriptors.push_back(directory + "/fdinfo/" + base_name(link));
+    }
+  }
+  known.refused = false;
+  if (!links.empty() || access(root_.path_of(directory + "/fd").c_str(), R_OK) == 0) return;
+  known.refused = errno == EACCES;
+  if (!known.refused)
+    known.descriptors = root_.entries(directory + "/fdinfo");  // A copy without links.
+}
+
+// The login manager opens the GPU for the display server, and keeps a copy of the descriptor.
+bool ClientFinder::only_keeps_files(unsigned pid) const {
+  const std::string name = root_.text("/proc/" + std::to_string(pid) + "/comm").text_or("");
+  return name == "systemd" || name == "systemd-logind" || name == "seatd";
+}
+
+}  // namespace gwatt::drm

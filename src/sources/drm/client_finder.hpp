@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "os/clock.hpp"
+#include "sources/drm/fdinfo.hpp"
+#include "sources/system_root.hpp"
+
+namespace gwatt::drm {
+
+struct HeldClient {
+  unsigned pid;
+  Client client;
+};
+
+/// Finds the open GPU files of all processes. The kernel keeps no list of them, so it takes a walk
+/// over every descriptor; after the first, only new processes and a share of the rest are walked.
+class ClientFinder {
+ public:
+  explicit ClientFinder(SystemRoot root) : root_(std::move(root)) {}
+
+  /// Each client once, although forking and passing descriptors put it in several processes.
+  std::vector<HeldClient> find(os::Instant now);
+
+  /// Whether some processes' descriptors are closed to this user.
+  [[nodiscard]] bool was_refused() const;
+
+ private:
+  struct Known {
+    std::vector<std::string> descriptors;  ///< The paths of the fdinfo files of its GPU files.
+    os::Instant young_until;
+    bool refused = false;
+  };
+
+  void update_processes(os::Instant now);
+  void walk(unsigned pid, Known& known) const;
+  [[nodiscard]] bool only_keeps_files(unsigned pid) const;
+
+  SystemRoot root_;
+  std::map<unsigned, Known> processes_;
+  std::optional<os::Instant> last_update_;
+  unsigned walked_up_to_ = 0;
+};
+
+}  // namespace gwatt::drm

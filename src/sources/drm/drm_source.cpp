@@ -1,0 +1,93 @@
+#include "sources/drm/drm_source.hpp"
+
+#include <algorithm>
+
+#include "sources/drm/amd_card.hpp"
+#include "sources/drm/intel_card.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt {
+namespace {
+
+std::unique_ptr<drm::Card> make_card(const SystemRoot& root, const std::string& driver) {
+  if (driver == "amdgpu" || driver == "radeon") return drm::make_amd_card(root);
+  return driver == "i915" || driver == "xe" ? drm::make_intel_card(root) : nullptr;
+}
+
+// Not connectors such as card0-DP-1, nor an MI300's further partitions, which have no address.
+std::map<std::string, std::pair<std::string, PciDevice>> cards_by_address(const SystemRoot& root) {
+  std::map<std::string, std::pair<std::string, PciDevice>> cards;
+  for (const std::string& card : root.entries("/sys/class/drm", "card")) {
+    if (!text::parse_integer<unsigned>(base_name(card).substr(4))) continue;
+    const PciDevice pci = PciDevice::read(root, card + "/device");
+    if (!pci.address.empty()) cards.try_emplace(pci.address, card, pci);
+  }
+  return cards;
+}
+
+}  // namespace
+
+void DrmSource::sample(const Query& query, Snapshot& snapshot) {
+  const os::Instant now = os::Clock::now();
+  if (rescan_.due(now)) rediscover();
+  const std::size_t first = snapshot.gpus.size();
+  bool list_processes = false;
+  for (Slot& slot : slots_) {
+    if (!query.wants_gpu(slot.identity.index())) continue;
+    const Gpu& gpu = snapshot.gpus.emplace_back(read(slot, query.gpu_fields, now));
+    const bool awake = gpu.processes.missing == Reason::unsupported;
+    const bool lacks_util = query.gpu_fields.has(GpuField::gpu_util) &&
+                            slot.pci.driver != "radeon" &&
+                            gpu[GpuField::gpu_util].reason() == Reason::unsupported;
+    list_processes =
+        list_processes || (awake && (query.process_fields.has(ProcessField::pid) || lacks_util));
+  }
+  if (list_processes && query.may_list_processes)
+    processes_.list(std::span(snapshot.gpus).subspan(first));
+}
+
+void DrmSource::rediscover() {
+  for (const auto& [address, found] : cards_by_address(root_)) {
+    const auto& [card, pci] = found;
+    auto slot = std::ranges::find(slots_, address, [](const Slot& one) { return one.pci.address; });
+    if (slot == slots_.end()) {
+      std::unique_ptr<drm::Card> reader = make_card(root_, pci.driver);
+      if (!reader) continue;
+      slot = slots_.emplace(slots_.end());
+      slot->card = std::move(reader);
+      slot->identity[GpuField::gpu] = static_cast<double>(slots_.size() - 1);
+      slot->identity[GpuField::pci_address] = address;
+      slot->identity[GpuField::driver] = pci.driver;
+    }
+    slot->pci = pci;
+    slot->can_sleep = pci.known_to_sleep(root_);
+    if (!slot->card->discover(card, pci, slot->identity)) rescan_.hurry();
+  }
+  if (!slots_.empty()) processes_.discover();
+}
+
+Gpu DrmSource::read(Slot& slot, FieldSet<GpuField> wanted, os::Instant now) {
+  Gpu gpu = slot.identity;
+  const Value status = root_.text(slot.pci.directory + "/power/runtime_status");
+  if (!status.present() && !root_.exists(slot.pci.directory)) {
+    gpu.set_state(GpuState::lost);
+    rescan_.hurry();
+    return gpu;
+  }
+  if (means_asleep(status) || slot.sleep_policy.letting_go(now)) {
+    gpu.set_state(GpuState::asleep);
+    if (means_asleep(status)) {
+      slot.sleep_policy.saw_asleep();
+    } else {
+      gpu.set_state(GpuState::ok);
+    }
+    return gpu;
+  }
+  if (slot.can_sleep) wanted.add(GpuField::gpu_util);
+  gpu.set_state(GpuState::ok);
+  slot.card->read(wanted, gpu);
+  if (slot.can_sleep) slot.sleep_policy.saw_awake(gpu[GpuField::gpu_util].number() == 0.0, now);
+  return gpu;
+}
+
+}  // namespace gwatt

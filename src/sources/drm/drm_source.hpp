@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sources/drm/card.hpp"
+#include "sources/drm/process_lister.hpp"
+#include "sources/rescan.hpp"
+#include "sources/sleep_policy.hpp"
+#include "sources/source.hpp"
+
+namespace gwatt {
+
+/// AMD and Intel GPUs, through the files of their kernel drivers.
+class DrmSource : public Source {
+ public:
+  explicit DrmSource(const SystemRoot& root) : root_(root), processes_(root) {}
+
+  void sample(const Query& query, Snapshot& snapshot) override;
+
+ private:
+  struct Slot {
+    PciDevice pci;
+    std::unique_ptr<drm::Card> card;
+    Gpu identity;
+    bool can_sleep = false;
+    SleepPolicy sleep_policy;
+  };
+
+  void rediscover();
+  Gpu read(Slot& slot, FieldSet<GpuField> wanted, os::Instant now);
+
+  SystemRoot root_;
+  Rescan rescan_;
+  std::vector<Slot> slots_;  ///< By PCI address; then those that came later. None ever leaves.
+  drm::ProcessLister processes_;
+};
+
+}  // namespace gwatt
