@@ -44,6 +44,8 @@ endif()
 
 add_subdirectory(src)
 add_subdirectory(simulator)
+add_executable(tick_cost EXCLUDE_FROM_ALL bench/tick_cost.cpp)
+target_link_libraries(tick_cost PRIVATE gwatt_core gwatt_presentation)
 if(GWATT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -11,4 +11,5 @@ dependencies:
   - zlib
   - gtest
   - rapidcheck
+  - strace
   - python>=3.10

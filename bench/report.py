@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Callable
 
+import sysfs
 from measure import BUILD, RUNTIME, Cost, cost_of, environment, memory_of, real_pids
 
 GWATT = str(BUILD / "bin/gwatt")
@@ -169,3 +170,4 @@ if __name__ == "__main__":
     report_stream()
     report_scale()
     report_hang()
+    sysfs.report(heading, row)

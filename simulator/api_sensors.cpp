@@ -94,6 +94,7 @@ Cost batch_cost(std::span<const FieldValue> fields) {
 
 Status give_clock(const Device& device, unsigned type, unsigned graphics, unsigned* clock) {
   if (type > clock_video) return Status::invalid_argument;
+  if (!device.model().tells_clocks) return Status::not_supported;
   if (type == clock_memory)
     return give(clock, device.model().memory_clock, !device.model().integrated);
   return give(clock, type == clock_video ? graphics * 7 / 8 : graphics);

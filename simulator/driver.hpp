@@ -107,6 +107,7 @@ Status device_call(const CallTraits& call, Handle handle, const Body& body) {
   }
   const Status status = driver->admit(call.function, handle->gpu, call.cost, call.cached);
   if (status != Status::success) return status;
+  if (!call.cached && !driver->config.machine.gpu.tells_anything) return Status::not_supported;
   return body(Device{*driver, handle->gpu, handle->slice, driver->now()});
 }
 

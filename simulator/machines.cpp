@@ -83,11 +83,23 @@ constexpr GpuModel gb10{
     .integrated = true,
 };
 
+constexpr GpuModel jetson(std::string_view name, int major, int minor, bool tells_anything) {
+  GpuModel model = gb10;
+  model.name = name;
+  model.cuda_major = major;
+  model.cuda_minor = minor;
+  model.tells_clocks = false;
+  model.tells_anything = tells_anything;
+  return model;
+}
+
 constexpr auto all_machines = std::to_array<Machine>({
     {"h100", h100, 8, "580.105.08", 13000, Usage::cluster},
     {"mig", h100, 2, "590.48.01", 13010, Usage::partitioned},
     {"geforce", rtx4090, 1, "595.71.05", 13020, Usage::desktop},
     {"gb10", gb10, 1, "580.173.02", 13000, Usage::desktop},
+    {"orin", jetson("Orin (nvgpu)", 8, 7, false), 1, "540.4.0", 12060, Usage::desktop},
+    {"thor", jetson("NVIDIA Thor", 11, 0, true), 1, "580.00", 13000, Usage::desktop},
     {"early535", a100, 4, "535.54.03", 12020, Usage::cluster, true},
     {"wsl", rtx4090, 1, "591.86", 13010, Usage::desktop, false, true},
 });

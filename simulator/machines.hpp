@@ -22,6 +22,8 @@ struct GpuModel {
   bool has_fan = false;
   bool datacenter = false;  ///< It has ECC, NVLink, MIG and a memory temperature.
   bool integrated = false;
+  bool tells_clocks = true;
+  bool tells_anything = true;  ///< Orin answers only who it is.
 };
 
 struct MigSlice {

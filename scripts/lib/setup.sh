@@ -57,7 +57,7 @@ compile() {
 }
 
 configure_tests() {
-  need_packages libgtest-dev librapidcheck-dev
+  need_packages libgtest-dev librapidcheck-dev strace
   need_python_tools
   configure sanitize build/sanitize -DGWATT_NVML_HEADER="$(find "$venv" -name nvml.h -print -quit)"
 }

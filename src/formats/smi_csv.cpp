@@ -80,7 +80,7 @@ class CsvReader : public LogReader {
   }
 
   std::optional<CsvRow> read_row(std::string_view line) {
-    if (!columns_ || is_shell_noise(line)) return std::nullopt;
+    if (!columns_ || text::contains(line, "--query-gpu")) return std::nullopt;
     const std::vector<std::string> cells = split_cells(line, columns_->separator());
     if (is_blank(cells)) return std::nullopt;
     if (line.starts_with("Unable to determine")) {
@@ -88,8 +88,12 @@ class CsvReader : public LogReader {
       return std::nullopt;
     }
     const std::size_t expected = columns_->size();
+    const bool fits = cells.size() >= expected && is_blank(cells, expected);
+    // With several columns, only a row has the right number of cells.
+    if ((!fits || expected == 1 || line.starts_with("# ")) && is_shell_noise(line))
+      return std::nullopt;
     if (!lines_->line_was_ended() && is_cut_off(cells, expected)) return skip_cut_off();
-    if (cells.size() < expected || !is_blank(cells, expected)) return refuse_row(cells.size());
+    if (!fits) return refuse_row(cells.size());
     last_cell_ = cells[expected - 1];
     try {
       CsvRow row = columns_->read(cells, last_time_);

@@ -150,7 +150,7 @@ class TegrastatsReader : public LogReader {
 
   std::optional<Snapshot> next() override {
     while (const auto line = lines_->next()) {
-      if (is_shell_noise(*line)) continue;
+      if (!is_tegrastats_line(*line) && is_shell_noise(*line)) continue;
       const bool whole = lines_->line_was_ended() || ending_.empty() || ending_of(*line) == ending_;
       if (!whole) {
         warn_(lines_->locate(lines_->line_number(), "skipped the last line, which is cut off"));

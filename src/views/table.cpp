@@ -37,8 +37,7 @@ std::vector<std::string> remarks_on(const Gpu& one) {
   }
   if (one[mem_scope].text_or("") == "shared") remarks.emplace_back("its memory is the host's RAM");
   const std::string scope = one[power_scope].text_or("");
-  if (scope == "shared")
-    remarks.emplace_back("its power includes the CPU's or other parts' of the chip");
+  if (scope == "shared") remarks.emplace_back("its power sensor covers the CPU or SoC too");
   if (scope == "board") remarks.emplace_back("its power is the whole board's");
   if (one[gpu_util_method].text_or("") == "awake")
     remarks.emplace_back("its utilisation is its time awake, which is an upper bound");

@@ -8,6 +8,8 @@ import threading
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 CAPTURES = ROOT.parent / "shared" / "captures"
 SIMULATOR = ROOT / "build/lib/gwatt/libnvidia-ml.so.1"
@@ -100,6 +102,20 @@ class Stream:
 
     def probes(self):
         return [pid for pid, (_, parent) in living().items() if parent == self.process.pid]
+
+
+def captures(*patterns):
+    """Runs a test on each matching capture as `path`; skips it if there are none here."""
+    paths = sorted(path for pattern in patterns for path in CAPTURES.glob(pattern))
+    assert paths or not CAPTURES.exists()
+    return pytest.mark.parametrize(
+        "path", paths, ids=lambda path: f"{path.parent.name}/{path.name}"
+    )
+
+
+def picked(record, expected):
+    """The part of a record that has the keys of another."""
+    return {key: record[key] for key in expected}
 
 
 def states(gpus):

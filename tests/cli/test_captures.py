@@ -5,15 +5,7 @@ import subprocess
 
 import pytest
 import smi_reference
-from support import CAPTURES, SIMULATOR
-
-
-def captures(*patterns):
-    paths = sorted(path for pattern in patterns for path in CAPTURES.glob(pattern))
-    assert paths or not CAPTURES.exists()
-    return pytest.mark.parametrize(
-        "path", paths, ids=lambda path: f"{path.parent.name}/{path.name}"
-    )
+from support import SIMULATOR, captures
 
 
 def comparable(gpu, keys):

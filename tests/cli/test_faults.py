@@ -106,6 +106,33 @@ def test_a_call_that_always_crashes_costs_only_its_field(gwatt):
     assert len(gpu["processes"]) == 2
 
 
+@pytest.mark.parametrize(
+    "where", ["", ",in=nvmlDeviceGetTemperatureV", ",in=nvmlDeviceGetHandleByIndex_v2"]
+)
+def test_a_gpu_that_always_crashes_leaves_the_others_whole(gwatt, where):
+    healthy, broken = gwatt.demo(f"gpus=2,crash=1{where}")
+    assert set(healthy["missing"].values()) == {"unsupported"}
+    assert broken["missing"]["temp"] == "error"
+
+
+def test_an_incomplete_process_list_says_so(gwatt):
+    sim = "geforce,denied=0,in=nvmlDeviceGetGraphicsRunningProcesses_v3"
+    (gpu,) = gwatt.demo(sim)
+    assert (len(gpu["processes"]), gpu["missing"]["processes"]) == (1, "no_permission")
+    table = gwatt.run("--demo", sim=sim).stdout
+    assert "no permission for some processes" in table
+    assert "412 MiB  (unattributed)" in table
+
+
+@pytest.mark.full
+def test_a_silent_probe_is_replaced_when_one_gpu_is_watched(release):
+    stream = release.stream("--demo", "stat", "0.1", "--gpu", "1")
+    stream.line()
+    os.kill(*stream.probes(), signal.SIGSTOP)
+    stream.until_states("stalled")
+    stream.until_states("ok")
+
+
 def test_a_crash_at_the_start_is_explained(gwatt):
     assert "crashes" in gwatt.run("--demo", sim="crash=all,in=nvmlInit_v2").stderr
 

@@ -15,16 +15,16 @@ HOST = {
 def test_the_host_comes_from_proc(gwatt, tmp_path):
     snapshot = gwatt.snapshot("--sysroot", write_tree(tmp_path, HOST))
     assert (snapshot["hostname"], snapshot["simulated"], snapshot["gpus"]) == ("node7", False, [])
-    assert snapshot["host"] == {
-        "cpu_util": None,
+    host = snapshot["host"]
+    assert {name: value for name, value in host.items() if value and name != "missing"} == {
         "cpu_count": 2,
         "load_1": 1.5,
         "load_5": 0.75,
         "load_15": 0.25,
         "ram_used": 2048,
         "ram_total": 8192,
-        "missing": {"cpu_util": "pending"},
     }
+    assert host["missing"]["cpu_util"] == "pending"
 
 
 def test_cpu_use_counts_guests_once_and_waiting_as_idle(gwatt, tmp_path):

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import time
 
 import pytest
 
@@ -78,6 +79,46 @@ def test_csv_rows_gather_into_ticks(gwatt):
 def test_gpus_are_told_apart_by_uuid(gwatt):
     log = "uuid, temperature.gpu\nGPU-b, 1\nGPU-a, 2\nGPU-b, 3\nGPU-a, 4\n"
     assert [line["gpu"] for line in read(gwatt, log)] == [0, 1, 0, 1]
+
+
+def test_a_lost_gpu_keeps_its_place_without_its_uuid(gwatt):
+    tick = "GPU-a, 1\nGPU-b, 2\nGPU-c, 3\n"
+    log = "uuid, fan.speed\n" + tick + tick.replace("GPU-b, 2", "[GPU is lost], [GPU is lost]")
+    found = {line["gpu"]: line["state"] for line in read(gwatt, log)[3:]}
+    assert found == {0: "ok", 1: "lost", 2: "ok"}
+
+
+def test_a_row_that_looks_like_a_prompt_is_still_a_row(gwatt):
+    assert read(gwatt, "temperature.gpu,note\n50,run # 3\n")[0]["temp"] == 50
+
+
+def test_a_cut_off_cell_without_a_unit_is_no_reading(gwatt):
+    assert [line["power"] for line in read(gwatt, "index, power.draw [W]\n0, 250.12\n0, 25")] == [
+        250.12
+    ]
+    done = gwatt.run("--from", "-", stdin=b"index, temperature.gpu\n0, 71\n0, 7")
+    assert "may be cut off" in done.stderr
+
+
+def test_prompts_around_and_between_runs(gwatt):
+    run = "lab@node:~$ ./log.sh\npower.draw [W]\n250.12 W\n"
+    assert [line["power"] for line in read(gwatt, run * 2 + "$ exit\nexit\nScript done.\n")] == [
+        250.12
+    ] * 2
+
+
+def test_columns_that_gwatt_has_no_field_for(gwatt):
+    assert read(gwatt, "index, name, serial\n0, A, 4\n")[0]["name"] == "A"
+
+
+def test_slow_rows_make_the_same_snapshots(gwatt):
+    stream = gwatt.stream("top", "--json", "--from", "-")
+    for line in CSV.splitlines(keepends=True):
+        stream.process.stdin.write(line.encode())
+        stream.process.stdin.flush()
+        time.sleep(0.25)
+    stream.process.stdin.close()
+    assert [gpu["power"] for gpu in stream.line()["gpus"]] == [220, 30.1]
 
 
 def test_rows_that_name_no_gpu_come_with_a_warning(gwatt):

@@ -1,20 +1,16 @@
 import getpass
+import json
 import os
+import subprocess
 
-from support import write_tree
+import pytest
+from support import eventually, write_tree
+from trees import process_files
 
 
 def processes(gwatt, pids, *arguments):
     sim = "gpus=1,pids=" + ":".join(map(str, pids))
     return gwatt.snapshot("--nvml", gwatt.simulator, *arguments, sim=sim)["gpus"][0]["processes"]
-
-
-def process_files(pid, name="python", command=b"python\0train.py\0", uid=1000):
-    return {
-        f"proc/{pid}/stat": f"{pid} ({name}) S" + " 0" * 30,
-        f"proc/{pid}/status": f"Name:\t{name}\nUid:\t{uid}\t0\t0\t0\n",
-        f"proc/{pid}/cmdline": command,
-    }
 
 
 def test_a_real_process_gets_its_user_and_command(gwatt, sleeper):
@@ -71,3 +67,99 @@ def test_in_a_container_a_host_pid_names_no_bystander(gwatt, tmp_path):
         (tmp_path / "proc" / link).symlink_to(target)
     found = processes(gwatt, [5, 6], "--sysroot", tmp_path)
     assert [one["command"] for one in found] == [None, "python train.py"]
+
+
+ID = "0123456789abcdef" * 4
+UID = "3d274242-8ee0-11e9-a8a6-1e68d864ef1a"
+SLICE = f"kubepods-burstable-pod{UID.replace('-', '_')}.slice"
+USER = "/user.slice/user-1000.slice/user@1000.service"
+
+
+def placed(gwatt, root, cgroup, files=None):
+    write_tree(root, {**process_files(5), "proc/5/cgroup": f"0::{cgroup}\n", **(files or {})})
+    (process,) = processes(gwatt, [5], "--sysroot", root)
+    return {key: process[key] for key in ("container", "pod", "namespace", "job") if process[key]}
+
+
+@pytest.mark.parametrize(
+    ("cgroup", "expected"),
+    [
+        (f"/docker/{ID}", {"container": ID}),
+        (f"/../system.slice/docker-{ID}.scope (deleted)", {"container": ID}),
+        (f"{USER}/user.slice/libpod-{ID}.scope/container", {"container": ID}),
+        (f"/machine.slice/libpod-conmon-{ID}.scope", {}),
+        (f"/kubepods/besteffort/pod{UID}/{ID}", {"container": ID, "pod": UID}),
+        (f"/kubepods.slice/{SLICE}/crio-{ID}.scope", {"container": ID, "pod": UID}),
+        (
+            f"/system.slice/containerd.service/{SLICE}:cri-containerd:{ID}",
+            {"container": ID, "pod": UID},
+        ),
+        (
+            f"/docker-{'f' * 64}.scope/kubelet.slice/kubelet-{SLICE}/cri-containerd-{ID}.scope",
+            {"container": ID, "pod": UID},
+        ),
+        ("/slurm_node7/uid_1000/job_42/step_batch/task_0", {"job": "42"}),
+        ("/system.slice/node7_slurmstepd.scope/job_42/step_0/user/job_7", {"job": "42"}),
+        ("/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0", {"job": "sEKNKTV3WPV500"}),
+        (f"{USER}/slurmstepd.scope/job_42", {}),
+        ("/user.slice/user-0.slice/session-14.scope", {}),
+    ],
+)
+def test_the_cgroup_tells_container_pod_and_job(gwatt, tmp_path, cgroup, expected):
+    assert placed(gwatt, tmp_path, cgroup) == expected
+
+
+@pytest.mark.parametrize(
+    "log", [f"pods/ml_trainer-0_{UID}/main/0.log", f"containers/trainer-0_ml_main-{ID[:40]}.log"]
+)
+def test_a_pod_is_named_by_the_kubelets_logs(gwatt, tmp_path, log):
+    found = placed(gwatt, tmp_path, f"/kubepods/pod{UID}/{ID}", {f"var/log/{log}": ""})
+    assert (found["pod"], found["namespace"]) == ("trainer-0", "ml")
+    table = gwatt.run("--nvml", gwatt.simulator, "--sysroot", tmp_path, sim="gpus=1,pids=5").stdout
+    assert "ml/trainer-0" in table
+
+
+@pytest.mark.parametrize(("manager_uid", "expected"), [(0, "77"), (1000, "88")])
+def test_a_sluid_is_resolved_by_roots_word_before_the_jobs_own(
+    gwatt, tmp_path, manager_uid, expected
+):
+    files = {
+        **process_files(5, parent=4),
+        **process_files(4, "slurmstepd", b"slurmstepd: [77.batch]\0", uid=manager_uid),
+        "proc/5/environ": "A=1\0SLURM_JOB_ID=88\0",
+    }
+    cgroup = "/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_batch"
+    assert placed(gwatt, tmp_path, cgroup, files) == {"job": expected}
+
+
+def test_age_and_ram(gwatt, tmp_path):
+    pages = 300 * 2**20 // os.sysconf("SC_PAGE_SIZE")
+    write_tree(
+        tmp_path, {**process_files(5, started=40_000, pages=pages), "proc/uptime": "1000.50 9\n"}
+    )
+    (process,) = processes(gwatt, [5], "--sysroot", tmp_path)
+    assert (process["age"], process["ram_used"], process["cpu_util"]) == (600.5, 300, 0)
+
+
+def test_a_busy_process_uses_cpu(gwatt):
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy:
+        try:
+            eventually(lambda: processes(gwatt, [busy.pid])[0]["cpu_util"] > 0)
+        finally:
+            busy.kill()
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="needs root to mount /proc and change user")
+@pytest.mark.parametrize("hidepid", [1, 2])
+def test_a_hidden_process_is_not_called_gone(release, sleeper, hidepid):
+    nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+    script = f'mount -t proc -o hidepid={hidepid} proc /proc && exec {nobody} "$@"'
+    hide = ["unshare", "--mount", "sh", "-c", script, "sh"]
+    if subprocess.run([*hide, "test", "-x", release.program], capture_output=True).returncode != 0:
+        pytest.skip("may not mount /proc, or others may not read the build")
+    command = [*hide, release.program, "top", "--json", "--nvml", release.simulator]
+    output = subprocess.check_output(
+        command, env=release.environment(f"gpus=1,pids={sleeper().pid}")
+    )
+    (process,) = json.loads(output)["gpus"][0]["processes"]
+    assert (process["mem_used"], process["missing"]["user"]) == (2048, "no_permission")

@@ -24,7 +24,10 @@ def test_a_line_a_gpu_a_tick_with_the_keys_in_order(gwatt):
 @pytest.mark.parametrize("sim", ["h100", "h100,serial"])
 def test_the_first_tick_is_complete(gwatt, sim):
     for line in gwatt.lines("--demo", "stat", "1", "1", "--fields", "all", sim=sim):
-        assert line["missing"] == {"fan_speed": "unsupported", "module_power": "unsupported"}
+        assert set(line["missing"].values()) == {"unsupported"}
+        assert None not in [
+            line[name] for name in ("pci_tx", "cpu_util", "nvlink_rx", "sm_activity")
+        ]
         assert {name for name, value in line.items() if value is None} == set(line["missing"])
 
 

@@ -25,9 +25,9 @@ constexpr auto layouts = std::to_array<Layout>({
     {1, 5, 5,  360,   0,  4,  6, 12, 14, 10,  88,   312, 352,   0, 112, 104},
     {1, 6, 6,  308,   0,  4,  6, 12, 14, 10,  16,   264, 304,   0,  60,   0,   0, 36},
     {1, 7, 8,  340,   0,  4,  6, 12, 14, 10,  24,   296, 336,   0,  68,   0,   0, 44},
-    {2, 0, 0,  120,  16,  0,  0,  0,  0,  0,   0,    80},
-    {2, 1, 1,  120,   4,  0,  0,  0,  0,  0,   0,    76},
-    {2, 2, 4,  128,   4,  0,  0,  0,  0,  0,   0,    76,   0,   0,   0,   0, 120},
+    {2, 0, 0,  120,  16,  0,  0,  0,  0, 44,   0,    80},
+    {2, 1, 1,  120,   4,  0,  0,  0,  0, 40,   0,    76},
+    {2, 2, 4,  128,   4,  0,  0,  0,  0, 40,   0,    76,   0,   0,   0,   0, 120},
     {3, 0, 0,  264,   4,  0,  0, 42,  0, 112,  0,   174},
 });
 // clang-format on
@@ -84,6 +84,13 @@ void read_throttling(std::string_view table, const Layout& layout, GpuMetrics& m
   }
 }
 
+Value read_watts(std::string_view table, const Layout& layout) {
+  if (layout.format == 3) return scaled(value_at(table, layout.power, 4), 1, 1000);
+  // Format 2 has watts or milliwatts, by firmware. No APU draws 250 W, or as little as 0.25 W.
+  const Value power = value_at(table, layout.power);
+  return layout.format == 2 && power.number() >= 250.0 ? scaled(power, 1, 1000) : power;
+}
+
 GpuMetrics read_fixed(std::string_view table, const Layout& layout) {
   const bool oldest = layout.format == 1 && layout.first_content == 0;
   GpuMetrics metrics;
@@ -93,10 +100,11 @@ GpuMetrics read_fixed(std::string_view table, const Layout& layout) {
   metrics.mem_temp = value_at(table, layout.memory_temp);
   metrics.gpu_util = value_at(table, layout.activity);
   metrics.mem_util = value_at(table, layout.memory_activity);
-  metrics.power = metrics.apu ? scaled(value_at(table, layout.power, 4), 1, 1000)
-                              : value_at(table, layout.power);
+  metrics.power = read_watts(table, layout);
   metrics.energy_counts = value_at(table, layout.energy, oldest ? 4 : 8);
   metrics.gpu_clock = value_at(table, layout.clock);
+  if (layout.format == 2)
+    offer(metrics.gpu_clock, value_at(table, layout.clock - 12));  // The average.
   metrics.mem_clock = value_at(table, layout.memory_clock);
   metrics.fan_rpm = value_at(table, layout.fan);
   if (layout.link != 0) {

@@ -1,0 +1,108 @@
+import calendar
+import re
+import time
+
+import pytest
+from support import captures, picked
+
+NANO = (
+    "RAM 1409/3964MB (lfb 28x4MB) SWAP 0/1982MB (cached 0MB) IRAM 0/252kB(lfb 252kB) "
+    "CPU [10%@102,off,off,30%@204] EMC_FREQ 3%@1600 GR3D_FREQ 99%@921 APE 25 PMIC@100C GPU@39.5C "
+    "POM_5V_IN 933/900 POM_5V_GPU 410/400 POM_5V_CPU 123/120\n"
+)
+AGX_ORIN = (
+    "03-04-2026 10:00:00 RAM 2257/30536MB (lfb 5392x4MB) CPU [1%@729] GR3D_FREQ 14%@[0,407] "
+    "NVDLA0_FREQ @1600 GPU@-256C VDD_GPU_SOC 3150mW/2971mW VDD_CPU_CV 400mW/1mW "
+    "VIN_SYS_5V0 4000mW/1mW NC 0mW/0mW VDDQ_VDD2_1V8AO 700mW/1mW\n"
+)
+THOR = "RAM 1/2MB GR3D_FREQ @[314,315,314] gpu@47.6C/48C VDD_GPU 2751mW/1mW/9mW VIN 20000mW\n"
+
+
+def read(gwatt, log):
+    return gwatt.lines("stat", "--from", "-", "--fields", "all", stdin=log.encode())
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [
+        (
+            NANO,
+            {
+                "time": None,
+                "gpu_util": 99,
+                "gpu_clock": 921,
+                "mem_clock": 1600,
+                "temp": 39.5,
+                "power": 0.41,
+                "power_scope": "gpu",
+                "board_power": 0.933,
+                "cpu_util": 20,
+                "mem_used": 1409,
+            },
+        ),
+        (
+            AGX_ORIN,
+            {
+                "time": 1772618400,
+                "gpu_clock": 407,
+                "temp": None,
+                "power": 3.15,
+                "power_scope": "shared",
+                "board_power": 7.55,
+            },
+        ),
+        (
+            THOR,
+            {"gpu_util": None, "gpu_clock": 315, "temp": 47.6, "power": 2.751, "board_power": 20},
+        ),
+    ],
+    ids=["nano", "agx-orin", "thor"],
+)
+def test_each_generation(gwatt, log, expected):
+    (line,) = read(gwatt, log)
+    assert picked(line, expected) == expected
+
+
+def test_as_a_terminal_saves_it(gwatt):
+    saved = f"\ufefflab@nano:~$ sudo tegrastats\n{NANO}\n{NANO}^C\nlab@nano:~$ ".replace(
+        "\n", "\r\n"
+    )
+    assert read(gwatt, saved) == read(gwatt, NANO + NANO.rstrip())
+
+
+@pytest.mark.parametrize("length", [5, 150, -3])
+def test_a_cut_off_line_is_skipped_with_a_warning(gwatt, length):
+    done = gwatt.run("stat", "--from", "-", stdin=(AGX_ORIN + AGX_ORIN[:length]).encode())
+    assert (len(done.stdout.splitlines()), "cut off" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("bad", ["something else\n", NANO.replace("99%", "9x%")])
+def test_a_bad_line_is_named(gwatt, bad):
+    assert (
+        "line 2: '" in gwatt.run("--from", "-", stdin=(NANO + bad + NANO).encode(), status=1).stderr
+    )
+
+
+@captures("tegrastats/*.log")
+def test_captures_match_an_independent_reader(gwatt, path):
+    def expected(line):
+        def find(pattern, divisor=1):
+            found = re.search(pattern, line)
+            return found and float(found[1]) / divisor
+
+        stamp = re.match(r"\d\d-\d\d-\d{4} \S+", line)
+        six_rails = sum(map(int, re.findall(r" (\d+)/\d+(?= |$)", line))) / 1000
+        return {
+            "time": stamp and calendar.timegm(time.strptime(stamp[0], "%m-%d-%Y %H:%M:%S")),
+            "mem_used": find(r"RAM (\d+)/"),
+            "mem_total": find(r"RAM \d+/(\d+)"),
+            "gpu_util": find(r"GR3D_FREQ (\d+)%"),
+            "gpu_clock": find(r"GR3D_FREQ \d+%@\[(\d+)"),
+            "mem_clock": find(r"EMC_FREQ \d+%@(\d+)"),
+            "temp": find(r"(?i) gpu@([\d.]+)C"),
+            "power": find(r" \w*GPU\w* (\d+)", 1000),
+            "board_power": find(r" (?:VDD_IN|VIN) (\d+)", 1000) or six_rails,
+        }
+
+    theirs = [expected(line) for line in path.read_text().splitlines() if line]
+    assert [picked(line, theirs[0]) for line in read(gwatt, path.read_text())] == theirs
