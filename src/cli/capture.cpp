@@ -46,6 +46,7 @@ Files gather(const Settings& settings) {
   Query query = Query::everything();
   query.process_fields = {};
   query.gpu_fields.remove(GpuField::mem_unattributed);
+  query.gpu_fields.remove(GpuField::process_list);
   query.may_list_processes = false;
   ReadJournal journal;
   Monitor monitor(settings, &journal);

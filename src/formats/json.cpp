@@ -31,9 +31,8 @@ JsonObject object_of(const Record<Field>& record) {
 
 template <class Item>
 void add_listing(JsonObject& object, std::string_view name, const Listing<Item>& listing) {
-  if (listing.missing) object.add_reason(name, *listing.missing);
   if (listing.missing && listing.items.empty()) {
-    object.add_json(name, "null");
+    object.add(name, *listing.missing);
     return;
   }
   object.add_json(
@@ -83,7 +82,8 @@ std::string json_string(std::string_view text) {
 void JsonObject::add(std::string_view name, const Value& value, Kind kind) {
   if (const auto reason = value.reason()) {
     add_json(name, "null");
-    add_reason(name, *reason);
+    missing_.append(missing_.empty() ? "\"" : ", \"").append(name).append("\": \"");
+    missing_.append(name_of(*reason)).append("\"");
   } else if (kind == Kind::causes) {
     add_json(name, json_array(throttle_names(value), json_string));
   } else if (const auto number = value.number()) {
@@ -91,11 +91,6 @@ void JsonObject::add(std::string_view name, const Value& value, Kind kind) {
   } else {
     add_json(name, json_string(*value.text()));
   }
-}
-
-void JsonObject::add_reason(std::string_view name, Reason reason) {
-  missing_.append(missing_.empty() ? "\"" : ", \"").append(name).append("\": \"");
-  missing_.append(name_of(reason)).append("\"");
 }
 
 void JsonObject::add_json(std::string_view name, std::string_view json) {

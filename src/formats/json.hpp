@@ -14,7 +14,6 @@ std::string json_string(std::string_view text);
 class JsonObject {
  public:
   void add(std::string_view name, const Value& value, Kind kind = Kind::gauge);
-  void add_reason(std::string_view name, Reason reason);
   void add_json(std::string_view name, std::string_view json);
 
   [[nodiscard]] std::string finish() const;

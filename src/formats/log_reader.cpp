@@ -27,7 +27,7 @@ std::unique_ptr<LogReader> open_log(const std::string& path, Warn warn) {
       lines->put_back();
       return smi::read_xml(std::move(lines), std::move(warn));
     }
-    if (is_tegrastats_line(*line)) {
+    if (is_tegrastats_line(text::with_plain_spaces(*line))) {
       lines->put_back();
       return read_tegrastats(std::move(lines), std::move(warn));
     }

@@ -149,19 +149,20 @@ class TegrastatsReader : public LogReader {
       : lines_(std::move(lines)), warn_(std::move(warn)) {}
 
   std::optional<Snapshot> next() override {
-    while (const auto line = lines_->next()) {
-      if (!is_tegrastats_line(*line) && is_shell_noise(*line)) continue;
-      const bool whole = lines_->line_was_ended() || ending_.empty() || ending_of(*line) == ending_;
+    while (const auto raw = lines_->next()) {
+      const std::string line = text::with_plain_spaces(*raw);
+      if (!is_tegrastats_line(line) && is_shell_noise(line)) continue;
+      const bool whole = lines_->line_was_ended() || ending_.empty() || ending_of(line) == ending_;
       if (!whole) {
         warn_(lines_->locate(lines_->line_number(), "skipped the last line, which is cut off"));
         continue;
       }
       try {
-        if (!is_tegrastats_line(*line))
-          throw BadCell(*line, "is not a line of tegrastats. Remove it");
-        Snapshot snapshot = read_line(*line, time_);
+        if (!is_tegrastats_line(line))
+          throw BadCell(line, "is not a line of tegrastats. Remove it");
+        Snapshot snapshot = read_line(line, time_);
         time_ = snapshot.time;
-        ending_ = ending_of(*line);
+        ending_ = ending_of(line);
         return snapshot;
       } catch (const BadCell& bad) {
         throw lines_->error(bad.what());

@@ -25,15 +25,6 @@ struct TimeOfDay {
   throw BadCell(cell, "is not a date and time. " + std::string(remedy));
 }
 
-std::string with_plain_spaces(std::string text) {
-  for (const std::string_view space : {"\u00A0", "\u202F"}) {
-    for (std::size_t at = 0; (at = text.find(space, at)) != std::string::npos;) {
-      text.replace(at, space.size(), " ");
-    }
-  }
-  return text;
-}
-
 std::string_view take_run(std::string_view& text, std::string_view of) {
   const std::string_view run = text.substr(0, text.find_first_not_of(of));
   text.remove_prefix(run.size());
@@ -135,7 +126,7 @@ Value read_timestamp(std::string_view cell, const Value& previous) {
   if (unix_seconds > 1e9 && unix_seconds < 1e10) return unix_seconds;
 
   if (cell.size() > 100) refuse(cell);
-  const std::string lowered = with_plain_spaces(text::lower(cell));
+  const std::string lowered = text::with_plain_spaces(text::lower(cell));
   const std::size_t colon = lowered.find(':');
   if (colon == std::string::npos || colon == 0) refuse(cell);
   const std::size_t start = lowered.find_last_not_of(digits, colon - 1) + 1;

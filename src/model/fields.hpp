@@ -71,6 +71,7 @@ inline constexpr FieldInfo hostname_info{"hostname", "", Kind::text, "The machin
   X(mem_total, "MiB", gauge, "Memory installed") \
   X(mem_unattributed, "MiB", gauge, "Memory in use that no listed process holds") \
   X(mem_scope, "", text, "gpu for its own memory, shared when the memory fields describe the host's RAM") \
+  X(process_list, "", text, "complete, or partial if some processes could not be listed") \
   X(gtt_used, "MiB", gauge, "Host RAM that an AMD GPU has mapped") \
   X(gtt_total, "MiB", gauge, "Host RAM that an AMD GPU may map") \
   X(temp, "°C", gauge, "Temperature of the GPU") \

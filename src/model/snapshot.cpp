@@ -31,6 +31,9 @@ FieldSet<GpuField> identity_fields() {
 }
 
 void derive_fields(Gpu& gpu, const Host& host) {
+  gpu[GpuField::process_list] = std::string(gpu.processes.missing ? "partial" : "complete");
+  if (gpu.processes.missing && gpu.processes.items.empty())
+    gpu[GpuField::process_list] = *gpu.processes.missing;
   const Value& util = gpu[GpuField::gpu_util];
   offer(gpu[GpuField::gpu_util_method], util.present() ? std::string("busy") : util);
   if (gpu[GpuField::mem_scope].text_or("") != "shared") {

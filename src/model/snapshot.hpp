@@ -77,7 +77,7 @@ struct Snapshot {
 };
 
 /// Sets the fields that follow from others: the memory of a GPU that shares the host's RAM, the
-/// memory that no listed process holds, and the usual `gpu_util_method`.
+/// memory that no listed process holds, `process_list` and the usual `gpu_util_method`.
 void derive_fields(Gpu& gpu, const Host& host);
 
 inline constexpr double bytes_per_mib = 1024.0 * 1024.0;

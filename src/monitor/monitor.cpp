@@ -31,6 +31,7 @@ std::unique_ptr<Source> make_nvml_source(const Settings& settings, const SystemR
 Query with_what_it_depends_on(Query query) {
   using enum GpuField;
   if (query.gpu_fields.has(gpu_util_method)) query.gpu_fields.add(gpu_util);
+  if (query.gpu_fields.has(process_list)) query.process_fields.add(ProcessField::pid);
   if (query.gpu_fields.has(mem_unattributed)) {
     query.gpu_fields.add(mem_used);
     query.process_fields.add({ProcessField::pid, ProcessField::mem_used});

@@ -58,6 +58,17 @@ std::string lower(std::string_view text) {
   return lowered;
 }
 
+std::string with_plain_spaces(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    std::size_t length = text.starts_with("\u00A0") ? 2 : 1;
+    if (text.starts_with("\u202F")) length = 3;
+    plain += length == 1 ? text.front() : ' ';
+    text.remove_prefix(length);
+  }
+  return plain;
+}
+
 std::optional<std::string_view> line_after(std::string_view text, std::string_view key) {
   while (!text.starts_with(key)) {
     const std::size_t end = text.find('\n');

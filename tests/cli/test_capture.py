@@ -30,7 +30,7 @@ def unpacked(gwatt, root, *arguments):
 def readings(gwatt, root):
     snapshot = gwatt.snapshot("--sysroot", root)
     for gpu in snapshot["gpus"]:
-        for private in ("uuid", "processes", "mem_unattributed"):
+        for private in ("uuid", "processes", "process_list", "mem_unattributed"):
             del gpu[private]
             gpu["missing"].pop(private, None)
     return snapshot["host"], snapshot["gpus"]

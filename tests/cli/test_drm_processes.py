@@ -1,9 +1,10 @@
 import json
+import os
 import re
 import subprocess
 
 import pytest
-from support import PATIENCE, captures, write_tree
+from support import PATIENCE, captures, states, write_tree
 from trees import RADEON, pci_card, process_files, under
 
 KFD = "sys/class/kfd/kfd/"
@@ -75,6 +76,16 @@ def test_engine_time_gives_utilisation(gwatt, tmp_path, before, after, percent):
     hold(tmp_path, 30, client(7, after))
     second = stream.line()
     assert second["gpu_util"] == pytest.approx(percent(second["time"] - first["time"]), rel=0.1)
+
+
+def test_the_clients_of_a_sleeping_gpu_are_not_asked(gwatt, tmp_path):
+    arc = "sys/class/drm/card2/device/"
+    asleep = {arc + "power/runtime_status": "suspended\n", arc + "drm/renderD128/dev": ""}
+    write_tree(tmp_path, {**RADEON, **pci_card("xe", "8086:E20B", "0000:09:00.0", arc), **asleep})
+    hold(tmp_path, 30, "")
+    (tmp_path / "proc/30/fdinfo/3").unlink()
+    os.mkfifo(tmp_path / "proc/30/fdinfo/3")  # Asking would block for good.
+    assert states(gwatt.snapshot("--sysroot", tmp_path)["gpus"]) == ["ok", "asleep"]
 
 
 def test_in_a_container_kfds_pids_name_nobody(gwatt, tmp_path):

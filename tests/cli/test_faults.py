@@ -118,7 +118,7 @@ def test_a_gpu_that_always_crashes_leaves_the_others_whole(gwatt, where):
 def test_an_incomplete_process_list_says_so(gwatt):
     sim = "geforce,denied=0,in=nvmlDeviceGetGraphicsRunningProcesses_v3"
     (gpu,) = gwatt.demo(sim)
-    assert (len(gpu["processes"]), gpu["missing"]["processes"]) == (1, "no_permission")
+    assert (len(gpu["processes"]), gpu["process_list"]) == (1, "partial")
     table = gwatt.run("--demo", sim=sim).stdout
     assert "no permission for some processes" in table
     assert "412 MiB  (unattributed)" in table

@@ -63,6 +63,10 @@ def test_each_generation(gwatt, log, expected):
     assert picked(line, expected) == expected
 
 
+def test_pasted_from_a_web_page(gwatt):
+    assert read(gwatt, NANO.replace(" ", "\u00a0")) == read(gwatt, NANO)
+
+
 def test_as_a_terminal_saves_it(gwatt):
     saved = f"\ufefflab@nano:~$ sudo tegrastats\n{NANO}\n{NANO}^C\nlab@nano:~$ ".replace(
         "\n", "\r\n"

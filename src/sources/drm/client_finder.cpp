@@ -18,11 +18,13 @@ constexpr std::size_t least_walks = 16;
 
 }  // namespace
 
-std::vector<HeldClient> ClientFinder::find(os::Instant now) {
+std::vector<HeldClient> ClientFinder::find(os::Instant now,
+                                           const std::set<std::string>& resting_nodes) {
   update_processes(now);
   std::map<std::pair<std::string, std::uint64_t>, HeldClient> clients;
   for (const auto& [pid, known] : processes_) {
-    for (const std::string& path : known.descriptors) {
+    for (const auto& [path, node] : known.nodes) {
+      if (resting_nodes.contains(node)) continue;
       std::optional<Client> client = parse_fdinfo(root_.file(path).text_or(""));
       if (!client) continue;
       // Of a parent and its forks, the parent has the lowest PID as a rule, and comes first.
@@ -68,19 +70,19 @@ void ClientFinder::update_processes(os::Instant now) {
 
 void ClientFinder::walk(unsigned pid, Known& known) const {
   const std::string directory = "/proc/" + std::to_string(pid);
-  known.descriptors.clear();
+  known.nodes.clear();
   const std::vector<std::string> links = root_.entries(directory + "/fd");
   // The link's text alone is read: following it could hang on a network file system.
   for (const std::string& link : links) {
-    if (text::contains(root_.link(link).value_or(""), "/dev/dri/")) {
-      known.descriptors.push_back(directory + "/fdinfo/" + base_name(link));
-    }
+    const std::string target = root_.link(link).value_or("");
+    if (text::contains(target, "/dev/dri/"))
+      known.nodes[directory + "/fdinfo/" + base_name(link)] = base_name(target);
   }
   known.refused = false;
   if (!links.empty() || access(root_.path_of(directory + "/fd").c_str(), R_OK) == 0) return;
   known.refused = errno == EACCES;
-  if (!known.refused)
-    known.descriptors = root_.entries(directory + "/fdinfo");  // A copy without links.
+  // A copied tree may have lost its links.
+  for (const std::string& path : root_.entries(directory + "/fdinfo")) known.nodes[path] = "";
 }
 
 // The login manager opens the GPU for the display server, and keeps a copy of the descriptor.

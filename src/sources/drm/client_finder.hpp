@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,14 +23,15 @@ class ClientFinder {
   explicit ClientFinder(SystemRoot root) : root_(std::move(root)) {}
 
   /// Each client once, although forking and passing descriptors put it in several processes.
-  std::vector<HeldClient> find(os::Instant now);
+  /// Leaves alone the files of the given device nodes, such as renderD129: asking wakes an xe GPU.
+  std::vector<HeldClient> find(os::Instant now, const std::set<std::string>& resting_nodes);
 
   /// Whether some processes' descriptors are closed to this user.
   [[nodiscard]] bool was_refused() const;
 
  private:
   struct Known {
-    std::vector<std::string> descriptors;  ///< The paths of the fdinfo files of its GPU files.
+    std::map<std::string, std::string> nodes;  ///< Its GPU files, by the path of their fdinfo.
     os::Instant young_until;
     bool refused = false;
   };

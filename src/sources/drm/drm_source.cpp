@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "os/file.hpp"
 #include "sources/drm/amd_card.hpp"
 #include "sources/drm/intel_card.hpp"
 #include "text/strings.hpp"
@@ -33,17 +34,21 @@ void DrmSource::sample(const Query& query, Snapshot& snapshot) {
   const std::size_t first = snapshot.gpus.size();
   bool list_processes = false;
   for (Slot& slot : slots_) {
+    slot.was_read = false;
     if (!query.wants_gpu(slot.identity.index())) continue;
     const Gpu& gpu = snapshot.gpus.emplace_back(read(slot, query.gpu_fields, now));
-    const bool awake = gpu.processes.missing == Reason::unsupported;
     const bool lacks_util = query.gpu_fields.has(GpuField::gpu_util) &&
                             slot.pci.driver != "radeon" &&
                             gpu[GpuField::gpu_util].reason() == Reason::unsupported;
-    list_processes =
-        list_processes || (awake && (query.process_fields.has(ProcessField::pid) || lacks_util));
+    list_processes = list_processes ||
+                     (slot.was_read && (query.process_fields.has(ProcessField::pid) || lacks_util));
   }
-  if (list_processes && query.may_list_processes)
-    processes_.list(std::span(snapshot.gpus).subspan(first));
+  if (!list_processes || !query.may_list_processes) return;
+  std::set<std::string> resting_nodes;
+  for (const Slot& slot : slots_) {
+    if (!slot.was_read) resting_nodes.insert(slot.nodes.begin(), slot.nodes.end());
+  }
+  processes_.list(std::span(snapshot.gpus).subspan(first), resting_nodes);
 }
 
 void DrmSource::rediscover() {
@@ -60,6 +65,7 @@ void DrmSource::rediscover() {
       slot->identity[GpuField::driver] = pci.driver;
     }
     slot->pci = pci;
+    slot->nodes = os::list_directory(root_.path_of(pci.directory + "/drm"));
     slot->can_sleep = pci.known_to_sleep(root_);
     if (!slot->card->discover(card, pci, slot->identity)) rescan_.hurry();
   }
@@ -86,6 +92,7 @@ Gpu DrmSource::read(Slot& slot, FieldSet<GpuField> wanted, os::Instant now) {
   if (slot.can_sleep) wanted.add(GpuField::gpu_util);
   gpu.set_state(GpuState::ok);
   slot.card->read(wanted, gpu);
+  slot.was_read = true;
   if (slot.can_sleep) slot.sleep_policy.saw_awake(gpu[GpuField::gpu_util].number() == 0.0, now);
   return gpu;
 }

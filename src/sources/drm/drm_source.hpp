@@ -23,6 +23,8 @@ class DrmSource : public Source {
     PciDevice pci;
     std::unique_ptr<drm::Card> card;
     Gpu identity;
+    std::vector<std::string> nodes;  ///< Its names in /dev/dri.
+    bool was_read = false;           ///< In this sample: it was wanted, and awake.
     bool can_sleep = false;
     SleepPolicy sleep_policy;
   };

@@ -59,10 +59,10 @@ ProcessLister::History ProcessLister::advance(const Client& client, os::Instant 
   return after;
 }
 
-ProcessLister::Usages ProcessLister::gather() {
+ProcessLister::Usages ProcessLister::gather(const std::set<std::string>& resting_nodes) {
   Usages usages;
   std::map<ClientKey, History> histories;
-  const std::vector<HeldClient> clients = finder_.find(os::Clock::now());
+  const std::vector<HeldClient> clients = finder_.find(os::Clock::now(), resting_nodes);
   const os::Instant now = os::Clock::now();
   for (const auto& [pid, client] : clients) {
     const History& history = histories[{client.pci_address, client.id}] = advance(client, now);
@@ -110,9 +110,9 @@ Process ProcessLister::describe(unsigned id, const Usage& usage, bool shared_mem
   return process;
 }
 
-void ProcessLister::list(std::span<Gpu> gpus) {
+void ProcessLister::list(std::span<Gpu> gpus, const std::set<std::string>& resting_nodes) {
   using enum GpuField;
-  Usages usages = gather();
+  Usages usages = gather(resting_nodes);
   const bool refused = finder_.was_refused();
   for (Gpu& one : gpus) {
     if (one[state].text_or("") != "ok" || one.processes.missing == Reason::asleep) continue;

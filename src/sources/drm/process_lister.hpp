@@ -17,7 +17,7 @@ class ProcessLister {
   void discover();
 
   /// Sets the processes of the GPUs that are awake, and `gpu_util` where it has no other source.
-  void list(std::span<Gpu> gpus);
+  void list(std::span<Gpu> gpus, const std::set<std::string>& resting_nodes);
 
  private:
   /// Busy shares from 0 to 1, by engine.
@@ -42,7 +42,7 @@ class ProcessLister {
   using Usages = std::map<std::string, std::map<unsigned, Usage>>;  ///< By PCI address and PID.
 
   [[nodiscard]] History advance(const Client& client, os::Instant now) const;
-  Usages gather();
+  Usages gather(const std::set<std::string>& resting_nodes);
   static Process describe(unsigned id, const Usage& usage, bool shared_memory);
 
   SystemRoot root_;
