@@ -16,6 +16,7 @@ target_link_libraries(gwatt_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 # Live readings. It goes into libgwatt, so it may use the standard library and libc alone.
 add_library(gwatt_core STATIC
   sources/pci.cpp
+  sources/process_stat.cpp
   sources/system_root.cpp
   sources/drm/amd_card.cpp
   sources/drm/client_finder.cpp

@@ -22,12 +22,18 @@ bool is_private(std::string_view path) {
          (path.starts_with("/proc/") && path.find_first_of("0123456789") == 6);
 }
 
-std::string without_serial_numbers(std::string_view path, const std::string& content) {
-  if (!path.ends_with("/properties")) return content;
+// KFD's properties hold serial numbers, and a configuration file whatever its owner wrote there.
+std::string without_private_lines(std::string_view path, const std::string& content) {
+  const bool modes = path.ends_with("/nvpmodel.conf");
+  if (!modes && !path.ends_with("/properties")) return content;
   std::string kept;
   for (const std::string_view line : text::split(content, '\n')) {
-    if (!line.empty() && !line.starts_with("unique_id") && !line.starts_with("hive_id"))
+    const std::vector<std::string_view> words = text::words(line);
+    if (modes && words.size() >= 4 && words[0] == "<" && words[1] == "POWER_MODEL") {
+      kept += text::join({words.begin(), words.begin() + 4}, " ") + " >\n";
+    } else if (!modes && !words.empty() && words[0] != "unique_id" && words[0] != "hive_id") {
       kept.append(line) += '\n';
+    }
   }
   return kept;
 }
@@ -62,7 +68,7 @@ Files gather(const Settings& settings) {
       if (*reason != Reason::unsupported)
         notes.append(path).append(": ").append(name_of(*reason)) += '\n';
     } else {
-      files[path.substr(1)] = without_serial_numbers(path, *content.text());
+      files[path.substr(1)] = without_private_lines(path, *content.text());
     }
   }
   files["notes.txt"] = notes;

@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <sstream>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -17,7 +18,9 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std:
 // Each command gets its own copy, so that they may follow its name and appear in its help.
 void add_source_options(CLI::App& app, SourceOptions& source, bool& live_source_named) {
   const std::string group = "Where readings come from";
-  const auto note_live = [&live_source_named](const std::string&) { live_source_named = true; };
+  const auto note_live = [&](const std::string&) {
+    if (!std::exchange(live_source_named, true)) source.settings.demo = false;  // Over GWATT_DEMO.
+  };
   add_text(app, "--gpu", source.gpus, "Indices, UUIDs, PCI addresses, or `visible`")
       ->type_name("LIST")
       ->group(group);
@@ -32,7 +35,7 @@ void add_source_options(CLI::App& app, SourceOptions& source, bool& live_source_
       ->each(note_live)
       ->type_name("FILE")
       ->group(group);
-  app.add_option("--sysroot", source.settings.sysroot, "Find /sys, /proc and /etc under DIR")
+  app.add_option("--sysroot", source.settings.sysroot, "Find /sys, /proc, /etc and /var under DIR")
       ->type_name("DIR")
       ->group(group);
 }
@@ -71,11 +74,11 @@ void run(int argc, char** argv) {
   CLI::App* fields = app.add_subcommand("fields", "Every field's name, unit and meaning");
   fields->add_flag("--markdown", fields_options.markdown, "As a Markdown page");
   CLI::App* capture =
-      app.add_subcommand("capture", "An archive of this machine's sensor files, for a bug report");
+      app.add_subcommand("capture", "This machine's sensor files, for a bug report");
   capture
       ->add_option("-o,--output,FILE", capture_options.output,
                    "Where to write it (default gwatt-capture.tar.gz)")
-      ->type_name("FILE");
+      ->type_name("PATH");
   for (CLI::App* command : {&app, top, stat, capture})
     add_source_options(*command, source, live_source_named);
   for (CLI::App* command : {top, stat, fields, capture}) command->footer("");

@@ -92,7 +92,7 @@ class CsvReader : public LogReader {
     // With several columns, only a row has the right number of cells.
     if ((!fits || expected == 1 || line.starts_with("# ")) && is_shell_noise(line))
       return std::nullopt;
-    if (!lines_->line_was_ended() && is_cut_off(cells, expected)) return skip_cut_off();
+    if (!lines_->line_was_ended() && is_cut_off(cells, *columns_)) return skip_cut_off();
     if (!fits) return refuse_row(cells.size());
     last_cell_ = cells[expected - 1];
     try {
@@ -105,12 +105,13 @@ class CsvReader : public LogReader {
   }
 
   // Editors also save a whole last row without a newline, so its last cell must tell.
-  bool is_cut_off(const std::vector<std::string>& cells, std::size_t expected) {
+  bool is_cut_off(const std::vector<std::string>& cells, const CsvColumns& columns) {
+    const std::size_t expected = columns.size();
     if (cells.size() < expected) return true;
     const std::string& cell = cells[expected - 1];
     const std::string shape = shape_of(cell);
     const std::string usual = shape_of(last_cell_);
-    if (shape.size() < usual.size() && usual.starts_with(shape) && columns_->separator() == ',')
+    if (shape.size() < usual.size() && usual.starts_with(shape) && columns.separator() == ',')
       return true;
     if (shape == "0" && (last_cell_.empty() || cell.size() < last_cell_.size())) {
       warn_(lines_->locate(lines_->line_number(),

@@ -25,6 +25,13 @@ Value read_uptime(const SystemRoot& root) {
   return seconds ? Value(*seconds) : Reason::error;
 }
 
+// Without one, the library is a stand-in, and its PIDs are this namespace's. A copied tree has no
+// /dev.
+bool has_nvidia_kernel_driver(const SystemRoot& root) {
+  return !root.is_real() || root.exists("/proc/driver/nvidia") || root.exists("/dev/nvidiactl") ||
+         root.exists("/dev/dxg");
+}
+
 // A source may know a short name even where /proc has nothing.
 void withhold(Process& process, Reason reason) {
   for (const ProcessField field : all_fields<ProcessField>()) {
@@ -47,7 +54,7 @@ struct Owners::Lookup {
 
 Owners::Owners(const SystemRoot& root)
     : root_(root),
-      nvml_pids_may_be_foreign_(root.exists("/proc/driver/nvidia/version") && root.has_own_pids()),
+      nvml_pids_may_be_foreign_(root.has_own_pids() && has_nvidia_kernel_driver(root)),
       pod_names_(root) {}
 
 FieldSet<ProcessField> Owners::fields() {
@@ -93,7 +100,7 @@ Owners::Known Owners::identify(unsigned id, bool from_nvml) {
   const os::Instant now = os::Clock::now();
   const bool renamed = known.stat.short_name != stat->short_name;  // As after an exec.
   known.stat = *stat;
-  known.cpu_ticks_a_second = known.cpu_meter.per_second(static_cast<double>(stat->cpu_ticks), now);
+  known.cpu_ticks_a_second = known.cpu_meter.per_second(stat->cpu_ticks, now);
   if (same && !renamed && now - known.read_at < reread_after) return known;
 
   known.read_at = now;
@@ -151,8 +158,7 @@ void Owners::fill(const Known& known, const Value& uptime, Process& process) {
   process[command] = known.command->get();
   process[cpu_util] = rounded(scaled(known.cpu_ticks_a_second, 100, ticks_a_second));
   process[ram_used] = rounded(scaled(known.stat.resident_pages, getpagesize(), bytes_per_mib));
-  process[age] =
-      within(sum(uptime, -static_cast<double>(known.stat.start_ticks) / ticks_a_second), 0, 1e12);
+  process[age] = within(sum(uptime, scaled(known.stat.start_ticks, -1, ticks_a_second)), 0, 1e12);
   process[container] = unless_empty(known.placement.container);
   const std::optional<PodName> name = pod_names_.find(known.placement);
   process[pod] = unless_empty(name ? name->name : known.placement.pod_uid);

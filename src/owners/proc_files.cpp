@@ -17,23 +17,6 @@ Value as_job_number(std::string_view word) {
 
 }  // namespace
 
-std::optional<ProcessStat> parse_stat(std::string_view line) {
-  // The name is between the first "(" and the last ")", and may hold both.
-  const std::size_t open = line.find('(');
-  const std::size_t close = line.rfind(')');
-  if (close == std::string_view::npos || open > close) return std::nullopt;
-  std::vector<std::string_view> columns = text::words(line.substr(close + 1));
-  columns.resize(22);
-  const auto column = [&](std::size_t index) {
-    return text::parse_integer<std::uint64_t>(columns[index]);
-  };
-  const auto pages = column(21);
-  return ProcessStat{std::string(line.substr(open + 1, close - open - 1)),
-                     static_cast<unsigned>(column(1).value_or(0)),
-                     column(11).value_or(0) + column(12).value_or(0), column(19).value_or(0),
-                     pages ? Value(static_cast<double>(*pages)) : Reason::error};
-}
-
 Value read_uid(const SystemRoot& root, unsigned pid) {
   Value status = root.file(proc_directory(pid) + "/status");
   if (!status.present()) return status;
@@ -42,10 +25,11 @@ Value read_uid(const SystemRoot& root, unsigned pid) {
 }
 
 bool has_nvidia_device_open(const SystemRoot& root, unsigned pid) {
-  return std::ranges::any_of(root.entries(proc_directory(pid) + "/fd"),
-                             [&](const std::string& path) {
-                               return root.link(path).value_or("").starts_with("/dev/nvidia");
-                             });
+  return std::ranges::any_of(
+      root.entries(proc_directory(pid) + "/fd"), [&](const std::string& path) {
+        const std::string target = root.link(path).value_or("");
+        return target.starts_with("/dev/nvidia") || target == "/dev/dxg";  // The second is WSL2's.
+      });
 }
 
 Value read_command(const SystemRoot& root, unsigned pid, const std::string& short_name) {

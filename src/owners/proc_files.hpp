@@ -1,25 +1,12 @@
 // Single facts about a process, from /proc.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 
+#include "sources/process_stat.hpp"
 #include "sources/system_root.hpp"
 
 namespace gwatt {
-
-struct ProcessStat {
-  std::string short_name;
-  unsigned parent = 0;
-  std::uint64_t cpu_ticks = 0;
-  std::uint64_t start_ticks = 0;  ///< Since boot. It tells a process from a later one with its PID.
-  Value resident_pages;
-};
-
-std::optional<ProcessStat> parse_stat(std::string_view line);
-
-inline std::string proc_directory(unsigned pid) { return "/proc/" + std::to_string(pid); }
 
 Value read_uid(const SystemRoot& root, unsigned pid);
 

@@ -8,28 +8,29 @@
 
 namespace gwatt {
 
-/// Makes a wrapping counter into one that only grows.
+/// Makes an energy counter that wraps into one that only grows.
 class Odometer {
  public:
-  /// `range` is where the counter wraps, or 0 if it does not. A step back that is no wrap is a
-  /// reset, after which the total goes on from where it was.
-  Value total(const Value& reading, double range) {
-    const auto now = reading.number();
-    if (!now) return reading;
-    if (last_ && *now < *last_) {
-      was_reset_ = range < *last_;
-      offset_ += was_reset_ ? *last_ - *now : range;
-    } else {
-      was_reset_ = false;
-    }
-    last_ = now;
-    return offset_ + *now;
+  /// `range` is where the counter wraps, or 0 if it does not. A step back is a wrap only if a chip
+  /// could have used that much energy; otherwise it is a reset, as after a suspend, and the total
+  /// goes on from where it was.
+  Value total(const Value& reading, double range, double counts_a_joule, os::Instant now) {
+    constexpr double most_watts = 2000;
+    const auto count = reading.number();
+    if (!count) return reading;
+    const double most_growth = most_watts * (os::to_seconds(now - last_at_) + 1) * counts_a_joule;
+    was_reset_ = *count < last_ && (range < last_ || range - last_ + *count > most_growth);
+    if (*count < last_) offset_ += was_reset_ ? last_ - *count : range;
+    last_ = *count;
+    last_at_ = now;
+    return offset_ + *count;
   }
 
   [[nodiscard]] bool was_reset() const { return was_reset_; }
 
  private:
-  std::optional<double> last_;
+  double last_ = 0;
+  os::Instant last_at_;
   double offset_ = 0;
   bool was_reset_ = false;
 };
@@ -66,7 +67,7 @@ struct EnergyReading {
 class EnergyMeter {
  public:
   EnergyReading read(const Value& microjoules, double range, os::Instant now) {
-    const Value total = odometer_.total(microjoules, range);
+    const Value total = odometer_.total(microjoules, range, 1e6, now);
     if (odometer_.was_reset()) rate_ = {};
     const Value microwatts = rate_.per_second(total, now);
     // A running chip draws power. A counter that stands still has not been updated.

@@ -71,6 +71,10 @@ PciDevice PciDevice::read(const SystemRoot& root, const std::string& directory) 
     if (vendor.size() == 6 && product.size() == 6)
       device.ids = vendor.substr(2) + ":" + product.substr(2);
   }
+  if (facts.empty() && !device.address.empty()) {  // The journal keeps no links.
+    root.noted(directory + "/uevent",
+               "DRIVER=" + device.driver + "\nPCI_SLOT_NAME=" + device.address + "\n");
+  }
   return device;
 }
 

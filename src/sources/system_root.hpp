@@ -51,9 +51,10 @@ class SystemRoot {
   /// Whether this /proc belongs to a container, in which the host's PIDs name other processes.
   [[nodiscard]] bool has_own_pids() const;
 
- private:
-  [[nodiscard]] Value noted(const std::string& path, Value content) const;
+  /// Puts the content into the journal as that of the path, and returns it.
+  Value noted(const std::string& path, Value content) const;
 
+ private:
   std::string prefix_;
   ReadJournal* journal_;
 };

@@ -213,6 +213,14 @@ def test_vendors_mix_and_keep_their_indices(gwatt, tmp_path):
     assert [(line["gpu"], line["vendor"]) for line in tick] == [(0, "intel"), (1, "amd")]
 
 
+def test_a_card_number_that_passes_to_another_gpu(gwatt):
+    stream = watch(gwatt, RADEON, "state,pci_address")
+    stream.line()
+    write_tree(gwatt.scratch, pci_card("amdgpu", "1002:FFF0", "0000:0a:00.0"))
+    stream.until(1, lambda tick: tick[0]["pci_address"] == "0000:0a:00.0")
+    assert states(stream.tick(2)) == ["lost", "ok"]
+
+
 def test_an_arc_whose_counters_stand_still_claims_no_rates(gwatt):
     (gpu,) = gpus(gwatt, ARC)
     expected = {

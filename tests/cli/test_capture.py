@@ -6,6 +6,7 @@ from trees import CARD, JETSONS, RADEON, process_files, under
 
 SECRETS = {
     "proc/sys/kernel/hostname": "secret-host\n",
+    "etc/nvpmodel.conf": "# secret note\n< POWER_MODEL ID=1 NAME=25W > # secret\n",
     "etc/hostname": "secret-host\n",
     "etc/passwd": "secret-user:x:1000:1000::/:/bin/sh\n",
     **process_files(500, "secret-name", b"secret-command\0"),
@@ -56,6 +57,14 @@ def test_nvml_readings_come_along_without_uuids_or_processes(gwatt, tmp_path):
     snapshot = (unpacked(gwatt, tmp_path / "empty", "--demo") / "snapshot.json").read_text()
     assert "NVIDIA H100" in snapshot
     assert not [word for word in ("GPU-", "train.py") if word in snapshot]
+
+
+def test_it_keeps_a_gpu_that_only_links_identify(gwatt, tmp_path):
+    root = write_tree(tmp_path / "machine", {"sys/0000:03:00.0/gpu_busy_percent": "7\n"})
+    (root / "sys/0000:03:00.0/driver").symlink_to("../drivers/amdgpu")
+    (root / "sys/class/drm/card0").mkdir(parents=True)
+    (root / "sys/class/drm/card0/device").symlink_to("../../../0000:03:00.0")
+    assert [gpu["gpu_util"] for gpu in readings(gwatt, unpacked(gwatt, root))[1]] == [7]
 
 
 def test_it_overwrites_nothing(gwatt, tmp_path):

@@ -40,6 +40,22 @@ def test_rapl_wraps_and_counts_nothing_twice(gwatt, tmp_path):
     assert joules == pytest.approx([160, 20, 300], rel=0.1)
 
 
+def test_a_total_with_a_nameless_part_is_no_total(gwatt, tmp_path):
+    meter = {"power1_oem_info": "Grace Power Socket 0", "power1_average": 10**8}
+    write_tree(tmp_path / "grace", under("sys/class/hwmon/hwmon0", **meter))
+    write_tree(
+        tmp_path / "grace", under("sys/class/hwmon/hwmon1", **{**meter, "power1_oem_info": ""})
+    )
+    write_tree(
+        tmp_path / "x86", {**zone("intel-rapl:0", "package-0", 5), **zone("intel-rapl:1", "", 5)}
+    )
+    for machine in ("grace", "x86"):
+        assert (
+            gwatt.snapshot("--sysroot", tmp_path / machine)["host"]["missing"]["cpu_power"]
+            == "error"
+        )
+
+
 def test_a_counter_that_needs_root_says_so(release):
     with tempfile.TemporaryDirectory() as directory:
         root = write_tree(Path(directory), zone("intel-rapl:0", "package-0", 5))

@@ -37,8 +37,8 @@ def test_a_client_counts_once_for_its_real_owner(gwatt, tmp_path):
     display = client(8, "drm-resident-vram:\t209715200")
     hold(tmp_path, 1, display, name="systemd")
     hold(tmp_path, 20, display, client(9, "drm-resident-vram:\t0"))
-    hold(tmp_path, 30, trainer, trainer)
-    hold(tmp_path, 100, trainer)
+    hold(tmp_path, 30, trainer, trainer, started=500)
+    hold(tmp_path, 25, trainer, started=600)  # A fork, after the PIDs have wrapped.
     assert memory(gwatt) == [[(20, 200), (30, 1024)]]
     assert "4920 MiB  (unattributed)" in gwatt.run("--sysroot", tmp_path).stdout
 
@@ -96,7 +96,8 @@ def test_in_a_container_kfds_pids_name_nobody(gwatt, tmp_path):
     assert memory(gwatt) == [[(30, 1024)]]
     (tmp_path / "proc/self/ns").mkdir(parents=True)
     (tmp_path / "proc/self/ns/pid").symlink_to("pid:[4026532999]")
-    assert memory(gwatt) == [[]]
+    (gpu,) = gwatt.snapshot("--sysroot", tmp_path)["gpus"]
+    assert (gpu["processes"], gpu["missing"]["processes"]) == (None, "no_permission")
 
 
 def test_a_steady_tick_does_not_walk_every_descriptor(release, tmp_path):

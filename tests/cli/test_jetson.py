@@ -110,7 +110,21 @@ def test_thor_takes_utilisation_and_processes_from_nvml(gwatt):
 
 def test_thor_keeps_its_own_readings_while_nvml_hangs(gwatt):
     (gpu,) = look(gwatt, JETSONS["thor"], "--nvml", gwatt.simulator, sim="thor,hang=0")["gpus"]
-    assert (gpu["state"], gpu["power"], gpu["missing"]["gpu_util"]) == ("ok", 2.8, "stalled")
+    assert (gpu["state"], gpu["power"], gpu["missing"]["gpu_util"]) == ("stalled", 2.8, "stalled")
+
+
+def test_a_lost_card_beside_an_orin_is_another_gpu(gwatt):
+    gpus = look(gwatt, JETSONS["agx-orin"], "--nvml", gwatt.simulator, sim="geforce,lost=0")["gpus"]
+    assert [gpu["state"] for gpu in gpus] == ["ok", "lost"]
+
+
+def test_the_board_does_not_stand_in_for_a_rail_whose_label_is_garbled(gwatt):
+    label = "sys/bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon0/in2_label"
+    snapshot = look(gwatt, {**JETSONS["orin-nano"], label: "\n"})
+    assert (snapshot["gpus"][0]["missing"]["power"], snapshot["host"]["board_power"]) == (
+        "error",
+        6,
+    )
 
 
 def test_nvmap_gives_memory_by_process(gwatt):

@@ -61,7 +61,7 @@ def test_a_command_line_that_blocks_holds_up_nobody(gwatt, tmp_path):
 
 
 def test_in_a_container_a_host_pid_names_no_bystander(gwatt, tmp_path):
-    write_tree(tmp_path, {**process_files(5), **process_files(6), "proc/driver/nvidia/version": ""})
+    write_tree(tmp_path, {**process_files(5), **process_files(6)})
     for link, target in {"self/ns/pid": "pid:[4026532999]", "6/fd/3": "/dev/nvidiactl"}.items():
         (tmp_path / "proc" / link).parent.mkdir(parents=True)
         (tmp_path / "proc" / link).symlink_to(target)
@@ -139,6 +139,14 @@ def test_age_and_ram(gwatt, tmp_path):
     )
     (process,) = processes(gwatt, [5], "--sysroot", tmp_path)
     assert (process["age"], process["ram_used"], process["cpu_util"]) == (600.5, 300, 0)
+
+
+def test_a_garbled_stat_costs_only_its_columns(gwatt, tmp_path):
+    write_tree(
+        tmp_path, {**process_files(5), "proc/5/stat": "5 (python) S x", "proc/uptime": "9 9"}
+    )
+    (process,) = processes(gwatt, [5], "--sysroot", tmp_path)
+    assert (process["command"], process["missing"]["age"]) == ("python train.py", "error")
 
 
 def test_a_busy_process_uses_cpu(gwatt):

@@ -36,6 +36,7 @@ def test_amd_matches_its_attributes(gwatt, path):
         "fan_rpm": hwmon("fan1_input"),
     }
     assert picked(gpu, expected) == expected
+    assert gpu["gpu_clock_max"] != 0
     assert (gpu["power_scope"] == "shared") == (path.name in ("phoenix", "vangogh"))
     assert "error" not in [gpu["missing"].get(key) for key in ("gpu_clock", "throttle", "energy")]
 

@@ -5,6 +5,7 @@
 
 #include "model/rate.hpp"
 #include "os/errands.hpp"
+#include "sources/counters.hpp"
 #include "sources/nvml/crash_policy.hpp"
 #include "sources/nvml/gpu_cache.hpp"
 #include "sources/sleep_policy.hpp"
@@ -28,6 +29,14 @@ TEST(Schedule, DropsTheTicksOfAPause) {
 TEST(Rate, IsAbsentAcrossAReset) {
   EXPECT_EQ(rate_between({100, 1}, {400, 3}), 150.0);
   EXPECT_EQ(rate_between({400, 1}, {100, 3}), Reason::pending);
+}
+
+TEST(Odometer, TellsAResetFromAWrap) {
+  Odometer odometer;
+  EXPECT_EQ(odometer.total(65000.0, 65536, 1, start), 65000.0);
+  EXPECT_EQ(odometer.total(64.0, 65536, 1, start + 6s), 65600.0);
+  EXPECT_EQ(odometer.total(10.0, 65536, 1, start + 12s), 65600.0);  // A wrap would take 10 kW.
+  EXPECT_TRUE(odometer.was_reset());
 }
 
 TEST(CrashPolicy, RestsOnlyARepeatOffenderAndEverLonger) {

@@ -151,7 +151,8 @@ class AmdCard : public Card {
         out[now] = or_table(root_.number(hwmon_ + input, 1e6, 0, 1e5), member);
         if (!out[now].present()) offer(out[now], highest_level(root_.text(device_ + levels), true));
       }
-      if (wanted.has(most)) out[most] = highest_level(root_.text(device_ + levels), false);
+      if (wanted.has(most))
+        out[most] = unless_zero(highest_level(root_.text(device_ + levels), false));
     };
     read_clock(gpu_clock, gpu_clock_max, "/freq1_input", "/pp_dpm_sclk", &GpuMetrics::gpu_clock);
     read_clock(mem_clock, mem_clock_max, "/freq2_input", "/pp_dpm_mclk", &GpuMetrics::mem_clock);

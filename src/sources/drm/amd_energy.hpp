@@ -11,7 +11,8 @@ class AmdEnergy {
   Value joules(const Value& counts, const Value& watts, os::Instant now) {
     constexpr double counts_a_joule = 65536;
     constexpr double narrow_range = 4294967296.0;  // Some firmware counts in 32 of the 64 bits.
-    const Value total = scaled(odometer_.total(counts, narrow_range), 1, counts_a_joule);
+    const Value total =
+        scaled(odometer_.total(counts, narrow_range, counts_a_joule, now), 1, counts_a_joule);
     if (const auto counted = total.number()) check(*counted, watts.number().value_or(0), now);
     return total.present() && !plausible_ ? Reason::error : rounded(total, 1000);
   }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <limits>
 
 #include "os/file.hpp"
+#include "sources/process_stat.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::drm {
@@ -27,10 +29,10 @@ std::vector<HeldClient> ClientFinder::find(os::Instant now,
       if (resting_nodes.contains(node)) continue;
       std::optional<Client> client = parse_fdinfo(root_.file(path).text_or(""));
       if (!client) continue;
-      // Of a parent and its forks, the parent has the lowest PID as a rule, and comes first.
       const auto [entry, is_new] =
           clients.try_emplace({client->pci_address, client->id}, HeldClient{pid, *client});
-      if (!is_new && only_keeps_files(entry->second.pid)) entry->second.pid = pid;
+      if (!is_new && known.seniority < processes_.at(entry->second.pid).seniority)
+        entry->second.pid = pid;
     }
   }
   std::vector<HeldClient> found;
@@ -40,6 +42,7 @@ std::vector<HeldClient> ClientFinder::find(os::Instant now,
 }
 
 bool ClientFinder::was_refused() const {
+  if (root_.is_real() && !processes_.contains(1)) return true;  // As under hidepid.
   return std::ranges::any_of(processes_, [](const auto& entry) { return entry.second.refused; });
 }
 
@@ -69,7 +72,7 @@ void ClientFinder::update_processes(os::Instant now) {
 }
 
 void ClientFinder::walk(unsigned pid, Known& known) const {
-  const std::string directory = "/proc/" + std::to_string(pid);
+  const std::string directory = proc_directory(pid);
   known.nodes.clear();
   const std::vector<std::string> links = root_.entries(directory + "/fd");
   // The link's text alone is read: following it could hang on a network file system.
@@ -78,17 +81,22 @@ void ClientFinder::walk(unsigned pid, Known& known) const {
     if (text::contains(target, "/dev/dri/"))
       known.nodes[directory + "/fdinfo/" + base_name(link)] = base_name(target);
   }
-  known.refused = false;
-  if (!links.empty() || access(root_.path_of(directory + "/fd").c_str(), R_OK) == 0) return;
-  known.refused = errno == EACCES;
-  // A copied tree may have lost its links.
-  for (const std::string& path : root_.entries(directory + "/fdinfo")) known.nodes[path] = "";
+  const bool unlisted =
+      links.empty() && access(root_.path_of(directory + "/fd").c_str(), R_OK) != 0;
+  known.refused = unlisted && errno == EACCES;
+  if (unlisted && !known.refused) {  // A copied tree may have lost its links.
+    for (const std::string& path : root_.entries(directory + "/fdinfo")) known.nodes[path] = "";
+  }
+  if (!known.nodes.empty()) known.seniority = seniority_of(pid);
 }
 
-// The login manager opens the GPU for the display server, and keeps a copy of the descriptor.
-bool ClientFinder::only_keeps_files(unsigned pid) const {
-  const std::string name = root_.text("/proc/" + std::to_string(pid) + "/comm").text_or("");
-  return name == "systemd" || name == "systemd-logind" || name == "seatd";
+// A parent is older than its forks. But the login manager only keeps a copy for the display server.
+double ClientFinder::seniority_of(unsigned pid) const {
+  const ProcessStat stat =
+      parse_stat(root_.file(proc_directory(pid) + "/stat").text_or("")).value_or(ProcessStat());
+  const bool only_keeps_it = stat.short_name == "systemd" || stat.short_name == "systemd-logind" ||
+                             stat.short_name == "seatd";
+  return only_keeps_it ? std::numeric_limits<double>::max() : stat.start_ticks.number().value_or(0);
 }
 
 }  // namespace gwatt::drm

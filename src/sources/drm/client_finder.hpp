@@ -26,19 +26,20 @@ class ClientFinder {
   /// Leaves alone the files of the given device nodes, such as renderD129: asking wakes an xe GPU.
   std::vector<HeldClient> find(os::Instant now, const std::set<std::string>& resting_nodes);
 
-  /// Whether some processes' descriptors are closed to this user.
+  /// Whether some processes, or their descriptors, are closed to this user.
   [[nodiscard]] bool was_refused() const;
 
  private:
   struct Known {
     std::map<std::string, std::string> nodes;  ///< Its GPU files, by the path of their fdinfo.
+    double seniority = 0;  ///< Of those that share a file, the lowest is its owner.
     os::Instant young_until;
     bool refused = false;
   };
 
   void update_processes(os::Instant now);
   void walk(unsigned pid, Known& known) const;
-  [[nodiscard]] bool only_keeps_files(unsigned pid) const;
+  [[nodiscard]] double seniority_of(unsigned pid) const;
 
   SystemRoot root_;
   std::map<unsigned, Known> processes_;

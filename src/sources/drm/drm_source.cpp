@@ -30,7 +30,7 @@ std::map<std::string, std::pair<std::string, PciDevice>> cards_by_address(const 
 
 void DrmSource::sample(const Query& query, Snapshot& snapshot) {
   const os::Instant now = os::Clock::now();
-  if (rescan_.due(now)) rediscover();
+  if (rescan_.due(now)) rediscover(now);
   const std::size_t first = snapshot.gpus.size();
   bool list_processes = false;
   for (Slot& slot : slots_) {
@@ -51,7 +51,8 @@ void DrmSource::sample(const Query& query, Snapshot& snapshot) {
   processes_.list(std::span(snapshot.gpus).subspan(first), resting_nodes);
 }
 
-void DrmSource::rediscover() {
+void DrmSource::rediscover(os::Instant now) {
+  for (Slot& slot : slots_) slot.gone = true;
   for (const auto& [address, found] : cards_by_address(root_)) {
     const auto& [card, pci] = found;
     auto slot = std::ranges::find(slots_, address, [](const Slot& one) { return one.pci.address; });
@@ -65,6 +66,8 @@ void DrmSource::rediscover() {
       slot->identity[GpuField::driver] = pci.driver;
     }
     slot->pci = pci;
+    slot->gone = false;
+    slot->confirmed_at = now;
     slot->nodes = os::list_directory(root_.path_of(pci.directory + "/drm"));
     slot->can_sleep = pci.known_to_sleep(root_);
     if (!slot->card->discover(card, pci, slot->identity)) rescan_.hurry();
@@ -72,10 +75,21 @@ void DrmSource::rediscover() {
   if (!slots_.empty()) processes_.discover();
 }
 
+// The kernel gives a card's number to the next GPU that comes, so the directory alone proves
+// little.
+bool DrmSource::is_gone(Slot& slot, const Value& runtime_status, os::Instant now) const {
+  if (!slot.gone && now - slot.confirmed_at > std::chrono::milliseconds(500)) {
+    slot.gone = PciDevice::read(root_, slot.pci.directory).address != slot.pci.address;
+    slot.confirmed_at = now;
+  }
+  slot.gone = slot.gone || (!runtime_status.present() && !root_.exists(slot.pci.directory));
+  return slot.gone;
+}
+
 Gpu DrmSource::read(Slot& slot, FieldSet<GpuField> wanted, os::Instant now) {
   Gpu gpu = slot.identity;
   const Value status = root_.text(slot.pci.directory + "/power/runtime_status");
-  if (!status.present() && !root_.exists(slot.pci.directory)) {
+  if (is_gone(slot, status, now)) {
     gpu.set_state(GpuState::lost);
     rescan_.hurry();
     return gpu;

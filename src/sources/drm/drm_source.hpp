@@ -25,11 +25,14 @@ class DrmSource : public Source {
     Gpu identity;
     std::vector<std::string> nodes;  ///< Its names in /dev/dri.
     bool was_read = false;           ///< In this sample: it was wanted, and awake.
+    bool gone = false;
+    os::Instant confirmed_at;
     bool can_sleep = false;
     SleepPolicy sleep_policy;
   };
 
-  void rediscover();
+  void rediscover(os::Instant now);
+  bool is_gone(Slot& slot, const Value& runtime_status, os::Instant now) const;
   Gpu read(Slot& slot, FieldSet<GpuField> wanted, os::Instant now);
 
   SystemRoot root_;

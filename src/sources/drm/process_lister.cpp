@@ -33,7 +33,8 @@ double work_percent(const Shares& shares) {
 void ProcessLister::discover() {
   // KFD's PIDs are the host's. In a container, the processes' own files are all there is to trust.
   kfd_addresses_ = read_kfd_addresses(root_);
-  if (root_.has_own_pids()) kfd_addresses_.clear();
+  in_container_ = root_.has_own_pids();
+  if (in_container_) kfd_addresses_.clear();
 }
 
 ProcessLister::History ProcessLister::advance(const Client& client, os::Instant now) const {
@@ -113,7 +114,7 @@ Process ProcessLister::describe(unsigned id, const Usage& usage, bool shared_mem
 void ProcessLister::list(std::span<Gpu> gpus, const std::set<std::string>& resting_nodes) {
   using enum GpuField;
   Usages usages = gather(resting_nodes);
-  const bool refused = finder_.was_refused();
+  const bool refused = in_container_ || finder_.was_refused();
   for (Gpu& one : gpus) {
     if (one[state].text_or("") != "ok" || one.processes.missing == Reason::asleep) continue;
     if (one[driver].text_or("") == "radeon") continue;  // It describes no client.

@@ -49,6 +49,7 @@ class ProcessLister {
   ClientFinder finder_;
   std::map<std::string, std::string> kfd_addresses_;
   std::map<ClientKey, History> histories_;
+  bool in_container_ = false;
 };
 
 }  // namespace gwatt::drm

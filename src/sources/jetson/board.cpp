@@ -71,7 +71,8 @@ void read_identity(const SystemRoot& root, Board& board) {
 }
 
 void add_rail(Board& board, const Value& label, RailFiles files) {
-  if (!label.present() && label.reason() != Reason::unsupported) board.incomplete = true;
+  if (!label.present() && label.reason() != Reason::unsupported)
+    board.unread_label = label.reason();
   files.label = label.text_or("NC");
   if (files.label != "NC" && std::ranges::count(board.rails, files.label, &RailFiles::label) == 0) {
     board.rails.push_back(std::move(files));
@@ -155,7 +156,7 @@ Board find_board(const SystemRoot& root) {
   read_identity(root, board);
   find_monitors(root, board);
   find_zones(root, board);
-  board.incomplete = board.incomplete || board.devfreq.empty();
+  board.incomplete = board.incomplete || board.devfreq.empty() || board.unread_label;
   return board;
 }
 

@@ -26,6 +26,7 @@ struct Board {
   bool nvgpu = false;   ///< Nano to Orin. Thor's GPU is a PCI device of NVIDIA's usual driver.
   Value model, release, compute_capability;
   std::vector<RailFiles> rails;
+  std::optional<Reason> unread_label;  ///< Why some rail is not among them.
   std::vector<ZoneFile> zones;
   std::string fan_pwm, fan_rpm;
   std::vector<std::string> overcurrent_counters;

@@ -55,8 +55,10 @@ void fill_from_nvml(Gpu& own, const Gpu& twin, bool nvgpu) {
     // With nvgpu, NVML has nothing but names, and its troubles are not the GPU's.
     if (!nvgpu || twin[field].present()) offer(own[field], twin[field]);
   }
-  if (!nvgpu && own.processes.missing) own.processes = twin.processes;
-  if (twin.mig.missing != Reason::unsupported && !nvgpu) own.mig = twin.mig;
+  if (nvgpu) return;
+  own[state] = twin[state];
+  own.processes = twin.processes;
+  own.mig = twin.mig;
 }
 
 }  // namespace
@@ -76,6 +78,9 @@ void JetsonSource::sample(const Query& query, Snapshot& snapshot) {
   }
   Gpu own = read_gpu(query);
   jetson::set_gpu_power(own, snapshot.host.rails);
+  if (board_.unread_label && own[power_scope].text_or("board") == "board") {
+    own[power] = own[power_scope] = *board_.unread_label;  // That rail may be the GPU's.
+  }
   join_nvml(query, std::move(own), snapshot);
 }
 
@@ -126,6 +131,7 @@ void JetsonSource::read_host(const Query& query, Host& host) const {
   host[board] = board_.model;
   host[l4t_release] = board_.release;
   if (query.host_fields.has(board_power)) host[board_power] = jetson::total_power(host.rails);
+  if (board_.unread_label) offer(host[board_power], *board_.unread_label);
   if (query.host_fields.has(power_mode)) host[power_mode] = jetson::read_power_mode(root_);
   if (query.host_fields.has(overcurrent_events)) host[overcurrent_events] = read_overcurrent();
   if (!query.sensors) return;
@@ -220,8 +226,9 @@ void JetsonSource::join_nvml(const Query& query, Gpu own, Snapshot& snapshot) {
   }
   std::vector<Gpu>& gpus = snapshot.gpus;
   auto twin = std::ranges::find_if(gpus, is_integrated);
-  if (gpus.size() == 1 && !gpus.front()[uuid].present())
-    twin = gpus.begin();  // It has not answered.
+  // On Thor NVML always lists this GPU, even when it cannot say its name.
+  if (twin == gpus.end() && gpus.size() == 1 && !board_.nvgpu && !gpus.front()[uuid].present())
+    twin = gpus.begin();
   const int twin_index = twin != gpus.end() ? twin->index() : static_cast<int>(gpus.size());
   if (twin != gpus.end()) {
     fill_from_nvml(own, *twin, board_.nvgpu);

@@ -1,5 +1,7 @@
 #include "sources/power/power_source.hpp"
 
+#include <algorithm>
+
 #include "text/strings.hpp"
 
 namespace gwatt {
@@ -20,7 +22,9 @@ Value total_of(const std::vector<Rail>& rails, std::string_view scope) {
     if (rail[RailField::scope].text_or("") != scope) continue;
     total = sum(total.value_or(0.0), rail[RailField::power]);
   }
-  return total.value_or(Reason::unsupported);
+  const bool unnamed = std::ranges::any_of(
+      rails, [](const Rail& rail) { return !rail[RailField::scope].present(); });
+  return unnamed ? Reason::error : total.value_or(Reason::unsupported);
 }
 
 }  // namespace
@@ -28,7 +32,7 @@ Value total_of(const std::vector<Rail>& rails, std::string_view scope) {
 void PowerSource::sample(const Query& query, Snapshot& snapshot) {
   if (!query.rails && !query.host_fields.overlaps({cpu_power, dram_power, board_power})) return;
   if (rescan_.due(os::Clock::now())) {
-    rapl_.discover(root_);
+    if (!rapl_.discover(root_)) rescan_.hurry();
     find_meters();
   }
   std::vector<Rail> rails;
@@ -48,15 +52,23 @@ void PowerSource::sample(const Query& query, Snapshot& snapshot) {
 
 void PowerSource::find_meters() {
   meters_.clear();
+  std::vector<Meter> unnamed;
   for (const std::string& hwmon : root_.entries("/sys/class/hwmon")) {
     for (const std::string& directory : {hwmon, hwmon + "/device"}) {  // Moved in Linux 6.15.
-      const std::string label = root_.text(directory + "/power1_oem_info").text_or("");
+      const Value label = root_.text(directory + "/power1_oem_info");
+      if (label.reason() == Reason::unsupported) continue;
       // Other servers' meters go through their management controller, and can take seconds.
-      if (!text::contains(text::lower(label), "socket")) continue;
-      meters_.push_back({directory, label, scope_of_meter(label)});
+      if (text::contains(text::lower(label.text_or("")), "socket")) {
+        meters_.push_back({directory, *label.text(), scope_of_meter(*label.text())});
+      } else if (!label.present()) {
+        unnamed.push_back({directory, base_name(hwmon), Reason::error});
+      }
       break;
     }
   }
+  if (meters_.empty() || unnamed.empty()) return;
+  meters_.insert(meters_.end(), unnamed.begin(), unnamed.end());
+  rescan_.hurry();
 }
 
 }  // namespace gwatt

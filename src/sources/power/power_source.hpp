@@ -20,7 +20,7 @@ class PowerSource : public Source {
   struct Meter {
     std::string directory;
     std::string label;
-    std::string scope;
+    Value scope;  ///< Absent if its label cannot be read.
   };
 
   void find_meters();

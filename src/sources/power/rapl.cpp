@@ -23,22 +23,24 @@ std::string scope_of(std::string_view name) {
 
 }  // namespace
 
-void Rapl::discover(const SystemRoot& root) {
+bool Rapl::discover(const SystemRoot& root) {
+  bool all_named = true;
   auto directories = find_zones(root, "intel-rapl:");
   // The same packages through another register: beside the first, they would count twice.
   if (directories.empty()) directories = find_zones(root, "intel-rapl-mmio:");
   std::erase_if(zones_, [&](const auto& zone) { return !directories.contains(zone.first); });
   for (const auto& [id, directory] : directories) {
     const Value name = root.text(directory + "/name");
-    if (!name.present()) continue;
+    all_named = all_named && name.present();
     const auto package = zones_.find(id.substr(0, id.rfind(':')));
     const std::string prefix = package != zones_.end() ? package->second.name + "/" : "";
     Zone& zone = zones_[id];
     zone.directory = directory;
-    zone.name = prefix + *name.text();
-    zone.scope = scope_of(*name.text());
+    zone.name = prefix + name.text_or(id);
+    zone.scope = name.present() ? Value(scope_of(*name.text())) : Reason::error;
     zone.range = root.number(directory + "/max_energy_range_uj").number().value_or(0);
   }
+  return all_named;
 }
 
 void Rapl::read(const SystemRoot& root, std::vector<Rail>& rails) {

@@ -12,7 +12,8 @@ namespace gwatt {
 /// The energy counters of Intel and AMD CPUs.
 class Rapl {
  public:
-  void discover(const SystemRoot& root);
+  /// Returns false if a zone's name could not be read.
+  bool discover(const SystemRoot& root);
 
   /// Adds a rail for each zone. Only those that do not overlap have the scopes cpu, dram and board.
   void read(const SystemRoot& root, std::vector<Rail>& rails);
@@ -21,7 +22,7 @@ class Rapl {
   struct Zone {
     std::string directory;
     std::string name;
-    std::string scope;
+    Value scope;  ///< Absent if its name cannot be read.
     double range = 0;
     EnergyMeter meter;
   };
