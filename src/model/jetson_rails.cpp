@@ -81,7 +81,7 @@ std::string sensor_name(std::string_view zone) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
   for (const std::string_view suffix : {"-thermal", "-therm", "_thermal", "_tegra", "-die"}) {
-    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+    if (name.ends_with(suffix)) name.erase(name.size() - suffix.size());
   }
   return name;
 }

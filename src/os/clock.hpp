@@ -24,8 +24,8 @@ inline double unix_time() {
          1000;
 }
 
-/// The first of `start`, `start + interval`, ... that comes after `previous` and is not more than
-/// half an interval behind `now`. Ticks missed during a pause are dropped, not sent in a burst.
+/// The next point on the grid of `previous` that is at most half an interval behind `now`. Ticks
+/// missed during a pause are dropped, not sent in a burst.
 inline Instant next_tick(Instant previous, Duration interval, Instant now) {
   const Instant due = previous + interval;
   if (now <= due + interval / 2) return due;

@@ -24,8 +24,8 @@ std::vector<std::string> remarks_on(const Gpu& one) {
   for (const GpuField field : shown_readings) {
     if (const auto reason = one[field].reason()) unread[*reason].emplace_back(info_of(field).name);
   }
-  const bool blank = unread[Reason::unsupported].empty() && unread.size() == 2 &&
-                     unread.rbegin()->second.size() == shown_readings.size();
+  const bool blank = std::ranges::any_of(
+      unread, [](const auto& entry) { return entry.second.size() == shown_readings.size(); });
   if (one.processes.missing)
     unread[*one.processes.missing].emplace_back(one.processes.items.empty() ? "processes"
                                                                             : "some processes");

@@ -12,8 +12,6 @@ namespace {
 using enum GpuField;
 using Out = Record<GpuField>;
 
-Value divided(const Value& value, double divisor) { return scaled(value, 1, divisor); }
-
 bool is_unsupported(const Value& value) { return value.reason() == Reason::unsupported; }
 
 Value percentage(const Value& value) { return within(value, 0, 100); }
@@ -98,13 +96,13 @@ void read_power(Device& device, Out& out) {
   // From Ampere on, the plain call gives the mean of the last second.
   Value milliwatts = unless_zero(device.field(field_power_instant, power_scope_gpu));
   if (!milliwatts.present()) milliwatts = device.number(device.nvml.nvmlDeviceGetPowerUsage);
-  out[power] = divided(milliwatts, 1000);
+  out[power] = scaled(milliwatts, 1, 1000);
   out[power_scope] = milliwatts.present() ? Value(std::string("gpu")) : milliwatts;
 }
 
 void read_module_power(Device& device, Out& out) {
   out[module_power] =
-      divided(unless_zero(device.field(field_power_instant, power_scope_module)), 1000);
+      scaled(unless_zero(device.field(field_power_instant, power_scope_module)), 1, 1000);
 }
 
 void read_power_limit(Device& device, Out& out) {
@@ -112,12 +110,12 @@ void read_power_limit(Device& device, Out& out) {
   if (is_unsupported(milliwatts)) {
     milliwatts = device.number(device.nvml.nvmlDeviceGetPowerManagementLimit);
   }
-  out[power_limit] = divided(unless_zero(milliwatts), 1000);
+  out[power_limit] = scaled(unless_zero(milliwatts), 1, 1000);
 }
 
 void read_energy(Device& device, Out& out) {
-  out[energy] =
-      divided(device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEnergyConsumption), 1000);
+  out[energy] = scaled(
+      device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEnergyConsumption), 1, 1000);
 }
 
 template <GpuField field, unsigned clock>
@@ -161,7 +159,7 @@ std::optional<unsigned> first_slowdown_field(const std::string& driver_version) 
 }
 
 void read_throttle_times(Device& device, Out& out) {
-  const auto seconds = [&](unsigned id) { return divided(device.field(id), 1e9); };
+  const auto seconds = [&](unsigned id) { return scaled(device.field(id), 1, 1e9); };
   out[power_cap_time] = seconds(field_power_cap_ns);
   out[sync_boost_time] = seconds(field_sync_boost_ns);
   if (const auto first = first_slowdown_field(device.nvml.driver_version.text_or(""))) {
