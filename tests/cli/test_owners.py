@@ -70,7 +70,7 @@ def test_in_a_container_a_host_pid_names_no_bystander(gwatt, tmp_path):
 
 
 ID = "0123456789abcdef" * 4
-UID = "3d274242-8ee0-11e9-a8a6-1e68d864ef1a"
+UID = "0a1b2c3d-1111-4222-8333-444455556666"
 SLICE = f"kubepods-burstable-pod{UID.replace('-', '_')}.slice"
 USER = "/user.slice/user-1000.slice/user@1000.service"
 
@@ -102,7 +102,7 @@ def placed(gwatt, root, cgroup, files=None):
         ("/system.slice/node7_slurmstepd.scope/job_42/step_0/user/job_7", {"job": "42"}),
         ("/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0", {"job": "sEKNKTV3WPV500"}),
         (f"{USER}/slurmstepd.scope/job_42", {}),
-        ("/user.slice/user-0.slice/session-14.scope", {}),
+        ("/system.slice/training.service", {}),
     ],
 )
 def test_the_cgroup_tells_container_pod_and_job(gwatt, tmp_path, cgroup, expected):
