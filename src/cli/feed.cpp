@@ -21,9 +21,7 @@ Feed::Feed(const SourceOptions& options, Query query)
 void Feed::select_live_gpus() {
   if (!selection_ || !monitor_) return;
   const Snapshot present = monitor_->sample(selection_->query());
-  for (const std::string& notice : present.notices) {
-    if (told_.insert(notice).second) tell(notice);
-  }
+  tell_once(present.notices);
   query_.gpus = selection_->resolve(present.gpus);
 }
 
@@ -52,13 +50,15 @@ void Feed::keep_selected(Snapshot& snapshot) {
 }
 
 void Feed::explain(const Snapshot& snapshot) {
-  const std::vector<std::string> messages =
-      snapshot.gpus.empty() ? std::vector{why_no_gpu(snapshot)} : snapshot.notices;
-  for (const std::string& message : messages) {
-    if (told_.insert(message).second) tell(message);
-  }
+  tell_once(snapshot.gpus.empty() ? std::vector{why_no_gpu(snapshot)} : snapshot.notices);
   for (const XidEvent& event : snapshot.events) {
     tell("GPU " + std::to_string(event.gpu) + " raised Xid " + std::to_string(event.xid));
+  }
+}
+
+void Feed::tell_once(const std::vector<std::string>& messages) {
+  for (const std::string& message : messages) {
+    if (told_.insert(message).second) tell(message);
   }
 }
 

@@ -39,6 +39,7 @@ class Feed {
 
  private:
   void select_live_gpus();
+  void tell_once(const std::vector<std::string>& messages);
   void keep_selected(Snapshot& snapshot);
   [[nodiscard]] std::string why_no_gpu(const Snapshot& snapshot) const;
 

@@ -41,6 +41,11 @@ class SystemRoot {
     return number(path, 1e3, -100, 250);
   }
 
+  /// A fan's duty cycle, from 0 to 255, as a percentage.
+  [[nodiscard]] Value pwm_percent(const std::string& path) const {
+    return rounded(scaled(number(path, 1, 0, 255), 100, 255), 10);
+  }
+
   /// The paths of the entries whose names begin with `prefix`, sorted by name.
   [[nodiscard]] std::vector<std::string> entries(const std::string& directory,
                                                  std::string_view prefix = "") const;

@@ -121,9 +121,7 @@ class AmdCard : public Card {
       out[hotspot_temp] = degrees("/temp2_input", &GpuMetrics::hotspot_temp);
     if (no_edge) out[temp] = out[hotspot_temp];
     if (wanted.has(mem_temp)) out[mem_temp] = degrees("/temp3_input", &GpuMetrics::mem_temp);
-    if (wanted.has(fan_speed)) {
-      out[fan_speed] = rounded(scaled(root_.number(hwmon_ + "/pwm1", 1, 0, 255), 100, 255), 10);
-    }
+    if (wanted.has(fan_speed)) out[fan_speed] = root_.pwm_percent(hwmon_ + "/pwm1");
     if (wanted.has(fan_rpm))
       out[fan_rpm] = or_table(root_.number(hwmon_ + "/fan1_input"), &GpuMetrics::fan_rpm);
   }

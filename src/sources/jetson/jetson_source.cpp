@@ -172,7 +172,7 @@ Gpu JetsonSource::read_gpu(const Query& query) {
   const auto zone = std::ranges::find(board_.zones, "gpu", &jetson::ZoneFile::name);
   if (wanted.has(temp) && zone != board_.zones.end()) out[temp] = read_zone(*zone);
   if (wanted.has(fan_speed) && !board_.fan_pwm.empty()) {
-    out[fan_speed] = rounded(scaled(root_.number(board_.fan_pwm, 1, 0, 255), 100, 255), 10);
+    out[fan_speed] = root_.pwm_percent(board_.fan_pwm);
   }
   if (wanted.has(fan_rpm) && !board_.fan_rpm.empty()) out[fan_rpm] = root_.number(board_.fan_rpm);
   if (wanted.has(throttle)) out[throttle] = read_throttle();
