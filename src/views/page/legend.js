@@ -1,0 +1,59 @@
+// Turns the timeline's series into charts, and lets the reader choose whose lines they show.
+
+const MOST_COUNTER_CHARTS = 8;
+
+// The GPUs and parts of the host that have a series, by GPU index or by part.
+function sourcesOf(summary, allSeries) {
+  const sources = new Map();
+  const indices = new Set(allSeries.map((series) => series.gpu).filter((gpu) => gpu != null));
+  for (const index of [...indices].sort((one, other) => one - other)) {
+    const gpu = summary.gpus.find((one) => one.gpu === index) ?? {};
+    const isShown = !isBystander(summary, gpu);
+    const note = [gpu.name, !isShown && "not used by the command"].filter(Boolean).join(", ");
+    sources.set(index, { label: `GPU ${index}`, paint: gpuPaint(summary, index), isShown, note });
+  }
+  for (const [part, label] of Object.entries(PARTS)) {
+    if (allSeries.some((series) => series.chart === "power" && series.name === part)) {
+      sources.set(part, { label, paint: `paint-${part}`, isShown: true });
+    }
+  }
+  return sources;
+}
+
+function chartsOf(allSeries, sources, redraw) {
+  const byChart = grouped(allSeries, (series) => series.chart);
+  const deviceCharts = Object.keys(CHART_KINDS).filter((id) => byChart.has(id)).map((id) => {
+    const lines = byChart.get(id)
+      .map((series) => ({ series, source: sources.get(series.gpu ?? series.name) }));
+    return new Chart(id, CHART_KINDS[id], lines, redraw);
+  });
+  const counters = (byChart.get("counter") ?? []).slice(0, MOST_COUNTER_CHARTS);
+  return deviceCharts.concat(counters.map((series) => {
+    const source = { label: series.name, paint: "paint-counter", isShown: true };
+    return new Chart("counter", { ...COUNTER_KIND, title: series.name }, [{ series, source }]);
+  }));
+}
+
+function legend(sources, { redraw, highlight }) {
+  const show = (isWanted) => {
+    sources.forEach((source, index) => {
+      source.isShown = isWanted(source);
+      buttons[index].setAttribute("aria-pressed", source.isShown);
+    });
+    showAll.hidden = sources.every((source) => source.isShown);
+    redraw();
+  };
+  const buttons = sources.map((source) => html("button", {
+    "aria-pressed": source.isShown,
+    title: source.note,
+    onclick: (event) => show((other) =>
+      event.shiftKey ? other === source : other.isShown !== (other === source)),
+    onpointerenter: (event) => event.pointerType === "mouse" && highlight(source),
+    onpointerleave: () => highlight(null),
+    onfocus: (event) => event.target.matches(":focus-visible") && highlight(source),
+    onblur: () => highlight(null),
+  }, swatch(source.paint), source.label));
+  const showAll = html("button.quiet", { onclick: () => show(() => true) }, "Show all");
+  showAll.hidden = sources.every((source) => source.isShown);
+  return html("div.legend", { role: "group", "aria-label": "Lines to show" }, buttons, showAll);
+}

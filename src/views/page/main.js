@@ -1,0 +1,22 @@
+// Runs last, when everything that the other files define is there.
+
+function showReport({ summary, timeline }) {
+  const hasTimeline = [timeline.series, timeline.sections].some((list) => list.length > 0);
+  const charts = hasTimeline ? new Timeline(summary, timeline) : null;
+  document.title = `${summary.simulated ? "Simulated: " : ""}${titleOf(summary)} · gwatt`;
+  refill(document.getElementById("report"),
+    pageHeader(summary),
+    verdict(summary),
+    charts?.node,
+    gpuTable(summary),
+    hostTable(summary),
+    sectionTable(summary),
+    counterTable(summary),
+    runTable(summary),
+    eventTable(summary, timeline, lengthOf(timeline)),
+    shareCard(summary),
+    methodNote(summary));
+  charts?.show();
+}
+
+showReport(JSON.parse(document.getElementById("data").textContent));

@@ -1,0 +1,157 @@
+// The figures behind the verdict.
+
+const ROWS_AT_FIRST = 16;
+const NARROW_TABLE_COLUMNS = 4;
+
+function textColumn(title, cell) {
+  return { title, cell, style: "text" };
+}
+
+function numberColumn(title, key, format) {
+  return { title, cell: (row) => valueOf(row, key, format) };
+}
+
+function flagColumn(rows) {
+  return rows.some((row) => row.flags.length > 0) &&
+    { title: "Flags", cell: (row) => row.flags.map(flagTag), style: "tags" };
+}
+
+function foreignText(text) {
+  return html("span.clipped", { title: text }, text);
+}
+
+function withBar(content, share, paint) {
+  const width = `width:${cssPercent(clamp(share || 0, 0, 1))}`;
+  return [content, html("span.bar", { class: paint }, html("span", { style: width }))];
+}
+
+// Columns that are false are left out. Rows past the first few wait behind a button.
+function table(label, rows, wantedColumns, rowStyle = () => null) {
+  const columns = wantedColumns.flat().filter(Boolean);
+  const line = (row, index) => html("tr", { class: rowStyle(row) },
+    columns.map((column) => html("td", { class: column.style }, column.cell(row, index))));
+  const body = html("tbody", {}, rows.slice(0, ROWS_AT_FIRST).map(line));
+  const head = columns.map((one) => html("th", { class: one.style, scope: "col" }, one.title));
+  const box = html("div.scroller", { tabindex: 0, role: "group", "aria-label": label },
+    html("table", { class: columns.length <= NARROW_TABLE_COLUMNS ? "narrow" : null },
+      html("thead", {}, html("tr", {}, head)), body));
+  const showAll = (event) => {
+    refill(body, rows.map(line));
+    event.target.remove();
+    box.focus({ preventScroll: true });
+  };
+  const hasMore = rows.length > ROWS_AT_FIRST;
+  return [box, hasMore && html("button.more", { onclick: showAll }, `Show all ${rows.length}`)];
+}
+
+function gpuTable(summary) {
+  const { gpus } = summary;
+  if (gpus.length === 0) return null;
+  const most = Math.max(...gpus.map((gpu) => gpu.energy ?? 0));
+  const energy = (gpu) => withBar(energyOf(gpu), gpu.energy / most, gpuPaint(summary, gpu.gpu));
+  const peakMemory = (gpu) => valueOf(gpu, "peak_mem_used", (used) => [
+    memory(used),
+    gpu.mem_total > 0 && html("span.error", {}, ` ${percent((100 * used) / gpu.mem_total)}`),
+  ]);
+  const models = hardwareOf(summary);
+  const identity = (gpu) => html("span", { title: gpu.uuid }, gpuLabel(summary, gpu.gpu),
+    gpu.used === false && html("span.tag", {}, "not used"));
+  return card("gpus", "GPUs", models.length === 1 && html("p.lead", {}, models),
+    table("GPUs", gpus, [
+      { title: "GPU", cell: identity, style: "tags" },
+      models.length > 1 && textColumn("Name", (gpu) => valueOf(gpu, "name", foreignText)),
+      { title: "Energy", cell: energy },
+      numberColumn("Mean power", "mean_power", watts),
+      numberColumn("Peak power", "peak_power", watts),
+      numberColumn("Mean util.", "mean_gpu_util", percent),
+      numberColumn("Idle", "idle_share", (share) => percent(100 * share)),
+      { title: "Peak memory", cell: peakMemory },
+      numberColumn("Peak temp.", "peak_temp", (temp) => `${fixed(temp)} °C`),
+      numberColumn("Throttled", "throttled_time", duration),
+      flagColumn(gpus),
+    ], (gpu) => (isBystander(summary, gpu) ? "dimmed" : null)));
+}
+
+function hostTable({ host }) {
+  return host.length > 0 && card("host", "Host",
+    html("p.lead", {}, "These sensors can overlap with each other and the GPUs. Do not add them."),
+    table("Host", host, [
+      textColumn("Part", (one) => [swatch(`paint-${one.part}`), PARTS[one.part]]),
+      { title: "Energy", cell: (one) => energyOf(one) },
+      numberColumn("Mean power", "mean_power", watts),
+      flagColumn(host),
+    ]));
+}
+
+// The columns that sections and runs share.
+function measurementColumns(summary, rows) {
+  const most = Math.max(...rows.map((row) => row.used_energy ?? 0));
+  const energy = (row) => withBar(energyOf(row, "used_energy"), row.used_energy / most);
+  const power = (row) => valueOf(row, "used_energy", (used) =>
+    row.duration > 0 ? watts(used / row.duration) : absent(REASONS.pending));
+  const partEnergy = (part) => (row) => energyOf(row.host.find((one) => one.part === part) ?? {});
+  return [
+    numberColumn("Time", "duration", duration),
+    summary.gpus.length > 0 && { title: "GPU energy", cell: energy },
+    summary.gpus.length > 0 && { title: "Mean power", cell: power },
+    ...summary.host.map(({ part }) => ({ title: `${PARTS[part]} energy`, cell: partEnergy(part) })),
+    flagColumn(rows),
+  ];
+}
+
+function sectionTable(summary) {
+  const { sections } = summary;
+  return sections.length > 0 && card("sections", "Sections",
+    html("p.lead", {}, "Totals over each name. A section includes those nested in it."),
+    table("Sections", sections, [
+      textColumn("Section", (section) => foreignText(section.name)),
+      numberColumn("Count", "count", quantity),
+      measurementColumns(summary, sections),
+    ]));
+}
+
+function counterTable({ counters, gpus, host }) {
+  const perUnit = (part) => host.some((one) => one.part === part) &&
+    numberColumn(`${PARTS[part]} energy each`, `${part}_energy_per_unit`, joules);
+  return counters.length > 0 && card("counters", "Counters", table("Counters", counters, [
+    textColumn("Counter", (counter) => foreignText(counter.name)),
+    numberColumn("Total", "total", quantity),
+    numberColumn("Rate", "rate", (rate) => `${significant(rate)} /s`),
+    gpus.length > 0 && numberColumn("GPU energy each", "energy_per_unit", joules),
+    perUnit("cpu"),
+    perUnit("board"),
+  ]));
+}
+
+function runTable(summary) {
+  const { runs } = summary;
+  return runs.length > 1 && card("runs", "Runs", table("Runs", runs, [
+    textColumn("Run", (_, index) => `${index + 1}`),
+    textColumn("Outcome", (run) => outcomeOf(run) ?? absent(reasonFor(run, "exit_status"))),
+    measurementColumns(summary, runs),
+  ]));
+}
+
+function eventTable(summary, { events }, total) {
+  const gpuOf = (event) => event.gpu != null && gpuLabel(summary, event.gpu);
+  return events.length > 0 && card("events", "Events", table("Events", events, [
+    textColumn("Time", (event) => elapsed(event.time, Math.min(total / 1000, 1), total)),
+    { title: "Event", cell: (event) => [gpuOf(event), event.text], style: "prose" },
+  ]));
+}
+
+function methodNote(summary) {
+  const methods = new Set([...summary.gpus, ...summary.host].map((one) => one.energy_method));
+  const sources = [
+    methods.has("counter") && "read from the hardware's energy counters",
+    methods.has("power") && "added up from power readings",
+  ].filter(Boolean);
+  return html("footer", {}, html("h2", {}, "Method"), html("p", {},
+    sources.length > 0 && [
+      `Energy is ${sources.join(" or ")}. It is all that a device drew, idle power and other `,
+      "programs included. The ± covers sampling and a 5 % sensor calibration. ",
+    ],
+    "Where a chart has more samples than room, its line is their mean and its band runs from ",
+    "the lowest to the highest, so no peak is lost. A dash is a value that could not be had. ",
+    "Written by gwatt; this file is complete and loads nothing."));
+}
