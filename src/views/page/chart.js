@@ -9,7 +9,7 @@ const CHART_KINDS = {
 };
 const COUNTER_KIND = { unit: "/s", height: 60, isCounter: true };
 
-const ROW_HEIGHT = 22;
+const LEAST_ROW_HEIGHT = 22;
 const PIXELS_PER_TICK = 22;
 
 class Chart {
@@ -49,7 +49,7 @@ class Chart {
     if (this.splitButton) this.splitButton.textContent = this.isSplit ? "Overlay" : "Split";
     this.body.classList.toggle("split", this.isSplit);
     refill(this.body, this.isSplit
-      ? lines.map((line) => this.row(line, view, guides))
+      ? lines.map((line) => this.row(line, view, guides, lines.length))
       : this.overlay(lines, view, guides));
   }
 
@@ -101,9 +101,10 @@ class Chart {
     return this.plot(lines, view, this.kind.height, guides, ticks);
   }
 
-  row(line, view, guides) {
+  row(line, view, guides, rows) {
     const label = html("span.margin", {}, line.source.label);
-    return this.plot([line], view, ROW_HEIGHT, guides, label);
+    const height = Math.max(Math.round(this.kind.height / rows), LEAST_ROW_HEIGHT);
+    return this.plot([line], view, height, guides, label);
   }
 
   plot(lines, view, height, guides, labels) {

@@ -1,8 +1,7 @@
 // Mouse, touch and keyboard for the timeline.
 
-const CONTROLS_HELP = "Drag, or click a section, to zoom; double-click to reset. " +
-  "Shift-click in the legend shows one GPU alone. " +
-  "Keys: arrows move the crosshair, + and − zoom, Shift with ← or → pans, Esc resets.";
+const CONTROLS_HELP = "Click a section to zoom to it. Shift-click in the legend for one line. " +
+  "Keys: arrows point, + and − zoom, Shift with ← or → pans, Esc resets.";
 
 const LEAST_DRAG_PIXELS = 6;
 

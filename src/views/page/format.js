@@ -13,7 +13,7 @@ const REASONS = {
 };
 
 const FLAGS = {
-  too_short: "Too short for the sensor: repeat the work for a firmer figure.",
+  too_short: "The sensor needs a longer run to give a firm figure.",
   counter_disagrees: "The energy counter and the power readings disagree.",
   throttled: "A GPU's clocks were held down for part of the time.",
   gap: "Readings are absent for part of the time.",

@@ -25,7 +25,9 @@ function chartsOf(allSeries, sources, redraw) {
   const deviceCharts = Object.keys(CHART_KINDS).filter((id) => byChart.has(id)).map((id) => {
     const lines = byChart.get(id)
       .map((series) => ({ series, source: sources.get(series.gpu ?? series.name) }));
-    return new Chart(id, CHART_KINDS[id], lines, redraw);
+    const isOnePart = lines.length === 1 && lines[0].series.gpu == null;
+    const title = isOnePart ? `${lines[0].source.label} power` : CHART_KINDS[id].title;
+    return new Chart(id, { ...CHART_KINDS[id], title }, lines, redraw);
   });
   const counters = (byChart.get("counter") ?? []).slice(0, MOST_COUNTER_CHARTS);
   return deviceCharts.concat(counters.map((series) => {

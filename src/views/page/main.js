@@ -9,11 +9,11 @@ function showReport({ summary, timeline }) {
     verdict(summary),
     charts?.node,
     gpuTable(summary),
-    hostTable(summary),
     sectionTable(summary),
     counterTable(summary),
-    runTable(summary),
+    hostTable(summary),
     eventTable(summary, timeline, lengthOf(timeline)),
+    runTable(summary),
     shareCard(summary),
     methodNote(summary));
   charts?.show();

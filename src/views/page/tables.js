@@ -72,11 +72,12 @@ function gpuTable(summary) {
     ], (gpu) => (isBystander(summary, gpu) ? "dimmed" : null)));
 }
 
-function hostTable({ host }) {
+function hostTable({ host, gpus }) {
   return host.length > 0 && card("host", "Host",
-    html("p.lead", {}, "These sensors can overlap with each other and the GPUs. Do not add them."),
+    host.length + gpus.length > 1 &&
+      html("p.lead", {}, "Sensors can overlap with each other and the GPUs: do not add them."),
     table("Host", host, [
-      textColumn("Part", (one) => [swatch(`paint-${one.part}`), PARTS[one.part]]),
+      textColumn("Part", (one) => PARTS[one.part]),
       { title: "Energy", cell: (one) => energyOf(one) },
       numberColumn("Mean power", "mean_power", watts),
       flagColumn(host),

@@ -36,7 +36,8 @@ class Timeline {
     }, this.lanes.node, this.charts.map((chart) => chart.node), this.selection, this.crosshair);
 
     const uncharted = series.filter((one) => one.chart === "counter").length - MOST_COUNTER_CHARTS;
-    this.node = html("section.card", { id: "timeline" },
+    const isColourFree = summary.gpus.length === 0 && sources.size <= 1;
+    this.node = html("section.card", { id: "timeline", class: isColourFree ? "own-colours" : null },
       html("h2", {}, "Timeline"),
       this.sources.length > 1 &&
         legend(this.sources, { redraw, highlight: (source) => this.highlight(source) }),

@@ -14,11 +14,18 @@ function rangeText(chart, point) {
   return low === high ? "" : `${low} to ${high}`;
 }
 
+// When not all fit, the highest and the lowest are the ones worth a look.
+function extremeSources(chart, sources, column) {
+  const ranked = sources.map((source) => ({ source, point: pointOf(chart, source, column) }))
+    .filter(({ point }) => point).sort((one, other) => other.point.max - one.point.max);
+  ranked.splice(MOST_TOOLTIP_SOURCES / 2, Math.max(ranked.length - MOST_TOOLTIP_SOURCES, 0));
+  return ranked.map(({ source }) => source);
+}
+
 // A row for each source and a column for each chart. The chart in focus also tells its extremes.
 function deviceValues(charts, focus, sources, column) {
-  const height = (source) => pointOf(focus, source, column)?.max ?? -1;
-  const listed = sources.length <= MOST_TOOLTIP_SOURCES ? sources
-    : [...sources].sort((one, other) => height(other) - height(one)).slice(0, MOST_TOOLTIP_SOURCES);
+  const listed = sources.length <= MOST_TOOLTIP_SOURCES
+    ? sources : extremeSources(focus, sources, column);
   const hasRange = listed.some((source) => rangeText(focus, pointOf(focus, source, column)));
   const styleOf = (chart) => (chart === focus ? "focus" : "aside");
   const unitOf = (chart) => html("small", {}, chart.kind.unit);
@@ -38,7 +45,7 @@ function deviceValues(charts, focus, sources, column) {
   return [
     html("table.devices", {}, html("tr", {}, html("td"), heads), listed.map((source) =>
       html("tr", {}, html("th.text", {}, swatch(source.paint), source.label), cells(source)))),
-    leftOut > 0 && html("p.hint", {}, `and ${leftOut} more, none of them higher`),
+    leftOut > 0 && html("p.hint", {}, `The highest and lowest; ${leftOut} more are left out`),
   ];
 }
 
