@@ -9,6 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN gwatt
   native/cells.cpp
+  native/meter.cpp
   native/metrics.cpp
   native/module.cpp
   native/monitor.cpp

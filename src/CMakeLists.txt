@@ -9,6 +9,7 @@ add_library(gwatt_base STATIC
   os/process_stat.cpp
   text/json.cpp
   text/prometheus.cpp
+  text/quantities.cpp
   text/strings.cpp
   text/unicode.cpp
   sources/nvml/protocol.cpp)
@@ -26,6 +27,7 @@ add_library(gwatt_metrics OBJECT
   metrics/format.cpp
   metrics/job_directory.cpp
   metrics/job_sum.cpp
+  metrics/job_watch.cpp
   metrics/jobs.cpp
   metrics/jobs_text.cpp
   metrics/lanes.cpp
@@ -36,6 +38,7 @@ add_library(gwatt_metrics OBJECT
   metrics/registry.cpp
   metrics/seat_reader.cpp
   metrics/seat_writer.cpp
+  metrics/sections.cpp
   metrics/series_index.cpp
   metrics/sharing.cpp
   metrics/table.cpp
@@ -66,16 +69,25 @@ add_library(gwatt_core STATIC
   owners/owners.cpp
   owners/pod_names.cpp
   owners/proc_files.cpp
+  owners/process_tree.cpp
   monitor/file_selection.cpp
   monitor/monitor.cpp
   monitor/selection.cpp
-  monitor/settings.cpp)
+  monitor/settings.cpp
+  energy/counter_trace.cpp
+  energy/estimate.cpp
+  energy/ledger.cpp
+  energy/measurement.cpp
+  energy/meter.cpp
+  energy/power_trace.cpp
+  energy/sensor.cpp
+  energy/shares.cpp)
 target_link_libraries(gwatt_core PUBLIC gwatt_base)
 
 add_library(gwatt_metrics_api OBJECT api/basics.cpp api/metrics.cpp)
 target_link_libraries(gwatt_metrics_api PUBLIC gwatt_metrics)
 
-add_library(gwatt_library SHARED api/monitor.cpp api/records.cpp)
+add_library(gwatt_library SHARED api/energy.cpp api/monitor.cpp api/records.cpp)
 target_include_directories(gwatt_library PUBLIC ../include)
 target_link_libraries(gwatt_library PRIVATE gwatt_metrics_api gwatt_metrics gwatt_core)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
@@ -101,7 +113,24 @@ if(NOT GWATT_WITH_COMMAND)
   return()
 endif()
 
+file(GLOB page_files CONFIGURE_DEPENDS views/page/*)
+set(page_template ${CMAKE_CURRENT_BINARY_DIR}/generated/page_template.hpp)
+add_custom_command(OUTPUT ${page_template} DEPENDS ${page_files} views/page_template.cmake
+  COMMAND ${CMAKE_COMMAND} -D PAGE=${CMAKE_CURRENT_SOURCE_DIR}/views/page -D OUTPUT=${page_template}
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/views/page_template.cmake)
+add_custom_target(gwatt_page_template DEPENDS ${page_template})
+set_source_files_properties(views/summary_page.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}/generated;-Wno-overlength-strings")
+
 add_library(gwatt_presentation STATIC
+  analysis/accounts.cpp
+  analysis/command_history.cpp
+  analysis/findings.cpp
+  analysis/gpu_history.cpp
+  analysis/retimer.cpp
+  analysis/summarizer.cpp
+  analysis/summary.cpp
+  analysis/timeline.cpp
   formats/gzip.cpp
   formats/json_line.cpp
   formats/json_log.cpp
@@ -109,6 +138,7 @@ add_library(gwatt_presentation STATIC
   formats/line_reader.cpp
   formats/log_reader.cpp
   formats/recording.cpp
+  formats/run_lines.cpp
   formats/smi_cell.cpp
   formats/smi_csv.cpp
   formats/smi_csv_columns.cpp
@@ -126,19 +156,31 @@ add_library(gwatt_presentation STATIC
   views/process_rows.cpp
   views/python_stub.cpp
   views/styled.cpp
-  views/table.cpp)
+  views/summary_json.cpp
+  views/summary_page.cpp
+  views/summary_tables.cpp
+  views/summary_text.cpp
+  views/table.cpp
+  ${page_template})
 target_include_directories(gwatt_presentation SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
-target_link_libraries(gwatt_presentation PUBLIC gwatt_base PRIVATE ${GWATT_PUGIXML} ZLIB::ZLIB)
+target_link_libraries(gwatt_presentation PUBLIC gwatt_core PRIVATE ${GWATT_PUGIXML} ZLIB::ZLIB)
 
 add_executable(gwatt
   cli/capture.cpp
+  cli/child.cpp
+  cli/command_watch.cpp
   cli/console.cpp
   cli/feed.cpp
   cli/fields.cpp
   cli/main.cpp
   cli/metrics.cpp
+  cli/moment.cpp
   cli/output_file.cpp
   cli/record.cpp
+  cli/report.cpp
+  cli/result_file.cpp
+  cli/run.cpp
+  cli/run_sampler.cpp
   cli/stat.cpp
   cli/ticks.cpp
   cli/top.cpp)

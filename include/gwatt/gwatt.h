@@ -85,6 +85,38 @@ GWATT_API size_t gwatt_record_count(const gwatt_record* record, const char* list
 GWATT_API const gwatt_record* gwatt_record_item(const gwatt_record* record, const char* list,
                                                 size_t index);
 
+/* ---- Energy ---- */
+
+typedef struct gwatt_meter gwatt_meter;
+typedef struct gwatt_window gwatt_window;
+typedef struct gwatt_measurement gwatt_measurement;
+
+#define GWATT_LONGEST_WINDOW_NAME 200
+
+/* `gpus` is a list as for --gpu. NULL means those in CUDA_VISIBLE_DEVICES, or else all. A meter
+ * samples on its own thread while any of its windows is open. They may nest, overlap and outlive
+ * it. */
+GWATT_API gwatt_meter* gwatt_meter_open(const char* gpus, gwatt_error* error);
+GWATT_API void gwatt_meter_close(gwatt_meter* meter);
+
+/* A window with a `name` is also a section in the summary of `gwatt run`. Without a `meter` it is
+ * only that, and touches no GPU. Wait for queued GPU work before you begin, and before you end. */
+GWATT_API gwatt_window* gwatt_window_begin(gwatt_meter* meter, const char* name,
+                                           gwatt_error* error);
+/* Returns at once. Only the first call counts, and none in a forked child. */
+GWATT_API void gwatt_window_end(gwatt_window* window);
+/* Ends it too. */
+GWATT_API void gwatt_window_free(gwatt_window* window);
+
+/* Waits until 0.125 s after the end, for the sensors. An open window gives its figures so far. */
+GWATT_API gwatt_measurement* gwatt_window_read(gwatt_window* window, gwatt_error* error);
+GWATT_API void gwatt_measurement_free(gwatt_measurement* measurement);
+
+/* It has `duration`, `energy`, `energy_error`, `flags` (joined by "+"), the lists `gpus` and
+ * `host`, and the other keys of the JSON. */
+GWATT_API const gwatt_record* gwatt_measurement_record(const gwatt_measurement* measurement);
+GWATT_API const char* gwatt_measurement_json(const gwatt_measurement* measurement);
+
 /* ---- Metrics ---- */
 
 typedef enum gwatt_metric_kind {

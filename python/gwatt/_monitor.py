@@ -12,7 +12,12 @@ GpuChoice = int | str | Iterable[int | str] | None
 _SETTINGS = ("GWATT_DEMO", "GWATT_SIM", "GWATT_NVML", "GWATT_SYSROOT", "CUDA_VISIBLE_DEVICES")
 
 
-def _as_list(gpu: GpuChoice) -> str | None:
+def settings() -> tuple[str | None, ...]:
+    """What a kept monitor or meter depends on."""
+    return tuple(map(os.environ.get, _SETTINGS))
+
+
+def as_list(gpu: GpuChoice) -> str | None:
     if gpu is None:
         return None
     if isinstance(gpu, str) or not isinstance(gpu, Iterable):
@@ -27,7 +32,7 @@ class Monitor:
     """
 
     def __init__(self, gpu: GpuChoice = None) -> None:
-        self._native: _native.Monitor | None = _native.Monitor(_as_list(gpu))
+        self._native: _native.Monitor | None = _native.Monitor(as_list(gpu))
 
     def snapshot(self) -> Snapshot:
         """Rates cover the time since the last snapshot. The first takes 0.1 s to measure them."""
@@ -54,4 +59,4 @@ def _kept_monitor(gpus: str | None, settings: tuple[str | None, ...]) -> Monitor
 
 def snapshot(gpu: GpuChoice = None) -> Snapshot:
     """The machine now. The Monitor behind it is kept for the next call."""
-    return _kept_monitor(_as_list(gpu), tuple(map(os.environ.get, _SETTINGS))).snapshot()
+    return _kept_monitor(as_list(gpu), settings()).snapshot()

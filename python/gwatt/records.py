@@ -1,4 +1,4 @@
-"""A snapshot and its parts, with the keys of `gwatt top --json` as attributes.
+"""Snapshots, measurements and their parts, with the keys of their JSON as attributes.
 
 An absent value is None, and its record's `missing` maps its name to the reason.
 """
@@ -10,7 +10,10 @@ from gwatt import _fields
 __all__ = [
     "Event",
     "Gpu",
+    "GpuEnergy",
     "Host",
+    "HostEnergy",
+    "Measurement",
     "MigInstance",
     "Process",
     "Rail",
@@ -97,3 +100,39 @@ class Snapshot(Record):
     notices: list[str]
     """What a user should hear, such as why there is no GPU."""
     _parts: ClassVar[dict[str, type[Record]]] = {"host": Host, "gpus": Gpu, "events": Event}
+
+
+class _SensorEnergy(Record):
+    energy: float | None
+    energy_error: float | None
+    energy_method: str | None
+    power_scope: str | None
+    mean_power: float | None
+    partial_energy: float | None
+    """The part that was seen, when too little was for `energy`."""
+    flags: list[str]
+
+
+class GpuEnergy(_SensorEnergy):
+    gpu: int
+
+
+class HostEnergy(_SensorEnergy):
+    part: str
+    """One of cpu, dram and board. They can overlap with each other and with the GPUs."""
+
+
+class Measurement(Record):
+    duration: float
+    energy: float | None
+    """The joules of all measured GPUs; None if any of them lacks a sensor, or there is none."""
+    energy_error: float | None
+    cpu_energy: float | None
+    dram_energy: float | None
+    board_energy: float | None
+    simulated: bool
+    flags: list[str]
+    """Any of too_short, counter_disagrees, throttled and gap."""
+    gpus: list[GpuEnergy]
+    host: list[HostEnergy]
+    _parts: ClassVar[dict[str, type[Record]]] = {"gpus": GpuEnergy, "host": HostEnergy}

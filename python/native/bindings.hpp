@@ -16,6 +16,7 @@ namespace nb = nanobind;
 void bind_metrics(nb::module_& module);
 void bind_timer(nb::module_& module);
 void bind_monitor(nb::module_& module);
+void bind_meter(nb::module_& module);
 
 /// Sets the Python exception for a failure.
 void set_error(const gwatt_error& error);
@@ -39,6 +40,17 @@ auto may_wait_for_gil(const Function& function) {
   const auto result = function();
   guard.returned = true;
   return result;
+}
+
+/// For a function that may wait, and throws nothing.
+template <class Function>
+auto without_gil(const Function& function) {
+  PyThreadState* const thread = PyEval_SaveThread();
+  const auto result = function();
+  return may_wait_for_gil([&] {
+    PyEval_RestoreThread(thread);
+    return result;
+  });
 }
 
 template <class... Objects>

@@ -36,4 +36,5 @@ NB_MODULE(_native, module) {
   bind_metrics(module);
   bind_timer(module);
   bind_monitor(module);
+  bind_meter(module);
 }

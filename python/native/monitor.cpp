@@ -19,13 +19,9 @@ class Monitor {
   /// The JSON and the notices.
   nb::tuple read() {
     gwatt_error error;
-    PyThreadState* const thread = PyEval_SaveThread();
     const std::unique_ptr<gwatt_snapshot, void (*)(gwatt_snapshot*)> snapshot(
-        gwatt_monitor_snapshot(monitor_.get(), &error), gwatt_snapshot_free);
-    may_wait_for_gil([&] {
-      PyEval_RestoreThread(thread);
-      return true;
-    });
+        without_gil([&] { return gwatt_monitor_snapshot(monitor_.get(), &error); }),
+        gwatt_snapshot_free);
     if (!snapshot) raise(error);
     nb::list notices;
     while (const char* const notice = gwatt_snapshot_notice(snapshot.get(), notices.size())) {

@@ -21,6 +21,16 @@ gwatt_record record_of(const Record<Field>& source) {
   return record;
 }
 
+// For a Reading or a Measurement.
+template <class Source>
+gwatt_record flagged_record_of(const Source& source, const energy::Flags& flags) {
+  gwatt_record record;
+  source.for_each_value(
+      [&](std::string_view key, const Value& value) { record.values.emplace(key, value); });
+  record.values["flags"] = text::join(flags.names(), "+");
+  return record;
+}
+
 template <class Item>
 void add_list(gwatt_record& record, const char* name, const std::vector<Item>& items,
               std::optional<Reason> missing = std::nullopt) {
@@ -60,6 +70,35 @@ gwatt_snapshot::gwatt_snapshot(const Snapshot& snapshot)
   }
   std::vector<gwatt_record>& events = record.lists["events"];
   for (const XidEvent& event : snapshot.events) events.push_back(record_of(event.record()));
+}
+
+gwatt_measurement::gwatt_measurement(const energy::Measurement& measurement)
+    : record(flagged_record_of(measurement, measurement.flags())) {
+  JsonObject object;
+  energy::add_measurement(measurement, object);
+  json = object.finish();
+  record.values["simulated"] = measurement.simulated ? 1.0 : 0.0;
+  std::vector<gwatt_record>& gpus = record.lists["gpus"];
+  for (const energy::GpuReading& reading : measurement.gpus) {
+    gpus.emplace_back(flagged_record_of(reading, reading.flags)).values["gpu"] = reading.gpu;
+  }
+  std::vector<gwatt_record>& host = record.lists["host"];
+  for (std::size_t part = 0; part < host_parts.size(); ++part) {
+    if (!measurement.has_host_part(part)) continue;
+    const energy::Reading& reading = measurement.host.at(part);
+    host.emplace_back(flagged_record_of(reading, reading.flags)).values["part"] =
+        std::string(host_parts.at(part));
+  }
+}
+
+void gwatt_measurement_free(gwatt_measurement* measurement) { delete measurement; }
+
+const gwatt_record* gwatt_measurement_record(const gwatt_measurement* measurement) {
+  return measurement != nullptr ? &measurement->record : nullptr;
+}
+
+const char* gwatt_measurement_json(const gwatt_measurement* measurement) {
+  return measurement != nullptr ? measurement->json.c_str() : nullptr;
 }
 
 void gwatt_snapshot_free(gwatt_snapshot* snapshot) { delete snapshot; }

@@ -1,10 +1,11 @@
-// A snapshot in the form that C can ask by name.
+// Snapshots and measurements in the form that C can ask by name.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
 
+#include "energy/measurement.hpp"
 #include "model/snapshot.hpp"
 
 struct gwatt_record {  // NOLINT(misc-no-recursion): it is a tree, three levels deep.
@@ -19,4 +20,11 @@ struct gwatt_snapshot {
   gwatt_record host;
   std::string json;
   std::vector<std::string> notices;
+};
+
+struct gwatt_measurement {
+  explicit gwatt_measurement(const gwatt::energy::Measurement& measurement);
+
+  gwatt_record record;
+  std::string json;
 };

@@ -25,6 +25,23 @@ struct RecordOptions {
 
 void run_record(const SourceOptions& source, const RecordOptions& options);
 
+struct RunOptions {
+  std::vector<std::string> command;
+  std::optional<std::string> pid, repeat, summary, recording, html;
+  bool force = false;
+};
+
+/// Returns the exit status.
+int run_run(const SourceOptions& source, const RunOptions& options);
+
+struct ReportOptions {
+  std::optional<std::string> file, html, since, until, interval;
+  bool json = false;
+  bool force = false;
+};
+
+void run_report(SourceOptions source, const ReportOptions& options);
+
 struct TopOptions {
   bool json = false;
 };

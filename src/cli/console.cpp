@@ -35,11 +35,12 @@ bool locale_is_utf8() {
 }  // namespace
 
 void prepare_signals() {
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(signal, die_of) == SIG_IGN) std::signal(signal, SIG_IGN);  // As under nohup.
-  }
+  const auto handle = [](int signal, void (*handler)(int)) {
+    if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);  // As under nohup.
+  };
+  // Handled rather than ignored, since a command that gwatt runs would inherit that.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) handle(signal, [](int) {});
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) handle(signal, die_of);
 }
 
 void succeed_on_interrupt() {
@@ -76,11 +77,11 @@ void sleep_until(os::Instant deadline) {
   if (os::wait_for(STDOUT_FILENO, 0, deadline)) throw OutputClosed{};
 }
 
-views::Display detect_display() {
+views::Display detect_display(int stream) {
   constexpr std::size_t narrowest = 40;
   views::Display display;
   winsize window{};
-  const bool terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0;
+  const bool terminal = ioctl(stream, TIOCGWINSZ, &window) == 0;
   if (terminal && window.ws_col > 0) display.columns = window.ws_col;
   const auto asked = text::parse_integer<unsigned short>(os::variable("COLUMNS").value_or(""));
   if (asked && *asked > 0) display.columns = *asked;

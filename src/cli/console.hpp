@@ -1,6 +1,8 @@
 // Everything that the command writes, and how it ends.
 #pragma once
 
+#include <unistd.h>
+
 #include <string_view>
 
 #include "model/error.hpp"
@@ -29,7 +31,7 @@ void tell(const Error& error);
 /// Returns early, by throwing OutputClosed, if the reader of standard output goes.
 void sleep_until(os::Instant deadline);
 
-/// Standard output's width and abilities, after COLUMNS, NO_COLOR, TERM and the locale.
-views::Display detect_display();
+/// A stream's width and abilities, after COLUMNS, NO_COLOR, TERM and the locale.
+views::Display detect_display(int stream = STDOUT_FILENO);
 
 }  // namespace gwatt::cli

@@ -13,7 +13,8 @@ Feed::Feed(const SourceOptions& options, Query query)
     : settings_(options.settings), query_(std::move(query)) {
   if (options.gpus) selection_.emplace(*options.gpus, os::variable("CUDA_VISIBLE_DEVICES"));
   if (options.from) {
-    log_ = open_log(*options.from, [](const std::string& warning) { tell("warning: " + warning); });
+    log_ = std::make_unique<LogFile>(
+        *options.from, [](const std::string& warning) { tell("warning: " + warning); });
     if (selection_) file_selection_.emplace(*selection_);
     return;
   }
@@ -48,6 +49,11 @@ std::optional<Snapshot> Feed::next() {
     throw std::move(*mismatch);
   }
   return std::nullopt;
+}
+
+Snapshot Feed::sample(Query query) {
+  query.gpus = query_.gpus;
+  return monitor_ ? monitor_->sample(query) : Snapshot();
 }
 
 Snapshot Feed::latest() {

@@ -31,8 +31,14 @@ class Feed {
   /// A live snapshot, or the file's next; absent at its end.
   std::optional<Snapshot> next();
 
+  /// A live snapshot of the chosen GPUs, for another query.
+  Snapshot sample(Query query);
+
   /// A live snapshot, or the file's last.
   Snapshot latest();
+
+  /// How much of the file has been read, where that is known.
+  [[nodiscard]] std::optional<double> share_read() const { return log_->share_read(); }
 
   /// Tells standard error, once each, what the user should know about a snapshot.
   void explain(const Snapshot& snapshot);
@@ -47,7 +53,7 @@ class Feed {
   std::optional<Selection> selection_;
   std::optional<FileSelection> file_selection_;
   std::optional<Monitor> monitor_;
-  std::unique_ptr<LogReader> log_;
+  std::unique_ptr<LogFile> log_;
   std::set<std::string> told_;
   bool was_empty_ = false;
 };

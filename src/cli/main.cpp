@@ -2,6 +2,7 @@
 #include <sstream>
 #include <utility>
 
+#include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "text/strings.hpp"
@@ -55,6 +56,49 @@ CLI::App* add_record(CLI::App& app, RecordOptions& options) {
   return record;
 }
 
+CLI::App* add_run(CLI::App& app, RunOptions& options) {
+  CLI::App* run =
+      app.add_subcommand("run", "Runs a command, and tells what it cost and what held it back");
+  run->add_option("CMD", options.command, "The command and its arguments, after --")->type_name("");
+  run->positionals_at_end();
+  add_text(*run, "--summary", options.summary, "Write the summary as JSON too")->type_name("FILE");
+  add_text(*run, "--html", options.html, "Write it as a page with charts too")->type_name("FILE");
+  add_text(*run, "-o,--output", options.recording, "Record every field, for `gwatt report`")
+      ->type_name("FILE");
+  run->add_flag("--force", options.force, "Overwrite files that exist");
+  add_text(*run, "--repeat", options.repeat, "Run it N times, and give mean and spread")
+      ->type_name("N");
+  add_text(*run, "--pid", options.pid, "Measure a running process, until it ends or Ctrl+C")
+      ->type_name("PID");
+  run->footer("Example: gwatt run --html run.html -- python train.py --epochs 3");
+  return run;
+}
+
+CLI::App* add_report(CLI::App& app, ReportOptions& options) {
+  CLI::App* report = app.add_subcommand("report", "The same summary, of a recording or a log");
+  add_text(*report, "FILE", options.file, "What --from reads; - is standard input")->type_name("");
+  report->add_flag("--json", options.json, "Print it as JSON");
+  add_text(*report, "--html", options.html, "Write it as a page with charts too")
+      ->type_name("FILE");
+  report->add_flag("--force", options.force, "Overwrite that file if it exists");
+  add_text(*report, "--since", options.since, "From 90s or 5m into the file, 14:30, or a date")
+      ->type_name("TIME");
+  add_text(*report, "--until", options.until, "Up to such a time")->type_name("TIME");
+  add_text(*report, "--interval", options.interval, "Between the samples of a log without times")
+      ->type_name("SECONDS");
+  report->footer("Example: gwatt report night.jsonl.gz --since 2h --until 03:30 --html night.html");
+  return report;
+}
+
+// What follows `--` is a command's own, and the parser would change some of it.
+std::vector<std::string> split_off_command(int& argc, char** argv) {
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  if (dashes == end || std::find(argv, dashes, std::string_view("run")) == dashes) return {};
+  argc = static_cast<int>(dashes - argv);
+  return {dashes + 1, end};
+}
+
 CLI::App* add_stat(CLI::App& app, StatOptions& options) {
   CLI::App* stat = app.add_subcommand("stat", "One JSON line for each GPU, every DELAY seconds");
   add_ticks(*stat, options.ticks);
@@ -71,11 +115,13 @@ CLI::App* add_top(CLI::App& app, TopOptions& options) {
   return top;
 }
 
-void run(int argc, char** argv) {
+int run(int argc, char** argv) {
   SourceOptions source{Settings::from_environment(), {}, {}};
   bool live_source_named = false;
   StatOptions stat_options;
   RecordOptions record_options;
+  RunOptions run_options;
+  ReportOptions report_options;
   TopOptions top_options;
   MetricsOptions metrics_options;
   FieldsOptions fields_options;
@@ -87,6 +133,8 @@ void run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   CLI::App* top = add_top(app, top_options);
   CLI::App* stat = add_stat(app, stat_options);
+  CLI::App* run = add_run(app, run_options);
+  CLI::App* report = add_report(app, report_options);
   CLI::App* record = add_record(app, record_options);
   CLI::App* metrics = app.add_subcommand("metrics", "Programs' own metrics, in Prometheus text");
   add_text(*metrics, "--job", metrics_options.job, "Only the job of this name")->type_name("NAME");
@@ -99,19 +147,20 @@ void run(int argc, char** argv) {
       ->add_option("-o,--output,FILE", capture_options.output,
                    "Where to write it (default gwatt-capture.tar.gz)")
       ->type_name("PATH");
-  for (CLI::App* command : {&app, top, stat, record, capture})
+  for (CLI::App* command : {&app, top, stat, run, report, record, capture})
     add_source_options(*command, source, live_source_named);
   for (CLI::App* command : {top, stat, record, metrics, fields, capture}) command->footer("");
   metrics->fallthrough();
   fields->fallthrough();
 
+  const std::vector<std::string> after_dashes = split_off_command(argc, argv);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     std::ostringstream answer;
     app.exit(request, answer, answer);
     print(answer.str());
-    return;
+    return 0;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     const std::string command = chosen.empty() ? "" : chosen.front()->get_name() + " ";
@@ -122,7 +171,15 @@ void run(int argc, char** argv) {
                 "--from reads a file, and --demo and --nvml a driver. Give only one");
   }
 
-  if (stat->parsed()) {
+  if (run->parsed()) {
+    if (!run_options.command.empty() && !after_dashes.empty())
+      run_options.command.emplace_back("--");
+    std::ranges::copy(after_dashes, back_inserter(run_options.command));
+    return run_run(source, run_options);
+  }
+  if (report->parsed()) {
+    run_report(source, report_options);
+  } else if (stat->parsed()) {
     run_stat(source, stat_options);
   } else if (record->parsed()) {
     run_record(source, record_options);
@@ -137,6 +194,7 @@ void run(int argc, char** argv) {
   } else {
     run_top(source, top_options);
   }
+  return 0;
 }
 
 }  // namespace
@@ -146,9 +204,12 @@ int main(int argc, char** argv) {
   using namespace gwatt;
   try {
     cli::prepare_signals();
-    cli::run(argc, argv);
+    return cli::run(argc, argv);
   } catch (const cli::OutputClosed&) {
     return 0;
+  } catch (const cli::CannotRun& error) {
+    cli::tell(error);
+    return error.status;
   } catch (const Error& error) {
     cli::tell(error);
     return static_cast<int>(error.failure());
@@ -156,5 +217,4 @@ int main(int argc, char** argv) {
     cli::tell(error.what());
     return static_cast<int>(Failure::failed);
   }
-  return 0;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "cli/console.hpp"
 
@@ -18,12 +19,13 @@ bool lock_plain_file(int descriptor, const std::string& name) {
   struct stat facts{};
   if (fstat(descriptor, &facts) != 0 || !S_ISREG(facts.st_mode)) return false;
   if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return true;
-  throw Error(Failure::failed, "another gwatt is writing " + name + ". Name another file with -o");
+  throw Error(Failure::failed, "another gwatt is writing " + name + ". Name another file");
 }
 
 }  // namespace
 
-OutputFile::OutputFile(std::string path, Existing existing) : path_(std::move(path)) {
+OutputFile::OutputFile(std::string path, Existing existing, std::string_view option)
+    : path_(std::move(path)), option_(option) {
   if (path_ == "-") {
     lock_plain_file(STDOUT_FILENO, "the file behind standard output");
     return;
@@ -34,7 +36,7 @@ OutputFile::OutputFile(std::string path, Existing existing) : path_(std::move(pa
     throw Error(Failure::failed,
                 path_ + " exists already. " +
                     (existing == Existing::refuse ? "Remove it" : "Add --force to overwrite it") +
-                    ", or name another file with -o");
+                    ", or name another file with " + std::string(option_));
   }
   // A new file in its place, so that whoever reads the old one, as `cat FILE | gwatt` does, gets it
   // all.
@@ -65,10 +67,32 @@ void OutputFile::append(std::string_view bytes) {
   refuse(failure);
 }
 
-void OutputFile::refuse(int cause) const {
+void OutputFile::refuse(int cause) const { refuse_to_write(path_, cause, option_, size_ > 0); }
+
+void refuse_to_write(const std::string& path, int cause, std::string_view option, bool is_whole) {
   throw Error(cause == EACCES ? Failure::no_permission : Failure::failed,
-              "cannot write " + path_ + ": " + os::describe_errno(cause) + ". " +
-                  (size_ > 0 ? "What is there is whole. " : "") + "Name another file with -o");
+              "cannot write " + path + ": " + os::describe_errno(cause) + ". " +
+                  (is_whole ? "What is there is whole. " : "") + "Name another file with " +
+                  std::string(option));
+}
+
+bool is_same_file(const std::string& first, const std::string& second) {
+  if (first == "-" || second == "-") return first == second;
+  if (os::exists(first)) return is_the_input(first, second);
+  std::error_code ignored;
+  const auto resolved = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  return resolved(first) == resolved(second);
+}
+
+bool is_the_input(const std::string& output, const std::string& input) {
+  struct stat written{};
+  struct stat read{};
+  return (output == "-" ? fstat(STDOUT_FILENO, &written) : stat(output.c_str(), &written)) == 0 &&
+         S_ISREG(written.st_mode) &&
+         (input == "-" ? fstat(STDIN_FILENO, &read) : stat(input.c_str(), &read)) == 0 &&
+         written.st_dev == read.st_dev && written.st_ino == read.st_ino;
 }
 
 }  // namespace gwatt::cli

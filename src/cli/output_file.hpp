@@ -16,8 +16,8 @@ class OutputFile {
   enum class Existing : std::uint8_t { refuse, refuse_unless_forced, overwrite };
 
   /// `-` is standard output. A file that exists and is empty is always used, and one that another
-  /// gwatt is writing never.
-  OutputFile(std::string path, Existing existing);
+  /// gwatt is writing never. `option` is the literal that messages name.
+  OutputFile(std::string path, Existing existing, std::string_view option = "-o");
 
   /// Writes all of the bytes or, if the disk is full, none: what is there stays whole.
   void append(std::string_view bytes);
@@ -27,9 +27,20 @@ class OutputFile {
   [[noreturn]] void refuse(int cause) const;
 
   std::string path_;
+  std::string_view option_;
   os::Descriptor file_;
   bool is_plain_file_ = false;
   std::size_t size_ = 0;
 };
+
+/// `cause` is an errno value.
+[[noreturn]] void refuse_to_write(const std::string& path, int cause, std::string_view option,
+                                  bool is_whole = false);
+
+/// Whether two outputs are one plain file, or will be.
+bool is_same_file(const std::string& first, const std::string& second);
+
+/// Either may be `-`.
+bool is_the_input(const std::string& output, const std::string& input);
 
 }  // namespace gwatt::cli

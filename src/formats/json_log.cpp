@@ -5,6 +5,7 @@
 
 #include "formats/json_records.hpp"
 #include "formats/recording.hpp"
+#include "formats/run_lines.hpp"
 #include "formats/stat_ticks.hpp"
 #include "text/strings.hpp"
 
@@ -42,6 +43,8 @@ class JsonLog final : public LogReader {
     any_ = true;
     snapshot->events.insert(snapshot->events.end(), events_.begin(), events_.end());
     events_.clear();
+    snapshot->run_events = std::exchange(run_events_, {});
+    run_event_values_ = 0;
     snapshot->notices = std::exchange(notices_, {});
     std::ranges::sort(snapshot->gpus, {}, &Gpu::index);
     return snapshot;
@@ -94,7 +97,11 @@ class JsonLog final : public LogReader {
     if (type->text == "notice" && text != nullptr && notices_.size() < 100) {
       notices_.emplace_back(text->text.substr(0, 1000));
     }
-    if (events_.size() > most_between_snapshots) {
+    if (auto event = read_run_event(type->text, object)) {
+      run_events_.push_back(std::move(*event));
+      run_event_values_ += object.size;
+    }
+    if (events_.size() + run_event_values_ / 10 > most_between_snapshots) {
       throw BadLine("there are more than 100,000 events without a snapshot. Remove some");
     }
     return std::nullopt;
@@ -128,6 +135,8 @@ class JsonLog final : public LogReader {
   JsonLine json_;
   StatTicks ticks_;
   std::vector<XidEvent> events_;
+  std::vector<RunEvent> run_events_;
+  std::size_t run_event_values_ = 0;  ///< Ten count as one event, since some are large.
   std::vector<std::string> notices_;
   bool any_ = false;
   bool warned_ = false;

@@ -58,12 +58,6 @@ Value value_of(const JsonNode& node, Kind kind) {
   return node.number;
 }
 
-Value member_of(const JsonNode& object, const FieldInfo& info) {
-  const JsonNode* const node = object.find(info.name);
-  if (node == nullptr) return Reason::unsupported;
-  return node->type == Type::null ? reason_in(object, info.name) : value_of(*node, info.kind);
-}
-
 // gwatt writes fields in their table's order, so the one after the last is nearly always right.
 template <class Field>
 class FieldFinder {
@@ -149,19 +143,40 @@ void complete_state(Gpu& gpu) {
   gpu[GpuField::state] = std::string(state);
 }
 
+Value time_in(const JsonNode& object) {
+  Value time = read_member(object, time_info);
+  if (within(time, 0, latest_time) != time) refuse("time", "in Unix seconds");
+  return time;
+}
+
 Snapshot start_of_snapshot(const JsonNode& object) {
   Snapshot snapshot;
-  snapshot.time = member_of(object, time_info);
-  if (const auto time = snapshot.time.number(); time && (*time < 0 || *time > latest_time)) {
-    refuse("time", "in Unix seconds");
-  }
-  snapshot.hostname = member_of(object, hostname_info);
+  snapshot.time = time_in(object);
+  snapshot.hostname = read_member(object, hostname_info);
   const JsonNode* const simulated = object.find("simulated");
   snapshot.simulated = simulated != nullptr && simulated->number != 0;
   return snapshot;
 }
 
 }  // namespace
+
+Value read_member(const JsonNode& object, const FieldInfo& info) {
+  const JsonNode* const node = object.find(info.name);
+  if (node == nullptr) return Reason::unsupported;
+  return node->type == Type::null ? reason_in(object, info.name) : value_of(*node, info.kind);
+}
+
+double read_time(const JsonNode& object) {
+  const auto time = time_in(object).number();
+  if (!time) refuse("time", "in each event");
+  return *time;
+}
+
+int read_gpu_index(const JsonNode& object) {
+  const Value index = read_member(object, info_of(GpuField::gpu));
+  check_index(index);
+  return static_cast<int>(index.number().value_or(0));
+}
 
 Snapshot read_snapshot(const JsonNode& object) {
   Snapshot snapshot = start_of_snapshot(object);
@@ -189,16 +204,10 @@ Snapshot read_snapshot(const JsonNode& object) {
 }
 
 XidEvent read_xid(const JsonNode& object) {
-  Record<EventField> fields;
-  fill(fields, object);
-  check_index(fields[EventField::gpu]);
-  const auto number = [&](EventField field) {
-    const auto found = fields[field].number();
-    if (!found) refuse(info_of(field).name, "in each Xid event");
-    return *found;
-  };
-  return {number(EventField::time), static_cast<int>(number(EventField::gpu)),
-          static_cast<std::uint64_t>(number(EventField::xid))};
+  const int gpu = read_gpu_index(object);
+  const auto xid = read_member(object, info_of(EventField::xid)).number();
+  if (!xid) refuse("xid", "in each Xid event");
+  return {read_time(object), gpu, static_cast<std::uint64_t>(*xid)};
 }
 
 Snapshot read_stat_line(const JsonNode& object) {

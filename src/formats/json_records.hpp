@@ -12,6 +12,12 @@ Snapshot read_snapshot(const JsonNode& object);
 
 XidEvent read_xid(const JsonNode& object);
 
+Value read_member(const JsonNode& object, const FieldInfo& info);
+
+/// These two must be there.
+double read_time(const JsonNode& object);
+int read_gpu_index(const JsonNode& object);
+
 /// A flat line of `gwatt stat`, as a snapshot with one GPU, or with none if it tells of none.
 /// The GPU's index is absent if the line's is.
 Snapshot read_stat_line(const JsonNode& object);

@@ -1,6 +1,7 @@
 #include "formats/line_reader.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -55,6 +56,13 @@ std::optional<std::string_view> LineReader::next() {
   // Not on the first line alone: files that were joined have one each.
   if (line_.starts_with(byte_order_mark)) line_.remove_prefix(byte_order_mark.size());
   return line_;
+}
+
+std::optional<double> LineReader::share_read() const {
+  struct stat status{};
+  const off_t offset = lseek(file_.get(), 0, SEEK_CUR);
+  if (offset < 0 || fstat(file_.get(), &status) != 0 || status.st_size == 0) return std::nullopt;
+  return static_cast<double>(offset) / static_cast<double>(status.st_size);
 }
 
 bool LineReader::paused() const {

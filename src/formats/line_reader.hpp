@@ -37,6 +37,9 @@ class LineReader {
     return at_end_ && gunzip_ && !gunzip_->is_whole();
   }
 
+  /// From 0 to 1; absent for a pipe.
+  [[nodiscard]] std::optional<double> share_read() const;
+
   /// Whether a pipe has nothing more to give for now.
   [[nodiscard]] bool paused() const;
 

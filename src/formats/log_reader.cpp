@@ -14,27 +14,6 @@ namespace {
 // Room for a shell's prompt, a login banner or a spreadsheet's title.
 constexpr std::size_t longest_preamble = 1000;
 
-// A gzipped file that is cut off may well end on a whole line.
-class CompressedLog final : public LogReader {
- public:
-  /// `lines` belongs to `log`.
-  CompressedLog(std::unique_ptr<LogReader> log, const LineReader& lines, Warn warn)
-      : log_(std::move(log)), lines_(lines), warn_(std::move(warn)) {}
-
-  std::optional<Snapshot> next() override {
-    std::optional<Snapshot> snapshot = log_->next();
-    if (!snapshot && lines_.compression_was_cut()) {
-      warn_(lines_.locate(lines_.line_number(), "the compressed data is cut off here"));
-    }
-    return snapshot;
-  }
-
- private:
-  std::unique_ptr<LogReader> log_;
-  const LineReader& lines_;
-  Warn warn_;
-};
-
 std::unique_ptr<LogReader> open_by_content(std::unique_ptr<LineReader> lines, Warn warn) {
   std::size_t first_text = 0;
   while (lines->line_number() < longest_preamble) {
@@ -71,13 +50,22 @@ std::unique_ptr<LogReader> open_by_content(std::unique_ptr<LineReader> lines, Wa
 
 }  // namespace
 
-std::unique_ptr<LogReader> open_log(const std::string& path, Warn warn) {
-  auto owner = std::make_unique<LineReader>(path);
-  const LineReader& lines = *owner;
-  std::unique_ptr<LogReader> log = open_by_content(std::move(owner), warn);
-  if (!lines.is_compressed()) return log;
-  return std::make_unique<CompressedLog>(std::move(log), lines, std::move(warn));
+LogFile::LogFile(const std::string& path, Warn warn) : warn_(std::move(warn)) {
+  auto lines = std::make_unique<LineReader>(path);
+  lines_ = lines.get();
+  log_ = open_by_content(std::move(lines), warn_);
 }
+
+std::optional<Snapshot> LogFile::next() {
+  std::optional<Snapshot> snapshot = log_->next();
+  // A gzipped file that is cut off may well end on a whole line.
+  if (!snapshot && lines_->compression_was_cut()) {
+    warn_(lines_->locate(lines_->line_number(), "the compressed data is cut off here"));
+  }
+  return snapshot;
+}
+
+std::optional<double> LogFile::share_read() const { return lines_->share_read(); }
 
 bool is_shell_noise(std::string_view line) {
   line = text::trim(line);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "formats/run_lines.hpp"
 #include "text/json.hpp"
 
 namespace gwatt {
@@ -14,7 +15,7 @@ std::string line_of(std::string_view type, std::string_view object) {
 
 }  // namespace
 
-std::string RecordingLines::next(Snapshot snapshot) {
+std::string RecordingLines::next(const Snapshot& snapshot) {
   std::string lines;
   if (!std::exchange(has_header_, true)) {
     JsonObject header;
@@ -31,8 +32,10 @@ std::string RecordingLines::next(Snapshot snapshot) {
     notice.add("text", text);
     lines += line_of("notice", notice.finish());
   }
-  for (const XidEvent& event : std::exchange(snapshot.events, {})) {
-    lines += line_of("xid", event_json(event));
+  for (const XidEvent& event : snapshot.events) lines += line_of("xid", event_json(event));
+  for (const RunEvent& event : snapshot.run_events) {
+    const TypedJson json = run_event_json(event);
+    lines += line_of(json.type, json.object);
   }
   return lines += line_of("snapshot", snapshot_json(snapshot, Events::left_out));
 }

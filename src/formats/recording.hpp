@@ -16,7 +16,7 @@ class RecordingLines {
   explicit RecordingLines(Value interval) : interval_(std::move(interval)) {}
 
   /// One tick's lines: at first the header, then new notices, events, and the snapshot last.
-  std::string next(Snapshot snapshot);
+  std::string next(const Snapshot& snapshot);
 
  private:
   Value interval_;

@@ -44,8 +44,8 @@ class Reader {
                     ". GWATT_RUNTIME_DIR names another directory");
   }
 
-  Jobs read() {
-    for (const std::string& name : os::list_directory(runtime_, job_directory_prefix, SIZE_MAX)) {
+  Jobs read(std::string_view prefix) {
+    for (const std::string& name : os::list_directory(runtime_, prefix, SIZE_MAX)) {
       guarded(name, [&] {
         if (const auto directory = JobDirectory::open(runtime_, name)) {
           guarded(name + "/job", [&] { visit(*directory, name); });
@@ -124,7 +124,11 @@ class Reader {
 
 }  // namespace
 
-Jobs read_jobs(const std::string& runtime) { return Reader(runtime).read(); }
+Jobs read_jobs(const std::string& runtime) { return Reader(runtime).read(job_directory_prefix); }
+
+Jobs read_jobs(const std::string& runtime, std::string_view directory_name) {
+  return Reader(runtime).read(directory_name);
+}
 
 std::string worker_label(std::size_t seat) {
   return "gwatt_worker=\"" + std::to_string(seat) + "\"";

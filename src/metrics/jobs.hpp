@@ -38,6 +38,9 @@ struct Jobs {
 /// Throws Error if the directory exists and cannot be opened.
 Jobs read_jobs(const std::string& runtime);
 
+/// The same for the one job that has this directory.
+Jobs read_jobs(const std::string& runtime, std::string_view directory_name);
+
 /// The label that tells a gauge's workers apart.
 std::string worker_label(std::size_t seat);
 

@@ -34,7 +34,7 @@ std::string proc_file(std::uint64_t pid, const char* name, std::size_t limit) {
 }
 
 std::optional<ProcessStat> stat_of(std::uint64_t pid) {
-  return parse_stat(proc_file(pid, "/stat", 4096));
+  return read_stat(static_cast<unsigned>(pid));
 }
 
 std::optional<ProcessStat> own_stat() {

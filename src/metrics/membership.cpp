@@ -47,12 +47,14 @@ std::string absolute(const std::string& path) {
   return resolved.data();
 }
 
-JobIdentity named_job(std::string name) {
-  if (name.size() > longest_job_name) {
-    const std::string tail = "-" + hexadecimal(checksum_of(name));
-    name = std::string(text::utf8_prefix(name, longest_job_name - tail.size())) + tail;
+os::Descriptor open_runtime(const std::string& path, bool removes_finished_jobs) {
+  os::Descriptor runtime = open_runtime_directory(path);
+  if (!runtime) refuse_by_errno();
+  if (!removes_finished_jobs) return runtime;
+  for (const std::string& name : os::list_directory(runtime, own_prefix(), most_jobs_tidied)) {
+    tidy(runtime, name);
   }
-  return {std::move(name), {}};
+  return runtime;
 }
 
 // A program that a member of a job starts is part of that job.
@@ -127,11 +129,19 @@ SeatWriter replace_seat(const JobDirectory& job, const std::string& path, const 
 
 }  // namespace
 
+JobIdentity named_job(std::string name) {
+  if (name.size() > longest_job_name) {
+    const std::string tail = "-" + hexadecimal(checksum_of(name));
+    name = std::string(text::utf8_prefix(name, longest_job_name - tail.size())) + tail;
+  }
+  return {std::move(name), {}, true};
+}
+
 std::string JobIdentity::directory_name() const {
   // With the version in it, releases that cannot share a job's files do not block each other.
   const std::uint64_t start = checksum_of(bytes_of(format_version));
-  return own_prefix() +
-         hexadecimal(checksum_of(launcher.pid != 0 ? bytes_of(launcher) : name, start));
+  return own_prefix() + hexadecimal(checksum_of(
+                            launcher.pid != 0 && !is_named ? bytes_of(launcher) : name, start));
 }
 
 Membership::Membership(const Membership* before)
@@ -139,18 +149,23 @@ Membership::Membership(const Membership* before)
       runtime_path_(before != nullptr && before->given_path_ == given_path_
                         ? before->runtime_path_
                         : absolute(given_path_)) {
-  const os::Descriptor runtime = open_runtime_directory(runtime_path_);
-  if (!runtime) refuse_by_errno();
-  if (before == nullptr) {
-    for (const std::string& name : os::list_directory(runtime, own_prefix(), most_jobs_tidied)) {
-      tidy(runtime, name);
-    }
-  }
+  const os::Descriptor runtime = open_runtime(runtime_path_, before == nullptr);
   if (std::string name = os::variable("GWATT_JOB").value_or(""); !name.empty()) {
     identity_ = named_job(std::move(name));
   } else {
     identity_ = before != nullptr ? before->identity_ : job_of_this_launch(runtime);
   }
+  join(runtime);
+}
+
+Membership::Membership(JobIdentity identity)
+    : given_path_(runtime_path()),
+      runtime_path_(absolute(given_path_)),
+      identity_(std::move(identity)) {
+  join(open_runtime(runtime_path_, true));
+}
+
+void Membership::join(const os::Descriptor& runtime) {
   directory_name_ = identity_.directory_name();
   const os::Instant deadline = os::Clock::now() + longest_wait;
   try {
@@ -207,8 +222,7 @@ Membership::Seat Membership::take_seat() const {
     os::Mapping lock(job_file, sizeof(JobHeader));
     if (!lock) refuse_by_errno();
     lock.keep_from_forks();
-    const std::string path = runtime_path_ + "/" + directory_name_ + "/";
-    return {std::move(lock), replace_seat(*job, path, std::to_string(seat), *totals)};
+    return {std::move(lock), replace_seat(*job, job_path() + "/", std::to_string(seat), *totals)};
   }
   throw Error(Failure::failed,
               "none of the job's " + std::to_string(most_seats) + " seats is free");

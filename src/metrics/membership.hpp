@@ -11,11 +11,15 @@ namespace gwatt::metrics {
 
 struct JobIdentity {
   std::string name;
-  ProcessId launcher;  ///< None for a job that GWATT_JOB names.
+  ProcessId launcher;  ///< For a named job none, unless `gwatt run` made up the name.
+  bool is_named = false;
 
   /// For this user.
   [[nodiscard]] std::string directory_name() const;
 };
+
+/// The job of a value of GWATT_JOB.
+JobIdentity named_job(std::string name);
 
 /// Keeps a job running for as long as it, or a forked copy of it, exists.
 class Membership {
@@ -25,7 +29,11 @@ class Membership {
   /// Throws Error or BadFile.
   explicit Membership(const Membership* before);
 
+  /// Joins or starts that job. It removes and throws as the other does.
+  explicit Membership(JobIdentity identity);
+
   [[nodiscard]] const std::string& job_name() const { return identity_.name; }
+  [[nodiscard]] std::string job_path() const { return runtime_path_ + "/" + directory_name_; }
 
   struct Seat {
     os::Mapping lock;  ///< Forks do not get it.
@@ -43,6 +51,7 @@ class Membership {
   void leave();
 
  private:
+  void join(const os::Descriptor& runtime);
   bool try_to_join(const os::Descriptor& runtime);
 
   std::string given_path_;

@@ -271,6 +271,11 @@ std::vector<const Metric*> Registry::current_metrics() {
   return current;
 }
 
+bool Registry::mark_section(std::string_view name, bool begins) {
+  const std::lock_guard lock(mutex_);
+  return sharing_.mark_section(name, begins);
+}
+
 Registry::SharingState Registry::sharing_state() {
   const std::lock_guard lock(mutex_);
   sharing_.start();

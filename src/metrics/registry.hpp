@@ -76,6 +76,9 @@ class Registry {
   };
   SharingState sharing_state();
 
+  /// Tells `gwatt run` that a section begins or ends now. False if it is not listening.
+  bool mark_section(std::string_view name, bool begins);
+
   static void at_exit();
 
  private:

@@ -4,7 +4,9 @@
 
 #include <cerrno>
 
+#include "metrics/launch.hpp"
 #include "metrics/seat_reader.hpp"
+#include "metrics/sections.hpp"
 #include "os/environment.hpp"
 
 namespace gwatt::metrics {
@@ -90,6 +92,14 @@ Word* Sharing::new_page(Slot page) {
   return words;
 }
 
+bool Sharing::mark_section(std::string_view name, bool begins) {
+  start();
+  if (!membership_) return false;
+  const Unnoticed unnoticed;
+  if (!process_) process_ = own_process_id();
+  return write_section_edge(membership_->job_path(), *process_, name, begins);
+}
+
 std::string Sharing::problem() const {
   if (!problem_.empty() || !seat_ || !seat_->writer.is_deleted()) return problem_;
   return "this process's file in " + runtime_path() + " was deleted";
@@ -100,6 +110,7 @@ std::string Sharing::job_name() const { return membership_ ? membership_->job_na
 void Sharing::after_fork_in_child() {
   if (seat_) seat_->lock.forget();
   seat_.reset();
+  process_.reset();
   ++generation_;
   started_ = false;
   problem_.clear();

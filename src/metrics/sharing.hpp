@@ -22,6 +22,9 @@ class Sharing {
   /// Null if the page must be private.
   Word* new_page(Slot page);
 
+  /// See write_section_edge.
+  bool mark_section(std::string_view name, bool begins);
+
   /// Needs no lock.
   [[nodiscard]] bool has_handled(const Series& series) const {
     return series.shared_in.load(std::memory_order_acquire) ==
@@ -47,6 +50,7 @@ class Sharing {
   bool started_ = false;
   std::optional<Membership> membership_;
   std::optional<Membership::Seat> seat_;
+  std::optional<ProcessId> process_;  ///< Looked up once.
   std::string problem_;
 };
 

@@ -28,7 +28,8 @@ const Rail* gpu_rail(const std::vector<Rail>& rails) {
 std::vector<const Rail*> parts_of_total(const std::vector<Rail>& rails) {
   if (const Rail* input = find_rail(rails, RailField::scope, "board")) return {input};
   // VIN_SYS_5V0 is no input, despite its name. AGX Orin's VDDQ_VDD2_1V8AO lies within it.
-  static const std::vector<Labels> boards_without_input{
+  // Never destroyed, since a meter's thread may be here while the program exits.
+  static const auto& boards_without_input = *new std::vector<Labels>{
       {"VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0"},
       {"VDD_GPU", "VDD_CPU_SOC_MSS", "VIN_SYS_5V0"},
       {"GPU", "CPU", "SOC", "CV", "VDDRQ", "SYS5V"},

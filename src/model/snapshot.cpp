@@ -25,6 +25,15 @@ Value unattributed_memory(const Gpu& gpu) {
 
 }  // namespace
 
+unsigned pid_of(const Process& process) {
+  return static_cast<unsigned>(process[ProcessField::pid].number().value_or(0));
+}
+
+bool computes(const Process& process) {
+  const std::string* const type = process[ProcessField::type].text();
+  return type == nullptr || *type != "graphics";
+}
+
 FieldSet<GpuField> identity_fields() {
   using enum GpuField;
   return {gpu, name, vendor, uuid, pci_address, driver, cuda_version, compute_capability};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/fields.hpp"
+#include "model/run_events.hpp"
 #include "model/value.hpp"
 
 namespace gwatt {
@@ -26,6 +27,11 @@ using Rail = Record<RailField>;
 using Sensor = Record<SensorField>;
 using MigInstance = Record<MigField>;
 using Process = Record<ProcessField>;
+
+unsigned pid_of(const Process& process);
+
+/// Not a display server, or another program that only draws.
+bool computes(const Process& process);
 
 /// A list that may be unknown: no processes and unreadable processes are different answers.
 /// With both items and a reason, it is incomplete.
@@ -71,7 +77,8 @@ struct Snapshot {
   bool simulated = false;
   Host host;
   std::vector<Gpu> gpus;
-  std::vector<XidEvent> events;  ///< Those since the snapshot before.
+  std::vector<XidEvent> events;      ///< Those since the snapshot before.
+  std::vector<RunEvent> run_events;  ///< Likewise.
   /// What the user should hear about the reading itself, such as that a driver refuses.
   std::vector<std::string> notices;
   /// What is worth hearing only if there is no GPU, such as that a driver is not installed.

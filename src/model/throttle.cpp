@@ -23,7 +23,7 @@ Value throttle_value(std::uint64_t nvml_reasons) {
 }
 
 std::vector<std::string> throttle_names(const Value& throttle) {
-  auto mask = static_cast<std::uint64_t>(throttle.number().value_or(0));
+  std::uint64_t mask = throttle_mask(throttle);
   std::vector<std::string> names;
   for (const ThrottleCause& cause : throttle_causes) {
     if ((mask & cause.bit) != 0) names.emplace_back(cause.name);

@@ -26,11 +26,18 @@ inline constexpr std::uint64_t hw_thermal_bit = 0x40, reliability_bit = 0x400;
 /// These two are gwatt's own.
 inline constexpr std::uint64_t current_limit_bit = 1ULL << 51U, unknown_cause_bit = 1ULL << 52U;
 
+inline constexpr std::uint64_t power_brake_bit = 0x80;
+
+/// The causes that hold work back, by what is behind them.
+inline constexpr std::uint64_t thermal_bits = hw_thermal_bit | sw_thermal_bit;
+inline constexpr std::uint64_t power_bits = power_cap_bit | current_limit_bit;
+inline constexpr std::uint64_t hardware_bits = power_brake_bit | hw_slowdown_bit;
+
 /// The gravest first.
 inline constexpr auto throttle_causes = std::to_array<ThrottleCause>({
     {hw_thermal_bit, "hw_thermal", "hw heat", "The hardware cut the clocks because it is too hot",
      true},
-    {0x80, "power_brake", "brake", "The power supply pulled the emergency brake", true},
+    {power_brake_bit, "power_brake", "brake", "The power supply pulled the emergency brake", true},
     {hw_slowdown_bit, "hw_slowdown", "hw slow",
      "The hardware cut the clocks, for heat, power or a clock change", true},
     {sw_thermal_bit, "sw_thermal", "thermal", "The clocks are lowered to keep the temperature down",
@@ -48,6 +55,10 @@ inline constexpr auto throttle_causes = std::to_array<ThrottleCause>({
 
 /// The value of the `throttle` field for a mask of NVML's reasons.
 Value throttle_value(std::uint64_t nvml_reasons);
+
+inline std::uint64_t throttle_mask(const Value& throttle) {
+  return static_cast<std::uint64_t>(throttle.number().value_or(0));
+}
 
 /// The gravest first. A bit that gwatt does not know is named like `unknown_0x800`.
 std::vector<std::string> throttle_names(const Value& throttle);

@@ -1,37 +1,19 @@
 #include "os/errands.hpp"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <condition_variable>
-#include <csignal>
 #include <deque>
 #include <mutex>
-#include <system_error>
-#include <thread>
+
+#include "os/background.hpp"
 
 namespace gwatt::os {
 namespace {
 
 constexpr auto stuck_after = std::chrono::milliseconds(200);
 constexpr int most_threads = 8;
-
-// The program's signals belong to the program's own threads.
-bool start_without_signals(std::function<void()> work) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  bool started = true;
-  try {
-    std::thread(std::move(work)).detach();
-  } catch (const std::system_error&) {
-    started = false;
-  }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return started;
-}
 
 }  // namespace
 
@@ -77,7 +59,7 @@ void Errands::wait(Instant deadline) {
     if (Clock::now() >= queue.last_start + stuck_after) queue.stuck_threads = queue.threads;
     if (queue.threads == queue.stuck_threads) {
       if (queue.waiting.empty() || queue.threads == most_threads) return;
-      if (!start_without_signals([shared = queue_] { shared->work(); })) return;
+      if (!run_in_background([shared = queue_] { shared->work(); })) return;
       ++queue.threads;
       queue.last_start = Clock::now();
     }

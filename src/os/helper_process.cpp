@@ -25,11 +25,7 @@ using namespace std::chrono_literals;
 
 // Returns an errno value, or 0.
 int spawn(pid_t& pid, std::vector<std::string> words, int socket) {
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-
+  const std::vector<char*> argv = pointers_to(words);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, socket, HelperProcess::child_socket);
@@ -87,6 +83,14 @@ bool HelperProcess::end() {
   if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = 0;
   if (pid_ != 0) kill(pid_, SIGKILL);
   return pid_ == 0;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 void close_inherited_descriptors() {

@@ -37,6 +37,9 @@ class HelperProcess {
   pid_t parent_;
 };
 
+/// As exec takes them. They point into the texts.
+std::vector<char*> pointers_to(std::vector<std::string>& texts);
+
 /// For a helper's first line: closes what it inherited above its socket.
 void close_inherited_descriptors();
 

@@ -1,5 +1,6 @@
 #include "os/process_stat.hpp"
 
+#include "os/file.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt {
@@ -23,10 +24,15 @@ std::optional<ProcessStat> parse_stat(std::string_view line) {
   stat.parent = text::parse_integer<unsigned>(columns[1]).value_or(0);
   stat.forked = (text::parse_integer<unsigned>(columns[6]).value_or(0) & forked_without_exec) != 0;
   stat.cpu_ticks = sum(column(11), column(12));
+  stat.reaped_cpu_ticks = sum(column(13), column(14));
   stat.start_ticks = column(19);
   stat.resident_pages = column(21);
   stat.stack_start = text::parse_integer<std::uint64_t>(columns[25]).value_or(0);
   return stat;
+}
+
+std::optional<ProcessStat> read_stat(unsigned pid) {
+  return parse_stat(os::read_file(proc_directory(pid) + "/stat", 4096).text_or(""));
 }
 
 }  // namespace gwatt

@@ -18,11 +18,15 @@ struct ProcessStat {
   bool forked = false;            ///< It has not called exec since its fork.
   std::uint64_t stack_start = 0;  ///< Equal in a fork and its parent. 0 for another user's.
   Value cpu_ticks;
-  Value start_ticks;  ///< Since boot. It tells a process from a later one with its PID.
+  Value reaped_cpu_ticks;  ///< Of the children that it has waited for.
+  Value start_ticks;       ///< Since boot. It tells a process from a later one with its PID.
   Value resident_pages;
 };
 
 std::optional<ProcessStat> parse_stat(std::string_view line);
+
+/// From this machine's /proc.
+std::optional<ProcessStat> read_stat(unsigned pid);
 
 inline std::string proc_directory(unsigned pid) { return "/proc/" + std::to_string(pid); }
 

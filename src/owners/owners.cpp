@@ -72,7 +72,7 @@ void Owners::describe(Snapshot& snapshot, os::Instant deadline) {
         withhold(process, process[user].reason().value_or(Reason::unsupported));
         continue;
       }
-      const auto id = static_cast<unsigned>(process[pid].number().value_or(0));
+      const auto id = pid_of(process);
       const auto [entry, is_new] = seen.try_emplace(id);
       if (is_new) entry->second = identify(id, from_nvml);
       rows.emplace_back(&process, &entry->second);

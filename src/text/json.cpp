@@ -10,16 +10,6 @@
 namespace gwatt {
 namespace {
 
-template <class Item, class Write>
-std::string json_array(const std::vector<Item>& items, const Write& write) {
-  std::string json = "[";
-  for (const Item& item : items) {
-    if (json.size() > 1) json += ", ";
-    json += write(item);
-  }
-  return json += ']';
-}
-
 template <class Field>
 JsonObject object_of(const Record<Field>& record) {
   JsonObject object;

@@ -10,6 +10,16 @@ namespace gwatt {
 /// Valid JSON whatever the bytes, and safe to show in a terminal.
 std::string json_string(std::string_view text);
 
+template <class Items, class Write>
+std::string json_array(const Items& items, const Write& write) {
+  std::string json = "[";
+  for (const auto& item : items) {
+    if (json.size() > 1) json += ", ";
+    json += write(item);
+  }
+  return json += ']';
+}
+
 /// One JSON object on one line. Absent values become null, and `missing` gives their reasons.
 class JsonObject {
  public:

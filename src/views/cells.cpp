@@ -1,6 +1,7 @@
 #include "views/cells.hpp"
 
 #include <algorithm>
+#include <ctime>
 
 #include "text/strings.hpp"
 
@@ -39,6 +40,20 @@ Line bar(const Value& percent, std::size_t width, Tone tone, const Display& disp
     (i < filled ? full : empty) += i < filled ? display.pick("■", "#") : display.pick("·", ".");
   }
   return Line(full, tone).add(empty, Tone::faint);
+}
+
+std::string scope_remark(const Value& scope) {
+  if (scope.text_or("") == "shared") return "its power sensor covers the CPU or SoC too";
+  return scope.text_or("") == "board" ? "its power is the whole board's" : "";
+}
+
+std::string local_time(double unix_seconds) {
+  const auto seconds = static_cast<std::time_t>(unix_seconds);
+  std::tm fields{};
+  std::array<char, 32> text{};
+  tzset();
+  localtime_r(&seconds, &fields);
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M:%S", &fields)};
 }
 
 std::string in_words(Reason reason) {

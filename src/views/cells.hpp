@@ -21,6 +21,12 @@ Value percent_of(const Value& part, const Value& whole);
 /// A bar for a percentage; empty if that is absent.
 Line bar(const Value& percent, std::size_t width, Tone tone, const Display& display);
 
+/// What a reader should know of a GPU's `power_scope`; empty if it covers nothing else.
+std::string scope_remark(const Value& scope);
+
+/// Such as `2026-05-17 14:30:05`.
+std::string local_time(double unix_seconds);
+
 /// A reason as words in a sentence.
 std::string in_words(Reason reason);
 

@@ -1,21 +1,12 @@
 #include "views/host_rows.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "text/strings.hpp"
+#include "views/cells.hpp"
 
 namespace gwatt::views {
 namespace {
-
-std::string local_time(double unix_seconds) {
-  const auto seconds = static_cast<std::time_t>(unix_seconds);
-  std::tm fields{};
-  std::array<char, 32> text{};
-  tzset();
-  localtime_r(&seconds, &fields);
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M:%S", &fields)};
-}
 
 Line labelled(std::string_view label, const std::string& value) {
   return Line(label, Tone::faint).add(" ").add(value);

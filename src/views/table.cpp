@@ -36,9 +36,8 @@ std::vector<std::string> remarks_on(const Gpu& one) {
     remarks.push_back(in_words(reason) + (blank ? "" : " for " + text::join(names, ", ")));
   }
   if (one[mem_scope].text_or("") == "shared") remarks.emplace_back("its memory is the host's RAM");
-  const std::string scope = one[power_scope].text_or("");
-  if (scope == "shared") remarks.emplace_back("its power sensor covers the CPU or SoC too");
-  if (scope == "board") remarks.emplace_back("its power is the whole board's");
+  if (std::string scope = scope_remark(one[power_scope]); !scope.empty())
+    remarks.push_back(std::move(scope));
   if (one[gpu_util_method].text_or("") == "awake")
     remarks.emplace_back("its utilisation is its time awake, which is an upper bound");
   return remarks;

@@ -50,9 +50,6 @@ std::string explain(const StartFailure& failure) {
 }
 
 bool is_idle(const Gpu& gpu) {
-  const auto computes = [](const Process& process) {
-    return process[ProcessField::type].text_or("") != "graphics";
-  };
   return gpu[GpuField::gpu_util].number() == 0.0 &&
          std::ranges::none_of(gpu.processes.items, computes);
 }

@@ -144,7 +144,7 @@ void add_utilization(Device& device, std::vector<Process>& processes) {
   };
   for (Process& process : processes) {
     // The driver leaves idle processes out, and they get zeros here.
-    const ProcessSample& sample = newest[static_cast<unsigned>(process[pid].number().value_or(0))];
+    const ProcessSample& sample = newest[pid_of(process)];
     process[gpu_util] = share(sample.sm);
     process[mem_util] = share(sample.memory);
     process[enc_util] = share(sample.encoder);
@@ -155,7 +155,7 @@ void add_utilization(Device& device, std::vector<Process>& processes) {
 void add_simulated_owner(const Library& nvml, Process& process) {
   std::array<char, 512> login{};
   std::array<char, 512> line{};
-  const auto id = static_cast<unsigned>(process[pid].number().value_or(0));
+  const auto id = pid_of(process);
   if (nvml.gwattSimDescribeProcess(id, login.data(), line.data(), line.size()) == Status::success) {
     process[user] = text_in(login);
     process[command] = text_in(line);

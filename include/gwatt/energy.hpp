@@ -1,0 +1,130 @@
+// What a piece of work costs in joules. Link with -lgwatt.
+//
+//   gwatt::Window window = gwatt::measure("solve");
+//   solve();
+//   cudaDeviceSynchronize();
+//   const gwatt::Measurement cost = window.end();
+//   if (cost.energy) std::cout << *cost.energy << " J +- " << *cost.energy_error << "\n";
+#pragma once
+
+#include "gwatt/snapshot.hpp"
+
+namespace gwatt {
+inline namespace v1 {
+
+/// What one sensor says of a window.
+struct SensorEnergy {
+  Reading<double> energy;        ///< Joules.
+  Reading<double> energy_error;  ///< Plus or minus, in joules.
+  Reading<std::string> energy_method;
+  Reading<std::string> power_scope;
+  Reading<double> mean_power;
+  Reading<double> partial_energy;  ///< The part that was seen, when too little was for `energy`.
+  std::vector<std::string> flags;
+  Reading<std::int64_t> gpu;  ///< A GPU's index.
+  Reading<std::string> part;  ///< For the host: "cpu", "dram" or "board".
+
+  friend void fill(SensorEnergy& self, const gwatt_record* record) {
+    detail::read(self.energy, record, "energy");
+    detail::read(self.energy_error, record, "energy_error");
+    detail::read(self.energy_method, record, "energy_method");
+    detail::read(self.power_scope, record, "power_scope");
+    detail::read(self.mean_power, record, "mean_power");
+    detail::read(self.partial_energy, record, "partial_energy");
+    detail::read(self.gpu, record, "gpu");
+    detail::read(self.part, record, "part");
+    self.flags = detail::split_causes(gwatt_record_text(record, "flags"));
+  }
+};
+
+struct Measurement {
+  double duration = 0;           ///< Seconds.
+  Reading<double> energy;        ///< Of the meter's GPUs. Absent if any of them lacks it.
+  Reading<double> energy_error;  ///< Plus or minus, in joules.
+  /// These can overlap with each other and with the GPUs: never add them up.
+  Reading<double> cpu_energy, dram_energy, board_energy;
+  bool simulated = false;
+  /// Any of "too_short", "counter_disagrees", "throttled" and "gap".
+  std::vector<std::string> flags;
+  std::vector<SensorEnergy> gpus;
+  std::vector<SensorEnergy> host;
+  std::string json;
+};
+
+/// Open from its making until `end` or its destruction. Its functions throw gwatt::Error.
+class Window {
+ public:
+  /// Takes up to 0.125 s, until the sensors have caught up. Later calls give the same result.
+  Measurement end() {
+    close();
+    return read();
+  }
+
+  /// Ends it without waiting, for a later `read`.
+  void close() noexcept { gwatt_window_end(window_.get()); }
+
+  /// While it is open, the figures so far.
+  [[nodiscard]] Measurement read() const {
+    const auto taken =
+        detail::owned(detail::checked(gwatt_window_read, window_.get()), gwatt_measurement_free);
+    const gwatt_record* const record = gwatt_measurement_record(taken.get());
+    Measurement result;
+    gwatt_record_number(record, "duration", &result.duration);
+    detail::read(result.energy, record, "energy");
+    detail::read(result.energy_error, record, "energy_error");
+    detail::read(result.cpu_energy, record, "cpu_energy");
+    detail::read(result.dram_energy, record, "dram_energy");
+    detail::read(result.board_energy, record, "board_energy");
+    double simulated = 0;
+    result.simulated = gwatt_record_number(record, "simulated", &simulated) && simulated > 0;
+    result.flags = detail::split_causes(gwatt_record_text(record, "flags"));
+    result.gpus = detail::read_items<SensorEnergy>(record, "gpus");
+    result.host = detail::read_items<SensorEnergy>(record, "host");
+    result.json = gwatt_measurement_json(taken.get());
+    return result;
+  }
+
+ private:
+  friend class Meter;
+  explicit Window(gwatt_window* window) : window_(window, gwatt_window_free) {}
+
+  std::unique_ptr<gwatt_window, void (*)(gwatt_window*)> window_;
+};
+
+/// Samples on its own thread while any of its windows is open. They may nest, overlap and outlive
+/// it.
+class Meter {
+ public:
+  /// `gpus` is a list as for --gpu. If it is empty: those in CUDA_VISIBLE_DEVICES, or else all.
+  explicit Meter(const std::string& gpus = "")
+      : meter_(detail::checked(gwatt_meter_open, gpus.empty() ? nullptr : gpus.c_str()),
+               gwatt_meter_close) {}
+
+  /// A window with a name is also a section in the summary of `gwatt run`.
+  [[nodiscard]] Window measure(const std::string& name = "") const {
+    return Window(
+        detail::checked(gwatt_window_begin, meter_.get(), name.empty() ? nullptr : name.c_str()));
+  }
+
+ private:
+  std::unique_ptr<gwatt_meter, void (*)(gwatt_meter*)> meter_;
+};
+
+/// A window of a Meter that is made at the first call, and kept.
+[[nodiscard]] inline Window measure(const std::string& name = "") {
+  static const Meter meter;
+  return meter.measure(name);
+}
+
+/// Marks its lifetime as a section for `gwatt run`, and touches no GPU.
+class Section {
+ public:
+  explicit Section(const std::string& name)
+      : window_(detail::checked(gwatt_window_begin, nullptr, name.c_str()), gwatt_window_free) {}
+
+ private:
+  std::unique_ptr<gwatt_window, void (*)(gwatt_window*)> window_;
+};
+
+}  // namespace v1
+}  // namespace gwatt

@@ -1,0 +1,281 @@
+#include "analysis/findings.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "text/quantities.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::analysis {
+namespace {
+
+using text::memory;
+using text::percent;
+using Verdict = std::optional<Finding>;
+
+// Less than this says nothing of a program's habits.
+constexpr double shortest_evidence = 3;
+
+struct Case {
+  int gpu;
+  const GpuHistory& history;
+  const Summary& summary;
+  std::vector<const GpuHistory*> peers;  ///< Other GPUs of its model that did the same job.
+
+  [[nodiscard]] Finding finding(std::string id, std::string title, std::string evidence,
+                                std::string advice) const {
+    return {std::move(id), gpu, std::move(title), std::move(evidence), std::move(advice)};
+  }
+};
+
+std::string whole(double number) { return text::format_fixed(number, 0); }
+
+double median_of(std::vector<double> numbers) {
+  std::ranges::sort(numbers);
+  return (numbers[numbers.size() / 2] + numbers[(numbers.size() - 1) / 2]) / 2;
+}
+
+Verdict lost(const Case& of) {
+  if (!of.history.was_lost) return std::nullopt;
+  return of.finding("gpu_lost", "Lost", "The GPU stopped answering, and the driver gave it up.",
+                    "Look for its Xid in `dmesg`. It needs a reset or a reboot, and if this "
+                    "repeats, a check of its power and seating.");
+}
+
+Verdict xid(const Case& of) {
+  std::vector<std::string> raised;
+  bool is_the_programs = true;
+  for (const auto& [number, count] : of.history.xids) {
+    raised.push_back("Xid " + std::to_string(number) +
+                     (count > 1 ? " (" + std::to_string(count) + " times)" : ""));
+    is_the_programs = is_the_programs && (number == 13 || number == 31 || number == 43);
+  }
+  if (raised.empty()) return std::nullopt;
+  return of.finding("xid", "Driver error", "The driver raised " + text::join(raised, ", ") + ".",
+                    is_the_programs
+                        ? "That is usually a program's bad memory access: run it under "
+                          "compute-sanitizer."
+                        : "Read the driver's message with `dmesg | grep -i xid`, and do not trust "
+                          "this run's results until you know the cause.");
+}
+
+Verdict thermal(const Case& of) {
+  const Mean& hot = of.history.too_hot;
+  if (hot.or_else(0) < 0.02 && hot.integral() < 30) return std::nullopt;
+  const auto peak = of.history.temp.value().number();
+  return of.finding("thermal_throttling", "Too hot",
+                    "Heat held its clocks down for " + percent(hot.or_else(0)) + " of the time" +
+                        (peak ? ", at up to " + whole(*peak) + " C." : "."),
+                    "Check its fan and the airflow around it.");
+}
+
+Verdict power(const Case& of) {
+  const GpuHistory& history = of.history;
+  // The hardware's slowdown also shows when it is for heat, and for a moment at a clock change.
+  const double braked = history.braked.or_else(0) - history.too_hot.or_else(0);
+  if (braked >= 0.02) {
+    return of.finding(
+        "power_throttling", "Slowed by the hardware",
+        "Its power brake or hardware slowdown was on for " + percent(braked) + " of the time.",
+        "Check the power supply and the GPU's cables.");
+  }
+  // A GPU at full work touches its limit, which is worth a word only if it costs clock speed.
+  const auto clock = history.capped_clock.value().number();
+  const auto most = history.clock_max.number();
+  const bool clocks_known = clock && most && *most > 0;
+  if (history.power_capped.or_else(0) < 0.2 || (clocks_known && *clock > 0.9 * *most)) {
+    return std::nullopt;
+  }
+  const auto limit = history.power_limit.number();
+  return of.finding(
+      "power_throttling", "At its power limit",
+      "The limit" + (limit ? " of " + whole(*limit) + " W" : "") + " held its clocks down for " +
+          percent(history.power_capped.or_else(0)) + " of the time" +
+          (clocks_known ? ", to " + whole(*clock) + " of " + whole(*most) + " MHz." : "."),
+      "If speed counts for more than energy, ask for a higher limit: `nvidia-smi -q -d POWER` "
+      "shows the most it allows.");
+}
+
+Verdict starved(const Case& of) {
+  const Work& work = of.history.active;
+  if (work.gpu_util.seconds() < shortest_evidence || work.starved.or_else(0) < 0.5 ||
+      work.gpu_util.or_else(0) >= 60) {
+    return std::nullopt;
+  }
+  return of.finding("cpu_bound", "Starved by the CPU",
+                    "From its first work to its last it was " +
+                        percent(work.gpu_util.or_else(0) / 100) + " busy. For " +
+                        percent(work.starved.or_else(0)) +
+                        " of that time it was mostly idle while a CPU core was saturated.",
+                    "Feed it faster: more data loader workers or, if the main process is the busy "
+                    "one, larger batches.");
+}
+
+Verdict held_idle(const Case& of) {
+  const GpuHistory& history = of.history;
+  const Mean& idle = history.idle_while_held;
+  const bool nearly_always = idle.or_else(0) >= 0.95 && idle.seconds() >= shortest_evidence &&
+                             idle.seconds() >= history.gpu_util.seconds() / 2;
+  const bool for_long = of.summary.has_clock && history.longest_idle_hold >= 600;
+  if (!nearly_always && !for_long) return std::nullopt;
+  const auto held = history.memory_held_idle.number();
+  return of.finding(
+      "held_idle", "Held but idle",
+      "It did no work for " +
+          (nearly_always ? percent(idle.or_else(0)) + " of the time in which"
+                         : text::duration(history.longest_idle_hold) + " on end, while") +
+          " " + (history.holder.empty() ? "a program" : history.holder) + " held " +
+          (held && *held > 0 ? memory(*held) + " of it." : "it."),
+      "If the program does not need it, hide it with CUDA_VISIBLE_DEVICES, so that others can.");
+}
+
+Verdict lagging(const Case& of) {
+  const GpuHistory& history = of.history;
+  if (of.peers.empty() || history.active.gpu_util.seconds() < shortest_evidence)
+    return std::nullopt;
+  std::vector<double> utils;
+  std::vector<double> clocks;
+  for (const GpuHistory* const peer : of.peers) {
+    utils.push_back(peer->gpu_util.or_else(0));
+    if (const auto clock = peer->busy_clock.value().number()) clocks.push_back(*clock);
+  }
+  const auto [least, most] = std::ranges::minmax(utils);
+  const auto finding = [&](const std::string& own, const std::string& theirs, const char* advice) {
+    return of.finding("lagging_gpu", "Out of step with the others",
+                      own + (utils.size() > 1 ? ", and the others " : ", and the other ") + theirs,
+                      advice);
+  };
+  const auto clock = history.busy_clock.value().number();
+  if (clock && history.busy_clock.seconds() >= shortest_evidence && clocks.size() == utils.size() &&
+      *clock < 0.88 * std::ranges::min(clocks)) {
+    return finding("While busy it ran at " + whole(*clock) + " MHz",
+                   "at " + whole(median_of(clocks)) + " MHz.",
+                   "The others may be waiting for it: compare its temperature and power limit "
+                   "with theirs.");
+  }
+  const double util = history.gpu_util.or_else(0);
+  const bool is_behind = least >= 60 && util <= least - 25;
+  const bool is_waited_for = utils.size() > 1 && util >= 90 && most <= util - 25;
+  if (most - least > 20 || (!is_behind && !is_waited_for)) return std::nullopt;
+  return finding("It was " + percent(util / 100) + " busy", percent(median_of(utils) / 100) + ".",
+                 is_behind ? "The others may be waiting for its rank: look at that rank's data "
+                             "loading, and at any work that it alone does."
+                           : "The others may be waiting for it: spread the work more evenly.");
+}
+
+Verdict memory_full(const Case& of) {
+  const auto peak = of.history.memory.value().number();
+  const auto total = of.history.mem_total.number();
+  if (!peak || !total || *total <= 0 || *peak < 0.95 * *total) return std::nullopt;
+  return of.finding("memory_full", "Memory nearly full",
+                    "Its memory peaked at " + memory(*peak) + " of " + memory(*total) + ".",
+                    "Unless the framework takes it all on purpose, as TensorFlow does, try a "
+                    "smaller batch before a larger input fails.");
+}
+
+// Programs allocate as they start, so the first fifth is left out.
+Verdict memory_growing(const Case& of) {
+  constexpr std::size_t parts = 5;
+  const Timeline& timeline = of.summary.timeline;
+  const auto found = timeline.series().find({Chart::mem_used, of.gpu});
+  if (found == timeline.series().end()) return std::nullopt;
+  const std::span buckets(found->second.buckets);
+  if (buckets.size() < 2 * parts || timeline.length() < shortest_evidence) return std::nullopt;
+  std::vector<double> levels;
+  for (std::size_t part = 1; part < parts; ++part) {
+    std::vector<double> means;
+    for (std::size_t i = buckets.size() * part / parts; i < buckets.size() * (part + 1) / parts;
+         ++i) {
+      means.push_back(buckets[i].mean());
+    }
+    levels.push_back(median_of(means));
+  }
+  const double growth = levels.back() - levels.front();
+  const auto stalls = [&](double level, double next) { return next - level < growth / 8; };
+  if (growth < std::max(64.0, 0.005 * of.history.mem_total.number().value_or(0)) ||
+      std::ranges::adjacent_find(levels, stalls) != levels.end()) {
+    return std::nullopt;
+  }
+  return of.finding("memory_growing", "Memory keeps growing",
+                    "Well after the start, its memory still rose steadily, from " +
+                        whole(levels.front()) + " to " + whole(levels.back()) + " MiB.",
+                    "Look for tensors that are kept from step to step, such as a loss that is "
+                    "added up without .item().");
+}
+
+Verdict stranger(const Case& of) {
+  if (of.history.stranger.empty()) return std::nullopt;
+  return of.finding("other_user", "Shared with another user",
+                    "For " + percent(of.history.shared_with_stranger.or_else(0)) +
+                        " of the time, two users had it: " + of.history.stranger + ".",
+                    "Its energy and speed include their work. Measure on a GPU of your own, chosen "
+                    "with CUDA_VISIBLE_DEVICES.");
+}
+
+Verdict idle_tensor_cores(const Case& of) {
+  const Mean& tensor = of.history.busy_tensor_activity;
+  if (tensor.seconds() < std::max(shortest_evidence, of.history.gpu_util.seconds() / 2) ||
+      tensor.or_else(0) >= 2) {
+    return std::nullopt;
+  }
+  return of.finding(
+      "tensor_cores_idle", "Tensor cores idle",
+      "While it was busy, its tensor cores worked " + percent(tensor.or_else(0) / 100) +
+          " of the time.",
+      "If the work is matrix arithmetic, try bfloat16 or TF32, as with torch.autocast.");
+}
+
+// Without a command or an owner to go by, two GPUs may well do different jobs. Three that agree
+// probably do not.
+std::vector<const GpuHistory*> peers_of(const GpuHistory& one,
+                                        const std::vector<const GpuHistory*>& judged) {
+  std::vector<const GpuHistory*> peers;
+  for (const GpuHistory* const other : judged) {
+    if (other != &one && other->name == one.name &&
+        (one.had_own_process || other->owner == one.owner) &&
+        other->active.gpu_util.seconds() >= shortest_evidence) {
+      peers.push_back(other);
+    }
+  }
+  if (peers.size() == 1 && !one.had_own_process && one.owner.empty()) peers.clear();
+  return peers;
+}
+
+}  // namespace
+
+std::vector<Finding> find_troubles(const std::map<int, GpuHistory>& histories,
+                                   const Summary& summary) {
+  const auto is_counted = [&](int gpu) {
+    return std::ranges::count(summary.counted_gpus, gpu) > 0;
+  };
+  const auto is_judged = [&](int gpu) {
+    return is_counted(gpu) && summary.gpus.at(gpu).used != false;
+  };
+  std::vector<const GpuHistory*> judged;
+  for (const auto& [gpu, history] : histories) {
+    if (is_judged(gpu)) judged.push_back(&history);
+  }
+  std::vector<Case> cases;
+  cases.reserve(histories.size());
+  for (const auto& [gpu, history] : histories) {
+    cases.push_back({gpu, history, summary, peers_of(history, judged)});
+  }
+  std::vector<Finding> findings;
+  const auto look = [&](std::initializer_list<Verdict (*)(const Case&)> checks, const auto& at) {
+    for (const auto check : checks) {
+      for (const Case& one : cases) {
+        if (Verdict verdict = at(one.gpu) ? check(one) : std::nullopt) {
+          findings.push_back(std::move(*verdict));
+        }
+      }
+    }
+  };
+  look({lost, xid}, [](int) { return true; });
+  look({thermal}, is_counted);
+  look({stranger, starved, held_idle, lagging, power, memory_full, memory_growing,
+        idle_tensor_cores},
+       is_judged);
+  return findings;
+}
+
+}  // namespace gwatt::analysis

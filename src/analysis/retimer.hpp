@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "energy/spacing.hpp"
+#include "model/snapshot.hpp"
+
+namespace gwatt::analysis {
+
+/// Gives a file's snapshots times that never go back. Those with one time, as in a log that has
+/// only whole seconds, are spread up to the next. After a step back, time goes on from where it
+/// was.
+class Retimer {
+ public:
+  using Use = std::function<void(Snapshot snapshot, double time)>;
+
+  /// `interval` is for a file without times.
+  Retimer(std::optional<double> interval, Use use) : interval_(interval), use_(std::move(use)) {}
+
+  void add(Snapshot snapshot);
+  void finish() { release(time_); }
+
+  /// Whether the times are the file's, rather than counted from 0.
+  [[nodiscard]] bool has_dates() const { return has_dates_.value_or(true); }
+  /// If not, a snapshot counts as one second.
+  [[nodiscard]] bool has_clock() const { return has_dates() || interval_; }
+  [[nodiscard]] bool went_back() const { return shift_ > 0; }
+
+ private:
+  double time_of(const Snapshot& snapshot);
+  void release(double next_time);
+
+  std::optional<double> interval_;
+  Use use_;
+  std::optional<bool> has_dates_;
+  std::vector<Snapshot> held_;  ///< All have `time_`.
+  double time_ = 0;
+  double shift_ = 0;
+  energy::Spacing spacing_;
+};
+
+}  // namespace gwatt::analysis

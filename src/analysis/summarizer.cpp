@@ -1,0 +1,238 @@
+#include "analysis/summarizer.hpp"
+
+#include "analysis/findings.hpp"
+
+namespace gwatt::analysis {
+namespace {
+
+constexpr std::size_t most_notes = 20;
+constexpr std::size_t most_kinds_of_xid = 20;
+
+template <class Event>
+const Event* last_of(const std::vector<RunEvent>& events) {
+  const Event* last = nullptr;
+  for (const RunEvent& event : events) {
+    if (const auto* const found = std::get_if<Event>(&event)) last = found;
+  }
+  return last;
+}
+
+void withdraw_energy(energy::Reading& reading) {
+  reading = {.energy = {},
+             .energy_error = {},
+             .energy_method = {},
+             .power_scope = reading.power_scope,
+             .mean_power = reading.mean_power,
+             .partial_energy = {},
+             .flags = {.throttled = reading.flags.throttled}};
+}
+
+}  // namespace
+
+Query Summarizer::query() {
+  using enum GpuField;
+  Query query = energy::describing_query();
+  query.gpu_fields.add({uuid, mem_used, mem_total, temp, gpu_clock, gpu_clock_max, power_limit,
+                        enc_util, dec_util, tensor_activity, xid_count});
+  query.host_fields.add(HostField::cpu_util);
+  query.process_fields = {
+      ProcessField::pid,      ProcessField::type,     ProcessField::user,
+      ProcessField::command,  ProcessField::job,      ProcessField::mem_used,
+      ProcessField::gpu_util, ProcessField::cpu_util, ProcessField::gpu_instance};
+  query.may_list_processes = query.hostname = true;
+  return query;
+}
+
+Summarizer::Summarizer(Options options)
+    : options_(std::move(options)),
+      retimer_(options_.interval,
+               [this](Snapshot snapshot, double time) { take(std::move(snapshot), time); }) {}
+
+void Summarizer::take(Snapshot snapshot, double time) {
+  if (!first_time_) begin(snapshot, time);
+  ledger_.describe(snapshot);
+  // The periods must be known before the samples that fall into them.
+  for (const RunEvent& event : snapshot.run_events) {
+    if (const auto* const start = std::get_if<CommandStart>(&event)) take_event(*start);
+    if (const auto* const exit = std::get_if<CommandExit>(&event)) take_event(*exit);
+  }
+  for (RunEvent& event : snapshot.run_events) {
+    if (const auto* const sample = std::get_if<PowerSample>(&event)) {
+      if (sample->time <= time) take_event(*sample);
+    } else if (auto* const progress = std::get_if<Progress>(&event)) {
+      std::ranges::sort(progress->pids);
+      take_event(*progress);
+    } else if (const auto* const edge = std::get_if<SectionEdge>(&event)) {
+      take_event(*edge);
+    }
+  }
+  take_event(energy::power_sample_of(snapshot, time));
+  for (const XidEvent& event : snapshot.events) take_xid(event);
+  for (const std::string& notice : snapshot.notices) {
+    if (summary_.notes.size() < most_notes && std::ranges::count(summary_.notes, notice) == 0) {
+      summary_.notes.push_back(notice);
+    }
+  }
+  snapshots_.add(std::move(snapshot), time, periods_,
+                 [this](const Snapshot& held, const Weight& weight) { weigh(held, weight); });
+
+  const double horizon = time - energy::context_seconds;
+  accounts_.settle_before(horizon);
+  ledger_.forget_before(horizon);
+  periods_.forget_before(std::min(horizon, snapshots_.earliest_time_needed()));
+}
+
+void Summarizer::begin(const Snapshot& first, double time) {
+  first_time_ = time;
+  summary_.hostname = first.hostname;
+  if (options_.range) range_ = options_.range(time, retimer_.has_dates());
+  accounts_.end_everything_at(range_.end);
+  if (last_of<CommandStart>(first.run_events) == nullptr) {
+    open_period(time, false);
+    return;
+  }
+  for (const Gpu& gpu : first.gpus) gpus_[gpu.index()].note_start(gpu);
+}
+
+void Summarizer::open_period(double time, bool is_run) {
+  is_running_ = time <= range_.end;
+  if (!is_running_) return;
+  period_begin_ = std::max(time, range_.begin);
+  periods_.open({period_begin_, range_.end});
+  if (!origin_) origin_ = period_begin_;
+  accounts_.open_period(period_begin_, is_run);
+}
+
+void Summarizer::take_event(const CommandStart& start) {
+  if (is_running_ || start.time > range_.end) return;
+  offer(summary_.command, start.command);
+  if (origin_ && start.time > *origin_) {
+    summary_.timeline.add_event({since_start(start.time), std::nullopt, "The next run begins"});
+  }
+  summary_.exit_status = summary_.signal = Reason::pending;
+  open_period(start.time, true);
+}
+
+void Summarizer::take_event(const CommandExit& exit) {
+  if (exit.time > range_.end && !is_running_) return;
+  summary_.exit_status = exit.status;
+  summary_.signal = exit.signal;
+  if (!std::exchange(is_running_, false)) return;
+  periods_.close(exit.time);
+  if (exit.time >= period_begin_) return accounts_.close_period(exit.time, exit.status);
+  // The run was over before the range began.
+  accounts_.cancel_period(period_begin_);
+  if (origin_ == period_begin_) origin_.reset();
+}
+
+void Summarizer::take_event(const Progress& progress) {
+  command_.add(progress, periods_, summary_.timeline, origin_.value_or(progress.time));
+}
+
+void Summarizer::take_event(const SectionEdge& edge) { accounts_.add(edge); }
+
+void Summarizer::take_event(const PowerSample& sample) {
+  if (sample.time < latest_) return;
+  latest_ = sample.time;
+  ledger_.add(sample);
+  samples_.add(sample, sample.time, periods_,
+               [this](const PowerSample& held, const Weight& weight) { weigh(held, weight); });
+}
+
+// An Xid that ends the command is noticed only after that.
+void Summarizer::take_xid(const XidEvent& event) {
+  if (!origin_ || event.time < range_.begin || event.time > range_.end) return;
+  auto& xids = gpus_[event.gpu].xids;
+  if (xids.size() < most_kinds_of_xid || xids.contains(event.xid)) ++xids[event.xid];
+  summary_.timeline.add_event(
+      {std::max(since_start(event.time), 0.0), event.gpu, "Xid " + std::to_string(event.xid)});
+}
+
+void Summarizer::weigh(const PowerSample& sample, const Weight& weight) {
+  for (const GpuSample& gpu : sample.gpus) gpus_[gpu.gpu].add(gpu, weight);
+  Timeline& timeline = summary_.timeline;
+  const double time = since_start(weight.time);
+  if (weight.follows_a_gap) timeline.break_every_line();
+  if (!weight.is_inside) return;
+  for (const GpuSample& gpu : sample.gpus) {
+    timeline.add({Chart::power, gpu.gpu}, time, gpu.power);
+    timeline.add({Chart::gpu_util, gpu.gpu}, time, gpu.gpu_util);
+  }
+  for (std::size_t part = 0; part < host_parts.size(); ++part) {
+    timeline.add({Chart::power, std::nullopt, std::string(host_parts.at(part))}, time,
+                 sample.host.at(part).power);
+  }
+}
+
+void Summarizer::weigh(const Snapshot& snapshot, const Weight& weight) {
+  const auto* const progress = last_of<Progress>(snapshot.run_events);
+  Timeline& timeline = summary_.timeline;
+  const double time = since_start(weight.time);
+  for (const Gpu& gpu : snapshot.gpus) {
+    GpuHistory& history = gpus_[gpu.index()];
+    const bool was_lost = history.was_lost;
+    history.add(gpu, snapshot.host, progress, weight);
+    if (history.was_lost && !was_lost)
+      timeline.add_event({std::max(time, 0.0), gpu.index(), "Lost"});
+    if (!weight.is_inside) continue;
+    timeline.add({Chart::mem_used, gpu.index()}, time, gpu[GpuField::mem_used]);
+    timeline.add({Chart::gpu_clock, gpu.index()}, time, gpu[GpuField::gpu_clock]);
+    timeline.add({Chart::temp, gpu.index()}, time, gpu[GpuField::temp]);
+  }
+}
+
+std::optional<Summary> Summarizer::finish() {
+  retimer_.finish();
+  const auto use = [this](const auto& held, const Weight& weight) { weigh(held, weight); };
+  samples_.finish(latest_, periods_, use);
+  snapshots_.finish(latest_, periods_, use);
+  if (!origin_ || range_.begin > latest_) return std::nullopt;
+  accounts_.finish(latest_, summary_);
+  if (summary_.command.present() && summary_.runs.empty()) return std::nullopt;
+
+  summary_.has_clock = retimer_.has_clock();
+  if (retimer_.has_dates()) summary_.start = rounded(*origin_, 1e6);
+  summary_.timeline.reach(since_start(std::min(periods_.end(), latest_)));
+  command_.fill(summary_);
+  explain_gaps();
+  summarize_gpus();
+  summary_.findings = find_troubles(gpus_, summary_);
+  if (!summary_.has_clock) summary_.timeline = {};
+  return std::move(summary_);
+}
+
+void Summarizer::explain_gaps() {
+  energy::Measurement& whole = summary_.measurement;
+  if (retimer_.went_back()) {
+    summary_.notes.emplace_back("The file's clock steps back, and time is taken to go on there");
+    for (energy::Reading& reading : whole.gpus) reading.flags.gap = true;
+  }
+  if (summary_.has_clock) return;
+  summary_.notes.emplace_back(
+      "The file has no times, and so no energy. Give the seconds between its samples with "
+      "--interval");
+  whole.duration = Reason::unsupported;
+  std::ranges::for_each(whole.gpus, withdraw_energy);
+  std::ranges::for_each(whole.host, withdraw_energy);
+}
+
+void Summarizer::summarize_gpus() {
+  const bool any_is_known =
+      std::ranges::any_of(gpus_, [](const auto& entry) { return entry.second.had_own_process; });
+  std::vector<int> all;
+  for (const energy::GpuReading& reading : summary_.measurement.gpus) {
+    const GpuHistory& history = gpus_[reading.gpu];
+    GpuSummary& gpu = summary_.gpus[reading.gpu] = history.summary();
+    if (summary_.command.present() && (any_is_known || !history.may_have_had_own_process)) {
+      gpu.used = history.had_own_process;
+    }
+    if (const auto joules = reading.energy.number()) gpu.shares = history.shares.divide(*joules);
+    if (!summary_.has_clock) gpu.throttled_time = Reason::unsupported;
+    all.push_back(reading.gpu);
+    if (gpu.used != false) summary_.counted_gpus.push_back(reading.gpu);
+  }
+  if (summary_.counted_gpus.empty()) summary_.counted_gpus = all;
+  std::erase_if(gpus_, [&](const auto& entry) { return !summary_.gpus.contains(entry.first); });
+}
+
+}  // namespace gwatt::analysis

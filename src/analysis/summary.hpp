@@ -1,0 +1,79 @@
+// What a run, or a part of a file, cost and what held it back. docs/run.md describes each member.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/timeline.hpp"
+#include "energy/measurement.hpp"
+#include "energy/shares.hpp"
+
+namespace gwatt::analysis {
+
+struct GpuSummary {
+  Value name, uuid;
+  std::optional<bool> used;  ///< By the command; absent where that is not known.
+  Value peak_power, mean_gpu_util, idle_share, peak_mem_used, mem_total, peak_temp, throttled_time;
+  std::optional<energy::Shares> shares;
+};
+
+struct SectionSummary {
+  std::string name;
+  double count = 0;
+  energy::Measurement measurement;
+};
+
+struct RunSummary {
+  Value exit_status;
+  energy::Measurement measurement;
+};
+
+struct CounterSummary {
+  std::string name;
+  double total = 0;
+};
+
+struct Finding {
+  std::string id;
+  int gpu = 0;
+  std::string title, evidence, advice;
+};
+
+struct Spread {
+  Value mean, stdev;
+};
+
+struct Repeats {
+  Spread duration, energy, used_energy;
+};
+
+struct Summary {
+  bool has_clock = true;  ///< Without one, no time in here means anything.
+  Value start, hostname, command, exit_status, signal, cpu_time, peak_ram_used;
+  energy::Measurement measurement;
+  std::map<int, GpuSummary> gpus;
+  /// Those that the command used, else those that it may have used, else all.
+  std::vector<int> counted_gpus;
+  std::vector<SectionSummary> sections;
+  std::vector<CounterSummary> counters;
+  std::vector<RunSummary> runs;
+  std::vector<Finding> findings;
+  std::vector<std::string> notes;
+  Timeline timeline;
+
+  [[nodiscard]] energy::Total used(const energy::Measurement& part) const {
+    return part.total(counted_gpus);
+  }
+
+  /// Over the runs, if there are several.
+  [[nodiscard]] std::optional<Repeats> repeats() const;
+};
+
+/// `amount / count`; absent for a count of nothing.
+inline Value per(const Value& amount, double count) {
+  return count > 0 || !amount.present() ? scaled(amount, 1, count) : Reason::pending;
+}
+
+}  // namespace gwatt::analysis

@@ -1,0 +1,99 @@
+#include <cstring>
+
+#include "api/basics.hpp"
+#include "api/per_process.hpp"
+#include "api/records.hpp"
+#include "energy/meter.hpp"
+#include "metrics/registry.hpp"
+#include "model/error.hpp"
+#include "os/environment.hpp"
+
+using namespace gwatt;
+
+struct gwatt_meter {
+  Settings settings = Settings::from_environment();
+  std::optional<Selection> selection;
+  api::PerProcess<energy::Meter> meter;
+};
+
+struct gwatt_window {
+  pid_t owner = getpid();
+  std::shared_ptr<energy::Meter> meter;  ///< Null for a window that is only a section.
+  std::shared_ptr<energy::Meter::Window> window;
+  std::string name;
+  std::atomic<bool> owes_an_edge = false;
+};
+
+namespace {
+
+std::string checked_name(const char* name) {
+  const std::size_t size = strnlen(name, GWATT_LONGEST_WINDOW_NAME + 1);
+  if (size == 0 || size > GWATT_LONGEST_WINDOW_NAME) {
+    throw Error(Failure::usage, "a window's name must have 1 to " +
+                                    std::to_string(GWATT_LONGEST_WINDOW_NAME) + " bytes");
+  }
+  return name;
+}
+
+}  // namespace
+
+gwatt_meter* gwatt_meter_open(const char* gpus, gwatt_error* error) {
+  return api::guarded(error, [&] {
+    auto meter = std::make_unique<gwatt_meter>();
+    const auto visible = os::variable("CUDA_VISIBLE_DEVICES");
+    if (gpus == nullptr && !visible.value_or("").empty()) gpus = "visible";
+    if (gpus != nullptr) meter->selection.emplace(gpus, visible);
+    meter->meter.get(meter->settings, meter->selection);
+    return meter.release();
+  });
+}
+
+void gwatt_meter_close(gwatt_meter* meter) { delete meter; }
+
+gwatt_window* gwatt_window_begin(gwatt_meter* meter, const char* name, gwatt_error* error) {
+  return api::guarded(error, [&] {
+    if (meter == nullptr && name == nullptr) {
+      throw Error(Failure::usage, "a window needs a meter or a name, and both are NULL");
+    }
+    auto made = std::make_unique<gwatt_window>();
+    if (name != nullptr) {
+      made->name = checked_name(name);
+      metrics::Registry::instance().sharing_state();  // Joining the job is no part of the window.
+    }
+    if (meter != nullptr) {
+      made->meter = meter->meter.get(meter->settings, meter->selection);
+      made->window = made->meter->begin();
+    }
+    made->owes_an_edge = name != nullptr && metrics::Registry::instance().mark_section(name, true);
+    return made.release();
+  });
+}
+
+void gwatt_window_end(gwatt_window* window) {
+  if (window == nullptr || window->owner != getpid()) return;
+  api::guarded(nullptr, [&] {
+    if (window->meter) window->meter->end(window->window);
+    return window->owes_an_edge.exchange(false) &&
+           metrics::Registry::instance().mark_section(window->name, false);
+  });
+}
+
+void gwatt_window_free(gwatt_window* window) {
+  if (window == nullptr || window->owner != getpid()) return;
+  gwatt_window_end(window);
+  delete window;
+}
+
+gwatt_measurement* gwatt_window_read(gwatt_window* window, gwatt_error* error) {
+  return api::guarded(error, [&] {
+    if (window == nullptr || !window->meter) {
+      throw Error(Failure::usage, "the window is NULL, or was begun without a meter");
+    }
+    if (window->owner != getpid()) {
+      throw Error(Failure::usage,
+                  "this window was begun before a fork, and is the parent's. "
+                  "Begin another in the child");
+    }
+    return new gwatt_measurement(window->meter->read(window->window));
+  });
+}

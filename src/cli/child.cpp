@@ -1,0 +1,212 @@
+#include "cli/child.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <thread>
+
+#include "os/environment.hpp"
+#include "os/helper_process.hpp"
+#include "os/process_stat.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array stop_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+// Schedulers send these to ask for a checkpoint, or to warn of a limit.
+constexpr std::array other_signals{SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGWINCH, SIGURG};
+
+// One that gwatt was started to ignore, as under nohup, is passed on and stops nothing.
+bool is_stop(int signal) {
+  struct sigaction action{};
+  return std::ranges::count(stop_signals, signal) != 0 &&
+         sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN;
+}
+
+std::vector<std::string> environment_with(const std::string& variable) {
+  const std::string_view name = std::string_view(variable).substr(0, variable.find('=') + 1);
+  std::vector<std::string> all;
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+    if (name.empty() || !std::string_view(*entry).starts_with(name)) all.emplace_back(*entry);
+  }
+  if (!variable.empty()) all.push_back(variable);
+  return all;
+}
+
+int take_signal(const sigset_t& signals, os::Duration wait) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(wait);
+  const timespec timeout{seconds.count(), (wait - seconds).count()};
+  return sigtimedwait(&signals, nullptr, &timeout);
+}
+
+bool is_pending_in(pid_t process, int signal) {
+  const std::string status =
+      os::read_file(proc_directory(static_cast<unsigned>(process)) + "/status").text_or("");
+  const auto mask =
+      text::parse_integer<std::uint64_t>(text::line_after(status, "ShdPnd:").value_or(""), 16);
+  return ((mask.value_or(0) >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
+}
+
+}  // namespace
+
+std::string find_program(const std::string& name) {
+  std::vector<std::string> candidates{name};
+  if (!text::contains(name, "/")) {
+    candidates.clear();
+    const std::string path = os::variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+    for (const std::string_view directory : text::split(path, ':')) {
+      if (!name.empty())
+        candidates.push_back(std::string(directory.empty() ? "." : directory) + "/" + name);
+    }
+  }
+  std::string refused;
+  for (const std::string& candidate : candidates) {
+    struct stat status{};
+    if (stat(candidate.c_str(), &status) != 0) continue;
+    if (S_ISREG(status.st_mode) && access(candidate.c_str(), X_OK) == 0) return candidate;
+    if (refused.empty() && (S_ISREG(status.st_mode) || candidate == name)) refused = candidate;
+  }
+  if (!refused.empty()) {
+    throw CannotRun(126,
+                    refused + " is not executable. Put its interpreter first, or use chmod +x");
+  }
+  throw CannotRun(
+      127, "command not found: " + name +
+               (text::contains(name, " ") ? ". Leave out the quotes, or put `sh -c` before them"
+                                          : ". Check its spelling, and PATH"));
+}
+
+std::string command_line(const std::vector<std::string>& words) {
+  std::vector<std::string> shown;
+  for (const std::string& word : words) {
+    if (!word.empty() && word.find_first_of(" \t\n'\"\\$`!&|;<>()*?[]{}#~") == std::string::npos) {
+      shown.push_back(word);
+      continue;
+    }
+    std::string& quoted = shown.emplace_back("'");
+    for (const char character : word) character == '\'' ? quoted += "'\\''" : quoted += character;
+    quoted += '\'';
+  }
+  return text::join(shown, " ");
+}
+
+std::string signal_name(int signal) {
+  const std::vector<std::string_view> names = text::words(
+      "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP "
+      "TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS");
+  const auto position = static_cast<std::size_t>(signal - 1);
+  return position < names.size() ? "SIG" + std::string(names[position])
+                                 : "signal " + std::to_string(signal);
+}
+
+Launcher::Launcher() : ignored_children_(std::signal(SIGCHLD, SIG_DFL) == SIG_IGN) {
+  sigemptyset(&taken_);
+  for (const int signal : stop_signals) sigaddset(&taken_, signal);
+  for (const int signal : other_signals) sigaddset(&taken_, signal);
+  sigaddset(&taken_, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &taken_, &first_mask_);
+}
+
+// The signals stay blocked, so that none cuts the summary short.
+Launcher::~Launcher() { end_witness(); }
+
+// The kernel does not say whether a signal was sent to gwatt alone or to its whole group, and a
+// second SIGINT or SIGTERM makes many programs give up their clean exit. So an idle process of the
+// group keeps them blocked, and is asked. It is not gwatt, or `pkill gwatt` would reach it too.
+void Launcher::start_witness() {
+  std::array<int, 2> ends{};
+  if (witness_ != 0 || pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  const os::Descriptor its_end(ends[0]);
+  witness_input_ = os::Descriptor(ends[1]);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, its_end.get(), STDIN_FILENO);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
+  }
+  std::vector<std::string> words{"cat"};
+  std::array<char*, 1> no_variables{};
+  if (posix_spawn(&witness_, "/bin/cat", &actions, nullptr, os::pointers_to(words).data(),
+                  no_variables.data()) != 0) {
+    witness_ = 0;
+  }
+  posix_spawn_file_actions_destroy(&actions);
+}
+
+void Launcher::end_witness() {
+  if (witness_ == 0) return;
+  kill(witness_, SIGKILL);
+  waitpid(std::exchange(witness_, 0), nullptr, 0);
+}
+
+bool Launcher::has_reached_command(const siginfo_t& signal, pid_t command) {
+  const bool is_in_our_group = getpgid(command) == getpgrp();
+  if (witness_ == 0) return is_in_our_group && signal.si_code == SI_KERNEL;
+  std::this_thread::sleep_for(10ms);  // Some senders go from one process to the next.
+  if (!is_pending_in(witness_, signal.si_signo)) return false;
+  sigset_t same;
+  sigemptyset(&same);
+  sigaddset(&same, signal.si_signo);
+  take_signal(same, {});  // `timeout` sends it to gwatt, and then to the group.
+  end_witness();
+  start_witness();
+  return is_in_our_group;
+}
+
+Launcher::Ending Launcher::run(const std::string& program, std::vector<std::string> words,
+                               const std::string& variable) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans stay in the tree that is measured.
+  start_witness();
+  std::vector<std::string> variables = environment_with(variable);
+  const std::vector<char*> arguments = os::pointers_to(words);
+  const std::vector<char*> environment = os::pointers_to(variables);
+  const std::string excuse =
+      "gwatt: cannot run the command. Check the interpreter in its first line\n";
+  const pid_t command = fork();
+  if (command < 0) throw CannotRun(126, "cannot start the command: " + os::describe_errno(errno));
+  if (command == 0) {
+    if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
+    pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
+    execvpe(program.c_str(), arguments.data(), environment.data());
+    const int status = errno == ENOENT ? 127 : 126;
+    os::write_all(STDERR_FILENO, excuse);
+    _exit(status);
+  }
+  while (true) {
+    int status = 0;
+    rusage usage{};
+    const pid_t ended = wait4(-1, &status, WNOHANG, &usage);
+    if (ended == command) {
+      const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+      return {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal,
+              static_cast<double>(usage.ru_maxrss) / 1024};
+    }
+    if (ended == witness_) witness_ = 0;
+    siginfo_t signal{};
+    if (ended > 0 || sigwaitinfo(&taken_, &signal) <= 0 || signal.si_signo == SIGCHLD) continue;
+    if (is_stop(signal.si_signo)) stop_signal_ = signal.si_signo;
+    if (!has_reached_command(signal, command)) kill(command, signal.si_signo);
+  }
+}
+
+std::optional<int> Launcher::stop_signal(os::Duration wait) {
+  while (!stop_signal_) {
+    const int signal = take_signal(taken_, std::exchange(wait, {}));
+    if (signal <= 0) break;
+    if (is_stop(signal)) stop_signal_ = signal;
+  }
+  return stop_signal_;
+}
+
+}  // namespace gwatt::cli

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/error.hpp"
+#include "os/file.hpp"
+
+namespace gwatt::cli {
+
+/// A command that cannot be run. Its status is a shell's: 127 if it is not found, else 126.
+struct CannotRun : Error {
+  CannotRun(int shell_status, const std::string& message)
+      : Error(Failure::failed, message), status(shell_status) {}
+  int status;
+};
+
+/// The file that a command's name stands for. Throws CannotRun.
+std::string find_program(const std::string& name);
+
+/// As one would type it to a shell.
+std::string command_line(const std::vector<std::string>& words);
+
+/// Runs commands as if gwatt were not there: in its process group, with its streams, and with the
+/// signal mask and the ignored signals that it was started with. From its making on, a signal that
+/// would end gwatt goes to the command instead. Make it before any thread that takes signals.
+class Launcher {
+ public:
+  struct Ending {
+    int status = 0;  ///< 128 + n for signal n.
+    int signal = 0;
+    double peak_ram_mib = 0;  ///< Of its largest process.
+  };
+
+  Launcher();
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  ~Launcher();
+
+  /// `variable` is a NAME=VALUE for its environment, or empty. Throws Error.
+  Ending run(const std::string& program, std::vector<std::string> words,
+             const std::string& variable);
+
+  /// The signal, if one has asked gwatt to stop. Waits that long for one.
+  std::optional<int> stop_signal(os::Duration wait = {});
+
+ private:
+  void start_witness();
+  void end_witness();
+  [[nodiscard]] bool has_reached_command(const siginfo_t& signal, pid_t command);
+
+  sigset_t taken_{};
+  sigset_t first_mask_{};
+  bool ignored_children_ = false;
+  std::optional<int> stop_signal_;
+  pid_t witness_ = 0;
+  os::Descriptor witness_input_;
+};
+
+/// Such as `SIGKILL`.
+std::string signal_name(int signal);
+
+}  // namespace gwatt::cli

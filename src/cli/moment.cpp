@@ -1,0 +1,85 @@
+#include "cli/moment.hpp"
+
+#include <algorithm>
+
+#include "formats/smi_cell.hpp"
+#include "formats/timestamp.hpp"
+#include "model/error.hpp"
+#include "text/strings.hpp"
+#include "views/cells.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+constexpr double day = 86400;
+
+// Such as `90s` or `1h30m`.
+std::optional<double> parse_offset(std::string_view typed) {
+  constexpr auto units = std::to_array<std::pair<std::string_view, double>>(
+      {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", day}});
+  if (typed.starts_with('+')) typed.remove_prefix(1);
+  std::optional<double> seconds;
+  while (!typed.empty()) {
+    const std::size_t digits = std::min(typed.find_first_not_of("0123456789."), typed.size());
+    const std::size_t end = std::min(typed.find_first_of("0123456789.", digits), typed.size());
+    const auto number = text::parse_number(typed.substr(0, digits));
+    const std::string_view name = text::trim(typed.substr(digits, end - digits));
+    const auto* const unit = std::ranges::find(units, name.empty() && !seconds ? "s" : name,
+                                               [](const auto& entry) { return entry.first; });
+    if (!number || unit == units.end()) return std::nullopt;
+    seconds = seconds.value_or(0) + *number * unit->second;
+    typed.remove_prefix(end);
+  }
+  return seconds;
+}
+
+std::optional<double> parse_date(const std::string& typed) {
+  try {
+    return smi::read_timestamp(text::contains(typed, ":") ? typed : typed + " 00:00:00").number();
+  } catch (const smi::BadCell&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<double> on_day_of(double time, const std::string& time_of_day) {
+  return parse_date(views::local_time(time).substr(0, 11) + time_of_day);
+}
+
+}  // namespace
+
+Moment::Moment(const std::string& option, const std::string& typed)
+    : option_(option), typed_(text::trim(typed)) {
+  std::optional<double> seconds = parse_offset(typed_);
+  if (seconds) {
+    form_ = !typed_.starts_with('+') && text::parse_number(typed_) ? Form::number : Form::offset;
+  } else if (typed_.find(':') <= 2) {
+    form_ = Form::time_of_day;
+    seconds = on_day_of(1e9, typed_);
+  } else {
+    seconds = parse_date(typed_);
+  }
+  if (!seconds) {
+    throw Error(Failure::usage, option + " '" + typed + "' is no time. Give one from the file's " +
+                                    "start (90s, 5m, 1h30m), a time of day (14:30), a date " +
+                                    "(2026-05-17 14:30:05), or Unix seconds");
+  }
+  seconds_ = *seconds;
+}
+
+double Moment::in_file(double first_time, bool has_dates) const {
+  constexpr double longest_offset = 1e8;
+  const bool is_unix_time = seconds_ >= std::min(longest_offset, first_time) && has_dates;
+  if (form_ == Form::offset || (form_ == Form::number && !is_unix_time))
+    return first_time + seconds_;
+  if (!has_dates) {
+    throw Error(Failure::usage,
+                "the file has no dates. Give " + option_ + " from its start, as 90s");
+  }
+  if (form_ != Form::time_of_day) return seconds_;
+  // A file that begins in the evening means the next morning, but not a minute before its start.
+  const double same_day = on_day_of(first_time, typed_).value_or(first_time);
+  return same_day >= first_time - 3600 ? same_day
+                                       : on_day_of(first_time + day, typed_).value_or(first_time);
+}
+
+}  // namespace gwatt::cli

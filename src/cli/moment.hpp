@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace gwatt::cli {
+
+/// The value of --since or --until.
+class Moment {
+ public:
+  /// Throws Error, naming the option and the forms that it takes.
+  Moment(const std::string& option, const std::string& typed);
+
+  /// On the clock of a file that begins at `first_time`. Throws Error if it needs dates, and the
+  /// file has none.
+  [[nodiscard]] double in_file(double first_time, bool has_dates) const;
+
+ private:
+  enum class Form : std::uint8_t { offset, number, date, time_of_day };
+
+  std::string option_;
+  std::string typed_;
+  Form form_ = Form::date;
+  double seconds_ = 0;
+};
+
+}  // namespace gwatt::cli

@@ -1,0 +1,47 @@
+#include "cli/result_file.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "cli/output_file.hpp"
+#include "model/error.hpp"
+#include "views/summary_json.hpp"
+#include "views/summary_page.hpp"
+
+namespace gwatt::cli {
+
+ResultFile::ResultFile(std::string path, Format format, bool force)
+    : path_(std::move(path)), format_(format) {
+  if (path_ == "-") return;
+  struct stat status{};
+  const bool exists = stat(path_.c_str(), &status) == 0;
+  const std::size_t slash = path_.rfind('/');
+  const std::string directory = slash == std::string::npos ? "." : path_.substr(0, slash + 1);
+  if (path_.empty()) refuse_to_write(path_, ENOENT, option());
+  if (exists && S_ISDIR(status.st_mode)) refuse_to_write(path_, EISDIR, option());
+  if ((!exists && errno != ENOENT) || access((exists ? path_ : directory).c_str(), W_OK) != 0) {
+    refuse_to_write(path_, errno, option());
+  }
+  if (force || !exists || !S_ISREG(status.st_mode) || status.st_size == 0) return;
+  const std::string start = os::read_file(path_, 1024).text_or("");
+  if (format == Format::json ? start.starts_with(views::summary_json_start)
+                             : views::is_summary_page(start)) {
+    return;
+  }
+  throw Error(Failure::failed, path_ + " exists already. Add --force to overwrite it, or name " +
+                                   "another file with " + std::string(option()));
+}
+
+void ResultFile::write(const analysis::Summary& summary) const {
+  const std::string content =
+      format_ == Format::json ? views::summary_json(summary) + "\n" : views::summary_page(summary);
+  OutputFile(path_, OutputFile::Existing::overwrite, option()).append(content);
+}
+
+std::string_view ResultFile::option() const {
+  return format_ == Format::json ? "--summary" : "--html";
+}
+
+}  // namespace gwatt::cli

@@ -1,0 +1,242 @@
+#include "cli/run_sampler.hpp"
+
+#include <condition_variable>
+#include <mutex>
+
+#include "analysis/summarizer.hpp"
+#include "cli/console.hpp"
+#include "energy/pace.hpp"
+#include "os/background.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using energy::Pace;
+using os::Clock;
+
+constexpr os::Duration sample_interval = 250ms;
+constexpr os::Duration tick_interval = 1s;
+// At first every sample is a tick, so that a short command's processes and memory are seen.
+constexpr os::Duration close_watch = 2s;
+constexpr os::Duration longest_last_tick = 2s;
+constexpr std::size_t most_events_a_tick = 20'000;
+
+Query patient(Query query) {
+  query.interval = Pace::patience;
+  return query;
+}
+
+bool has_a_sensor(const PowerSample& sample) {
+  const auto is_read = [](const PowerReading& part) {
+    return part.power.present() || part.energy.present();
+  };
+  return !sample.gpus.empty() || std::ranges::any_of(sample.host, is_read);
+}
+
+}  // namespace
+
+struct RunSampler::Shared {
+  Shared(const SourceOptions& source, CommandWatch command, Query query)
+      : tick_query(std::move(query)),
+        feed(std::make_unique<Feed>(source, tick_query)),
+        pids_are_made_up(source.settings.demo),
+        watch(std::make_unique<CommandWatch>(std::move(command))) {}
+
+  // Times count from here on the monotonic clock, so a step of the wall clock changes nothing.
+  const os::Instant origin = Clock::now();
+  const double unix_origin = os::unix_time();
+
+  // The thread's alone, once that runs.
+  Query tick_query;
+  std::unique_ptr<Feed> feed;
+  std::optional<RecordingFile> recording;
+  const bool pids_are_made_up;
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::unique_ptr<CommandWatch> watch;  ///< Null once the summary has been taken.
+  analysis::Summarizer summarizer;
+  Pace pace{sample_interval};
+  Snapshot pending;  ///< Its events are those for the next tick.
+  os::Instant started_at, exited_at, ticked_at;
+  std::optional<os::Instant> last_tick_due;
+  bool has_sensors = false;
+  bool is_done = false;
+  std::string recording_failure;
+
+  [[nodiscard]] double time_of(os::Instant instant) const {
+    return std::round((unix_origin + os::to_seconds(instant - origin)) * 1e6) / 1e6;
+  }
+
+  void note_sample(Snapshot& snapshot, os::Instant taken_at, bool is_tick) {
+    snapshot.time = time_of(taken_at);
+    PowerSample sample = energy::power_sample_of(snapshot, time_of(taken_at));
+    pace.note_sample(sample, taken_at);
+    has_sensors = has_a_sensor(sample);
+    if (has_sensors && !is_tick) pending.run_events.emplace_back(std::move(sample));
+    for (XidEvent event : snapshot.events) {
+      event.time = time_of(taken_at);
+      pending.events.push_back(event);
+    }
+    note_sections();
+  }
+
+  void note_sections() {
+    for (auto& [time, name, begins] : watch->take_section_edges()) {
+      pending.run_events.emplace_back(SectionEdge{time_of(time), std::move(name), begins});
+    }
+  }
+
+  Progress& note_progress(const std::vector<Gpu>& gpus, bool is_at_an_edge) {
+    auto& progress = std::get<Progress>(pending.run_events.emplace_back(
+        watch->progress(pids_are_made_up ? std::vector<Gpu>() : gpus, is_at_an_edge)));
+    progress.time = time_of(Clock::now());
+    return progress;
+  }
+
+  void complete(Snapshot& tick) {
+    tick.events = std::exchange(pending.events, {});
+    tick.run_events = std::exchange(pending.run_events, {});
+    if (tick.gpus.empty() && tick.notices.empty()) tick.notices = tick.hints;
+    std::ranges::move(watch->problems(), back_inserter(tick.notices));
+  }
+
+  void record(const Snapshot& tick) {
+    std::string failure;
+    try {
+      if (recording) recording->append(tick);
+      return;
+    } catch (const Error& error) {
+      failure = error.what();
+    } catch (const OutputClosed&) {
+      failure = "its reader has gone";
+    }
+    recording.reset();
+    const std::lock_guard lock(mutex);
+    recording_failure = "The recording ends early: " + failure;
+  }
+
+  // A failure, as when no probe can be started, is a gap in the readings.
+  Snapshot read(bool is_tick) {
+    try {
+      return feed->sample(patient(is_tick ? tick_query : energy::power_query()));
+    } catch (const std::exception& error) {
+      Snapshot nothing;
+      nothing.notices.emplace_back(error.what());
+      return nothing;
+    }
+  }
+
+  [[nodiscard]] bool is_time_for_tick(os::Instant now) const {
+    const os::Duration interval = now < started_at + close_watch ? sample_interval : tick_interval;
+    return now >= ticked_at + interval - 20ms || pending.run_events.size() > most_events_a_tick;
+  }
+
+  void run() {
+    std::unique_lock lock(mutex);
+    for (bool is_last = false; !is_last && watch;) {
+      const os::Instant due = std::min(pace.next(), last_tick_due.value_or(os::Instant::max()));
+      const os::Instant now = Clock::now();
+      if (now < due) {
+        changed.wait_until(lock, due);
+        continue;
+      }
+      is_last = last_tick_due && now >= *last_tick_due;
+      const bool is_tick = is_last || is_time_for_tick(now);
+      lock.unlock();
+      Snapshot snapshot = read(is_tick);
+      lock.lock();
+      if (!watch) break;
+      note_sample(snapshot, now, is_tick);
+      if (!is_tick) continue;
+      ticked_at = now;
+      note_progress(snapshot.gpus, false);
+      complete(snapshot);
+      summarizer.add(snapshot);
+      lock.unlock();
+      record(snapshot);
+      lock.lock();
+    }
+    lock.unlock();
+    feed.reset();
+    lock.lock();
+    is_done = true;
+    changed.notify_all();
+  }
+};
+
+RunSampler::RunSampler(const SourceOptions& source, CommandWatch watch, bool reads_every_field)
+    : shared_(std::make_shared<Shared>(
+          source, std::move(watch),
+          reads_every_field ? Query::everything() : analysis::Summarizer::query())) {
+  shared_->feed->sample(shared_->tick_query);
+}
+
+// A thread that is stuck keeps the rest, but the job's files must go.
+RunSampler::~RunSampler() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->watch.reset();
+  shared_->changed.notify_all();
+}
+
+void RunSampler::record_to(RecordingFile file) { shared_->recording = std::move(file); }
+
+void RunSampler::note_start(const std::string& command) {
+  Shared& shared = *shared_;
+  const std::lock_guard lock(shared.mutex);
+  std::optional<Snapshot> first;
+  if (shared.started_at == os::Instant()) {
+    shared.ticked_at = Clock::now();
+    first = shared.read(true);
+    shared.note_sample(*first, shared.ticked_at, true);
+  }
+  const double time = shared.note_progress(first ? first->gpus : std::vector<Gpu>(), true).time;
+  shared.pending.run_events.emplace_back(CommandStart{time, command});
+  shared.pace.note_edge(shared.started_at = Clock::now());
+  shared.changed.notify_all();
+  if (!first) return;
+  shared.complete(*first);
+  if (shared.recording) shared.recording->append(*first);
+  shared.summarizer.add(std::move(*first));
+  if (!os::run_in_background([kept = shared_] { kept->run(); })) {
+    throw Error(Failure::failed, "cannot start a thread. Raise the limit (ulimit -u)");
+  }
+}
+
+void RunSampler::note_exit(CommandExit exit, double peak_ram) {
+  Shared& shared = *shared_;
+  const std::lock_guard lock(shared.mutex);
+  shared.pace.note_edge(shared.exited_at = Clock::now());
+  shared.note_sections();
+  Progress& progress = shared.note_progress({}, true);
+  progress.time = exit.time = shared.time_of(shared.exited_at);
+  progress.ram_used = std::max(progress.ram_used.number().value_or(0), std::round(peak_ram));
+  shared.pending.run_events.emplace_back(std::move(exit));
+  shared.changed.notify_all();
+}
+
+analysis::Summary RunSampler::finish() {
+  Shared& shared = *shared_;
+  std::unique_lock lock(shared.mutex);
+  shared.last_tick_due = shared.exited_at + (shared.has_sensors ? Pace::settling_time : 0s);
+  shared.changed.notify_all();
+  if (!shared.changed.wait_for(lock, longest_last_tick, [&] { return shared.is_done; })) {
+    Snapshot nothing;
+    nothing.time = shared.time_of(Clock::now());
+    nothing.notices.emplace_back("The readings end early: a sensor or the recording's file hangs");
+    shared.complete(nothing);
+    shared.summarizer.add(std::move(nothing));
+  }
+  shared.watch.reset();
+  analysis::Summary summary = shared.summarizer.finish().value_or(analysis::Summary());
+  if (!shared.recording_failure.empty()) summary.notes.push_back(shared.recording_failure);
+  return summary;
+}
+
+bool RunSampler::has_lost_the_recording() const {
+  const std::lock_guard lock(shared_->mutex);
+  return !shared_->recording_failure.empty();
+}
+
+}  // namespace gwatt::cli

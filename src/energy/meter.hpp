@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "energy/measurement.hpp"
+#include "monitor/selection.hpp"
+#include "monitor/settings.hpp"
+
+namespace gwatt::energy {
+
+/// Measures windows of a live machine, which may nest and overlap. Its thread samples while one is
+/// open and for a few seconds more, and otherwise sleeps. For any thread, but not for a fork.
+class Meter {
+ public:
+  struct Window;
+
+  /// Throws Error if the settings or the selection name something that is not there.
+  Meter(const Settings& settings, const std::optional<Selection>& selection);
+  Meter(const Meter&) = delete;
+  Meter& operator=(const Meter&) = delete;
+  /// Never waits long: a thread that is stuck in a sensor's file is left behind.
+  ~Meter();
+
+  /// Waits for one sample if the thread was asleep.
+  std::shared_ptr<Window> begin();
+
+  /// Returns at once. Only the first call counts.
+  void end(const std::shared_ptr<Window>& window);
+
+  /// Waits until the sensors have caught up with the window's end, which takes 0.125 s from then.
+  /// A window that is open gives its figures so far.
+  Measurement read(const std::shared_ptr<Window>& window);
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace gwatt::energy

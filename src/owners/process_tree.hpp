@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "os/errands.hpp"
+#include "os/process_stat.hpp"
+
+namespace gwatt {
+
+/// A process of this machine and its descendants. One that has been seen stays a member when it is
+/// orphaned.
+class ProcessTree {
+ public:
+  struct Usage {
+    /// Of the living with the children that they have reaped, and of those that others reaped.
+    double cpu_seconds = 0;
+    Value ram_used;          ///< MiB. Pages that members share count once.
+    Value busiest_cpu_util;  ///< Of one member, since the update before.
+  };
+
+  /// If the root is this process, it is no member, and nor is its probe. What it reaps is left out.
+  explicit ProcessTree(unsigned root);
+
+  Usage update();
+
+  [[nodiscard]] bool has(unsigned pid) const { return members_.contains(pid); }
+
+ private:
+  struct Member {
+    ProcessStat stat;
+    double rate_ticks = 0;  ///< Its own, at `rate_at_`.
+  };
+  struct SharedMemory;
+
+  void renew_members();
+  void find_newcomers();
+  Value ram_used();
+
+  unsigned root_;
+  bool root_is_self_;
+  std::map<unsigned, Member> members_;
+  std::set<unsigned> outsiders_;
+  std::string newest_pid_;
+  double departed_ticks_ = 0;
+  os::Instant rate_at_;
+  Value busiest_ = Reason::pending;
+  std::shared_ptr<SharedMemory> shared_memory_;
+  os::Errands errands_;
+};
+
+}  // namespace gwatt

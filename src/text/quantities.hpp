@@ -1,0 +1,25 @@
+// Amounts as people read them.
+#pragma once
+
+#include <string>
+
+namespace gwatt::text {
+
+/// To about three significant digits, and never with an exponent.
+std::string three_digits(double number);
+
+/// With the SI prefix that suits `like`, as in `12.3 kJ`. An error takes its value's prefix.
+std::string with_prefix(double number, std::string_view unit, double like);
+inline std::string with_prefix(double number, std::string_view unit) {
+  return with_prefix(number, unit, number);
+}
+
+/// Such as `340 ms`, `12.3 s`, `5 min 07 s` or `3 h 20 min`.
+std::string duration(double seconds);
+
+std::string memory(double mebibytes);
+
+/// A share from 0 to 1. Only nothing is `0%`, and only all is `100%`.
+std::string percent(double share);
+
+}  // namespace gwatt::text

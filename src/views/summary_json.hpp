@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/summary.hpp"
+
+namespace gwatt::views {
+
+/// On one line, which begins with `summary_json_start`.
+std::string summary_json(const analysis::Summary& summary);
+
+inline constexpr std::string_view summary_json_start = R"({"type": "summary")";
+
+}  // namespace gwatt::views

@@ -1,0 +1,90 @@
+#include "views/summary_page.hpp"
+
+#include "page_template.hpp"
+#include "text/strings.hpp"
+#include "views/summary_json.hpp"
+
+namespace gwatt::views {
+namespace {
+
+using analysis::Timeline;
+
+constexpr std::array<std::string_view, 6> chart_names{"gpu_util",  "power", "mem_used",
+                                                      "gpu_clock", "temp",  "counter"};
+
+Value gpu_value(std::optional<int> gpu) { return gpu ? Value(*gpu) : Value(); }
+
+// Enough for a chart and its labels, and half the size.
+std::string short_number(double number) {
+  const double steps = std::abs(number) >= 10 ? 100 : 1e5;
+  return text::format_number(std::round(number * steps) / steps);
+}
+
+template <class Pick>
+std::string column_json(const std::vector<Timeline::Bucket>& buckets, const Pick& pick) {
+  std::string json = "[";
+  for (const Timeline::Bucket& bucket : buckets) {
+    json.append(json.size() > 1 ? "," : "").append(short_number(std::invoke(pick, bucket)));
+  }
+  return json += ']';
+}
+
+std::string series_json(const std::pair<const Timeline::Key, Timeline::Series>& entry) {
+  const auto& [key, series] = entry;
+  JsonObject object;
+  object.add("chart", std::string(chart_names.at(static_cast<std::size_t>(key.chart))));
+  object.add("gpu", gpu_value(key.gpu));
+  object.add("name", key.gpu ? Value() : Value(key.name));
+  object.add_json("at", column_json(series.buckets, &Timeline::Bucket::index));
+  object.add_json("min", column_json(series.buckets, &Timeline::Bucket::least));
+  object.add_json("mean", column_json(series.buckets, &Timeline::Bucket::mean));
+  object.add_json("max", column_json(series.buckets, &Timeline::Bucket::most));
+  std::vector<std::string> breaks;
+  for (std::size_t position = 1; position < series.buckets.size(); ++position) {
+    if (series.buckets[position].follows_a_break) breaks.push_back(std::to_string(position));
+  }
+  object.add_json("breaks", "[" + text::join(breaks, ",") + "]");
+  return object.finish();
+}
+
+std::string timeline_json(const Timeline& timeline) {
+  JsonObject object;
+  object.add("step", timeline.step());
+  object.add("count", std::floor(timeline.length() / timeline.step()) + 1);
+  object.add_json("series", json_array(timeline.series(), series_json));
+  object.add_json("sections", json_array(timeline.sections(), [](const Timeline::Stretch& stretch) {
+                    JsonObject section;
+                    section.add("name", stretch.name);
+                    section.add("begin", rounded(stretch.begin, 1e6));
+                    section.add("end", rounded(stretch.end, 1e6));
+                    return section.finish();
+                  }));
+  object.add_json("events", json_array(timeline.events(), [](const Timeline::Event& event) {
+                    JsonObject mark;
+                    mark.add("time", rounded(event.time, 1e6));
+                    mark.add("gpu", gpu_value(event.gpu));
+                    mark.add("text", event.text);
+                    return mark.finish();
+                  }));
+  return object.finish();
+}
+
+}  // namespace
+
+std::string summary_page(const analysis::Summary& summary) {
+  JsonObject data;
+  data.add_json("summary", summary_json(summary));
+  data.add_json("timeline", timeline_json(summary.timeline));
+  std::string page(page_before_data);
+  // No text can then end the element that holds it.
+  for (const char character : data.finish()) {
+    character == '<' ? page.append("\\u003c") : page.append(1, character);
+  }
+  return page.append(page_after_data);
+}
+
+bool is_summary_page(std::string_view start) {
+  return text::contains(start, "<title>gwatt report</title>");
+}
+
+}  // namespace gwatt::views

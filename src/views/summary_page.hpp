@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/summary.hpp"
+
+namespace gwatt::views {
+
+/// One HTML file that needs nothing else. The scripts in src/views/page draw it from its data.
+std::string summary_page(const analysis::Summary& summary);
+
+/// Whether the start of a file is that of such a page.
+bool is_summary_page(std::string_view start);
+
+}  // namespace gwatt::views

@@ -1,0 +1,204 @@
+#include "views/summary_tables.hpp"
+
+#include <algorithm>
+
+#include "text/quantities.hpp"
+#include "text/strings.hpp"
+#include "views/cells.hpp"
+
+namespace gwatt::views {
+namespace {
+
+using namespace analysis;
+using enum Align;
+
+constexpr std::size_t gap = 2;
+constexpr std::size_t widest_name = 30;
+constexpr std::size_t most_rows = 20;
+constexpr std::size_t most_processes_a_gpu = 3;
+
+template <class Format>
+Line formatted(const Value& value, const Format& format) {
+  const auto number = value.number();
+  return number ? Line(format(*number)) : absent_cell(value);
+}
+
+Line joules(const Value& value) {
+  return formatted(value, [](double number) { return text::with_prefix(number, "J"); });
+}
+
+Line watts(const Value& value) {
+  return formatted(value, [](double number) { return text::three_digits(number) + " W"; });
+}
+
+Line name_cell(const std::string& name, const Display& display) {
+  return Line(name).clipped(std::max(widest_name, display.columns / 3), display);
+}
+
+void add_rest(std::size_t all, std::vector<Line>& lines) {
+  if (all <= most_rows) return;
+  lines.emplace_back("and " + std::to_string(all - most_rows) + " more, in the JSON", Tone::faint);
+}
+
+std::vector<Line> gpu_row(const energy::GpuReading& reading, const GpuSummary& gpu,
+                          const Display& display) {
+  return {Line(std::to_string(reading.gpu), Tone::accent),
+          energy_cell(reading.energy, reading.energy_error, display),
+          watts(reading.mean_power),
+          watts(gpu.peak_power),
+          formatted(scaled(gpu.mean_gpu_util, 0.01), text::percent),
+          formatted(gpu.idle_share, text::percent),
+          formatted(gpu.peak_mem_used, text::memory),
+          formatted(gpu.throttled_time, text::duration)};
+}
+
+// Without a GPU, the energy that a table shows is the host's widest part.
+std::optional<std::size_t> part_in_place_of_gpus(const energy::Measurement& whole) {
+  if (!whole.gpus.empty()) return std::nullopt;
+  for (const std::size_t part : {board_part, cpu_part}) {
+    if (whole.has_host_part(part)) return part;
+  }
+  return std::nullopt;
+}
+
+energy::Total shown_energy(const Summary& summary, const energy::Measurement& measurement) {
+  const auto part = part_in_place_of_gpus(summary.measurement);
+  if (!part) return summary.used(measurement);
+  return {measurement.host.at(*part).energy, measurement.host.at(*part).energy_error};
+}
+
+std::string energy_heading(const Summary& summary) {
+  const auto part = part_in_place_of_gpus(summary.measurement);
+  return part ? std::string(host_part_title(*part)) + " energy" : "Energy";
+}
+
+// A command alone on its GPUs has nothing to divide.
+bool is_worth_dividing(const GpuSummary& gpu) {
+  return gpu.shares && gpu.used != false &&
+         (gpu.shares->processes.size() > 1 ||
+          !std::ranges::all_of(gpu.shares->processes, &energy::ProcessShare::own));
+}
+
+Line process_cell(const energy::ProcessShare& share) {
+  Line line = cell(share.pid);
+  for (const Value* const part : {&share.user, &share.job, &share.command}) {
+    if (part->present()) line.add(part == &share.job ? " job " : " ").add(part->text_or(""));
+  }
+  return line;
+}
+
+}  // namespace
+
+std::string_view host_part_title(std::size_t part) {
+  return std::array<std::string_view, host_parts.size()>{"CPU", "RAM", "Board"}.at(part);
+}
+
+Line energy_cell(const Value& energy, const Value& error, const Display& display) {
+  const auto amount = energy.number();
+  if (!amount) return absent_cell(energy);
+  return Line(text::with_prefix(*amount, "J"))
+      .add(display.pick(" ± ", " +- "), Tone::faint)
+      .add(text::with_prefix(error.number().value_or(0), "J", *amount), Tone::faint);
+}
+
+std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
+  const energy::Measurement& whole = summary.measurement;
+  if (whole.gpus.empty()) return {};
+  Grid grid({{"GPU", right},
+             {"Energy", right},
+             {"Mean", right},
+             {"Peak", right},
+             {"Util", right},
+             {"Idle", right},
+             {"Peak memory", right},
+             {"Throttled", right}});
+  std::vector<const energy::GpuReading*> others;
+  for (const energy::GpuReading& reading : whole.gpus) {
+    if (std::ranges::count(summary.counted_gpus, reading.gpu) == 0) {
+      others.push_back(&reading);
+    } else {
+      grid.add_row(gpu_row(reading, summary.gpus.at(reading.gpu), display));
+    }
+  }
+  if (!others.empty()) grid.add_row({Line("Not used by the command:", Tone::faint)});
+  for (const energy::GpuReading* const reading : others) {
+    grid.add_row(gpu_row(*reading, summary.gpus.at(reading->gpu), display));
+  }
+  return grid.lines(gap);
+}
+
+std::vector<Line> section_table(const Summary& summary, const Display& display) {
+  if (summary.sections.empty()) return {};
+  Grid grid({{"Section"},
+             {"Count", right},
+             {"Time", right},
+             {energy_heading(summary), right},
+             {"Mean", right},
+             {""}});
+  for (std::size_t row = 0; row < std::min(summary.sections.size(), most_rows); ++row) {
+    const SectionSummary& section = summary.sections[row];
+    const energy::Measurement& measurement = section.measurement;
+    const auto [energy, error] = shown_energy(summary, measurement);
+    const energy::Flags flags = measurement.flags();
+    grid.add_row({name_cell(section.name, display), cell(section.count),
+                  formatted(measurement.duration, text::duration),
+                  energy_cell(energy, error, display),
+                  watts(per(energy, measurement.duration.number().value_or(0))),
+                  Line(flags.too_short ? "too short" : "", Tone::warning)});
+  }
+  std::vector<Line> lines = grid.lines(gap);
+  add_rest(summary.sections.size(), lines);
+  return lines;
+}
+
+std::vector<Line> counter_table(const Summary& summary, const Display& display) {
+  if (summary.counters.empty()) return {};
+  const energy::Measurement& whole = summary.measurement;
+  Grid grid({{"Counter"},
+             {"Total", right},
+             {"Rate", right},
+             {energy_heading(summary) + " per unit", right}});
+  const auto [energy, error] = shown_energy(summary, whole);
+  for (std::size_t row = 0; row < std::min(summary.counters.size(), most_rows); ++row) {
+    const CounterSummary& counter = summary.counters[row];
+    grid.add_row({name_cell(counter.name, display), Line(text::format_fixed(counter.total, 0)),
+                  formatted(per(counter.total, whole.duration.number().value_or(0)),
+                            [](double rate) { return text::three_digits(rate) + "/s"; }),
+                  counter.total > 0
+                      ? energy_cell(per(energy, counter.total), per(error, counter.total), display)
+                      : absent_cell({})});
+  }
+  std::vector<Line> lines = grid.lines(gap);
+  add_rest(summary.counters.size(), lines);
+  return lines;
+}
+
+std::vector<Line> share_table(const Summary& summary, const Display& display) {
+  Grid grid({{"GPU", right}, {"Estimated share", right}, {""}});
+  bool has_rows = false;
+  for (const auto& [index, gpu] : summary.gpus) {
+    if (!gpu.shares || !is_worth_dividing(gpu)) continue;
+    has_rows = true;
+    const auto add = [&, number = index](double energy, Line who) {
+      if (energy < 1e-3) return;
+      grid.add_row({Line(std::to_string(number), Tone::accent), joules(energy), std::move(who)});
+    };
+    double rest = 0;
+    std::size_t shown = 0;
+    for (const energy::ProcessShare& share : gpu.shares->processes) {
+      if (++shown <= most_processes_a_gpu) {
+        add(share.energy, process_cell(share));
+      } else {
+        rest += share.energy;
+      }
+    }
+    add(rest, Line("other processes", Tone::faint));
+    add(gpu.shares->idle, Line("idle", Tone::faint));
+    add(gpu.shares->unattributed, Line("unattributed", Tone::faint));
+  }
+  std::vector<Line> lines = has_rows ? grid.lines(gap) : std::vector<Line>();
+  for (Line& line : lines) line = line.clipped(display.columns, display);
+  return lines;
+}
+
+}  // namespace gwatt::views

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/summary.hpp"
+#include "views/styled.hpp"
+
+namespace gwatt::views {
+
+/// Sentences are wrapped to the display. Tables are never cut, since that would cut a number.
+std::string summary_text(const analysis::Summary& summary, const Display& display);
+
+}  // namespace gwatt::views
