@@ -10,7 +10,7 @@ const CHART_KINDS = {
 const COUNTER_KIND = { unit: "/s", height: 60, isCounter: true };
 
 const LEAST_ROW_HEIGHT = 22;
-const PIXELS_PER_TICK = 22;
+const PIXELS_PER_TICK = 19;
 
 class Chart {
   // Each line is {series, source}; a source is {label, paint, isShown}, shared between charts.
@@ -68,7 +68,7 @@ class Chart {
 
   axisUnit(high) {
     const { unit, isCounter } = this.kind;
-    if (unit === "MiB" && high >= 4096) return { factor: 1024, unit: "GiB" };
+    if (unit === "MiB" && high >= 2048) return { factor: 1024, unit: "GiB" };
     if (!isCounter) return { factor: 1, unit };
     const [factor, word] = [[1e12, "trillion "], [1e9, "billion "], [1e6, "million "],
       [1e3, "thousand "]].find(([size]) => high >= 10 * size) ?? [1, ""];

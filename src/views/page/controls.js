@@ -1,7 +1,6 @@
 // Mouse, touch and keyboard for the timeline.
 
-const CONTROLS_HELP = "Click a section to zoom to it. Shift-click in the legend for one line. " +
-  "Keys: arrows point, + and − zoom, Shift with ← or → pans, Esc resets.";
+const KEYS_HELP = "Keys: arrows point, + and − zoom, Shift with ← or → pans, Esc resets.";
 
 const LEAST_DRAG_PIXELS = 6;
 

@@ -15,7 +15,7 @@ const REASONS = {
 const FLAGS = {
   too_short: "The sensor needs a longer run to give a firm figure.",
   counter_disagrees: "The energy counter and the power readings disagree.",
-  throttled: "A GPU's clocks were held down for part of the time.",
+  throttled: "A GPU ran into one of its limits for part of the time.",
   gap: "Readings are absent for part of the time.",
 };
 
@@ -75,14 +75,14 @@ function wattHours(energy) {
   return prefixed(energy / 3600, "Wh");
 }
 
-// The energy and its error in one unit and to the same decimal place.
+// The energy and its error in one unit and to the same decimal place. No error rounds to zero.
 function joulesWithError(energy, error) {
   const { prefix, factor } = prefixFor(energy || error || 0);
   const decimals = decimalsFor((energy || error || 0) / factor, 3);
-  const roundedUp = Math.ceil((error / factor) * 10 ** decimals - 1e-6) / 10 ** decimals;
+  const shownError = error > 0 ? Math.max(error / factor, 10 ** -decimals) : 0;
   return [
     fixed(energy / factor, decimals),
-    error != null && html("span.error", {}, ` ± ${fixed(Math.max(roundedUp, 0), decimals)}`),
+    error != null && html("span.error", {}, ` ± ${fixed(shownError, decimals)}`),
     ` ${prefix}J`,
   ];
 }

@@ -18,6 +18,9 @@ function isBystander(summary, gpu) {
 }
 
 function hardwareOf(summary) {
-  const models = grouped(summary.gpus, (gpu) => gpu.name ?? "GPU");
-  return [...models].map(([name, { length }]) => (length > 1 ? `${length} × ${name}` : name));
+  const models = grouped(summary.gpus, (gpu) => gpu.name ?? null);
+  return [...models].map(([name, { length }]) => {
+    if (name == null) return plural(length, "GPU");
+    return length > 1 ? `${length} × ${name}` : name;
+  });
 }

@@ -68,7 +68,7 @@ function jobTable(gpus) {
 
 function shareCard(summary) {
   const gpus = summary.gpus.filter((gpu) => gpu.shares);
-  if (gpus.length === 0) return null;
+  if (gpus.every((gpu) => gpu.shares.processes.length === 0)) return null;
   const names = { ...SHARE_KINDS, ...(summary.command == null && { others: "Processes" }) };
   const kinds = Object.keys(names)
     .filter((kind) => gpus.some((gpu) => sharesByKind(gpu.shares)[kind] > 0));

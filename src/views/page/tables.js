@@ -55,7 +55,7 @@ function gpuTable(summary) {
   ]);
   const models = hardwareOf(summary);
   const identity = (gpu) => html("span", { title: gpu.uuid }, gpuLabel(summary, gpu.gpu),
-    gpu.used === false && html("span.tag", {}, "not used"));
+    isBystander(summary, gpu) && html("span.tag", {}, "not used"));
   return card("gpus", "GPUs", models.length === 1 && html("p.lead", {}, models),
     table("GPUs", gpus, [
       { title: "GPU", cell: identity, style: "tags" },

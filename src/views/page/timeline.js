@@ -45,7 +45,10 @@ class Timeline {
       this.surface,
       this.axes[1],
       uncharted > 0 && html("p.hint", {}, `${plural(uncharted, "more counter")} in the table.`),
-      html("p.hint.help", { id: "chart-help" }, CONTROLS_HELP),
+      html("p.hint.help", { id: "chart-help" },
+        timeline.sections.length > 0 && "Click a section to zoom to it. ",
+        sources.size > 1 && "Shift-click in the legend for one line. ",
+        KEYS_HELP),
       this.tooltip);
     followPointer(this);
     followKeys(this);

@@ -3,7 +3,8 @@
 const PER_UNIT_FIGURES = 2;
 
 function titleOf(summary) {
-  return summary.command ?? (summary.hostname ? `Log of ${summary.hostname}` : "Log");
+  const subject = summary.hostname || hardwareOf(summary)[0];
+  return summary.command ?? (subject ? `Log of ${subject}` : "Log");
 }
 
 function outcomeOf(run) {
@@ -93,6 +94,12 @@ function powerFigure(summary, { energy, reason, readings }) {
       `${percent(sum(utilisations) / readings.length)} utilisation`);
 }
 
+function boardFigure({ host }, headline) {
+  const board = host.find(({ part }) => part === "board");
+  if (board?.energy == null || board === headline.part) return null;
+  return figure("Whole board", energyOf(board), valueOf(board, "mean_power", watts));
+}
+
 function counterFigure(counter, { part }) {
   const energy = counter[part ? `${part.part}_energy_per_unit` : "energy_per_unit"];
   const total = counter.total != null && `${quantity(counter.total)} in all`;
@@ -122,7 +129,9 @@ function findingList(summary) {
 
 function caveatList(summary, { readings }) {
   const isShared = readings.some((one) => one.gpu != null && one.power_scope === "shared");
+  const isForeign = readings.length > 0 && readings.every((one) => one.used === false);
   const caveats = [
+    isForeign && "No process of the command was seen on a GPU, so this may be others' energy.",
     ...summary.flags.map((flag) => [flagTag(flag), " ", FLAGS[flag]]),
     isShared && "A GPU's power sensor also covers the CPU or the rest of the chip.",
     ...summary.notes,
@@ -138,6 +147,7 @@ function verdict(summary) {
       energyFigure(summary, headline),
       timeFigure(summary),
       headline.readings.length > 0 && powerFigure(summary, headline),
+      boardFigure(summary, headline),
       summary.counters.slice(0, PER_UNIT_FIGURES).map((one) => counterFigure(one, headline))),
     findingList(summary),
     caveatList(summary, headline));
