@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Callable
 
+import energy
 import sysfs
 from measure import BUILD, RUNTIME, Cost, cost_of, environment, memory_of, real_pids
 
@@ -168,14 +169,16 @@ def report_hang() -> None:
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["monitor", "metrics"]
-    if not set(parts) <= {"monitor", "metrics"}:
-        sys.exit("usage: bench/run [monitor] [metrics]")
+    parts = sys.argv[1:] or ["monitor", "energy", "metrics"]
+    if not set(parts) <= {"monitor", "energy", "metrics"}:
+        sys.exit("usage: bench/run [monitor] [energy] [metrics]")
     if "monitor" in parts:
         report_table()
         report_stream()
         report_scale()
         report_hang()
         sysfs.report(heading, row)
+    if "energy" in parts:
+        energy.report(heading, row)
     if "metrics" in parts:
         metrics.report(heading, row)

@@ -53,6 +53,8 @@ constexpr auto options = std::to_array<Option>({
     {"gpus", [](Config& c, Text v) { c.machine.gpu_count = whole(v, most_gpus); }},
     {"processes", [](Config& c, Text v) { c.processes = whole(v, 20000); }},
     {"pids", set_pids},
+    {"claims", [](Config& c, Text v) { c.claims_file = word(v); }},
+    {"load", [](Config& c, Text v) { c.steady_load = whole(v, 100); }},
     {"driver", [](Config& c, Text v) { c.driver = word(v); }},
     {"at", [](Config& c, Text v) { c.frozen_at = seconds(v); }},
     {"costs", [](Config& c, Text v) { c.costs = is_on(v); }},

@@ -25,6 +25,8 @@ struct Config {
   std::string driver;
   std::optional<unsigned> processes;
   std::vector<unsigned> real_pids;
+  std::string claims_file;
+  std::optional<unsigned> steady_load;  ///< Percent.
   std::optional<double> frozen_at;
   bool costs = true;
   bool serial = false;

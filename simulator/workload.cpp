@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "os/file.hpp"
+#include "text/strings.hpp"
+
 namespace gwatt::sim {
 namespace {
 
@@ -109,9 +112,22 @@ std::vector<Job> counted_jobs(const Config& config, unsigned gpu) {
   return jobs;
 }
 
+std::vector<Job> claimed_jobs(const Config& config, unsigned gpu) {
+  const std::string claims = os::read_file(config.claims_file).text_or("");
+  std::vector<Job> jobs;
+  for (const std::string_view line : text::split(claims, '\n')) {
+    const std::vector<std::string_view> words = text::words(line);
+    if (words.size() != 2 || text::parse_integer<unsigned>(words[0]) != gpu) continue;
+    if (const auto pid = text::parse_integer<unsigned>(words[1])) jobs.push_back({*pid, 512});
+  }
+  for (Job& one : jobs) one.share = 1.0 / static_cast<double>(jobs.size());
+  return jobs;
+}
+
 }  // namespace
 
 Load load_at(const Config& config, unsigned gpu, double time) {
+  if (config.steady_load) return {*config.steady_load / 100.0, 0.7};
   const int second = second_in_cycle(time);
   switch (config.machine.usage) {
     case Usage::cluster: return cluster_load(gpu, second);
@@ -122,6 +138,7 @@ Load load_at(const Config& config, unsigned gpu, double time) {
 }
 
 std::vector<Job> jobs_at(const Config& config, unsigned gpu, double time) {
+  if (!config.claims_file.empty()) return claimed_jobs(config, gpu);
   if (config.processes || !config.real_pids.empty()) return counted_jobs(config, gpu);
   switch (config.machine.usage) {
     case Usage::cluster: return cluster_jobs(gpu, second_in_cycle(time));

@@ -10,6 +10,7 @@ get_filename_component(nvml_header_directory ${GWATT_NVML_HEADER} DIRECTORY)
 add_executable(gwatt_tests
   abi/header_test.cpp
   unit/formats_test.cpp
+  unit/ledger_test.cpp
   unit/policies_test.cpp
   unit/properties_test.cpp)
 target_include_directories(gwatt_tests PRIVATE ../simulator)
@@ -24,7 +25,7 @@ target_link_libraries(c_api_test PRIVATE gwatt_library m)
 add_test(NAME c_api COMMAND c_api_test)
 add_dependencies(c_api_test gwatt-probe gwatt_simulator)
 
-add_executable(snapshot_test api/snapshot_test.cpp)
+add_executable(snapshot_test api/energy_test.cpp api/snapshot_test.cpp)
 target_link_libraries(snapshot_test PRIVATE gwatt_library GTest::gtest_main)
 gtest_discover_tests(snapshot_test DISCOVERY_MODE PRE_TEST)
 

@@ -148,12 +148,18 @@ void Summarizer::take_xid(const XidEvent& event) {
       {std::max(since_start(event.time), 0.0), event.gpu, "Xid " + std::to_string(event.xid)});
 }
 
+// A run's first tick is from just before its start.
+bool Summarizer::is_charted(const Weight& weight) const {
+  const double time = since_start(weight.time);
+  return weight.is_inside || (time < 0 && time > -0.1);
+}
+
 void Summarizer::weigh(const PowerSample& sample, const Weight& weight) {
   for (const GpuSample& gpu : sample.gpus) gpus_[gpu.gpu].add(gpu, weight);
   Timeline& timeline = summary_.timeline;
   const double time = since_start(weight.time);
   if (weight.follows_a_gap) timeline.break_every_line();
-  if (!weight.is_inside) return;
+  if (!is_charted(weight)) return;
   for (const GpuSample& gpu : sample.gpus) {
     timeline.add({Chart::power, gpu.gpu}, time, gpu.power);
     timeline.add({Chart::gpu_util, gpu.gpu}, time, gpu.gpu_util);
@@ -174,7 +180,7 @@ void Summarizer::weigh(const Snapshot& snapshot, const Weight& weight) {
     history.add(gpu, snapshot.host, progress, weight);
     if (history.was_lost && !was_lost)
       timeline.add_event({std::max(time, 0.0), gpu.index(), "Lost"});
-    if (!weight.is_inside) continue;
+    if (!is_charted(weight)) continue;
     timeline.add({Chart::mem_used, gpu.index()}, time, gpu[GpuField::mem_used]);
     timeline.add({Chart::gpu_clock, gpu.index()}, time, gpu[GpuField::gpu_clock]);
     timeline.add({Chart::temp, gpu.index()}, time, gpu[GpuField::temp]);
@@ -187,7 +193,8 @@ std::optional<Summary> Summarizer::finish() {
   samples_.finish(latest_, periods_, use);
   snapshots_.finish(latest_, periods_, use);
   if (!origin_ || range_.begin > latest_) return std::nullopt;
-  accounts_.finish(latest_, summary_);
+  // A recording may end with the tick from just before its command's start.
+  accounts_.finish(is_running_ ? std::max(latest_, period_begin_) : latest_, summary_);
   if (summary_.command.present() && summary_.runs.empty()) return std::nullopt;
 
   summary_.has_clock = retimer_.has_clock();
@@ -226,6 +233,8 @@ void Summarizer::summarize_gpus() {
     if (summary_.command.present() && (any_is_known || !history.may_have_had_own_process)) {
       gpu.used = history.had_own_process;
     }
+    // The counter sees what the samples miss.
+    if (reading.mean_power.number() > gpu.peak_power.number()) gpu.peak_power = reading.mean_power;
     if (const auto joules = reading.energy.number()) gpu.shares = history.shares.divide(*joules);
     if (!summary_.has_clock) gpu.throttled_time = Reason::unsupported;
     all.push_back(reading.gpu);

@@ -52,6 +52,7 @@ class Summarizer {
   void weigh(const PowerSample& sample, const Weight& weight);
   void weigh(const Snapshot& snapshot, const Weight& weight);
   [[nodiscard]] double since_start(double time) const { return time - origin_.value_or(time); }
+  [[nodiscard]] bool is_charted(const Weight& weight) const;
   void summarize_gpus();
   void explain_gaps();
 

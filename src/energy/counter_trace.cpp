@@ -51,13 +51,18 @@ std::optional<CounterMark> CounterTrace::mark(double time,
   if (std::abs(outside) > longest_silence) return std::nullopt;
 
   const double watts = power ? power->watts : slope;
+  const double watts_before = power ? power->watts_before : slope;
+  const double watts_after = power ? power->watts_after : slope;
+  // Work tends to begin and end with a window, so a change within this step is put at its edge.
+  const double whole = std::lerp(watts_after, watts_before, part);
+  const double share = whole > 0 ? watts_before * part / whole : part;
   // Across a gap in the samples the load may have been anything.
   const bool is_in_gap = !power || seconds > std::max(4 * power->spacing, longest_silence);
   const double change = is_in_gap ? std::max(slope, watts) : power->change;
   const double bend = change * (seconds * part * (1 - part) + std::abs(outside));
-  const double early = (1 - part) * before.spread * watts;
-  const double late = part * after->spread * watts;
-  return CounterMark{std::lerp(before.joules, after->joules, part) + watts * outside,
+  const double early = (1 - part) * before.spread * std::max(watts, watts_before);
+  const double late = part * after->spread * std::max(watts, watts_after);
+  return CounterMark{std::lerp(before.joules, after->joules, share) + watts * outside,
                      (square(early) + square(late)) / 12 + square(bend / 2),
                      (early + late) / 2 + bend, std::lerp(before.filled, after->filled, part),
                      std::lerp(before.resets, after->resets, part)};

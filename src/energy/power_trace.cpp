@@ -133,8 +133,11 @@ void PowerTrace::describe_surroundings(PowerMark& mark, double time,
   auto point = first_after(time - sensor.period);
   if (point != points_.begin()) --point;
   Extent near;
+  mark.watts_before = point->watts;
   for (; point != points_.end(); ++point) {
     near.add(point->watts);
+    if (point->time <= time) mark.watts_before = point->watts;
+    mark.watts_after = point->watts;
     if (point->time > time + 2 * sensor.lag()) break;
   }
   mark.change = near.size();

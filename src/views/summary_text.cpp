@@ -116,9 +116,10 @@ std::vector<Line> headline(const Summary& summary, const Display& display) {
 std::vector<std::string> remarks_on(const energy::Reading& reading, const GpuSummary& gpu) {
   std::vector<std::string> about{gpu.name.text_or("")};
   const std::string method = reading.energy_method.text_or("");
-  if (!method.empty()) about.emplace_back(method == "counter" ? "energy counter" : "power samples");
+  if (!method.empty())
+    about.emplace_back(method == "counter" ? "by energy counter" : "by power samples");
   std::erase(about, "");
-  std::vector<std::string> remarks{text::join(about, ", by ")};
+  std::vector<std::string> remarks{text::join(about, ", ")};
   if (const std::string scope = scope_remark(reading.power_scope); !scope.empty()) {
     remarks.push_back(scope);
   }
@@ -178,7 +179,9 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
     add_wrapped("Try: " + first->advice, 2, Tone::good, display, lines);
     first = end;
   }
-  if (lines.empty() && !summary.gpus.empty()) lines.emplace_back("No findings.", Tone::good);
+  const auto was_judged = [](const auto& entry) { return entry.second.used != false; };
+  if (lines.empty() && std::ranges::any_of(summary.gpus, was_judged))
+    lines.emplace_back("No findings.", Tone::good);
   for (const std::string& note : summary.notes) {
     add_wrapped(note + ".", 0, Tone::faint, display, lines);
   }

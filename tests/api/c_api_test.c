@@ -133,11 +133,37 @@ static void test_snapshot(void) {
   gwatt_monitor_close(monitor);
 }
 
+static void test_energy(void) {
+  gwatt_error error;
+  setenv("GWATT_SIM", "gpus=2,denied=1", 1);
+  gwatt_meter* meter = gwatt_meter_open("0,1", &error);
+  gwatt_window* window = gwatt_window_begin(meter, "work", &error);
+  gwatt_meter_close(meter);
+  gwatt_window_end(window);
+  gwatt_measurement* measurement = gwatt_window_read(window, &error);
+  gwatt_window_free(window);
+  const gwatt_record* record = gwatt_measurement_record(measurement);
+  const gwatt_record* gpu = gwatt_record_item(record, "gpus", 0);
+  double number = 0;
+  CHECK(gwatt_record_number(gpu, "mean_power", &number) && number > 70 && number < 710);
+  CHECK(same(gwatt_record_missing(record, "energy"), "no_permission"));
+  CHECK(strstr(gwatt_record_text(record, "flags"), "too_short") != NULL);
+  CHECK(strstr(gwatt_measurement_json(measurement), "\"energy\": null") != NULL);
+  gwatt_measurement_free(measurement);
+
+  window = gwatt_window_begin(NULL, "section", &error);
+  CHECK(window != NULL && gwatt_window_read(window, &error) == NULL);
+  gwatt_window_free(window);
+  CHECK(gwatt_window_begin(NULL, NULL, &error) == NULL && error.failure == GWATT_INVALID_ARGUMENT);
+  CHECK(gwatt_meter_open("9", &error) == NULL && error.failure == GWATT_ABSENT);
+}
+
 int main(void) {
   test_counter();
   test_gauges();
   test_sampler();
   test_null();
   test_snapshot();
+  test_energy();
   return failures > 0;
 }
