@@ -18,19 +18,17 @@ GWATT = str(BUILD / "bin/gwatt")
 SECONDS = 30
 DAY = 86_400
 PARSE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
-# What a script would ask nvidia-ml-py for, at the same pace, to learn the same.
+# The least that a script would ask nvidia-ml-py for, at the same pace.
 PLAIN_LOOP = f"""
 import time, pynvml as n
 n.nvmlInit()
 gpus = [n.nvmlDeviceGetHandleByIndex(i) for i in range(8)]
-start = time.process_time()
-for sample in range({SECONDS} * 4):
+for tick in range({SECONDS}):
     for g in gpus:
         n.nvmlDeviceGetPowerUsage(g), n.nvmlDeviceGetTotalEnergyConsumption(g)
         n.nvmlDeviceGetUtilizationRates(g), n.nvmlDeviceGetCurrentClocksEventReasons(g)
-        if sample % 4 == 0:
-            n.nvmlDeviceGetMemoryInfo(g), n.nvmlDeviceGetComputeRunningProcesses(g)
-    time.sleep(0.25)
+        n.nvmlDeviceGetMemoryInfo(g), n.nvmlDeviceGetComputeRunningProcesses(g)
+    time.sleep(1)
 """
 Print = Callable[..., None]
 

@@ -98,6 +98,14 @@ def check_energy(gwatt: str) -> dict[tuple[int, str], tuple[str, Any, Any]]:
         sampled = sum(line["power"] for line in own) / len(own)
         verdict = "ok" if abs(counted - sampled) <= 0.15 * sampled else "DIFFERS"
         verdicts[gpu, "energy, as mean W"] = (verdict, round(counted, 1), round(sampled, 1))
+    summary = run(gwatt, "run", "--summary", "-", "--", "sleep", "3")
+    for gpu in json.loads(summary)["gpus"] if summary else []:
+        in_doubt = {"counter_disagrees", "gap"} & set(gpu["flags"])
+        verdicts[gpu["gpu"], "run, as mean W"] = (
+            "DIFFERS" if in_doubt else "ok",
+            gpu["mean_power"],
+            gpu["flags"],
+        )
     return verdicts
 
 

@@ -15,10 +15,11 @@ using namespace std::chrono_literals;
 using energy::Pace;
 using os::Clock;
 
-constexpr os::Duration sample_interval = 250ms;
+// A counter needs no samples between the ticks, unless there are sections' edges to place.
 constexpr os::Duration tick_interval = 1s;
-// At first every sample is a tick, so that a short command's processes and memory are seen.
-constexpr os::Duration close_watch = 2s;
+constexpr os::Duration section_interval = 333ms;
+// Ticks begin closer together, so that a short command's processes and memory are seen.
+constexpr os::Duration first_tick_interval = 250ms;
 constexpr os::Duration longest_last_tick = 2s;
 constexpr std::size_t most_events_a_tick = 20'000;
 
@@ -57,7 +58,7 @@ struct RunSampler::Shared {
   std::condition_variable changed;
   std::unique_ptr<CommandWatch> watch;  ///< Null once the summary has been taken.
   analysis::Summarizer summarizer;
-  Pace pace{sample_interval};
+  Pace pace{tick_interval};
   Snapshot pending;  ///< Its events are those for the next tick.
   os::Instant started_at, exited_at, ticked_at;
   std::optional<os::Instant> last_tick_due;
@@ -84,6 +85,7 @@ struct RunSampler::Shared {
 
   void note_sections() {
     for (auto& [time, name, begins] : watch->take_section_edges()) {
+      pace.set_interval(section_interval);
       pending.run_events.emplace_back(SectionEdge{time_of(time), std::move(name), begins});
     }
   }
@@ -128,22 +130,32 @@ struct RunSampler::Shared {
     }
   }
 
-  [[nodiscard]] bool is_time_for_tick(os::Instant now) const {
-    const os::Duration interval = now < started_at + close_watch ? sample_interval : tick_interval;
-    return now >= ticked_at + interval - 20ms || pending.run_events.size() > most_events_a_tick;
+  [[nodiscard]] os::Instant next_tick() const {
+    return ticked_at + std::clamp(ticked_at - started_at, first_tick_interval, tick_interval);
+  }
+
+  // It never changes, and is one of the driver's slow calls.
+  void stop_asking_for_known(const Snapshot& tick) {
+    const auto is_pending = [](const Gpu& gpu) {
+      return gpu[GpuField::gpu_clock_max].reason() > Reason::no_permission;
+    };
+    if (!recording && std::ranges::none_of(tick.gpus, is_pending))
+      tick_query.gpu_fields.remove(GpuField::gpu_clock_max);
   }
 
   void run() {
     std::unique_lock lock(mutex);
     for (bool is_last = false; !is_last && watch;) {
-      const os::Instant due = std::min(pace.next(), last_tick_due.value_or(os::Instant::max()));
+      const os::Instant due =
+          std::min({pace.next(), next_tick(), last_tick_due.value_or(os::Instant::max())});
       const os::Instant now = Clock::now();
       if (now < due) {
         changed.wait_until(lock, due);
         continue;
       }
       is_last = last_tick_due && now >= *last_tick_due;
-      const bool is_tick = is_last || is_time_for_tick(now);
+      const bool is_tick =
+          is_last || now >= next_tick() - 20ms || pending.run_events.size() > most_events_a_tick;
       lock.unlock();
       Snapshot snapshot = read(is_tick);
       lock.lock();
@@ -151,6 +163,7 @@ struct RunSampler::Shared {
       note_sample(snapshot, now, is_tick);
       if (!is_tick) continue;
       ticked_at = now;
+      stop_asking_for_known(snapshot);
       note_progress(snapshot.gpus, false);
       complete(snapshot);
       summarizer.add(snapshot);

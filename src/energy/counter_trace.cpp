@@ -6,7 +6,7 @@ namespace gwatt::energy {
 namespace {
 
 constexpr double most_watts = 1e4;
-constexpr double longest_silence = 1;
+constexpr double longest_silence = 1.5;
 
 double square(double number) { return number * number; }
 

@@ -19,6 +19,8 @@ class Pace {
   /// `with_counters` is the interval where every GPU's sensor has a counter.
   explicit Pace(os::Duration with_counters) : with_counters_(with_counters) {}
 
+  void set_interval(os::Duration with_counters) { with_counters_ = with_counters; }
+
   void note_edge(os::Instant now) {
     // A program with many windows a second gets the steady pace most of the time.
     if (now >= hurry_until_ + 3 * settling_time) hurry_until_ = now + settling_time;

@@ -138,7 +138,7 @@ void PowerTrace::describe_surroundings(PowerMark& mark, double time,
     near.add(point->watts);
     if (point->time <= time) mark.watts_before = point->watts;
     mark.watts_after = point->watts;
-    if (point->time > time + 2 * sensor.lag()) break;
+    if (point->time > time + sensor.period + sensor.window) break;
   }
   mark.change = near.size();
 

@@ -12,8 +12,8 @@ struct SensorTraits {
   /// Its power is only the counter's growth, and so no second opinion.
   bool power_is_derived = false;
 
-  /// How old a reading is, on average.
-  [[nodiscard]] double lag() const { return (period + window) / 2; }
+  /// How old a reading can be, counted from the middle of what it averages.
+  [[nodiscard]] double lag() const { return period + window / 2; }
 
   /// The share of the time that readings this far apart know nothing of.
   [[nodiscard]] double unseen_share(double spacing) const;

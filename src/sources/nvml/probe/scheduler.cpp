@@ -11,7 +11,7 @@ constexpr auto presumed_hung_after = std::chrono::milliseconds(400);
 }  // namespace
 
 void Scheduler::submit(const Request& request) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   request_ = request;
   const os::Instant now = os::Clock::now();
   for (std::size_t gpu = 0; gpu < most_gpus; ++gpu) {
@@ -22,7 +22,11 @@ void Scheduler::submit(const Request& request) {
       lane.doing = Doing::quick_calls;
       lane.since = now;
     }
-    lane.changed.notify_one();
+  }
+  const std::size_t lanes = lanes_in_use_;
+  lock.unlock();  // Or each worker would wake only to wait for it.
+  for (std::size_t gpu = 0; gpu < lanes; ++gpu) {
+    if (request.gpus.test(gpu)) lanes_.at(gpu).changed.notify_one();
   }
 }
 
