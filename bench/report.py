@@ -11,10 +11,10 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Callable
 
-import energy
 import sysfs
 from measure import BUILD, RUNTIME, Cost, cost_of, environment, memory_of, real_pids
 
+import energy
 import metrics
 
 GWATT = str(BUILD / "bin/gwatt")

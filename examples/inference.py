@@ -10,7 +10,7 @@ import sys
 
 import numpy
 import onnx
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 
 import gwatt
 from gwatt import monitoring

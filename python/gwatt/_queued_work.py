@@ -6,6 +6,10 @@ from typing import Any
 
 
 def wait_for_gpus() -> None:
+    with contextlib.suppress(Exception):
+        cuda = sys.modules["torch"].cuda
+        if cuda.is_initialized() and cuda.is_current_stream_capturing():
+            return  # Waiting would spoil the CUDA graph.
     for name, wait in (("torch", _torch), ("cupy", _cupy), ("jax", _jax)):
         module = sys.modules.get(name)
         if module is not None:
@@ -19,8 +23,7 @@ def _torch(torch: Any) -> None:
     if xpu is not None and xpu.is_initialized():
         xpu.synchronize()
     cuda = torch.cuda
-    # Waiting would spoil a CUDA graph that is being captured.
-    if not cuda.is_initialized() or getattr(cuda, "is_current_stream_capturing", bool)():
+    if not cuda.is_initialized():
         return
     # Waiting for a device makes a context there, which takes hundreds of megabytes.
     has_context = getattr(getattr(torch, "_C", None), "_cuda_hasPrimaryContext", None)
@@ -32,7 +35,9 @@ def _torch(torch: Any) -> None:
 
 
 def _cupy(cupy: Any) -> None:
-    cupy.cuda.Device().synchronize()
+    driver = getattr(cupy.cuda, "driver", None)
+    if driver is None or driver.ctxGetCurrent():
+        cupy.cuda.Device().synchronize()
 
 
 def _jax(jax: Any) -> None:

@@ -13,7 +13,7 @@ Context = Callable[[], "AbstractContextManager[Any, None]"]
 
 
 def within(context: Context, function: Function) -> Function:
-    """A coroutine is inside from its start to its end, and a generator while it works on an item."""
+    """A coroutine is inside from start to end, and a generator while it works on an item."""
     wrap = _plain
     flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
     if inspect.iscoroutinefunction(function) or flags & inspect.CO_ITERABLE_COROUTINE:

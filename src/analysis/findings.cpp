@@ -81,9 +81,12 @@ Verdict power(const Case& of) {
   }
   // A GPU at full work touches its limit, which is worth a word only if it costs clock speed.
   const auto clock = history.capped_clock.value().number();
-  const auto most = history.clock_max.number();
+  // GeForce cards never reach the highest clock that they list.
+  const bool ran_free = history.free_clock.seconds() >= shortest_evidence;
+  const auto most = (ran_free ? history.free_clock.value() : history.clock_max).number();
   const bool clocks_known = clock && most && *most > 0;
-  if (history.power_capped.or_else(0) < 0.2 || (clocks_known && *clock > 0.9 * *most)) {
+  if (history.power_capped.or_else(0) < 0.2 ||
+      (clocks_known && *clock > (ran_free ? 0.9 : 0.85) * *most)) {
     return std::nullopt;
   }
   const auto limit = history.power_limit.number();
@@ -92,8 +95,8 @@ Verdict power(const Case& of) {
       "The limit" + (limit ? " of " + whole(*limit) + " W" : "") + " held its clocks down for " +
           percent(history.power_capped.or_else(0)) + " of the time" +
           (clocks_known ? ", to " + whole(*clock) + " of " + whole(*most) + " MHz." : "."),
-      "If speed counts for more than energy, ask for a higher limit: `nvidia-smi -q -d POWER` "
-      "shows the most it allows.");
+      "If speed counts for more than energy, see whether `nvidia-smi -q -d POWER` allows a higher "
+      "limit.");
 }
 
 Verdict starved(const Case& of) {
@@ -103,12 +106,23 @@ Verdict starved(const Case& of) {
     return std::nullopt;
   }
   return of.finding("cpu_bound", "Starved by the CPU",
-                    "From its first work to its last it was " +
-                        percent(work.gpu_util.or_else(0) / 100) + " busy. For " +
-                        percent(work.starved.or_else(0)) +
+                    "While at work it was only " + percent(work.gpu_util.or_else(0) / 100) +
+                        " busy. For " + percent(work.starved.or_else(0)) +
                         " of that time it was mostly idle while a CPU core was saturated.",
                     "Feed it faster: more data loader workers or, if the main process is the busy "
                     "one, larger batches.");
+}
+
+// A server may have little to do, so this is said only of a command's own GPU.
+Verdict underused(const Case& of) {
+  const Mean& util = of.history.active.gpu_util;
+  if (!of.history.had_own_process || util.seconds() < 60 || util.or_else(0) >= 30 || starved(of))
+    return std::nullopt;
+  return of.finding("underused", "Mostly waiting",
+                    "While at work it was only " + percent(util.or_else(0) / 100) +
+                        " busy, and no CPU core was saturated.",
+                    "Time the program's reads from disk or network, and fetch the next batch while "
+                    "this one is computed.");
 }
 
 Verdict held_idle(const Case& of) {
@@ -249,7 +263,7 @@ std::vector<Finding> find_troubles(const std::map<int, GpuHistory>& histories,
     return std::ranges::count(summary.counted_gpus, gpu) > 0;
   };
   const auto is_judged = [&](int gpu) {
-    return is_counted(gpu) && summary.gpus.at(gpu).used != false;
+    return is_counted(gpu) && summary.gpus.at(gpu).may_be_used();
   };
   std::vector<const GpuHistory*> judged;
   for (const auto& [gpu, history] : histories) {
@@ -272,7 +286,7 @@ std::vector<Finding> find_troubles(const std::map<int, GpuHistory>& histories,
   };
   look({lost, xid}, [](int) { return true; });
   look({thermal}, is_counted);
-  look({stranger, starved, held_idle, lagging, power, memory_full, memory_growing,
+  look({stranger, starved, underused, held_idle, lagging, power, memory_full, memory_growing,
         idle_tensor_cores},
        is_judged);
   return findings;

@@ -11,6 +11,8 @@ namespace {
 constexpr double saturated_cpu = 90;
 constexpr double starved_gpu = 50;
 constexpr double busy_gpu = 80;
+// A longer pause is another phase of the program, rather than a wait for the next batch.
+constexpr double longest_wait = 10;
 // Where no process list tells, more memory than a desktop takes means that a program holds the GPU.
 constexpr double memory_of_a_holder = 1024;
 constexpr double memory_of_a_newcomer = 64;
@@ -57,6 +59,12 @@ const Process* largest_of(const std::vector<Process>& processes, const Predicate
 
 }  // namespace
 
+Value credible_memory(const Gpu& gpu) {
+  constexpr double most_mebibytes = 1e8;
+  return within(gpu[GpuField::mem_used], 0,
+                1.1 * unless_zero(gpu[GpuField::mem_total]).number().value_or(most_mebibytes));
+}
+
 void Mean::add(const Value& value, double seconds) {
   const auto number = value.number();
   if (!number) return offer(latest_, value);
@@ -84,7 +92,7 @@ void GpuHistory::add(const GpuSample& sample, const Weight& weight) {
   const auto has = [&](std::uint64_t bits) {
     return when(sample.throttle, (throttle_mask(sample.throttle) & bits) != 0);
   };
-  power.add(sample.power, weight);
+  power.add(energy::credible_power(sample), weight);
   gpu_util.add(util, weight.seconds);
   // A sleeping GPU tells nothing, but is certainly idle.
   idle.add(util.reason() == Reason::asleep ? 1.0 : when(util, util.number() == 0.0),
@@ -102,7 +110,7 @@ void GpuHistory::add(const Gpu& gpu, const Host& host, const Progress* progress,
   offer(mem_total, gpu[GpuField::mem_total]);
   offer(clock_max, gpu[GpuField::gpu_clock_max]);
   if (gpu[GpuField::power_limit].present()) power_limit = gpu[GpuField::power_limit];
-  memory.add(gpu[GpuField::mem_used], weight);
+  memory.add(credible_memory(gpu), weight);
   temp.add(gpu[GpuField::temp], weight);
   has_shared_memory = has_shared_memory || gpu[GpuField::mem_scope].text_or("") == "shared";
   was_lost = was_lost || gpu[GpuField::state].text_or("") == "lost";
@@ -116,9 +124,8 @@ void GpuHistory::add(const Gpu& gpu, const Host& host, const Progress* progress,
 void GpuHistory::add_work(const Gpu& gpu, const Host& host, const Progress* progress,
                           double seconds) {
   const auto util = gpu[GpuField::gpu_util].number();
-  if ((throttle_mask(gpu[GpuField::throttle]) & power_bits) != 0) {
-    capped_clock.add(gpu[GpuField::gpu_clock], seconds);
-  }
+  const std::uint64_t causes = throttle_mask(gpu[GpuField::throttle]);
+  if ((causes & power_bits) != 0) capped_clock.add(gpu[GpuField::gpu_clock], seconds);
   if (!util) return;
   double cpu = number_or_zero(host[HostField::cpu_util]);
   if (progress != nullptr) cpu = std::max(cpu, number_or_zero(progress->busiest_cpu_util));
@@ -128,9 +135,12 @@ void GpuHistory::add_work(const Gpu& gpu, const Host& host, const Progress* prog
   }
   since_last_work_.gpu_util.add(*util, seconds);
   since_last_work_.starved.add(*util < starved_gpu && cpu >= saturated_cpu ? 1.0 : 0.0, seconds);
-  if (*util > 0) active.add(since_last_work_);
-  if (*util > 0 || active.gpu_util.seconds() == 0) since_last_work_ = {};
+  if (*util > 0 && since_last_work_.gpu_util.seconds() <= longest_wait + seconds)
+    active.add(since_last_work_);
+  has_worked_ = has_worked_ || *util > 0;
+  if (*util > 0 || !has_worked_) since_last_work_ = {};
   if (*util < busy_gpu) return;
+  if (causes == 0) free_clock.add(gpu[GpuField::gpu_clock], seconds);
   busy_clock.add(gpu[GpuField::gpu_clock], seconds);
   busy_tensor_activity.add(gpu[GpuField::tensor_activity], seconds);
 }
@@ -180,7 +190,9 @@ void GpuHistory::note_start(const Gpu& gpu) {
 // The command's work may be done by a process that is not its descendant, as under `docker run`,
 // or by one that the driver lists under another PID, or not at all.
 void GpuHistory::add_ownership(const Gpu& gpu, const Progress& progress) {
-  bool is_unexplained = gpu.processes.missing && gpu.processes.missing != Reason::asleep;
+  if (gpu[GpuField::state].text_or("ok") != "ok") return;
+  was_listed = true;
+  bool is_unexplained = gpu.processes.missing && gpu.processes.missing <= Reason::no_permission;
   for (const Process& process : gpu.processes.items) {
     had_own_process = had_own_process || is_own(process, progress);
     is_unexplained = is_unexplained || !pids_at_start_.contains(pid_of(process)) ||

@@ -11,6 +11,9 @@
 
 namespace gwatt::analysis {
 
+/// `error` for far more than the GPU has.
+Value credible_memory(const Gpu& gpu);
+
 /// A mean over time.
 class Mean {
  public:
@@ -61,6 +64,11 @@ struct GpuHistory {
   /// For the first snapshot of a run, which is from before the command began.
   void note_start(const Gpu& gpu);
 
+  void note_next_run() {
+    has_worked_ = false;
+    since_last_work_ = {};
+  }
+
   [[nodiscard]] GpuSummary summary() const;
 
   Value name, uuid, mem_total, clock_max, power_limit;
@@ -69,8 +77,8 @@ struct GpuHistory {
   /// Each is 1 while it holds.
   Mean idle, throttled, too_hot, power_capped, braked, shared_with_stranger;
 
-  Work active;  ///< From its first work to its last, so without a program's start and end.
-  Mean busy_clock, capped_clock, busy_tensor_activity;
+  Work active;  ///< Without a program's start and end, and its long pauses.
+  Mean busy_clock, capped_clock, free_clock, busy_tensor_activity;
   Mean idle_while_held;
   double longest_idle_hold = 0;
   Value memory_held_idle;
@@ -78,6 +86,7 @@ struct GpuHistory {
   std::string owner;     ///< Its job or its user, where known.
   std::string stranger;  ///< Another user's process, in words.
 
+  bool was_listed = false;
   bool had_own_process = false;
   bool may_have_had_own_process = false;
   bool has_shared_memory = false;
@@ -92,6 +101,7 @@ struct GpuHistory {
   void add_ownership(const Gpu& gpu, const Progress& progress);
 
   Work since_last_work_;
+  bool has_worked_ = false;
   double idle_hold_ = 0;
   std::set<unsigned> pids_at_start_;
   Value memory_at_start_;

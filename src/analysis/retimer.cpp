@@ -1,15 +1,36 @@
 #include "analysis/retimer.hpp"
 
+#include <algorithm>
+
 namespace gwatt::analysis {
 namespace {
 
+constexpr std::size_t look_ahead = 2;
+constexpr std::size_t most_remembered = 4096;
 constexpr std::size_t most_held_gpus = 4096;
 constexpr double coarsest_resolution = 60;  // A spreadsheet may drop the seconds.
 
 }  // namespace
 
 void Retimer::add(Snapshot snapshot) {
-  const double time = time_of(snapshot);
+  ahead_.push_back(std::move(snapshot));
+  if (ahead_.size() > look_ahead) take_next();
+}
+
+void Retimer::finish() {
+  while (!ahead_.empty()) take_next();
+  release(time_);
+}
+
+void Retimer::take_next() {
+  Snapshot snapshot = std::move(ahead_.front());
+  ahead_.pop_front();
+  const std::optional<double> placed = time_of(snapshot);
+  if (!placed) {
+    ++left_out_;
+    return;
+  }
+  const double time = *placed;
   for (XidEvent& event : snapshot.events) event.time = has_dates() ? event.time + shift_ : time;
   for (RunEvent& event : snapshot.run_events) {
     std::visit([&](auto& content) { content.time += shift_; }, event);
@@ -19,19 +40,38 @@ void Retimer::add(Snapshot snapshot) {
   held_.push_back(std::move(snapshot));
 }
 
-double Retimer::time_of(const Snapshot& snapshot) {
+std::optional<double> Retimer::time_of(const Snapshot& snapshot) {
   const auto own = snapshot.time.number();
-  if (!has_dates_) {
-    has_dates_ = own.has_value();
-    return own.value_or(0);
-  }
-  if (!has_dates()) return time_ + interval_.value_or(1);
+  const bool is_first = !has_dates_;
+  if (is_first) has_dates_ = own.has_value();
+  if (!has_dates()) return is_first ? 0 : time_ + interval_.value_or(1);
   if (!own) return time_;
+  Print print{*own, 0};
+  for (const Gpu& gpu : snapshot.gpus) print.second += gpu[GpuField::power].number().value_or(0);
   const double usual = spacing_.usual();
-  if (*own + shift_ < time_ - std::max(usual, 1.0)) shift_ = time_ + usual - *own;
+  const double step = is_first ? 0 : *own + shift_ - time_;
+  if (step < -std::max(usual, 1.0)) {
+    const bool is_repeat = std::ranges::find(recent_, print) != recent_.end();
+    if (is_repeat || !goes_on_from(*own)) return std::nullopt;
+    shift_ = time_ + usual - *own;
+  } else if (step > std::max(4 * usual, 1.0) && goes_on_from(time_ - shift_)) {
+    return std::nullopt;
+  }
+  recent_.push_back(print);
+  if (recent_.size() > most_remembered) recent_.pop_front();
+  if (is_first) return own;
   const double time = std::max(*own + shift_, time_);
   spacing_.add(time - time_);
   return time;
+}
+
+// Whether the snapshots ahead follow that time of the file's at the usual pace.
+bool Retimer::goes_on_from(double time) const {
+  const double longest = std::max(2 * spacing_.usual(), 1.0);
+  return ahead_.size() == look_ahead && std::ranges::all_of(ahead_, [&](const Snapshot& next) {
+           const double earlier = std::exchange(time, next.time.number().value_or(-1));
+           return time >= earlier && time - earlier <= longest;
+         });
 }
 
 void Retimer::release(double next_time) {

@@ -49,6 +49,7 @@ Summarizer::Summarizer(Options options)
                [this](Snapshot snapshot, double time) { take(std::move(snapshot), time); }) {}
 
 void Summarizer::take(Snapshot snapshot, double time) {
+  numbers_.renumber(snapshot);
   if (!first_time_) begin(snapshot, time);
   ledger_.describe(snapshot);
   // The periods must be known before the samples that fall into them.
@@ -109,6 +110,7 @@ void Summarizer::take_event(const CommandStart& start) {
   if (origin_ && start.time > *origin_) {
     summary_.timeline.add_event({since_start(start.time), std::nullopt, "The next run begins"});
   }
+  for (auto& [index, history] : gpus_) history.note_next_run();
   summary_.exit_status = summary_.signal = Reason::pending;
   open_period(start.time, true);
 }
@@ -161,7 +163,7 @@ void Summarizer::weigh(const PowerSample& sample, const Weight& weight) {
   if (weight.follows_a_gap) timeline.break_every_line();
   if (!is_charted(weight)) return;
   for (const GpuSample& gpu : sample.gpus) {
-    timeline.add({Chart::power, gpu.gpu}, time, gpu.power);
+    timeline.add({Chart::power, gpu.gpu}, time, energy::credible_power(gpu));
     timeline.add({Chart::gpu_util, gpu.gpu}, time, gpu.gpu_util);
   }
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
@@ -181,7 +183,7 @@ void Summarizer::weigh(const Snapshot& snapshot, const Weight& weight) {
     if (history.was_lost && !was_lost)
       timeline.add_event({std::max(time, 0.0), gpu.index(), "Lost"});
     if (!is_charted(weight)) continue;
-    timeline.add({Chart::mem_used, gpu.index()}, time, gpu[GpuField::mem_used]);
+    timeline.add({Chart::mem_used, gpu.index()}, time, credible_memory(gpu));
     timeline.add({Chart::gpu_clock, gpu.index()}, time, gpu[GpuField::gpu_clock]);
     timeline.add({Chart::temp, gpu.index()}, time, gpu[GpuField::temp]);
   }
@@ -214,6 +216,10 @@ void Summarizer::explain_gaps() {
     summary_.notes.emplace_back("The file's clock steps back, and time is taken to go on there");
     for (energy::Reading& reading : whole.gpus) reading.flags.gap = true;
   }
+  if (retimer_.left_out() > 0) {
+    summary_.notes.push_back("Samples that repeat or are out of order are left out: " +
+                             std::to_string(retimer_.left_out()));
+  }
   if (summary_.has_clock) return;
   summary_.notes.emplace_back(
       "The file has no times, and so no energy. Give the seconds between its samples with "
@@ -230,7 +236,8 @@ void Summarizer::summarize_gpus() {
   for (const energy::GpuReading& reading : summary_.measurement.gpus) {
     const GpuHistory& history = gpus_[reading.gpu];
     GpuSummary& gpu = summary_.gpus[reading.gpu] = history.summary();
-    if (summary_.command.present() && (any_is_known || !history.may_have_had_own_process)) {
+    if (summary_.command.present() &&
+        (any_is_known || (history.was_listed && !history.may_have_had_own_process))) {
       gpu.used = history.had_own_process;
     }
     // The counter sees what the samples miss.
@@ -238,7 +245,9 @@ void Summarizer::summarize_gpus() {
     if (const auto joules = reading.energy.number()) gpu.shares = history.shares.divide(*joules);
     if (!summary_.has_clock) gpu.throttled_time = Reason::unsupported;
     all.push_back(reading.gpu);
-    if (gpu.used != false) summary_.counted_gpus.push_back(reading.gpu);
+    const bool has_signs_of_use =
+        any_is_known ? history.had_own_process : history.may_have_had_own_process;
+    if (has_signs_of_use) summary_.counted_gpus.push_back(reading.gpu);
   }
   if (summary_.counted_gpus.empty()) summary_.counted_gpus = all;
   std::erase_if(gpus_, [&](const auto& entry) { return !summary_.gpus.contains(entry.first); });

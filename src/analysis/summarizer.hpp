@@ -5,6 +5,7 @@
 
 #include "analysis/accounts.hpp"
 #include "analysis/command_history.hpp"
+#include "analysis/gpu_numbers.hpp"
 #include "analysis/retimer.hpp"
 
 namespace gwatt::analysis {
@@ -58,6 +59,7 @@ class Summarizer {
 
   Options options_;
   Retimer retimer_;
+  GpuNumbers numbers_;
   Summary summary_;
   energy::Ledger ledger_;
   Accounts accounts_{ledger_, summary_.timeline};

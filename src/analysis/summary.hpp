@@ -17,6 +17,8 @@ struct GpuSummary {
   std::optional<bool> used;  ///< By the command; absent where that is not known.
   Value peak_power, mean_gpu_util, idle_share, peak_mem_used, mem_total, peak_temp, throttled_time;
   std::optional<energy::Shares> shares;
+
+  [[nodiscard]] bool may_be_used() const { return used.value_or(true); }
 };
 
 struct SectionSummary {

@@ -41,7 +41,7 @@ gwatt_meter* gwatt_meter_open(const char* gpus, gwatt_error* error) {
   return api::guarded(error, [&] {
     auto meter = std::make_unique<gwatt_meter>();
     const auto visible = os::variable("CUDA_VISIBLE_DEVICES");
-    if (gpus == nullptr && !visible.value_or("").empty()) gpus = "visible";
+    if (gpus == nullptr && visible) gpus = "visible";
     if (gpus != nullptr) meter->selection.emplace(gpus, visible);
     meter->meter.get(meter->settings, meter->selection);
     return meter.release();

@@ -16,6 +16,7 @@
 #include "os/environment.hpp"
 #include "os/helper_process.hpp"
 #include "os/process_stat.hpp"
+#include "sources/system_root.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::cli {
@@ -50,12 +51,11 @@ int take_signal(const sigset_t& signals, os::Duration wait) {
   return sigtimedwait(&signals, nullptr, &timeout);
 }
 
-bool is_pending_in(pid_t process, int signal) {
+std::uint64_t signals_pending_in(pid_t process) {
   const std::string status =
       os::read_file(proc_directory(static_cast<unsigned>(process)) + "/status").text_or("");
-  const auto mask =
-      text::parse_integer<std::uint64_t>(text::line_after(status, "ShdPnd:").value_or(""), 16);
-  return ((mask.value_or(0) >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
+  return text::parse_integer<std::uint64_t>(text::line_after(status, "ShdPnd:").value_or(""), 16)
+      .value_or(0);
 }
 
 }  // namespace
@@ -154,13 +154,17 @@ bool Launcher::has_reached_command(const siginfo_t& signal, pid_t command) {
   const bool is_in_our_group = getpgid(command) == getpgrp();
   if (witness_ == 0) return is_in_our_group && signal.si_code == SI_KERNEL;
   std::this_thread::sleep_for(10ms);  // Some senders go from one process to the next.
-  if (!is_pending_in(witness_, signal.si_signo)) return false;
+  if (const std::uint64_t pending = signals_pending_in(witness_); pending != 0) {
+    witnessed_ |= pending;
+    end_witness();
+    start_witness();
+  }
+  const std::uint64_t bit = std::uint64_t{1} << static_cast<unsigned>(signal.si_signo - 1);
+  if ((std::exchange(witnessed_, witnessed_ & ~bit) & bit) == 0) return false;
   sigset_t same;
   sigemptyset(&same);
   sigaddset(&same, signal.si_signo);
   take_signal(same, {});  // `timeout` sends it to gwatt, and then to the group.
-  end_witness();
-  start_witness();
   return is_in_our_group;
 }
 
@@ -188,6 +192,7 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
     rusage usage{};
     const pid_t ended = wait4(-1, &status, WNOHANG, &usage);
     if (ended == command) {
+      stop_signal();
       const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
       return {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal,
               static_cast<double>(usage.ru_maxrss) / 1024};
@@ -198,6 +203,23 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
     if (is_stop(signal.si_signo)) stop_signal_ = signal.si_signo;
     if (!has_reached_command(signal, command)) kill(command, signal.si_signo);
   }
+}
+
+void Launcher::die_of_ctrl_c(int status) const {
+  const std::string parent = proc_directory(static_cast<unsigned>(getppid()));
+  const std::vector<std::string_view> shells = text::words("sh bash dash zsh ksh");
+  const std::string program = base_name(os::read_link(parent + "/exe").value_or(""));
+  if (status != 128 + SIGINT || stop_signal_ != SIGINT || std::ranges::count(shells, program) == 0)
+    return;
+  std::signal(SIGINT, SIG_DFL);
+  pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
+  std::raise(SIGINT);
+}
+
+void Launcher::give_signals_back() {
+  while (take_signal(taken_, {}) > 0) {
+  }
+  pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
 }
 
 std::optional<int> Launcher::stop_signal(os::Duration wait) {

@@ -27,7 +27,7 @@ std::string command_line(const std::vector<std::string>& words);
 
 /// Runs commands as if gwatt were not there: in its process group, with its streams, and with the
 /// signal mask and the ignored signals that it was started with. From its making on, a signal that
-/// would end gwatt goes to the command instead. Make it before any thread that takes signals.
+/// would end gwatt goes to the command instead. No other thread may take signals.
 class Launcher {
  public:
   struct Ending {
@@ -48,6 +48,13 @@ class Launcher {
   /// The signal, if one has asked gwatt to stop. Waits that long for one.
   std::optional<int> stop_signal(os::Duration wait = {});
 
+  /// A shell leaves its loop or script on Ctrl+C only if its child dies of that, and then gives the
+  /// same status, 130. Returns in any other case.
+  void die_of_ctrl_c(int status) const;
+
+  /// Before something that may block for good. Those that have come so far are dropped.
+  void give_signals_back();
+
  private:
   void start_witness();
   void end_witness();
@@ -58,6 +65,7 @@ class Launcher {
   bool ignored_children_ = false;
   std::optional<int> stop_signal_;
   pid_t witness_ = 0;
+  std::uint64_t witnessed_ = 0;  ///< A bit for each signal to the group that gwatt has yet to take.
   os::Descriptor witness_input_;
 };
 

@@ -8,12 +8,13 @@
 #include "metrics/seat_reader.hpp"
 #include "model/error.hpp"
 #include "os/environment.hpp"
+#include "sources/system_root.hpp"
 #include "text/unicode.hpp"
 
 namespace gwatt::cli {
 namespace {
 
-constexpr std::string_view made_up_prefix = "run-";
+constexpr std::string_view made_up_suffix = "@run";
 constexpr std::size_t most_jobs = 256;
 // One more than a summary keeps, so that it can tell.
 constexpr std::size_t most_counters = 101;
@@ -31,10 +32,9 @@ double cpu_seconds_of_reaped_children() {
 // The time tells containers apart, whose PIDs are often equal.
 std::string made_up_job_name(const std::string& program) {
   const auto microseconds = os::Clock::now().time_since_epoch() / std::chrono::microseconds(1);
-  return std::string(made_up_prefix)
-             .append(
-                 text::utf8_prefix(std::string_view(program).substr(program.rfind('/') + 1), 64)) +
-         "-" + std::to_string(getpid()) + "-" + std::to_string(microseconds % 1'000'000);
+  const std::string name(text::utf8_prefix(base_name(program), 64));
+  return name + "-" + std::to_string(getpid()) + "-" +
+         std::to_string(microseconds % 1'000'000).append(made_up_suffix);
 }
 
 }  // namespace
@@ -43,11 +43,13 @@ CommandWatch::CommandWatch(const std::string& program)
     : tree_(static_cast<unsigned>(getpid())), is_parent_(true) {
   if (!os::switch_variable("GWATT_SHARE_METRICS").value_or(true)) return;
   std::string name = os::variable("GWATT_JOB").value_or("");
-  const bool is_made_up = name.empty() || name.starts_with(made_up_prefix);
+  const bool is_made_up = name.empty() || name.ends_with(made_up_suffix);
   if (is_made_up) name = made_up_job_name(program);
   job_variable_ = "GWATT_JOB=" + name;
   try {
-    jobs_[name] = metrics::JobWatch::of_name(name, is_made_up);
+    auto job = metrics::JobWatch::of_name(name, is_made_up);
+    const std::string directory = job->directory_name();
+    jobs_[directory] = std::move(job);
   } catch (const std::runtime_error& error) {
     problem_ = "No counters or sections: " + metrics::runtime_path() + " cannot be used (" +
                error.what() + "). GWATT_RUNTIME_DIR names another directory";
@@ -75,7 +77,8 @@ Progress CommandWatch::progress(const std::vector<Gpu>& gpus, bool is_at_an_edge
   progress.pids.erase(std::ranges::unique(progress.pids).begin(), progress.pids.end());
   if (!is_at_an_edge) own_pids_ = progress.pids;
 
-  if (!is_parent_ && search_ration_.is_due()) search_ration_.spend([&] { find_jobs(); });
+  // A command may be in another job too, as after `env -i`.
+  if (search_ration_.is_due()) search_ration_.spend([&] { find_jobs(); });
   if (is_at_an_edge || counter_ration_.is_due()) {
     counter_ration_.spend([&] { progress.counters = read_counters(); });
   }

@@ -66,7 +66,7 @@ Moment::Moment(const std::string& option, const std::string& typed)
   seconds_ = *seconds;
 }
 
-double Moment::in_file(double first_time, bool has_dates) const {
+double Moment::in_file(double first_time, bool has_dates, double after) const {
   constexpr double longest_offset = 1e8;
   const bool is_unix_time = seconds_ >= std::min(longest_offset, first_time) && has_dates;
   if (form_ == Form::offset || (form_ == Form::number && !is_unix_time))
@@ -77,9 +77,9 @@ double Moment::in_file(double first_time, bool has_dates) const {
   }
   if (form_ != Form::time_of_day) return seconds_;
   // A file that begins in the evening means the next morning, but not a minute before its start.
-  const double same_day = on_day_of(first_time, typed_).value_or(first_time);
-  return same_day >= first_time - 3600 ? same_day
-                                       : on_day_of(first_time + day, typed_).value_or(first_time);
+  const double from = std::max(first_time, after);
+  const double same_day = on_day_of(from, typed_).value_or(from);
+  return same_day >= from - 3600 ? same_day : on_day_of(from + day, typed_).value_or(from);
 }
 
 }  // namespace gwatt::cli

@@ -12,8 +12,8 @@ class Moment {
   Moment(const std::string& option, const std::string& typed);
 
   /// On the clock of a file that begins at `first_time`. Throws Error if it needs dates, and the
-  /// file has none.
-  [[nodiscard]] double in_file(double first_time, bool has_dates) const;
+  /// file has none. A time of day is the first after `after`, or else after the start.
+  [[nodiscard]] double in_file(double first_time, bool has_dates, double after = 0) const;
 
  private:
   enum class Form : std::uint8_t { offset, number, date, time_of_day };

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "cli/console.hpp"
+#include "text/strings.hpp"
 
 namespace gwatt::cli {
 
@@ -28,6 +29,12 @@ OutputFile::OutputFile(std::string path, Existing existing, std::string_view opt
     : path_(std::move(path)), option_(option) {
   if (path_ == "-") {
     lock_plain_file(STDOUT_FILENO, "the file behind standard output");
+    return;
+  }
+  // Opened anew, a redirected stream would be written from its start.
+  if (const auto stream = stream_named(path_)) {
+    file_ = os::Descriptor(fcntl(*stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    if (!file_) refuse(errno);
     return;
   }
   open_and_lock(0666);
@@ -56,6 +63,10 @@ void OutputFile::open_and_lock(mode_t mode) {
 
 void OutputFile::append(std::string_view bytes) {
   if (!file_) return print(bytes);
+  if (struct stat facts{};
+      is_plain_file_ && fstat(file_.get(), &facts) == 0 && facts.st_nlink == 0) {
+    throw Error(Failure::failed, path_ + " has been deleted. Keep it where nothing clears it away");
+  }
   const int failure = os::write_all(file_.get(), bytes);
   if (failure == EPIPE) throw OutputClosed{};
   if (failure == 0) {
@@ -74,6 +85,15 @@ void refuse_to_write(const std::string& path, int cause, std::string_view option
               "cannot write " + path + ": " + os::describe_errno(cause) + ". " +
                   (is_whole ? "What is there is whole. " : "") + "Name another file with " +
                   std::string(option));
+}
+
+std::optional<int> stream_named(std::string_view path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const std::string_view directory : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (path.starts_with(directory)) return text::parse_integer<int>(path.substr(directory.size()));
+  }
+  return std::nullopt;
 }
 
 bool is_same_file(const std::string& first, const std::string& second) {

@@ -37,6 +37,9 @@ class OutputFile {
 [[noreturn]] void refuse_to_write(const std::string& path, int cause, std::string_view option,
                                   bool is_whole = false);
 
+/// The descriptor behind a path such as /dev/stdout.
+std::optional<int> stream_named(std::string_view path);
+
 /// Whether two outputs are one plain file, or will be.
 bool is_same_file(const std::string& first, const std::string& second);
 

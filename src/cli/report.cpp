@@ -67,8 +67,9 @@ Summarizer::Options summarizer_options(const ReportOptions& options) {
                   "the file has no times. Give the seconds between its samples "
                   "with --interval");
     }
-    const analysis::Period range{since ? since->in_file(first_time, has_dates) : -HUGE_VAL,
-                                 until ? until->in_file(first_time, has_dates) : HUGE_VAL};
+    const double begin = since ? since->in_file(first_time, has_dates) : -HUGE_VAL;
+    const analysis::Period range{begin,
+                                 until ? until->in_file(first_time, has_dates, begin) : HUGE_VAL};
     if (range.begin >= range.end) throw Error(Failure::usage, "--since must be before --until");
     return range;
   };

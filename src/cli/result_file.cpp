@@ -13,10 +13,11 @@
 namespace gwatt::cli {
 
 ResultFile::ResultFile(std::string path, Format format, bool force)
-    : path_(std::move(path)), format_(format) {
-  if (path_ == "-") return;
+    : path_(std::move(path)), format_(format), force_(force) {
+  if (path_ == "-" || stream_named(path_)) return;
   struct stat status{};
   const bool exists = stat(path_.c_str(), &status) == 0;
+  may_block_ = exists && !S_ISREG(status.st_mode);
   const std::size_t slash = path_.rfind('/');
   const std::string directory = slash == std::string::npos ? "." : path_.substr(0, slash + 1);
   if (path_.empty()) refuse_to_write(path_, ENOENT, option());
@@ -24,20 +25,30 @@ ResultFile::ResultFile(std::string path, Format format, bool force)
   if ((!exists && errno != ENOENT) || access((exists ? path_ : directory).c_str(), W_OK) != 0) {
     refuse_to_write(path_, errno, option());
   }
-  if (force || !exists || !S_ISREG(status.st_mode) || status.st_size == 0) return;
-  const std::string start = os::read_file(path_, 1024).text_or("");
-  if (format == Format::json ? start.starts_with(views::summary_json_start)
-                             : views::is_summary_page(start)) {
-    return;
-  }
+  if (may_replace()) return;
   throw Error(Failure::failed, path_ + " exists already. Add --force to overwrite it, or name " +
                                    "another file with " + std::string(option()));
+}
+
+bool ResultFile::may_replace() const {
+  struct stat status{};
+  if (force_ || path_ == "-" || stream_named(path_) || stat(path_.c_str(), &status) != 0 ||
+      !S_ISREG(status.st_mode) || status.st_size == 0)
+    return true;
+  const std::string start = os::read_file(path_, 1024).text_or("");
+  return format_ == Format::json ? start.starts_with(views::summary_json_start)
+                                 : views::is_summary_page(start);
 }
 
 void ResultFile::write(const analysis::Summary& summary) const {
   const std::string content =
       format_ == Format::json ? views::summary_json(summary) + "\n" : views::summary_page(summary);
-  OutputFile(path_, OutputFile::Existing::overwrite, option()).append(content);
+  using enum OutputFile::Existing;
+  if (may_replace()) return OutputFile(path_, overwrite, option()).append(content);
+  const std::string beside = path_ + "." + std::to_string(getpid());
+  OutputFile(beside, refuse, option()).append(content);
+  throw Error(Failure::failed,
+              "something else has written " + path_ + " meanwhile, so this went to " + beside);
 }
 
 std::string_view ResultFile::option() const {

@@ -17,13 +17,19 @@ class ResultFile {
   /// that it will replace is an earlier result of its format. `-` is standard output.
   ResultFile(std::string path, Format format, bool force);
 
+  /// Whether it is a pipe or the like, which waits for its reader.
+  [[nodiscard]] bool may_block() const { return may_block_; }
+
   void write(const analysis::Summary& summary) const;
 
  private:
+  [[nodiscard]] bool may_replace() const;
   [[nodiscard]] std::string_view option() const;
 
   std::string path_;
   Format format_;
+  bool force_;
+  bool may_block_ = true;
 };
 
 }  // namespace gwatt::cli

@@ -29,12 +29,13 @@ void check(const SourceOptions& source, const RunOptions& options) {
   if (options.pid && options.repeat) misused("--repeat needs a command, rather than --pid");
   if (options.recording == "-") misused("standard output is the command's. Name a file with -o");
   std::vector<std::string> paths;
-  for (const auto& path : {options.recording, options.summary, options.html}) {
-    if (!path) continue;
+  for (const auto& named : {options.recording, options.summary, options.html}) {
+    const std::string path = named.value_or("");
     for (const std::string& other : paths) {
-      if (is_same_file(*path, other)) misused(*path + " is named twice. Give each output its own");
+      if (named && is_same_file(path, other))
+        misused(path + " is named twice. Give each output its own");
     }
-    paths.push_back(*path);
+    if (named) paths.push_back(path);
   }
 }
 
@@ -128,12 +129,11 @@ int run_run(const SourceOptions& source, const RunOptions& options) {
   if (options.summary) results.emplace_back(*options.summary, json, options.force);
   if (options.html) results.emplace_back(*options.html, page, options.force);
 
-  Launcher launcher;
   CommandWatch watch = process ? CommandWatch(process->pid) : CommandWatch(program);
   const std::string variable = watch.job_variable();
   RunSampler sampler(source, std::move(watch), options.recording.has_value());
-  if (const auto signal = launcher.stop_signal()) return 128 + *signal;
   if (options.recording) sampler.record_to({*options.recording, options.force, 1.0});
+  Launcher launcher;
 
   int status = 0;
   if (process) {
@@ -141,7 +141,10 @@ int run_run(const SourceOptions& source, const RunOptions& options) {
   } else {
     status = run_repeatedly(program, options.command, variable, repeats, launcher, sampler);
   }
-  const bool is_whole = deliver(sampler.finish(), results) && !sampler.has_lost_the_recording();
+  const analysis::Summary summary = sampler.finish();
+  if (std::ranges::any_of(results, &ResultFile::may_block)) launcher.give_signals_back();
+  const bool is_whole = deliver(summary, results) && !sampler.has_lost_the_recording();
+  launcher.die_of_ctrl_c(status);
   return status != 0 || is_whole ? status : static_cast<int>(Failure::failed);
 }
 

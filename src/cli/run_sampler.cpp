@@ -4,9 +4,10 @@
 #include <mutex>
 
 #include "analysis/summarizer.hpp"
-#include "cli/console.hpp"
+#include "cli/recording_queue.hpp"
 #include "energy/pace.hpp"
 #include "os/background.hpp"
+#include "text/quantities.hpp"
 
 namespace gwatt::cli {
 namespace {
@@ -51,16 +52,16 @@ struct RunSampler::Shared {
   // The thread's alone, once that runs.
   Query tick_query;
   std::unique_ptr<Feed> feed;
-  std::optional<RecordingFile> recording;
   const bool pids_are_made_up;
 
   std::mutex mutex;
   std::condition_variable changed;
   std::unique_ptr<CommandWatch> watch;  ///< Null once the summary has been taken.
   analysis::Summarizer summarizer;
+  std::optional<RecordingQueue> recording;
   Pace pace{tick_interval};
   Snapshot pending;  ///< Its events are those for the next tick.
-  os::Instant started_at, exited_at, ticked_at;
+  os::Instant started_at, exited_at, ticked_at, ticked_before;
   std::optional<os::Instant> last_tick_due;
   bool has_sensors = false;
   bool is_done = false;
@@ -97,30 +98,18 @@ struct RunSampler::Shared {
     return progress;
   }
 
-  void complete(Snapshot& tick) {
+  void add_tick(Snapshot tick) {
     tick.events = std::exchange(pending.events, {});
     tick.run_events = std::exchange(pending.run_events, {});
     if (tick.gpus.empty() && tick.notices.empty()) tick.notices = tick.hints;
+    std::ranges::move(std::exchange(pending.notices, {}), back_inserter(tick.notices));
     std::ranges::move(watch->problems(), back_inserter(tick.notices));
-  }
-
-  void record(const Snapshot& tick) {
-    std::string failure;
-    try {
-      if (recording) recording->append(tick);
-      return;
-    } catch (const Error& error) {
-      failure = error.what();
-    } catch (const OutputClosed&) {
-      failure = "its reader has gone";
-    }
-    recording.reset();
-    const std::lock_guard lock(mutex);
-    recording_failure = "The recording ends early: " + failure;
+    if (recording) recording->add(tick);
+    summarizer.add(std::move(tick));
   }
 
   // A failure, as when no probe can be started, is a gap in the readings.
-  Snapshot read(bool is_tick) {
+  [[nodiscard]] Snapshot read(bool is_tick) const {
     try {
       return feed->sample(patient(is_tick ? tick_query : energy::power_query()));
     } catch (const std::exception& error) {
@@ -162,14 +151,10 @@ struct RunSampler::Shared {
       if (!watch) break;
       note_sample(snapshot, now, is_tick);
       if (!is_tick) continue;
-      ticked_at = now;
+      ticked_before = std::exchange(ticked_at, now);
       stop_asking_for_known(snapshot);
       note_progress(snapshot.gpus, false);
-      complete(snapshot);
-      summarizer.add(snapshot);
-      lock.unlock();
-      record(snapshot);
-      lock.lock();
+      add_tick(std::move(snapshot));
     }
     lock.unlock();
     feed.reset();
@@ -193,7 +178,7 @@ RunSampler::~RunSampler() {
   shared_->changed.notify_all();
 }
 
-void RunSampler::record_to(RecordingFile file) { shared_->recording = std::move(file); }
+void RunSampler::record_to(RecordingFile file) { shared_->recording.emplace(std::move(file)); }
 
 void RunSampler::note_start(const std::string& command) {
   Shared& shared = *shared_;
@@ -209,9 +194,7 @@ void RunSampler::note_start(const std::string& command) {
   shared.pace.note_edge(shared.started_at = Clock::now());
   shared.changed.notify_all();
   if (!first) return;
-  shared.complete(*first);
-  if (shared.recording) shared.recording->append(*first);
-  shared.summarizer.add(std::move(*first));
+  shared.add_tick(std::move(*first));
   if (!os::run_in_background([kept = shared_] { kept->run(); })) {
     throw Error(Failure::failed, "cannot start a thread. Raise the limit (ulimit -u)");
   }
@@ -221,6 +204,15 @@ void RunSampler::note_exit(CommandExit exit, double peak_ram) {
   Shared& shared = *shared_;
   const std::lock_guard lock(shared.mutex);
   shared.pace.note_edge(shared.exited_at = Clock::now());
+  // After a stop, the thread may have been the first to go on.
+  const os::Instant seen =
+      shared.exited_at - shared.ticked_at < 50ms ? shared.ticked_before : shared.ticked_at;
+  if (const os::Duration unseen = shared.exited_at - std::max(seen, shared.started_at);
+      unseen > 2 * tick_interval) {
+    shared.pending.notices.push_back(
+        "gwatt was stopped or held up, so the command may have ended up to " +
+        text::duration(os::to_seconds(unseen)) + " earlier than this says");
+  }
   shared.note_sections();
   Progress& progress = shared.note_progress({}, true);
   progress.time = exit.time = shared.time_of(shared.exited_at);
@@ -237,13 +229,14 @@ analysis::Summary RunSampler::finish() {
   if (!shared.changed.wait_for(lock, longest_last_tick, [&] { return shared.is_done; })) {
     Snapshot nothing;
     nothing.time = shared.time_of(Clock::now());
-    nothing.notices.emplace_back("The readings end early: a sensor or the recording's file hangs");
-    shared.complete(nothing);
-    shared.summarizer.add(std::move(nothing));
+    nothing.notices.emplace_back("The readings end early: a sensor hangs");
+    shared.add_tick(std::move(nothing));
   }
   shared.watch.reset();
   analysis::Summary summary = shared.summarizer.finish().value_or(analysis::Summary());
-  if (!shared.recording_failure.empty()) summary.notes.push_back(shared.recording_failure);
+  if (shared.recording) shared.recording_failure = shared.recording->finish();
+  if (!shared.recording_failure.empty())
+    summary.notes.push_back("The recording ends early: " + shared.recording_failure);
   return summary;
 }
 

@@ -24,7 +24,6 @@ class RunSampler {
   /// Before the first start. If the file fails later, it ends there and the sampling goes on.
   void record_to(RecordingFile file);
 
-  /// Throws Error if the first tick cannot be recorded.
   void note_start(const std::string& command);
 
   /// Its time is filled in. `peak_ram` is what the kernel knows of the command.

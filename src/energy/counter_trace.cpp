@@ -18,18 +18,27 @@ void CounterTrace::add(double time, const Value& counter, const Value& watts,
   if (!reading) return;
   const double growth = *reading - std::exchange(last_reading_, *reading);
   const double seconds = time - std::exchange(last_read_at_, time);
+  const auto power = within(watts, 0, most_watts).number();
   if (steps_.empty()) {
+    watts_at_last_step_ = power;
     steps_.push_back({time - sensor.counter_step / 2, sensor.counter_step});
     return;
   }
   if (growth == 0) return;
+  const std::optional<double> earlier_power = std::exchange(watts_at_last_step_, power);
   Step step = steps_.back();
   step.spread = std::min(seconds, sensor.counter_step);
   const double elapsed = time - step.spread / 2 - std::exchange(step.time, time - step.spread / 2);
   if (growth > 0 && growth < most_watts * (elapsed + 1)) {
     step.joules += growth;
+    if (elapsed > 0) last_slope_ = growth / elapsed;
+    if (power && earlier_power) {
+      if (last_slope_ > 1.05 * std::max(*power, *earlier_power)) step.seconds_ahead += elapsed;
+      if (last_slope_ < 0.95 * std::min(*power, *earlier_power)) step.seconds_ahead -= elapsed;
+    }
   } else {
-    const double bridge = within(watts, 0, most_watts).number().value_or(0) * elapsed;
+    const double bridge =
+        (earlier_power.value_or(last_slope_) + power.value_or(last_slope_)) / 2 * elapsed;
     step.joules += bridge;
     step.filled += bridge;
     ++step.resets;
@@ -64,8 +73,10 @@ std::optional<CounterMark> CounterTrace::mark(double time,
   const double late = part * after->spread * std::max(watts, watts_after);
   return CounterMark{std::lerp(before.joules, after->joules, share) + watts * outside,
                      (square(early) + square(late)) / 12 + square(bend / 2),
-                     (early + late) / 2 + bend, std::lerp(before.filled, after->filled, part),
-                     std::lerp(before.resets, after->resets, part)};
+                     (early + late) / 2 + bend,
+                     std::lerp(before.filled, after->filled, part),
+                     std::lerp(before.resets, after->resets, part),
+                     std::lerp(before.seconds_ahead, after->seconds_ahead, part)};
 }
 
 bool CounterTrace::is_stuck(double time) const {

@@ -14,6 +14,9 @@ struct CounterMark {
   double slack = 0;     ///< The most that those can amount to.
   double filled = 0;    ///< The joules so far that were taken from the power, over resets.
   double resets = 0;    ///< So far.
+  /// The seconds so far in which it ran ahead of the power readings, less those in which it fell
+  /// behind.
+  double seconds_ahead = 0;
 };
 
 /// The recent steps of one energy counter. A reading is as old as the counter's last step, so each
@@ -39,9 +42,12 @@ class CounterTrace {
     double joules = 0;
     double filled = 0;
     double resets = 0;
+    double seconds_ahead = 0;
   };
 
   std::deque<Step> steps_;
+  std::optional<double> watts_at_last_step_;
+  double last_slope_ = 0;
   double last_reading_ = 0;
   double last_read_at_ = 0;
 };

@@ -10,8 +10,9 @@ namespace {
 constexpr double calibration_error = 0.05;
 // A healthy GPU's counter and integrated power have been seen to agree this well.
 constexpr double usual_disagreement = 0.01;
-// Past this factor a counter is broken, rather than in dispute.
+// A counter this far below the power is broken. One above it may have seen what samples missed.
 constexpr double widest_dispute = 3;
+constexpr double most_watts = 3000;
 constexpr double fewest_periods = 9.5;
 constexpr double most_gap_share = 0.5;
 constexpr double most_blind_share = 0.05;
@@ -30,9 +31,14 @@ double beat_error(const PowerMark& begin, const PowerMark& end, double seconds,
                   (begin.range + end.range) / 2 * seconds * unseen);
 }
 
-// Within a period the load may be a square wave from nothing to twice its mean.
-double hidden_error(const PowerMark& begin, const PowerMark& end, const SensorTraits& sensor) {
-  return std::hypot(begin.watts, end.watts) * sensor.period / std::sqrt(12.0);
+double highest_near(const PowerMark& mark) { return mark.watts + mark.change; }
+
+// Within a period the load may be a square wave from nothing to twice its mean. And a load that
+// varies at all, or too fast for the samples, may have done anything between them and an edge.
+double hidden_error(const PowerMark& mark, double seconds, const SensorTraits& sensor) {
+  const double seen = seconds < mark.spacing ? HUGE_VAL : 2 * std::max(mark.range, mark.change);
+  const double variation = std::min(highest_near(mark), seen);
+  return std::max(mark.watts * sensor.period / std::sqrt(12.0), variation * mark.distance);
 }
 
 Value to_six_digits(double number) {
@@ -46,7 +52,7 @@ void Estimate::add(const Mark& begin, const Mark& end, double seconds, std::opti
                    const SensorTraits& sensor) {
   // Each window may err the same way at its edges, but only by what the pause before it can hold.
   const auto at_edges = [&](double error) {
-    return pause && end.power ? std::min(error, *pause * end.power->watts) : error;
+    return pause && end.power ? std::min(error, *pause * highest_near(*end.power)) : error;
   };
   if (begin.power && end.power) {
     const PowerMark& from = *begin.power;
@@ -55,11 +61,12 @@ void Estimate::add(const Mark& begin, const Mark& end, double seconds, std::opti
     power_.add(from.tally, -1);
     power_seconds_ += seconds;
     blind_seconds_ += std::min(from.blind + to.blind, seconds);
-    const double most = std::max(from.watts + from.change, to.watts + to.change) * seconds;
+    const double most = std::max(highest_near(from), highest_near(to)) * seconds;
     const double edges =
         std::hypot(lag_error(from, to, sensor), beat_error(from, to, seconds, sensor));
     power_edge_error_ += at_edges(std::min(edges, most));
-    hidden_error_ += at_edges(std::min(hidden_error(from, to, sensor), most));
+    hidden_error_ += at_edges(std::min(
+        std::hypot(hidden_error(from, seconds, sensor), hidden_error(to, seconds, sensor)), most));
     spacing_ = std::max(spacing_, to.spacing);
   }
   counter_was_stuck_ = counter_was_stuck_ || end.counter_is_stuck;
@@ -72,6 +79,7 @@ void Estimate::add(const Mark& begin, const Mark& end, double seconds, std::opti
   counter_.variance += std::min(variance, joules * joules / 4);
   counter_.slack += begin.counter->slack + end.counter->slack;
   counter_.filled += end.counter->filled - begin.counter->filled;
+  counter_.seconds_ahead += end.counter->seconds_ahead - begin.counter->seconds_ahead;
   counter_.resets += end.counter->resets - begin.counter->resets;
 }
 
@@ -110,15 +118,19 @@ Reading Estimate::result(double seconds, double windows, const SensorTraits& sen
   const double blind = blind_seconds_ + std::max(seconds * nearly - power_seconds_, 0.0);
   const bool has_power = power_seconds_ > 0 && blind <= most_blind_share * seconds &&
                          power_.gap_seconds <= most_gap_share * seconds;
-  bool has_counter = seconds > 0 && counter_seconds_ >= seconds * nearly;
+  bool has_counter = seconds > 0 && counter_seconds_ >= seconds * nearly &&
+                     counter_.filled <= most_gap_share * counter_.joules;
   const bool has_both = has_power && has_counter && !sensor.power_is_derived;
 
   Reading reading;
-  const bool in_dispute = has_both && disagree();
+  // A difference that comes from a few moments is a burst between two samples.
+  const bool differ = has_both && disagree();
+  const bool in_dispute = differ && (std::abs(counter_.seconds_ahead) > 0.7 * seconds ||
+                                     counter_.joules * widest_dispute < power_.joules);
   reading.flags.counter_disagrees = in_dispute || (has_power && counter_was_stuck_);
   reading.flags.throttled = power_.throttled_seconds > 1e-6;
-  reading.flags.gap = power_.gap_seconds > 1e-6 || (power_seconds_ > 0 && blind > 0) ||
-                      (has_counter && counter_.resets > 1e-6);
+  reading.flags.gap =
+      power_.gap_seconds > 1e-6 || (power_seconds_ > 0 && blind > 0) || counter_.resets > 1e-6;
   if (!has_power && !has_counter) {
     const Value reason = seconds > 0 || absence != Reason::unsupported ? absence : Reason::pending;
     reading.energy = reading.energy_error = reading.energy_method = reading.mean_power = reason;
@@ -127,11 +139,11 @@ Reading Estimate::result(double seconds, double windows, const SensorTraits& sen
     return reading;
   }
 
-  Figure figure = has_both ? by_both() : by_counter();
+  Figure figure = has_both && !differ ? by_both() : by_counter();
   if (in_dispute) {
-    const auto [less, more] = std::minmax(counter_.joules, power_.joules);
-    has_counter = more <= less * widest_dispute;
-    figure = {counter_.joules, by_counter().error + more - less};
+    has_counter = counter_.joules * widest_dispute >= power_.joules &&
+                  counter_.joules <= most_watts * seconds;
+    figure.error += std::abs(counter_.joules - power_.joules);
   }
   if (!has_counter) figure = by_power();
   reading.energy = to_six_digits(figure.joules);

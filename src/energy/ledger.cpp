@@ -53,6 +53,12 @@ PowerSample power_sample_of(const Snapshot& snapshot, double time) {
   return sample;
 }
 
+Value credible_power(const GpuSample& gpu) {
+  constexpr double most_watts = 1e4;
+  const bool is_dead = gpu.power.number() == 0.0 && gpu.gpu_util.number() >= 50;
+  return is_dead ? Reason::error : within(gpu.power, 0, most_watts);
+}
+
 bool is_throttled(const Value& throttle) {
   return (throttle_mask(throttle) & (thermal_bits | power_bits | hardware_bits)) != 0;
 }
@@ -80,7 +86,8 @@ void Ledger::describe(const Snapshot& snapshot) {
 
 void Ledger::add(const PowerSample& sample) {
   for (const GpuSample& gpu : sample.gpus) {
-    channels_[gpu.gpu].add(sample.time, gpu, is_throttled(gpu.throttle));
+    channels_[gpu.gpu].add(sample.time, {credible_power(gpu), gpu.energy},
+                           is_throttled(gpu.throttle));
   }
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
     const PowerReading& reading = sample.host.at(part);

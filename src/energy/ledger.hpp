@@ -13,6 +13,9 @@ Query describing_query();
 
 PowerSample power_sample_of(const Snapshot& snapshot, double time);
 
+/// `error` for what no GPU draws, such as nothing while it is busy.
+Value credible_power(const GpuSample& gpu);
+
 /// Whether the causes hold work back, rather than being someone's choice.
 bool is_throttled(const Value& throttle);
 

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 using os::Clock;
 
 constexpr os::Duration longest_wait = 1s;
-const os::Duration context = os::from_seconds(context_seconds);
+constexpr os::Duration context = std::chrono::seconds(static_cast<int>(context_seconds));
 
 double seconds_of(os::Instant instant) { return os::to_seconds(instant.time_since_epoch()); }
 

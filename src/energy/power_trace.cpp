@@ -28,7 +28,7 @@ struct Side {
 };
 
 template <class Iterator>
-Side side_between(Iterator first, Iterator end) {
+Side side_between(const Iterator& first, const Iterator& end) {
   if (end - first < 2) return {};
   const double seconds = (end - 1)->time - first->time;
   if (seconds <= 0) return {};
@@ -86,6 +86,7 @@ void PowerTrace::add(double time, const Value& watts, bool throttled, const Sens
   }
   point.tally = last.tally;
   point.tally.add(step);
+  if (seconds <= 0) points_.pop_back();
   points_.push_back(point);
 }
 
@@ -101,6 +102,8 @@ std::optional<PowerMark> PowerTrace::mark(double time, const SensorTraits& senso
     const Point& before = *(after - 1);
     const double part = (time - before.time) / (after->time - before.time);
     mark.watts = std::lerp(before.watts, after->watts, part);
+    if (after->tally.gap_seconds == before.tally.gap_seconds)
+      mark.distance = std::min(time - before.time, after->time - time);
     mark.tally.add(before.tally, 1 - part);
     mark.tally.add(after->tally, part);
     mark.tally.joules =

@@ -31,9 +31,10 @@ struct PowerMark {
   double watts_after = 0;   ///< The first that knows nothing of the time before.
   double change = 0;        ///< The range of the readings that may belong to this moment.
   double range = 0;         ///< The range of the readings on its calmer side.
-  double swing = 0;    ///< The most joules by which a stretch of that side departs from its mean.
-  double spacing = 0;  ///< Seconds between samples.
-  double blind = 0;    ///< Seconds to the nearest sample, for a moment well outside the trace.
+  double swing = 0;     ///< The most joules by which a stretch of that side departs from its mean.
+  double spacing = 0;   ///< Seconds between samples.
+  double distance = 0;  ///< Seconds to the nearest sample, but for a gap.
+  double blind = 0;     ///< Seconds to the nearest sample, for a moment well outside the trace.
 };
 
 /// The recent readings of one power sensor, with running sums.

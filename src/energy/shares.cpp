@@ -71,7 +71,9 @@ void ShareBook::drop_the_smallest() {
   std::ranges::nth_element(sizes, middle);
   std::size_t left_to_drop = sizes.size() / 2;
   std::erase_if(by_pid_and_command_, [&](const auto& entry) {
-    return entry.second.energy <= *middle && left_to_drop > 0 && left_to_drop-- > 0;
+    if (entry.second.energy > *middle || left_to_drop == 0) return false;
+    --left_to_drop;
+    return true;
   });
 }
 
@@ -88,7 +90,9 @@ Shares ShareBook::divide(double joules) const {
     if (const std::string* const name = share.job.text()) shares.jobs[*name] += share.energy;
   }
   shares.unattributed = std::max(std::round(shares.unattributed * 1e6) / 1e6, 0.0);
-  std::ranges::stable_sort(shares.processes, std::greater(), &ProcessShare::energy);
+  std::ranges::sort(shares.processes, {}, [](const ProcessShare& share) {
+    return std::pair(-share.energy, share.pid.number());
+  });
   return shares;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 namespace gwatt::energy {
 
@@ -10,8 +11,10 @@ class Spacing {
   /// Takes the seconds since the last sample, and tells whether they are a gap.
   bool add(double seconds) {
     constexpr double shortest_gap = 1.5;
+    constexpr double slowest_pace = 900;
     if (seconds <= 0) return false;
-    const bool is_gap = usual_ > 0 && seconds > std::max(4 * usual_, shortest_gap);
+    const bool is_gap = seconds > (usual_ > 0 ? std::max(4 * usual_, shortest_gap) : slowest_pace);
+    if (is_gap && usual_ == 0 && !std::exchange(began_with_gap_, true)) return true;
     usual_ = usual_ > 0 ? usual_ + (std::min(seconds, 8 * usual_) - usual_) / 4 : seconds;
     return is_gap;
   }
@@ -20,6 +23,7 @@ class Spacing {
 
  private:
   double usual_ = 0;
+  bool began_with_gap_ = false;
 };
 
 }  // namespace gwatt::energy

@@ -33,6 +33,8 @@ class JobWatch {
   JobWatch& operator=(const JobWatch&) = delete;
   ~JobWatch();
 
+  [[nodiscard]] const std::string& directory_name() const { return directory_name_; }
+
   /// By the program's own names, each summed over its labels and workers.
   std::map<std::string, double> counters();
 

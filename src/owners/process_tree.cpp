@@ -33,7 +33,9 @@ double proportional_mib(unsigned pid) {
 struct ProcessTree::SharedMemory {
   std::atomic<bool> is_being_read = false;
   std::atomic<double> mebibytes = 0;
-  os::Ration ration{500};
+  double resident_mebibytes = 0;  ///< The members' plain sum at that time.
+  os::Ration when_steady{500};
+  os::Ration when_growing{20};
 };
 
 ProcessTree::ProcessTree(unsigned root)
@@ -123,12 +125,17 @@ Value ProcessTree::ram_used() {
   }
   SharedMemory& shared = *shared_memory_;
   const bool others_matter = all > 1.02 * largest + 4;
-  if (others_matter && !shared.is_being_read && shared.ration.is_due()) {
+  if (others_matter && !shared.is_being_read &&
+      (all > 1.05 * shared.resident_mebibytes ? shared.when_growing : shared.when_steady)
+          .is_due()) {
+    shared.resident_mebibytes = all;
     shared.is_being_read = true;
     errands_.post([state = shared_memory_, pids] {
       double total = 0;
-      state->ration.spend([&] {
-        for (const unsigned pid : pids) total += proportional_mib(pid);
+      state->when_steady.spend([&] {
+        state->when_growing.spend([&] {
+          for (const unsigned pid : pids) total += proportional_mib(pid);
+        });
       });
       state->mebibytes = total;
       state->is_being_read = false;

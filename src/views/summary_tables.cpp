@@ -74,7 +74,7 @@ std::string energy_heading(const Summary& summary) {
 
 // A command alone on its GPUs has nothing to divide.
 bool is_worth_dividing(const GpuSummary& gpu) {
-  return gpu.shares && gpu.used != false &&
+  return gpu.shares && gpu.may_be_used() &&
          (gpu.shares->processes.size() > 1 ||
           !std::ranges::all_of(gpu.shares->processes, &energy::ProcessShare::own));
 }

@@ -73,6 +73,7 @@ Line energy_line(std::string_view label, const Value& energy, const Value& error
     const Reason reason = energy.reason().value_or(Reason::error);
     std::string why = in_words(reason);
     if (reason == Reason::unsupported) why = summary.has_clock ? "no sensor" : "no times";
+    if (reason == Reason::stalled || reason == Reason::lost) why = "readings are missing";
     if (reason == Reason::pending) why = "too few samples";
     return labelled(label).add("not known (" + why + ")", Tone::warning);
   }
@@ -124,13 +125,13 @@ std::vector<std::string> remarks_on(const energy::Reading& reading, const GpuSum
     remarks.push_back(scope);
   }
   const energy::Flags& flags = reading.flags;
-  if (flags.too_short) remarks.emplace_back("too short for its sensor; measure more work at once");
+  if (flags.too_short)
+    remarks.emplace_back("too short for its sensor or its samples; measure for longer");
   if (flags.counter_disagrees) remarks.emplace_back("its energy counter and its power disagree");
   if (const auto seen = reading.partial_energy.number()) {
-    remarks.push_back("too much is missing for a total (" +
-                      in_words(reading.energy.reason().value_or(Reason::error)) +
-                      "); the part that was seen took " + text::with_prefix(*seen, "J"));
-  } else if (flags.gap) {
+    remarks.push_back("too much is missing for a total; the part that was seen took " +
+                      text::with_prefix(*seen, "J"));
+  } else if (flags.gap && reading.energy.present()) {
     remarks.emplace_back("there is a gap in its readings, which the error allows for");
   }
   std::erase(remarks, "");
@@ -150,7 +151,7 @@ std::vector<Line> sensors(const Summary& summary, const Display& display) {
   for (const auto& [remark, gpus] : remarks) {
     add_wrapped(gpus_in_words(gpus) + ": " + remark, 0, Tone::faint, display, lines);
   }
-  const auto is_used = [](const auto& entry) { return entry.second.used == true; };
+  const auto is_used = [](const auto& entry) { return entry.second.used.value_or(false); };
   if (summary.command.present() && !summary.gpus.empty() &&
       std::ranges::none_of(summary.gpus, is_used)) {
     add_wrapped("No process of the command was seen on a GPU, so this may be others' energy.", 0,
@@ -179,7 +180,9 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
     add_wrapped("Try: " + first->advice, 2, Tone::good, display, lines);
     first = end;
   }
-  const auto was_judged = [](const auto& entry) { return entry.second.used != false; };
+  const auto was_judged = [](const auto& entry) {
+    return entry.second.may_be_used() && entry.second.mean_gpu_util.present();
+  };
   if (lines.empty() && std::ranges::any_of(summary.gpus, was_judged))
     lines.emplace_back("No findings.", Tone::good);
   for (const std::string& note : summary.notes) {

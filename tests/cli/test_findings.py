@@ -38,6 +38,8 @@ HEALTHY = {
     "locked clocks": [gpu(throttle=["clock_setting"], gpu_clock=1000)],
     "a lightly loaded server": [gpu(gpu_util=20, processes=[process(cpu_util=15)])],
     "a long start": [gpu(gpu_util=lambda s: 97 * (s > 70))],
+    "a model loaded early": [gpu(gpu_util=lambda s: 97 * (s > 70) + 2 * (s == 3))],
+    "a GeForce at its limit": [gpu(throttle=["power_cap"], gpu_clock=2700, gpu_clock_max=3105)],
     "a free GPU": [gpu(), gpu(gpu_util=0, mem_used=0, processes=[])],
     "a desktop": [gpu(gpu_util=0, processes=[process(type="graphics")])],
     "a video": [gpu(gpu_util=0, dec_util=30)],
@@ -91,6 +93,12 @@ def test_each_trouble_is_found_in_a_log_and_in_a_run(gwatt, id, sick, evidence):
 )
 def test_the_gpu_that_is_out_of_step_is_named(gwatt, rest, odd):
     assert found(report(gwatt, ticks(100, rest, rest, odd, rest))) == [("lagging_gpu", 2)]
+
+
+def test_waiting_without_a_busy_cpu_is_told_of_a_command_alone(gwatt):
+    lines = ticks(100, gpu(gpu_util=10, processes=[process(cpu_util=15)]))
+    assert found(report(gwatt, as_run(lines, [10], busiest_cpu_util=15))) == [("underused", 0)]
+    assert found(report(gwatt, lines)) == []
 
 
 def test_a_long_idle_hold_counts_in_a_busy_day(release):

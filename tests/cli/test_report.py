@@ -65,6 +65,47 @@ def test_a_faulty_counter_is_flagged_and_the_error_covers_the_power(
     assert abs(gpu["energy"] - 2000) < gpu["energy_error"]
 
 
+def test_a_burst_between_two_samples_is_the_counters(gwatt):
+    gpu = only_gpu(gwatt, ticks(4, {"power": 20, "energy": lambda s: 20 * s + 344 * (s > 1)}))
+    assert (gpu["energy"], gpu["flags"]) == (approx(424), [])
+    gpu = only_gpu(gwatt, ticks(60, {"power": 0, "energy": lambda s: 300 * s}))
+    assert (gpu["energy"], gpu["flags"]) == (approx(18_000, rel=0.01), ["counter_disagrees"])
+
+
+def test_a_reset_in_a_long_gap_leaves_no_total(gwatt):
+    lines = ticks(500, {"energy": lambda s: 300 * (s % 400)})
+    gpu = only_gpu(gwatt, lines[:100] + lines[400:])
+    assert (gpu["energy"], gpu["flags"]) == (None, ["gap"])
+
+
+def test_the_first_interval_can_be_a_gap(gwatt):
+    lines = ticks(3610, {"power": 100})
+    assert only_gpu(gwatt, lines[:1] + lines[3600:])["flags"] == ["gap"]
+
+
+@pytest.mark.parametrize(("on", "off"), [(0.6, 0.73), (1.2, 0.2), (0.15, 0.17)])
+def test_the_error_covers_sections_that_the_samples_barely_resolve(release, on, off):
+    def joules(time):
+        cycles, rest = divmod(time, on + off)
+        return 50 * time + 250 * (cycles * on + min(rest, on))
+
+    def intel(time):
+        watts = (joules(time) - joules(time - 1 / 3)) * 3
+        return tick(time, {"vendor": "intel", "energy": joules(time), "power": watts})
+
+    count = int(60 / (on + off)) - 1
+    edges = [
+        event("section", (cycle + 1) * (on + off) + length, name="on", edge=edge)
+        for cycle in range(count)
+        for edge, length in (("begin", 0), ("end", on))
+    ]
+    lines = sorted(
+        [intel(third / 3) for third in range(183)] + edges, key=lambda line: line["time"]
+    )
+    (section,) = report(release, lines)["sections"]
+    assert abs(section["energy"] - 300 * on * count) <= section["energy_error"]
+
+
 def test_without_a_sensor_there_is_a_reason_and_no_number(gwatt):
     refused = {"power": None, "missing": {"power": "no_permission"}}
     lines = ticks(5, {"power": 100}, refused, {"temp": 40})
@@ -168,6 +209,7 @@ def test_since_and_until_cut_between_samples(gwatt, since, until):
 def test_a_range_is_cut_to_the_file_and_may_pass_midnight(gwatt):
     lines = [tick(600 * step, {"power": 1}) for step in range(30)]
     assert report(gwatt, lines, "--since", "2020-01-01", "--until", "9d")["duration"] == 17_400
+    assert report(gwatt, lines, "--since", "2h", "--until", "02:13:20")["duration"] == 7200
     assert report(gwatt, lines, "--since", "23:00", "--until", "01:00")["duration"] == 7200
 
 
@@ -209,8 +251,39 @@ def test_times_in_whole_seconds_lose_no_sample(gwatt):
 
 
 def test_time_goes_on_where_the_clock_steps_back(gwatt):
-    summary = report(gwatt, 2 * ticks(50, {"power": 10}))
-    assert (summary["duration"], summary["energy"], summary["flags"]) == (101, 1010, ["gap"])
+    summary = report(gwatt, ticks(50, {"power": 10}) + ticks(50, {"power": 20}))
+    assert (summary["duration"], summary["energy"], summary["flags"]) == (101, 1515, ["gap"])
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        [*range(60), *range(40, 101)],
+        [*range(10), *range(11, 80), 10, *range(80, 101)],
+        [*range(10), 80, *range(10, 80), *range(81, 101)],
+        [*range(101), 3],
+    ],
+    ids=["overlap", "late", "early", "last"],
+)
+def test_repeated_and_stray_lines_add_no_time(gwatt, order):
+    lines = ticks(100, {"power": 200})
+    summary = report(gwatt, [lines[second] for second in order])
+    assert (summary["duration"], summary["energy"]) == (100, 20_000)
+    assert "left out" in summary["notes"][0]
+
+
+def test_a_gpu_is_followed_when_its_index_shifts(gwatt):
+    first, second = {"uuid": "GPU-a", "power": 100}, {"uuid": "GPU-b", "power": 300}
+    summary = report(gwatt, [tick(s, *[first] * (s <= 50), second) for s in range(101)])
+    found = [(gpu["uuid"], gpu["energy"], gpu["peak_power"]) for gpu in summary["gpus"]]
+    assert found == [("GPU-a", None, 100), ("GPU-b", 30_000, 300)]
+
+
+def test_impossible_readings_count_as_missing(gwatt):
+    assert only_gpu(gwatt, ticks(9, {"power": 0, "gpu_util": 90}))["missing"]["energy"] == "error"
+    garbled = dict.fromkeys(("power", "mem_used"), lambda s: 4294967 if s == 5 else 100)
+    gpu = only_gpu(gwatt, ticks(9, {**garbled, "mem_total": 1000}))
+    assert (gpu["energy"], gpu["peak_power"], gpu["peak_mem_used"]) == (900, 100, 100)
 
 
 def test_the_old_scripts_output_gives_all_but_energy(gwatt):

@@ -7,10 +7,11 @@ import signal
 import statistics
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from pytest import approx  # noqa: PT013
-from support import PATIENCE, eventually, has_ended, picked, write_tree
+from support import PATIENCE, Stream, eventually, has_ended, picked, write_tree
 from trees import JETSONS
 
 STEADY = "gpus=2,load=80"
@@ -92,8 +93,16 @@ def test_each_signal_reaches_the_command_once(gwatt, send):
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP):
         send(stream.process.pid, number)
         assert stream.line() == number
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        send(stream.process.pid, number)
+    assert {stream.line(), stream.line()} == {signal.SIGHUP, signal.SIGTERM}
     # Signals are passed on in order, so a second of any would have come before this one.
-    assert finish()[0] == 4
+    eventually(
+        lambda: "ShdPnd:\t" + 16 * "0" in Path(f"/proc/{stream.process.pid}/status").read_text()
+    )
+    os.kill(stream.process.pid, signal.SIGUSR1)
+    assert stream.line() == signal.SIGUSR1
+    assert finish()[0] == 7
 
 
 def test_the_command_has_the_terminal_and_its_ctrl_c(release):
@@ -115,6 +124,33 @@ def test_the_command_has_the_terminal_and_its_ctrl_c(release):
     assert b"killed by SIGINT" in shown
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 130
     os.close(terminal)
+
+
+def test_ctrl_c_ends_a_shells_loop(release):
+    loop = f"for i in 1 2; do {release.program} run sh -c 'echo 1; exec sleep 60'; done"
+    shell = Stream(["bash", "-c", loop], release.environment(), start_new_session=True)
+    shell.line()
+    os.killpg(shell.process.pid, signal.SIGINT)
+    assert (shell.rest(), shell.process.wait()) == ([], -signal.SIGINT)
+
+
+def test_no_output_overwrites_what_the_command_wrote(release, tmp_path):
+    with open(tmp_path / "out", "w") as out:
+        command = [release.program, "run", "--summary", "/dev/stdout", "echo", "1"]
+        subprocess.run(command, stdout=out, env=release.environment(), check=True)
+    assert (tmp_path / "out").read_text().startswith('1\n{"type": "summary"')
+    path = tmp_path / "own"
+    done = release.run("run", "--summary", path, "sh", "-c", f"echo 42 > {path}", status=1)
+    assert path.read_text() == "42\n"
+    assert json.loads(Path(done.stderr.split()[-1]).read_text())["exit_status"] == 0
+    done = release.run("run", "--force", "-o", path, "rm", path, status=1)
+    assert "has been deleted" in " ".join(done.stderr.split())
+
+
+def test_a_stopped_gwatt_says_that_it_missed_the_end(release):
+    script = "kill -STOP $PPID; (sleep 2.5; kill -CONT $PPID) >/dev/null 2>&1 &"
+    summary, _ = run(release, "--demo", "sh", "-c", script)
+    assert "may have ended up to" in summary["notes"][0]
 
 
 def test_what_cannot_be_run_is_told_as_a_shell_would(gwatt, tmp_path):
@@ -194,16 +230,17 @@ import os, time
 shared = b"x" * (200 << 20)
 for _ in range(3):
     if os.fork() == 0:
+        time.sleep(1)
         own = b"y" * (50 << 20)
         while time.process_time() < 0.3: pass
-        time.sleep(2.5)
+        time.sleep(3)
         os._exit(0)
 for _ in range(3): os.wait()
 print(sum(os.times()[:4]))
 """
     summary, done = run(release, *python(code))
     assert summary["cpu_time"] == approx(float(done.stdout), abs=0.15)
-    assert 250 <= summary["peak_ram_used"] < 400
+    assert 340 <= summary["peak_ram_used"] < 400
 
 
 def test_repeats_give_mean_and_spread_and_stop_at_a_failure(gwatt, tmp_path):
@@ -249,10 +286,11 @@ def test_a_running_process_is_measured_and_left_alone(gwatt, tmp_path, sleeper, 
 def test_a_failing_gpu_costs_only_its_own_energy(release, tmp_path, fault, findings):
     sim = f"{STEADY},{fault},while={tmp_path}/fault"
     script = f"sleep 0.3; touch {tmp_path}/fault; sleep 2.5"
-    summary, _ = run(release, "--demo", "sh", "-c", script, sim=sim)
+    summary, done = run(release, "--demo", "sh", "-c", script, sim=sim)
     healthy, failing = summary["gpus"]
     assert healthy["mean_power"] == approx(healthy["peak_power"], rel=0.02)
     assert (summary["energy"], failing["energy"], failing["flags"]) == (None, None, ["gap"])
+    assert "on GPUs 0-1" in done.stderr
     assert 0 < failing["partial_energy"] < healthy["energy"]
     assert [finding["id"] for finding in summary["findings"]] == findings
 
@@ -268,6 +306,15 @@ def test_a_full_disk_ends_the_recording_and_not_the_command(release, tmp_path):
     assert (done.returncode, done.stdout) == (1, "done\n")
     assert "The recording ends early" in done.stderr
     assert "still running at the end" in release.run("report", tmp_path / "a.jsonl").stdout
+
+
+def test_a_stalled_recording_costs_only_itself(release, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    summary, _ = run(release, "--demo", "-o", tmp_path / "pipe", "sleep", "2.5", status=1)
+    os.close(reader)
+    assert (summary["energy"] > 0, "gap" in summary["flags"]) == (True, False)
+    assert "The recording ends early" in summary["notes"][0]
 
 
 def test_killing_gwatt_leaves_the_command_and_a_recording_that_opens(gwatt, tmp_path):

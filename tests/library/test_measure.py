@@ -234,9 +234,9 @@ def test_short_lived_and_killed_workers_keep_their_sections_and_counts(gwatt, wa
 
 
 def test_a_named_job_keeps_its_name_and_counts_only_this_run(release):
-    code = "m.Counter('n', '').get_cell().increase_by(3); assert m.job_name() == 'mine'"
+    code = "m.Counter('n', '').get_cell().increase_by(3); assert m.job_name() == 'run-1'"
     for repeats in (1, 2):
-        summary = run(release, code, "--repeat", repeats, GWATT_JOB="mine")
+        summary = run(release, code, "--repeat", repeats, GWATT_JOB="run-1")
         assert summary["counters"][0]["total"] == 3 * repeats
 
 
