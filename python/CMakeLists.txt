@@ -9,6 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN gwatt
   native/cells.cpp
+  native/lease.cpp
   native/meter.cpp
   native/metrics.cpp
   native/module.cpp
@@ -17,9 +18,9 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN gwatt
 target_link_libraries(_native PRIVATE gwatt_library)
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)
 
-# Each part finds the probe and the simulator relative to itself.
+# Each part finds the probe, the guard and the simulator relative to itself.
 function(install_helpers bin lib)
-  install(TARGETS gwatt-probe DESTINATION ${bin})
+  install(TARGETS gwatt-probe gwatt-guard DESTINATION ${bin})
   install(TARGETS gwatt_simulator DESTINATION ${lib}/gwatt)
   install(TARGETS gwatt_simulator_535 DESTINATION ${lib}/gwatt/535)
 endfunction()

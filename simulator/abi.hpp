@@ -30,13 +30,7 @@ struct Bar1Memory {
   X(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, Handle, Handle*) \
   X(nvmlDeviceGetPersistenceMode, Handle, unsigned*) \
   X(nvmlDeviceSetPersistenceMode, Handle, unsigned) \
-  X(nvmlDeviceGetPowerManagementDefaultLimit, Handle, unsigned*) \
-  X(nvmlDeviceGetPowerManagementLimitConstraints, Handle, unsigned*, unsigned*) \
-  X(nvmlDeviceSetPowerManagementLimit, Handle, unsigned) \
-  X(nvmlDeviceGetSupportedMemoryClocks, Handle, unsigned*, unsigned*) \
-  X(nvmlDeviceGetSupportedGraphicsClocks, Handle, unsigned, unsigned*, unsigned*) \
-  X(nvmlDeviceSetGpuLockedClocks, Handle, unsigned, unsigned) \
-  X(nvmlDeviceResetGpuLockedClocks, Handle)
+  X(nvmlDeviceGetPowerManagementDefaultLimit, Handle, unsigned*)
 // clang-format on
 
 }  // namespace gwatt::nvml

@@ -17,6 +17,10 @@ Status set(const Device& device, const std::function<void(Controls&)>& edit) {
   return Status::success;
 }
 
+Status lock_memory(const Device& device) {
+  return device.model().cuda_major == 8 ? set(device, [](Controls&) {}) : Status::not_supported;
+}
+
 unsigned nearest_supported(const GpuModel& model, unsigned clock) {
   const unsigned above = std::clamp(clock, model.min_clock, model.max_clock) - model.min_clock;
   return model.min_clock + (above + clock_step / 2) / clock_step * clock_step;
@@ -99,6 +103,15 @@ Status nvmlDeviceResetGpuLockedClocks(Handle handle) {
     return set(device,
                [](Controls& controls) { controls.lowest_clock = controls.highest_clock = 0; });
   });
+}
+
+// Each model has one memory clock, so a lock changes nothing. Hopper has no such lock.
+Status nvmlDeviceSetMemoryLockedClocks(Handle handle, unsigned /*lowest*/, unsigned /*highest*/) {
+  return device_call({__func__}, handle, lock_memory);
+}
+
+Status nvmlDeviceResetMemoryLockedClocks(Handle handle) {
+  return device_call({__func__}, handle, lock_memory);
 }
 
 Status nvmlDeviceGetPersistenceMode(Handle handle, unsigned* enabled) {

@@ -12,6 +12,7 @@ add_library(gwatt_base STATIC
   text/quantities.cpp
   text/strings.cpp
   text/unicode.cpp
+  sources/nvml/probe/library.cpp
   sources/nvml/protocol.cpp)
 target_include_directories(gwatt_base PUBLIC . ../include)
 target_compile_definitions(gwatt_base PUBLIC GWATT_VERSION="${PROJECT_VERSION}")
@@ -49,6 +50,7 @@ add_library(gwatt_core STATIC
   sources/pci.cpp
   sources/system_root.cpp
   sources/drm/amd_card.cpp
+  sources/drm/card_files.cpp
   sources/drm/client_finder.cpp
   sources/drm/drm_source.cpp
   sources/drm/fdinfo.cpp
@@ -81,13 +83,20 @@ add_library(gwatt_core STATIC
   energy/meter.cpp
   energy/power_trace.cpp
   energy/sensor.cpp
-  energy/shares.cpp)
+  energy/shares.cpp
+  control/devices.cpp
+  control/guard_link.cpp
+  control/journal.cpp
+  control/knobs.cpp
+  control/lease.cpp
+  control/overview.cpp
+  control/permission.cpp)
 target_link_libraries(gwatt_core PUBLIC gwatt_base)
 
 add_library(gwatt_metrics_api OBJECT api/basics.cpp api/metrics.cpp)
 target_link_libraries(gwatt_metrics_api PUBLIC gwatt_metrics)
 
-add_library(gwatt_library SHARED api/energy.cpp api/monitor.cpp api/records.cpp)
+add_library(gwatt_library SHARED api/control.cpp api/energy.cpp api/monitor.cpp api/records.cpp)
 target_include_directories(gwatt_library PUBLIC ../include)
 target_link_libraries(gwatt_library PRIVATE gwatt_metrics_api gwatt_metrics gwatt_core)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
@@ -99,7 +108,6 @@ set_target_properties(gwatt_library PROPERTIES OUTPUT_NAME gwatt SOVERSION 0 LIN
 add_executable(gwatt-probe
   sources/nvml/probe/device.cpp
   sources/nvml/probe/gpm.cpp
-  sources/nvml/probe/library.cpp
   sources/nvml/probe/main.cpp
   sources/nvml/probe/mig.cpp
   sources/nvml/probe/processes.cpp
@@ -108,6 +116,16 @@ add_executable(gwatt-probe
   sources/nvml/probe/uplink.cpp
   sources/nvml/probe/worker.cpp)
 target_link_libraries(gwatt-probe PRIVATE gwatt_base)
+
+add_executable(gwatt-guard
+  control/guard/attribute.cpp
+  control/guard/drm_settings.cpp
+  control/guard/jetson_settings.cpp
+  control/guard/journal_store.cpp
+  control/guard/keeper.cpp
+  control/guard/main.cpp
+  control/guard/nvml_settings.cpp)
+target_link_libraries(gwatt-guard PRIVATE gwatt_core)
 
 if(NOT GWATT_WITH_COMMAND)
   return()
@@ -150,6 +168,7 @@ add_library(gwatt_presentation STATIC
   formats/tegrastats.cpp
   formats/timestamp.cpp
   views/cells.cpp
+  views/clock_list.cpp
   views/field_list.cpp
   views/gpu_rows.cpp
   views/host_rows.cpp
@@ -168,16 +187,19 @@ target_link_libraries(gwatt_presentation PUBLIC gwatt_core PRIVATE ${GWATT_PUGIX
 add_executable(gwatt
   cli/capture.cpp
   cli/child.cpp
+  cli/clocks.cpp
   cli/command_watch.cpp
   cli/console.cpp
   cli/feed.cpp
   cli/fields.cpp
+  cli/lock.cpp
   cli/main.cpp
   cli/metrics.cpp
   cli/moment.cpp
   cli/output_file.cpp
   cli/record.cpp
   cli/report.cpp
+  cli/restore.cpp
   cli/result_file.cpp
   cli/run.cpp
   cli/run_sampler.cpp
@@ -185,4 +207,4 @@ add_executable(gwatt
   cli/ticks.cpp
   cli/top.cpp)
 target_link_libraries(gwatt PRIVATE gwatt_core gwatt_metrics gwatt_presentation CLI11::CLI11)
-add_dependencies(gwatt gwatt-probe)
+add_dependencies(gwatt gwatt-probe gwatt-guard)

@@ -117,6 +117,38 @@ GWATT_API void gwatt_measurement_free(gwatt_measurement* measurement);
 GWATT_API const gwatt_record* gwatt_measurement_record(const gwatt_measurement* measurement);
 GWATT_API const char* gwatt_measurement_json(const gwatt_measurement* measurement);
 
+/* ---- Leases ---- */
+
+/* In MHz and W. What is 0 is left alone. */
+typedef struct gwatt_settings {
+  double gpu_clock, mem_clock, power_limit;
+  double reserved[5];
+} gwatt_settings;
+
+typedef struct gwatt_lease gwatt_lease;
+
+/* Holds the settings, which may be NULL for none yet. `gpus` is a list as for --gpu, and may be
+ * NULL on a machine with one GPU. The earlier settings come back at the release, or when this
+ * process ends in any way. A GPU that another lease holds is GWATT_ABSENT. A forked child has no
+ * part in it. */
+GWATT_API gwatt_lease* gwatt_lease_open(const char* gpus, const gwatt_settings* settings,
+                                        gwatt_error* error);
+/* Holds exactly these from now on. If it returns false, it holds what it did before. */
+GWATT_API bool gwatt_lease_set(gwatt_lease* lease, const gwatt_settings* settings,
+                               gwatt_error* error);
+/* False if a setting could not be put back. */
+GWATT_API bool gwatt_lease_release(gwatt_lease* lease, gwatt_error* error);
+/* Releases it too. */
+GWATT_API void gwatt_lease_free(gwatt_lease* lease);
+/* On its first GPU, after snapping to what that supports. */
+GWATT_API gwatt_settings gwatt_lease_held(gwatt_lease* lease);
+/* A line for each value that was snapped or not reached, and for each GPU that is no longer held.
+ */
+GWATT_API gwatt_text* gwatt_lease_notices(gwatt_lease* lease);
+
+/* As `gwatt clocks --json` prints it. */
+GWATT_API gwatt_text* gwatt_clocks_json(const char* gpus, gwatt_error* error);
+
 /* ---- Metrics ---- */
 
 typedef enum gwatt_metric_kind {

@@ -5,6 +5,7 @@ Importing starts no thread and touches no GPU.
 
 from gwatt import _native, monitoring
 from gwatt._monitor import Monitor, snapshot
+from gwatt.control import Lease, clocks, lock
 from gwatt.energy import Window, measure, section
 from gwatt.errors import AbsentError, Error
 from gwatt.records import Measurement, Snapshot
@@ -12,10 +13,13 @@ from gwatt.records import Measurement, Snapshot
 __all__ = [
     "AbsentError",
     "Error",
+    "Lease",
     "Measurement",
     "Monitor",
     "Snapshot",
     "Window",
+    "clocks",
+    "lock",
     "measure",
     "monitoring",
     "section",

@@ -18,7 +18,7 @@ class InvalidArgumentError(Error, ValueError):
 
 
 class AbsentError(Error, LookupError):
-    """A GPU that was asked for is not there."""
+    """A GPU that was asked for is not there, or another lease holds it."""
 
 
 class NoPermissionError(Error, PermissionError):

@@ -37,4 +37,5 @@ NB_MODULE(_native, module) {
   bind_timer(module);
   bind_monitor(module);
   bind_meter(module);
+  bind_lease(module);
 }

@@ -1,6 +1,8 @@
 #include "cli/child.hpp"
 
 #include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -11,6 +13,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <thread>
 
 #include "os/environment.hpp"
@@ -35,13 +38,16 @@ bool is_stop(int signal) {
          sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN;
 }
 
-std::vector<std::string> environment_with(const std::string& variable) {
-  const std::string_view name = std::string_view(variable).substr(0, variable.find('=') + 1);
+// Each of the others is a NAME=VALUE, or empty.
+std::vector<std::string> environment_with(const std::vector<std::string>& others) {
   std::vector<std::string> all;
-  for (char* const* entry = environ; *entry != nullptr; ++entry) {
-    if (name.empty() || !std::string_view(*entry).starts_with(name)) all.emplace_back(*entry);
+  for (char* const* entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
+  for (const std::string& variable : others) {
+    if (variable.empty()) continue;
+    const std::string name = variable.substr(0, variable.find('=') + 1);
+    std::erase_if(all, [&](const std::string& entry) { return entry.starts_with(name); });
+    all.push_back(variable);
   }
-  if (!variable.empty()) all.push_back(variable);
   return all;
 }
 
@@ -89,15 +95,7 @@ std::string find_program(const std::string& name) {
 
 std::string command_line(const std::vector<std::string>& words) {
   std::vector<std::string> shown;
-  for (const std::string& word : words) {
-    if (!word.empty() && word.find_first_of(" \t\n'\"\\$`!&|;<>()*?[]{}#~") == std::string::npos) {
-      shown.push_back(word);
-      continue;
-    }
-    std::string& quoted = shown.emplace_back("'");
-    for (const char character : word) character == '\'' ? quoted += "'\\''" : quoted += character;
-    quoted += '\'';
-  }
+  std::ranges::transform(words, back_inserter(shown), text::shell_word);
   return text::join(shown, " ");
 }
 
@@ -172,7 +170,9 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
                                const std::string& variable) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans stay in the tree that is measured.
   start_witness();
-  std::vector<std::string> variables = environment_with(variable);
+  std::vector<std::string> changed = user_ ? user_->variables : std::vector<std::string>();
+  changed.push_back(variable);
+  std::vector<std::string> variables = environment_with(changed);
   const std::vector<char*> arguments = os::pointers_to(words);
   const std::vector<char*> environment = os::pointers_to(variables);
   const std::string excuse =
@@ -182,6 +182,7 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
   if (command == 0) {
     if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
     pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
+    if (user_ && !user_->become()) _exit(126);
     execvpe(program.c_str(), arguments.data(), environment.data());
     const int status = errno == ENOENT ? 127 : 126;
     os::write_all(STDERR_FILENO, excuse);
@@ -203,6 +204,32 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
     if (is_stop(signal.si_signo)) stop_signal_ = signal.si_signo;
     if (!has_reached_command(signal, command)) kill(command, signal.si_signo);
   }
+}
+
+void Launcher::run_as_caller_of_sudo() {
+  const auto number = [](const char* name) {
+    return text::parse_integer<unsigned>(os::variable(name).value_or(""));
+  };
+  const auto uid = number("SUDO_UID");
+  if (geteuid() != 0 || !uid || *uid == 0) return;
+  const passwd* const account = getpwuid(*uid);
+  const gid_t gid = number("SUDO_GID").value_or(account != nullptr ? account->pw_gid : *uid);
+  User& user = user_.emplace(User{*uid, gid, {gid}, {}});
+  if (account == nullptr) return;
+  const std::string name = account->pw_name;
+  user.variables = {"USER=" + name, "LOGNAME=" + name, std::string("HOME=") + account->pw_dir};
+  int count = NGROUPS_MAX;
+  user.groups.resize(NGROUPS_MAX, gid);
+  user.groups.resize(getgrouplist(name.c_str(), gid, user.groups.data(), &count) < 0
+                         ? 1
+                         : static_cast<std::size_t>(count));
+}
+
+bool Launcher::User::become() const {
+  if (setgroups(groups.size(), groups.data()) == 0 && setgid(gid) == 0 && setuid(uid) == 0)
+    return true;
+  os::write_all(STDERR_FILENO, "gwatt: cannot run the command as the user who called sudo\n");
+  return false;
 }
 
 void Launcher::die_of_ctrl_c(int status) const {

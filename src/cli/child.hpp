@@ -41,6 +41,9 @@ class Launcher {
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
 
+  /// Under sudo, commands then run as the user who called that, with their groups and home.
+  void run_as_caller_of_sudo();
+
   /// `variable` is a NAME=VALUE for its environment, or empty. Throws Error.
   Ending run(const std::string& program, std::vector<std::string> words,
              const std::string& variable);
@@ -56,10 +59,20 @@ class Launcher {
   void give_signals_back();
 
  private:
+  struct User {
+    uid_t uid;
+    gid_t gid;
+    std::vector<gid_t> groups;
+    std::vector<std::string> variables;
+
+    [[nodiscard]] bool become() const;
+  };
+
   void start_witness();
   void end_witness();
   [[nodiscard]] bool has_reached_command(const siginfo_t& signal, pid_t command);
 
+  std::optional<User> user_;
   sigset_t taken_{};
   sigset_t first_mask_{};
   bool ignored_children_ = false;

@@ -6,6 +6,7 @@
 
 #include "cli/feed.hpp"
 #include "cli/ticks.hpp"
+#include "control/knobs.hpp"
 
 namespace gwatt::cli {
 
@@ -41,6 +42,25 @@ struct ReportOptions {
 };
 
 void run_report(SourceOptions source, const ReportOptions& options);
+
+struct LockOptions {
+  std::vector<std::string> command;
+  std::optional<std::string> gpu_clock, mem_clock, power_limit;
+};
+
+int run_lock(const SourceOptions& source, const LockOptions& options);
+
+/// A number, perhaps with its unit.
+double parse_setting(control::Knob knob, std::string_view typed);
+
+struct ClocksOptions {
+  bool json = false;
+};
+
+void run_clocks(const SourceOptions& source, const ClocksOptions& options);
+void warn_of_dead_leases(const SourceOptions& source);
+
+int run_restore(const SourceOptions& source);
 
 struct TopOptions {
   bool json = false;

@@ -9,6 +9,12 @@
 
 namespace gwatt::cli {
 
+std::optional<Selection> live_selection(const SourceOptions& options) {
+  if (options.from) throw Error(Failure::usage, "a file has no settings. Leave out --from");
+  if (!options.gpus) return std::nullopt;
+  return Selection(*options.gpus, os::variable("CUDA_VISIBLE_DEVICES"));
+}
+
 Feed::Feed(const SourceOptions& options, Query query)
     : settings_(options.settings), query_(std::move(query)) {
   if (options.gpus) selection_.emplace(*options.gpus, os::variable("CUDA_VISIBLE_DEVICES"));

@@ -18,6 +18,9 @@ struct SourceOptions {
   std::optional<std::string> from;
 };
 
+/// For a command that acts on this machine. Throws Error under --from.
+std::optional<Selection> live_selection(const SourceOptions& options);
+
 /// The snapshots that the options name: of the live machine, or from a file.
 class Feed {
  public:

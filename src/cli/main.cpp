@@ -46,6 +46,21 @@ void add_ticks(CLI::App& command, TickOptions& options) {
   add_text(command, "COUNT", options.count, "Ticks in all (default: until Ctrl+C)")->type_name("");
 }
 
+void add_command(CLI::App& app, std::vector<std::string>& command) {
+  app.add_option("CMD", command, "The command and its arguments, after --")->type_name("");
+  app.positionals_at_end();
+}
+
+CLI::App* add_lock(CLI::App& app, LockOptions& options) {
+  CLI::App* lock = app.add_subcommand("lock", "Holds clocks or a power limit while a command runs");
+  add_command(*lock, options.command);
+  add_text(*lock, "--gpu-clock", options.gpu_clock, "The graphics clock")->type_name("MHZ");
+  add_text(*lock, "--mem-clock", options.mem_clock, "The memory clock")->type_name("MHZ");
+  add_text(*lock, "--power-limit", options.power_limit, "The power limit")->type_name("WATTS");
+  lock->footer("Example: gwatt lock --gpu 0 --gpu-clock 1200 -- ./benchmark");
+  return lock;
+}
+
 CLI::App* add_record(CLI::App& app, RecordOptions& options) {
   CLI::App* record = app.add_subcommand("record", "Every field to a file, every DELAY seconds");
   add_ticks(*record, options.ticks);
@@ -59,8 +74,7 @@ CLI::App* add_record(CLI::App& app, RecordOptions& options) {
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
   CLI::App* run =
       app.add_subcommand("run", "Runs a command, and tells what it cost and what held it back");
-  run->add_option("CMD", options.command, "The command and its arguments, after --")->type_name("");
-  run->positionals_at_end();
+  add_command(*run, options.command);
   add_text(*run, "--summary", options.summary, "Write the summary as JSON too")->type_name("FILE");
   add_text(*run, "--html", options.html, "Write it as a page with charts too")->type_name("FILE");
   add_text(*run, "-o,--output", options.recording, "Record every field, for `gwatt report`")
@@ -94,7 +108,8 @@ CLI::App* add_report(CLI::App& app, ReportOptions& options) {
 std::vector<std::string> split_off_command(int& argc, char** argv) {
   char** const end = argv + argc;
   char** const dashes = std::find(argv, end, std::string_view("--"));
-  if (dashes == end || std::find(argv, dashes, std::string_view("run")) == dashes) return {};
+  const auto runs_one = [](std::string_view word) { return word == "run" || word == "lock"; };
+  if (dashes == end || std::none_of(argv, dashes, runs_one)) return {};
   argc = static_cast<int>(dashes - argv);
   return {dashes + 1, end};
 }
@@ -122,6 +137,8 @@ int run(int argc, char** argv) {
   RecordOptions record_options;
   RunOptions run_options;
   ReportOptions report_options;
+  LockOptions lock_options;
+  ClocksOptions clocks_options;
   TopOptions top_options;
   MetricsOptions metrics_options;
   FieldsOptions fields_options;
@@ -136,6 +153,10 @@ int run(int argc, char** argv) {
   CLI::App* run = add_run(app, run_options);
   CLI::App* report = add_report(app, report_options);
   CLI::App* record = add_record(app, record_options);
+  CLI::App* lock = add_lock(app, lock_options);
+  CLI::App* clocks = app.add_subcommand("clocks", "What can be locked, and who holds it");
+  clocks->add_flag("--json", clocks_options.json, "Print it as JSON");
+  CLI::App* restore = app.add_subcommand("restore", "Puts back what a dead lease has left");
   CLI::App* metrics = app.add_subcommand("metrics", "Programs' own metrics, in Prometheus text");
   add_text(*metrics, "--job", metrics_options.job, "Only the job of this name")->type_name("NAME");
   CLI::App* fields = app.add_subcommand("fields", "Every field's name, unit and meaning");
@@ -147,9 +168,10 @@ int run(int argc, char** argv) {
       ->add_option("-o,--output,FILE", capture_options.output,
                    "Where to write it (default gwatt-capture.tar.gz)")
       ->type_name("PATH");
-  for (CLI::App* command : {&app, top, stat, run, report, record, capture})
+  for (CLI::App* command : {&app, top, stat, run, report, record, lock, clocks, restore, capture})
     add_source_options(*command, source, live_source_named);
-  for (CLI::App* command : {top, stat, record, metrics, fields, capture}) command->footer("");
+  for (CLI::App* command : {top, stat, record, clocks, restore, metrics, fields, capture})
+    command->footer("");
   metrics->fallthrough();
   fields->fallthrough();
 
@@ -171,13 +193,16 @@ int run(int argc, char** argv) {
                 "--from reads a file, and --demo and --nvml a driver. Give only one");
   }
 
-  if (run->parsed()) {
-    if (!run_options.command.empty() && !after_dashes.empty())
-      run_options.command.emplace_back("--");
-    std::ranges::copy(after_dashes, back_inserter(run_options.command));
-    return run_run(source, run_options);
+  for (std::vector<std::string>* words : {&run_options.command, &lock_options.command}) {
+    if (!words->empty() && !after_dashes.empty()) words->emplace_back("--");
+    std::ranges::copy(after_dashes, back_inserter(*words));
   }
-  if (report->parsed()) {
+  if (run->parsed()) return run_run(source, run_options);
+  if (lock->parsed()) return run_lock(source, lock_options);
+  if (restore->parsed()) return run_restore(source);
+  if (clocks->parsed()) {
+    run_clocks(source, clocks_options);
+  } else if (report->parsed()) {
     run_report(source, report_options);
   } else if (stat->parsed()) {
     run_stat(source, stat_options);

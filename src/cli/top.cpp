@@ -17,6 +17,7 @@ void run_top(const SourceOptions& source, const TopOptions& options) {
   }
   print(options.json ? snapshot_json(snapshot) + "\n" : render_table(snapshot, detect_display()));
   feed.explain(snapshot);
+  warn_of_dead_leases(source);
 }
 
 }  // namespace gwatt::cli

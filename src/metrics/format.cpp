@@ -46,11 +46,6 @@ std::optional<TextBuffer> newest_buffer(const Word* words) {
 
 }  // namespace
 
-std::uint64_t checksum_of(std::string_view bytes, std::uint64_t start) {
-  for (const char byte : bytes) start = (start ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return start;
-}
-
 std::uint32_t checksum_of(const RecordHeader& header, std::string_view payload) {
   const std::string_view fields = bytes_of(header).substr(0, offsetof(RecordHeader, checksum));
   return static_cast<std::uint32_t>(checksum_of(payload, checksum_of(fields)));

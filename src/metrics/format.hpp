@@ -12,6 +12,7 @@
 
 #include "metrics/definition.hpp"
 #include "metrics/pages.hpp"
+#include "text/checksum.hpp"
 
 namespace gwatt::metrics {
 
@@ -78,8 +79,7 @@ constexpr std::size_t words_offset(std::size_t offset, const RecordHeader& heade
   return (offset + sizeof header + header.payload_size + alignment - 1) / alignment * alignment;
 }
 
-/// 64-bit FNV-1a.
-std::uint64_t checksum_of(std::string_view bytes, std::uint64_t start = 0xcbf29ce484222325);
+using text::checksum_of;
 std::uint32_t checksum_of(const RecordHeader& header, std::string_view payload);
 std::uint64_t checksum_of(const JobHeader& header);
 

@@ -6,8 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cinttypes>
-#include <climits>
 #include <cstddef>
 #include <cstdio>
 #include <thread>
@@ -30,21 +28,15 @@ constexpr std::size_t most_jobs_tidied = 4096;
 
 [[noreturn]] void refuse_by_errno() { throw Error(Failure::failed, os::describe_errno(errno)); }
 
-std::string hexadecimal(std::uint64_t number) {
-  std::array<char, 17> digits{};
-  std::snprintf(digits.data(), digits.size(), "%016" PRIx64, number);
-  return digits.data();
-}
-
 std::string own_prefix() {
   return std::string(job_directory_prefix) + std::to_string(geteuid()) + "-";
 }
 
 // The program may change its directory later.
 std::string absolute(const std::string& path) {
-  std::array<char, PATH_MAX> resolved{};
-  if (realpath(path.c_str(), resolved.data()) == nullptr) refuse_by_errno();
-  return resolved.data();
+  const std::optional<std::string> resolved = os::real_path(path);
+  if (!resolved) refuse_by_errno();
+  return *resolved;
 }
 
 os::Descriptor open_runtime(const std::string& path, bool removes_finished_jobs) {
@@ -70,7 +62,7 @@ JobIdentity job_of_this_launch(const os::Descriptor& runtime) {
   // The last part tells containers apart, whose PIDs are often equal.
   return {std::string(text::utf8_prefix(program_name(launcher), 64)) + "-" +
               std::to_string(launcher.pid) + "-" +
-              hexadecimal(checksum_of(bytes_of(launcher))).substr(10),
+              text::hexadecimal(checksum_of(bytes_of(launcher))).substr(10),
           launcher};
 }
 
@@ -131,7 +123,7 @@ SeatWriter replace_seat(const JobDirectory& job, const std::string& path, const 
 
 JobIdentity named_job(std::string name) {
   if (name.size() > longest_job_name) {
-    const std::string tail = "-" + hexadecimal(checksum_of(name));
+    const std::string tail = "-" + text::hexadecimal(checksum_of(name));
     name = std::string(text::utf8_prefix(name, longest_job_name - tail.size())) + tail;
   }
   return {std::move(name), {}, true};
@@ -140,7 +132,7 @@ JobIdentity named_job(std::string name) {
 std::string JobIdentity::directory_name() const {
   // With the version in it, releases that cannot share a job's files do not block each other.
   const std::uint64_t start = checksum_of(bytes_of(format_version));
-  return own_prefix() + hexadecimal(checksum_of(
+  return own_prefix() + text::hexadecimal(checksum_of(
                             launcher.pid != 0 && !is_named ? bytes_of(launcher) : name, start));
 }
 

@@ -31,6 +31,8 @@ Settings Settings::from_environment() {
 
 std::string find_probe() { return find_installed("bin/gwatt-probe"); }
 
+std::string find_guard() { return find_installed("bin/gwatt-guard"); }
+
 std::string find_simulator(const std::string& simulated) {
   // That driver is known by the symbols it lacks, so it needs a library of its own.
   const bool early_535 = std::ranges::count(text::split(simulated, ','), "early535") != 0;

@@ -18,6 +18,9 @@ struct Settings {
 /// The path of gwatt-probe. Throws Error if the installation lacks it.
 std::string find_probe();
 
+/// The path of gwatt-guard. Throws Error likewise.
+std::string find_guard();
+
 /// The path of the simulator's library for a value of GWATT_SIM. Throws Error likewise.
 std::string find_simulator(const std::string& simulated);
 

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <system_error>
 
@@ -94,6 +95,12 @@ std::optional<std::string> read_link(const std::string& path) {
   const ssize_t length = readlink(path.c_str(), target.data(), target.size());
   if (length < 0) return std::nullopt;
   return std::string(target.data(), static_cast<std::size_t>(length));
+}
+
+std::optional<std::string> real_path(const std::string& path) {
+  std::array<char, PATH_MAX> resolved{};
+  if (realpath(path.c_str(), resolved.data()) == nullptr) return std::nullopt;
+  return resolved.data();
 }
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }

@@ -52,6 +52,9 @@ std::size_t read_at(const Descriptor& file, std::size_t offset, void* buffer, st
 
 std::optional<std::string> read_link(const std::string& path);
 
+/// Absolute, and without links. Absent on failure, with errno set.
+std::optional<std::string> real_path(const std::string& path);
+
 bool exists(const std::string& path);
 
 /// Whether one of poll's events, an error or a hang-up comes by the deadline.

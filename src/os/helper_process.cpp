@@ -52,21 +52,24 @@ Descriptor above_reserved_numbers(const Descriptor& descriptor) {
 
 }  // namespace
 
+std::pair<Descriptor, Descriptor> packet_socket_pair() {
+  std::array<int, 2> ends{-1, -1};
+  socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
+  std::pair pair{above_reserved_numbers(Descriptor(ends[0])),
+                 above_reserved_numbers(Descriptor(ends[1]))};
+  if (!pair.first || !pair.second)
+    throw Error(Failure::failed, "cannot start a helper: " + describe_errno(EMFILE));
+  return pair;
+}
+
 HelperProcess::HelperProcess(const std::string& program, const std::vector<std::string>& arguments)
     : parent_(getpid()) {
-  const auto refuse = [&](int number) {
-    throw Error(Failure::failed, "cannot start " + program + ": " + describe_errno(number));
-  };
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) refuse(errno);
-  socket_ = above_reserved_numbers(Descriptor(ends[0]));
-  const Descriptor theirs = above_reserved_numbers(Descriptor(ends[1]));
-  if (!socket_ || !theirs) refuse(EMFILE);
-
+  auto [ours, theirs] = packet_socket_pair();
+  socket_ = std::move(ours);
   std::vector<std::string> words{program};
   words.insert(words.end(), arguments.begin(), arguments.end());
   if (const int failure = spawn(pid_, std::move(words), theirs.get()); failure != 0) {
-    refuse(failure);
+    throw Error(Failure::failed, "cannot start " + program + ": " + describe_errno(failure));
   }
 }
 
@@ -93,8 +96,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-void close_inherited_descriptors() {
-  constexpr int first = HelperProcess::child_socket + 1;
+void close_descriptors_above(int last) {
+  const int first = last + 1;
 #ifdef SYS_close_range
   if (syscall(SYS_close_range, first, UINT_MAX, 0) == 0) return;
 #endif
@@ -113,8 +116,7 @@ std::string own_directory() {
     const std::string_view name = static_cast<const link_map*>(object)->l_name;
     if (!name.empty()) path = name;
   }
-  std::array<char, PATH_MAX> resolved{};
-  if (realpath(path.c_str(), resolved.data()) != nullptr) path = resolved.data();
+  path = real_path(path).value_or(path);
   return path.substr(0, path.rfind('/'));
 }
 

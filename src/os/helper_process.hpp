@@ -40,8 +40,11 @@ class HelperProcess {
 /// As exec takes them. They point into the texts.
 std::vector<char*> pointers_to(std::vector<std::string>& texts);
 
-/// For a helper's first line: closes what it inherited above its socket.
-void close_inherited_descriptors();
+/// Neither has the number of a standard stream. Throws Error.
+std::pair<Descriptor, Descriptor> packet_socket_pair();
+
+/// For a helper's first line: closes what it has inherited.
+void close_descriptors_above(int last);
 
 /// The directory of the program or shared library that holds this code.
 std::string own_directory();

@@ -103,6 +103,14 @@ std::string format_fixed(double number, int decimals) {
       std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed, decimals).ptr};
 }
 
+std::string shell_word(std::string_view word) {
+  const bool is_plain = word.find_first_of(" \t\n'\"\\$`!&|;<>()*?[]{}#~") == std::string::npos;
+  if (is_plain && !word.empty()) return std::string(word);
+  std::string quoted = "'";
+  for (const char character : word) character == '\'' ? quoted += "'\\''" : quoted += character;
+  return quoted += '\'';
+}
+
 std::optional<std::string> canonical_pci_address(std::string_view text) {
   std::vector<std::string_view> parts = split(text, ':');
   if (parts.size() == 2) parts.insert(parts.begin(), "0");

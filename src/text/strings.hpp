@@ -48,6 +48,9 @@ std::string format_number(double number);
 
 std::string format_fixed(double number, int decimals);
 
+/// As one would type it to a shell.
+std::string shell_word(std::string_view word);
+
 /// Any spelling of a PCI address in the kernel's form, such as `0000:3b:00.0`.
 std::optional<std::string> canonical_pci_address(std::string_view text);
 

@@ -52,7 +52,8 @@ struct Signature<Result(Arguments...)> {
 TEST(NvidiaHeader, HasEveryFunctionWithTheSameArguments){
 #define EXPECT_SIGNATURE(name, ...) \
   EXPECT_EQ(Signature<Status(__VA_ARGS__)>::text(), Signature<decltype(::name)>::text()) << #name;
-    GWATT_NVML_FUNCTIONS(EXPECT_SIGNATURE) GWATT_OTHER_NVML_FUNCTIONS(EXPECT_SIGNATURE)}
+    GWATT_NVML_FUNCTIONS(EXPECT_SIGNATURE) GWATT_NVML_CONTROL_FUNCTIONS(EXPECT_SIGNATURE)
+        GWATT_OTHER_NVML_FUNCTIONS(EXPECT_SIGNATURE)}
 
 TEST(NvidiaHeader, HasTheSameLayouts) {
   EXPECT_SIZE(MemoryV1, nvmlMemory_t);

@@ -4,6 +4,7 @@
 
 #include "model/throttle.hpp"
 #include "sources/drm/amd_energy.hpp"
+#include "sources/drm/card_files.hpp"
 #include "sources/drm/gpu_metrics.hpp"
 #include "text/strings.hpp"
 
@@ -29,14 +30,12 @@ Value leading_number(const Value& words) {  // As in "16.0 GT/s PCIe", or "Unkno
   return number ? Value(*number) : Reason::unsupported;
 }
 
-// Rows are like "1: 800Mhz *", in no certain order.
 Value highest_level(const Value& table, bool only_starred) {
   if (!table.present()) return table;
   Value highest = Reason::error;
-  for (const std::string_view row : text::split(*table.text(), '\n')) {
-    const std::string_view rest = text::trim(row.substr(row.find(':') + 1));
-    const auto mhz = text::parse_integer<unsigned>(rest.substr(0, rest.find('M')));
-    if (mhz && (!only_starred || rest.ends_with('*')) && *mhz > highest.number()) highest = *mhz;
+  for (const AmdLevel& level : amd_levels(*table.text())) {
+    if ((!only_starred || level.is_current) && level.megahertz > highest.number())
+      highest = level.megahertz;
   }
   return highest;
 }

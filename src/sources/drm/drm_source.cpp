@@ -4,6 +4,7 @@
 
 #include "os/file.hpp"
 #include "sources/drm/amd_card.hpp"
+#include "sources/drm/card_files.hpp"
 #include "sources/drm/intel_card.hpp"
 #include "text/strings.hpp"
 
@@ -13,17 +14,6 @@ namespace {
 std::unique_ptr<drm::Card> make_card(const SystemRoot& root, const std::string& driver) {
   if (driver == "amdgpu" || driver == "radeon") return drm::make_amd_card(root);
   return driver == "i915" || driver == "xe" ? drm::make_intel_card(root) : nullptr;
-}
-
-// Not connectors such as card0-DP-1, nor an MI300's further partitions, which have no address.
-std::map<std::string, std::pair<std::string, PciDevice>> cards_by_address(const SystemRoot& root) {
-  std::map<std::string, std::pair<std::string, PciDevice>> cards;
-  for (const std::string& card : root.entries("/sys/class/drm", "card")) {
-    if (!text::parse_integer<unsigned>(base_name(card).substr(4))) continue;
-    const PciDevice pci = PciDevice::read(root, card + "/device");
-    if (!pci.address.empty()) cards.try_emplace(pci.address, card, pci);
-  }
-  return cards;
 }
 
 }  // namespace
@@ -53,7 +43,7 @@ void DrmSource::sample(const Query& query, Snapshot& snapshot) {
 
 void DrmSource::rediscover(os::Instant now) {
   for (Slot& slot : slots_) slot.gone = true;
-  for (const auto& [address, found] : cards_by_address(root_)) {
+  for (const auto& [address, found] : drm::cards_by_address(root_)) {
     const auto& [card, pci] = found;
     auto slot = std::ranges::find(slots_, address, [](const Slot& one) { return one.pci.address; });
     if (slot == slots_.end()) {

@@ -4,6 +4,7 @@
 
 #include "model/throttle.hpp"
 #include "sources/counters.hpp"
+#include "sources/drm/card_files.hpp"
 
 namespace gwatt::drm {
 namespace {
@@ -11,47 +12,16 @@ namespace {
 using enum GpuField;
 using Wanted = FieldSet<GpuField>;
 
-// The files of the graphics part. xe's second part is the media engine.
-struct GraphicsFiles {
-  std::string actual, floor, cap, highest, idle_ms, idle_enabled, throttled, reason_prefix;
-};
-
-GraphicsFiles xe_files(const std::string& device) {
-  const std::string gt = device + "/tile0/gt0/";
-  const std::string freq = gt + "freq0/";
-  return {freq + "act_freq",
-          freq + "min_freq",
-          freq + "max_freq",
-          freq + "rp0_freq",
-          gt + "gtidle/idle_residency_ms",
-          "",
-          freq + "throttle/status",
-          freq + "throttle/reason_"};
-}
-
-GraphicsFiles i915_files(const SystemRoot& root, const std::string& card) {
-  const bool by_part = root.exists(card + "/gt/gt0");
-  const std::string gt = card + (by_part ? "/gt/gt0/" : "/power/");
-  const std::string freq = by_part ? gt + "rps_" : card + "/gt_";
-  return {freq + "act_freq_mhz",         freq + "min_freq_mhz",   freq + "max_freq_mhz",
-          freq + "RP0_freq_mhz",         gt + "rc6_residency_ms", gt + "rc6_enable",
-          gt + "throttle_reason_status", gt + "throttle_reason_"};
-}
-
 class IntelCard : public Card {
  public:
   explicit IntelCard(SystemRoot root) : root_(std::move(root)) {}
 
   bool discover(const std::string& card, const PciDevice& pci, Gpu& identity) override {
-    files_ = pci.driver == "xe" ? xe_files(pci.directory) : i915_files(root_, card);
+    files_ = intel_files(root_, {card, pci});
     integrated_ = pci.address == "0000:00:02.0";  // Intel puts every integrated GPU there.
     identity[vendor] = std::string("intel");
     if (!identity[name].present()) identity[name] = pci.product_name(root_, "Intel");
-    hwmon_.clear();
-    for (const std::string& monitor : root_.entries(pci.directory + "/hwmon", "hwmon")) {
-      // Those named i915_gtN are parts of the card.
-      if (root_.text(monitor + "/name").text_or(pci.driver) == pci.driver) hwmon_ = monitor;
-    }
+    hwmon_ = intel_hwmon(root_, pci);
     if (hwmon_.empty()) return integrated_;
     temp_ = labelled_temperature("pkg", hwmon_ + "/temp1_input");
     memory_temp_ = labelled_temperature("vram", "");
@@ -138,7 +108,7 @@ class IntelCard : public Card {
   }
 
   SystemRoot root_;
-  GraphicsFiles files_;
+  IntelFiles files_;
   bool integrated_ = false;
   std::string hwmon_, temp_, memory_temp_, energy_;
   EnergyMeter meter_;

@@ -160,13 +160,19 @@ Board find_board(const SystemRoot& root) {
   return board;
 }
 
-Value read_power_mode(const SystemRoot& root) {
+Value read_power_mode_number(const SystemRoot& root) {
   Value status = root.text("/var/lib/nvpmodel/status");  // Like "pmode:0001 fmode:quiet".
   if (!status.present()) return status;
   const auto rest = text::words(text::line_after(*status.text(), "pmode:").value_or(""));
   const auto mode = text::parse_integer<unsigned>(rest.empty() ? "" : rest.front());
-  if (!mode) return Reason::error;
-  const std::string id = "ID=" + std::to_string(*mode);
+  return mode ? Value(*mode) : Reason::error;
+}
+
+Value read_power_mode(const SystemRoot& root) {
+  Value number = read_power_mode_number(root);
+  const auto mode = number.number();
+  if (!mode) return number;
+  const std::string id = "ID=" + text::format_number(*mode);
   const std::string modes = root.file("/etc/nvpmodel.conf").text_or("");
   for (const std::string_view line : text::split(modes, '\n')) {
     const std::vector<std::string_view> words = text::words(line);  // < POWER_MODEL ID=1 NAME=25W >
@@ -175,7 +181,7 @@ Value read_power_mode(const SystemRoot& root) {
       return std::string(words[3].substr(5));
     }
   }
-  return std::to_string(*mode);
+  return text::format_number(*mode);
 }
 
 }  // namespace gwatt::jetson

@@ -38,6 +38,8 @@ struct Board {
 
 Board find_board(const SystemRoot& root);
 
+Value read_power_mode_number(const SystemRoot& root);
+
 /// The name of the mode that nvpmodel last set, or its number if it has no name.
 Value read_power_mode(const SystemRoot& root);
 

@@ -219,6 +219,17 @@ inline constexpr unsigned field_slowdown_ns = 269, field_slowdown_ns_before_580_
   X(nvmlGpmMigSampleGet, Handle, unsigned, GpmSample) \
   X(nvmlGpmMetricsGet, GpmMetrics*)
 
+/// Only gwatt-guard looks these up.
+#define GWATT_NVML_CONTROL_FUNCTIONS(X) \
+  X(nvmlDeviceGetPowerManagementLimitConstraints, Handle, unsigned*, unsigned*) \
+  X(nvmlDeviceSetPowerManagementLimit, Handle, unsigned) \
+  X(nvmlDeviceGetSupportedMemoryClocks, Handle, unsigned*, unsigned*) \
+  X(nvmlDeviceGetSupportedGraphicsClocks, Handle, unsigned, unsigned*, unsigned*) \
+  X(nvmlDeviceSetGpuLockedClocks, Handle, unsigned, unsigned) \
+  X(nvmlDeviceResetGpuLockedClocks, Handle) \
+  X(nvmlDeviceSetMemoryLockedClocks, Handle, unsigned, unsigned) \
+  X(nvmlDeviceResetMemoryLockedClocks, Handle)
+
 /// Exported by gwatt's simulator alone: the user and command of a process that it made up, and what
 /// is wrong with GWATT_SIM, if anything.
 #define GWATT_SIMULATOR_FUNCTIONS(X) \

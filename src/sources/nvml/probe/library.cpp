@@ -21,7 +21,7 @@ void* open_library(const std::string& path) {
 }  // namespace
 
 Library::Library(const std::string& path) {
-  void* const library = open_library(path);
+  void* const library = handle = open_library(path);
 #define GWATT_RESOLVE(name, ...) name = Function<__VA_ARGS__>(dlsym(library, #name));
   GWATT_NVML_FUNCTIONS(GWATT_RESOLVE)
   GWATT_SIMULATOR_FUNCTIONS(GWATT_RESOLVE)

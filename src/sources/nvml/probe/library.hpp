@@ -37,6 +37,7 @@ struct Library {
   GWATT_SIMULATOR_FUNCTIONS(GWATT_DECLARE)
 #undef GWATT_DECLARE
 
+  void* handle = nullptr;  ///< As dlopen gave it.
   /// Whether the `_v3` process calls write ProcessEarly535 entries.
   bool early_535 = false;
   Value driver_version;

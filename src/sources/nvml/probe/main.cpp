@@ -90,7 +90,7 @@ int main(int argc, char** argv) {
     std::fputs("gwatt-probe is a helper that gwatt starts by itself. Run gwatt instead.\n", stderr);
     return static_cast<int>(Failure::usage);
   }
-  os::close_inherited_descriptors();
+  os::close_descriptors_above(nvml::caller);
   nvml::report_crashes();
   mallopt(M_ARENA_MAX, 1);  // An arena a thread would reserve 64 MiB of address space for each GPU.
   nvml::Scheduler scheduler;

@@ -1,0 +1,23 @@
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "views/clock_list.hpp"
+
+namespace gwatt::cli {
+
+void run_clocks(const SourceOptions& source, const ClocksOptions& options) {
+  const auto overviews = control::read_overviews(source.settings, live_selection(source));
+  print(options.json ? control::overviews_json(overviews, source.settings.demo) + "\n"
+                     : views::clock_list(overviews, source.settings.demo, detect_display()));
+  if (overviews.empty()) tell("no GPU found. `gwatt` tells why");
+  warn_of_dead_leases(source);
+}
+
+void warn_of_dead_leases(const SourceOptions& source) {
+  if (source.from) return;
+  for (const std::string& warning :
+       control::warnings_of_leftovers(control::world_of(source.settings))) {
+    tell("warning: " + warning);
+  }
+}
+
+}  // namespace gwatt::cli

@@ -1,0 +1,64 @@
+#include "cli/child.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "control/lease.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using control::Knob;
+
+control::Values wanted_by(const LockOptions& options) {
+  control::Values wanted;
+  const auto add = [&](Knob knob, const std::optional<std::string>& typed) {
+    if (typed) wanted[knob] = parse_setting(knob, *typed);
+  };
+  add(Knob::gpu_clock, options.gpu_clock);
+  add(Knob::mem_clock, options.mem_clock);
+  add(Knob::power_limit, options.power_limit);
+  if (wanted.empty() || options.command.empty()) {
+    throw Error(Failure::usage,
+                "give a setting and a command. For example: gwatt lock --gpu 0 "
+                "--gpu-clock 1200 -- ./benchmark");
+  }
+  return wanted;
+}
+
+}  // namespace
+
+double parse_setting(Knob knob, std::string_view typed) {
+  const control::KnobInfo& info = control::info_of(knob);
+  std::string digits = text::lower(text::trim(typed));
+  if (digits.ends_with(text::lower(info.unit))) digits.resize(digits.size() - info.unit.size());
+  const auto number = text::parse_number(text::trim(digits));
+  if (number && *number > 0) return *number;
+  throw Error(Failure::usage, "'" + std::string(typed) + "' is no " + std::string(info.title) +
+                                  ". Give a number of " + std::string(info.unit) +
+                                  " that `gwatt clocks` lists");
+}
+
+int run_lock(const SourceOptions& source, const LockOptions& options) {
+  const control::Values wanted = wanted_by(options);
+  const std::string program = find_program(options.command.front());
+  control::Lease lease(source.settings, live_selection(source));
+  for (const std::string& notice : lease.hold(wanted)) tell(notice);
+  if (source.settings.demo)
+    tell("holding a simulated GPU at " + control::values_in_words(lease.held()));
+
+  Launcher launcher;
+  launcher.run_as_caller_of_sudo();
+  const int status = launcher.run(program, options.command, "").status;
+  bool is_in_order = lease.losses().empty();
+  for (const std::string& loss : lease.losses()) tell(loss);
+  try {
+    lease.release();
+  } catch (const Error& error) {
+    tell(error);
+    is_in_order = false;
+  }
+  launcher.die_of_ctrl_c(status);
+  return status != 0 || is_in_order ? status : static_cast<int>(Failure::failed);
+}
+
+}  // namespace gwatt::cli

@@ -1,0 +1,191 @@
+#include "control/guard/keeper.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace gwatt::control {
+namespace {
+
+const Saved* saved_in(const Journal& journal, Knob knob) {
+  const auto found = journal.saved.find(knob);
+  return found != journal.saved.end() ? &found->second : nullptr;
+}
+
+template <class Action>
+auto about(Knob knob, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw Error(error.failure(),
+                "its " + std::string(info_of(knob).title) + " cannot be set: " + error.what());
+  }
+}
+
+}  // namespace
+
+Keeper::Keeper(World world, std::string device, ProcessMark holder, uid_t user)
+    : world_(std::move(world)),
+      device_(std::move(device)),
+      journal_{holder,
+               user,
+               ProcessMark::of(static_cast<unsigned>(getpid())).value_or(ProcessMark()),
+               {},
+               {}} {}
+
+Setting& Keeper::setting(Knob knob) {
+  std::unique_ptr<Setting>& found = settings_[knob];
+  if (found) return *found;
+  const SystemRoot root(world_.sysroot);
+  if (device_ == "jetson") {
+    found = jetson_setting(root, knob);
+  } else if (device_.starts_with("GPU-")) {
+    found = nvml_setting(world_.nvml, device_, knob);
+  } else {
+    found = drm_setting(root, device_, knob);
+  }
+  if (!found) throw Error(Failure::usage, "this GPU has no such setting");
+  return *found;
+}
+
+KnobState Keeper::describe(Knob knob) {
+  KnobState state;
+  try {
+    state.actual = setting(knob).actual();
+    Journal known = journal_;
+    for (const JournalFile& file : store_ ? std::vector<JournalFile>() : list_journals(world_)) {
+      if (file.device == device_) known = Journal::read(file.path).value_or(known);
+    }
+    state.choices = setting(knob).choices(saved_in(known, knob));
+  } catch (const Error& error) {
+    state.failure = error.failure();
+    state.problem = error.what();
+  }
+  return state;
+}
+
+// Tells whether it has repaired what a dead holder left.
+bool Keeper::acquire() {
+  if (store_) return false;
+  const std::optional<Journal> found = store_.emplace(world_, device_).read();
+  if (!found) return false;
+  const bool is_ours = found->holder == journal_.holder;
+  // A living holder whose guard has died is starting another.
+  if (!is_ours && found->holder.is_running()) throw held_by(*found);
+  journal_.saved = found->saved;
+  if (is_ours) {
+    journal_.held = found->held;
+    return false;
+  }
+  restore_all();
+  forget_all();
+  return true;
+}
+
+Values Keeper::hold(const Values& wanted) {
+  const bool had_store = store_.has_value();
+  Values snapped;
+  try {
+    acquire();
+  } catch (const Error&) {
+    if (!had_store) store_.reset();
+    journal_.saved.clear();
+    throw;
+  }
+  const Values before = journal_.held;
+  try {
+    for (const auto& entry : wanted) {
+      const Knob knob = entry.first;
+      const Choices choices =
+          about(knob, [&] { return setting(knob).choices(saved_in(journal_, knob)); });
+      snapped[knob] = choices.snap(knob, entry.second);
+    }
+    apply(snapped);
+  } catch (const Error& error) {
+    try {
+      if (journal_.held != before) apply(before);
+      if (before.empty()) let_go();
+    } catch (const Error& second) {
+      throw Error(Failure::failed,
+                  error.what() + std::string(". Undoing that failed too: ") + second.what());
+    }
+    throw;
+  }
+  return snapped;
+}
+
+void Keeper::apply(const Values& values) {
+  // Knobs can share a file, so they are put back only together, the last first.
+  const auto is_dropped = [&](const auto& entry) { return !values.contains(entry.first); };
+  const auto comes_earlier = [&](const auto& entry) {
+    return !journal_.saved.empty() && !journal_.saved.contains(entry.first) &&
+           entry.first < journal_.saved.rbegin()->first;
+  };
+  if (std::ranges::any_of(journal_.saved, is_dropped) ||
+      std::ranges::any_of(values, comes_earlier)) {
+    journal_.held.clear();
+    restore_all();
+    journal_.saved.clear();
+  }
+  for (const auto& entry : values) {
+    const Knob knob = entry.first;
+    const bool is_new = !journal_.saved.contains(knob);
+    Journal next = journal_;
+    if (is_new) next.saved[knob] = about(knob, [&] { return setting(knob).save(); });
+    next.held[knob] = entry.second;
+    if (store_) store_->write(next);
+    journal_ = next;
+    try {
+      about(knob, [&] { setting(knob).set(entry.second, next.saved.at(knob)); });
+    } catch (const Error& error) {
+      // A driver that refuses has changed nothing, and would refuse the undoing too. Unlocking
+      // would even end someone else's lock. Files were found writable when they were saved.
+      const bool was_refused =
+          error.failure() == Failure::no_permission || error.failure() == Failure::usage;
+      if (is_new && was_refused && device_.starts_with("GPU-")) journal_.saved.erase(knob);
+      throw;
+    }
+  }
+}
+
+void Keeper::restore_all() {
+  std::optional<Error> first;
+  for (auto entry = journal_.saved.rbegin(); entry != journal_.saved.rend(); ++entry) {
+    try {
+      setting(entry->first).restore(entry->second);
+    } catch (const Error& error) {
+      if (first) continue;
+      first.emplace(error.failure(), "its " + std::string(info_of(entry->first).title) +
+                                         " cannot be put back: " + error.what());
+    }
+  }
+  if (first) throw Error(*first);
+}
+
+void Keeper::forget_all() {
+  journal_.saved.clear();
+  journal_.held.clear();
+  if (store_) store_->remove();
+}
+
+bool Keeper::release() {
+  try {
+    const bool had_anything = acquire() || !journal_.saved.empty();
+    let_go();
+    return had_anything;
+  } catch (const Error&) {
+    // The journal stays for whoever tries next.
+    store_.reset();
+    journal_.saved.clear();
+    throw;
+  }
+}
+
+void Keeper::let_go() {
+  if (!store_) return;
+  restore_all();
+  forget_all();
+  store_.reset();
+}
+
+}  // namespace gwatt::control

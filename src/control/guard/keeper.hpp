@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "control/guard/journal_store.hpp"
+#include "control/guard/setting.hpp"
+
+namespace gwatt::control {
+
+/// Holds one device's settings for one process. A setting is in the journal from before its first
+/// write until after it has been put back. Its functions throw Error.
+class Keeper {
+ public:
+  Keeper(World world, std::string device, ProcessMark holder, uid_t user);
+
+  /// Only reads.
+  KnobState describe(Knob knob);
+
+  /// Holds exactly these, or what it held before. Returns them as they were snapped.
+  Values hold(const Values& wanted);
+
+  /// Puts back what this holder, or one that is gone, has left. Tells whether there was anything.
+  bool release();
+
+  /// Puts back what this guard has in hand.
+  void let_go();
+
+ private:
+  Setting& setting(Knob knob);
+  bool acquire();
+  void apply(const Values& values);
+  void restore_all();
+  void forget_all();
+
+  World world_;
+  std::string device_;
+  Journal journal_;
+  std::optional<JournalStore> store_;
+  std::map<Knob, std::unique_ptr<Setting>> settings_;
+};
+
+}  // namespace gwatt::control

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "control/journal.hpp"
+#include "sources/system_root.hpp"
+
+namespace gwatt::control {
+
+/// One knob of one device. Every function throws Error, and only the last two write.
+class Setting {
+ public:
+  Setting() = default;
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+  virtual ~Setting() = default;
+
+  /// `earlier` is null unless a lease has changed the setting.
+  [[nodiscard]] virtual Choices choices(const Saved* earlier) const = 0;
+
+  /// What the device is at now; absent where that says nothing, as for an idle GPU.
+  [[nodiscard]] virtual Value actual() const = 0;
+
+  /// Refuses if the present state could not be written back.
+  [[nodiscard]] virtual Saved save() const = 0;
+
+  virtual void set(double value, const Saved& earlier) = 0;
+
+  /// Right after any part of `set` or of itself, and goes on past a step that fails.
+  virtual void restore(const Saved& earlier) = 0;
+};
+
+// Each throws Error if there is no such device, and is null if the device lacks the knob.
+
+std::unique_ptr<Setting> nvml_setting(const std::string& library, const std::string& uuid,
+                                      Knob knob);
+std::unique_ptr<Setting> jetson_setting(const SystemRoot& root, Knob knob);
+std::unique_ptr<Setting> drm_setting(const SystemRoot& root, const std::string& address, Knob knob);
+
+}  // namespace gwatt::control

@@ -1,0 +1,233 @@
+#include "control/lease.hpp"
+
+#include <mutex>
+#include <thread>
+
+#include "control/guard_link.hpp"
+#include "os/background.hpp"
+
+namespace gwatt::control {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr os::Duration longest_switch = 500ms;
+
+template <class Action>
+auto on(const Device& device, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw Error(error.failure(), device.title() + ": " + error.what(), error.details());
+  }
+}
+
+}  // namespace
+
+/// One GPU, with a thread that replaces its guard if that dies.
+class Lease::Member : public std::enable_shared_from_this<Member> {
+ public:
+  Member(const World& world, Device target) : device(std::move(target)), link_(world, device.id) {}
+
+  const Device device;
+
+  std::vector<KnobState> describe(const Values& wanted) {
+    const std::lock_guard lock(mutex_);
+    return on(device, [&] { return link_.describe(wanted); });
+  }
+
+  void check(const Values& wanted) {
+    const std::vector<KnobState> states = describe(wanted);
+    for (const auto& [knob, value] : wanted) {
+      const KnobState& state = states.at(static_cast<std::size_t>(knob));
+      if (!state.choices) {
+        throw Error(state.failure, device.title() + ": its " + std::string(info_of(knob).title) +
+                                       " cannot be set: " + state.problem);
+      }
+      on(device, [&, &choices = *state.choices, which = knob, asked = value] {
+        return choices.snap(which, asked);
+      });
+    }
+  }
+
+  void hold(const Values& wanted) {
+    if (wanted.empty()) return release();
+    const std::lock_guard lock(mutex_);
+    may_hold_ = true;
+    try {
+      held_ = parse_values(on(device, [&] { return link_.ask("hold", wanted); })).value_or(wanted);
+    } catch (const Error&) {
+      may_hold_ = !held_.empty();
+      throw;
+    }
+    loss_.clear();
+    if (!is_watched_)
+      is_watched_ = os::run_in_background([self = shared_from_this()] { self->watch(); });
+  }
+
+  void release() {
+    const std::lock_guard lock(mutex_);
+    held_.clear();
+    const auto hang_up = [&] {
+      if (link_.process()) link_.process()->hang_up();
+      link_.drop_process();
+    };
+    try {
+      if (link_.process() && link_.process()->was_revoked()) hang_up();
+      if (std::exchange(may_hold_, false)) link_.ask("release");
+    } catch (const Error& error) {
+      hang_up();
+      // Someone else has taken it since it was lost, and so put it back.
+      if (error.failure() == Failure::absent && !loss_.empty()) return;
+      throw Error(error.failure(), device.title() + ": " + error.what() + ". Run `gwatt restore`",
+                  error.details());
+    }
+    hang_up();
+  }
+
+  Values held() const {
+    const std::lock_guard lock(mutex_);
+    return held_;
+  }
+
+  std::string loss() const {
+    const std::lock_guard lock(mutex_);
+    return loss_;
+  }
+
+  /// What the device is at, for each knob at which it is not what is held.
+  Values shortfalls() {
+    const std::vector<KnobState> states = describe({});
+    Values missed;
+    for (const auto& [knob, value] : held()) {
+      const double actual =
+          states.at(static_cast<std::size_t>(knob)).actual.number().value_or(value);
+      if (std::abs(actual - value) > std::max(1.0, 0.005 * value)) missed[knob] = actual;
+    }
+    return missed;
+  }
+
+ private:
+  void watch() {
+    std::unique_lock lock(mutex_);
+    while (!held_.empty()) {
+      std::shared_ptr<GuardProcess> guard = link_.process();
+      lock.unlock();
+      if (guard) guard->wait_for_its_end();
+      lock.lock();
+      if (held_.empty() || guard != link_.process()) continue;
+      try {
+        link_.drop_process();
+        if (guard && guard->was_revoked())
+          throw Error(Failure::failed, "its guard was told to stop");
+        guard.reset();
+        link_.ask("hold", held_);
+      } catch (const std::exception& error) {
+        loss_ = device.title() + ": the lease ended early, because " + error.what();
+        held_.clear();
+      }
+    }
+    is_watched_ = false;
+  }
+
+  mutable std::mutex mutex_;
+  GuardLink link_;
+  Values held_;
+  std::string loss_;
+  bool may_hold_ = false;  ///< A journal of ours may be there, even if nothing is held.
+  bool is_watched_ = false;
+};
+
+Lease::Lease(const Settings& settings, const std::optional<Selection>& selection) {
+  const std::vector<Device> found = find_devices(settings, selection);
+  if (found.empty()) throw Error(Failure::absent, "there is no GPU to lock. `gwatt` tells why");
+  if (!selection && found.size() > 1) {
+    throw Error(Failure::usage, "this machine has " + std::to_string(found.size()) +
+                                    " GPUs, which others may be using. Name yours with --gpu, or "
+                                    "gpu= in a program");
+  }
+  const World world = world_of(settings);
+  for (const Device& device : found) {
+    if (device.id.empty())
+      throw Error(Failure::absent, device.title() + " does not answer. See `gwatt`");
+    members_.push_back(std::make_shared<Member>(world, device));
+  }
+}
+
+Lease::~Lease() {
+  try {
+    release();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the journal tells of it.
+  }
+}
+
+std::vector<std::string> Lease::hold(const Values& wanted) {
+  for (const auto& member : members_) member->check(wanted);
+  std::vector<Values> before;
+  try {
+    for (const auto& member : members_) {
+      const Values held = member->held();
+      member->hold(wanted);
+      before.push_back(held);
+    }
+  } catch (const Error&) {
+    for (std::size_t done = 0; done < before.size(); ++done) members_[done]->hold(before[done]);
+    throw;
+  }
+  std::vector<std::string> notices;
+  const os::Instant deadline = os::Clock::now() + longest_switch;
+  for (const auto& member : members_) {
+    const std::string whose = member->device.title() + ": ";
+    const Values held = member->held();
+    for (const auto& [knob, value] : held) {
+      if (value == wanted.at(knob)) continue;
+      notices.push_back(whose + "the nearest " + std::string(info_of(knob).title) + " to " +
+                        with_unit(knob, wanted.at(knob)) + " is " + with_unit(knob, value));
+    }
+    Values missed;
+    while (!(missed = member->shortfalls()).empty() && os::Clock::now() < deadline) {
+      std::this_thread::sleep_for(10ms);
+    }
+    for (const auto& [knob, actual] : missed) {
+      notices.push_back(whose + "its " + std::string(info_of(knob).title) + " has not reached " +
+                        with_unit(knob, held.at(knob)) + ", and is at " + with_unit(knob, actual) +
+                        ". Heat, power or idleness may hold it there");
+    }
+  }
+  return notices;
+}
+
+void Lease::release() {
+  std::optional<Error> first;
+  for (const auto& member : members_) {
+    try {
+      member->release();
+    } catch (const Error& error) {
+      if (!first) first = error;
+    }
+  }
+  if (first) throw Error(*first);
+}
+
+Values Lease::held() const { return members_.front()->held(); }
+
+std::vector<std::string> Lease::losses() const {
+  std::vector<std::string> all;
+  for (const auto& member : members_) {
+    if (std::string loss = member->loss(); !loss.empty()) all.push_back(std::move(loss));
+  }
+  return all;
+}
+
+std::vector<Device> Lease::devices() const {
+  std::vector<Device> all;
+  all.reserve(members_.size());
+  for (const auto& member : members_) all.push_back(member->device);
+  return all;
+}
+
+std::vector<KnobState> Lease::describe(const Values& wanted) {
+  return members_.front()->describe(wanted);
+}
+
+}  // namespace gwatt::control

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "control/devices.hpp"
+
+namespace gwatt::control {
+
+/// Holds settings on one or more GPUs until it is released or destroyed, or this process ends in
+/// any way. For one thread at a time, and not for a fork. Its functions throw Error.
+class Lease {
+ public:
+  /// Changes nothing yet. With several GPUs on the machine, the selection must be there.
+  Lease(const Settings& settings, const std::optional<Selection>& selection);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  /// Holds exactly these on every GPU, or else what it held before. Returns what a user should
+  /// hear: a value that was snapped, and a clock that was not reached within half a second.
+  std::vector<std::string> hold(const Values& wanted);
+
+  /// Every GPU is put back, even if one cannot be. It may then hold again.
+  void release();
+
+  /// On its first GPU.
+  [[nodiscard]] Values held() const;
+
+  /// Why the settings have stopped being held, for a GPU whose guard could not be replaced.
+  [[nodiscard]] std::vector<std::string> losses() const;
+
+  [[nodiscard]] std::vector<Device> devices() const;
+
+  /// Of its first GPU, by the order of `knobs`.
+  std::vector<KnobState> describe(const Values& wanted);
+
+ private:
+  class Member;
+  std::vector<std::shared_ptr<Member>> members_;
+};
+
+}  // namespace gwatt::control

@@ -1,0 +1,92 @@
+#include "control/overview.hpp"
+
+#include <future>
+
+#include "control/guard_link.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::control {
+namespace {
+
+Overview read_overview(const World& world, const Device& device) {
+  Overview overview{device, {}, {}};
+  try {
+    if (device.id.empty()) throw Error(Failure::absent, "the GPU does not answer");
+    for (const JournalFile& file : list_journals(world)) {
+      try {
+        if (file.device == device.id && !overview.lease) overview.lease = Journal::read(file.path);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): each knob tells of it.
+      }
+    }
+    overview.knobs = GuardLink(world, device.id).describe();
+  } catch (const Error& error) {
+    overview.knobs.assign(knobs.size(), {std::nullopt, {}, error.failure(), error.what()});
+  }
+  return overview;
+}
+
+Reason reason_for(Failure failure) {
+  if (failure == Failure::usage) return Reason::unsupported;
+  return failure == Failure::no_permission ? Reason::no_permission : Reason::error;
+}
+
+std::string choices_json(const Choices& choices, const Value& actual) {
+  JsonObject object;
+  object.add("current", actual);
+  object.add("min", choices.least);
+  object.add("max", choices.most);
+  object.add("cap", choices.cap ? Value(*choices.cap) : Value());
+  object.add_json("values", choices.steps.empty()
+                                ? "null"
+                                : json_array(choices.allowed_steps(), text::format_number));
+  return object.finish();
+}
+
+std::string lease_json(const Journal& journal) {
+  JsonObject object;
+  object.add("pid", journal.holder.pid);
+  object.add("user", journal.user_name());
+  object.add_json("abandoned", journal.is_abandoned() ? "true" : "false");
+  for (const auto& [knob, value] : journal.held) object.add(info_of(knob).name, value);
+  return object.finish();
+}
+
+std::string overview_json(const Overview& overview) {
+  JsonObject object;
+  object.add("gpu", overview.device.gpu);
+  object.add("name", overview.device.name);
+  for (const KnobInfo& info : knobs) {
+    const KnobState& state = overview.knobs.at(static_cast<std::size_t>(info.knob));
+    state.choices ? object.add_json(info.name, choices_json(*state.choices, state.actual))
+                  : object.add(info.name, reason_for(state.failure));
+  }
+  object.add_json("lease", overview.lease ? lease_json(*overview.lease) : "null");
+  return object.finish();
+}
+
+}  // namespace
+
+// Side by side, since each GPU whose driver hangs costs a whole timeout.
+std::vector<Overview> read_overviews(const Settings& settings,
+                                     const std::optional<Selection>& selection) {
+  const World world = world_of(settings);
+  std::vector<std::future<Overview>> pending;
+  for (const Device& device : find_devices(settings, selection)) {
+    pending.push_back(
+        std::async(std::launch::async | std::launch::deferred, read_overview, world, device));
+  }
+  std::vector<Overview> overviews;
+  overviews.reserve(pending.size());
+  for (std::future<Overview>& one : pending) overviews.push_back(one.get());
+  return overviews;
+}
+
+std::string overviews_json(const std::vector<Overview>& overviews, bool simulated) {
+  JsonObject object;
+  object.add_json("simulated", simulated ? "true" : "false");
+  object.add_json("gpus", json_array(overviews, overview_json));
+  return object.finish();
+}
+
+}  // namespace gwatt::control

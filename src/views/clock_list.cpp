@@ -1,0 +1,69 @@
+#include "views/clock_list.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "text/strings.hpp"
+
+namespace gwatt::views {
+namespace {
+
+using namespace control;
+
+constexpr std::size_t label_width = 16;
+
+std::string allowed_in_words(Knob knob, const Choices& choices) {
+  const std::vector<double> steps = choices.allowed_steps();
+  const double most = steps.empty() ? choices.cap.value_or(choices.most) : steps.back();
+  const std::string range = text::format_number(choices.least) + " to " + with_unit(knob, most);
+  if (steps.empty()) return range;
+  const auto is_uneven = [&](double step, double next) {
+    return next - step != steps[1] - steps[0];
+  };
+  if (steps.size() > 8 && std::ranges::adjacent_find(steps, is_uneven) == steps.end()) {
+    return range + " in steps of " + text::format_number(steps[1] - steps[0]);
+  }
+  std::vector<std::string> words;
+  std::ranges::transform(steps, back_inserter(words), text::format_number);
+  return text::join(words, ", ").append(" ").append(info_of(knob).unit);
+}
+
+std::string state_in_words(Knob knob, const KnobState& state) {
+  if (!state.choices) return state.problem;
+  std::string words = allowed_in_words(knob, *state.choices);
+  if (state.choices->cap) {
+    words += "; another power mode allows up to " + text::format_number(state.choices->most);
+  }
+  const auto now = state.actual.number();
+  return now ? words + "; now " + text::format_number(*now) : words;
+}
+
+}  // namespace
+
+std::string clock_list(const std::vector<Overview>& overviews, bool simulated,
+                       const Display& display) {
+  std::string shown;
+  for (const Overview& overview : overviews) {
+    const auto add = [&](std::string label, const std::string& words, Tone tone) {
+      for (const std::string& piece : wrap(words, display.columns - label_width, 100)) {
+        label.resize(label_width - 2, ' ');
+        shown += Line("  " + std::exchange(label, "")).add(piece, tone).render(display);
+      }
+    };
+    Line title(overview.device.title() + "  ", Tone::accent);
+    title.add(overview.device.name.text_or("")).add(simulated ? " (simulated)" : "", Tone::warning);
+    shown += title.render(display);
+    for (const KnobInfo& info : knobs | std::views::reverse) {
+      const KnobState& state = overview.knobs.at(static_cast<std::size_t>(info.knob));
+      add(std::string(info.title), state_in_words(info.knob, state),
+          state.choices ? Tone::plain : Tone::faint);
+    }
+    if (const std::optional<Journal>& lease = overview.lease) {
+      add(lease->is_abandoned() ? "left by" : "held by",
+          lease->holder_in_words() + ", at " + values_in_words(lease->held), Tone::warning);
+    }
+  }
+  return shown;
+}
+
+}  // namespace gwatt::views

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "control/overview.hpp"
+#include "views/styled.hpp"
+
+namespace gwatt::views {
+
+std::string clock_list(const std::vector<control::Overview>& overviews, bool simulated,
+                       const Display& display);
+
+}  // namespace gwatt::views
