@@ -84,7 +84,8 @@ compile() {
 
 # configure_tests PRESET
 configure_tests() {
-  need_packages libgtest-dev librapidcheck-dev strace jq locales prometheus prometheus-cpp-dev chromium
+  need_packages libgtest-dev librapidcheck-dev strace jq locales prometheus prometheus-cpp-dev chromium \
+    pocl-opencl-icd
   need_python_tools
   configure "$1" "build/$1" -DGWATT_NVML_HEADER="$(find "$venv" -name nvml.h -print -quit)" \
     -DPython_EXECUTABLE="$venv/bin/python"

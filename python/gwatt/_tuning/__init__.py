@@ -1,0 +1,1 @@
+"""The parts of gwatt.kernel_tuner."""
