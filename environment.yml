@@ -15,6 +15,7 @@ dependencies:
   - rapidcheck
   - strace
   - jq
+  - pocl
   - prometheus
   - prometheus-cpp
   - python>=3.10

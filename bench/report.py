@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Callable
 
+import restoring
 import sysfs
 from measure import BUILD, RUNTIME, Cost, cost_of, environment, memory_of, real_pids
 
@@ -169,9 +170,9 @@ def report_hang() -> None:
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["monitor", "energy", "metrics"]
-    if not set(parts) <= {"monitor", "energy", "metrics"}:
-        sys.exit("usage: bench/run [monitor] [energy] [metrics]")
+    parts = sys.argv[1:] or ["monitor", "energy", "leases", "metrics"]
+    if not set(parts) <= {"monitor", "energy", "leases", "metrics"}:
+        sys.exit("usage: bench/run [monitor] [energy] [leases] [metrics]")
     if "monitor" in parts:
         report_table()
         report_stream()
@@ -180,5 +181,7 @@ if __name__ == "__main__":
         sysfs.report(heading, row)
     if "energy" in parts:
         energy.report(heading, row)
+    if "leases" in parts:
+        restoring.report(heading, row)
     if "metrics" in parts:
         metrics.report(heading, row)

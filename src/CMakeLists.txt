@@ -148,6 +148,7 @@ add_library(gwatt_presentation STATIC
   analysis/retimer.cpp
   analysis/summarizer.cpp
   analysis/summary.cpp
+  analysis/sweep.cpp
   analysis/timeline.cpp
   formats/gzip.cpp
   formats/json_line.cpp
@@ -179,6 +180,8 @@ add_library(gwatt_presentation STATIC
   views/summary_page.cpp
   views/summary_tables.cpp
   views/summary_text.cpp
+  views/sweep_page.cpp
+  views/sweep_table.cpp
   views/table.cpp
   ${page_template})
 target_include_directories(gwatt_presentation SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
@@ -196,6 +199,7 @@ add_executable(gwatt
   cli/main.cpp
   cli/metrics.cpp
   cli/moment.cpp
+  cli/numbers.cpp
   cli/output_file.cpp
   cli/record.cpp
   cli/report.cpp
@@ -204,7 +208,9 @@ add_executable(gwatt
   cli/run.cpp
   cli/run_sampler.cpp
   cli/stat.cpp
+  cli/sweep_plan.cpp
   cli/ticks.cpp
-  cli/top.cpp)
+  cli/top.cpp
+  cli/tune.cpp)
 target_link_libraries(gwatt PRIVATE gwatt_core gwatt_metrics gwatt_presentation CLI11::CLI11)
 add_dependencies(gwatt gwatt-probe gwatt-guard)

@@ -23,7 +23,7 @@ add_executable(c_api_test api/c_api_test.c)
 set_target_properties(c_api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(c_api_test PRIVATE gwatt_library m)
 add_test(NAME c_api COMMAND c_api_test)
-add_dependencies(c_api_test gwatt-probe gwatt_simulator)
+add_dependencies(c_api_test gwatt-guard gwatt-probe gwatt_simulator)
 
 add_executable(snapshot_test api/energy_test.cpp api/snapshot_test.cpp)
 target_link_libraries(snapshot_test PRIVATE gwatt_library GTest::gtest_main)

@@ -41,7 +41,7 @@ need_requirements() {
   cmp -s "$2" "$1/requirements.txt" && return
   say "Installing into ${1#"$root"/}: $(sed -n 's/==.*//p' "$2" | xargs)"
   python3 -m venv "$1"
-  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2" >&2
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$2" >&2
   cp "$2" "$1/requirements.txt"
 }
 
@@ -84,7 +84,7 @@ compile() {
 
 # configure_tests PRESET
 configure_tests() {
-  need_packages libgtest-dev librapidcheck-dev strace jq locales prometheus prometheus-cpp-dev chromium \
+  need_packages libgtest-dev librapidcheck-dev sudo strace jq locales prometheus prometheus-cpp-dev chromium \
     pocl-opencl-icd
   need_python_tools
   configure "$1" "build/$1" -DGWATT_NVML_HEADER="$(find "$venv" -name nvml.h -print -quit)" \

@@ -5,18 +5,10 @@ namespace {
 
 template <class Pick>
 Spread spread_of(const std::vector<RunSummary>& runs, const Pick& pick) {
-  double count = 0;
-  double mean = 0;
-  double squares = 0;
-  for (const RunSummary& run : runs) {
-    const Value value = pick(run.measurement);
-    const auto number = value.number();
-    if (!number) return {value, value};
-    const double distance = *number - mean;
-    mean += distance / ++count;
-    squares += distance * (*number - mean);
-  }
-  return {rounded(mean, 1e6), rounded(std::sqrt(squares / (count - 1)), 1e6)};
+  std::vector<Value> values;
+  values.reserve(runs.size());
+  for (const RunSummary& run : runs) values.push_back(pick(run.measurement));
+  return Spread::of(values);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/spread.hpp"
 #include "analysis/timeline.hpp"
 #include "energy/measurement.hpp"
 #include "energy/shares.hpp"
@@ -41,10 +42,6 @@ struct Finding {
   std::string id;
   int gpu = 0;
   std::string title, evidence, advice;
-};
-
-struct Spread {
-  Value mean, stdev;
 };
 
 struct Repeats {

@@ -182,6 +182,7 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
   if (command == 0) {
     if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
     pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
+    if (redirects_output_) dup2(STDERR_FILENO, STDOUT_FILENO);
     if (user_ && !user_->become()) _exit(126);
     execvpe(program.c_str(), arguments.data(), environment.data());
     const int status = errno == ENOENT ? 127 : 126;

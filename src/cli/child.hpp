@@ -44,6 +44,9 @@ class Launcher {
   /// Under sudo, commands then run as the user who called that, with their groups and home.
   void run_as_caller_of_sudo();
 
+  /// For when standard output is for gwatt's own results.
+  void send_output_to_standard_error() { redirects_output_ = true; }
+
   /// `variable` is a NAME=VALUE for its environment, or empty. Throws Error.
   Ending run(const std::string& program, std::vector<std::string> words,
              const std::string& variable);
@@ -75,6 +78,7 @@ class Launcher {
   std::optional<User> user_;
   sigset_t taken_{};
   sigset_t first_mask_{};
+  bool redirects_output_ = false;
   bool ignored_children_ = false;
   std::optional<int> stop_signal_;
   pid_t witness_ = 0;

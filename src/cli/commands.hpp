@@ -6,7 +6,6 @@
 
 #include "cli/feed.hpp"
 #include "cli/ticks.hpp"
-#include "control/knobs.hpp"
 
 namespace gwatt::cli {
 
@@ -50,8 +49,14 @@ struct LockOptions {
 
 int run_lock(const SourceOptions& source, const LockOptions& options);
 
-/// A number, perhaps with its unit.
-double parse_setting(control::Knob knob, std::string_view typed);
+struct TuneOptions : LockOptions {
+  std::string steps = "8", repeat = "3", warmup = "1", max_slowdown = "5";
+  std::optional<std::string> summary, html;
+  bool json = false;
+  bool force = false;
+};
+
+int run_tune(const SourceOptions& source, const TuneOptions& options);
 
 struct ClocksOptions {
   bool json = false;

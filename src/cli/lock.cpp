@@ -1,8 +1,8 @@
 #include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/numbers.hpp"
 #include "control/lease.hpp"
-#include "text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {
@@ -26,17 +26,6 @@ control::Values wanted_by(const LockOptions& options) {
 }
 
 }  // namespace
-
-double parse_setting(Knob knob, std::string_view typed) {
-  const control::KnobInfo& info = control::info_of(knob);
-  std::string digits = text::lower(text::trim(typed));
-  if (digits.ends_with(text::lower(info.unit))) digits.resize(digits.size() - info.unit.size());
-  const auto number = text::parse_number(text::trim(digits));
-  if (number && *number > 0) return *number;
-  throw Error(Failure::usage, "'" + std::string(typed) + "' is no " + std::string(info.title) +
-                                  ". Give a number of " + std::string(info.unit) +
-                                  " that `gwatt clocks` lists");
-}
 
 int run_lock(const SourceOptions& source, const LockOptions& options) {
   const control::Values wanted = wanted_by(options);

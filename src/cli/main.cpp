@@ -61,6 +61,29 @@ CLI::App* add_lock(CLI::App& app, LockOptions& options) {
   return lock;
 }
 
+CLI::App* add_tune(CLI::App& app, TuneOptions& options) {
+  CLI::App* tune = app.add_subcommand("tune", "Finds the clock at which a command is cheapest");
+  add_command(*tune, options.command);
+  add_text(*tune, "--gpu-clock", options.gpu_clock,
+           "MHz, as 900,1200,1500, or `auto` (the default)")
+      ->type_name("LIST");
+  add_text(*tune, "--mem-clock", options.mem_clock, "MHz, or `auto`")->type_name("LIST");
+  add_text(*tune, "--power-limit", options.power_limit, "Watts, or `auto`")->type_name("LIST");
+  tune->add_option("--steps", options.steps, "How many values `auto` tries (default 8)")
+      ->type_name("N");
+  tune->add_option("--repeat", options.repeat, "Runs of each setting (default 3)")->type_name("N");
+  tune->add_option("--warmup", options.warmup, "Runs that do not count (default 1)")
+      ->type_name("N");
+  tune->add_option("--max-slowdown", options.max_slowdown, "What may be recommended (default 5)")
+      ->type_name("PERCENT");
+  tune->add_flag("--json", options.json, "Print the results as JSON");
+  add_text(*tune, "--summary", options.summary, "Write that JSON to a file")->type_name("FILE");
+  add_text(*tune, "--html", options.html, "Write a page with a chart")->type_name("FILE");
+  tune->add_flag("--force", options.force, "Overwrite files that exist");
+  tune->footer("Example: gwatt tune --gpu 0 --max-slowdown 10 --html tune.html -- ./benchmark");
+  return tune;
+}
+
 CLI::App* add_record(CLI::App& app, RecordOptions& options) {
   CLI::App* record = app.add_subcommand("record", "Every field to a file, every DELAY seconds");
   add_ticks(*record, options.ticks);
@@ -108,7 +131,9 @@ CLI::App* add_report(CLI::App& app, ReportOptions& options) {
 std::vector<std::string> split_off_command(int& argc, char** argv) {
   char** const end = argv + argc;
   char** const dashes = std::find(argv, end, std::string_view("--"));
-  const auto runs_one = [](std::string_view word) { return word == "run" || word == "lock"; };
+  const auto runs_one = [](std::string_view word) {
+    return word == "run" || word == "lock" || word == "tune";
+  };
   if (dashes == end || std::none_of(argv, dashes, runs_one)) return {};
   argc = static_cast<int>(dashes - argv);
   return {dashes + 1, end};
@@ -138,6 +163,7 @@ int run(int argc, char** argv) {
   RunOptions run_options;
   ReportOptions report_options;
   LockOptions lock_options;
+  TuneOptions tune_options;
   ClocksOptions clocks_options;
   TopOptions top_options;
   MetricsOptions metrics_options;
@@ -154,6 +180,7 @@ int run(int argc, char** argv) {
   CLI::App* report = add_report(app, report_options);
   CLI::App* record = add_record(app, record_options);
   CLI::App* lock = add_lock(app, lock_options);
+  CLI::App* tune = add_tune(app, tune_options);
   CLI::App* clocks = app.add_subcommand("clocks", "What can be locked, and who holds it");
   clocks->add_flag("--json", clocks_options.json, "Print it as JSON");
   CLI::App* restore = app.add_subcommand("restore", "Puts back what a dead lease has left");
@@ -168,7 +195,8 @@ int run(int argc, char** argv) {
       ->add_option("-o,--output,FILE", capture_options.output,
                    "Where to write it (default gwatt-capture.tar.gz)")
       ->type_name("PATH");
-  for (CLI::App* command : {&app, top, stat, run, report, record, lock, clocks, restore, capture})
+  for (CLI::App* command :
+       {&app, top, stat, run, report, record, lock, tune, clocks, restore, capture})
     add_source_options(*command, source, live_source_named);
   for (CLI::App* command : {top, stat, record, clocks, restore, metrics, fields, capture})
     command->footer("");
@@ -193,12 +221,14 @@ int run(int argc, char** argv) {
                 "--from reads a file, and --demo and --nvml a driver. Give only one");
   }
 
-  for (std::vector<std::string>* words : {&run_options.command, &lock_options.command}) {
+  for (std::vector<std::string>* words :
+       {&run_options.command, &lock_options.command, &tune_options.command}) {
     if (!words->empty() && !after_dashes.empty()) words->emplace_back("--");
     std::ranges::copy(after_dashes, back_inserter(*words));
   }
   if (run->parsed()) return run_run(source, run_options);
   if (lock->parsed()) return run_lock(source, lock_options);
+  if (tune->parsed()) return run_tune(source, tune_options);
   if (restore->parsed()) return run_restore(source);
   if (clocks->parsed()) {
     run_clocks(source, clocks_options);

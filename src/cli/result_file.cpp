@@ -41,8 +41,11 @@ bool ResultFile::may_replace() const {
 }
 
 void ResultFile::write(const analysis::Summary& summary) const {
-  const std::string content =
-      format_ == Format::json ? views::summary_json(summary) + "\n" : views::summary_page(summary);
+  write(format_ == Format::json ? views::summary_json(summary) + "\n"
+                                : views::summary_page(summary));
+}
+
+void ResultFile::write(const std::string& content) const {
   using enum OutputFile::Existing;
   if (may_replace()) return OutputFile(path_, overwrite, option()).append(content);
   const std::string beside = path_ + "." + std::to_string(getpid());

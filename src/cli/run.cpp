@@ -6,6 +6,7 @@
 #include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/numbers.hpp"
 #include "cli/result_file.hpp"
 #include "cli/run_sampler.hpp"
 #include "text/strings.hpp"
@@ -37,13 +38,6 @@ void check(const SourceOptions& source, const RunOptions& options) {
     }
     if (named) paths.push_back(path);
   }
-}
-
-std::size_t parse_repeat(const std::optional<std::string>& typed) {
-  const auto count = text::parse_integer<std::size_t>(typed.value_or("1"));
-  if (count && *count >= 1 && *count <= analysis::Accounts::most_runs) return *count;
-  misused("--repeat needs a whole number from 1 to " +
-          std::to_string(analysis::Accounts::most_runs));
 }
 
 ProcessStat find_process(const std::string& typed) {
@@ -120,7 +114,8 @@ bool deliver(const analysis::Summary& summary, const std::vector<ResultFile>& re
 
 int run_run(const SourceOptions& source, const RunOptions& options) {
   check(source, options);
-  const std::size_t repeats = parse_repeat(options.repeat);
+  const std::size_t repeats =
+      parse_count("--repeat", options.repeat.value_or("1"), 1, analysis::Accounts::most_runs);
   std::optional<ProcessStat> process;
   if (options.pid) process = find_process(*options.pid);
   const std::string program = process ? "" : find_program(options.command.front());

@@ -25,6 +25,11 @@ std::string with_unit(Knob knob, double value) {
   return text::format_number(value).append(" ").append(info_of(knob).unit);
 }
 
+std::string snap_notice(Knob knob, double wanted, double nearest) {
+  return "the nearest " + std::string(info_of(knob).title) + " to " + with_unit(knob, wanted) +
+         " is " + with_unit(knob, nearest);
+}
+
 std::string values_text(const Values& values) {
   std::vector<std::string> words;
   for (const auto& [knob, value] : values) {
@@ -70,7 +75,8 @@ std::vector<double> Choices::allowed_steps() const {
 }
 
 double Choices::snap(Knob knob, double wanted) const {
-  const std::string asked = "a " + values_in_words({{knob, wanted}});
+  const std::string asked =
+      "a " + std::string(info_of(knob).title) + " of " + with_unit(knob, wanted);
   const bool is_in_range = wanted > 0 && wanted >= least - rounding && wanted <= most + rounding;
   if (!is_in_range) {
     throw Error(Failure::usage, asked + " is out of range. Choose " + text::format_number(least) +

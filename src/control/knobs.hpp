@@ -34,6 +34,8 @@ std::optional<Knob> knob_named(std::string_view name);
 /// Such as `1410 MHz`.
 std::string with_unit(Knob knob, double value);
 
+std::string snap_notice(Knob knob, double wanted, double nearest);
+
 using Values = std::map<Knob, double>;
 
 /// Such as `power_limit=300 gpu_clock=1410`, and back.

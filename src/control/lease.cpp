@@ -162,6 +162,10 @@ Lease::~Lease() {
 }
 
 std::vector<std::string> Lease::hold(const Values& wanted) {
+  if (wanted.empty()) {
+    release();
+    return {};
+  }
   for (const auto& member : members_) member->check(wanted);
   std::vector<Values> before;
   try {
@@ -180,9 +184,8 @@ std::vector<std::string> Lease::hold(const Values& wanted) {
     const std::string whose = member->device.title() + ": ";
     const Values held = member->held();
     for (const auto& [knob, value] : held) {
-      if (value == wanted.at(knob)) continue;
-      notices.push_back(whose + "the nearest " + std::string(info_of(knob).title) + " to " +
-                        with_unit(knob, wanted.at(knob)) + " is " + with_unit(knob, value));
+      if (value != wanted.at(knob))
+        notices.push_back(whose + snap_notice(knob, wanted.at(knob), value));
     }
     Values missed;
     while (!(missed = member->shortfalls()).empty() && os::Clock::now() < deadline) {

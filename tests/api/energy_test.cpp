@@ -3,7 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <thread>
+
+#include "gwatt/lease.hpp"
 
 namespace {
 
@@ -50,6 +53,24 @@ TEST(PublicEnergy, ThreadsShareAMeter) {
       EXPECT_EQ(last.flags, std::vector<std::string>{"too_short"});
     });
   }
+}
+
+TEST(PublicLease, HoldsUntilItGoesOutOfScope) {
+  simulate("gpus=1,load=80");
+  std::string directory = testing::TempDir() + "gwatt-XXXXXX";
+  setenv("GWATT_RUNTIME_DIR", mkdtemp(directory.data()), 1);
+  const auto power_limit = [] { return gwatt::snapshot().gpus.at(0).power_limit.value_or(0); };
+  {
+    gwatt::Lease lease = gwatt::lock({.power_limit = 300.4});
+    EXPECT_EQ(power_limit(), 300);
+    EXPECT_NE(lease.notices().find("nearest"), std::string::npos);
+    EXPECT_THROW(lease.set({.power_limit = 9000}), gwatt::Error);
+    lease.set({.gpu_clock = 900, .power_limit = 400});
+    EXPECT_EQ(lease.held().gpu_clock, 900);
+    EXPECT_EQ(power_limit(), 400);
+  }
+  EXPECT_EQ(power_limit(), 700);
+  std::filesystem::remove_all(directory);
 }
 
 TEST(PublicEnergy, FailuresThrow) {

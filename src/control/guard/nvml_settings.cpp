@@ -90,6 +90,12 @@ class ClockLock final : public NvmlSetting {
       : NvmlSetting(library, handle), is_memory_(is_memory) {}
 
   [[nodiscard]] Choices choices(const Saved* /*earlier*/) const override {
+    // Locks came with Volta, and for the memory with Ampere. Hopper lists its clocks, and has none.
+    int major = 0;
+    int minor = 0;
+    if (nvml.nvmlDeviceGetCudaComputeCapability(gpu, &major, &minor) == Status::success &&
+        (is_memory_ ? major < 8 || major == 9 : major < 7))
+      check(Status::not_supported);
     Choices memory = listed([&](unsigned* count, unsigned* clocks) {
       return nvml.nvmlDeviceGetSupportedMemoryClocks(gpu, count, clocks);
     });

@@ -1,0 +1,139 @@
+#include "analysis/sweep.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "analysis/spread.hpp"
+#include "text/quantities.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::analysis {
+namespace {
+
+// Student's t, two-sided at 95 %. Past the table it is within 1 % of this curve.
+double t_factor(std::size_t runs) {
+  constexpr std::array table{12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306};
+  const std::size_t freedom = runs - 1;
+  return freedom <= table.size() ? table.at(freedom - 1)
+                                 : 1.96 + 2.6 / static_cast<double>(freedom);
+}
+
+Value change(const Estimate& from, const Estimate& to) {
+  const auto base = from.mean.number();
+  return base ? sum(scaled(to.mean, 1, *base), -1.0) : from.mean;
+}
+
+std::string in_words(const Value& change, const char* less, const char* more) {
+  const double share = change.number().value_or(0);
+  return text::percent(std::abs(share)) + " " + (share < 0 ? less : more);
+}
+
+}  // namespace
+
+Estimate Estimate::of(const std::vector<Value>& runs) {
+  if (runs.empty()) return {};
+  const Spread spread = Spread::of(runs);
+  if (runs.size() < 2 || !spread.mean.present()) return {spread.mean, spread.stdev};
+  const double root = std::sqrt(static_cast<double>(runs.size()));
+  return {spread.mean, rounded(scaled(spread.stdev, t_factor(runs.size()), root), 1e6)};
+}
+
+bool Estimate::overlaps(const Estimate& other) const {
+  const auto distance = sum(mean, scaled(other.mean, -1)).number();
+  const auto own = error.number();
+  const auto theirs = other.error.number();
+  return distance && own && theirs && std::abs(*distance) <= std::hypot(*own, *theirs);
+}
+
+std::string Trial::title() const {
+  std::vector<std::string> parts;
+  for (const auto& [knob, value] : setting | std::views::reverse) {
+    parts.push_back((knob == control::Knob::mem_clock ? "memory " : "") + with_unit(knob, value));
+  }
+  return parts.empty() ? "default" : text::join(parts, ", ");
+}
+
+bool Sweep::is_on_front(const Trial& trial) const {
+  const std::pair own{trial.duration().mean.number(), trial.energy().mean.number()};
+  return own.second && std::ranges::none_of(trials, [&](const Trial& other) {
+           const std::pair theirs{other.duration().mean.number(), other.energy().mean.number()};
+           return theirs.second && theirs != own && theirs.first <= own.first &&
+                  theirs.second <= own.second;
+         });
+}
+
+Value Sweep::slowdown(const Trial& trial) const {
+  return change(trials.front().duration(), trial.duration());
+}
+
+Value Sweep::extra_energy(const Trial& trial) const {
+  return change(trials.front().energy(), trial.energy());
+}
+
+const Trial* Sweep::recommended() const {
+  const Trial* best = nullptr;
+  for (const Trial& trial : trials) {
+    const auto extra = extra_energy(trial).number();
+    if (!extra || slowdown(trial).number() > max_slowdown) continue;
+    if (best == nullptr || extra < extra_energy(*best).number()) best = &trial;
+  }
+  return best;
+}
+
+std::vector<std::string> Sweep::verdict() const {
+  const Trial* const best = recommended();
+  const Trial& usual = trials.front();
+  if (best == nullptr) {
+    return {usual.energies.empty() ? "No recommendation: the default was not measured."
+                                   : "No recommendation: the GPU's energy is not known."};
+  }
+  const std::string limit = text::format_number(std::round(max_slowdown * 1e4) / 100) + "%";
+  std::vector<std::string> lines{
+      best == &usual
+          ? "Keep the default: nothing that is at most " + limit + " slower saves energy."
+          : best->title() + ": " + in_words(extra_energy(*best), "less", "more") + " energy, " +
+                in_words(slowdown(*best), "faster", "slower") + "."};
+  std::vector<std::string> alike;
+  for (const Trial& trial : trials) {
+    if (&trial != best && slowdown(trial).number() <= max_slowdown &&
+        trial.energy().overlaps(best->energy())) {
+      alike.push_back(trial.title());
+    }
+  }
+  if (!alike.empty()) {
+    lines.push_back(
+        "Its energy is within the spread of the repeats of: " + text::join(alike, "; ") +
+        ". More repeats, or a longer command, can tell them apart.");
+  }
+  if (best != &usual && best->duration().overlaps(usual.duration())) {
+    lines.emplace_back(
+        "Its time differs from the default's by less than the spread of the repeats.");
+  }
+  if (best->energies.size() < 2 || usual.energies.size() < 2) {
+    lines.emplace_back("With a single run of a setting, the spread is not known.");
+  }
+  if (best->flags.contains("disturbed") || usual.flags.contains("disturbed")) {
+    lines.emplace_back("Another process was on the GPU, and its work is in these figures.");
+  }
+  if (best->flags.contains("too_short")) {
+    lines.emplace_back("The command is too short for the sensor. Let it run for some seconds.");
+  }
+  if (!is_complete) lines.emplace_back("The sweep ended early, and this is what it had.");
+  return lines;
+}
+
+std::vector<double> spread_over(control::Knob knob, const control::Choices& choices,
+                                std::size_t count) {
+  std::vector<double> all = choices.allowed_steps();
+  if (!all.empty() && all.size() <= count) return all;
+  const double most = choices.cap.value_or(choices.most);
+  const double least = std::max(choices.least, most / 3);
+  std::set<double> chosen;
+  for (std::size_t step = 0; step < count; ++step) {
+    const double part = static_cast<double>(step) / static_cast<double>(count - 1);
+    chosen.insert(choices.snap(knob, std::lerp(least, most, part)));
+  }
+  return {chosen.begin(), chosen.end()};
+}
+
+}  // namespace gwatt::analysis

@@ -1,0 +1,62 @@
+// One command's time and energy across settings. docs/tune.md describes each member.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "control/knobs.hpp"
+
+namespace gwatt::analysis {
+
+/// A mean, and half of its 95 % confidence interval. That needs two runs.
+struct Estimate {
+  Value mean = Reason::pending;
+  Value error = Reason::pending;
+
+  static Estimate of(const std::vector<Value>& runs);
+
+  /// Whether the spread of the runs cannot tell the two apart.
+  [[nodiscard]] bool overlaps(const Estimate& other) const;
+};
+
+struct Trial {
+  control::Values setting;  ///< Empty for the GPU as it was.
+  std::vector<Value> durations, energies, sensor_errors;
+  std::set<std::string> flags;
+
+  [[nodiscard]] Estimate duration() const { return Estimate::of(durations); }
+  [[nodiscard]] Estimate energy() const { return Estimate::of(energies); }
+
+  /// Such as `1410 MHz`, or `default`.
+  [[nodiscard]] std::string title() const;
+};
+
+struct Sweep {
+  std::string command;
+  bool simulated = false;
+  bool is_complete = false;
+  double max_slowdown = 0.05;
+  std::vector<Trial> trials;  ///< The first is the default.
+
+  /// Whether no other trial is both faster and cheaper.
+  [[nodiscard]] bool is_on_front(const Trial& trial) const;
+
+  /// Against the default: 0.04 is 4 % more.
+  [[nodiscard]] Value slowdown(const Trial& trial) const;
+  [[nodiscard]] Value extra_energy(const Trial& trial) const;
+
+  /// The cheapest within the slowdown; null if energies are not known.
+  [[nodiscard]] const Trial* recommended() const;
+
+  /// The recommendation, and then what qualifies it.
+  [[nodiscard]] std::vector<std::string> verdict() const;
+};
+
+/// About `count` values up to the highest. The lowest third of a range is left out: it is slow, and
+/// idle power makes it dear.
+std::vector<double> spread_over(control::Knob knob, const control::Choices& choices,
+                                std::size_t count);
+
+}  // namespace gwatt::analysis

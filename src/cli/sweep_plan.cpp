@@ -1,0 +1,71 @@
+#include "cli/sweep_plan.hpp"
+
+#include <set>
+
+#include "cli/console.hpp"
+#include "cli/numbers.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using namespace control;
+
+constexpr std::size_t most_settings = 1000;
+
+std::set<double> values_for(Knob knob, const std::string& list, const KnobState& state,
+                            std::size_t steps) {
+  if (!state.choices) {
+    throw Error(state.failure, "the " + std::string(info_of(knob).title) +
+                                   " cannot be set: " + state.problem + ". See `gwatt clocks`");
+  }
+  if (list == "auto") {
+    const std::vector<double> spread = analysis::spread_over(knob, *state.choices, steps);
+    return {spread.begin(), spread.end()};
+  }
+  std::set<double> values;
+  for (const std::string_view typed : text::split(list, ',')) {
+    const double wanted = parse_setting(knob, typed);
+    const double nearest = state.choices->snap(knob, wanted);
+    if (nearest != wanted) tell(snap_notice(knob, wanted, nearest));
+    values.insert(nearest);
+  }
+  return values;
+}
+
+}  // namespace
+
+std::vector<analysis::Trial> plan_trials(const TuneOptions& options, Lease& lease) {
+  const std::size_t steps = parse_count("--steps", options.steps, 2, 200);
+  std::map<Knob, std::string> lists;
+  if (options.gpu_clock) lists[Knob::gpu_clock] = *options.gpu_clock;
+  if (options.mem_clock) lists[Knob::mem_clock] = *options.mem_clock;
+  if (options.power_limit) lists[Knob::power_limit] = *options.power_limit;
+  Values asked;
+  for (const auto& [knob, list] : lists) asked[knob] = 0;
+  const std::vector<KnobState> states = lease.describe(asked);
+  const auto state_of = [&](Knob knob) -> const KnobState& {
+    return states.at(static_cast<std::size_t>(knob));
+  };
+  if (lists.empty()) {
+    const bool only_power =
+        !state_of(Knob::gpu_clock).choices && state_of(Knob::power_limit).choices;
+    lists[only_power ? Knob::power_limit : Knob::gpu_clock] = "auto";
+  }
+  std::vector<Values> settings{{}};
+  for (const auto& [knob, list] : lists) {
+    const std::set<double> values = values_for(knob, list, state_of(knob), steps);
+    if (settings.size() * values.size() > most_settings) {
+      throw Error(Failure::usage, "that is more than 1000 settings. List fewer");
+    }
+    for (const Values& partial : std::exchange(settings, {})) {
+      for (auto value = values.rbegin(); value != values.rend(); ++value)
+        settings.emplace_back(partial)[knob] = *value;
+    }
+  }
+  std::vector<analysis::Trial> trials(1);
+  for (const Values& setting : settings) trials.emplace_back().setting = setting;
+  return trials;
+}
+
+}  // namespace gwatt::cli

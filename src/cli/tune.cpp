@@ -1,0 +1,220 @@
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <thread>
+
+#include "cli/child.hpp"
+#include "cli/console.hpp"
+#include "cli/numbers.hpp"
+#include "cli/output_file.hpp"
+#include "cli/result_file.hpp"
+#include "cli/sweep_plan.hpp"
+#include "energy/meter.hpp"
+#include "energy/pace.hpp"
+#include "monitor/monitor.hpp"
+#include "text/quantities.hpp"
+#include "text/strings.hpp"
+#include "views/cells.hpp"
+#include "views/sweep_views.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using analysis::Sweep;
+using analysis::Trial;
+using control::Knob;
+
+double parse_slowdown(std::string_view typed) {
+  if (typed.ends_with('%')) typed.remove_suffix(1);
+  const auto percent = text::parse_number(text::trim(typed));
+  if (percent && *percent >= 0) return *percent / 100;
+  throw Error(Failure::usage, "--max-slowdown needs a percentage, such as 5");
+}
+
+// On a terminal it is one line, which the command's own output pushes down.
+void show_progress(std::size_t done, std::size_t all, os::Instant begun, const std::string& what) {
+  const views::Display display = detect_display(STDERR_FILENO);
+  const double share = static_cast<double>(done) / static_cast<double>(all);
+  views::Line line = views::bar(100 * share, 20, views::Tone::accent, display);
+  line.add(" run " + std::to_string(done + 1) + " of " + std::to_string(all) + ": " + what);
+  if (done > 0) {
+    const double left = os::to_seconds(os::Clock::now() - begun) * (1 / share - 1);
+    line.add(", " + text::duration(std::ceil(left)) + " left", views::Tone::faint);
+  }
+  std::string shown = line.render(display);
+  if (isatty(STDERR_FILENO) != 0) shown.replace(shown.size() - 1, 1, "\x1b[K\r");
+  os::write_all(STDERR_FILENO, shown);
+}
+
+class Bench {
+ public:
+  Bench(const SourceOptions& source, const TuneOptions& options, control::Lease& lease)
+      : words_(options.command),
+        program_(find_program(words_.front())),
+        lease_(lease),
+        meter_(source.settings, Selection(gpu_list(lease), std::nullopt)),
+        monitor_(source.settings) {
+    query_.process_fields = {ProcessField::pid, ProcessField::type};
+    for (const control::Device& device : lease.devices()) {
+      (query_.gpus ? *query_.gpus : query_.gpus.emplace()).push_back(device.gpu);
+    }
+    launcher.run_as_caller_of_sudo();
+    launcher.send_output_to_standard_error();
+  }
+
+  /// The status to end with, if the run failed or was interrupted. Then the trial is unchanged.
+  std::optional<int> run(Trial& trial) {
+    std::set<std::string> flags;
+    if (!lease_.hold(trial.setting).empty()) flags.emplace("not_reached");
+    std::this_thread::sleep_for(
+        2 * energy::Pace::settling_time);  // The sensors still tell of the last setting.
+    const std::set<unsigned> before = other_processes();
+    if (const auto signal = launcher.stop_signal()) return 128 + *signal;
+    const auto window = meter_.begin();
+    const int status = launcher.run(program_, words_, "").status;
+    meter_.end(window);
+    if (const auto signal = launcher.stop_signal()) return 128 + *signal;
+    if (status != 0) {
+      tell("the command failed with status " + std::to_string(status) + " at: " + trial.title());
+      return status;
+    }
+    if (const auto losses = lease_.losses(); !losses.empty())
+      throw Error(Failure::failed, losses.front());
+    const energy::Measurement measured = meter_.read(window);
+    if (!before.empty() || !other_processes().empty()) flags.emplace("disturbed");
+    energy::Flags own = measured.flags();
+    // Without a locked clock, a GPU is meant to run into its limit.
+    own.throttled = own.throttled && trial.setting.contains(Knob::gpu_clock);
+    for (const std::string& flag : own.names()) flags.insert(flag);
+    trial.flags.merge(flags);
+    trial.durations.push_back(measured.duration);
+    trial.energies.push_back(measured.total().energy);
+    trial.sensor_errors.push_back(measured.total().error);
+    return std::nullopt;
+  }
+
+  Launcher launcher;
+
+ private:
+  static std::string gpu_list(const control::Lease& lease) {
+    std::vector<std::string> indices;
+    for (const control::Device& device : lease.devices())
+      indices.push_back(std::to_string(device.gpu));
+    return text::join(indices, ",");
+  }
+
+  // Between runs, every process is someone else's.
+  std::set<unsigned> other_processes() {
+    std::set<unsigned> pids;
+    for (const Gpu& gpu : monitor_.sample(query_).gpus) {
+      for (const Process& process : gpu.processes.items) {
+        if (computes(process)) pids.insert(pid_of(process));
+      }
+    }
+    return pids;
+  }
+
+  std::vector<std::string> words_;
+  std::string program_;
+  control::Lease& lease_;
+  energy::Meter meter_;
+  Monitor monitor_;
+  Query query_;
+};
+
+// Each round has every setting once, in a new order, so that drift and heat favour none. The first
+// begins with the default, without which an interrupted sweep would say nothing.
+std::vector<std::size_t> shuffled_order(std::size_t trials, std::size_t rounds) {
+  std::mt19937 random(std::random_device{}());
+  std::vector<std::size_t> order;
+  std::vector<std::size_t> round(trials);
+  std::iota(round.begin(), round.end(), 0);
+  for (std::size_t done = 0; done < rounds; ++done) {
+    std::shuffle(round.begin() + (done == 0 ? 1 : 0), round.end(), random);
+    order.insert(order.end(), round.begin(), round.end());
+  }
+  return order;
+}
+
+class Results {
+ public:
+  explicit Results(const TuneOptions& options) {
+    if (options.summary && options.html && is_same_file(*options.summary, *options.html)) {
+      throw Error(Failure::usage, *options.html + " is named twice. Give each output its own");
+    }
+    if (options.summary) json_.emplace(*options.summary, ResultFile::Format::json, options.force);
+    if (options.html) page_.emplace(*options.html, ResultFile::Format::page, options.force);
+  }
+
+  /// Plain files are also written on the way, so that not even SIGKILL loses a finished run.
+  void write(const Sweep& sweep, bool is_last) const {
+    if (json_ && (is_last || !json_->may_block())) json_->write(views::sweep_json(sweep) + "\n");
+    if (page_ && (is_last || !page_->may_block())) page_->write(views::sweep_page(sweep));
+  }
+
+ private:
+  std::optional<ResultFile> json_, page_;
+};
+
+int run_sweep(Sweep& sweep, Bench& bench, const std::vector<std::size_t>& order,
+              std::size_t warm_ups, const Results& results) {
+  const os::Instant begun = os::Clock::now();
+  const std::size_t all = warm_ups + order.size();
+  for (std::size_t done = 0; done < all; ++done) {
+    Trial unused;
+    Trial& trial = done < warm_ups ? unused : sweep.trials.at(order.at(done - warm_ups));
+    show_progress(done, all, begun, done < warm_ups ? "warm-up" : trial.title());
+    if (const std::optional<int> status = bench.run(trial)) return *status;
+    if (done >= warm_ups) results.write(sweep, false);
+  }
+  sweep.is_complete = true;
+  return 0;
+}
+
+}  // namespace
+
+int run_tune(const SourceOptions& source, const TuneOptions& options) {
+  if (options.command.empty()) {
+    throw Error(Failure::usage, "give a command. For example: gwatt tune --gpu 0 -- ./benchmark");
+  }
+  const std::size_t rounds = parse_count("--repeat", options.repeat, 1, 1000);
+  const std::size_t warm_ups = parse_count("--warmup", options.warmup, 0, 1000);
+  Sweep sweep{command_line(options.command),
+              source.settings.demo,
+              false,
+              parse_slowdown(options.max_slowdown),
+              {}};
+  const Results results(options);
+  find_program(options.command.front());
+  control::Lease lease(source.settings, live_selection(source));
+  sweep.trials = plan_trials(options, lease);
+  // A lack of permission, or another holder, shows now rather than after the first runs.
+  lease.hold(sweep.trials.at(1).setting);
+  Bench bench(source, options, lease);
+
+  int status = 0;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      tell(error);
+      if (status == 0) status = static_cast<int>(error.failure());
+    }
+  };
+  attempt([&] {
+    status =
+        run_sweep(sweep, bench, shuffled_order(sweep.trials.size(), rounds), warm_ups, results);
+  });
+  if (isatty(STDERR_FILENO) != 0) os::write_all(STDERR_FILENO, "\x1b[K");
+  attempt([&] { lease.release(); });
+  if (sweep.trials.front().durations.empty()) return status;
+  attempt([&] { results.write(sweep, true); });
+  if (options.summary != "-" && options.html != "-") {
+    print(options.json ? views::sweep_json(sweep) + "\n"
+                       : views::sweep_text(sweep, detect_display()));
+  }
+  bench.launcher.die_of_ctrl_c(status);
+  return status;
+}
+
+}  // namespace gwatt::cli

@@ -1,0 +1,111 @@
+#include <algorithm>
+
+#include "text/json.hpp"
+#include "text/quantities.hpp"
+#include "text/strings.hpp"
+#include "views/sweep_views.hpp"
+
+namespace gwatt::views {
+namespace {
+
+using namespace analysis;
+
+std::string estimate_cell(const Estimate& estimate, std::string_view unit, const Display& display) {
+  const auto mean = estimate.mean.number();
+  const auto error = estimate.error.number();
+  if (!mean) return "-";
+  const double like = unit == "s" ? std::clamp(*mean, 1.0, 999.0) : *mean;
+  std::string cell = text::with_prefix(*mean, unit, like);
+  if (!error) return cell;
+  cell.erase(cell.find(' '));
+  return cell.append(display.pick(" ± ", " +- ")) + text::with_prefix(*error, unit, like);
+}
+
+std::string change_cell(const Value& change) {
+  const auto share = change.number();
+  if (!share || *share == 0) return "";
+  return (*share > 0 ? "+" : "-") + text::format_fixed(100 * std::abs(*share), 1) + "%";
+}
+
+void add_trial(const Sweep& sweep, const Trial& trial, JsonObject& object) {
+  for (const control::KnobInfo& info : control::knobs) {
+    const auto found = trial.setting.find(info.knob);
+    object.add_json(info.name,
+                    found != trial.setting.end() ? text::format_number(found->second) : "null");
+  }
+  object.add("runs", static_cast<double>(trial.durations.size()));
+  object.add("duration", trial.duration().mean);
+  object.add("duration_error", trial.duration().error);
+  object.add("energy", trial.energy().mean);
+  object.add("energy_error", trial.energy().error);
+  object.add("sensor_error", Estimate::of(trial.sensor_errors).mean);
+  object.add("slowdown", sweep.slowdown(trial));
+  object.add("saving", sum(0.0, scaled(sweep.extra_energy(trial), -1)));
+  object.add_json("pareto", sweep.is_on_front(trial) ? "true" : "false");
+  object.add_json("flags", json_array(trial.flags, json_string));
+}
+
+}  // namespace
+
+std::vector<SweepRow> sweep_rows(const Sweep& sweep, const Display& display) {
+  std::vector<SweepRow> rows{{"Setting", "Runs", "Time", "", "Energy", "", ""}};
+  const Trial* const best = sweep.recommended();
+  for (const Trial& trial : sweep.trials) {
+    if (trial.durations.empty()) continue;
+    std::vector<std::string> marks(trial.flags.begin(), trial.flags.end());
+    if (sweep.is_on_front(trial)) marks.insert(marks.begin(), &trial == best ? "best" : "Pareto");
+    rows.push_back({trial.title(), std::to_string(trial.durations.size()),
+                    estimate_cell(trial.duration(), "s", display),
+                    change_cell(sweep.slowdown(trial)), estimate_cell(trial.energy(), "J", display),
+                    change_cell(sweep.extra_energy(trial)), text::join(marks, ", ")});
+  }
+  return rows;
+}
+
+std::string sweep_text(const Sweep& sweep, const Display& display) {
+  const std::vector<SweepRow> rows = sweep_rows(sweep, display);
+  std::vector<Grid::Column> columns;
+  for (const std::string& heading : rows.front()) columns.push_back({heading, Align::right});
+  columns.front().align = columns.back().align = Align::left;
+  Grid grid(std::move(columns));
+  for (std::size_t row = 1; row < rows.size(); ++row) {
+    const Tone tone = rows[row].back().starts_with("best") ? Tone::good : Tone::plain;
+    std::vector<Line> cells;
+    for (const std::string& cell : rows[row]) cells.emplace_back(cell, tone);
+    grid.add_row(std::move(cells));
+  }
+  Line title("gwatt tune", Tone::accent);
+  title.add(sweep.simulated ? " (simulated)" : "", Tone::warning).add(": " + sweep.command);
+  std::string shown = title.render(display) + "\n";
+  for (const Line& line : grid.lines(2))
+    shown += line.render({SIZE_MAX, display.colour, display.unicode});
+  shown += '\n';
+  Tone tone = Tone::strong;
+  for (const std::string& sentence : sweep.verdict()) {
+    for (const std::string& piece : wrap(sentence, display.columns, 20))
+      shown += Line(piece, tone).render(display);
+    tone = Tone::plain;
+  }
+  return shown;
+}
+
+std::string sweep_json(const Sweep& sweep) {
+  const auto trial_json = [&](const Trial& trial) {
+    JsonObject object;
+    add_trial(sweep, trial, object);
+    return object.finish();
+  };
+  const Trial* const best = sweep.recommended();
+  JsonObject object;
+  object.add("type", std::string("summary"));
+  object.add("command", sweep.command);
+  object.add_json("simulated", sweep.simulated ? "true" : "false");
+  object.add_json("complete", sweep.is_complete ? "true" : "false");
+  object.add("max_slowdown", sweep.max_slowdown);
+  object.add_json("settings", json_array(sweep.trials, trial_json));
+  object.add_json("recommendation", best != nullptr ? trial_json(*best) : "null");
+  object.add_json("verdict", json_array(sweep.verdict(), json_string));
+  return object.finish();
+}
+
+}  // namespace gwatt::views

@@ -1,0 +1,133 @@
+"""`gwatt tune`, with a command whose time follows the simulator's clock."""
+
+import json
+import os
+import signal
+import statistics
+
+import pytest
+from leases import finish, hold, jetson, journals, simulated
+from pytest import approx  # noqa: PT013
+from support import eventually, picked
+
+# With no process of others, and as busy as can be.
+SIM = "gpus=1,load=100,processes=0,costs=off"
+
+
+def work(gwatt, cycles, also=":"):
+    """It takes `cycles` million of the GPU's cycles."""
+    clock = f"{gwatt.program} --demo stat --csv --fields gpu_clock 1 1 | tail -1 | cut -d, -f1"
+    return "--", "sh", "-c", f"{also}; sleep $(({cycles}000 / $({clock})))e-3; echo output"
+
+
+def tune(gwatt, *arguments, sim=SIM, **options):
+    (sweep,) = gwatt.lines(
+        "tune", "--demo", "--json", "--warmup", 0, *arguments, sim=sim, **options
+    )
+    return sweep
+
+
+def test_the_simulators_optimum_is_found(release, tmp_path):
+    """Its voltage is flat up to 1200 MHz. So below, idle power makes work dearer; above, voltage."""
+    options = ["--gpu-clock", "600,1200,1800", "--repeat", 1, "--html", tmp_path / "a.html"]
+    sweep = tune(release, *options, "--max-slowdown", "400%", *work(release, 2000))
+    assert [one["gpu_clock"] for one in sweep["settings"]] == [None, 1800, 1200, 600]
+    assert [one["pareto"] for one in sweep["settings"][2:]] == [True, False]
+    best = sweep["recommendation"]
+    watts = 72 + 680 * 0.7 * 1200 / 1980 * 0.72**2
+    assert (best["gpu_clock"], best["energy"]) == (1200, approx(watts * best["duration"], rel=0.03))
+    assert sweep["verdict"][0].startswith(f"1200 MHz: {best['saving']:.0%} less energy")
+    assert "spread is not known" in sweep["verdict"][1]
+    page = (tmp_path / "a.html").read_text()
+    assert (page.count("<circle"), sweep["verdict"][0] in page) == (4, True)
+    assert (simulated(release, SIM), journals(release)) == ([(700, False)], [])
+
+
+def test_a_slowdown_past_the_limit_is_not_recommended(gwatt):
+    done = gwatt.run(
+        "tune", "--demo", "--gpu-clock", 345, "--repeat", 1, *work(gwatt, 300), sim=SIM
+    )
+    assert "Keep the default" in done.stdout
+    assert "too short" in done.stdout
+    assert "output" not in done.stdout.partition("\n")[2]
+    assert (done.stderr.count("output"), "run 1 of 3: warm-up" in done.stderr) == (3, True)
+
+
+def test_what_the_repeats_cannot_tell_apart_is_said(release, tmp_path):
+    """Runs take 0.1 s in the first round and 0.9 s in the second, whatever their setting."""
+    script = f"echo >> {tmp_path}/n; [ $(wc -l < {tmp_path}/n) -gt 2 ] && sleep 0.8; sleep 0.1"
+    options = ["--power-limit", 690, "--repeat", 2, "--max-slowdown", 900]
+    sweep = tune(release, *options, "sh", "-c", script, sim="gpus=1,load=50")
+    usual = sweep["settings"][0]
+    assert usual["duration_error"] == approx(
+        12.706 * statistics.stdev([0.1, 0.9]) / 2**0.5, rel=0.7
+    )
+    assert "within the spread of the repeats" in sweep["verdict"][1]
+    assert "disturbed" in usual["flags"]
+
+
+def test_a_clock_that_the_limit_holds_down_is_flagged(release):
+    options = ["--gpu-clock", "900,1980", "--power-limit", 300, "--repeat", 1]
+    flags = [set(one["flags"]) for one in tune(release, *options, "sleep", "0.1")["settings"]]
+    assert [one - {"too_short"} for one in flags] == [set(), {"not_reached", "throttled"}, set()]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_sweep_keeps_its_results_and_restores(release, tmp_path, number):
+    path = tmp_path / "sweep.json"
+    options = ["--demo", "--summary", path, "--repeat", "999", "sleep", "0.05"]
+    sweep = release.stream("tune", *options, sim=SIM, start_new_session=True)
+
+    def runs():
+        text = path.read_text() if path.exists() else ""
+        return sum(one["runs"] for one in json.loads(text)["settings"]) if "\n" in text else 0
+
+    eventually(lambda: runs() >= 3)
+    os.killpg(sweep.process.pid, number)
+    assert sweep.process.wait() == (130 if number == signal.SIGINT else -9)
+    eventually(lambda: not journals(release))
+    kept = json.loads(path.read_text())
+    assert (runs() >= 3, kept["complete"], len(kept["settings"])) == (True, False, 9)
+    assert (b"ended early" in b"".join(sweep.rest())) == (number == signal.SIGINT)
+    assert simulated(release, SIM) == [(700, False)]
+
+
+def test_a_failing_command_ends_the_sweep_with_its_status(gwatt, tmp_path):
+    script = f"mkdir {tmp_path}/once || exit 5"
+    sweep = tune(gwatt, "--gpu-clock", 900, "sh", "-c", script, status=5)
+    assert [one["runs"] for one in sweep["settings"]] == [1, 0]
+
+
+def test_a_jetson_is_swept_up_to_its_cap_and_without_a_sensor_nothing_is_guessed(release, tmp_path):
+    root = jetson(tmp_path / "root")
+    for file in root.glob("sys/bus/i2c/**/curr*_input"):
+        file.unlink()
+    options = ["--sysroot", root, "--json", "--repeat", 1, "--warmup", 0, "true"]
+    (sweep,) = release.lines("tune", *options)
+    assert [picked(one, {"gpu_clock", "energy"}) for one in sweep["settings"]] == [
+        {"gpu_clock": clock, "energy": None} for clock in (None, 918, 408, 306)
+    ]
+    assert sweep["recommendation"] is None
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--gpu-clock", "900,9000"], ["--gpu-clock", "900,"], ["--steps", 1], ["--max-slowdown", "x"]],
+)
+def test_mistakes_are_refused_before_any_run(gwatt, options):
+    assert (
+        "marker"
+        not in gwatt.run("tune", "--demo", *options, "echo", "marker", sim=SIM, status=2).stderr
+    )
+
+
+def test_another_holder_is_told_of_before_any_run(gwatt):
+    holder = hold(gwatt, "--demo", "--gpu-clock", 900, sim=SIM)
+    assert "run 1" not in gwatt.run("tune", "--demo", "true", sim=SIM, status=3).stderr
+    finish(holder)
+
+
+def test_the_command_stays_text_in_the_page(gwatt):
+    options = ["--gpu-clock", 900, "--repeat", 1, "--warmup", 0, "--html", "-"]
+    page = gwatt.run("tune", "--demo", *options, "true", "<script>", sim=SIM).stdout
+    assert ("<script>" in page, "&#60;script>" in page) == (False, True)
