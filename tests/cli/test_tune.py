@@ -28,7 +28,7 @@ def tune(gwatt, *arguments, sim=SIM, **options):
 
 
 def test_the_simulators_optimum_is_found(release, tmp_path):
-    """Its voltage is flat up to 1200 MHz. So below, idle power makes work dearer; above, voltage."""
+    """Its voltage is flat up to 1200 MHz. Below, idle power makes work dearer; above, voltage."""
     options = ["--gpu-clock", "600,1200,1800", "--repeat", 1, "--html", tmp_path / "a.html"]
     sweep = tune(release, *options, "--max-slowdown", "400%", *work(release, 2000))
     assert [one["gpu_clock"] for one in sweep["settings"]] == [None, 1800, 1200, 600]
