@@ -53,3 +53,6 @@ gwatt_add_simulator(gwatt_simulator_old ${PROJECT_BINARY_DIR}/lib/gwatt/old LACK
   nvmlDeviceGetConfComputeMemSizeInfo nvmlDeviceGetMemoryInfo_v2 nvmlDeviceGetTemperatureV
   nvmlDeviceGetCurrentClocksEventReasons nvmlDeviceGetFieldValues nvmlDeviceGetMigMode
   nvmlEventSetWait_v2 nvmlGpmQueryDeviceSupport)
+
+# The tests compile it themselves, without the sanitizers. It is here for clang-tidy.
+add_library(devfreq_kernel OBJECT EXCLUDE_FROM_ALL cli/devfreq_kernel.c)

@@ -139,6 +139,13 @@ std::vector<std::string> split_off_command(int& argc, char** argv) {
   return {dashes + 1, end};
 }
 
+// Dashes that come after a command's first word are its own.
+void complete_command(std::vector<std::string>& words,
+                      const std::vector<std::string>& after_dashes) {
+  if (!words.empty() && !after_dashes.empty()) words.emplace_back("--");
+  std::ranges::copy(after_dashes, back_inserter(words));
+}
+
 CLI::App* add_stat(CLI::App& app, StatOptions& options) {
   CLI::App* stat = app.add_subcommand("stat", "One JSON line for each GPU, every DELAY seconds");
   add_ticks(*stat, options.ticks);
@@ -223,8 +230,7 @@ int run(int argc, char** argv) {
 
   for (std::vector<std::string>* words :
        {&run_options.command, &lock_options.command, &tune_options.command}) {
-    if (!words->empty() && !after_dashes.empty()) words->emplace_back("--");
-    std::ranges::copy(after_dashes, back_inserter(*words));
+    complete_command(*words, after_dashes);
   }
   if (run->parsed()) return run_run(source, run_options);
   if (lock->parsed()) return run_lock(source, lock_options);

@@ -1,5 +1,6 @@
 #include "cli/sweep_plan.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "cli/console.hpp"
@@ -59,8 +60,8 @@ std::vector<analysis::Trial> plan_trials(const TuneOptions& options, Lease& leas
       throw Error(Failure::usage, "that is more than 1000 settings. List fewer");
     }
     for (const Values& partial : std::exchange(settings, {})) {
-      for (auto value = values.rbegin(); value != values.rend(); ++value)
-        settings.emplace_back(partial)[knob] = *value;
+      for (const double value : values | std::views::reverse)
+        settings.emplace_back(partial)[knob] = value;
     }
   }
   std::vector<analysis::Trial> trials(1);

@@ -1,14 +1,10 @@
 #include "control/guard_link.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <csignal>
 #include <thread>
 
 #include "control/permission.hpp"
@@ -38,32 +34,6 @@ std::vector<std::string> guard_environment() {
   return variables;
 }
 
-// Returns an errno value, or 0.
-int spawn(pid_t& pid, std::vector<std::string> words, int socket) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
-  }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
-  std::vector<std::string> variables = guard_environment();
-  const int failure =
-      posix_spawnp(&pid, words[0].c_str(), &actions, &attributes, os::pointers_to(words).data(),
-                   os::pointers_to(variables).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  return failure;
-}
-
 }  // namespace
 
 GuardProcess::GuardProcess(const World& world, bool through_sudo, const std::string& request) {
@@ -72,7 +42,9 @@ GuardProcess::GuardProcess(const World& world, bool through_sudo, const std::str
   send(request);
   std::vector<std::string> words{find_guard(), world.sysroot, world.nvml};
   if (through_sudo) words = {"sudo", "-n", "--", guard_for_sudo()};
-  const int failure = spawn(pid_, words, theirs.get());
+  std::vector<std::string> variables = guard_environment();
+  const int failure =
+      os::spawn_detached(pid_, words, theirs, STDIN_FILENO, os::pointers_to(variables).data());
   if (failure == 0) return;
   if (through_sudo) throw GuardGone();
   throw Error(Failure::failed, "cannot start " + words[0] + ": " + os::describe_errno(failure));

@@ -23,34 +23,34 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Returns an errno value, or 0.
-int spawn(pid_t& pid, std::vector<std::string> words, int socket) {
-  const std::vector<char*> argv = pointers_to(words);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, socket, HelperProcess::child_socket);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-
-  const int failure = posix_spawn(&pid, argv[0], &actions, &attributes, argv.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  return failure;
-}
-
 // If the caller closed a standard stream, a new socket would take its number and get its output.
 Descriptor above_reserved_numbers(const Descriptor& descriptor) {
   return Descriptor(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, HelperProcess::child_socket + 1));
 }
 
 }  // namespace
+
+int spawn_detached(pid_t& pid, std::vector<std::string> words, const Descriptor& socket, int number,
+                   char* const* environment) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  }
+  posix_spawn_file_actions_adddup2(&actions, socket.get(), number);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+
+  const std::vector<char*> argv = pointers_to(words);
+  const int failure = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), environment);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return failure;
+}
 
 std::pair<Descriptor, Descriptor> packet_socket_pair() {
   std::array<int, 2> ends{-1, -1};
@@ -68,7 +68,8 @@ HelperProcess::HelperProcess(const std::string& program, const std::vector<std::
   socket_ = std::move(ours);
   std::vector<std::string> words{program};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  if (const int failure = spawn(pid_, std::move(words), theirs.get()); failure != 0) {
+  if (const int failure = spawn_detached(pid_, std::move(words), theirs, child_socket, environ);
+      failure != 0) {
     throw Error(Failure::failed, "cannot start " + program + ": " + describe_errno(failure));
   }
 }

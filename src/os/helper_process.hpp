@@ -10,7 +10,7 @@
 namespace gwatt::os {
 
 /// A child program joined to its caller by a packet socket, and by nothing else: its standard
-/// streams are /dev/null and it has its own process group, so a terminal's signals pass it by.
+/// streams are /dev/null and it has its own session, so a terminal's signals pass it by.
 class HelperProcess {
  public:
   /// The helper's end of the socket.
@@ -39,6 +39,11 @@ class HelperProcess {
 
 /// As exec takes them. They point into the texts.
 std::vector<char*> pointers_to(std::vector<std::string>& texts);
+
+/// Starts a program in a session of its own, with the socket as descriptor `number` and /dev/null
+/// as its other standard streams. Returns an errno value, or 0.
+int spawn_detached(pid_t& pid, std::vector<std::string> words, const Descriptor& socket, int number,
+                   char* const* environment);
 
 /// Neither has the number of a standard stream. Throws Error.
 std::pair<Descriptor, Descriptor> packet_socket_pair();

@@ -15,7 +15,7 @@ constexpr std::size_t label_width = 16;
 std::string allowed_in_words(Knob knob, const Choices& choices) {
   const std::vector<double> steps = choices.allowed_steps();
   const double most = steps.empty() ? choices.cap.value_or(choices.most) : steps.back();
-  const std::string range = text::format_number(choices.least) + " to " + with_unit(knob, most);
+  std::string range = text::format_number(choices.least) + " to " + with_unit(knob, most);
   if (steps.empty()) return range;
   const auto is_uneven = [&](double step, double next) {
     return next - step != steps[1] - steps[0];

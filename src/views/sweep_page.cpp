@@ -80,8 +80,8 @@ struct Axis {
     const double power = std::pow(10, std::floor(std::log10(rough)));
     const double step = power * (rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
     std::vector<double> all;
-    for (double tick = std::ceil(least / step); tick * step <= most; ++tick)
-      all.push_back(tick * step);
+    const double first = std::ceil(least / step) * step;
+    for (int tick = 0; first + tick * step <= most; ++tick) all.push_back(first + tick * step);
     return all;
   }
 };

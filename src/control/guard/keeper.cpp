@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace gwatt::control {
 namespace {
@@ -150,12 +151,12 @@ void Keeper::apply(const Values& values) {
 
 void Keeper::restore_all() {
   std::optional<Error> first;
-  for (auto entry = journal_.saved.rbegin(); entry != journal_.saved.rend(); ++entry) {
+  for (const auto& [knob, earlier] : journal_.saved | std::views::reverse) {
     try {
-      setting(entry->first).restore(entry->second);
+      setting(knob).restore(earlier);
     } catch (const Error& error) {
       if (first) continue;
-      first.emplace(error.failure(), "its " + std::string(info_of(entry->first).title) +
+      first.emplace(error.failure(), "its " + std::string(info_of(knob).title) +
                                          " cannot be put back: " + error.what());
     }
   }
