@@ -131,7 +131,8 @@ if(NOT GWATT_WITH_COMMAND)
   return()
 endif()
 
-file(GLOB page_files CONFIGURE_DEPENDS views/page/*)
+file(GLOB page_files views/page/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS views/page)
 set(page_template ${CMAKE_CURRENT_BINARY_DIR}/generated/page_template.hpp)
 add_custom_command(OUTPUT ${page_template} DEPENDS ${page_files} views/page_template.cmake
   COMMAND ${CMAKE_COMMAND} -D PAGE=${CMAKE_CURRENT_SOURCE_DIR}/views/page -D OUTPUT=${page_template}

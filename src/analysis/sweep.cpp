@@ -77,20 +77,23 @@ const Trial* Sweep::recommended() const {
     if (!extra || slowdown(trial).number() > max_slowdown) continue;
     if (best == nullptr || extra < extra_energy(*best).number()) best = &trial;
   }
-  return best;
+  const auto was_run = [](const Trial& trial) { return !trial.energies.empty(); };
+  if (best == nullptr || std::ranges::count_if(trials, was_run) < 2) return nullptr;
+  return best->energy().overlaps(trials.front().energy()) ? &trials.front() : best;
 }
 
 std::vector<std::string> Sweep::verdict() const {
   const Trial* const best = recommended();
   const Trial& usual = trials.front();
   if (best == nullptr) {
-    return {usual.energies.empty() ? "No recommendation: the default was not measured."
-                                   : "No recommendation: the GPU's energy is not known."};
+    return {usual.energies.empty() || usual.energy().mean.present()
+                ? "No recommendation: too few settings were measured."
+                : "No recommendation: the GPU's energy is not known."};
   }
   const std::string limit = text::format_number(std::round(max_slowdown * 1e4) / 100) + "%";
   std::vector<std::string> lines{
       best == &usual
-          ? "Keep the default: nothing that is at most " + limit + " slower saves energy."
+          ? "Keep the default: nothing that is at most " + limit + " slower clearly saves energy."
           : best->title() + ": " + in_words(extra_energy(*best), "less", "more") + " energy, " +
                 in_words(slowdown(*best), "faster", "slower") + "."};
   std::vector<std::string> alike;
@@ -114,6 +117,9 @@ std::vector<std::string> Sweep::verdict() const {
   }
   if (best->flags.contains("disturbed") || usual.flags.contains("disturbed")) {
     lines.emplace_back("Another process was on the GPU, and its work is in these figures.");
+  }
+  if (best->flags.contains("not_reached") || best->flags.contains("throttled")) {
+    lines.emplace_back("The GPU ran below that clock, held down by heat or power.");
   }
   if (best->flags.contains("too_short")) {
     lines.emplace_back("The command is too short for the sensor. Let it run for some seconds.");

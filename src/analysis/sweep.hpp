@@ -47,7 +47,8 @@ struct Sweep {
   [[nodiscard]] Value slowdown(const Trial& trial) const;
   [[nodiscard]] Value extra_energy(const Trial& trial) const;
 
-  /// The cheapest within the slowdown; null if energies are not known.
+  /// The cheapest within the slowdown, if that is clearly cheaper than the default. Null unless two
+  /// energies are known.
   [[nodiscard]] const Trial* recommended() const;
 
   /// The recommendation, and then what qualifies it.

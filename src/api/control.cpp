@@ -42,6 +42,12 @@ struct gwatt_lease {
   std::mutex mutex;
   control::Lease lease;
   std::vector<std::string> notices;
+
+  void set(const gwatt_settings* settings) {
+    const control::Values values = values_of(settings);
+    if (values.empty()) lease.release();
+    notices = values.empty() ? std::vector<std::string>() : lease.hold(values);
+  }
 };
 
 namespace {
@@ -65,14 +71,14 @@ gwatt_lease* gwatt_lease_open(const char* gpus, const gwatt_settings* settings,
                               gwatt_error* error) {
   return api::guarded(error, [&] {
     auto made = std::make_unique<gwatt_lease>(gpus);
-    made->notices = made->lease.hold(values_of(settings));
+    made->set(settings);
     return made.release();
   });
 }
 
 bool gwatt_lease_set(gwatt_lease* lease, const gwatt_settings* settings, gwatt_error* error) {
   return with(lease, error, [&](gwatt_lease& own) {
-    own.notices = own.lease.hold(values_of(settings));
+    own.set(settings);
     return true;
   });
 }

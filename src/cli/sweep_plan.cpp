@@ -21,7 +21,11 @@ std::set<double> values_for(Knob knob, const std::string& list, const KnobState&
                                    " cannot be set: " + state.problem + ". See `gwatt clocks`");
   }
   if (list == "auto") {
-    const std::vector<double> spread = analysis::spread_over(knob, *state.choices, steps);
+    Choices choices = *state.choices;
+    // Someone may have lowered the limit for a reason.
+    if (knob == Knob::power_limit)
+      choices.most = std::max(state.actual.number().value_or(choices.most), choices.least);
+    const std::vector<double> spread = analysis::spread_over(knob, choices, steps);
     return {spread.begin(), spread.end()};
   }
   std::set<double> values;

@@ -207,11 +207,12 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
   });
   if (isatty(STDERR_FILENO) != 0) os::write_all(STDERR_FILENO, "\x1b[K");
   attempt([&] { lease.release(); });
-  if (sweep.trials.front().durations.empty()) return status;
-  attempt([&] { results.write(sweep, true); });
-  if (options.summary != "-" && options.html != "-") {
-    print(options.json ? views::sweep_json(sweep) + "\n"
-                       : views::sweep_text(sweep, detect_display()));
+  if (!sweep.trials.front().durations.empty()) {
+    attempt([&] { results.write(sweep, true); });
+    if (options.summary != "-" && options.html != "-") {
+      print(options.json ? views::sweep_json(sweep) + "\n"
+                         : views::sweep_text(sweep, detect_display()));
+    }
   }
   bench.launcher.die_of_ctrl_c(status);
   return status;

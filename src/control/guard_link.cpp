@@ -65,6 +65,7 @@ void GuardProcess::send(const std::string& request) const {
 std::string GuardProcess::receive() {
   if (!os::wait_readable(socket_.get(), os::Clock::now() + longest_answer)) {
     hang_up();
+    was_revoked_ = true;
     throw Error(
         Failure::failed,
         "its driver has not answered for " + std::to_string(longest_answer.count()) +

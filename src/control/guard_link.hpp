@@ -34,7 +34,7 @@ class GuardProcess {
   void hang_up() const;
   void wait_for_its_end() const;
 
-  /// Whether it has put the settings back, and ended, because it was told to.
+  /// Whether it has given the lease up, rather than died.
   [[nodiscard]] bool was_revoked();
 
  private:

@@ -56,7 +56,7 @@ std::string values_in_words(const Values& values) {
   for (const auto& [knob, value] : values) {
     parts.push_back(std::string(info_of(knob).title) + " " + with_unit(knob, value));
   }
-  return text::join(parts, ", ");
+  return parts.empty() ? "its usual settings" : text::join(parts, ", ");
 }
 
 Choices Choices::of_steps(std::vector<double> steps) {

@@ -51,41 +51,47 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
   }
 
   void hold(const Values& wanted) {
-    if (wanted.empty()) return release();
     const std::lock_guard lock(mutex_);
-    may_hold_ = true;
+    drop_revoked_guard();
     try {
       held_ = parse_values(on(device, [&] { return link_.ask("hold", wanted); })).value_or(wanted);
     } catch (const Error&) {
-      may_hold_ = !held_.empty();
+      may_hold_ = may_hold_ || (link_.process() && link_.process()->was_revoked());
       throw;
     }
+    may_hold_ = true;
     loss_.clear();
     if (!is_watched_)
       is_watched_ = os::run_in_background([self = shared_from_this()] { self->watch(); });
   }
 
+  // After a failure the guard stays, to try again when asked or when this process ends.
   void release() {
     const std::lock_guard lock(mutex_);
-    held_.clear();
-    const auto hang_up = [&] {
-      if (link_.process()) link_.process()->hang_up();
-      link_.drop_process();
-    };
+    held_.reset();
+    drop_revoked_guard();
     try {
-      if (link_.process() && link_.process()->was_revoked()) hang_up();
-      if (std::exchange(may_hold_, false)) link_.ask("release");
+      if (may_hold_) link_.ask("release");
     } catch (const Error& error) {
-      hang_up();
       // Someone else has taken it since it was lost, and so put it back.
-      if (error.failure() == Failure::absent && !loss_.empty()) return;
-      throw Error(error.failure(), device.title() + ": " + error.what() + ". Run `gwatt restore`",
-                  error.details());
+      if (error.failure() != Failure::absent || loss_.empty()) {
+        throw Error(error.failure(),
+                    device.title() + ": " + error.what() +
+                        ". If that lasts, run `gwatt restore` once this program has ended",
+                    error.details());
+      }
     }
-    hang_up();
+    may_hold_ = false;
+    drop_guard();
   }
 
-  Values held() const {
+  void abandon() {
+    const std::lock_guard lock(mutex_);
+    drop_guard();
+  }
+
+  /// Absent unless it holds the device.
+  std::optional<Values> held() const {
     const std::lock_guard lock(mutex_);
     return held_;
   }
@@ -99,7 +105,7 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
   Values shortfalls() {
     const std::vector<KnobState> states = describe({});
     Values missed;
-    for (const auto& [knob, value] : held()) {
+    for (const auto& [knob, value] : held().value_or(Values())) {
       const double actual =
           states.at(static_cast<std::size_t>(knob)).actual.number().value_or(value);
       if (std::abs(actual - value) > std::max(1.0, 0.005 * value)) missed[knob] = actual;
@@ -108,23 +114,36 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
   }
 
  private:
+  void drop_guard() {
+    if (link_.process()) link_.process()->hang_up();
+    link_.drop_process();
+  }
+
+  void drop_revoked_guard() {
+    if (!link_.process() || !link_.process()->was_revoked()) return;
+    loss_ = device.title() + ": the lease ended early, because its guard had to stop";
+    held_.reset();
+    drop_guard();
+  }
+
   void watch() {
     std::unique_lock lock(mutex_);
-    while (!held_.empty()) {
+    while (held_) {
       std::shared_ptr<GuardProcess> guard = link_.process();
       lock.unlock();
       if (guard) guard->wait_for_its_end();
       lock.lock();
-      if (held_.empty() || guard != link_.process()) continue;
+      if (guard != link_.process()) continue;
+      guard.reset();
+      drop_revoked_guard();
+      if (!held_) break;
+      const Values values = *held_;
       try {
-        link_.drop_process();
-        if (guard && guard->was_revoked())
-          throw Error(Failure::failed, "its guard was told to stop");
-        guard.reset();
-        link_.ask("hold", held_);
+        drop_guard();
+        link_.ask("hold", values);
       } catch (const std::exception& error) {
         loss_ = device.title() + ": the lease ended early, because " + error.what();
-        held_.clear();
+        held_.reset();
       }
     }
     is_watched_ = false;
@@ -132,7 +151,7 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
 
   mutable std::mutex mutex_;
   GuardLink link_;
-  Values held_;
+  std::optional<Values> held_;
   std::string loss_;
   bool may_hold_ = false;  ///< A journal of ours may be there, even if nothing is held.
   bool is_watched_ = false;
@@ -157,32 +176,33 @@ Lease::Lease(const Settings& settings, const std::optional<Selection>& selection
 Lease::~Lease() {
   try {
     release();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the journal tells of it.
+  } catch (const std::exception&) {
+    for (const auto& member : members_) member->abandon();
   }
 }
 
 std::vector<std::string> Lease::hold(const Values& wanted) {
-  if (wanted.empty()) {
-    release();
-    return {};
-  }
   for (const auto& member : members_) member->check(wanted);
-  std::vector<Values> before;
+  std::vector<std::optional<Values>> before;
   try {
     for (const auto& member : members_) {
-      const Values held = member->held();
+      const std::optional<Values> held = member->held();
       member->hold(wanted);
       before.push_back(held);
     }
   } catch (const Error&) {
-    for (std::size_t done = 0; done < before.size(); ++done) members_[done]->hold(before[done]);
+    auto member = members_.begin();
+    for (const std::optional<Values>& held : before) {
+      held ? (*member)->hold(*held) : (*member)->release();
+      ++member;
+    }
     throw;
   }
   std::vector<std::string> notices;
   const os::Instant deadline = os::Clock::now() + longest_switch;
   for (const auto& member : members_) {
     const std::string whose = member->device.title() + ": ";
-    const Values held = member->held();
+    const Values held = member->held().value_or(Values());
     for (const auto& [knob, value] : held) {
       if (value != wanted.at(knob))
         notices.push_back(whose + snap_notice(knob, wanted.at(knob), value));
@@ -212,7 +232,7 @@ void Lease::release() {
   if (first) throw Error(*first);
 }
 
-Values Lease::held() const { return members_.front()->held(); }
+Values Lease::held() const { return members_.front()->held().value_or(Values()); }
 
 std::vector<std::string> Lease::losses() const {
   std::vector<std::string> all;

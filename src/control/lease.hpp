@@ -18,8 +18,9 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  /// Holds exactly these on every GPU, or else what it held before. Returns what a user should
-  /// hear: a value that was snapped, and a clock that was not reached within half a second.
+  /// Holds exactly these on every GPU, or else what it held before. With none, it only keeps other
+  /// leases out. Returns what a user should hear: a value that was snapped, and a clock that was
+  /// not reached within half a second.
   std::vector<std::string> hold(const Values& wanted);
 
   /// Every GPU is put back, even if one cannot be. It may then hold again.

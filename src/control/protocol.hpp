@@ -8,7 +8,8 @@ namespace gwatt::control::protocol {
 
 inline constexpr std::string_view version = "1";
 
-/// An answer's status is 0 or a Failure. This one comes unasked.
+/// An answer's status is 0 or a Failure. This one says that the guard restores and ends, and may
+/// come unasked.
 inline constexpr int revoked = 9;
 
 }  // namespace gwatt::control::protocol

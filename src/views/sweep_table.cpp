@@ -53,7 +53,8 @@ std::vector<SweepRow> sweep_rows(const Sweep& sweep, const Display& display) {
   for (const Trial& trial : sweep.trials) {
     if (trial.durations.empty()) continue;
     std::vector<std::string> marks(trial.flags.begin(), trial.flags.end());
-    if (sweep.is_on_front(trial)) marks.insert(marks.begin(), &trial == best ? "best" : "Pareto");
+    if (&trial == best || sweep.is_on_front(trial))
+      marks.insert(marks.begin(), &trial == best ? "best" : "Pareto");
     rows.push_back({trial.title(), std::to_string(trial.durations.size()),
                     estimate_cell(trial.duration(), "s", display),
                     change_cell(sweep.slowdown(trial)), estimate_cell(trial.energy(), "J", display),

@@ -185,6 +185,13 @@ def test_a_restore_that_fails_is_told_and_keeps_its_journal(release, tmp_path):
     assert simulated(release) == FREE
 
 
+def test_a_driver_that_fails_for_a_moment_is_tried_again(release, tmp_path):
+    sim = f"{SIM},lost=1,in=nvmlDeviceSetPowerManagementLimit,while={tmp_path}/fault"
+    script = f"cd {tmp_path}; touch fault; (sleep 0.15; rm fault) &"
+    release.run("lock", *LOCK, "sh", "-c", script, sim=sim)
+    assert simulated(release) == FREE
+
+
 @pytest.mark.full
 def test_a_hung_driver_is_given_up_on_and_restored_when_it_wakes(release, tmp_path):
     (tmp_path / "fault").touch()
@@ -200,7 +207,6 @@ def test_a_hung_driver_is_given_up_on_and_restored_when_it_wakes(release, tmp_pa
     [
         "2 hold jetson gpu_clock=306",
         "1 hold",
-        "1 hold jetson",
         "1 hold ../../etc/passwd gpu_clock=306",
         "1 hold GPU-../x gpu_clock=306",
         "1 hold jetson gpu_clock=1020",

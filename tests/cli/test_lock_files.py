@@ -71,14 +71,15 @@ def test_heat_during_a_lease_is_reported_and_does_not_become_the_limit(release, 
     assert words(root, DEVFREQ, "min_request", "max_request") == [str(FLOOR), str(CAP)]
 
 
-def test_a_new_power_modes_limits_stay(gwatt, tmp_path):
+@pytest.mark.parametrize("limits", [[306000000, 1020000000], [306000000, 306000000]])
+def test_a_new_power_modes_limits_stay(gwatt, tmp_path, limits):
     root = jetson(tmp_path / "root")
     holder = hold(gwatt, "--sysroot", root, "--gpu-clock", 408)
-    limits = under(DEVFREQ, min_freq=306000000, max_freq=1020000000)
-    write_tree(root, {"var/lib/nvpmodel/status": "pmode:0000", **limits})
+    files = under(DEVFREQ, min_freq=limits[0], max_freq=limits[1])
+    write_tree(root, {"var/lib/nvpmodel/status": "pmode:0000", **files})
     assert finish(holder) == 0
     names = ("min_freq", "max_freq", "device/railgate_enable")
-    assert words(root, DEVFREQ, *names) == ["306000000", "1020000000", "1"]
+    assert words(root, DEVFREQ, *names) == [*map(str, limits), "1"]
 
 
 AMD = {

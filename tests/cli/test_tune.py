@@ -63,7 +63,7 @@ def test_what_the_repeats_cannot_tell_apart_is_said(release, tmp_path):
         12.706 * statistics.stdev([0.1, 0.9]) / 2**0.5, rel=0.7
     )
     assert "within the spread of the repeats" in sweep["verdict"][1]
-    assert "disturbed" in usual["flags"]
+    assert ("disturbed" in usual["flags"], sweep["recommendation"]) == (True, usual)
 
 
 def test_a_clock_that_the_limit_holds_down_is_flagged(release):
@@ -96,6 +96,7 @@ def test_a_failing_command_ends_the_sweep_with_its_status(gwatt, tmp_path):
     script = f"mkdir {tmp_path}/once || exit 5"
     sweep = tune(gwatt, "--gpu-clock", 900, "sh", "-c", script, status=5)
     assert [one["runs"] for one in sweep["settings"]] == [1, 0]
+    assert sweep["recommendation"] is None
 
 
 def test_a_jetson_is_swept_up_to_its_cap_and_without_a_sensor_nothing_is_guessed(release, tmp_path):
@@ -125,6 +126,12 @@ def test_another_holder_is_told_of_before_any_run(gwatt):
     holder = hold(gwatt, "--demo", "--gpu-clock", 900, sim=SIM)
     assert "run 1" not in gwatt.run("tune", "--demo", "true", sim=SIM, status=3).stderr
     finish(holder)
+
+
+def test_the_gpu_is_held_during_the_default_runs_too(gwatt):
+    intruder = f"! {gwatt.program} lock --demo --gpu-clock 600 true"
+    sweep = tune(gwatt, "--gpu-clock", 900, "--repeat", 1, "sh", "-c", intruder)
+    assert sweep["complete"]
 
 
 def test_the_command_stays_text_in_the_page(gwatt):

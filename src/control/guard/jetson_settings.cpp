@@ -59,12 +59,21 @@ class DevfreqClock final : public Setting {
     write_limits(floor_, ceiling_, lowest(), hertz, hertz);
   }
 
+  // nvpmodel writes the same two files, and its new limits must stay.
+  [[nodiscard]] Saved still_wanted(Saved earlier, double held) const override {
+    const auto is_ours = [&](const Attribute& limit) {
+      return std::abs(limit.number_if_any().number().value_or(0) / hertz_a_megahertz - held) <
+             0.002;
+    };
+    if (power_mode() != earlier.at(3) && (!is_ours(floor_) || !is_ours(ceiling_)))
+      earlier.at(0) = "none";
+    return earlier;
+  }
+
   void restore(const Saved& earlier) override {
     const auto limits = [&] {
-      // nvpmodel writes the same two files, and its new limits must stay.
-      const bool was_replaced =
-          power_mode() != earlier.at(3) && floor_.number_if_any() != ceiling_.number_if_any();
-      if (!was_replaced) write_limits(floor_, ceiling_, lowest(), earlier.at(0), earlier.at(1));
+      if (earlier.at(0) != "none")
+        write_limits(floor_, ceiling_, lowest(), earlier.at(0), earlier.at(1));
     };
     try_all({limits, [&] {
                if (earlier.at(2) != "none") rail_gating_.write(earlier.at(2));
@@ -126,6 +135,12 @@ class FirmwareClock final : public Setting {
   void set(double value, const Saved& /*earlier*/) override {
     locked_.write(1);
     rate_.write(value * hertz_a_megahertz);
+  }
+
+  [[nodiscard]] Saved still_wanted(Saved earlier, double /*held*/) const override {
+    const double cap = cap_.number_if_any().number().value_or(0);
+    if (cap > 0 && text::parse_number(earlier.at(0)) > cap) earlier.at(0) = whole_text(cap);
+    return earlier;
   }
 
   void restore(const Saved& earlier) override {

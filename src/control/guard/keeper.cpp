@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <thread>
 
 namespace gwatt::control {
 namespace {
@@ -68,32 +69,39 @@ KnobState Keeper::describe(Knob knob) {
 // Tells whether it has repaired what a dead holder left.
 bool Keeper::acquire() {
   if (store_) return false;
-  const std::optional<Journal> found = store_.emplace(world_, device_).read();
-  if (!found) return false;
-  const bool is_ours = found->holder == journal_.holder;
-  // A living holder whose guard has died is starting another.
-  if (!is_ours && found->holder.is_running()) throw held_by(*found);
-  journal_.saved = found->saved;
-  if (is_ours) {
+  try {
+    // A guard that runs through sudo keeps its journal in the system's directory.
+    for (const JournalFile& file : list_journals(world_)) {
+      if (file.device != device_ || file.path == world_.journal_path(device_)) continue;
+      const std::optional<Journal> other = Journal::read(file.path);
+      if (other && !other->is_abandoned()) throw held_by(*other);
+    }
+    const std::optional<Journal> found = store_.emplace(world_, device_).read();
+    if (!found) return false;
+    const bool is_ours = found->holder == journal_.holder;
+    // A living holder whose guard has died is starting another.
+    if (!is_ours && found->holder.is_running()) throw held_by(*found);
+    journal_.saved = found->saved;
     journal_.held = found->held;
-    return false;
+    if (is_ours) {
+      is_holding_ = true;
+      return false;
+    }
+    restore_all();
+    forget_all();
+    return true;
+  } catch (const Error&) {
+    // The journal stays for whoever tries next.
+    store_.reset();
+    forget_all();
+    throw;
   }
-  restore_all();
-  forget_all();
-  return true;
 }
 
 Values Keeper::hold(const Values& wanted) {
-  const bool had_store = store_.has_value();
-  Values snapped;
-  try {
-    acquire();
-  } catch (const Error&) {
-    if (!had_store) store_.reset();
-    journal_.saved.clear();
-    throw;
-  }
+  acquire();
   const Values before = journal_.held;
+  Values snapped;
   try {
     for (const auto& entry : wanted) {
       const Knob knob = entry.first;
@@ -104,30 +112,29 @@ Values Keeper::hold(const Values& wanted) {
     apply(snapped);
   } catch (const Error& error) {
     try {
-      if (journal_.held != before) apply(before);
-      if (before.empty()) let_go();
+      if (!is_holding_) {
+        let_go();
+      } else if (journal_.held != before) {
+        apply(before);
+      }
     } catch (const Error& second) {
-      throw Error(Failure::failed,
-                  error.what() + std::string(". Undoing that failed too: ") + second.what());
+      throw LeaseBroken(error.what() + std::string(". Undoing that failed too: ") + second.what());
     }
     throw;
   }
+  is_holding_ = true;
   return snapped;
 }
 
+// What was saved first stays for as long as the lease does: later, heat may hide it.
 void Keeper::apply(const Values& values) {
-  // Knobs can share a file, so they are put back only together, the last first.
+  // Knobs can share a file, so they are put back only together.
   const auto is_dropped = [&](const auto& entry) { return !values.contains(entry.first); };
-  const auto comes_earlier = [&](const auto& entry) {
-    return !journal_.saved.empty() && !journal_.saved.contains(entry.first) &&
-           entry.first < journal_.saved.rbegin()->first;
-  };
-  if (std::ranges::any_of(journal_.saved, is_dropped) ||
-      std::ranges::any_of(values, comes_earlier)) {
-    journal_.held.clear();
+  if (std::ranges::any_of(journal_.held, is_dropped)) {
     restore_all();
-    journal_.saved.clear();
+    journal_.held.clear();
   }
+  if (values.empty() && store_) store_->write(journal_);
   for (const auto& entry : values) {
     const Knob knob = entry.first;
     const bool is_new = !journal_.saved.contains(knob);
@@ -153,7 +160,9 @@ void Keeper::restore_all() {
   std::optional<Error> first;
   for (const auto& [knob, earlier] : journal_.saved | std::views::reverse) {
     try {
-      setting(knob).restore(earlier);
+      const auto held = journal_.held.find(knob);
+      Setting& target = setting(knob);
+      target.restore(target.still_wanted(earlier, held != journal_.held.end() ? held->second : 0));
     } catch (const Error& error) {
       if (first) continue;
       first.emplace(error.failure(), "its " + std::string(info_of(knob).title) +
@@ -166,25 +175,28 @@ void Keeper::restore_all() {
 void Keeper::forget_all() {
   journal_.saved.clear();
   journal_.held.clear();
+  is_holding_ = false;
   if (store_) store_->remove();
 }
 
 bool Keeper::release() {
-  try {
-    const bool had_anything = acquire() || !journal_.saved.empty();
-    let_go();
-    return had_anything;
-  } catch (const Error&) {
-    // The journal stays for whoever tries next.
-    store_.reset();
-    journal_.saved.clear();
-    throw;
-  }
+  const bool had_anything = acquire() || !journal_.saved.empty();
+  let_go();
+  return had_anything;
 }
 
 void Keeper::let_go() {
+  constexpr int most_tries = 10;
   if (!store_) return;
-  restore_all();
+  for (int tries = 1;; ++tries) {
+    try {
+      restore_all();
+      break;
+    } catch (const Error&) {
+      if (tries == most_tries) throw;
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
   forget_all();
   store_.reset();
 }

@@ -9,6 +9,11 @@
 
 namespace gwatt::control {
 
+/// A change has failed, and so has going back to the values before it.
+struct LeaseBroken : Error {
+  explicit LeaseBroken(const std::string& message) : Error(Failure::failed, message) {}
+};
+
 /// Holds one device's settings for one process. A setting is in the journal from before its first
 /// write until after it has been put back. Its functions throw Error.
 class Keeper {
@@ -18,13 +23,15 @@ class Keeper {
   /// Only reads.
   KnobState describe(Knob knob);
 
-  /// Holds exactly these, or what it held before. Returns them as they were snapped.
+  /// Holds exactly these, or what it held before; with none, only the device. Returns them as they
+  /// were snapped.
   Values hold(const Values& wanted);
 
   /// Puts back what this holder, or one that is gone, has left. Tells whether there was anything.
   bool release();
 
-  /// Puts back what this guard has in hand.
+  /// Puts back what this guard has in hand. A driver may fail for a moment, so it tries for a
+  /// second.
   void let_go();
 
  private:
@@ -37,6 +44,7 @@ class Keeper {
   World world_;
   std::string device_;
   Journal journal_;
+  bool is_holding_ = false;
   std::optional<JournalStore> store_;
   std::map<Knob, std::unique_ptr<Setting>> settings_;
 };

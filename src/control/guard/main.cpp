@@ -42,7 +42,7 @@ class Guard {
 
   /// Until the holder ends or hangs up, or SIGTERM comes.
   void serve(int signals) {
-    while (true) {
+    while (!is_broken_) {
       std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN, 0}, {signals, POLLIN, 0}}};
       poll(watched.data(), watched.size(), holder_check_milliseconds);
       if (watched[1].revents != 0) return answer(protocol::revoked, "gwatt-guard was told to stop");
@@ -53,23 +53,18 @@ class Guard {
     }
   }
 
-  /// A driver may fail for a moment. If it goes on failing, the journal stays.
-  bool finish() {
-    for (int tries = 0; keeper_ && tries < 5; ++tries) {
-      try {
-        keeper_->let_go();
-        return true;
-      } catch (const std::exception&) {
-        poll(nullptr, 0, 200);
-      }
-    }
-    return !keeper_;
+  /// If that fails, the journal stays.
+  void finish() {
+    if (keeper_) keeper_->let_go();
   }
 
  private:
   void handle(std::string_view request) {
     try {
       answer(0, carry_out(request));
+    } catch (const LeaseBroken& error) {
+      answer(protocol::revoked, error.what());
+      is_broken_ = true;
     } catch (const Error& error) {
       answer(static_cast<int>(error.failure()), error.what());
     } catch (const std::exception& error) {
@@ -87,7 +82,7 @@ class Guard {
     const auto values = is_whole ? parse_values({words[2].end(), request.end()}) : std::nullopt;
     const std::string_view verb = values ? words[1] : "";
     if (!values || (verb != "describe" && verb != "hold" && verb != "release") ||
-        (verb == "hold") == values->empty()) {
+        (verb != "hold" && !values->empty())) {
       throw Error(Failure::usage, "gwatt-guard does not understand the request");
     }
     device_ = words[2];
@@ -107,6 +102,7 @@ class Guard {
   uid_t user_;
   std::string device_;
   std::optional<Keeper> keeper_;
+  bool is_broken_ = false;
 };
 
 // Only SIGTERM, as at a shutdown, ends a lease. No other signal that can be blocked does anything.
@@ -150,7 +146,8 @@ int run(const std::vector<std::string>& arguments) {
   const int signals = take_over_signals();
   Guard guard(arguments.empty() ? World() : World{arguments[0], arguments[1]}, caller);
   guard.serve(signals);
-  return guard.finish() ? 0 : 1;
+  guard.finish();
+  return 0;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 namespace gwatt::control {
 
-/// One knob of one device. Every function throws Error, and only the last two write.
+/// One knob of one device. Every function throws Error, and only `set` and `restore` write.
 class Setting {
  public:
   Setting() = default;
@@ -26,6 +26,10 @@ class Setting {
   [[nodiscard]] virtual Saved save() const = 0;
 
   virtual void set(double value, const Saved& earlier) = 0;
+
+  /// What to restore: `earlier`, unless the machine's owner has set other limits since. `held` is 0
+  /// if the lease has let go.
+  [[nodiscard]] virtual Saved still_wanted(Saved earlier, double /*held*/) const { return earlier; }
 
   /// Right after any part of `set` or of itself, and goes on past a step that fails.
   virtual void restore(const Saved& earlier) = 0;
