@@ -74,9 +74,7 @@ void Estimate::add(const Mark& begin, const Mark& end, double seconds, std::opti
   const double joules = std::max(end.counter->joules - begin.counter->joules, 0.0);
   counter_seconds_ += seconds;
   counter_.joules += joules;
-  // Two edges between the same two steps share their error.
-  const double variance = begin.counter->variance + end.counter->variance;
-  counter_.variance += std::min(variance, joules * joules / 4);
+  counter_.variance += begin.counter->variance + end.counter->variance;
   counter_.slack += begin.counter->slack + end.counter->slack;
   counter_.filled += end.counter->filled - begin.counter->filled;
   counter_.seconds_ahead += end.counter->seconds_ahead - begin.counter->seconds_ahead;
@@ -145,6 +143,8 @@ Reading Estimate::result(double seconds, double windows, const SensorTraits& sen
                   counter_.joules <= most_watts * seconds;
     figure.error += std::abs(counter_.joules - power_.joules);
   }
+  // Two edges between the same two steps share most of their error.
+  if (!in_dispute) figure.error = std::min(figure.error, figure.joules);
   if (!has_counter) figure = by_power();
   reading.energy = to_six_digits(figure.joules);
   reading.energy_error =

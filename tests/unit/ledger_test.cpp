@@ -53,6 +53,14 @@ TEST(Ledger, ASteadyLoadIsWithinOnePercentAtAnyPhaseAndPace) {
   }
 }
 
+TEST(Ledger, AWindowWithinOneStepOfTheCounterGoesByThePower) {
+  std::mt19937 random(3);
+  for (int round = 0; round < 200; ++round) {
+    const Burst steady{300, 300, 50, 50.00002, between(random, 0, 0.1)};
+    EXPECT_NEAR(steady.measure(0.1, true).mean_power.number().value_or(0), 300, 3);
+  }
+}
+
 // This sensor is calibrated, so the rest of the stated error must do.
 TEST(Ledger, TheErrorCoversABurstThatBeginsAndEndsWithTheWindow) {
   std::mt19937 random(2);

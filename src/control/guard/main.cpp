@@ -94,7 +94,11 @@ class Guard {
     }
     // A holder that died while this guard was starting has left its journal to it.
     if (verb == "hold" && holder_.is_running()) return values_text(keeper.hold(*values));
-    return keeper.release() ? "restored" : "nothing";
+    const bool had_anything = keeper.release();
+    if (verb == "hold")
+      throw Error(Failure::failed,
+                  "gwatt-guard cannot see its caller. Mount this PID namespace's /proc");
+    return had_anything ? "restored" : "nothing";
   }
 
   World world_;
