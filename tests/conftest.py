@@ -1,8 +1,17 @@
+import signal
 import subprocess
 import sys
 
 import pytest
 from support import ROOT, Gwatt
+
+
+def pytest_configure():
+    """Background jobs and nohup ignore these, and the tests' programs would inherit that."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def provide(build, scratch):

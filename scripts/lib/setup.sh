@@ -32,6 +32,7 @@ use_compiler_cache() {
   need_packages ccache
   command -v ccache >/dev/null || return 0
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=${CCACHE_DIR:-$root/build/ccache}
+  export CCACHE_SLOPPINESS=locale # Where no locale is set, Python sets one for pip's compilers.
   export CXX=${CXX:-c++} # pip would call it g++, which the cache takes for another compiler.
 }
 

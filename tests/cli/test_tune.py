@@ -8,7 +8,7 @@ import statistics
 import pytest
 from leases import finish, hold, jetson, journals, simulated
 from pytest import approx  # noqa: PT013
-from support import eventually, picked
+from support import PATIENCE, eventually, picked
 
 # With no process of others, and as busy as can be.
 SIM = "gpus=1,load=100,processes=0,costs=off"
@@ -84,7 +84,7 @@ def test_an_interrupted_sweep_keeps_its_results_and_restores(release, tmp_path, 
 
     eventually(lambda: runs() >= 3)
     os.killpg(sweep.process.pid, number)
-    assert sweep.process.wait() == (130 if number == signal.SIGINT else -9)
+    assert sweep.process.wait(PATIENCE) == (130 if number == signal.SIGINT else -9)
     eventually(lambda: not journals(release))
     kept = json.loads(path.read_text())
     assert (runs() >= 3, kept["complete"], len(kept["settings"])) == (True, False, 9)
