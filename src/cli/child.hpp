@@ -47,6 +47,9 @@ class Launcher {
   /// For when standard output is for gwatt's own results.
   void send_output_to_standard_error() { redirects_output_ = true; }
 
+  /// A command's process then writes its pid_t there, before the command starts.
+  void announce_commands_to(int descriptor) { announcements_ = descriptor; }
+
   /// `variable` is a NAME=VALUE for its environment, or empty. Throws Error.
   Ending run(const std::string& program, std::vector<std::string> words,
              const std::string& variable);
@@ -78,6 +81,7 @@ class Launcher {
   std::optional<User> user_;
   sigset_t taken_{};
   sigset_t first_mask_{};
+  int announcements_ = -1;
   bool redirects_output_ = false;
   bool ignored_children_ = false;
   std::optional<int> stop_signal_;

@@ -13,7 +13,20 @@ namespace {
 
 constexpr double day = 86400;
 
-// Such as `90s` or `1h30m`.
+std::optional<double> parse_date(const std::string& typed) {
+  try {
+    return smi::read_timestamp(text::contains(typed, ":") ? typed : typed + " 00:00:00").number();
+  } catch (const smi::BadCell&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<double> on_day_of(double time, const std::string& time_of_day) {
+  return parse_date(views::local_time(time).substr(0, 11) + time_of_day);
+}
+
+}  // namespace
+
 std::optional<double> parse_offset(std::string_view typed) {
   constexpr auto units = std::to_array<std::pair<std::string_view, double>>(
       {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", day}});
@@ -32,20 +45,6 @@ std::optional<double> parse_offset(std::string_view typed) {
   }
   return seconds;
 }
-
-std::optional<double> parse_date(const std::string& typed) {
-  try {
-    return smi::read_timestamp(text::contains(typed, ":") ? typed : typed + " 00:00:00").number();
-  } catch (const smi::BadCell&) {
-    return std::nullopt;
-  }
-}
-
-std::optional<double> on_day_of(double time, const std::string& time_of_day) {
-  return parse_date(views::local_time(time).substr(0, 11) + time_of_day);
-}
-
-}  // namespace
 
 Moment::Moment(const std::string& option, const std::string& typed)
     : option_(option), typed_(text::trim(typed)) {
