@@ -1,0 +1,54 @@
+// Which GPUs of a snapshot a new job should take.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/query.hpp"
+#include "model/snapshot.hpp"
+
+namespace gwatt {
+
+struct Demand {
+  std::size_t count = 1;
+  std::optional<double> free_mib;  ///< With it, a GPU that others use will do.
+  /// The entries of --gpu or CUDA_VISIBLE_DEVICES. A GPU of which they name some MIG instances
+  /// offers only those.
+  std::vector<std::string> named;
+};
+
+/// A whole GPU or a MIG instance, judged for a demand.
+struct Candidate {
+  /// Best first.
+  enum class Fit : std::uint8_t { free, shared, not_now, never };
+
+  int gpu = 0;
+  std::string title;  ///< Such as `GPU 0` or `GPU 0 MIG 3`.
+  std::string uuid;   ///< Empty if it is not known.
+  /// What to reserve it by. A GPU that sleeps has only its address, so a waking one has both.
+  std::vector<std::string> names;
+  Fit fit = Fit::not_now;
+  std::string obstacle;   ///< Why it is not wholly free. It may quote others' text.
+  bool has_room = false;  ///< It is in use, and known to have free memory.
+  double used_share = 0;  ///< The mean of its shares of memory and of time in use.
+};
+
+/// What a snapshot must hold for `candidates_in`.
+Query free_gpus_query();
+
+bool is_nvidia(const Gpu& gpu);
+
+/// In the order of the GPUs.
+std::vector<Candidate> candidates_in(const Snapshot& snapshot, const Demand& demand);
+
+/// Those that fit now, best first.
+std::vector<Candidate> ranked(std::vector<Candidate> candidates);
+
+/// Whether all of them have a UUID, so that CUDA's numbering does not matter.
+bool have_uuids(const std::vector<Candidate>& chosen);
+
+/// The value for CUDA_VISIBLE_DEVICES: UUIDs, or else only indices.
+std::string visible_devices(const std::vector<Candidate>& chosen);
+
+}  // namespace gwatt

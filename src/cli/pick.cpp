@@ -1,0 +1,241 @@
+#include <algorithm>
+#include <map>
+#include <set>
+#include <thread>
+
+#include "analysis/free_gpus.hpp"
+#include "cli/child.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/moment.hpp"
+#include "cli/numbers.hpp"
+#include "cli/reservation.hpp"
+#include "os/environment.hpp"
+#include "text/quantities.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Fit = Candidate::Fit;
+using Candidates = std::vector<Candidate>;
+
+constexpr const char* cuda_variable = "CUDA_VISIBLE_DEVICES";
+constexpr os::Duration poll_interval = 1s;
+constexpr double longest_wait = 1e9;  // Seconds. More would overflow the clock.
+
+// Absent if gwatt is not to wait.
+std::optional<double> seconds_to_wait(const PickOptions& options) {
+  if (!options.timeout) return options.wait ? std::optional(longest_wait) : std::nullopt;
+  if (const auto seconds = parse_offset(text::trim(*options.timeout)))
+    return std::min(*seconds, longest_wait);
+  throw Error(Failure::usage,
+              "--timeout '" + *options.timeout + "' is no time. Give one such as 90s, 30m or 2h");
+}
+
+Demand demand_of(const SourceOptions& source, const PickOptions& options) {
+  Demand demand;
+  demand.count = parse_count("-n", options.count, 1, 1024);
+  if (options.free) demand.free_mib = parse_size("--free", *options.free);
+  std::string list = source.gpus.value_or("");
+  if (text::contains(list, "visible")) list += "," + os::variable(cuda_variable).value_or("");
+  for (const std::string_view entry : text::split(list, ','))
+    demand.named.emplace_back(text::trim(entry));
+  return demand;
+}
+
+std::vector<std::string> names_of(const Candidates& candidates) {
+  std::vector<std::string> names;
+  for (const Candidate& one : candidates) std::ranges::copy(one.names, back_inserter(names));
+  return names;
+}
+
+// Finds the GPUs, and reserves them if there is a command.
+class Picker {
+ public:
+  Picker(SourceOptions source, const PickOptions& options)
+      : source_(std::move(source)),
+        follows_variable_(!source_.gpus && !source_.from && os::variable(cuda_variable)),
+        reserves_(!options.command.empty()),
+        patience_(seconds_to_wait(options)) {
+    if (follows_variable_) source_.gpus = "visible";
+    demand_ = demand_of(source_, options);
+    if (source_.from && (reserves_ || patience_)) {
+      throw Error(Failure::usage,
+                  "a file's GPUs cannot be waited for or run on. Leave out --from, or else --wait, "
+                  "--timeout and the command");
+    }
+  }
+
+  // The probe has ended when this returns. Throws Error.
+  Candidates pick();
+
+  // Whether CUDA may number the chosen GPUs in another way than gwatt does.
+  [[nodiscard]] bool depends_on_order(const Candidates& chosen) const {
+    return !have_uuids(chosen) && (nvidia_gpus_ > 1 || chosen.front().gpu > 0 || source_.gpus);
+  }
+
+  std::optional<Reservation> reservation;  // Absent for a file.
+
+ private:
+  void look(Feed& feed, bool is_first);
+  std::optional<Candidates> choose();
+  void mark_reserved();
+  [[nodiscard]] std::string wanted() const;
+  [[nodiscard]] std::string remedy() const;
+  [[nodiscard]] Error shortage(const std::string& message) const;
+  void refuse_the_impossible() const;
+
+  SourceOptions source_;
+  bool follows_variable_;
+  bool reserves_;
+  std::optional<double> patience_;
+  Demand demand_;
+  std::ptrdiff_t nvidia_gpus_ = 0;
+  Candidates candidates_;
+  std::set<std::string> reserved_;  // Titles of candidates.
+};
+
+Candidates Picker::pick() {
+  const os::Instant deadline = os::Clock::now() + os::from_seconds(patience_.value_or(0));
+  Feed feed(source_, free_gpus_query());
+  for (bool is_first = true;; is_first = false) {
+    look(feed, is_first);
+    if (auto chosen = choose()) return std::move(*chosen);
+    refuse_the_impossible();
+    const std::string found =
+        "need " + wanted() + ", and found " + std::to_string(ranked(candidates_).size());
+    if (!patience_) throw shortage(found + ". " + remedy());
+    if (os::Clock::now() >= deadline) {
+      throw shortage(found + " after " + text::duration(*patience_) +
+                     ". Give a longer --timeout, or ask for less");
+    }
+    if (is_first) tell(shortage("waiting for " + wanted()));
+    const os::Instant next = std::min(os::Clock::now() + poll_interval, deadline);
+    reserves_ ? std::this_thread::sleep_until(next) : sleep_until(next);
+  }
+}
+
+void Picker::look(Feed& feed, bool is_first) {
+  const Snapshot snapshot = feed.latest();
+  if (is_first && snapshot.simulated) tell("these GPUs are simulated");
+  feed.explain(snapshot);
+  if (feed.live() && !reservation) reservation.emplace(snapshot.simulated);
+  nvidia_gpus_ = std::ranges::count_if(snapshot.gpus, is_nvidia);
+  candidates_ = candidates_in(snapshot, demand_);
+}
+
+std::optional<Candidates> Picker::choose() {
+  reserved_.clear();
+  const os::Descriptor turn =
+      reservation && reserves_ ? reservation->await_turn() : os::Descriptor();
+  // Only a launch that went without its turn can get in between, and each takes a GPU away.
+  for (std::size_t attempt = 0; attempt <= candidates_.size(); ++attempt) {
+    mark_reserved();
+    Candidates chosen = ranked(candidates_);
+    if (chosen.size() < demand_.count) break;
+    chosen.resize(demand_.count);
+    if (!reservation || !reserves_ || reservation->take(names_of(chosen))) return chosen;
+  }
+  return std::nullopt;
+}
+
+void Picker::mark_reserved() {
+  for (Candidate& one : candidates_) {
+    if (one.fit == Fit::never) continue;
+    for (const std::string& name : one.names) {
+      if (!reservation || !reservation->is_taken(name)) continue;
+      one.fit = Fit::not_now;
+      one.has_room = false;
+      reserved_.insert(one.title);
+    }
+  }
+}
+
+std::string Picker::wanted() const {
+  return std::to_string(demand_.count) + (demand_.free_mib ? " " : " free ") +
+         (demand_.count == 1 ? "GPU" : "GPUs") +
+         (demand_.free_mib ? " with " + text::memory(*demand_.free_mib) + " free" : "") +
+         (follows_variable_ ? " in " + std::string(cuda_variable) : "");
+}
+
+std::string Picker::remedy() const {
+  std::vector<std::string> ways;
+  if (!source_.from) ways.emplace_back("add --wait");
+  if (std::ranges::any_of(candidates_, &Candidate::has_room))
+    ways.emplace_back(demand_.free_mib ? "lower --free" : "share one with --free SIZE");
+  if (!ranked(candidates_).empty()) ways.emplace_back("lower -n");
+  return ways.empty() ? "The file ends so:" : "You can " + text::join(ways, ", or ");
+}
+
+Error Picker::shortage(const std::string& message) const {
+  std::map<std::string, Reserver> holders;
+  if (reservation && !reserved_.empty()) holders = reservation->holders(names_of(candidates_));
+  std::vector<std::string> lines;
+  for (const Candidate& one : candidates_) {
+    std::vector<std::string> parts;
+    if (reserved_.contains(one.title)) {
+      const auto name = std::ranges::find_if(
+          one.names, [&](const std::string& each) { return holders.contains(each); });
+      parts.push_back(name == one.names.end() ? "reserved"
+                                              : "reserved by " + holders[*name].user + " (PID " +
+                                                    std::to_string(holders[*name].pid) + ")");
+    }
+    if (one.fit <= Fit::shared) parts.emplace_back(one.fit == Fit::free ? "free" : "can be shared");
+    if (!one.obstacle.empty()) parts.push_back(one.obstacle);
+    lines.push_back(one.title + ": " + text::join(parts, "; "));
+  }
+  return {Failure::absent, message, std::move(lines)};
+}
+
+void Picker::refuse_the_impossible() const {
+  const std::string widen = follows_variable_ ? "unset that variable" : "name more with --gpu";
+  if (candidates_.empty())
+    throw shortage("nothing to pick from" + (source_.gpus ? ". You can " + widen : ""));
+  if (nvidia_gpus_ == 0) {
+    throw shortage("only NVIDIA GPUs go into " + std::string(cuda_variable) +
+                   ", and there is none to pick from. Run `gwatt` to see who uses the others");
+  }
+  const auto possible = static_cast<std::size_t>(std::ranges::count_if(
+      candidates_, [](const Candidate& one) { return one.fit != Fit::never; }));
+  if (possible >= demand_.count) return;
+  throw shortage("need " + wanted() + ", and " +
+                 (possible == 0 ? "none" : "only " + std::to_string(possible)) +
+                 " could ever do. Ask for less" + (source_.gpus ? ", or " + widen : ""));
+}
+
+int run_on(const Candidates& chosen, Reservation& reservation, const std::string& program,
+           const std::vector<std::string>& command) {
+  std::vector<std::string> titles;
+  titles.reserve(chosen.size());
+  for (const Candidate& one : chosen)
+    titles.push_back(one.title + (one.fit == Fit::shared ? " (shared)" : ""));
+  tell("reserved " + text::join(titles, ", "));
+
+  Launcher launcher;
+  reservation.export_token();
+  launcher.announce_commands_to(reservation.start_keeper());
+  const std::string variable = std::string(cuda_variable) + "=" + visible_devices(chosen);
+  const int status = launcher.run(program, command, variable).status;
+  reservation.release();
+  launcher.die_of_ctrl_c(status);
+  return status;
+}
+
+}  // namespace
+
+int run_pick(const SourceOptions& source, const PickOptions& options) {
+  Picker picker(source, options);
+  const std::string program = options.command.empty() ? "" : find_program(options.command.front());
+  const Candidates chosen = picker.pick();
+  if (picker.reservation && !options.command.empty()) {
+    if (picker.depends_on_order(chosen)) setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
+    return run_on(chosen, *picker.reservation, program, options.command);
+  }
+  if (picker.depends_on_order(chosen))
+    tell("a UUID is not known, so these are indices. Set CUDA_DEVICE_ORDER=PCI_BUS_ID with them");
+  print(visible_devices(chosen) + "\n");
+  return 0;
+}
+
+}  // namespace gwatt::cli
