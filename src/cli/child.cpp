@@ -64,6 +64,11 @@ std::uint64_t signals_pending_in(pid_t process) {
       .value_or(0);
 }
 
+void announce_self(int descriptor) {
+  const pid_t own = getpid();
+  if (descriptor >= 0) os::write_all(descriptor, {reinterpret_cast<const char*>(&own), sizeof own});
+}
+
 }  // namespace
 
 std::string find_program(const std::string& name) {
@@ -180,8 +185,7 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
   const pid_t command = fork();
   if (command < 0) throw CannotRun(126, "cannot start the command: " + os::describe_errno(errno));
   if (command == 0) {
-    if (const pid_t own = getpid(); announcements_ >= 0)
-      os::write_all(announcements_, {reinterpret_cast<const char*>(&own), sizeof own});
+    announce_self(announcements_);
     if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
     pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
     if (redirects_output_) dup2(STDERR_FILENO, STDOUT_FILENO);
