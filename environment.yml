@@ -8,6 +8,7 @@ dependencies:
   - cmake>=3.22
   - ninja
   - cli11
+  - ncurses
   - pugixml
   - rapidjson
   - zlib
@@ -15,6 +16,7 @@ dependencies:
   - rapidcheck
   - strace
   - jq
+  - tmux
   - pocl
   - prometheus
   - prometheus-cpp

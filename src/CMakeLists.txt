@@ -143,9 +143,12 @@ set_source_files_properties(views/summary_page.cpp PROPERTIES
 
 add_library(gwatt_presentation STATIC
   analysis/accounts.cpp
+  analysis/activity.cpp
   analysis/command_history.cpp
   analysis/findings.cpp
+  analysis/free_gpus.cpp
   analysis/gpu_history.cpp
+  analysis/program_rates.cpp
   analysis/retimer.cpp
   analysis/summarizer.cpp
   analysis/summary.cpp
@@ -172,10 +175,22 @@ add_library(gwatt_presentation STATIC
   views/cells.cpp
   views/clock_list.cpp
   views/field_list.cpp
+  views/gpu_cells.cpp
   views/gpu_rows.cpp
   views/host_rows.cpp
   views/process_rows.cpp
   views/python_stub.cpp
+  views/screen/charts.cpp
+  views/screen/frame.cpp
+  views/screen/gpu_blocks.cpp
+  views/screen/gpu_panel.cpp
+  views/screen/help.cpp
+  views/screen/keys.cpp
+  views/screen/margins.cpp
+  views/screen/meters.cpp
+  views/screen/pages.cpp
+  views/screen/process_list.cpp
+  views/screen/process_panel.cpp
   views/styled.cpp
   views/summary_json.cpp
   views/summary_page.cpp
@@ -202,16 +217,28 @@ add_executable(gwatt
   cli/moment.cpp
   cli/numbers.cpp
   cli/output_file.cpp
+  cli/pick.cpp
   cli/record.cpp
   cli/report.cpp
+  cli/reservation.cpp
   cli/restore.cpp
   cli/result_file.cpp
   cli/run.cpp
   cli/run_sampler.cpp
+  cli/screen/file_readings.cpp
+  cli/screen/machine_readings.cpp
+  cli/screen/programs.cpp
+  cli/screen/rescue.cpp
+  cli/screen/screen.cpp
+  cli/screen/signalling.cpp
+  cli/screen/stage.cpp
+  cli/screen/terminal.cpp
   cli/stat.cpp
   cli/sweep_plan.cpp
   cli/ticks.cpp
   cli/top.cpp
   cli/tune.cpp)
-target_link_libraries(gwatt PRIVATE gwatt_core gwatt_metrics gwatt_presentation CLI11::CLI11)
+target_include_directories(gwatt SYSTEM PRIVATE ${CURSES_INCLUDE_DIRS})
+target_link_libraries(gwatt PRIVATE
+  gwatt_core gwatt_metrics gwatt_presentation CLI11::CLI11 ${GWATT_CURSES})
 add_dependencies(gwatt gwatt-probe gwatt-guard)

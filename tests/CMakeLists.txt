@@ -56,3 +56,5 @@ gwatt_add_simulator(gwatt_simulator_old ${PROJECT_BINARY_DIR}/lib/gwatt/old LACK
 
 # The tests compile it themselves, without the sanitizers. It is here for clang-tidy.
 add_library(devfreq_kernel OBJECT EXCLUDE_FROM_ALL cli/devfreq_kernel.c)
+
+include(precompile.cmake)

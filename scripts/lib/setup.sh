@@ -66,12 +66,12 @@ install_wheel() {
 configure() {
   local preset=$1 directory=$2 log
   shift 2
-  need_packages g++ cmake ninja-build libcli11-dev libpugixml-dev rapidjson-dev zlib1g-dev
+  need_packages g++ cmake ninja-build libcli11-dev libncurses-dev libpugixml-dev rapidjson-dev zlib1g-dev
   [[ -f $root/$directory/build.ninja && $(cat "$root/$directory/options" 2>/dev/null) == "$*" ]] && return
   if ! log=$(cd "$root" && cmake --preset "$preset" "$@" 2>&1); then
     say "$log"
-    say "gwatt needs g++ 11 or later, CMake 3.22, Ninja, CLI11, pugixml, RapidJSON and zlib; its tests also need"
-    say "GoogleTest and RapidCheck. Install them, or make a conda environment from environment.yml."
+    say "gwatt needs g++ 11 or later, CMake 3.22, Ninja, CLI11, ncursesw, pugixml, RapidJSON and zlib; its tests"
+    say "also need GoogleTest and RapidCheck. Install them, or make a conda environment from environment.yml."
     exit 1
   fi
   echo "$*" >"$root/$directory/options"
@@ -86,7 +86,7 @@ compile() {
 # configure_tests PRESET
 configure_tests() {
   need_packages libgtest-dev librapidcheck-dev sudo strace jq locales prometheus prometheus-cpp-dev chromium \
-    pocl-opencl-icd
+    pocl-opencl-icd tmux
   need_python_tools
   configure "$1" "build/$1" -DGWATT_NVML_HEADER="$(find "$venv" -name nvml.h -print -quit)" \
     -DPython_EXECUTABLE="$venv/bin/python"

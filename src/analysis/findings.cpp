@@ -48,7 +48,7 @@ Verdict xid(const Case& of) {
   for (const auto& [number, count] : of.history.xids) {
     raised.push_back("Xid " + std::to_string(number) +
                      (count > 1 ? " (" + std::to_string(count) + " times)" : ""));
-    is_the_programs = is_the_programs && (number == 13 || number == 31 || number == 43);
+    is_the_programs = is_the_programs && is_programs_fault(number);
   }
   if (raised.empty()) return std::nullopt;
   return of.finding("xid", "Driver error", "The driver raised " + text::join(raised, ", ") + ".",

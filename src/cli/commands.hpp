@@ -67,8 +67,20 @@ void warn_of_dead_leases(const SourceOptions& source);
 
 int run_restore(const SourceOptions& source);
 
+struct PickOptions {
+  std::vector<std::string> command;
+  std::string count = "1";
+  std::optional<std::string> free, timeout;
+  bool wait = false;
+};
+
+int run_pick(const SourceOptions& source, const PickOptions& options);
+
 struct TopOptions {
-  bool json = false;
+  bool once = false, json = false;
+  std::optional<std::string> interval, speed, sort, group;
+  std::string filter;
+  bool readonly = false, ascii = false, no_mouse = false, no_tensor = false;
 };
 
 void run_top(const SourceOptions& source, const TopOptions& options);
@@ -77,14 +89,14 @@ struct MetricsOptions {
   std::optional<std::string> job;
 };
 
-void run_metrics(const MetricsOptions& options);
+void run_metrics(const SourceOptions& source, const MetricsOptions& options);
 
 struct FieldsOptions {
   bool markdown = false;
   bool python_stub = false;
 };
 
-void run_fields(const FieldsOptions& options);
+void run_fields(const SourceOptions& source, const FieldsOptions& options);
 
 struct CaptureOptions {
   std::string output = "gwatt-capture.tar.gz";

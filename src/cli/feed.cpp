@@ -15,12 +15,14 @@ std::optional<Selection> live_selection(const SourceOptions& options) {
   return Selection(*options.gpus, os::variable("CUDA_VISIBLE_DEVICES"));
 }
 
-Feed::Feed(const SourceOptions& options, Query query)
-    : settings_(options.settings), query_(std::move(query)) {
+Feed::Feed(const SourceOptions& options, Query query, Warn warn)
+    : warn_(warn ? std::move(warn) : [](const std::string& message) { tell(message); }),
+      settings_(options.settings),
+      query_(std::move(query)) {
   if (options.gpus) selection_.emplace(*options.gpus, os::variable("CUDA_VISIBLE_DEVICES"));
   if (options.from) {
     log_ = std::make_unique<LogFile>(
-        *options.from, [](const std::string& warning) { tell("warning: " + warning); });
+        *options.from, [warn = warn_](const std::string& warning) { warn("warning: " + warning); });
     if (selection_) file_selection_.emplace(*selection_);
     return;
   }
@@ -48,7 +50,7 @@ std::optional<Snapshot> Feed::next() {
     // A pipe may never end.
     const auto mismatch =
         passed == snapshots_before_warning ? file_selection_->unmatched() : std::nullopt;
-    if (mismatch) tell("warning: waiting for a GPU that --gpu names");
+    if (mismatch) warn_("warning: waiting for a GPU that --gpu names");
     passed = std::min(passed, snapshots_before_warning);
   }
   if (auto mismatch = file_selection_ ? file_selection_->unmatched() : std::nullopt) {
@@ -81,7 +83,7 @@ void Feed::explain(const Snapshot& snapshot) {
     tell_once({why_no_gpu(snapshot)});
   }
   for (const XidEvent& event : snapshot.events) {
-    tell("GPU " + std::to_string(event.gpu) + " raised Xid " + std::to_string(event.xid));
+    warn_("GPU " + std::to_string(event.gpu) + " raised Xid " + std::to_string(event.xid));
   }
 }
 
@@ -89,7 +91,7 @@ void Feed::tell_once(const std::vector<std::string>& messages) {
   constexpr std::size_t most_remembered = 1000;
   if (told_.size() > most_remembered) told_.clear();
   for (const std::string& message : messages) {
-    if (told_.insert(message).second) tell(message);
+    if (told_.insert(message).second) warn_(message);
   }
 }
 

@@ -24,7 +24,8 @@ std::optional<Selection> live_selection(const SourceOptions& options);
 /// The snapshots that the options name: of the live machine, or from a file.
 class Feed {
  public:
-  Feed(const SourceOptions& options, Query query);
+  /// What the user should know goes to `warn`, or else to standard error.
+  Feed(const SourceOptions& options, Query query, Warn warn = {});
 
   [[nodiscard]] bool live() const { return monitor_.has_value(); }
 
@@ -43,14 +44,16 @@ class Feed {
   /// How much of the file has been read, where that is known.
   [[nodiscard]] std::optional<double> share_read() const { return log_->share_read(); }
 
-  /// Tells standard error, once each, what the user should know about a snapshot.
+  /// Tells, once each, what the user should know about a snapshot.
   void explain(const Snapshot& snapshot);
+
+  [[nodiscard]] std::string why_no_gpu(const Snapshot& snapshot) const;
 
  private:
   void select_live_gpus();
   void tell_once(const std::vector<std::string>& messages);
-  [[nodiscard]] std::string why_no_gpu(const Snapshot& snapshot) const;
 
+  Warn warn_;
   Settings settings_;
   Query query_;
   std::optional<Selection> selection_;

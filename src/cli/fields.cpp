@@ -5,7 +5,7 @@
 
 namespace gwatt::cli {
 
-void run_fields(const FieldsOptions& options) {
+void run_fields(const SourceOptions& /*source*/, const FieldsOptions& options) {
   if (options.python_stub) return print(views::python_stub());
   print(options.markdown ? views::field_reference_markdown() : render_field_list(detect_display()));
 }

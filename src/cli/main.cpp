@@ -132,7 +132,7 @@ std::vector<std::string> split_off_command(int& argc, char** argv) {
   char** const end = argv + argc;
   char** const dashes = std::find(argv, end, std::string_view("--"));
   const auto runs_one = [](std::string_view word) {
-    return word == "run" || word == "lock" || word == "tune";
+    return word == "run" || word == "lock" || word == "tune" || word == "pick";
   };
   if (dashes == end || std::none_of(argv, dashes, runs_one)) return {};
   argc = static_cast<int>(dashes - argv);
@@ -156,59 +156,121 @@ CLI::App* add_stat(CLI::App& app, StatOptions& options) {
 }
 
 CLI::App* add_top(CLI::App& app, TopOptions& options) {
-  CLI::App* top = app.add_subcommand("top", "The table of GPUs and their processes");
-  top->add_flag("--once")->description("Print the table once, as plain `gwatt` does");
+  CLI::App* top = app.add_subcommand("top", "The live screen: GPUs, processes and their history");
+  top->add_flag("-1,--once", options.once, "Print the table once, as plain `gwatt` does");
   top->add_flag("--json", options.json, "Print one snapshot with every field, as JSON");
+  add_text(*top, "-d,--interval", options.interval, "Between readings (default 1)")
+      ->type_name("SECONDS");
+  add_text(*top, "--speed", options.speed, "Replay --from that many times as fast")->type_name("N");
+  add_text(*top, "--sort", options.sort, "A heading of the processes, such as memory")
+      ->type_name("COLUMN");
+  add_text(*top, "--group", options.group, "Group the processes")->type_name("user|job");
+  top->add_option("--filter", options.filter, "Only processes that have these words")
+      ->type_name("TEXT");
+  top->add_flag("--readonly", options.readonly, "Never send a signal");
+  top->add_flag("--ascii", options.ascii, "Draw with ASCII alone");
+  top->add_flag("--no-mouse", options.no_mouse, "Leave the mouse to the terminal");
+  top->add_flag("--no-tensor", options.no_tensor, "Leave the profiling counters to DCGM or Nsight");
+  top->footer("On the screen, h lists the keys. Example: gwatt top --group user --sort energy");
   return top;
+}
+
+CLI::App* add_pick(CLI::App& app, PickOptions& options) {
+  CLI::App* pick = app.add_subcommand("pick", "Chooses free GPUs, and reserves them for a command");
+  add_command(*pick, options.command);
+  pick->add_option("-n,--count", options.count, "How many GPUs (default 1)")->type_name("N");
+  add_text(*pick, "--free", options.free, "Also share a GPU that has this much free, such as 20G")
+      ->type_name("SIZE");
+  pick->add_flag("--wait", options.wait, "Wait until enough are free");
+  add_text(*pick, "--timeout", options.timeout, "Wait no longer than 90s, 30m or 2h")
+      ->type_name("TIME");
+  pick->footer("Example: gwatt pick -n 2 --free 20G --wait -- python train.py");
+  return pick;
+}
+
+CLI::App* add_clocks(CLI::App& app, ClocksOptions& options) {
+  CLI::App* clocks = app.add_subcommand("clocks", "What can be locked, and who holds it");
+  clocks->add_flag("--json", options.json, "Print it as JSON");
+  return clocks;
+}
+
+CLI::App* add_metrics(CLI::App& app, MetricsOptions& options) {
+  CLI::App* metrics = app.add_subcommand("metrics", "Programs' own metrics, in Prometheus text");
+  add_text(*metrics, "--job", options.job, "Only the job of this name")->type_name("NAME");
+  return metrics->fallthrough();
+}
+
+CLI::App* add_fields(CLI::App& app, FieldsOptions& options) {
+  CLI::App* fields = app.add_subcommand("fields", "Every field's name, unit and meaning");
+  fields->add_flag("--markdown", options.markdown, "As a Markdown page");
+  fields->add_flag("--python-stub", options.python_stub)->group("");
+  return fields->fallthrough();
+}
+
+CLI::App* add_capture(CLI::App& app, CaptureOptions& options) {
+  CLI::App* capture =
+      app.add_subcommand("capture", "This machine's sensor files, for a bug report");
+  capture
+      ->add_option("-o,--output,FILE", options.output,
+                   "Where to write it (default gwatt-capture.tar.gz)")
+      ->type_name("PATH");
+  return capture;
+}
+
+struct Command {
+  CLI::App* parser;
+  std::function<int(const SourceOptions&, const std::vector<std::string>& after_dashes)> run;
+};
+
+template <class Options, class Run>
+Command command(CLI::App& app, CLI::App* (*add)(CLI::App&, Options&), Run run) {
+  const auto options = std::make_shared<Options>();
+  return {add(app, *options),
+          [options, run](const SourceOptions& source, [[maybe_unused]] const auto& after_dashes) {
+            if constexpr (requires { options->command; }) {
+              complete_command(options->command, after_dashes);
+            }
+            if constexpr (std::is_void_v<decltype(run(source, *options))>) {
+              run(source, *options);
+              return 0;
+            } else {
+              return run(source, *options);
+            }
+          }};
+}
+
+// In the order of the help.
+std::vector<Command> add_commands(CLI::App& app) {
+  return {command(app, add_top, run_top),
+          command(app, add_pick, run_pick),
+          command(app, add_stat, run_stat),
+          command(app, add_run, run_run),
+          command(app, add_report, run_report),
+          command(app, add_record, run_record),
+          command(app, add_lock, run_lock),
+          command(app, add_tune, run_tune),
+          command(app, add_clocks, run_clocks),
+          {app.add_subcommand("restore", "Puts back what a dead lease has left"),
+           [](const SourceOptions& source, const auto&) { return run_restore(source); }},
+          command(app, add_metrics, run_metrics),
+          command(app, add_fields, run_fields),
+          command(app, add_capture, run_capture)};
 }
 
 int run(int argc, char** argv) {
   SourceOptions source{Settings::from_environment(), {}, {}};
   bool live_source_named = false;
-  StatOptions stat_options;
-  RecordOptions record_options;
-  RunOptions run_options;
-  ReportOptions report_options;
-  LockOptions lock_options;
-  TuneOptions tune_options;
-  ClocksOptions clocks_options;
-  TopOptions top_options;
-  MetricsOptions metrics_options;
-  FieldsOptions fields_options;
-  CaptureOptions capture_options;
 
   CLI::App app("What your GPUs are doing, and who is using them.", "gwatt");
-  app.footer("Without a command, gwatt prints the table. No GPU here? Try: gwatt --demo");
   app.set_version_flag("--version", "gwatt " GWATT_VERSION);
   app.require_subcommand(0, 1);
-  CLI::App* top = add_top(app, top_options);
-  CLI::App* stat = add_stat(app, stat_options);
-  CLI::App* run = add_run(app, run_options);
-  CLI::App* report = add_report(app, report_options);
-  CLI::App* record = add_record(app, record_options);
-  CLI::App* lock = add_lock(app, lock_options);
-  CLI::App* tune = add_tune(app, tune_options);
-  CLI::App* clocks = app.add_subcommand("clocks", "What can be locked, and who holds it");
-  clocks->add_flag("--json", clocks_options.json, "Print it as JSON");
-  CLI::App* restore = app.add_subcommand("restore", "Puts back what a dead lease has left");
-  CLI::App* metrics = app.add_subcommand("metrics", "Programs' own metrics, in Prometheus text");
-  add_text(*metrics, "--job", metrics_options.job, "Only the job of this name")->type_name("NAME");
-  CLI::App* fields = app.add_subcommand("fields", "Every field's name, unit and meaning");
-  fields->add_flag("--markdown", fields_options.markdown, "As a Markdown page");
-  fields->add_flag("--python-stub", fields_options.python_stub)->group("");
-  CLI::App* capture =
-      app.add_subcommand("capture", "This machine's sensor files, for a bug report");
-  capture
-      ->add_option("-o,--output,FILE", capture_options.output,
-                   "Where to write it (default gwatt-capture.tar.gz)")
-      ->type_name("PATH");
-  for (CLI::App* command :
-       {&app, top, stat, run, report, record, lock, tune, clocks, restore, capture})
-    add_source_options(*command, source, live_source_named);
-  for (CLI::App* command : {top, stat, record, clocks, restore, metrics, fields, capture})
-    command->footer("");
-  metrics->fallthrough();
-  fields->fallthrough();
+  const std::vector<Command> commands = add_commands(app);
+  // Set last, or the commands would inherit it.
+  app.footer("Without a command, gwatt prints the table. No GPU here? Try: gwatt --demo top");
+  add_source_options(app, source, live_source_named);
+  for (const Command& one : commands) {
+    if (!one.parser->get_fallthrough()) add_source_options(*one.parser, source, live_source_named);
+  }
 
   const std::vector<std::string> after_dashes = split_off_command(argc, argv);
   try {
@@ -220,41 +282,20 @@ int run(int argc, char** argv) {
     return 0;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    const std::string command = chosen.empty() ? "" : chosen.front()->get_name() + " ";
-    throw Error(Failure::usage, error.what() + (". See `gwatt " + command + "--help`"));
+    const std::string name = chosen.empty() ? "" : chosen.front()->get_name() + " ";
+    throw Error(Failure::usage, error.what() + (". See `gwatt " + name + "--help`"));
   }
   if (source.from && live_source_named) {
     throw Error(Failure::usage,
                 "--from reads a file, and --demo and --nvml a driver. Give only one");
   }
 
-  for (std::vector<std::string>* words :
-       {&run_options.command, &lock_options.command, &tune_options.command}) {
-    complete_command(*words, after_dashes);
+  for (const Command& one : commands) {
+    if (one.parser->parsed()) return one.run(source, after_dashes);
   }
-  if (run->parsed()) return run_run(source, run_options);
-  if (lock->parsed()) return run_lock(source, lock_options);
-  if (tune->parsed()) return run_tune(source, tune_options);
-  if (restore->parsed()) return run_restore(source);
-  if (clocks->parsed()) {
-    run_clocks(source, clocks_options);
-  } else if (report->parsed()) {
-    run_report(source, report_options);
-  } else if (stat->parsed()) {
-    run_stat(source, stat_options);
-  } else if (record->parsed()) {
-    run_record(source, record_options);
-  } else if (metrics->parsed()) {
-    if (source.from)
-      throw Error(Failure::usage, "no log holds programs' metrics. Leave out --from");
-    run_metrics(metrics_options);
-  } else if (capture->parsed()) {
-    run_capture(source, capture_options);
-  } else if (fields->parsed()) {
-    run_fields(fields_options);
-  } else {
-    run_top(source, top_options);
-  }
+  TopOptions table;
+  table.once = true;
+  run_top(source, table);
   return 0;
 }
 

@@ -49,7 +49,8 @@ void keep_job(metrics::Jobs& jobs, const std::string& wanted) {
 
 }  // namespace
 
-void run_metrics(const MetricsOptions& options) {
+void run_metrics(const SourceOptions& source, const MetricsOptions& options) {
+  if (source.from) throw Error(Failure::usage, "no log holds programs' metrics. Leave out --from");
   const std::string runtime = metrics::runtime_path();
   metrics::Jobs jobs = metrics::read_jobs(runtime);
   for (const std::string& notice : jobs.notices) tell("warning: " + notice);

@@ -1,11 +1,54 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/screen/screen.hpp"
 #include "text/json.hpp"
+#include "text/strings.hpp"
+#include "views/screen/process_list.hpp"
 #include "views/table.hpp"
 
 namespace gwatt::cli {
+namespace {
 
-void run_top(const SourceOptions& source, const TopOptions& options) {
+using views::screen::Column;
+using views::screen::Grouping;
+
+double parse_positive(const std::string& option, std::string_view typed, char unit, double most) {
+  if (typed.ends_with(unit)) typed.remove_suffix(1);
+  const auto number = text::parse_number(typed);
+  if (number && *number >= 0.001 && *number <= most) return *number;
+  throw Error(Failure::usage, option + " needs a number from 0.001 to " +
+                                  text::format_number(most) + ". For example: " + option + " 0.5");
+}
+
+Column parse_column(const std::string& typed) {
+  if (const auto column = views::screen::column_named(typed)) return *column;
+  std::vector<std::string> names;
+  names.reserve(views::screen::column_count);
+  for (std::size_t i = 0; i < views::screen::column_count; ++i) {
+    names.push_back(text::lower(info_of(static_cast<Column>(i)).heading));
+  }
+  throw Error(Failure::usage,
+              "--sort '" + typed + "' is no column. There are: " + text::join(names, ", "));
+}
+
+ScreenOptions screen_options(const SourceOptions& source, const TopOptions& options) {
+  ScreenOptions screen{{source, {}, !options.no_tensor}, {}, 1, options.readonly};
+  if (options.interval)
+    screen.readings.interval = parse_positive("--interval", *options.interval, 's', 3600);
+  if (options.speed && !source.from)
+    throw Error(Failure::usage, "--speed is for a replay. Add --from FILE");
+  if (options.speed) screen.speed = parse_positive("--speed", *options.speed, 'x', 1e6);
+  if (options.sort) screen.view.sort = parse_column(*options.sort);
+  if (options.group && options.group != "user" && options.group != "job") {
+    throw Error(Failure::usage, "--group takes `user` or `job`");
+  }
+  if (options.group)
+    screen.view.grouping = options.group == "user" ? Grouping::user : Grouping::job;
+  screen.view.filter = options.filter;
+  return screen;
+}
+
+void print_once(const SourceOptions& source, const TopOptions& options) {
   const Query query = options.json ? Query::everything() : views::table_query();
   Feed feed(source, query);
   if (options.json) feed.warm_up();
@@ -15,9 +58,28 @@ void run_top(const SourceOptions& source, const TopOptions& options) {
     feed.warm_up();
     snapshot = feed.latest();
   }
-  print(options.json ? snapshot_json(snapshot) + "\n" : render_table(snapshot, detect_display()));
+  views::Display display = detect_display();
+  display.unicode = display.unicode && !options.ascii;
+  print(options.json ? snapshot_json(snapshot) + "\n" : render_table(snapshot, display));
   feed.explain(snapshot);
   warn_of_dead_leases(source);
+  if (options.sort || options.group || !options.filter.empty()) {
+    tell("warning: --sort, --group and --filter act on the live screen alone");
+  }
+}
+
+}  // namespace
+
+void run_top(const SourceOptions& source, const TopOptions& options) {
+  ScreenOptions screen = screen_options(source, options);
+  std::optional<TerminalPlan> terminal;
+  if (!options.once && !options.json)
+    terminal = TerminalPlan::make({options.ascii, !options.no_mouse});
+  if (terminal) {
+    run_screen(std::move(*terminal), std::move(screen));
+  } else {
+    print_once(source, options);
+  }
 }
 
 }  // namespace gwatt::cli

@@ -18,27 +18,39 @@ double activity_of(const Process& process) {
 
 }  // namespace
 
+std::vector<Value> shares_of_processes(const Gpu& gpu) {
+  const std::vector<Process>& listed = gpu.processes.items;
+  const auto busy = gpu[GpuField::gpu_util].number();
+  std::vector<Value> shares(listed.size(), 0.0);
+  if (busy == 0.0) return shares;
+  double activity = 0;
+  for (const Process& process : listed) activity += activity_of(process);
+  const bool has_one_worker =
+      busy && !gpu.processes.missing && std::ranges::count_if(listed, computes) == 1;
+  // The two are sampled apart, so only a wide difference tells of work by someone unlisted.
+  const bool explains_it = !gpu.processes.missing && activity >= busy.value_or(0) / 2;
+  const double whole = explains_it ? activity : std::max(activity, busy.value_or(100));
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    if (activity == 0 && has_one_worker) {
+      shares[i] = computes(listed[i]) ? 1.0 : 0.0;
+    } else if (!listed[i][gpu_util].present()) {
+      shares[i] = listed[i][gpu_util];
+    } else if (activity > 0) {
+      shares[i] = activity_of(listed[i]) / whole;
+    }
+  }
+  return shares;
+}
+
 void ShareBook::add(const Gpu& gpu, double seconds, const std::vector<unsigned>& own_pids) {
   const double joules = std::max(gpu[GpuField::power].number().value_or(0), 0.0) * seconds;
   if (joules <= 0) return;
   total_ += joules;
+  if (gpu[GpuField::gpu_util].number() == 0.0) idle_ += joules;
   const std::vector<Process>& listed = gpu.processes.items;
-  const auto busy = gpu[GpuField::gpu_util].number();
-  if (busy == 0.0) {
-    idle_ += joules;
-    return;
-  }
-  double activity = 0;
-  for (const Process& process : listed) activity += activity_of(process);
-  if (activity > 0) {
-    // The two are sampled apart, so only a wide difference tells of work by someone unlisted.
-    const bool explains_it = !gpu.processes.missing && activity >= busy.value_or(0) / 2;
-    const double whole = explains_it ? activity : std::max(activity, busy.value_or(100));
-    for (const Process& process : listed) {
-      credit(process, joules * activity_of(process) / whole, own_pids);
-    }
-  } else if (busy && !gpu.processes.missing && std::ranges::count_if(listed, computes) == 1) {
-    credit(*std::ranges::find_if(listed, computes), joules, own_pids);
+  const std::vector<Value> shares = shares_of_processes(gpu);
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    credit(listed[i], joules * shares[i].number().value_or(0), own_pids);
   }
   if (by_pid_and_command_.size() > 2 * std::max(most_processes, listed.size())) drop_the_smallest();
 }

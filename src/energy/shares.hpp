@@ -22,7 +22,11 @@ struct Shares {
   std::map<std::string, double> jobs;   ///< The same processes, by their Slurm job.
 };
 
-/// Divides one GPU's energy among its processes by their utilisation, moment by moment.
+/// The part of a GPU's power, from 0 to 1, that each listed process causes, by its utilisation.
+/// Absent where that cannot be told. An idle GPU's power is nobody's.
+std::vector<Value> shares_of_processes(const Gpu& gpu);
+
+/// Divides one GPU's energy among its processes in that way, moment by moment.
 class ShareBook {
  public:
   /// The reading stands for that many seconds. `own_pids` is sorted.

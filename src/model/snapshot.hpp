@@ -70,6 +70,9 @@ struct XidEvent {
   [[nodiscard]] Record<EventField> record() const;
 };
 
+/// Whether an Xid usually comes from a program's bad memory access, rather than from the hardware.
+constexpr bool is_programs_fault(std::uint64_t xid) { return xid == 13 || xid == 31 || xid == 43; }
+
 /// A machine at one moment, read live or from a file.
 struct Snapshot {
   Value time;  ///< Unix seconds.
@@ -79,6 +82,9 @@ struct Snapshot {
   std::vector<Gpu> gpus;
   std::vector<XidEvent> events;      ///< Those since the snapshot before.
   std::vector<RunEvent> run_events;  ///< Likewise.
+  /// When each process that was found in /proc began, in ticks since boot. It tells the process
+  /// from a later one with its PID. No file has these, and no made-up PID.
+  std::vector<std::pair<unsigned, Value>> process_starts;
   /// What the user should hear about the reading itself, such as that a driver refuses.
   std::vector<std::string> notices;
   /// What is worth hearing only if there is no GPU, such as that a driver is not installed.

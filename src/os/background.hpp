@@ -15,6 +15,8 @@ namespace gwatt::os {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
+  // A fault that is blocked kills the program without running its handler.
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   bool started = true;
   try {

@@ -81,6 +81,9 @@ void Owners::describe(Snapshot& snapshot, os::Instant deadline) {
   errands_.wait(deadline);
   const Value uptime = rows.empty() ? Value() : read_uptime(root_);
   for (const auto& [process, known] : rows) fill(*known, uptime, *process);
+  for (const auto& [id, known] : seen) {
+    if (!known.trouble) snapshot.process_starts.emplace_back(id, known.stat.start_ticks);
+  }
   processes_.swap(seen);
 }
 

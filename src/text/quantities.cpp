@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 
 #include "text/strings.hpp"
 
@@ -44,6 +45,20 @@ std::string duration(double seconds) {
   if (seconds < 99.95) return with_prefix(seconds, "s");
   if (seconds < 3599.5) return two_units(seconds, " min ", " s");
   return two_units(seconds / 60, " h ", " min");
+}
+
+std::string brief_duration(double seconds) {
+  const auto whole = static_cast<std::int64_t>(std::clamp(seconds, 0.0, 1e15));
+  const auto pair = [](std::int64_t large, char unit, std::int64_t small, char small_unit) {
+    return std::to_string(large) + unit + (small < 10 ? "0" : "") + std::to_string(small) +
+           small_unit;
+  };
+  constexpr std::int64_t hour = 3600, day = 24 * hour;
+  if (whole < 60) return std::to_string(whole) + 's';
+  if (whole < hour) return pair(whole / 60, 'm', whole % 60, 's');
+  if (whole < day) return pair(whole / hour, 'h', whole / 60 % 60, 'm');
+  if (whole < 100 * day) return pair(whole / day, 'd', whole / hour % 24, 'h');
+  return std::to_string(whole / day) + 'd';
 }
 
 std::string memory(double mebibytes) {

@@ -17,6 +17,9 @@ inline std::string with_prefix(double number, std::string_view unit) {
 /// Such as `340 ms`, `12.3 s`, `5 min 07 s` or `3 h 20 min`.
 std::string duration(double seconds);
 
+/// For a narrow column, rounded down: `45s`, `5m07s`, `3h20m` or `12d04h`.
+std::string brief_duration(double seconds);
+
 std::string memory(double mebibytes);
 
 /// A share from 0 to 1. Only nothing is `0%`, and only all is `100%`.

@@ -12,7 +12,8 @@ namespace {
 // The C library knows each character's width, but only in a UTF-8 locale, and the program's own
 // locale is not ours to change.
 std::size_t character_width(char32_t character) {
-  if (character < 0x300) return 1;
+  const bool draws = (character >= 0x2500 && character <= 0x25FC) || (character >> 8U) == 0x28;
+  if (character < 0x300 || draws) return 1;
   static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t before = uselocale(utf8);
   const int columns = wcwidth(static_cast<wchar_t>(character));

@@ -27,16 +27,7 @@ std::vector<Line> title_items(const Snapshot& snapshot) {
   std::vector<Line> items;
   if (const auto time = snapshot.time.number()) items.emplace_back(local_time(*time));
   if (const std::string* host = snapshot.hostname.text()) items.emplace_back(*host, Tone::strong);
-  for (const auto& [field, label] :
-       {std::pair{GpuField::driver, "driver"}, {GpuField::cuda_version, "CUDA"}}) {
-    std::vector<std::string> versions;
-    for (const Gpu& gpu : snapshot.gpus) {
-      const std::string* const version = gpu[field].text();
-      if (version != nullptr && std::ranges::count(versions, *version) == 0)
-        versions.push_back(*version);
-    }
-    if (!versions.empty()) items.push_back(labelled(label, text::join(versions, ", ")));
-  }
+  std::ranges::move(version_items(snapshot), back_inserter(items));
   if (snapshot.simulated) items.emplace_back("(simulated)", Tone::warning);
   return items;
 }
@@ -94,10 +85,29 @@ std::vector<Line> reading_items(const std::vector<Record<Field>>& records, Field
 
 }  // namespace
 
-std::vector<Line> host_rows(const Snapshot& snapshot, const Display& display) {
-  const Host& host = snapshot.host;
+std::vector<Line> version_items(const Snapshot& snapshot) {
+  std::vector<Line> items;
+  for (const auto& [field, label] :
+       {std::pair{GpuField::driver, "driver"}, {GpuField::cuda_version, "CUDA"}}) {
+    std::vector<std::string> versions;
+    for (const Gpu& gpu : snapshot.gpus) {
+      const std::string* const version = gpu[field].text();
+      if (version != nullptr && std::ranges::count(versions, *version) == 0)
+        versions.push_back(*version);
+    }
+    if (!versions.empty()) items.push_back(labelled(label, text::join(versions, ", ")));
+  }
+  return items;
+}
+
+std::vector<Line> title_rows(const Snapshot& snapshot, const Display& display) {
   std::vector<Line> lines;
   flow(title_items(snapshot), display, lines);
+  return lines;
+}
+
+std::vector<Line> host_rows(const Host& host, const Display& display) {
+  std::vector<Line> lines;
   flow(host_items(host), display, lines);
   flow(board_items(host), display, lines);
   // A CPU's meters are summed above. On a Jetson, each rail is worth seeing.

@@ -18,52 +18,11 @@ struct Description {
   Tone tone;
 };
 
-Line place_cell(const Gpu& gpu, const Process& process) {
-  Line place = cell(gpu[GpuField::gpu], "", Tone::accent);
-  for (const MigInstance& instance : gpu.mig.items) {
-    if (process[gpu_instance].present() &&
-        instance[MigField::gpu_instance] == process[gpu_instance] &&
-        instance[MigField::compute_instance] == process[compute_instance]) {
-      return place.add(":", Tone::faint).add(cell(instance[MigField::mig], "", Tone::accent));
-    }
-  }
-  return place;
-}
-
-Line job_cell(const Process& process, const Display& display) {
-  constexpr std::size_t short_id = 12;
-  Line place;
-  if (const std::string* number = process[job].text()) {
-    place.add("job ", Tone::faint).add(*number);
-  } else if (const std::string* name = process[pod].text()) {
-    const std::string prefix = process[namespace_].text_or("") + "/";
-    const bool fits = prefix.size() > 1 && prefix.size() + name->size() <= display.columns / 4;
-    place.add(fits ? prefix : "", Tone::faint).add(*name);
-  } else {
-    place.add(process[container].text_or("").substr(0, short_id));
-  }
-  return place.clipped(display.columns / 4, display);
-}
-
-// Drivers keep a little for themselves, which is no news.
-bool has_unattributed(const Gpu& gpu) { return gpu[GpuField::mem_unattributed].number() >= 100.0; }
-
-std::string_view why_no_command(const Value& line) {
-  switch (line.reason().value_or(Reason::error)) {
-    case Reason::lost: return "(exited, or in another container)";
-    case Reason::no_permission: return "(hidden from this user)";
-    case Reason::stalled: return "(its command line does not answer)";
-    default: return "(unknown)";
-  }
-}
-
 std::vector<Line> with_commands(const Grid& grid, const std::vector<Description>& commands,
                                 const Display& display) {
   const std::size_t indent = grid.width(gap) + gap;
   const std::size_t room = display.columns - std::min(display.columns, indent);
-  const auto continued = [&](Line line, const Line& text) {
-    return line.add(std::string(indent - line.width(), ' ')).add(text);
-  };
+  const auto continued = [&](Line line, const Line& text) { return line.pad_to(indent).add(text); };
   const std::vector<Line> starts = grid.lines(gap);
   std::vector<Line> lines{continued(starts.front(), Line("Command", Tone::strong))};
   for (std::size_t i = 0; i < commands.size(); ++i) {
@@ -77,10 +36,48 @@ std::vector<Line> with_commands(const Grid& grid, const std::vector<Description>
 
 }  // namespace
 
+Line place_cell(const Gpu& gpu, const Process& process) {
+  Line place = cell(gpu[GpuField::gpu], "", Tone::accent);
+  for (const MigInstance& instance : gpu.mig.items) {
+    if (process[gpu_instance].present() &&
+        instance[MigField::gpu_instance] == process[gpu_instance] &&
+        instance[MigField::compute_instance] == process[compute_instance]) {
+      return place.add(":", Tone::faint).add(cell(instance[MigField::mig], "", Tone::accent));
+    }
+  }
+  return place;
+}
+
+Line job_cell(const Process& process, std::size_t width, const Display& display) {
+  constexpr std::size_t short_id = 12;
+  Line place;
+  if (const std::string* number = process[job].text()) {
+    place.add("job ", Tone::faint).add(*number);
+  } else if (const std::string* name = process[pod].text()) {
+    const std::string prefix = process[namespace_].text_or("") + "/";
+    const bool fits = prefix.size() > 1 && prefix.size() + name->size() <= width;
+    place.add(fits ? prefix : "", Tone::faint).add(*name);
+  } else {
+    place.add(process[container].text_or("").substr(0, short_id));
+  }
+  return place.clipped(width, display);
+}
+
+bool has_unattributed(const Gpu& gpu) { return gpu[GpuField::mem_unattributed].number() >= 100.0; }
+
+std::string_view why_no_command(const Value& line) {
+  switch (line.reason().value_or(Reason::error)) {
+    case Reason::lost: return "(exited, or in another container)";
+    case Reason::no_permission: return "(hidden from this user)";
+    case Reason::stalled: return "(its command line does not answer)";
+    default: return "(unknown)";
+  }
+}
+
 std::vector<Line> process_rows(const std::vector<Gpu>& gpus, const Display& display) {
   const auto has_job = [&](const Gpu& gpu) {
     return std::ranges::any_of(gpu.processes.items, [&](const Process& process) {
-      return job_cell(process, display).width() > 0;
+      return job_cell(process, display.columns / 4, display).width() > 0;
     });
   };
   Grid grid({{"GPU", Align::right},
@@ -93,7 +90,8 @@ std::vector<Line> process_rows(const std::vector<Gpu>& gpus, const Display& disp
   for (const Gpu& gpu : gpus) {
     for (const Process& process : gpu.processes.items) {
       grid.add_row({place_cell(gpu, process), cell(process[pid]),
-                    cell(process[user]).clipped(widest_user, display), job_cell(process, display),
+                    cell(process[user]).clipped(widest_user, display),
+                    job_cell(process, display.columns / 4, display),
                     cell(process[mem_used], " MiB")});
       const Value& line = process[command];
       descriptions.push_back(

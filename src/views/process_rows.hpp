@@ -11,4 +11,15 @@ namespace gwatt::views {
 /// Nothing if no GPU's processes are known.
 std::vector<Line> process_rows(const std::vector<Gpu>& gpus, const Display& display);
 
+/// The GPU's index, and after a colon the MIG instance's.
+Line place_cell(const Gpu& gpu, const Process& process);
+
+/// Its Slurm job, or else its pod or container; empty if it has none.
+Line job_cell(const Process& process, std::size_t width, const Display& display);
+
+/// Drivers keep a little for themselves, which is no news.
+bool has_unattributed(const Gpu& gpu);
+
+std::string_view why_no_command(const Value& line);
+
 }  // namespace gwatt::views

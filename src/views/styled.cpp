@@ -15,6 +15,7 @@ std::string_view escape_for(Tone tone) {
     case Tone::warning: return "\x1b[33m";
     case Tone::alarm: return "\x1b[1;31m";
     case Tone::accent: return "\x1b[36m";
+    case Tone::selected: return "\x1b[7m";
     case Tone::plain: break;
   }
   return "";
@@ -22,23 +23,50 @@ std::string_view escape_for(Tone tone) {
 
 }  // namespace
 
+void Line::append(std::string_view shown, std::size_t width, Tone tone) {
+  if (shown.empty()) return;
+  if (spans_.empty() || spans_.back().tone != tone) spans_.push_back({{}, tone});
+  spans_.back().text += shown;
+  width_ += width;
+}
+
 Line& Line::add(std::string_view text, Tone tone) {
-  if (text.empty()) return *this;
-  spans_.push_back({text::printable(text), tone});
-  width_ += text::width(spans_.back().text);
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) {
+    append(text, text.size(), tone);
+  } else {
+    const std::string shown = text::printable(text);
+    append(shown, text::width(shown), tone);
+  }
   return *this;
 }
 
 Line& Line::add(const Line& other) {
-  spans_.insert(spans_.end(), other.spans_.begin(), other.spans_.end());
+  for (const Span& span : other.spans_) append(span.text, 0, span.tone);
   width_ += other.width_;
+  return *this;
+}
+
+Line& Line::pad_to(std::size_t columns) {
+  if (columns > width_) append(std::string(columns - width_, ' '), columns - width_, Tone::plain);
+  return *this;
+}
+
+Line& Line::add_fitted(const Line& other, std::size_t columns, Align align,
+                       const Display& display) {
+  const std::size_t end = width_ + columns;
+  if (other.width_ > columns) return add(other.clipped(columns, display)).pad_to(end);
+  return pad_to(align == Align::right ? end - other.width_ : 0).add(other).pad_to(end);
+}
+
+Line& Line::set_tone(Tone tone) {
+  for (Span& span : spans_) span.tone = tone;
   return *this;
 }
 
 Line Line::clipped(std::size_t columns, const Display& display) const {
   if (width_ <= columns) return *this;
-  const std::string_view ellipsis = display.pick("…", "...");
-  const std::size_t room = columns - std::min(columns, text::width(ellipsis));
+  const std::string_view ellipsis = text::prefix_of_width(display.pick("…", "..."), columns);
+  const std::size_t room = columns - text::width(ellipsis);
   Line shorter;
   for (const Span& span : spans_) {
     const std::string_view kept = text::prefix_of_width(span.text, room - shorter.width_);
@@ -88,7 +116,7 @@ std::vector<Line> Grid::lines(std::size_t gap) const {
       const bool runs_on = i + 1 == cells.size() && cells.size() < columns_.size();
       const bool to_right = columns_[i].align == Align::right && !runs_on;
       const std::size_t at = start + (to_right ? widths_[i] - cells[i].width() : 0);
-      if (cells[i].width() > 0) line.add(std::string(at - line.width(), ' ')).add(cells[i]);
+      if (cells[i].width() > 0) line.pad_to(at).add(cells[i]);
       if (widths_[i] > 0) start += widths_[i] + gap;
     }
   }

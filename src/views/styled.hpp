@@ -21,10 +21,19 @@ struct Display {
 };
 
 /// Only the terminal's own palette, which its owner has fitted to a light or dark background.
-enum class Tone : std::uint8_t { plain, faint, strong, good, warning, alarm, accent };
+enum class Tone : std::uint8_t { plain, faint, strong, good, warning, alarm, accent, selected };
+
+enum class Align : std::uint8_t { left, right };
 
 class Line {
  public:
+  struct Span {
+    std::string text;
+    Tone tone;
+
+    bool operator==(const Span&) const = default;
+  };
+
   Line() = default;
   Line(std::string_view text, Tone tone = Tone::plain) { add(text, tone); }
 
@@ -32,7 +41,17 @@ class Line {
   Line& add(std::string_view text, Tone tone = Tone::plain);
   Line& add(const Line& other);
 
+  /// Adds spaces until it is that wide.
+  Line& pad_to(std::size_t columns);
+
+  /// Adds the other in exactly that many columns.
+  Line& add_fitted(const Line& other, std::size_t columns, Align align, const Display& display);
+
+  Line& set_tone(Tone tone);
+
   [[nodiscard]] std::size_t width() const { return width_; }
+  [[nodiscard]] const std::vector<Span>& spans() const { return spans_; }
+  bool operator==(const Line&) const = default;
 
   /// At most `columns` wide; ends in an ellipsis if it had to be cut.
   [[nodiscard]] Line clipped(std::size_t columns, const Display& display) const;
@@ -41,16 +60,11 @@ class Line {
   [[nodiscard]] std::string render(const Display& display) const;
 
  private:
-  struct Span {
-    std::string text;
-    Tone tone;
-  };
+  void append(std::string_view shown, std::size_t width, Tone tone);
 
   std::vector<Span> spans_;
   std::size_t width_ = 0;
 };
-
-enum class Align : std::uint8_t { left, right };
 
 /// Rows of cells in columns as wide as their widest cell. Columns without content take no room.
 class Grid {

@@ -1,0 +1,219 @@
+#include "analysis/activity.hpp"
+
+#include <algorithm>
+
+#include "energy/ledger.hpp"
+#include "energy/shares.hpp"
+
+namespace gwatt::analysis {
+namespace {
+
+constexpr std::size_t most_xids = 100;
+constexpr double most_watts = 1e5;
+
+// By the counter, unless that was reset or stands still.
+Value joules_of(const Value& counted, const Value& mean_power, double seconds) {
+  constexpr double longest_counter_step = 0.5;
+  const auto growth = counted.number();
+  if (growth && *growth >= 0 && *growth <= most_watts * std::max(seconds, 1.0) &&
+      (*growth > 0 || seconds < longest_counter_step)) {
+    return *growth;
+  }
+  return scaled(mean_power, seconds);
+}
+
+Value part_of(const Value& whole, const Value& share) {
+  const auto fraction = share.number();
+  return fraction ? scaled(whole, *fraction) : share;
+}
+
+// A tick that is not known adds nothing, and does not undo those that are.
+void accumulate(Value& total, const Value& joules) {
+  if (!total.present()) {
+    total = joules;
+  } else if (joules.present()) {
+    total = sum(total, joules);
+  }
+}
+
+ProcessTrack::Key key_of(const Process& process) {
+  return {pid_of(process), process[ProcessField::gpu_instance].number().value_or(-1),
+          process[ProcessField::compute_instance].number().value_or(-1)};
+}
+
+// Absent where a busy GPU does not tell who keeps it so.
+std::optional<bool> is_idle(const Gpu& gpu, const Process& process) {
+  if (const auto own = process[ProcessField::gpu_util].number()) return *own == 0;
+  if (gpu[GpuField::gpu_util].number() == 0.0) return true;
+  for (const MigInstance& instance : gpu.mig.items) {
+    const auto activity = instance[MigField::sm_activity].number();
+    if (activity && instance[MigField::gpu_instance] == process[ProcessField::gpu_instance]) {
+      return *activity == 0;
+    }
+  }
+  return std::nullopt;
+}
+
+void note_idleness(const Gpu& gpu, const Process& process, double time, ProcessTrack& track) {
+  const bool holds_memory = computes(process) && process[ProcessField::mem_used].number() != 0.0;
+  const bool codes = process[ProcessField::enc_util].number() > 0.0 ||
+                     process[ProcessField::dec_util].number() > 0.0;
+  const std::optional<bool> idle = codes ? false : is_idle(gpu, process);
+  if (idle == false || !holds_memory) track.was_seen_busy = true;
+  if (idle != true || !holds_memory) {
+    track.idle_since.reset();
+  } else if (!track.idle_since) {
+    track.idle_since = time;
+  }
+}
+
+// What `gwatt run` has recorded of its command.
+std::optional<std::vector<ProgramReading>> recorded_programs(const Snapshot& snapshot) {
+  std::optional<std::vector<ProgramReading>> found;
+  for (const RunEvent& event : snapshot.run_events) {
+    const auto* const progress = std::get_if<Progress>(&event);
+    if (progress == nullptr || progress->counters.empty()) continue;
+    found = {{"run", "the command that was run", progress->pids, progress->counters, {}}};
+  }
+  return found;
+}
+
+}  // namespace
+
+void Activity::add(Reading reading) {
+  std::optional<double> seconds;
+  if (!is_empty() && reading.follows_gap) {
+    mark_gap();
+  } else if (!is_empty() && reading.has_clock) {
+    seconds = std::max(reading.time - newest_.time, 0.0);
+    seconds_watched_ += *seconds;
+  }
+  newest_ = std::move(reading);
+  times_.push_back(newest_.time);
+  while (times_.size() > GpuTrack::history) times_.pop_front();
+
+  // A log may give an index twice, and a track has one GPU.
+  std::vector<Gpu>& gpus = newest_.snapshot.gpus;
+  std::ranges::stable_sort(gpus, {}, &Gpu::index);
+  gpus.erase(std::ranges::unique(gpus, {}, &Gpu::index).begin(), gpus.end());
+  std::map<int, GpuTrack> before = std::exchange(gpus_, {});
+  for (const Gpu& gpu : gpus) {
+    gpus_.insert(before.extract(gpu.index()));
+    add_gpu(gpu, gpus_[gpu.index()], seconds);
+  }
+  add_total();
+
+  for (const XidEvent& event : snapshot().events) xids_.push_back({event, newest_.time});
+  while (xids_.size() > most_xids) xids_.pop_front();
+  if (!newest_.programs) newest_.programs = recorded_programs(snapshot());
+  if (newest_.programs) add_programs(std::move(*newest_.programs));
+}
+
+void Activity::mark_gap() {
+  times_.push_back(newest_.time);
+  total_trends_.add({}, {}, {});
+  for (auto& [index, track] : gpus_) {
+    track.trends.add({}, {}, {});
+    for (ProcessTrack& process : track.processes) {
+      process.trends.add({}, {}, {});
+      process.idle_since.reset();
+      process.was_seen_busy = false;
+    }
+  }
+}
+
+void Activity::add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> seconds) {
+  using GpuField::gpu_util, GpuField::mem_used, GpuField::power;
+  const Value watts = energy::credible_power({{gpu[power], {}}, 0, gpu[gpu_util], {}});
+  track.trends.add(gpu[gpu_util], gpu[mem_used], watts);
+  const Value counted = sum(gpu[GpuField::energy], scaled(track.last_counter, -1));
+  const Value joules = seconds
+                           ? joules_of(counted, scaled(sum(watts, track.last_power), 0.5), *seconds)
+                           : Value(newest_.has_clock ? Reason::pending : Reason::unsupported);
+  track.last_power = watts;
+  track.last_counter = gpu[GpuField::energy];
+  accumulate(track.energy, joules);
+
+  if (gpu.processes.missing && gpu.processes.items.empty()) {
+    for (ProcessTrack& waiting : track.processes) {
+      waiting.trends.add({}, {}, {});
+      charge_program(std::get<0>(waiting.key), Reason::error);
+    }
+    return;
+  }
+  match_processes(gpu, track);
+  const std::vector<Value> shares = energy::shares_of_processes(gpu);
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    const Process& process = gpu.processes.items[i];
+    ProcessTrack& own = track.processes[i];
+    const Value own_joules = part_of(joules, shares[i]);
+    own.power = part_of(watts, shares[i]);
+    own.trends.add(process[ProcessField::gpu_util], process[ProcessField::mem_used], own.power);
+    accumulate(own.energy, own_joules);
+    charge_program(pid_of(process), own_joules);
+    if (newest_.has_clock) note_idleness(gpu, process, newest_.time, own);
+  }
+}
+
+void Activity::match_processes(const Gpu& gpu, GpuTrack& track) {
+  std::vector<ProcessTrack> before = std::exchange(track.processes, {});
+  std::multimap<ProcessTrack::Key, ProcessTrack*> unmatched;
+  for (ProcessTrack& known : before) unmatched.emplace(known.key, &known);
+  track.processes.reserve(gpu.processes.items.size());
+  for (const Process& process : gpu.processes.items) {
+    const auto age = process[ProcessField::age].number();
+    const auto known = unmatched.extract(key_of(process));
+    const bool is_same = known && !(age && age < known.mapped()->age);
+    ProcessTrack& own =
+        track.processes.emplace_back(is_same ? std::move(*known.mapped()) : ProcessTrack());
+    if (!is_same) own.serial = ++last_serial_;
+    own.key = key_of(process);
+    if (age) own.age = age;
+  }
+}
+
+void Activity::charge_program(unsigned pid, const Value& joules) {
+  const auto id = program_ids_.find(pid);
+  if (id == program_ids_.end()) return;
+  Spending& spent = programs_.at(id->second).spent;
+  spent.joules += joules.number().value_or(0);
+  if (!joules.present()) ++spent.unknown_ticks;
+}
+
+void Activity::add_total() {
+  using enum GpuField;
+  constexpr std::array added{gpu_util, mem_used, mem_total, power, power_limit};
+  total_ = {};
+  double count = 0;
+  for (const Gpu& one : snapshot().gpus) {
+    if (one[state].text_or("ok") != "ok") continue;
+    for (const GpuField field : added)
+      total_[field] = count == 0 ? one[field] : sum(total_[field], one[field]);
+    ++count;
+  }
+  total_[gpu_util] = scaled(total_[gpu_util], 1, count);
+  total_trends_.add(total_[gpu_util], total_[mem_used], total_[power]);
+}
+
+void Activity::add_programs(std::vector<ProgramReading> readings) {
+  std::map<std::string, Program> before = std::exchange(programs_, {});
+  program_ids_.clear();
+  for (ProgramReading& reading : readings) {
+    for (const unsigned pid : reading.pids) program_ids_.try_emplace(pid, reading.id);
+    programs_.insert(before.extract(reading.id));
+    Program& program = programs_[reading.id];
+    program.add(std::move(reading), newest_.time);
+  }
+}
+
+double Activity::span_of(std::size_t readings) const {
+  const std::size_t count = std::min(readings, times_.size());
+  return count == 0 ? 0 : times_.back() - times_[times_.size() - count];
+}
+
+const Program* Activity::program_of(unsigned pid) const {
+  const auto id = program_ids_.find(pid);
+  return id != program_ids_.end() ? &programs_.at(id->second) : nullptr;
+}
+
+}  // namespace gwatt::analysis

@@ -1,0 +1,100 @@
+// What the live screen knows: the newest snapshot, and what has led up to it.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/program_rates.hpp"
+#include "analysis/trend.hpp"
+#include "model/snapshot.hpp"
+
+namespace gwatt::analysis {
+
+struct Reading {
+  Snapshot snapshot;
+  double time = 0;           ///< Seconds on any clock that does not go back.
+  bool follows_gap = false;  ///< Nobody watched since the reading before.
+  bool has_clock = true;     ///< If not, the time only counts readings.
+  /// Absent if they were not read this time.
+  std::optional<std::vector<ProgramReading>> programs = {};
+  std::map<std::string, std::string> reservations = {};  ///< Their holders, by UUID.
+};
+
+struct ProcessTrack {
+  using Key = std::tuple<unsigned, double, double>;  ///< The PID, and its MIG instance.
+
+  Key key;
+  std::uint64_t serial = 0;  ///< A later process with the same PID has another.
+  std::optional<double> age;
+  Trends trends{240};
+  Value power;                     ///< Its share of the GPU's.
+  Value energy = Reason::pending;  ///< Its share, while it was watched.
+  std::optional<double> idle_since;
+  bool was_seen_busy = false;
+};
+
+struct GpuTrack {
+  static constexpr std::size_t history = 600;
+
+  Trends trends{history};
+  Value energy = Reason::pending;  ///< While it was watched.
+  Value last_power, last_counter;
+  /// In the order of the snapshot's. Those of a GPU that cannot list them wait for it to recover.
+  std::vector<ProcessTrack> processes;
+};
+
+/// Its memory does not grow with time.
+class Activity {
+ public:
+  struct Xid {
+    XidEvent event;
+    double seen_at = 0;  ///< On the readings' clock.
+  };
+
+  void add(Reading reading);
+
+  [[nodiscard]] bool is_empty() const { return times_.empty(); }
+  [[nodiscard]] const Reading& newest() const { return newest_; }
+  [[nodiscard]] const Snapshot& snapshot() const { return newest_.snapshot; }
+  /// Without the gaps.
+  [[nodiscard]] double seconds_watched() const { return seconds_watched_; }
+  /// The seconds that so many of the newest readings span.
+  [[nodiscard]] double span_of(std::size_t readings) const;
+
+  /// For a GPU of the snapshot.
+  [[nodiscard]] const GpuTrack& track_of(const Gpu& gpu) const { return gpus_.at(gpu.index()); }
+
+  /// The GPUs that can be read, as one: their mean utilisation, and their memory and power.
+  [[nodiscard]] const Gpu& total() const { return total_; }
+  [[nodiscard]] const Trends& total_trends() const { return total_trends_; }
+
+  /// Null for a process without metrics.
+  [[nodiscard]] const Program* program_of(unsigned pid) const;
+
+  /// The newest hundred, the oldest first.
+  [[nodiscard]] const std::deque<Xid>& xids() const { return xids_; }
+
+ private:
+  void mark_gap();
+  void add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> seconds);
+  void match_processes(const Gpu& gpu, GpuTrack& track);
+  void charge_program(unsigned pid, const Value& joules);
+  void add_total();
+  void add_programs(std::vector<ProgramReading> readings);
+
+  Reading newest_;
+  std::deque<double> times_;
+  double seconds_watched_ = 0;
+  std::map<int, GpuTrack> gpus_;
+  std::uint64_t last_serial_ = 0;
+  Gpu total_;
+  Trends total_trends_{GpuTrack::history};
+  std::map<std::string, Program> programs_;
+  std::map<unsigned, std::string> program_ids_;
+  std::deque<Xid> xids_;
+};
+
+}  // namespace gwatt::analysis

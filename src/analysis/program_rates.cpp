@@ -1,0 +1,75 @@
+#include "analysis/program_rates.hpp"
+
+#include <algorithm>
+
+namespace gwatt::analysis {
+namespace {
+
+constexpr double window_seconds = 30;
+constexpr double finest_step = 0.5;  // Bounds the changes that are kept, however fast the ticks.
+
+}  // namespace
+
+void CounterRate::add(double time, double total, const Spending& spent) {
+  if (!unchanged_since_ || total < total_) {
+    changes_.clear();
+    unchanged_since_ = time;
+  } else if (total > total_) {
+    const std::size_t count = changes_.size();
+    if (count >= 2 && changes_.back().time - changes_[count - 2].time < finest_step) {
+      changes_.pop_back();
+    }
+    changes_.push_back({time, total, spent});
+    while (changes_.size() > 2 && changes_[1].time <= time - window_seconds) changes_.pop_front();
+    unchanged_since_ = time;
+  }
+  total_ = total;
+  time_ = time;
+}
+
+bool CounterRate::has_stopped() const {
+  const double still = time_ - unchanged_since_.value_or(time_);
+  if (changes_.size() < 2) return still > window_seconds;
+  const double usual =
+      (changes_.back().time - changes_.front().time) / static_cast<double>(changes_.size() - 1);
+  return still > std::max(3 * usual, 2.0);
+}
+
+Value CounterRate::per_second() const {
+  if (has_stopped()) return 0.0;
+  if (changes_.size() < 2 || changes_.back().time <= changes_.front().time) return Reason::pending;
+  return (changes_.back().total - changes_.front().total) /
+         (changes_.back().time - changes_.front().time);
+}
+
+Value CounterRate::joules_each() const {
+  if (has_stopped()) return {};
+  if (changes_.size() < 2) return Reason::pending;
+  const Change& first = changes_.front();
+  const Change& last = changes_.back();
+  // Nothing is charged while the GPU is idle, which does not make the work free.
+  if (first.spent.unknown_ticks != last.spent.unknown_ticks ||
+      last.spent.joules <= first.spent.joules) {
+    return {};
+  }
+  return (last.spent.joules - first.spent.joules) / (last.total - first.total);
+}
+
+void Program::add(ProgramReading reading, double time) {
+  name = std::move(reading.name);
+  figures = std::move(reading.figures);
+  std::map<std::string, CounterRate> before = std::exchange(counters, {});
+  for (const CounterTotal& counter : reading.counters) {
+    counters.insert(before.extract(counter.name));
+    counters[counter.name].add(time, counter.total, spent);
+  }
+}
+
+const std::pair<const std::string, CounterRate>* Program::main_counter() const {
+  const auto best = std::ranges::max_element(counters, {}, [](const auto& entry) {
+    return std::pair(entry.second.per_second().number() > 0.0, entry.second.total());
+  });
+  return best != counters.end() ? &*best : nullptr;
+}
+
+}  // namespace gwatt::analysis

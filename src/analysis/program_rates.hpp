@@ -1,0 +1,73 @@
+// How fast a program's own counters grow, and what each unit costs.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/run_events.hpp"
+
+namespace gwatt::analysis {
+
+/// A gauge's value, or a sampler's count or mean.
+struct Figure {
+  std::string name;
+  Value value;
+  unsigned pid = 0;  ///< Of the worker that set it; 0 if it is the whole job's.
+};
+
+/// One job of the metrics library at one moment.
+struct ProgramReading {
+  std::string id;
+  std::string name;
+  std::vector<unsigned> pids;
+  std::vector<CounterTotal> counters;
+  std::vector<Figure> figures;
+};
+
+/// What a job's processes have drawn so far.
+struct Spending {
+  double joules = 0;
+  std::size_t unknown_ticks = 0;
+};
+
+/// Measures from one change of the counter to another, so that a step that takes longer than a tick
+/// still has its true rate.
+class CounterRate {
+ public:
+  void add(double time, double total, const Spending& spent);
+
+  [[nodiscard]] double total() const { return total_; }
+  /// `pending` until it has changed twice; 0 once it has stopped.
+  [[nodiscard]] Value per_second() const;
+  [[nodiscard]] Value joules_each() const;
+
+ private:
+  struct Change {
+    double time;
+    double total;
+    Spending spent;
+  };
+
+  [[nodiscard]] bool has_stopped() const;
+
+  std::deque<Change> changes_;
+  double total_ = 0;
+  double time_ = 0;
+  std::optional<double> unchanged_since_;
+};
+
+struct Program {
+  std::string name;
+  std::map<std::string, CounterRate> counters;
+  std::vector<Figure> figures;
+  Spending spent;
+
+  void add(ProgramReading reading, double time);
+
+  /// Of those that grow, the one that has counted most. Null if there is no counter.
+  [[nodiscard]] const std::pair<const std::string, CounterRate>* main_counter() const;
+};
+
+}  // namespace gwatt::analysis

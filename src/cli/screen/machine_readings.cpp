@@ -1,0 +1,130 @@
+#include "cli/reservation.hpp"
+#include "cli/screen/programs.hpp"
+#include "cli/screen/stage.hpp"
+#include "control/devices.hpp"
+#include "model/error.hpp"
+#include "os/ration.hpp"
+#include "views/table.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+Query query_for(bool wants_every_field, const ReadingOptions& options) {
+  using enum GpuField;
+  Query query = Query::everything();
+  if (!wants_every_field) {
+    query.gpu_fields = views::table_query().gpu_fields;
+    query.gpu_fields.add(
+        {fan_rpm, energy, gpu_clock, mem_clock, tensor_activity, pci_tx, pci_rx, xid_count});
+  }
+  if (!options.reads_profiling_counters) {
+    for (const GpuField field : {sm_activity, sm_occupancy, tensor_activity, mem_bandwidth_util}) {
+      query.gpu_fields.remove(field);
+    }
+    query.mig_fields.remove(MigField::sm_activity);
+  }
+  return query;
+}
+
+// A source leaves such a field as it was, which would read as a fault.
+void mark_unasked(Snapshot& snapshot, const Query& asked, const Query& widest) {
+  for (Gpu& gpu : snapshot.gpus) {
+    for (const GpuField field : all_fields<GpuField>()) {
+      if (asked.gpu_fields.has(field)) continue;
+      if (!widest.gpu_fields.has(field)) {
+        gpu[field] = Reason::unsupported;
+      } else if (gpu[field].reason() == Reason::stalled) {
+        gpu[field] = Reason::pending;
+      }
+    }
+    if (widest.mig_fields.has(MigField::sm_activity)) continue;
+    for (MigInstance& instance : gpu.mig.items)
+      instance[MigField::sm_activity] = Reason::unsupported;
+  }
+}
+
+// What is read beside the sensors, each as often as its cost and its pace call for.
+class Surroundings {
+ public:
+  explicit Surroundings(const Settings& settings) : world_(control::world_of(settings)) {}
+
+  void add_to(analysis::Reading& reading, std::vector<std::string>& notices) {
+    if (program_ration_.is_due()) program_ration_.spend([&] { reading.programs = programs(); });
+    if (const os::Instant now = os::Clock::now(); now >= slow_due_) {
+      slow_due_ = now + 5s;
+      dead_leases_ = control::warnings_of_leftovers(world_);
+      reservations_.clear();
+      for (const auto& [name, holder] : reserved_gpus(reading.snapshot.simulated)) {
+        reservations_[name] = holder.user + " (PID " + std::to_string(holder.pid) + ")";
+      }
+    }
+    reading.reservations = reservations_;
+    std::ranges::copy(dead_leases_, back_inserter(notices));
+    if (!problem_.empty()) notices.push_back(problem_);
+  }
+
+ private:
+  std::vector<analysis::ProgramReading> programs() {
+    try {
+      problem_.clear();
+      return read_programs();
+    } catch (const Error& error) {
+      problem_ = std::string("No programs' counters: ") + error.what();
+      return {};
+    }
+  }
+
+  control::World world_;
+  os::Ration program_ration_{50};
+  os::Instant slow_due_;
+  std::vector<std::string> dead_leases_;
+  std::map<std::string, std::string> reservations_;
+  std::string problem_;
+};
+
+}  // namespace
+
+void read_machine(Stage& stage, const ReadingOptions& options) {
+  const Query widest = query_for(true, options);
+  Feed feed(options.source, query_for(false, options), [](const std::string&) {});
+  feed.warm_up();
+  Surroundings surroundings(options.source.settings);
+  os::Instant due = os::Clock::now();
+  os::Instant last_taken = due;
+  bool had_every_field = false;
+  std::unique_lock lock(stage.mutex);
+  const auto interval = [&] { return os::from_seconds(stage.playback.interval); };
+  const auto needs_more = [&] { return stage.wants_every_field && !had_every_field; };
+  while (!stage.should_stop) {
+    Query query = query_for(stage.wants_every_field, options);
+    // Fields that were not asked for so far are waited for.
+    if (!needs_more()) query.interval = interval();
+    had_every_field = stage.wants_every_field;
+    lock.unlock();
+
+    const os::Instant taken = os::Clock::now();
+    analysis::Reading reading{feed.sample(query), os::to_seconds(taken.time_since_epoch()),
+                              taken > std::max(due, last_taken) + 3s};
+    last_taken = taken;
+    mark_unasked(reading.snapshot, query, widest);
+    std::vector<std::string> notices = reading.snapshot.notices;
+    if (reading.snapshot.gpus.empty()) notices = {feed.why_no_gpu(reading.snapshot)};
+    surroundings.add_to(reading, notices);
+
+    lock.lock();
+    stage.show(std::move(reading), std::move(notices));
+    const os::Instant previous = std::min(due, taken);
+    for (os::Duration planned{}; !stage.should_stop && !needs_more();) {
+      if (std::exchange(planned, interval()) != interval()) {
+        due = os::next_tick(previous, interval(), os::Clock::now());
+        stage.overdue_at = std::max(due, os::Clock::now()) + 3s;
+      }
+      if (stage.changed.wait_until(lock, due) == std::cv_status::timeout) break;
+    }
+  }
+  lock.unlock();
+}
+
+}  // namespace gwatt::cli

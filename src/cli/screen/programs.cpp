@@ -1,0 +1,107 @@
+#include "cli/screen/programs.hpp"
+
+#include <sys/stat.h>
+
+#include <numeric>
+#include <set>
+
+#include "metrics/job_directory.hpp"
+#include "metrics/jobs.hpp"
+#include "metrics/launch.hpp"
+#include "os/process_stat.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using analysis::Figure;
+using analysis::ProgramReading;
+
+constexpr std::size_t most_counters = 100, most_figures = 200;
+
+// A worker's PID is its own claim, so it counts only for a process of the same user.
+bool belongs_to(unsigned pid, uid_t user) {
+  struct stat status{};
+  return stat(proc_directory(pid).c_str(), &status) == 0 && status.st_uid == user;
+}
+
+Figure gauge_of(const metrics::Job& job, const metrics::Definition& definition,
+                const metrics::Row& row) {
+  // The worker's label is the last, and its value is a number.
+  std::string_view labels = row.labels;
+  const std::size_t start = labels.rfind('"', labels.size() - 2) + 1;
+  const auto seat =
+      text::parse_integer<std::size_t>(labels.substr(start, labels.size() - 1 - start)).value_or(0);
+  labels.remove_suffix(std::min(labels.size(), metrics::worker_label(seat).size() + 1));
+  Figure figure{definition.name + (labels.empty() ? "" : "{" + std::string(labels) + "}"),
+                row.text};
+  if (const auto worker = job.workers.find(seat); worker != job.workers.end()) {
+    figure.pid = static_cast<unsigned>(worker->second.process.pid);
+  }
+  if (definition.kind == metrics::Kind::string_gauge) return figure;
+  const metrics::Word word = row.totals.front();
+  if (definition.kind == metrics::Kind::bool_gauge) {
+    figure.value = std::string(word != 0 ? "true" : "false");
+  } else {
+    figure.value = definition.kind == metrics::Kind::gauge
+                       ? metrics::as_double(word)
+                       : static_cast<double>(static_cast<std::int64_t>(word));
+  }
+  return figure;
+}
+
+// Counters and samplers are summed over their labels.
+void add_metric(const metrics::Job& job, const metrics::Table& table, ProgramReading& program) {
+  const metrics::Definition& definition = table.definition();
+  const bool is_counter = definition.kind == metrics::Kind::counter;
+  double count = 0;
+  double total = 0;
+  for (const metrics::Row& row : table.rows()) {
+    if (metrics::adds_up(definition.kind)) {
+      count = std::accumulate(
+          row.totals.begin(), row.totals.end() - (is_counter ? 0 : 1), count,
+          [](double so_far, metrics::Word word) { return so_far + static_cast<double>(word); });
+      total += metrics::as_double(row.totals.back());
+    } else if (program.figures.size() < most_figures) {
+      program.figures.push_back(gauge_of(job, definition, row));
+    }
+  }
+  if (is_counter && program.counters.size() < most_counters)
+    program.counters.push_back({definition.name, count});
+  if (definition.kind == metrics::Kind::sampler && program.figures.size() < most_figures) {
+    program.figures.push_back({definition.name + " count", count});
+    program.figures.push_back(
+        {definition.name + " mean", count > 0 ? Value(total / count) : Value()});
+  }
+}
+
+}  // namespace
+
+std::vector<ProgramReading> read_programs() {
+  std::vector<ProgramReading> programs;
+  std::vector<std::pair<std::size_t, unsigned>> parents;
+  std::set<unsigned> workers;
+  for (const metrics::Job& job : metrics::read_jobs(metrics::runtime_path()).jobs) {
+    ProgramReading& program = programs.emplace_back();
+    program.id = std::to_string(job.user) + " " + job.name;
+    program.name = job.name;
+    for (const auto& [seat, worker] : job.workers) {
+      const auto pid = static_cast<unsigned>(worker.process.pid);
+      if (metrics::life_of(worker.process) != metrics::Life::running || !belongs_to(pid, job.user))
+        continue;
+      program.pids.push_back(pid);
+      workers.insert(pid);
+      const auto stat = read_stat(pid);
+      if (stat && belongs_to(stat->parent, job.user))
+        parents.emplace_back(programs.size() - 1, stat->parent);
+    }
+    for (const auto& [name, table] : job.tables) add_metric(job, table, program);
+  }
+  // A DataLoader's workers may be the only ones that count.
+  for (const auto& [position, parent] : parents) {
+    if (workers.insert(parent).second) programs[position].pids.push_back(parent);
+  }
+  return programs;
+}
+
+}  // namespace gwatt::cli

@@ -1,0 +1,44 @@
+#include "cli/screen/signalling.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "os/file.hpp"
+#include "os/process_stat.hpp"
+#include "views/screen/keys.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+// Old headers lack them. The numbers are the same on every architecture.
+constexpr long pidfd_send_signal_call = 424, pidfd_open_call = 434;
+
+}  // namespace
+
+views::Line send_signal(const views::screen::Question& confirmed) {
+  const std::string number = std::to_string(confirmed.pid);
+  const auto pid = static_cast<pid_t>(confirmed.pid);
+  // Opened before the check, a pidfd cannot come to mean another process. Linux has it since 5.3.
+  const os::Descriptor handle(static_cast<int>(syscall(pidfd_open_call, pid, 0)));
+  const auto stat = read_stat(confirmed.pid);
+  if (pid <= 0 || !stat || !stat->start_ticks.present() ||
+      stat->start_ticks != confirmed.start_ticks) {
+    return {"No signal was sent: process " + number + " has ended", views::Tone::warning};
+  }
+  const long result =
+      handle ? syscall(pidfd_send_signal_call, handle.get(), confirmed.signal, nullptr, 0)
+             : kill(pid, confirmed.signal);
+  if (result == 0) {
+    return {
+        "Sent " + std::string(views::screen::name_of_signal(confirmed.signal)) + " to " + number,
+        views::Tone::good};
+  }
+  const std::string cause =
+      errno == EPERM ? "only its owner or root may" : os::describe_errno(errno);
+  return {"No signal was sent to " + number + ": " + cause, views::Tone::alarm};
+}
+
+}  // namespace gwatt::cli

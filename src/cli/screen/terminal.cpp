@@ -1,0 +1,332 @@
+#include "cli/screen/terminal.hpp"
+
+#include <fcntl.h>
+#include <langinfo.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <atomic>
+#include <clocale>
+#include <csignal>
+#include <cwchar>
+
+#include "cli/console.hpp"
+#include "cli/screen/rescue.hpp"
+#include "os/environment.hpp"
+#include "text/unicode.hpp"
+
+// Last, since they define macros with names such as `lines` and `columns`.
+#define NCURSES_NOMACROS
+#define NCURSES_WIDECHAR 1
+#include <curses.h>
+#include <term.h>
+#undef columns
+#undef lines
+#undef tone
+
+namespace gwatt::cli {
+namespace {
+
+namespace key = views::screen::key;
+using views::Tone;
+using views::screen::Input;
+
+constexpr int most_rows = 500, most_columns = 1000;
+
+std::atomic<int> signal_doorbell = -1;
+std::atomic<bool> was_resized, was_suspended, was_continued;
+
+void note_signal(int signal) {
+  const int cause = errno;
+  (signal == SIGWINCH ? was_resized : signal == SIGTSTP ? was_suspended : was_continued) = true;
+  eventfd_write(signal_doorbell, 1);
+  errno = cause;
+}
+
+// A terminal such as kitty may be unknown on the machine that one logs in to.
+std::optional<std::string> usable_type() {
+  const std::string own = os::variable("TERM").value_or("");
+  if (own.empty() || own == "dumb") return std::nullopt;
+  for (const char* type : {own.c_str(), "xterm-256color", "xterm", "vt100"}) {
+    int problem = 0;
+    if (setupterm(type, STDOUT_FILENO, &problem) != OK) continue;
+    const bool moves_cursor = cursor_address != nullptr;
+    del_curterm(cur_term);
+    return moves_cursor ? std::optional<std::string>(type) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+// ssh passes on the name of a locale that this machine may lack.
+bool use_utf8_locale() {
+  return std::ranges::any_of(std::array{"", "C.UTF-8", "en_US.UTF-8"}, [](const char* name) {
+    return std::setlocale(LC_CTYPE, name) != nullptr &&
+           std::string_view(nl_langinfo(CODESET)) == "UTF-8";
+  });
+}
+
+std::string farewell(bool has_mouse) {
+  static std::string bytes;
+  bytes = has_mouse ? "\x1b[?1006l\x1b[?1000l" : "";
+  for (const char* capability : {exit_attribute_mode, cursor_normal, keypad_local,
+                                 exit_ca_mode != nullptr ? exit_ca_mode : clear_screen}) {
+    if (capability != nullptr)
+      tputs(capability, 1, [](int byte) { return bytes += static_cast<char>(byte), byte; });
+  }
+  return bytes;
+}
+
+struct Look {
+  attr_t attributes;
+  short colour;  ///< The number of its pair too; 0 for the terminal's own.
+};
+
+Look look_of(Tone tone) {
+  switch (tone) {
+    case Tone::faint: return {A_DIM, 0};
+    case Tone::strong: return {A_BOLD, 0};
+    case Tone::good: return {A_NORMAL, COLOR_GREEN};
+    case Tone::warning: return {A_NORMAL, COLOR_YELLOW};
+    case Tone::alarm: return {A_BOLD, COLOR_RED};
+    case Tone::accent: return {A_NORMAL, COLOR_CYAN};
+    case Tone::selected: return {A_REVERSE, 0};
+    case Tone::plain: break;
+  }
+  return {A_NORMAL, 0};
+}
+
+std::optional<Input> mouse_input() {
+  MEVENT event{};
+  if (getmouse(&event) != OK || event.x < 0 || event.y < 0) return std::nullopt;
+  if ((event.bstate & BUTTON4_PRESSED) != 0) return Input{key::wheel_up};
+  if ((event.bstate & BUTTON5_PRESSED) != 0) return Input{key::wheel_down};
+  if ((event.bstate & BUTTON1_PRESSED) == 0) return std::nullopt;
+  return Input{key::click, static_cast<std::size_t>(event.y), static_cast<std::size_t>(event.x)};
+}
+
+std::optional<Input> special_input(int code) {
+  constexpr auto keys = std::to_array<std::pair<int, char32_t>>({{KEY_UP, key::up},
+                                                                 {KEY_DOWN, key::down},
+                                                                 {KEY_LEFT, key::left},
+                                                                 {KEY_RIGHT, key::right},
+                                                                 {KEY_PPAGE, key::page_up},
+                                                                 {KEY_NPAGE, key::page_down},
+                                                                 {KEY_HOME, key::home},
+                                                                 {KEY_END, key::end},
+                                                                 {KEY_BTAB, key::shift_tab},
+                                                                 {KEY_BACKSPACE, key::backspace},
+                                                                 {KEY_ENTER, U'\n'}});
+  if (code == KEY_MOUSE) return mouse_input();
+  if (code > KEY_F0 && code <= KEY_F(12))
+    return Input{key::function(static_cast<unsigned>(code - KEY_F0))};
+  const auto* const found =
+      std::ranges::find(keys, code, [](const auto& entry) { return entry.first; });
+  return found != keys.end() ? std::optional(Input{found->second}) : std::nullopt;
+}
+
+// The letters of a sequence that terminfo does not know must not act as keys of their own.
+std::optional<Input> after_escape() {
+  const int opener = wgetch(stdscr);
+  if (opener != '[' && opener != 'O') {
+    if (opener != ERR) ungetch(opener);
+    return Input{key::escape};
+  }
+  std::string rest;
+  for (int byte = 0; byte < '@' && (byte = wgetch(stdscr)) != ERR;) rest += static_cast<char>(byte);
+  constexpr auto common = std::to_array<std::pair<std::string_view, char32_t>>({{"A", key::up},
+                                                                                {"B", key::down},
+                                                                                {"C", key::right},
+                                                                                {"D", key::left},
+                                                                                {"H", key::home},
+                                                                                {"F", key::end},
+                                                                                {"1~", key::home},
+                                                                                {"4~", key::end}});
+  const auto* const found =
+      std::ranges::find(common, rest, [](const auto& entry) { return entry.first; });
+  return found != common.end() ? std::optional(Input{found->second}) : std::nullopt;
+}
+
+std::optional<Input> character_input(char32_t character) {
+  if (character == key::escape) return after_escape();
+  if (character == U'\r') return Input{U'\n'};
+  return Input{character == U'\b' ? key::backspace : character};
+}
+
+}  // namespace
+
+std::optional<TerminalPlan> TerminalPlan::make(const TerminalOptions& options) {
+  const std::optional<std::string> type = isatty(STDOUT_FILENO) != 0 ? usable_type() : std::nullopt;
+  if (!type) return std::nullopt;
+  const int keys = isatty(STDIN_FILENO) != 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                             : open("/dev/tty", O_RDONLY | O_CLOEXEC);
+  TerminalPlan plan;
+  plan.keyboard.reset(keys >= 0 ? fdopen(keys, "r") : nullptr);
+  if (!plan.keyboard) return std::nullopt;
+  plan.type = *type;
+  plan.mouse = options.mouse;
+  plan.display = detect_display();
+  // The fonts of Linux's own console have no braille.
+  plan.display.unicode =
+      plan.display.unicode && use_utf8_locale() && !options.ascii && *type != "linux";
+  return plan;
+}
+
+Terminal::Terminal(TerminalPlan plan, const os::Descriptor& doorbell)
+    : plan_(std::move(plan)), doorbell_(doorbell.get()) {
+  tcdrain(STDOUT_FILENO);  // In the background this stops, until the shell says `fg`.
+  termios modes{};
+  tcgetattr(STDOUT_FILENO, &modes);
+  // ncurses leaves a signal alone if it has a handler.
+  signal_doorbell = doorbell_;
+  for (const int signal : {SIGWINCH, SIGTSTP, SIGCONT}) {
+    if (std::signal(signal, note_signal) == SIG_IGN && signal == SIGTSTP)
+      std::signal(signal, SIG_IGN);
+  }
+  int problem = 0;
+  setupterm(plan_.type.c_str(), STDOUT_FILENO, &problem);
+  prepare_rescue(modes, farewell(plan_.mouse && key_mouse != nullptr));
+  del_curterm(cur_term);
+  arm_rescue(true);
+
+  use_env(false);  // COLUMNS and LINES do not follow a resize.
+  use_tioctl(true);
+  screen_ = newterm(plan_.type.c_str(), stdout, plan_.keyboard.get());
+  if (screen_ == nullptr) {
+    throw Error(Failure::failed,
+                "cannot use the terminal " + plan_.type + ". `gwatt top --once` prints the table");
+  }
+  cbreak();
+  noecho();
+  keypad(stdscr, true);
+  nodelay(stdscr, true);
+  leaveok(stdscr, true);
+  typeahead(-1);
+  set_escdelay(25);
+  // Ctrl+S would freeze the screen, and the keys with it.
+  tcgetattr(STDOUT_FILENO, &modes);
+  modes.c_iflag &= ~static_cast<tcflag_t>(IXON);
+  tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
+  def_prog_mode();
+  plan_.display.colour =
+      plan_.display.colour && has_colors() && start_color() == OK && use_default_colors() == OK;
+  for (short colour = COLOR_RED; plan_.display.colour && colour < COLOR_WHITE; ++colour)
+    init_pair(colour, colour, -1);
+  if (plan_.mouse) {
+    mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, nullptr);
+    mouseinterval(0);
+  }
+  curs_set(0);
+  follow_size();
+}
+
+Terminal::~Terminal() {
+  leave();
+  delscreen(screen_);
+  for (const int signal : {SIGWINCH, SIGTSTP, SIGCONT}) std::signal(signal, SIG_DFL);
+}
+
+void Terminal::leave() {
+  // Ctrl+Z stops a whole pipeline, and the shell may have taken the terminal by now.
+  const auto before = std::signal(SIGTTOU, SIG_IGN);
+  endwin();
+  arm_rescue(false);
+  std::signal(SIGTTOU, before);
+}
+
+void Terminal::enter() {
+  tcdrain(STDOUT_FILENO);
+  arm_rescue(true);
+  reset_prog_mode();
+  follow_size();
+}
+
+void Terminal::follow_size() {
+  winsize window{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row > 0 && window.ws_col > 0) {
+    resize_term(std::min<int>(window.ws_row, most_rows),
+                std::min<int>(window.ws_col, most_columns));
+  }
+  plan_.display.columns = static_cast<std::size_t>(getmaxx(stdscr));
+  shown_.resize(static_cast<std::size_t>(getmaxy(stdscr)));
+  draw_anew();
+}
+
+void Terminal::draw_anew() {
+  std::ranges::fill(shown_, views::Line());
+  wclear(stdscr);
+}
+
+void Terminal::attend_to_signals() {
+  if (was_suspended.exchange(false)) {
+    leave();
+    std::signal(SIGTSTP, SIG_DFL);
+    std::raise(SIGTSTP);
+    std::signal(SIGTSTP, note_signal);
+    was_continued = true;
+  }
+  if (was_continued.exchange(false)) enter();
+  if (was_resized.exchange(false)) follow_size();
+}
+
+void Terminal::write_line(int row, const views::Line& line) const {
+  wmove(stdscr, row, 0);
+  wclrtoeol(stdscr);
+  std::wstring wide;
+  for (const views::Line::Span& span : line.spans()) {
+    wide.clear();
+    for (std::string_view rest = span.text; !rest.empty();) {
+      const std::string_view before = rest;
+      const auto character = static_cast<wchar_t>(text::take_character(rest));
+      if (character < 0x80 || (plan_.display.unicode && wcwidth(character) >= 0)) {
+        wide += character;
+      } else {
+        wide.append(text::width(before.substr(0, before.size() - rest.size())), L'?');
+      }
+    }
+    const Look look = look_of(span.tone);
+    wattr_set(stdscr, look.attributes, plan_.display.colour ? look.colour : short{0}, nullptr);
+    waddnwstr(stdscr, wide.data(), static_cast<int>(wide.size()));
+  }
+}
+
+void Terminal::present(const std::vector<views::Line>& lines) {
+  for (std::size_t row = 0; row < std::min(lines.size(), shown_.size()); ++row) {
+    if (lines[row] == shown_[row]) continue;
+    shown_[row] = lines[row];
+    write_line(static_cast<int>(row), lines[row]);
+  }
+  wrefresh(stdscr);
+}
+
+std::vector<Input> Terminal::wait(os::Instant deadline, bool listens) {
+  constexpr std::size_t most_at_once = 256;
+  constexpr int most_empty_reads = 100;
+  std::array<pollfd, 3> sources{{{fileno(plan_.keyboard.get()), POLLIN, 0},
+                                 {STDOUT_FILENO, 0, 0},
+                                 {listens ? doorbell_ : -1, POLLIN, 0}}};
+  const auto left =
+      std::chrono::ceil<std::chrono::milliseconds>(deadline - os::Clock::now()).count();
+  poll(sources.data(), sources.size(),
+       static_cast<int>(std::clamp<std::int64_t>(left, 0, 3'600'000)));
+  if (((sources[0].revents | sources[1].revents) & (POLLHUP | POLLERR | POLLNVAL)) != 0)
+    throw OutputClosed{};
+  if (eventfd_t rings = 0; sources[2].revents != 0) eventfd_read(doorbell_, &rings);
+  attend_to_signals();
+
+  std::vector<Input> inputs;
+  if (sources[0].revents == 0) return inputs;
+  // A terminal that has gone may stay readable, and give nothing.
+  if (++empty_reads_ > most_empty_reads) throw OutputClosed{};
+  wint_t code = 0;
+  for (int kind = 0; inputs.size() < most_at_once && (kind = wget_wch(stdscr, &code)) != ERR;
+       empty_reads_ = 0) {
+    const auto input =
+        kind == KEY_CODE_YES ? special_input(static_cast<int>(code)) : character_input(code);
+    if (input) inputs.push_back(*input);
+  }
+  return inputs;
+}
+
+}  // namespace gwatt::cli

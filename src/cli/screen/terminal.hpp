@@ -1,0 +1,66 @@
+// The only code that speaks to ncurses.
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "os/file.hpp"
+#include "views/screen/keys.hpp"
+
+struct screen;
+
+namespace gwatt::cli {
+
+struct TerminalOptions {
+  bool ascii = false;
+  bool mouse = true;
+};
+
+/// What can be found out without touching the terminal. Call it before any thread starts, since it
+/// sets the locale.
+struct TerminalPlan {
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> keyboard{nullptr, std::fclose};
+  std::string type;
+  views::Display display;
+  bool mouse = true;
+
+  /// Absent unless standard output is a terminal that can show a screen, and has a keyboard.
+  static std::optional<TerminalPlan> make(const TerminalOptions& options);
+};
+
+/// Holds the terminal for its life, and gives it back for the time of a Ctrl+Z. One at a time.
+class Terminal {
+ public:
+  /// Signals ring the doorbell, an eventfd. Throws Error.
+  Terminal(TerminalPlan plan, const os::Descriptor& doorbell);
+  Terminal(const Terminal&) = delete;
+  Terminal& operator=(const Terminal&) = delete;
+  ~Terminal();
+
+  [[nodiscard]] const views::Display& display() const { return plan_.display; }
+  [[nodiscard]] std::size_t rows() const { return shown_.size(); }
+
+  void present(const std::vector<views::Line>& lines);
+  void draw_anew();
+
+  /// Waits for keys, the deadline or, if it `listens`, the doorbell. Throws OutputClosed once the
+  /// terminal has gone.
+  std::vector<views::screen::Input> wait(os::Instant deadline, bool listens);
+
+ private:
+  void enter();
+  void leave();
+  void follow_size();
+  void attend_to_signals();
+  void write_line(int row, const views::Line& line) const;
+
+  TerminalPlan plan_;
+  int doorbell_;
+  ::screen* screen_ = nullptr;
+  std::vector<views::Line> shown_;
+  int empty_reads_ = 0;
+};
+
+}  // namespace gwatt::cli

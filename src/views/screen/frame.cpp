@@ -1,0 +1,106 @@
+#include "views/screen/frame.hpp"
+
+#include <algorithm>
+
+#include "views/screen/gpu_panel.hpp"
+#include "views/screen/margins.hpp"
+#include "views/screen/pages.hpp"
+#include "views/screen/process_panel.hpp"
+
+namespace gwatt::views::screen {
+namespace {
+
+constexpr std::size_t fewest_process_rows = 4;
+
+std::size_t less(std::size_t rows, std::size_t taken) { return rows - std::min(rows, taken); }
+
+bool lists_processes(const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.gpus, [](const Gpu& gpu) {
+    return gpu.processes.missing != Reason::unsupported || !gpu.processes.items.empty();
+  });
+}
+
+// The division does not depend on the processes, so the GPUs stay in place as those come and go.
+void add_overview(const Scene& scene, std::size_t room, Frame& frame) {
+  const Snapshot& snapshot = scene.activity.snapshot();
+  if (snapshot.gpus.empty()) return;
+  const bool has_list = lists_processes(snapshot);
+  const std::size_t share = scene.view.compact ? room / 2 : room / 3;
+  const std::size_t kept = has_list ? std::min(std::max(share, fewest_process_rows), room / 2) : 0;
+  const std::vector<Line> remarks = remark_lines(scene, room / 10);
+  const std::size_t end = frame.lines.size() + room;
+  add_gpu_panel(scene, less(room, kept + remarks.size()), frame);
+  frame.add_below({remarks, {}});
+  if (!has_list) return;
+  if (less(end, frame.lines.size()) > std::max(kept, 2 * fewest_process_rows)) {
+    frame.lines.emplace_back();
+  }
+  add_process_panel(scene, less(end, frame.lines.size()), frame);
+}
+
+void add_page(const Scene& scene, std::size_t room, Frame& frame) {
+  Panel page{page_lines(scene), {}};
+  const std::size_t length = page.lines.size();
+  frame.page_rows = std::max<std::size_t>(less(room, 2), 1);
+  frame.scroll.page = std::min(frame.scroll.page, less(length, room));
+  page.crop(frame.scroll.page, room);
+  if (const std::size_t below = less(length, frame.scroll.page + room); below > 0 && room > 1) {
+    page.lines.back() = more_line(below + 1, "lines", scene.display);
+  }
+  frame.add_below(std::move(page));
+}
+
+}  // namespace
+
+void Panel::add_below(Panel other) {
+  for (Region& region : other.regions) {
+    region.row += lines.size();
+    regions.push_back(std::move(region));
+  }
+  std::ranges::move(other.lines, back_inserter(lines));
+}
+
+void Panel::add_beside(const Panel& other, std::size_t column) {
+  lines.resize(std::max(lines.size(), other.lines.size()));
+  for (std::size_t row = 0; row < other.lines.size(); ++row) {
+    lines[row].pad_to(column).add(other.lines[row]);
+  }
+  for (const Region& region : other.regions) regions.emplace_back(region).column += column;
+}
+
+void Panel::crop(std::size_t first, std::size_t count) {
+  first = std::min(first, lines.size());
+  lines.erase(lines.begin(), lines.begin() + static_cast<std::ptrdiff_t>(first));
+  lines.resize(std::min(count, lines.size()));
+  for (Region& region : regions) {
+    const std::size_t end = std::min(less(region.row + region.height, first), lines.size());
+    region.row = less(region.row, first);
+    region.height = less(end, region.row);
+  }
+  std::erase_if(regions, [](const Region& region) { return region.height == 0; });
+}
+
+Frame draw(const Scene& scene) {
+  Frame frame;
+  frame.scroll = scene.view.scroll;
+  Panel footer = footer_panel(scene);
+  const std::size_t above_footer = less(scene.rows, footer.lines.size());
+  frame.lines = header_lines(scene);
+  const std::size_t room = less(above_footer, frame.lines.size());
+  if (scene.view.page == Page::overview) {
+    add_overview(scene, room, frame);
+  } else {
+    add_page(scene, room, frame);
+  }
+  frame.crop(0, above_footer);
+  frame.lines.resize(above_footer);
+  frame.add_below(std::move(footer));
+  frame.crop(less(frame.lines.size(), scene.rows), scene.rows);
+  for (Line& line : frame.lines) {
+    if (line.width() > scene.display.columns)
+      line = line.clipped(scene.display.columns, scene.display);
+  }
+  return frame;
+}
+
+}  // namespace gwatt::views::screen

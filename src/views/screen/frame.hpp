@@ -1,0 +1,37 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "views/screen/scene.hpp"
+
+namespace gwatt::views::screen {
+
+/// A place that answers to the mouse: an item, a heading, or the hint for a key.
+struct Region {
+  std::size_t row, column, height, width;
+  std::variant<Item, Column, char32_t> target;
+};
+
+struct Panel {
+  std::vector<Line> lines;
+  std::vector<Region> regions;
+
+  void add_below(Panel other);
+  /// The other begins at that column.
+  void add_beside(const Panel& other, std::size_t column);
+  /// Keeps `count` lines from `first` on, or fewer if there are no more.
+  void crop(std::size_t first, std::size_t count);
+};
+
+struct Frame : Panel {
+  std::vector<Item> items;      ///< In the order in which the cursor visits them; the GPUs first.
+  std::vector<Column> columns;  ///< Those that could be shown.
+  std::size_t page_rows = 1;    ///< How far a page key moves.
+  View::Scroll scroll;
+};
+
+/// Exactly `scene.rows` lines, none wider than the display.
+Frame draw(const Scene& scene);
+
+}  // namespace gwatt::views::screen

@@ -1,0 +1,296 @@
+#include "views/screen/gpu_blocks.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "model/throttle.hpp"
+#include "text/strings.hpp"
+#include "views/cells.hpp"
+#include "views/gpu_cells.hpp"
+
+namespace gwatt::views::screen {
+namespace {
+
+using enum GpuField;
+
+constexpr std::size_t card_indent = 3;
+
+bool is_offered(const Value& value) { return value.reason() != Reason::unsupported; }
+
+// Empty where the GPU has no such reading, so that a column of those takes no room.
+Line fact(std::string_view label, const Value& value, std::size_t digits, std::string_view unit,
+          const Display& display) {
+  if (!is_offered(value)) return {};
+  const Line number = cell(value);
+  return Line(label, Tone::faint)
+      .add_fitted(number, std::max(digits, number.width()), Align::right, display)
+      .add(value.present() ? unit : std::string(unit.size(), ' '), Tone::faint);
+}
+
+// Four columns: KB/s as 940K, 1.2M or 12G.
+Line traffic(const Value& kilobytes, const Display& display) {
+  Line amount = absent_cell(kilobytes);
+  if (auto number = kilobytes.number()) {
+    std::string_view prefixes = "KMGT";
+    for (; *number >= 999.5 && prefixes.size() > 1; prefixes.remove_prefix(1)) *number /= 1000;
+    amount = Line(text::format_fixed(*number, *number > 0 && *number < 9.95 ? 1 : 0) + prefixes[0]);
+  }
+  return Line().add_fitted(amount, 4, Align::right, display);
+}
+
+Line pcie_cell(const Gpu& one, bool is_labelled, const Display& display) {
+  if (!is_offered(one[pci_tx]) && !is_offered(one[pci_rx])) {
+    if (!one[pcie_width].present()) return {};
+    return Line(is_labelled ? "PCIe gen " : "gen ", Tone::faint)
+        .add(cell(one[pcie_gen]))
+        .add(" x", Tone::faint)
+        .add(cell(one[pcie_width]));
+  }
+  return Line(is_labelled ? "PCIe tx " : "", Tone::faint)
+      .add(traffic(one[pci_tx], display))
+      .add(is_labelled ? " rx " : " ", Tone::faint)
+      .add(traffic(one[pci_rx], display));
+}
+
+Line joined(const std::vector<Line>& parts) {
+  Line line;
+  for (const Line& part : parts) {
+    if (part.width() > 0) line.add(line.width() > 0 ? ", " : "", Tone::faint).add(part);
+  }
+  return line;
+}
+
+}  // namespace
+
+const analysis::Activity::Xid* recent_xid(const analysis::Activity& activity, int gpu) {
+  constexpr double recent_seconds = 15 * 60;
+  for (const auto& xid : std::views::reverse(activity.xids())) {
+    if (xid.event.gpu == gpu)
+      return activity.newest().time - xid.seen_at <= recent_seconds ? &xid : nullptr;
+  }
+  return nullptr;
+}
+
+GpuBlocks::GpuBlocks(std::span<const Gpu> gpus, std::size_t width, std::size_t height,
+                     bool shows_mig, const Scene& scene)
+    : gpus_(gpus),
+      width_(width),
+      height_(height),
+      shows_mig_(shows_mig),
+      scene_(scene),
+      detail_(width >= 150 ? Detail::full : Detail::brief),
+      slots_(part_count, width) {
+  if (width < 36) detail_ = Detail::tiny;
+  for (const Gpu& one : gpus) cells_.push_back(cells_of(one));
+  if (height == 1) {
+    fit_row();
+  } else {
+    fit_card();
+  }
+}
+
+GpuBlocks::Cells GpuBlocks::cells_of(const Gpu& one) const {
+  const Display& display = scene_.display;
+  const bool is_card = height_ > 1;
+  const auto label = [&](std::string_view words) { return is_card ? words : ""; };
+  Cells cells;
+  const auto at = [&](Part part) -> Line& { return cells.at(static_cast<std::size_t>(part)); };
+  at(Part::index) = cell(one[gpu], "", Tone::accent);
+  at(Part::name) = name_cell(one, is_card && width_ >= 110 ? 0 : 2);
+  if (is_card) at(Part::name).set_tone(Tone::strong);
+  if (trouble_cell(one).width() > 0) return cells;
+  if (is_offered(one[temp])) at(Part::temp) = temperature_cell(one[temp], display);
+  at(Part::fan) = is_offered(one[fan_speed])
+                      ? fact(label("fan "), one[fan_speed], 3, "%", display)
+                      : fact(label("fan "), one[fan_rpm], 4, " rpm", display);
+  at(Part::clock) = fact("", one[gpu_clock], 4, label(" MHz"), display);
+  at(Part::mem_clock) = fact(label("mem "), one[mem_clock], 4, label(" MHz"), display);
+  at(Part::tensor) = fact(label("tensor "), one[tensor_activity], 3, "%", display);
+  at(Part::pcie) = pcie_cell(one, is_card, display);
+  if (is_card) return cells;
+  const Meters meters = meters_of(one, scene_.activity.track_of(one).trends, detail_);
+  at(Part::util) = meters[0].figure;
+  at(Part::memory) = meters[1].figure;
+  at(Part::power) = meters[2].figure;
+  return cells;
+}
+
+std::size_t GpuBlocks::widest(Part part) const {
+  std::size_t width = 0;
+  for (const Cells& cells : cells_)
+    width = std::max(width, cells.at(static_cast<std::size_t>(part)).width());
+  return width;
+}
+
+bool GpuBlocks::widen_strips(std::size_t width) {
+  Slots<Part> wider = slots_;
+  const bool fits = wider.ask(Part::util_strip, width) && wider.ask(Part::memory_strip, width) &&
+                    wider.ask(Part::power_strip, width);
+  if (fits) slots_ = std::move(wider);
+  return fits;
+}
+
+void GpuBlocks::fit_row() {
+  const auto ask = [&](Part part, std::size_t least) {
+    if (widest(part) > 0) slots_.ask(part, std::max(widest(part), least));
+  };
+  const bool is_tiny = detail_ == Detail::tiny;
+  slots_.ask(Part::index, std::max<std::size_t>(widest(Part::index), is_tiny ? 2 : 3));
+  slots_.ask(Part::util, std::max<std::size_t>(widest(Part::util), 4));
+  slots_.ask(Part::memory, std::max<std::size_t>(widest(Part::memory), is_tiny ? 4 : 7));
+  slots_.ask(Part::power, std::max<std::size_t>(widest(Part::power), is_tiny ? 4 : 8));
+  if (!slots_.ask(Part::status, 8)) slots_.ask(Part::status, 1);
+  ask(Part::temp, 4);
+  widen_strips(6);
+  if (slots_.has(Part::util_strip))
+    slots_.ask(Part::name, std::min<std::size_t>(widest(Part::name), 10));
+  ask(Part::clock, 4);
+  ask(Part::fan, 3);
+  ask(Part::tensor, 6);
+  ask(Part::pcie, 10);
+  slots_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 16));
+  widen_strips(10);
+  slots_.ask(Part::status, 14);
+  ask(Part::mem_clock, 7);
+  widen_strips(16);
+  slots_.loosen(0);
+  slots_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 32));
+  slots_.ask(Part::status, 24);
+  if (slots_.has(Part::util_strip)) widen_strips(slots_[Part::util_strip] + slots_.left() / 3);
+  slots_.stretch(Part::status, width_);
+}
+
+void GpuBlocks::fit_card() {
+  slots_.ask(Part::index, std::max(widest(Part::index), card_indent - 1));
+  slots_.ask(Part::name, std::min<std::size_t>(widest(Part::name), 14));
+  slots_.ask(Part::status, 10);
+  for (const Part part : {Part::temp, Part::clock, Part::fan, Part::tensor, Part::pcie}) {
+    slots_.ask(part, widest(part));
+  }
+  slots_.loosen(0);
+  slots_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 40));
+  slots_.ask(Part::status, 20);
+  slots_.ask(Part::mem_clock, widest(Part::mem_clock));
+  slots_.stretch(Part::status, width_);
+}
+
+// The fullest wording that fits.
+Line GpuBlocks::status(const Gpu& one) const {
+  const auto* const xid = recent_xid(scene_.activity, one.index());
+  const Line fault =
+      xid != nullptr ? Line("Xid " + std::to_string(xid->event.xid), Tone::alarm) : Line();
+  const bool is_held = throttle_mask(one[throttle]) != 0;
+  const auto causes = [&](bool every) {
+    return is_held ? throttle_cell(one[throttle], every) : Line();
+  };
+  const auto& reservations = scene_.activity.newest().reservations;
+  const auto holder = reservations.find(one[uuid].text_or(""));
+  const bool is_reserved = holder != reservations.end();
+  const std::size_t instances = shows_mig_ ? 0 : one.mig.items.size();
+  const Line mig = instances > 0 ? Line(std::to_string(instances) + " MIG", Tone::faint) : Line();
+  const Line reserved(is_reserved ? "reserved" : "", Tone::faint);
+  const Line sentence =
+      is_held && height_ > 1 ? Line("throttled: ", Tone::faint).add(causes(true)) : causes(true);
+  for (const Line& wording :
+       {joined({fault, sentence,
+                is_reserved ? Line("reserved by " + holder->second, Tone::faint) : Line(), mig}),
+        joined({fault, sentence, reserved, mig}), joined({fault, causes(true)}),
+        joined({fault, causes(false)}), xid != nullptr ? fault : causes(false)}) {
+    if (wording.width() <= slots_[Part::status]) return wording;
+  }
+  return {"!", xid != nullptr ? Tone::alarm : throttle_tone(one[throttle])};
+}
+
+Line GpuBlocks::headings() const {
+  const bool is_tiny = detail_ == Detail::tiny;
+  const std::array<std::string_view, part_count> words{is_tiny ? "#" : "GPU",
+                                                       "Name",
+                                                       "Temp",
+                                                       "Fan",
+                                                       "MHz",
+                                                       "Mem MHz",
+                                                       "Util",
+                                                       "",
+                                                       is_tiny ? "Mem" : "Memory",
+                                                       "",
+                                                       is_tiny ? "Pwr" : "Power",
+                                                       "",
+                                                       "Tensor",
+                                                       "PCIe tx rx",
+                                                       slots_[Part::status] >= 8 ? "Throttle" : ""};
+  Line line;
+  for (std::size_t i = 0; i < part_count; ++i) {
+    const auto part = static_cast<Part>(i);
+    const bool is_text = part == Part::name || part == Part::status;
+    slots_.put(line, part, Line(words.at(i), Tone::strong), is_text ? Align::left : Align::right,
+               scene_.display);
+  }
+  return line;
+}
+
+Line GpuBlocks::first_line(std::size_t position, bool is_selected) const {
+  const Display& display = scene_.display;
+  const Gpu& one = gpus_[position];
+  const Cells& cells = cells_[position];
+  Line line;
+  slots_.put(line, Part::index, cells[0], Align::right, display);
+  slots_.put(line, Part::name, cells[1], Align::left, display);
+  if (is_selected) line.set_tone(Tone::selected);
+  if (const Line trouble = trouble_cell(one); trouble.width() > 0) {
+    line.pad_to(slots_.start_of(Part::temp));
+    const Line fault = recent_xid(scene_.activity, one.index()) != nullptr ? status(one) : Line();
+    for (const Line& wording : {joined({trouble, fault}), trouble}) {
+      if (line.width() + wording.width() <= width_) return line.add(wording);
+    }
+    return line.add(cell(one[state], "", trouble.spans().front().tone));
+  }
+  const Meters meters = meters_of(one, scene_.activity.track_of(one).trends, detail_);
+  const auto* meter = meters.begin();
+  for (std::size_t i = 2; i + 1 < part_count; ++i) {
+    const auto part = static_cast<Part>(i);
+    if (!slots_.has(part)) continue;
+    const bool is_strip =
+        part == Part::util_strip || part == Part::memory_strip || part == Part::power_strip;
+    slots_.put(line, part, is_strip ? strip(*meter++, slots_[part], display) : cells.at(i),
+               Align::right, display);
+  }
+  slots_.put(line, Part::status, status(one), Align::left, display);
+  return line;
+}
+
+Line GpuBlocks::mig_line(const MigInstance& instance, bool is_last) const {
+  using enum MigField;
+  const Display& display = scene_.display;
+  Line line = Line().pad_to(card_indent);
+  line.add(is_last ? display.pick("└ ", "`- ") : display.pick("├ ", "|- "), Tone::faint);
+  line.add("MIG ").add(cell(instance[mig])).add(" ");
+  line.add_fitted(cell(instance[name]), 11, Align::left, display);
+  line.add_fitted(memory_figure(instance[mem_used], instance[mem_total], Detail::full), 14,
+                  Align::right, display);
+  const Value percent = percent_of(instance[mem_used], instance[mem_total]);
+  line.add(" ").add(bar(percent, 10, Tone::accent, display).pad_to(10));
+  return line.add(fact("  SM ", instance[sm_activity], 3, "%", display));
+}
+
+std::vector<Line> GpuBlocks::lines(std::size_t position, bool is_selected) const {
+  const Gpu& one = gpus_[position];
+  std::vector<Line> lines{first_line(position, is_selected)};
+  if (shows_mig_) {
+    for (const MigInstance& instance : one.mig.items) {
+      lines.push_back(mig_line(instance, &instance == &one.mig.items.back()));
+    }
+  }
+  if (height_ > 1) {
+    const std::size_t width = width_ - std::min(width_, card_indent);
+    const Meters meters = meters_of(one, scene_.activity.track_of(one).trends, detail_for(width));
+    for (const Line& line : meter_lines(meters, width, height_ - 1, scene_)) {
+      lines.push_back(Line().pad_to(card_indent).add(line));
+    }
+  }
+  for (Line& line : lines) {
+    if (line.width() > width_) line = line.clipped(width_, scene_.display);
+  }
+  return lines;
+}
+
+}  // namespace gwatt::views::screen

@@ -1,0 +1,63 @@
+#include "views/screen/pages.hpp"
+
+namespace gwatt::views::screen {
+namespace {
+
+struct Entry {
+  std::string_view term, meaning;  // A heading has no meaning.
+};
+
+constexpr auto entries = std::to_array<Entry>({
+    {"Move", ""},
+    {"Up Down", "Select a process or a GPU; also PgUp, PgDn, Home, End"},
+    {"Tab", "Between GPUs and processes"},
+    {"Enter", "Details of the selection; fold a group"},
+    {"Left Right", "Scroll the commands"},
+    {"Esc", "Back; clear the filter, then the selection"},
+    {"Mouse", "Click to select, again for details; click a heading to sort"},
+    {"Arrange", ""},
+    {"< > F6", "Sort by the column before or after; also , and ."},
+    {"M U P N E", "Sort by memory, utilisation, CPU, PID, energy"},
+    {"r", "Reverse the order"},
+    {"/ F4", "Filter by words; user:NAME and gpu:N match exactly"},
+    {"u", "Only the selected process's user, or only you"},
+    {"g", "Group by user, by job, or not at all"},
+    {"c", "Compact: a row for each GPU"},
+    {"Time", ""},
+    {"Space p", "Pause. Energy and history go on behind it"},
+    {"+ -", "A longer or shorter interval; in a replay, faster or slower"},
+    {"Left Right", "In a replay, 10 s back or on; [ and ] go 5 min"},
+    {"0 to 9", "In a replay, to that tenth of the file"},
+    {"Act", ""},
+    {"k F9", "Send a signal, after a question; T, K, I choose TERM, KILL, INT"},
+    {"Ctrl+L", "Draw the screen anew"},
+    {"q F10", "Quit; also Ctrl+C"},
+    {"Read", ""},
+    {"- and ?", "Not offered; offered but not read. A GPU's details say why"},
+    {"Energy", "The process's estimated share of its GPU's, since gwatt began"},
+    {"Rate Each", "Its job's own counter, and the joules for each unit"},
+    {"Idle", "How long it has held memory unused; > means at least"},
+    {"PCIe", "Bytes a second from (tx) and to (rx) the GPU"},
+    {"!", "Throttled or a recent Xid, where there is no room for words"},
+});
+
+}  // namespace
+
+std::vector<Line> help_lines(const Scene& scene) {
+  constexpr std::size_t indent = 14;
+  const std::size_t room = std::max(scene.display.columns, indent + 10) - indent;
+  std::vector<Line> lines;
+  for (const auto& [term, meaning] : entries) {
+    if (meaning.empty()) {
+      lines.emplace_back(term, Tone::strong);
+      continue;
+    }
+    Line start = Line("  ").add(term, Tone::accent);
+    for (const std::string& piece : wrap(meaning, room, SIZE_MAX)) {
+      lines.push_back(std::exchange(start, {}).pad_to(indent).add(piece));
+    }
+  }
+  return lines;
+}
+
+}  // namespace gwatt::views::screen

@@ -1,0 +1,218 @@
+#include "views/screen/margins.hpp"
+
+#include <algorithm>
+
+#include "text/quantities.hpp"
+#include "text/strings.hpp"
+#include "text/unicode.hpp"
+#include "views/cells.hpp"
+#include "views/gpu_cells.hpp"
+#include "views/host_rows.hpp"
+#include "views/screen/gpu_blocks.hpp"
+#include "views/screen/keys.hpp"
+
+namespace gwatt::views::screen {
+namespace {
+
+constexpr std::size_t date_width = 11;
+
+Line pace(const Playback& playback) {
+  if (playback.sought) return {"seeking", Tone::warning};
+  if (playback.paused) return {" PAUSED ", Tone::selected};
+  if (playback.ended)
+    return {playback.origin == Origin::file ? " END " : " INPUT ENDED ", Tone::selected};
+  switch (playback.origin) {
+    case Origin::machine:
+      return {"every " + text::format_number(playback.interval) + " s", Tone::faint};
+    case Origin::file: return {"replay " + text::format_number(playback.speed) + "x", Tone::accent};
+    case Origin::pipe: break;
+  }
+  return {"following", Tone::accent};
+}
+
+Line title(const Scene& scene) {
+  const Snapshot& snapshot = scene.activity.snapshot();
+  const Display& display = scene.display;
+  const Line right = pace(scene.playback);
+  const std::size_t room = display.columns - std::min(display.columns, right.width() + 1);
+  Line line("gwatt", Tone::accent);
+  if (snapshot.simulated) line.add(" (simulated)", Tone::warning);
+  if (const auto time = snapshot.time.number()) {
+    const std::string when = local_time(*time);
+    const bool is_today = scene.playback.origin == Origin::machine;
+    line.add("  ").add(when.substr(is_today ? std::min(date_width, when.size()) : 0));
+  }
+  if (const std::string* const host = snapshot.hostname.text())
+    line.add("  ").add(*host, Tone::strong);
+  for (const Line& version : version_items(snapshot)) {
+    if (line.width() + 2 + version.width() <= room) line.add("  ").add(version);
+  }
+  return Line().add_fitted(line, room, Align::left, display).add(" ").add(right);
+}
+
+// The gravest first.
+std::vector<Line> alerts(const Scene& scene, std::size_t lines_each) {
+  const Playback& playback = scene.playback;
+  const std::vector<Gpu>& gpus = scene.activity.snapshot().gpus;
+  std::vector<Line> lines;
+  const auto say = [&](const std::string& words, Tone tone) {
+    for (const std::string& piece : wrap(words, scene.display.columns, lines_each))
+      lines.emplace_back(piece, tone);
+  };
+  if (!playback.failure.empty()) say(playback.failure, Tone::alarm);
+  if (playback.silent_for) {
+    const bool is_live = playback.origin == Origin::machine;
+    say((is_live ? "No reading for " : "No input for ") +
+            text::brief_duration(*playback.silent_for) +
+            (scene.activity.is_empty() ? "" : ": these values are old"),
+        Tone::alarm);
+  } else if (scene.activity.is_empty() && playback.failure.empty()) {
+    say("Waiting for the first reading", Tone::faint);
+  }
+  for (const std::string_view state : {"lost", "stalled"}) {
+    std::vector<std::string> indices;
+    for (const Gpu& gpu : gpus) {
+      if (gpu[GpuField::state].text_or("") == state) indices.push_back(std::to_string(gpu.index()));
+    }
+    // So many GPUs may be scrolled out of sight.
+    if (!indices.empty() && gpus.size() > 16)
+      say("GPU " + text::join(indices, ", ") + ": " + std::string(state), Tone::alarm);
+  }
+  for (const Gpu& gpu : gpus) {
+    if (const auto* const xid = recent_xid(scene.activity, gpu.index()))
+      lines.push_back(xid_line(xid->event));
+  }
+  for (const std::string& notice : playback.notices) say(notice, Tone::warning);
+  return lines;
+}
+
+void keep_first(std::vector<Line>& lines, std::size_t most) {
+  lines.resize(std::min(lines.size(), most));
+}
+
+Line position_line(const Playback& playback, const Display& display) {
+  const double at = playback.sought.value_or(playback.position);
+  Line line(text::brief_duration(std::min(at, playback.length.value_or(at))));
+  line.add(" of " + (playback.length ? text::brief_duration(*playback.length) : "?"), Tone::faint);
+  line.pad_to(17);
+  const Value percent = playback.length ? percent_of(at, *playback.length) : Value();
+  return line.add(bar(percent, display.columns - std::min(display.columns, line.width()),
+                      Tone::accent, display));
+}
+
+struct Hint {
+  std::string_view keys, action;
+  char32_t on_click;
+};
+
+// The most needed first.
+std::vector<Hint> hints(const Scene& scene) {
+  const View& view = scene.view;
+  const Origin origin = scene.playback.origin;
+  const std::string_view across = scene.display.pick("←→", "<- ->");
+  if (view.question)
+    return {{"y", "Send", 0}, {"n", "Cancel", U'n'}, {"Tab", "Other signal", U'\t'}};
+  if (view.edits_filter) return {{"Enter", "Keep", U'\n'}, {"Esc", "Clear", key::escape}};
+  std::vector<Hint> all{{"q", "Quit", U'q'}, {"h", "Help", U'h'}};
+  if (view.page != Page::overview) all.insert(all.begin(), {"Esc", "Back", key::escape});
+  if (view.page == Page::help) return {all.front()};
+  const Hint pause{"Space", scene.playback.paused ? "Go on" : "Pause", U' '};
+  if (origin == Origin::file)
+    all.insert(all.end(), {pause, {across, "Seek", key::right}, {"+ -", "Speed", U'+'}});
+  if (view.page == Page::overview) {
+    all.insert(all.end(), {{"Enter", "Details", U'\n'},
+                           {"/", "Filter", U'/'},
+                           {"< >", "Sort", U'>'},
+                           {"g", "Group", U'g'}});
+  } else if (view.page == Page::gpu) {
+    all.push_back({"Tab", "Next GPU", U'\t'});
+  }
+  if (scene.signals_barred.empty() && view.page != Page::gpu) all.push_back({"k", "Signal", U'k'});
+  if (origin != Origin::file) all.push_back(pause);
+  if (origin == Origin::machine) all.push_back({"+ -", "Interval", U'+'});
+  if (view.page == Page::overview) all.push_back({"c", view.compact ? "Charts" : "Compact", U'c'});
+  return all;
+}
+
+Line filter_field(const Scene& scene) {
+  const View& view = scene.view;
+  if (!view.edits_filter && (view.filter.empty() || view.page != Page::overview)) return {};
+  const std::string typed = text::printable(view.filter);
+  const std::size_t room = scene.display.columns / 2;
+  const std::size_t hidden = text::width(typed) - std::min(text::width(typed), room);
+  Line field("Filter: ", Tone::warning);
+  field.add(std::string_view(typed).substr(text::prefix_of_width(typed, hidden).size()),
+            Tone::strong);
+  return field.add(view.edits_filter ? " " : "", Tone::selected).add("  ");
+}
+
+}  // namespace
+
+std::vector<Line> header_lines(const Scene& scene) {
+  const Snapshot& snapshot = scene.activity.snapshot();
+  const bool is_overview = scene.view.page == Page::overview;
+  const bool has_room = is_overview && snapshot.gpus.empty();
+  std::vector<Line> lines{title(scene)};
+  if (is_overview) {
+    std::vector<Line> host = host_rows(snapshot.host, scene.display);
+    // A Jetson has one GPU, and much to tell of its board.
+    keep_first(host, snapshot.gpus.size() <= 2 ? scene.rows * 2 / 5 : 1 + scene.rows / 20);
+    std::ranges::move(host, back_inserter(lines));
+  }
+  if (has_room) lines.emplace_back();
+  std::vector<Line> wrong = alerts(scene, has_room ? 8 : 1 + scene.rows / 24);
+  keep_first(wrong, has_room ? scene.rows : 1 + scene.rows / 12);
+  std::ranges::move(wrong, back_inserter(lines));
+  return lines;
+}
+
+std::vector<Line> remark_lines(const Scene& scene, std::size_t most) {
+  std::vector<Line> lines = remark_rows(scene.activity.snapshot().gpus, scene.display);
+  keep_first(lines, most);
+  return lines;
+}
+
+Panel footer_panel(const Scene& scene) {
+  const View& view = scene.view;
+  const Display& display = scene.display;
+  Panel footer;
+  if (scene.playback.origin == Origin::file)
+    footer.lines.push_back(position_line(scene.playback, display));
+  if (view.question) {
+    const Question& question = *view.question;
+    footer.lines.push_back(Line("Send " + std::string(name_of_signal(question.signal)) + " to " +
+                                    std::to_string(question.pid) + "?",
+                                Tone::alarm)
+                               .add(" " + question.owner_and_command));
+  }
+  if (view.message.width() > 0) {
+    footer.lines.push_back(view.message);
+    return footer;
+  }
+  Line line = filter_field(scene);
+  for (const Hint& hint : hints(scene)) {
+    const Line shown = Line(hint.keys, Tone::accent).add(" ").add(hint.action);
+    if (line.width() + shown.width() > display.columns) break;
+    footer.regions.push_back({footer.lines.size(), line.width(), 1, shown.width(), hint.on_click});
+    line.add(shown).pad_to(std::min(line.width() + 2, display.columns));
+  }
+  footer.lines.push_back(std::move(line));
+  return footer;
+}
+
+Line more_line(std::size_t count, std::string_view things, const Display& display) {
+  return {
+      std::string(display.pick("↑↓ ", "")) + std::to_string(count) + " more " + std::string(things),
+      Tone::faint};
+}
+
+Line xid_line(const XidEvent& event) {
+  const std::string when = local_time(event.time);
+  return Line("Xid " + std::to_string(event.xid) + " on GPU " + std::to_string(event.gpu) + " at " +
+                  when.substr(std::min(date_width, when.size())),
+              Tone::alarm)
+      .add(is_programs_fault(event.xid) ? ": usually a program's bad memory access"
+                                        : ": `dmesg | grep -i xid` tells more");
+}
+
+}  // namespace gwatt::views::screen

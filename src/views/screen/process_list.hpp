@@ -1,0 +1,51 @@
+// The live screen's processes: filtered, grouped and in order.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "views/screen/scene.hpp"
+
+namespace gwatt::views::screen {
+
+struct ColumnInfo {
+  std::string_view heading;
+  Align align;
+  bool largest_first;
+};
+
+const ColumnInfo& info_of(Column column);
+
+/// By its heading, in any case.
+std::optional<Column> column_named(std::string_view name);
+
+struct Group {
+  std::string name;
+  std::array<Value, column_count> totals;
+  std::set<int> gpus;
+  std::set<unsigned> pids;
+};
+
+/// A process on one GPU, a GPU's unattributed memory, or a group's heading.
+struct Row {
+  const Gpu* gpu = nullptr;
+  const Process* process = nullptr;
+  const analysis::ProcessTrack* track = nullptr;
+  const analysis::Program* program = nullptr;
+  std::shared_ptr<const Group> group = {};
+
+  [[nodiscard]] Item item() const;
+};
+
+/// The number in a column that has one.
+Value number_in(const Row& row, Column column, const analysis::Activity& activity);
+
+/// Its Slurm job, or else its pod or container.
+std::string_view job_of(const Process& process);
+
+std::vector<Row> process_list(const Scene& scene);
+
+/// Absent if it is no process, or has ended.
+std::optional<Row> find_process(const analysis::Activity& activity, const Item& item);
+
+}  // namespace gwatt::views::screen

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "views/screen/frame.hpp"
+#include "views/screen/process_list.hpp"
+
+namespace gwatt::views::screen {
+
+/// Adds the headings and as many processes as fit in `room` lines, the selected one among them.
+void add_process_panel(const Scene& scene, std::size_t room, Frame& frame);
+
+/// Such as `12.3 steps/s`, for a counter called /train/steps.
+Line rate_cell(const Value& per_second, std::string_view counter);
+
+Line joules_cell(const Value& joules);
+
+/// With `>` where it was idle before gwatt first saw it.
+Line idle_cell(const Row& row, const Scene& scene);
+
+}  // namespace gwatt::views::screen

@@ -1,0 +1,107 @@
+// All that the live screen is drawn from.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/activity.hpp"
+#include "views/styled.hpp"
+
+namespace gwatt::views::screen {
+
+enum class Origin : std::uint8_t { machine, file, pipe };
+
+/// How the readings arrive.
+struct Playback {
+  Origin origin = Origin::machine;
+  bool paused = false;
+  bool ended = false;
+  double interval = 1;  ///< Of a machine's readings, in seconds.
+  double speed = 1;     ///< Of a file's replay.
+  double position = 0;  ///< Seconds into a file.
+  std::optional<double> length;
+  std::optional<double> sought;      ///< The position that a seek is on its way to.
+  std::optional<double> silent_for;  ///< Set once a reading is overdue.
+  std::vector<std::string> notices;
+  std::string failure;  ///< Why no more readings will come.
+};
+
+/// What the cursor can rest on. It names the thing, so the cursor follows it through a new order.
+struct Item {
+  enum class Kind : std::uint8_t { none, gpu, process, unattributed, group };
+
+  Kind kind = Kind::none;
+  int gpu = 0;
+  std::uint64_t serial = 0;
+  std::string group = {};
+
+  bool operator==(const Item&) const = default;
+};
+
+enum class Page : std::uint8_t { overview, gpu, process, help };
+
+enum class Column : std::uint8_t {
+  gpu,
+  pid,
+  user,
+  job,
+  memory,
+  util,
+  cpu,
+  ram,
+  age,
+  idle,
+  energy,
+  rate,
+  cost,
+  command
+};
+inline constexpr std::size_t column_count = 14;
+
+enum class Grouping : std::uint8_t { none, user, job };
+
+/// A signal that waits for a yes.
+struct Question {
+  unsigned pid = 0;
+  Value start_ticks;
+  std::string owner_and_command;
+  int signal = 0;
+};
+
+/// What the user has chosen.
+struct View {
+  Page page = Page::overview;
+  Page before_help = Page::overview;
+  Item selected;
+  std::size_t last_row = 0;  ///< Where the cursor goes on from, if its process has ended.
+  Column sort = Column::gpu;
+  bool reversed = false;
+  Grouping grouping = Grouping::none;
+  std::set<std::string> folded;
+  std::string filter;
+  bool edits_filter = false;
+  bool compact = false;
+  std::optional<Question> question;
+  Line message;
+
+  /// Lines or columns that are scrolled away. A frame tells what they came to.
+  struct Scroll {
+    std::size_t gpus = 0, rows = 0, page = 0, command = 0;
+  } scroll;
+};
+
+struct Scene {
+  const analysis::Activity& activity;
+  const Playback& playback;
+  const View& view;
+  Display display;
+  std::size_t rows = 0;
+  /// Why no signal may be sent; empty if one may.
+  std::string_view signals_barred = {};
+  std::string_view own_user = {};
+};
+
+}  // namespace gwatt::views::screen
