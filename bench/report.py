@@ -12,6 +12,7 @@ from statistics import median
 from typing import Any, Callable
 
 import restoring
+import screen
 import sysfs
 from measure import BUILD, RUNTIME, Cost, cost_of, environment, memory_of, real_pids
 
@@ -170,15 +171,17 @@ def report_hang() -> None:
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["monitor", "energy", "leases", "metrics"]
-    if not set(parts) <= {"monitor", "energy", "leases", "metrics"}:
-        sys.exit("usage: bench/run [monitor] [energy] [leases] [metrics]")
+    parts = sys.argv[1:] or ["monitor", "top", "energy", "leases", "metrics"]
+    if not set(parts) <= {"monitor", "top", "energy", "leases", "metrics"}:
+        sys.exit("usage: bench/run [monitor] [top] [energy] [leases] [metrics]")
     if "monitor" in parts:
         report_table()
         report_stream()
         report_scale()
         report_hang()
         sysfs.report(heading, row)
+    if "top" in parts:
+        screen.report(heading, row)
     if "energy" in parts:
         energy.report(heading, row)
     if "leases" in parts:

@@ -117,8 +117,10 @@ std::vector<Job> claimed_jobs(const Config& config, unsigned gpu) {
   std::vector<Job> jobs;
   for (const std::string_view line : text::split(claims, '\n')) {
     const std::vector<std::string_view> words = text::words(line);
-    if (words.size() != 2 || text::parse_integer<unsigned>(words[0]) != gpu) continue;
-    if (const auto pid = text::parse_integer<unsigned>(words[1])) jobs.push_back({*pid, 512});
+    if (words.size() < 2 || text::parse_integer<unsigned>(words[0]) != gpu) continue;
+    const auto memory = words.size() > 2 ? text::parse_integer<unsigned>(words[2]) : std::nullopt;
+    if (const auto pid = text::parse_integer<unsigned>(words[1]))
+      jobs.push_back({*pid, memory.value_or(512)});
   }
   for (Job& one : jobs) one.share = 1.0 / static_cast<double>(jobs.size());
   return jobs;

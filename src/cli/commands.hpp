@@ -80,7 +80,7 @@ struct TopOptions {
   bool once = false, json = false;
   std::optional<std::string> interval, speed, sort, group;
   std::string filter;
-  bool readonly = false, ascii = false, no_mouse = false, no_tensor = false;
+  bool readonly = false, ascii = false, light = false, no_mouse = false, no_tensor = false;
 };
 
 void run_top(const SourceOptions& source, const TopOptions& options);

@@ -169,6 +169,7 @@ CLI::App* add_top(CLI::App& app, TopOptions& options) {
       ->type_name("TEXT");
   top->add_flag("--readonly", options.readonly, "Never send a signal");
   top->add_flag("--ascii", options.ascii, "Draw with ASCII alone");
+  top->add_flag("--light", options.light, "Darker colours, for a light background");
   top->add_flag("--no-mouse", options.no_mouse, "Leave the mouse to the terminal");
   top->add_flag("--no-tensor", options.no_tensor, "Leave the profiling counters to DCGM or Nsight");
   top->footer("On the screen, h lists the keys. Example: gwatt top --group user --sort energy");

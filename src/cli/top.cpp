@@ -74,7 +74,7 @@ void run_top(const SourceOptions& source, const TopOptions& options) {
   ScreenOptions screen = screen_options(source, options);
   std::optional<TerminalPlan> terminal;
   if (!options.once && !options.json)
-    terminal = TerminalPlan::make({options.ascii, !options.no_mouse});
+    terminal = TerminalPlan::make({options.ascii, options.light, !options.no_mouse});
   if (terminal) {
     run_screen(std::move(*terminal), std::move(screen));
   } else {

@@ -29,7 +29,8 @@ Value percent_of(const Value& part, const Value& whole) {
   return numerator && denominator ? Value(100 * *numerator / *denominator) : Value();
 }
 
-Line bar(const Value& percent, std::size_t width, Tone tone, const Display& display) {
+Line bar(const Value& percent, std::size_t width, Tone tone, const Display& display,
+         std::string_view mark) {
   const auto share = percent.number();
   if (!share) return {};
   const auto filled = static_cast<std::size_t>(
@@ -37,7 +38,7 @@ Line bar(const Value& percent, std::size_t width, Tone tone, const Display& disp
   std::string full;
   std::string empty;
   for (std::size_t i = 0; i < width; ++i) {
-    (i < filled ? full : empty) += i < filled ? display.pick("■", "#") : display.pick("·", ".");
+    (i < filled ? full : empty) += i < filled ? display.pick(mark, "#") : display.pick("·", ".");
   }
   return Line(full, tone).add(empty, Tone::faint);
 }

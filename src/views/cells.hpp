@@ -19,7 +19,8 @@ Tone tone_for(const Value& value, double warning, double alarm);
 Value percent_of(const Value& part, const Value& whole);
 
 /// A bar for a percentage; empty if that is absent.
-Line bar(const Value& percent, std::size_t width, Tone tone, const Display& display);
+Line bar(const Value& percent, std::size_t width, Tone tone, const Display& display,
+         std::string_view mark = "■");
 
 /// What a reader should know of a GPU's `power_scope`; empty if it covers nothing else.
 std::string scope_remark(const Value& scope);

@@ -97,6 +97,21 @@ Look look_of(Tone tone) {
   return {A_NORMAL, 0};
 }
 
+// The terminal's own palette and background. Its yellow and cyan may be too pale for a light one.
+bool start_colours(bool is_light) {
+  if (!has_colors() || start_color() != OK || use_default_colors() != OK) return false;
+  struct Colour {
+    short own, darker, darker_of_8;
+  };
+  for (const auto [own, darker, darker_of_8] : {Colour{COLOR_RED, 160, COLOR_RED},
+                                                {COLOR_GREEN, 28, COLOR_GREEN},
+                                                {COLOR_YELLOW, 130, COLOR_MAGENTA},
+                                                {COLOR_CYAN, 25, COLOR_BLUE}}) {
+    init_pair(own, !is_light ? own : COLORS >= 256 ? darker : darker_of_8, -1);
+  }
+  return true;
+}
+
 std::optional<Input> mouse_input() {
   MEVENT event{};
   if (getmouse(&event) != OK || event.x < 0 || event.y < 0) return std::nullopt;
@@ -166,6 +181,8 @@ std::optional<TerminalPlan> TerminalPlan::make(const TerminalOptions& options) {
   if (!plan.keyboard) return std::nullopt;
   plan.type = *type;
   plan.mouse = options.mouse;
+  const std::string colours = os::variable("COLORFGBG").value_or("");
+  plan.light = options.light || colours.ends_with(";15") || colours.ends_with(";7");
   plan.display = detect_display();
   // The fonts of Linux's own console have no braille.
   plan.display.unicode =
@@ -209,10 +226,7 @@ Terminal::Terminal(TerminalPlan plan, const os::Descriptor& doorbell)
   modes.c_iflag &= ~static_cast<tcflag_t>(IXON);
   tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
   def_prog_mode();
-  plan_.display.colour =
-      plan_.display.colour && has_colors() && start_color() == OK && use_default_colors() == OK;
-  for (short colour = COLOR_RED; plan_.display.colour && colour < COLOR_WHITE; ++colour)
-    init_pair(colour, colour, -1);
+  plan_.display.colour = plan_.display.colour && start_colours(plan_.light);
   if (plan_.mouse) {
     mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, nullptr);
     mouseinterval(0);

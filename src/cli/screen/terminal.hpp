@@ -15,6 +15,7 @@ namespace gwatt::cli {
 
 struct TerminalOptions {
   bool ascii = false;
+  bool light = false;
   bool mouse = true;
 };
 
@@ -24,6 +25,7 @@ struct TerminalPlan {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> keyboard{nullptr, std::fclose};
   std::string type;
   views::Display display;
+  bool light = false;
   bool mouse = true;
 
   /// Absent unless standard output is a terminal that can show a screen, and has a keyboard.

@@ -25,8 +25,11 @@ void add_overview(const Scene& scene, std::size_t room, Frame& frame) {
   const Snapshot& snapshot = scene.activity.snapshot();
   if (snapshot.gpus.empty()) return;
   const bool has_list = lists_processes(snapshot);
-  const std::size_t share = scene.view.compact ? room / 2 : room / 3;
-  const std::size_t kept = has_list ? std::min(std::max(share, fewest_process_rows), room / 2) : 0;
+  const std::size_t share =
+      scene.view.compact ? room
+                         : std::max(room / 3, std::min<std::size_t>(snapshot.gpus.size(), 8) + 1);
+  const std::size_t kept =
+      has_list ? std::min(std::max(share, fewest_process_rows), room * 9 / 20) : 0;
   const std::vector<Line> remarks = remark_lines(scene, room / 10);
   const std::size_t end = frame.lines.size() + room;
   add_gpu_panel(scene, less(room, kept + remarks.size()), frame);

@@ -7,6 +7,7 @@
 #include "text/strings.hpp"
 #include "views/cells.hpp"
 #include "views/gpu_cells.hpp"
+#include "views/screen/charts.hpp"
 
 namespace gwatt::views::screen {
 namespace {
@@ -27,29 +28,26 @@ Line fact(std::string_view label, const Value& value, std::size_t digits, std::s
       .add(value.present() ? unit : std::string(unit.size(), ' '), Tone::faint);
 }
 
-// Four columns: KB/s as 940K, 1.2M or 12G.
-Line traffic(const Value& kilobytes, const Display& display) {
+// Five columns: the arrow, and KB/s as 940K, 1.2M or 12G.
+Line traffic(std::string_view arrow, const Value& kilobytes, const Display& display) {
   Line amount = absent_cell(kilobytes);
   if (auto number = kilobytes.number()) {
     std::string_view prefixes = "KMGT";
     for (; *number >= 999.5 && prefixes.size() > 1; prefixes.remove_prefix(1)) *number /= 1000;
     amount = Line(text::format_fixed(*number, *number > 0 && *number < 9.95 ? 1 : 0) + prefixes[0]);
   }
-  return Line().add_fitted(amount, 4, Align::right, display);
+  return Line().add_fitted(Line(arrow, Tone::faint).add(amount), 5, Align::right, display);
 }
 
-Line pcie_cell(const Gpu& one, bool is_labelled, const Display& display) {
+Line pcie_cell(const Gpu& one, std::string_view label, const Display& display) {
+  Line line(label, Tone::faint);
   if (!is_offered(one[pci_tx]) && !is_offered(one[pci_rx])) {
     if (!one[pcie_width].present()) return {};
-    return Line(is_labelled ? "PCIe gen " : "gen ", Tone::faint)
-        .add(cell(one[pcie_gen]))
-        .add(" x", Tone::faint)
-        .add(cell(one[pcie_width]));
+    line.add("gen ", Tone::faint).add(cell(one[pcie_gen]));
+    return line.add(" x", Tone::faint).add(cell(one[pcie_width]));
   }
-  return Line(is_labelled ? "PCIe tx " : "", Tone::faint)
-      .add(traffic(one[pci_tx], display))
-      .add(is_labelled ? " rx " : " ", Tone::faint)
-      .add(traffic(one[pci_rx], display));
+  line.add(traffic(display.pick("↑", "^"), one[pci_tx], display)).add(" ");
+  return line.add(traffic(display.pick("↓", "v"), one[pci_rx], display));
 }
 
 Line joined(const std::vector<Line>& parts) {
@@ -106,7 +104,7 @@ GpuBlocks::Cells GpuBlocks::cells_of(const Gpu& one) const {
   at(Part::clock) = fact("", one[gpu_clock], 4, label(" MHz"), display);
   at(Part::mem_clock) = fact(label("mem "), one[mem_clock], 4, label(" MHz"), display);
   at(Part::tensor) = fact(label("tensor "), one[tensor_activity], 3, "%", display);
-  at(Part::pcie) = pcie_cell(one, is_card, display);
+  at(Part::pcie) = pcie_cell(one, label(width_ >= 76 ? "PCIe " : ""), display);
   if (is_card) return cells;
   const Meters meters = meters_of(one, scene_.activity.track_of(one).trends, detail_);
   at(Part::util) = meters[0].figure;
@@ -139,9 +137,13 @@ void GpuBlocks::fit_row() {
   slots_.ask(Part::util, std::max<std::size_t>(widest(Part::util), 4));
   slots_.ask(Part::memory, std::max<std::size_t>(widest(Part::memory), is_tiny ? 4 : 7));
   slots_.ask(Part::power, std::max<std::size_t>(widest(Part::power), is_tiny ? 4 : 8));
-  if (!slots_.ask(Part::status, 8)) slots_.ask(Part::status, 1);
+  slots_.ask(Part::status, 1);
   ask(Part::temp, 4);
-  widen_strips(6);
+  if (!is_tiny) slots_.ask(Part::status, 8);
+  if (!widen_strips(6) && slots_.ask(Part::util_strip, 4)) {
+    slots_.stretch(Part::util_strip, width_);
+    return;
+  }
   if (slots_.has(Part::util_strip))
     slots_.ask(Part::name, std::min<std::size_t>(widest(Part::name), 10));
   ask(Part::clock, 4);
@@ -162,11 +164,12 @@ void GpuBlocks::fit_row() {
 
 void GpuBlocks::fit_card() {
   slots_.ask(Part::index, std::max(widest(Part::index), card_indent - 1));
-  slots_.ask(Part::name, std::min<std::size_t>(widest(Part::name), 14));
-  slots_.ask(Part::status, 10);
+  slots_.ask(Part::name, std::min<std::size_t>(widest(Part::name), 9));
+  slots_.ask(Part::status, 9);
   for (const Part part : {Part::temp, Part::clock, Part::fan, Part::tensor, Part::pcie}) {
     slots_.ask(part, widest(part));
   }
+  slots_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 24));
   slots_.loosen(0);
   slots_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 40));
   slots_.ask(Part::status, 20);
@@ -216,7 +219,7 @@ Line GpuBlocks::headings() const {
                                                        is_tiny ? "Pwr" : "Power",
                                                        "",
                                                        "Tensor",
-                                                       "PCIe tx rx",
+                                                       "PCIe",
                                                        slots_[Part::status] >= 8 ? "Throttle" : ""};
   Line line;
   for (std::size_t i = 0; i < part_count; ++i) {
@@ -254,8 +257,14 @@ Line GpuBlocks::first_line(std::size_t position, bool is_selected) const {
     slots_.put(line, part, is_strip ? strip(*meter++, slots_[part], display) : cells.at(i),
                Align::right, display);
   }
-  slots_.put(line, Part::status, status(one), Align::left, display);
-  return line;
+  if (!slots_.has(Part::status)) return line;
+  line.pad_to(slots_.start_of(Part::status));
+  const Line words = status(one);
+  line.add(words);
+  if (height_ == 1) return line;
+  // It sets a card off from the one above.
+  if (words.width() > 0 && line.width() < width_) line.add(" ");
+  return line.add(rule("", width_ - std::min(width_, line.width()), display));
 }
 
 Line GpuBlocks::mig_line(const MigInstance& instance, bool is_last) const {

@@ -8,9 +8,9 @@
 namespace gwatt::views::screen {
 namespace {
 
-constexpr std::size_t narrowest_card = 78, narrowest_row = 19;
+constexpr std::size_t narrowest_card = 58, narrowest_row = 19;
 constexpr std::size_t tallest_card = 14;
-constexpr std::size_t good_card = 5;  // Its charts are three rows high.
+constexpr std::size_t good_card = 5;
 
 struct Arrangement {
   std::size_t columns = 1;
@@ -40,6 +40,7 @@ std::size_t lines_needed(const std::vector<Gpu>& gpus, const Arrangement& plan) 
 std::optional<Arrangement> best_cards(const std::vector<Gpu>& gpus, std::size_t width,
                                       std::size_t room) {
   std::optional<Arrangement> best;
+  // A further column must bring taller cards.
   for (Arrangement plan{1, 2, true}; plan.columns <= gpus.size(); ++plan.columns) {
     if (plan.columns > 1 && plan.width_of_one(width) < narrowest_card) break;
     for (; plan.height <= tallest_card && lines_needed(gpus, plan) <= room; ++plan.height)
@@ -136,7 +137,7 @@ void add_gpu_panel(const Scene& scene, std::size_t room, Frame& frame) {
   }
   panel.add_below(std::move(body));
   const std::size_t spare = room - std::min(room, panel.lines.size());
-  if (plan.height < good_card && spare >= 4 && !scene.view.compact) {
+  if (plan.height < good_card && spare >= 3 && !scene.view.compact) {
     panel.add_below(large_chart(scene, spare));
   }
   frame.add_below(std::move(panel));

@@ -37,7 +37,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"Energy", "The process's estimated share of its GPU's, since gwatt began"},
     {"Rate Each", "Its job's own counter, and the joules for each unit"},
     {"Idle", "How long it has held memory unused; > means at least"},
-    {"PCIe", "Bytes a second from (tx) and to (rx) the GPU"},
+    {"PCIe", "Bytes a second out of the GPU (up) and into it (down)"},
     {"!", "Throttled or a recent Xid, where there is no room for words"},
 });
 

@@ -72,17 +72,10 @@ Line bar_of(const Meter& meter, std::size_t width, const Display& display) {
   return bar(meter.percent, width, meter.tone, display).pad_to(width);
 }
 
-Line axis(const Meter& meter, const Chart& chart, const Scene& scene) {
+std::string time_span(const Meter& meter, const Chart& chart, const Scene& scene) {
   const std::size_t readings = std::min(chart.readings(scene.display), meter.trend->size());
-  std::string caption =
-      "last " + (scene.activity.newest().has_clock
-                     ? text::brief_duration(std::round(scene.activity.span_of(readings)))
-                     : std::to_string(readings));
-  if (!meter.top_words.empty() && meter.trend->peak() > 0) {
-    const std::string longer = "0 to " + meter.top_words + ", " + caption;
-    caption = longer.size() + 3 < chart.width ? longer : "0 to " + meter.top_words;
-  }
-  return rule(caption, chart.width, scene.display);
+  if (!scene.activity.newest().has_clock) return "last " + std::to_string(readings);
+  return "last " + text::brief_duration(std::round(scene.activity.span_of(readings)));
 }
 
 }  // namespace
@@ -109,26 +102,30 @@ Meters meters_of(const Gpu& gpu, const analysis::Trends& trends, Detail detail) 
           power_meter(power_figure(gpu, detail), gpu[power], gpu[power_limit], trends.power)};
 }
 
-Meters meters_of(const Gpu& gpu, const Process& process, const analysis::ProcessTrack& track) {
+Meters meters_of(const Gpu& gpu, const Process& process, const analysis::ProcessTrack& track,
+                 Detail detail) {
   const auto watts = track.power.number();
   const Line figure = watts ? Line(text::three_digits(*watts) + " W") : absent_cell(track.power);
   return {util_meter(process[ProcessField::gpu_util], track.trends.util),
           memory_meter(process[ProcessField::mem_used], gpu[GpuField::mem_total],
-                       track.trends.memory, Detail::brief),
+                       track.trends.memory, detail),
           power_meter(figure, track.power, gpu[GpuField::power_limit], track.trends.power)};
 }
 
 Detail detail_for(std::size_t width) { return width >= 90 ? Detail::full : Detail::brief; }
 
 Line strip(const Meter& meter, std::size_t width, const Display& display) {
-  constexpr std::size_t room_for_both = 16;
+  constexpr std::size_t room_for_both = 12;
   const auto history = [&](std::size_t columns) {
     return Chart{meter.trend, meter.top, meter.tone, columns}.lines(display).front();
   };
   if (!meter.percent.present()) return history(width);
   if (width >= room_for_both) {
     const std::size_t bar_width = std::min<std::size_t>(width / 3, 20);
-    return bar_of(meter, bar_width, display).add(" ").add(history(width - bar_width - 1));
+    // Thin, so that it does not read as a part of the history.
+    return bar(meter.percent, bar_width, meter.tone, display, "━")
+        .add(" ")
+        .add(history(width - bar_width - 1));
   }
   // Memory seldom moves, so its bar says more than its past.
   return meter.label == memory_label ? bar_of(meter, width, display) : history(width);
@@ -143,11 +140,12 @@ std::vector<Line> meter_lines(const Meters& meters, std::size_t width, std::size
   const bool is_roomy = detail_for(width) == Detail::full;
   // Fixed, so that the bars neither jump nor differ between GPUs.
   const std::array<std::size_t, 3> figure_widths{4, is_roomy ? 13U : 7U, is_roomy ? 9U : 8U};
+  constexpr std::array<std::string_view, 3> brief_labels{"Util", "Mem", "Pwr"};
   std::vector<Line> lines(height);
   for (std::size_t i = 0; i < meters.size() && height > 0; ++i) {
     const Meter& meter = meters.at(i);
     const std::size_t start = i * (each + gap);
-    Line title(meter.label == memory_label && !is_roomy ? "Mem" : meter.label, Tone::faint);
+    Line title(each >= 26 ? meter.label : brief_labels.at(i), Tone::faint);
     title.add(" ").add_fitted(meter.figure, std::max(figure_widths.at(i), meter.figure.width()),
                               Align::right, display);
     if (const std::size_t taken = title.width() + 1; taken + 3 <= each) {
@@ -158,7 +156,12 @@ std::vector<Line> meter_lines(const Meters& meters, std::size_t width, std::size
     const Chart chart{meter.trend, meter.top, meter.tone, each, height - (has_axis ? 2 : 1)};
     std::size_t row = 1;
     for (const Line& line : chart.lines(display)) lines[row++].pad_to(start).add(line);
-    if (has_axis) lines[row].pad_to(start).add(axis(meter, chart, scene));
+    if (!has_axis) continue;
+    // The first is in percent, so its axis is free to tell the time for all.
+    const bool needs_scale = !meter.top_words.empty() && meter.trend->peak() > 0;
+    const std::string scale = needs_scale ? "0 to " + meter.top_words : "";
+    lines[row].pad_to(start).add(
+        rule(i == 0 ? time_span(meter, chart, scene) : scale, each, display));
   }
   return lines;
 }

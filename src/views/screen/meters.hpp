@@ -25,9 +25,10 @@ using Meters = std::array<Meter, 3>;
 Line memory_figure(const Value& used, const Value& total, Detail detail);
 
 Meters meters_of(const Gpu& gpu, const analysis::Trends& trends, Detail detail);
-Meters meters_of(const Gpu& gpu, const Process& process, const analysis::ProcessTrack& track);
+Meters meters_of(const Gpu& gpu, const Process& process, const analysis::ProcessTrack& track,
+                 Detail detail);
 
-/// The most that a full figure needs to be shown in `width`.
+/// What suits three meters in that width.
 Detail detail_for(std::size_t width);
 
 /// A bar, a history in one row, or where there is room both. Exactly `width` wide.

@@ -108,7 +108,7 @@ void add_gpu_story(const Gpu& gpu, const Scene& scene, PageWriter& page) {
   if (const Value& joules = activity.track_of(gpu).energy; joules.present()) {
     page.add(Line("Energy ", Tone::faint)
                  .add(joules_cell(joules))
-                 .add(" in " + text::brief_duration(activity.seconds_watched()) + " of watching",
+                 .add(" in " + text::duration(activity.seconds_watched()) + " of watching",
                       Tone::faint));
   }
   for (const ThrottleCause& cause : throttle_causes) {
@@ -194,8 +194,9 @@ std::vector<Line> process_page(const Scene& scene) {
                .add(cell(process[ProcessField::user]))
                .add(" on GPU ")
                .add(place_cell(*row->gpu, process)));
-  page.add(meter_lines(meters_of(*row->gpu, process, *row->track), scene.display.columns,
-                       page.chart_height(), scene));
+  page.add(
+      meter_lines(meters_of(*row->gpu, process, *row->track, detail_for(scene.display.columns)),
+                  scene.display.columns, page.chart_height(), scene));
   page.add(Line("Energy ", Tone::faint)
                .add(joules_cell(row->track->energy))
                .add(", its estimated share while watched", Tone::faint));

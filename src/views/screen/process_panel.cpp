@@ -14,7 +14,7 @@ namespace {
 
 using enum Column;
 
-constexpr std::size_t widest_user = 14, widest_job = 28, widest_unit = 12;
+constexpr std::size_t widest_user = 14, widest_job = 28, widest_unit = 12, idle_width = 7;
 
 Line amount_cell(const Value& value, std::string (*words)(double)) {
   const auto number = value.number();
@@ -53,6 +53,9 @@ class Table {
     ask({scene.view.sort, util, rate, idle, energy, cost, job});
     slots_.stretch(command, 22);
     ask({cpu, ram, age});
+    // Its place is kept where there is room, so that nothing moves when a process falls idle.
+    if (width_of(util) > 0 && slots_.left() > 20 && slots_.ask(idle, idle_width))
+      need(idle, idle_width);
     slots_.loosen(24);
     slots_.stretch(command, scene.display.columns);
   }
@@ -115,15 +118,16 @@ class Table {
     return widths_.at(static_cast<std::size_t>(column));
   }
 
+  void need(Column column, std::size_t width) {
+    std::size_t& own = widths_.at(static_cast<std::size_t>(column));
+    const std::size_t arrow = column == scene_.view.sort ? 1 : 0;
+    own = std::max({own, width, info_of(column).heading.size() + arrow});
+  }
+
   // Numbers get a fixed width, so that nothing jumps. A column that no process has takes none.
   void measure(const std::vector<Row>& rows) {
-    const auto need = [&](Column column, std::size_t width) {
-      std::size_t& own = widths_.at(static_cast<std::size_t>(column));
-      own = std::max(
-          {own, width, info_of(column).heading.size() + (column == scene_.view.sort ? 1 : 0)});
-    };
     constexpr auto numbers = std::to_array<std::pair<Column, std::size_t>>(
-        {{util, 4}, {cpu, 5}, {ram, 9}, {age, 6}, {idle, 7}, {energy, 7}, {cost, 7}});
+        {{util, 4}, {cpu, 5}, {ram, 9}, {age, 6}, {idle, idle_width}, {energy, 7}, {cost, 7}});
     for (const auto& [column, width] :
          {std::pair{gpu, 3U}, {pid, 7U}, {user, 4U}, {memory, 9U}, {command, 7U}}) {
       need(column, width);

@@ -1,0 +1,174 @@
+"""The live screen beside nvitop's, each in a pseudo-terminal that takes all output at once."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import random
+import struct
+import subprocess
+import sys
+import termios
+import threading
+import time
+from pathlib import Path
+from statistics import median
+from typing import Callable, Iterator
+
+from measure import BUILD, RUNTIME, environment, family_of, pss_mib, real_pids
+
+GWATT = [str(BUILD / "bin/gwatt"), "top"]
+NVITOP = [str(Path(sys.executable).parent / "nvitop"), "--interval", "1"]
+Printer = Callable[..., None]
+
+
+class Screen:
+    def __init__(self, command: list[str], sim: str, size: tuple[int, int]) -> None:
+        self.keyboard, terminal = pty.openpty()
+        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", *command],
+            stdin=terminal,
+            stdout=terminal,
+            stderr=terminal,
+            env={**environment(sim), "TERM": "xterm-256color"},
+        )
+        os.close(terminal)
+        self.written = 0
+        self.awaited = b""
+        self.has_come = threading.Event()
+        threading.Thread(target=self._drain, daemon=True).start()
+
+    def _drain(self) -> None:
+        with contextlib.suppress(OSError):
+            while chunk := os.read(self.keyboard, 1 << 16):
+                self.written += len(chunk)
+                if self.awaited and self.awaited in chunk:
+                    self.has_come.set()
+
+    def cpu_seconds(self) -> float:
+        """Of every thread, and of the probe's. The scheduler counts nanoseconds."""
+        family = family_of(self.process.pid)
+        files = (path for pid in family for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+        return sum(int(path.read_text().split()[0]) for path in files) / 1e9
+
+    def answer(self, key: bytes, words: bytes) -> float:
+        """Seconds from a key until the screen shows those words; at most a minute."""
+        self.has_come.clear()
+        self.awaited = words
+        start = time.perf_counter()
+        os.write(self.keyboard, key)
+        self.has_come.wait(60)
+        return time.perf_counter() - start
+
+
+@contextlib.contextmanager
+def screen(command: list[str], sim: str, size: tuple[int, int] = (120, 40)) -> Iterator[Screen]:
+    running = Screen(command, sim, size)
+    try:
+        yield running
+        if running.process.poll() is not None:
+            raise RuntimeError(f"{command[0]} ended early")
+    finally:
+        running.process.kill()
+        running.process.wait()
+        os.close(running.keyboard)
+
+
+def report_cost(heading: Printer, row: Printer) -> None:
+    seconds = 40
+    heading("Size", "Tool", "CPU time a second", "Memory", "Output a second")
+    for size in ((80, 24), (120, 40), (200, 60)):
+        with real_pids(16) as pids, contextlib.ExitStack() as stack:
+            sim = "costs=off,pids=" + ":".join(pids)
+            both = [stack.enter_context(screen(tool, sim, size)) for tool in (GWATT, NVITOP)]
+            time.sleep(20)
+            before = [(one.cpu_seconds(), one.written) for one in both]
+            time.sleep(seconds)
+            cpu = [(one.cpu_seconds() - old[0]) * 1000 / seconds for one, old in zip(both, before)]
+            output = [(one.written - old[1]) / 1000 / seconds for one, old in zip(both, before)]
+            memory = [pss_mib(one.process.pid) for one in both]
+        for i, name in enumerate(("gwatt", "nvitop")):
+            cells = [
+                f"{both[i]:.1f} {unit}" + (f" ({both[1] / both[0]:.1f}x)" if i else "")
+                for both, unit in ((cpu, "ms"), (memory, "MiB"), (output, "kB"))
+            ]
+            row(f"{size[0]} x {size[1]}", name, *cells)
+
+
+def report_keys(heading: Printer, row: Printer) -> None:
+    """The key leaves the help page, so the whole list is sorted and drawn."""
+    heading("Load", "Tool", "Key to screen, median", "Longest", "CPU time a second", "Memory")
+    flag = Path(RUNTIME.name) / "hang"
+    pauses = random.Random(1)
+    tools = {"gwatt": (GWATT, b"Arrange"), "nvitop": (NVITOP, b"Xuehai")}
+    for load, count in (("4,000 processes", 4000), ("16, and a hung driver", 16)):
+        for name, (command, help_words) in tools.items():
+            with real_pids(count) as pids:
+                sim = f"costs=off,hang=all,while={flag},pids=" + ":".join(pids)
+                with screen(command, sim) as one:
+                    time.sleep(20)
+                    if count == 16:
+                        flag.touch()
+                    start, cpu = time.perf_counter(), one.cpu_seconds()
+                    waits: list[float] = []
+                    while len(waits) < 30 and sum(waits) < 60:
+                        waits.append(one.answer(b"h", help_words))
+                        time.sleep(pauses.uniform(0.1, 0.5))
+                        waits[-1] = max(waits[-1], one.answer(b"h", b"PID"))
+                        time.sleep(pauses.uniform(0.1, 0.5))
+                    share = (one.cpu_seconds() - cpu) / (time.perf_counter() - start)
+                    cells = [f"{s * 1000:.1f} ms" for s in (median(waits), max(waits), share)]
+                    row(load, name, *cells, f"{pss_mib(one.process.pid):.1f} MiB")
+            flag.unlink(missing_ok=True)
+
+
+def snapshot_at(tick: int) -> str:
+    """Each GPU gets a new process every ten ticks, and there is an Xid in each."""
+    gpus = [
+        {
+            "gpu": gpu,
+            "gpu_util": tick % 100,
+            "power": 300,
+            "processes": [
+                {"pid": 8 * number + gpu, "user": f"u{number}", "gpu_util": 40, "mem_used": 512}
+                for number in (tick // 10 + 1, tick // 10 + 2)
+            ],
+        }
+        for gpu in range(8)
+    ]
+    events = [{"time": 1e9 + tick, "gpu": 0, "xid": 13}]
+    return json.dumps({"time": 1e9 + tick, "gpus": gpus, "events": events}) + "\n"
+
+
+def report_growth(heading: Printer, row: Printer) -> None:
+    marks = (2_000, 10_000, 100_000)
+    heading("Memory after ticks", *(f"{mark:,}" for mark in marks))
+    pipe = Path(RUNTIME.name) / "pipe"
+    os.mkfifo(pipe)
+
+    def follow(name: str, one: Screen, ticks: Iterator[object]) -> None:
+        sizes = []
+        for tick, _ in zip(range(1, marks[-1] + 1), ticks):
+            if tick in marks:
+                sizes.append(f"{pss_mib(one.process.pid):.2f} MiB")
+        row(name, *sizes)
+
+    with screen([*GWATT, "--from", str(pipe)], "") as one, pipe.open("w") as snapshots:
+        written = (snapshots.write(snapshot_at(tick)) for tick in range(marks[-1]))
+        follow("From a pipe: 8 GPUs, 80,000 processes in all", one, written)
+
+    # The simulator logs its calls to the pipe, and a GPU's Xids are asked for once a tick.
+    with real_pids(16) as pids, open(os.open(pipe, os.O_RDWR), "rb") as calls:
+        sim = f"costs=off,gpus=1,calls={pipe},pids=" + ":".join(pids)
+        with screen([*GWATT, "--interval", "0.001"], sim) as one:
+            follow("Live: 1 GPU, 16 processes", one, (c for c in calls if b"EventSetWait" in c))
+
+
+def report(heading: Printer, row: Printer) -> None:
+    report_cost(heading, row)
+    report_keys(heading, row)
+    report_growth(heading, row)
