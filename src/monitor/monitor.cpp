@@ -92,7 +92,8 @@ Snapshot Monitor::sample(const Query& query) {
   for (Gpu& gpu : snapshot.gpus) derive_fields(gpu, snapshot.host);
   if (owners_ && query.process_fields.overlaps(Owners::fields())) {
     const os::Duration wait = query.interval ? *query.interval / 5 : longest_owner_lookup;
-    owners_->describe(snapshot, os::Clock::now() + std::min(wait, longest_owner_lookup));
+    owners_->describe(snapshot, os::Clock::now() + std::min(wait, longest_owner_lookup),
+                      query.interval.has_value());
   }
   return snapshot;
 }

@@ -1,5 +1,6 @@
 #include "owners/owners.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,7 +14,10 @@ namespace {
 
 using enum ProcessField;
 
-constexpr auto reread_after = std::chrono::seconds(5);  // Programs change their titles and users.
+// Programs change their titles at any time, and their users and cgroups mostly as they start.
+constexpr auto reread_after = std::chrono::seconds(5),
+               reread_identity_after = std::chrono::seconds(60);
+constexpr std::size_t most_open_files = 64;
 constexpr double ticks_a_second = 100;  // In /proc, on every Linux that gwatt runs on.
 
 Value unless_empty(const std::string& words) { return words.empty() ? Value() : Value(words); }
@@ -61,7 +65,7 @@ FieldSet<ProcessField> Owners::fields() {
   return {user, command, cpu_util, ram_used, age, container, pod, namespace_, job};
 }
 
-void Owners::describe(Snapshot& snapshot, os::Instant deadline) {
+void Owners::describe(Snapshot& snapshot, os::Instant deadline, bool returns_soon) {
   std::vector<std::pair<Process*, const Known*>> rows;
   std::map<unsigned, Known> seen;
   placement_by_mount_namespace_.clear();
@@ -74,7 +78,8 @@ void Owners::describe(Snapshot& snapshot, os::Instant deadline) {
       }
       const auto id = pid_of(process);
       const auto [entry, is_new] = seen.try_emplace(id);
-      if (is_new) entry->second = identify(id, from_nvml);
+      if (is_new)
+        entry->second = identify(id, from_nvml, returns_soon && seen.size() <= most_open_files);
       rows.emplace_back(&process, &entry->second);
     }
   }
@@ -87,16 +92,33 @@ void Owners::describe(Snapshot& snapshot, os::Instant deadline) {
   processes_.swap(seen);
 }
 
-Owners::Known Owners::identify(unsigned id, bool from_nvml) {
+// Opening the file costs more than reading it. An open one fails once its process has gone.
+Value Owners::read_stat_line(unsigned id, os::Descriptor& file, bool keeps_file) const {
+  const std::string path = proc_directory(id) + "/stat";
+  if (!keeps_file || !root_.is_real()) {
+    file = {};
+    return root_.file(path);
+  }
+  if (!file) file = os::Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 2048> line{};
+  const ssize_t size = pread(file.get(), line.data(), line.size(), 0);
+  if (size > 0) return std::string(line.data(), static_cast<std::size_t>(size));
+  file = {};
+  return root_.file(path);
+}
+
+Owners::Known Owners::identify(unsigned id, bool from_nvml, bool keeps_file) {
   const bool may_be_foreign = from_nvml && nvml_pids_may_be_foreign_;
-  const Value line = root_.file(proc_directory(id) + "/stat");
+  const auto before = processes_.find(id);
+  os::Descriptor file =
+      before != processes_.end() ? std::move(before->second.stat_file) : os::Descriptor();
+  const Value line = read_stat_line(id, file, keeps_file);
   const std::optional<ProcessStat> stat = parse_stat(line.text_or(""));
   Known known;
   if (!stat) {
     known.trouble = why_not_found(id, line.reason().value_or(Reason::error), may_be_foreign);
     return known;
   }
-  const auto before = processes_.find(id);
   const bool same = before != processes_.end() && !before->second.trouble &&
                     before->second.stat.start_ticks == stat->start_ticks;
   if (same) known = std::move(before->second);
@@ -104,24 +126,29 @@ Owners::Known Owners::identify(unsigned id, bool from_nvml) {
   const bool renamed = known.stat.short_name != stat->short_name;  // As after an exec.
   known.stat = *stat;
   known.cpu_ticks_a_second = known.cpu_meter.per_second(stat->cpu_ticks, now);
-  if (same && !renamed && now - known.read_at < reread_after) return known;
+  known.stat_file = std::move(file);
+  if (same && !renamed && now < known.command_due) return known;
 
-  known.read_at = now;
-  if (may_be_foreign && !has_nvidia_device_open(root_, id)) {
-    known.trouble = Reason::no_permission;
-  } else {
-    read_slow_facts(id, known);
+  known.command_due = now + reread_after;
+  if (!same || renamed || now >= known.identity_due) {
+    known.identity_due = now + (same && !renamed ? reread_identity_after : reread_after);
+    if (may_be_foreign && !has_nvidia_device_open(root_, id)) {
+      known.trouble = Reason::no_permission;
+      return known;
+    }
+    read_identity(id, known);
   }
+  // Errands run on other threads, and so get a root without the journal.
+  look_up(known.command, [root = SystemRoot(root_.path_of("")), id, name = stat->short_name] {
+    return read_command(root, id, name);
+  });
   return known;
 }
 
-void Owners::read_slow_facts(unsigned id, Known& known) {
-  // Errands run on other threads, and so get a root without the journal.
+void Owners::read_identity(unsigned id, Known& known) {
   const SystemRoot root(root_.path_of(""));
   known.uid = read_uid(root_, id);
   known.placement = read_placement(id);
-  look_up(known.command,
-          [root, id, name = known.stat.short_name] { return read_command(root, id, name); });
   if (known.placement.has_sluid() && !known.job_number) {
     look_up(known.job_number, [root, id] { return read_slurm_job_number(root, id); });
   }

@@ -6,6 +6,7 @@
 
 #include "model/snapshot.hpp"
 #include "os/errands.hpp"
+#include "os/file.hpp"
 #include "owners/pod_names.hpp"
 #include "owners/proc_files.hpp"
 #include "sources/counters.hpp"
@@ -23,7 +24,8 @@ class Owners {
 
   /// Leaves alone a process whose source has given it a user, or a reason to have none. One that
   /// has exited or is hidden keeps its row, with the reason in place of these fields.
-  void describe(Snapshot& snapshot, os::Instant deadline);
+  /// A caller that `returns_soon` lets it keep some files open.
+  void describe(Snapshot& snapshot, os::Instant deadline, bool returns_soon);
 
  private:
   struct Lookup;
@@ -34,13 +36,15 @@ class Owners {
     Value uid;
     Placement placement;
     std::shared_ptr<Lookup> command, job_number;
-    os::Instant read_at;
+    os::Descriptor stat_file;
+    os::Instant command_due, identity_due;
     RateMeter cpu_meter;
     Value cpu_ticks_a_second;
   };
 
-  [[nodiscard]] Known identify(unsigned id, bool from_nvml);
-  void read_slow_facts(unsigned id, Known& known);
+  [[nodiscard]] Known identify(unsigned id, bool from_nvml, bool keeps_file);
+  [[nodiscard]] Value read_stat_line(unsigned id, os::Descriptor& file, bool keeps_file) const;
+  void read_identity(unsigned id, Known& known);
   [[nodiscard]] Placement read_placement(unsigned id);
   [[nodiscard]] Reason why_not_found(unsigned id, Reason reading, bool may_be_foreign) const;
   void fill(const Known& known, const Value& uptime, Process& process);

@@ -1,5 +1,6 @@
 #include "text/strings.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdio>
@@ -32,11 +33,12 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::vector<std::string_view> words(std::string_view text) {
   std::vector<std::string_view> found;
-  std::size_t start = text.find_first_not_of(white_space);
-  while (start != std::string_view::npos) {
-    const std::size_t end = text.find_first_of(white_space, start);
-    found.push_back(text.substr(start, end - start));
-    start = text.find_first_not_of(white_space, end);
+  const auto is_space = [](char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); };
+  const auto* start = std::ranges::find_if_not(text, is_space);
+  while (start != text.end()) {
+    const auto* const end = std::find_if(start, text.end(), is_space);
+    found.emplace_back(start, end);
+    start = std::find_if_not(end, text.end(), is_space);
   }
   return found;
 }

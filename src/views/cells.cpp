@@ -40,7 +40,9 @@ Line bar(const Value& percent, std::size_t width, Tone tone, const Display& disp
   for (std::size_t i = 0; i < width; ++i) {
     (i < filled ? full : empty) += i < filled ? display.pick(mark, "#") : display.pick("·", ".");
   }
-  return Line(full, tone).add(empty, Tone::faint);
+  Line line;
+  line.add_marks(full, filled, tone).add_marks(empty, width - filled, Tone::faint);
+  return line;
 }
 
 std::string scope_remark(const Value& scope) {

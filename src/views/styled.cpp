@@ -23,32 +23,36 @@ std::string_view escape_for(Tone tone) {
 
 }  // namespace
 
-void Line::append(std::string_view shown, std::size_t width, Tone tone) {
-  if (shown.empty()) return;
-  if (spans_.empty() || spans_.back().tone != tone) spans_.push_back({{}, tone});
-  spans_.back().text += shown;
+Line& Line::add_marks(std::string_view marks, std::size_t width, Tone tone) {
+  constexpr std::size_t usual_spans = 8;
   width_ += width;
+  if (marks.empty()) return *this;
+  if (!spans_.empty() && spans_.back().tone == tone) {
+    spans_.back().text += marks;
+    spans_.back().width += width;
+    return *this;
+  }
+  if (spans_.capacity() == 0) spans_.reserve(usual_spans);
+  spans_.push_back({std::string(marks), width, tone});
+  return *this;
 }
 
 Line& Line::add(std::string_view text, Tone tone) {
   if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) {
-    append(text, text.size(), tone);
-  } else {
-    const std::string shown = text::printable(text);
-    append(shown, text::width(shown), tone);
+    return add_marks(text, text.size(), tone);
   }
-  return *this;
+  const std::string shown = text::printable(text);
+  return add_marks(shown, text::width(shown), tone);
 }
 
 Line& Line::add(const Line& other) {
-  for (const Span& span : other.spans_) append(span.text, 0, span.tone);
-  width_ += other.width_;
+  for (const Span& span : other.spans_) add_marks(span.text, span.width, span.tone);
   return *this;
 }
 
 Line& Line::pad_to(std::size_t columns) {
-  if (columns > width_) append(std::string(columns - width_, ' '), columns - width_, Tone::plain);
-  return *this;
+  if (columns <= width_) return *this;
+  return add_marks(std::string(columns - width_, ' '), columns - width_, Tone::plain);
 }
 
 Line& Line::add_fitted(const Line& other, std::size_t columns, Align align,

@@ -29,6 +29,7 @@ class Line {
  public:
   struct Span {
     std::string text;
+    std::size_t width;
     Tone tone;
 
     bool operator==(const Span&) const = default;
@@ -40,6 +41,9 @@ class Line {
   /// Control characters are spelled out here, so no text reaches a terminal as a command.
   Line& add(std::string_view text, Tone tone = Tone::plain);
   Line& add(const Line& other);
+
+  /// For marks of gwatt's own, which need no checking, and whose width is known.
+  Line& add_marks(std::string_view marks, std::size_t width, Tone tone);
 
   /// Adds spaces until it is that wide.
   Line& pad_to(std::size_t columns);
@@ -60,8 +64,6 @@ class Line {
   [[nodiscard]] std::string render(const Display& display) const;
 
  private:
-  void append(std::string_view shown, std::size_t width, Tone tone);
-
   std::vector<Span> spans_;
   std::size_t width_ = 0;
 };

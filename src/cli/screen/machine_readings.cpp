@@ -51,8 +51,12 @@ class Surroundings {
   explicit Surroundings(const Settings& settings) : world_(control::world_of(settings)) {}
 
   void add_to(analysis::Reading& reading, std::vector<std::string>& notices) {
-    if (program_ration_.is_due()) program_ration_.spend([&] { reading.programs = programs(); });
-    if (const os::Instant now = os::Clock::now(); now >= slow_due_) {
+    const os::Instant now = os::Clock::now();
+    if (program_ration_.is_due() && now >= search_due_) {
+      program_ration_.spend([&] { reading.programs = programs(); });
+      if (reading.programs && reading.programs->empty()) search_due_ = now + 1500ms;
+    }
+    if (now >= slow_due_) {
       slow_due_ = now + 5s;
       dead_leases_ = control::warnings_of_leftovers(world_);
       reservations_.clear();
@@ -78,7 +82,7 @@ class Surroundings {
 
   control::World world_;
   os::Ration program_ration_{50};
-  os::Instant slow_due_;
+  os::Instant search_due_, slow_due_;
   std::vector<std::string> dead_leases_;
   std::map<std::string, std::string> reservations_;
   std::string problem_;

@@ -232,6 +232,9 @@ Terminal::Terminal(TerminalPlan plan, const os::Descriptor& doorbell)
     mouseinterval(0);
   }
   curs_set(0);
+  // Until it has been resumed once, ncurses makes a write of its own for each move of the cursor.
+  endwin();
+  wrefresh(stdscr);
   follow_size();
 }
 
@@ -284,32 +287,43 @@ void Terminal::attend_to_signals() {
   if (was_resized.exchange(false)) follow_size();
 }
 
-void Terminal::write_line(int row, const views::Line& line) const {
-  wmove(stdscr, row, 0);
-  wclrtoeol(stdscr);
+void Terminal::write_span(const views::Line::Span& span) const {
   std::wstring wide;
-  for (const views::Line::Span& span : line.spans()) {
-    wide.clear();
-    for (std::string_view rest = span.text; !rest.empty();) {
-      const std::string_view before = rest;
-      const auto character = static_cast<wchar_t>(text::take_character(rest));
-      if (character < 0x80 || (plan_.display.unicode && wcwidth(character) >= 0)) {
-        wide += character;
-      } else {
-        wide.append(text::width(before.substr(0, before.size() - rest.size())), L'?');
-      }
+  for (std::string_view rest = span.text; !rest.empty();) {
+    const std::string_view before = rest;
+    const auto character = static_cast<wchar_t>(text::take_character(rest));
+    if (character < 0x80 || (plan_.display.unicode && wcwidth(character) >= 0)) {
+      wide += character;
+    } else {
+      wide.append(text::width(before.substr(0, before.size() - rest.size())), L'?');
     }
-    const Look look = look_of(span.tone);
-    wattr_set(stdscr, look.attributes, plan_.display.colour ? look.colour : short{0}, nullptr);
-    waddnwstr(stdscr, wide.data(), static_cast<int>(wide.size()));
   }
+  const Look look = look_of(span.tone);
+  wattr_set(stdscr, look.attributes, plan_.display.colour ? look.colour : short{0}, nullptr);
+  waddnwstr(stdscr, wide.data(), static_cast<int>(wide.size()));
+}
+
+// Handing ncurses a character costs far more than finding that it has it already.
+void Terminal::write_changes(int row, const views::Line& line, const views::Line& old) const {
+  auto known = old.spans().begin();
+  std::size_t known_start = 0;
+  std::size_t start = 0;
+  for (const views::Line::Span& span : line.spans()) {
+    while (known != old.spans().end() && known_start < start) known_start += (known++)->width;
+    if (known == old.spans().end() || known_start != start || *known != span) {
+      wmove(stdscr, row, static_cast<int>(start));
+      write_span(span);
+    }
+    start += span.width;
+  }
+  if (start < old.width() && wmove(stdscr, row, static_cast<int>(start)) == OK) wclrtoeol(stdscr);
 }
 
 void Terminal::present(const std::vector<views::Line>& lines) {
   for (std::size_t row = 0; row < std::min(lines.size(), shown_.size()); ++row) {
     if (lines[row] == shown_[row]) continue;
+    write_changes(static_cast<int>(row), lines[row], shown_[row]);
     shown_[row] = lines[row];
-    write_line(static_cast<int>(row), lines[row]);
   }
   wrefresh(stdscr);
 }

@@ -56,7 +56,8 @@ class Terminal {
   void leave();
   void follow_size();
   void attend_to_signals();
-  void write_line(int row, const views::Line& line) const;
+  void write_span(const views::Line::Span& span) const;
+  void write_changes(int row, const views::Line& line, const views::Line& old) const;
 
   TerminalPlan plan_;
   int doorbell_;

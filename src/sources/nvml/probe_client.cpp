@@ -229,6 +229,7 @@ void ProbeClient::handle_for_gpu(Topic topic, PacketReader& packet) {
       const bool current = packet.take<std::uint64_t>() == request_.serial;
       const bool complete = packet.take<bool>();
       slot.lost = packet.take<bool>();
+      slot.cache.take_readings(packet);
       if (current) slot.awaited = false;
       if (current && complete) slot.slow_awaited = false;
       if (std::ranges::none_of(slots_, &Slot::slow_awaited)) crashes_in_a_row_ = 0;

@@ -42,7 +42,7 @@ enum class Topic : std::uint8_t {
   processes,  ///< Expiry, whether this part is the last, reason or none, any number of records.
   mig,        ///< The same, for MIG instances.
   xid,        ///< Unix time, Xid.
-  answered,   ///< Serial, whether the slow readings are in too, whether the GPU is lost.
+  answered,   ///< Serial, whether the slow readings are in too, whether it is lost; readings.
 };
 
 class PacketWriter {
@@ -61,6 +61,12 @@ class PacketWriter {
   template <class Field>
   PacketWriter& put(const Record<Field>& record) {
     for (const Field field : all_fields<Field>()) put(record[field]);
+    return *this;
+  }
+
+  /// What another holds from that byte on.
+  PacketWriter& put_rest(const PacketWriter& other, std::size_t first) {
+    bytes_.append(other.bytes_, first);
     return *this;
   }
 

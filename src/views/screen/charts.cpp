@@ -22,16 +22,14 @@ Line sparkline(const Chart& chart, const Display& display) {
   constexpr std::array<std::string_view, 8> blocks{"▁", "▁", "▂", "▃", "▄", "▅", "▆", "▇"};
   constexpr std::array<std::string_view, 8> signs{"_", ".", ".", ":", "-", "=", "*", "#"};
   Line line;
-  std::string run;
-  Tone tone = chart.tone;
   for (std::size_t steps = chart.width; steps-- > 0;) {
     const int level = level_of(chart.trend->ago(steps), chart.top, 7);
-    const Tone wanted = level == 0 ? Tone::faint : chart.tone;
-    if (wanted != tone) line.add(std::exchange(run, {}), std::exchange(tone, wanted));
-    run += level == absent ? " "
-                           : (display.unicode ? blocks : signs).at(static_cast<std::size_t>(level));
+    const std::string_view mark =
+        level == absent ? " "
+                        : (display.unicode ? blocks : signs).at(static_cast<std::size_t>(level));
+    line.add_marks(mark, 1, level == 0 ? Tone::faint : chart.tone);
   }
-  return line.add(run, tone);
+  return line;
 }
 
 // A braille cell is two readings wide and four dots high.
@@ -53,6 +51,7 @@ std::vector<Line> Chart::lines(const Display& display) const {
   if (height == 1) return {sparkline(*this, display)};
   const int rows = static_cast<int>(height);
   std::vector<int> levels;
+  levels.reserve(readings(display));
   for (std::size_t steps = readings(display); steps-- > 0;) {
     const int level = level_of(trend->ago(steps), top, 4 * rows);
     levels.push_back(level == 0 ? 1 : level);  // The floor tells nothing from no reading.
@@ -60,6 +59,7 @@ std::vector<Line> Chart::lines(const Display& display) const {
   std::vector<Line> drawn;
   for (int floor = 4 * (rows - 1); floor >= 0; floor -= 4) {
     std::string text;
+    text.reserve(3 * width);
     for (std::size_t column = 0; column < width; ++column) {
       if (display.unicode) {
         append_dots(text, levels[2 * column] - floor, levels[2 * column + 1] - floor);
@@ -68,7 +68,7 @@ std::vector<Line> Chart::lines(const Display& display) const {
             static_cast<std::size_t>(std::clamp(levels[column] - floor, 0, 4)));
       }
     }
-    drawn.emplace_back(text, tone);
+    drawn.emplace_back().add_marks(text, width, tone);
   }
   return drawn;
 }
@@ -80,7 +80,9 @@ Line rule(std::string_view caption, std::size_t width, const Display& display) {
   std::string text;
   for (std::size_t column = fits ? needed : 0; column < width; ++column) text += dash;
   if (fits) text.append(" ").append(caption).append(" ").append(dash);
-  return {text, Tone::faint};
+  Line line;
+  line.add_marks(text, width, Tone::faint);
+  return line;
 }
 
 }  // namespace gwatt::views::screen

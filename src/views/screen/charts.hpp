@@ -22,7 +22,7 @@ struct Chart {
   [[nodiscard]] std::vector<Line> lines(const Display& display) const;
 };
 
-/// A faint line of that width, with the caption near its right end if there is room.
+/// A faint line of that width, with a caption of gwatt's own near its right end if there is room.
 Line rule(std::string_view caption, std::size_t width, const Display& display);
 
 }  // namespace gwatt::views::screen

@@ -79,7 +79,11 @@ GpuBlocks::GpuBlocks(std::span<const Gpu> gpus, std::size_t width, std::size_t h
       detail_(width >= 150 ? Detail::full : Detail::brief),
       slots_(part_count, width) {
   if (width < 36) detail_ = Detail::tiny;
-  for (const Gpu& one : gpus) cells_.push_back(cells_of(one));
+  const Detail detail = height == 1 ? detail_ : detail_for(width - std::min(width, card_indent));
+  for (const Gpu& one : gpus) {
+    meters_.push_back(meters_of(one, scene.activity.track_of(one).trends, detail));
+    cells_.push_back(cells_of(one, meters_.back()));
+  }
   if (height == 1) {
     fit_row();
   } else {
@@ -87,7 +91,7 @@ GpuBlocks::GpuBlocks(std::span<const Gpu> gpus, std::size_t width, std::size_t h
   }
 }
 
-GpuBlocks::Cells GpuBlocks::cells_of(const Gpu& one) const {
+GpuBlocks::Cells GpuBlocks::cells_of(const Gpu& one, const Meters& meters) const {
   const Display& display = scene_.display;
   const bool is_card = height_ > 1;
   const auto label = [&](std::string_view words) { return is_card ? words : ""; };
@@ -106,7 +110,6 @@ GpuBlocks::Cells GpuBlocks::cells_of(const Gpu& one) const {
   at(Part::tensor) = fact(label("tensor "), one[tensor_activity], 3, "%", display);
   at(Part::pcie) = pcie_cell(one, label(width_ >= 76 ? "PCIe " : ""), display);
   if (is_card) return cells;
-  const Meters meters = meters_of(one, scene_.activity.track_of(one).trends, detail_);
   at(Part::util) = meters[0].figure;
   at(Part::memory) = meters[1].figure;
   at(Part::power) = meters[2].figure;
@@ -190,6 +193,7 @@ Line GpuBlocks::status(const Gpu& one) const {
   const auto holder = reservations.find(one[uuid].text_or(""));
   const bool is_reserved = holder != reservations.end();
   const std::size_t instances = shows_mig_ ? 0 : one.mig.items.size();
+  if (xid == nullptr && !is_held && !is_reserved && instances == 0) return {};
   const Line mig = instances > 0 ? Line(std::to_string(instances) + " MIG", Tone::faint) : Line();
   const Line reserved(is_reserved ? "reserved" : "", Tone::faint);
   const Line sentence =
@@ -247,15 +251,16 @@ Line GpuBlocks::first_line(std::size_t position, bool is_selected) const {
     }
     return line.add(cell(one[state], "", trouble.spans().front().tone));
   }
-  const Meters meters = meters_of(one, scene_.activity.track_of(one).trends, detail_);
-  const auto* meter = meters.begin();
+  std::size_t strips = 0;
   for (std::size_t i = 2; i + 1 < part_count; ++i) {
     const auto part = static_cast<Part>(i);
     if (!slots_.has(part)) continue;
     const bool is_strip =
         part == Part::util_strip || part == Part::memory_strip || part == Part::power_strip;
-    slots_.put(line, part, is_strip ? strip(*meter++, slots_[part], display) : cells.at(i),
-               Align::right, display);
+    slots_.put(
+        line, part,
+        is_strip ? strip(meters_[position].at(strips++), slots_[part], display) : cells.at(i),
+        Align::right, display);
   }
   if (!slots_.has(Part::status)) return line;
   line.pad_to(slots_.start_of(Part::status));
@@ -291,9 +296,8 @@ std::vector<Line> GpuBlocks::lines(std::size_t position, bool is_selected) const
   }
   if (height_ > 1) {
     const std::size_t width = width_ - std::min(width_, card_indent);
-    const Meters meters = meters_of(one, scene_.activity.track_of(one).trends, detail_for(width));
-    for (const Line& line : meter_lines(meters, width, height_ - 1, scene_)) {
-      lines.push_back(Line().pad_to(card_indent).add(line));
+    for (const Line& line : meter_lines(meters_[position], width, height_ - 1, scene_)) {
+      lines.emplace_back().pad_to(card_indent).add(line);
     }
   }
   for (Line& line : lines) {

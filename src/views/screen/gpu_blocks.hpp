@@ -42,7 +42,7 @@ class GpuBlocks {
   static constexpr std::size_t part_count = 15;
   using Cells = std::array<Line, part_count>;
 
-  [[nodiscard]] Cells cells_of(const Gpu& gpu) const;
+  [[nodiscard]] Cells cells_of(const Gpu& gpu, const Meters& meters) const;
   [[nodiscard]] std::size_t widest(Part part) const;
   void fit_row();
   void fit_card();
@@ -56,6 +56,7 @@ class GpuBlocks {
   bool shows_mig_;
   const Scene& scene_;
   Detail detail_;
+  std::vector<Meters> meters_;
   std::vector<Cells> cells_;
   Slots<Part> slots_;
 };

@@ -66,7 +66,7 @@ void Worker::serve() {
     run_reader(*slow);
     slow = next_slow_reader();
     if (slow) {
-      send_readings();
+      send_sign_of_life();
     } else {
       send_answer(true);
     }
@@ -112,8 +112,7 @@ void Worker::run_quick_readers() {
     const bool due = reader.pace == Pace::every_sample ||
                      (reader.pace == Pace::rate && rate_window_passed(index));
     if (due && reader.fields.overlaps(wanted)) run_reader(index);
-    // A slow driver is not a hung one, and the caller must be able to tell.
-    if (os::Clock::now() - readings_sent_at_ > 100ms) send_readings();
+    send_sign_of_life();
   }
 }
 
@@ -197,9 +196,17 @@ void Worker::send_readings() {
   readings_sent_at_ = os::Clock::now();
 }
 
+// A slow driver is not a hung one, and the caller must be able to tell.
+void Worker::send_sign_of_life() {
+  if (os::Clock::now() - readings_sent_at_ > 20ms) send_readings();
+}
+
 void Worker::send_answer(bool complete) {
-  send_readings();
-  send(packet(Topic::answered).put(request_.serial).put(complete).put(device_.lost));
+  const PacketWriter readings = std::exchange(readings_, packet(Topic::readings));
+  PacketWriter answer = packet(Topic::answered);
+  answer.put(request_.serial).put(complete).put(device_.lost);
+  send(answer.put_rest(readings, readings_.bytes().size()));
+  readings_sent_at_ = os::Clock::now();
 }
 
 template <class Item, class Read>

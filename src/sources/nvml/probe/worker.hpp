@@ -33,6 +33,7 @@ class Worker {
 
   void add_reading(GpuField field, os::Instant expiry, const Value& value);
   void send_readings();
+  void send_sign_of_life();
   void send_answer(bool complete);
   [[nodiscard]] PacketWriter packet(Topic topic) const { return PacketWriter(topic).put(index_); }
 
