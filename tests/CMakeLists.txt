@@ -9,10 +9,12 @@ get_filename_component(nvml_header_directory ${GWATT_NVML_HEADER} DIRECTORY)
 
 add_executable(gwatt_tests
   abi/header_test.cpp
+  unit/activity_test.cpp
   unit/formats_test.cpp
   unit/ledger_test.cpp
   unit/policies_test.cpp
-  unit/properties_test.cpp)
+  unit/properties_test.cpp
+  unit/screen_test.cpp)
 target_include_directories(gwatt_tests PRIVATE ../simulator)
 target_include_directories(gwatt_tests SYSTEM PRIVATE ${nvml_header_directory})
 target_link_libraries(gwatt_tests PRIVATE

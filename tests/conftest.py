@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from support import ROOT, Gwatt
+from terminal import Terminal
 
 
 def pytest_configure():
@@ -37,6 +38,20 @@ def release(tmp_path):
 @pytest.fixture
 def sanitized(tmp_path):
     yield from provide(ROOT / "build/sanitize", tmp_path)
+
+
+@pytest.fixture
+def terminal(sanitized):
+    """Opens terminals for the sanitised build, or another, and closes them."""
+    opened = []
+
+    def open_one(gwatt=sanitized, **options):
+        opened.append(Terminal(gwatt, **options))
+        return opened[-1]
+
+    yield open_one
+    for one in opened:
+        one.close()
 
 
 @pytest.fixture

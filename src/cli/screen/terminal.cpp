@@ -112,13 +112,17 @@ bool start_colours(bool is_light) {
   return true;
 }
 
-std::optional<Input> mouse_input() {
-  MEVENT event{};
-  if (getmouse(&event) != OK || event.x < 0 || event.y < 0) return std::nullopt;
-  if ((event.bstate & BUTTON4_PRESSED) != 0) return Input{key::wheel_up};
-  if ((event.bstate & BUTTON5_PRESSED) != 0) return Input{key::wheel_down};
-  if ((event.bstate & BUTTON1_PRESSED) == 0) return std::nullopt;
-  return Input{key::click, static_cast<std::size_t>(event.y), static_cast<std::size_t>(event.x)};
+// Events that come together, as a tap's press and release do, are one key, and the newest is first.
+void add_mouse_inputs(std::vector<Input>& inputs) {
+  const auto end = std::ssize(inputs);
+  for (MEVENT event{}; getmouse(&event) == OK;) {
+    Input input{key::click, static_cast<std::size_t>(event.y), static_cast<std::size_t>(event.x)};
+    if ((event.bstate & BUTTON4_PRESSED) != 0) input.key = key::wheel_up;
+    if ((event.bstate & BUTTON5_PRESSED) != 0) input.key = key::wheel_down;
+    if ((event.bstate & (BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED)) != 0) {
+      inputs.insert(inputs.begin() + end, input);
+    }
+  }
 }
 
 std::optional<Input> special_input(int code) {
@@ -133,7 +137,6 @@ std::optional<Input> special_input(int code) {
                                                                  {KEY_BTAB, key::shift_tab},
                                                                  {KEY_BACKSPACE, key::backspace},
                                                                  {KEY_ENTER, U'\n'}});
-  if (code == KEY_MOUSE) return mouse_input();
   if (code > KEY_F0 && code <= KEY_F(12))
     return Input{key::function(static_cast<unsigned>(code - KEY_F0))};
   const auto* const found =
@@ -353,6 +356,7 @@ std::vector<Input> Terminal::wait(os::Instant deadline, bool listens) {
     const auto input =
         kind == KEY_CODE_YES ? special_input(static_cast<int>(code)) : character_input(code);
     if (input) inputs.push_back(*input);
+    if (kind == KEY_CODE_YES && code == KEY_MOUSE) add_mouse_inputs(inputs);
   }
   return inputs;
 }

@@ -1,0 +1,123 @@
+"""The live screen on a file or a pipe."""
+
+import gzip
+import os
+
+import pytest
+from recordings import event, text_of, tick, ticks
+from support import captures
+
+TRAINER = {"pid": 11, "user": "ada", "command": "train", "gpu_util": 60, "mem_used": 2048}
+SERVER = {"pid": 22, "user": "bo", "command": "serve", "gpu_util": 20, "mem_used": 1024}
+NOTEBOOK = {"pid": 33, "user": "bo", "command": "think", "gpu_util": 0, "mem_used": 512}
+GPU = {"power": 400, "gpu_util": 80, "processes": [TRAINER, SERVER, NOTEBOOK]}
+
+
+def saved(tmp_path, lines, name="r.jsonl"):
+    path = tmp_path / name
+    path.write_bytes(gzip.compress(text_of(lines)) if name.endswith(".gz") else text_of(lines))
+    return path
+
+
+def test_seeking_gives_the_energy_up_to_there(terminal, tmp_path):
+    path = saved(tmp_path, ticks(1000, GPU), "r.jsonl.gz")
+    screen = terminal().top("--from", path, "--speed", "0.001")
+    screen.until("^0s of 16m40s", "2023-11-14 22:13:20")
+    for key, position, trainer, server in [
+        ("Right", "10s", "3.00", "1.00"),
+        ("]", "5m10s", "93.0", "31.0"),
+        ("Left", "5m00s", "90.0", "30.0"),
+        ("9", "15m00s", "270", "90.0"),
+        ("1", "1m40s", "30.0", "10.0"),
+        ("1", "1m40s", "30.0", "10.0"),
+    ]:
+        screen.press(key)
+        rows = [f" {trainer} kJ +train", f" {server} kJ +serve", f">{position} +0 J +think"]
+        screen.until(f"^{position} of", *rows, without="seeking")
+    screen.press("[", "Space", *["+"] * 13)
+    screen.until("^0s of", "PAUSED", without="seeking")
+    screen.press("Space")
+    screen.until(" END$", "^16m40s of", " 300 kJ +train")
+    screen.quit()
+
+
+def test_the_energies_are_those_of_the_report(terminal, sanitized, tmp_path):
+    path = tmp_path / "r.jsonl"
+    sanitized.run("record", "--demo", "-o", path, "0.1", "21", sim="gpus=1,load=70,processes=2")
+    (summary,) = sanitized.lines("report", path, "--json")
+    screen = terminal().top("--from", path, "--speed", "100")
+    screen.until(" END$")
+    screen.press("Enter")
+    shown = screen.until(r"^Energy \d+ J").split("Energy ")[1].split()[0]
+    assert float(shown) == pytest.approx(summary["energy"], rel=0.06)  # One step of the counter.
+
+
+def test_a_runs_counters_and_jobs(terminal, tmp_path):
+    workers = [{**TRAINER, "job": "812"}, {**SERVER, "pod": "chat-0", "namespace": "prod"}]
+    lines = []
+    for second, snapshot in enumerate(ticks(20, {**GPU, "processes": workers})):
+        counters = [{"name": "/errors", "total": 1}, {"name": "/steps", "total": 4 * second}]
+        lines += [event("progress", second, pids=[11], counters=counters), snapshot]
+    screen = terminal().top("--from", saved(tmp_path, lines), "--speed", "100", "--group", "job")
+    screen.until(r"job 812 .* 4.00 steps/s +75.0 J +train", r"^- prod/chat-0 +1.0 GiB", " END$")
+
+
+def test_a_gap_is_skipped_and_counts_no_energy(terminal, tmp_path):
+    lines = [tick(second, GPU) for second in (0, 1, 2, 3, 90000, 90001, 90002, 90003)]
+    screen = terminal().top("--from", saved(tmp_path, lines), "--speed", "10")
+    screen.until(" END$", " 1.80 kJ +train")
+
+
+def test_a_log_without_times_has_energy_only_with_an_interval(terminal, tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("index, power.draw [W]\n" + "0, 100.00 W\n" * 5)
+    screen = terminal().top("--from", "-", "--speed", "100", after=f" <{path}; echo status $?")
+    screen.press("Enter")
+    screen.until(" END$", "This log has no times", "^Fields", without="^Energy")
+    screen.quit()
+    screen.top("--from", path, "--speed", "100", "--interval", "2").press("Enter")
+    screen.until("^Energy 800 J in 8.00 s")
+
+
+def test_a_bad_line_ends_the_replay_and_a_bad_file_never_starts_it(terminal, tmp_path):
+    path = tmp_path / "r.jsonl"
+    path.write_bytes(text_of(ticks(5, GPU)) + b"{]\n" + text_of([tick(6, GPU)]))
+    screen = terminal(size=(200, 40)).top("--from", path, "--speed", "100")
+    screen.until(" END$", r"r\.jsonl.*7", " 1.50 kJ +train")
+    assert "gwatt: " in screen.quit(status=1)
+    path.write_text("hello\n")
+    screen.top("--from", path, before="clear; ").until("no log that gwatt knows", "^status 1")
+
+
+def test_a_pipe_is_followed_as_it_comes(terminal, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    screen = terminal().top("--from", "-", before=f"cat {pipe} | ")
+    with pipe.open("wb", buffering=0) as writer:
+        screen.until("waiting for the first snapshot")
+        assert screen.is_put_back()
+        for second in range(3):
+            writer.write(text_of([tick(second / 10, {**GPU, "gpu_util": 70 + second})]))
+            screen.until(f"Util +{70 + second}%", "following")
+        screen.until(r"No input for \ds: these values are old", " 60.0 J +train")
+        screen.press("h")
+        screen.until("^Arrange")
+        screen.press("q")
+    screen.until("INPUT ENDED", "Util +72%", without="No input")
+    screen.quit()
+
+
+def test_q_does_not_wait_for_a_silent_pipe(terminal, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    screen = terminal().top("--from", pipe)
+    with pipe.open("wb", buffering=0) as writer:
+        writer.write(text_of([tick(0, GPU)]))
+        screen.until("train")
+        screen.quit()
+
+
+@captures("nvidia-smi-xml/580*8x-h100.xml", "tegrastats/agx-*")
+def test_real_logs(terminal, sanitized, path):
+    last = sanitized.snapshot("--from", path)
+    screen = terminal(size=(160, 60)).top("--from", path, "--speed", "1000")
+    screen.until(" END$", *(rf" {gpu['temp']:.0f}°C" for gpu in last["gpus"]))
+    screen.quit()
