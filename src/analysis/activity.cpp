@@ -2,25 +2,16 @@
 
 #include <algorithm>
 
+#include "analysis/free_gpus.hpp"
 #include "energy/ledger.hpp"
 #include "energy/shares.hpp"
 
 namespace gwatt::analysis {
 namespace {
 
-constexpr std::size_t most_xids = 100;
+constexpr std::size_t most_xids = 100, most_absent_gpus = 64;
 constexpr double most_watts = 1e5;
-
-// By the counter, unless that was reset or stands still.
-Value joules_of(const Value& counted, const Value& mean_power, double seconds) {
-  constexpr double longest_counter_step = 0.5;
-  const auto growth = counted.number();
-  if (growth && *growth >= 0 && *growth <= most_watts * std::max(seconds, 1.0) &&
-      (*growth > 0 || seconds < longest_counter_step)) {
-    return *growth;
-  }
-  return scaled(mean_power, seconds);
-}
+constexpr double greatest_counter_age = 15;
 
 Value part_of(const Value& whole, const Value& share) {
   const auto fraction = share.number();
@@ -67,6 +58,12 @@ void note_idleness(const Gpu& gpu, const Process& process, double time, ProcessT
   }
 }
 
+void note_unseen(ProcessTrack& track) {
+  track.trends.add({}, {}, {});
+  track.idle_since.reset();
+  track.was_seen_busy = false;
+}
+
 // What `gwatt run` has recorded of its command.
 std::optional<std::vector<ProgramReading>> recorded_programs(const Snapshot& snapshot) {
   std::optional<std::vector<ProgramReading>> found;
@@ -80,13 +77,31 @@ std::optional<std::vector<ProgramReading>> recorded_programs(const Snapshot& sna
 
 }  // namespace
 
+Value TickEnergy::add(const Value& watts, const Value& counter, std::optional<double> seconds) {
+  const Value mean_watts = scaled(sum(watts, std::exchange(last_watts_, watts)), 0.5);
+  const auto growth = sum(counter, scaled(std::exchange(last_counter_, counter), -1)).number();
+  const double advance = std::exchange(advance_, 0);
+  if (!seconds) return Reason::pending;
+  Value by_power = scaled(mean_watts, *seconds);
+  if (growth == 0.0) {
+    advance_ = advance + by_power.number().value_or(0);
+    return by_power.number().value_or(0);
+  }
+  // A counter that goes on without making up for its standstill has lost that time.
+  if (!growth || *growth < advance / 2 ||
+      *growth - advance > most_watts * std::max(*seconds, 1.0)) {
+    return by_power;
+  }
+  advance_ = std::max(advance - *growth, 0.0);
+  return std::max(*growth - advance, 0.0);
+}
+
 void Activity::add(Reading reading) {
   std::optional<double> seconds;
   if (!is_empty() && reading.follows_gap) {
     mark_gap();
   } else if (!is_empty() && reading.has_clock) {
     seconds = std::max(reading.time - newest_.time, 0.0);
-    seconds_watched_ += *seconds;
   }
   newest_ = std::move(reading);
   times_.push_back(newest_.time);
@@ -94,19 +109,27 @@ void Activity::add(Reading reading) {
 
   // A log may give an index twice, and a track has one GPU.
   std::vector<Gpu>& gpus = newest_.snapshot.gpus;
-  std::ranges::stable_sort(gpus, {}, &Gpu::index);
+  std::ranges::sort(gpus, {}, &Gpu::index);
   gpus.erase(std::ranges::unique(gpus, {}, &Gpu::index).begin(), gpus.end());
   std::map<int, GpuTrack> before = std::exchange(gpus_, {});
   for (const Gpu& gpu : gpus) {
     gpus_.insert(before.extract(gpu.index()));
     add_gpu(gpu, gpus_[gpu.index()], seconds);
   }
+  // One that a log leaves out may come back.
+  for (auto& [index, track] : before) {
+    if (gpus_.size() >= most_absent_gpus + gpus.size()) break;
+    add_gpu(Gpu(), gpus_[index] = std::move(track), seconds);
+  }
   add_total();
 
   for (const XidEvent& event : snapshot().events) xids_.push_back({event, newest_.time});
   while (xids_.size() > most_xids) xids_.pop_front();
   if (!newest_.programs) newest_.programs = recorded_programs(snapshot());
-  if (newest_.programs) add_programs(std::move(*newest_.programs));
+  if (newest_.programs) programs_read_at_ = newest_.time;
+  if (newest_.programs || newest_.time > programs_read_at_ + greatest_counter_age) {
+    add_programs(std::exchange(newest_.programs, {}).value_or(std::vector<ProgramReading>()));
+  }
 }
 
 void Activity::mark_gap() {
@@ -114,11 +137,7 @@ void Activity::mark_gap() {
   total_trends_.add({}, {}, {});
   for (auto& [index, track] : gpus_) {
     track.trends.add({}, {}, {});
-    for (ProcessTrack& process : track.processes) {
-      process.trends.add({}, {}, {});
-      process.idle_since.reset();
-      process.was_seen_busy = false;
-    }
+    for (ProcessTrack& process : track.processes) note_unseen(process);
   }
 }
 
@@ -126,17 +145,14 @@ void Activity::add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> se
   using GpuField::gpu_util, GpuField::mem_used, GpuField::power;
   const Value watts = energy::credible_power({{gpu[power], {}}, 0, gpu[gpu_util], {}});
   track.trends.add(gpu[gpu_util], gpu[mem_used], watts);
-  const Value counted = sum(gpu[GpuField::energy], scaled(track.last_counter, -1));
-  const Value joules = seconds
-                           ? joules_of(counted, scaled(sum(watts, track.last_power), 0.5), *seconds)
-                           : Value(newest_.has_clock ? Reason::pending : Reason::unsupported);
-  track.last_power = watts;
-  track.last_counter = gpu[GpuField::energy];
+  const Value joules =
+      newest_.has_clock ? track.tick_energy.add(watts, gpu[GpuField::energy], seconds) : Value();
+  if (joules.present()) track.seconds += seconds.value_or(0);
   accumulate(track.energy, joules);
 
   if (gpu.processes.missing && gpu.processes.items.empty()) {
     for (ProcessTrack& waiting : track.processes) {
-      waiting.trends.add({}, {}, {});
+      note_unseen(waiting);
       charge_program(std::get<0>(waiting.key), Reason::error);
     }
     return;
@@ -182,16 +198,18 @@ void Activity::charge_program(unsigned pid, const Value& joules) {
 
 void Activity::add_total() {
   using enum GpuField;
-  constexpr std::array added{gpu_util, mem_used, mem_total, power, power_limit};
   total_ = {};
-  double count = 0;
-  for (const Gpu& one : snapshot().gpus) {
-    if (one[state].text_or("ok") != "ok") continue;
-    for (const GpuField field : added)
-      total_[field] = count == 0 ? one[field] : sum(total_[field], one[field]);
-    ++count;
+  for (const auto& [part, whole] :
+       {std::pair{gpu_util, gpu_util}, {mem_used, mem_total}, {power, power_limit}}) {
+    double count = 0;
+    for (const Gpu& one : snapshot().gpus) {
+      if (!one[part].present()) continue;
+      total_[part] = count == 0 ? one[part] : sum(total_[part], one[part]);
+      if (whole != part) total_[whole] = count == 0 ? one[whole] : sum(total_[whole], one[whole]);
+      ++count;
+    }
+    if (whole == part) total_[part] = scaled(total_[part], 1, count);
   }
-  total_[gpu_util] = scaled(total_[gpu_util], 1, count);
   total_trends_.add(total_[gpu_util], total_[mem_used], total_[power]);
 }
 
@@ -209,6 +227,19 @@ void Activity::add_programs(std::vector<ProgramReading> readings) {
 double Activity::span_of(std::size_t readings) const {
   const std::size_t count = std::min(readings, times_.size());
   return count == 0 ? 0 : times_.back() - times_[times_.size() - count];
+}
+
+std::string Activity::holder_of(const Gpu& gpu) const {
+  if (newest_.reservations.empty()) return {};
+  for (const std::string& name : reservation_names(gpu)) {
+    if (newest_.reservations.contains(name)) return newest_.reservations.at(name);
+  }
+  return {};
+}
+
+std::string Activity::holder_of(const MigInstance& instance) const {
+  const auto holder = newest_.reservations.find(instance[MigField::uuid].text_or(""));
+  return holder != newest_.reservations.end() ? holder->second : "";
 }
 
 const Program* Activity::program_of(unsigned pid) const {

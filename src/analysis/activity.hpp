@@ -20,7 +20,8 @@ struct Reading {
   bool has_clock = true;     ///< If not, the time only counts readings.
   /// Absent if they were not read this time.
   std::optional<std::vector<ProgramReading>> programs = {};
-  std::map<std::string, std::string> reservations = {};  ///< Their holders, by UUID.
+  std::map<std::string, std::string> reservations =
+      {};  ///< Their holders, by the name that is reserved.
 };
 
 struct ProcessTrack {
@@ -36,12 +37,25 @@ struct ProcessTrack {
   bool was_seen_busy = false;
 };
 
+/// A GPU's joules from one reading to the next: by its counter, and by its power while that stands
+/// still or has been reset.
+class TickEnergy {
+ public:
+  /// `pending` without the seconds since the reading before.
+  Value add(const Value& watts, const Value& counter, std::optional<double> seconds);
+
+ private:
+  Value last_watts_, last_counter_;
+  double advance_ = 0;  ///< What the power has given, and the counter has yet to show.
+};
+
 struct GpuTrack {
   static constexpr std::size_t history = 600;
 
   Trends trends{history};
   Value energy = Reason::pending;  ///< While it was watched.
-  Value last_power, last_counter;
+  double seconds = 0;              ///< Those that the energy covers.
+  TickEnergy tick_energy;
   /// In the order of the snapshot's. Those of a GPU that cannot list them wait for it to recover.
   std::vector<ProcessTrack> processes;
 };
@@ -59,20 +73,22 @@ class Activity {
   [[nodiscard]] bool is_empty() const { return times_.empty(); }
   [[nodiscard]] const Reading& newest() const { return newest_; }
   [[nodiscard]] const Snapshot& snapshot() const { return newest_.snapshot; }
-  /// Without the gaps.
-  [[nodiscard]] double seconds_watched() const { return seconds_watched_; }
   /// The seconds that so many of the newest readings span.
   [[nodiscard]] double span_of(std::size_t readings) const;
 
   /// For a GPU of the snapshot.
   [[nodiscard]] const GpuTrack& track_of(const Gpu& gpu) const { return gpus_.at(gpu.index()); }
 
-  /// The GPUs that can be read, as one: their mean utilisation, and their memory and power.
+  /// The GPUs as one: the mean utilisation, the memory and the power of those that have each.
   [[nodiscard]] const Gpu& total() const { return total_; }
   [[nodiscard]] const Trends& total_trends() const { return total_trends_; }
 
   /// Null for a process without metrics.
   [[nodiscard]] const Program* program_of(unsigned pid) const;
+
+  /// Who has reserved it with `gwatt pick`; empty if nobody.
+  [[nodiscard]] std::string holder_of(const Gpu& gpu) const;
+  [[nodiscard]] std::string holder_of(const MigInstance& instance) const;
 
   /// The newest hundred, the oldest first.
   [[nodiscard]] const std::deque<Xid>& xids() const { return xids_; }
@@ -87,7 +103,7 @@ class Activity {
 
   Reading newest_;
   std::deque<double> times_;
-  double seconds_watched_ = 0;
+  double programs_read_at_ = 0;
   std::map<int, GpuTrack> gpus_;
   std::uint64_t last_serial_ = 0;
   Gpu total_;

@@ -181,10 +181,7 @@ Candidate whole(const Gpu& gpu) {
   candidate.gpu = gpu.index();
   candidate.title = "GPU " + std::to_string(gpu.index());
   candidate.uuid = gpu[GpuField::uuid].text_or("");
-  for (const GpuField field : {GpuField::uuid, GpuField::pci_address}) {
-    if (const std::string* name = gpu[field].text()) candidate.names.push_back(*name);
-  }
-  if (candidate.names.empty()) candidate.names = {std::to_string(gpu.index())};
+  candidate.names = reservation_names(gpu);
   return candidate;
 }
 
@@ -219,6 +216,15 @@ std::vector<Candidate> offered_by(const Gpu& gpu, const Demand& demand) {
 }
 
 }  // namespace
+
+std::vector<std::string> reservation_names(const Gpu& gpu) {
+  std::vector<std::string> names;
+  for (const GpuField field : {GpuField::uuid, GpuField::pci_address}) {
+    if (const std::string* name = gpu[field].text()) names.push_back(*name);
+  }
+  if (names.empty()) names = {std::to_string(gpu.index())};
+  return names;
+}
 
 Query free_gpus_query() {
   Query query;

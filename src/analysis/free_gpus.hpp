@@ -24,15 +24,17 @@ struct Candidate {
   enum class Fit : std::uint8_t { free, shared, not_now, never };
 
   int gpu = 0;
-  std::string title;  ///< Such as `GPU 0` or `GPU 0 MIG 3`.
-  std::string uuid;   ///< Empty if it is not known.
-  /// What to reserve it by. A GPU that sleeps has only its address, so a waking one has both.
-  std::vector<std::string> names;
+  std::string title;               ///< Such as `GPU 0` or `GPU 0 MIG 3`.
+  std::string uuid;                ///< Empty if it is not known.
+  std::vector<std::string> names;  ///< What to reserve it by.
   Fit fit = Fit::not_now;
   std::string obstacle;   ///< Why it is not wholly free. It may quote others' text.
   bool has_room = false;  ///< It is in use, and known to have free memory.
   double used_share = 0;  ///< The mean of its shares of memory and of time in use.
 };
+
+/// What a whole GPU is reserved by. One that sleeps has only its address, so a waking one has both.
+std::vector<std::string> reservation_names(const Gpu& gpu);
 
 /// What a snapshot must hold for `candidates_in`.
 Query free_gpus_query();

@@ -15,6 +15,7 @@ void CounterRate::add(double time, double total, const Spending& spent) {
     changes_.clear();
     unchanged_since_ = time;
   } else if (total > total_) {
+    if (changes_.size() >= 2 && has_stopped()) changes_.clear();
     const std::size_t count = changes_.size();
     if (count >= 2 && changes_.back().time - changes_[count - 2].time < finest_step) {
       changes_.pop_back();

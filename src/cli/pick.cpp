@@ -94,6 +94,7 @@ class Picker {
   std::ptrdiff_t nvidia_gpus_ = 0;
   Candidates candidates_;
   std::set<std::string> reserved_;  // Titles of candidates.
+  std::map<std::string, Reserver> holders_;
 };
 
 Candidates Picker::pick() {
@@ -141,10 +142,12 @@ std::optional<Candidates> Picker::choose() {
 }
 
 void Picker::mark_reserved() {
+  if (!reservation) return;
+  holders_ = reservation->holders();
   for (Candidate& one : candidates_) {
     if (one.fit == Fit::never) continue;
     for (const std::string& name : one.names) {
-      if (!reservation || !reservation->is_taken(name)) continue;
+      if (!holders_.contains(name) && !reservation->is_taken(name)) continue;
       one.fit = Fit::not_now;
       one.has_room = false;
       reserved_.insert(one.title);
@@ -169,17 +172,16 @@ std::string Picker::remedy() const {
 }
 
 Error Picker::shortage(const std::string& message) const {
-  std::map<std::string, Reserver> holders;
-  if (reservation && !reserved_.empty()) holders = reservation->holders(names_of(candidates_));
   std::vector<std::string> lines;
   for (const Candidate& one : candidates_) {
     std::vector<std::string> parts;
     if (reserved_.contains(one.title)) {
       const auto name = std::ranges::find_if(
-          one.names, [&](const std::string& each) { return holders.contains(each); });
-      parts.push_back(name == one.names.end() ? "reserved"
-                                              : "reserved by " + holders[*name].user + " (PID " +
-                                                    std::to_string(holders[*name].pid) + ")");
+          one.names, [&](const std::string& each) { return holders_.contains(each); });
+      parts.push_back(name == one.names.end()
+                          ? "reserved"
+                          : "reserved by " + holders_.at(*name).user + " (PID " +
+                                std::to_string(holders_.at(*name).pid) + ")");
     }
     if (one.fit <= Fit::shared) parts.emplace_back(one.fit == Fit::free ? "free" : "can be shared");
     if (!one.obstacle.empty()) parts.push_back(one.obstacle);

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -28,6 +29,7 @@ using namespace std::chrono_literals;
 
 constexpr const char* tokens_variable = "GWATT_RESERVATIONS";
 constexpr std::string_view label_start = "holder,";
+constexpr std::string_view nesting_mark = "+";  // An old MIG UUID has slashes.
 constexpr os::Duration longest_wait_for_turn = 2s;
 
 std::string short_hash(const std::string& text) {
@@ -72,7 +74,9 @@ os::Descriptor bound_to(const std::string& name) {
 // Connecting a datagram socket only looks the name up: it cannot block, and queues nothing.
 bool is_bound(const std::string& name) { return at_address(connect, new_socket(), name) == 0; }
 
-std::map<std::string, Reserver> holders_by_lock(const std::string& prefix) {
+// By GPU. A nested pick's lock counts too, since it may outlive the outer one's.
+std::map<std::string, Reserver> holders_but(const std::vector<std::string>& own_tokens,
+                                            const std::string& prefix) {
   const std::string table = os::read_file("/proc/self/net/unix", 1U << 26U).text_or("");
   const std::string start = " @" + prefix;
   std::map<std::string_view, std::string_view> token_by_lock;
@@ -90,8 +94,9 @@ std::map<std::string, Reserver> holders_by_lock(const std::string& prefix) {
   }
   std::map<std::string, Reserver> holders;
   for (const auto& [lock, token] : token_by_lock) {
-    if (const auto holder = holder_by_token.find(token); holder != holder_by_token.end())
-      holders.emplace(lock, holder->second);
+    const auto holder = holder_by_token.find(token);
+    if (holder == holder_by_token.end() || std::ranges::count(own_tokens, token) > 0) continue;
+    holders.emplace(lock.substr(0, lock.find(nesting_mark)), holder->second);
   }
   return holders;
 }
@@ -113,7 +118,7 @@ void wait_for_end_of(pid_t process) {
 }  // namespace
 
 std::map<std::string, Reserver> reserved_gpus(bool simulated) {
-  return holders_by_lock(prefix_for(simulated));
+  return holders_but({}, prefix_for(simulated));
 }
 
 Reservation::Reservation(bool simulated)
@@ -138,7 +143,8 @@ void Reservation::release() {
 std::string Reservation::lock_of(const std::string& name) const {
   std::string lock = name;
   for (const std::string& token : outer_tokens_) {
-    if (is_bound(text::join({prefix_ + lock, token}, "="))) lock = text::join({name, token}, "/");
+    if (is_bound(text::join({prefix_ + lock, token}, "=")))
+      lock = text::join({name, token}, nesting_mark);
   }
   return lock;
 }
@@ -147,14 +153,8 @@ bool Reservation::is_taken(const std::string& name) const {
   return is_bound(prefix_ + lock_of(name));
 }
 
-std::map<std::string, Reserver> Reservation::holders(const std::vector<std::string>& names) const {
-  const std::map<std::string, Reserver> all = holders_by_lock(prefix_);
-  std::map<std::string, Reserver> found;
-  for (const std::string& name : names) {
-    if (const auto holder = all.find(lock_of(name)); holder != all.end())
-      found.emplace(name, holder->second);
-  }
-  return found;
+std::map<std::string, Reserver> Reservation::holders() const {
+  return holders_but(outer_tokens_, prefix_);
 }
 
 os::Descriptor Reservation::await_turn() {

@@ -35,9 +35,8 @@ class Reservation {
   /// Disturbs nobody.
   [[nodiscard]] bool is_taken(const std::string& name) const;
 
-  /// Of those among the names that are taken, where the holder tells.
-  [[nodiscard]] std::map<std::string, Reserver> holders(
-      const std::vector<std::string>& names) const;
+  /// As `reserved_gpus`, without the picks that this one is within.
+  [[nodiscard]] std::map<std::string, Reserver> holders() const;
 
   /// While the result lives, other launches wait, so that none sees half of a reservation. A turn
   /// that does not come soon is done without: `take` is exclusive anyway.

@@ -274,6 +274,19 @@ def test_nested_picks_share_out_the_outer_ones_gpus(gwatt):
     assert chosen(gwatt, **sibling) == [3]
 
 
+def test_a_nested_pick_that_outlives_the_outer_one_keeps_its_gpu(release):
+    tell_token = ["sh", "-c", 'echo "\\"$GWATT_RESERVATIONS\\""; exec cat']
+    outer = launch(release, idle(2), "--gpu", "0", command=tell_token)
+    environment = release.environment(idle(2), GWATT_RESERVATIONS=outer.line())
+    inner = Stream([release.program, "--demo", "pick", "--gpu", "0", "--", *HOLD], environment)
+    release.streams.append(inner)
+    assert outcome(inner) == [0]
+    finish(outer)
+    assert chosen(release, "--", *SHOW, sim=idle(2)) == [1]
+    assert f"(PID {inner.process.pid})" in refusal(release, "-n", 2, sim=idle(2))
+    finish(inner)
+
+
 def test_simulated_reservations_keep_to_their_runtime_directory(release, tmp_path):
     launch(release, idle(1)).line()
     assert chosen(release, sim=idle(1), GWATT_RUNTIME_DIR=str(tmp_path.parent)) == [0]

@@ -201,7 +201,9 @@ def test_a_signal_needs_a_yes(terminal, sleeper):
     screen.until(rf"Send SIGKILL to {first.pid}\? .*python")
     screen.press("Enter")
     screen.until("No signal was sent")
-    screen.press("Down", "k", "Tab", "Tab", "Tab", "y")
+    screen.type("\x1bOBlucky")
+    screen.until(f"Send SIGTERM to {second.pid}")
+    screen.press("Tab", "Tab", "Tab", "y")
     screen.until(f"Sent SIGHUP to {second.pid}")
     assert second.wait() == -signal.SIGHUP
     assert first.poll() is None

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import time
 
 import pytest
 from recordings import event, text_of, tick, ticks
@@ -41,6 +42,16 @@ def test_seeking_gives_the_energy_up_to_there(terminal, tmp_path):
     screen.quit()
 
 
+def test_a_seek_that_is_taken_back_on_its_way(terminal, tmp_path):
+    screen = terminal().top("--from", saved(tmp_path, ticks(3000, GPU)), "--speed", "0.001")
+    screen.until("^0s of 50m00s")
+    screen.press("9")
+    screen.until("^45m00s of")
+    time.sleep(0.3)  # Mostly the seek is past 5 minutes by then, and not yet done.
+    screen.press("1")
+    screen.until("^5m00s of", " 90.0 kJ +train", without="seeking")
+
+
 def test_the_energies_are_those_of_the_report(terminal, sanitized, tmp_path):
     path = tmp_path / "r.jsonl"
     sanitized.run("record", "--demo", "-o", path, "0.1", "21", sim="gpus=1,load=70,processes=2")
@@ -74,6 +85,8 @@ def test_a_log_without_times_has_energy_only_with_an_interval(terminal, tmp_path
     screen = terminal().top("--from", "-", "--speed", "100", after=f" <{path}; echo status $?")
     screen.press("Enter")
     screen.until(" END$", "This log has no times", "^Fields", without="^Energy")
+    screen.quit()
+    screen.top("--from", "-", before=f"clear; cat {path} | ").until("INPUT ENDED", "no times")
     screen.quit()
     screen.top("--from", path, "--speed", "100", "--interval", "2").press("Enter")
     screen.until("^Energy 800 J in 8.00 s")

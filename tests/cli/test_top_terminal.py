@@ -26,7 +26,7 @@ def test_quitting(terminal, key):
     eventually(lambda: has_ended(probe))
 
 
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGQUIT", "SIGSEGV", "SIGABRT"])
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGQUIT", "SIGSEGV", "SIGABRT", "SIGRTMIN"])
 def test_a_fatal_signal(terminal, release, name):
     screen = terminal(release)
     os.kill(running(screen, before="ulimit -c 0; "), signal.Signals[name])

@@ -40,6 +40,53 @@ TEST(Activity, TheCounterDecidesUnlessItIsResetOrStuck) {
   EXPECT_EQ(track(activity).energy, Value(250.0 + 100 + 100));
 }
 
+TEST(Activity, ACounterOfAnyStepGivesTheSameEnergyAtAnyPace) {
+  for (const int step_ticks : {1, 2, 25, 1000}) {
+    for (const double tick_seconds : {0.2, 1.0}) {
+      Activity activity;
+      for (int tick = 0; tick <= 100; ++tick) {
+        const double counter = 100 * tick_seconds * (tick - tick % step_ticks);
+        activity.add(reading_at(tick * tick_seconds, 100.0, 50, {}, counter));
+      }
+      EXPECT_NEAR(track(activity).energy.number().value_or(0), 1e4 * tick_seconds, 1e-3)
+          << step_ticks;
+    }
+  }
+}
+
+TEST(Activity, TimeInWhichAGpuIsNotSeenIsNeitherIdleNorWatched) {
+  Activity activity;
+  for (int second = 0; second <= 20; ++second) {
+    Reading reading = reading_at(second, 100.0, 0, {{1, 0.0}});
+    if (second == 5) reading.snapshot.gpus.clear();
+    if (second == 10) reading.snapshot.gpus[0].set_state(GpuState::stalled);
+    activity.add(reading);
+  }
+  EXPECT_EQ(track(activity).processes.at(0).idle_since, 11);
+  EXPECT_EQ(track(activity).seconds, 16);
+  EXPECT_EQ(track(activity).energy, Value(1600.0));
+}
+
+TEST(Activity, TheTotalHasEachFieldOfTheGpusThatGiveIt) {
+  Reading reading = reading_at(0, 100.0, 40, {});
+  reading.snapshot.gpus.push_back(reading_at(0, 50.0, 0, {}).snapshot.gpus[0]);
+  reading.snapshot.gpus[1][GpuField::gpu] = 1;
+  reading.snapshot.gpus[1][GpuField::gpu_util] = {};
+  Activity activity;
+  activity.add(reading);
+  EXPECT_EQ(activity.total()[GpuField::gpu_util], Value(40.0));
+  EXPECT_EQ(activity.total()[GpuField::power], Value(150.0));
+}
+
+TEST(Activity, CountersThatAreNoLongerReadGo) {
+  Activity activity;
+  activity.add({{}, 0, false, true, {{{"1", "job", {7}, {{"/steps", 1}}, {}}}}});
+  activity.add({{}, 5});
+  EXPECT_NE(activity.program_of(7), nullptr);
+  activity.add({{}, 60});
+  EXPECT_EQ(activity.program_of(7), nullptr);
+}
+
 TEST(Activity, ProcessesShareByUtilisationAndAnIdleGpuIsNobodys) {
   Activity activity;
   activity.add(reading_at(0, 200.0, 80, {{1, 60.0}, {2, 20.0}}));
@@ -74,7 +121,7 @@ TEST(Activity, AGapCountsNothingAndLeavesABlank) {
     activity.add(reading);
   }
   EXPECT_EQ(track(activity).processes.at(0).energy, Value(200.0));
-  EXPECT_EQ(activity.seconds_watched(), 2);
+  EXPECT_EQ(track(activity).seconds, 2);
   EXPECT_EQ(track(activity).trends.util.ago(1), 50);
   EXPECT_EQ(track(activity).trends.util.ago(2), std::nullopt);
 }
@@ -116,13 +163,16 @@ TEST(CounterRate, AStepLongerThanATickOrTheWindowHasItsTrueRate) {
   }
 }
 
-TEST(CounterRate, OneThatStopsReadsZeroAndOneThatRestartsIsPending) {
+TEST(CounterRate, AStopReadsZeroAndIsForgottenAndARestartIsPending) {
   CounterRate rate;
   for (int second = 0; second < 15; ++second)
     rate.add(second, std::min(second, 10), {1.0 * second});
   EXPECT_EQ(rate.per_second(), Value(0.0));
   EXPECT_FALSE(rate.joules_each().present());
-  rate.add(15, 2, {});
+  rate.add(600, 10, {});
+  for (const int second : {601, 602}) rate.add(second, 3 * second, {});
+  EXPECT_EQ(rate.per_second(), Value(3.0));
+  rate.add(603, 2, {});
   EXPECT_EQ(rate.per_second(), Value(Reason::pending));
 }
 

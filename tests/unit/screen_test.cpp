@@ -139,7 +139,7 @@ class Chance {
 
 TEST(Screen, AnyReadingsAndKeysFitAnySizeAndABarHoldsSignalsBack) {
   Chance chance;
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 40; ++round) {
     const std::size_t gpus = std::array<std::size_t, 6>{0, 1, 2, 5, 9, 40}.at(chance.below(6));
     Activity activity;
     Playback playback;

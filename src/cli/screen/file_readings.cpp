@@ -11,6 +11,9 @@ namespace {
 using namespace std::chrono_literals;
 using analysis::Reading;
 
+constexpr std::string_view no_clock =
+    "This log has no times, and so no energy. --interval gives its pace";
+
 // A recording has a notice once, however long it holds.
 void keep_notices(const Feed& feed, const Snapshot& snapshot, std::vector<std::string>& notices) {
   if (!snapshot.gpus.empty()) {
@@ -50,8 +53,7 @@ class Cursor {
 
   [[nodiscard]] std::vector<std::string> notices() const {
     std::vector<std::string> all = notices_;
-    if (!retimer_.has_clock())
-      all.emplace_back("This log has no times, and so no energy. --interval gives its pace");
+    if (!retimer_.has_clock()) all.emplace_back(no_clock);
     return all;
   }
 
@@ -153,15 +155,18 @@ class Replay {
   void seek() {
     std::optional<double>& sought = stage_.playback.sought;
     analysis::Activity activity = stage_.activity;
-    const double from = cursor_->position();
+    // However far apart the readings are, a step forwards reaches the next.
+    bool must_move = sought > cursor_->position();
+    double overshoot = 0;
     while (sought && !stage_.should_stop) {
       const Reading* const upcoming = cursor_->upcoming();
-      // However far apart the readings are, a step forwards reaches the next.
-      const bool must_move = activity.is_empty() || (cursor_->position() == from && *sought > from);
-      if (*sought < from && *sought < cursor_->position()) {
+      if (*sought < cursor_->position() - overshoot) {
         cursor_ = unlocked([&] { return std::make_unique<Cursor>(stage_, options_); });
         activity = {};
-      } else if (upcoming != nullptr && (must_move || upcoming->time <= *sought)) {
+        must_move = true;
+      } else if (upcoming != nullptr &&
+                 (std::exchange(must_move, false) || upcoming->time <= *sought)) {
+        overshoot = 1.001 * std::max(upcoming->time - *sought, 0.0);
         unlocked([&] { return activity.add(cursor_->take()), true; });
       } else {
         sought.reset();
@@ -210,15 +215,16 @@ void follow_pipe(Stage& stage, const ReadingOptions& options) {
     const os::Instant now = os::Clock::now();
     const double waited = stage.activity.is_empty() ? 0 : os::to_seconds(now - stage.read_at);
     const std::optional<double> stamp = snapshot->time.number();
-    const double step =
-        stamp && last_stamp ? *stamp - *last_stamp : options.interval.value_or(waited);
+    const double step = stamp && last_stamp ? *stamp - *last_stamp : options.interval.value_or(1);
     last_stamp = stamp;
     time += std::max(step, 0.0);
     arrivals.add(waited);
     if (waited > 0)
       stage.overdue_at =
           now + os::from_seconds(4 * std::max(arrivals.usual(), spacing.usual())) + 3s;
-    stage.show({std::move(*snapshot), time, spacing.add(step)}, notices);
+    const bool has_clock = stamp || options.interval;
+    if (!has_clock && std::ranges::count(notices, no_clock) == 0) notices.emplace_back(no_clock);
+    stage.show({std::move(*snapshot), time, spacing.add(step), has_clock}, notices);
   }
   const std::lock_guard lock(stage.mutex);
   stage.playback.ended = true;

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -11,9 +12,9 @@
 namespace gwatt::cli {
 namespace {
 
-constexpr std::array fatal_signals{SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGABRT,
-                                   SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGTRAP,
-                                   SIGSYS,  SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
+// The others end a program. The last two are taken care of by prepare_signals.
+constexpr std::array harmless_signals{SIGCHLD, SIGCONT,  SIGTSTP, SIGTTIN, SIGTTOU,
+                                      SIGURG,  SIGWINCH, SIGPIPE, SIGXFSZ};
 
 // A handler may not call ncurses, nor allocate.
 struct Kit {
@@ -57,7 +58,8 @@ void prepare_rescue(const termios& modes, std::string_view farewell) {
   action.sa_handler = rescue;
   action.sa_flags = SA_ONSTACK;
   sigfillset(&action.sa_mask);
-  for (const int signal : fatal_signals) {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (std::ranges::count(harmless_signals, signal) > 0) continue;
     struct sigaction& before = kit.actions_before.at(static_cast<std::size_t>(signal));
     sigaction(signal, nullptr, &before);
     if (before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);

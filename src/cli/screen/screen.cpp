@@ -95,11 +95,17 @@ class Controller {
         is_overdue ? std::optional(os::to_seconds(now - stage_.read_at)) : std::nullopt;
     if (now >= last_input_ + message_life) view_.message = {};
     for (const Input& input : inputs) {
+      const bool was_asking = view_.question.has_value();
       const Request request = react(input, frame_, scene(), view_);
       if (request.kind == Request::Kind::quit) return std::nullopt;
       obey(request);
       last_input_ = now;
       draw_frame();
+      // A yes counts only for a question that has been shown, so a pasted "lucky" kills nothing.
+      if (view_.question && !was_asking) {
+        terminal_.drop_input();
+        break;
+      }
     }
     if (inputs.empty()) {
       draw_frame();

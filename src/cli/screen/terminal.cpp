@@ -278,6 +278,8 @@ void Terminal::draw_anew() {
   wclear(stdscr);
 }
 
+void Terminal::drop_input() { flushinp(); }
+
 void Terminal::attend_to_signals() {
   if (was_suspended.exchange(false)) {
     leave();

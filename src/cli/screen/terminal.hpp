@@ -46,6 +46,8 @@ class Terminal {
 
   void present(const std::vector<views::Line>& lines);
   void draw_anew();
+  /// Forgets what has been typed and not yet read.
+  void drop_input();
 
   /// Waits for keys, the deadline or, if it `listens`, the doorbell. Throws OutputClosed once the
   /// terminal has gone.

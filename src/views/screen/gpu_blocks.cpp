@@ -189,9 +189,8 @@ Line GpuBlocks::status(const Gpu& one) const {
   const auto causes = [&](bool every) {
     return is_held ? throttle_cell(one[throttle], every) : Line();
   };
-  const auto& reservations = scene_.activity.newest().reservations;
-  const auto holder = reservations.find(one[uuid].text_or(""));
-  const bool is_reserved = holder != reservations.end();
+  const std::string holder = scene_.activity.holder_of(one);
+  const bool is_reserved = !holder.empty();
   const std::size_t instances = shows_mig_ ? 0 : one.mig.items.size();
   if (xid == nullptr && !is_held && !is_reserved && instances == 0) return {};
   const Line mig = instances > 0 ? Line(std::to_string(instances) + " MIG", Tone::faint) : Line();
@@ -199,8 +198,8 @@ Line GpuBlocks::status(const Gpu& one) const {
   const Line sentence =
       is_held && height_ > 1 ? Line("throttled: ", Tone::faint).add(causes(true)) : causes(true);
   for (const Line& wording :
-       {joined({fault, sentence,
-                is_reserved ? Line("reserved by " + holder->second, Tone::faint) : Line(), mig}),
+       {joined({fault, sentence, is_reserved ? Line("reserved by " + holder, Tone::faint) : Line(),
+                mig}),
         joined({fault, sentence, reserved, mig}), joined({fault, causes(true)}),
         joined({fault, causes(false)}), xid != nullptr ? fault : causes(false)}) {
     if (wording.width() <= slots_[Part::status]) return wording;
@@ -283,7 +282,9 @@ Line GpuBlocks::mig_line(const MigInstance& instance, bool is_last) const {
                   Align::right, display);
   const Value percent = percent_of(instance[mem_used], instance[mem_total]);
   line.add(" ").add(bar(percent, 10, Tone::accent, display).pad_to(10));
-  return line.add(fact("  SM ", instance[sm_activity], 3, "%", display));
+  line.add(fact("  SM ", instance[sm_activity], 3, "%", display));
+  const std::string holder = scene_.activity.holder_of(instance);
+  return line.add(holder.empty() ? "" : "  reserved by " + holder, Tone::faint);
 }
 
 std::vector<Line> GpuBlocks::lines(std::size_t position, bool is_selected) const {

@@ -42,12 +42,12 @@ class GpuBlocks {
   static constexpr std::size_t part_count = 15;
   using Cells = std::array<Line, part_count>;
 
-  [[nodiscard]] Cells cells_of(const Gpu& gpu, const Meters& meters) const;
+  [[nodiscard]] Cells cells_of(const Gpu& one, const Meters& meters) const;
   [[nodiscard]] std::size_t widest(Part part) const;
   void fit_row();
   void fit_card();
   bool widen_strips(std::size_t width);
-  [[nodiscard]] Line status(const Gpu& gpu) const;
+  [[nodiscard]] Line status(const Gpu& one) const;
   [[nodiscard]] Line first_line(std::size_t position, bool is_selected) const;
   [[nodiscard]] Line mig_line(const MigInstance& instance, bool is_last) const;
 

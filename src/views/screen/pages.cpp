@@ -108,17 +108,15 @@ void add_gpu_story(const Gpu& gpu, const Scene& scene, PageWriter& page) {
   if (const Value& joules = activity.track_of(gpu).energy; joules.present()) {
     page.add(Line("Energy ", Tone::faint)
                  .add(joules_cell(joules))
-                 .add(" in " + text::duration(activity.seconds_watched()) + " of watching",
+                 .add(" in " + text::duration(activity.track_of(gpu).seconds) + " of watching",
                       Tone::faint));
   }
   for (const ThrottleCause& cause : throttle_causes) {
     if ((throttle_mask(gpu[GpuField::throttle]) & cause.bit) == 0) continue;
     page.add_text(cause.help, cause.alarming ? Tone::alarm : Tone::warning);
   }
-  const auto& reservations = activity.newest().reservations;
-  if (const auto holder = reservations.find(gpu[GpuField::uuid].text_or(""));
-      holder != reservations.end()) {
-    page.add_text("Reserved with `gwatt pick` by " + holder->second);
+  if (const std::string holder = activity.holder_of(gpu); !holder.empty()) {
+    page.add_text("Reserved with `gwatt pick` by " + holder);
   }
   if (const auto reason = gpu.processes.missing) {
     page.add_text((gpu.processes.items.empty() ? "Its processes are not known: "

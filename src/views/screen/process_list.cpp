@@ -122,7 +122,7 @@ void sort_rows(std::vector<Row>& rows, const Scene& scene) {
 std::string group_name(const Row& row, Grouping grouping) {
   if (row.process == nullptr) return "(unattributed)";
   const bool by_user = grouping == Grouping::user;
-  const std::string name(text_in(row, by_user ? Column::user : Column::job));
+  std::string name(text_in(row, by_user ? Column::user : Column::job));
   if (name.empty()) return by_user ? "(unknown user)" : "(no job)";
   const Process& process = *row.process;
   if (by_user) return name;
@@ -134,7 +134,7 @@ std::string group_name(const Row& row, Grouping grouping) {
 // A total is absent if a part of it is. A group is idle for as long as its last busy member.
 Group add_up(std::string name, const std::vector<Row>& members, const Activity& activity) {
   using enum Column;
-  Group group{std::move(name), {}, {}, {}};
+  Group group{std::move(name), {}, {}, {}, false};
   for (const Row& row : members) {
     const bool is_first = &row == members.data();
     const bool is_new = row.process == nullptr || group.pids.insert(pid_of(*row.process)).second;
@@ -151,6 +151,8 @@ Group add_up(std::string name, const std::vector<Row>& members, const Activity& 
       } else if (is_new || (column != cpu && column != ram)) {
         total = sum(total, own);
       }
+      if (column == idle && row.track != nullptr && own == total)
+        group.was_seen_busy = row.track->was_seen_busy;
     }
   }
   return group;

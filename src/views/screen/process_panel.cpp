@@ -139,6 +139,7 @@ class Table {
           need(column, width);
         }
       }
+      if (row.group) measure_totals(row);
       if (row.process == nullptr) continue;
       const Process& process = *row.process;
       if (const std::string* const name = process[ProcessField::user].text())
@@ -151,6 +152,12 @@ class Table {
       if (row.program != nullptr && row.program->main_counter() != nullptr) {
         need(rate, rate_cell(12345.0, row.program->main_counter()->first).width());
       }
+    }
+  }
+
+  void measure_totals(const Row& row) {
+    for (const Column column : {memory, util, cpu, ram}) {
+      if (width_of(column) > 0) need(column, cell_in(row, column).width());
     }
   }
 
@@ -222,7 +229,7 @@ Line joules_cell(const Value& joules) {
 Line idle_cell(const Row& row, const Scene& scene) {
   const auto seconds = number_in(row, idle, scene.activity).number();
   if (!seconds) return {};
-  const bool is_known = row.track != nullptr && row.track->was_seen_busy;
+  const bool is_known = row.group ? row.group->was_seen_busy : row.track->was_seen_busy;
   return {(is_known ? "" : ">") + text::brief_duration(*seconds),
           *seconds >= 60 ? Tone::warning : Tone::plain};
 }
