@@ -80,10 +80,15 @@ def screen(command: list[str], sim: str, size: tuple[int, int] = (120, 40)) -> I
 
 def report_cost(heading: Printer, row: Printer) -> None:
     seconds = 40
-    heading("Size", "Tool", "CPU time a second", "Memory", "Output a second")
-    for size in ((80, 24), (120, 40), (200, 60)):
+    heading("Size", "Call costs", "Tool", "CPU time a second", "Memory", "Output a second")
+    for size, costs in (
+        ((80, 24), "off"),
+        ((120, 40), "off"),
+        ((200, 60), "off"),
+        ((120, 40), "on"),
+    ):
         with real_pids(16) as pids, contextlib.ExitStack() as stack:
-            sim = "costs=off,pids=" + ":".join(pids)
+            sim = f"costs={costs},pids=" + ":".join(pids)
             both = [stack.enter_context(screen(tool, sim, size)) for tool in (GWATT, NVITOP)]
             time.sleep(20)
             before = [(one.cpu_seconds(), one.written) for one in both]
@@ -96,7 +101,7 @@ def report_cost(heading: Printer, row: Printer) -> None:
                 f"{both[i]:.1f} {unit}" + (f" ({both[1] / both[0]:.1f}x)" if i else "")
                 for both, unit in ((cpu, "ms"), (memory, "MiB"), (output, "kB"))
             ]
-            row(f"{size[0]} x {size[1]}", name, *cells)
+            row(f"{size[0]} x {size[1]}", costs, name, *cells)
 
 
 def report_keys(heading: Printer, row: Printer) -> None:

@@ -226,6 +226,7 @@ add_executable(gwatt
   cli/run.cpp
   cli/run_sampler.cpp
   cli/screen/file_readings.cpp
+  cli/screen/last_seen.cpp
   cli/screen/machine_readings.cpp
   cli/screen/programs.cpp
   cli/screen/rescue.cpp

@@ -50,7 +50,7 @@ void note_idleness(const Gpu& gpu, const Process& process, double time, ProcessT
   const bool codes = process[ProcessField::enc_util].number() > 0.0 ||
                      process[ProcessField::dec_util].number() > 0.0;
   const std::optional<bool> idle = codes ? false : is_idle(gpu, process);
-  if (idle == false || !holds_memory) track.was_seen_busy = true;
+  if (idle != true || !holds_memory) track.was_seen_busy = idle.has_value();
   if (idle != true || !holds_memory) {
     track.idle_since.reset();
   } else if (!track.idle_since) {
@@ -60,6 +60,7 @@ void note_idleness(const Gpu& gpu, const Process& process, double time, ProcessT
 
 void note_unseen(ProcessTrack& track) {
   track.trends.add({}, {}, {});
+  track.energy_has_holes = true;
   track.idle_since.reset();
   track.was_seen_busy = false;
 }
@@ -165,6 +166,8 @@ void Activity::add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> se
     const Value own_joules = part_of(joules, shares[i]);
     own.power = part_of(watts, shares[i]);
     own.trends.add(process[ProcessField::gpu_util], process[ProcessField::mem_used], own.power);
+    if (!own_joules.present() && (own.energy.present() || own.trends.util.size() > 1))
+      own.energy_has_holes = true;
     accumulate(own.energy, own_joules);
     charge_program(pid_of(process), own_joules);
     if (newest_.has_clock) note_idleness(gpu, process, newest_.time, own);
@@ -179,7 +182,8 @@ void Activity::match_processes(const Gpu& gpu, GpuTrack& track) {
   for (const Process& process : gpu.processes.items) {
     const auto age = process[ProcessField::age].number();
     const auto known = unmatched.extract(key_of(process));
-    const bool is_same = known && !(age && age < known.mapped()->age);
+    // A log may repeat a moment, so a little younger is still the same.
+    const bool is_same = known && !(age && 2 * *age < known.mapped()->age);
     ProcessTrack& own =
         track.processes.emplace_back(is_same ? std::move(*known.mapped()) : ProcessTrack());
     if (!is_same) own.serial = ++last_serial_;
@@ -210,6 +214,10 @@ void Activity::add_total() {
     }
     if (whole == part) total_[part] = scaled(total_[part], 1, count);
   }
+  double processes = 0;
+  for (const Gpu& one : snapshot().gpus)
+    processes += static_cast<double>(one.processes.items.size());
+  process_counts_.add(processes);
   total_trends_.add(total_[gpu_util], total_[mem_used], total_[power]);
 }
 

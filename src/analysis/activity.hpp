@@ -33,6 +33,7 @@ struct ProcessTrack {
   Trends trends{240};
   Value power;                     ///< Its share of the GPU's.
   Value energy = Reason::pending;  ///< Its share, while it was watched.
+  bool energy_has_holes = false;
   std::optional<double> idle_since;
   bool was_seen_busy = false;
 };
@@ -86,6 +87,9 @@ class Activity {
   /// Null for a process without metrics.
   [[nodiscard]] const Program* program_of(unsigned pid) const;
 
+  /// The most processes that any of the newest readings had.
+  [[nodiscard]] double most_processes() const { return process_counts_.peak(); }
+
   /// Who has reserved it with `gwatt pick`; empty if nobody.
   [[nodiscard]] std::string holder_of(const Gpu& gpu) const;
   [[nodiscard]] std::string holder_of(const MigInstance& instance) const;
@@ -108,6 +112,7 @@ class Activity {
   std::uint64_t last_serial_ = 0;
   Gpu total_;
   Trends total_trends_{GpuTrack::history};
+  Trend process_counts_{GpuTrack::history};
   std::map<std::string, Program> programs_;
   std::map<unsigned, std::string> program_ids_;
   std::deque<Xid> xids_;

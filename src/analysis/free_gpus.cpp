@@ -122,6 +122,12 @@ Candidate refused(Candidate candidate, Fit fit, std::string obstacle) {
 }
 
 Candidate judged(Candidate candidate, const Use& use, const Demand& demand) {
+  if (!demand.free_mib && use.unlisted == Reason::unsupported &&
+      use.util.reason() == Reason::unsupported) {
+    return refused(
+        candidate, Fit::never,
+        "tells neither its processes nor its utilisation: choose by memory, with --free SIZE");
+  }
   const std::string sign = sign_of_use(use);
   candidate.obstacle = sign.empty() ? gap_in(use) : sign;
   const bool is_free = candidate.obstacle.empty();

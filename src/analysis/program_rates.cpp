@@ -2,11 +2,21 @@
 
 #include <algorithm>
 
+#include "text/strings.hpp"
+
 namespace gwatt::analysis {
 namespace {
 
-constexpr double window_seconds = 30;
+constexpr double window_seconds = 30, longest_first_step = 600;
 constexpr double finest_step = 0.5;  // Bounds the changes that are kept, however fast the ticks.
+
+// A timer's microseconds would outnumber any count of work.
+bool counts_time(const std::string& name) {
+  const std::string lower = text::lower(name);
+  const auto ends_in = [&](std::string_view unit) { return lower.ends_with(unit); };
+  return text::contains(lower, "seconds") ||
+         std::ranges::any_of(std::array{"time", "sec", "secs", "_us", "_ms", "_ns"}, ends_in);
+}
 
 }  // namespace
 
@@ -30,7 +40,7 @@ void CounterRate::add(double time, double total, const Spending& spent) {
 
 bool CounterRate::has_stopped() const {
   const double still = time_ - unchanged_since_.value_or(time_);
-  if (changes_.size() < 2) return still > window_seconds;
+  if (changes_.size() < 2) return still > longest_first_step;
   const double usual =
       (changes_.back().time - changes_.front().time) / static_cast<double>(changes_.size() - 1);
   return still > std::max(3 * usual, 2.0);
@@ -68,7 +78,8 @@ void Program::add(ProgramReading reading, double time) {
 
 const std::pair<const std::string, CounterRate>* Program::main_counter() const {
   const auto best = std::ranges::max_element(counters, {}, [](const auto& entry) {
-    return std::pair(entry.second.per_second().number() > 0.0, entry.second.total());
+    return std::tuple(!counts_time(entry.first), entry.second.per_second().number() > 0.0,
+                      entry.second.total());
   });
   return best != counters.end() ? &*best : nullptr;
 }

@@ -66,7 +66,7 @@ struct Program {
 
   void add(ProgramReading reading, double time);
 
-  /// Of those that grow, the one that has counted most. Null if there is no counter.
+  /// Work before time, one that grows before one that stands, then the largest. Null for none.
   [[nodiscard]] const std::pair<const std::string, CounterRate>* main_counter() const;
 };
 

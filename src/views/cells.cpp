@@ -33,8 +33,11 @@ Line bar(const Value& percent, std::size_t width, Tone tone, const Display& disp
          std::string_view mark) {
   const auto share = percent.number();
   if (!share) return {};
-  const auto filled = static_cast<std::size_t>(
-      std::round(std::clamp(*share, 0.0, 100.0) / 100 * static_cast<double>(width)));
+  const double cells =
+      std::round(std::clamp(*share, 0.0, 100.0) / 100 * static_cast<double>(width));
+  // A little must not look like nothing.
+  const std::size_t filled =
+      std::min(static_cast<std::size_t>(std::max(cells, *share >= 1 ? 1.0 : 0.0)), width);
   std::string full;
   std::string empty;
   for (std::size_t i = 0; i < width; ++i) {

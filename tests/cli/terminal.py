@@ -60,8 +60,14 @@ class Terminal:
         row, line = next(
             (n, line) for n, line in enumerate(self.text().split("\n")) if words in line
         )
-        place = chr(33 + line.index(words)) + chr(33 + row)
-        self.type(f"\x1b[M{chr(32 + button)}{place}" + (f"\x1b[M#{place}" if button == 0 else ""))
+        column = line.index(words)
+        if self.flags("mouse_sgr_flag") == "1":
+            press = f"\x1b[<{button};{column + 1};{row + 1}M"
+            release = press[:-1] + "m"
+        else:
+            press = f"\x1b[M{chr(32 + button)}{chr(33 + column)}{chr(33 + row)}"
+            release = "\x1b[M#" + press[4:]
+        self.type(press + release if button == 0 else press)
 
     def text(self, *options):
         return self.tmux("capture-pane", "-p", *options)

@@ -163,6 +163,10 @@ def test_a_jetson_is_0(release, tmp_path):
     assert "90% busy" in release.run("pick", "--sysroot", root, status=3).stderr
 
 
+def test_a_gpu_that_tells_only_its_memory_is_not_waited_for(release):
+    assert "with --free SIZE" in refusal(release, "--wait", sim="orin")
+
+
 def test_other_vendors_are_refused_at_once(release, tmp_path):
     done = release.run("pick", "--wait", "--sysroot", write_tree(tmp_path, RADEON), status=3)
     assert "only NVIDIA GPUs" in done.stderr

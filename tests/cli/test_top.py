@@ -47,11 +47,11 @@ def test_it_agrees_with_the_snapshot_at_each_size(terminal, sanitized):
 
 def test_a_card_has_clocks_pcie_tensor_and_the_throttle_cause(terminal, sanitized):
     gpu = next(gpu for gpu in sanitized.demo("at=7") if gpu["throttle"] == ["power_cap"])
-    screen = terminal(sim="at=7").top("--demo", "--gpu", gpu["gpu"])
+    screen = terminal(sim="at=7", size=(140, 40)).top("--demo", "--gpu", gpu["gpu"])
     screen.until(
         rf"{gpu['name']} +{gpu['temp']}°C +{gpu['gpu_clock']} MHz +mem {gpu['mem_clock']} MHz"
         rf" +tensor +\d+% +PCIe +↑{gpu['pci_tx'] / 1000:.0f}M +↓{gpu['pci_rx'] / 1000:.0f}M"
-        " +throttled: power cap",
+        " .* throttled: power cap",
         "⣿",
     )
 
@@ -66,7 +66,9 @@ def test_faults_stand_out_and_keys_answer_during_a_hang(terminal, tmp_path):
     screen = terminal(sim=f"gpus=3,hang=all,while={fault}").top("--demo", "-d", "0.2")
     screen.until("train.py")
     fault.touch()
-    screen.until(in_order(*["stalled: the driver does not answer"] * 3), without="train.py")
+    screen.until(
+        in_order(*["stalled: the driver does not answer"] * 3), r"\? .*\(last seen\) python"
+    )
     screen.press("Enter")
     screen.until(r"^stalled: The call", r"^  gpu_util ")
     fault.unlink()
@@ -74,6 +76,22 @@ def test_faults_stand_out_and_keys_answer_during_a_hang(terminal, tmp_path):
     fault.touch()
     screen.until("^stalled")
     screen.quit()
+
+
+def test_the_process_of_a_stalled_gpu_can_be_ended_and_its_energy_is_a_least(
+    terminal, sleeper, tmp_path
+):
+    culprit, other, fault = sleeper(), sleeper(), tmp_path / "fault"
+    screen = terminal(sim=f"gpus=1,load=50,pids={culprit.pid}:{other.pid},hang=0,while={fault}")
+    screen.top("--nvml", screen.gwatt.simulator, "-d", "0.2", "--filter", culprit.pid)
+    screen.until(rf" {culprit.pid} .* [\d.]+ J ")
+    fault.touch()
+    screen.until("stalled", r">[\d.]+ k?J +\(last seen\) python")
+    screen.press("Down", "K")
+    screen.until("Send SIGKILL")
+    screen.press("y")
+    screen.until("No process matches")
+    assert culprit.wait() == -signal.SIGKILL
 
 
 def test_a_lost_gpu_and_its_xid(terminal):
@@ -116,8 +134,8 @@ def test_sorting_filtering_and_grouping(terminal):
     screen.until_selected(4200001)
     screen.press("r")
     screen.until(in_order("Memory▲", *reversed(by_memory)))
-    screen.type("/RANK nlpq\x7f gpu:2\n")
-    screen.until("Filter: RANK nlp gpu:2 ", "4200002", without="4200001|4300004")
+    screen.type("/RANK nlpq\x7f gpu:2 gpu:0\n")
+    screen.until("Filter: RANK nlp gpu:2 gpu:0 ", "4200000", "4200002", without="4200001|4300004")
     screen.press("Escape")
     screen.until("4300004", without="Filter:")
     screen.press("u")
@@ -129,8 +147,9 @@ def test_sorting_filtering_and_grouping(terminal):
     screen.until(r"^\+ nlp", without="4200001")
 
 
-def test_the_mouse(terminal):
-    screen = terminal(sim=STILL, size=(90, 30)).top("--demo")
+@pytest.mark.parametrize("term", ["screen", "xterm-256color"])
+def test_the_mouse(terminal, term):
+    screen = terminal(sim=STILL, size=(90, 30)).top("--demo", before=f"TERM={term} ")
     screen.until("4500060")
     screen.mouse("PID")
     screen.until("PID▲")
@@ -269,7 +288,11 @@ def test_a_reservation_is_shown(terminal, sanitized):
     sim = "gpus=1,load=0,processes=0"
     holder = sanitized.stream("--demo", "pick", "--", "sh", "-c", "echo 1; exec cat", sim=sim)
     holder.line()
-    terminal(sim=sim).top("--demo").until(rf"reserved by \S+ \(PID {holder.process.pid}\)")
+    screen = terminal(sim=sim, size=(160, 40)).top("--demo")
+    screen.until(rf"reserved by \S+ \(PID {holder.process.pid}\)")
+    screen.resize(24, 6)
+    screen.press("c")
+    screen.until(r"72W r$")
     holder.process.stdin.close()
 
 

@@ -67,16 +67,22 @@ def test_a_runs_counters_and_jobs(terminal, tmp_path):
     workers = [{**TRAINER, "job": "812"}, {**SERVER, "pod": "chat-0", "namespace": "prod"}]
     lines = []
     for second, snapshot in enumerate(ticks(20, {**GPU, "processes": workers})):
-        counters = [{"name": "/errors", "total": 1}, {"name": "/steps", "total": 4 * second}]
+        totals = {"/errors": 1000, "/steps": 4 * second, "/wait_microseconds": 1e5 * second}
+        counters = [{"name": name, "total": total} for name, total in totals.items()]
         lines += [event("progress", second, pids=[11], counters=counters), snapshot]
     screen = terminal().top("--from", saved(tmp_path, lines), "--speed", "100", "--group", "job")
     screen.until(r"job 812 .* 4.00 steps/s +75.0 J +train", r"^- prod/chat-0 +1.0 GiB", " END$")
 
 
+def test_uncorrected_memory_errors_stand_out(terminal, tmp_path):
+    path = saved(tmp_path, [tick(0, {**GPU, "ecc_uncorrected": 0}, {**GPU, "ecc_uncorrected": 5})])
+    terminal().top("--from", path).until("^ 1 .*bad ECC", without="^ 0 .*bad ECC")
+
+
 def test_a_gap_is_skipped_and_counts_no_energy(terminal, tmp_path):
     lines = [tick(second, GPU) for second in (0, 1, 2, 3, 90000, 90001, 90002, 90003)]
     screen = terminal().top("--from", saved(tmp_path, lines), "--speed", "10")
-    screen.until(" END$", " 1.80 kJ +train")
+    screen.until(" END$", ">1.80 kJ +train")
 
 
 def test_a_log_without_times_has_energy_only_with_an_interval(terminal, tmp_path):

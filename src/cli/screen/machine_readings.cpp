@@ -1,4 +1,5 @@
 #include "cli/reservation.hpp"
+#include "cli/screen/last_seen.hpp"
 #include "cli/screen/programs.hpp"
 #include "cli/screen/stage.hpp"
 #include "control/devices.hpp"
@@ -45,12 +46,26 @@ void mark_unasked(Snapshot& snapshot, const Query& asked, const Query& widest) {
   }
 }
 
-// What is read beside the sensors, each as often as its cost and its pace call for.
+// What a reading has beside the quick sensors, each read as often as its cost and its pace call
+// for.
 class Surroundings {
  public:
   explicit Surroundings(const Settings& settings) : world_(control::world_of(settings)) {}
 
+  void add_to(Query& query) {
+    if (os::Clock::now() < ecc_due_) return;
+    query.gpu_fields.add(GpuField::ecc_uncorrected);
+    ecc_due_ = os::Clock::now() + 30s;
+  }
+
   void add_to(analysis::Reading& reading, std::vector<std::string>& notices) {
+    last_seen_.complete(reading.snapshot);
+    for (Gpu& gpu : reading.snapshot.gpus) {
+      Value& errors = gpu[GpuField::ecc_uncorrected];
+      Value& known = ecc_errors_[gpu.index()];
+      if (errors.present()) known = errors;
+      if (errors.reason() == Reason::pending && known.present()) errors = known;
+    }
     const os::Instant now = os::Clock::now();
     if (program_ration_.is_due() && now >= search_due_) {
       program_ration_.spend([&] { reading.programs = programs(); });
@@ -82,7 +97,9 @@ class Surroundings {
 
   control::World world_;
   os::Ration program_ration_{50};
-  os::Instant search_due_, slow_due_;
+  os::Instant search_due_, slow_due_, ecc_due_;
+  LastSeen last_seen_;
+  std::map<int, Value> ecc_errors_;
   std::vector<std::string> dead_leases_;
   std::map<std::string, std::string> reservations_;
   std::string problem_;
@@ -92,7 +109,9 @@ class Surroundings {
 
 void read_machine(Stage& stage, const ReadingOptions& options) {
   const Query widest = query_for(true, options);
-  Feed feed(options.source, query_for(false, options), [](const std::string&) {});
+  Query first = query_for(false, options);
+  first.gpu_fields.add(GpuField::ecc_uncorrected);
+  Feed feed(options.source, first, [](const std::string&) {});
   feed.warm_up();
   Surroundings surroundings(options.source.settings);
   os::Instant due = os::Clock::now();
@@ -106,6 +125,7 @@ void read_machine(Stage& stage, const ReadingOptions& options) {
     // Fields that were not asked for so far are waited for.
     if (!needs_more()) query.interval = interval();
     had_every_field = stage.wants_every_field;
+    surroundings.add_to(query);
     lock.unlock();
 
     const os::Instant taken = os::Clock::now();

@@ -8,6 +8,7 @@
 #include "cli/console.hpp"
 #include "cli/screen/signalling.hpp"
 #include "os/environment.hpp"
+#include "owners/proc_files.hpp"
 
 namespace gwatt::cli {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 using namespace views::screen;
 
-constexpr std::array intervals{0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0};
+constexpr std::array intervals{0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 300.0};
 constexpr std::array speeds{0.25, 0.5,  1.0,   2.0,   4.0,   8.0,   16.0,
                             32.0, 64.0, 128.0, 256.0, 512.0, 1024.0};
 
@@ -46,6 +47,12 @@ std::string_view why_no_signals(const ScreenOptions& options) {
   if (options.readings.source.settings.demo)
     return "No signals under --demo: these processes are made up";
   return options.is_readonly ? "No signals under --readonly" : "";
+}
+
+// The variable saves asking a directory server, which may not answer.
+std::string own_name() {
+  std::string name = os::variable("USER").value_or("");
+  return name.empty() ? read_user_name(SystemRoot(), std::to_string(getuid())) : name;
 }
 
 class Controller {
@@ -158,7 +165,7 @@ class Controller {
   Frame frame_;
   std::optional<analysis::Activity> frozen_;  ///< What is shown while the readings go on.
   std::string_view signals_barred_;
-  std::string own_user_ = os::variable("USER").value_or(os::variable("LOGNAME").value_or(""));
+  std::string own_user_ = own_name();
   os::Instant last_input_;
 };
 

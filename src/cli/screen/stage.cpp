@@ -30,6 +30,7 @@ void Stage::fail(const std::exception& error) {
   failure = std::current_exception();
   playback.failure = error.what();
   overdue_at.reset();
+  if (playback.origin != views::screen::Origin::file) playback.ended = true;
   ring();
 }
 

@@ -20,17 +20,23 @@ bool lists_processes(const Snapshot& snapshot) {
   });
 }
 
-// The division does not depend on the processes, so the GPUs stay in place as those come and go.
+// It follows the most processes of late, so the GPUs stay in place as those come and go. Charts
+// give way to processes, and a row for each GPU does not.
+std::size_t room_for_processes(const Scene& scene, std::size_t room) {
+  const std::size_t gpus = scene.activity.snapshot().gpus.size();
+  const std::size_t least = std::min(std::max(room / 3, fewest_process_rows), room * 9 / 20);
+  const std::size_t most = std::min(room * 3 / 5, less(room, std::max<std::size_t>(gpus + 1, 6)));
+  const auto wanted = std::max(static_cast<std::size_t>(scene.activity.most_processes()), gpus) + 1;
+  return std::max(least, std::min(wanted, most));
+}
+
 void add_overview(const Scene& scene, std::size_t room, Frame& frame) {
   const Snapshot& snapshot = scene.activity.snapshot();
   if (snapshot.gpus.empty()) return;
   const bool has_list = lists_processes(snapshot);
-  const std::size_t share =
-      scene.view.compact ? room
-                         : std::max(room / 3, std::min<std::size_t>(snapshot.gpus.size(), 8) + 1);
-  const std::size_t kept =
-      has_list ? std::min(std::max(share, fewest_process_rows), room * 9 / 20) : 0;
-  const std::vector<Line> remarks = remark_lines(scene, room / 10);
+  const std::size_t kept = has_list ? room_for_processes(scene, room) : 0;
+  const std::vector<Line> remarks =
+      remark_lines(scene, room / (snapshot.gpus.size() <= 2 ? 4 : 10));
   const std::size_t end = frame.lines.size() + room;
   add_gpu_panel(scene, less(room, kept + remarks.size()), frame);
   frame.add_below({remarks, {}});

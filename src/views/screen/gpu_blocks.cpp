@@ -8,6 +8,7 @@
 #include "views/cells.hpp"
 #include "views/gpu_cells.hpp"
 #include "views/screen/charts.hpp"
+#include "views/screen/process_panel.hpp"
 
 namespace gwatt::views::screen {
 namespace {
@@ -109,6 +110,10 @@ GpuBlocks::Cells GpuBlocks::cells_of(const Gpu& one, const Meters& meters) const
   at(Part::mem_clock) = fact(label("mem "), one[mem_clock], 4, label(" MHz"), display);
   at(Part::tensor) = fact(label("tensor "), one[tensor_activity], 3, "%", display);
   at(Part::pcie) = pcie_cell(one, label(width_ >= 76 ? "PCIe " : ""), display);
+  if (const Value& joules = scene_.activity.track_of(one).energy; joules.present()) {
+    at(Part::energy) =
+        Line(label("used "), Tone::faint).add_fitted(joules_cell(joules), 7, Align::right, display);
+  }
   if (is_card) return cells;
   at(Part::util) = meters[0].figure;
   at(Part::memory) = meters[1].figure;
@@ -156,6 +161,7 @@ void GpuBlocks::fit_row() {
   slots_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 16));
   widen_strips(10);
   slots_.ask(Part::status, 14);
+  ask(Part::energy, 7);
   ask(Part::mem_clock, 7);
   widen_strips(16);
   slots_.loosen(0);
@@ -169,7 +175,8 @@ void GpuBlocks::fit_card() {
   slots_.ask(Part::index, std::max(widest(Part::index), card_indent - 1));
   slots_.ask(Part::name, std::min<std::size_t>(widest(Part::name), 9));
   slots_.ask(Part::status, 9);
-  for (const Part part : {Part::temp, Part::clock, Part::fan, Part::tensor, Part::pcie}) {
+  for (const Part part :
+       {Part::temp, Part::clock, Part::fan, Part::tensor, Part::pcie, Part::energy}) {
     slots_.ask(part, widest(part));
   }
   slots_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 24));
@@ -183,8 +190,11 @@ void GpuBlocks::fit_card() {
 // The fullest wording that fits.
 Line GpuBlocks::status(const Gpu& one) const {
   const auto* const xid = recent_xid(scene_.activity, one.index());
+  const bool has_bad_memory = one[ecc_uncorrected].number() > 0.0;
   const Line fault =
-      xid != nullptr ? Line("Xid " + std::to_string(xid->event.xid), Tone::alarm) : Line();
+      joined({Line(xid != nullptr ? "Xid " + std::to_string(xid->event.xid) : "", Tone::alarm),
+              Line(has_bad_memory ? "bad ECC" : "", Tone::alarm)});
+  const bool has_fault = fault.width() > 0;
   const bool is_held = throttle_mask(one[throttle]) != 0;
   const auto causes = [&](bool every) {
     return is_held ? throttle_cell(one[throttle], every) : Line();
@@ -192,7 +202,7 @@ Line GpuBlocks::status(const Gpu& one) const {
   const std::string holder = scene_.activity.holder_of(one);
   const bool is_reserved = !holder.empty();
   const std::size_t instances = shows_mig_ ? 0 : one.mig.items.size();
-  if (xid == nullptr && !is_held && !is_reserved && instances == 0) return {};
+  if (!has_fault && !is_held && !is_reserved && instances == 0) return {};
   const Line mig = instances > 0 ? Line(std::to_string(instances) + " MIG", Tone::faint) : Line();
   const Line reserved(is_reserved ? "reserved" : "", Tone::faint);
   const Line sentence =
@@ -201,10 +211,15 @@ Line GpuBlocks::status(const Gpu& one) const {
        {joined({fault, sentence, is_reserved ? Line("reserved by " + holder, Tone::faint) : Line(),
                 mig}),
         joined({fault, sentence, reserved, mig}), joined({fault, causes(true)}),
-        joined({fault, causes(false)}), xid != nullptr ? fault : causes(false)}) {
-    if (wording.width() <= slots_[Part::status]) return wording;
+        joined({fault, causes(false)}),
+        has_fault ? fault
+        : is_held ? causes(false)
+                  : reserved}) {
+    const bool says_enough = wording.width() > 0 || !is_reserved;
+    if (says_enough && wording.width() <= slots_[Part::status]) return wording;
   }
-  return {"!", xid != nullptr ? Tone::alarm : throttle_tone(one[throttle])};
+  if (!has_fault && !is_held) return {"r", Tone::faint};
+  return {"!", has_fault ? Tone::alarm : throttle_tone(one[throttle])};
 }
 
 Line GpuBlocks::headings() const {
@@ -223,6 +238,7 @@ Line GpuBlocks::headings() const {
                                                        "",
                                                        "Tensor",
                                                        "PCIe",
+                                                       "Energy",
                                                        slots_[Part::status] >= 8 ? "Throttle" : ""};
   Line line;
   for (std::size_t i = 0; i < part_count; ++i) {

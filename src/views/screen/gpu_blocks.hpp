@@ -37,9 +37,10 @@ class GpuBlocks {
     power_strip,
     tensor,
     pcie,
+    energy,
     status
   };
-  static constexpr std::size_t part_count = 15;
+  static constexpr std::size_t part_count = 16;
   using Cells = std::array<Line, part_count>;
 
   [[nodiscard]] Cells cells_of(const Gpu& one, const Meters& meters) const;

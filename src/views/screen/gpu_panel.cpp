@@ -81,7 +81,9 @@ Panel large_chart(const Scene& scene, std::size_t room) {
   const Gpu* const chosen = gpu_of_selection(scene);
   const auto readable = std::ranges::count_if(
       gpus, [](const Gpu& gpu) { return gpu[GpuField::state].text_or("ok") == "ok"; });
-  std::string name = readable == std::ssize(gpus) ? "All" : std::to_string(readable) + "ok";
+  std::string name = "All";
+  if (readable < std::ssize(gpus))
+    name = std::to_string(readable) + " of " + std::to_string(gpus.size());
   if (chosen != nullptr) name = std::to_string(chosen->index());
   const Line label = Line().add_fitted(
       Line(name, Tone::accent), std::max<std::size_t>(name.size(), 3), Align::right, scene.display);

@@ -36,9 +36,10 @@ constexpr auto entries = std::to_array<Entry>({
     {"- and ?", "Not offered; offered but not read. A GPU's details say why"},
     {"Energy", "The process's estimated share of its GPU's, since gwatt began"},
     {"Rate Each", "Its job's own counter, and the joules for each unit"},
-    {"Idle", "How long it has held memory unused; > means at least"},
+    {"Idle", "How long it has held memory unused"},
+    {">", "At least that much: a part of the time was not seen"},
     {"PCIe", "Bytes a second out of the GPU (up) and into it (down)"},
-    {"!", "Throttled or a recent Xid, where there is no room for words"},
+    {"! and r", "Where words have no room: throttled or a fault; reserved"},
 });
 
 }  // namespace

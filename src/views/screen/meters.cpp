@@ -74,7 +74,7 @@ Line bar_of(const Meter& meter, std::size_t width, const Display& display) {
 
 std::string time_span(const Meter& meter, const Chart& chart, const Scene& scene) {
   const std::size_t readings = std::min(chart.readings(scene.display), meter.trend->size());
-  if (!scene.activity.newest().has_clock) return "last " + std::to_string(readings);
+  if (readings < 2 || !scene.activity.newest().has_clock) return "";
   return "last " + text::brief_duration(std::round(scene.activity.span_of(readings)));
 }
 

@@ -163,7 +163,8 @@ void add_program(const Row& row, const Scene& scene, PageWriter& page) {
       {{"Counter"}, {"Total", Align::right}, {"Rate", Align::right}, {"Each", Align::right}});
   for (const auto& [name, counter] : row.program->counters) {
     counters.add_row({Line(name).clipped(display.columns / 3, display), cell(counter.total()),
-                      rate_cell(counter.per_second(), name), joules_cell(counter.joules_each())});
+                      rate_cell(counter.per_second(), name, display),
+                      joules_cell(counter.joules_each())});
   }
   if (!row.program->counters.empty()) page.add(counters.lines(2));
   Grid figures({{"Gauge or sampler"}, {"Value"}});
@@ -196,7 +197,7 @@ std::vector<Line> process_page(const Scene& scene) {
       meter_lines(meters_of(*row->gpu, process, *row->track, detail_for(scene.display.columns)),
                   scene.display.columns, page.chart_height(), scene));
   page.add(Line("Energy ", Tone::faint)
-               .add(joules_cell(row->track->energy))
+               .add(energy_cell(*row, scene))
                .add(", its estimated share while watched", Tone::faint));
   if (const Line idle = idle_cell(*row, scene); idle.width() > 0) {
     page.add(Line("It has held memory without using the GPU for ").add(idle));

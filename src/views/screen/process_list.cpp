@@ -73,7 +73,14 @@ std::vector<Row> filtered_rows(const Scene& scene) {
     if (has_unattributed(gpu)) rows.push_back({&gpu});
   }
   std::erase_if(rows, [&](const Row& row) {
-    return !std::ranges::all_of(words, [&](std::string_view word) { return matches(row, word); });
+    // Of several GPUs or users, any will do.
+    return !std::ranges::all_of(words, [&](std::string_view word) {
+      const std::string_view key = word.substr(0, word.find(':') + 1);
+      if (key != "gpu:" && key != "user:") return matches(row, word);
+      return std::ranges::any_of(words, [&](std::string_view other) {
+        return other.starts_with(key) && matches(row, other);
+      });
+    });
   });
   return rows;
 }
@@ -134,11 +141,12 @@ std::string group_name(const Row& row, Grouping grouping) {
 // A total is absent if a part of it is. A group is idle for as long as its last busy member.
 Group add_up(std::string name, const std::vector<Row>& members, const Activity& activity) {
   using enum Column;
-  Group group{std::move(name), {}, {}, {}, false};
+  Group group{std::move(name), {}, {}, {}, false, false};
   for (const Row& row : members) {
     const bool is_first = &row == members.data();
     const bool is_new = row.process == nullptr || group.pids.insert(pid_of(*row.process)).second;
     group.gpus.insert(row.gpu->index());
+    if (row.track != nullptr && row.track->energy_has_holes) group.energy_has_holes = true;
     for (const Column column : {gpu, memory, util, cpu, ram, age, idle, energy}) {
       Value& total = group.totals.at(static_cast<std::size_t>(column));
       const Value own = number_in(row, column, activity);

@@ -25,10 +25,18 @@ Line command_cell(const Row& row, std::size_t skipped, std::size_t width) {
   if (row.process == nullptr) return {"(unattributed)", Tone::faint};
   const Value& line = (*row.process)[ProcessField::command];
   if (line.text() == nullptr) return {why_no_command(line), Tone::faint};
+  std::string_view words = *line.text();
+  // The program's directory gives way to its arguments, until one scrolls.
+  if (skipped == 0 && words.size() > width && words.starts_with('/')) {
+    words.remove_prefix(words.rfind('/', words.find(' ')) + 1);
+  }
   constexpr std::size_t most_bytes_a_column = 8;
   const std::string shown =
-      text::printable(text::utf8_prefix(*line.text(), (skipped + width + 1) * most_bytes_a_column));
-  return std::string_view(shown).substr(text::prefix_of_width(shown, skipped).size());
+      text::printable(text::utf8_prefix(words, (skipped + width + 1) * most_bytes_a_column));
+  const std::optional<Reason> unlisted = row.gpu->processes.missing;
+  const bool is_old = unlisted && (*row.process)[ProcessField::mem_used].reason() == unlisted;
+  return Line(is_old ? "(last seen) " : "", Tone::warning)
+      .add(std::string_view(shown).substr(text::prefix_of_width(shown, skipped).size()));
 }
 
 Line members_cell(const Group& group) {
@@ -127,7 +135,7 @@ class Table {
   // Numbers get a fixed width, so that nothing jumps. A column that no process has takes none.
   void measure(const std::vector<Row>& rows) {
     constexpr auto numbers = std::to_array<std::pair<Column, std::size_t>>(
-        {{util, 4}, {cpu, 5}, {ram, 9}, {age, 6}, {idle, idle_width}, {energy, 7}, {cost, 7}});
+        {{util, 4}, {cpu, 5}, {ram, 9}, {age, 6}, {idle, idle_width}, {energy, 8}, {cost, 7}});
     for (const auto& [column, width] :
          {std::pair{gpu, 3U}, {pid, 7U}, {user, 4U}, {memory, 9U}, {command, 7U}}) {
       need(column, width);
@@ -150,7 +158,7 @@ class Table {
       if (!job_of(process).empty() && width_of(job) < job_width())
         need(job, cell_in(row, job).width());
       if (row.program != nullptr && row.program->main_counter() != nullptr) {
-        need(rate, rate_cell(12345.0, row.program->main_counter()->first).width());
+        need(rate, rate_cell(12345.0, row.program->main_counter()->first, scene_.display).width());
       }
     }
   }
@@ -181,8 +189,9 @@ class Table {
       case cpu: return cell(value, "%");
       case age: return amount_cell(value, text::brief_duration);
       case idle: return idle_cell(row, scene_);
-      case energy: return joules_cell(value);
-      case rate: return counter != nullptr ? rate_cell(value, counter->first) : Line();
+      case energy: return energy_cell(row, scene_);
+      case rate:
+        return counter != nullptr ? rate_cell(value, counter->first, scene_.display) : Line();
       case cost: return counter != nullptr ? joules_cell(value) : Line();
       default: return cell(value);
     }
@@ -208,7 +217,7 @@ Line why_none(const Scene& scene) {
 
 }  // namespace
 
-Line rate_cell(const Value& per_second, std::string_view counter) {
+Line rate_cell(const Value& per_second, std::string_view counter, const Display& display) {
   Line rate = absent_cell(per_second);
   if (const auto number = per_second.number()) {
     std::string digits =
@@ -219,11 +228,17 @@ Line rate_cell(const Value& per_second, std::string_view counter) {
   while (counter.ends_with('/')) counter.remove_suffix(1);
   counter.remove_prefix(counter.rfind('/') + 1);
   if (counter.ends_with("_total")) counter.remove_suffix(6);
-  return rate.add(" " + std::string(text::utf8_prefix(counter, widest_unit)) + "/s");
+  return rate.add(" ").add(Line(counter).clipped(widest_unit, display)).add("/s");
 }
 
 Line joules_cell(const Value& joules) {
   return amount_cell(joules, [](double amount) { return text::with_prefix(amount, "J"); });
+}
+
+Line energy_cell(const Row& row, const Scene& scene) {
+  const Value joules = number_in(row, energy, scene.activity);
+  const bool has_holes = row.group ? row.group->energy_has_holes : row.track->energy_has_holes;
+  return Line(has_holes && joules.present() ? ">" : "").add(joules_cell(joules));
 }
 
 Line idle_cell(const Row& row, const Scene& scene) {
