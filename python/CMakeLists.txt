@@ -14,6 +14,7 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN gwatt
   native/metrics.cpp
   native/module.cpp
   native/monitor.cpp
+  native/sysinfo.cpp
   native/timer.cpp)
 target_link_libraries(_native PRIVATE gwatt_library)
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)

@@ -93,12 +93,40 @@ add_library(gwatt_core STATIC
   control/permission.cpp)
 target_link_libraries(gwatt_core PUBLIC gwatt_base)
 
+set(inspector ${CMAKE_CURRENT_SOURCE_DIR}/sysinfo/inspector.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inspector})
+file(READ ${inspector} inspector_script)
+file(CONFIGURE OUTPUT generated/inspector.hpp @ONLY
+  CONTENT "#pragma once\ninline constexpr char inspector_script[] = R\"script(@inspector_script@)script\";\n")
+set_source_files_properties(sysinfo/python.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}/generated;-Wno-overlength-strings")
+
+add_library(gwatt_sysinfo STATIC
+  sysinfo/children.cpp
+  sysinfo/cpu.cpp
+  sysinfo/doctor/build_checks.cpp
+  sysinfo/doctor/doctor.cpp
+  sysinfo/doctor/driver_checks.cpp
+  sysinfo/doctor/health_checks.cpp
+  sysinfo/doctor/import_checks.cpp
+  sysinfo/elf.cpp
+  sysinfo/frameworks.cpp
+  sysinfo/info_json.cpp
+  sysinfo/loader.cpp
+  sysinfo/machine.cpp
+  sysinfo/nvidia.cpp
+  sysinfo/python.cpp
+  sysinfo/system.cpp
+  sysinfo/topology.cpp)
+target_link_libraries(gwatt_sysinfo PUBLIC gwatt_core)
+
 add_library(gwatt_metrics_api OBJECT api/basics.cpp api/metrics.cpp)
 target_link_libraries(gwatt_metrics_api PUBLIC gwatt_metrics)
 
-add_library(gwatt_library SHARED api/control.cpp api/energy.cpp api/monitor.cpp api/records.cpp)
+add_library(gwatt_library SHARED api/control.cpp api/energy.cpp api/monitor.cpp api/records.cpp
+  api/sysinfo.cpp)
 target_include_directories(gwatt_library PUBLIC ../include)
-target_link_libraries(gwatt_library PRIVATE gwatt_metrics_api gwatt_metrics gwatt_core)
+target_link_libraries(gwatt_library PRIVATE gwatt_metrics_api gwatt_metrics gwatt_sysinfo)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 # Threads call into it as they end, so dlclose must not unload it.
 target_link_options(gwatt_library PRIVATE
@@ -178,6 +206,8 @@ add_library(gwatt_presentation STATIC
   views/gpu_cells.cpp
   views/gpu_rows.cpp
   views/host_rows.cpp
+  views/info_page.cpp
+  views/info_sections.cpp
   views/process_rows.cpp
   views/python_stub.cpp
   views/screen/charts.cpp
@@ -199,9 +229,10 @@ add_library(gwatt_presentation STATIC
   views/sweep_page.cpp
   views/sweep_table.cpp
   views/table.cpp
+  views/verdicts.cpp
   ${page_template})
 target_include_directories(gwatt_presentation SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
-target_link_libraries(gwatt_presentation PUBLIC gwatt_core PRIVATE ${GWATT_PUGIXML} ZLIB::ZLIB)
+target_link_libraries(gwatt_presentation PUBLIC gwatt_sysinfo PRIVATE ${GWATT_PUGIXML} ZLIB::ZLIB)
 
 add_executable(gwatt
   cli/capture.cpp
@@ -211,6 +242,7 @@ add_executable(gwatt
   cli/console.cpp
   cli/feed.cpp
   cli/fields.cpp
+  cli/info.cpp
   cli/lock.cpp
   cli/main.cpp
   cli/metrics.cpp
@@ -243,3 +275,8 @@ target_include_directories(gwatt SYSTEM PRIVATE ${CURSES_INCLUDE_DIRS})
 target_link_libraries(gwatt PRIVATE
   gwatt_core gwatt_metrics gwatt_presentation CLI11::CLI11 ${GWATT_CURSES})
 add_dependencies(gwatt gwatt-probe gwatt-guard)
+
+# These wait for other programs, or run once. Optimising them for speed would only double their size.
+foreach(target gwatt gwatt_sysinfo)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()

@@ -85,6 +85,17 @@ GWATT_API size_t gwatt_record_count(const gwatt_record* record, const char* list
 GWATT_API const gwatt_record* gwatt_record_item(const gwatt_record* record, const char* list,
                                                 size_t index);
 
+/* ---- What the machine offers ML: parts of `gwatt info --json` ---- */
+
+/* An object with `ip_address` and the CPU's keys. */
+GWATT_API gwatt_text* gwatt_cpu_json(gwatt_error* error);
+
+/* An object with `available_engines`, `version_info` and `python`. `python` is as for --python, or
+ * NULL for the active one. `search_path` ends in NULL, and replaces its sys.path unless it is NULL.
+ * DeepSparse and ONNX Runtime are imported in children for at most `import_seconds`; 0 imports none. */
+GWATT_API gwatt_text* gwatt_engines_json(const char* python, const char* const* search_path,
+                                         double import_seconds, gwatt_error* error);
+
 /* ---- Energy ---- */
 
 typedef struct gwatt_meter gwatt_meter;

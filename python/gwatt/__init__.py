@@ -3,7 +3,7 @@
 Importing starts no thread and touches no GPU.
 """
 
-from gwatt import _native, monitoring
+from gwatt import _native, monitoring, sysinfo
 from gwatt._monitor import Monitor, snapshot
 from gwatt.control import Lease, clocks, lock
 from gwatt.energy import Window, measure, section
@@ -24,5 +24,6 @@ __all__ = [
     "monitoring",
     "section",
     "snapshot",
+    "sysinfo",
 ]
 __version__ = _native.version()

@@ -17,6 +17,7 @@ void bind_metrics(nb::module_& module);
 void bind_timer(nb::module_& module);
 void bind_monitor(nb::module_& module);
 void bind_meter(nb::module_& module);
+void bind_sysinfo(nb::module_& module);
 void bind_lease(nb::module_& module);
 
 /// Sets the Python exception for a failure.

@@ -38,4 +38,5 @@ NB_MODULE(_native, module) {
   bind_monitor(module);
   bind_meter(module);
   bind_lease(module);
+  bind_sysinfo(module);
 }

@@ -33,6 +33,7 @@ use_compiler_cache() {
   command -v ccache >/dev/null || return 0
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=${CCACHE_DIR:-$root/build/ccache}
   export CCACHE_SLOPPINESS=locale # Where no locale is set, Python sets one for pip's compilers.
+  export CCACHE_DEPEND=1 # Or each miss would run the preprocessor twice.
   export CXX=${CXX:-c++} # pip would call it g++, which the cache takes for another compiler.
 }
 
@@ -90,4 +91,9 @@ configure_tests() {
   need_python_tools
   configure "$1" "build/$1" -DGWATT_NVML_HEADER="$(find "$venv" -name nvml.h -print -quit)" \
     -DPython_EXECUTABLE="$venv/bin/python"
+}
+
+configure_lint() {
+  need_packages clang-format-19 clang-tidy-22 shellcheck
+  configure_tests lint
 }

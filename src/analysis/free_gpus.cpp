@@ -247,12 +247,6 @@ Query free_gpus_query() {
   return query;
 }
 
-bool is_nvidia(const Gpu& gpu) {
-  if (const std::string* vendor = gpu[GpuField::vendor].text()) return *vendor == "nvidia";
-  const std::string name = gpu[GpuField::name].text_or("");  // All that a log of `stat` has.
-  return !name.starts_with("AMD") && !name.starts_with("Intel");
-}
-
 std::vector<Candidate> candidates_in(const Snapshot& snapshot, const Demand& demand) {
   std::vector<Candidate> candidates;
   for (const Gpu& gpu : snapshot.gpus)

@@ -39,8 +39,6 @@ std::vector<std::string> reservation_names(const Gpu& gpu);
 /// What a snapshot must hold for `candidates_in`.
 Query free_gpus_query();
 
-bool is_nvidia(const Gpu& gpu);
-
 /// In the order of the GPUs.
 std::vector<Candidate> candidates_in(const Snapshot& snapshot, const Demand& demand);
 

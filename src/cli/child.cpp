@@ -104,15 +104,6 @@ std::string command_line(const std::vector<std::string>& words) {
   return text::join(shown, " ");
 }
 
-std::string signal_name(int signal) {
-  const std::vector<std::string_view> names = text::words(
-      "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP "
-      "TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS");
-  const auto position = static_cast<std::size_t>(signal - 1);
-  return position < names.size() ? "SIG" + std::string(names[position])
-                                 : "signal " + std::to_string(signal);
-}
-
 Launcher::Launcher() : ignored_children_(std::signal(SIGCHLD, SIG_DFL) == SIG_IGN) {
   sigemptyset(&taken_);
   for (const int signal : stop_signals) sigaddset(&taken_, signal);

@@ -90,7 +90,4 @@ class Launcher {
   os::Descriptor witness_input_;
 };
 
-/// Such as `SIGKILL`.
-std::string signal_name(int signal);
-
 }  // namespace gwatt::cli

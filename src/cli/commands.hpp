@@ -85,6 +85,23 @@ struct TopOptions {
 
 void run_top(const SourceOptions& source, const TopOptions& options);
 
+struct InspectionOptions {
+  std::optional<std::string> python, timeout;
+  bool json = false, no_import = false;
+};
+
+struct InfoOptions : InspectionOptions {
+  bool markdown = false;
+};
+
+void run_info(const SourceOptions& source, const InfoOptions& options);
+
+struct DoctorOptions : InspectionOptions {
+  bool all = false;
+};
+
+int run_doctor(const SourceOptions& source, const DoctorOptions& options);
+
 struct MetricsOptions {
   std::optional<std::string> job;
 };

@@ -195,6 +195,32 @@ CLI::App* add_clocks(CLI::App& app, ClocksOptions& options) {
   return clocks;
 }
 
+void add_inspection(CLI::App& command, InspectionOptions& options) {
+  command.add_flag("--json", options.json, "Print it as JSON");
+  add_text(command, "--python", options.python, "This Python or environment, not the active one")
+      ->type_name("PATH");
+  command.add_flag("--no-import", options.no_import,
+                   "Read only what is installed, and import nothing");
+  add_text(command, "--timeout", options.timeout, "For each import (default 30s)")
+      ->type_name("TIME");
+}
+
+CLI::App* add_info(CLI::App& app, InfoOptions& options) {
+  CLI::App* info = app.add_subcommand("info", "What this machine and its Python offer ML");
+  add_inspection(*info, options);
+  info->add_flag("--markdown", options.markdown, "For a bug report, without host, address or user");
+  return info;
+}
+
+CLI::App* add_doctor(CLI::App& app, DoctorOptions& options) {
+  CLI::App* doctor =
+      app.add_subcommand("doctor", "Why a framework does not see the GPU, and the fix");
+  add_inspection(*doctor, options);
+  doctor->add_flag("--all", options.all, "List the checks that were skipped too");
+  doctor->footer("Example: gwatt doctor --python .venv");
+  return doctor;
+}
+
 CLI::App* add_metrics(CLI::App& app, MetricsOptions& options) {
   CLI::App* metrics = app.add_subcommand("metrics", "Programs' own metrics, in Prometheus text");
   add_text(*metrics, "--job", options.job, "Only the job of this name")->type_name("NAME");
@@ -253,6 +279,8 @@ std::vector<Command> add_commands(CLI::App& app) {
           command(app, add_clocks, run_clocks),
           {app.add_subcommand("restore", "Puts back what a dead lease has left"),
            [](const SourceOptions& source, const auto&) { return run_restore(source); }},
+          command(app, add_info, run_info),
+          command(app, add_doctor, run_doctor),
           command(app, add_metrics, run_metrics),
           command(app, add_fields, run_fields),
           command(app, add_capture, run_capture)};

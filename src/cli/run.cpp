@@ -9,6 +9,7 @@
 #include "cli/numbers.hpp"
 #include "cli/result_file.hpp"
 #include "cli/run_sampler.hpp"
+#include "os/signal_name.hpp"
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 #include "views/summary_text.hpp"
@@ -84,8 +85,9 @@ int run_repeatedly(const std::string& program, const std::vector<std::string>& w
   for (std::size_t done = 1;; ++done) {
     sampler.note_start(line);
     const Launcher::Ending ending = launcher.run(program, words, variable);
-    sampler.note_exit({0, ending.status, ending.signal != 0 ? signal_name(ending.signal) : Value()},
-                      ending.peak_ram_mib);
+    sampler.note_exit(
+        {0, ending.status, ending.signal != 0 ? os::signal_name(ending.signal) : Value()},
+        ending.peak_ram_mib);
     if (ending.status != 0 || done == repeats) return ending.status;
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;
   }

@@ -32,9 +32,8 @@ std::vector<Device> find_devices(const Settings& settings,
   std::vector<Device> devices;
   for (const Gpu& one : snapshot.gpus) {
     if (!query.wants_gpu(one.index())) continue;
-    const bool is_nvidia = one[vendor].text_or("") == "nvidia";
-    std::string id = one[is_nvidia ? uuid : pci_address].text_or("");
-    if (is_nvidia && has_jetson && one[mem_scope].text_or("") != "gpu") id = "jetson";
+    std::string id = one[is_nvidia(one) ? uuid : pci_address].text_or("");
+    if (is_nvidia(one) && has_jetson && one[mem_scope].text_or("") != "gpu") id = "jetson";
     devices.push_back({one.index(), one[name], is_device_id(id) ? id : ""});
   }
   return devices;

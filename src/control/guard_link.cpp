@@ -37,14 +37,14 @@ std::vector<std::string> guard_environment() {
 }  // namespace
 
 GuardProcess::GuardProcess(const World& world, bool through_sudo, const std::string& request) {
-  auto [ours, theirs] = os::packet_socket_pair();
+  auto [ours, theirs] = os::socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(ours);
   send(request);
   std::vector<std::string> words{find_guard(), world.sysroot, world.nvml};
   if (through_sudo) words = {"sudo", "-n", "--", guard_for_sudo()};
   std::vector<std::string> variables = guard_environment();
-  const int failure =
-      os::spawn_detached(pid_, words, theirs, STDIN_FILENO, os::pointers_to(variables).data());
+  const int failure = os::spawn_detached(pid_, words, {{theirs.get(), STDIN_FILENO}},
+                                         os::pointers_to(variables).data());
   if (failure == 0) return;
   if (through_sudo) throw GuardGone();
   throw Error(Failure::failed, "cannot start " + words[0] + ": " + os::describe_errno(failure));

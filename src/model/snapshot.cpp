@@ -34,6 +34,8 @@ bool computes(const Process& process) {
   return type == nullptr || *type != "graphics";
 }
 
+bool is_nvidia(const Gpu& gpu) { return gpu[GpuField::vendor].text_or("") == "nvidia"; }
+
 FieldSet<GpuField> identity_fields() {
   using enum GpuField;
   return {gpu, name, vendor, uuid, pci_address, driver, cuda_version, compute_capability};

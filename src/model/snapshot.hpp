@@ -59,6 +59,8 @@ struct Gpu : Record<GpuField> {
   void set_state(GpuState state);
 };
 
+bool is_nvidia(const Gpu& gpu);
+
 /// The fields that say which GPU this is, and stay known while it cannot be read.
 FieldSet<GpuField> identity_fields();
 
@@ -89,6 +91,8 @@ struct Snapshot {
   std::vector<std::string> notices;
   /// What is worth hearing only if there is no GPU, such as that a driver is not installed.
   std::vector<std::string> hints;
+  /// Why NVML has not started: its own status, or 0 if it is missing, has crashed or hangs.
+  std::optional<int> nvml_failure;
 };
 
 /// Sets the fields that follow from others: the memory of a GPU that shares the host's RAM, the

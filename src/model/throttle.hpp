@@ -26,7 +26,7 @@ inline constexpr std::uint64_t hw_thermal_bit = 0x40, reliability_bit = 0x400;
 /// These two are gwatt's own.
 inline constexpr std::uint64_t current_limit_bit = 1ULL << 51U, unknown_cause_bit = 1ULL << 52U;
 
-inline constexpr std::uint64_t power_brake_bit = 0x80;
+inline constexpr std::uint64_t power_brake_bit = 0x80, clock_setting_bit = 0x2;
 
 /// The causes that hold work back, by what is behind them.
 inline constexpr std::uint64_t thermal_bits = hw_thermal_bit | sw_thermal_bit;
@@ -49,7 +49,7 @@ inline constexpr auto throttle_causes = std::to_array<ThrottleCause>({
     {reliability_bit, "reliability", "voltage",
      "The reliability voltage limit holds the clocks down"},
     {0x10, "sync_boost", "sync", "The clocks follow a slower GPU of the same group"},
-    {0x2, "clock_setting", "setting", "Someone set or locked the clocks"},
+    {clock_setting_bit, "clock_setting", "setting", "Someone set or locked the clocks"},
     {0x100, "display_clock", "display", "The display's clock setting holds the clocks down"},
 });
 

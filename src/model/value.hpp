@@ -103,6 +103,10 @@ inline Value unless_zero(const Value& value) {
   return value.number() == 0.0 ? Reason::unsupported : value;
 }
 
+inline Value unless_empty(std::string_view words) {
+  return words.empty() ? Value() : Value(std::string(words));
+}
+
 /// A number outside the range is garbled, and gives `error`.
 inline Value within(const Value& value, double least, double most) {
   const auto number = value.number();

@@ -32,8 +32,6 @@ bool matches(const Gpu& gpu, std::string_view entry) {
          });
 }
 
-bool is_cuda_device(const Gpu& gpu) { return gpu[GpuField::vendor].text_or("") == "nvidia"; }
-
 std::vector<int> matching(const std::vector<Gpu>& gpus, std::string_view entry) {
   std::vector<int> indices;
   for (const Gpu& gpu : gpus) {
@@ -118,15 +116,14 @@ std::vector<int> Selection::visible(const std::vector<Gpu>& gpus) const {
   std::vector<int> indices;
   if (!cuda_visible_) {
     for (const Gpu& gpu : gpus) {
-      if (is_cuda_device(gpu)) indices.push_back(gpu.index());
+      if (is_nvidia(gpu)) indices.push_back(gpu.index());
     }
     return indices;
   }
   for (const std::string_view entry : text::split(*cuda_visible_, ',')) {
     std::vector<int> found = matching(gpus, text::trim(entry));
-    std::erase_if(found, [&](int index) {
-      return !is_cuda_device(*std::ranges::find(gpus, index, &Gpu::index));
-    });
+    std::erase_if(
+        found, [&](int index) { return !is_nvidia(*std::ranges::find(gpus, index, &Gpu::index)); });
     // A GPU that sleeps or fails cannot tell its UUID. If it is the only one, it is the one meant.
     if (found.empty() && gpus.size() == 1 && entry.starts_with("GPU-") &&
         gpus.front()[GpuField::state].text_or("ok") != "ok" &&

@@ -30,14 +30,15 @@ Descriptor above_reserved_numbers(const Descriptor& descriptor) {
 
 }  // namespace
 
-int spawn_detached(pid_t& pid, std::vector<std::string> words, const Descriptor& socket, int number,
-                   char* const* environment) {
+int spawn_detached(pid_t& pid, std::vector<std::string> words,
+                   const std::vector<Handover>& handovers, char* const* environment) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
   }
-  posix_spawn_file_actions_adddup2(&actions, socket.get(), number);
+  for (const auto [descriptor, number] : handovers)
+    posix_spawn_file_actions_adddup2(&actions, descriptor, number);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t none;
@@ -52,9 +53,9 @@ int spawn_detached(pid_t& pid, std::vector<std::string> words, const Descriptor&
   return failure;
 }
 
-std::pair<Descriptor, Descriptor> packet_socket_pair() {
+std::pair<Descriptor, Descriptor> socket_pair(int type) {
   std::array<int, 2> ends{-1, -1};
-  socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
+  socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data());
   std::pair pair{above_reserved_numbers(Descriptor(ends[0])),
                  above_reserved_numbers(Descriptor(ends[1]))};
   if (!pair.first || !pair.second)
@@ -64,11 +65,12 @@ std::pair<Descriptor, Descriptor> packet_socket_pair() {
 
 HelperProcess::HelperProcess(const std::string& program, const std::vector<std::string>& arguments)
     : parent_(getpid()) {
-  auto [ours, theirs] = packet_socket_pair();
+  auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(ours);
   std::vector<std::string> words{program};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  if (const int failure = spawn_detached(pid_, std::move(words), theirs, child_socket, environ);
+  if (const int failure =
+          spawn_detached(pid_, std::move(words), {{theirs.get(), child_socket}}, environ);
       failure != 0) {
     throw Error(Failure::failed, "cannot start " + program + ": " + describe_errno(failure));
   }

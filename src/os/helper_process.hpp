@@ -40,13 +40,18 @@ class HelperProcess {
 /// As exec takes them. They point into the texts.
 std::vector<char*> pointers_to(std::vector<std::string>& texts);
 
-/// Starts a program in a session of its own, with the socket as descriptor `number` and /dev/null
-/// as its other standard streams. Returns an errno value, or 0.
-int spawn_detached(pid_t& pid, std::vector<std::string> words, const Descriptor& socket, int number,
-                   char* const* environment);
+struct Handover {
+  int descriptor;  ///< One from `socket_pair`.
+  int number;      ///< In the child: at most 3.
+};
 
-/// Neither has the number of a standard stream. Throws Error.
-std::pair<Descriptor, Descriptor> packet_socket_pair();
+/// Starts a program in a session of its own, with those descriptors, and /dev/null as its other
+/// standard streams. Returns an errno value, or 0.
+int spawn_detached(pid_t& pid, std::vector<std::string> words,
+                   const std::vector<Handover>& handovers, char* const* environment);
+
+/// Of a type such as SOCK_SEQPACKET. Neither has a number below 4. Throws Error.
+std::pair<Descriptor, Descriptor> socket_pair(int type);
 
 /// For a helper's first line: closes what it has inherited.
 void close_descriptors_above(int last);

@@ -20,8 +20,6 @@ constexpr auto reread_after = std::chrono::seconds(5),
 constexpr std::size_t most_open_files = 64;
 constexpr double ticks_a_second = 100;  // In /proc, on every Linux that gwatt runs on.
 
-Value unless_empty(const std::string& words) { return words.empty() ? Value() : Value(words); }
-
 Value read_uptime(const SystemRoot& root) {
   Value line = root.text("/proc/uptime");
   if (!line.present()) return line;
@@ -70,7 +68,7 @@ void Owners::describe(Snapshot& snapshot, os::Instant deadline, bool returns_soo
   std::map<unsigned, Known> seen;
   placement_by_mount_namespace_.clear();
   for (Gpu& gpu : snapshot.gpus) {
-    const bool from_nvml = gpu[GpuField::vendor].text_or("") == "nvidia";
+    const bool from_nvml = is_nvidia(gpu);
     for (Process& process : gpu.processes.items) {
       if (process[user].reason() != Reason::unsupported) {
         withhold(process, process[user].reason().value_or(Reason::unsupported));

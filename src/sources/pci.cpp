@@ -78,6 +78,20 @@ PciDevice PciDevice::read(const SystemRoot& root, const std::string& directory) 
   return device;
 }
 
+std::vector<PciDevice> find_devices(const SystemRoot& root, std::string_view vendor,
+                                    std::string_view kind) {
+  std::vector<PciDevice> devices;
+  for (const std::string& directory : root.entries("/sys/bus/pci/devices")) {
+    if (root.text(directory + "/vendor").text_or("") != vendor) continue;
+    if (!root.text(directory + "/class").text_or("").starts_with(kind)) continue;
+    PciDevice& device = devices.emplace_back(PciDevice::read(root, directory));
+    device.address = base_name(directory);
+    if (device.driver.empty())
+      device.driver = base_name(root.link(directory + "/driver").value_or(""));
+  }
+  return devices;
+}
+
 bool means_asleep(const Value& runtime_status) {
   return runtime_status.text_or("").starts_with("suspend");
 }

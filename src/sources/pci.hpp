@@ -25,6 +25,12 @@ struct PciDevice {
   [[nodiscard]] std::string product_name(const SystemRoot& root, const std::string& brand) const;
 };
 
+inline constexpr std::string_view nvidia_vendor = "0x10de", display_class = "0x03";
+
+/// Those of a vendor whose class begins so, by address.
+std::vector<PciDevice> find_devices(const SystemRoot& root, std::string_view vendor,
+                                    std::string_view kind);
+
 /// Whether the content of `power/runtime_status` says that reading sensors would wake the device.
 bool means_asleep(const Value& runtime_status);
 

@@ -8,7 +8,7 @@
 
 #include "os/file.hpp"
 #include "os/process_stat.hpp"
-#include "views/screen/keys.hpp"
+#include "os/signal_name.hpp"
 
 namespace gwatt::cli {
 namespace {
@@ -32,9 +32,7 @@ views::Line send_signal(const views::screen::Question& confirmed) {
       handle ? syscall(pidfd_send_signal_call, handle.get(), confirmed.signal, nullptr, 0)
              : kill(pid, confirmed.signal);
   if (result == 0) {
-    return {
-        "Sent " + std::string(views::screen::name_of_signal(confirmed.signal)) + " to " + number,
-        views::Tone::good};
+    return {"Sent " + os::signal_name(confirmed.signal) + " to " + number, views::Tone::good};
   }
   const std::string cause =
       errno == EPERM ? "only its owner or root may" : os::describe_errno(errno);

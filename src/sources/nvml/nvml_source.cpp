@@ -56,14 +56,9 @@ bool is_idle(const Gpu& gpu) {
 
 // NVIDIA's GPUs that no other driver has taken, by address, which is NVML's order too.
 std::vector<PciDevice> find_cards(const SystemRoot& root) {
-  std::vector<PciDevice> cards;
-  for (const std::string& directory : root.entries("/sys/bus/pci/devices")) {
-    if (root.text(directory + "/vendor").text_or("") != "0x10de") continue;
-    if (!root.text(directory + "/class").text_or("").starts_with("0x03")) continue;
-    PciDevice card = PciDevice::read(root, directory);
-    card.address = base_name(directory);
-    if (card.driver.empty() || card.driver == "nvidia") cards.push_back(std::move(card));
-  }
+  std::vector<PciDevice> cards = find_devices(root, nvidia_vendor, display_class);
+  std::erase_if(
+      cards, [](const PciDevice& card) { return !card.driver.empty() && card.driver != "nvidia"; });
   return cards;
 }
 
@@ -131,6 +126,7 @@ void NvmlSource::explain_failure(Snapshot& snapshot) const {
   const auto& failure = probe_.failure();
   if (!failure) return;
   if (failure->stage == Stage::setup) throw Error(Failure::usage, explain(*failure));
+  snapshot.nvml_failure = static_cast<int>(failure->status);
   const bool never_had_gpus = probe_.gpu_count() == 0;
   if (failure->stage == Stage::library && !setup_.library.empty() && never_had_gpus) {
     throw Error(Failure::failed, "cannot load " + setup_.library +

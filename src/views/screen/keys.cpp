@@ -11,14 +11,7 @@ namespace {
 
 using Ask = Request::Kind;
 
-constexpr auto signals = std::to_array<std::pair<int, std::string_view>>({{SIGTERM, "SIGTERM"},
-                                                                          {SIGINT, "SIGINT"},
-                                                                          {SIGKILL, "SIGKILL"},
-                                                                          {SIGHUP, "SIGHUP"},
-                                                                          {SIGSTOP, "SIGSTOP"},
-                                                                          {SIGCONT, "SIGCONT"},
-                                                                          {SIGUSR1, "SIGUSR1"},
-                                                                          {SIGUSR2, "SIGUSR2"}});
+constexpr std::array signals{SIGTERM, SIGINT, SIGKILL, SIGHUP, SIGSTOP, SIGCONT, SIGUSR1, SIGUSR2};
 
 constexpr std::size_t longest_filter = 200;
 constexpr std::ptrdiff_t far = 1 << 30;
@@ -85,9 +78,7 @@ class Reaction {
     view_.question.reset();
     if (pressed == U'y' || pressed == U'Y') return {Ask::signal, 0, question};
     if (forwards || pressed == key::shift_tab || pressed == key::left || pressed == key::up) {
-      question.signal = neighbour(signals, question.signal, forwards, [](const auto& entry) {
-                          return entry.first;
-                        }).first;
+      question.signal = neighbour(signals, question.signal, forwards);
       view_.question = std::move(question);
     } else {
       view_.message = {"No signal was sent", Tone::faint};
@@ -324,12 +315,6 @@ Request react(const Input& input, const Frame& frame, const Scene& scene, View& 
   view.message = {};
   Reaction reaction(frame, scene, view);
   return input.key == key::click ? reaction.to_click(input) : reaction.to_key(input.key);
-}
-
-std::string_view name_of_signal(int signal) {
-  const auto* const found =
-      std::ranges::find(signals, signal, [](const auto& entry) { return entry.first; });
-  return found != signals.end() ? found->second : "";
 }
 
 }  // namespace gwatt::views::screen

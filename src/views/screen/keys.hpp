@@ -42,7 +42,4 @@ struct Request {
 /// `view` is the scene's, and `frame` is the one that was drawn last.
 Request react(const Input& input, const Frame& frame, const Scene& scene, View& view);
 
-/// Such as `SIGTERM`, for those that the screen offers.
-std::string_view name_of_signal(int signal);
-
 }  // namespace gwatt::views::screen

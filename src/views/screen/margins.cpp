@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "os/signal_name.hpp"
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
@@ -180,7 +181,7 @@ Panel footer_panel(const Scene& scene) {
     footer.lines.push_back(position_line(scene.playback, display));
   if (view.question) {
     const Question& question = *view.question;
-    footer.lines.push_back(Line("Send " + std::string(name_of_signal(question.signal)) + " to " +
+    footer.lines.push_back(Line("Send " + os::signal_name(question.signal) + " to " +
                                     std::to_string(question.pid) + "?",
                                 Tone::alarm)
                                .add(" " + question.owner_and_command));

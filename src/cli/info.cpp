@@ -1,0 +1,91 @@
+// `gwatt info` and `gwatt doctor`, which gather the same facts.
+
+#include <unistd.h>
+
+#include <future>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/moment.hpp"
+#include "os/environment.hpp"
+#include "owners/proc_files.hpp"
+#include "sysinfo/info_json.hpp"
+#include "views/info_page.hpp"
+#include "views/verdicts.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+sysinfo::PythonRequest request_of(const InspectionOptions& options) {
+  sysinfo::PythonRequest request{options.python, {}};
+  if (!options.timeout) return request;
+  const auto seconds = parse_offset(text::trim(*options.timeout));
+  if (!seconds || *seconds <= 0 || *seconds > 3600) {
+    throw Error(Failure::usage, "--timeout '" + *options.timeout +
+                                    "' is no time of up to an hour. Give one such as 90s or 5m");
+  }
+  request.timeout = os::from_seconds(*seconds);
+  return request;
+}
+
+struct Facts {
+  sysinfo::Machine machine;
+  sysinfo::Environment environment;
+};
+
+// The driver and Python start side by side.
+Facts gather(const SourceOptions& source, const InspectionOptions& options, const Query& query) {
+  const sysinfo::PythonRequest request = request_of(options);
+  auto machine = std::async(std::launch::async | std::launch::deferred,
+                            [&, selection = live_selection(source)] {
+                              return sysinfo::Machine(source.settings, selection, query);
+                            });
+  sysinfo::Environment environment =
+      read_environment(request, options.no_import ? sysinfo::Imports::none : sysinfo::Imports::all);
+  return {machine.get(), std::move(environment)};
+}
+
+}  // namespace
+
+void run_info(const SourceOptions& source, const InfoOptions& options) {
+  if (source.from)
+    throw Error(Failure::usage, "no log describes a machine's software. Leave out --from");
+  if (options.json && options.markdown)
+    throw Error(Failure::usage, "give only one of --json and --markdown");
+  const bool is_here = source.settings.sysroot.empty();
+  auto lookup = std::async(std::launch::async | std::launch::deferred,
+                           [&] { return is_here ? sysinfo::own_ip_address() : Value(); });
+  const auto [machine, environment] = gather(source, options, {});
+  const Value address = lookup.get();
+  if (options.json) return print(info_json(machine, address, environment) + "\n");
+  const std::vector<views::InfoSection> sections =
+      views::info_sections(machine, address, environment);
+  if (!options.markdown) return print(views::info_text(sections, detect_display()));
+  const std::string user = os::variable("SUDO_USER").value_or(os::variable("USER").value_or(""));
+  print(views::info_markdown(
+      sections, {os::variable("HOME").value_or(""),
+                 user.empty() ? read_user_name(SystemRoot(), std::to_string(getuid())) : user,
+                 machine.snapshot.hostname.text_or(""), address.text_or("")}));
+}
+
+int run_doctor(const SourceOptions& source, const DoctorOptions& options) {
+  std::vector<doctor::Result> results;
+  bool simulated = false;
+  if (source.from) {
+    const Snapshot last = Feed(source, Query::everything()).latest();
+    results = doctor::examine(last);
+    simulated = last.simulated;
+  } else {
+    const auto [machine, environment] = gather(source, options, doctor::doctor_query());
+    results = doctor::examine(machine, environment, request_of(options).timeout);
+    simulated = machine.snapshot.simulated;
+  }
+  print(options.json ? results_json(results, simulated) + "\n"
+                     : views::verdicts_text(results, simulated, options.all, detect_display()));
+  const auto has_failed = [](const doctor::Result& result) {
+    return result.verdict.status == doctor::Status::fail;
+  };
+  return std::ranges::any_of(results, has_failed) ? static_cast<int>(Failure::failed) : 0;
+}
+
+}  // namespace gwatt::cli

@@ -1,0 +1,76 @@
+#include "views/verdicts.hpp"
+
+#include <algorithm>
+
+#include "text/strings.hpp"
+
+namespace gwatt::views {
+namespace {
+
+using doctor::Result;
+using doctor::Status;
+
+constexpr std::size_t id_column = 6, message_column = 28, most_lines = 20;
+
+Line heading(const Result& result) {
+  constexpr std::array tones{Tone::faint, Tone::good, Tone::warning, Tone::alarm};
+  const Status status = result.verdict.status;
+  return Line(name_of(status), tones.at(static_cast<std::size_t>(status)))
+      .pad_to(id_column)
+      .add(result.id, status >= Status::warn ? Tone::strong : Tone::plain);
+}
+
+std::string paragraph(Line start, std::size_t indent, const std::string& words, Tone tone,
+                      const Display& display) {
+  std::string lines;
+  for (const std::string& piece : wrap(words, display.columns - indent, most_lines)) {
+    lines += std::exchange(start, {}).pad_to(indent).add(piece, tone).render(display);
+  }
+  return lines;
+}
+
+std::string problem(const Result& result, const Display& display) {
+  const doctor::Verdict& verdict = result.verdict;
+  std::string lines = "\n" + heading(result).render(display) +
+                      paragraph({}, id_column, verdict.cause, Tone::strong, display) +
+                      paragraph({}, id_column, verdict.evidence, Tone::plain, display);
+  // A command is neither wrapped nor cut, so that it can be copied.
+  const Display endless{SIZE_MAX, display.colour, display.unicode};
+  for (const std::string_view step : text::split(verdict.fix, '\n')) {
+    lines += Line()
+                 .pad_to(id_column + 2)
+                 .add(step, step.starts_with('#') ? Tone::faint : Tone::accent)
+                 .render(endless);
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string verdicts_text(const std::vector<Result>& results, bool simulated, bool shows_skipped,
+                          const Display& display) {
+  std::string fine, problems;
+  std::array<int, 4> counts{};
+  for (const Result& result : results) {
+    const Status status = result.verdict.status;
+    ++counts.at(static_cast<std::size_t>(status));
+    if (status >= Status::warn) {
+      problems += problem(result, display);
+    } else if (status == Status::ok || shows_skipped) {
+      fine += paragraph(heading(result), message_column, result.verdict.cause,
+                        status == Status::ok ? Tone::plain : Tone::faint, display);
+    }
+  }
+  const auto [skipped, passed, warned, failed] = counts;
+  std::string summary = warned + failed == 0
+                            ? "Nothing is wrong: "
+                            : std::to_string(failed) + " failed, " + std::to_string(warned) +
+                                  (warned == 1 ? " warning, " : " warnings, ");
+  summary += std::to_string(passed) + " passed, " + std::to_string(skipped) +
+             (shows_skipped ? " skipped." : " skipped (--all says why).");
+  if (failed > 1) summary += " Mend them from the top.";
+  if (simulated) summary += " The GPUs are simulated.";
+  return fine + problems + "\n" + paragraph({}, 0, summary, Tone::plain, display);
+}
+
+}  // namespace gwatt::views

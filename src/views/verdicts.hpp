@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sysinfo/doctor/doctor.hpp"
+#include "views/styled.hpp"
+
+namespace gwatt::views {
+
+/// What is well in a line each, then what is not, with its evidence and its fix.
+std::string verdicts_text(const std::vector<doctor::Result>& results, bool simulated,
+                          bool shows_skipped, const Display& display);
+
+}  // namespace gwatt::views
