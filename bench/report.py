@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Callable
 
+import info
 import restoring
 import screen
 import sysfs
@@ -171,9 +172,10 @@ def report_hang() -> None:
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["monitor", "top", "energy", "leases", "metrics"]
-    if not set(parts) <= {"monitor", "top", "energy", "leases", "metrics"}:
-        sys.exit("usage: bench/run [monitor] [top] [energy] [leases] [metrics]")
+    every_part = ["monitor", "top", "energy", "leases", "metrics", "info"]
+    parts = sys.argv[1:] or every_part
+    if not set(parts) <= set(every_part):
+        sys.exit("usage: bench/run " + " ".join(f"[{part}]" for part in every_part))
     if "monitor" in parts:
         report_table()
         report_stream()
@@ -188,3 +190,5 @@ if __name__ == "__main__":
         restoring.report(heading, row)
     if "metrics" in parts:
         metrics.report(heading, row)
+    if "info" in parts:
+        info.report(heading, row)

@@ -105,7 +105,7 @@ def report_cost(heading: Printer, row: Printer) -> None:
 
 
 def report_keys(heading: Printer, row: Printer) -> None:
-    """The key leaves the help page, so the whole list is sorted and drawn."""
+    """The slower of opening the help and leaving it, which sorts and draws the whole list."""
     heading("Load", "Tool", "Key to screen, median", "Longest", "CPU time a second", "Memory")
     flag = Path(RUNTIME.name) / "hang"
     pauses = random.Random(1)
@@ -115,17 +115,18 @@ def report_keys(heading: Printer, row: Printer) -> None:
             with real_pids(count) as pids:
                 sim = f"costs=off,hang=all,while={flag},pids=" + ":".join(pids)
                 with screen(command, sim) as one:
-                    time.sleep(20)
+                    time.sleep(10)
                     if count == 16:
                         flag.touch()
-                    start, cpu = time.perf_counter(), one.cpu_seconds()
+                    cpu = one.cpu_seconds()
+                    time.sleep(10)
+                    share = (one.cpu_seconds() - cpu) / 10
                     waits: list[float] = []
                     while len(waits) < 30 and sum(waits) < 60:
                         waits.append(one.answer(b"h", help_words))
                         time.sleep(pauses.uniform(0.1, 0.5))
                         waits[-1] = max(waits[-1], one.answer(b"h", b"PID"))
                         time.sleep(pauses.uniform(0.1, 0.5))
-                    share = (one.cpu_seconds() - cpu) / (time.perf_counter() - start)
                     cells = [f"{s * 1000:.1f} ms" for s in (median(waits), max(waits), share)]
                     row(load, name, *cells, f"{pss_mib(one.process.pid):.1f} MiB")
             flag.unlink(missing_ok=True)

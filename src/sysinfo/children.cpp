@@ -24,6 +24,20 @@ using Ending = ChildReport::Ending;
 constexpr std::size_t longest_report = 1U << 20U, kept_output = 2000;
 constexpr std::string_view last_fact("done\0\0", 6);
 
+// Loggers colour their lines even where there is no terminal.
+std::string without_colours(std::string output) {
+  for (std::size_t at = output.find("\x1b["); at != std::string::npos;
+       at = output.find("\x1b[", at)) {
+    const std::size_t end = output.find_first_not_of("0123456789;", at + 2);
+    if (end != std::string::npos && output[end] == 'm') {
+      output.erase(at, end + 1 - at);
+    } else {
+      ++at;
+    }
+  }
+  return output;
+}
+
 class Child {
  public:
   explicit Child(const std::vector<std::string>& command) {
@@ -77,7 +91,7 @@ class Child {
     const std::vector<std::string_view> parts = text::split(reported_, '\0');
     for (std::size_t i = 0; i + 2 < parts.size(); i += 2)
       report_.facts.emplace_back(parts[i], parts[i + 1]);
-    report_.output = std::string(text::trim(report_.output));
+    report_.output = std::string(text::trim(without_colours(report_.output)));
   }
 
   [[nodiscard]] const ChildReport& report() const { return report_; }

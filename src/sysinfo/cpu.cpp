@@ -25,7 +25,7 @@ constexpr auto instruction_sets = std::to_array<std::pair<std::string_view, std:
     {"AMX", "amx_tile"},
     {"SVE", "sve"},
     {"SVE2", "sve2"},
-    {"SME", "sme"},
+    {"SME", "smef32f32"},  // To AMD, `sme` is memory encryption.
 });
 
 // The widest first.

@@ -90,13 +90,26 @@ void read_tensorflow(const Python& /*python*/, Framework& tensorflow) {
   if (value_in(source, "is_rocm_build") == "True") tensorflow.backend = Backend::rocm;
   if (value_in(source, "is_cuda_build") != "True") return;
   tensorflow.backend = Backend::cuda;
-  tensorflow.backend_version = value_in(source, "cuda_version");
+  // Newer wheels tell the versions only in a header.
+  const std::string header = source_of(tensorflow, "/include/third_party/gpus/cuda/cuda_config.h");
+  const auto version_of = [&](const std::string& key, std::string_view macro) {
+    std::string version = value_in(source, key);
+    if (version.empty()) version = text::line_after(header, macro).value_or("");
+    std::erase(version, '"');
+    return version;
+  };
+  tensorflow.backend_version = version_of("cuda_version", "#define TF_CUDA_VERSION ");
+  need_usual_libraries(tensorflow,
+                       digits_after(version_of("cudnn_version", "#define TF_CUDNN_VERSION "), ""));
   std::string list = value_in(source, "cuda_compute_capabilities");
   std::ranges::replace_if(
       list, [](char mark) { return text::contains("[]'\",", {&mark, 1}); }, ' ');
-  for (const std::string_view architecture : text::words(list))
+  for (const std::string_view architecture : text::words(list)) {
+    // To TensorFlow, that means PTX as well as the binary.
+    if (architecture.starts_with("compute_"))
+      tensorflow.architectures.push_back("sm_" + digits_after(architecture, "_"));
     tensorflow.architectures.emplace_back(architecture);
-  need_usual_libraries(tensorflow, digits_after(value_in(source, "cudnn_version"), ""));
+  }
 }
 
 void read_jax(const Python& python, Framework& jax) {

@@ -5,7 +5,7 @@
 namespace gwatt::sysinfo {
 namespace {
 
-using Members = std::initializer_list<std::pair<std::string_view, const Value&>>;
+using Members = std::initializer_list<std::pair<std::string_view, Value>>;
 
 std::string_view truth(bool is_true) { return is_true ? "true" : "false"; }
 

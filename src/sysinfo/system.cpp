@@ -70,10 +70,25 @@ Value version_after(std::string_view content, std::initializer_list<std::string_
   return unless_empty(content.substr(0, content.find_first_not_of("0123456789.")));
 }
 
-Value library_version(const Loader& loader, const std::string& stem) {
+// Some files are named by their major version alone, and then a header beside them has the rest.
+Value library_version(const Loader& loader, const std::string& stem, const std::string& header,
+                      std::initializer_list<std::string_view> macros) {
   const std::vector<std::string> names = loader.versions_of(stem);
   const auto newest = names.empty() ? std::nullopt : loader.find(names.front());
-  return unless_empty(newest ? newest->version() : "");
+  if (!newest) return {};
+  const std::string named = newest->version();
+  if (text::contains(named, ".")) return named;
+  const std::string source =
+      os::read_file(newest->path.substr(0, newest->path.rfind('/')) + "/../include/" + header)
+          .text_or("");
+  std::vector<std::string> numbers;
+  for (const std::string_view macro : macros)
+    numbers.push_back(version_after(source, {"#define " + std::string(macro) + " "}).text_or(""));
+  if (numbers.size() == 1) {  // CUDA's is 1000 times the major version, and 10 times the minor.
+    const int both = text::parse_integer<int>(numbers.front()).value_or(0);
+    numbers = {std::to_string(both / 1000), std::to_string(both % 1000 / 10)};
+  }
+  return numbers.front() == named ? Value(text::join(numbers, ".")) : unless_empty(named);
 }
 
 Value read_cuda_toolkit(const SystemRoot& root, const Loader& loader) {
@@ -88,7 +103,8 @@ Value read_cuda_toolkit(const SystemRoot& root, const Loader& loader) {
                                  {"\"cuda\"", "\"version\""}));
     offer(version, version_after(root.file(home + "/version.txt").text_or(""), {"CUDA Version"}));
   }
-  offer(version, library_version(loader, "libcudart.so."));
+  offer(version,
+        library_version(loader, "libcudart.so.", "cuda_runtime_api.h", {"CUDART_VERSION"}));
   return version;
 }
 
@@ -160,9 +176,12 @@ Value own_ip_address() {
 Toolkits read_toolkits(const SystemRoot& root, const Loader& loader, const Value& l4t_release) {
   Toolkits toolkits;
   toolkits.cuda = read_cuda_toolkit(root, loader);
-  toolkits.cudnn = library_version(loader, "libcudnn.so.");
-  toolkits.nccl = library_version(loader, "libnccl.so.");
-  toolkits.tensorrt = library_version(loader, "libnvinfer.so.");
+  toolkits.cudnn = library_version(loader, "libcudnn.so.", "cudnn_version.h",
+                                   {"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"});
+  toolkits.nccl =
+      library_version(loader, "libnccl.so.", "nccl.h", {"NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"});
+  toolkits.tensorrt = library_version(loader, "libnvinfer.so.", "NvInferVersion.h",
+                                      {"NV_TENSORRT_MAJOR", "NV_TENSORRT_MINOR"});
   const std::string rocm =
       root.is_real() ? os::variable("ROCM_PATH").value_or("/opt/rocm") : "/opt/rocm";
   toolkits.rocm = version_after(root.file(rocm + "/.info/version").text_or(""), {});

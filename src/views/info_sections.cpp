@@ -108,17 +108,24 @@ std::string link_of(const Gpu& one) {
 InfoSection gpu_section(const Machine& machine) {
   using enum GpuField;
   InfoSection section{machine.snapshot.simulated ? "GPUs (simulated)" : "GPUs", {}};
+  std::vector<std::set<unsigned>> indices;
   for (const Gpu& one : machine.snapshot.gpus) {
     const std::string condition = one[state].text_or("ok");
-    section.entries.push_back(
-        {"GPU " + std::to_string(one.index()),
-         listed({one[name].text_or("unnamed"), condition == "ok" ? "" : condition,
-                 sized("", one[mem_total], one[mem_scope].text_or("") == "shared" ? " shared" : ""),
-                 framed("compute capability ", one[compute_capability]), link_of(one),
-                 framed("NUMA node ", machine.numa_node_of(one)),
-                 one[mig_mode].text_or("") == "enabled" ? "MIG" : "",
-                 is_nvidia(one) ? "" : framed("driver ", one[driver])}),
-         condition == "ok" || condition == "asleep" ? Tone::plain : Tone::alarm});
+    const std::string words =
+        listed({one[name].text_or("unnamed"), condition == "ok" ? "" : condition,
+                sized("", one[mem_total], one[mem_scope].text_or("") == "shared" ? " shared" : ""),
+                framed("compute capability ", one[compute_capability]), link_of(one),
+                framed("NUMA node ", machine.numa_node_of(one)),
+                one[mig_mode].text_or("") == "enabled" ? "MIG" : "",
+                is_nvidia(one) ? "" : framed("driver ", one[driver])});
+    // Neighbours that are alike share a line.
+    if (section.entries.empty() || section.entries.back().words != words) {
+      section.entries.push_back(
+          {"", words, condition == "ok" || condition == "asleep" ? Tone::plain : Tone::alarm});
+      indices.emplace_back();
+    }
+    indices.back().insert(static_cast<unsigned>(one.index()));
+    section.entries.back().label = "GPU " + cpu_list(indices.back());
   }
   const std::vector<PciDevice>& cards = machine.nvidia.cards;
   if (!cards.empty() && !machine.of_nvidia(vendor).present()) {

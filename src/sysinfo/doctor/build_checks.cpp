@@ -131,38 +131,6 @@ Verdict judge_build(const Patient& patient, const Framework& framework) {
           reinstall(patient, framework)};
 }
 
-Verdict judge_driver(const Patient& patient, const Framework& framework) {
-  const std::string supported = patient.driver_cuda();
-  if (framework.backend_version.empty())
-    return skip(title_of(framework) + " does not tell its CUDA version.");
-  const auto built = major_and_minor(framework.backend_version);
-  const auto ceiling = major_and_minor(supported);
-  const std::string driver = patient.is_jetson()
-                                 ? "This JetPack"
-                                 : "Driver " + patient.machine.driver_version().text_or("");
-  const std::string evidence = "It is built for CUDA " + framework.backend_version + ". " + driver +
-                               " supports up to CUDA " + supported +
-                               (text::contains(supported, ".") ? "." : ".x.");
-  // From CUDA 11 on, a newer minor version runs on any driver of its major one.
-  if (built.first > ceiling.first || (built.first < 11 && built > ceiling)) {
-    const std::string upgrade = built.first >= 13 ? "580" : built.first == 12 ? "525" : "450";
-    return {
-        Status::fail, "The driver is too old for " + title_of(framework) + ".", evidence,
-        reinstall(patient, framework) +
-            (patient.is_jetson() ? "" : "\n# Or upgrade the driver to " + upgrade + " or later")};
-  }
-  if (built > ceiling && text::contains(supported, ".")) {
-    return {
-        Status::warn,
-        title_of(framework) +
-            " runs on this driver, but without its newest features, and cannot compile its PTX.",
-        evidence,
-        "# If a kernel fails with \"unsupported toolchain\", upgrade the driver:\nsudo "
-        "ubuntu-drivers install"};
-  }
-  return ok("The driver supports CUDA " + supported + ".");
-}
-
 enum class Support : std::uint8_t { none, by_compiling, direct };
 
 Support support_in(std::string_view architecture, int capability) {
@@ -192,6 +160,46 @@ Support support_of(const Framework& framework, int capability) {
   for (const std::string& architecture : framework.architectures)
     best = std::max(best, support_in(architecture, capability));
   return best;
+}
+
+bool needs_ptx(const Patient& patient, const Framework& framework) {
+  return std::ranges::any_of(patient.nvidia_gpus(), [&](const Gpu& gpu) {
+    return support_of(framework, capability_of(gpu)) == Support::by_compiling;
+  });
+}
+
+Verdict judge_driver(const Patient& patient, const Framework& framework) {
+  const std::string supported = patient.driver_cuda();
+  if (framework.backend_version.empty())
+    return skip(title_of(framework) + " does not tell its CUDA version.");
+  const auto built = major_and_minor(framework.backend_version);
+  const auto ceiling = major_and_minor(supported);
+  const std::string driver = patient.is_jetson()
+                                 ? "This JetPack"
+                                 : "Driver " + patient.machine.driver_version().text_or("");
+  const std::string evidence = "It is built for CUDA " + framework.backend_version + ". " + driver +
+                               " supports up to CUDA " + supported +
+                               (text::contains(supported, ".") ? "." : ".x.");
+  // From CUDA 11 on, a newer minor version runs on any driver of its major one.
+  if (built.first > ceiling.first || (built.first < 11 && built > ceiling)) {
+    const std::string upgrade = built.first >= 13 ? "580" : built.first == 12 ? "525" : "450";
+    return {
+        Status::fail, "The driver is too old for " + title_of(framework) + ".", evidence,
+        reinstall(patient, framework) +
+            (patient.is_jetson() ? "" : "\n# Or upgrade the driver to " + upgrade + " or later")};
+  }
+  const bool is_seen_to_work =
+      framework.import && !framework.import->gpus.empty() && !needs_ptx(patient, framework);
+  if (built > ceiling && text::contains(supported, ".") && !is_seen_to_work) {
+    return {
+        Status::warn,
+        title_of(framework) +
+            " runs on this driver, but without its newest features, and cannot compile its PTX.",
+        evidence,
+        "# If a kernel fails with \"unsupported toolchain\", upgrade the driver:\nsudo "
+        "ubuntu-drivers install"};
+  }
+  return ok("The driver supports CUDA " + supported + ".");
 }
 
 Verdict judge_architecture(const Patient& patient, const Framework& framework) {

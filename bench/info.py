@@ -1,0 +1,26 @@
+"""`gwatt info` beside PyTorch's report, in an environment that has PyTorch; BENCH_PYTHON names another."""
+
+from __future__ import annotations
+
+import os
+from statistics import median
+from typing import Callable
+
+from measure import BUILD, cost_of
+
+PYTHON = os.environ.get("BENCH_PYTHON", str(BUILD / "venv-full/bin/python"))
+INFO = [str(BUILD / "bin/gwatt"), "info", "--python", PYTHON]
+TOOLS = {
+    "`gwatt info --no-import`": [*INFO, "--no-import"],
+    "`gwatt info`": INFO,
+    "`python -m torch.utils.collect_env`": [PYTHON, "-Wignore", "-m", "torch.utils.collect_env"],
+}
+
+
+def report(heading: Callable[..., None], row: Callable[..., None]) -> None:
+    """The tools take turns, and the first round warms the files up."""
+    rounds = [[cost_of(command, "h100").seconds for command in TOOLS.values()] for _ in range(8)]
+    times = [median(own) for own in zip(*rounds[1:])]
+    heading("Tool", "Time", "Ratio")
+    for name, seconds in zip(TOOLS, times):
+        row(name, f"{seconds * 1000:.0f} ms", f"{seconds / times[0]:.0f}x")
