@@ -1,4 +1,4 @@
-"""`gwatt info` beside PyTorch's report, in an environment that has PyTorch; BENCH_PYTHON names another."""
+"""`gwatt info` beside PyTorch's report. BENCH_PYTHON may name the environment."""
 
 from __future__ import annotations
 

@@ -70,7 +70,7 @@ def get_ml_version_info() -> dict[str, str | None]:
 
 
 def get_ml_sys_info(*, timeout: float = _TIMEOUT) -> dict[str, Any]:
-    """`available_engines`, `ip_address`, `version_info`, and DeepSparse's CPU keys in lower case."""
+    """`available_engines`, `ip_address`, `version_info`, and DeepSparse's keys for the CPU."""
     engines = _engines(timeout)
     cpu = json.loads(_native.cpu_json())
     del cpu["missing"]

@@ -64,9 +64,9 @@ def describe_torch(torch: "Any") -> None:
     # The public call answers only where there is a GPU.
     flags = getattr(getattr(torch, "_C", None), "_cuda_getArchFlags", str)() or ""
     report("architecture", *(flags.split() or getattr(torch.cuda, "get_arch_list", list)()))
-    for backend in (torch.cuda, getattr(torch, "xpu", None)):
-        if backend and backend.is_available():
-            report("gpu", *map(backend.get_device_name, range(backend.device_count())))
+    for api in (torch.cuda, getattr(torch, "xpu", None)):
+        if api and api.is_available():
+            report("gpu", *map(api.get_device_name, range(api.device_count())))
 
 
 def describe_tensorflow(tensorflow: "Any") -> None:
@@ -80,7 +80,7 @@ def describe_jax(jax: "Any") -> None:
 
 
 def describe_onnxruntime(runtime: "Any") -> None:
-    """A provider that is compiled in may still fail to load, and then the CPU silently takes over."""
+    """A provider that is compiled in may fail to load, and then the CPU silently takes over."""
     providers = runtime.get_available_providers()
     report("provider", *providers)
     for provider in ("CUDA", "ROCM", "MIGraphX"):

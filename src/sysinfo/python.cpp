@@ -27,6 +27,11 @@ std::string python_in(const std::string& directory) {
   return "";
 }
 
+std::string named_python(const std::string& name) {
+  std::string of_environment = name.empty() ? "" : python_in(name + "/bin");
+  return of_environment.empty() ? name : of_environment;
+}
+
 std::string active_python() {
   const std::string path = os::variable("PATH").value_or("");
   std::vector<std::string> directories;
@@ -120,8 +125,7 @@ std::vector<ChildReport> Python::import(const std::vector<std::string>& modules,
 
 Python find_python(const PythonRequest& request, const std::vector<std::string>& modules) {
   Python python;
-  python.executable = request.program ? python_in(*request.program + "/bin") : active_python();
-  if (request.program && python.executable.empty()) python.executable = *request.program;
+  python.executable = request.program ? named_python(*request.program) : active_python();
   if (!request.program && python.executable.empty()) return python;
 
   // A short timeout is meant for the imports.

@@ -93,7 +93,8 @@ std::vector<Gpu> Patient::nvidia_gpus() const {
 
 // The library that programs load knows best: it may be a newer one for forward compatibility.
 std::string Patient::driver_cuda() const {
-  if (cuda_says(sysinfo::CudaStatus::success) && !cuda->version.empty()) return cuda->version;
+  if (cuda && cuda_says(sysinfo::CudaStatus::success) && !cuda->version.empty())
+    return cuda->version;
   Value version = machine.of_nvidia(GpuField::cuda_version);
   offer(version, machine.toolkits.jetpack_cuda);
   if (version.present() || is_jetson()) return version.text_or("");

@@ -69,6 +69,21 @@ Verdict mismatch_in_compatibility_package(const Patient& patient, const std::str
           "remove 'cuda-compat-*'"};
 }
 
+Verdict without_libcuda(const Patient& patient) {
+  const sysinfo::NvidiaFiles& files = patient.machine.nvidia;
+  if (!shows(patient, "/usr"))
+    return skip(patient.machine.has_own_gpus() ? "The system root has no libraries." : no_files);
+  if (patient.is_in_container() || (needs_module(patient) && !files.has_module))
+    return skip("There is no libcuda.so.1.");
+  const std::string series = std::to_string(sysinfo::major_and_minor(files.module_version).first);
+  std::string fix = "sudo apt-get install libnvidia-compute-" + series + "\n# On Debian: libcuda1";
+  if (patient.is_jetson()) fix = "sudo apt-get install nvidia-l4t-cuda";
+  if (patient.machine.system.is_wsl)
+    fix = "export LD_LIBRARY_PATH=/usr/lib/wsl/lib:$LD_LIBRARY_PATH";
+  return {Status::fail, "CUDA's driver library is not installed.",
+          "The loader finds no libcuda.so.1.", fix};
+}
+
 // How many of its entries CUDA accepts: it ignores an invalid one, and all after it.
 std::size_t valid_entries(const Patient& patient, const std::vector<std::string_view>& entries) {
   const std::vector<Gpu> gpus = patient.nvidia_gpus();
@@ -220,17 +235,7 @@ Verdict driver_libraries(const Patient& patient) {
   if (files.libcuda)
     return ok(is_comparable && !differs ? "libcuda and the module are both " + library + "."
                                         : "libcuda.so.1 is there.");
-  if (!shows(patient, "/usr"))
-    return skip(patient.machine.has_own_gpus() ? "The system root has no libraries." : no_files);
-  if (patient.is_in_container() || (needs_module(patient) && !files.has_module))
-    return skip("There is no libcuda.so.1.");
-  const std::string series = std::to_string(sysinfo::major_and_minor(files.module_version).first);
-  std::string fix = "sudo apt-get install libnvidia-compute-" + series + "\n# On Debian: libcuda1";
-  if (patient.is_jetson()) fix = "sudo apt-get install nvidia-l4t-cuda";
-  if (patient.machine.system.is_wsl)
-    fix = "export LD_LIBRARY_PATH=/usr/lib/wsl/lib:$LD_LIBRARY_PATH";
-  return {Status::fail, "CUDA's driver library is not installed.",
-          "The loader finds no libcuda.so.1.", fix};
+  return without_libcuda(patient);
 }
 
 Verdict nvidia_uvm(const Patient& patient) {

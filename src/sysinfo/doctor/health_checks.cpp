@@ -146,7 +146,8 @@ Verdict cpu_quota(const Patient& patient) {
   const std::string variable = os::variable("OMP_NUM_THREADS").value_or("");
   const auto asked = text::parse_integer<unsigned>(
       text::trim(std::string_view(variable).substr(0, variable.find(','))));
-  const double threads = asked > 0U ? *asked : topology.available.threads.number().value_or(0);
+  const double threads =
+      asked > 0U ? asked.value_or(0) : topology.available.threads.number().value_or(0);
   const std::string allowed =
       text::format_number(std::round(*usable * 100) / 100) + (*usable == 1 ? " CPU" : " CPUs");
   if (threads <= std::ceil(*usable))

@@ -84,13 +84,14 @@ Verdict python_environment(const Patient& patient) {
         {Status::warn,
          "Scripts in this folder get its " + file + " in place of " + framework.title + ".",
          "Python looks beside a script first. gwatt did not run that file.",
-         "mv -i " + file + " my_" + file});
+         text::join({"mv -i", file, "my_" + file}, " ")});
   }
   return merged(strays, ok("Python " + python.version + ", " + python.executable));
 }
 
 Verdict framework_import(const Patient& patient) {
   std::vector<Verdict> verdicts;
+  verdicts.reserve(patient.environment.frameworks.size());
   for (const Framework& framework : patient.environment.frameworks) {
     verdicts.push_back(framework.import ? judge_import(patient, framework, *framework.import)
                                         : skip("Nothing was imported."));

@@ -59,6 +59,12 @@ Line joined(const std::vector<Line>& parts) {
   return line;
 }
 
+Line faults_of(const Gpu& one, const analysis::Activity& activity) {
+  const auto* const xid = recent_xid(activity, one.index());
+  return joined({Line(xid != nullptr ? "Xid " + std::to_string(xid->event.xid) : "", Tone::alarm),
+                 Line(one[ecc_uncorrected].number() > 0.0 ? "bad ECC" : "", Tone::alarm)});
+}
+
 }  // namespace
 
 const analysis::Activity::Xid* recent_xid(const analysis::Activity& activity, int gpu) {
@@ -189,11 +195,7 @@ void GpuBlocks::fit_card() {
 
 // The fullest wording that fits.
 Line GpuBlocks::status(const Gpu& one) const {
-  const auto* const xid = recent_xid(scene_.activity, one.index());
-  const bool has_bad_memory = one[ecc_uncorrected].number() > 0.0;
-  const Line fault =
-      joined({Line(xid != nullptr ? "Xid " + std::to_string(xid->event.xid) : "", Tone::alarm),
-              Line(has_bad_memory ? "bad ECC" : "", Tone::alarm)});
+  const Line fault = faults_of(one, scene_.activity);
   const bool has_fault = fault.width() > 0;
   const bool is_held = throttle_mask(one[throttle]) != 0;
   const auto causes = [&](bool every) {

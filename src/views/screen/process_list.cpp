@@ -139,6 +139,13 @@ std::string group_name(const Row& row, Grouping grouping) {
 }
 
 // A total is absent if a part of it is. A group is idle for as long as its last busy member.
+Value combined(Column column, const Value& total, const Value& own) {
+  if (column == Column::gpu || column == Column::idle)
+    return own.number() < total.number() ? own : total;
+  if (column == Column::age) return own.number() > total.number() ? own : total;
+  return sum(total, own);
+}
+
 Group add_up(std::string name, const std::vector<Row>& members, const Activity& activity) {
   using enum Column;
   Group group{std::move(name), {}, {}, {}, false, false};
@@ -150,15 +157,8 @@ Group add_up(std::string name, const std::vector<Row>& members, const Activity& 
     for (const Column column : {gpu, memory, util, cpu, ram, age, idle, energy}) {
       Value& total = group.totals.at(static_cast<std::size_t>(column));
       const Value own = number_in(row, column, activity);
-      if (is_first) {
-        total = own;
-      } else if (column == gpu || column == idle) {
-        if (own.number() < total.number()) total = own;
-      } else if (column == age) {
-        if (own.number() > total.number()) total = own;
-      } else if (is_new || (column != cpu && column != ram)) {
-        total = sum(total, own);
-      }
+      const bool is_of_host = column == cpu || column == ram;
+      if (is_new || !is_of_host) total = is_first ? own : combined(column, total, own);
       if (column == idle && row.track != nullptr && own == total)
         group.was_seen_busy = row.track->was_seen_busy;
     }
