@@ -104,6 +104,7 @@ set_source_files_properties(sysinfo/python.cpp PROPERTIES
 add_library(gwatt_sysinfo STATIC
   sysinfo/children.cpp
   sysinfo/cpu.cpp
+  sysinfo/doctor/access_checks.cpp
   sysinfo/doctor/build_checks.cpp
   sysinfo/doctor/doctor.cpp
   sysinfo/doctor/driver_checks.cpp

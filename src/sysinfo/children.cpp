@@ -1,5 +1,6 @@
 #include "sysinfo/children.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -38,19 +39,46 @@ std::string without_colours(std::string output) {
   return output;
 }
 
+// Python runs a sitecustomize.py on its path before any script can take the current folder off.
+std::vector<std::string> child_environment() {
+  constexpr std::string_view python_path = "PYTHONPATH=";
+  std::vector<std::string> variables;
+  for (char* const* variable = environ; *variable != nullptr; ++variable) {
+    std::string& setting = variables.emplace_back(*variable);
+    if (!setting.starts_with(python_path)) continue;
+    std::vector<std::string> kept;
+    for (const std::string_view entry : text::split(*variable + python_path.size(), ':')) {
+      if (!entry.empty() && os::real_path(std::string(entry)) != os::real_path("."))
+        kept.emplace_back(entry);
+    }
+    setting = std::string(python_path) + text::join(kept, ":");
+  }
+  return variables;
+}
+
 class Child {
  public:
-  explicit Child(const std::vector<std::string>& command) {
+  Child(const std::vector<std::string>& command, char* const* environment) {
+    auto [lifeline, their_input] = os::socket_pair(SOCK_STREAM);
+    lifeline_ = std::move(lifeline);
+    shutdown(lifeline_.get(), SHUT_WR);
     auto [facts, their_facts] = os::socket_pair(SOCK_STREAM);
     auto [output, their_output] = os::socket_pair(SOCK_STREAM);
     facts_ = std::move(facts);
     output_ = std::move(output);
     const int failure = os::spawn_detached(pid_, command,
-                                           {{their_output.get(), STDOUT_FILENO},
+                                           {{their_input.get(), STDIN_FILENO},
+                                            {their_output.get(), STDOUT_FILENO},
                                             {their_output.get(), STDERR_FILENO},
                                             {their_facts.get(), 3}},
-                                           environ);
-    if (failure == 0) return;
+                                           environment);
+    if (failure == 0) {
+      // The only event that its input can have is this process's end, however that comes.
+      fcntl(their_input.get(), F_SETOWN, -pid_);
+      fcntl(their_input.get(), F_SETSIG, SIGKILL);
+      fcntl(their_input.get(), F_SETFL, O_ASYNC);
+      return;
+    }
     pid_ = 0;
     report_.how_it_ended = "cannot be started: " + os::describe_errno(failure);
   }
@@ -120,7 +148,7 @@ class Child {
   }
 
   pid_t pid_ = 0;
-  os::Descriptor facts_, output_;
+  os::Descriptor lifeline_, facts_, output_;
   std::string reported_;
   ChildReport report_;
 };
@@ -143,7 +171,10 @@ std::vector<std::string> ChildReport::all(std::string_view key) const {
 std::vector<ChildReport> run_children(const std::vector<std::vector<std::string>>& commands,
                                       os::Duration timeout) {
   const os::Instant deadline = os::Clock::now() + timeout;
-  std::deque<Child> children(commands.begin(), commands.end());
+  std::vector<std::string> variables = child_environment();
+  std::deque<Child> children;
+  for (const auto& command : commands)
+    children.emplace_back(command, os::pointers_to(variables).data());
   while (std::ranges::any_of(children, &Child::is_running)) {
     std::vector<pollfd> sources;
     for (const Child& child : children) {

@@ -25,6 +25,7 @@ struct ChildReport {
 };
 
 /// Side by side. None outlives the call, nor does what it has started in its process group.
+/// Their PYTHONPATH lacks the current folder.
 std::vector<ChildReport> run_children(const std::vector<std::vector<std::string>>& commands,
                                       os::Duration timeout);
 

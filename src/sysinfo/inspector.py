@@ -1,6 +1,6 @@
 """Runs in the Python that is inspected, from 3.6 on, and reports as children.hpp says.
 
-Arguments: the seconds that it may take; `locate` or `import`; modules, with commas between them;
+Arguments: `locate` or `import`; modules, with commas between them;
 then the module search path, if that is not to be the interpreter's own.
 """
 
@@ -113,10 +113,7 @@ def report_exception(error: BaseException) -> None:
 
 def inspect(name: str) -> None:
     import resource
-    import signal
 
-    # Should gwatt be killed, this still ends.
-    signal.alarm(int(float(sys.argv[1])) + 5)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.set_inheritable(3, False)
     # Or JAX would take most of each GPU's memory from those who are using it.
@@ -124,6 +121,8 @@ def inspect(name: str) -> None:
     del sys.argv[1:]
     try:
         module = __import__(name)
+        if not getattr(module, "__file__", None):
+            raise ImportError(f"only a folder without code is left of {name}")
     except BaseException as error:
         report_exception(error)
         return
@@ -136,7 +135,7 @@ def inspect(name: str) -> None:
 
 
 def main() -> None:
-    _, _, task, modules, *path = sys.argv
+    _, task, modules, *path = sys.argv
     sys.path[:] = without_current_folder(path or sys.path)
     if task == "locate":
         locate(modules.split(","))

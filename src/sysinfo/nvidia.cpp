@@ -21,8 +21,9 @@ std::string version_in(std::string_view line) {
 NvidiaFiles NvidiaFiles::read(const SystemRoot& root, const Loader& loader) {
   NvidiaFiles files;
   for (PciDevice& card : find_devices(root, nvidia_vendor, display_class)) {
-    if (card.driver != "vfio-pci" && card.driver != "pci-stub")
-      files.cards.push_back(std::move(card));
+    const bool is_passed_on = text::contains(card.driver, "vfio") || card.driver == "pci-stub" ||
+                              card.driver.ends_with("pciback");
+    if (!is_passed_on) files.cards.push_back(std::move(card));
   }
   // The bridges of a Tegra or Grace are NVIDIA's too, but of another class.
   files.has_nvswitch = !find_devices(root, nvidia_vendor, "0x0680").empty() && !files.cards.empty();
@@ -41,6 +42,7 @@ CudaStart start_cuda(const FoundLibrary& libcuda, os::Duration timeout) {
   const ChildReport report =
       run_children({{find_probe(), "--cuda", libcuda.path}}, timeout).front();
   CudaStart start;
+  start.first_capability = report.fact("capability");
   if (const auto status = text::parse_integer<std::uint16_t>(report.fact("status"))) {
     start.status = static_cast<CudaStatus>(*status);
   } else {

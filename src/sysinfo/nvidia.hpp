@@ -31,8 +31,9 @@ enum class CudaStatus : std::uint16_t {
 
 struct CudaStart {
   std::optional<CudaStatus> status;
-  std::string problem;  ///< Why there is no status.
-  std::string version;  ///< The newest CUDA that this library supports, such as `12.8`.
+  std::string problem;           ///< Why there is no status.
+  std::string first_capability;  ///< Of its device 0; may be empty.
+  std::string version;           ///< The newest CUDA that this library supports, such as `12.8`.
 };
 
 /// In gwatt-probe, since the library may crash or hang.

@@ -50,12 +50,10 @@ std::string active_python() {
   return "";
 }
 
-std::vector<std::string> inspector_command(const std::string& program, os::Duration timeout,
-                                           const std::string& task, const std::string& modules,
+std::vector<std::string> inspector_command(const std::string& program, const std::string& task,
+                                           const std::string& modules,
                                            const std::vector<std::string>& search_path) {
-  std::vector<std::string> words{
-      program, "-u",   "-c", inspector_script, text::format_number(os::to_seconds(timeout)),
-      task,    modules};
+  std::vector<std::string> words{program, "-u", "-c", inspector_script, task, modules};
   words.insert(words.end(), search_path.begin(), search_path.end());
   return words;
 }
@@ -119,7 +117,7 @@ std::vector<ChildReport> Python::import(const std::vector<std::string>& modules,
   std::vector<std::vector<std::string>> commands;
   commands.reserve(modules.size());
   for (const std::string& name : modules)
-    commands.push_back(inspector_command(executable, timeout, "import", name, search_path));
+    commands.push_back(inspector_command(executable, "import", name, search_path));
   return run_children(commands, timeout);
 }
 
@@ -131,8 +129,8 @@ Python find_python(const PythonRequest& request, const std::vector<std::string>&
   // A short timeout is meant for the imports.
   const os::Duration timeout = std::max<os::Duration>(request.timeout, std::chrono::seconds(10));
   const ChildReport report =
-      run_children({inspector_command(python.executable, timeout, "locate",
-                                      text::join(modules, ","), request.search_path)},
+      run_children({inspector_command(python.executable, "locate", text::join(modules, ","),
+                                      request.search_path)},
                    timeout)
           .front();
   if (report.ending != ChildReport::Ending::done) {

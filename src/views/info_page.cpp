@@ -1,5 +1,6 @@
 #include "views/info_page.hpp"
 
+#include <algorithm>
 #include <cctype>
 
 #include "text/strings.hpp"
@@ -30,6 +31,15 @@ std::string without_secrets(std::string words, const Secrets& secrets) {
        at = words.find(homes, at + 1)) {
     const std::size_t start = at + homes.size();
     words.replace(start, words.find_first_of("/ '\"", start) - start, "USER");
+  }
+  for (const std::string_view start : {"GPU-", "MIG-"}) {
+    for (std::size_t at = words.find(start); at != std::string::npos;
+         at = words.find(start, at + 1)) {
+      const std::size_t digits = at + start.size();
+      const std::size_t end =
+          std::min(words.find_first_not_of("0123456789abcdef-", digits), words.size());
+      if (end - digits >= 8) words.replace(digits, end - digits, "UUID");
+    }
   }
   replace_word(words, secrets.hostname, "HOST");
   replace_word(words, secrets.hostname.substr(0, secrets.hostname.find('.')), "HOST");

@@ -39,6 +39,7 @@ def libcuda(body="return 0;", version=13000):
     return library(
         f"#include <stdlib.h>\n#include <unistd.h>\nint cuInit(unsigned flags) {{ {body} }}\n"
         f"int cuDriverGetVersion(int* version) {{ *version = {version}; return 0; }}"
+        "int cuDeviceGetAttribute(int* n, int key, int gpu) { *n = key == 75 ? 8 : 9; return 0; }"
     )
 
 

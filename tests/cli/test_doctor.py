@@ -4,7 +4,7 @@ import re
 import shlex
 
 import pytest
-from environments import libcuda, library, make_environment, torch
+from environments import distribution, libcuda, library, make_environment, torch
 from leases import SIM, finish, hold, journals, kill_both
 from patients import LIBCUDA, PLAIN, Machine, problems, with_torch
 from recordings import text_of, tick
@@ -31,6 +31,17 @@ def test_the_ids_are_those_of_the_manual(release, tmp_path):
 def test_a_fix_names_the_interpreter_as_one_word(release, tmp_path):
     (check,) = problems(with_torch(None).examine(release, tmp_path)).values()
     assert shlex.split(check["fix"])[0] == str(tmp_path / "my env/bin/python")
+
+
+def test_a_fix_keeps_the_build_and_uses_uv_where_that_made_the_environment(release, tmp_path):
+    files = distribution("torch", "2.8.0+cu126") | {"torch/__init__.py": "import absent"}
+    python = make_environment(tmp_path / "env", files)
+    with (tmp_path / "env/pyvenv.cfg").open("a") as settings:
+        settings.write("uv = 0.9.0\n")
+    (report,) = release.lines("doctor", "--json", "--python", python, status=1)
+    words = shlex.split(problems(report["checks"])["framework-import"]["fix"].splitlines()[-1])
+    assert (words[:3], words[4]) == (["uv", "pip", "install"], "torch==2.8.0+cu126")
+    assert words[6].endswith("/whl/cu126")
 
 
 def test_hangs_are_verdicts(release, tmp_path):
@@ -69,7 +80,7 @@ def from_log(gwatt, *source, status=0, **options):
 
 @pytest.mark.parametrize(
     ("load", "generation", "width", "is_degraded"),
-    [(95, 4, 4, True), (95, 1, 16, True), (0, 1, 8, False), (95, 4, 16, False)],
+    [(95, 4, 4, True), (95, 1, 16, True), (0, 1, 8, False), (95, 4, 8, False), (95, 4, 16, False)],
 )
 def test_a_link_is_judged_only_under_load(gwatt, load, generation, width, is_degraded):
     gpu = {"gpu_util": load, "pcie_gen": generation, "pcie_width": width}

@@ -5,12 +5,16 @@ import subprocess
 
 import pytest
 from environments import distribution, onnxruntime, torch
-from patients import CARD, DRIVER, LIBCUDA, MODULE, PLAIN, Machine, problems, with_torch
+from patients import CARD, DRIVER, LIBCUDA, MODULE, PLAIN, SERVER, Machine, problems, with_torch
 from trees import JETSONS, RADEON, under
 
 DOCKER = {".dockerenv": ""}
 UNBOUND = {MODULE: None, f"{CARD}/uevent": "PCI_ID=10DE:2330\n", "dev/nvidiactl": None}
 SECURE_BOOT = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+SECOND = {name.replace("1a:", "2a:"): text for name, text in SERVER.items() if CARD in name}
+ASLEEP = under(f"{CARD}/power", runtime_status="suspended")
+JOB = {"SLURM_JOB_ID": "7"}
+WSL = {"proc/sys/kernel/osrelease": "6.6-microsoft-WSL2", "usr/lib/wsl/lib/libcuda.so.1": ""}
 NVSWITCH = under("sys/bus/pci/devices/0000:07:00.0", vendor="0x10de", **{"class": "0x068000"})
 ROCM = {"dev/kfd": "", "dev/dri/renderD128": "", "opt/rocm/.info/version": "6.4.1-83\n"}
 RAPL = under(
@@ -167,7 +171,7 @@ CASES = [
     case(
         "overwritten",
         "onnxruntime-conflict fail",
-        "uninstall -y onnxruntime onnxruntime-gpu.*install onnxruntime-gpu",
+        "uninstall onnxruntime onnxruntime-gpu.*install .?onnxruntime-gpu==1.20.1",
         with_runtime("onnxruntime-gpu", "onnxruntime"),
         with_runtime("onnxruntime-gpu", more=WHEELS),
     ),
@@ -254,7 +258,49 @@ CASES = [
         Machine(closed="dev/nvidiactl", sim="init=4"),
     ),
     case("cuda crashes", "driver-start fail", "SIGABRT", Machine(cuda="abort();")),
-    case("lost", "gpu-state fail", "GPU 1 is lost", Machine(sim="gpus=2,lost=1")),
+    case(
+        "lost", "gpu-state fail", "GPU 1 is lost", Machine(sim="gpus=2,lost=1", cuda="return 999;")
+    ),
+    case(
+        "dropped",
+        "gpu-hardware warn",
+        "bound to 2, and lists 1",
+        Machine(SECOND, sim="gpus=1"),
+        Machine(SECOND, sim="gpus=1", variables=JOB),
+    ),
+    case(
+        "job without a gpu",
+        "cuda-visible-devices fail",
+        "srun --gpus",
+        Machine(sim="gpus=0", cuda="return 100;", variables=JOB),
+        visible("2", sim="mig", cuda="return 0;"),
+    ),
+    case(
+        "hidden from rocm",
+        "cuda-visible-devices fail",
+        "unset HIP",
+        Machine(ROCM, RADEON, None, variables={"HIP_VISIBLE_DEVICES": ""}),
+    ),
+    case(
+        "wsl without its libraries",
+        "driver-libraries fail",
+        "/usr/lib/wsl/lib",
+        Machine(WSL, PLAIN, None),
+    ),
+    case(
+        "no kernels, asleep",
+        "gpu-architecture fail",
+        r"8\.9",
+        with_torch("12.8", ["sm_70"], files=ASLEEP, sim="geforce", cuda="return 0;"),
+    ),
+    case(
+        "only its folder left",
+        "framework-import fail",
+        "without code.*onnxruntime-gpu==1.20.1",
+        Machine(
+            packages=lambda: distribution("onnxruntime-gpu", "1.20.1") | {"onnxruntime/capi/x": ""}
+        ),
+    ),
     case(
         "small shm",
         "shared-memory warn",

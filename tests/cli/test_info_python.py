@@ -125,9 +125,22 @@ def test_what_an_import_has_started_is_ended(release, tmp_path):
     eventually(lambda: has_ended(int((tmp_path / "pid").read_text())))
 
 
+def test_an_import_ends_with_a_gwatt_that_is_killed(release, tmp_path):
+    path = tmp_path / "pid"
+    code = f"import os, time\nprint(os.getpid(), file=open({str(path)!r}, 'w'))\ntime.sleep(999)"
+    python = make_environment(tmp_path / "env", {"jax/__init__.py": code})
+    stream = release.stream("info", "--python", python, "--timeout", "1h")
+    eventually(lambda: path.exists() and path.read_text())
+    assert not has_ended(int(path.read_text()))
+    stream.process.kill()
+    eventually(lambda: has_ended(int(path.read_text())))
+
+
 @pytest.mark.parametrize("path", ["", ".", ":/nowhere"])
 def test_no_stray_file_is_run(release, tmp_path, path):
-    strays = {f"{name}.py": "open('mark', 'w')" for name in ("torch", "jax", "signal", "resource")}
+    strays = {
+        f"{name}.py": "open('mark', 'w')" for name in ("torch", "jax", "resource", "sitecustomize")
+    }
     here = write_tree(tmp_path / "here", strays)
     command = [
         release.program,
@@ -170,12 +183,12 @@ def test_a_broken_python_is_a_fact_unless_it_was_named(gwatt, tmp_path):
 
 def test_markdown_names_no_host_address_or_user(gwatt, tmp_path):
     home, user, host = tmp_path / "quarters", getpass.getuser(), socket.gethostname()
-    said = f"raise OSError('{user} on {host}: /home/zed/x | `@all` \\x1b[2J')"
+    said = f"raise OSError('{user} on {host}: /home/zed/x GPU-9e3779b1-51 | `@all` \\x1b[2J')"
     python = make_environment(home / "env", {"jax/__init__.py": said})
     page = gwatt.run("--demo", "info", "--markdown", "--python", python, HOME=str(home)).stdout
     assert "~/env/bin/python" in page
-    assert r"`OSError: USER on HOST: /home/USER/x \| '@all' \x1b[2J` |" in page
-    assert not any(secret in page for secret in ("quarters", "zed", "| Host", "GPU-"))
+    assert r"`OSError: USER on HOST: /home/USER/x GPU-UUID \| '@all' \x1b[2J` |" in page
+    assert not any(secret in page for secret in ("quarters", "zed", "| Host", "9e37"))
 
 
 @pytest.mark.full

@@ -1,6 +1,7 @@
 // Whether what is installed can run on these GPUs. None of it needs an import.
 
 #include <algorithm>
+#include <functional>
 
 #include "sysinfo/doctor/checks.hpp"
 #include "text/strings.hpp"
@@ -204,7 +205,12 @@ Verdict judge_driver(const Patient& patient, const Framework& framework) {
 
 Verdict judge_architecture(const Patient& patient, const Framework& framework) {
   std::vector<Gpu> gpus = patient.machine.snapshot.gpus;
-  std::erase_if(gpus, [](const Gpu& gpu) { return !is_nvidia(gpu) || capability_of(gpu) == 0; });
+  std::erase_if(gpus, std::not_fn(is_nvidia));
+  // A laptop's GPU sleeps, until CUDA wakes it.
+  if (patient.nvidia_gpus().size() == 1 && !gpus.empty() && patient.cuda) {
+    offer(gpus.front()[GpuField::compute_capability], unless_empty(patient.cuda->first_capability));
+  }
+  std::erase_if(gpus, [](const Gpu& gpu) { return capability_of(gpu) == 0; });
   if (gpus.empty()) return skip("No GPU tells its compute capability.");
   const auto support = [&](const Gpu& gpu) { return support_of(framework, capability_of(gpu)); };
   const Gpu& worst = *std::ranges::min_element(gpus, {}, support);
@@ -267,14 +273,20 @@ Verdict judge_libraries(const Patient& patient, const Framework& framework) {
   }
   if (framework.import && !framework.import->gpus.empty())
     return ok(title_of(framework) + " finds its libraries by itself.");
+  std::string wanted = text::join({wheels.begin(), wheels.end()}, " ");
+  // These need more than is looked for.
+  if (framework.module == "tensorflow")
+    wanted = text::shell_word("tensorflow[and-cuda]==" + framework.version);
+  if (framework.module == "jax")
+    wanted = text::shell_word("jax[cuda" + framework.backend_version + "]==" + framework.version);
+  const std::string fix = patient.is_jetson() ? "sudo apt-get install nvidia-jetpack"
+                                              : pip(patient, "install " + wanted);
   return {
       Status::fail, title_of(framework) + " lacks libraries that it needs for the GPU.",
       "Neither the loader nor the environment has " + text::join(missing, ", ") + "." +
           (others.empty() ? ""
                           : " There is " + text::join(others, ", ") + ", which cannot stand in."),
-      patient.is_jetson()
-          ? "sudo apt-get install nvidia-jetpack"
-          : pip(patient, "install " + text::join({wheels.begin(), wheels.end()}, " "))};
+      fix};
 }
 
 }  // namespace
@@ -317,16 +329,18 @@ Verdict onnxruntime_conflict(const Patient& patient) {
   }
   if (names.size() < 2) return ok("Only one of its packages is installed.");
   const bool has_gpu_build = runtime->backend == Backend::cuda || runtime->backend == Backend::rocm;
-  const bool has_gpu = patient.has_nvidia() || patient.amd_card() != nullptr;
   const auto other =
       std::ranges::find_if(names, [](const std::string& name) { return name != "onnxruntime"; });
+  const bool has_gpu = text::contains(*other, "gpu") ? patient.has_nvidia() : patient.has_amd();
+  const sysinfo::Distribution& kept =
+      *patient.environment.python.installed(has_gpu ? *other : "onnxruntime " + *other);
   return {has_gpu && !has_gpu_build ? Status::fail : Status::warn,
           has_gpu_build ? "Two packages of ONNX Runtime share one directory. The GPU's is on top, "
                           "until the other is upgraded or removed."
                         : "onnxruntime has overwritten " + *other + ", so only the CPU is used.",
           text::join(described, " and ") + " are both installed.",
-          pip(patient, "uninstall -y " + text::join(names, " ")) + " && " +
-              pip(patient, "install " + (has_gpu ? *other : "onnxruntime"))};
+          pip(patient, "uninstall " + text::join(names, " ")) + " && " +
+              pip(patient, "install " + text::shell_word(kept.name + "==" + kept.version))};
 }
 
 }  // namespace gwatt::doctor

@@ -16,7 +16,14 @@ struct Patient {
   [[nodiscard]] bool cuda_says(sysinfo::CudaStatus status) const {
     return cuda && cuda->status == status;
   }
-  /// One with memory of its own.
+  [[nodiscard]] bool is_in_job() const;
+  /// A copied tree may have no /dev or /usr, and then says nothing of what is in them.
+  [[nodiscard]] bool shows(const std::string& path) const {
+    return machine.has_own_gpus() && machine.root.exists(path);
+  }
+  [[nodiscard]] bool has_amd() const;
+  [[nodiscard]] bool uses_rocm() const;
+  /// One that is meant for computing, going by its memory, rather than a laptop's.
   [[nodiscard]] const Gpu* amd_card() const;
   [[nodiscard]] std::vector<Gpu> nvidia_gpus() const;
   /// The newest CUDA that the driver supports; empty if that is not known.
@@ -40,6 +47,8 @@ Verdict driver_libraries(const Patient& patient);
 Verdict nvidia_uvm(const Patient& patient);
 Verdict fabric_manager(const Patient& patient);
 Verdict driver_start(const Patient& patient);
+
+// access_checks.cpp
 Verdict cuda_visible_devices(const Patient& patient);
 Verdict rocm_permissions(const Patient& patient);
 
@@ -55,8 +64,10 @@ Verdict python_environment(const Patient& patient);
 Verdict framework_import(const Patient& patient);
 Verdict framework_devices(const Patient& patient);
 
-/// `python -m pip` of the environment, and these arguments.
+/// The command for the environment's pip, or for uv if that has made it.
 std::string pip(const Patient& patient, const std::string& arguments);
+/// The arguments for pip that name the very build that is installed.
+std::string same_build(const sysinfo::Framework& framework);
 /// Such as `PyTorch 2.8.0`.
 std::string title_of(const sysinfo::Framework& framework);
 

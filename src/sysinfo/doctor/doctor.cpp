@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "os/environment.hpp"
 #include "sysinfo/doctor/checks.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -25,11 +26,11 @@ constexpr auto checks = std::to_array<Check>({
     {"container-gpu", container_gpu},
     {"container-devices", container_devices},
     {"driver-libraries", driver_libraries},
+    {"gpu-state", gpu_state},
     {"nvidia-uvm", nvidia_uvm},
     {"fabric-manager", fabric_manager},
     {"driver-start", driver_start},
     {"rocm-permissions", rocm_permissions},
-    {"gpu-state", gpu_state},
     {"cuda-visible-devices", cuda_visible_devices},
     {"python", python_environment},
     {"onnxruntime-conflict", onnxruntime_conflict},
@@ -66,7 +67,9 @@ std::string_view name_of(Status status) {
 
 bool Patient::has_nvidia() const {
   const bool is_named = machine.settings.demo || !machine.settings.nvml.empty();
-  return !machine.nvidia.cards.empty() || machine.nvidia.has_module || !nvidia_gpus().empty() ||
+  // WSL shows no PCI device of NVIDIA's.
+  return shows("/usr/lib/wsl/lib/libcuda.so.1") || !machine.nvidia.cards.empty() ||
+         machine.nvidia.has_module || !nvidia_gpus().empty() ||
          (is_named && machine.snapshot.nvml_failure);
 }
 
@@ -76,11 +79,25 @@ bool Patient::is_jetson() const {
          machine.of_nvidia(GpuField::driver).text_or("") == "nvgpu";
 }
 
+bool Patient::is_in_job() const { return os::variable("SLURM_JOB_ID").has_value(); }
+
+bool Patient::has_amd() const {
+  return std::ranges::any_of(
+      machine.every_gpu, [](const Gpu& gpu) { return gpu[GpuField::vendor].text_or("") == "amd"; });
+}
+
+bool Patient::uses_rocm() const {
+  using sysinfo::Framework;
+  return machine.toolkits.rocm.present() ||
+         std::ranges::count(environment.frameworks, Framework::Backend::rocm, &Framework::backend) >
+             0;
+}
+
 const Gpu* Patient::amd_card() const {
   const auto found = std::ranges::find_if(machine.every_gpu, [](const Gpu& gpu) {
     return gpu[GpuField::vendor].text_or("") == "amd" &&
            gpu[GpuField::mem_scope].text_or("") == "gpu" &&
-           gpu[GpuField::mem_total].number() >= 4000.0;
+           gpu[GpuField::mem_total].number() >= 8000.0;
   });
   return found != machine.every_gpu.end() ? &*found : nullptr;
 }

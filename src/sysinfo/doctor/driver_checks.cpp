@@ -1,13 +1,10 @@
 // From the GPU's hardware up to the start of CUDA.
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <span>
 
-#include "os/environment.hpp"
 #include "os/file.hpp"
 #include "sources/nvml/abi.hpp"
 #include "sysinfo/doctor/checks.hpp"
@@ -34,11 +31,6 @@ bool needs_module(const Patient& patient) {
 int try_to_open(const SystemRoot& root, const std::string& device) {
   const os::Descriptor file(open(root.path_of(device).c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK));
   return file ? 0 : errno;
-}
-
-// A copied tree may have no /dev or /usr, and then says nothing of what is in them.
-bool shows(const Patient& patient, const std::string& directory) {
-  return patient.machine.has_own_gpus() && patient.machine.root.exists(directory);
 }
 
 bool has_secure_boot(const SystemRoot& root) {
@@ -71,7 +63,7 @@ Verdict mismatch_in_compatibility_package(const Patient& patient, const std::str
 
 Verdict without_libcuda(const Patient& patient) {
   const sysinfo::NvidiaFiles& files = patient.machine.nvidia;
-  if (!shows(patient, "/usr"))
+  if (!patient.shows("/usr"))
     return skip(patient.machine.has_own_gpus() ? "The system root has no libraries." : no_files);
   if (patient.is_in_container() || (needs_module(patient) && !files.has_module))
     return skip("There is no libcuda.so.1.");
@@ -82,22 +74,6 @@ Verdict without_libcuda(const Patient& patient) {
     fix = "export LD_LIBRARY_PATH=/usr/lib/wsl/lib:$LD_LIBRARY_PATH";
   return {Status::fail, "CUDA's driver library is not installed.",
           "The loader finds no libcuda.so.1.", fix};
-}
-
-// How many of its entries CUDA accepts: it ignores an invalid one, and all after it.
-std::size_t valid_entries(const Patient& patient, const std::vector<std::string_view>& entries) {
-  const std::vector<Gpu> gpus = patient.nvidia_gpus();
-  const auto is_valid = [&](std::string_view entry) {
-    entry = text::trim(entry);
-    if (const auto index = text::parse_integer<std::size_t>(entry)) {
-      return *index < (gpus.empty() ? patient.machine.nvidia.cards.size() : gpus.size());
-    }
-    const bool has_uuids =
-        std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu[GpuField::uuid].present(); });
-    return (entry.starts_with("GPU-") || entry.starts_with("MIG-")) &&
-           (!has_uuids || !Selection("visible", std::string(entry)).resolve(gpus).empty());
-  };
-  return static_cast<std::size_t>(std::ranges::find_if_not(entries, is_valid) - entries.begin());
 }
 
 }  // namespace
@@ -113,7 +89,20 @@ Verdict gpu_hardware(const Patient& patient) {
   std::vector<std::string> kinds;
   kinds.reserve(counts.size());
   for (const auto& [name, count] : counts) kinds.push_back(std::to_string(count) + " x " + name);
+  // A container or a job is given only some.
+  const auto bound = static_cast<std::size_t>(
+      std::ranges::count(machine.nvidia.cards, "nvidia", &PciDevice::driver));
+  const std::size_t listed = patient.nvidia_gpus().size();
+  if (listed > 0 && listed < bound && !patient.is_in_container() && !patient.is_in_job()) {
+    return {
+        Status::warn, "The driver does not list every GPU, as when one has failed to start.",
+        "It is bound to " + std::to_string(bound) + ", and lists " + std::to_string(listed) + ".",
+        "sudo dmesg | grep -i -E 'NVRM|xid'"};
+  }
   if (!kinds.empty()) return ok(text::join(kinds, ", ") + ".");
+  if (machine.system.is_wsl && patient.is_in_container() && !patient.has_nvidia()) {
+    return ok("No GPU is seen. Under WSL, a container sees one only with `--gpus all`.");
+  }
   return ok(patient.has_nvidia() ? "NVIDIA's driver is there, and lists no GPU."
                                  : "No GPU hardware: frameworks run on the CPU.");
 }
@@ -141,9 +130,12 @@ Verdict nvidia_module(const Patient& patient) {
           std::ranges::find_if(cards, [](const PciDevice& card) { return !card.driver.empty(); });
       taken != cards.end()) {
     verdict.evidence = "The driver " + taken->driver + " holds the GPU at " + taken->address + ".";
-    verdict.fix = "echo " + text::shell_word("blacklist " + taken->driver) +
-                  " | sudo tee /etc/modprobe.d/prefer-nvidia.conf && sudo update-initramfs -u\n# "
-                  "Install NVIDIA's driver if it is missing, and reboot";
+    verdict.fix =
+        "# Install NVIDIA's driver first, as by `sudo ubuntu-drivers install`. Then this, and "
+        "reboot:\n"
+        "echo " +
+        text::shell_word("blacklist " + taken->driver) +
+        " | sudo tee /etc/modprobe.d/prefer-nvidia.conf && sudo update-initramfs -u";
   } else if (has_secure_boot(machine.root)) {
     verdict.evidence += " Secure Boot is on, and rejects a module that is not signed.";
     verdict.fix +=
@@ -163,7 +155,7 @@ Verdict container_gpu(const Patient& patient) {
       std::ranges::any_of(std::array{"/dev/nvidiactl", "/dev/dxg", "/dev/nvmap"},
                           [&](const char* device) { return machine.root.exists(device); });
   const bool lacks_device = !has_device && patient.nvidia_gpus().empty();
-  const bool lacks_library = !machine.nvidia.libcuda && shows(patient, "/usr");
+  const bool lacks_library = !machine.nvidia.libcuda && patient.shows("/usr");
   if (!lacks_device && !lacks_library)
     return ok("It has the GPU's devices and the driver's libraries.");
   const std::string kind = machine.system.container.text_or("");
@@ -206,8 +198,8 @@ Verdict driver_libraries(const Patient& patient) {
   if (patient.cuda_says(CudaStatus::stub_library) || text::contains(path, "/stubs/")) {
     return {Status::fail, "The toolkit's stub of libcuda hides the driver's own.",
             "libcuda.so.1 is " + path + ".",
-            "export LD_LIBRARY_PATH=$(printf %s \"$LD_LIBRARY_PATH\" | tr : '\\n' | grep -v /stubs "
-            "| paste -sd:)"};
+            "# Take the libcuda.so.1 that leads there out of LD_LIBRARY_PATH or /etc/ld.so.conf.d, "
+            "and then:\nsudo ldconfig"};
   }
   // On a Jetson and under WSL the file is libcuda.so.1.1.
   const bool is_comparable =
@@ -246,11 +238,14 @@ Verdict nvidia_uvm(const Patient& patient) {
   const std::string where =
       patient.is_in_container() ? "# On the host, and then restart the container:\n" : "";
   const bool has_driver =
-      shows(patient, "/dev/nvidiactl") && try_to_open(root, "/dev/nvidiactl") == 0;
+      patient.shows("/dev/nvidiactl") && try_to_open(root, "/dev/nvidiactl") == 0;
   const int failure = has_driver ? try_to_open(root, "/dev/nvidia-uvm") : 0;
   // On a host, CUDA's first start has this program load the module.
   const bool will_load =
       !patient.cuda && !patient.is_in_container() && root.exists("/usr/bin/nvidia-modprobe");
+  const Snapshot& snapshot = patient.machine.snapshot;
+  const bool is_otherwise_well =
+      !snapshot.nvml_failure && gpu_state(snapshot).status != Status::fail;
   if (failure == ENOENT && !will_load) {
     return {Status::fail,
             "The module nvidia_uvm is not loaded, so CUDA cannot start, though nvidia-smi works.",
@@ -261,7 +256,7 @@ Verdict nvidia_uvm(const Patient& patient) {
             "sudo chmod a+rw /dev/nvidia-uvm"};
   }
   if ((failure != 0 && failure != ENOENT) ||
-      (patient.cuda_says(CudaStatus::unknown) && !patient.machine.snapshot.nvml_failure)) {
+      (patient.cuda_says(CudaStatus::unknown) && is_otherwise_well)) {
     return {Status::fail, "The module nvidia_uvm is broken, as it often is after a suspend.",
             failure != 0 ? "Opening /dev/nvidia-uvm fails: " + os::describe_errno(failure) + "."
                          : "cuInit fails with error 999.",
@@ -318,78 +313,13 @@ Verdict driver_start(const Patient& patient) {
   const bool finds_none =
       patient.cuda_says(CudaStatus::no_device) || patient.cuda_says(CudaStatus::invalid_device);
   if (finds_none && cuda_visible_devices(patient).status == Status::fail)
-    return skip("CUDA_VISIBLE_DEVICES hides the GPUs.");
+    return skip("The GPUs are hidden from this process.");
   const auto status = patient.cuda->status;
   return {Status::fail, "CUDA does not start.",
           (status ? "cuInit fails with error " + std::to_string(static_cast<int>(*status))
                   : patient.cuda->problem) +
               ".",
           look};
-}
-
-Verdict cuda_visible_devices(const Patient& patient) {
-  if (!patient.has_nvidia()) return skip(no_nvidia);
-  const std::optional<std::string> value = os::variable("CUDA_VISIBLE_DEVICES");
-  if (!value) return ok("It is not set, so CUDA sees every GPU.");
-  const std::size_t count =
-      std::max(patient.nvidia_gpus().size(),
-               patient.nvidia_gpus().empty() ? patient.machine.nvidia.cards.size() : 0);
-  std::vector<std::string_view> entries = text::split(*value, ',');
-  if (entries.size() > 1 && entries.back().empty()) entries.pop_back();
-  const std::size_t valid = valid_entries(patient, entries);
-  const std::string state =
-      "CUDA_VISIBLE_DEVICES is " + (value->empty() ? "set, and empty" : text::shell_word(*value));
-  const std::string fix =
-      os::variable("SLURM_JOB_ID")
-          ? "srun --gpus=1 ...\n# Slurm sets it to the GPUs that the job has asked for"
-          : "unset CUDA_VISIBLE_DEVICES";
-  if (count == 0 && valid == 0 && !value->empty() && !value->starts_with('-'))
-    return skip("No GPU is listed to compare it with.");
-  const std::string evidence =
-      state + (count > 1    ? ", and the GPUs here are 0 to " + std::to_string(count - 1) + "."
-               : count == 1 ? ", and the only GPU here is 0."
-                            : ".");
-  const auto accepted = std::span(entries).first(valid);
-  if (std::set(accepted.begin(), accepted.end()).size() < valid)
-    return {Status::fail, "CUDA refuses a list that names a GPU twice.", state + ".", fix};
-  if (valid == 0)
-    return {Status::fail, "The environment hides every GPU from CUDA.", evidence, fix};
-  if (valid == entries.size()) return ok(state + ".");
-  return {Status::warn,
-          "CUDA ignores the entry " + text::shell_word(entries[valid]) +
-              ", which names no GPU, and all after it.",
-          evidence, fix};
-}
-
-Verdict rocm_permissions(const Patient& patient) {
-  const sysinfo::Machine& machine = patient.machine;
-  const bool has_amd = std::ranges::any_of(
-      machine.every_gpu, [](const Gpu& gpu) { return gpu[GpuField::vendor].text_or("") == "amd"; });
-  const bool has_device = shows(patient, "/dev/kfd");
-  if (!has_amd && !has_device) return skip("No AMD GPU.");
-  const bool uses_rocm =
-      machine.toolkits.rocm.present() ||
-      std::ranges::count(patient.environment.frameworks, sysinfo::Framework::Backend::rocm,
-                         &sysinfo::Framework::backend) > 0;
-  if (!uses_rocm && has_amd && patient.amd_card() == nullptr) return skip("ROCm is not installed.");
-  if (!has_device) {
-    if (!uses_rocm || !shows(patient, "/dev")) return skip("There is no /dev/kfd.");
-    return {Status::fail, "ROCm has no way to the GPU.", "There is no /dev/kfd.",
-            patient.is_in_container()
-                ? "docker run --device /dev/kfd --device /dev/dri --group-add video ..."
-                : "sudo modprobe amdgpu"};
-  }
-  const auto is_closed = [&](const std::string& device) {
-    return access(machine.root.path_of(device).c_str(), R_OK | W_OK) != 0;
-  };
-  // A job may have been given only some of the GPUs.
-  std::vector<std::string> closed = machine.root.entries("/dev/dri", "renderD");
-  if (!std::ranges::all_of(closed, is_closed)) closed.clear();
-  if (is_closed("/dev/kfd")) closed.insert(closed.begin(), "/dev/kfd");
-  if (closed.empty()) return ok("/dev/kfd is open to this user.");
-  return {uses_rocm ? Status::fail : Status::warn, "This user may not compute on the AMD GPU.",
-          "There is no permission for " + text::join(closed, ", ") + ".",
-          "sudo usermod -aG render,video \"$USER\"\n# Then log in again"};
 }
 
 }  // namespace gwatt::doctor

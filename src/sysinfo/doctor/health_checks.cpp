@@ -49,7 +49,7 @@ std::optional<Verdict> foreign_lock(const Patient& patient, const Gpu& one) {
              : "Its floor and its cap are both " + number(one[gpu_clock_cap]) + " MHz.",
       is_set ? "sudo nvidia-smi -i " + index + " --reset-gpu-clocks && sudo nvidia-smi -i " +
                    index + " --reset-applications-clocks"
-             : "sudo jetson_clocks --restore\n# Or reboot"};
+             : "sudo reboot\n# Or, if the clocks were stored before: sudo jetson_clocks --restore"};
 }
 
 }  // namespace
@@ -94,6 +94,9 @@ Verdict pcie_link(const Snapshot& snapshot) {
     if (!is_less(one[pcie_gen], one[pcie_gen_max]) &&
         !is_less(one[pcie_width], one[pcie_width_max])) {
       verdicts.push_back(ok("The links that can be judged are at full speed."));
+    } else if (!is_less(one[pcie_gen], one[pcie_gen_max]) &&
+               !is_less(scaled(one[pcie_width], 2), one[pcie_width_max])) {
+      verdicts.push_back(ok(title_of(one) + " has half its lanes, as many slots give."));
     } else if (one[gpu_util].number() < least_load) {
       verdicts.push_back(skip("An idle GPU slows its link down. Check again under load."));
     } else {

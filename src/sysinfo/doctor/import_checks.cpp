@@ -28,9 +28,10 @@ Verdict judge_import(const Patient& patient, const Framework& framework,
   if (wants_driver && !patient.has_nvidia())
     return skip(title_of(framework) + " needs an NVIDIA GPU even to import.");
   const std::string last_words = import.output.substr(import.output.rfind('\n') + 1);
-  const std::string name =
-      framework.distribution.empty() ? framework.module : framework.distribution;
-  std::string fix = pip(patient, "install --force-reinstall " + text::shell_word(name));
+  std::string fix = pip(patient, "check") + "\n";
+  fix += patient.is_jetson()
+             ? "# If that finds nothing, install NVIDIA's build for this JetPack again"
+             : pip(patient, "install --force-reinstall " + same_build(framework));
   if (import.timed_out) {
     fix = python_of(patient) + " -X importtime -c 'import " + framework.module +
           "'\n# If it is only slow, as on a network's disk: gwatt doctor --timeout 5m";
@@ -62,7 +63,20 @@ Verdict judge_devices(const Patient& patient, const Framework& framework,
 }  // namespace
 
 std::string pip(const Patient& patient, const std::string& arguments) {
-  return python_of(patient) + " -m pip " + arguments;
+  const std::string settings =
+      os::read_file(patient.environment.python.prefix + "/pyvenv.cfg").text_or("");
+  if (!text::contains(settings, "\nuv =")) return python_of(patient) + " -m pip " + arguments;
+  return "uv pip " + arguments + " --python " + python_of(patient);
+}
+
+// The newest may well need a newer driver.
+std::string same_build(const Framework& framework) {
+  if (framework.distribution.empty()) return framework.module;
+  std::string arguments = text::shell_word(framework.distribution + "==" + framework.version);
+  const std::size_t plus = framework.version.find('+');
+  if (framework.module != "torch" || plus == std::string::npos) return arguments;
+  return arguments + " --index-url " +
+         text::shell_word("https://download.pytorch.org/whl/" + framework.version.substr(plus + 1));
 }
 
 std::string title_of(const Framework& framework) {
@@ -78,12 +92,13 @@ Verdict python_environment(const Patient& patient) {
   }
   std::vector<Verdict> strays;
   for (const Framework& framework : patient.environment.frameworks) {
-    const std::string file = framework.module + ".py";
-    if (!os::exists(file)) continue;
+    const std::string& name = framework.module;
+    const std::string file = os::exists(name + "/__init__.py") ? name : name + ".py";
+    if (!os::exists(file) || os::real_path(file) == os::real_path(framework.directory)) continue;
     strays.push_back(
         {Status::warn,
          "Scripts in this folder get its " + file + " in place of " + framework.title + ".",
-         "Python looks beside a script first. gwatt did not run that file.",
+         "Python looks beside a script first. gwatt did not run it.",
          text::join({"mv -i", file, "my_" + file}, " ")});
   }
   return merged(strays, ok("Python " + python.version + ", " + python.executable));
