@@ -101,7 +101,10 @@ def test_injected_errors(release, path):
 
 def test_a_lock_counts_only_once_its_holder_is_gone(release):
     def lock(status=0):
-        (report,) = release.lines("--demo", "doctor", "--json", sim=SIM, status=status, PATH="/x")
+        settled = SIM + ",at=1e9"  # Long after any change of its clock.
+        (report,) = release.lines(
+            "--demo", "doctor", "--json", sim=settled, status=status, PATH="/x"
+        )
         return next(check for check in report["checks"] if check["id"] == "clock-lock")
 
     holder = hold(release, "--demo", "--gpu", "1", "--gpu-clock", "1200")
