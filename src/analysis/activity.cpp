@@ -50,8 +50,8 @@ void note_idleness(const Gpu& gpu, const Process& process, double time, ProcessT
   const bool codes = process[ProcessField::enc_util].number() > 0.0 ||
                      process[ProcessField::dec_util].number() > 0.0;
   const std::optional<bool> idle = codes ? false : is_idle(gpu, process);
-  if (idle != true || !holds_memory) track.was_seen_busy = idle.has_value();
   if (idle != true || !holds_memory) {
+    track.was_seen_busy = idle.has_value();
     track.idle_since.reset();
   } else if (!track.idle_since) {
     track.idle_since = time;

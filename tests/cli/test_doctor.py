@@ -44,6 +44,19 @@ def test_a_fix_keeps_the_build_and_uses_uv_where_that_made_the_environment(relea
     assert words[6].endswith("/whl/cu126")
 
 
+@pytest.mark.parametrize(("gpus", "status"), [([], "fail"), (["H100"], "ok")])
+def test_a_gpu_build_that_sees_no_gpu_for_no_known_cause(release, tmp_path, gpus, status):
+    """Without that symbol, the simulator passes for a real driver."""
+    driver = release.simulator.read_bytes().replace(b"SimDescribeProcess", b"SimDescribeNothing")
+    libraries = write_tree(
+        tmp_path / "lib", {"libnvidia-ml.so.1": driver, "libcuda.so.1": libcuda()}
+    )
+    python = make_environment(tmp_path / "env", torch(gpus=gpus))
+    options = {"status": int(status == "fail"), "LD_LIBRARY_PATH": str(libraries)}
+    (report,) = release.lines("doctor", "--json", "--python", python, **options)
+    assert {one["id"]: one["status"] for one in report["checks"]}["framework-devices"] == status
+
+
 def test_hangs_are_verdicts(release, tmp_path):
     hanging = {"torch/__init__.py": "import time; time.sleep(100)"}
     machine = Machine(cuda="pause();", packages=lambda: torch() | hanging)

@@ -192,6 +192,8 @@ def test_others_text_stays_text_and_a_long_command_can_be_read(terminal, sleeper
     screen = on_gpus(terminal, odd, size=(200, 40))
     screen.until(r"訓練\\x1b\]0;title\\x07", without="the-end")
     assert screen.flags("pane_title") != "title"
+    screen.type("/訓練\n")
+    screen.until("Filter: 訓練 ", f" {odd.pid} ")
     screen.press(*["Right"] * 20)
     screen.until("the-end")
     screen.press("Down", "Enter")

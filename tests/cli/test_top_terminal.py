@@ -72,9 +72,11 @@ def test_a_closed_terminal_ends_it(terminal, before):
     eventually(lambda: has_ended(pid))
 
 
-def test_keys_that_it_does_not_know_do_nothing(terminal):
+@pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
+def test_keys_that_it_does_not_know_do_nothing(terminal, locale):
     screen = terminal()
-    running(screen)
+    running(screen, before=f"LANG={locale} ")
+    screen.type("訓" * 150)
     screen.type("\x1b[1;9K\x1b[?1;2c\x1bOq/end")
     screen.until("Filter: end", without="No signals")
 

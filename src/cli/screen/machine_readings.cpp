@@ -12,6 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr os::Duration lateness = 3s;
+
 Query query_for(bool wants_every_field, const ReadingOptions& options) {
   using enum GpuField;
   Query query = Query::everything();
@@ -115,7 +117,7 @@ void read_machine(Stage& stage, const ReadingOptions& options) {
   feed.warm_up();
   Surroundings surroundings(options.source.settings);
   os::Instant due = os::Clock::now();
-  os::Instant last_taken = due;
+  os::Instant gap_from = os::Instant::max();
   bool had_every_field = false;
   std::unique_lock lock(stage.mutex);
   const auto interval = [&] { return os::from_seconds(stage.playback.interval); };
@@ -130,8 +132,8 @@ void read_machine(Stage& stage, const ReadingOptions& options) {
 
     const os::Instant taken = os::Clock::now();
     analysis::Reading reading{feed.sample(query), os::to_seconds(taken.time_since_epoch()),
-                              taken > std::max(due, last_taken) + 3s};
-    last_taken = taken;
+                              taken > gap_from};
+    gap_from = taken + lateness;
     mark_unasked(reading.snapshot, query, widest);
     std::vector<std::string> notices = reading.snapshot.notices;
     if (reading.snapshot.gpus.empty()) notices = {feed.why_no_gpu(reading.snapshot)};
@@ -143,7 +145,8 @@ void read_machine(Stage& stage, const ReadingOptions& options) {
     for (os::Duration planned{}; !stage.should_stop && !needs_more();) {
       if (std::exchange(planned, interval()) != interval()) {
         due = os::next_tick(previous, interval(), os::Clock::now());
-        stage.overdue_at = std::max(due, os::Clock::now()) + 3s;
+        stage.overdue_at = std::max(due, os::Clock::now()) + lateness;
+        gap_from = std::max(gap_from, taken + interval() * 3 / 2 + lateness);
       }
       if (stage.changed.wait_until(lock, due) == std::cv_status::timeout) break;
     }

@@ -166,10 +166,21 @@ std::optional<Input> after_escape() {
   return found != common.end() ? std::optional(Input{found->second}) : std::nullopt;
 }
 
-std::optional<Input> character_input(char32_t character) {
-  if (character == key::escape) return after_escape();
-  if (character == U'\r') return Input{U'\n'};
-  return Input{character == U'\b' ? key::backspace : character};
+// Outside a UTF-8 locale, ncurses would swallow the keys that follow such a character.
+char32_t character_from(int first) {
+  std::string bytes(1, static_cast<char>(first));
+  for (int limit = 0xC0; first >= limit && limit < 0xF8; limit = limit / 2 + 0x80) {
+    bytes += static_cast<char>(wgetch(stdscr));
+  }
+  std::string_view rest = bytes;
+  return text::take_character(rest);
+}
+
+std::optional<Input> key_input(int code) {
+  if (code >= KEY_MIN) return special_input(code);
+  if (code == key::escape) return after_escape();
+  if (code == '\r') return Input{U'\n'};
+  return Input{code == '\b' ? key::backspace : character_from(code)};
 }
 
 }  // namespace
@@ -351,14 +362,13 @@ std::vector<Input> Terminal::wait(os::Instant deadline, bool listens) {
   std::vector<Input> inputs;
   if (sources[0].revents == 0) return inputs;
   // A terminal that has gone may stay readable, and give nothing.
-  if (++empty_reads_ > most_empty_reads) throw OutputClosed{};
-  wint_t code = 0;
-  for (int kind = 0; inputs.size() < most_at_once && (kind = wget_wch(stdscr, &code)) != ERR;
-       empty_reads_ = 0) {
-    const auto input =
-        kind == KEY_CODE_YES ? special_input(static_cast<int>(code)) : character_input(code);
-    if (input) inputs.push_back(*input);
-    if (kind == KEY_CODE_YES && code == KEY_MOUSE) add_mouse_inputs(inputs);
+  int waiting = 0;
+  ioctl(sources[0].fd, FIONREAD, &waiting);
+  empty_reads_ = waiting > 0 ? 0 : empty_reads_ + 1;
+  if (empty_reads_ > most_empty_reads) throw OutputClosed{};
+  for (int code = 0; inputs.size() < most_at_once && (code = wgetch(stdscr)) != ERR;) {
+    if (code == KEY_MOUSE) add_mouse_inputs(inputs);
+    if (const auto input = key_input(code)) inputs.push_back(*input);
   }
   return inputs;
 }
