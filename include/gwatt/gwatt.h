@@ -92,7 +92,8 @@ GWATT_API gwatt_text* gwatt_cpu_json(gwatt_error* error);
 
 /* An object with `available_engines`, `version_info` and `python`. `python` is as for --python, or
  * NULL for the active one. `search_path` ends in NULL, and replaces its sys.path unless it is NULL.
- * DeepSparse and ONNX Runtime are imported in children for at most `import_seconds`; 0 imports none. */
+ * DeepSparse and ONNX Runtime are imported in children for at most `import_seconds`; 0 imports
+ * none. */
 GWATT_API gwatt_text* gwatt_engines_json(const char* python, const char* const* search_path,
                                          double import_seconds, gwatt_error* error);
 
