@@ -129,7 +129,6 @@ def inspect(name: str) -> None:
     report("imported", getattr(module, "__version__", ""))
     try:
         globals().get("describe_" + name, id)(module)
-        report("described", "")
     except Exception as error:
         report("device_error", f"{type(error).__name__}: {error}")
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "os/environment.hpp"
 #include "sysinfo/elf.hpp"

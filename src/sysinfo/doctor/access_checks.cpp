@@ -13,13 +13,12 @@ namespace gwatt::doctor {
 namespace {
 
 // How many of its entries CUDA accepts: it ignores an invalid one, and all after it.
-std::size_t valid_entries(const Patient& patient, const std::vector<std::string_view>& entries) {
+std::size_t valid_entries(const Patient& patient, const std::vector<std::string_view>& entries,
+                          std::size_t count) {
   const std::vector<Gpu> gpus = patient.nvidia_gpus();
   const auto is_valid = [&](std::string_view entry) {
     entry = text::trim(entry);
-    if (const auto index = text::parse_integer<std::size_t>(entry)) {
-      return *index < (gpus.empty() ? patient.machine.nvidia.cards.size() : gpus.size());
-    }
+    if (const auto index = text::parse_integer<std::size_t>(entry)) return *index < count;
     const bool has_uuids =
         std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu[GpuField::uuid].present(); });
     return (entry.starts_with("GPU-") || entry.starts_with("MIG-")) &&
@@ -47,7 +46,7 @@ Verdict visible_to_rocm() {
 Verdict judge_list(const Patient& patient, const std::string& value, std::size_t count) {
   std::vector<std::string_view> entries = text::split(value, ',');
   if (entries.size() > 1 && entries.back().empty()) entries.pop_back();
-  const std::size_t valid = valid_entries(patient, entries);
+  const std::size_t valid = valid_entries(patient, entries, count);
   const std::string state = state_of("CUDA_VISIBLE_DEVICES", value);
   const std::string fix =
       "unset CUDA_VISIBLE_DEVICES" +

@@ -17,6 +17,8 @@ using OfSnapshot = Verdict (*)(const Snapshot&);
 struct Check {
   std::string_view id;
   std::variant<OfMachine, OfSnapshot> run;
+  /// It only says that something is wrong, which is no news once a cause is known.
+  bool is_symptom = false;
 };
 
 // From the hardware up, so that the first failure is the one to mend first.
@@ -29,7 +31,7 @@ constexpr auto checks = std::to_array<Check>({
     {"gpu-state", gpu_state},
     {"nvidia-uvm", nvidia_uvm},
     {"fabric-manager", fabric_manager},
-    {"driver-start", driver_start},
+    {"driver-start", driver_start, true},
     {"rocm-permissions", rocm_permissions},
     {"cuda-visible-devices", cuda_visible_devices},
     {"python", python_environment},
@@ -39,7 +41,7 @@ constexpr auto checks = std::to_array<Check>({
     {"gpu-architecture", gpu_architecture},
     {"cuda-libraries", cuda_libraries},
     {"framework-import", framework_import},
-    {"framework-devices", framework_devices},
+    {"framework-devices", framework_devices, true},
     {"ecc-errors", ecc_errors},
     {"pcie-link", pcie_link},
     {"clock-lock", clock_lock},
@@ -49,10 +51,12 @@ constexpr auto checks = std::to_array<Check>({
 });
 
 // A copied tree's code is never run. Nor does the real driver know of simulated GPUs.
-bool may_start_cuda(const Patient& patient) {
+std::optional<sysinfo::CudaStart> try_cuda(const Patient& patient, os::Duration timeout) {
   const sysinfo::Machine& machine = patient.machine;
   const auto& libcuda = machine.nvidia.libcuda;
-  return patient.has_nvidia() && libcuda && (machine.root.is_real() || libcuda->is_users_own);
+  if (!patient.has_nvidia() || !libcuda) return std::nullopt;
+  if (!machine.root.is_real() && !libcuda->is_users_own) return std::nullopt;
+  return sysinfo::start_cuda(*libcuda, timeout);
 }
 
 void append_new(std::string& all, const std::string& more, std::string_view separator) {
@@ -143,10 +147,8 @@ Query doctor_query() {
   using enum GpuField;
   Query query;
   query.host_fields = {HostField::cpu_power, HostField::board_power};
-  query.gpu_fields = {gpu_util,      mem_used,        temp,      power,
-                      throttle,      ecc_uncorrected, gpu_clock, gpu_clock_floor,
-                      gpu_clock_cap, mem_clock};
-  query.process_fields = {ProcessField::pid};
+  query.gpu_fields = {gpu_util,  mem_used,        temp,         power, throttle, ecc_uncorrected,
+                      gpu_clock, gpu_clock_floor, gpu_clock_cap};
   query.rails = true;
   return query;
 }
@@ -154,15 +156,12 @@ Query doctor_query() {
 std::vector<Result> examine(const sysinfo::Machine& machine,
                             const sysinfo::Environment& environment, os::Duration timeout) {
   Patient patient{machine, environment, {}};
-  if (may_start_cuda(patient) && machine.nvidia.libcuda)
-    patient.cuda = sysinfo::start_cuda(*machine.nvidia.libcuda, timeout);
+  patient.cuda = try_cuda(patient, timeout);
   std::vector<Result> results;
-  for (const auto& [id, run] : checks) {
+  for (const auto& [id, run, is_symptom] : checks) {
     const OfMachine* const of_machine = std::get_if<OfMachine>(&run);
     Verdict verdict = of_machine != nullptr ? (*of_machine)(patient)
                                             : std::get<OfSnapshot>(run)(machine.snapshot);
-    // These two only say that something is wrong, which is no news once a cause is known.
-    const bool is_symptom = id == "driver-start" || id == "framework-devices";
     const auto cause = std::ranges::find(results, Status::fail,
                                          [](const Result& one) { return one.verdict.status; });
     if (is_symptom && verdict.status == Status::fail && cause != results.end()) {
@@ -175,10 +174,10 @@ std::vector<Result> examine(const sysinfo::Machine& machine,
 
 std::vector<Result> examine(const Snapshot& logged) {
   std::vector<Result> results;
-  for (const auto& [id, run] : checks) {
-    const OfSnapshot* const of_snapshot = std::get_if<OfSnapshot>(&run);
-    results.push_back(
-        {id, of_snapshot != nullptr ? (*of_snapshot)(logged) : skip("A file does not tell.")});
+  for (const Check& check : checks) {
+    const OfSnapshot* const of_snapshot = std::get_if<OfSnapshot>(&check.run);
+    results.push_back({check.id, of_snapshot != nullptr ? (*of_snapshot)(logged)
+                                                        : skip("A file does not tell.")});
   }
   return results;
 }
