@@ -261,6 +261,17 @@ Status nvmlDeviceGetTotalEccErrors(Handle handle, unsigned type, unsigned /*peri
   });
 }
 
+Status nvmlDeviceGetRemappedRows(Handle handle, unsigned* corrected, unsigned* uncorrected,
+                                 unsigned* is_pending, unsigned* has_failed) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    for (unsigned* const none : {uncorrected, is_pending, has_failed}) {
+      const Status status = give(none, 0, device.model().datacenter);
+      if (status != Status::success) return status;
+    }
+    return give(corrected, device.index == 3 ? 1 : 0);
+  });
+}
+
 Status nvmlDeviceGetFieldValues(Handle handle, int count, FieldValue* values) {
   if (values == nullptr || count <= 0) return Status::invalid_argument;
   const std::span fields(values, static_cast<std::size_t>(count));

@@ -84,6 +84,9 @@
   X(nvlink_rx, "KiB/s", gauge, "NVLink data received on all links since the last sample") \
   X(ecc_corrected, "", counter, "Corrected memory errors since the driver was loaded") \
   X(ecc_uncorrected, "", counter, "Uncorrected memory errors since the driver was loaded") \
+  X(remapped_corrected, "", counter, "Memory rows replaced after corrected errors (Ampere and later)") \
+  X(remapped_uncorrected, "", counter, "Memory rows replaced after uncorrected errors") \
+  X(remap_failure, "", gauge, "1 if a memory row could not be replaced, else 0") \
   X(xid_count, "", counter, "Xid errors since gwatt began to watch") \
   X(last_xid, "", id, "Newest Xid error since gwatt began to watch; 0 for none") \
   X(mig_mode, "", text, "enabled or disabled") \

@@ -80,6 +80,9 @@ class GpuFields:
     nvlink_rx: float | None  # KiB/s
     ecc_corrected: float | None
     ecc_uncorrected: float | None
+    remapped_corrected: float | None
+    remapped_uncorrected: float | None
+    remap_failure: float | None
     xid_count: float | None
     last_xid: int | None
     mig_mode: str | None

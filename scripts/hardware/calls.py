@@ -40,6 +40,7 @@ def device_calls() -> list[tuple[str, str, list[Any]]]:
         ("MemoryInfo_v2", "", [block("I", 0x02000028)]),
         ("TemperatureV", "", [block("I", 0x0100000C)]),
         ("TotalEccErrors", "", [0, 0, block()]),
+        ("RemappedRows", "", [block(), block(), block(), block()]),
         ("ProcessUtilization", "", [block(), block("I", 1024), second_ago]),
     ]
 

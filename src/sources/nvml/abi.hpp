@@ -190,6 +190,7 @@ inline constexpr unsigned field_slowdown_ns = 269, field_slowdown_ns_before_580_
   X(nvmlDeviceGetCurrPcieLinkWidth, Handle, unsigned*) \
   X(nvmlDeviceGetMaxPcieLinkWidth, Handle, unsigned*) \
   X(nvmlDeviceGetPcieReplayCounter, Handle, unsigned*) \
+  X(nvmlDeviceGetRemappedRows, Handle, unsigned*, unsigned*, unsigned*, unsigned*) \
   X(nvmlDeviceGetTotalEccErrors, Handle, unsigned, unsigned, std::uint64_t*) \
   X(nvmlDeviceGetFieldValues, Handle, int, FieldValue*) \
   X(nvmlDeviceGetComputeRunningProcesses, Handle, unsigned*, ProcessV1*) \

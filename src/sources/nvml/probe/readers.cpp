@@ -215,6 +215,18 @@ void read_ecc(Device& device, Out& out) {
   out[GpuField::ecc_uncorrected] = errors(nvml::ecc_uncorrected);
 }
 
+void read_remapped_rows(Device& device, Out& out) {
+  unsigned corrected = 0;
+  unsigned uncorrected = 0;
+  unsigned is_pending = 0;
+  unsigned has_failed = 0;
+  const Status status = device.nvml.nvmlDeviceGetRemappedRows(
+      device.handle, &corrected, &uncorrected, &is_pending, &has_failed);
+  out[remapped_corrected] = device.value(status, corrected);
+  out[remapped_uncorrected] = device.value(status, uncorrected);
+  out[remap_failure] = device.value(status, has_failed != 0 ? 1 : 0);
+}
+
 void read_mig_mode(Device& device, Out& out) {
   unsigned current = 0;
   unsigned pending = 0;
@@ -263,6 +275,7 @@ std::span<const Reader> gpu_readers() {
       {{gpu_clock_max, mem_clock_max}, slow, read_max_clocks},
       {{pcie_gen, pcie_gen_max, pcie_width, pcie_width_max, pcie_replays}, slow, read_pcie_link},
       {{GpuField::ecc_corrected, GpuField::ecc_uncorrected}, slow, read_ecc},
+      {{remapped_corrected, remapped_uncorrected, remap_failure}, slow, read_remapped_rows},
       {{power_cap_time, sync_boost_time, sw_thermal_time, hw_thermal_time, power_brake_time},
        slow,
        read_throttle_times},
