@@ -8,6 +8,8 @@ dependencies:
   - cmake>=3.22
   - ninja
   - cli11
+  - libboost-devel
+  - libcurl
   - ncurses
   - pugixml
   - rapidjson

@@ -173,6 +173,7 @@ set_source_files_properties(views/summary_page.cpp PROPERTIES
 add_library(gwatt_presentation STATIC
   analysis/accounts.cpp
   analysis/activity.cpp
+  analysis/cluster.cpp
   analysis/command_history.cpp
   analysis/findings.cpp
   analysis/free_gpus.cpp
@@ -203,6 +204,11 @@ add_library(gwatt_presentation STATIC
   formats/timestamp.cpp
   views/cells.cpp
   views/clock_list.cpp
+  views/cluster/json.cpp
+  views/cluster/lists.cpp
+  views/cluster/sheet.cpp
+  views/cluster/sheets.cpp
+  views/cluster/tally.cpp
   views/field_list.cpp
   views/gpu_cells.cpp
   views/gpu_rows.cpp
@@ -212,6 +218,7 @@ add_library(gwatt_presentation STATIC
   views/process_rows.cpp
   views/python_stub.cpp
   views/screen/charts.cpp
+  views/screen/cluster_panels.cpp
   views/screen/frame.cpp
   views/screen/gpu_blocks.cpp
   views/screen/gpu_panel.cpp
@@ -235,6 +242,31 @@ add_library(gwatt_presentation STATIC
 target_include_directories(gwatt_presentation SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(gwatt_presentation PUBLIC gwatt_sysinfo PRIVATE ${GWATT_PUGIXML} ZLIB::ZLIB)
 
+add_library(gwatt_fleet STATIC
+  fleet/series.cpp
+  fleet/exporter/dcgm.cpp
+  fleet/exporter/exporter.cpp
+  fleet/exporter/families.cpp
+  fleet/exporter/http_server.cpp
+  fleet/exporter/incidents.cpp
+  fleet/exporter/own_cost.cpp
+  fleet/exporter/readings.cpp
+  fleet/exporter/recent.cpp
+  fleet/exporter/site.cpp
+  fleet/exporter/tenants.cpp
+  fleet/exporter/usage_book.cpp
+  fleet/cluster/host_series.cpp
+  fleet/cluster/http_client.cpp
+  fleet/cluster/overview.cpp
+  fleet/cluster/roster.cpp
+  fleet/cluster/prometheus.cpp
+  fleet/cluster/reply.cpp)
+target_include_directories(gwatt_fleet SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${RAPIDJSON_INCLUDE_DIRS})
+# Boost 1.74's coroutines do not compile with g++ 12.
+set_source_files_properties(fleet/exporter/http_server.cpp PROPERTIES
+  COMPILE_DEFINITIONS BOOST_ASIO_DISABLE_CO_AWAIT)
+target_link_libraries(gwatt_fleet PUBLIC gwatt_presentation PRIVATE Boost::headers ZLIB::ZLIB)
+
 add_executable(gwatt
   cli/capture.cpp
   cli/child.cpp
@@ -251,6 +283,7 @@ add_executable(gwatt
   cli/numbers.cpp
   cli/output_file.cpp
   cli/pick.cpp
+  cli/prometheus_options.cpp
   cli/record.cpp
   cli/report.cpp
   cli/reservation.cpp
@@ -258,6 +291,7 @@ add_executable(gwatt
   cli/result_file.cpp
   cli/run.cpp
   cli/run_sampler.cpp
+  cli/screen/cluster_readings.cpp
   cli/screen/file_readings.cpp
   cli/screen/last_seen.cpp
   cli/screen/machine_readings.cpp
@@ -267,17 +301,21 @@ add_executable(gwatt
   cli/screen/signalling.cpp
   cli/screen/stage.cpp
   cli/screen/terminal.cpp
+  cli/serve.cpp
+  cli/serve_threads.cpp
   cli/stat.cpp
   cli/sweep_plan.cpp
+  cli/textfile.cpp
   cli/ticks.cpp
   cli/top.cpp
-  cli/tune.cpp)
+  cli/tune.cpp
+  cli/user_names.cpp)
 target_include_directories(gwatt SYSTEM PRIVATE ${CURSES_INCLUDE_DIRS})
 target_link_libraries(gwatt PRIVATE
-  gwatt_core gwatt_metrics gwatt_presentation CLI11::CLI11 ${GWATT_CURSES})
+  gwatt_core gwatt_fleet gwatt_metrics CLI11::CLI11 ${GWATT_CURSES})
 add_dependencies(gwatt gwatt-probe gwatt-guard)
 
 # These wait for other programs, or run once. Optimising them for speed would only double their size.
-foreach(target gwatt gwatt_sysinfo)
+foreach(target gwatt gwatt_fleet gwatt_sysinfo)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()

@@ -68,11 +68,15 @@ configure() {
   local preset=$1 directory=$2 log
   shift 2
   need_packages g++ cmake ninja-build libcli11-dev libncurses-dev libpugixml-dev rapidjson-dev zlib1g-dev
+  # Each has several packages that exclude one another, and any of them will do.
+  [[ -f /usr/include/boost/beast.hpp ]] || need_packages libboost-dev
+  compgen -G '/usr/include/*/curl/curl.h' >/dev/null || need_packages libcurl4-openssl-dev
   [[ -f $root/$directory/build.ninja && $(cat "$root/$directory/options" 2>/dev/null) == "$*" ]] && return
   if ! log=$(cd "$root" && cmake --preset "$preset" "$@" 2>&1); then
     say "$log"
-    say "gwatt needs g++ 11 or later, CMake 3.22, Ninja, CLI11, ncursesw, pugixml, RapidJSON and zlib; its tests"
-    say "also need GoogleTest and RapidCheck. Install them, or make a conda environment from environment.yml."
+    say "gwatt needs g++ 11 or later, CMake 3.22, Ninja, Boost 1.74, CLI11, libcurl, ncursesw, pugixml, RapidJSON"
+    say "and zlib; its tests also need GoogleTest and RapidCheck. Install them, or make a conda environment"
+    say "from environment.yml."
     exit 1
   fi
   echo "$*" >"$root/$directory/options"
@@ -87,7 +91,7 @@ compile() {
 # configure_tests PRESET
 configure_tests() {
   need_packages libgtest-dev librapidcheck-dev sudo strace jq locales prometheus prometheus-cpp-dev chromium \
-    pocl-opencl-icd tmux
+    pocl-opencl-icd tmux victoria-metrics
   need_python_tools
   configure "$1" "build/$1" -DGWATT_NVML_HEADER="$(find "$venv" -name nvml.h -print -quit)" \
     -DPython_EXECUTABLE="$venv/bin/python"

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/feed.hpp"
+#include "cli/prometheus_options.hpp"
 #include "cli/ticks.hpp"
 
 namespace gwatt::cli {
@@ -36,6 +37,8 @@ int run_run(const SourceOptions& source, const RunOptions& options);
 
 struct ReportOptions {
   std::optional<std::string> file, html, since, until, interval;
+  PrometheusOptions prometheus;
+  std::optional<std::string> job, pod, user;
   bool json = false;
   bool force = false;
 };
@@ -79,6 +82,7 @@ int run_pick(const SourceOptions& source, const PickOptions& options);
 struct TopOptions {
   bool once = false, json = false;
   std::optional<std::string> interval, speed, sort, group;
+  PrometheusOptions prometheus;
   std::string filter;
   bool readonly = false, ascii = false, light = false, no_mouse = false, no_tensor = false;
 };
@@ -107,6 +111,14 @@ struct MetricsOptions {
 };
 
 void run_metrics(const SourceOptions& source, const MetricsOptions& options);
+
+struct ServeOptions {
+  std::optional<std::string> listen, compat, token_file, textfile, expect_gpus;
+  std::string interval = "1", linger = "5m", user_metrics = "2M";
+  bool no_tensor = false;
+};
+
+void run_serve(const SourceOptions& source, const ServeOptions& options);
 
 struct FieldsOptions {
   bool markdown = false;

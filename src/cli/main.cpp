@@ -46,6 +46,13 @@ void add_ticks(CLI::App& command, TickOptions& options) {
   add_text(command, "COUNT", options.count, "Ticks in all (default: until Ctrl+C)")->type_name("");
 }
 
+void add_prometheus(CLI::App& command, PrometheusOptions& options) {
+  add_text(command, "--prometheus", options.url, "A cluster, from what `gwatt serve` has exported")
+      ->type_name("URL");
+  add_text(command, "--token-file", options.token_file, "That server's bearer token")
+      ->type_name("FILE");
+}
+
 void add_command(CLI::App& app, std::vector<std::string>& command) {
   app.add_option("CMD", command, "The command and its arguments, after --")->type_name("");
   app.positionals_at_end();
@@ -112,7 +119,8 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
 }
 
 CLI::App* add_report(CLI::App& app, ReportOptions& options) {
-  CLI::App* report = app.add_subcommand("report", "The same summary, of a recording or a log");
+  CLI::App* report =
+      app.add_subcommand("report", "The same summary, of a recording, a log or a cluster's job");
   add_text(*report, "FILE", options.file, "What --from reads; - is standard input")->type_name("");
   report->add_flag("--json", options.json, "Print it as JSON");
   add_text(*report, "--html", options.html, "Write it as a page with charts too")
@@ -123,7 +131,16 @@ CLI::App* add_report(CLI::App& app, ReportOptions& options) {
   add_text(*report, "--until", options.until, "Up to such a time")->type_name("TIME");
   add_text(*report, "--interval", options.interval, "Between the samples of a log without times")
       ->type_name("SECONDS");
-  report->footer("Example: gwatt report night.jsonl.gz --since 2h --until 03:30 --html night.html");
+  add_prometheus(*report, options.prometheus);
+  add_text(*report, "--job", options.job, "There, this Slurm job on all its nodes")
+      ->type_name("ID");
+  add_text(*report, "--pod", options.pod, "Or this pod")->type_name("[NAMESPACE/]NAME");
+  add_text(*report, "--user", options.user, "Or this user; with none of the three, all users")
+      ->type_name("NAME");
+  report->footer(
+      "With --prometheus, --since 2h and --until 1h count back from now.\n"
+      "Examples: gwatt report night.jsonl.gz --since 2h --until 03:30 --html night.html\n"
+      "          gwatt report --prometheus http://monitor:9090 --job 48213");
   return report;
 }
 
@@ -172,6 +189,7 @@ CLI::App* add_top(CLI::App& app, TopOptions& options) {
   top->add_flag("--light", options.light, "Darker colours, for a light background");
   top->add_flag("--no-mouse", options.no_mouse, "Leave the mouse to the terminal");
   top->add_flag("--no-tensor", options.no_tensor, "Leave the profiling counters to DCGM or Nsight");
+  add_prometheus(*top, options.prometheus);
   top->footer("On the screen, h lists the keys. Example: gwatt top --group user --sort energy");
   return top;
 }
@@ -225,6 +243,31 @@ CLI::App* add_metrics(CLI::App& app, MetricsOptions& options) {
   CLI::App* metrics = app.add_subcommand("metrics", "Programs' own metrics, in Prometheus text");
   add_text(*metrics, "--job", options.job, "Only the job of this name")->type_name("NAME");
   return metrics->fallthrough();
+}
+
+CLI::App* add_serve(CLI::App& app, ServeOptions& options) {
+  CLI::App* serve = app.add_subcommand("serve", "The Prometheus exporter, with energy per job");
+  add_text(*serve, "--listen", options.listen, "127.0.0.1:9400 by default; :9400 for everybody")
+      ->type_name("HOST:PORT");
+  add_text(*serve, "--token-file", options.token_file, "Demand this bearer token")
+      ->type_name("FILE");
+  add_text(*serve, "--textfile", options.textfile, "Write for node_exporter instead of listening")
+      ->type_name("FILE");
+  add_text(*serve, "--compat", options.compat, "Add dcgm-exporter's series")->type_name("dcgm");
+  serve->add_option("-d,--interval", options.interval, "Between samples (default 1)")
+      ->type_name("SECONDS");
+  serve->add_option("--linger", options.linger, "Keep an ended job's counters (default 5m)")
+      ->type_name("TIME");
+  serve
+      ->add_option("--user-metrics", options.user_metrics,
+                   "Room for each user's own metrics (default 2M)")
+      ->type_name("SIZE");
+  add_text(*serve, "--expect-gpus", options.expect_gpus, "How many the host should have")
+      ->type_name("N");
+  serve->add_flag("--no-tensor", options.no_tensor,
+                  "Leave the profiling counters to DCGM or Nsight");
+  serve->footer("Example: gwatt serve --listen :9400 --token-file /etc/gwatt/token --compat dcgm");
+  return serve;
 }
 
 CLI::App* add_fields(CLI::App& app, FieldsOptions& options) {
@@ -281,6 +324,7 @@ std::vector<Command> add_commands(CLI::App& app) {
            [](const SourceOptions& source, const auto&) { return run_restore(source); }},
           command(app, add_info, run_info),
           command(app, add_doctor, run_doctor),
+          command(app, add_serve, run_serve),
           command(app, add_metrics, run_metrics),
           command(app, add_fields, run_fields),
           command(app, add_capture, run_capture)};

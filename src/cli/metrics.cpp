@@ -1,40 +1,14 @@
 #include <algorithm>
-#include <memory>
-#include <mutex>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/user_names.hpp"
 #include "metrics/job_directory.hpp"
 #include "metrics/jobs_text.hpp"
-#include "os/errands.hpp"
-#include "owners/proc_files.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {
-
-using namespace std::chrono_literals;
-
-// A directory server may never answer.
-std::map<uid_t, std::string> user_names(const metrics::Jobs& jobs) {
-  struct Answers {
-    std::mutex mutex;
-    std::map<uid_t, std::string> names;
-  };
-  const auto answers = std::make_shared<Answers>();
-  os::Errands errands;
-  for (const metrics::Job& job : jobs.jobs) {
-    if (!answers->names.try_emplace(job.user, std::to_string(job.user)).second) continue;
-    errands.post([answers, user = job.user] {
-      std::string name = read_user_name(SystemRoot(), std::to_string(user));
-      const std::lock_guard lock(answers->mutex);
-      answers->names[user] = std::move(name);
-    });
-  }
-  errands.wait(os::Clock::now() + 1s);
-  const std::lock_guard lock(answers->mutex);
-  return answers->names;
-}
 
 void keep_job(metrics::Jobs& jobs, const std::string& wanted) {
   std::vector<std::string> names;
@@ -58,7 +32,7 @@ void run_metrics(const SourceOptions& source, const MetricsOptions& options) {
     tell("warning: " + std::to_string(more) + " more files were skipped");
   }
   if (options.job) keep_job(jobs, *options.job);
-  print(metrics::jobs_text(jobs, user_names(jobs)));
+  print(metrics::jobs_text(jobs, UserNames().of(jobs)));
   for (const metrics::Job& job : jobs.jobs) {
     if (job.unshared_workers == 0) continue;
     tell("warning: the totals of " + job.name + " are too low, because " +

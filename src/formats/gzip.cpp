@@ -11,22 +11,54 @@ namespace {
 constexpr int window_with_gzip_header = 15 + 16;
 constexpr uInt piece_size = 65536;
 
-}  // namespace
-
-std::string gzipped(std::string_view bytes) {
+std::string deflated(std::string_view bytes, int level, int flush) {
+  constexpr std::size_t room_for_a_flush = 16;
   z_stream stream{};
-  int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, window_with_gzip_header, 8,
-                            Z_DEFAULT_STRATEGY);
-  std::string packed(deflateBound(&stream, bytes.size()), '\0');
+  int status =
+      deflateInit2(&stream, level, Z_DEFLATED, window_with_gzip_header, 8, Z_DEFAULT_STRATEGY);
+  std::string packed(deflateBound(&stream, bytes.size()) + room_for_a_flush, '\0');
   stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
   stream.avail_in = static_cast<uInt>(bytes.size());
   stream.next_out = reinterpret_cast<Bytef*>(packed.data());
   stream.avail_out = static_cast<uInt>(packed.size());
-  if (status == Z_OK) status = deflate(&stream, Z_FINISH);
+  if (status == Z_OK) status = deflate(&stream, flush);
   packed.resize(stream.total_out);
   deflateEnd(&stream);
-  if (status != Z_STREAM_END) throw std::bad_alloc();
+  if (status != (flush == Z_FINISH ? Z_STREAM_END : Z_OK)) throw std::bad_alloc();
+  packed.shrink_to_fit();
   return packed;
+}
+
+// zlib answers a null pointer with 0, whatever came before.
+uLong checksum_after(uLong before, std::string_view text) {
+  return text.empty() ? before
+                      : crc32_z(before, reinterpret_cast<const Bytef*>(text.data()), text.size());
+}
+
+void append_little_endian(std::string& out, std::size_t number, unsigned bytes) {
+  for (unsigned i = 0; i < bytes; ++i) out += static_cast<char>((number >> (8 * i)) & 0xFFU);
+}
+
+}  // namespace
+
+std::string gzipped(std::string_view bytes) {
+  return deflated(bytes, Z_DEFAULT_COMPRESSION, Z_FINISH);
+}
+
+GzipStart::GzipStart(std::string_view text)
+    : bytes_(std::make_shared<const std::string>(deflated(text, 3, Z_SYNC_FLUSH))),
+      checksum_(checksum_after(0, text)),
+      size_(text.size()) {}
+
+// A last, stored block (RFC 1951, 3.2.4), and the trailer (RFC 1952, 2.3).
+std::string GzipStart::ending_with(std::string_view text) const {
+  std::string ending = "\x01";
+  append_little_endian(ending, text.size(), 2);
+  append_little_endian(ending, ~text.size(), 2);
+  ending += text;
+  append_little_endian(ending, checksum_after(checksum_, text), 4);
+  append_little_endian(ending, size_ + text.size(), 4);
+  return ending;
 }
 
 Gunzip::Gunzip() : stream_(std::make_unique<z_stream>()) {

@@ -11,6 +11,24 @@ namespace gwatt {
 /// One whole gzip member. Members that follow each other are a gzip file too.
 std::string gzipped(std::string_view bytes);
 
+/// The start of a gzip member, to which each use adds a short ending of its own. Many HTTP clients
+/// read only one member.
+class GzipStart {
+ public:
+  GzipStart() = default;
+  explicit GzipStart(std::string_view text);
+
+  [[nodiscard]] const std::shared_ptr<const std::string>& bytes() const { return bytes_; }
+
+  /// For a text of less than 64 KiB, which is left unpacked.
+  [[nodiscard]] std::string ending_with(std::string_view text) const;
+
+ private:
+  std::shared_ptr<const std::string> bytes_;
+  unsigned long checksum_ = 0;
+  std::size_t size_ = 0;
+};
+
 /// Unpacks a gzip file as it arrives, a bounded piece at a time.
 class Gunzip {
  public:

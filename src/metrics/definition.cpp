@@ -35,7 +35,7 @@ bool is_ours(std::string_view name) { return name == "gwatt" || name.starts_with
 
 bool is_reserved_label(std::string_view name, Kind kind) {
   return is_ours(name) || name.starts_with("__") || name == "le" || name == "quantile" ||
-         (kind == Kind::string_gauge && name == "value");
+         name == "job" || name == "instance" || (kind == Kind::string_gauge && name == "value");
 }
 
 }  // namespace

@@ -12,9 +12,11 @@ namespace gwatt::metrics {
 
 /// The memory, and the text, that one user's jobs may take.
 struct Room {
-  Budget general{224U << 20U};
+  explicit Room(std::size_t bytes) : general(bytes - bytes / 8), reserve(bytes / 8) {}
+
+  Budget general;
   /// For small metrics and overflow series, so that a flood of labels costs only its own detail.
-  Budget reserve{32U << 20U};
+  Budget reserve;
 };
 
 /// Adds up the seats of one job.

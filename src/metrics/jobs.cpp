@@ -22,7 +22,9 @@ constexpr std::size_t cost_of_opening = 8192;
 constexpr std::size_t cost_of_a_millisecond = 512U << 10U;
 
 struct Allowance {
-  Budget reading{2048UL << 20U};
+  explicit Allowance(const UserLimits& limits) : reading(limits.reading), room(limits.series) {}
+
+  Budget reading;
   Room room;
 };
 
@@ -37,7 +39,8 @@ void hold(const os::Descriptor& job_file, Budget& budget) {
 
 class Reader {
  public:
-  explicit Reader(const std::string& path) : path_(path), runtime_(open_runtime_directory(path)) {
+  Reader(const std::string& path, const UserLimits& limits)
+      : path_(path), limits_(limits), runtime_(open_runtime_directory(path)) {
     if (runtime_ || errno == ENOENT) return;
     throw Error(errno == EACCES ? Failure::no_permission : Failure::failed,
                 "cannot read " + path + ": " + os::describe_errno(errno) +
@@ -78,7 +81,7 @@ class Reader {
   }
 
   void visit(const JobDirectory& directory, const std::string& name) {
-    Allowance& allowance = allowances_[directory.owner()];
+    Allowance& allowance = allowances_.try_emplace(directory.owner(), limits_).first->second;
     allowance.reading.spend(8 * cost_of_opening);
     if (!directory.settle()) return;
     read_job(directory, name, allowance);
@@ -109,13 +112,14 @@ class Reader {
         const bool is_alive = is_locked(job_file, seat_byte(seat));
         const os::Descriptor file = directory.open_file(std::to_string(seat), O_RDONLY);
         if (!file) return;
-        Budget budget(budget_of_a_file, &allowance.reading);
+        Budget budget(limits_.one_file, &allowance.reading);
         sum.add_seat(seat, is_alive, read_seat(file, budget));
       });
     }
   }
 
   std::string path_;
+  UserLimits limits_;
   os::Descriptor runtime_;
   std::map<uid_t, Allowance> allowances_;
   std::map<std::pair<uid_t, std::string>, JobSum> sums_;
@@ -124,10 +128,12 @@ class Reader {
 
 }  // namespace
 
-Jobs read_jobs(const std::string& runtime) { return Reader(runtime).read(job_directory_prefix); }
+Jobs read_jobs(const std::string& runtime, const UserLimits& limits) {
+  return Reader(runtime, limits).read(job_directory_prefix);
+}
 
 Jobs read_jobs(const std::string& runtime, std::string_view directory_name) {
-  return Reader(runtime).read(directory_name);
+  return Reader(runtime, {}).read(directory_name);
 }
 
 std::string worker_label(std::size_t seat) {

@@ -59,7 +59,14 @@ void settle_names(std::vector<Family>& families) {
   }
 }
 
-std::vector<Family> families_of(const std::vector<LabelledJob>& jobs) {
+bool is_among(std::string_view name, const std::vector<std::string_view>& reserved) {
+  return std::ranges::any_of(reserved, [&](std::string_view one) {
+    return one.ends_with('_') ? (std::string(name) + '_').starts_with(one) : name == one;
+  });
+}
+
+std::vector<Family> families_of(const std::vector<LabelledJob>& jobs,
+                                const std::vector<std::string_view>& reserved) {
   std::map<std::pair<std::string_view, std::string_view>, Family> grouped;
   for (const LabelledJob& job : jobs) {
     for (const auto& [name, table] : job.job->tables) {
@@ -69,7 +76,8 @@ std::vector<Family> families_of(const std::vector<LabelledJob>& jobs) {
   std::vector<Family> families;
   families.reserve(grouped.size());
   for (auto& [key, family] : grouped) {
-    families.push_back({std::string(key.first), key.second, std::move(family.parts)});
+    const std::string prefix = is_among(key.first, reserved) ? "exported_" : "";
+    families.push_back({prefix + std::string(key.first), key.second, std::move(family.parts)});
   }
   settle_names(families);
   return families;
@@ -111,10 +119,11 @@ void write_workers(const std::vector<LabelledJob>& jobs, std::string& out) {
 
 }  // namespace
 
-std::string jobs_text(const Jobs& jobs, const std::map<uid_t, std::string>& user_names) {
+std::string jobs_text(const Jobs& jobs, const std::map<uid_t, std::string>& user_names,
+                      const std::vector<std::string_view>& reserved) {
   const std::vector<LabelledJob> all = labelled(jobs, user_names);
   std::string out;
-  for (const Family& family : families_of(all)) write_family(family, out);
+  for (const Family& family : families_of(all, reserved)) write_family(family, out);
   if (!all.empty()) write_workers(all, out);
   if (!all.empty() || jobs.skipped_files > 0) {
     text::append_family_header(out, "gwatt_metrics_skipped_files", "gauge",

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "metrics/carry.hpp"
+#include "metrics/jobs.hpp"
 #include "metrics/launch.hpp"
 #include "metrics/seat_reader.hpp"
 #include "model/error.hpp"
@@ -88,7 +89,7 @@ JobHeader write_job_header(const os::Descriptor& job_file, const JobIdentity& id
 std::optional<std::vector<Table>> totals_left_in(const JobDirectory& job, const std::string& seat) {
   try {
     const os::Descriptor file = job.open_file(seat, O_RDONLY);
-    Budget budget(budget_of_a_file);
+    Budget budget(UserLimits().one_file);
     return file ? read_seat(file, budget).tables : std::vector<Table>();
   } catch (const BadFile&) {
     return std::nullopt;

@@ -35,8 +35,6 @@ class Budget {
   Budget* outer_;
 };
 
-inline constexpr std::size_t budget_of_a_file = 512U << 20U;
-
 struct SeatContents {
   SeatHeader header;
   std::vector<Table> tables;  ///< Those of one name differ only in their label names.

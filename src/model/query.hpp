@@ -34,6 +34,15 @@ struct Query {
     return query;
   }
 
+  /// Reading these can disturb DCGM and Nsight.
+  void leave_out_profiling_counters() {
+    using enum GpuField;
+    for (const GpuField field : {sm_activity, sm_occupancy, tensor_activity, mem_bandwidth_util}) {
+      gpu_fields.remove(field);
+    }
+    mig_fields.remove(MigField::sm_activity);
+  }
+
   [[nodiscard]] bool wants_gpu(int index) const {
     return !gpus || std::ranges::find(*gpus, index) != gpus->end();
   }

@@ -71,11 +71,15 @@ std::string timeline_json(const Timeline& timeline) {
 
 }  // namespace
 
-std::string summary_page(const analysis::Summary& summary) {
+std::string summary_page(const analysis::Summary& summary, std::optional<int> reload) {
   JsonObject data;
   data.add_json("summary", summary_json(summary));
   data.add_json("timeline", timeline_json(summary.timeline));
   std::string page(page_before_data);
+  if (reload) {
+    page.insert(page.find("<title>"),
+                R"(<meta http-equiv="refresh" content=")" + std::to_string(*reload) + "\">\n");
+  }
   // No text can then end the element that holds it.
   for (const char character : data.finish()) {
     character == '<' ? page.append("\\u003c") : page.append(1, character);

@@ -1,0 +1,32 @@
+#include "cli/user_names.hpp"
+
+#include <mutex>
+
+#include "owners/proc_files.hpp"
+
+namespace gwatt::cli {
+
+struct UserNames::Answers {
+  std::mutex mutex;
+  std::map<uid_t, std::string> names;
+};
+
+UserNames::UserNames() : answers_(std::make_shared<Answers>()) {}
+
+std::map<uid_t, std::string> UserNames::of(const metrics::Jobs& jobs) {
+  std::unique_lock lock(answers_->mutex);
+  for (const metrics::Job& job : jobs.jobs) {
+    if (!answers_->names.try_emplace(job.user, std::to_string(job.user)).second) continue;
+    errands_.post([answers = answers_, user = job.user] {
+      std::string name = read_user_name(SystemRoot(), std::to_string(user));
+      const std::lock_guard answering(answers->mutex);
+      answers->names[user] = std::move(name);
+    });
+  }
+  lock.unlock();
+  errands_.wait(os::Clock::now() + std::chrono::seconds(1));
+  lock.lock();
+  return answers_->names;
+}
+
+}  // namespace gwatt::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "metrics/jobs.hpp"
+#include "os/errands.hpp"
+
+namespace gwatt::cli {
+
+/// Names the owners of jobs. A directory server may never answer, and is asked once for each.
+class UserNames {
+ public:
+  UserNames();
+
+  /// Waits up to a second for those that are new. One without a name has its number.
+  std::map<uid_t, std::string> of(const metrics::Jobs& jobs);
+
+ private:
+  struct Answers;
+  std::shared_ptr<Answers> answers_;
+  os::Errands errands_;
+};
+
+}  // namespace gwatt::cli

@@ -1,0 +1,132 @@
+#include "fleet/cluster/http_client.hpp"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+
+#include <array>
+
+#include "model/error.hpp"
+#include "os/environment.hpp"
+
+namespace gwatt::fleet {
+namespace {
+
+constexpr long seconds_to_connect = 10, seconds_to_answer = 130;  // Prometheus gives up after 120.
+constexpr std::size_t largest_reply = 256U << 20U;
+
+void* load_curl() {
+  for (const char* const name : {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl-nss.so.4"}) {
+    if (void* const library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
+  }
+  throw Error(Failure::failed, "--prometheus needs libcurl.so.4. Install the package `curl`");
+}
+
+template <class Function>
+Function* find(void* library, const char* name) {
+  if (void* const symbol = dlsym(library, name)) return reinterpret_cast<Function*>(symbol);
+  throw Error(Failure::failed, "libcurl lacks " + std::string(name) + ". Install `curl` again");
+}
+
+std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
+  auto& body = *static_cast<std::string*>(target);
+  if (body.size() + size > largest_reply) return 0;
+  try {
+    body.append(bytes, size);
+  } catch (const std::bad_alloc&) {
+    return 0;
+  }
+  return size;
+}
+
+std::string_view remedy_for(CURLcode failure) {
+  switch (failure) {
+    case CURLE_OPERATION_TIMEDOUT: return "See whether it is up, or ask for less";
+    case CURLE_PEER_FAILED_VERIFICATION: return "Name its authority's file in SSL_CERT_FILE";
+    case CURLE_SSL_CONNECT_ERROR: return "See whether it speaks http rather than https";
+    default: return "Check the URL, such as http://localhost:9090, and that the server is up";
+  }
+}
+
+}  // namespace
+
+#define GWATT_CURL_FUNCTION(name) \
+  decltype(::curl_##name)* name = find<decltype(::curl_##name)>(library, "curl_" #name)
+
+struct HttpClient::Curl {
+  void* library = load_curl();
+  GWATT_CURL_FUNCTION(easy_init);
+  GWATT_CURL_FUNCTION(easy_setopt);
+  GWATT_CURL_FUNCTION(easy_perform);
+  GWATT_CURL_FUNCTION(easy_getinfo);
+  GWATT_CURL_FUNCTION(easy_strerror);
+  GWATT_CURL_FUNCTION(easy_cleanup);
+  GWATT_CURL_FUNCTION(slist_append);
+  GWATT_CURL_FUNCTION(slist_free_all);
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{nullptr, slist_free_all};
+  std::array<char, CURL_ERROR_SIZE> complaint{};
+  std::unique_ptr<CURL, void (*)(CURL*)> handle{easy_init(), easy_cleanup};
+
+  template <class Setting>
+  void set(CURLoption option, Setting setting) const {
+    easy_setopt(handle.get(), option, setting);
+  }
+};
+
+HttpClient::HttpClient(std::string server, const std::string& token)
+    : server_(std::move(server)), curl_(std::make_unique<Curl>()) {
+  if (!curl_->handle) throw Error(Failure::failed, "libcurl does not start. See whether curl does");
+  if (!token.empty()) {
+    curl_->headers.reset(curl_->slist_append(nullptr, ("Authorization: Bearer " + token).c_str()));
+    curl_->set(CURLOPT_HTTPHEADER, curl_->headers.get());
+  }
+  // The curl command reads these itself, and the library does not.
+  for (const char* const variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+    if (const auto file = os::variable(variable)) curl_->set(CURLOPT_CAINFO, file->c_str());
+  }
+  curl_->set(CURLOPT_ERRORBUFFER, curl_->complaint.data());
+  curl_->set(CURLOPT_WRITEFUNCTION, receive);
+  curl_->set(CURLOPT_ACCEPT_ENCODING, "gzip");
+  curl_->set(CURLOPT_USERAGENT, "gwatt/" GWATT_VERSION);
+  curl_->set(CURLOPT_NOSIGNAL, 1L);
+  curl_->set(CURLOPT_CONNECTTIMEOUT, seconds_to_connect);
+  curl_->set(CURLOPT_TIMEOUT, seconds_to_answer);
+}
+
+HttpClient::~HttpClient() = default;
+
+HttpClient::Reply HttpClient::post_form(const std::string& url, const std::string& form) {
+  Reply reply;
+  curl_->complaint.front() = '\0';
+  curl_->set(CURLOPT_URL, url.c_str());
+  curl_->set(CURLOPT_POSTFIELDS, form.c_str());
+  curl_->set(CURLOPT_WRITEDATA, &reply.body);
+  const CURLcode failure = curl_->easy_perform(curl_->handle.get());
+  if (failure == CURLE_WRITE_ERROR) {
+    throw Error(Failure::failed, "the reply of " + server_ + " is past the limit of 256 MiB, or " +
+                                     "of the memory. Ask for a shorter time with --since");
+  }
+  if (failure != CURLE_OK) {
+    const std::string cause =
+        curl_->complaint.front() != '\0' ? curl_->complaint.data() : curl_->easy_strerror(failure);
+    throw Error(Failure::failed, "no reply from " + server_ + ": " + cause + ". " +
+                                     std::string(remedy_for(failure)));
+  }
+  curl_->easy_getinfo(curl_->handle.get(), CURLINFO_RESPONSE_CODE, &reply.status);
+  return reply;
+}
+
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const char character : text) {
+    const auto byte = static_cast<unsigned char>(character);
+    if (byte < 0x80 && (std::isalnum(byte) != 0 || byte == '_' || byte == '.')) {
+      encoded += character;
+    } else {
+      constexpr std::string_view digits = "0123456789ABCDEF";
+      encoded += {'%', digits[byte >> 4U], digits[byte & 0xFU]};
+    }
+  }
+  return encoded;
+}
+
+}  // namespace gwatt::fleet

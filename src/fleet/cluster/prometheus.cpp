@@ -1,0 +1,135 @@
+#include "fleet/cluster/prometheus.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "fleet/cluster/http_client.hpp"
+#include "fleet/cluster/reply.hpp"
+#include "model/error.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+#include "text/unicode.hpp"
+
+namespace gwatt::fleet {
+namespace {
+
+constexpr std::size_t most_warnings = 5, longest_quote = 300;
+
+// People paste the address of the page that they have open.
+std::string base_of(std::string url) {
+  if (!text::contains(url, "://")) url.insert(0, "http://");
+  const std::string scheme = text::lower(url.substr(0, url.find("://")));
+  const std::size_t host = scheme.size() + 3;
+  url.erase(std::min(url.find_first_of("?#", host), url.size()));
+  for (const std::string_view end : {"/", "/graph", "/query", "/vmui", "/api/v1"}) {
+    if (url.ends_with(end) && url.size() > host + end.size()) url.resize(url.size() - end.size());
+  }
+  if ((scheme != "http" && scheme != "https") || url.size() == host) {
+    throw Error(Failure::usage, "--prometheus needs a URL such as http://localhost:9090");
+  }
+  return url;
+}
+
+std::string without_password(std::string url) {
+  const std::size_t host = url.find("://") + 3;
+  const std::size_t at = url.rfind('@');
+  return at == std::string::npos || at < host ? url : url.erase(host, at + 1 - host);
+}
+
+std::string quoted(std::string_view words) {
+  return std::string(text::utf8_prefix(text::trim(words), longest_quote));
+}
+
+std::string time_text(double seconds) { return text::format_fixed(seconds, 3); }
+
+}  // namespace
+
+struct Prometheus::State {
+  explicit State(const Server& server)
+      : base(base_of(server.url)), name(without_password(base)), client(name, server.token) {}
+
+  std::vector<Series> ask(std::string_view route, const std::string& expression,
+                          const std::string& times) {
+    // Or VictoriaMetrics moves the times, and answers for 30 s ago. Prometheus ignores both.
+    constexpr std::string_view as_asked = "&nocache=1&latency_offset=1ms";
+    HttpClient::Reply reply =
+        client.post_form(base + "/api/v1/" + std::string(route),
+                         "query=" + percent_encoded(expression) + times + std::string(as_asked));
+    if (reply.status == 401 || reply.status == 403) {
+      throw Error(Failure::no_permission,
+                  name + " refuses with status " + std::to_string(reply.status) +
+                      ". Give --token-file, or a user and password in the URL");
+    }
+    std::optional<QueryReply> answer = parse_reply(std::move(reply.body));
+    if (answer && !answer->is_success) {
+      throw Error(Failure::failed, name + " could not answer: " + quoted(answer->error) +
+                                       ". Try again, or ask for a shorter time");
+    }
+    if (!answer || reply.status != 200) {
+      throw Error(Failure::failed,
+                  name + " answers with status " + std::to_string(reply.status) +
+                      (reply.status >= 500 || reply.status == 429
+                           ? ". Try again later"
+                           : ", and not as Prometheus's query API does. Give the URL of Prometheus "
+                             "or VictoriaMetrics, not of an exporter or a login page"));
+    }
+    if (answer->is_partial) warn("some of its storage did not answer");
+    for (const std::string& warning : answer->warnings) warn(quoted(warning));
+    return std::move(answer->series);
+  }
+
+  void warn(const std::string& cause) {
+    const std::string warning = "The reply of " + name + " may be incomplete: " + cause;
+    if (warnings.size() < most_warnings && std::ranges::count(warnings, warning) == 0) {
+      warnings.push_back(warning);
+    }
+  }
+
+  std::string base, name;
+  HttpClient client;
+  std::vector<std::string> warnings;
+};
+
+const std::string& Series::label(std::string_view name) const {
+  static const std::string none;
+  const auto found = labels.find(name);
+  return found != labels.end() ? found->second : none;
+}
+
+Prometheus::Prometheus(const Server& server) : state_(std::make_unique<State>(server)) {}
+
+Prometheus::~Prometheus() = default;
+
+std::vector<Series> Prometheus::query(const std::string& expression, std::optional<double> time) {
+  return state_->ask("query", expression, time ? "&time=" + time_text(*time) : "");
+}
+
+std::vector<Series> Prometheus::query_range(const std::string& expression, double begin, double end,
+                                            double step) {
+  return state_->ask(
+      "query_range", expression,
+      "&start=" + time_text(begin) + "&end=" + time_text(end) + "&step=" + time_text(step));
+}
+
+std::vector<std::string> Prometheus::take_warnings() { return std::exchange(state_->warnings, {}); }
+
+const std::string& Prometheus::name() const { return state_->name; }
+
+// PromQL's strings are Go's, which include those that json_string writes.
+std::string equals(std::string_view label, std::string_view value) {
+  return std::string(label) + "=" + json_string(value);
+}
+
+std::string one_of(std::string_view label, const std::vector<std::string>& values) {
+  std::string pattern;
+  for (const std::string& value : values) {
+    if (&value != values.data()) pattern += '|';
+    for (const char character : value) {
+      if (text::contains(R"(\.+*?()|[]{}^$)", {&character, 1})) pattern += '\\';
+      pattern += character;
+    }
+  }
+  return std::string(label) + "=~" + json_string(pattern);
+}
+
+}  // namespace gwatt::fleet

@@ -1,0 +1,65 @@
+// A client of Prometheus's query API, which VictoriaMetrics and others offer too.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gwatt::fleet {
+
+struct Point {
+  double time = 0;
+  double value = 0;
+};
+
+struct Series {
+  std::map<std::string, std::string, std::less<>> labels;
+  std::vector<Point> points;  ///< In their order, finite, and at least one.
+
+  /// Empty if it has none of that name.
+  [[nodiscard]] const std::string& label(std::string_view name) const;
+};
+
+struct Server {
+  std::string url;    ///< What comes before `/api/v1`. It may hold a user and a password.
+  std::string token;  ///< Sent as a bearer token, unless it is empty.
+};
+
+/// Its functions throw Error, naming the cause and the remedy. For one thread at a time.
+class Prometheus {
+ public:
+  /// Loads libcurl, and asks nothing yet.
+  explicit Prometheus(const Server& server);
+  Prometheus(const Prometheus&) = delete;
+  Prometheus& operator=(const Prometheus&) = delete;
+  ~Prometheus();
+
+  /// One point for each series. Without a time, at the server's present.
+  std::vector<Series> query(const std::string& expression, std::optional<double> time = {});
+
+  /// The caller keeps to the server's limit of 11,000 points a series.
+  std::vector<Series> query_range(const std::string& expression, double begin, double end,
+                                  double step);
+
+  /// What the replies since the last call have said of being incomplete. It is others' text.
+  std::vector<std::string> take_warnings();
+
+  /// The URL without its password.
+  [[nodiscard]] const std::string& name() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// `label="value"`, whatever the value holds.
+std::string equals(std::string_view label, std::string_view value);
+
+/// `label=~"a|b"`, for exactly these values.
+std::string one_of(std::string_view label, const std::vector<std::string>& values);
+
+}  // namespace gwatt::fleet

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "fleet/exporter/exporter.hpp"
+#include "fleet/exporter/http_server.hpp"
+#include "formats/gzip.hpp"
+
+namespace gwatt::fleet {
+
+/// The exporter's routes. For the server's thread.
+class Site {
+ public:
+  /// An empty token lets everybody in. The exporter must outlive it.
+  Site(Exporter& exporter, std::string token) : exporter_(exporter), token_(std::move(token)) {}
+
+  HttpResponse answer(const HttpRequest& request);
+
+ private:
+  /// A route's text, packed once for all who ask for it.
+  struct Packed {
+    std::weak_ptr<const std::string> of;
+    GzipStart gzip;
+  };
+
+  [[nodiscard]] bool is_admitted(std::string_view authorization) const;
+  [[nodiscard]] HttpResponse health() const;
+  HttpResponse metrics();
+  HttpResponse page();
+  static void pack(HttpResponse& response, Packed& packed);
+
+  Exporter& exporter_;
+  std::string token_;
+  double scrapes_ = 0;
+  std::shared_ptr<const std::string> page_;
+  os::Instant page_due_;
+  std::map<std::string, Packed, std::less<>> packed_;  ///< By route.
+};
+
+}  // namespace gwatt::fleet

@@ -1,0 +1,175 @@
+#include "fleet/exporter/usage_book.hpp"
+
+#include "energy/ledger.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::fleet {
+namespace {
+
+constexpr Family tenant_info{series::tenant_info, "gauge", "Who is on the GPU now; always 1"};
+constexpr Family tenant_processes{series::tenant_processes, "gauge", "Its processes on the GPU"};
+constexpr Family tenant_share{series::tenant_share, "gauge",
+                              "Its share of the GPU's power, estimated by utilisation"};
+constexpr Family tenant_idle{series::tenant_idle, "gauge",
+                             "How long it has held the GPU without giving it work"};
+constexpr Family counted_energy{"gwatt_gpu_counted_energy_joules_total", "counter",
+                                "Energy since the exporter began: users', idle, or unattributed"};
+constexpr Family energy_at_start{series::energy_at_start, "gauge",
+                                 "The GPU's energy counter when the exporter began"};
+
+Labels with_since(const Labels& labels, double unix_time) {
+  return labels.with(label::since, text::format_fixed(unix_time, 3));
+}
+
+std::optional<double> to_thousandths(std::optional<double> number) {
+  return number ? rounded(*number, 1000).number() : number;
+}
+
+void increase(std::optional<double>& total, double amount) { total = total.value_or(0) + amount; }
+
+bool tells_who_is_there(const Gpu& gpu) {
+  return gpu[GpuField::state].text_or("ok") == "ok" && gpu.processes.missing != Reason::stalled;
+}
+
+}  // namespace
+
+void UsageBook::add(const Gpu& gpu, const Tick& now, double longest_step) {
+  // The next good reading bridges this one.
+  if (!tells_who_is_there(gpu)) return;
+  const double step_began = last_.value_or(now).unix_time;
+  const Step step = take_step(gpu, now, longest_step);
+  tenants_ = tenants_of(gpu);
+  note_idleness(now.time);
+
+  const std::map<Key, Claim> claims = claims_on(gpu);
+  for (auto& [key, account] : accounts_) account.is_open = account.is_open && claims.contains(key);
+  double users_joules = 0;
+  for (const auto& [key, claim] : claims) {
+    const auto [entry, is_new] = accounts_.try_emplace(key);
+    Account& account = entry->second;
+    if (is_new) account.labels = with_since(key.second, step.is_gap ? now.unix_time : step_began);
+    // Only who is there on both sides of a gap was there during it.
+    Step own = step;
+    if (step.is_gap && !account.is_open) {
+      own.seconds = 0;
+      if (own.joules) own.joules = 0;
+    }
+    const double joules = charge(claim, own, account.usage);
+    if (payers.at(key.first).field == ProcessField::user) users_joules += joules;
+    account.usage.last_seen = now.unix_time;
+    account.seen_at = now.time;
+    account.is_open = true;
+  }
+  if (!step.joules) return;
+  increase(users_energy_, users_joules);
+  (step.is_idle && !step.is_gap ? idle_energy_ : unattributed_energy_) +=
+      std::max(*step.joules - users_joules, 0.0);
+}
+
+UsageBook::Step UsageBook::take_step(const Gpu& gpu, const Tick& now, double longest_step) {
+  const Value& util = gpu[GpuField::gpu_util];
+  const Value& counter = gpu[GpuField::energy];
+  const Value watts = energy::credible_power({{gpu[GpuField::power], {}}, 0, util, {}});
+  const std::optional<Tick> before = std::exchange(last_, now);
+  const std::optional<double> count_before = std::exchange(last_counter_, counter).number();
+  Step step{
+      .seconds = now.time - before.value_or(now).time,
+      .is_gap = before && now.time - before->time > longest_step,
+      .joules = tick_energy_.add(watts, counter, now.time - before.value_or(now).time).number(),
+      .busy = scaled(within(util, 0, 100), 1, 100).number(),
+      .is_idle = util.number() == 0.0};
+  if (!before) {
+    since_ = now.unix_time;
+    energy_at_start_ = counter;
+    if (watts.present() || counter.present()) step.joules = 0;
+  }
+  if (step.is_gap && !(count_before && counter.number() > count_before)) step.joules.reset();
+  return step;
+}
+
+std::map<UsageBook::Key, UsageBook::Claim> UsageBook::claims_on(const Gpu& gpu) const {
+  std::map<Key, Claim> claims;
+  for (const auto& [labels, tenant] : tenants_) {
+    // A display server does not hold a GPU.
+    if (!tenant.computes && tenant.work_share.value_or(0) == 0) continue;
+    for (std::size_t payer = 0; payer < payers.size(); ++payer) {
+      std::optional<Labels> own = payer_labels(gpu, tenant, payers.at(payer));
+      if (!own) continue;
+      Claim& claim = claims[{payer, std::move(*own)}];
+      claim.idle_share += tenant.idle_share;
+      if (!tenant.work_share) claim.work_share.reset();
+      if (claim.work_share && tenant.work_share) *claim.work_share += *tenant.work_share;
+    }
+  }
+  return claims;
+}
+
+double UsageBook::charge(const Claim& claim, const Step& step, Usage& usage) {
+  increase(usage.held, step.seconds);
+  if (claim.work_share && step.busy) {
+    increase(usage.busy, step.seconds * *step.busy * *claim.work_share);
+  }
+  if (!claim.work_share || !step.joules) {
+    increase(usage.unmeasured, step.seconds);
+    return 0;
+  }
+  increase(usage.energy, *step.joules * *claim.work_share);
+  increase(usage.idle_energy, *step.joules * claim.idle_share);
+  return *step.joules * (*claim.work_share + claim.idle_share);
+}
+
+void UsageBook::note_idleness(double time) {
+  std::map<Labels, double> before = std::exchange(idle_since_, {});
+  for (const auto& [labels, tenant] : tenants_) {
+    if (tenant.is_idle != true) continue;
+    idle_since_[labels] = before.try_emplace(labels, time).first->second;
+  }
+}
+
+void UsageBook::list_ended(std::vector<double>& times) const {
+  for (const auto& [key, account] : accounts_) {
+    if (!account.is_open) times.push_back(account.seen_at);
+  }
+}
+
+std::size_t UsageBook::forget_unseen_since(double time) {
+  return std::erase_if(accounts_, [&](const auto& entry) { return entry.second.seen_at < time; });
+}
+
+void UsageBook::write(const Gpu& gpu, Families& out) const {
+  const Labels of_gpu = with_since(labels_of(gpu), since_);
+  if (last_) out.add(energy_at_start, of_gpu, energy_at_start_.number());
+  if (users_energy_) {
+    out.add(counted_energy, of_gpu.with("part", "users"), to_thousandths(users_energy_));
+    out.add(counted_energy, of_gpu.with("part", "idle"), to_thousandths(idle_energy_));
+    out.add(counted_energy, of_gpu.with("part", "unattributed"),
+            to_thousandths(unattributed_energy_));
+  }
+  if (!last_ || !tells_who_is_there(gpu)) return;
+  for (const auto& [labels, tenant] : tenants_) {
+    out.add(tenant_info, labels, 1);
+    out.add(tenant_processes, labels, tenant.processes);
+    out.add_fields(tenant.sums, labels);
+    if (tenant.work_share) {
+      out.add(tenant_share, labels, rounded(*tenant.work_share + tenant.idle_share, 1e6).number());
+    }
+    if (!tenant.is_idle) continue;
+    out.add(tenant_idle, labels,
+            *tenant.is_idle ? std::round(last_->time - idle_since_.at(labels)) : 0);
+  }
+}
+
+void UsageBook::write_accounts(Families& out) const {
+  for (const auto& [key, account] : accounts_) {
+    const Payer& payer = payers.at(key.first);
+    for (const UsageFamily& family : usage_families) {
+      const std::string name = std::string(payer.prefix).append(family.suffix);
+      const std::string help =
+          "Of a " + std::string(payer.in_words) + ". " + std::string(family.help);
+      out.add({name, family.type, help}, account.labels,
+              to_thousandths(account.usage.*family.number));
+    }
+  }
+}
+
+}  // namespace gwatt::fleet

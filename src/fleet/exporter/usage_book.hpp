@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "analysis/activity.hpp"
+#include "fleet/exporter/tenants.hpp"
+
+namespace gwatt::fleet {
+
+struct Tick {
+  double time = 0;  ///< Seconds on a clock that does not go back.
+  double unix_time = 0;
+};
+
+/// Divides one GPU's time and energy among users, jobs and pods. No counter ever falls: one that
+/// begins anew has another `since`.
+class UsageBook {
+ public:
+  /// Readings that are more than `longest_step` seconds apart have a gap between them.
+  void add(const Gpu& gpu, const Tick& now, double longest_step);
+
+  /// When each account that has ended was last in use, on the clock of the ticks.
+  void list_ended(std::vector<double>& times) const;
+  /// Returns how many accounts that were.
+  std::size_t forget_unseen_since(double time);
+
+  /// The tenants are written only for a GPU that still lists them.
+  void write(const Gpu& gpu, Families& out) const;
+  /// All that stays of a GPU that is no longer listed.
+  void write_accounts(Families& out) const;
+
+ private:
+  /// From one reading to the next.
+  struct Step {
+    double seconds = 0;
+    bool is_gap = false;
+    std::optional<double> joules, busy;
+    bool is_idle = false;
+  };
+
+  /// The tenants that have one payer, together.
+  struct Claim {
+    std::optional<double> work_share = 0;
+    double idle_share = 0;
+  };
+
+  using Key = std::pair<std::size_t, Labels>;  ///< With the position in `payers`.
+
+  struct Account {
+    Labels labels;
+    Usage usage;
+    double seen_at = 0;
+    bool is_open = false;
+  };
+
+  Step take_step(const Gpu& gpu, const Tick& now, double longest_step);
+  [[nodiscard]] std::map<Key, Claim> claims_on(const Gpu& gpu) const;
+  static double charge(const Claim& claim, const Step& step, Usage& usage);
+  void note_idleness(double time);
+
+  std::optional<Tick> last_;
+  analysis::TickEnergy tick_energy_;
+  Value last_counter_;
+  double since_ = 0;
+  Value energy_at_start_;
+  std::optional<double> users_energy_;
+  double idle_energy_ = 0, unattributed_energy_ = 0;
+  std::map<Labels, Tenant> tenants_;
+  std::map<Labels, double> idle_since_;
+  std::map<Key, Account> accounts_;
+};
+
+}  // namespace gwatt::fleet
