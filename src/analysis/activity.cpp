@@ -146,8 +146,9 @@ void Activity::add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> se
   using GpuField::gpu_util, GpuField::mem_used, GpuField::power;
   const Value watts = energy::credible_power({{gpu[power], {}}, 0, gpu[gpu_util], {}});
   track.trends.add(gpu[gpu_util], gpu[mem_used], watts);
+  const bool tells_energy = newest_.has_clock && newest_.tells_energy;
   const Value joules =
-      newest_.has_clock ? track.tick_energy.add(watts, gpu[GpuField::energy], seconds) : Value();
+      tells_energy ? track.tick_energy.add(watts, gpu[GpuField::energy], seconds) : Value();
   if (joules.present()) track.seconds += seconds.value_or(0);
   accumulate(track.energy, joules);
 

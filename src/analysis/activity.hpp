@@ -21,7 +21,8 @@ struct Reading {
   /// Absent if they were not read this time.
   std::optional<std::vector<ProgramReading>> programs = {};
   std::map<std::string, std::string> reservations =
-      {};  ///< Their holders, by the name that is reserved.
+      {};                    ///< Their holders, by the name that is reserved.
+  bool tells_energy = true;  ///< Not if the readings are too far apart.
 };
 
 struct ProcessTrack {

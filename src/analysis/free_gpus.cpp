@@ -130,6 +130,7 @@ Candidate judged(Candidate candidate, const Use& use, const Demand& demand) {
   }
   const std::string sign = sign_of_use(use);
   candidate.obstacle = sign.empty() ? gap_in(use) : sign;
+  candidate.shows_use = !sign.empty();
   const bool is_free = candidate.obstacle.empty();
   const auto free = use.free_mib.number();
   if (!free) {
@@ -191,12 +192,12 @@ Candidate whole(const Gpu& gpu) {
   return candidate;
 }
 
-std::vector<Candidate> offered_by(const Gpu& gpu, const Demand& demand) {
+}  // namespace
+
+std::vector<Candidate> candidates_of(const Gpu& gpu, const Demand& demand) {
   const auto none = [&](Fit fit, std::string why) {
     return std::vector{refused(whole(gpu), fit, std::move(why))};
   };
-  if (!is_nvidia(gpu))
-    return none(Fit::never, gpu[GpuField::name].text_or("it") + " is not an NVIDIA GPU");
   const std::string state = gpu[GpuField::state].text_or("ok");
   if (state == "asleep") {
     return demand.free_mib
@@ -220,8 +221,6 @@ std::vector<Candidate> offered_by(const Gpu& gpu, const Demand& demand) {
     instances.push_back(judged_instance(gpu, instance, demand));
   return instances;
 }
-
-}  // namespace
 
 std::vector<std::string> reservation_names(const Gpu& gpu) {
   std::vector<std::string> names;
@@ -249,8 +248,14 @@ Query free_gpus_query() {
 
 std::vector<Candidate> candidates_in(const Snapshot& snapshot, const Demand& demand) {
   std::vector<Candidate> candidates;
-  for (const Gpu& gpu : snapshot.gpus)
-    std::ranges::move(offered_by(gpu, demand), back_inserter(candidates));
+  for (const Gpu& gpu : snapshot.gpus) {
+    if (is_nvidia(gpu)) {
+      std::ranges::move(candidates_of(gpu, demand), back_inserter(candidates));
+    } else {
+      candidates.push_back(refused(whole(gpu), Fit::never,
+                                   gpu[GpuField::name].text_or("it") + " is not an NVIDIA GPU"));
+    }
+  }
   return candidates;
 }
 

@@ -28,9 +28,10 @@ struct Candidate {
   std::string uuid;                ///< Empty if it is not known.
   std::vector<std::string> names;  ///< What to reserve it by.
   Fit fit = Fit::not_now;
-  std::string obstacle;   ///< Why it is not wholly free. It may quote others' text.
-  bool has_room = false;  ///< It is in use, and known to have free memory.
-  double used_share = 0;  ///< The mean of its shares of memory and of time in use.
+  std::string obstacle;    ///< Why it is not wholly free. It may quote others' text.
+  bool shows_use = false;  ///< The obstacle is a sign of use, rather than a gap in the readings.
+  bool has_room = false;   ///< It is in use, and known to have free memory.
+  double used_share = 0;   ///< The mean of its shares of memory and of time in use.
 };
 
 /// What a whole GPU is reserved by. One that sleeps has only its address, so a waking one has both.
@@ -39,7 +40,10 @@ std::vector<std::string> reservation_names(const Gpu& gpu);
 /// What a snapshot must hold for `candidates_in`.
 Query free_gpus_query();
 
-/// In the order of the GPUs.
+/// The whole GPU or its MIG instances, whoever has made it. Never empty.
+std::vector<Candidate> candidates_of(const Gpu& gpu, const Demand& demand);
+
+/// In the order of the GPUs. Only NVIDIA's can fit.
 std::vector<Candidate> candidates_in(const Snapshot& snapshot, const Demand& demand);
 
 /// Those that fit now, best first.

@@ -1,8 +1,12 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/screen/screen.hpp"
+#include "fleet/cluster/overview.hpp"
+#include "os/environment.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
+#include "views/cluster/json.hpp"
+#include "views/cluster/sheets.hpp"
 #include "views/screen/process_list.hpp"
 #include "views/table.hpp"
 
@@ -20,25 +24,34 @@ double parse_positive(const std::string& option, std::string_view typed, char un
                                   text::format_number(most) + ". For example: " + option + " 0.5");
 }
 
-Column parse_column(const std::string& typed) {
-  if (const auto column = views::screen::column_named(typed)) return *column;
+Column parse_column(const std::string& typed, bool is_cluster) {
+  std::vector<Column> offered(views::cluster::sort_columns.begin(),
+                              views::cluster::sort_columns.end());
+  if (!is_cluster) offered.clear();
+  for (std::size_t i = 0; !is_cluster && i < views::screen::column_count; ++i)
+    offered.push_back(static_cast<Column>(i));
+  std::string wanted = text::lower(typed);
+  // The headings that a cluster has for these.
+  if (is_cluster && (wanted == "gpus" || wanted == "free")) wanted = "gpu";
+  if (is_cluster && wanted == "where") wanted = "host";
   std::vector<std::string> names;
-  names.reserve(views::screen::column_count);
-  for (std::size_t i = 0; i < views::screen::column_count; ++i) {
-    names.push_back(text::lower(info_of(static_cast<Column>(i)).heading));
+  for (const Column column : offered) {
+    if (names.emplace_back(text::lower(info_of(column).heading)) == wanted) return column;
   }
   throw Error(Failure::usage,
               "--sort '" + typed + "' is no column. There are: " + text::join(names, ", "));
 }
 
 ScreenOptions screen_options(const SourceOptions& source, const TopOptions& options) {
-  ScreenOptions screen{{source, {}, !options.no_tensor}, {}, 1, options.readonly};
+  ScreenOptions screen{
+      {source, {}, !options.no_tensor, options.prometheus.server(source)}, {}, 1, options.readonly};
   if (options.interval)
     screen.readings.interval = parse_positive("--interval", *options.interval, 's', 3600);
   if (options.speed && !source.from)
     throw Error(Failure::usage, "--speed is for a replay. Add --from FILE");
   if (options.speed) screen.speed = parse_positive("--speed", *options.speed, 'x', 1e6);
-  if (options.sort) screen.view.sort = parse_column(*options.sort);
+  if (options.sort)
+    screen.view.sort = parse_column(*options.sort, screen.readings.server.has_value());
   if (options.group && options.group != "user" && options.group != "job") {
     throw Error(Failure::usage, "--group takes `user` or `job`");
   }
@@ -68,6 +81,22 @@ void print_once(const SourceOptions& source, const TopOptions& options) {
   }
 }
 
+void print_cluster(const fleet::Server& server, const TopOptions& options,
+                   const views::screen::View& view) {
+  using fleet::Depth;
+  const analysis::Cluster cluster =
+      fleet::Overview(server).read(options.json ? Depth::everything : Depth::table);
+  views::Display display = detect_display();
+  display.unicode = display.unicode && !options.ascii;
+  // What grep is to find must not be cut off.
+  if (isatty(STDOUT_FILENO) == 0 && !os::variable("COLUMNS")) display.columns = 1000;
+  print(options.json ? views::cluster::cluster_json(cluster) + "\n"
+                     : views::cluster::render_table(cluster, view, display));
+  for (const std::string& notice : cluster.notices) tell("warning: " + notice);
+  if (options.json && (options.sort || options.group || !options.filter.empty()))
+    tell("warning: --sort, --group and --filter do not act on --json");
+}
+
 }  // namespace
 
 void run_top(const SourceOptions& source, const TopOptions& options) {
@@ -77,6 +106,8 @@ void run_top(const SourceOptions& source, const TopOptions& options) {
     terminal = TerminalPlan::make({options.ascii, options.light, !options.no_mouse});
   if (terminal) {
     run_screen(std::move(*terminal), std::move(screen));
+  } else if (screen.readings.server) {
+    print_cluster(*screen.readings.server, options, screen.view);
   } else {
     print_once(source, options);
   }

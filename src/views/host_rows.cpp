@@ -12,17 +12,6 @@ Line labelled(std::string_view label, const std::string& value) {
   return Line(label, Tone::faint).add(" ").add(value);
 }
 
-// Side by side, on as many lines as they need.
-void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines) {
-  for (const Line& item : items) {
-    if (&item == items.data() || lines.back().width() + 2 + item.width() > display.columns) {
-      lines.push_back(item);
-    } else {
-      lines.back().add("  ").add(item);
-    }
-  }
-}
-
 std::vector<Line> title_items(const Snapshot& snapshot) {
   std::vector<Line> items;
   if (const auto time = snapshot.time.number()) items.emplace_back(local_time(*time));
@@ -84,6 +73,16 @@ std::vector<Line> reading_items(const std::vector<Record<Field>>& records, Field
 }
 
 }  // namespace
+
+void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines) {
+  for (const Line& item : items) {
+    if (&item == items.data() || lines.back().width() + 2 + item.width() > display.columns) {
+      lines.push_back(item);
+    } else {
+      lines.back().add("  ").add(item);
+    }
+  }
+}
 
 std::vector<Line> version_items(const Snapshot& snapshot) {
   std::vector<Line> items;

@@ -31,7 +31,9 @@ double next_step(std::span<const double> steps, double current, bool upwards) {
   return not_below != steps.begin() ? *std::prev(not_below) : current;
 }
 
-Origin origin_of(SourceOptions& source) {
+Origin origin_of(ReadingOptions& options) {
+  SourceOptions& source = options.source;
+  if (options.server) return Origin::cluster;
   if (!source.from) return Origin::machine;
   const std::string path = source.from == "-" ? "/dev/stdin" : *source.from;
   struct stat status{};
@@ -42,6 +44,7 @@ Origin origin_of(SourceOptions& source) {
 }
 
 std::string_view why_no_signals(const ScreenOptions& options) {
+  if (options.readings.server) return "No signals under --prometheus: it knows no processes";
   if (options.readings.source.from)
     return "No signals under --from: these are not this machine's processes";
   if (options.readings.source.settings.demo)
@@ -77,13 +80,17 @@ class Controller {
 
  private:
   [[nodiscard]] Scene scene() const {
-    return {frozen_ ? *frozen_ : stage_.activity,
+    const bool is_of_other_host = stage_.activity_host != view_.host;
+    return {is_of_other_host ? no_activity_
+            : frozen_        ? *frozen_
+                             : stage_.activity,
             stage_.playback,
             view_,
             terminal_.display(),
             terminal_.rows(),
             signals_barred_,
-            own_user_};
+            own_user_,
+            stage_.cluster.get()};
   }
 
   void draw_frame() {
@@ -94,8 +101,7 @@ class Controller {
   // Returns when to draw again if nothing happens, or nothing to quit.
   std::optional<os::Instant> update(const std::vector<Input>& inputs) {
     const std::lock_guard lock(stage_.mutex);
-    if (stage_.failure && stage_.activity.is_empty() && stage_.running_threads == 0)
-      return std::nullopt;
+    if (stage_.failure && stage_.is_empty() && stage_.running_threads == 0) return std::nullopt;
     const os::Instant now = os::Clock::now();
     const bool is_overdue = stage_.overdue_at && now >= *stage_.overdue_at;
     stage_.playback.silent_for =
@@ -118,6 +124,7 @@ class Controller {
       draw_frame();
     } else {
       stage_.wants_every_field = view_.page == Page::gpu;
+      stage_.wanted_host = view_.host;
       stage_.changed.notify_all();
     }
     if (is_overdue || view_.message.width() > 0) return now + 1s;
@@ -133,13 +140,15 @@ class Controller {
       case Request::Kind::pause:
         playback.paused = !playback.paused;
         frozen_.reset();
-        if (playback.paused && playback.origin != Origin::file) frozen_ = stage_.activity;
+        if (playback.paused &&
+            (playback.origin == Origin::machine || playback.origin == Origin::pipe))
+          frozen_ = stage_.activity;
         return;
       case Request::Kind::more:
       case Request::Kind::less:
         if (playback.origin == Origin::file)
           playback.speed = next_step(speeds, playback.speed, is_more);
-        if (playback.origin == Origin::machine)
+        if (playback.is_live())
           playback.interval = next_step(intervals, playback.interval, is_more);
         return;
       case Request::Kind::seek_by:
@@ -164,6 +173,7 @@ class Controller {
   View view_;
   Frame frame_;
   std::optional<analysis::Activity> frozen_;  ///< What is shown while the readings go on.
+  analysis::Activity no_activity_;
   std::string_view signals_barred_;
   std::string own_user_ = own_name();
   os::Instant last_input_;
@@ -172,12 +182,12 @@ class Controller {
 // An early failure should not flash a screen, and a pipe's writer may yet ask for a password.
 void await_first_reading(Stage& stage) {
   std::unique_lock lock(stage.mutex);
-  const auto has_news = [&] { return !stage.activity.is_empty() || stage.running_threads == 0; };
+  const auto has_news = [&] { return !stage.is_empty() || stage.running_threads == 0; };
   if (!stage.changed.wait_for(lock, 700ms, has_news) && stage.playback.origin == Origin::pipe) {
     tell("waiting for the first snapshot from the pipe");
     stage.changed.wait(lock, has_news);
   }
-  if (stage.failure && stage.activity.is_empty()) std::rethrow_exception(stage.failure);
+  if (stage.failure && stage.is_empty()) std::rethrow_exception(stage.failure);
 }
 
 // A thread that waits for a hung driver or a silent pipe cannot be ended, nor outlive `main`.
@@ -194,17 +204,18 @@ void stop_threads(Stage& stage) {
 
 void run_screen(TerminalPlan plan, ScreenOptions options) {
   const auto stage = std::make_shared<Stage>();
-  const Origin origin = origin_of(options.readings.source);
+  const Origin origin = origin_of(options.readings);
   stage->playback.origin = origin;
-  stage->playback.interval = options.readings.interval.value_or(1);
+  stage->playback.interval = options.readings.interval.value_or(origin == Origin::cluster ? 5 : 1);
   stage->playback.speed = options.speed;
-  if (origin == Origin::machine) stage->overdue_at = os::Clock::now() + 3s;
+  if (stage->playback.is_live()) stage->overdue_at = os::Clock::now() + 3s;
   const auto start = [&](void (*read)(Stage&, const ReadingOptions&)) {
     start_thread(stage, [read, readings = options.readings](Stage& own) { read(own, readings); });
   };
-  start(origin == Origin::machine ? read_machine
-        : origin == Origin::file  ? replay_file
-                                  : follow_pipe);
+  start(origin == Origin::machine   ? read_machine
+        : origin == Origin::cluster ? read_cluster
+        : origin == Origin::file    ? replay_file
+                                    : follow_pipe);
   await_first_reading(*stage);
   if (origin == Origin::file) start(measure_file);
   try {

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "cli/feed.hpp"
+#include "fleet/cluster/prometheus.hpp"
 #include "os/file.hpp"
 #include "views/screen/scene.hpp"
 
@@ -23,6 +24,8 @@ struct Stage {
   os::Descriptor doorbell;          ///< Readable when there is something new to draw.
 
   analysis::Activity activity;
+  std::shared_ptr<const analysis::Cluster> cluster;
+  std::string activity_host;  ///< In a cluster, the instance that the activity is of.
   views::screen::Playback playback;
   os::Instant read_at = os::Clock::now();
   std::optional<os::Instant> overdue_at;
@@ -30,10 +33,12 @@ struct Stage {
   std::exception_ptr failure;
 
   bool wants_every_field = false;
+  std::string wanted_host;
   bool should_stop = false;
   int running_threads = 0;
 
   /// Ask of the caller that it holds the mutex.
+  [[nodiscard]] bool is_empty() const { return activity.is_empty() && !cluster; }
   void show(analysis::Reading reading, std::vector<std::string> notices);
   void announce(std::vector<std::string> notices);
   void fail(const std::exception& error);
@@ -50,11 +55,13 @@ struct ReadingOptions {
   SourceOptions source;
   std::optional<double> interval;  ///< As it was given.
   bool reads_profiling_counters = true;
+  std::optional<fleet::Server> server = {};
 };
 
 // Each runs until the stage asks it to stop.
 
 void read_machine(Stage& stage, const ReadingOptions& options);
+void read_cluster(Stage& stage, const ReadingOptions& options);
 void replay_file(Stage& stage, const ReadingOptions& options);
 /// These two also end with their input.
 void measure_file(Stage& stage, const ReadingOptions& options);

@@ -1,7 +1,9 @@
 #include "views/screen/frame.hpp"
 
 #include <algorithm>
+#include <span>
 
+#include "views/screen/cluster_panels.hpp"
 #include "views/screen/gpu_panel.hpp"
 #include "views/screen/margins.hpp"
 #include "views/screen/pages.hpp"
@@ -59,6 +61,16 @@ void add_page(const Scene& scene, std::size_t room, Frame& frame) {
   frame.add_below(std::move(page));
 }
 
+// Old values must not look current. The cursor stays.
+void fade(std::span<Line> lines) {
+  for (Line& line : lines) {
+    Line faded;
+    for (const Line::Span& span : line.spans())
+      faded.add_marks(span.text, span.width, span.tone == Tone::selected ? span.tone : Tone::faint);
+    line = std::move(faded);
+  }
+}
+
 }  // namespace
 
 void Panel::add_below(Panel other) {
@@ -96,12 +108,16 @@ Frame draw(const Scene& scene) {
   const std::size_t above_footer = less(scene.rows, footer.lines.size());
   frame.lines = header_lines(scene);
   const std::size_t room = less(above_footer, frame.lines.size());
-  if (scene.view.page == Page::overview) {
-    add_overview(scene, room, frame);
-  } else {
+  if (scene.view.page != Page::overview) {
     add_page(scene, room, frame);
+  } else if (scene.cluster != nullptr) {
+    (scene.shows_all_hosts() ? add_cluster_overview : add_host_overview)(scene, room, frame);
+  } else {
+    add_overview(scene, room, frame);
   }
   frame.crop(0, above_footer);
+  if (scene.cluster != nullptr && scene.playback.silent_for && scene.view.page != Page::help)
+    fade(std::span(frame.lines).subspan(above_footer - room));
   frame.lines.resize(above_footer);
   frame.add_below(std::move(footer));
   frame.crop(less(frame.lines.size(), scene.rows), scene.rows);

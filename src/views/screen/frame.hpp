@@ -25,9 +25,10 @@ struct Panel {
 };
 
 struct Frame : Panel {
-  std::vector<Item> items;      ///< In the order in which the cursor visits them; the GPUs first.
-  std::vector<Column> columns;  ///< Those that could be shown.
-  std::size_t page_rows = 1;    ///< How far a page key moves.
+  std::vector<Item> items;  ///< In the order in which the cursor visits them; GPUs or hosts first.
+  std::vector<Column> columns;     ///< Those that could be shown.
+  std::size_t page_rows = 1;       ///< How far a page key moves.
+  std::size_t hosts_a_column = 0;  ///< 0 unless they are in several.
   View::Scroll scroll;
 };
 

@@ -70,7 +70,7 @@ const Gpu* gpu_of_selection(const Scene& scene) {
   const Item& item = scene.view.selected;
   const std::vector<Gpu>& gpus = scene.activity.snapshot().gpus;
   const auto found = std::ranges::find(gpus, item.gpu, &Gpu::index);
-  const bool has_gpu = item.kind != Item::Kind::none && item.kind != Item::Kind::group;
+  const bool has_gpu = item.kind != Item::Kind::none && item.kind < Item::Kind::group;
   return has_gpu && found != gpus.end() ? &*found : nullptr;
 }
 

@@ -1,3 +1,5 @@
+#include <span>
+
 #include "views/screen/pages.hpp"
 
 namespace gwatt::views::screen {
@@ -42,13 +44,45 @@ constexpr auto entries = std::to_array<Entry>({
     {"! and r", "Where words have no room: throttled or a fault; reserved"},
 });
 
+constexpr auto cluster_entries = std::to_array<Entry>({
+    {"Move", ""},
+    {"Up Down", "Select; also Left, Right, PgUp, PgDn, Home, End, the mouse"},
+    {"Tab", "Between hosts and jobs"},
+    {"Enter", "A host's GPUs with their history, or a job's GPUs"},
+    {"Esc", "Back; clear the filter, then the selection"},
+    {"Arrange", ""},
+    {"f", "Only the hosts with a free GPU"},
+    {"/ F4",
+     "Filter by words of a host, model, user or job. user:NAME, host:NAME, job:ID and "
+     "is:free, busy, idle, faulty or unknown match exactly"},
+    {"u", "Only the selected job's user, or only you"},
+    {"< > F6", "Sort by the column before or after; r reverses"},
+    {"F M U P N", "Sort by free GPUs, memory, utilisation, power, host name"},
+    {"g", "A row for each user, or for each job"},
+    {"c", "A row for each host, even if they must scroll"},
+    {"Time", ""},
+    {"Space p", "Pause"},
+    {"+ -", "A longer or shorter interval. Values change only with a scrape"},
+    {"q F10", "Quit; also Ctrl+C"},
+    {"Read", ""},
+    {"free",
+     "As for `gwatt pick`. A GPU that a scheduler has given out, but that has no process "
+     "yet, looks free"},
+    {"held idle", "Its jobs have not used it for a minute"},
+    {"faulty", "Lost, stalled or missing"},
+    {"unknown", "Its exporter is down, or does not tell enough"},
+    {"Power", "A job's is its estimated share, and 0 while it is idle"},
+});
+
 }  // namespace
 
 std::vector<Line> help_lines(const Scene& scene) {
   constexpr std::size_t indent = 14;
   const std::size_t room = std::max(scene.display.columns, indent + 10) - indent;
   std::vector<Line> lines;
-  for (const auto& [term, meaning] : entries) {
+  const bool is_cluster = scene.playback.origin == Origin::cluster;
+  for (const auto& [term, meaning] :
+       is_cluster ? std::span<const Entry>(cluster_entries) : entries) {
     if (meaning.empty()) {
       lines.emplace_back(term, Tone::strong);
       continue;

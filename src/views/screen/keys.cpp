@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "text/strings.hpp"
 #include "text/unicode.hpp"
+#include "views/cluster/lists.hpp"
 #include "views/screen/process_list.hpp"
 
 namespace gwatt::views::screen {
@@ -65,7 +67,7 @@ class Reaction {
     if (const auto steps = steps_of(pressed)) {
       move(pressed, *steps);
     } else if (view_.page == Page::overview) {
-      on_overview(pressed);
+      if (scene_.playback.origin != Origin::cluster || !in_cluster(pressed)) on_overview(pressed);
     } else {
       on_page(pressed);
     }
@@ -141,6 +143,47 @@ class Reaction {
     }
   }
 
+  // False for a key that does the same as on one machine.
+  bool in_cluster(char32_t pressed) {
+    const bool is_back = pressed == key::escape || pressed == key::backspace;
+    if (!view_.host.empty() && is_back) {
+      view_.selected = {Item::Kind::host, 0, 0, std::exchange(view_.host, {})};
+      return true;
+    }
+    switch (pressed) {
+      case U'P':
+      case U'E': sort_by(Column::power); return true;
+      case U'N': sort_by(Column::host); return true;
+      case U'F': sort_by(Column::gpu); return true;
+      case U'g':
+        view_.grouping = view_.grouping == Grouping::user ? Grouping::job : Grouping::user;
+        return true;
+      case key::left:
+      case key::right:
+        if (view_.selected.kind != Item::Kind::job && frame_.hosts_a_column > 0) {
+          const auto steps = static_cast<std::ptrdiff_t>(frame_.hosts_a_column);
+          move(pressed, pressed == key::left ? -steps : steps);
+        }
+        return true;
+      case U'f':
+        if (view_.host.empty()) toggle_word(cluster::only_free);
+        return true;
+      case U'u':
+      case U'/':
+      case U'\\':
+      case key::function(3):
+      case key::function(4): return !view_.host.empty();
+      default: return false;
+    }
+  }
+
+  void toggle_word(std::string_view word) {
+    const std::vector<std::string_view> typed = text::words(view_.filter);
+    std::vector<std::string> words(typed.begin(), typed.end());
+    if (std::erase(words, word) == 0) words.emplace_back(word);
+    view_.filter = text::join(words, " ");
+  }
+
   void on_overview(char32_t pressed) {
     switch (pressed) {
       case U'\n': return open();
@@ -204,16 +247,30 @@ class Reaction {
     }
   }
 
-  [[nodiscard]] std::size_t gpu_items() const {
-    return static_cast<std::size_t>(std::ranges::count(frame_.items, Item::Kind::gpu, &Item::kind));
+  [[nodiscard]] Item::Kind upper_kind() const {
+    return scene_.shows_all_hosts() ? Item::Kind::host : Item::Kind::gpu;
   }
 
-  // Only the arrows cross between the GPUs and the processes.
+  [[nodiscard]] const Item& first_in_sight() const {
+    const std::size_t scrolled = scene_.shows_all_hosts() ? view_.scroll.hosts : 0;
+    return frame_.items[std::min(scrolled, frame_.items.size() - 1)];
+  }
+
+  [[nodiscard]] std::size_t upper_items() const {
+    return static_cast<std::size_t>(std::ranges::count(frame_.items, upper_kind(), &Item::kind));
+  }
+
+  // Only the arrows cross between the GPUs or hosts and the list below.
   void move(char32_t pressed, std::ptrdiff_t steps) {
     const std::vector<Item>& items = frame_.items;
     if (view_.page != Page::overview) view_.scroll.page = moved(view_.scroll.page, steps);
     if (items.empty() || view_.page != Page::overview) return;
-    const std::size_t gpus = gpu_items();
+    if (scene_.cluster != nullptr && view_.selected.kind != Item::Kind::job &&
+        !selection_is_shown()) {
+      select(first_in_sight());
+      if (pressed == key::down || pressed == key::wheel_down) return;
+    }
+    const std::size_t gpus = upper_items();
     const auto current = std::ranges::find(items, view_.selected);
     auto position = static_cast<std::size_t>(current - items.begin());
     const bool is_among_gpus = position < gpus || gpus == items.size();
@@ -233,10 +290,10 @@ class Reaction {
   void switch_panel() {
     const std::vector<Item>& items = frame_.items;
     if (items.empty()) return;
-    const std::size_t first_row = gpu_items() + view_.scroll.rows;
+    const std::size_t first_row = upper_items() + view_.scroll.rows;
     const auto own_gpu = std::ranges::find(items, Item{Item::Kind::gpu, view_.selected.gpu});
-    if (view_.selected.kind != Item::Kind::gpu) {
-      select(own_gpu != items.end() ? *own_gpu : items.front());
+    if (view_.selected.kind != upper_kind()) {
+      select(own_gpu != items.end() ? *own_gpu : first_in_sight());
     } else if (first_row < items.size()) {
       select(items[first_row]);
     }
@@ -246,7 +303,7 @@ class Reaction {
     view_.selected = item;
     const auto position =
         static_cast<std::size_t>(std::ranges::find(frame_.items, item) - frame_.items.begin());
-    view_.last_row = position - std::min(position, gpu_items());
+    view_.last_row = position - std::min(position, upper_items());
   }
 
   [[nodiscard]] bool selection_is_shown() const {
@@ -260,8 +317,13 @@ class Reaction {
 
   void open() {
     if (frame_.items.empty()) return;
-    if (!selection_is_shown()) select(frame_.items.front());
-    if (view_.selected.kind != Item::Kind::group) {
+    if (!selection_is_shown()) select(first_in_sight());
+    if (view_.selected.kind == Item::Kind::host) {
+      view_.host = std::exchange(view_.selected, {}).group;
+      view_.scroll.gpus = 0;
+    } else if (view_.selected.kind == Item::Kind::job) {
+      show(Page::job);
+    } else if (view_.selected.kind != Item::Kind::group) {
       show(view_.selected.kind == Item::Kind::process ? Page::process : Page::gpu);
     } else if (view_.folded.erase(view_.selected.group) == 0) {
       view_.folded.insert(view_.selected.group);
@@ -271,7 +333,7 @@ class Reaction {
   void sort_by(Column column) {
     view_.reversed = column == view_.sort && !view_.reversed;
     view_.sort = column;
-    view_.scroll.rows = 0;
+    view_.scroll.hosts = view_.scroll.rows = 0;
   }
 
   void sort_beside(bool forwards) {
@@ -280,8 +342,13 @@ class Reaction {
 
   void filter_by_user() {
     const auto row = find_process(scene_.activity, view_.selected);
-    const std::string name =
+    std::string name =
         row ? (*row->process)[ProcessField::user].text_or("") : std::string(scene_.own_user);
+    if (view_.selected.kind == Item::Kind::job) {
+      for (const cluster::JobRow& job : cluster::lists_of(*scene_.cluster, view_).jobs) {
+        if (job.key == view_.selected.group) name = (*job.first)[ProcessField::user].text_or("");
+      }
+    }
     view_.filter = view_.filter.starts_with("user:") ? "" : "user:" + name;
   }
 

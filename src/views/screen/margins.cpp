@@ -7,6 +7,7 @@
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 #include "views/cells.hpp"
+#include "views/cluster/tally.hpp"
 #include "views/gpu_cells.hpp"
 #include "views/host_rows.hpp"
 #include "views/screen/gpu_blocks.hpp"
@@ -24,11 +25,31 @@ Line pace(const Playback& playback) {
     return {playback.origin == Origin::file ? " END " : " INPUT ENDED ", Tone::selected};
   switch (playback.origin) {
     case Origin::machine:
+    case Origin::cluster:
       return {"every " + text::format_number(playback.interval) + " s", Tone::faint};
     case Origin::file: return {"replay " + text::format_number(playback.speed) + "x", Tone::accent};
     case Origin::pipe: break;
   }
   return {"following", Tone::accent};
+}
+
+struct Subject {
+  std::string name;
+  std::optional<double> time;
+  std::string_view simulation;
+};
+
+Subject subject_of(const Scene& scene) {
+  const auto mark = [](bool is_simulated) { return is_simulated ? " (simulated)" : ""; };
+  if (scene.cluster == nullptr) {
+    const Snapshot& snapshot = scene.activity.snapshot();
+    return {snapshot.hostname.text_or(""), snapshot.time.number(), mark(snapshot.simulated)};
+  }
+  const analysis::Cluster& all = *scene.cluster;
+  const analysis::ClusterHost* const host = all.find(scene.view.host);
+  if (host != nullptr && !scene.shows_all_hosts())
+    return {host->name, all.time, mark(host->simulated)};
+  return {all.server, all.time, cluster::simulation_remark(all)};
 }
 
 Line title(const Scene& scene) {
@@ -37,14 +58,14 @@ Line title(const Scene& scene) {
   const Line right = pace(scene.playback);
   const std::size_t room = display.columns - std::min(display.columns, right.width() + 1);
   Line line("gwatt", Tone::accent);
-  if (snapshot.simulated) line.add(" (simulated)", Tone::warning);
-  if (const auto time = snapshot.time.number()) {
-    const std::string when = local_time(*time);
-    const bool is_today = scene.playback.origin == Origin::machine;
-    line.add("  ").add(when.substr(is_today ? std::min(date_width, when.size()) : 0));
+  const Subject subject = subject_of(scene);
+  line.add(subject.simulation, Tone::warning);
+  if (subject.time) {
+    const std::string when = local_time(*subject.time);
+    line.add("  ").add(
+        when.substr(scene.playback.is_live() ? std::min(date_width, when.size()) : 0));
   }
-  if (const std::string* const host = snapshot.hostname.text())
-    line.add("  ").add(*host, Tone::strong);
+  if (!subject.name.empty()) line.add("  ").add(subject.name, Tone::strong);
   for (const Line& version : version_items(snapshot)) {
     if (line.width() + 2 + version.width() <= room) line.add("  ").add(version);
   }
@@ -62,12 +83,12 @@ std::vector<Line> alerts(const Scene& scene, std::size_t lines_each) {
   };
   if (!playback.failure.empty()) say(playback.failure, Tone::alarm);
   if (playback.silent_for) {
-    const bool is_live = playback.origin == Origin::machine;
-    say((is_live ? "No reading for " : "No input for ") +
+    say((playback.is_live() ? "No reading for " : "No input for ") +
             text::brief_duration(*playback.silent_for) +
-            (scene.activity.is_empty() ? "" : ": these values are old"),
+            (scene.activity.is_empty() && scene.cluster == nullptr ? "" : ": these values are old"),
         Tone::alarm);
-  } else if (scene.activity.is_empty() && playback.failure.empty()) {
+  } else if (scene.activity.is_empty() && playback.failure.empty() &&
+             !(scene.cluster != nullptr && scene.shows_all_hosts())) {
     say("Waiting for the first reading", Tone::faint);
   }
   for (const std::string_view state : {"lost", "stalled"}) {
@@ -115,29 +136,36 @@ std::vector<Hint> hints(const Scene& scene) {
     return {{"y", "Send", 0}, {"n", "Cancel", U'n'}, {"Tab", "Other signal", U'\t'}};
   if (view.edits_filter) return {{"Enter", "Keep", U'\n'}, {"Esc", "Clear", key::escape}};
   std::vector<Hint> all{{"q", "Quit", U'q'}, {"h", "Help", U'h'}};
-  if (view.page != Page::overview) all.insert(all.begin(), {"Esc", "Back", key::escape});
+  if (view.page != Page::overview || !view.host.empty())
+    all.insert(all.begin(), {"Esc", "Back", key::escape});
   if (view.page == Page::help) return {all.front()};
   const Hint pause{"Space", scene.playback.paused ? "Go on" : "Pause", U' '};
   if (origin == Origin::file)
     all.insert(all.end(), {pause, {across, "Seek", key::right}, {"+ -", "Speed", U'+'}});
   if (view.page == Page::overview) {
-    all.insert(all.end(), {{"Enter", "Details", U'\n'},
-                           {"/", "Filter", U'/'},
-                           {"< >", "Sort", U'>'},
-                           {"g", "Group", U'g'}});
+    all.push_back({"Enter", "Details", U'\n'});
+    if (scene.shows_all_hosts()) all.push_back({"f", "Free", U'f'});
+    if (view.host.empty()) all.push_back({"/", "Filter", U'/'});
+    all.insert(all.end(), {{"< >", "Sort", U'>'}, {"g", "Group", U'g'}});
   } else if (view.page == Page::gpu) {
     all.push_back({"Tab", "Next GPU", U'\t'});
   }
   if (scene.signals_barred.empty() && view.page != Page::gpu) all.push_back({"k", "Signal", U'k'});
   if (origin != Origin::file) all.push_back(pause);
-  if (origin == Origin::machine) all.push_back({"+ -", "Interval", U'+'});
-  if (view.page == Page::overview) all.push_back({"c", view.compact ? "Charts" : "Compact", U'c'});
+  if (scene.playback.is_live()) all.push_back({"+ -", "Interval", U'+'});
+  if (view.page != Page::overview) return all;
+  if (scene.shows_all_hosts()) {
+    all.push_back({"c", view.compact ? "Columns" : "Rows", U'c'});
+  } else {
+    all.push_back({"c", view.compact ? "Charts" : "Compact", U'c'});
+  }
   return all;
 }
 
 Line filter_field(const Scene& scene) {
   const View& view = scene.view;
-  if (!view.edits_filter && (view.filter.empty() || view.page != Page::overview)) return {};
+  const bool applies = view.page == Page::overview && view.host.empty();
+  if (!view.edits_filter && (view.filter.empty() || !applies)) return {};
   const std::string typed = text::printable(view.filter);
   const std::size_t room = scene.display.columns / 2;
   const std::size_t hidden = text::width(typed) - std::min(text::width(typed), room);
@@ -152,7 +180,8 @@ Line filter_field(const Scene& scene) {
 std::vector<Line> header_lines(const Scene& scene) {
   const Snapshot& snapshot = scene.activity.snapshot();
   const bool is_overview = scene.view.page == Page::overview;
-  const bool has_room = is_overview && snapshot.gpus.empty();
+  const bool has_hosts = scene.cluster != nullptr && !scene.cluster->hosts.empty();
+  const bool has_room = is_overview && snapshot.gpus.empty() && !has_hosts;
   std::vector<Line> lines{title(scene)};
   if (is_overview) {
     std::vector<Line> host = host_rows(snapshot.host, scene.display);

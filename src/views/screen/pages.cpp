@@ -9,6 +9,7 @@
 #include "text/strings.hpp"
 #include "views/cells.hpp"
 #include "views/process_rows.hpp"
+#include "views/screen/cluster_panels.hpp"
 #include "views/screen/gpu_blocks.hpp"
 #include "views/screen/margins.hpp"
 #include "views/screen/process_panel.hpp"
@@ -214,6 +215,7 @@ std::vector<Line> process_page(const Scene& scene) {
 
 std::vector<Line> page_lines(const Scene& scene) {
   if (scene.view.page == Page::help) return help_lines(scene);
+  if (scene.view.page == Page::job) return job_page(scene);
   return scene.view.page == Page::gpu ? gpu_page(scene) : process_page(scene);
 }
 

@@ -15,7 +15,7 @@ using analysis::Activity;
 constexpr double shortest_idleness = 5;
 
 // In the order of Column.
-constexpr std::array<ColumnInfo, column_count> columns{{
+constexpr auto columns = std::to_array<ColumnInfo>({
     {"GPU", Align::right, false},
     {"PID", Align::right, false},
     {"User", Align::left, false},
@@ -30,17 +30,12 @@ constexpr std::array<ColumnInfo, column_count> columns{{
     {"Rate", Align::right, true},
     {"Each", Align::right, true},
     {"Command", Align::left, false},
-}};
+    {"Host", Align::left, false},
+    {"Power", Align::right, true},
+});
 
 std::string_view text_of(const Value& value) {
   return value.text() != nullptr ? std::string_view(*value.text()) : "";
-}
-
-bool has_word(std::string_view text, std::string_view lower_word) {
-  const auto lower = [](char byte) {
-    return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 32) : byte;
-  };
-  return !std::ranges::search(text, lower_word, {}, lower).empty();
 }
 
 bool matches(const Row& row, std::string_view word) {
@@ -194,11 +189,11 @@ Value idle_seconds(const Row& row, const Activity& activity) {
 
 const ColumnInfo& info_of(Column column) { return columns.at(static_cast<std::size_t>(column)); }
 
-std::optional<Column> column_named(std::string_view name) {
-  const auto* const found = std::ranges::find(
-      columns, text::lower(name), [](const ColumnInfo& info) { return text::lower(info.heading); });
-  if (found == columns.end()) return std::nullopt;
-  return static_cast<Column>(found - columns.begin());
+bool has_word(std::string_view text, std::string_view lower_word) {
+  const auto lower = [](char byte) {
+    return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 32) : byte;
+  };
+  return !std::ranges::search(text, lower_word, {}, lower).empty();
 }
 
 Item Row::item() const {

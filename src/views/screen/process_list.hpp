@@ -16,8 +16,8 @@ struct ColumnInfo {
 
 const ColumnInfo& info_of(Column column);
 
-/// By its heading, in any case.
-std::optional<Column> column_named(std::string_view name);
+/// Whether it is in the text, where A to Z may be in either case.
+bool has_word(std::string_view text, std::string_view lower_word);
 
 struct Group {
   std::string name;

@@ -8,18 +8,19 @@
 #include <vector>
 
 #include "analysis/activity.hpp"
+#include "analysis/cluster.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views::screen {
 
-enum class Origin : std::uint8_t { machine, file, pipe };
+enum class Origin : std::uint8_t { machine, cluster, file, pipe };
 
 /// How the readings arrive.
 struct Playback {
   Origin origin = Origin::machine;
   bool paused = false;
   bool ended = false;
-  double interval = 1;  ///< Of a machine's readings, in seconds.
+  double interval = 1;  ///< Of live readings, in seconds.
   double speed = 1;     ///< Of a file's replay.
   double position = 0;  ///< Seconds into a file.
   std::optional<double> length;
@@ -27,21 +28,23 @@ struct Playback {
   std::optional<double> silent_for;  ///< Set once a reading is overdue.
   std::vector<std::string> notices;
   std::string failure;  ///< Why no more readings will come.
+
+  [[nodiscard]] bool is_live() const { return origin <= Origin::cluster; }
 };
 
 /// What the cursor can rest on. It names the thing, so the cursor follows it through a new order.
 struct Item {
-  enum class Kind : std::uint8_t { none, gpu, process, unattributed, group };
+  enum class Kind : std::uint8_t { none, gpu, process, unattributed, group, host, job };
 
   Kind kind = Kind::none;
   int gpu = 0;
   std::uint64_t serial = 0;
-  std::string group = {};
+  std::string group = {};  ///< Also a host's instance, and a job's key.
 
   bool operator==(const Item&) const = default;
 };
 
-enum class Page : std::uint8_t { overview, gpu, process, help };
+enum class Page : std::uint8_t { overview, gpu, process, job, help };
 
 enum class Column : std::uint8_t {
   gpu,
@@ -57,8 +60,11 @@ enum class Column : std::uint8_t {
   energy,
   rate,
   cost,
-  command
+  command,
+  host,
+  power
 };
+/// Those of a process. The rest are for a cluster.
 inline constexpr std::size_t column_count = 14;
 
 enum class Grouping : std::uint8_t { none, user, job };
@@ -75,6 +81,7 @@ struct Question {
 struct View {
   Page page = Page::overview;
   Page before_help = Page::overview;
+  std::string host;  ///< The instance of a cluster's that is open.
   Item selected;
   std::size_t last_row = 0;  ///< Where the cursor goes on from, if its process has ended.
   Column sort = Column::gpu;
@@ -89,7 +96,7 @@ struct View {
 
   /// Lines or columns that are scrolled away. A frame tells what they came to.
   struct Scroll {
-    std::size_t gpus = 0, rows = 0, page = 0, command = 0;
+    std::size_t hosts = 0, gpus = 0, rows = 0, page = 0, command = 0;
   } scroll;
 };
 
@@ -102,6 +109,12 @@ struct Scene {
   /// Why no signal may be sent; empty if one may.
   std::string_view signals_barred = {};
   std::string_view own_user = {};
+  /// With it, the activity is that of the host that is open.
+  const analysis::Cluster* cluster = nullptr;
+
+  [[nodiscard]] bool shows_all_hosts() const {
+    return playback.origin == Origin::cluster && view.host.empty();
+  }
 };
 
 }  // namespace gwatt::views::screen

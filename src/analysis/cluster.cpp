@@ -1,0 +1,108 @@
+#include "analysis/cluster.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "analysis/free_gpus.hpp"
+
+namespace gwatt::analysis {
+namespace {
+
+// Jobs rest for a while between epochs and at checkpoints.
+constexpr double shortest_idleness = 60;
+// Less than any CUDA context takes.
+constexpr double most_unexplained_mib = 100;
+
+// An absent series does not tell a reading that is not offered from one that has failed.
+std::vector<Candidate> cautious_candidates(Gpu gpu) {
+  if (!gpu[GpuField::gpu_util].present()) gpu[GpuField::gpu_util] = Reason::error;
+  if (gpu.processes.missing == Reason::unsupported) gpu.processes.missing = Reason::no_permission;
+  return candidates_of(gpu, {});
+}
+
+// Absent if nobody computes on it.
+std::optional<Status> status_by_tenants(const ClusterGpu& gpu) {
+  std::optional<Status> status;
+  for (std::size_t i = 0; i < gpu.tenancies.size(); ++i) {
+    if (!computes(gpu.processes.items[i])) continue;
+    if (gpu.tenancies[i].idle_seconds.number() < shortest_idleness) return Status::busy;
+    status = Status::idle;
+  }
+  return status;
+}
+
+bool may_hide_a_tenant(const Gpu& gpu) {
+  double mebibytes = gpu[GpuField::mem_used].number().value_or(0);
+  for (const Process& tenant : gpu.processes.items)
+    mebibytes -= tenant[ProcessField::mem_used].number().value_or(0);
+  return mebibytes > most_unexplained_mib;
+}
+
+void judge(ClusterGpu& gpu, bool is_partial) {
+  const std::string state = gpu[GpuField::state].text_or("");
+  const std::optional<Status> held = status_by_tenants(gpu);
+  const bool is_split = gpu[GpuField::mig_mode].text_or("") == "enabled";
+  gpu.status = held.value_or(Status::unknown);
+  if (state == "lost" || state == "stalled") {
+    gpu.status = Status::faulty;
+    gpu.obstacle = state;
+    return;
+  }
+  if (held && !is_split) return;
+  const bool lacks_identity = !gpu[GpuField::vendor].present();
+  if (state.empty() || (is_partial && (lacks_identity || may_hide_a_tenant(gpu)))) {
+    if (!held) gpu.obstacle = "some of its series may be lacking";
+    return;
+  }
+  const std::vector<Candidate> candidates = cautious_candidates(gpu);
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (candidates[i].fit != Candidate::Fit::free) continue;
+    gpu.status = is_split ? Status::free_mig : Status::free;
+    if (i < gpu.mig.items.size() && is_split) gpu.free_instances.push_back(i);
+  }
+  if (gpu.status != Status::unknown) return;
+  const Candidate& first = candidates.front();
+  if (first.shows_use) gpu.status = Status::busy;
+  // Without the reason in brackets, which is only a guess here, and the free memory.
+  const std::string& words = first.obstacle;
+  gpu.obstacle = words.substr(0, std::min(words.find(" ("), words.find(';')));
+}
+
+}  // namespace
+
+std::size_t ClusterHost::count(Status status) const {
+  return static_cast<std::size_t>(std::ranges::count(gpus, status, &ClusterGpu::status)) +
+         (status == Status::faulty ? missing : 0) + (status == Status::unknown ? unseen : 0);
+}
+
+Snapshot ClusterHost::snapshot() const {
+  Snapshot snapshot;
+  snapshot.time = time;
+  snapshot.hostname = hostname;
+  snapshot.simulated = simulated;
+  snapshot.host = host;
+  snapshot.gpus.assign(gpus.begin(), gpus.end());
+  snapshot.events = xids;
+  return snapshot;
+}
+
+const ClusterHost* Cluster::find(std::string_view instance) const {
+  const auto found = std::ranges::find(hosts, instance, &ClusterHost::instance);
+  return found != hosts.end() ? &*found : nullptr;
+}
+
+void conclude(Cluster& cluster) {
+  std::map<std::string, int> bearers;
+  for (const ClusterHost& host : cluster.hosts) ++bearers[host.hostname.text_or("")];
+  for (ClusterHost& host : cluster.hosts) {
+    const std::string hostname = host.hostname.text_or("");
+    host.name = !hostname.empty() && bearers[hostname] == 1 ? hostname : host.instance;
+    for (ClusterGpu& gpu : host.gpus) judge(gpu, cluster.is_partial);
+  }
+  std::ranges::sort(cluster.hosts, [](const ClusterHost& left, const ClusterHost& right) {
+    return strverscmp(left.name.c_str(), right.name.c_str()) < 0;
+  });
+}
+
+}  // namespace gwatt::analysis

@@ -1,0 +1,176 @@
+#include "fleet/cluster/host_series.hpp"
+
+#include <algorithm>
+
+#include "fleet/series.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::fleet {
+namespace {
+
+using analysis::ClusterGpu, analysis::ClusterHost, analysis::Tenancy;
+
+constexpr double recent_xid_seconds = 15 * 60;
+
+constexpr auto tenant_labels = std::to_array<std::pair<std::string_view, ProcessField>>({
+    {label::user, ProcessField::user},
+    {label::slurm_job, ProcessField::job},
+    {label::pod, ProcessField::pod},
+    {label::pod_namespace, ProcessField::namespace_},
+    {label::container, ProcessField::container},
+    {"gpu_instance", ProcessField::gpu_instance},
+    {"type", ProcessField::type},
+});
+
+// The gravest last.
+constexpr auto states = std::to_array<std::string_view>({"ok", "asleep", "stalled", "lost"});
+
+template <class Field>
+Value value_of_label(const std::string& text, Field field) {
+  if (info_of(field).kind == Kind::text) return unless_empty(text);
+  const auto number = text::parse_number(text);
+  return number ? Value(*number) : Value();
+}
+
+template <class Field>
+void add_info(const Series& series, Record<Field>& record) {
+  for (const Field field : all_fields<Field>()) {
+    if (is_info_label(field))
+      offer(record[field], value_of_label(series.label(info_of(field).name), field));
+  }
+}
+
+template <class Field>
+void add_number(const std::string& name, double number, Record<Field>& record) {
+  for (const Field field : all_fields<Field>()) {
+    const FieldFamily& family = family_of(field);
+    if (family.name == name) record[field] = family.from_base_unit(number);
+  }
+}
+
+// Keeps the records in the order of their indices. Null if the label is no index.
+template <class Item, class Field>
+Item* numbered(std::vector<Item>& items, Field id, const std::string& label) {
+  const auto index = text::parse_integer<std::uint16_t>(label);
+  if (!index) return nullptr;
+  const auto index_of = [&](const Item& item) { return item[id].number().value_or(0); };
+  auto found = std::ranges::lower_bound(items, *index, {}, index_of);
+  if (found == items.end() || index_of(*found) != *index) found = items.emplace(found);
+  (*found)[id] = *index;
+  return &*found;
+}
+
+void add_to_tenant(const Series& series, const std::string& name, double number, ClusterGpu& gpu) {
+  Process named;
+  for (const auto& [label, field] : tenant_labels)
+    named[field] = value_of_label(series.label(label), field);
+  std::vector<Process>& tenants = gpu.processes.items;
+  const auto found = std::ranges::find_if(tenants, [&](const Process& one) {
+    return std::ranges::all_of(
+        tenant_labels, [&](const auto& entry) { return one[entry.second] == named[entry.second]; });
+  });
+  const auto position = static_cast<std::size_t>(found - tenants.begin());
+  if (position == tenants.size()) {
+    tenants.push_back(std::move(named));
+    gpu.tenancies.emplace_back();
+  }
+  Tenancy& tenancy = gpu.tenancies[position];
+  if (name == series::tenant_processes) tenancy.process_count = number;
+  if (name == series::tenant_share) tenancy.power_share = number;
+  if (name == series::tenant_idle) tenancy.idle_seconds = number;
+  add_number(name, number, tenants[position]);
+}
+
+void add_to_instance(const Series& series, const std::string& name, double number, Gpu& gpu) {
+  MigInstance* const instance = numbered(gpu.mig.items, MigField::mig, series.label("mig"));
+  if (instance == nullptr) return;
+  gpu.mig.missing.reset();
+  add_number(name, number, *instance);
+  if (name != series::mig_info) return;
+  add_info(series, *instance);
+  (*instance)[MigField::uuid] = unless_empty(series.label("mig_uuid"));
+}
+
+void add_to_gpu(const Series& series, const std::string& name, double number, Gpu& gpu) {
+  using GpuField::uuid, GpuField::state, GpuField::throttle, GpuField::perf_state,
+      GpuField::process_list;
+  if (name == series::gpu_info) {
+    add_info<GpuField>(series, gpu);
+    gpu[uuid] = unless_empty(series.label(label::uuid));
+  } else if (name == series::gpu_state && number != 0) {
+    const auto* const told = std::ranges::find(states, series.label("state"));
+    const auto* const known = std::ranges::find(states, gpu[state].text_or("ok"));
+    if (told != states.end() && told >= known) gpu[state] = std::string(*told);
+  } else if (name == series::throttle) {
+    const std::uint64_t bit = number != 0 ? throttle_bit(series.label("cause")) : 0;
+    gpu[throttle] = static_cast<double>(throttle_mask(gpu[throttle]) | bit);
+  } else if (name == series::throttle_time) {
+    const auto* const timed =
+        std::ranges::find(timed_causes, series.label("cause"), &TimedCause::cause);
+    if (timed != timed_causes.end()) gpu[timed->field] = number;
+  } else if (name == series::perf_state) {
+    gpu[perf_state] = "P" + text::format_number(number);
+  } else if (name == series::process_list) {
+    gpu[process_list] = std::string(number != 0 ? "complete" : "partial");
+    gpu.processes.missing = number != 0 ? std::nullopt : std::optional(Reason::no_permission);
+  } else {
+    add_number<GpuField>(name, number, gpu);
+  }
+}
+
+void add_xid(const Series& series, int gpu, std::vector<XidEvent>& xids) {
+  const auto [now, time] = series.points.back();
+  const auto xid = text::parse_integer<std::uint32_t>(series.label("xid"));
+  const auto is_same = [&](const XidEvent& one) { return one.gpu == gpu && one.xid == xid; };
+  if (!xid || std::abs(now - time) > recent_xid_seconds || std::ranges::any_of(xids, is_same))
+    return;
+  xids.insert(std::ranges::upper_bound(xids, time, {}, &XidEvent::time), {time, gpu, *xid});
+}
+
+template <class Field>
+void add_to_named(const Series& series, const std::string& name, std::string_view label,
+                  std::vector<Record<Field>>& records) {
+  const Value own = unless_empty(series.label(label));
+  auto found = std::ranges::find(records, own, [](const auto& one) { return one[Field::name]; });
+  if (found == records.end()) found = records.emplace(found);
+  (*found)[Field::name] = own;
+  if constexpr (std::is_same_v<Field, RailField>)
+    (*found)[Field::scope] = unless_empty(series.label("scope"));
+  add_number(name, series.points.back().value, *found);
+}
+
+}  // namespace
+
+std::string telling_labels() {
+  std::string labels = "__name__,instance,gpu,mig,state,cause,xid,rail,scope,sensor";
+  for (const auto& [label, field] : tenant_labels) labels.append(",").append(label);
+  return labels;
+}
+
+void add_series(const Series& series, ClusterHost& host) {
+  const std::string& name = series.label(label::name);
+  const double number = series.points.back().value;
+  if (name == series::host_info) return add_info<HostField>(series, host.host);
+  if (name.starts_with("gwatt_host_")) return add_number<HostField>(name, number, host.host);
+  if (name.starts_with("gwatt_rail_")) return add_to_named(series, name, "rail", host.host.rails);
+  if (name.starts_with("gwatt_sensor_"))
+    return add_to_named(series, name, "sensor", host.host.sensors);
+  ClusterGpu* const gpu = numbered(host.gpus, GpuField::gpu, series.label(label::gpu));
+  if (gpu == nullptr) return;
+  if (name.starts_with("gwatt_tenant_")) return add_to_tenant(series, name, number, *gpu);
+  if (name.starts_with("gwatt_mig_")) return add_to_instance(series, name, number, *gpu);
+  if (name == series::xid_time) return add_xid(series, gpu->index(), host.xids);
+  add_to_gpu(series, name, number, *gpu);
+}
+
+void settle(ClusterHost& host) {
+  for (ClusterGpu& gpu : host.gpus) {
+    if (gpu[GpuField::mig_mode].present()) gpu.mig.missing.reset();
+    const auto* const state = std::ranges::find(states, gpu[GpuField::state].text_or("ok"));
+    if (state == states.begin()) continue;
+    gpu.set_state(static_cast<GpuState>(state - states.begin()));
+    gpu.tenancies.clear();
+  }
+}
+
+}  // namespace gwatt::fleet

@@ -1,0 +1,157 @@
+#include "fleet/cluster/overview.hpp"
+
+#include <algorithm>
+
+#include "fleet/cluster/host_series.hpp"
+#include "fleet/series.hpp"
+
+namespace gwatt::fleet {
+namespace {
+
+using analysis::ClusterHost, analysis::Contact;
+using Names = std::vector<std::string>;
+
+// Up to here the live screen may have room for the table.
+constexpr std::size_t most_hosts_in_full = 64;
+// It bounds a reply's size. VictoriaMetrics refuses more than 300,000 series.
+constexpr std::size_t series_a_query = 60'000;
+constexpr double history_step = 15;
+constexpr int history_steps = 160;
+
+template <class Fields>
+void add_names(const Fields& fields, Names& names) {
+  for (const auto field : fields) {
+    if (!family_of(field).name.empty()) names.push_back(family_of(field).name);
+  }
+}
+
+Names charted_names() {
+  Names names;
+  add_names(std::array{GpuField::gpu_util, GpuField::mem_used, GpuField::power}, names);
+  return names;
+}
+
+Names numeric_names(Depth depth) {
+  using namespace series;
+  Names names;
+  for (const std::string_view name :
+       {process_list, xid_time, tenant_info, tenant_share, tenant_idle})
+    names.emplace_back(name);
+  if (depth == Depth::everything) {
+    for (const std::string_view name : {perf_state, throttle, throttle_time, tenant_processes})
+      names.emplace_back(name);
+    add_names(all_fields<GpuField>(), names);
+    add_names(all_fields<MigField>(), names);
+    add_names(all_fields<ProcessField>(), names);
+    add_names(all_fields<HostField>(), names);
+    add_names(all_fields<RailField>(), names);
+    add_names(all_fields<SensorField>(), names);
+    return names;
+  }
+  std::ranges::move(charted_names(), back_inserter(names));
+  add_names(std::array{GpuField::mem_total, GpuField::mem_free}, names);
+  add_names(std::array{MigField::mem_used, MigField::mem_total}, names);
+  add_names(std::array{ProcessField::mem_used, ProcessField::gpu_util, ProcessField::age}, names);
+  if (depth == Depth::table) add_names(std::array{GpuField::temp, GpuField::power_limit}, names);
+  return names;
+}
+
+// It makes one of a series that two jobs or replicas have scraped, and drops the labels that
+// would only swell the reply.
+std::string merged(const std::string& expression) {
+  return "max by (" + telling_labels() + ") (" + expression + ")";
+}
+
+std::vector<std::string> queries_for(Depth depth, std::size_t gpus, const std::string& instance) {
+  using namespace series;
+  std::vector<std::string> queries{
+      selector({std::string(gpu_info), std::string(mig_info)}, instance),
+      merged(selector({std::string(gpu_state), std::string(throttle)}, instance) + " == 1")};
+  const std::size_t names_a_query = std::max<std::size_t>(series_a_query / (gpus + 1), 1);
+  Names batch;
+  for (const std::string& name : numeric_names(depth)) {
+    batch.push_back(name);
+    if (batch.size() == names_a_query)
+      queries.push_back(merged(selector(std::exchange(batch, {}), instance)));
+  }
+  if (!batch.empty()) queries.push_back(merged(selector(batch, instance)));
+  return queries;
+}
+
+// A lost GPU is listed, though it may not count as present.
+void count_absent_gpus(ClusterHost& host) {
+  const std::size_t present = std::min(host.unseen, host.gpus.size());
+  host.unseen -= present;
+  host.missing -= std::min(host.missing, host.gpus.size() - present);
+}
+
+}  // namespace
+
+analysis::Cluster Overview::read(Depth depth) {
+  server_.take_warnings();
+  analysis::Cluster cluster = roster_.call(server_);
+  std::map<std::string_view, ClusterHost*> current;
+  std::size_t gpus = 0;
+  for (ClusterHost& host : cluster.hosts) {
+    gpus += host.unseen;
+    if (host.contact != Contact::ok) continue;
+    current.emplace(host.instance, &host);
+    host.gpus.reserve(host.unseen);
+  }
+  if (current.size() <= most_hosts_in_full) depth = std::max(depth, Depth::table);
+  for (const std::string& query : current.empty() ? Names() : queries_for(depth, gpus, "")) {
+    for (const Series& one : server_.query(query, cluster.time)) {
+      const auto host = current.find(one.label(label::instance));
+      if (host != current.end()) add_series(one, *host->second);
+    }
+  }
+  for (const auto& [instance, host] : current) {
+    settle(*host);
+    count_absent_gpus(*host);
+  }
+  cluster.notices = server_.take_warnings();
+  cluster.is_partial = !cluster.notices.empty();
+  if (cluster.hosts.empty()) {
+    cluster.notices.push_back(cluster.server + " has no series of gwatt. Run `gwatt serve` on " +
+                              "each host, and add it to the server's scrape targets");
+  }
+  conclude(cluster);
+  return cluster;
+}
+
+analysis::Activity Overview::activity_of(const analysis::Cluster& cluster,
+                                         const std::string& instance) {
+  analysis::Activity activity;
+  const auto add = [&](const ClusterHost& host, double time) {
+    analysis::Reading reading{host.snapshot(), time};
+    reading.tells_energy = false;
+    activity.add(std::move(reading));
+  };
+  const ClusterHost* const known = cluster.find(instance);
+  ClusterHost host = known != nullptr ? *known : ClusterHost();
+  if (!host.gpus.empty()) {
+    // At fixed times, or the charts would change their shape with each reading.
+    const double end = (std::ceil(cluster.time / history_step) - 1) * history_step;
+    const double begin = end - history_steps * history_step;
+    std::map<long, ClusterHost> past;
+    for (Series& one : server_.query_range(merged(selector(charted_names(), instance)), begin, end,
+                                           history_step)) {
+      for (const Point& point : std::exchange(one.points, {})) {
+        one.points = {point};
+        add_series(one, past[std::lround((point.time - begin) / history_step)]);
+      }
+    }
+    for (long step = past.empty() ? history_steps + 1 : std::max(past.begin()->first, 0L);
+         step <= history_steps; ++step) {
+      add(past[step], begin + static_cast<double>(step) * history_step);
+    }
+    for (const std::string& query : queries_for(Depth::everything, host.gpus.size(), instance)) {
+      for (const Series& one : server_.query(query, cluster.time)) add_series(one, host);
+    }
+    settle(host);
+  }
+  add(host, cluster.time);
+  return activity;
+}
+
+}  // namespace gwatt::fleet

@@ -1,0 +1,27 @@
+// Which hosts a cluster has, those that have fallen silent included.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "analysis/cluster.hpp"
+#include "fleet/cluster/prometheus.hpp"
+
+namespace gwatt::fleet {
+
+class Roster {
+ public:
+  /// The hosts at the server's present, in no order. Their GPUs are all still unseen.
+  analysis::Cluster call(Prometheus& server);
+
+ private:
+  void recall(Prometheus& server, const std::set<std::string>& silent, double time);
+
+  /// The last series of each target that has been down for long; none if it never was an exporter.
+  std::map<std::string, std::vector<Series>> long_down_;
+};
+
+/// Selects the series of those names, and of one instance unless that is empty.
+std::string selector(const std::vector<std::string>& names, const std::string& instance = "");
+
+}  // namespace gwatt::fleet

@@ -1,0 +1,225 @@
+#include "views/cluster/lists.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "text/strings.hpp"
+#include "views/screen/process_list.hpp"
+
+namespace gwatt::views::cluster {
+namespace {
+
+using screen::has_word, screen::job_of;
+
+class Filter {
+ public:
+  explicit Filter(const std::string& typed) : text_(text::lower(typed)) {}
+
+  /// Of several words with the same key, any will do.
+  [[nodiscard]] bool passes(const Place& place, Status status, const Process* tenant) const {
+    return std::ranges::all_of(words_, [&](std::string_view word) {
+      const std::string_view key = key_of(word);
+      if (key.empty()) return has_anywhere(place, tenant, word);
+      return std::ranges::any_of(words_, [&](std::string_view other) {
+        return other.starts_with(key) &&
+               (other == key || has_exactly(place, status, tenant, key, other.substr(key.size())));
+      });
+    });
+  }
+
+ private:
+  static std::string_view key_of(std::string_view word) {
+    for (const std::string_view key : {"is:", "host:", "gpu:", "user:", "job:"}) {
+      if (word.starts_with(key)) return key;
+    }
+    return "";
+  }
+
+  static bool has_exactly(const Place& place, Status status, const Process* tenant,
+                          std::string_view key, std::string_view wanted) {
+    if (key == "is:")
+      return wanted == name_of(status) || (wanted == "free" && status == Status::free_mig);
+    if (key == "host:")
+      return wanted == text::lower(place.host->name) || wanted == text::lower(place.host->instance);
+    if (key == "gpu:") return place.gpu != nullptr && wanted == std::to_string(place.gpu->index());
+    if (tenant == nullptr) return false;
+    if (key == "job:") return wanted == text::lower(job_of(*tenant));
+    return wanted == text::lower((*tenant)[ProcessField::user].text_or(""));
+  }
+
+  static bool has_anywhere(const Place& place, const Process* tenant, std::string_view word) {
+    using enum ProcessField;
+    const auto has = [&](const Value& value) {
+      return value.text() != nullptr && has_word(*value.text(), word);
+    };
+    return has_word(place.host->name, word) ||
+           (place.gpu != nullptr && has((*place.gpu)[GpuField::name])) ||
+           (tenant != nullptr &&
+            std::ranges::any_of(std::array{user, job, pod, namespace_, container},
+                                [&](ProcessField field) { return has((*tenant)[field]); }));
+  }
+
+  std::string text_;
+  std::vector<std::string_view> words_ = text::words(text_);
+};
+
+HostRow add_up(const ClusterHost& host) {
+  const auto total = [&](GpuField field, bool is_mean = false) {
+    Value amount;
+    double count = 0;
+    for (const Gpu& gpu : host.gpus) {
+      if (gpu[field].present()) amount = count++ == 0 ? gpu[field] : sum(amount, gpu[field]);
+    }
+    return scaled(amount, 1, is_mean ? count : 1);
+  };
+  return {&host, total(GpuField::gpu_util, true), total(GpuField::mem_used),
+          total(GpuField::mem_total), total(GpuField::power)};
+}
+
+std::string job_key(const ClusterHost& host, const Process& tenant) {
+  using enum ProcessField;
+  if (const std::string* const number = tenant[job].text()) return "job " + *number;
+  if (const std::string* const name = tenant[pod].text())
+    return "pod " + tenant[namespace_].text_or("") + "/" + *name;
+  if (const std::string* const id = tenant[container].text()) return "container " + *id;
+  return "user " + tenant[user].text_or("") + "@" + host.instance;
+}
+
+void add_tenant(const Place& place, std::size_t position, JobRow& row) {
+  const ClusterGpu& gpu = *place.gpu;
+  const Process& tenant = gpu.processes.items[position];
+  const analysis::Tenancy& tenancy = gpu.tenancies[position];
+  Value util = tenant[ProcessField::gpu_util];
+  if (gpu.tenancies.size() == 1 && !gpu.processes.missing) offer(util, gpu[GpuField::gpu_util]);
+  const auto share = tenancy.power_share.number();
+  if (row.first == nullptr) {
+    row.first = &tenant;
+    row.memory = row.util = row.power = 0;
+    row.idle = tenancy.idle_seconds;
+  }
+  row.memory = sum(row.memory, tenant[ProcessField::mem_used]);
+  row.util = sum(row.util, util);
+  row.power = sum(row.power, share ? scaled(gpu[GpuField::power], *share) : Value());
+  if (tenancy.idle_seconds.number() < row.idle.number()) row.idle = tenancy.idle_seconds;
+  if (tenant[ProcessField::age].number() > row.age.number()) row.age = tenant[ProcessField::age];
+  if (const std::string* const user = tenant[ProcessField::user].text()) row.users.insert(*user);
+  if (!job_of(tenant).empty()) row.jobs.emplace(job_of(tenant));
+  if (row.places.empty() || row.places.back() != place) row.places.push_back(place);
+}
+
+struct SortKey {
+  std::optional<double> number;
+  std::string_view text = {};
+
+  [[nodiscard]] bool is_absent() const { return !number && text.empty(); }
+};
+
+// What is absent comes last in either direction, and equals keep their order.
+template <class Row>
+void sort_rows(std::vector<Row>& rows, const std::vector<SortKey>& keys, bool downwards) {
+  std::vector<std::size_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](std::size_t first, std::size_t second) {
+    const SortKey &left = keys[first], &right = keys[second];
+    if (left.is_absent() != right.is_absent()) return right.is_absent();
+    if (left.number != right.number) return (left.number < right.number) != downwards;
+    return left.text != right.text ? (left.text < right.text) != downwards : first < second;
+  });
+  std::vector<Row> sorted;
+  sorted.reserve(rows.size());
+  for (const std::size_t position : order) sorted.push_back(std::move(rows[position]));
+  rows = std::move(sorted);
+}
+
+// The most free GPUs first, then free MIG instances, then what needs attention.
+double appeal_of(const ClusterHost& host) {
+  const bool is_unwell = host.count(Status::faulty) > 0 || host.contact != analysis::Contact::ok;
+  return static_cast<double>(4 * host.count(Status::free)) +
+         (host.count(Status::free_mig) > 0 ? 2 : 0) + (is_unwell ? 1 : 0);
+}
+
+void sort_hosts(const Cluster& cluster, const screen::View& view, std::vector<HostRow>& rows) {
+  const auto key_of = [&](const HostRow& row) -> SortKey {
+    switch (view.sort) {
+      case Column::host: return {static_cast<double>(row.host - cluster.hosts.data())};
+      case Column::memory: return {row.memory.number()};
+      case Column::util: return {row.util.number()};
+      case Column::power: return {row.power.number()};
+      case Column::gpu: return {appeal_of(*row.host)};
+      default: return {appeal_of(*row.host) * (descends(view) ? 1 : -1)};
+    }
+  };
+  std::vector<SortKey> keys(rows.size());
+  std::ranges::transform(rows, keys.begin(), key_of);
+  sort_rows(rows, keys, descends(view));
+}
+
+void sort_jobs(const Cluster& cluster, const screen::View& view, std::vector<JobRow>& rows) {
+  const auto by_first = [](const std::set<std::string>& names) {
+    return names.empty() ? SortKey() : SortKey{{}, *names.begin()};
+  };
+  const auto key_of = [&](const JobRow& row) -> SortKey {
+    switch (view.sort) {
+      case Column::job: return by_first(row.jobs);
+      case Column::user: return by_first(row.users);
+      case Column::host: return {static_cast<double>(row.places[0].host - cluster.hosts.data())};
+      case Column::memory: return {row.memory.number()};
+      case Column::util: return {row.util.number()};
+      case Column::power: return {row.power.number()};
+      case Column::idle: return {row.idle.number()};
+      case Column::age: return {row.age.number()};
+      default: return {static_cast<double>(row.places.size())};
+    }
+  };
+  std::vector<SortKey> keys(rows.size());
+  std::ranges::transform(rows, keys.begin(), key_of);
+  sort_rows(rows, keys, descends(view));
+}
+
+}  // namespace
+
+bool descends(const screen::View& view) {
+  return (view.sort == Column::gpu || info_of(view.sort).largest_first) != view.reversed;
+}
+
+Lists lists_of(const Cluster& cluster, const screen::View& view) {
+  const Filter filter(view.host.empty() ? view.filter : "");
+  const bool by_user = view.grouping == screen::Grouping::user;
+  Lists lists;
+  std::map<std::string, JobRow> jobs;
+  const auto add_gpu = [&](const Place& place) {
+    bool passes = filter.passes(place, place.gpu->status, nullptr);
+    for (std::size_t i = 0; i < place.gpu->tenancies.size(); ++i) {
+      const Process& tenant = place.gpu->processes.items[i];
+      if (!computes(tenant) || !filter.passes(place, place.gpu->status, &tenant)) continue;
+      add_tenant(
+          place, i,
+          jobs[by_user ? tenant[ProcessField::user].text_or("?") : job_key(*place.host, tenant)]);
+      passes = true;
+    }
+    if (passes) lists.places.push_back(place);
+  };
+  for (const ClusterHost& host : cluster.hosts) {
+    if (!view.host.empty() && host.instance != view.host) continue;
+    const std::size_t before = lists.places.size();
+    for (const ClusterGpu& gpu : host.gpus) add_gpu({&host, &gpu});
+    const Place rest{&host, nullptr};
+    const bool lacks_gpus = host.missing + host.unseen > 0 || host.gpus.empty();
+    if (lacks_gpus &&
+        filter.passes(rest, host.missing > 0 ? Status::faulty : Status::unknown, nullptr))
+      lists.places.push_back(rest);
+    if (lists.places.size() > before) lists.hosts.push_back(add_up(host));
+  }
+  lists.jobs.reserve(jobs.size());
+  for (auto& [key, row] : jobs) {
+    row.key = key;
+    row.util = scaled(row.util, 1, static_cast<double>(row.places.size()));
+    lists.jobs.push_back(std::move(row));
+  }
+  sort_hosts(cluster, view, lists.hosts);
+  sort_jobs(cluster, view, lists.jobs);
+  return lists;
+}
+
+}  // namespace gwatt::views::cluster

@@ -1,0 +1,28 @@
+// What is said of a cluster as a whole, and the marks for its GPUs.
+#pragma once
+
+#include "views/cluster/lists.hpp"
+
+namespace gwatt::views::cluster {
+
+/// One column wide, and told apart without colour.
+Line mark_of(Status status, const Display& display);
+
+/// Such as `3 GPUs`.
+std::string counted(std::size_t count, std::string_view thing);
+
+/// Says that all hosts are simulated, or some; empty if none is.
+std::string_view simulation_remark(const Cluster& cluster);
+
+/// The GPUs of each status, which is also the marks' legend, and the free ones of each model in at
+/// most `model_lines`.
+std::vector<Line> tally_lines(const Cluster& cluster, std::size_t model_lines,
+                              const Display& display);
+
+/// What is wrong with a host, the gravest first; empty if nothing is.
+std::string troubles_of(const ClusterHost& host);
+
+/// Names the hosts that have troubles; empty if none has.
+Line troubles_line(const Cluster& cluster);
+
+}  // namespace gwatt::views::cluster
