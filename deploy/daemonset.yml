@@ -1,0 +1,95 @@
+# The exporter on every node with NVIDIA GPUs. Name your image below, and make the secret:
+#   kubectl -n gwatt create secret generic gwatt --from-file=token
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: gwatt
+  labels:
+    # The stricter levels forbid hostPID and hostPath.
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: gwatt
+  namespace: gwatt
+  labels:
+    app.kubernetes.io/name: gwatt
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: gwatt
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: 10%
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: gwatt
+    spec:
+      # NVIDIA's GPU Operator provides this class and this label.
+      runtimeClassName: nvidia
+      nodeSelector:
+        nvidia.com/gpu.present: "true"
+      # A node that is tainted for a bad GPU is the one to watch.
+      tolerations:
+        - operator: Exists
+      # The driver names processes by the host's PIDs.
+      hostPID: true
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 5
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: gwatt
+          image: gwatt:0.1.0
+          args: [serve, --listen, ":9400", --token-file, /etc/gwatt/token]
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          ports:
+            - name: metrics
+              containerPort: 9400
+          # No nvidia.com/gpu, which would take a GPU from the jobs: the image asks to see them all.
+          resources:
+            requests:
+              cpu: 20m
+              memory: 64Mi
+            limits:
+              memory: 512Mi
+          # It fails when the sampler is stuck, and never because a GPU is lost or hangs.
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 30
+            timeoutSeconds: 5
+            failureThreshold: 6
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: token
+              mountPath: /etc/gwatt
+              readOnly: true
+            - name: pod-names
+              mountPath: /var/log/containers
+              readOnly: true
+      volumes:
+        - name: token
+          secret:
+            secretName: gwatt
+        # It holds only links, whose names tell the pods'. The logs themselves stay out of reach.
+        - name: pod-names
+          hostPath:
+            path: /var/log/containers
+            type: Directory
