@@ -52,9 +52,20 @@ def family_of(pid: int) -> list[int]:
     return members
 
 
+def size_mib(pid: int, file: str, key: str) -> float:
+    return int(Path(f"/proc/{pid}/{file}").read_text().split(f"\n{key}:")[1].split()[0]) / 1024
+
+
 def pss_mib(pid: int) -> float:
-    rollups = (Path(f"/proc/{member}/smaps_rollup").read_text() for member in family_of(pid))
-    return sum(int(rollup.split("Pss:")[1].split()[0]) for rollup in rollups) / 1024
+    return sum(size_mib(member, "smaps_rollup", "Pss") for member in family_of(pid))
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of every living thread, and of the probe's. The scheduler counts nanoseconds."""
+    files = (
+        path for one in family_of(pid) for path in Path(f"/proc/{one}").glob("task/*/schedstat")
+    )
+    return sum(int(path.read_text().split()[0]) for path in files) / 1e9
 
 
 def memory_of(command: list[str], sim: str) -> float:

@@ -14,10 +14,12 @@ from typing import Any, Callable
 import info
 import restoring
 import screen
+import serve
 import sysfs
 from measure import BUILD, RUNTIME, Cost, cost_of, environment, memory_of, real_pids
 
 import energy
+import fleet
 import metrics
 
 GWATT = str(BUILD / "bin/gwatt")
@@ -172,7 +174,7 @@ def report_hang() -> None:
 
 
 if __name__ == "__main__":
-    every_part = ["monitor", "top", "energy", "leases", "metrics", "info"]
+    every_part = ["monitor", "top", "energy", "leases", "metrics", "info", "serve", "fleet"]
     parts = sys.argv[1:] or every_part
     if not set(parts) <= set(every_part):
         sys.exit("usage: bench/run " + " ".join(f"[{part}]" for part in every_part))
@@ -192,3 +194,7 @@ if __name__ == "__main__":
         metrics.report(heading, row)
     if "info" in parts:
         info.report(heading, row)
+    if "serve" in parts:
+        serve.report(heading, row)
+    if "fleet" in parts:
+        fleet.report(heading, row)

@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
 
-from measure import BUILD, RUNTIME, environment, family_of, pss_mib, real_pids
+from measure import BUILD, RUNTIME, cpu_seconds, environment, pss_mib, real_pids
 
 GWATT = [str(BUILD / "bin/gwatt"), "top"]
 NVITOP = [str(Path(sys.executable).parent / "nvitop"), "--interval", "1"]
@@ -50,10 +50,7 @@ class Screen:
                     self.has_come.set()
 
     def cpu_seconds(self) -> float:
-        """Of every thread, and of the probe's. The scheduler counts nanoseconds."""
-        family = family_of(self.process.pid)
-        files = (path for pid in family for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-        return sum(int(path.read_text().split()[0]) for path in files) / 1e9
+        return cpu_seconds(self.process.pid)
 
     def answer(self, key: bytes, words: bytes) -> float:
         """Seconds from a key until the screen shows those words; at most a minute."""
