@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/free_gpus.hpp"
+#include "analysis/idleness.hpp"
 #include "energy/ledger.hpp"
 #include "energy/shares.hpp"
 
@@ -32,24 +33,9 @@ ProcessTrack::Key key_of(const Process& process) {
           process[ProcessField::compute_instance].number().value_or(-1)};
 }
 
-// Absent where a busy GPU does not tell who keeps it so.
-std::optional<bool> is_idle(const Gpu& gpu, const Process& process) {
-  if (const auto own = process[ProcessField::gpu_util].number()) return *own == 0;
-  if (gpu[GpuField::gpu_util].number() == 0.0) return true;
-  for (const MigInstance& instance : gpu.mig.items) {
-    const auto activity = instance[MigField::sm_activity].number();
-    if (activity && instance[MigField::gpu_instance] == process[ProcessField::gpu_instance]) {
-      return *activity == 0;
-    }
-  }
-  return std::nullopt;
-}
-
 void note_idleness(const Gpu& gpu, const Process& process, double time, ProcessTrack& track) {
   const bool holds_memory = computes(process) && process[ProcessField::mem_used].number() != 0.0;
-  const bool codes = process[ProcessField::enc_util].number() > 0.0 ||
-                     process[ProcessField::dec_util].number() > 0.0;
-  const std::optional<bool> idle = codes ? false : is_idle(gpu, process);
+  const std::optional<bool> idle = is_idle(gpu, process);
   if (idle != true || !holds_memory) {
     track.was_seen_busy = idle.has_value();
     track.idle_since.reset();

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "cli/screen/stage.hpp"
 #include "fleet/cluster/overview.hpp"
 
@@ -98,7 +100,10 @@ class ClusterReader {
 }  // namespace
 
 void read_cluster(Stage& stage, const ReadingOptions& options) {
-  if (options.server) ClusterReader(stage, *options.server).run();
+  // OpenSSL tidies up as a thread ends and again as the process does, so this one is joined.
+  std::async(std::launch::async, [&] {
+    if (options.server) ClusterReader(stage, *options.server).run();
+  }).get();
 }
 
 }  // namespace gwatt::cli

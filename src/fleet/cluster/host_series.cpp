@@ -44,7 +44,9 @@ template <class Field>
 void add_number(const std::string& name, double number, Record<Field>& record) {
   for (const Field field : all_fields<Field>()) {
     const FieldFamily& family = family_of(field);
-    if (family.name == name) record[field] = family.from_base_unit(number);
+    if (family.name != name) continue;
+    const Value value = family.from_base_unit(number);
+    if (value.number() > record[field].number()) record[field] = value;
   }
 }
 
@@ -140,12 +142,6 @@ void add_to_named(const Series& series, const std::string& name, std::string_vie
 }
 
 }  // namespace
-
-std::string telling_labels() {
-  std::string labels = "__name__,instance,gpu,mig,state,cause,xid,rail,scope,sensor";
-  for (const auto& [label, field] : tenant_labels) labels.append(",").append(label);
-  return labels;
-}
 
 void add_series(const Series& series, ClusterHost& host) {
   const std::string& name = series.label(label::name);

@@ -6,11 +6,8 @@
 
 namespace gwatt::fleet {
 
-/// The labels by which `add_series` tells numeric series apart, with commas between them.
-std::string telling_labels();
-
-/// Adds what a series of that host says. The same series may come twice, and an unknown one is
-/// passed over.
+/// Adds what a series of that host says, and passes over one that it does not know. Of a field that
+/// two jobs or replicas have scraped, the greater number counts.
 void add_series(const Series& series, analysis::ClusterHost& host);
 
 /// After the last series: withdraws the readings of GPUs that cannot be read.

@@ -14,7 +14,7 @@ using Names = std::vector<std::string>;
 // Up to here the live screen may have room for the table.
 constexpr std::size_t most_hosts_in_full = 64;
 // It bounds a reply's size. VictoriaMetrics refuses more than 300,000 series.
-constexpr std::size_t series_a_query = 60'000;
+constexpr std::size_t series_a_query = 40'000;
 constexpr double history_step = 15;
 constexpr int history_steps = 160;
 
@@ -56,25 +56,20 @@ Names numeric_names(Depth depth) {
   return names;
 }
 
-// It makes one of a series that two jobs or replicas have scraped, and drops the labels that
-// would only swell the reply.
-std::string merged(const std::string& expression) {
-  return "max by (" + telling_labels() + ") (" + expression + ")";
-}
-
+// Plain selectors: merging the replicas there would double the work of the server.
 std::vector<std::string> queries_for(Depth depth, std::size_t gpus, const std::string& instance) {
   using namespace series;
   std::vector<std::string> queries{
       selector({std::string(gpu_info), std::string(mig_info)}, instance),
-      merged(selector({std::string(gpu_state), std::string(throttle)}, instance) + " == 1")};
+      selector({std::string(gpu_state), std::string(throttle)}, instance) + " == 1"};
   const std::size_t names_a_query = std::max<std::size_t>(series_a_query / (gpus + 1), 1);
   Names batch;
   for (const std::string& name : numeric_names(depth)) {
     batch.push_back(name);
     if (batch.size() == names_a_query)
-      queries.push_back(merged(selector(std::exchange(batch, {}), instance)));
+      queries.push_back(selector(std::exchange(batch, {}), instance));
   }
-  if (!batch.empty()) queries.push_back(merged(selector(batch, instance)));
+  if (!batch.empty()) queries.push_back(selector(batch, instance));
   return queries;
 }
 
@@ -134,8 +129,8 @@ analysis::Activity Overview::activity_of(const analysis::Cluster& cluster,
     const double end = (std::ceil(cluster.time / history_step) - 1) * history_step;
     const double begin = end - history_steps * history_step;
     std::map<long, ClusterHost> past;
-    for (Series& one : server_.query_range(merged(selector(charted_names(), instance)), begin, end,
-                                           history_step)) {
+    for (Series& one :
+         server_.query_range(selector(charted_names(), instance), begin, end, history_step)) {
       for (const Point& point : std::exchange(one.points, {})) {
         one.points = {point};
         add_series(one, past[std::lround((point.time - begin) / history_step)]);

@@ -108,6 +108,21 @@ void add_tenant(const Place& place, std::size_t position, JobRow& row) {
   if (row.places.empty() || row.places.back() != place) row.places.push_back(place);
 }
 
+// Tells whether the GPU passes the filter, by itself or by a tenant.
+bool add_gpu(const Place& place, const Filter& filter, bool by_user,
+             std::map<std::string, JobRow>& jobs) {
+  bool passes = filter.passes(place, place.gpu->status, nullptr);
+  for (std::size_t i = 0; i < place.gpu->tenancies.size(); ++i) {
+    const Process& tenant = place.gpu->processes.items[i];
+    if (!computes(tenant) || !filter.passes(place, place.gpu->status, &tenant)) continue;
+    const std::string key =
+        by_user ? tenant[ProcessField::user].text_or("?") : job_key(*place.host, tenant);
+    add_tenant(place, i, jobs[key]);
+    passes = true;
+  }
+  return passes;
+}
+
 struct SortKey {
   std::optional<double> number;
   std::string_view text = {};
@@ -188,22 +203,12 @@ Lists lists_of(const Cluster& cluster, const screen::View& view) {
   const bool by_user = view.grouping == screen::Grouping::user;
   Lists lists;
   std::map<std::string, JobRow> jobs;
-  const auto add_gpu = [&](const Place& place) {
-    bool passes = filter.passes(place, place.gpu->status, nullptr);
-    for (std::size_t i = 0; i < place.gpu->tenancies.size(); ++i) {
-      const Process& tenant = place.gpu->processes.items[i];
-      if (!computes(tenant) || !filter.passes(place, place.gpu->status, &tenant)) continue;
-      add_tenant(
-          place, i,
-          jobs[by_user ? tenant[ProcessField::user].text_or("?") : job_key(*place.host, tenant)]);
-      passes = true;
-    }
-    if (passes) lists.places.push_back(place);
-  };
   for (const ClusterHost& host : cluster.hosts) {
     if (!view.host.empty() && host.instance != view.host) continue;
     const std::size_t before = lists.places.size();
-    for (const ClusterGpu& gpu : host.gpus) add_gpu({&host, &gpu});
+    for (const ClusterGpu& gpu : host.gpus) {
+      if (add_gpu({&host, &gpu}, filter, by_user, jobs)) lists.places.push_back({&host, &gpu});
+    }
     const Place rest{&host, nullptr};
     const bool lacks_gpus = host.missing + host.unseen > 0 || host.gpus.empty();
     if (lacks_gpus &&

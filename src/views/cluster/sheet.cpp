@@ -7,6 +7,21 @@
 #include "views/screen/slots.hpp"
 
 namespace gwatt::views::cluster {
+namespace {
+
+Line with_arrow(std::string_view heading, const screen::View& view, const Display& display) {
+  return Line(heading)
+      .add(descends(view) ? display.pick("▼", "v") : display.pick("▲", "^"))
+      .set_tone(Tone::accent);
+}
+
+std::size_t widest_cell(const Sheet& sheet, std::size_t column) {
+  std::size_t width = 0;
+  for (const std::vector<Line>& cells : sheet.rows) width = std::max(width, cells[column].width());
+  return width;
+}
+
+}  // namespace
 
 screen::Panel Sheet::laid_out(const Display& display, const screen::View* view) const {
   std::vector<Line> headings;
@@ -14,16 +29,14 @@ screen::Panel Sheet::laid_out(const Display& display, const screen::View* view) 
   std::multimap<int, std::size_t> by_rank;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const SheetColumn& column = columns[i];
-    Line& heading = headings.emplace_back(column.heading, Tone::strong);
     const bool orders = view != nullptr && column.sorts == view->sort;
-    if (orders) {
-      heading.add(descends(*view) ? display.pick("▼", "v") : display.pick("▲", "^"))
-          .set_tone(Tone::accent);
-    }
-    std::size_t& width = widths.emplace_back();
-    for (const std::vector<Line>& cells : rows) width = std::max(width, cells[i].width());
+    const Line& heading = headings.emplace_back(orders ? with_arrow(column.heading, *view, display)
+                                                       : Line(column.heading, Tone::strong));
+    std::size_t& width = widths.emplace_back(widest_cell(*this, i));
     if (width > 0) width = std::max({width, heading.width(), column.least});
-    by_rank.emplace(orders ? std::min(column.rank, 1) : column.rank, i);
+    // The marks already show the usual order.
+    const bool is_promoted = orders && view->sort != Column::gpu;
+    by_rank.emplace(is_promoted ? std::min(column.rank, 1) : column.rank, i);
   }
   screen::Slots<std::size_t> slots(columns.size(), display.columns);
   for (const bool is_extra : {false, true}) {

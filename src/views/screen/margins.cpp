@@ -88,7 +88,7 @@ std::vector<Line> alerts(const Scene& scene, std::size_t lines_each) {
             (scene.activity.is_empty() && scene.cluster == nullptr ? "" : ": these values are old"),
         Tone::alarm);
   } else if (scene.activity.is_empty() && playback.failure.empty() &&
-             !(scene.cluster != nullptr && scene.shows_all_hosts())) {
+             (scene.cluster == nullptr || !scene.shows_all_hosts())) {
     say("Waiting for the first reading", Tone::faint);
   }
   for (const std::string_view state : {"lost", "stalled"}) {

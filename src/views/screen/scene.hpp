@@ -13,7 +13,7 @@
 
 namespace gwatt::views::screen {
 
-enum class Origin : std::uint8_t { machine, cluster, file, pipe };
+enum class Origin : std::uint8_t { machine, file, pipe, cluster };
 
 /// How the readings arrive.
 struct Playback {
@@ -29,7 +29,9 @@ struct Playback {
   std::vector<std::string> notices;
   std::string failure;  ///< Why no more readings will come.
 
-  [[nodiscard]] bool is_live() const { return origin <= Origin::cluster; }
+  [[nodiscard]] bool is_live() const {
+    return origin == Origin::machine || origin == Origin::cluster;
+  }
 };
 
 /// What the cursor can rest on. It names the thing, so the cursor follows it through a new order.
