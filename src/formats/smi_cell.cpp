@@ -142,6 +142,9 @@ Value read_cell(std::string_view cell, const FieldInfo& field, const NumberStyle
   cell = text::trim(cell);
   if (const auto reason = absence_in(cell)) return *reason;
   if (field.kind == Kind::text) return read_text(cell, field);
+  if (field.name == info_of(GpuField::remap_failure).name && (cell == "Yes" || cell == "No")) {
+    return cell == "Yes" ? 1.0 : 0.0;
+  }
   const double number = read_number(cell, field, style);
   if (field.kind == Kind::id && (number != std::floor(number) || number > 4294967295.0)) {
     throw BadCell(cell, "is not an index or an id. Correct it, or write N/A");

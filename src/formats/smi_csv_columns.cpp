@@ -68,6 +68,9 @@ constexpr auto field_columns = std::to_array<std::pair<std::string_view, GpuFiel
     {"pcie.link.width.max", pcie_width_max},
     {"ecc.errors.corrected.volatile.total", ecc_corrected},
     {"ecc.errors.uncorrected.volatile.total", ecc_uncorrected},
+    {"remapped_rows.correctable", remapped_corrected},
+    {"remapped_rows.uncorrectable", remapped_uncorrected},
+    {"remapped_rows.failure", remap_failure},
     {"mig.mode.current", mig_mode},
 });
 

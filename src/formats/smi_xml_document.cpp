@@ -77,6 +77,9 @@ constexpr auto gpu_places = std::to_array<Place<GpuField>>({
     {pcie_replays, "pci/replay_counter"},
     {ecc_corrected, "ecc_errors/volatile/single_bit/total"},
     {ecc_uncorrected, "ecc_errors/volatile/double_bit/total"},
+    {remapped_corrected, "remapped_rows/remapped_row_corr"},
+    {remapped_uncorrected, "remapped_rows/remapped_row_unc"},
+    {remap_failure, "remapped_rows/remapped_row_failure"},
     {mig_mode, "mig_mode/current_mig"},
 });
 

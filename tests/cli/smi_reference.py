@@ -8,6 +8,9 @@ from xml.etree import ElementTree
 
 # Field: where the XML has it; then its --query-gpu columns. The first with a value counts.
 NUMBERS = {
+    "remapped_corrected": ("remapped_rows/remapped_row_corr", "remapped_rows.correctable"),
+    "remapped_uncorrected": ("remapped_rows/remapped_row_unc", "remapped_rows.uncorrectable"),
+    "remap_failure": ("remapped_rows/remapped_row_failure", "remapped_rows.failure"),
     "gpu_util": ("utilization/gpu_util", "utilization.gpu"),
     "mem_util": ("utilization/memory_util", "utilization.memory"),
     "enc_util": ("utilization/encoder_util", "utilization.encoder"),
@@ -71,6 +74,7 @@ CAUSES = {
 
 
 def number(cell):
+    cell = {"Yes": "1", "No": "0"}.get(cell, cell)
     found = re.match(r"\s*(-?[\d.]+)", cell or "")
     return float(found[1]) if found else None
 

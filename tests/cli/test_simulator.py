@@ -71,6 +71,8 @@ def test_nvidia_ml_py_agrees(release):
             "pci_rx": nvmlDeviceGetPcieThroughput(gpu, NVML_PCIE_UTIL_RX_BYTES),
             "pcie_gen": nvmlDeviceGetCurrPcieLinkGeneration(gpu),
             "pcie_width": nvmlDeviceGetCurrPcieLinkWidth(gpu),
+            "remapped_corrected": nvmlDeviceGetRemappedRows(gpu)[0],
+            "remap_failure": nvmlDeviceGetRemappedRows(gpu)[3],
             "ecc_corrected": nvmlDeviceGetTotalEccErrors(gpu, 0, NVML_VOLATILE_ECC),
             "ecc_uncorrected": nvmlDeviceGetTotalEccErrors(gpu, 1, NVML_VOLATILE_ECC),
         } for gpu in gpus]
