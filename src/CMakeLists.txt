@@ -257,9 +257,15 @@ add_library(gwatt_fleet STATIC
   fleet/exporter/usage_book.cpp
   fleet/cluster/host_series.cpp
   fleet/cluster/http_client.cpp
+  fleet/cluster/course.cpp
+  fleet/cluster/report.cpp
+  fleet/cluster/restarts.cpp
+  fleet/cluster/stays.cpp
+  fleet/cluster/used_gpus.cpp
   fleet/cluster/overview.cpp
   fleet/cluster/roster.cpp
   fleet/cluster/prometheus.cpp
+  fleet/cluster/promql.cpp
   fleet/cluster/reply.cpp)
 target_include_directories(gwatt_fleet SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${RAPIDJSON_INCLUDE_DIRS})
 # Boost 1.74's coroutines do not compile with g++ 12.
@@ -271,6 +277,7 @@ add_executable(gwatt
   cli/capture.cpp
   cli/child.cpp
   cli/clocks.cpp
+  cli/cluster_report.cpp
   cli/command_watch.cpp
   cli/console.cpp
   cli/feed.cpp

@@ -25,7 +25,9 @@ Value when(const Value& reading, bool holds) {
 double number_or_zero(const Value& value) { return value.number().value_or(0); }
 
 std::string in_words(const Process& process) {
-  std::string words = "process " + std::to_string(pid_of(process));
+  std::string words = process[ProcessField::pid].present()
+                          ? "process " + std::to_string(pid_of(process))
+                          : "a process";
   if (const std::string* const user = process[ProcessField::user].text()) words += " of " + *user;
   const std::string* const command = process[ProcessField::command].text();
   if (command == nullptr) return words;

@@ -21,4 +21,17 @@ std::optional<Repeats> Summary::repeats() const {
                  spread_of(runs, [&](const Measurement& run) { return used(run).energy; })};
 }
 
+UserSummary Summary::all_users() const {
+  UserSummary all;
+  for (const auto member : {&UserSummary::held, &UserSummary::busy, &UserSummary::energy,
+                            &UserSummary::idle_energy, &UserSummary::unmeasured}) {
+    Value& total = all.*member;
+    if (users.empty()) total = 0.0;
+    for (const UserSummary& user : users) {
+      if ((user.*member).present()) total = sum(total.number().value_or(0), user.*member);
+    }
+  }
+  return all;
+}
+
 }  // namespace gwatt::analysis

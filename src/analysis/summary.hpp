@@ -13,11 +13,20 @@
 
 namespace gwatt::analysis {
 
+/// Where one of a cluster's GPUs is.
+struct Place {
+  std::string host;
+  int index = 0;
+};
+
 struct GpuSummary {
   Value name, uuid;
   std::optional<bool> used;  ///< By the command; absent where that is not known.
   Value peak_power, mean_gpu_util, idle_share, peak_mem_used, mem_total, peak_temp, throttled_time;
   std::optional<energy::Shares> shares;
+  /// In a cluster's report only.
+  std::optional<Place> place = {};
+  Value held = {}, idle_energy = {};
 
   [[nodiscard]] bool may_be_used() const { return used.value_or(true); }
 };
@@ -36,6 +45,11 @@ struct RunSummary {
 struct CounterSummary {
   std::string name;
   double total = 0;
+};
+
+/// In seconds and joules. The energy includes the idle energy.
+struct UserSummary {
+  Value user, held, busy, energy, idle_energy, unmeasured;
 };
 
 struct Finding {
@@ -61,6 +75,15 @@ struct Summary {
   std::vector<Finding> findings;
   std::vector<std::string> notes;
   Timeline timeline;
+
+  /// A cluster's report has a subject, such as `Slurm job 7`, and only that one's energy.
+  Value subject;
+  std::vector<UserSummary> users;
+  bool is_partial = false;  ///< The server has said that some of its data is missing.
+
+  /// The sums of what is known.
+  [[nodiscard]] UserSummary all_users() const;
+  [[nodiscard]] bool has_only_users() const { return subject.present() && gpus.empty(); }
 
   [[nodiscard]] energy::Total used(const energy::Measurement& part) const {
     return part.total(counted_gpus);

@@ -12,6 +12,7 @@ namespace gwatt::cli {
 namespace {
 
 constexpr double day = 86400;
+constexpr double longest_offset = 1e8;
 
 std::optional<double> parse_date(const std::string& typed) {
   try {
@@ -29,7 +30,7 @@ std::optional<double> on_day_of(double time, const std::string& time_of_day) {
 
 std::optional<double> parse_offset(std::string_view typed) {
   constexpr auto units = std::to_array<std::pair<std::string_view, double>>(
-      {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", day}});
+      {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", day}, {"w", 7 * day}});
   if (typed.starts_with('+')) typed.remove_prefix(1);
   std::optional<double> seconds;
   while (!typed.empty()) {
@@ -58,15 +59,14 @@ Moment::Moment(const std::string& option, const std::string& typed)
     seconds = parse_date(typed_);
   }
   if (!seconds) {
-    throw Error(Failure::usage, option + " '" + typed + "' is no time. Give one from the file's " +
-                                    "start (90s, 5m, 1h30m), a time of day (14:30), a date " +
-                                    "(2026-05-17 14:30:05), or Unix seconds");
+    throw Error(Failure::usage,
+                option + " '" + typed + "' is no time. Give a length (90s, 1h30m, 7d), " +
+                    "a time of day (14:30), a date " + "(2026-05-17 14:30:05), or Unix seconds");
   }
   seconds_ = *seconds;
 }
 
 double Moment::in_file(double first_time, bool has_dates, double after) const {
-  constexpr double longest_offset = 1e8;
   const bool is_unix_time = seconds_ >= std::min(longest_offset, first_time) && has_dates;
   if (form_ == Form::offset || (form_ == Form::number && !is_unix_time))
     return first_time + seconds_;
@@ -79,6 +79,15 @@ double Moment::in_file(double first_time, bool has_dates, double after) const {
   const double from = std::max(first_time, after);
   const double same_day = on_day_of(from, typed_).value_or(from);
   return same_day >= from - 3600 ? same_day : on_day_of(from + day, typed_).value_or(from);
+}
+
+double Moment::before(double now, double latest) const {
+  if (form_ == Form::offset || (form_ == Form::number && seconds_ < longest_offset))
+    return now - seconds_;
+  if (form_ != Form::time_of_day) return seconds_;
+  latest = std::min(latest, now);
+  const double same_day = on_day_of(latest, typed_).value_or(latest);
+  return same_day < latest ? same_day : on_day_of(latest - day, typed_).value_or(latest);
 }
 
 }  // namespace gwatt::cli

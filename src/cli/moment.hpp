@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,6 +20,10 @@ class Moment {
   /// On the clock of a file that begins at `first_time`. Throws Error if it needs dates, and the
   /// file has none. A time of day is the first after `after`, or else after the start.
   [[nodiscard]] double in_file(double first_time, bool has_dates, double after = 0) const;
+
+  /// For a cluster's past: a length of time counts back from now, and a time of day is the last
+  /// before `latest`.
+  [[nodiscard]] double before(double now, double latest = HUGE_VAL) const;
 
  private:
   enum class Form : std::uint8_t { offset, number, date, time_of_day };

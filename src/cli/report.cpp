@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "analysis/summarizer.hpp"
+#include "cli/cluster_report.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/moment.hpp"
@@ -98,7 +99,14 @@ analysis::Summary summarize(const SourceOptions& source, const ReportOptions& op
 }  // namespace
 
 void run_report(SourceOptions source, const ReportOptions& options) {
-  if (options.file.has_value() == source.from.has_value()) {
+  const std::optional<fleet::Server> server = options.prometheus.server(source);
+  if (server && (options.file || options.interval)) {
+    throw Error(Failure::usage, "--prometheus reads a cluster. Leave out the file and --interval");
+  }
+  if (!server && (options.job || options.pod || options.user)) {
+    throw Error(Failure::usage, "--job, --pod and --user go with --prometheus URL");
+  }
+  if (!server && options.file.has_value() == source.from.has_value()) {
     throw Error(Failure::usage, "name one recording or log. For example: gwatt report run.jsonl");
   }
   const std::string file = options.file.value_or(source.from.value_or(""));
@@ -110,7 +118,10 @@ void run_report(SourceOptions source, const ReportOptions& options) {
     }
     page.emplace(*options.html, ResultFile::Format::page, options.force);
   }
-  const analysis::Summary summary = summarize(source, options);
+  const analysis::Summary summary =
+      server ? summarize_cluster(*server, options) : summarize(source, options);
+  if (summary.is_partial && (options.json || options.html == "-"))
+    tell("warning: " + summary.notes.front());
   if (page) page->write(summary);
   if (options.html == "-") return;
   print(options.json ? views::summary_json(summary) + "\n"

@@ -71,6 +71,7 @@ inline constexpr std::string_view throttle = "gwatt_gpu_throttled";  ///< 0 or 1
 inline constexpr std::string_view throttle_time = "gwatt_gpu_throttled_seconds_total";
 inline constexpr std::string_view xid_errors = "gwatt_gpu_xid_errors_total";  ///< By `xid`.
 inline constexpr std::string_view xid_time = "gwatt_gpu_xid_last_seen_timestamp_seconds";
+inline constexpr std::string_view counted_energy = "gwatt_gpu_counted_energy_joules_total";
 inline constexpr std::string_view energy_at_start = "gwatt_gpu_energy_at_start_joules";
 inline constexpr std::string_view mig_info = "gwatt_mig_info";
 

@@ -32,6 +32,11 @@ std::string shares_json(const energy::Shares& shares) {
 }
 
 void add_gpu(const GpuSummary& gpu, JsonObject& object) {
+  if (gpu.place) {
+    object.add("hostname", gpu.place->host);
+    object.add("held_time", gpu.held);
+    object.add("idle_energy", gpu.idle_energy);
+  }
   object.add("name", gpu.name);
   object.add("uuid", gpu.uuid);
   gpu.used ? object.add_json("used", truth(*gpu.used)) : object.add("used", Value());
@@ -80,19 +85,70 @@ std::string repeats_json(const Summary& summary) {
   return object.finish();
 }
 
-std::string finding_json(const Finding& finding) {
+enum class Numbers : std::uint8_t { of_hosts, running };
+
+void add_gpus(const Summary& summary, Numbers numbers, JsonObject& object) {
+  energy::Measurement shown = summary.measurement;
+  for (energy::GpuReading& reading : shown.gpus) {
+    const std::optional<Place>& place = summary.gpus.at(reading.gpu).place;
+    if (place && numbers == Numbers::of_hosts) reading.gpu = place->index;
+  }
+  auto next = summary.measurement.gpus.begin();
+  energy::add_measurement(shown, object, [&](int /*shown*/, JsonObject& own) {
+    const GpuSummary& gpu = summary.gpus.at(next++->gpu);
+    if (gpu.place && numbers == Numbers::running) own.add("host_gpu", gpu.place->index);
+    add_gpu(gpu, own);
+  });
+}
+
+std::string finding_json(const Finding& finding, const std::optional<Place>& place,
+                         Numbers numbers) {
   JsonObject object;
   object.add("id", finding.id);
-  object.add("gpu", finding.gpu);
+  object.add("gpu", place && numbers == Numbers::of_hosts ? place->index : finding.gpu);
+  if (place) object.add("hostname", place->host);
   object.add("title", finding.title);
   object.add("evidence", finding.evidence);
   object.add("advice", finding.advice);
   return object.finish();
 }
 
-}  // namespace
+Value hours(const Value& seconds) { return rounded(scaled(seconds, 1, 3600), 1e9); }
 
-std::string summary_json(const Summary& summary) {
+void add_usage(const UserSummary& usage, JsonObject& object) {
+  object.add("gpu_hours", hours(usage.held));
+  object.add("busy_hours", hours(usage.busy));
+  object.add("unmeasured_hours", hours(usage.unmeasured));
+  object.add("energy", usage.energy);
+  object.add("idle_energy", usage.idle_energy);
+  object.add("kwh", hours(scaled(usage.energy, 1, 1000)));
+}
+
+void add_cluster(const Summary& summary, JsonObject& object) {
+  object.add("subject", summary.subject);
+  object.add_json("partial", truth(summary.is_partial));
+  object.add_json("users", json_array(summary.users, [](const UserSummary& user) {
+                    JsonObject own;
+                    own.add("user", user.user);
+                    add_usage(user, own);
+                    return own.finish();
+                  }));
+}
+
+std::string usage_json(const Summary& summary) {
+  JsonObject object;
+  object.add("type", std::string("usage"));
+  object.add("start", summary.start);
+  object.add("duration", summary.measurement.duration);
+  object.add_json("simulated", truth(summary.measurement.simulated));
+  add_usage(summary.all_users(), object);
+  add_cluster(summary, object);
+  object.add_json("notes", json_array(summary.notes, json_string));
+  return object.finish();
+}
+
+std::string whole_json(const Summary& summary, Numbers numbers) {
+  if (summary.has_only_users()) return usage_json(summary);
   JsonObject object;
   object.add("type", std::string("summary"));
   object.add("start", summary.start);
@@ -100,8 +156,7 @@ std::string summary_json(const Summary& summary) {
   object.add("command", summary.command);
   object.add("exit_status", summary.exit_status);
   object.add("signal", summary.signal);
-  energy::add_measurement(summary.measurement, object,
-                          [&](int gpu, JsonObject& own) { add_gpu(summary.gpus.at(gpu), own); });
+  add_gpus(summary, numbers, object);
   add_used(summary, summary.measurement, object);
   object.add("cpu_time", summary.cpu_time);
   object.add("peak_ram_used", summary.peak_ram_used);
@@ -124,9 +179,20 @@ std::string summary_json(const Summary& summary) {
                     return own.finish();
                   }));
   object.add_json("repeat", repeats_json(summary));
-  object.add_json("findings", json_array(summary.findings, finding_json));
+  if (summary.subject.present()) add_cluster(summary, object);
+  object.add_json("findings", json_array(summary.findings, [&](const Finding& finding) {
+                    return finding_json(finding, summary.gpus.at(finding.gpu).place, numbers);
+                  }));
   object.add_json("notes", json_array(summary.notes, json_string));
   return object.finish();
+}
+
+}  // namespace
+
+std::string summary_json(const Summary& summary) { return whole_json(summary, Numbers::of_hosts); }
+
+std::string page_summary_json(const Summary& summary) {
+  return whole_json(summary, Numbers::running);
 }
 
 }  // namespace gwatt::views

@@ -9,6 +9,10 @@ namespace gwatt::views {
 /// On one line, which begins with `summary_json_start`.
 std::string summary_json(const analysis::Summary& summary);
 
+/// The same for a page's scripts. In a cluster, where indices repeat, `gpu` is a running number and
+/// `host_gpu` the index.
+std::string page_summary_json(const analysis::Summary& summary);
+
 inline constexpr std::string_view summary_json_start = R"({"type": "summary")";
 
 }  // namespace gwatt::views

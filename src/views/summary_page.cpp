@@ -73,7 +73,7 @@ std::string timeline_json(const Timeline& timeline) {
 
 std::string summary_page(const analysis::Summary& summary, std::optional<int> reload) {
   JsonObject data;
-  data.add_json("summary", summary_json(summary));
+  data.add_json("summary", page_summary_json(summary));
   data.add_json("timeline", timeline_json(summary.timeline));
   std::string page(page_before_data);
   if (reload) {

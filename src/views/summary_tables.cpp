@@ -1,6 +1,7 @@
 #include "views/summary_tables.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
@@ -14,7 +15,7 @@ using enum Align;
 
 constexpr std::size_t gap = 2;
 constexpr std::size_t widest_name = 30;
-constexpr std::size_t most_rows = 20;
+constexpr std::size_t most_rows = 20, most_cluster_rows = 64;
 constexpr std::size_t most_processes_a_gpu = 3;
 
 template <class Format>
@@ -35,14 +36,15 @@ Line name_cell(const std::string& name, const Display& display) {
   return Line(name).clipped(std::max(widest_name, display.columns / 3), display);
 }
 
-void add_rest(std::size_t all, std::vector<Line>& lines) {
-  if (all <= most_rows) return;
-  lines.emplace_back("and " + std::to_string(all - most_rows) + " more, in the JSON", Tone::faint);
+void add_rest(std::size_t all, std::vector<Line>& lines, std::size_t shown = most_rows) {
+  if (all <= shown) return;
+  lines.emplace_back("and " + std::to_string(all - shown) + " more, in the JSON", Tone::faint);
 }
 
 std::vector<Line> gpu_row(const energy::GpuReading& reading, const GpuSummary& gpu,
                           const Display& display) {
-  return {Line(std::to_string(reading.gpu), Tone::accent),
+  return {gpu.place ? name_cell(gpu.place->host, display) : Line(),
+          Line(std::to_string(gpu.place ? gpu.place->index : reading.gpu), Tone::accent),
           energy_cell(reading.energy, reading.energy_error, display),
           watts(reading.mean_power),
           watts(gpu.peak_power),
@@ -104,7 +106,9 @@ Line energy_cell(const Value& energy, const Value& error, const Display& display
 std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
   const energy::Measurement& whole = summary.measurement;
   if (whole.gpus.empty()) return {};
-  Grid grid({{"GPU", right},
+  const std::size_t shown = summary.subject.present() ? most_cluster_rows : SIZE_MAX;
+  Grid grid({{summary.subject.present() ? "Host" : ""},
+             {"GPU", right},
              {"Energy", right},
              {"Mean", right},
              {"Peak", right},
@@ -113,17 +117,49 @@ std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
              {"Peak memory", right},
              {"Throttled", right}});
   std::vector<const energy::GpuReading*> others;
-  for (const energy::GpuReading& reading : whole.gpus) {
+  for (const energy::GpuReading& reading :
+       std::span(whole.gpus).first(std::min(shown, whole.gpus.size()))) {
     if (std::ranges::count(summary.counted_gpus, reading.gpu) == 0) {
       others.push_back(&reading);
     } else {
       grid.add_row(gpu_row(reading, summary.gpus.at(reading.gpu), display));
     }
   }
-  if (!others.empty()) grid.add_row({Line("Not used by the command:", Tone::faint)});
+  if (!others.empty()) grid.add_row({Line(), Line("Not used by the command:", Tone::faint)});
   for (const energy::GpuReading* const reading : others) {
     grid.add_row(gpu_row(*reading, summary.gpus.at(reading->gpu), display));
   }
+  std::vector<Line> lines = grid.lines(gap);
+  add_rest(whole.gpus.size(), lines, shown);
+  return lines;
+}
+
+std::vector<Line> user_table(const Summary& summary, const Display& display) {
+  if (summary.users.empty()) return {};
+  const UserSummary all = summary.all_users();
+  Grid grid({{"User"},
+             {"GPU-hours", right},
+             {"Util", right},
+             {"kWh", right},
+             {"Idle kWh", right},
+             {all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right}});
+  const auto add = [&](Line name, const UserSummary& user) {
+    const double held = user.held.number().value_or(0);
+    const auto kilowatt_hours = [](const Value& energy) {
+      return formatted(scaled(energy, 1, 3.6e6), text::three_digits);
+    };
+    grid.add_row({std::move(name), Line(text::three_digits(held / 3600)),
+                  formatted(per(user.busy, held), text::percent), kilowatt_hours(user.energy),
+                  kilowatt_hours(user.idle_energy),
+                  user.unmeasured.number() > 0.0
+                      ? formatted(per(user.unmeasured, held), text::percent)
+                      : Line()});
+  };
+  for (const UserSummary& user : summary.users) {
+    add(user.user.present() ? name_cell(user.user.text_or(""), display) : absent_cell(user.user),
+        user);
+  }
+  if (summary.users.size() > 1) add(Line("All", Tone::strong), all);
   return grid.lines(gap);
 }
 

@@ -15,8 +15,7 @@ using namespace analysis;
 constexpr std::size_t label_width = 8;
 constexpr std::size_t most_lines = 12;
 
-// Such as `GPUs 0-3, 6`.
-std::string gpus_in_words(const std::vector<int>& gpus) {
+std::string ranges_of(const std::vector<int>& gpus) {
   std::vector<std::string> ranges;
   for (std::size_t first = 0, last = 0; first < gpus.size(); first = ++last) {
     while (last + 1 < gpus.size() && gpus[last + 1] == gpus[last] + 1) ++last;
@@ -24,6 +23,25 @@ std::string gpus_in_words(const std::vector<int>& gpus) {
     if (last > first) ranges.back().append("-").append(std::to_string(gpus[last]));
   }
   return (gpus.size() == 1 ? "GPU " : "GPUs ") + text::join(ranges, ", ");
+}
+
+// Such as `GPUs 0-3, 6`, `node1 GPU 0; node2 GPUs 0-1` or `64 GPUs of 8 hosts`.
+std::string gpus_in_words(const std::vector<int>& gpus, const Summary& summary) {
+  constexpr std::size_t most_hosts = 2;
+  if (!summary.subject.present()) return ranges_of(gpus);
+  std::vector<std::pair<std::string, std::vector<int>>> by_host;
+  for (const int gpu : gpus) {
+    const Place place = summary.gpus.at(gpu).place.value_or(Place());
+    if (by_host.empty() || by_host.back().first != place.host) by_host.push_back({place.host, {}});
+    by_host.back().second.push_back(place.index);
+  }
+  if (by_host.size() > most_hosts) {
+    return std::to_string(gpus.size()) + " GPUs of " + std::to_string(by_host.size()) + " hosts";
+  }
+  std::vector<std::string> parts;
+  parts.reserve(by_host.size());
+  for (const auto& [host, own] : by_host) parts.push_back(host + " " + ranges_of(own));
+  return text::join(parts, "; ");
 }
 
 void add_wrapped(const std::string& sentence, std::size_t indent, Tone tone, const Display& display,
@@ -43,7 +61,11 @@ Line title(const Summary& summary, const Display& display) {
   if (summary.command.present()) {
     return line.add(": ").add(summary.command.text_or("")).clipped(display.columns, display);
   }
-  if (const auto start = summary.start.number()) line.add(": " + local_time(*start));
+  if (summary.is_partial) line.add(" (incomplete)", Tone::alarm);
+  if (summary.subject.present()) line.add(": ").add(summary.subject.text_or(""));
+  if (const auto start = summary.start.number()) {
+    line.add((summary.subject.present() ? ", from " : ": ") + local_time(*start));
+  }
   if (summary.hostname.present()) line.add(" on ").add(summary.hostname.text_or(""));
   return line.clipped(display.columns, display);
 }
@@ -73,6 +95,7 @@ Line energy_line(std::string_view label, const Value& energy, const Value& error
     const Reason reason = energy.reason().value_or(Reason::error);
     std::string why = in_words(reason);
     if (reason == Reason::unsupported) why = summary.has_clock ? "no sensor" : "no times";
+    if (reason == Reason::unsupported && summary.subject.present()) why = "see below";
     if (reason == Reason::stalled || reason == Reason::lost) why = "readings are missing";
     if (reason == Reason::pending) why = "too few samples";
     return labelled(label).add("not known (" + why + ")", Tone::warning);
@@ -94,10 +117,15 @@ std::string spread_in_words(const Spread& spread, std::string_view unit) {
 std::vector<Line> headline(const Summary& summary, const Display& display) {
   const energy::Measurement& whole = summary.measurement;
   std::vector<Line> lines{title(summary, display), time_line(summary)};
+  if (summary.has_only_users()) {
+    if (summary.users.empty()) lines.emplace_back("Nobody held a GPU.");
+    return lines;
+  }
   const auto [energy, error] = summary.used(whole);
-  lines.push_back(whole.gpus.empty() ? labelled("Energy").add("not known (no GPU)", Tone::warning)
-                                     : energy_line("Energy", energy, error, summary, display)
-                                           .add(" on " + gpus_in_words(summary.counted_gpus)));
+  lines.push_back(whole.gpus.empty()
+                      ? labelled("Energy").add("not known (no GPU)", Tone::warning)
+                      : energy_line("Energy", energy, error, summary, display)
+                            .add(" on " + gpus_in_words(summary.counted_gpus, summary)));
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
     if (!whole.has_host_part(part)) continue;
     const energy::Reading& reading = whole.host.at(part);
@@ -149,7 +177,7 @@ std::vector<Line> sensors(const Summary& summary, const Display& display) {
   }
   std::vector<Line> lines = sensor_table(summary, display);
   for (const auto& [remark, gpus] : remarks) {
-    add_wrapped(gpus_in_words(gpus) + ": " + remark, 0, Tone::faint, display, lines);
+    add_wrapped(gpus_in_words(gpus, summary) + ": " + remark, 0, Tone::faint, display, lines);
   }
   const auto is_used = [](const auto& entry) { return entry.second.used.value_or(false); };
   if (summary.command.present() && !summary.gpus.empty() &&
@@ -170,11 +198,11 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
     });
     std::vector<int> gpus;
     std::transform(first, end, std::back_inserter(gpus), std::mem_fn(&Finding::gpu));
-    lines.emplace_back(gpus_in_words(gpus) + ": " + first->title, Tone::warning);
+    lines.emplace_back(gpus_in_words(gpus, summary) + ": " + first->title, Tone::warning);
     const bool all_alike = std::all_of(
         first, end, [&](const Finding& other) { return other.evidence == first->evidence; });
     for (auto one = first; one != (all_alike ? first + 1 : end); ++one) {
-      const std::string whose = all_alike ? "" : gpus_in_words({one->gpu}) + ": ";
+      const std::string whose = all_alike ? "" : gpus_in_words({one->gpu}, summary) + ": ";
       add_wrapped(whose + one->evidence, 2, Tone::plain, display, lines);
     }
     add_wrapped("Try: " + first->advice, 2, Tone::good, display, lines);
@@ -200,7 +228,7 @@ std::string summary_text(const Summary& summary, const Display& display) {
   for (const std::vector<Line>& part :
        {headline(summary, display), sensors(summary, display), section_table(summary, display),
         counter_table(summary, display), share_table(summary, display),
-        findings(summary, display)}) {
+        user_table(summary, display), findings(summary, display)}) {
     if (!shown.empty() && !part.empty()) shown += '\n';
     for (const Line& line : part) shown += line.render(uncut);
   }

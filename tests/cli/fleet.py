@@ -10,16 +10,17 @@ import urllib.parse
 import urllib.request
 
 from prometheus_client.parser import text_string_to_metric_families
+from recordings import text_of
 from support import PATIENCE, eventually, write_tree
 from trees import process_files
 
 LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def get(url, **headers):
+def get(url, data=None, **headers):
     """The status, the headers and the body."""
     try:
-        reply = LOCAL.open(urllib.request.Request(url, headers=headers), timeout=PATIENCE)
+        reply = LOCAL.open(urllib.request.Request(url, data, headers), timeout=PATIENCE)
     except urllib.error.HTTPError as refusal:
         reply = refusal
     with reply:
@@ -92,6 +93,13 @@ class Exporter:
         self.process.wait()
 
 
+def from_lines(gwatt, lines, *options):
+    """The scrape after the last of these snapshots."""
+    (gwatt.scratch / "lines.jsonl").write_bytes(text_of(lines))
+    exporter = Exporter(gwatt, "--from", gwatt.scratch / "lines.jsonl", *options)
+    return exporter.until(lambda scrape: scrape.value("gwatt_samples_total") == len(lines))
+
+
 class Node:
     """A simulated machine whose /proc is a folder, so that its processes have any owner."""
 
@@ -143,7 +151,7 @@ class Node:
 
 
 class Database:
-    """Debian's Prometheus or VictoriaMetrics, for a `with` statement. It scrapes four times a second.
+    """Debian's Prometheus or VictoriaMetrics, for a `with` statement. It scrapes every 0.25 s.
 
     `targets` are addresses. Prometheus takes some 6 s until its first scrape.
     """

@@ -22,12 +22,7 @@ Query query_for(bool wants_every_field, const ReadingOptions& options) {
     query.gpu_fields.add(
         {fan_rpm, energy, gpu_clock, mem_clock, tensor_activity, pci_tx, pci_rx, xid_count});
   }
-  if (!options.reads_profiling_counters) {
-    for (const GpuField field : {sm_activity, sm_occupancy, tensor_activity, mem_bandwidth_util}) {
-      query.gpu_fields.remove(field);
-    }
-    query.mig_fields.remove(MigField::sm_activity);
-  }
+  if (!options.reads_profiling_counters) query.leave_out_profiling_counters();
   return query;
 }
 

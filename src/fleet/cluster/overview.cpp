@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fleet/cluster/host_series.hpp"
+#include "fleet/cluster/promql.hpp"
 #include "fleet/series.hpp"
 
 namespace gwatt::fleet {
@@ -57,19 +58,18 @@ Names numeric_names(Depth depth) {
 }
 
 // Plain selectors: merging the replicas there would double the work of the server.
-std::vector<std::string> queries_for(Depth depth, std::size_t gpus, const std::string& instance) {
+std::vector<std::string> queries_for(Depth depth, std::size_t gpus, const std::string& matcher) {
   using namespace series;
-  std::vector<std::string> queries{
-      selector({std::string(gpu_info), std::string(mig_info)}, instance),
-      selector({std::string(gpu_state), std::string(throttle)}, instance) + " == 1"};
+  std::vector<std::string> queries{selector({gpu_info, mig_info}, matcher),
+                                   selector({gpu_state, throttle}, matcher) + " == 1"};
   const std::size_t names_a_query = std::max<std::size_t>(series_a_query / (gpus + 1), 1);
   Names batch;
   for (const std::string& name : numeric_names(depth)) {
     batch.push_back(name);
     if (batch.size() == names_a_query)
-      queries.push_back(selector(std::exchange(batch, {}), instance));
+      queries.push_back(selector(std::exchange(batch, {}), matcher));
   }
-  if (!batch.empty()) queries.push_back(selector(batch, instance));
+  if (!batch.empty()) queries.push_back(selector(batch, matcher));
   return queries;
 }
 
@@ -125,12 +125,13 @@ analysis::Activity Overview::activity_of(const analysis::Cluster& cluster,
   const ClusterHost* const known = cluster.find(instance);
   ClusterHost host = known != nullptr ? *known : ClusterHost();
   if (!host.gpus.empty()) {
+    const std::string here = equals(label::instance, instance);
     // At fixed times, or the charts would change their shape with each reading.
     const double end = (std::ceil(cluster.time / history_step) - 1) * history_step;
     const double begin = end - history_steps * history_step;
     std::map<long, ClusterHost> past;
     for (Series& one :
-         server_.query_range(selector(charted_names(), instance), begin, end, history_step)) {
+         server_.query_range(selector(charted_names(), here), begin, end, history_step)) {
       for (const Point& point : std::exchange(one.points, {})) {
         one.points = {point};
         add_series(one, past[std::lround((point.time - begin) / history_step)]);
@@ -140,7 +141,7 @@ analysis::Activity Overview::activity_of(const analysis::Cluster& cluster,
          step <= history_steps; ++step) {
       add(past[step], begin + static_cast<double>(step) * history_step);
     }
-    for (const std::string& query : queries_for(Depth::everything, host.gpus.size(), instance)) {
+    for (const std::string& query : queries_for(Depth::everything, host.gpus.size(), here)) {
       for (const Series& one : server_.query(query, cluster.time)) add_series(one, host);
     }
     settle(host);

@@ -6,7 +6,7 @@
 #include "fleet/cluster/http_client.hpp"
 #include "fleet/cluster/reply.hpp"
 #include "model/error.hpp"
-#include "text/json.hpp"
+#include "os/clock.hpp"
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 
@@ -106,30 +106,22 @@ std::vector<Series> Prometheus::query(const std::string& expression, std::option
 
 std::vector<Series> Prometheus::query_range(const std::string& expression, double begin, double end,
                                             double step) {
-  return state_->ask(
+  // VictoriaMetrics 1.79 flattens the last 30 s of a range, unless that reaches into the future.
+  constexpr double flattened = 60;
+  const double now = os::unix_time();
+  const double asked = end > now - flattened ? std::max(end, now + flattened + step) : end;
+  std::vector<Series> all = state_->ask(
       "query_range", expression,
-      "&start=" + time_text(begin) + "&end=" + time_text(end) + "&step=" + time_text(step));
+      "&start=" + time_text(begin) + "&end=" + time_text(asked) + "&step=" + time_text(step));
+  for (Series& series : all) {
+    std::erase_if(series.points, [&](const Point& point) { return point.time > end + 1e-3; });
+  }
+  std::erase_if(all, [](const Series& series) { return series.points.empty(); });
+  return all;
 }
 
 std::vector<std::string> Prometheus::take_warnings() { return std::exchange(state_->warnings, {}); }
 
 const std::string& Prometheus::name() const { return state_->name; }
-
-// PromQL's strings are Go's, which include those that json_string writes.
-std::string equals(std::string_view label, std::string_view value) {
-  return std::string(label) + "=" + json_string(value);
-}
-
-std::string one_of(std::string_view label, const std::vector<std::string>& values) {
-  std::string pattern;
-  for (const std::string& value : values) {
-    if (&value != values.data()) pattern += '|';
-    for (const char character : value) {
-      if (text::contains(R"(\.+*?()|[]{}^$)", {&character, 1})) pattern += '\\';
-      pattern += character;
-    }
-  }
-  return std::string(label) + "=~" + json_string(pattern);
-}
 
 }  // namespace gwatt::fleet

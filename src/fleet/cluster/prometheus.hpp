@@ -41,7 +41,7 @@ class Prometheus {
   /// One point for each series. Without a time, at the server's present.
   std::vector<Series> query(const std::string& expression, std::optional<double> time = {});
 
-  /// The caller keeps to the server's limit of 11,000 points a series.
+  /// The caller keeps to the server's limit of 11,000 points a series, with two minutes to spare.
   std::vector<Series> query_range(const std::string& expression, double begin, double end,
                                   double step);
 
@@ -55,11 +55,5 @@ class Prometheus {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// `label="value"`, whatever the value holds.
-std::string equals(std::string_view label, std::string_view value);
-
-/// `label=~"a|b"`, for exactly these values.
-std::string one_of(std::string_view label, const std::vector<std::string>& values);
 
 }  // namespace gwatt::fleet

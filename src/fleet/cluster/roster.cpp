@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fleet/cluster/host_series.hpp"
+#include "fleet/cluster/promql.hpp"
 #include "fleet/series.hpp"
 #include "os/clock.hpp"
 
@@ -41,14 +42,13 @@ struct Entry {
   }
 };
 
-std::string last_of_hosts(const std::string& matcher, const std::string& period) {
+std::string last_of_hosts(const std::string& matcher, double seconds) {
   using namespace series;
-  std::vector<std::string> names;
-  for (const std::string_view name : {host_info, simulated, sample_time, sample_age,
-                                      sample_interval, gpus_expected, gpus_present}) {
-    names.emplace_back(name);
-  }
-  return "last_over_time({" + one_of(label::name, names) + matcher + "}[" + period + "])";
+  return over_time("last",
+                   selector({host_info, simulated, sample_time, sample_age, sample_interval,
+                             gpus_expected, gpus_present},
+                            matcher),
+                   seconds);
 }
 
 // Of a job whose other targets are all exporters, even a target that has never answered is one.
@@ -88,17 +88,12 @@ ClusterHost host_of(Entry& entry, const std::string& instance, Contact contact) 
 
 }  // namespace
 
-std::string selector(const std::vector<std::string>& names, const std::string& instance) {
-  return "{" + one_of(label::name, names) +
-         (instance.empty() ? "" : "," + equals(label::instance, instance)) + "}";
-}
-
 // A week of samples is costly to read, so each target is looked up once.
 void Roster::recall(Prometheus& server, const std::set<std::string>& silent, double time) {
   std::erase_if(long_down_, [&](const auto& entry) { return !silent.contains(entry.first); });
   std::vector<std::string> batch;
   const auto look_up = [&] {
-    const std::string query = last_of_hosts("," + one_of(label::instance, batch), "7d");
+    const std::string query = last_of_hosts(one_of(label::instance, batch), 7 * 86400);
     for (Series& one : server.query(query, time))
       long_down_[one.label(label::instance)].push_back(std::move(one));
     for (const std::string& instance : std::exchange(batch, {})) long_down_[instance];
@@ -129,7 +124,7 @@ analysis::Cluster Roster::call(Prometheus& server) {
     entry.hostnames.insert(one.label(label::hostname));
     served_hostnames.insert(one.label(label::hostname));
   }
-  for (const Series& one : ask(last_of_hosts("", "15m")))
+  for (const Series& one : ask(last_of_hosts("", 15 * 60)))
     entries[one.label(label::instance)].add(one);
   std::set<std::string> down, silent;
   for (const Series& one : ask(down_targets)) {

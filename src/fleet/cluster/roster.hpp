@@ -21,7 +21,4 @@ class Roster {
   std::map<std::string, std::vector<Series>> long_down_;
 };
 
-/// Selects the series of those names, and of one instance unless that is empty.
-std::string selector(const std::vector<std::string>& names, const std::string& instance = "");
-
 }  // namespace gwatt::fleet

@@ -171,6 +171,7 @@ class HttpServer::Engine {
   void take_request(const Link& link) {
     if (link->input.empty()) return read(link, true);
     http::request_parser<http::empty_body> parser;
+    parser.body_limit(UINT64_MAX);  // It stops at the end of the header.
     Failed failure;
     const std::size_t size = parser.put(asio::buffer(link->input), failure);
     if (failure == http::error::need_more && link->input.size() < largest_header) {

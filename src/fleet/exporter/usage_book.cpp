@@ -12,7 +12,7 @@ constexpr Family tenant_share{series::tenant_share, "gauge",
                               "Its share of the GPU's power, estimated by utilisation"};
 constexpr Family tenant_idle{series::tenant_idle, "gauge",
                              "How long it has held the GPU without giving it work"};
-constexpr Family counted_energy{"gwatt_gpu_counted_energy_joules_total", "counter",
+constexpr Family counted_energy{series::counted_energy, "counter",
                                 "Energy since the exporter began: users', idle, or unattributed"};
 constexpr Family energy_at_start{series::energy_at_start, "gauge",
                                  "The GPU's energy counter when the exporter began"};

@@ -102,7 +102,7 @@ class Chart {
   }
 
   row(line, view, guides, rows) {
-    const label = html("span.margin", {}, line.source.label);
+    const label = html("span.margin", {}, line.source.brief ?? line.source.label);
     const height = Math.max(Math.round(this.kind.height / rows), LEAST_ROW_HEIGHT);
     return this.plot([line], view, height, guides, label);
   }

@@ -1,6 +1,7 @@
 // How GPUs are named and coloured, the same in every part of the page.
 
 const GPU_COLOURS = 8;
+const BRIEF_HOST = 6;
 
 // Colours go by position, so that any eight selected GPUs differ whatever their indices.
 function gpuPaint(summary, index) {
@@ -8,8 +9,20 @@ function gpuPaint(summary, index) {
   return `paint-${(position < 0 ? index : position) % GPU_COLOURS}`;
 }
 
+function gpuName(summary, index) {
+  const gpu = summary.gpus.find((one) => one.gpu === index);
+  return gpu?.hostname == null ? `GPU ${index}` : `${gpu.hostname} GPU ${gpu.host_gpu}`;
+}
+
+// For a chart's margin. Hosts differ at the end of their first name, and addresses at their end.
+function briefGpuName(gpu, index) {
+  if (gpu.hostname == null) return `GPU ${index}`;
+  const host = /^[a-z]/i.test(gpu.hostname) ? gpu.hostname.split(".")[0] : gpu.hostname;
+  return `${host.length > BRIEF_HOST ? `…${host.slice(1 - BRIEF_HOST)}` : host}:${gpu.host_gpu}`;
+}
+
 function gpuLabel(summary, index) {
-  return html("span.gpu", {}, swatch(gpuPaint(summary, index)), `GPU ${index}`);
+  return html("span.gpu", {}, swatch(gpuPaint(summary, index)), gpuName(summary, index));
 }
 
 // Whether the command is known to have used other GPUs and not this one.
@@ -18,7 +31,7 @@ function isBystander(summary, gpu) {
 }
 
 function hardwareOf(summary) {
-  const models = grouped(summary.gpus, (gpu) => gpu.name ?? null);
+  const models = grouped(summary.gpus ?? [], (gpu) => gpu.name ?? null);
   return [...models].map(([name, { length }]) => {
     if (name == null) return plural(length, "GPU");
     return length > 1 ? `${length} × ${name}` : name;

@@ -10,7 +10,8 @@ function sourcesOf(summary, allSeries) {
     const gpu = summary.gpus.find((one) => one.gpu === index) ?? {};
     const isShown = !isBystander(summary, gpu);
     const note = [gpu.name, !isShown && "not used by the command"].filter(Boolean).join(", ");
-    sources.set(index, { label: `GPU ${index}`, paint: gpuPaint(summary, index), isShown, note });
+    const [label, brief] = [gpuName(summary, index), briefGpuName(gpu, index)];
+    sources.set(index, { label, brief, paint: gpuPaint(summary, index), isShown, note });
   }
   for (const [part, label] of Object.entries(PARTS)) {
     if (allSeries.some((series) => series.chart === "power" && series.name === part)) {

@@ -149,8 +149,11 @@ function methodNote(summary) {
   ].filter(Boolean);
   return html("footer", {}, html("h2", {}, "Method"), html("p", {},
     sources.length > 0 && [
-      `Energy is ${sources.join(" or ")}. It is all that a device drew, idle power and other `,
-      "programs included. The ± covers sampling and a 5 % sensor calibration. ",
+            `Energy is ${sources.join(" or ")}. `,
+      summary.subject
+        ? "It includes idle power, and that of a shared GPU is divided by utilisation. "
+        : "It is all that a device drew, idle power and other programs included. ",
+      "The ± covers sampling and a 5 % sensor calibration. ",
     ],
     "Where a chart has more samples than room, its line is their mean and its band runs from ",
     "the lowest to the highest, so no peak is lost. A dash is a value that could not be had. ",

@@ -193,7 +193,7 @@ class Timeline {
     this.crosshair.style.transform = `translateX(${x}px)`;
     refill(this.tooltip,
       this.tooltipHeading(column),
-      tooltipRemarks(this.lanes.sectionsAt(time), events),
+      tooltipRemarks(this.lanes.sectionsAt(time), events, this.sources),
       tooltipValues(this.charts, cursor.chart, this.sources, column));
     placeTooltip(this.tooltip, this.surface.getBoundingClientRect().left + x, cursor.clientY);
   }

@@ -3,12 +3,14 @@
 const PER_UNIT_FIGURES = 2;
 
 function titleOf(summary) {
+  if (summary.subject) return summary.subject[0].toUpperCase() + summary.subject.slice(1);
   const subject = summary.hostname || hardwareOf(summary)[0];
   return summary.command ?? (subject ? `Log of ${subject}` : "Log");
 }
 
 function outcomeOf(run) {
   if (run.signal != null) return html("span.tag.bad", {}, `ended by ${run.signal}`);
+  if (run.subject && run.missing.exit_status === "pending") return html("span.tag", {}, "running");
   if (run.exit_status == null) return null;
   const tone = run.exit_status === 0 ? "good" : "bad";
   return html("span.tag", { class: tone }, `exit status ${run.exit_status}`);
@@ -22,6 +24,8 @@ function pageHeader(summary) {
     html("p.brand", {}, html("b", {}, "gwatt"), " energy report"),
     html("h1", { class: summary.command == null ? null : "command", title }, title),
     html("p.facts", {}, facts.map((fact) => html("span", {}, fact)), outcomeOf(summary)),
+    summary.partial && html("p.banner", {}, html("b", {}, "Incomplete."),
+      " The server lacked some of its data, so these figures may be too low."),
     summary.simulated && html("p.banner", {}, html("b", {}, "Simulated."),
       " These figures come from gwatt's simulator, not from real GPUs."));
 }

@@ -1,0 +1,85 @@
+#include "cli/cluster_report.hpp"
+
+#include "cli/moment.hpp"
+#include "fleet/cluster/report.hpp"
+#include "model/error.hpp"
+#include "text/strings.hpp"
+#include "views/cells.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using fleet::equals;
+namespace label = fleet::label;
+
+constexpr double day = 86400, longest_window = 3660 * day;
+
+analysis::Period window_of(const ReportOptions& options) {
+  const double now = os::unix_time();
+  const double end = options.until ? Moment("--until", *options.until).before(now) : now;
+  const double usual = options.job || options.pod ? 30 * day : day;
+  const double begin =
+      options.since ? Moment("--since", *options.since).before(now, end) : end - usual;
+  if (begin >= std::min(end, now)) {
+    throw Error(Failure::usage,
+                "--since must be before --until, and in the past. Both count back "
+                "from now, as in --since 7d --until 1d");
+  }
+  if (now - begin > longest_window) throw Error(Failure::usage, "--since may go back ten years");
+  return {begin, std::min(end, now)};
+}
+
+// An empty value would match every series.
+std::string matcher(std::string_view option, std::string_view label, const std::string& value) {
+  if (value.empty()) throw Error(Failure::usage, std::string(option) + " needs a name");
+  return equals(label, value);
+}
+
+std::optional<fleet::Subject> subject_of(const ReportOptions& options,
+                                         const analysis::Period& window) {
+  if (options.job && options.pod) throw Error(Failure::usage, "give --job or --pod, not both");
+  std::vector<std::string> matchers;
+  if (options.user) matchers.push_back(matcher("--user", label::user, *options.user));
+  fleet::Payer payer = fleet::user_payer;
+  if (options.job) {
+    payer = fleet::job_payer;
+    matchers.push_back(matcher("--job", label::slurm_job, *options.job));
+  } else if (options.pod) {
+    payer = fleet::pod_payer;
+    const std::size_t slash = options.pod->find('/');
+    matchers.push_back(matcher("--pod", label::pod, options.pod->substr(slash + 1)));
+    if (slash != std::string::npos) {
+      matchers.push_back(matcher("--pod", label::pod_namespace, options.pod->substr(0, slash)));
+    }
+  }
+  if (matchers.empty()) return std::nullopt;
+  const std::string name = options.job.value_or(options.pod.value_or(options.user.value_or("")));
+  return fleet::Subject{payer, std::string(payer.in_words) + " " + name, text::join(matchers, ","),
+                        window};
+}
+
+}  // namespace
+
+analysis::Summary summarize_cluster(const fleet::Server& server, const ReportOptions& options) {
+  const analysis::Period window = window_of(options);
+  const std::optional<fleet::Subject> subject = subject_of(options, window);
+  fleet::Prometheus prometheus(server);
+  std::optional<analysis::Summary> summary =
+      subject ? report_on(prometheus, *subject) : report_on_all_users(prometheus, window);
+  if (summary) return std::move(*summary);
+  const bool has_exporters =
+      subject && !prometheus.query(std::string(fleet::series::simulated)).empty();
+  std::string remedy = has_exporters ? "Check the name, or look further back with --since"
+                                     : "See whether it scrapes `gwatt serve`";
+  if (has_exporters && options.job.value_or("").find_first_of("_+.") != std::string::npos) {
+    remedy = "Give the JobIDRaw that `sacct` shows";
+  }
+  throw Error(Failure::failed,
+              prometheus.name() + " has " +
+                  (subject ? "no GPU time of " + subject->name : "no series of gwatt") + " from " +
+                  views::local_time(window.begin) + " to " + views::local_time(window.end) + ". " +
+                  remedy,
+              prometheus.take_warnings());
+}
+
+}  // namespace gwatt::cli

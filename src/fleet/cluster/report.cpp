@@ -1,0 +1,196 @@
+#include "fleet/cluster/report.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "fleet/cluster/course.hpp"
+#include "fleet/cluster/restarts.hpp"
+
+namespace gwatt::fleet {
+namespace {
+
+using analysis::Summary;
+
+constexpr std::size_t most_charted_gpus = 512;
+constexpr double calibration_error = 0.05;
+
+void add(const Usage& more, Usage& total) {
+  for (const UsageFamily& family : usage_families) {
+    const std::optional<double>& number = more.*family.number;
+    if (number) total.*family.number = (total.*family.number).value_or(0) + *number;
+  }
+}
+
+Value value_of(std::optional<double> number) { return number ? rounded(*number, 1000) : Value(); }
+
+Value joules_of(const Usage& usage) {
+  return usage.energy ? value_of(*usage.energy + usage.idle_energy.value_or(0)) : Value();
+}
+
+// Those who have used the most come first.
+void list_users(const std::map<std::string, Usage>& by_user, Summary& summary) {
+  for (const auto& [user, usage] : by_user) {
+    if (usage.held.value_or(0) <= 0) continue;
+    summary.users.push_back({unless_empty(user), value_of(usage.held), value_of(usage.busy),
+                             joules_of(usage), value_of(usage.idle_energy),
+                             value_of(usage.unmeasured.value_or(0))});
+  }
+  std::ranges::stable_sort(summary.users, std::greater(),
+                           [](const analysis::UserSummary& user) { return user.held.number(); });
+  const auto lacks_energy = [](const analysis::UserSummary& user) {
+    return user.unmeasured.number() > 0.01 * user.held.number().value_or(0);
+  };
+  if (std::ranges::any_of(summary.users, lacks_energy)) {
+    summary.notes.emplace_back(
+        "Unmeasured time has no energy: the GPU had no power sensor, or was shared and did not "
+        "tell whose work it did, as under MIG");
+  }
+}
+
+void add_warnings(Prometheus& server, Summary& summary) {
+  const std::vector<std::string> warnings = server.take_warnings();
+  summary.is_partial = !warnings.empty();
+  summary.notes.insert(summary.notes.begin(), warnings.begin(), warnings.end());
+}
+
+void enter_energy(const UsedGpu& gpu, energy::GpuReading& reading, analysis::GpuSummary& about) {
+  Usage total;
+  std::map<std::string, double> held_by_user;
+  double doubt = 0;
+  for (const Stay& stay : gpu.stays) {
+    add(stay.used, total);
+    held_by_user[stay.user] += stay.used.held.value_or(0);
+    // Each end is known only to within a sample.
+    doubt += stay.doubt + stay.mean_power() * (gpu.interval + stay.used.unmeasured.value_or(0));
+    reading.flags.gap = reading.flags.gap || stay.has_gap;
+  }
+  const double held = std::ranges::max(held_by_user | std::views::values);
+  const double unmeasured = total.unmeasured.value_or(0);
+  const Value joules = joules_of(total);
+  reading.power_scope = gpu.power_scope;
+  reading.flags.gap = reading.flags.gap || (joules.present() && unmeasured > 0.01 * held);
+  reading.flags.too_short = held < 10 * gpu.interval;
+  about.shares.reset();
+  if (!joules.present() || unmeasured > total.held.value_or(0) / 2) {
+    reading.partial_energy = unless_zero(joules);
+    return;
+  }
+  const bool has_counter = std::ranges::any_of(
+      gpu.starts, [](const ExporterStart& start) { return start.energy.has_value(); });
+  reading.energy = joules;
+  reading.energy_error = rounded(sum(scaled(joules, calibration_error), doubt), 1000);
+  reading.energy_method = std::string(has_counter ? "counter" : "power");
+  reading.mean_power = rounded(analysis::per(joules, held - unmeasured), 1000);
+  about.idle_energy = value_of(total.idle_energy);
+}
+
+void enter_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
+  std::vector<energy::GpuReading> sampled = std::exchange(summary.measurement, {}).gpus;
+  summary.counted_gpus.clear();
+  std::set<std::string> hosts;
+  for (std::size_t position = 0; position < gpus.size(); ++position) {
+    const UsedGpu& gpu = gpus[position];
+    energy::GpuReading& reading = summary.measurement.gpus.emplace_back();
+    reading.gpu = static_cast<int>(position);
+    reading.flags.throttled = position < sampled.size() && sampled[position].flags.throttled;
+    analysis::GpuSummary& about = summary.gpus[reading.gpu];
+    about.name = gpu.name;
+    about.uuid = gpu.uuid;
+    about.used = true;
+    about.place = {gpu.host, gpu.index};
+    about.held = value_of(0);
+    for (const Stay& stay : gpu.stays) about.held = sum(about.held, value_of(stay.used.held));
+    enter_energy(gpu, reading, about);
+    summary.counted_gpus.push_back(reading.gpu);
+    summary.measurement.simulated = summary.measurement.simulated || gpu.is_simulated;
+    hosts.insert(gpu.host);
+  }
+  summary.hostname = hosts.size() == 1 ? Value(*hosts.begin()) : Value();
+}
+
+void fit_findings(const Subject& subject, std::vector<analysis::Finding>& findings) {
+  // These compare the GPUs and the times of one job.
+  std::erase_if(findings, [&](const analysis::Finding& finding) {
+    return subject.payer.field == ProcessField::user &&
+           (finding.id == "lagging_gpu" || finding.id == "memory_growing");
+  });
+  for (analysis::Finding& finding : findings) {
+    if (finding.id != "other_user") continue;
+    finding.advice =
+        "Its share of the energy is an estimate, and the other figures are the whole GPU's. For "
+        "exact ones, ask for GPUs of its own.";
+  }
+}
+
+bool is_running(Prometheus& server, const Subject& subject) {
+  const std::string own = selector({series::tenant_info}, subject.matchers + ",type=\"\"");
+  return !server.query("count(" + own + ")", subject.window.end).empty();
+}
+
+// A counter's last value in the window, less its last before it. increase() would miss all that a
+// counter has gained before its first scrape.
+std::string growth_by_user(const std::string& family, double seconds) {
+  const std::string once = "max by(instance,gpu,user,since)(max_over_time(" + family;
+  const std::string last = once + "[" + duration_literal(seconds) + "]))";
+  const std::string before = once + "[" + duration_literal(seconds_of_look_back) + "] offset " +
+                             duration_literal(seconds) + "))";
+  return "sum by(user)(" + last + " - (" + before + " or 0 * " + last + "))";
+}
+
+}  // namespace
+
+std::optional<Summary> report_on(Prometheus& server, const Subject& subject) {
+  std::vector<Stay> stays = find_stays(server, subject);
+  if (stays.empty()) return std::nullopt;
+  std::vector<UsedGpu> gpus = gather_gpus(server, subject, std::move(stays));
+  std::vector<std::string> notes = bridge_restarts(server, subject, gpus);
+  const analysis::Period extent = extent_of(gpus);
+  const std::span charted = std::span(gpus).first(std::min(gpus.size(), most_charted_gpus));
+
+  Summary summary = summarize_course(server, subject, charted, extent);
+  summary.subject = subject.name;
+  summary.start = value_of(extent.begin);
+  summary.notes = std::move(notes);
+  if (is_running(server, subject)) summary.exit_status = Reason::pending;
+  enter_gpus(gpus, summary);
+  summary.measurement.duration = value_of(extent.end - extent.begin);
+  fit_findings(subject, summary.findings);
+  if (summary.timeline.series().empty()) {
+    summary.notes.emplace_back("The server has no scrape from while it ran, and so no charts");
+  } else if (charted.size() < gpus.size()) {
+    summary.notes.push_back("Charts and findings are of the first " +
+                            std::to_string(charted.size()) + " GPUs");
+  }
+  std::map<std::string, Usage> by_user;
+  for (const UsedGpu& gpu : gpus) {
+    for (const Stay& stay : gpu.stays) add(stay.used, by_user[stay.user]);
+  }
+  list_users(by_user, summary);
+  add_warnings(server, summary);
+  return summary;
+}
+
+std::optional<Summary> report_on_all_users(Prometheus& server, const analysis::Period& window) {
+  const double seconds = window.end - window.begin;
+  const std::vector<Series> simulated = server.query(
+      "max(" + over_time("max", std::string(series::simulated), seconds) + ")", window.end);
+  if (simulated.empty()) return std::nullopt;
+  std::map<std::string, Usage> by_user;
+  for (const UsageFamily& family : usage_families) {
+    if (family.type != "counter") continue;
+    const std::string name = std::string(user_payer.prefix).append(family.suffix);
+    for (const Series& series : server.query(growth_by_user(name, seconds), window.end)) {
+      by_user[series.label(label::user)].*family.number = series.points.back().value;
+    }
+  }
+  Summary summary;
+  summary.subject = std::string("all users");
+  summary.start = value_of(window.begin);
+  summary.measurement.duration = value_of(seconds);
+  summary.measurement.simulated = simulated.front().points.back().value != 0;
+  list_users(by_user, summary);
+  add_warnings(server, summary);
+  return summary;
+}
+
+}  // namespace gwatt::fleet

@@ -1,0 +1,16 @@
+// The summaries of `gwatt report --prometheus`. Both throw Error.
+#pragma once
+
+#include "analysis/summary.hpp"
+#include "fleet/cluster/subject.hpp"
+
+namespace gwatt::fleet {
+
+/// One job, pod or user on all of its GPUs. Absent if it had none in the window.
+std::optional<analysis::Summary> report_on(Prometheus& server, const Subject& subject);
+
+/// Only the table of users, which the server adds up. Absent if it has no exporter's series.
+std::optional<analysis::Summary> report_on_all_users(Prometheus& server,
+                                                     const analysis::Period& window);
+
+}  // namespace gwatt::fleet

@@ -1,0 +1,138 @@
+#include "fleet/cluster/used_gpus.hpp"
+
+#include <algorithm>
+
+#include "text/strings.hpp"
+
+namespace gwatt::fleet {
+namespace {
+
+// An exporter that restarts is back, and scraped, within this time as a rule.
+constexpr double margin = 600;
+
+struct Target {
+  std::string hostname;
+  bool is_simulated = false;
+  double interval = 1, last_sample = 0;
+};
+
+void describe(const Series& series, Target& target) {
+  const std::string& name = series.label(label::name);
+  const double number = series.points.back().value;
+  if (name == series::host_info) target.hostname = series.label(label::hostname);
+  if (name == series::simulated) target.is_simulated = target.is_simulated || number != 0;
+  if (name == series::sample_interval) target.interval = number;
+  if (name == series::sample_time) target.last_sample = std::max(target.last_sample, number);
+}
+
+void describe(const Series& series, UsedGpu& gpu) {
+  offer(gpu.name, unless_empty(series.label("name")));
+  offer(gpu.power_scope, unless_empty(series.label("power_scope")));
+  offer(gpu.mem_scope, unless_empty(series.label("mem_scope")));
+  const std::optional<double> since = text::parse_number(series.label(label::since));
+  if (!since) return;
+  auto start = std::ranges::lower_bound(gpu.starts, *since, {}, &ExporterStart::time);
+  if (start == gpu.starts.end() || start->time != *since)
+    start = gpu.starts.insert(start, {*since, {}});
+  if (series.label(label::name) == series::energy_at_start)
+    start->energy = series.points.back().value;
+}
+
+// Exporters that run at the same time are of different machines, whatever those are called.
+bool goes_on_in(const UsedGpu& earlier, const UsedGpu& later) {
+  return !later.starts.empty() && earlier.last_sample < later.starts.front().time &&
+         earlier.stays.back().period.end <= later.stays.front().since;
+}
+
+std::vector<UsedGpu> joined_across_addresses(std::vector<UsedGpu> parts) {
+  std::ranges::sort(parts, {}, [](const UsedGpu& gpu) {
+    return std::tuple(gpu.host, gpu.index, gpu.stays.front().since);
+  });
+  std::vector<UsedGpu> gpus;
+  for (UsedGpu& part : parts) {
+    UsedGpu* const last = gpus.empty() ? nullptr : &gpus.back();
+    if (last == nullptr || last->host != part.host || last->index != part.index ||
+        last->uuid != part.uuid || !goes_on_in(*last, part)) {
+      gpus.push_back(std::move(part));
+      continue;
+    }
+    std::ranges::move(part.stays, back_inserter(last->stays));
+    std::ranges::copy(part.starts, back_inserter(last->starts));
+    last->last_sample = part.last_sample;
+  }
+  return gpus;
+}
+
+void name_namesakes_by_instance(std::vector<UsedGpu>& gpus) {
+  std::map<std::pair<std::string, int>, std::string> instances;
+  std::set<std::string> shared_names;
+  for (const UsedGpu& gpu : gpus) {
+    const std::string& own = gpu.stays.front().address.instance;
+    if (instances.try_emplace({gpu.host, gpu.index}, own).first->second != own) {
+      shared_names.insert(gpu.host);
+    }
+  }
+  for (UsedGpu& gpu : gpus) {
+    if (shared_names.contains(gpu.host)) gpu.host = gpu.stays.back().address.instance;
+  }
+  // So that node9 comes before node10.
+  std::ranges::stable_sort(gpus, {}, [](const UsedGpu& gpu) {
+    return std::tuple(gpu.host.size(), gpu.host, gpu.index);
+  });
+}
+
+}  // namespace
+
+std::vector<UsedGpu> gather_gpus(Prometheus& server, const Subject& subject,
+                                 std::vector<Stay> stays) {
+  std::map<std::pair<Address, std::string>, UsedGpu> by_address;
+  std::vector<Address> addresses;
+  analysis::Period extent{stays.front().period.begin, 0};
+  for (Stay& stay : stays) {
+    extent.end = std::max(extent.end, stay.period.end);
+    addresses.push_back(stay.address);
+    by_address[{stay.address, stay.uuid}].stays.push_back(std::move(stay));
+  }
+  const double time = std::min(extent.end + margin, subject.window.end);
+  const std::string families =
+      selector({series::host_info, series::simulated, series::sample_interval, series::sample_time,
+                series::gpu_info, series::counted_energy, series::energy_at_start},
+               among_instances(addresses));
+  std::map<std::string, Target> targets;
+  for (const Series& series :
+       server.query(over_time("last", families, time - extent.begin + margin), time)) {
+    const std::optional<Address> address = address_of(series);
+    if (!address) {
+      describe(series, targets[series.label(label::instance)]);
+    } else if (const auto gpu = by_address.find({*address, series.label(label::uuid)});
+               gpu != by_address.end()) {
+      describe(series, gpu->second);
+    }
+  }
+  std::vector<UsedGpu> parts;
+  for (auto& [key, gpu] : by_address) {
+    const Target& target = targets[key.first.instance];
+    gpu.host = target.hostname.empty() ? key.first.instance : target.hostname;
+    gpu.index = key.first.gpu;
+    gpu.uuid = unless_empty(key.second);
+    gpu.is_simulated = target.is_simulated;
+    gpu.interval = target.interval;
+    gpu.last_sample = target.last_sample;
+    parts.push_back(std::move(gpu));
+  }
+  std::vector<UsedGpu> gpus = joined_across_addresses(std::move(parts));
+  name_namesakes_by_instance(gpus);
+  return gpus;
+}
+
+analysis::Period extent_of(const std::vector<UsedGpu>& gpus) {
+  analysis::Period extent{HUGE_VAL, 0};
+  for (const UsedGpu& gpu : gpus) {
+    for (const Stay& stay : gpu.stays) {
+      extent = {std::min(extent.begin, stay.period.begin), std::max(extent.end, stay.period.end)};
+    }
+  }
+  return extent;
+}
+
+}  // namespace gwatt::fleet
