@@ -40,11 +40,6 @@ class Server:
         return (gzip.decompress(body) if reply.getheader("Content-Encoding") else body).decode()
 
 
-def value_in(scrape: str, name: str) -> float:
-    """Of a series without labels."""
-    return float(scrape.split(f"\n{name} ")[1].split("\n")[0])
-
-
 def series_in(scrape: str) -> int:
     return sum(not line.startswith("#") for line in scrape.splitlines())
 

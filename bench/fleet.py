@@ -13,13 +13,14 @@ import time
 import urllib.parse
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
-from typing import Callable, Iterator
+from statistics import mean, median
+from typing import Any, Callable, Iterator
 
 from exporters import GWATT, USERS, Node, Server, watched_node
 from measure import cost_of
 
-NODES, GPUS = 100, 800
+NODES = 100
+GPUS = 8 * NODES
 SCRAPE_SECONDS = 15
 RUN_SECONDS = 1800  # 120 samples fill one of Prometheus's chunks.
 BLOCK_SECONDS = 7200
@@ -63,9 +64,12 @@ class Prometheus(Server):
         super().__init__(pid, address)
         self.data = data
 
-    def value(self, expression: str) -> float:
+    def query(self, expression: str) -> Any:
         reply = self.get("/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
-        (series,) = json.loads(reply)["data"]["result"]
+        return json.loads(reply)["data"]["result"]
+
+    def value(self, expression: str) -> float:
+        (series,) = self.query(expression)
         return float(series["value"][1])
 
     def compacted(self) -> Block:
@@ -123,6 +127,12 @@ def report_scrapes(prometheus: Prometheus, heading: Print, row: Print) -> None:
     }.items():
         seconds = prometheus.value(expression.format("scrape_duration_seconds" + of_all))
         row(f"Scrape time, {name}", f"{seconds * 1000:.1f} ms")
+    # Prometheus stores a time in 1 bit if its step equals the one before, else in 16 or more.
+    uneven: list[bool] = []
+    for series in prometheus.query("up" + of_all):
+        times = [round(seconds * 1000) for seconds, _ in series["values"]]
+        uneven += (c - b != b - a for a, b, c in zip(times, times[1:], times[2:]))
+    row("Scrapes out of step", f"{mean(uneven):.0%}")
 
 
 def report_size(prometheus: Prometheus, heading: Print, row: Print) -> None:
@@ -154,7 +164,7 @@ def report_size(prometheus: Prometheus, heading: Print, row: Print) -> None:
             f"{live * times / SCRAPE_SECONDS:,.0f}",
             f"{a_day * times / 1e9:.2f} GB",
             f"{memory * times / 2**30:.2f} GiB",
-            f"{cores * times:.2f}",
+            f"{cores * times:.3f}",
         )
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
 
-from exporters import SERVE, Server, series_in, serving, value_in, watched_node
+from exporters import SERVE, Server, series_in, serving, watched_node
 from measure import RUNTIME, cpu_seconds, family_of, real_pids, size_mib
 
 PEER = [sys.executable, str(Path(__file__).parent / "client_exporter.py")]
@@ -59,17 +59,17 @@ def report_memory_over_scrapes(heading: Print, row: Print) -> None:
             row("1,000 idle connections", *memory_cells(server))
 
 
-def await_sample(server: Server) -> None:
-    def samples() -> float:
-        return value_in(server.get("/metrics"), "gwatt_samples_total")
-
-    before = samples()
-    while samples() == before:
+def await_jobs(server: Server, jobs: range) -> None:
+    for _ in range(600):
+        scrape = server.get("/metrics")
+        if all(f'slurm_job="{job}"' in scrape for job in jobs):
+            return
         time.sleep(0.1)
+    raise RuntimeError(f"the exporter has not seen the jobs of {jobs}")
 
 
 def report_memory_over_jobs(heading: Print, row: Print) -> None:
-    """Each job is there for one sample."""
+    """Each job ends as soon as a scrape has shown it."""
     heading("After", *MEMORY)
     with watched_node("node") as (node, server):
         running: list[int] = []
@@ -77,9 +77,7 @@ def report_memory_over_jobs(heading: Print, row: Print) -> None:
             jobs, ended = range(begun - JOBS_AT_ONCE, begun), running
             running = [pid for job in jobs for pid in node.begin(job, [job % 8])]
             node.publish(ended)
-            await_sample(server)
-            if f'slurm_job="{jobs[0]}"' not in server.get("/metrics"):
-                await_sample(server)
+            await_jobs(server, jobs)
             if begun % 2000 == 0:
                 row(f"{begun:,} jobs", *memory_cells(server))
         server.get("/")
