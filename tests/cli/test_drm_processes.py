@@ -43,6 +43,19 @@ def test_a_client_counts_once_for_its_real_owner(gwatt, tmp_path):
     assert "4920 MiB  (unattributed)" in gwatt.run("--sysroot", tmp_path).stdout
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_a_service_that_may_read_everything_has_the_complete_list(release, tmp_path):
+    write_tree(tmp_path, {**RADEON, **process_files(30)})
+    (tmp_path / "proc/30/fd").mkdir(mode=0o700)
+    capability = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    as_service = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", *capability]
+    if subprocess.run([*as_service, "true"]).returncode != 0:
+        pytest.skip("may not grant the capability")
+    command = [release.program, "--sysroot", tmp_path, "stat", "1", "1", "--fields", "process_list"]
+    line = subprocess.check_output([*as_service, *command], env=release.environment())
+    assert json.loads(line)["process_list"] == "complete"
+
+
 def test_a_process_that_opens_the_gpu_later_is_found(gwatt, tmp_path):
     write_tree(tmp_path, {**RADEON, **process_files(30)})
     stream = gwatt.stream("--sysroot", tmp_path, "stat", "0.05", "--fields", "mem_unattributed")

@@ -1,5 +1,6 @@
 #include "sources/drm/client_finder.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -75,15 +76,19 @@ void ClientFinder::walk(unsigned pid, Known& known) const {
   const std::string directory = proc_directory(pid);
   known.nodes.clear();
   const std::vector<std::string> links = root_.entries(directory + "/fd");
+  bool hides_links = false;  // As from one who may read any directory, and trace nobody.
   // The link's text alone is read: following it could hang on a network file system.
   for (const std::string& link : links) {
-    const std::string target = root_.link(link).value_or("");
-    if (text::contains(target, "/dev/dri/"))
-      known.nodes[directory + "/fdinfo/" + base_name(link)] = base_name(target);
+    const std::optional<std::string> target = root_.link(link);
+    hides_links = hides_links || (!target && errno == EACCES);
+    if (target && text::contains(*target, "/dev/dri/"))
+      known.nodes[directory + "/fdinfo/" + base_name(link)] = base_name(*target);
   }
+  // Unlike access(), opening it counts a service's capabilities.
   const bool unlisted =
-      links.empty() && access(root_.path_of(directory + "/fd").c_str(), R_OK) != 0;
-  known.refused = unlisted && errno == EACCES;
+      links.empty() && !os::Descriptor(open(root_.path_of(directory + "/fd").c_str(),
+                                            O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  known.refused = hides_links || (unlisted && errno == EACCES);
   if (unlisted && !known.refused) {  // A copied tree may have lost its links.
     for (const std::string& path : root_.entries(directory + "/fdinfo")) known.nodes[path] = "";
   }
