@@ -156,10 +156,9 @@ void run_serve(const SourceOptions& source, const ServeOptions& options) {
     if (textfile) {
       textfile->replace(*exporter.metrics());
       tell("writing " + what + " to " + textfile->path());
-      if (!server) keep_writing(*textfile, interval, exporter);
-      start([&] { keep_writing(*textfile, interval, exporter); });
+      if (server) start([&] { keep_writing(*textfile, interval, exporter); });
     }
-    if (!server) return;
+    if (!server) return keep_writing(textfile.value(), interval, exporter);
     tell("serving " + what + " at http://" + server->address() + "/metrics");
     if (!server->is_on_loopback() && !options.token_file) {
       tell("warning: whoever reaches this port sees who uses the GPUs. --token-file prevents that");

@@ -31,6 +31,22 @@ class Troubles {
   std::set<std::string> told_;
 };
 
+// Many users together must not pass what a scraper takes: VictoriaMetrics's limit is 16 MiB.
+// `share` is each one's part of the limits, as the last reading has found it.
+metrics::Jobs read_within(const metrics::UserLimits& limits, double& share) {
+  constexpr double users_with_full_room = 4;
+  while (true) {
+    metrics::UserLimits own = limits;
+    own.series = static_cast<std::size_t>(static_cast<double>(limits.series) * share);
+    metrics::Jobs jobs = metrics::read_jobs(metrics::runtime_path(), own);
+    std::set<uid_t> users;
+    for (const metrics::Job& job : jobs.jobs) users.insert(job.user);
+    const double fair =
+        users_with_full_room / std::max(static_cast<double>(users.size()), users_with_full_room);
+    if (std::exchange(share, fair) <= fair) return jobs;
+  }
+}
+
 bool is_regular_file(const std::string& path) {
   struct stat status{};
   return stat(path == "-" ? "/dev/stdin" : path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
@@ -46,6 +62,7 @@ void keep_sampling(const SourceOptions& source, const Query& query, fleet::Expor
   analysis::GpuNumbers numbers;
   for (os::Instant due = os::Clock::now();;) {
     const os::Instant begun = os::Clock::now();
+    const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
     std::optional<Snapshot> snapshot = feed.next();
     if (!snapshot) break;
     const os::Instant now = os::Clock::now();
@@ -54,7 +71,9 @@ void keep_sampling(const SourceOptions& source, const Query& query, fleet::Expor
     sample.tick.unix_time = snapshot->time.number().value_or(os::unix_time());
     sample.snapshot.time = sample.tick.time = sample.tick.unix_time;
     if (feed.live()) {
-      sample.tick.time = os::to_seconds(begun.time_since_epoch());
+      // Finer than a snapshot's time, so that no two exporters' counters have the same start.
+      sample.tick = {os::to_seconds(begun.time_since_epoch()),
+                     std::chrono::duration<double>(wall_time).count()};
       sample.duration = rounded(os::to_seconds(now - begun), 1e6).number();
     } else {
       numbers.renumber(sample.snapshot);
@@ -74,12 +93,13 @@ void keep_reading_programs(const metrics::UserLimits& limits,
                            const std::vector<std::string_view>& reserved, os::Duration interval,
                            fleet::Exporter& exporter) {
   constexpr int parts_of_the_time = 20;
+  double share = 1;
   UserNames names;
   Troubles troubles;
   while (true) {
     const os::Instant begun = os::Clock::now();
     try {
-      const metrics::Jobs jobs = metrics::read_jobs(metrics::runtime_path(), limits);
+      const metrics::Jobs jobs = read_within(limits, share);
       exporter.set_programs_text(metrics::jobs_text(jobs, names.of(jobs), reserved));
       troubles.tell_new(jobs.notices);
     } catch (const std::exception& error) {
@@ -95,10 +115,13 @@ void keep_reading_programs(const metrics::UserLimits& limits,
 
 void keep_writing(const Textfile& file, os::Duration interval, fleet::Exporter& exporter) {
   Troubles troubles;
+  std::shared_ptr<const std::string> written;
   while (true) {
-    std::this_thread::sleep_for(interval);
+    std::this_thread::sleep_for(std::min<os::Duration>(interval / 2, 250ms));
+    const std::shared_ptr<const std::string> text = exporter.metrics();
+    if (std::exchange(written, text) == text) continue;
     try {
-      file.replace(*exporter.metrics());
+      file.replace(*text);
       troubles.tell_new({});
     } catch (const Error& error) {
       troubles.tell_new({error.what()});

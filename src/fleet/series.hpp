@@ -31,6 +31,9 @@ const FieldFamily& family_of(Field field);
 template <class Field>
 bool is_info_label(Field field);
 
+/// In the order of GpuState, which has the gravest last.
+inline constexpr auto states = std::to_array<std::string_view>({"ok", "asleep", "stalled", "lost"});
+
 /// The throttle causes whose time NVIDIA's driver counts.
 struct TimedCause {
   std::string_view cause;
@@ -49,13 +52,25 @@ inline constexpr std::string_view gpu = "gpu", uuid = "uuid", hostname = "hostna
 /// Kubernetes gives the exporter's own pod as `pod` and `namespace`, and Prometheus takes `job`.
 inline constexpr std::string_view user = "user", slurm_job = "slurm_job", pod = "pod_name";
 inline constexpr std::string_view pod_namespace = "pod_namespace", container = "container_id";
-/// The Unix time at which a counter was 0.
+/// The Unix time at which a counter was 0. With the GPU and the payer, it identifies the counter.
 inline constexpr std::string_view since = "since";
 inline constexpr std::string_view instance = "instance", name = "__name__";
 }  // namespace label
 
+/// What tells a GPU's tenants apart.
+inline constexpr auto tenant_labels = std::to_array<std::pair<std::string_view, ProcessField>>({
+    {label::user, ProcessField::user},
+    {label::slurm_job, ProcessField::job},
+    {label::pod, ProcessField::pod},
+    {label::pod_namespace, ProcessField::namespace_},
+    {label::container, ProcessField::container},
+    {"gpu_instance", ProcessField::gpu_instance},
+    {"type", ProcessField::type},
+});
+
 namespace series {
 inline constexpr std::string_view host_info = "gwatt_host_info";
+inline constexpr std::string_view start_time = "gwatt_exporter_start_time_seconds";
 inline constexpr std::string_view simulated = "gwatt_simulated";
 inline constexpr std::string_view sample_time = "gwatt_sample_timestamp_seconds";
 inline constexpr std::string_view sample_age = "gwatt_sample_age_seconds";
@@ -97,7 +112,7 @@ inline constexpr std::array payers{user_payer, job_payer, pod_payer};
 
 /// What one payer has used of one GPU. A number that has never been known is absent.
 struct Usage {
-  std::optional<double> held, busy, energy, idle_energy, unmeasured, last_seen;
+  std::optional<double> held, busy, energy, idle_energy, unmeasured, unseen, last_seen, active;
 };
 
 struct UsageFamily {
@@ -113,6 +128,9 @@ inline constexpr auto usage_families = std::to_array<UsageFamily>({
      "Its even share of the energy of the idle GPU that it held"},
     {&Usage::unmeasured, "unmeasured_seconds_total", "counter",
      "Time held in which its share of the energy could not be told"},
+    {&Usage::unseen, "unseen_seconds", "gauge",
+     "Time beside that held in which the GPU could not be read, and may have been held too"},
+    {&Usage::active, "active", "gauge", "1 while it has a process on the GPU, and 0 afterwards"},
     {&Usage::last_seen, "last_seen_timestamp_seconds", "gauge",
      "When it last had a process on the GPU"},
 });

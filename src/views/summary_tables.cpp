@@ -139,7 +139,7 @@ std::vector<Line> user_table(const Summary& summary, const Display& display) {
   const UserSummary all = summary.all_users();
   Grid grid({{"User"},
              {"GPU-hours", right},
-             {"Util", right},
+             {"Busy hours", right},
              {"kWh", right},
              {"Idle kWh", right},
              {all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right}});
@@ -149,8 +149,8 @@ std::vector<Line> user_table(const Summary& summary, const Display& display) {
       return formatted(scaled(energy, 1, 3.6e6), text::three_digits);
     };
     grid.add_row({std::move(name), Line(text::three_digits(held / 3600)),
-                  formatted(per(user.busy, held), text::percent), kilowatt_hours(user.energy),
-                  kilowatt_hours(user.idle_energy),
+                  formatted(scaled(user.busy, 1, 3600), text::three_digits),
+                  kilowatt_hours(user.energy), kilowatt_hours(user.idle_energy),
                   user.unmeasured.number() > 0.0
                       ? formatted(per(user.unmeasured, held), text::percent)
                       : Line()});

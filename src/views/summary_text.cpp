@@ -154,13 +154,15 @@ std::vector<std::string> remarks_on(const energy::Reading& reading, const GpuSum
   }
   const energy::Flags& flags = reading.flags;
   if (flags.too_short)
-    remarks.emplace_back("too short for its sensor or its samples; measure for longer");
+    remarks.emplace_back(gpu.place ? "too short for a firm figure"
+                                   : "too short for its sensor or its samples; measure for longer");
   if (flags.counter_disagrees) remarks.emplace_back("its energy counter and its power disagree");
   if (const auto seen = reading.partial_energy.number()) {
     remarks.push_back("too much is missing for a total; the part that was seen took " +
                       text::with_prefix(*seen, "J"));
   } else if (flags.gap && reading.energy.present()) {
-    remarks.emplace_back("there is a gap in its readings, which the error allows for");
+    remarks.emplace_back(gpu.place ? "there is a gap in its readings; see below"
+                                   : "there is a gap in its readings, which the error allows for");
   }
   std::erase(remarks, "");
   return remarks;

@@ -52,6 +52,7 @@ def job(gpus, user="ada", seconds=3600, **more):
     series = []
     for position in range(gpus):
         labels = {"instance": f"n{position // 8}:9400", "gpu": str(position % 8), "user": user}
+        labels["uuid"] = f"GPU-{position}"
         numbers = {"held_seconds_total": seconds, "energy_joules_total": 100 * seconds}
         numbers["last_seen_timestamp_seconds"] = end
         for name, value in (numbers | (more if position == gpus - 1 else {})).items():
@@ -71,11 +72,12 @@ def job(gpus, user="ada", seconds=3600, **more):
         (200, json.dumps(success(({}, 1))).encode()[:-9], 1, "not as Prometheus's"),
         (200, {"status": "success", "data": None}, 1, "not as Prometheus's"),
         (200, b"[" * 100_000, 1, "not as Prometheus's"),
+        (200, success(({"instance": "a:1", "exported_user": "bo"}, 1)), 1, "has a label `user`"),
         (200, success(), 1, "See whether it scrapes `gwatt serve`"),
         (200, success(warnings=["store 2 is down"]), 1, "may be incomplete: store 2 is down"),
         (200, success(({"__name__": "x", "gpu": "-1"}, "NaN"), ({}, 1)), 1, "has no GPU time"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_reply_is_named(sanitized, server, status, body, exit_status, words):
     server.answer = lambda _: (status, body)

@@ -1,5 +1,6 @@
 """`report --prometheus`, on what real servers have scraped from exporters."""
 
+import re
 import subprocess
 import time
 from types import SimpleNamespace
@@ -59,10 +60,64 @@ def history(now):
     }
     for payer, labels in (("slurm_job", own), ("user", f'{gpu},user="old"')):
         labels = f'{{{labels},since="{since}.000"}}'
+        series[f"gwatt_{payer}_active{labels}"] = lambda t: int(t < 2 * DAY)
         series[f"gwatt_{payer}_held_seconds_total{labels}"] = lambda t: t
         series[f"gwatt_{payer}_energy_joules_total{labels}"] = lambda t: 300 * t
         series[f"gwatt_{payer}_last_seen_timestamp_seconds{labels}"] = lambda t: since + t
     return [(name, value(t), since + t) for name, value in series.items() for t in minutes]
+
+
+def exported(start, user, job, begin, end, share=1, scraped_as=("x",), seen_from=0):
+    """What one run of an exporter gives of a job on a GPU of 100 W, at seconds after `start`."""
+    since = f'since="{start + begin}.000000"'
+    samples = []
+    for scraper in scraped_as:
+        host = f'instance="{user}-{scraper[0]}",job="{scraper}"'
+        gpu = f'{host},gpu="0",uuid="GPU-{user}"'
+        own = f'{gpu},user="{user}",slurm_job="{job}"'
+        for t in range(max(begin, seen_from), end + 1, 30):
+            numbers = {
+                f"gwatt_sample_timestamp_seconds{{{host}}}": start + t,
+                f"{ENERGY}{{{gpu}}}": 100 * t,
+                f"gwatt_gpu_energy_at_start_joules{{{gpu},{since}}}": 100 * begin,
+                f"gwatt_tenant_power_share_ratio{{{own}}}": share,
+            }
+            for payer, labels in (("slurm_job", own), ("user", f'{gpu},user="{user}"')):
+                name = f"gwatt_{payer}_%s{{{labels},{since}}}"
+                numbers[name % "active"] = 1
+                numbers[name % "held_seconds_total"] = t - begin
+                numbers[name % "energy_joules_total"] = share * 100 * (t - begin)
+                numbers[name % "last_seen_timestamp_seconds"] = start + t
+            samples += [(name, value, start + t) for name, value in numbers.items()]
+    return samples
+
+
+def paused(start):
+    """Job 95 runs from 0 to 300 s and from 480 to 600 s, and its GPU hangs as it ends."""
+    gpu = 'instance="p",gpu="0",uuid="GPU-p"'
+    name = f'gwatt_slurm_job_%s{{{gpu},user="p",slurm_job="95",since="{start}.000000"}}'
+    samples = []
+    for t in range(0, 721, 30):
+        held = min(t, 300) + min(max(t - 480, 0), 120)
+        numbers = {"held_seconds_total": held, "energy_joules_total": 100 * held}
+        numbers["last_seen_timestamp_seconds"] = start + min(t, 300 if t <= 480 else 600)
+        numbers |= {"active": int(t <= 300 or 480 < t < 660), "unseen_seconds": 60 * (t >= 660)}
+        samples += [(name % suffix, value, start + t) for suffix, value in numbers.items()]
+        samples.append((f'gwatt_gpu_state{{{gpu},state="stalled"}}', int(t == 630), start + t))
+    return samples
+
+
+def mishaps(start):
+    twice = {"share": 0.5, "scraped_as": ("xa", "xb")}
+    return [
+        *exported(start, "twice", 91, 0, 300, **twice),
+        *exported(start, "twice", 91, 900, 1200, **twice),
+        *exported(start, "renamed", 92, 0, 600),
+        *exported(start, "renamed", 92, 0, 1200, scraped_as=("y",), seen_from=630),
+        *paused(start),
+        *exported(start, "outage", 93, 0, 300),
+        *exported(start, "outage", 94, 30000, 30300),
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +129,7 @@ def cluster(tmp_path_factory):
     idle, split = Node(gwatt, "n3", "gpus=2,load=0"), Node(gwatt, "n4", "gpus=1,load=100")
     nodes = [one, two, idle, split]
     now = int(time.time())
-    past = history(now)
+    past = history(now) + mishaps(now - 5 * DAY)
     (scratch / "past").write_text("".join(f"{n} {v} {t}\n" for n, v, t in past) + "# EOF\n")
     backfill = [
         "promtool",
@@ -161,7 +216,7 @@ def test_a_job_has_its_joules_across_nodes_and_a_restart(report, cluster):
     assert ["gap" in gpu["flags"] for gpu in gpus] == [True, True, False]
     assert summary["energy"] == pytest.approx(sum(gpu["energy"] for gpu in gpus))
     assert (summary["simulated"], summary["partial"]) == (True, False)
-    assert "On n1 the exporter restarted" in summary["notes"][0]
+    assert re.fullmatch(r"An exporter restarted.*\(n1\)", *summary["notes"])
     (ada,) = summary["users"]
     assert ada["kwh"] == pytest.approx(summary["energy"] / 3.6e6, rel=1e-4)
     assert ada["gpu_hours"] == pytest.approx(3 * summary["duration"] / 3600, rel=0.2)
@@ -193,7 +248,7 @@ def test_a_job_pays_for_the_idle_gpu_that_it_holds(report, cluster):
 def test_what_ran_before_its_exporter_is_said_to_be_incomplete(report):
     summary = report("--job", 11)
     assert "gap" in summary["flags"]
-    assert "On n4 it ran before the exporter did" in summary["notes"][0]
+    assert summary["notes"] == ["It ran before an exporter did, and that time is missing (n4)"]
 
 
 def test_a_window_cuts_a_job_off(report, cluster):
@@ -210,6 +265,32 @@ def test_a_long_job_keeps_its_peak_and_its_xid(report):
     assert (gpu["hostname"], gpu["gpu"], gpu["mean_gpu_util"]) == ("old:9400", 5, 50)
     assert gpu["peak_mem_used"] == 16384
     assert [one["evidence"] for one in summary["findings"]] == ["The driver raised Xid 31."]
+
+
+def test_two_scrapers_a_new_address_and_a_long_outage_add_nothing(report):
+    assert report("--job", 91)["energy"] == 0.5 * 100 * 1200
+    renamed = report("--job", 92)
+    assert (renamed["energy"], len(renamed["gpus"])) == (100 * 1200, 1)
+    outage = report("--user", "outage", "--since", "1w")
+    assert (outage["energy"], "gap" in outage["flags"]) == (100 * 600, True)
+    users = {user["user"]: user["energy"] for user in report("--since", "1w")["users"]}
+    assert (users["twice"], users["renamed"]) == (0.5 * 100 * 600, 100 * 1200)
+
+
+def test_a_window_that_begins_in_or_before_a_pause(report, cluster):
+    start = cluster.now - 5 * DAY
+    for since, seconds in [(285, 135), (340, 120), (470, 120), (520, 80)]:
+        summary = report("--job", 95, "--since", start + since)
+        assert summary["energy"] == pytest.approx(100 * seconds)
+    assert "It began before the window" in summary["notes"][-2]
+
+
+def test_an_end_that_was_not_seen_is_told(report):
+    hung = report("--job", 95)
+    assert "while a GPU could not be read" in hung["notes"][0]
+    assert hung["energy_error"] > 100 * 60
+    assert [finding["id"] for finding in hung["findings"]] == ["gpu_stalled"]
+    assert any("the scrapes broke off" in note for note in report("--job", 94)["notes"])
 
 
 def test_all_users(report, cluster):

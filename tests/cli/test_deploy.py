@@ -217,6 +217,9 @@ def replay(exporter, step):
     exporter.process.stdin.flush()
 
 
+pytestmark = pytest.mark.xdist_group("deploy")
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """A healthy node and faulty ones. Job 6 has ended before Prometheus begins."""

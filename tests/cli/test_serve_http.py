@@ -161,10 +161,10 @@ def test_those_who_never_read_cannot_keep_many_samples_in_memory(release):
     exporter = Exporter(release, "--demo", "-d", 0.02, sim="gpus=64,costs=off")
     with contextlib.ExitStack() as stack:
         deaf = []
-        for _ in range(8):
+        for _ in range(16):
             deaf.append(stack.enter_context(connect(exporter)))
             deaf[-1].sendall(b"GET /metrics HTTP/1.1\r\n\r\n" * 200)
-            time.sleep(0.15)
+            time.sleep(0.1)
         assert exporter.get("/metrics")[0] == 200
         with contextlib.suppress(ConnectionResetError):
             received = b"".join(iter(lambda: deaf[0].recv(1 << 20), b""))

@@ -37,6 +37,9 @@ def made_up_hosts():
     return [ash, birch, cedar, elm, Host("fir", age=600).gpu(), Host("oak").gpu().gpu()]
 
 
+pytestmark = pytest.mark.xdist_group("top_cluster")
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """Those hosts, of which oak has gone down; two real exporters; and one that never came up."""

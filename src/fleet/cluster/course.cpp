@@ -48,13 +48,14 @@ class Course {
   Course(Prometheus& server, const Subject& subject, std::span<const UsedGpu> gpus,
          const analysis::Period& extent)
       : server_(server), subject_(subject), gpus_(gpus), extent_(extent) {
-    std::vector<Address> addresses;
+    std::set<Address> addresses;
     for (std::size_t position = 0; position < gpus.size(); ++position) {
       for (const Stay& stay : gpus[position].stays) {
-        if (positions_.emplace(stay.address, position).second) addresses.push_back(stay.address);
+        for (const Address& address : stay.all_addresses) positions_.emplace(address, position);
+        addresses.insert(stay.all_addresses.begin(), stay.all_addresses.end());
       }
     }
-    among_ = among_instances(addresses);
+    batches_ = among_instances(addresses);
     own_ = selector({series::tenant_info}, subject.matchers);
     const double points =
         std::min(most_points, most_points_of_all_gpus / static_cast<double>(gpus.size()));
@@ -63,26 +64,25 @@ class Course {
   }
 
   analysis::Summary summarize() {
-    std::vector<std::string> names{std::string(series::throttle)};
-    for (const GpuField field : charted) names.push_back(family_of(field).name);
-    add_tracks(selector(names, among_));
-    // A sum over several processes says nothing of one saturated core.
-    const auto of_tenants = [&](std::string_view name) {
-      return selector({name}, among_ + ",type=\"\"");
-    };
-    add_tracks(of_tenants(series::tenant_info));
-    add_tracks("(" + of_tenants(family_of(ProcessField::cpu_util).name) + " and " +
-               of_tenants(series::tenant_processes) + " == 1)");
-    find_faults();
+    for (const std::string& among : batches_) {
+      find_readings(among);
+      find_faults(among);
+    }
     analysis::Summarizer summarizer;
     for (std::size_t column = 0; column <= last_; ++column) summarizer.add(snapshot_at(column));
     analysis::Summary summary = summarizer.finish().value_or(analysis::Summary());
     summary.timeline.reach(extent_.end - extent_.begin);
+    for (const int position : stalled_) {
+      summary.findings.push_back({"gpu_stalled", position, "Stalled",
+                                  "For a time its driver did not answer.",
+                                  "Look for Xid errors in that host's `dmesg`."});
+    }
     constexpr double usual_scrape_interval = 15;
-    if (step_ > usual_scrape_interval) {
-      raise_peaks(mem_used, &analysis::GpuSummary::peak_mem_used, summary);
-      raise_peaks(power, &analysis::GpuSummary::peak_power, summary);
-      raise_peaks(temp, &analysis::GpuSummary::peak_temp, summary);
+    if (step_ <= usual_scrape_interval) return summary;
+    for (const std::string& among : batches_) {
+      raise_peaks(among, mem_used, &analysis::GpuSummary::peak_mem_used, summary);
+      raise_peaks(among, power, &analysis::GpuSummary::peak_power, summary);
+      raise_peaks(among, temp, &analysis::GpuSummary::peak_temp, summary);
     }
     return summary;
   }
@@ -103,7 +103,7 @@ class Course {
   std::vector<Track> ask(const std::string& expression, double end, double step) {
     std::vector<Track> tracks;
     for (Series& series : server_.query_range(expression, extent_.begin, end, step)) {
-      const auto position = positions_.find(address_of(series).value_or(Address{"", -1}));
+      const auto position = positions_.find(address_of(series).value_or(Address{"", -1, ""}));
       if (position == positions_.end()) continue;
       const std::optional<GpuField> field = field_of(series);
       tracks.push_back({std::move(series), position->second, field});
@@ -113,11 +113,24 @@ class Course {
 
   // The join keeps only scrapes in which the subject was on that GPU.
   [[nodiscard]] std::string while_own(const std::string& expression) const {
-    return expression + " and on(instance,gpu) " + own_;
+    return expression + " and on(instance,gpu,uuid) " + own_;
   }
 
   void add_tracks(const std::string& expression) {
     std::ranges::move(ask(while_own(expression), extent_.end, step_), back_inserter(tracks_));
+  }
+
+  void find_readings(const std::string& among) {
+    std::vector<std::string> names{std::string(series::throttle)};
+    for (const GpuField field : charted) names.push_back(family_of(field).name);
+    add_tracks(selector(names, among));
+    const auto of_tenants = [&](std::string_view family) {
+      return selector({family}, among + ",type=\"\"");
+    };
+    add_tracks(of_tenants(series::tenant_info));
+    // A sum over several processes says nothing of one saturated core.
+    add_tracks("(" + of_tenants(family_of(ProcessField::cpu_util).name) + " and " +
+               of_tenants(series::tenant_processes) + " == 1)");
   }
 
   [[nodiscard]] bool was_there(std::size_t position, double time, double slack) const {
@@ -126,15 +139,14 @@ class Course {
     });
   }
 
-  void find_faults() {
+  void find_faults(const std::string& among) {
     constexpr double xid_delay = 2;
     const double step = std::max(step_, 1.0);
     const double end =
         std::max(std::min(extent_.end + aftermath, subject_.window.end), extent_.begin) + step;
-    const auto recently = [&](std::string_view family, const std::string& matchers) {
-      return over_time("max", selector({family}, matchers), step + aftermath);
-    };
-    for (const Track& track : ask(recently(series::xid_time, among_), end, step)) {
+    const std::string xids =
+        over_time("max", selector({series::xid_time}, among), step + aftermath);
+    for (const Track& track : ask(xids, end, step)) {
       const auto xid = text::parse_integer<std::uint32_t>(track.series.label("xid"));
       for (const Point& point : track.series.points) {
         if (xid &&
@@ -143,11 +155,18 @@ class Course {
         }
       }
     }
-    for (const Track& track :
-         ask(recently(series::gpu_state, among_ + ",state=\"lost\"") + " > 0", end, step)) {
-      const double time = track.series.points.front().time;
-      if (was_there(track.position, time, aftermath + step))
-        lost_.emplace(column_of(time), track.position);
+    const std::string bad_states =
+        selector({series::gpu_state}, among + ",state=~\"lost|stalled\"");
+    for (const Track& track : ask(over_time("max", bad_states, step) + " > 0", end, step)) {
+      const bool is_lost = track.series.label("state") == "lost";
+      const auto first = std::ranges::find_if(track.series.points, [&](const Point& point) {
+        return was_there(track.position, point.time, (is_lost ? aftermath : aftermath / 2) + step);
+      });
+      if (first == track.series.points.end()) continue;
+      if (is_lost)
+        lost_.emplace(column_of(first->time), track.position);
+      else
+        stalled_.insert(static_cast<int>(track.position));
     }
   }
 
@@ -191,10 +210,10 @@ class Course {
   }
 
   // Long steps pass over most scrapes. A step that began before the subject did is another's.
-  void raise_peaks(GpuField field, Value analysis::GpuSummary::* member,
+  void raise_peaks(const std::string& among, GpuField field, Value analysis::GpuSummary::* member,
                    analysis::Summary& summary) {
     const FieldFamily& family = family_of(field);
-    const std::string highest = over_time("max", selector({family.name}, among_), step_);
+    const std::string highest = over_time("max", selector({family.name}, among), step_);
     const std::string expression =
         while_own(while_own(highest)) + " offset " + duration_literal(step_);
     for (const Track& track : ask(expression, extent_.end, step_)) {
@@ -210,10 +229,12 @@ class Course {
   std::span<const UsedGpu> gpus_;
   analysis::Period extent_;
   std::map<Address, std::size_t> positions_;
-  std::string among_, own_;
+  std::vector<std::string> batches_;
+  std::string own_;
   double step_ = 1;
   std::size_t last_ = 0;
   std::vector<Track> tracks_;
+  std::set<int> stalled_;
   std::set<std::tuple<double, std::size_t, std::uint64_t>> xids_;
   std::set<std::pair<std::size_t, std::size_t>> lost_;  ///< Columns, and positions.
 };

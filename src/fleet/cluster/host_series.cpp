@@ -12,19 +12,6 @@ using analysis::ClusterGpu, analysis::ClusterHost, analysis::Tenancy;
 
 constexpr double recent_xid_seconds = 15 * 60;
 
-constexpr auto tenant_labels = std::to_array<std::pair<std::string_view, ProcessField>>({
-    {label::user, ProcessField::user},
-    {label::slurm_job, ProcessField::job},
-    {label::pod, ProcessField::pod},
-    {label::pod_namespace, ProcessField::namespace_},
-    {label::container, ProcessField::container},
-    {"gpu_instance", ProcessField::gpu_instance},
-    {"type", ProcessField::type},
-});
-
-// The gravest last.
-constexpr auto states = std::to_array<std::string_view>({"ok", "asleep", "stalled", "lost"});
-
 template <class Field>
 Value value_of_label(const std::string& text, Field field) {
   if (info_of(field).kind == Kind::text) return unless_empty(text);

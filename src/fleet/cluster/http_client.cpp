@@ -21,11 +21,16 @@ void* load_curl() {
   throw Error(Failure::failed, "--prometheus needs libcurl.so.4. Install the package `curl`");
 }
 
-template <class Function>
-Function* find(void* library, const char* name) {
-  if (void* const symbol = dlsym(library, name)) return reinterpret_cast<Function*>(symbol);
-  throw Error(Failure::failed, "libcurl lacks " + std::string(name) + ". Install `curl` again");
-}
+struct Symbol {
+  void* library;
+  const char* name;
+
+  template <class Function>
+  operator Function*() const {
+    if (void* const symbol = dlsym(library, name)) return reinterpret_cast<Function*>(symbol);
+    throw Error(Failure::failed, "libcurl lacks " + std::string(name) + ". Install `curl` again");
+  }
+};
 
 std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
   auto& body = *static_cast<std::string*>(target);
@@ -49,19 +54,16 @@ std::string_view remedy_for(CURLcode failure) {
 
 }  // namespace
 
-#define GWATT_CURL_FUNCTION(name) \
-  decltype(::curl_##name)* name = find<decltype(::curl_##name)>(library, "curl_" #name)
-
 struct HttpClient::Curl {
   void* library = load_curl();
-  GWATT_CURL_FUNCTION(easy_init);
-  GWATT_CURL_FUNCTION(easy_setopt);
-  GWATT_CURL_FUNCTION(easy_perform);
-  GWATT_CURL_FUNCTION(easy_getinfo);
-  GWATT_CURL_FUNCTION(easy_strerror);
-  GWATT_CURL_FUNCTION(easy_cleanup);
-  GWATT_CURL_FUNCTION(slist_append);
-  GWATT_CURL_FUNCTION(slist_free_all);
+  decltype(&curl_easy_init) easy_init = Symbol{library, "curl_easy_init"};
+  decltype(&curl_easy_setopt) easy_setopt = Symbol{library, "curl_easy_setopt"};
+  decltype(&curl_easy_perform) easy_perform = Symbol{library, "curl_easy_perform"};
+  decltype(&curl_easy_getinfo) easy_getinfo = Symbol{library, "curl_easy_getinfo"};
+  decltype(&curl_easy_strerror) easy_strerror = Symbol{library, "curl_easy_strerror"};
+  decltype(&curl_easy_cleanup) easy_cleanup = Symbol{library, "curl_easy_cleanup"};
+  decltype(&curl_slist_append) slist_append = Symbol{library, "curl_slist_append"};
+  decltype(&curl_slist_free_all) slist_free_all = Symbol{library, "curl_slist_free_all"};
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{nullptr, slist_free_all};
   std::array<char, CURL_ERROR_SIZE> complaint{};
   std::unique_ptr<CURL, void (*)(CURL*)> handle{easy_init(), easy_cleanup};

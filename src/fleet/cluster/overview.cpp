@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fleet/cluster/host_series.hpp"
+#include "fleet/cluster/label_clash.hpp"
 #include "fleet/cluster/promql.hpp"
 #include "fleet/series.hpp"
 
@@ -106,6 +107,13 @@ analysis::Cluster Overview::read(Depth depth) {
   }
   cluster.notices = server_.take_warnings();
   cluster.is_partial = !cluster.notices.empty();
+  if (!label_clash_) {
+    label_clash_ = label_clash(server_, {series::gpu_info, series::tenant_info},
+                               {label::gpu, label::user, label::slurm_job, label::pod},
+                               {cluster.time - 300, cluster.time})
+                       .value_or("");
+  }
+  if (!label_clash_->empty()) cluster.notices.push_back(*label_clash_);
   if (cluster.hosts.empty()) {
     cluster.notices.push_back(cluster.server + " has no series of gwatt. Run `gwatt serve` on " +
                               "each host, and add it to the server's scrape targets");

@@ -22,6 +22,7 @@ class Overview {
  private:
   Prometheus server_;
   Roster roster_;
+  std::optional<std::string> label_clash_;  ///< Asked for once. Empty if there is none.
 };
 
 }  // namespace gwatt::fleet

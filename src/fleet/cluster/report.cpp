@@ -4,7 +4,9 @@
 #include <ranges>
 
 #include "fleet/cluster/course.hpp"
+#include "fleet/cluster/label_clash.hpp"
 #include "fleet/cluster/restarts.hpp"
+#include "model/error.hpp"
 
 namespace gwatt::fleet {
 namespace {
@@ -35,8 +37,9 @@ void list_users(const std::map<std::string, Usage>& by_user, Summary& summary) {
                              joules_of(usage), value_of(usage.idle_energy),
                              value_of(usage.unmeasured.value_or(0))});
   }
-  std::ranges::stable_sort(summary.users, std::greater(),
-                           [](const analysis::UserSummary& user) { return user.held.number(); });
+  std::ranges::sort(summary.users, {}, [](const analysis::UserSummary& user) {
+    return std::pair(-user.held.number().value_or(0), user.user.text_or(""));
+  });
   const auto lacks_energy = [](const analysis::UserSummary& user) {
     return user.unmeasured.number() > 0.01 * user.held.number().value_or(0);
   };
@@ -61,7 +64,8 @@ void enter_energy(const UsedGpu& gpu, energy::GpuReading& reading, analysis::Gpu
     add(stay.used, total);
     held_by_user[stay.user] += stay.used.held.value_or(0);
     // Each end is known only to within a sample.
-    doubt += stay.doubt + stay.mean_power() * (gpu.interval + stay.used.unmeasured.value_or(0));
+    doubt += stay.doubt + stay.mean_power() * (gpu.interval + stay.used.unmeasured.value_or(0) +
+                                               stay.used.unseen.value_or(0));
     reading.flags.gap = reading.flags.gap || stay.has_gap;
   }
   const double held = std::ranges::max(held_by_user | std::views::values);
@@ -71,6 +75,7 @@ void enter_energy(const UsedGpu& gpu, energy::GpuReading& reading, analysis::Gpu
   reading.flags.gap = reading.flags.gap || (joules.present() && unmeasured > 0.01 * held);
   reading.flags.too_short = held < 10 * gpu.interval;
   about.shares.reset();
+  about.held = value_of(held);
   if (!joules.present() || unmeasured > total.held.value_or(0) / 2) {
     reading.partial_energy = unless_zero(joules);
     return;
@@ -81,6 +86,8 @@ void enter_energy(const UsedGpu& gpu, energy::GpuReading& reading, analysis::Gpu
   reading.energy_error = rounded(sum(scaled(joules, calibration_error), doubt), 1000);
   reading.energy_method = std::string(has_counter ? "counter" : "power");
   reading.mean_power = rounded(analysis::per(joules, held - unmeasured), 1000);
+  if (about.peak_power.present() && about.peak_power.number() < reading.mean_power.number())
+    about.peak_power = reading.mean_power;
   about.idle_energy = value_of(total.idle_energy);
 }
 
@@ -98,8 +105,6 @@ void enter_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
     about.uuid = gpu.uuid;
     about.used = true;
     about.place = {gpu.host, gpu.index};
-    about.held = value_of(0);
-    for (const Stay& stay : gpu.stays) about.held = sum(about.held, value_of(stay.used.held));
     enter_energy(gpu, reading, about);
     summary.counted_gpus.push_back(reading.gpu);
     summary.measurement.simulated = summary.measurement.simulated || gpu.is_simulated;
@@ -122,15 +127,24 @@ void fit_findings(const Subject& subject, std::vector<analysis::Finding>& findin
   }
 }
 
-bool is_running(Prometheus& server, const Subject& subject) {
-  const std::string own = selector({series::tenant_info}, subject.matchers + ",type=\"\"");
-  return !server.query("count(" + own + ")", subject.window.end).empty();
+template <class Predicate>
+bool has_stay(const std::vector<UsedGpu>& gpus, const Predicate& holds) {
+  return std::ranges::any_of(
+      gpus, [&](const UsedGpu& gpu) { return std::ranges::any_of(gpu.stays, holds); });
+}
+
+void refuse_label_clash(Prometheus& server, const Payer& payer, const analysis::Period& window) {
+  const std::string family = std::string(payer.prefix).append(usage_families.front().suffix);
+  if (const auto clash = label_clash(server, {family},
+                                     {label::gpu, label::uuid, label::user, payer.label}, window)) {
+    throw Error(Failure::failed, *clash);
+  }
 }
 
 // A counter's last value in the window, less its last before it. increase() would miss all that a
 // counter has gained before its first scrape.
 std::string growth_by_user(const std::string& family, double seconds) {
-  const std::string once = "max by(instance,gpu,user,since)(max_over_time(" + family;
+  const std::string once = "max by(uuid,gpu,user,since)(max_over_time(" + family;
   const std::string last = once + "[" + duration_literal(seconds) + "]))";
   const std::string before = once + "[" + duration_literal(seconds_of_look_back) + "] offset " +
                              duration_literal(seconds) + "))";
@@ -140,6 +154,7 @@ std::string growth_by_user(const std::string& family, double seconds) {
 }  // namespace
 
 std::optional<Summary> report_on(Prometheus& server, const Subject& subject) {
+  refuse_label_clash(server, subject.payer, subject.window);
   std::vector<Stay> stays = find_stays(server, subject);
   if (stays.empty()) return std::nullopt;
   std::vector<UsedGpu> gpus = gather_gpus(server, subject, std::move(stays));
@@ -151,7 +166,11 @@ std::optional<Summary> report_on(Prometheus& server, const Subject& subject) {
   summary.subject = subject.name;
   summary.start = value_of(extent.begin);
   summary.notes = std::move(notes);
-  if (is_running(server, subject)) summary.exit_status = Reason::pending;
+  if (has_stay(gpus, std::mem_fn(&Stay::is_running))) summary.exit_status = Reason::pending;
+  if (subject.payer.field != ProcessField::user &&
+      has_stay(gpus, [](const Stay& stay) { return stay.since < stay.period.begin; })) {
+    summary.notes.emplace_back("It began before the window. An earlier --since takes in all of it");
+  }
   enter_gpus(gpus, summary);
   summary.measurement.duration = value_of(extent.end - extent.begin);
   fit_findings(subject, summary.findings);
@@ -175,6 +194,7 @@ std::optional<Summary> report_on_all_users(Prometheus& server, const analysis::P
   const std::vector<Series> simulated = server.query(
       "max(" + over_time("max", std::string(series::simulated), seconds) + ")", window.end);
   if (simulated.empty()) return std::nullopt;
+  refuse_label_clash(server, user_payer, window);
   std::map<std::string, Usage> by_user;
   for (const UsageFamily& family : usage_families) {
     if (family.type != "counter") continue;
@@ -188,6 +208,13 @@ std::optional<Summary> report_on_all_users(Prometheus& server, const analysis::P
   summary.start = value_of(window.begin);
   summary.measurement.duration = value_of(seconds);
   summary.measurement.simulated = simulated.front().points.back().value != 0;
+  const std::string restarted = "count(changes(" + std::string(series::start_time) + "[" +
+                                duration_literal(seconds) + "]) > 0)";
+  if (!server.query(restarted, window.end).empty()) {
+    summary.notes.emplace_back(
+        "Exporters have restarted, and their gaps are missing here. A report on one user or job "
+        "fills them in");
+  }
   list_users(by_user, summary);
   add_warnings(server, summary);
   return summary;

@@ -9,15 +9,14 @@ namespace gwatt::fleet {
 namespace {
 
 constexpr std::size_t most_queries = 500, most_hosts_named = 5;
-constexpr double same_moment = 0.02;  // VictoriaMetrics keeps some twelve digits.
 constexpr double clock_skew = 2;
-constexpr double longest_guess = 3600;
+constexpr double longest_guess = 600;
 
 // What the last scrape of an exporter has said.
 struct LastScrape {
   double sample_time = 0;
   std::map<int, double> energy;
-  std::map<std::pair<int, std::string>, double> shares;  ///< The subject's, by GPU and user.
+  std::map<int, std::map<std::string, double>> shares;  ///< The subject's, by GPU and tenant.
 };
 
 class Bridger {
@@ -25,19 +24,28 @@ class Bridger {
   Bridger(Prometheus& server, const Subject& subject) : server_(server), subject_(subject) {}
 
   void mend(UsedGpu& gpu) {
-    std::map<std::string, Stay*> latest;  // By user.
-    for (Stay& stay : gpu.stays) {
-      Stay* const before = std::exchange(latest[stay.user], &stay);
-      const auto start = std::ranges::find(gpu.starts, stay.since, &ExporterStart::time);
-      const bool is_from_the_start = start != gpu.starts.end() && stay.period.begin == stay.since;
-      if (is_from_the_start && before != nullptr && bridge(*before, stay, *start)) {
+    auto next = gpu.stays.begin();
+    std::set<double> bridged_from;
+    for (const ExporterStart& start : gpu.starts) {
+      Stay* const before = last_to_end(next, gpu.stays.end(), start.time);
+      // A first sample may lack the owners.
+      if (next == gpu.stays.end() || next->period.begin > start.time + 2 * gpu.interval) continue;
+      const double broke_off = before != nullptr ? before->period.end : 0;
+      if (before != nullptr && before->used.active == 1.0 && bridge(*before, *next, start)) {
+        bridged_from.insert({broke_off, before->period.end});
         bridged_.insert(gpu.host);
-        continue;
+      } else if (next->period.begin == start.time) {
+        mark(*next, gpu, began_unseen_);
       }
-      if (is_from_the_start) mark(stay, gpu, began_unseen_);
-      if (before != nullptr) check_end(*before, gpu, stay.since);
     }
-    for (const auto& [user, stay] : latest) check_end(*stay, gpu, HUGE_VAL);
+    for (Stay& stay : gpu.stays) {
+      constexpr double usual_scrape_interval = 65;
+      const bool is_current = stay.is_running && subject_.window.end - gpu.last_sample <
+                                                     usual_scrape_interval + gpu.interval;
+      if (stay.used.active == 1.0 && !is_current && !bridged_from.contains(stay.period.end))
+        mark(stay, gpu, ended_unseen_);
+      if (stay.used.unseen > gpu.interval) mark(stay, gpu, unread_);
+    }
   }
 
   [[nodiscard]] std::vector<std::string> notes() const {
@@ -48,16 +56,27 @@ class Bridger {
         named.resize(most_hosts_named);
         named.back() = std::to_string(hosts.size() + 1 - most_hosts_named) + " more";
       }
-      if (!hosts.empty()) notes.push_back("On " + text::join(named, ", ") + " " + words);
+      if (!hosts.empty()) notes.push_back(words + " (" + text::join(named, ", ") + ")");
     };
-    note(bridged_, "the exporter restarted. The gaps, of up to " + text::duration(longest_gap_) +
-                       ", are filled in");
-    note(began_unseen_, "it ran before the exporter did, and that time is missing");
-    note(ended_unseen_, "it still ran when the scrapes broke off, and what came after is missing");
+    note(bridged_,
+         "An exporter restarted. Gaps of up to " + text::duration(longest_gap_) + " are filled in");
+    note(began_unseen_, "It ran before an exporter did, and that time is missing");
+    note(ended_unseen_, "It still ran when the scrapes broke off, and what came after is missing");
+    note(unread_, "It began or ended while a GPU could not be read, and that time is missing");
     return notes;
   }
 
  private:
+  // Of the stays from `next` on that began before that time, which it moves past. Null if none did.
+  static Stay* last_to_end(std::vector<Stay>::iterator& next, std::vector<Stay>::iterator end,
+                           double time) {
+    Stay* last = nullptr;
+    for (; next != end && next->since < time; ++next) {
+      if (last == nullptr || next->period.end > last->period.end) last = &*next;
+    }
+    return last;
+  }
+
   static void mark(Stay& stay, const UsedGpu& gpu, std::set<std::string>& hosts) {
     stay.has_gap = true;
     hosts.insert(gpu.host);
@@ -90,30 +109,38 @@ class Bridger {
       } else if (series.label(label::name) == energy) {
         scrape.energy[address->gpu] = std::max(scrape.energy[address->gpu], number);
       } else {
-        double& share = scrape.shares[{address->gpu, series.label(label::user)}];
-        share = std::min(share + number, 1.0);
+        // Two scrapers have the same tenant twice.
+        std::string tenant;
+        for (const auto& [name, field] : tenant_labels) tenant += equals(name, series.label(name));
+        scrape.shares[address->gpu][tenant] = number;
       }
     }
     return scrape;
   }
 
-  // The GPU's own counter runs on without an exporter.
+  // The GPU's own counter runs on without an exporter. Only a job's number proves that what runs
+  // after a long gap ran before it.
   bool bridge(Stay& before, const Stay& after, const ExporterStart& start) {
-    const double seconds = after.since - before.period.end;
-    if (seconds < 0) return false;
-    const LastScrape* const scrape = last_scrape(before, after.since);
-    if (scrape != nullptr && scrape->sample_time > before.period.end + same_moment) return false;
+    const LastScrape* const scrape = last_scrape(before, start.time);
+    const double seconds = start.time - before.period.end;
+    const int index = before.address.gpu;
+    const bool has_counts = scrape != nullptr && start.energy && scrape->energy.contains(index) &&
+                            scrape->shares.contains(index);
+    const bool is_certain = has_counts && subject_.payer.field == ProcessField::job;
+    if (seconds < 0 || (seconds > longest_guess && !is_certain)) return false;
     double joules = seconds * (before.mean_power() + after.mean_power()) / 2;
     double doubt = joules;
-    const std::pair place(before.address.gpu, before.user);
-    if (scrape != nullptr && start.energy && scrape->energy.contains(place.first) &&
-        scrape->shares.contains(place)) {
-      const double growth = *start.energy - scrape->energy.at(place.first);
+    if (has_counts) {
+      const double growth = *start.energy - scrape->energy.at(index);
       if (growth < 0) return false;  // The driver was loaded anew, which no process survives.
-      joules = growth * scrape->shares.at(place);
-      doubt = std::min(joules, growth - joules);
-    } else if (seconds > longest_guess) {
-      return false;
+      double share = 0;
+      for (const auto& [tenant, own] : scrape->shares.at(index)) share += own;
+      joules = growth * std::clamp(share, 0.0, 1.0);
+      const double as_afterwards = std::min(seconds * after.mean_power(), growth);
+      if (is_certain)
+        doubt = std::max(std::min(joules, growth - joules), joules - as_afterwards);
+      else
+        doubt = joules;
     }
     stretch(before, seconds, joules);
     before.doubt += doubt;
@@ -138,25 +165,10 @@ class Bridger {
     stay.has_gap = true;
   }
 
-  void check_end(Stay& stay, const UsedGpu& gpu, double next_stay) {
-    constexpr double longest_scrape_interval = 300;
-    const auto next =
-        std::ranges::upper_bound(gpu.starts, stay.period.end, {}, &ExporterStart::time);
-    bool was_cut_off = false;
-    if (next == gpu.starts.end()) {
-      was_cut_off = std::abs(gpu.last_sample - stay.period.end) <= same_moment &&
-                    subject_.window.end - gpu.last_sample > longest_scrape_interval + gpu.interval;
-    } else if (next->time <= next_stay) {
-      const LastScrape* const scrape = last_scrape(stay, next->time);
-      was_cut_off = scrape != nullptr && scrape->sample_time <= stay.period.end + same_moment;
-    }
-    if (was_cut_off) mark(stay, gpu, ended_unseen_);
-  }
-
   Prometheus& server_;
   const Subject& subject_;
   std::map<std::tuple<std::string, double, double>, LastScrape> scrapes_;
-  std::set<std::string> bridged_, began_unseen_, ended_unseen_;
+  std::set<std::string> bridged_, began_unseen_, ended_unseen_, unread_;
   double longest_gap_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <set>
 
 #include "fleet/cluster/subject.hpp"
 
@@ -10,6 +11,7 @@ namespace gwatt::fleet {
 struct Address {
   std::string instance;
   int gpu = 0;
+  std::string uuid;
 
   auto operator<=>(const Address&) const = default;
 };
@@ -19,13 +21,15 @@ std::optional<Address> address_of(const Series& series);
 
 /// What one set of a payer's counters has gained within the window.
 struct Stay {
-  Address address;
-  std::string uuid, user;
+  Address address;                  ///< The newest.
+  std::set<Address> all_addresses;  ///< A target may be renamed, or scraped in two ways.
+  std::string user;
   double since = 0;  ///< When the counters were 0.
   analysis::Period period;
   Usage used;
   double doubt = 0;  ///< Joules by which it may be off, beside the sensor's error.
   bool has_gap = false;
+  bool is_running = false;  ///< At the end of the window, and not only at its last scrape.
 
   [[nodiscard]] double joules() const {
     return used.energy.value_or(0) + used.idle_energy.value_or(0);
@@ -41,7 +45,7 @@ struct Stay {
 /// By their beginnings. Throws Error if a pod's name is in several namespaces.
 std::vector<Stay> find_stays(Prometheus& server, const Subject& subject);
 
-/// A matcher for these targets, or for all if they are too many for a query.
-std::string among_instances(const std::vector<Address>& addresses);
+/// Matchers that together take these targets, each short enough for a query.
+std::vector<std::string> among_instances(const std::set<Address>& addresses);
 
 }  // namespace gwatt::fleet

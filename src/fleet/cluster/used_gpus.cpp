@@ -40,8 +40,9 @@ void describe(const Series& series, UsedGpu& gpu) {
 
 // Exporters that run at the same time are of different machines, whatever those are called.
 bool goes_on_in(const UsedGpu& earlier, const UsedGpu& later) {
-  return !later.starts.empty() && earlier.last_sample < later.starts.front().time &&
-         earlier.stays.back().period.end <= later.stays.front().since;
+  if (earlier.starts.empty() || later.starts.empty()) return false;
+  const double start = later.starts.front().time;
+  return earlier.starts.back().time == start || earlier.last_sample < start;
 }
 
 std::vector<UsedGpu> joined_across_addresses(std::vector<UsedGpu> parts) {
@@ -57,6 +58,7 @@ std::vector<UsedGpu> joined_across_addresses(std::vector<UsedGpu> parts) {
       continue;
     }
     std::ranges::move(part.stays, back_inserter(last->stays));
+    if (last->starts.back().time == part.starts.front().time) last->starts.pop_back();
     std::ranges::copy(part.starts, back_inserter(last->starts));
     last->last_sample = part.last_sample;
   }
@@ -76,7 +78,7 @@ void name_namesakes_by_instance(std::vector<UsedGpu>& gpus) {
     if (shared_names.contains(gpu.host)) gpu.host = gpu.stays.back().address.instance;
   }
   // So that node9 comes before node10.
-  std::ranges::stable_sort(gpus, {}, [](const UsedGpu& gpu) {
+  std::ranges::sort(gpus, {}, [](const UsedGpu& gpu) {
     return std::tuple(gpu.host.size(), gpu.host, gpu.index);
   });
 }
@@ -85,36 +87,38 @@ void name_namesakes_by_instance(std::vector<UsedGpu>& gpus) {
 
 std::vector<UsedGpu> gather_gpus(Prometheus& server, const Subject& subject,
                                  std::vector<Stay> stays) {
-  std::map<std::pair<Address, std::string>, UsedGpu> by_address;
-  std::vector<Address> addresses;
+  std::map<Address, UsedGpu> by_address;
+  std::set<Address> addresses;
   analysis::Period extent{stays.front().period.begin, 0};
   for (Stay& stay : stays) {
     extent.end = std::max(extent.end, stay.period.end);
-    addresses.push_back(stay.address);
-    by_address[{stay.address, stay.uuid}].stays.push_back(std::move(stay));
+    addresses.insert(stay.address);
+    UsedGpu& gpu = by_address[stay.address];
+    gpu.stays.push_back(std::move(stay));
   }
   const double time = std::min(extent.end + margin, subject.window.end);
-  const std::string families =
-      selector({series::host_info, series::simulated, series::sample_interval, series::sample_time,
-                series::gpu_info, series::counted_energy, series::energy_at_start},
-               among_instances(addresses));
   std::map<std::string, Target> targets;
-  for (const Series& series :
-       server.query(over_time("last", families, time - extent.begin + margin), time)) {
-    const std::optional<Address> address = address_of(series);
-    if (!address) {
-      describe(series, targets[series.label(label::instance)]);
-    } else if (const auto gpu = by_address.find({*address, series.label(label::uuid)});
-               gpu != by_address.end()) {
-      describe(series, gpu->second);
+  for (const std::string& among : among_instances(addresses)) {
+    const std::string families = selector(
+        {series::host_info, series::simulated, series::sample_interval, series::sample_time,
+         series::gpu_info, series::counted_energy, series::energy_at_start},
+        among);
+    for (const Series& series :
+         server.query(over_time("last", families, time - extent.begin + margin), time)) {
+      const std::optional<Address> address = address_of(series);
+      if (!address) {
+        describe(series, targets[series.label(label::instance)]);
+      } else if (const auto gpu = by_address.find(*address); gpu != by_address.end()) {
+        describe(series, gpu->second);
+      }
     }
   }
   std::vector<UsedGpu> parts;
-  for (auto& [key, gpu] : by_address) {
-    const Target& target = targets[key.first.instance];
-    gpu.host = target.hostname.empty() ? key.first.instance : target.hostname;
-    gpu.index = key.first.gpu;
-    gpu.uuid = unless_empty(key.second);
+  for (auto& [address, gpu] : by_address) {
+    const Target& target = targets[address.instance];
+    gpu.host = target.hostname.empty() ? address.instance : target.hostname;
+    gpu.index = address.gpu;
+    gpu.uuid = unless_empty(address.uuid);
     gpu.is_simulated = target.is_simulated;
     gpu.interval = target.interval;
     gpu.last_sample = target.last_sample;

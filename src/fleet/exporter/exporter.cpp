@@ -20,8 +20,7 @@ constexpr Family sample_fresh{"gwatt_sample_fresh", "gauge",
 constexpr Family samples{"gwatt_samples_total", "counter", "Samples taken"};
 constexpr Family expected{series::gpus_expected, "gauge", "GPUs that the host should have"};
 constexpr Family present{series::gpus_present, "gauge", "GPUs that are neither lost nor stalled"};
-constexpr Family start_time{"gwatt_exporter_start_time_seconds", "gauge",
-                            "When the exporter began"};
+constexpr Family start_time{series::start_time, "gauge", "When the exporter began"};
 constexpr Family dropped{"gwatt_exporter_dropped_accounts_total", "counter",
                          "Ended jobs' counters that went early, because there were too many"};
 
@@ -46,10 +45,16 @@ void Exporter::add(Sample sample) {
   const std::lock_guard lock(mutex_);
   if (newest_) sample.tick.time = std::max(sample.tick.time, newest_->tick.time);
   const double seconds = newest_ ? sample.tick.time - newest_->tick.time : 0;
+  // A log has a pace of its own.
+  if (!sample.duration) spacing_.add(seconds);
+  const double longest_step = 3 * std::max(options_.interval, spacing_.usual()) + 2;
+  for (auto& [index, books] : books_) {
+    if (std::ranges::count(snapshot.gpus, index, &Gpu::index) == 0) books.usage.close_accounts();
+  }
   for (const Gpu& gpu : snapshot.gpus) {
     Books& books = books_[gpu.index()];
-    books.usage.add(gpu, sample.tick, longest_step());
-    books.incidents.add(gpu, seconds <= longest_step() ? seconds : 0);
+    books.usage.add(gpu, sample.tick, longest_step);
+    books.incidents.add(gpu, seconds <= longest_step ? seconds : 0);
   }
   for (const XidEvent& event : snapshot.events) books_[event.gpu].incidents.add(event);
   recent_.add(snapshot, sample.tick.time);
@@ -65,14 +70,14 @@ void Exporter::add(Sample sample) {
 void Exporter::forget_ended(double now) {
   std::vector<double> ended;
   for (auto& [index, books] : books_) {
-    books.usage.forget_unseen_since(now - options_.linger);
+    books.usage.forget_ended_before(now - options_.linger);
     books.usage.list_ended(ended);
   }
   if (ended.size() <= most_ended_accounts) return;
   const auto first_to_stay = ended.end() - most_ended_accounts;
   std::ranges::nth_element(ended, first_to_stay);
   for (auto& [index, books] : books_) {
-    dropped_accounts_ += static_cast<double>(books.usage.forget_unseen_since(*first_to_stay));
+    dropped_accounts_ += static_cast<double>(books.usage.forget_ended_before(*first_to_stay));
   }
 }
 
@@ -149,7 +154,7 @@ void Exporter::write_own(Families& out) const {
   if (!newest_) return;
   out.add(present, {},
           static_cast<double>(std::ranges::count_if(newest_->snapshot.gpus, is_present)));
-  out.add(sample_time, {}, newest_->tick.unix_time);
+  out.add(sample_time, {}, rounded(newest_->tick.unix_time, 1000).number());
   out.add(sample_duration, {}, newest_->duration);
   newest_->cost.write(out);
 }

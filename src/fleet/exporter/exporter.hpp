@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "energy/spacing.hpp"
 #include "fleet/exporter/dcgm.hpp"
 #include "fleet/exporter/incidents.hpp"
 #include "fleet/exporter/own_cost.hpp"
@@ -25,7 +26,7 @@ class Exporter {
   struct Sample {
     Snapshot snapshot;
     Tick tick;
-    std::optional<double> duration;
+    std::optional<double> duration;  ///< Absent for one from a log.
     OwnCost cost;
   };
 
@@ -57,7 +58,6 @@ class Exporter {
     Incidents incidents;
   };
 
-  [[nodiscard]] double longest_step() const { return 3 * options_.interval + 2; }
   [[nodiscard]] bool is_overdue() const;
   void withdraw_if_overdue();
   void forget_ended(double now);
@@ -72,6 +72,7 @@ class Exporter {
   bool is_withdrawn_ = false;
   std::map<int, Books> books_;
   Recent recent_;
+  energy::Spacing spacing_;
   std::size_t most_gpus_seen_ = 0;
   double samples_ = 0;
   double dropped_accounts_ = 0;

@@ -29,8 +29,8 @@ using Acceptor = tcp::acceptor::rebind_executor<asio::io_context::executor_type>
 
 constexpr std::size_t largest_header = 8192;
 constexpr std::size_t most_connections = 512, descriptors_for_sampling = 128;
-// Each slow reader can keep the text of another sample in memory.
-constexpr std::size_t most_bodies_in_flight = 4;
+// Each slow reader can keep another text in memory. One sample has up to six.
+constexpr std::size_t most_bodies_in_flight = 12;
 constexpr os::Duration time_to_ask = 10s, time_to_read = 30s, time_to_idle = 150s;
 constexpr os::Duration time_to_hang_up = 2s;
 
@@ -214,12 +214,14 @@ class HttpServer::Engine {
     const std::array<asio::const_buffer, 3> parts{
         asio::buffer(head), shared != nullptr ? asio::buffer(*shared) : asio::const_buffer(),
         asio::buffer(link->response.own)};
-    asio::async_write(link->socket, parts, [this, link, stays](Failed failure, std::size_t) {
+    const std::function<void(Failed, std::size_t)> go_on = [this, link, stays](Failed failure,
+                                                                               std::size_t) {
       if (failure || !link->socket.is_open()) return close(link);
       release_body(*link);
       allow(link, stays && link->input.empty() ? time_to_idle : time_to_ask);
       stays ? take_request(link) : hang_up(link);
-    });
+    };
+    asio::async_write(link->socket, parts, go_on);
   }
 
   // Closing with input unread would reset the connection, and could take the response with it.

@@ -10,7 +10,7 @@ namespace {
 
 using enum ProcessField;
 
-Labels tenant_labels(const Labels& of_gpu, const Process& process) {
+Labels labels_of_tenant(const Labels& of_gpu, const Process& process) {
   return of_gpu.with_value(label::user, process[user])
       .with_value(label::slurm_job, process[job])
       .with_value(label::pod, process[pod])
@@ -68,7 +68,7 @@ std::map<Labels, Tenant> tenants_of(const Gpu& gpu) {
   std::map<Labels, Tenant> tenants;
   for (std::size_t i = 0; i < shares.size(); ++i) {
     const Process& process = gpu.processes.items[i];
-    Tenant& tenant = tenants[tenant_labels(of_gpu, process)];
+    Tenant& tenant = tenants[labels_of_tenant(of_gpu, process)];
     const std::optional<bool> idle = analysis::is_idle(gpu, process);
     if (tenant.processes == 0 || tenant.is_idle == true || idle == false) tenant.is_idle = idle;
     add_process(process, shares[i].number(), tenant);

@@ -18,7 +18,7 @@ constexpr Family energy_at_start{series::energy_at_start, "gauge",
                                  "The GPU's energy counter when the exporter began"};
 
 Labels with_since(const Labels& labels, double unix_time) {
-  return labels.with(label::since, text::format_fixed(unix_time, 3));
+  return labels.with(label::since, text::format_fixed(unix_time, 6));
 }
 
 std::optional<double> to_thousandths(std::optional<double> number) {
@@ -27,33 +27,42 @@ std::optional<double> to_thousandths(std::optional<double> number) {
 
 void increase(std::optional<double>& total, double amount) { total = total.value_or(0) + amount; }
 
-bool tells_who_is_there(const Gpu& gpu) {
-  return gpu[GpuField::state].text_or("ok") == "ok" && gpu.processes.missing != Reason::stalled;
-}
-
 }  // namespace
 
 void UsageBook::add(const Gpu& gpu, const Tick& now, double longest_step) {
+  const std::string state = gpu[GpuField::state].text_or("ok");
+  if (state == "lost" || state == "asleep") close_accounts();
   // The next good reading bridges this one.
-  if (!tells_who_is_there(gpu)) return;
+  blind_for_.reset();
+  if (!tells_who_is_there(gpu)) {
+    blind_for_ = now.time - last_.value_or(now).time;
+    // A series that has shown this time must stay, to show that it was made good.
+    for (auto& [key, account] : accounts_) increase(account.usage.unseen, 0);
+    return;
+  }
   const double step_began = last_.value_or(now).unix_time;
   const Step step = take_step(gpu, now, longest_step);
   tenants_ = tenants_of(gpu);
   note_idleness(now.time);
 
   const std::map<Key, Claim> claims = claims_on(gpu);
-  for (auto& [key, account] : accounts_) account.is_open = account.is_open && claims.contains(key);
+  for (auto& [key, account] : accounts_) {
+    if (account.is_open && !claims.contains(key)) close(account, step.is_gap ? step.seconds : 0);
+  }
   double users_joules = 0;
   for (const auto& [key, claim] : claims) {
     const auto [entry, is_new] = accounts_.try_emplace(key);
     Account& account = entry->second;
     if (is_new) account.labels = with_since(key.second, step.is_gap ? now.unix_time : step_began);
-    // Only who is there on both sides of a gap was there during it.
+    // Only who is there on both sides of a gap was there during it, with the lesser share.
     Step own = step;
     if (step.is_gap && !account.is_open) {
-      own.seconds = 0;
+      increase(account.usage.unseen, std::exchange(own.seconds, 0));
       if (own.joules) own.joules = 0;
     }
+    const double share = claim.work_share.value_or(0) + claim.idle_share;
+    const double share_before = std::exchange(account.share, share);
+    if (step.is_gap && own.joules && share > share_before) *own.joules *= share_before / share;
     const double joules = charge(claim, own, account.usage);
     if (payers.at(key.first).field == ProcessField::user) users_joules += joules;
     account.usage.last_seen = now.unix_time;
@@ -64,6 +73,22 @@ void UsageBook::add(const Gpu& gpu, const Tick& now, double longest_step) {
   increase(users_energy_, users_joules);
   (step.is_idle && !step.is_gap ? idle_energy_ : unattributed_energy_) +=
       std::max(*step.joules - users_joules, 0.0);
+}
+
+// A list that fails for good must not keep the GPU's own energy from being counted.
+bool UsageBook::tells_who_is_there(const Gpu& gpu) const {
+  const bool list_fails =
+      gpu.processes.items.empty() && gpu.processes.missing > Reason::no_permission;
+  const auto is_open = [](const auto& entry) { return entry.second.is_open; };
+  return gpu[GpuField::state].text_or("ok") == "ok" &&
+         !(list_fails && std::ranges::any_of(accounts_, is_open));
+}
+
+void UsageBook::close(Account& account, double unseen_seconds) {
+  account.is_open = false;
+  if (unseen_seconds <= 0) return;
+  increase(account.usage.unseen, unseen_seconds);
+  account.seen_at += unseen_seconds;
 }
 
 UsageBook::Step UsageBook::take_step(const Gpu& gpu, const Tick& now, double longest_step) {
@@ -89,17 +114,23 @@ UsageBook::Step UsageBook::take_step(const Gpu& gpu, const Tick& now, double lon
 
 std::map<UsageBook::Key, UsageBook::Claim> UsageBook::claims_on(const Gpu& gpu) const {
   std::map<Key, Claim> claims;
+  std::size_t holders = 0;
   for (const auto& [labels, tenant] : tenants_) {
     // A display server does not hold a GPU.
     if (!tenant.computes && tenant.work_share.value_or(0) == 0) continue;
+    ++holders;
     for (std::size_t payer = 0; payer < payers.size(); ++payer) {
       std::optional<Labels> own = payer_labels(gpu, tenant, payers.at(payer));
       if (!own) continue;
       Claim& claim = claims[{payer, std::move(*own)}];
+      ++claim.tenants;
       claim.idle_share += tenant.idle_share;
-      if (!tenant.work_share) claim.work_share.reset();
-      if (claim.work_share && tenant.work_share) *claim.work_share += *tenant.work_share;
+      if (tenant.work_share) increase(claim.work_share, *tenant.work_share);
     }
+  }
+  for (auto& [key, claim] : claims) {
+    if (!claim.work_share && claim.tenants == holders && !gpu.processes.missing)
+      claim.work_share = 1;
   }
   return claims;
 }
@@ -126,14 +157,22 @@ void UsageBook::note_idleness(double time) {
   }
 }
 
+void UsageBook::close_accounts() {
+  for (auto& [key, account] : accounts_) {
+    if (account.is_open) close(account, blind_for_.value_or(0));
+  }
+}
+
 void UsageBook::list_ended(std::vector<double>& times) const {
   for (const auto& [key, account] : accounts_) {
     if (!account.is_open) times.push_back(account.seen_at);
   }
 }
 
-std::size_t UsageBook::forget_unseen_since(double time) {
-  return std::erase_if(accounts_, [&](const auto& entry) { return entry.second.seen_at < time; });
+std::size_t UsageBook::forget_ended_before(double time) {
+  return std::erase_if(accounts_, [&](const auto& entry) {
+    return !entry.second.is_open && entry.second.seen_at < time;
+  });
 }
 
 void UsageBook::write(const Gpu& gpu, Families& out) const {
@@ -145,7 +184,7 @@ void UsageBook::write(const Gpu& gpu, Families& out) const {
     out.add(counted_energy, of_gpu.with("part", "unattributed"),
             to_thousandths(unattributed_energy_));
   }
-  if (!last_ || !tells_who_is_there(gpu)) return;
+  if (!last_ || blind_for_ || gpu[GpuField::state].text_or("ok") != "ok") return;
   for (const auto& [labels, tenant] : tenants_) {
     out.add(tenant_info, labels, 1);
     out.add(tenant_processes, labels, tenant.processes);
@@ -162,12 +201,14 @@ void UsageBook::write(const Gpu& gpu, Families& out) const {
 void UsageBook::write_accounts(Families& out) const {
   for (const auto& [key, account] : accounts_) {
     const Payer& payer = payers.at(key.first);
+    Usage usage = account.usage;
+    usage.active = account.is_open ? 1 : 0;
+    if (account.is_open && blind_for_) increase(usage.unseen, *blind_for_);
     for (const UsageFamily& family : usage_families) {
       const std::string name = std::string(payer.prefix).append(family.suffix);
       const std::string help =
           "Of a " + std::string(payer.in_words) + ". " + std::string(family.help);
-      out.add({name, family.type, help}, account.labels,
-              to_thousandths(account.usage.*family.number));
+      out.add({name, family.type, help}, account.labels, to_thousandths(usage.*family.number));
     }
   }
 }

@@ -20,10 +20,13 @@ class UsageBook {
   /// Readings that are more than `longest_step` seconds apart have a gap between them.
   void add(const Gpu& gpu, const Tick& now, double longest_step);
 
+  /// For a GPU that is gone.
+  void close_accounts();
+
   /// When each account that has ended was last in use, on the clock of the ticks.
   void list_ended(std::vector<double>& times) const;
   /// Returns how many accounts that were.
-  std::size_t forget_unseen_since(double time);
+  std::size_t forget_ended_before(double time);
 
   /// The tenants are written only for a GPU that still lists them.
   void write(const Gpu& gpu, Families& out) const;
@@ -41,7 +44,8 @@ class UsageBook {
 
   /// The tenants that have one payer, together.
   struct Claim {
-    std::optional<double> work_share = 0;
+    std::size_t tenants = 0;
+    std::optional<double> work_share;  ///< Of those whose share is known.
     double idle_share = 0;
   };
 
@@ -51,15 +55,19 @@ class UsageBook {
     Labels labels;
     Usage usage;
     double seen_at = 0;
+    double share = 0;  ///< Of the power, then.
     bool is_open = false;
   };
 
+  [[nodiscard]] bool tells_who_is_there(const Gpu& gpu) const;
+  static void close(Account& account, double unseen_seconds);
   Step take_step(const Gpu& gpu, const Tick& now, double longest_step);
   [[nodiscard]] std::map<Key, Claim> claims_on(const Gpu& gpu) const;
   static double charge(const Claim& claim, const Step& step, Usage& usage);
   void note_idleness(double time);
 
-  std::optional<Tick> last_;
+  std::optional<Tick> last_;         ///< Of the last good reading.
+  std::optional<double> blind_for_;  ///< Seconds since then, if a bad one has come.
   analysis::TickEnergy tick_energy_;
   Value last_counter_;
   double since_ = 0;

@@ -40,8 +40,10 @@ class Filter {
                           std::string_view key, std::string_view wanted) {
     if (key == "is:")
       return wanted == name_of(status) || (wanted == "free" && status == Status::free_mig);
-    if (key == "host:")
-      return wanted == text::lower(place.host->name) || wanted == text::lower(place.host->instance);
+    if (key == "host:") {
+      return wanted == text::lower(place.host->hostname.text_or("")) ||
+             wanted == text::lower(place.host->name) || wanted == text::lower(place.host->instance);
+    }
     if (key == "gpu:") return place.gpu != nullptr && wanted == std::to_string(place.gpu->index());
     if (tenant == nullptr) return false;
     if (key == "job:") return wanted == text::lower(job_of(*tenant));

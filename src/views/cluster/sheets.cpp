@@ -136,8 +136,8 @@ Line where(const std::vector<Place>& places) {
 Sheet host_sheet(std::span<const HostRow> hosts, const Cluster& cluster, const Display& display) {
   Sheet sheet{{{"Host", left, 0, 0, enough_name, Column::host},
                {"GPUs", left, 0, 0, enough_marks},
-               {"Free", right, 3, 0, 5, Column::gpu},
-               {"Model", left, 2, 0, enough_model},
+               {"Free", right, 2, 0, 5, Column::gpu},
+               {"Model", left, 3, 0, enough_model},
                {"Util", right, 4, 4, 4, Column::util},
                {"", left, extra + 1, 0, bar_width},
                {"Memory", right, 6, 8, 12, Column::memory},

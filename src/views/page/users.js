@@ -21,7 +21,7 @@ function usageVerdict(usage) {
     html("dl.figures", {},
       figure("GPU-hours", significant(usage.gpu_hours)),
       figure("GPU energy", valueOf(usage, "energy", wattHours)),
-      figure("Time", duration(usage.duration))),
+      figure("Time", duration(usage.duration), `until ${utc(usage.start + usage.duration)}`)),
     usage.notes.length > 0 &&
-      html("ul.caveats", {}, usage.notes.map((note) => html("li", {}, note))));
+      html("ul.caveats", {}, usage.notes.map((note) => html("li", {}, `${note}.`))));
 }

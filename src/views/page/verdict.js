@@ -5,6 +5,7 @@ const PER_UNIT_FIGURES = 2;
 function titleOf(summary) {
   if (summary.subject) return summary.subject[0].toUpperCase() + summary.subject.slice(1);
   const subject = summary.hostname || hardwareOf(summary)[0];
+  if (document.querySelector("[http-equiv=refresh]")) return `${subject ?? "This host"}, live`;
   return summary.command ?? (subject ? `Log of ${subject}` : "Log");
 }
 
@@ -138,7 +139,7 @@ function caveatList(summary, { readings }) {
     isForeign && "No process of the command was seen on a GPU, so this may be others' energy.",
     ...summary.flags.map((flag) => [flagTag(flag), " ", FLAGS[flag]]),
     isShared && "A GPU's power sensor also covers the CPU or the rest of the chip.",
-    ...summary.notes,
+    ...summary.notes.map((note) => `${note}.`),
   ].filter(Boolean);
   if (caveats.length === 0) return null;
   return html("ul.caveats", {}, caveats.map((caveat) => html("li", {}, caveat)));

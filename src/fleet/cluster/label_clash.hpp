@@ -1,0 +1,35 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "analysis/periods.hpp"
+#include "fleet/cluster/prometheus.hpp"
+#include "fleet/cluster/promql.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::fleet {
+
+/// What to tell the user if a scrape target has one of these labels, which then replaces gwatt's.
+inline std::optional<std::string> label_clash(Prometheus& server,
+                                              std::initializer_list<std::string_view> families,
+                                              std::initializer_list<std::string_view> labels,
+                                              const analysis::Period& window) {
+  std::vector<std::string> pushed_aside;
+  for (const std::string_view label : labels) {
+    const std::string matcher = "exported_" + std::string(label) + "!=\"\"";
+    pushed_aside.push_back(
+        over_time("last", selector(families, matcher), window.end - window.begin));
+  }
+  for (const Series& series :
+       server.query("topk(1," + text::join(pushed_aside, " or ") + ")", window.end)) {
+    for (const std::string_view label : labels) {
+      if (series.label("exported_" + std::string(label)).empty()) continue;
+      return "the scrape target " + series.label("instance") + " has a label `" +
+             std::string(label) +
+             "`, which replaces gwatt's. Rename it, or set `honor_labels: true` for its job";
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace gwatt::fleet
