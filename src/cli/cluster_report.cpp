@@ -74,6 +74,10 @@ analysis::Summary summarize_cluster(const fleet::Server& server, const ReportOpt
   if (has_exporters && options.job.value_or("").find_first_of("_+.") != std::string::npos) {
     remedy = "Give the JobIDRaw that `sacct` shows";
   }
+  if (const auto clash =
+          subject ? label_clash_of(prometheus, {subject->payer, "", "", window}) : std::nullopt) {
+    remedy += ". Or it is because " + *clash;
+  }
   throw Error(Failure::failed,
               prometheus.name() + " has " +
                   (subject ? "no GPU time of " + subject->name : "no series of gwatt") + " from " +

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -103,7 +104,11 @@ std::optional<std::string> real_path(const std::string& path) {
   return resolved.data();
 }
 
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+// access() would ignore a service's capabilities.
+bool exists(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0;
+}
 
 bool wait_readable(int descriptor, Instant deadline) {
   return wait_for(descriptor, POLLIN, deadline);

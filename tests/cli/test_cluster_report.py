@@ -88,7 +88,8 @@ def exported(start, user, job, begin, end, share=1, scraped_as=("x",), seen_from
                 numbers[name % "held_seconds_total"] = t - begin
                 numbers[name % "energy_joules_total"] = share * 100 * (t - begin)
                 numbers[name % "last_seen_timestamp_seconds"] = start + t
-            samples += [(name, value, start + t) for name, value in numbers.items()]
+            # The first scrape has waited for the exporter, and is dated before its start.
+            samples += [(name, value, start + t - (t == begin)) for name, value in numbers.items()]
     return samples
 
 

@@ -13,10 +13,12 @@ namespace gwatt::fleet {
 inline std::optional<std::string> label_clash(Prometheus& server,
                                               std::initializer_list<std::string_view> families,
                                               std::initializer_list<std::string_view> labels,
-                                              const analysis::Period& window) {
+                                              const analysis::Period& window,
+                                              const std::string& matchers = "") {
   std::vector<std::string> pushed_aside;
   for (const std::string_view label : labels) {
-    const std::string matcher = "exported_" + std::string(label) + "!=\"\"";
+    const std::string matcher =
+        "exported_" + std::string(label) + "!=\"\"" + (matchers.empty() ? "" : ",") + matchers;
     pushed_aside.push_back(
         over_time("last", selector(families, matcher), window.end - window.begin));
   }

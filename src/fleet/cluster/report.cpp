@@ -6,7 +6,6 @@
 #include "fleet/cluster/course.hpp"
 #include "fleet/cluster/label_clash.hpp"
 #include "fleet/cluster/restarts.hpp"
-#include "model/error.hpp"
 
 namespace gwatt::fleet {
 namespace {
@@ -50,8 +49,10 @@ void list_users(const std::map<std::string, Usage>& by_user, Summary& summary) {
   }
 }
 
-void add_warnings(Prometheus& server, Summary& summary) {
-  const std::vector<std::string> warnings = server.take_warnings();
+void add_warnings(Prometheus& server, const Subject& subject, Summary& summary) {
+  const std::optional<std::string> clash = label_clash_of(server, subject);
+  std::vector<std::string> warnings = server.take_warnings();
+  if (clash) warnings.push_back("Some use is miscounted: " + *clash);
   summary.is_partial = !warnings.empty();
   summary.notes.insert(summary.notes.begin(), warnings.begin(), warnings.end());
 }
@@ -133,14 +134,6 @@ bool has_stay(const std::vector<UsedGpu>& gpus, const Predicate& holds) {
       gpus, [&](const UsedGpu& gpu) { return std::ranges::any_of(gpu.stays, holds); });
 }
 
-void refuse_label_clash(Prometheus& server, const Payer& payer, const analysis::Period& window) {
-  const std::string family = std::string(payer.prefix).append(usage_families.front().suffix);
-  if (const auto clash = label_clash(server, {family},
-                                     {label::gpu, label::uuid, label::user, payer.label}, window)) {
-    throw Error(Failure::failed, *clash);
-  }
-}
-
 // A counter's last value in the window, less its last before it. increase() would miss all that a
 // counter has gained before its first scrape.
 std::string growth_by_user(const std::string& family, double seconds) {
@@ -153,8 +146,14 @@ std::string growth_by_user(const std::string& family, double seconds) {
 
 }  // namespace
 
+std::optional<std::string> label_clash_of(Prometheus& server, const Subject& subject) {
+  const std::string family =
+      std::string(subject.payer.prefix).append(usage_families.front().suffix);
+  return label_clash(server, {family}, {label::gpu, label::uuid, label::user, subject.payer.label},
+                     subject.window, subject.matchers);
+}
+
 std::optional<Summary> report_on(Prometheus& server, const Subject& subject) {
-  refuse_label_clash(server, subject.payer, subject.window);
   std::vector<Stay> stays = find_stays(server, subject);
   if (stays.empty()) return std::nullopt;
   std::vector<UsedGpu> gpus = gather_gpus(server, subject, std::move(stays));
@@ -185,7 +184,7 @@ std::optional<Summary> report_on(Prometheus& server, const Subject& subject) {
     for (const Stay& stay : gpu.stays) add(stay.used, by_user[stay.user]);
   }
   list_users(by_user, summary);
-  add_warnings(server, summary);
+  add_warnings(server, subject, summary);
   return summary;
 }
 
@@ -194,7 +193,6 @@ std::optional<Summary> report_on_all_users(Prometheus& server, const analysis::P
   const std::vector<Series> simulated = server.query(
       "max(" + over_time("max", std::string(series::simulated), seconds) + ")", window.end);
   if (simulated.empty()) return std::nullopt;
-  refuse_label_clash(server, user_payer, window);
   std::map<std::string, Usage> by_user;
   for (const UsageFamily& family : usage_families) {
     if (family.type != "counter") continue;
@@ -216,7 +214,7 @@ std::optional<Summary> report_on_all_users(Prometheus& server, const analysis::P
         "fills them in");
   }
   list_users(by_user, summary);
-  add_warnings(server, summary);
+  add_warnings(server, {user_payer, "", "", window}, summary);
   return summary;
 }
 

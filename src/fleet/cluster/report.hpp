@@ -1,4 +1,4 @@
-// The summaries of `gwatt report --prometheus`. Both throw Error.
+// The summaries of `gwatt report --prometheus`. All throw Error.
 #pragma once
 
 #include "analysis/summary.hpp"
@@ -12,5 +12,8 @@ std::optional<analysis::Summary> report_on(Prometheus& server, const Subject& su
 /// Only the table of users, which the server adds up. Absent if it has no exporter's series.
 std::optional<analysis::Summary> report_on_all_users(Prometheus& server,
                                                      const analysis::Period& window);
+
+/// What to tell if a scrape target has replaced a label of the subject's counters.
+std::optional<std::string> label_clash_of(Prometheus& server, const Subject& subject);
 
 }  // namespace gwatt::fleet

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::size_t most_queries = 500, most_hosts_named = 5;
 constexpr double clock_skew = 2;
+constexpr double same_moment = 0.02;  // VictoriaMetrics keeps some twelve digits.
+constexpr double usual_scrape_interval = 20, longest_scrape_interval = 125;
 constexpr double longest_guess = 600;
 
 // What the last scrape of an exporter has said.
@@ -39,10 +41,12 @@ class Bridger {
       }
     }
     for (Stay& stay : gpu.stays) {
-      constexpr double usual_scrape_interval = 65;
-      const bool is_current = stay.is_running && subject_.window.end - gpu.last_sample <
-                                                     usual_scrape_interval + gpu.interval;
-      if (stay.used.active == 1.0 && !is_current && !bridged_from.contains(stay.period.end))
+      // A server that was down goes on giving its last values for minutes.
+      const double silence =
+          subject_.window.end - stay.period.end - stay.used.unseen.value_or(0) - gpu.interval;
+      stay.is_running = stay.is_running && silence < longest_scrape_interval;
+      if (stay.is_running) longest_silence_ = std::max(longest_silence_, silence);
+      if (stay.used.active == 1.0 && !stay.is_running && !bridged_from.contains(stay.period.end))
         mark(stay, gpu, ended_unseen_);
       if (stay.used.unseen > gpu.interval) mark(stay, gpu, unread_);
     }
@@ -63,6 +67,10 @@ class Bridger {
     note(began_unseen_, "It ran before an exporter did, and that time is missing");
     note(ended_unseen_, "It still ran when the scrapes broke off, and what came after is missing");
     note(unread_, "It began or ended while a GPU could not be read, and that time is missing");
+    if (longest_silence_ > usual_scrape_interval) {
+      notes.push_back("Up to " + text::duration(longest_silence_) +
+                      " at the end have no scrape, and are missing");
+    }
     return notes;
   }
 
@@ -84,24 +92,28 @@ class Bridger {
 
   // Null if it is not known.
   const LastScrape* last_scrape(const Stay& stay, double restart) {
-    const std::tuple key(stay.address.instance, stay.period.end, restart);
-    if (!scrapes_.contains(key)) {
-      if (scrapes_.size() == most_queries) return nullptr;
-      scrapes_[key] = ask(stay, restart);
+    // A scrape that has waited for the new exporter is dated before that one's start.
+    for (const double time : {restart - 0.001, (stay.period.end + restart) / 2}) {
+      const std::tuple key(stay.address.instance, stay.period.end, time);
+      if (!scrapes_.contains(key)) {
+        if (scrapes_.size() == most_queries) return nullptr;
+        scrapes_[key] = ask(stay, time);
+      }
+      const LastScrape& scrape = scrapes_[key];
+      if (std::abs(scrape.sample_time - stay.period.end) <= same_moment) return &scrape;
     }
-    const LastScrape& scrape = scrapes_[key];
-    return scrape.sample_time > 0 && scrape.sample_time < restart ? &scrape : nullptr;
+    return nullptr;
   }
 
-  LastScrape ask(const Stay& stay, double restart) {
+  LastScrape ask(const Stay& stay, double time) {
     const std::string here = equals(label::instance, stay.address.instance);
     const std::string& energy = family_of(GpuField::energy).name;
-    const double range = restart - stay.period.end + clock_skew;
+    const double range = time - stay.period.end + clock_skew;
     const std::string question =
         over_time("last", selector({energy, series::sample_time}, here), range) + " or " +
         over_time("last", selector({series::tenant_share}, here + "," + subject_.matchers), range);
     LastScrape scrape;
-    for (const Series& series : server_.query(question, restart - 0.001)) {
+    for (const Series& series : server_.query(question, time)) {
       const double number = series.points.back().value;
       const std::optional<Address> address = address_of(series);
       if (!address) {
@@ -121,13 +133,14 @@ class Bridger {
   // The GPU's own counter runs on without an exporter. Only a job's number proves that what runs
   // after a long gap ran before it.
   bool bridge(Stay& before, const Stay& after, const ExporterStart& start) {
-    const LastScrape* const scrape = last_scrape(before, start.time);
     const double seconds = start.time - before.period.end;
+    if (seconds < 0) return false;
+    const LastScrape* const scrape = last_scrape(before, start.time);
     const int index = before.address.gpu;
     const bool has_counts = scrape != nullptr && start.energy && scrape->energy.contains(index) &&
                             scrape->shares.contains(index);
     const bool is_certain = has_counts && subject_.payer.field == ProcessField::job;
-    if (seconds < 0 || (seconds > longest_guess && !is_certain)) return false;
+    if (seconds > longest_guess && !is_certain) return false;
     double joules = seconds * (before.mean_power() + after.mean_power()) / 2;
     double doubt = joules;
     if (has_counts) {
@@ -137,10 +150,8 @@ class Bridger {
       for (const auto& [tenant, own] : scrape->shares.at(index)) share += own;
       joules = growth * std::clamp(share, 0.0, 1.0);
       const double as_afterwards = std::min(seconds * after.mean_power(), growth);
-      if (is_certain)
-        doubt = std::max(std::min(joules, growth - joules), joules - as_afterwards);
-      else
-        doubt = joules;
+      doubt =
+          is_certain ? std::max(std::min(joules, growth - joules), joules - as_afterwards) : joules;
     }
     stretch(before, seconds, joules);
     before.doubt += doubt;
@@ -169,7 +180,7 @@ class Bridger {
   const Subject& subject_;
   std::map<std::tuple<std::string, double, double>, LastScrape> scrapes_;
   std::set<std::string> bridged_, began_unseen_, ended_unseen_, unread_;
-  double longest_gap_ = 0;
+  double longest_gap_ = 0, longest_silence_ = 0;
 };
 
 }  // namespace

@@ -34,12 +34,7 @@ void UsageBook::add(const Gpu& gpu, const Tick& now, double longest_step) {
   if (state == "lost" || state == "asleep") close_accounts();
   // The next good reading bridges this one.
   blind_for_.reset();
-  if (!tells_who_is_there(gpu)) {
-    blind_for_ = now.time - last_.value_or(now).time;
-    // A series that has shown this time must stay, to show that it was made good.
-    for (auto& [key, account] : accounts_) increase(account.usage.unseen, 0);
-    return;
-  }
+  if (!tells_who_is_there(gpu)) return note_blindness(now);
   const double step_began = last_.value_or(now).unix_time;
   const Step step = take_step(gpu, now, longest_step);
   tenants_ = tenants_of(gpu);
@@ -54,20 +49,8 @@ void UsageBook::add(const Gpu& gpu, const Tick& now, double longest_step) {
     const auto [entry, is_new] = accounts_.try_emplace(key);
     Account& account = entry->second;
     if (is_new) account.labels = with_since(key.second, step.is_gap ? now.unix_time : step_began);
-    // Only who is there on both sides of a gap was there during it, with the lesser share.
-    Step own = step;
-    if (step.is_gap && !account.is_open) {
-      increase(account.usage.unseen, std::exchange(own.seconds, 0));
-      if (own.joules) own.joules = 0;
-    }
-    const double share = claim.work_share.value_or(0) + claim.idle_share;
-    const double share_before = std::exchange(account.share, share);
-    if (step.is_gap && own.joules && share > share_before) *own.joules *= share_before / share;
-    const double joules = charge(claim, own, account.usage);
+    const double joules = carry_on(account, claim, step, now);
     if (payers.at(key.first).field == ProcessField::user) users_joules += joules;
-    account.usage.last_seen = now.unix_time;
-    account.seen_at = now.time;
-    account.is_open = true;
   }
   if (!step.joules) return;
   increase(users_energy_, users_joules);
@@ -75,13 +58,33 @@ void UsageBook::add(const Gpu& gpu, const Tick& now, double longest_step) {
       std::max(*step.joules - users_joules, 0.0);
 }
 
+void UsageBook::note_blindness(const Tick& now) {
+  blind_for_ = now.time - last_.value_or(now).time;
+  // A series that has shown this time must stay, to show that it was made good.
+  for (auto& [key, account] : accounts_) increase(account.usage.unseen, 0);
+}
+
+// Only who is there on both sides of a gap was there during it, with the lesser share.
+double UsageBook::carry_on(Account& account, const Claim& claim, Step step, const Tick& now) {
+  const double share = claim.work_share.value_or(0) + claim.idle_share;
+  const double share_before = account.is_open ? account.share : 0;
+  if (step.is_gap && !account.is_open)
+    increase(account.usage.unseen, std::exchange(step.seconds, 0));
+  if (step.is_gap && step.joules && share > share_before) *step.joules *= share_before / share;
+  account.usage.last_seen = now.unix_time;
+  account.seen_at = now.time;
+  account.share = share;
+  account.is_open = true;
+  return charge(claim, step, account.usage);
+}
+
 // A list that fails for good must not keep the GPU's own energy from being counted.
 bool UsageBook::tells_who_is_there(const Gpu& gpu) const {
-  const bool list_fails =
-      gpu.processes.items.empty() && gpu.processes.missing > Reason::no_permission;
   const auto is_open = [](const auto& entry) { return entry.second.is_open; };
-  return gpu[GpuField::state].text_or("ok") == "ok" &&
-         !(list_fails && std::ranges::any_of(accounts_, is_open));
+  if (gpu[GpuField::state].text_or("ok") != "ok") return false;
+  const std::optional<Reason> missing = gpu.processes.missing;
+  if (!gpu.processes.items.empty() || missing <= Reason::no_permission) return true;
+  return missing == Reason::error && std::ranges::none_of(accounts_, is_open);
 }
 
 void UsageBook::close(Account& account, double unseen_seconds) {

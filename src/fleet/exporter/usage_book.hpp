@@ -63,6 +63,9 @@ class UsageBook {
   static void close(Account& account, double unseen_seconds);
   Step take_step(const Gpu& gpu, const Tick& now, double longest_step);
   [[nodiscard]] std::map<Key, Claim> claims_on(const Gpu& gpu) const;
+  void note_blindness(const Tick& now);
+  /// These two return the joules that they have entered.
+  static double carry_on(Account& account, const Claim& claim, Step step, const Tick& now);
   static double charge(const Claim& claim, const Step& step, Usage& usage);
   void note_idleness(double time);
 
