@@ -90,7 +90,7 @@ void JobSum::add_seat(std::size_t seat, bool is_alive, const SeatContents& conte
   }
   if (too_large.empty()) return;
   throw BadFile("has series of " + too_large +
-                " past the room for one user, which are not shown apart. Use fewer labels");
+                " past the limit for one user, which are not shown apart. Use fewer labels");
 }
 
 Job JobSum::finish(std::vector<std::string>& disputed) {

@@ -21,6 +21,7 @@ class Timeline {
     const redraw = () => this.draw();
     const series = timeline.series.filter((one) => one.at.length > 0);
     const sources = sourcesOf(summary, series);
+    this.summary = summary;
     this.sources = [...sources.values()];
     this.charts = chartsOf(series, sources, redraw);
     this.lanes = new Lanes(timeline, this.total);
@@ -193,7 +194,7 @@ class Timeline {
     this.crosshair.style.transform = `translateX(${x}px)`;
     refill(this.tooltip,
       this.tooltipHeading(column),
-      tooltipRemarks(this.lanes.sectionsAt(time), events, this.sources),
+      tooltipRemarks(this.lanes.sectionsAt(time), events, this.summary),
       tooltipValues(this.charts, cursor.chart, this.sources, column));
     placeTooltip(this.tooltip, this.surface.getBoundingClientRect().left + x, cursor.clientY);
   }

@@ -74,11 +74,11 @@ function tooltipValues(charts, focus, sources, column) {
   ];
 }
 
-function tooltipRemarks(sections, events, sources) {
+function tooltipRemarks(sections, events, summary) {
   return [
     events.slice(0, MOST_TOOLTIP_REMARKS).map((event) => html("p.remark", {},
       html("span.mark", { class: event.gpu == null ? null : "fault" }),
-      event.gpu != null && html("b", {}, sources.get(event.gpu)?.label ?? `GPU ${event.gpu}`, " "),
+      event.gpu != null && html("b", {}, gpuName(summary, event.gpu), " "),
       event.text)),
     sections.slice(0, MOST_TOOLTIP_REMARKS).map((section) => html("p.remark", {},
       html("b.clipped", {}, section.name), " ",
