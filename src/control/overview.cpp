@@ -47,7 +47,7 @@ std::string lease_json(const Journal& journal) {
   JsonObject object;
   object.add("pid", journal.holder.pid);
   object.add("user", journal.user_name());
-  object.add_json("abandoned", journal.is_abandoned() ? "true" : "false");
+  object.add_bool("abandoned", journal.is_abandoned());
   for (const auto& [knob, value] : journal.held) object.add(info_of(knob).name, value);
   return object.finish();
 }
@@ -84,7 +84,7 @@ std::vector<Overview> read_overviews(const Settings& settings,
 
 std::string overviews_json(const std::vector<Overview>& overviews, bool simulated) {
   JsonObject object;
-  object.add_json("simulated", simulated ? "true" : "false");
+  object.add_bool("simulated", simulated);
   object.add_json("gpus", json_array(overviews, overview_json));
   return object.finish();
 }

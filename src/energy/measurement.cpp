@@ -83,7 +83,7 @@ void add_measurement(const Measurement& measurement, JsonObject& object,
                      const std::function<void(int, JsonObject&)>& add_to_gpu) {
   measurement.for_each_value(
       [&](std::string_view key, const Value& value) { object.add(key, value); });
-  object.add_json("simulated", measurement.simulated ? "true" : "false");
+  object.add_bool("simulated", measurement.simulated);
   object.add_json("flags", json_array(measurement.flags().names(), json_string));
   object.add_json("gpus", json_array(measurement.gpus, [&](const GpuReading& reading) {
                     JsonObject gpu;

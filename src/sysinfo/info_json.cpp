@@ -7,8 +7,6 @@ namespace {
 
 using Members = std::initializer_list<std::pair<std::string_view, Value>>;
 
-std::string_view truth(bool is_true) { return is_true ? "true" : "false"; }
-
 // What is not there has no reason to give.
 std::string text_or_null(std::string_view words) {
   return words.empty() ? "null" : json_string(words);
@@ -79,7 +77,7 @@ std::string system_json(const Machine& machine) {
            {"board", machine.snapshot.host[HostField::board]}},
           object);
   object.add_json("container", text_or_null(system.container.text_or("")));
-  object.add_json("wsl", truth(system.is_wsl));
+  object.add_bool("wsl", system.is_wsl);
   return object.finish();
 }
 
@@ -94,7 +92,7 @@ void add_cpu_keys(const Processor& processor, JsonObject& object) {
            {"isa", cpu.isa}},
           object);
   for (const char* name : {"VNNI", "BF16", "dotprod", "i8mm"})
-    object.add_json(text::lower(name), truth(cpu.has(name)));
+    object.add_bool(text::lower(name), cpu.has(name));
   for (const auto& [prefix, counts] :
        {std::pair{"", &topology.online}, {"available_", &topology.available}}) {
     for (const auto& [name, count] : Members{{"num_sockets", counts->sockets},
@@ -157,7 +155,7 @@ std::string info_json(const Machine& machine, const Value& ip_address,
   object.add("ip_address", ip_address);
   add_cpu_keys(machine.processor, object);
   object.add("hostname", machine.snapshot.hostname);
-  object.add_json("simulated", truth(machine.snapshot.simulated));
+  object.add_bool("simulated", machine.snapshot.simulated);
   object.add_json("instruction_sets", texts(cpu.instruction_sets));
   object.add_json("core_types", json_array(cpu.core_types, [](const CoreType& type) {
                     return object_of({{"name", type.name},

@@ -10,39 +10,10 @@
 namespace gwatt {
 namespace {
 
-template <class Field>
-JsonObject object_of(const Record<Field>& record) {
-  JsonObject object;
-  for (const Field field : all_fields<Field>()) {
-    object.add(info_of(field).name, record[field], info_of(field).kind);
-  }
-  return object;
-}
-
-template <class Item>
-void add_listing(JsonObject& object, std::string_view name, const Listing<Item>& listing) {
-  if (listing.missing && listing.items.empty()) {
-    object.add(name, *listing.missing);
-    return;
-  }
-  object.add_json(
-      name, json_array(listing.items, [](const Item& item) { return object_of(item).finish(); }));
-  if (listing.missing) {
-    object.add(std::string(name) + "_incomplete", std::string(name_of(*listing.missing)));
-  }
-}
-
 std::string gpu_json(const Gpu& gpu) {
   JsonObject object = object_of<GpuField>(gpu);
   add_listing(object, "mig", gpu.mig);
   add_listing(object, "processes", gpu.processes);
-  return object.finish();
-}
-
-std::string host_json(const Host& host) {
-  JsonObject object = object_of<HostField>(host);
-  add_listing<Rail>(object, "rails", {host.rails, std::nullopt});
-  add_listing<Sensor>(object, "sensors", {host.sensors, std::nullopt});
   return object.finish();
 }
 
@@ -78,6 +49,10 @@ void JsonObject::add(std::string_view name, const Value& value, Kind kind) {
   }
 }
 
+void JsonObject::add_bool(std::string_view name, bool holds) {
+  add_json(name, holds ? "true" : "false");
+}
+
 void JsonObject::add_json(std::string_view name, std::string_view json) {
   members_.append("\"").append(name).append("\": ").append(json).append(", ");
 }
@@ -86,13 +61,20 @@ std::string JsonObject::finish() const {
   return "{" + members_ + "\"missing\": {" + missing_ + "}}";
 }
 
+std::string host_json(const Host& host) {
+  JsonObject object = object_of<HostField>(host);
+  add_listing<Rail>(object, "rails", {host.rails, std::nullopt});
+  add_listing<Sensor>(object, "sensors", {host.sensors, std::nullopt});
+  return object.finish();
+}
+
 std::string event_json(const XidEvent& event) { return object_of(event.record()).finish(); }
 
 std::string snapshot_json(const Snapshot& snapshot, Events events) {
   JsonObject object;
   object.add("time", snapshot.time);
   object.add("hostname", snapshot.hostname);
-  object.add_json("simulated", snapshot.simulated ? "true" : "false");
+  object.add_bool("simulated", snapshot.simulated);
   object.add_json("host", host_json(snapshot.host));
   object.add_json("gpus", json_array(snapshot.gpus, gpu_json));
   if (events == Events::listed) object.add_json("events", json_array(snapshot.events, event_json));

@@ -5,8 +5,6 @@ namespace {
 
 using namespace analysis;
 
-std::string_view truth(bool holds) { return holds ? "true" : "false"; }
-
 std::string shares_json(const energy::Shares& shares) {
   JsonObject object;
   object.add_json("estimate", "true");
@@ -18,7 +16,7 @@ std::string shares_json(const energy::Shares& shares) {
                     process.add("user", share.user);
                     process.add("command", share.command);
                     process.add("job", share.job);
-                    process.add_json("own", truth(share.own));
+                    process.add_bool("own", share.own);
                     process.add("energy", share.energy);
                     return process.finish();
                   }));
@@ -39,7 +37,7 @@ void add_gpu(const GpuSummary& gpu, JsonObject& object) {
   }
   object.add("name", gpu.name);
   object.add("uuid", gpu.uuid);
-  gpu.used ? object.add_json("used", truth(*gpu.used)) : object.add("used", Value());
+  gpu.used ? object.add_bool("used", *gpu.used) : object.add("used", Value());
   object.add("peak_power", gpu.peak_power);
   object.add("mean_gpu_util", gpu.mean_gpu_util);
   object.add("idle_share", gpu.idle_share);
@@ -126,7 +124,7 @@ void add_usage(const UserSummary& usage, JsonObject& object) {
 
 void add_cluster(const Summary& summary, JsonObject& object) {
   object.add("subject", summary.subject);
-  object.add_json("partial", truth(summary.is_partial));
+  object.add_bool("partial", summary.is_partial);
   object.add_json("users", json_array(summary.users, [](const UserSummary& user) {
                     JsonObject own;
                     own.add("user", user.user);
@@ -140,7 +138,7 @@ std::string usage_json(const Summary& summary) {
   object.add("type", std::string("usage"));
   object.add("start", summary.start);
   object.add("duration", summary.measurement.duration);
-  object.add_json("simulated", truth(summary.measurement.simulated));
+  object.add_bool("simulated", summary.measurement.simulated);
   add_usage(summary.all_users(), object);
   add_cluster(summary, object);
   object.add_json("notes", json_array(summary.notes, json_string));

@@ -41,7 +41,7 @@ void add_trial(const Sweep& sweep, const Trial& trial, JsonObject& object) {
   object.add("sensor_error", Estimate::of(trial.sensor_errors).mean);
   object.add("slowdown", sweep.slowdown(trial));
   object.add("saving", sum(0.0, scaled(sweep.extra_energy(trial), -1)));
-  object.add_json("pareto", sweep.is_on_front(trial) ? "true" : "false");
+  object.add_bool("pareto", sweep.is_on_front(trial));
   object.add_json("flags", json_array(trial.flags, json_string));
 }
 
@@ -100,8 +100,8 @@ std::string sweep_json(const Sweep& sweep) {
   JsonObject object;
   object.add("type", std::string("summary"));
   object.add("command", sweep.command);
-  object.add_json("simulated", sweep.simulated ? "true" : "false");
-  object.add_json("complete", sweep.is_complete ? "true" : "false");
+  object.add_bool("simulated", sweep.simulated);
+  object.add_bool("complete", sweep.is_complete);
   object.add("max_slowdown", sweep.max_slowdown);
   object.add_json("settings", json_array(sweep.trials, trial_json));
   object.add_json("recommendation", best != nullptr ? trial_json(*best) : "null");

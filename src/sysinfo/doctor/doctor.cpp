@@ -194,7 +194,7 @@ std::string results_json(const std::vector<Result>& results, bool simulated) {
                  object.add_json("fix", fix.empty() ? "null" : json_string(fix));
                  return object.finish();
                }));
-  all.add_json("simulated", simulated ? "true" : "false");
+  all.add_bool("simulated", simulated);
   return all.finish();
 }
 
