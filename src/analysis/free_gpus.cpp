@@ -42,7 +42,7 @@ Use use_of(const Gpu& gpu) {
   use.used_mib = gpu[GpuField::mem_used];
   use.free_mib = gpu[GpuField::mem_free];
   offer(use.free_mib, sum(gpu[GpuField::mem_total], scaled(use.used_mib, -1)));
-  use.has_own_memory = gpu[GpuField::mem_scope].text_or("") != "shared";
+  use.has_own_memory = !gpu.shares_host_memory();
   use.unlisted = gpu.processes.missing;
   for (const Process& process : gpu.processes.items) {
     use.listed_mib += process[ProcessField::mem_used].number().value_or(0);

@@ -114,8 +114,8 @@ void GpuHistory::add(const Gpu& gpu, const Host& host, const Progress* progress,
   if (gpu[GpuField::power_limit].present()) power_limit = gpu[GpuField::power_limit];
   memory.add(credible_memory(gpu), weight);
   temp.add(gpu[GpuField::temp], weight);
-  has_shared_memory = has_shared_memory || gpu[GpuField::mem_scope].text_or("") == "shared";
-  was_lost = was_lost || gpu[GpuField::state].text_or("") == "lost";
+  has_shared_memory = has_shared_memory || gpu.shares_host_memory();
+  was_lost = was_lost || gpu.is(GpuState::lost);
   add_work(gpu, host, progress, weight.seconds);
   add_holding(gpu, weight.seconds);
   add_users(gpu, progress, weight.seconds);
@@ -192,7 +192,7 @@ void GpuHistory::note_start(const Gpu& gpu) {
 // The command's work may be done by a process that is not its descendant, as under `docker run`,
 // or by one that the driver lists under another PID, or not at all.
 void GpuHistory::add_ownership(const Gpu& gpu, const Progress& progress) {
-  if (gpu[GpuField::state].text_or("ok") != "ok") return;
+  if (!gpu.is(GpuState::ok)) return;
   was_listed = true;
   bool is_unexplained = gpu.processes.missing && gpu.processes.missing <= Reason::no_permission;
   for (const Process& process : gpu.processes.items) {

@@ -16,7 +16,7 @@ constexpr SensorTraits counter_alone{0.001, 0.001, 0.001, true};
 bool is_jetson(const Gpu& gpu) {
   const std::string title = gpu[name].text_or("");
   if (text::contains(title, "Jetson") || text::contains(title, "Orin")) return true;
-  return gpu[vendor].text_or("") == "nvidia" && gpu[mem_scope].text_or("") == "shared" &&
+  return gpu[vendor].text_or("") == "nvidia" && gpu.shares_host_memory() &&
          !title.ends_with("GB10");
 }
 

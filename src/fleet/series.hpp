@@ -31,9 +31,6 @@ const FieldFamily& family_of(Field field);
 template <class Field>
 bool is_info_label(Field field);
 
-/// In the order of GpuState, which has the gravest last.
-inline constexpr auto states = std::to_array<std::string_view>({"ok", "asleep", "stalled", "lost"});
-
 /// The throttle causes whose time NVIDIA's driver counts.
 struct TimedCause {
   std::string_view cause;

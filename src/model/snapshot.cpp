@@ -55,7 +55,7 @@ void derive_fields(Gpu& gpu, const Host& host) {
     gpu[GpuField::process_list] = *gpu.processes.missing;
   const Value& util = gpu[GpuField::gpu_util];
   offer(gpu[GpuField::gpu_util_method], util.present() ? std::string("busy") : util);
-  if (gpu[GpuField::mem_scope].text_or("") != "shared") {
+  if (!gpu.shares_host_memory()) {
     gpu[GpuField::mem_unattributed] = unattributed_memory(gpu);
     return;
   }
@@ -66,6 +66,15 @@ void derive_fields(Gpu& gpu, const Host& host) {
 }
 
 int Gpu::index() const { return static_cast<int>((*this)[GpuField::gpu].number().value_or(0)); }
+
+bool Gpu::is(GpuState state) const {
+  return (*this)[GpuField::state].text_or("ok") ==
+         gpu_state_names.at(static_cast<std::size_t>(state));
+}
+
+bool Gpu::shares_host_memory() const {
+  return (*this)[GpuField::mem_scope].text_or("") == "shared";
+}
 
 void Gpu::set_state(GpuState state) {
   if (state == GpuState::ok) {

@@ -46,13 +46,21 @@ struct Host : Record<HostField> {
   std::vector<Sensor> sensors;
 };
 
+/// The gravest last.
 enum class GpuState : std::uint8_t { ok, asleep, stalled, lost };
+
+inline constexpr auto gpu_state_names =
+    std::to_array<std::string_view>({"ok", "asleep", "stalled", "lost"});
 
 struct Gpu : Record<GpuField> {
   Listing<Process> processes;
   Listing<MigInstance> mig;
 
   [[nodiscard]] int index() const;
+
+  /// One that tells no state, as in another tool's log, is `ok`.
+  [[nodiscard]] bool is(GpuState state) const;
+  [[nodiscard]] bool shares_host_memory() const;
 
   /// Any state but `ok` also withdraws every reading, giving the state as the reason.
   /// What is known of the GPU's identity stays.

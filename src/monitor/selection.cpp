@@ -48,9 +48,8 @@ Error mismatch(Failure failure, const std::string& problem, const std::vector<Gp
       if (const std::string* value = gpu[field].text()) line += "  " + *value;
     }
   }
-  const bool nameless = std::ranges::any_of(gpus, [](const Gpu& gpu) {
-    return !gpu[GpuField::uuid].present() && gpu[GpuField::state].text_or("ok") != "ok";
-  });
+  const bool nameless = std::ranges::any_of(
+      gpus, [](const Gpu& gpu) { return !gpu[GpuField::uuid].present() && !gpu.is(GpuState::ok); });
   if (nameless) {
     return {
         failure,
@@ -126,8 +125,7 @@ std::vector<int> Selection::visible(const std::vector<Gpu>& gpus) const {
         found, [&](int index) { return !is_nvidia(*std::ranges::find(gpus, index, &Gpu::index)); });
     // A GPU that sleeps or fails cannot tell its UUID. If it is the only one, it is the one meant.
     if (found.empty() && gpus.size() == 1 && entry.starts_with("GPU-") &&
-        gpus.front()[GpuField::state].text_or("ok") != "ok" &&
-        !gpus.front()[GpuField::uuid].present()) {
+        !gpus.front().is(GpuState::ok) && !gpus.front()[GpuField::uuid].present()) {
       return {gpus.front().index()};
     }
     if (found.size() != 1) break;  // CUDA ignores an invalid entry and all after it.

@@ -17,7 +17,7 @@ using enum GpuField;
 constexpr std::array<std::string_view, 4> brands{"NVIDIA ", "AMD ", "GeForce ", "Radeon "};
 
 std::vector<std::string> remarks_on(const Gpu& one) {
-  if (one[state].text_or("ok") != "ok") return {};
+  if (!one.is(GpuState::ok)) return {};
   std::map<Reason, std::vector<std::string>> unread;
   for (const GpuField field : main_readings) {
     if (const auto reason = one[field].reason()) unread[*reason].emplace_back(info_of(field).name);
@@ -33,7 +33,7 @@ std::vector<std::string> remarks_on(const Gpu& one) {
   for (const auto& [reason, names] : unread) {
     remarks.push_back(in_words(reason) + (blank ? "" : " for " + text::join(names, ", ")));
   }
-  if (one[mem_scope].text_or("") == "shared") remarks.emplace_back("its memory is the host's RAM");
+  if (one.shares_host_memory()) remarks.emplace_back("its memory is the host's RAM");
   if (std::string scope = scope_remark(one[power_scope]); !scope.empty())
     remarks.push_back(std::move(scope));
   if (one[gpu_util_method].text_or("") == "awake")
@@ -91,10 +91,9 @@ Tone memory_tone(const Value& used, const Value& total) {
 }
 
 Line trouble_cell(const Gpu& gpu) {
-  const std::string condition = gpu[state].text_or("ok");
-  if (condition == "lost") return {"lost: the driver cannot reach it", Tone::alarm};
-  if (condition == "stalled") return {"stalled: the driver does not answer", Tone::alarm};
-  return {condition == "asleep" ? "asleep, and not woken to be read" : "", Tone::faint};
+  if (gpu.is(GpuState::lost)) return {"lost: the driver cannot reach it", Tone::alarm};
+  if (gpu.is(GpuState::stalled)) return {"stalled: the driver does not answer", Tone::alarm};
+  return {gpu.is(GpuState::asleep) ? "asleep, and not woken to be read" : "", Tone::faint};
 }
 
 std::vector<Line> remark_rows(const std::vector<Gpu>& gpus, const Display& display) {

@@ -101,7 +101,7 @@ std::string link_of(const Gpu& one) {
   };
   const std::string now = link(pcie_gen, pcie_width);
   const std::string most = link(pcie_gen_max, pcie_width_max);
-  if (now.empty() || one[mem_scope].text_or("") == "shared") return "";
+  if (now.empty() || one.shares_host_memory()) return "";
   return "PCIe " + now + (most.empty() || most == now ? "" : " of " + most);
 }
 
@@ -113,7 +113,7 @@ InfoSection gpu_section(const Machine& machine) {
     const std::string condition = one[state].text_or("ok");
     const std::string words =
         listed({one[name].text_or("unnamed"), condition == "ok" ? "" : condition,
-                sized("", one[mem_total], one[mem_scope].text_or("") == "shared" ? " shared" : ""),
+                sized("", one[mem_total], one.shares_host_memory() ? " shared" : ""),
                 framed("compute capability ", one[compute_capability]), link_of(one),
                 framed("NUMA node ", machine.numa_node_of(one)),
                 one[mig_mode].text_or("") == "enabled" ? "MIG" : "",

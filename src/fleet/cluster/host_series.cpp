@@ -87,9 +87,9 @@ void add_to_gpu(const Series& series, const std::string& name, double number, Gp
     add_info<GpuField>(series, gpu);
     gpu[uuid] = unless_empty(series.label(label::uuid));
   } else if (name == series::gpu_state && number != 0) {
-    const auto* const told = std::ranges::find(states, series.label("state"));
-    const auto* const known = std::ranges::find(states, gpu[state].text_or("ok"));
-    if (told != states.end() && told >= known) gpu[state] = std::string(*told);
+    const auto* const told = std::ranges::find(gpu_state_names, series.label("state"));
+    const auto* const known = std::ranges::find(gpu_state_names, gpu[state].text_or("ok"));
+    if (told != gpu_state_names.end() && told >= known) gpu[state] = std::string(*told);
   } else if (name == series::throttle) {
     const std::uint64_t bit = number != 0 ? throttle_bit(series.label("cause")) : 0;
     gpu[throttle] = static_cast<double>(throttle_mask(gpu[throttle]) | bit);
@@ -149,9 +149,10 @@ void add_series(const Series& series, ClusterHost& host) {
 void settle(ClusterHost& host) {
   for (ClusterGpu& gpu : host.gpus) {
     if (gpu[GpuField::mig_mode].present()) gpu.mig.missing.reset();
-    const auto* const state = std::ranges::find(states, gpu[GpuField::state].text_or("ok"));
-    if (state == states.begin()) continue;
-    gpu.set_state(static_cast<GpuState>(state - states.begin()));
+    const auto* const state =
+        std::ranges::find(gpu_state_names, gpu[GpuField::state].text_or("ok"));
+    if (state == gpu_state_names.begin()) continue;
+    gpu.set_state(static_cast<GpuState>(state - gpu_state_names.begin()));
     gpu.tenancies.clear();
   }
 }

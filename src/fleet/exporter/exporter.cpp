@@ -32,10 +32,7 @@ void leave_out_commands(Snapshot& snapshot) {
   }
 }
 
-bool is_present(const Gpu& gpu) {
-  const std::string state = gpu[GpuField::state].text_or("ok");
-  return state == "ok" || state == "asleep";
-}
+bool is_present(const Gpu& gpu) { return gpu.is(GpuState::ok) || gpu.is(GpuState::asleep); }
 
 }  // namespace
 
@@ -112,7 +109,7 @@ void Exporter::withdraw_if_overdue() {
   if (!newest_ || !is_overdue() || std::exchange(is_withdrawn_, true)) return;
   Snapshot& snapshot = newest_->snapshot;
   for (Gpu& gpu : snapshot.gpus) {
-    if (gpu[GpuField::state].text_or("") != "lost") gpu.set_state(GpuState::stalled);
+    if (!gpu.is(GpuState::lost)) gpu.set_state(GpuState::stalled);
   }
   for (const HostField field : all_fields<HostField>()) {
     if (snapshot.host[field].number()) snapshot.host[field] = Reason::stalled;

@@ -53,7 +53,7 @@ void add_gpu(const Gpu& gpu, Families& out) {
   out.add(gpu_info, with_info(labels, gpu), 1);
   out.add_fields(gpu, labels);
   const std::string present_state = gpu[GpuField::state].text_or("ok");
-  for (const std::string_view state : states) {
+  for (const std::string_view state : gpu_state_names) {
     out.add(gpu_state, labels.with("state", state), state == present_state ? 1 : 0);
   }
   if (const std::string state = gpu[GpuField::perf_state].text_or(""); state.starts_with('P')) {

@@ -30,8 +30,7 @@ void increase(std::optional<double>& total, double amount) { total = total.value
 }  // namespace
 
 void UsageBook::add(const Gpu& gpu, const Tick& now, double longest_step) {
-  const std::string state = gpu[GpuField::state].text_or("ok");
-  if (state == "lost" || state == "asleep") close_accounts();
+  if (gpu.is(GpuState::lost) || gpu.is(GpuState::asleep)) close_accounts();
   // The next good reading bridges this one.
   blind_for_.reset();
   if (!tells_who_is_there(gpu)) return note_blindness(now);
@@ -81,7 +80,7 @@ double UsageBook::carry_on(Account& account, const Claim& claim, Step step, cons
 // A list that fails for good must not keep the GPU's own energy from being counted.
 bool UsageBook::tells_who_is_there(const Gpu& gpu) const {
   const auto is_open = [](const auto& entry) { return entry.second.is_open; };
-  if (gpu[GpuField::state].text_or("ok") != "ok") return false;
+  if (!gpu.is(GpuState::ok)) return false;
   const std::optional<Reason> missing = gpu.processes.missing;
   if (!gpu.processes.items.empty() || missing <= Reason::no_permission) return true;
   return missing == Reason::error && std::ranges::none_of(accounts_, is_open);
@@ -187,7 +186,7 @@ void UsageBook::write(const Gpu& gpu, Families& out) const {
     out.add(counted_energy, of_gpu.with("part", "unattributed"),
             to_thousandths(unattributed_energy_));
   }
-  if (!last_ || blind_for_ || gpu[GpuField::state].text_or("ok") != "ok") return;
+  if (!last_ || blind_for_ || !gpu.is(GpuState::ok)) return;
   for (const auto& [labels, tenant] : tenants_) {
     out.add(tenant_info, labels, 1);
     out.add(tenant_processes, labels, tenant.processes);

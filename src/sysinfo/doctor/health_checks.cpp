@@ -90,7 +90,7 @@ Verdict pcie_link(const Snapshot& snapshot) {
   std::vector<Verdict> verdicts;
   for (const Gpu& one : snapshot.gpus) {
     // An integrated GPU's link is a fiction.
-    if (!one[pcie_width].present() || one[mem_scope].text_or("") == "shared") continue;
+    if (!one[pcie_width].present() || one.shares_host_memory()) continue;
     if (!is_less(one[pcie_gen], one[pcie_gen_max]) &&
         !is_less(one[pcie_width], one[pcie_width_max])) {
       verdicts.push_back(ok("The links that can be judged are at full speed."));

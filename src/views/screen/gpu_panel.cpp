@@ -79,8 +79,8 @@ Panel large_chart(const Scene& scene, std::size_t room) {
   const analysis::Activity& activity = scene.activity;
   const std::vector<Gpu>& gpus = activity.snapshot().gpus;
   const Gpu* const chosen = gpu_of_selection(scene);
-  const auto readable = std::ranges::count_if(
-      gpus, [](const Gpu& gpu) { return gpu[GpuField::state].text_or("ok") == "ok"; });
+  const auto readable =
+      std::ranges::count_if(gpus, [](const Gpu& gpu) { return gpu.is(GpuState::ok); });
   std::string name = "All";
   if (readable < std::ssize(gpus))
     name = std::to_string(readable) + " of " + std::to_string(gpus.size());
