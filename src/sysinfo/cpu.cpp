@@ -157,14 +157,4 @@ std::set<unsigned> parse_cpu_list(std::string_view list) {
   return cpus;
 }
 
-std::string cpu_list(const std::set<unsigned>& cpus) {
-  std::string list;
-  for (const unsigned cpu : cpus) {
-    const bool continues = cpu > 0 && cpus.contains(cpu - 1);
-    if (continues && cpus.contains(cpu + 1)) continue;
-    list += (continues ? "-" : list.empty() ? "" : ",") + std::to_string(cpu);
-  }
-  return list;
-}
-
 }  // namespace gwatt::sysinfo

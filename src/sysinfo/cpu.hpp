@@ -38,6 +38,5 @@ Cpu read_cpu(const SystemRoot& root, const std::map<unsigned, CpuEntry>& entries
 
 /// The kernel's way to list CPUs, such as `0-3,8`.
 std::set<unsigned> parse_cpu_list(std::string_view list);
-std::string cpu_list(const std::set<unsigned>& cpus);
 
 }  // namespace gwatt::sysinfo

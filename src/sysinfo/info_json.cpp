@@ -1,5 +1,6 @@
 #include "sysinfo/info_json.hpp"
 
+#include "text/quantities.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::sysinfo {
@@ -110,9 +111,7 @@ void add_cpu_keys(const Processor& processor, JsonObject& object) {
            {"l2_cache_size", topology.l2},
            {"l3_cache_size", topology.l3}},
           object);
-  std::string capitals = cpu.isa.text_or("");
-  for (char& letter : capitals)
-    letter = letter >= 'a' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  const std::string capitals = text::upper(cpu.isa.text_or(""));
   object.add_json("available_instructions", capitals.empty() ? "[]" : texts({capitals}));
 }
 
@@ -160,15 +159,15 @@ std::string info_json(const Machine& machine, const Value& ip_address,
   object.add_json("core_types", json_array(cpu.core_types, [](const CoreType& type) {
                     return object_of({{"name", type.name},
                                       {"count", static_cast<double>(type.cpus.size())},
-                                      {"cpus", cpu_list(type.cpus)}});
+                                      {"cpus", text::number_ranges(type.cpus)}});
                   }));
-  object.add_json(
-      "numa_nodes", json_array(topology.nodes, [](const NumaNode& node) {
-        return object_of(
-            {{"node", node.number}, {"cpus", cpu_list(node.cpus)}, {"ram_total", node.ram_total}});
-      }));
+  object.add_json("numa_nodes", json_array(topology.nodes, [](const NumaNode& node) {
+                    return object_of({{"node", node.number},
+                                      {"cpus", text::number_ranges(node.cpus)},
+                                      {"ram_total", node.ram_total}});
+                  }));
   object.add_json("limits", object_of({{"usable_cpus", usable_cpus(topology, machine.limits)},
-                                       {"affinity", cpu_list(topology.affinity)},
+                                       {"affinity", text::number_ranges(topology.affinity)},
                                        {"cpu_quota", machine.limits.cpu_quota},
                                        {"usable_ram", machine.usable_ram()},
                                        {"ram_total", host[HostField::ram_total]},

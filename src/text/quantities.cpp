@@ -66,6 +66,10 @@ std::string memory(double mebibytes) {
                           : format_fixed(mebibytes / 1024, 1) + " GiB";
 }
 
+std::string counted(std::size_t count, std::string_view thing) {
+  return std::to_string(count) + " " + std::string(thing) + (count == 1 ? "" : "s");
+}
+
 std::string percent(double share) {
   if (share > 1e-9 && share < 0.005) return "<1%";
   return share >= 0.995 && share < 1 - 1e-9 ? ">99%" : format_fixed(share * 100, 0) + "%";

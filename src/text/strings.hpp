@@ -19,6 +19,7 @@ std::vector<std::string_view> words(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
 
 /// With ordinary spaces for the non-breaking ones of web pages and spreadsheets.
 std::string with_plain_spaces(std::string_view text);

@@ -57,7 +57,7 @@ InfoSection cpu_section(const Machine& machine) {
   std::vector<std::string> kinds;
   kinds.reserve(cpu.core_types.size());
   for (const CoreType& type : cpu.core_types)
-    kinds.push_back(type.name + " (CPUs " + cpu_list(type.cpus) + ")");
+    kinds.push_back(type.name + " (CPUs " + text::number_ranges(type.cpus) + ")");
   const CpuCounts& online = topology.online;
   const bool names_vendor = text::contains(words_of(cpu.model), words_of(cpu.vendor_id));
   InfoSection section{
@@ -80,13 +80,14 @@ InfoSection cpu_section(const Machine& machine) {
       continue;
     section.entries.push_back(
         {"NUMA node " + std::to_string(node.number),
-         listed({node.cpus.empty() ? "no CPUs" : "CPUs " + cpu_list(node.cpus),
+         listed({node.cpus.empty() ? "no CPUs" : "CPUs " + text::number_ranges(node.cpus),
                  sized("", node.ram_total)})});
   }
   const bool is_pinned = topology.available.threads != online.threads;
-  const std::string limits = listed({is_pinned ? "affinity " + cpu_list(topology.affinity) : "",
-                                     framed("CPU quota ", machine.limits.cpu_quota),
-                                     sized("memory limit ", machine.limits.ram_limit)});
+  const std::string limits =
+      listed({is_pinned ? "affinity " + text::number_ranges(topology.affinity) : "",
+              framed("CPU quota ", machine.limits.cpu_quota),
+              sized("memory limit ", machine.limits.ram_limit)});
   const std::string usable = listed(
       {counted(usable_cpus(topology, machine.limits), "CPU"), sized("", machine.usable_ram())});
   section.entries.push_back({"Usable here", usable + (limits.empty() ? "" : " (" + limits + ")"),
@@ -125,7 +126,7 @@ InfoSection gpu_section(const Machine& machine) {
       indices.emplace_back();
     }
     indices.back().insert(static_cast<unsigned>(one.index()));
-    section.entries.back().label = "GPU " + cpu_list(indices.back());
+    section.entries.back().label = "GPU " + text::number_ranges(indices.back());
   }
   const std::vector<PciDevice>& cards = machine.nvidia.cards;
   if (!cards.empty() && !machine.of_nvidia(vendor).present()) {

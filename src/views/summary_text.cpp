@@ -16,13 +16,7 @@ constexpr std::size_t label_width = 8;
 constexpr std::size_t most_lines = 12;
 
 std::string ranges_of(const std::vector<int>& gpus) {
-  std::vector<std::string> ranges;
-  for (std::size_t first = 0, last = 0; first < gpus.size(); first = ++last) {
-    while (last + 1 < gpus.size() && gpus[last + 1] == gpus[last] + 1) ++last;
-    ranges.push_back(std::to_string(gpus[first]));
-    if (last > first) ranges.back().append("-").append(std::to_string(gpus[last]));
-  }
-  return (gpus.size() == 1 ? "GPU " : "GPUs ") + text::join(ranges, ", ");
+  return (gpus.size() == 1 ? "GPU " : "GPUs ") + text::number_ranges(gpus, ", ");
 }
 
 // Such as `GPUs 0-3, 6`, `node1 GPU 0; node2 GPUs 0-1` or `64 GPUs of 8 hosts`.

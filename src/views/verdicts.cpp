@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "text/quantities.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::views {
@@ -50,7 +51,7 @@ std::string problem(const Result& result, const Display& display) {
 std::string verdicts_text(const std::vector<Result>& results, bool simulated, bool shows_skipped,
                           const Display& display) {
   std::string fine, problems;
-  std::array<int, 4> counts{};
+  std::array<std::size_t, 4> counts{};
   for (const Result& result : results) {
     const Status status = result.verdict.status;
     ++counts.at(static_cast<std::size_t>(status));
@@ -62,10 +63,9 @@ std::string verdicts_text(const std::vector<Result>& results, bool simulated, bo
     }
   }
   const auto [skipped, passed, warned, failed] = counts;
-  std::string summary = warned + failed == 0
-                            ? "Nothing is wrong: "
-                            : std::to_string(failed) + " failed, " + std::to_string(warned) +
-                                  (warned == 1 ? " warning, " : " warnings, ");
+  std::string summary = warned + failed == 0 ? "Nothing is wrong: "
+                                             : std::to_string(failed) + " failed, " +
+                                                   text::counted(warned, "warning") + ", ";
   summary += std::to_string(passed) + " passed, " + std::to_string(skipped) +
              (shows_skipped ? " skipped." : " skipped (--all says why).");
   if (failed > 1) summary += " Mend them from the top.";

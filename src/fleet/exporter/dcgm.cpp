@@ -48,12 +48,9 @@ constexpr Family nvlink{"DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL", "counter",
                         "NVLink data sent and received (MiB/s)"};
 
 // As NVML spells it: 00000000:3B:00.0.
-std::string bus_id(std::string address) {
-  std::ranges::transform(address, address.begin(), [](char one) {
-    return one >= 'a' && one <= 'f' ? static_cast<char>(one - 'a' + 'A') : one;
-  });
+std::string bus_id(std::string_view address) {
   const std::size_t domain = std::min<std::size_t>(address.find(':'), 8);
-  return address.insert(0, 8 - domain, '0');
+  return std::string(8 - domain, '0') + text::upper(address);
 }
 
 Labels dcgm_labels(const Gpu& one, const Snapshot& snapshot, const DeviceMinors& minors) {

@@ -4,6 +4,7 @@
 
 #include "os/file.hpp"
 #include "sysinfo/doctor/checks.hpp"
+#include "text/quantities.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::doctor {
@@ -47,9 +48,8 @@ Verdict judge_devices(const Patient& patient, const Framework& framework,
   if (!import.gpus.empty()) {
     const std::size_t count = import.gpus.size();
     return ok(title_of(framework) +
-              (framework.module == "onnxruntime"
-                   ? " loads " + text::join(import.gpus, ", ")
-                   : " sees " + std::to_string(count) + (count == 1 ? " GPU" : " GPUs")) +
+              (framework.module == "onnxruntime" ? " loads " + text::join(import.gpus, ", ")
+                                                 : " sees " + text::counted(count, "GPU")) +
               ".");
   }
   const std::string said = import.device_error.empty() ? import.output : import.device_error;

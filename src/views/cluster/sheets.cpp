@@ -119,16 +119,13 @@ Line where(const std::vector<Place>& places) {
     if (hosts.empty() || hosts.back() != place.host->name) hosts.push_back(place.host->name);
   }
   if (hosts.size() > 1)
-    return Line(counted(hosts.size(), "host") + ": ", Tone::faint).add(listed(hosts));
-  const auto follows = [&](std::size_t i) {
-    return i > 0 && i < places.size() && places[i].gpu->index() == places[i - 1].gpu->index() + 1;
-  };
-  std::string indices;
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    if (follows(i) && follows(i + 1)) continue;
-    indices += (i == 0 ? "" : follows(i) ? "-" : ",") + std::to_string(places[i].gpu->index());
-  }
-  return Line(hosts.front()).add(" GPU ", Tone::faint).add(indices, Tone::accent);
+    return Line(text::counted(hosts.size(), "host") + ": ", Tone::faint).add(listed(hosts));
+  std::vector<int> indices;
+  indices.reserve(places.size());
+  for (const Place& place : places) indices.push_back(place.gpu->index());
+  return Line(hosts.front())
+      .add(" GPU ", Tone::faint)
+      .add(text::number_ranges(indices), Tone::accent);
 }
 
 }  // namespace

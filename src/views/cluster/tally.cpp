@@ -87,10 +87,6 @@ Line mark_of(Status status, const Display& display) {
   return Line().add_marks(display.pick(look.mark, look.ascii_mark), 1, look.tone);
 }
 
-std::string counted(std::size_t count, std::string_view thing) {
-  return std::to_string(count) + " " + std::string(thing) + (count == 1 ? "" : "s");
-}
-
 std::string_view simulation_remark(const Cluster& cluster) {
   const auto count = std::ranges::count(cluster.hosts, true, &ClusterHost::simulated);
   if (count == 0) return "";
@@ -105,8 +101,9 @@ std::vector<Line> tally_lines(const Cluster& cluster, std::size_t model_lines,
   std::size_t gpus = 0;
   for (const ClusterHost& host : cluster.hosts)
     gpus += host.gpus.size() + host.missing + host.unseen;
-  const Line size("  of " + counted(gpus, "GPU") + " on " + counted(cluster.hosts.size(), "host"),
-                  Tone::faint);
+  const Line size(
+      "  of " + text::counted(gpus, "GPU") + " on " + text::counted(cluster.hosts.size(), "host"),
+      Tone::faint);
   if (lines.back().width() + size.width() <= display.columns) lines.back().add(size);
   std::vector<Line> models;
   flow(model_items(cluster), display, models);
@@ -127,10 +124,10 @@ std::string troubles_of(const ClusterHost& host) {
       concerned["too hot"].push_back(std::to_string(gpu.index()));
   }
   std::vector<std::string> troubles;
-  if (host.missing > 0) troubles.push_back(counted(host.missing, "GPU") + " missing");
+  if (host.missing > 0) troubles.push_back(text::counted(host.missing, "GPU") + " missing");
   for (const auto& [what, indices] : concerned)
     troubles.push_back("GPU " + text::join(indices, ",") + " " + what);
-  if (host.unseen > 0) troubles.push_back("no series of " + counted(host.unseen, "GPU"));
+  if (host.unseen > 0) troubles.push_back("no series of " + text::counted(host.unseen, "GPU"));
   if (!host.xids.empty()) {
     const XidEvent& newest = host.xids.back();
     troubles.push_back("Xid " + std::to_string(newest.xid) + " on GPU " +
@@ -148,7 +145,7 @@ Line troubles_line(const Cluster& cluster) {
     if (!troubles.empty() && ++count <= most_named) named.push_back(host.name + ": " + troubles);
   }
   if (count == 0) return {};
-  return Line(count > 1 ? "Trouble on " + counted(count, "host") + ". " : "", Tone::alarm)
+  return Line(count > 1 ? "Trouble on " + text::counted(count, "host") + ". " : "", Tone::alarm)
       .add(text::join(named, "; "), Tone::warning);
 }
 

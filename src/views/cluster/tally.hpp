@@ -8,9 +8,6 @@ namespace gwatt::views::cluster {
 /// One column wide, and told apart without colour.
 Line mark_of(Status status, const Display& display);
 
-/// Such as `3 GPUs`.
-std::string counted(std::size_t count, std::string_view thing);
-
 /// Says that all hosts are simulated, or some; empty if none is.
 std::string_view simulation_remark(const Cluster& cluster);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "text/quantities.hpp"
 #include "text/strings.hpp"
 #include "views/cluster/sheets.hpp"
 #include "views/cluster/tally.hpp"
@@ -131,7 +132,8 @@ void add_gpus(const Scene& scene, const Lists& lists, std::size_t room, Frame& f
   frame.lines.emplace_back();
   frame.add_below(gpu_sheet(std::span(places).first(shown), scene.display).laid_out(scene.display));
   if (shown < places.size())
-    frame.lines.emplace_back("and " + counted(places.size() - shown, "more GPU"), Tone::faint);
+    frame.lines.emplace_back("and " + text::counted(places.size() - shown, "more GPU"),
+                             Tone::faint);
 }
 
 // Which of a host's GPUs are free, and why not those that have no job.
