@@ -1,6 +1,7 @@
 # What every program and the simulator share.
 add_library(gwatt_base STATIC
   model/jetson_rails.cpp
+  model/packet.cpp
   model/snapshot.cpp
   model/throttle.cpp
   os/errands.cpp
@@ -12,8 +13,7 @@ add_library(gwatt_base STATIC
   text/quantities.cpp
   text/strings.cpp
   text/unicode.cpp
-  sources/nvml/probe/library.cpp
-  sources/nvml/protocol.cpp)
+  sources/nvml/probe/library.cpp)
 target_include_directories(gwatt_base PUBLIC . ../include)
 target_compile_definitions(gwatt_base PUBLIC GWATT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gwatt_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -72,9 +72,9 @@ TEST(SleepPolicy, SeldomRetriesOnAGpuThatStaysAwake) {
 }
 
 TEST(GpuCache, WithdrawsAValuePastItsGreatestAge) {
-  nvml::PacketWriter packet(nvml::Topic::readings);
+  PacketWriter packet(nvml::Topic::readings);
   packet.put(GpuField::temp).put(start + 1s).put(Value(61.0));
-  nvml::PacketReader reader(packet.bytes());
+  PacketReader reader(packet.bytes());
   reader.take<nvml::Topic>();
   nvml::GpuCache cache;
   cache.take_readings(reader);

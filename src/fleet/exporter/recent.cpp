@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/summarizer.hpp"
-#include "sources/nvml/protocol.hpp"
+#include "model/packet.hpp"
 
 namespace gwatt::fleet {
 namespace {
@@ -27,14 +27,14 @@ Kept kept_fields() {
 }
 
 template <class Field>
-void pack(const Record<Field>& record, const FieldSet<Field>& fields, nvml::PacketWriter& out) {
+void pack(const Record<Field>& record, const FieldSet<Field>& fields, PacketWriter& out) {
   for (const Field field : all_fields<Field>()) {
     if (fields.has(field)) out.put(record[field]);
   }
 }
 
 template <class Field>
-void unpack(nvml::PacketReader& in, const FieldSet<Field>& fields, Record<Field>& record) {
+void unpack(PacketReader& in, const FieldSet<Field>& fields, Record<Field>& record) {
   for (const Field field : all_fields<Field>()) {
     if (fields.has(field)) record[field] = in.take_value();
   }
@@ -54,7 +54,7 @@ std::vector<const Process*> busiest_of(const std::vector<Process>& processes) {
 
 std::string packed(const Snapshot& snapshot) {
   const Kept kept = kept_fields();
-  nvml::PacketWriter out({});
+  PacketWriter out;
   pack(snapshot.host, kept.host, out);
   for (const Gpu& gpu : snapshot.gpus) {
     pack(gpu, kept.gpu, out);
@@ -68,7 +68,7 @@ std::string packed(const Snapshot& snapshot) {
 
 Snapshot unpacked(std::string_view bytes, const Snapshot& newest) {
   const Kept kept = kept_fields();
-  nvml::PacketReader in(bytes.substr(sizeof(nvml::Topic)));
+  PacketReader in(bytes);
   Snapshot snapshot;
   snapshot.hostname = newest.hostname;
   snapshot.simulated = newest.simulated;

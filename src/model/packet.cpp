@@ -1,8 +1,8 @@
-#include "sources/nvml/protocol.hpp"
+#include "model/packet.hpp"
 
 #include <stdexcept>
 
-namespace gwatt::nvml {
+namespace gwatt {
 namespace {
 
 enum class Tag : std::uint8_t { reason, number, text };
@@ -34,4 +34,4 @@ std::string_view PacketReader::take_bytes(std::size_t count) {
   return bytes;
 }
 
-}  // namespace gwatt::nvml
+}  // namespace gwatt
