@@ -5,7 +5,6 @@
 #include "api/basics.hpp"
 #include "control/lease.hpp"
 #include "control/overview.hpp"
-#include "os/environment.hpp"
 #include "text/strings.hpp"
 
 using namespace gwatt;
@@ -21,7 +20,7 @@ constexpr auto members = std::to_array<std::pair<Knob, double gwatt_settings::*>
 
 std::optional<Selection> selection_of(const char* gpus) {
   if (gpus == nullptr) return std::nullopt;
-  return Selection(gpus, os::variable("CUDA_VISIBLE_DEVICES"));
+  return Selection(gpus);
 }
 
 control::Values values_of(const gwatt_settings* settings) {

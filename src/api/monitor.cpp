@@ -7,7 +7,6 @@
 #include "api/records.hpp"
 #include "model/error.hpp"
 #include "monitor/selection.hpp"
-#include "os/environment.hpp"
 
 namespace {
 
@@ -46,7 +45,7 @@ struct gwatt_monitor {
 gwatt_monitor* gwatt_monitor_open(const char* gpus, gwatt_error* error) {
   return api::guarded(error, [&] {
     auto monitor = std::make_unique<gwatt_monitor>();
-    if (gpus != nullptr) monitor->selection.emplace(gpus, os::variable("CUDA_VISIBLE_DEVICES"));
+    if (gpus != nullptr) monitor->selection.emplace(gpus);
     monitor->reader.get(monitor->settings);
     return monitor.release();
   });

@@ -2,24 +2,31 @@
 
 #include <utility>
 
+#include <sys/stat.h>
 #include "cli/console.hpp"
 #include "model/error.hpp"
-#include "os/environment.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::cli {
 
+std::optional<std::string> SourceOptions::plain_file() const {
+  const std::string path = from == "-" ? "/dev/stdin" : from.value_or("");
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return path;
+}
+
 std::optional<Selection> live_selection(const SourceOptions& options) {
   if (options.from) throw Error(Failure::usage, "a file has no settings. Leave out --from");
   if (!options.gpus) return std::nullopt;
-  return Selection(*options.gpus, os::variable("CUDA_VISIBLE_DEVICES"));
+  return Selection(*options.gpus);
 }
 
 Feed::Feed(const SourceOptions& options, Query query, Warn warn)
     : warn_(warn ? std::move(warn) : [](const std::string& message) { tell(message); }),
       settings_(options.settings),
       query_(std::move(query)) {
-  if (options.gpus) selection_.emplace(*options.gpus, os::variable("CUDA_VISIBLE_DEVICES"));
+  if (options.gpus) selection_.emplace(*options.gpus);
   if (options.from) {
     log_ = std::make_unique<LogFile>(
         *options.from, [warn = warn_](const std::string& warning) { warn("warning: " + warning); });

@@ -16,6 +16,9 @@ struct SourceOptions {
   Settings settings;
   std::optional<std::string> gpus;
   std::optional<std::string> from;
+
+  /// A path by which --from can be opened again; absent for a pipe or the like.
+  [[nodiscard]] std::optional<std::string> plain_file() const;
 };
 
 /// For a command that acts on this machine. Throws Error under --from.

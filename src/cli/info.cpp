@@ -6,9 +6,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/moment.hpp"
+#include "cli/numbers.hpp"
+#include "cli/user_names.hpp"
 #include "os/environment.hpp"
-#include "owners/proc_files.hpp"
 #include "sysinfo/info_json.hpp"
 #include "views/info_page.hpp"
 #include "views/verdicts.hpp"
@@ -61,11 +61,11 @@ void run_info(const SourceOptions& source, const InfoOptions& options) {
   const std::vector<views::InfoSection> sections =
       views::info_sections(machine, address, environment);
   if (!options.markdown) return print(views::info_text(sections, detect_display()));
-  const std::string user = os::variable("SUDO_USER").value_or(os::variable("USER").value_or(""));
+  const std::string caller_of_sudo = os::variable("SUDO_USER").value_or("");
   print(views::info_markdown(
-      sections, {os::variable("HOME").value_or(""),
-                 user.empty() ? read_user_name(SystemRoot(), std::to_string(getuid())) : user,
-                 machine.snapshot.hostname.text_or(""), address.text_or("")}));
+      sections,
+      {os::variable("HOME").value_or(""), caller_of_sudo.empty() ? own_user_name() : caller_of_sudo,
+       machine.snapshot.hostname.text_or(""), address.text_or("")}));
 }
 
 int run_doctor(const SourceOptions& source, const DoctorOptions& options) {

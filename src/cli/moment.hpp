@@ -8,9 +8,6 @@
 
 namespace gwatt::cli {
 
-/// The seconds in a text such as `90`, `90s` or `1h30m`.
-std::optional<double> parse_offset(std::string_view typed);
-
 /// The value of --since or --until.
 class Moment {
  public:

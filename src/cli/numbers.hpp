@@ -1,4 +1,4 @@
-// Numbers as they are typed in options. Each function throws Error, saying what it takes.
+// Numbers as they are typed in options. A wrong one throws Error, saying what is taken.
 #pragma once
 
 #include <string>
@@ -12,6 +12,9 @@ std::size_t parse_count(const std::string& option, const std::string& typed, std
 
 /// MiB, from a text such as `20G` or `512MiB`. Every unit is binary, and a bare number is MiB.
 double parse_size(const std::string& option, const std::string& typed);
+
+/// The seconds in a text such as `90`, `90s` or `1h30m`; absent for any other.
+std::optional<double> parse_offset(std::string_view typed);
 
 /// Perhaps with its unit.
 double parse_setting(control::Knob knob, std::string_view typed);

@@ -23,6 +23,16 @@ bool lock_plain_file(int descriptor, const std::string& name) {
   throw Error(Failure::failed, "another gwatt is writing " + name + ". Name another file");
 }
 
+bool is_same_file(const std::string& first, const std::string& second) {
+  if (first == "-" || second == "-") return first == second;
+  if (os::exists(first)) return is_the_input(first, second);
+  std::error_code ignored;
+  const auto resolved = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  return resolved(first) == resolved(second);
+}
+
 }  // namespace
 
 OutputFile::OutputFile(std::string path, Existing existing, std::string_view option)
@@ -96,14 +106,16 @@ std::optional<int> stream_named(std::string_view path) {
   return std::nullopt;
 }
 
-bool is_same_file(const std::string& first, const std::string& second) {
-  if (first == "-" || second == "-") return first == second;
-  if (os::exists(first)) return is_the_input(first, second);
-  std::error_code ignored;
-  const auto resolved = [&](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-  };
-  return resolved(first) == resolved(second);
+void refuse_shared_outputs(std::initializer_list<std::optional<std::string>> outputs) {
+  std::vector<std::string> earlier;
+  for (const std::optional<std::string>& path : outputs) {
+    if (!path) continue;
+    for (const std::string& other : earlier) {
+      if (is_same_file(*path, other))
+        throw Error(Failure::usage, *path + " is named twice. Give each output its own");
+    }
+    earlier.push_back(*path);
+  }
 }
 
 bool is_the_input(const std::string& output, const std::string& input) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include <initializer_list>
 #include "os/file.hpp"
 
 namespace gwatt::cli {
@@ -40,8 +41,8 @@ class OutputFile {
 /// The descriptor behind a path such as /dev/stdout.
 std::optional<int> stream_named(std::string_view path);
 
-/// Whether two outputs are one plain file, or will be.
-bool is_same_file(const std::string& first, const std::string& second);
+/// Throws Error if two of the outputs that are named are one plain file, or will be.
+void refuse_shared_outputs(std::initializer_list<std::optional<std::string>> outputs);
 
 /// Either may be `-`.
 bool is_the_input(const std::string& output, const std::string& input);

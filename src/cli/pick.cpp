@@ -7,7 +7,6 @@
 #include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/moment.hpp"
 #include "cli/numbers.hpp"
 #include "cli/reservation.hpp"
 #include "os/environment.hpp"
@@ -178,10 +177,8 @@ Error Picker::shortage(const std::string& message) const {
     if (reserved_.contains(one.title)) {
       const auto name = std::ranges::find_if(
           one.names, [&](const std::string& each) { return holders_.contains(each); });
-      parts.push_back(name == one.names.end()
-                          ? "reserved"
-                          : "reserved by " + holders_.at(*name).user + " (PID " +
-                                std::to_string(holders_.at(*name).pid) + ")");
+      parts.push_back(name == one.names.end() ? "reserved"
+                                              : "reserved by " + holders_.at(*name).in_words());
     }
     if (one.fit <= Fit::shared) parts.emplace_back(one.fit == Fit::free ? "free" : "can be shared");
     if (!one.obstacle.empty()) parts.push_back(one.obstacle);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -102,12 +101,10 @@ std::map<std::string, Reserver> holders_but(const std::vector<std::string>& own_
 }
 
 void wait_for_end_of(pid_t process) {
-#ifdef SYS_pidfd_open
-  const os::Descriptor handle(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+  const os::Descriptor handle = os::open_process(process);
   while (handle && !os::wait_readable(handle.get(), os::Clock::now() + 1h)) {
   }
   if (handle) return;
-#endif
   while (kill(process, 0) == 0 || errno == EPERM) {  // Before Linux 5.3.
     const auto stat = read_stat(static_cast<unsigned>(process));
     if (stat && stat->ended) return;
@@ -159,7 +156,7 @@ std::map<std::string, Reserver> Reservation::holders() const {
 
 os::Descriptor Reservation::await_turn() {
   // A directory server may be slow, so it is asked before others have to wait.
-  if (user_.empty()) user_ = read_user_name(SystemRoot(), std::to_string(getuid()));
+  if (user_.empty()) user_ = read_user_name(getuid());
   const os::Instant deadline = os::Clock::now() + longest_wait_for_turn;
   while (true) {
     os::Descriptor turn = bound_to(prefix_ + "turn");

@@ -17,6 +17,8 @@ namespace gwatt::cli {
 struct Reserver {
   std::string user;  ///< Safe for a terminal.
   unsigned pid = 0;
+
+  [[nodiscard]] std::string in_words() const { return user + " (PID " + std::to_string(pid) + ")"; }
 };
 
 /// By the UUID of a GPU or MIG instance, and by a GPU's PCI address; a Jetson with neither is `0`.

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/numbers.hpp"
+#include "cli/output_file.hpp"
 #include "cli/result_file.hpp"
 #include "cli/run_sampler.hpp"
 #include "os/signal_name.hpp"
@@ -30,15 +31,7 @@ void check(const SourceOptions& source, const RunOptions& options) {
   }
   if (options.pid && options.repeat) misused("--repeat needs a command, rather than --pid");
   if (options.recording == "-") misused("standard output is the command's. Name a file with -o");
-  std::vector<std::string> paths;
-  for (const auto& named : {options.recording, options.summary, options.html}) {
-    const std::string path = named.value_or("");
-    for (const std::string& other : paths) {
-      if (named && is_same_file(path, other))
-        misused(path + " is named twice. Give each output its own");
-    }
-    if (named) paths.push_back(path);
-  }
+  refuse_shared_outputs({options.recording, options.summary, options.html});
 }
 
 ProcessStat find_process(const std::string& typed) {

@@ -168,6 +168,8 @@ RunSampler::RunSampler(const SourceOptions& source, CommandWatch watch, bool rea
     : shared_(std::make_shared<Shared>(
           source, std::move(watch),
           reads_every_field ? Query::everything() : analysis::Summarizer::query())) {
+  // This reading waits for the driver to start, however long that takes, and may throw. The first
+  // tick does neither, since it must be from just before the command.
   shared_->feed->sample(shared_->tick_query);
 }
 

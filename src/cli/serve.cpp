@@ -6,7 +6,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/moment.hpp"
 #include "cli/numbers.hpp"
 #include "cli/serve_threads.hpp"
 #include "fleet/exporter/site.hpp"

@@ -1,7 +1,5 @@
 #include "cli/serve_threads.hpp"
 
-#include <sys/stat.h>
-
 #include <set>
 #include <thread>
 
@@ -47,11 +45,6 @@ metrics::Jobs read_within(const metrics::UserLimits& limits, double& share) {
   }
 }
 
-bool is_regular_file(const std::string& path) {
-  struct stat status{};
-  return stat(path == "-" ? "/dev/stdin" : path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
-}
-
 }  // namespace
 
 void keep_sampling(const SourceOptions& source, const Query& query, fleet::Exporter& exporter) {
@@ -85,7 +78,7 @@ void keep_sampling(const SourceOptions& source, const Query& query, fleet::Expor
     std::this_thread::sleep_until(due);
   }
   if (!exporter.age()) throw Error(Failure::failed, "--from gave no snapshot. Name another file");
-  if (is_regular_file(source.from.value_or(""))) return exporter.keep_the_last();
+  if (source.plain_file()) return exporter.keep_the_last();
   tell("warning: the input has ended, and its readings will go stale");
 }
 

@@ -1,11 +1,9 @@
 #include "cli/textfile.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 
 #include "cli/output_file.hpp"
 #include "model/error.hpp"
@@ -27,18 +25,9 @@ Textfile::Textfile(std::string path) : path_(std::move(path)) {
 }
 
 void Textfile::replace(std::string_view text) const {
-  const std::string draft = path_ + ".gwatt-draft";  // node_exporter reads only *.prom.
-  unlink(draft.c_str());
-  int failure = 0;
-  {
-    const os::Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
-    // node_exporter runs as another user, whatever the umask.
-    failure = !file || fchmod(file.get(), 0644) != 0 ? errno : os::write_all(file.get(), text);
-  }
-  if (failure == 0 && std::rename(draft.c_str(), path_.c_str()) == 0) return;
-  if (failure == 0) failure = errno;
-  unlink(draft.c_str());
-  refuse_to_write(path_, failure, "--textfile");
+  // node_exporter reads only *.prom, and so never the draft.
+  const int failure = os::replace_file(path_, path_ + ".gwatt-draft", text);
+  if (failure != 0) refuse_to_write(path_, failure, "--textfile");
 }
 
 }  // namespace gwatt::cli

@@ -139,9 +139,7 @@ std::vector<std::size_t> shuffled_order(std::size_t trials, std::size_t rounds) 
 class Results {
  public:
   explicit Results(const TuneOptions& options) {
-    if (options.summary && options.html && is_same_file(*options.summary, *options.html)) {
-      throw Error(Failure::usage, *options.html + " is named twice. Give each output its own");
-    }
+    refuse_shared_outputs({options.summary, options.html});
     if (options.summary) json_.emplace(*options.summary, ResultFile::Format::json, options.force);
     if (options.html) page_.emplace(*options.html, ResultFile::Format::page, options.force);
   }

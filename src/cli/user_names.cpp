@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include <unistd.h>
+#include "os/environment.hpp"
 #include "owners/proc_files.hpp"
 
 namespace gwatt::cli {
@@ -18,7 +20,7 @@ std::map<uid_t, std::string> UserNames::of(const metrics::Jobs& jobs) {
   for (const metrics::Job& job : jobs.jobs) {
     if (!answers_->names.try_emplace(job.user, std::to_string(job.user)).second) continue;
     errands_.post([answers = answers_, user = job.user] {
-      std::string name = read_user_name(SystemRoot(), std::to_string(user));
+      std::string name = read_user_name(user);
       const std::lock_guard answering(answers->mutex);
       answers->names[user] = std::move(name);
     });
@@ -27,6 +29,11 @@ std::map<uid_t, std::string> UserNames::of(const metrics::Jobs& jobs) {
   errands_.wait(os::Clock::now() + std::chrono::seconds(1));
   lock.lock();
   return answers_->names;
+}
+
+std::string own_user_name() {
+  const std::string name = os::variable("USER").value_or("");
+  return name.empty() ? read_user_name(getuid()) : name;
 }
 
 }  // namespace gwatt::cli

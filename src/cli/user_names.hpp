@@ -23,4 +23,7 @@ class UserNames {
   os::Errands errands_;
 };
 
+/// USER, which saves asking a directory server; without it, the name of the account.
+std::string own_user_name();
+
 }  // namespace gwatt::cli

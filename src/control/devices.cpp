@@ -26,9 +26,8 @@ std::vector<Device> find_devices(const Settings& settings,
   query.may_list_processes = false;
   const Snapshot snapshot = Monitor(settings).sample(query);
   if (selection) query.gpus = selection->resolve(snapshot.gpus);
-  const bool sees_sysfs = !settings.demo || !settings.sysroot.empty();
   const bool has_jetson =
-      sees_sysfs && !jetson::find_board(SystemRoot(settings.sysroot)).devfreq.empty();
+      settings.sees_sysfs() && !jetson::find_board(SystemRoot(settings.sysroot)).devfreq.empty();
   std::vector<Device> devices;
   for (const Gpu& one : snapshot.gpus) {
     if (!query.wants_gpu(one.index())) continue;

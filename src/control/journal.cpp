@@ -109,9 +109,7 @@ bool ProcessMark::is_running() const {
   return static_cast<pid_t>(pid) > 0 && kill(static_cast<pid_t>(pid), 0) != 0 && errno == EPERM;
 }
 
-std::string Journal::user_name() const {
-  return read_user_name(SystemRoot(), std::to_string(user));
-}
+std::string Journal::user_name() const { return read_user_name(user); }
 
 std::string Journal::holder_in_words() const {
   const std::optional<ProcessStat> stat =

@@ -18,14 +18,11 @@ using namespace std::chrono_literals;
 constexpr os::Duration rate_window = 105ms;
 constexpr os::Duration longest_owner_lookup = 500ms;
 
-// The simulator's GPUs are not this machine's, so with it the real /sys is left out.
-bool sees_sysfs(const Settings& settings) { return !settings.demo || !settings.sysroot.empty(); }
-
 std::unique_ptr<Source> make_nvml_source(const Settings& settings, const SystemRoot& root) {
   if (!settings.demo && !root.is_real() && settings.nvml.empty()) return nullptr;
   return std::make_unique<NvmlSource>(
       NvmlSetup{find_probe(), settings.demo ? find_simulator(settings.simulated) : settings.nvml,
-                sees_sysfs(settings) ? std::optional(root) : std::nullopt});
+                settings.sees_sysfs() ? std::optional(root) : std::nullopt});
 }
 
 Query with_what_it_depends_on(Query query) {
@@ -69,7 +66,7 @@ Monitor::Monitor(const Settings& settings, ReadJournal* journal) : demo_(setting
   }
   members_.push_back({std::make_unique<HostSource>(root)});
   std::unique_ptr<Source> nvml = make_nvml_source(settings, root);
-  if (sees_sysfs(settings)) {
+  if (settings.sees_sysfs()) {
     members_.push_back({std::make_unique<JetsonSource>(root, std::move(nvml))});
     members_.push_back({std::make_unique<DrmSource>(root)});
     members_.push_back({std::make_unique<PowerSource>(root)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/error.hpp"
+#include "os/environment.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt {
@@ -63,6 +64,9 @@ Error mismatch(Failure failure, const std::string& problem, const std::vector<Gp
 }
 
 }  // namespace
+
+Selection::Selection(std::string_view list)
+    : Selection(list, os::variable("CUDA_VISIBLE_DEVICES")) {}
 
 Selection::Selection(std::string_view list, std::optional<std::string> cuda_visible)
     : cuda_visible_(std::move(cuda_visible)) {

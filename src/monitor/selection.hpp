@@ -13,7 +13,8 @@ namespace gwatt {
 /// The GPUs that a user names: indices, UUIDs or their prefixes, PCI addresses, or `visible`.
 class Selection {
  public:
-  /// `cuda_visible` is the value of CUDA_VISIBLE_DEVICES. Throws Error on a malformed list.
+  /// `visible` is what CUDA_VISIBLE_DEVICES says now. Throws Error on a malformed list.
+  explicit Selection(std::string_view list);
   Selection(std::string_view list, std::optional<std::string> cuda_visible);
 
   /// What a snapshot must hold for `resolve`.

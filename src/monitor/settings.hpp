@@ -11,6 +11,9 @@ struct Settings {
   bool demo = false;      ///< Use the simulator as NVML.
   std::string simulated;  ///< The value of GWATT_SIM.
 
+  /// The simulator's GPUs are not this machine's, so with it the real /sys is left out.
+  [[nodiscard]] bool sees_sysfs() const { return !demo || !sysroot.empty(); }
+
   /// From GWATT_SYSROOT, GWATT_NVML, GWATT_DEMO and GWATT_SIM.
   static Settings from_environment();
 };

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <system_error>
@@ -138,6 +139,23 @@ int write_all(int descriptor, std::string_view bytes) {
     }
   }
   return 0;
+}
+
+int replace_file(const std::string& path, const std::string& draft, std::string_view bytes) {
+  unlink(draft.c_str());
+  int failure = 0;
+  {
+    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+    failure = !file || fchmod(file.get(), 0644) != 0 ? errno : write_all(file.get(), bytes);
+  }
+  if (failure == 0 && std::rename(draft.c_str(), path.c_str()) != 0) failure = errno;
+  if (failure != 0) unlink(draft.c_str());
+  return failure;
+}
+
+Descriptor open_process(int pid) {
+  constexpr long pidfd_open_call = 434;  // Old headers lack it. Every architecture has this number.
+  return Descriptor(static_cast<int>(syscall(pidfd_open_call, pid, 0)));
 }
 
 std::string describe_errno(int number) { return std::generic_category().message(number); }

@@ -66,6 +66,13 @@ bool wait_readable(int descriptor, Instant deadline);
 /// Returns an errno value, or 0.
 int write_all(int descriptor, std::string_view bytes);
 
+/// A reader sees all of the old bytes, or all of the new: they go through the file `draft`. Anybody
+/// may read the result, whatever the umask. Returns an errno value, or 0.
+int replace_file(const std::string& path, const std::string& draft, std::string_view bytes);
+
+/// A pidfd, which cannot come to mean another process. None before Linux 5.3.
+Descriptor open_process(int pid);
+
 /// The system's words for an errno value.
 std::string describe_errno(int number);
 

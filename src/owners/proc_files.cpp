@@ -57,6 +57,10 @@ std::string read_user_name(const SystemRoot& root, const std::string& uid) {
   return found != nullptr ? found->pw_name : uid;
 }
 
+std::string read_user_name(unsigned uid) {
+  return read_user_name(SystemRoot(), std::to_string(uid));
+}
+
 Value read_slurm_job_number(const SystemRoot& root, unsigned pid) {
   // The step's manager is titled "slurmstepd: [JOB.STEP]". It is root's, so no job can forge that.
   constexpr std::string_view title = "slurmstepd: [";

@@ -12,12 +12,14 @@ Value read_uid(const SystemRoot& root, unsigned pid);
 
 bool has_nvidia_device_open(const SystemRoot& root, unsigned pid);
 
-// These three can block for good: on a process stuck in the driver, or on a directory server.
+// These can block for good: on a process stuck in the driver, or on a directory server.
 
 Value read_command(const SystemRoot& root, unsigned pid, const std::string& short_name);
 
 /// The id itself if it has no name.
 std::string read_user_name(const SystemRoot& root, const std::string& uid);
+/// On this machine.
+std::string read_user_name(unsigned uid);
 
 /// The number of the Slurm job that the process runs in, for when its cgroup gives only a SLUID.
 Value read_slurm_job_number(const SystemRoot& root, unsigned pid);

@@ -73,7 +73,7 @@ class Surroundings {
       dead_leases_ = control::warnings_of_leftovers(world_);
       reservations_.clear();
       for (const auto& [name, holder] : reserved_gpus(reading.snapshot.simulated)) {
-        reservations_[name] = holder.user + " (PID " + std::to_string(holder.pid) + ")";
+        reservations_[name] = holder.in_words();
       }
     }
     reading.reservations = reservations_;

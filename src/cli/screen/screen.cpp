@@ -1,14 +1,11 @@
 #include "cli/screen/screen.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <span>
 
 #include "cli/console.hpp"
 #include "cli/screen/signalling.hpp"
-#include "os/environment.hpp"
-#include "owners/proc_files.hpp"
+#include "cli/user_names.hpp"
 
 namespace gwatt::cli {
 namespace {
@@ -35,10 +32,8 @@ Origin origin_of(ReadingOptions& options) {
   SourceOptions& source = options.source;
   if (options.server) return Origin::cluster;
   if (!source.from) return Origin::machine;
-  const std::string path = source.from == "-" ? "/dev/stdin" : *source.from;
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return Origin::pipe;
-  if (access(path.c_str(), R_OK) != 0) return Origin::pipe;
+  const std::optional<std::string> path = source.plain_file();
+  if (!path || access(path->c_str(), R_OK) != 0) return Origin::pipe;
   source.from = path;  // A seek opens it again.
   return Origin::file;
 }
@@ -50,12 +45,6 @@ std::string_view why_no_signals(const ScreenOptions& options) {
   if (options.readings.source.settings.demo)
     return "No signals under --demo: these processes are made up";
   return options.is_readonly ? "No signals under --readonly" : "";
-}
-
-// The variable saves asking a directory server, which may not answer.
-std::string own_name() {
-  std::string name = os::variable("USER").value_or("");
-  return name.empty() ? read_user_name(SystemRoot(), std::to_string(getuid())) : name;
 }
 
 class Controller {
@@ -175,7 +164,7 @@ class Controller {
   std::optional<analysis::Activity> frozen_;  ///< What is shown while the readings go on.
   analysis::Activity no_activity_;
   std::string_view signals_barred_;
-  std::string own_user_ = own_name();
+  std::string own_user_ = own_user_name();
   os::Instant last_input_;
 };
 

@@ -13,16 +13,16 @@
 namespace gwatt::cli {
 namespace {
 
-// Old headers lack them. The numbers are the same on every architecture.
-constexpr long pidfd_send_signal_call = 424, pidfd_open_call = 434;
+// Old headers lack it. The number is the same on every architecture.
+constexpr long pidfd_send_signal_call = 424;
 
 }  // namespace
 
 views::Line send_signal(const views::screen::Question& confirmed) {
   const std::string number = std::to_string(confirmed.pid);
   const auto pid = static_cast<pid_t>(confirmed.pid);
-  // Opened before the check, a pidfd cannot come to mean another process. Linux has it since 5.3.
-  const os::Descriptor handle(static_cast<int>(syscall(pidfd_open_call, pid, 0)));
+  // Opened before the check, so that it cannot be of a later process.
+  const os::Descriptor handle = os::open_process(pid);
   const auto stat = read_stat(confirmed.pid);
   if (pid <= 0 || !stat || !stat->start_ticks.present() ||
       stat->start_ticks != confirmed.start_ticks) {

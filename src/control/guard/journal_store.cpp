@@ -51,14 +51,8 @@ bool JournalStore::try_to_lock() {
 
 // No sync: a crash of the machine resets the settings too.
 void JournalStore::write(const Journal& journal) const {
-  const std::string draft = path_ + ".new";
-  unlink(draft.c_str());
-  const os::Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
-  int failure = file ? os::write_all(file.get(), journal.text()) : errno;
-  if (failure == 0 && std::rename(draft.c_str(), path_.c_str()) != 0) failure = errno;
-  if (failure == 0) return;
-  unlink(draft.c_str());
-  refuse(failure);
+  const int failure = os::replace_file(path_, path_ + ".new", journal.text());
+  if (failure != 0) refuse(failure);
 }
 
 void JournalStore::remove() const {
