@@ -84,6 +84,7 @@ add_library(gwatt_core STATIC
   energy/power_trace.cpp
   energy/sensor.cpp
   energy/shares.cpp
+  energy/tick_energy.cpp
   control/devices.cpp
   control/guard_link.cpp
   control/journal.cpp

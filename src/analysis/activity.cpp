@@ -11,7 +11,6 @@ namespace gwatt::analysis {
 namespace {
 
 constexpr std::size_t most_xids = 100, most_absent_gpus = 64;
-constexpr double most_watts = 1e5;
 constexpr double greatest_counter_age = 15;
 
 Value part_of(const Value& whole, const Value& share) {
@@ -64,25 +63,6 @@ std::optional<std::vector<ProgramReading>> recorded_programs(const Snapshot& sna
 
 }  // namespace
 
-Value TickEnergy::add(const Value& watts, const Value& counter, std::optional<double> seconds) {
-  const Value mean_watts = scaled(sum(watts, std::exchange(last_watts_, watts)), 0.5);
-  const auto growth = sum(counter, scaled(std::exchange(last_counter_, counter), -1)).number();
-  const double advance = std::exchange(advance_, 0);
-  if (!seconds) return Reason::pending;
-  Value by_power = scaled(mean_watts, *seconds);
-  if (growth == 0.0) {
-    advance_ = advance + by_power.number().value_or(0);
-    return by_power.number().value_or(0);
-  }
-  // A counter that goes on without making up for its standstill has lost that time.
-  if (!growth || *growth < advance / 2 ||
-      *growth - advance > most_watts * std::max(*seconds, 1.0)) {
-    return by_power;
-  }
-  advance_ = std::max(advance - *growth, 0.0);
-  return std::max(*growth - advance, 0.0);
-}
-
 void Activity::add(Reading reading) {
   std::optional<double> seconds;
   if (!is_empty() && reading.follows_gap) {
@@ -129,8 +109,8 @@ void Activity::mark_gap() {
 }
 
 void Activity::add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> seconds) {
-  using GpuField::gpu_util, GpuField::mem_used, GpuField::power;
-  const Value watts = energy::credible_power({{gpu[power], {}}, 0, gpu[gpu_util], {}});
+  using GpuField::gpu_util, GpuField::mem_used;
+  const Value watts = energy::credible_power(gpu);
   track.trends.add(gpu[gpu_util], gpu[mem_used], watts);
   const bool tells_energy = newest_.has_clock && newest_.tells_energy;
   const Value joules =

@@ -9,6 +9,7 @@
 
 #include "analysis/program_rates.hpp"
 #include "analysis/trend.hpp"
+#include "energy/tick_energy.hpp"
 #include "model/snapshot.hpp"
 
 namespace gwatt::analysis {
@@ -39,25 +40,13 @@ struct ProcessTrack {
   bool was_seen_busy = false;
 };
 
-/// A GPU's joules from one reading to the next: by its counter, and by its power while that stands
-/// still or has been reset.
-class TickEnergy {
- public:
-  /// `pending` without the seconds since the reading before.
-  Value add(const Value& watts, const Value& counter, std::optional<double> seconds);
-
- private:
-  Value last_watts_, last_counter_;
-  double advance_ = 0;  ///< What the power has given, and the counter has yet to show.
-};
-
 struct GpuTrack {
   static constexpr std::size_t history = 600;
 
   Trends trends{history};
   Value energy = Reason::pending;  ///< While it was watched.
   double seconds = 0;              ///< Those that the energy covers.
-  TickEnergy tick_energy;
+  energy::TickEnergy tick_energy;
   /// In the order of the snapshot's. Those of a GPU that cannot list them wait for it to recover.
   std::vector<ProcessTrack> processes;
 };

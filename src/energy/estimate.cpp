@@ -7,7 +7,6 @@ namespace {
 
 // Errors here are two standard deviations, or bounds.
 
-constexpr double calibration_error = 0.05;
 // A healthy GPU's counter and integrated power have been seen to agree this well.
 constexpr double usual_disagreement = 0.01;
 // A counter this far below the power is broken. One above it may have seen what samples missed.

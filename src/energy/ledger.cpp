@@ -59,6 +59,10 @@ Value credible_power(const GpuSample& gpu) {
   return is_dead ? Reason::error : within(gpu.power, 0, most_watts);
 }
 
+Value credible_power(const Gpu& gpu) {
+  return credible_power(GpuSample{{gpu[GpuField::power], {}}, 0, gpu[GpuField::gpu_util], {}});
+}
+
 bool is_throttled(const Value& throttle) {
   return (throttle_mask(throttle) & (thermal_bits | power_bits | hardware_bits)) != 0;
 }

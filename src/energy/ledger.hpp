@@ -15,6 +15,7 @@ PowerSample power_sample_of(const Snapshot& snapshot, double time);
 
 /// `error` for what no GPU draws, such as nothing while it is busy.
 Value credible_power(const GpuSample& gpu);
+Value credible_power(const Gpu& gpu);
 
 /// Whether the causes hold work back, rather than being someone's choice.
 bool is_throttled(const Value& throttle);

@@ -12,6 +12,9 @@
 
 namespace gwatt::energy {
 
+/// The share by which any sensor may be off.
+inline constexpr double calibration_error = 0.05;
+
 struct Flags {
   bool too_short = false;
   bool counter_disagrees = false;

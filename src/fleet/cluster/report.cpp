@@ -13,7 +13,6 @@ namespace {
 using analysis::Summary;
 
 constexpr std::size_t most_charted_gpus = 512;
-constexpr double calibration_error = 0.05;
 
 void add(const Usage& more, Usage& total) {
   for (const UsageFamily& family : usage_families) {
@@ -84,7 +83,7 @@ void enter_energy(const UsedGpu& gpu, energy::GpuReading& reading, analysis::Gpu
   const bool has_counter = std::ranges::any_of(
       gpu.starts, [](const ExporterStart& start) { return start.energy.has_value(); });
   reading.energy = joules;
-  reading.energy_error = rounded(sum(scaled(joules, calibration_error), doubt), 1000);
+  reading.energy_error = rounded(sum(scaled(joules, energy::calibration_error), doubt), 1000);
   reading.energy_method = std::string(has_counter ? "counter" : "power");
   reading.mean_power = rounded(analysis::per(joules, held - unmeasured), 1000);
   if (about.peak_power.present() && about.peak_power.number() < reading.mean_power.number())

@@ -96,7 +96,7 @@ void UsageBook::close(Account& account, double unseen_seconds) {
 UsageBook::Step UsageBook::take_step(const Gpu& gpu, const Tick& now, double longest_step) {
   const Value& util = gpu[GpuField::gpu_util];
   const Value& counter = gpu[GpuField::energy];
-  const Value watts = energy::credible_power({{gpu[GpuField::power], {}}, 0, util, {}});
+  const Value watts = energy::credible_power(gpu);
   const std::optional<Tick> before = std::exchange(last_, now);
   const std::optional<double> count_before = std::exchange(last_counter_, counter).number();
   Step step{

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "analysis/activity.hpp"
+#include "energy/tick_energy.hpp"
 #include "fleet/exporter/tenants.hpp"
 
 namespace gwatt::fleet {
@@ -71,7 +71,7 @@ class UsageBook {
 
   std::optional<Tick> last_;         ///< Of the last good reading.
   std::optional<double> blind_for_;  ///< Seconds since then, if a bad one has come.
-  analysis::TickEnergy tick_energy_;
+  energy::TickEnergy tick_energy_;
   Value last_counter_;
   double since_ = 0;
   Value energy_at_start_;
