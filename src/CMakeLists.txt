@@ -111,6 +111,8 @@ add_library(gwatt_sysinfo STATIC
   sysinfo/doctor/driver_checks.cpp
   sysinfo/doctor/health_checks.cpp
   sysinfo/doctor/import_checks.cpp
+  sysinfo/doctor/patient.cpp
+  sysinfo/doctor/verdict.cpp
   sysinfo/elf.cpp
   sysinfo/frameworks.cpp
   sysinfo/info_json.cpp

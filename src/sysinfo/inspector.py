@@ -34,6 +34,7 @@ def report(key: str, *values: object) -> None:
 
 
 def without_current_folder(path: "list[str]") -> "list[str]":
+    """children.cpp has cleaned PYTHONPATH. A .pth file or the caller's own path may name it too."""
     try:
         here = os.getcwd()
     except OSError:

@@ -15,7 +15,7 @@ namespace {
 // How many of its entries CUDA accepts: it ignores an invalid one, and all after it.
 std::size_t valid_entries(const Patient& patient, const std::vector<std::string_view>& entries,
                           std::size_t count) {
-  const std::vector<Gpu> gpus = patient.nvidia_gpus();
+  const std::vector<Gpu>& gpus = patient.nvidia_gpus;
   const auto is_valid = [&](std::string_view entry) {
     entry = text::trim(entry);
     if (const auto index = text::parse_integer<std::size_t>(entry)) return *index < count;
@@ -79,7 +79,7 @@ Verdict judge_list(const Patient& patient, const std::string& value, std::size_t
 Verdict cuda_visible_devices(const Patient& patient) {
   if (!patient.has_nvidia())
     return patient.has_amd() && patient.uses_rocm() ? visible_to_rocm() : skip("No NVIDIA GPU.");
-  const std::size_t listed = patient.nvidia_gpus().size();
+  const std::size_t listed = patient.nvidia_gpus.size();
   if (patient.is_in_job() && listed == 0 && patient.cuda_says(sysinfo::CudaStatus::no_device)) {
     return {Status::fail, "This Slurm job was given no GPU.",
             "The node has one, and the driver lists none here.", "srun --gpus=1 ..."};

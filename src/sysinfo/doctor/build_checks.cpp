@@ -49,7 +49,7 @@ int capability_of(const Gpu& gpu) {
 // The newest major CUDA that both the driver and the GPUs can take; 0 if they do not tell.
 int best_cuda(const Patient& patient) {
   int major = major_and_minor(patient.driver_cuda()).first;
-  for (const Gpu& gpu : patient.nvidia_gpus()) {
+  for (const Gpu& gpu : patient.nvidia_gpus) {
     if (capability_of(gpu) > 0)
       major = std::min(major, generation_of(capability_of(gpu)).last.first);
   }
@@ -58,7 +58,7 @@ int best_cuda(const Patient& patient) {
 
 std::string torch_for(const Patient& patient, int major) {
   const bool has_blackwell = std::ranges::any_of(
-      patient.nvidia_gpus(), [](const Gpu& gpu) { return capability_of(gpu) >= 100; });
+      patient.nvidia_gpus, [](const Gpu& gpu) { return capability_of(gpu) >= 100; });
   const std::string index = major >= 13     ? "cu130"
                             : major == 11   ? "cu118"
                             : has_blackwell ? "cu128"
@@ -119,7 +119,7 @@ Verdict judge_build(const Patient& patient, const Framework& framework) {
                 "\n# pytorch.org names the current X.Y"};
   }
   if (framework.backend == Backend::cuda ||
-      (suits && patient.machine.every_gpu.size() > patient.nvidia_gpus().size()))
+      (suits && patient.machine.every_gpu.size() > patient.nvidia_gpus.size()))
     return ok(fact);
   if (is_chosen)
     return ok(title_of(framework) + " is the CPU package; " +
@@ -164,7 +164,7 @@ Support support_of(const Framework& framework, int capability) {
 }
 
 bool needs_ptx(const Patient& patient, const Framework& framework) {
-  return std::ranges::any_of(patient.nvidia_gpus(), [&](const Gpu& gpu) {
+  return std::ranges::any_of(patient.nvidia_gpus, [&](const Gpu& gpu) {
     return support_of(framework, capability_of(gpu)) == Support::by_compiling;
   });
 }
@@ -207,7 +207,7 @@ Verdict judge_architecture(const Patient& patient, const Framework& framework) {
   std::vector<Gpu> gpus = patient.machine.snapshot.gpus;
   std::erase_if(gpus, std::not_fn(is_nvidia));
   // A laptop's GPU sleeps, until CUDA wakes it.
-  if (patient.nvidia_gpus().size() == 1 && !gpus.empty() && patient.cuda) {
+  if (patient.nvidia_gpus.size() == 1 && !gpus.empty() && patient.cuda) {
     offer(gpus.front()[GpuField::compute_capability], unless_empty(patient.cuda->first_capability));
   }
   std::erase_if(gpus, [](const Gpu& gpu) { return capability_of(gpu) == 0; });

@@ -1,40 +1,9 @@
 #pragma once
 
-#include "sysinfo/doctor/doctor.hpp"
+#include "sysinfo/doctor/patient.hpp"
+#include "sysinfo/doctor/verdict.hpp"
 
 namespace gwatt::doctor {
-
-struct Patient {
-  const sysinfo::Machine& machine;
-  const sysinfo::Environment& environment;
-  std::optional<sysinfo::CudaStart> cuda;  ///< Absent if it was not tried.
-
-  /// By any sign, even if no driver works.
-  [[nodiscard]] bool has_nvidia() const;
-  [[nodiscard]] bool is_jetson() const;
-  [[nodiscard]] bool is_in_container() const { return machine.system.container.present(); }
-  [[nodiscard]] bool cuda_says(sysinfo::CudaStatus status) const {
-    return cuda && cuda->status == status;
-  }
-  [[nodiscard]] bool is_in_job() const;
-  /// A copied tree may have no /dev or /usr, and then says nothing of what is in them.
-  [[nodiscard]] bool shows(const std::string& path) const {
-    return machine.has_own_gpus() && machine.root.exists(path);
-  }
-  [[nodiscard]] bool has_amd() const;
-  [[nodiscard]] bool uses_rocm() const;
-  /// One that is meant for computing, going by its memory, rather than a laptop's.
-  [[nodiscard]] const Gpu* amd_card() const;
-  [[nodiscard]] std::vector<Gpu> nvidia_gpus() const;
-  /// The newest CUDA that the driver supports; empty if that is not known.
-  [[nodiscard]] std::string driver_cuda() const;
-};
-
-inline Verdict ok(std::string words) { return {Status::ok, std::move(words)}; }
-inline Verdict skip(std::string words) { return {Status::skip, std::move(words)}; }
-
-/// The gravest status, with all that was said at that level or as a warning; `otherwise` for none.
-Verdict merged(const std::vector<Verdict>& verdicts, Verdict otherwise);
 
 inline std::string title_of(const Gpu& gpu) { return "GPU " + std::to_string(gpu.index()); }
 

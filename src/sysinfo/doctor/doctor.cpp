@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <variant>
 
-#include "os/environment.hpp"
 #include "sysinfo/doctor/checks.hpp"
 #include "text/json.hpp"
-#include "text/strings.hpp"
 
 namespace gwatt::doctor {
 namespace {
@@ -59,89 +57,7 @@ std::optional<sysinfo::CudaStart> try_cuda(const Patient& patient, os::Duration 
   return sysinfo::start_cuda(*libcuda, timeout);
 }
 
-void append_new(std::string& all, const std::string& more, std::string_view separator) {
-  if (!text::contains(all, more)) all.append(all.empty() ? "" : separator).append(more);
-}
-
 }  // namespace
-
-std::string_view name_of(Status status) {
-  return std::array{"skip", "ok", "warn", "fail"}.at(static_cast<std::size_t>(status));
-}
-
-bool Patient::has_nvidia() const {
-  const bool is_named = machine.settings.demo || !machine.settings.nvml.empty();
-  // WSL shows no PCI device of NVIDIA's.
-  return shows("/usr/lib/wsl/lib/libcuda.so.1") || !machine.nvidia.cards.empty() ||
-         machine.nvidia.has_module || !nvidia_gpus().empty() ||
-         (is_named && machine.snapshot.nvml_failure);
-}
-
-bool Patient::is_jetson() const {
-  return machine.snapshot.host[HostField::l4t_release].present() ||
-         text::contains(machine.snapshot.host[HostField::board].text_or(""), "Jetson") ||
-         machine.of_nvidia(GpuField::driver).text_or("") == "nvgpu";
-}
-
-bool Patient::is_in_job() const { return os::variable("SLURM_JOB_ID").has_value(); }
-
-bool Patient::has_amd() const {
-  return std::ranges::any_of(
-      machine.every_gpu, [](const Gpu& gpu) { return gpu[GpuField::vendor].text_or("") == "amd"; });
-}
-
-bool Patient::uses_rocm() const {
-  using sysinfo::Framework;
-  return machine.toolkits.rocm.present() ||
-         std::ranges::count(environment.frameworks, Framework::Backend::rocm, &Framework::backend) >
-             0;
-}
-
-const Gpu* Patient::amd_card() const {
-  const auto found = std::ranges::find_if(machine.every_gpu, [](const Gpu& gpu) {
-    return gpu[GpuField::vendor].text_or("") == "amd" &&
-           gpu[GpuField::mem_scope].text_or("") == "gpu" &&
-           gpu[GpuField::mem_total].number() >= 8000.0;
-  });
-  return found != machine.every_gpu.end() ? &*found : nullptr;
-}
-
-std::vector<Gpu> Patient::nvidia_gpus() const {
-  std::vector<Gpu> gpus;
-  std::ranges::copy_if(machine.every_gpu, back_inserter(gpus), is_nvidia);
-  return gpus;
-}
-
-// The library that programs load knows best: it may be a newer one for forward compatibility.
-std::string Patient::driver_cuda() const {
-  if (cuda && cuda_says(sysinfo::CudaStatus::success) && !cuda->version.empty())
-    return cuda->version;
-  Value version = machine.of_nvidia(GpuField::cuda_version);
-  offer(version, machine.toolkits.jetpack_cuda);
-  if (version.present() || is_jetson()) return version.text_or("");
-  const int driver = sysinfo::major_and_minor(machine.driver_version().text_or("")).first;
-  for (const auto& [least, supported] : {std::pair{580, "13"},
-                                         {525, "12"},
-                                         {450, "11"},
-                                         {440, "10.2"},
-                                         {418, "10.1"},
-                                         {410, "10.0"}}) {
-    if (driver >= least) return supported;
-  }
-  return "";
-}
-
-Verdict merged(const std::vector<Verdict>& verdicts, Verdict otherwise) {
-  if (verdicts.empty()) return otherwise;
-  Verdict all{std::ranges::max(verdicts, {}, &Verdict::status).status, ""};
-  for (const Verdict& one : verdicts) {
-    if (one.status < std::min(all.status, Status::warn)) continue;
-    append_new(all.cause, one.cause, " ");
-    append_new(all.evidence, one.evidence, " ");
-    append_new(all.fix, one.fix, "\n");
-  }
-  return all;
-}
 
 Query doctor_query() {
   using enum GpuField;
@@ -155,7 +71,7 @@ Query doctor_query() {
 
 std::vector<Result> examine(const sysinfo::Machine& machine,
                             const sysinfo::Environment& environment, os::Duration timeout) {
-  Patient patient{machine, environment, {}};
+  Patient patient(machine, environment);
   patient.cuda = try_cuda(patient, timeout);
   std::vector<Result> results;
   for (const auto& [id, run, is_symptom] : checks) {

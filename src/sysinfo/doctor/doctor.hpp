@@ -1,23 +1,11 @@
 // Why a framework does not see the GPU, and what else is amiss.
 #pragma once
 
+#include "sysinfo/doctor/verdict.hpp"
 #include "sysinfo/frameworks.hpp"
 #include "sysinfo/machine.hpp"
 
 namespace gwatt::doctor {
-
-/// The gravest last.
-enum class Status : std::uint8_t { skip, ok, warn, fail };
-
-std::string_view name_of(Status status);
-
-/// All of it may quote others' text. That in `fix` is quoted for a shell.
-struct Verdict {
-  Status status = Status::skip;
-  std::string cause;  ///< A sentence; for `ok` and `skip`, all that there is to say.
-  std::string evidence = {};
-  std::string fix = {};  ///< Commands, a line each, with `#` before advice.
-};
 
 struct Result {
   std::string_view id;

@@ -82,7 +82,7 @@ Verdict gpu_hardware(const Patient& patient) {
   const sysinfo::Machine& machine = patient.machine;
   std::map<std::string, std::size_t> counts;
   for (const Gpu& gpu : machine.every_gpu) ++counts[gpu[GpuField::name].text_or("unnamed GPU")];
-  if (patient.nvidia_gpus().empty()) {
+  if (patient.nvidia_gpus.empty()) {
     for (const PciDevice& card : machine.nvidia.cards)
       ++counts[card.product_name(machine.root, "NVIDIA")];
   }
@@ -92,7 +92,7 @@ Verdict gpu_hardware(const Patient& patient) {
   // A container or a job is given only some.
   const auto bound = static_cast<std::size_t>(
       std::ranges::count(machine.nvidia.cards, "nvidia", &PciDevice::driver));
-  const std::size_t listed = patient.nvidia_gpus().size();
+  const std::size_t listed = patient.nvidia_gpus.size();
   if (listed > 0 && listed < bound && !patient.is_in_container() && !patient.is_in_job()) {
     return {
         Status::warn, "The driver does not list every GPU, as when one has failed to start.",
@@ -113,7 +113,7 @@ Verdict nvidia_module(const Patient& patient) {
   if (!needs_module(patient)) return skip("This system has another kind of driver.");
   if (machine.nvidia.has_module)
     return ok("Version " + machine.nvidia.module_version + " is loaded.");
-  if (!patient.nvidia_gpus().empty() && !machine.snapshot.nvml_failure)
+  if (!patient.nvidia_gpus.empty() && !machine.snapshot.nvml_failure)
     return ok("The driver answers.");
   const std::vector<PciDevice>& cards = machine.nvidia.cards;
   if (cards.empty() && !nvml_says(patient, nvml::Status::driver_not_loaded)) return skip(no_files);
@@ -154,7 +154,7 @@ Verdict container_gpu(const Patient& patient) {
   const bool has_device =
       std::ranges::any_of(std::array{"/dev/nvidiactl", "/dev/dxg", "/dev/nvmap"},
                           [&](const char* device) { return machine.root.exists(device); });
-  const bool lacks_device = !has_device && patient.nvidia_gpus().empty();
+  const bool lacks_device = !has_device && patient.nvidia_gpus.empty();
   const bool lacks_library = !machine.nvidia.libcuda && patient.shows("/usr");
   if (!lacks_device && !lacks_library)
     return ok("It has the GPU's devices and the driver's libraries.");
@@ -307,8 +307,8 @@ Verdict driver_start(const Patient& patient) {
             look};
   }
   if (!patient.cuda)
-    return patient.nvidia_gpus().empty() ? skip("The driver was not asked.")
-                                         : ok("The driver answers.");
+    return patient.nvidia_gpus.empty() ? skip("The driver was not asked.")
+                                       : ok("The driver answers.");
   if (cuda_starts) return ok("CUDA starts.");
   const bool finds_none =
       patient.cuda_says(CudaStatus::no_device) || patient.cuda_says(CudaStatus::invalid_device);
