@@ -10,16 +10,16 @@ namespace {
 // People write 921 or 922 for 921.6 MHz.
 constexpr double rounding = 0.999;
 
+std::optional<Knob> knob_named(std::string_view name) {
+  const auto* const found = std::ranges::find(knobs, name, &KnobInfo::name);
+  return found != knobs.end() ? std::optional(found->knob) : std::nullopt;
+}
+
 std::string word_for(std::optional<double> number) {
   return number ? text::format_number(*number) : "-";
 }
 
 }  // namespace
-
-std::optional<Knob> knob_named(std::string_view name) {
-  const auto* const found = std::ranges::find(knobs, name, &KnobInfo::name);
-  return found != knobs.end() ? std::optional(found->knob) : std::nullopt;
-}
 
 std::string with_unit(Knob knob, double value) {
   return text::format_number(value).append(" ").append(info_of(knob).unit);

@@ -29,7 +29,6 @@ inline constexpr std::array<KnobInfo, 3> knobs{{
 }};
 
 constexpr const KnobInfo& info_of(Knob knob) { return knobs.at(static_cast<std::size_t>(knob)); }
-std::optional<Knob> knob_named(std::string_view name);
 
 /// Such as `1410 MHz`.
 std::string with_unit(Knob knob, double value);

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "metrics/jobs.hpp"
+#include "metrics/job.hpp"
 #include "metrics/seat_reader.hpp"
 
 namespace gwatt::metrics {

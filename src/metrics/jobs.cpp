@@ -136,8 +136,4 @@ Jobs read_jobs(const std::string& runtime, std::string_view directory_name) {
   return Reader(runtime, {}).read(directory_name);
 }
 
-std::string worker_label(std::size_t seat) {
-  return "gwatt_worker=\"" + std::to_string(seat) + "\"";
-}
-
 }  // namespace gwatt::metrics

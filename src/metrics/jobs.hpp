@@ -1,31 +1,12 @@
 // Every job's metrics, as seen from outside.
 #pragma once
 
-#include <sys/types.h>
-
-#include <map>
 #include <string>
 #include <vector>
 
-#include "metrics/format.hpp"
-#include "metrics/table.hpp"
+#include "metrics/job.hpp"
 
 namespace gwatt::metrics {
-
-struct Worker {
-  ProcessId process;  ///< The worker's own claim.
-  int rank = -1;
-};
-
-struct Job {
-  uid_t user = 0;  ///< The owner of its files.
-  std::string name;
-  std::map<std::size_t, Worker> workers;  ///< The living, by seat.
-  Word unshared_workers = 0;
-  /// Counters and samplers are summed over all workers, past and present. Gauges have a row for
-  /// each living worker that has set them.
-  std::map<std::string, Table> tables;  ///< By exported name.
-};
 
 struct Jobs {
   std::vector<Job> jobs;
@@ -47,8 +28,5 @@ Jobs read_jobs(const std::string& runtime, const UserLimits& limits = {});
 
 /// The same for the one job that has this directory.
 Jobs read_jobs(const std::string& runtime, std::string_view directory_name);
-
-/// The label that tells a gauge's workers apart.
-std::string worker_label(std::size_t seat);
 
 }  // namespace gwatt::metrics

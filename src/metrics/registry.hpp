@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "metrics/lanes.hpp"
-#include "metrics/series.hpp"
+#include "metrics/metric.hpp"
 #include "metrics/sharing.hpp"
 #include "model/error.hpp"
 

@@ -10,8 +10,6 @@
 
 namespace gwatt::metrics {
 
-inline constexpr std::size_t longest_section_name = GWATT_LONGEST_WINDOW_NAME;
-
 /// Its size divides a page's, so that not even a full file system takes a part of one.
 struct SectionRecord {
   std::uint64_t checksum = 0;  ///< Of all that is below.

@@ -1,20 +1,12 @@
-// A process's own metrics and their series. Neither is ever freed, so no handle can dangle.
+// One series of a process's own metric. It is never freed, so no handle can dangle.
 #pragma once
 
 #include <atomic>
-#include <memory>
-#include <span>
 #include <string>
-#include <unordered_map>
-#include <vector>
 
 #include "gwatt/gwatt.h"
-#include "metrics/edge_search.hpp"
+#include "metrics/definition.hpp"
 #include "metrics/pages.hpp"
-#include "metrics/series_index.hpp"
-
-/// What C knows as an opaque type.
-struct gwatt_metric {};
 
 namespace gwatt::metrics {
 
@@ -37,26 +29,6 @@ struct Series : gwatt_cell {
   std::atomic<Word> gauge = 0;
   std::atomic<bool> reads_as_new = false;  ///< A gauge that was restarted, and not set since.
   std::string text;                        ///< A string gauge's value.
-};
-
-struct Metric : gwatt_metric {
-  explicit Metric(Definition given)
-      : definition(std::move(given)), names(definition), edges(definition.edges) {}
-
-  const Definition definition;
-  const ExportedNames names;
-  const EdgeSearch edges;
-  SeriesIndex index;
-  std::vector<Series*> series;  ///< In the order of their making, with the overflow once in use.
-  std::unordered_map<std::string_view, Series*> by_escaped_labels;
-  Series* overflow = nullptr;
-  bool uses_overflow = false;
-  std::atomic<bool> is_full = false;
-  std::size_t handles = 0;
-  bool is_replaced = false;
-
-  Generation shared_in = 0;
-  std::uint32_t number_in_file = 0;
 };
 
 }  // namespace gwatt::metrics

@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "metrics/series.hpp"
-
 namespace gwatt::metrics {
 namespace {
 

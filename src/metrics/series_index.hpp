@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "gwatt/gwatt.h"
+#include "metrics/series.hpp"
 
 namespace gwatt::metrics {
-
-struct Series;
 
 using LabelValues = std::span<const gwatt_bytes>;
 

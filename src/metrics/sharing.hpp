@@ -5,7 +5,7 @@
 #include <string>
 
 #include "metrics/membership.hpp"
-#include "metrics/series.hpp"
+#include "metrics/metric.hpp"
 
 namespace gwatt::metrics {
 

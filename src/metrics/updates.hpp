@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metrics/lanes.hpp"
-#include "metrics/series.hpp"
+#include "metrics/metric.hpp"
 
 namespace gwatt::metrics {
 

@@ -61,6 +61,8 @@ struct HttpClient::Curl {
   decltype(&curl_easy_perform) easy_perform = Symbol{library, "curl_easy_perform"};
   decltype(&curl_easy_getinfo) easy_getinfo = Symbol{library, "curl_easy_getinfo"};
   decltype(&curl_easy_strerror) easy_strerror = Symbol{library, "curl_easy_strerror"};
+  decltype(&curl_easy_escape) easy_escape = Symbol{library, "curl_easy_escape"};
+  decltype(&curl_free) release = Symbol{library, "curl_free"};
   decltype(&curl_easy_cleanup) easy_cleanup = Symbol{library, "curl_easy_cleanup"};
   decltype(&curl_slist_append) slist_append = Symbol{library, "curl_slist_append"};
   decltype(&curl_slist_free_all) slist_free_all = Symbol{library, "curl_slist_free_all"};
@@ -96,6 +98,14 @@ HttpClient::HttpClient(std::string server, const std::string& token)
 
 HttpClient::~HttpClient() = default;
 
+std::string HttpClient::percent_encoded(const std::string& text) const {
+  const std::unique_ptr<char, void (*)(void*)> encoded(
+      curl_->easy_escape(curl_->handle.get(), text.c_str(), static_cast<int>(text.size())),
+      curl_->release);
+  if (!encoded) throw std::bad_alloc();
+  return encoded.get();
+}
+
 HttpClient::Reply HttpClient::post_form(const std::string& url, const std::string& form) {
   Reply reply;
   curl_->complaint.front() = '\0';
@@ -115,20 +125,6 @@ HttpClient::Reply HttpClient::post_form(const std::string& url, const std::strin
   }
   curl_->easy_getinfo(curl_->handle.get(), CURLINFO_RESPONSE_CODE, &reply.status);
   return reply;
-}
-
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char character : text) {
-    const auto byte = static_cast<unsigned char>(character);
-    if (byte < 0x80 && (std::isalnum(byte) != 0 || byte == '_' || byte == '.')) {
-      encoded += character;
-    } else {
-      constexpr std::string_view digits = "0123456789ABCDEF";
-      encoded += {'%', digits[byte >> 4U], digits[byte & 0xFU]};
-    }
-  }
-  return encoded;
 }
 
 }  // namespace gwatt::fleet

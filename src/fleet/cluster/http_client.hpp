@@ -21,6 +21,9 @@ class HttpClient {
   HttpClient& operator=(const HttpClient&) = delete;
   ~HttpClient();
 
+  /// For a value in a form.
+  [[nodiscard]] std::string percent_encoded(const std::string& text) const;
+
   Reply post_form(const std::string& url, const std::string& form);
 
  private:
@@ -28,8 +31,5 @@ class HttpClient {
   std::string server_;
   std::unique_ptr<Curl> curl_;
 };
-
-/// For a value in a form.
-std::string percent_encoded(std::string_view text);
 
 }  // namespace gwatt::fleet

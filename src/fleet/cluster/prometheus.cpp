@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "fleet/cluster/http_client.hpp"
-#include "fleet/cluster/reply.hpp"
 #include "model/error.hpp"
 #include "os/clock.hpp"
 #include "text/strings.hpp"
@@ -52,9 +51,9 @@ struct Prometheus::State {
                           const std::string& times) {
     // Or VictoriaMetrics moves the times, and answers for 30 s ago. Prometheus ignores both.
     constexpr std::string_view as_asked = "&nocache=1&latency_offset=1ms";
-    HttpClient::Reply reply =
-        client.post_form(base + "/api/v1/" + std::string(route),
-                         "query=" + percent_encoded(expression) + times + std::string(as_asked));
+    HttpClient::Reply reply = client.post_form(
+        base + "/api/v1/" + std::string(route),
+        "query=" + client.percent_encoded(expression) + times + std::string(as_asked));
     if (reply.status == 401 || reply.status == 403) {
       throw Error(Failure::no_permission,
                   name + " refuses with status " + std::to_string(reply.status) +
@@ -89,12 +88,6 @@ struct Prometheus::State {
   HttpClient client;
   std::vector<std::string> warnings;
 };
-
-const std::string& Series::label(std::string_view name) const {
-  static const std::string none;
-  const auto found = labels.find(name);
-  return found != labels.end() ? found->second : none;
-}
 
 Prometheus::Prometheus(const Server& server) : state_(std::make_unique<State>(server)) {}
 

@@ -2,27 +2,14 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+#include "fleet/cluster/reply.hpp"
 
 namespace gwatt::fleet {
-
-struct Point {
-  double time = 0;
-  double value = 0;
-};
-
-struct Series {
-  std::map<std::string, std::string, std::less<>> labels;
-  std::vector<Point> points;  ///< In their order, finite, and at least one.
-
-  /// Empty if it has none of that name.
-  [[nodiscard]] const std::string& label(std::string_view name) const;
-};
 
 struct Server {
   std::string url;    ///< What comes before `/api/v1`. It may hold a user and a password.

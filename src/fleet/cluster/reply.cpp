@@ -87,6 +87,12 @@ class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collect
 
 }  // namespace
 
+const std::string& Series::label(std::string_view name) const {
+  static const std::string none;
+  const auto found = labels.find(name);
+  return found != labels.end() ? found->second : none;
+}
+
 std::optional<QueryReply> parse_reply(std::string json) {
   Collector collector;
   rapidjson::InsituStringStream stream(json.data());

@@ -1,12 +1,25 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "fleet/cluster/prometheus.hpp"
-
 namespace gwatt::fleet {
+
+struct Point {
+  double time = 0;
+  double value = 0;
+};
+
+struct Series {
+  std::map<std::string, std::string, std::less<>> labels;
+  std::vector<Point> points;  ///< In their order, finite, and at least one.
+
+  /// Empty if it has none of that name.
+  [[nodiscard]] const std::string& label(std::string_view name) const;
+};
 
 /// What the query API answers.
 struct QueryReply {
