@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "text/quantities.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::views {
@@ -16,6 +17,15 @@ Line cell(const Value& value, std::string_view suffix, Tone tone) {
     return {text::format_number(std::round(*number)) + std::string(suffix), tone};
   }
   return value.present() ? Line(*value.text(), tone) : absent_cell(value);
+}
+
+Line amount_cell(const Value& value, std::string (*words)(double)) {
+  const auto number = value.number();
+  return number ? Line(words(*number)) : absent_cell(value);
+}
+
+Line joules_cell(const Value& joules) {
+  return amount_cell(joules, [](double amount) { return text::with_prefix(amount, "J"); });
 }
 
 Tone tone_for(const Value& value, double warning, double alarm) {

@@ -12,6 +12,11 @@ Line absent_cell(const Value& value);
 /// A number without decimals and its suffix, or a text, or the mark of absence.
 Line cell(const Value& value, std::string_view suffix = "", Tone tone = Tone::plain);
 
+/// A number as `words` writes it, or the mark of absence.
+Line amount_cell(const Value& value, std::string (*words)(double));
+
+Line joules_cell(const Value& joules);
+
 /// Plain below `warning`, then louder.
 Tone tone_for(const Value& value, double warning, double alarm);
 

@@ -55,9 +55,8 @@ std::string render_field_list(const Display& display) {
     for (const FieldInfo& field : section.rows) {
       Line start(padded(field.name, name_width), Tone::accent);
       start.add(padded(field.unit == "°C" ? display.pick("°C", "C") : field.unit, unit_width));
-      for (const std::string& piece : wrap(field.help, display.columns - indent, 20)) {
-        page += std::exchange(start, Line(padded("", indent))).add(piece).render(display);
-      }
+      page +=
+          render(hanging(start, indent, wrap(field.help, display.columns - indent, 20)), display);
     }
   }
   return page;

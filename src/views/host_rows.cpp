@@ -74,16 +74,6 @@ std::vector<Line> reading_items(const std::vector<Record<Field>>& records, Field
 
 }  // namespace
 
-void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines) {
-  for (const Line& item : items) {
-    if (&item == items.data() || lines.back().width() + 2 + item.width() > display.columns) {
-      lines.push_back(item);
-    } else {
-      lines.back().add("  ").add(item);
-    }
-  }
-}
-
 std::vector<Line> version_items(const Snapshot& snapshot) {
   std::vector<Line> items;
   for (const auto& [field, label] :

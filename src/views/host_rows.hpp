@@ -7,9 +7,6 @@
 
 namespace gwatt::views {
 
-/// Adds the items side by side, on as many new lines as they need.
-void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines);
-
 /// The time, the machine's name and its drivers.
 std::vector<Line> title_rows(const Snapshot& snapshot, const Display& display);
 

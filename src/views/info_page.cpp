@@ -64,10 +64,9 @@ std::string info_text(const std::vector<InfoSection>& sections, const Display& d
   for (const InfoSection& section : sections) {
     page += (page.empty() ? "" : "\n") + Line(section.title, Tone::strong).render(display);
     for (const InfoSection::Entry& entry : section.entries) {
-      Line start = Line("  ").add(entry.label, Tone::accent).add(" ");
-      for (const std::string& piece : wrap(entry.words, display.columns - indent, most_lines)) {
-        page += std::exchange(start, {}).pad_to(indent).add(piece, entry.tone).render(display);
-      }
+      const Line start = Line("  ").add(entry.label, Tone::accent).add(" ");
+      const auto pieces = wrap(entry.words, display.columns - indent, most_lines);
+      page += render(hanging(start, indent, pieces, entry.tone), display);
     }
   }
   return page;

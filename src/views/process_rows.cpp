@@ -22,14 +22,12 @@ std::vector<Line> with_commands(const Grid& grid, const std::vector<Description>
                                 const Display& display) {
   const std::size_t indent = grid.width(gap) + gap;
   const std::size_t room = display.columns - std::min(display.columns, indent);
-  const auto continued = [&](Line line, const Line& text) { return line.pad_to(indent).add(text); };
   const std::vector<Line> starts = grid.lines(gap);
-  std::vector<Line> lines{continued(starts.front(), Line("Command", Tone::strong))};
+  std::vector<Line> lines{Line(starts.front()).pad_to(indent).add("Command", Tone::strong)};
   for (std::size_t i = 0; i < commands.size(); ++i) {
-    Line start = starts[i + 1];
-    for (const std::string& piece : wrap(commands[i].words, room, most_command_lines)) {
-      lines.push_back(continued(std::exchange(start, {}), Line(piece, commands[i].tone)));
-    }
+    const auto pieces = wrap(commands[i].words, room, most_command_lines);
+    std::ranges::move(hanging(starts[i + 1], indent, pieces, commands[i].tone),
+                      back_inserter(lines));
   }
   return lines;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "text/unicode.hpp"
 
 namespace gwatt::views {
@@ -142,6 +143,31 @@ std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::s
   }
   lines.emplace_back(rest);
   return lines;
+}
+
+std::vector<Line> hanging(Line start, std::size_t indent, const std::vector<std::string>& pieces,
+                          Tone tone) {
+  std::vector<Line> lines;
+  lines.reserve(pieces.size());
+  for (const std::string& piece : pieces)
+    lines.push_back(std::exchange(start, {}).pad_to(indent).add(piece, tone));
+  return lines;
+}
+
+void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines) {
+  for (const Line& item : items) {
+    if (&item == items.data() || lines.back().width() + 2 + item.width() > display.columns) {
+      lines.push_back(item);
+    } else {
+      lines.back().add("  ").add(item);
+    }
+  }
+}
+
+std::string render(const std::vector<Line>& lines, const Display& display) {
+  std::string shown;
+  for (const Line& line : lines) shown += line.render(display);
+  return shown;
 }
 
 }  // namespace gwatt::views

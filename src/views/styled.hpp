@@ -94,4 +94,13 @@ class Grid {
 /// `most_lines` pieces takes all the rest.
 std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::size_t most_lines);
 
+/// `start`, and from column `indent` on the pieces, each on a line of its own.
+std::vector<Line> hanging(Line start, std::size_t indent, const std::vector<std::string>& pieces,
+                          Tone tone = Tone::plain);
+
+/// Adds the items side by side, on as many new lines as they need.
+void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines);
+
+std::string render(const std::vector<Line>& lines, const Display& display);
+
 }  // namespace gwatt::views

@@ -18,18 +18,8 @@ constexpr std::size_t widest_name = 30;
 constexpr std::size_t most_rows = 20, most_cluster_rows = 64;
 constexpr std::size_t most_processes_a_gpu = 3;
 
-template <class Format>
-Line formatted(const Value& value, const Format& format) {
-  const auto number = value.number();
-  return number ? Line(format(*number)) : absent_cell(value);
-}
-
-Line joules(const Value& value) {
-  return formatted(value, [](double number) { return text::with_prefix(number, "J"); });
-}
-
 Line watts(const Value& value) {
-  return formatted(value, [](double number) { return text::three_digits(number) + " W"; });
+  return amount_cell(value, [](double number) { return text::three_digits(number) + " W"; });
 }
 
 Line name_cell(const std::string& name, const Display& display) {
@@ -48,10 +38,10 @@ std::vector<Line> gpu_row(const energy::GpuReading& reading, const GpuSummary& g
           energy_cell(reading.energy, reading.energy_error, display),
           watts(reading.mean_power),
           watts(gpu.peak_power),
-          formatted(scaled(gpu.mean_gpu_util, 0.01), text::percent),
-          formatted(gpu.idle_share, text::percent),
-          formatted(gpu.peak_mem_used, text::memory),
-          formatted(gpu.throttled_time, text::duration)};
+          amount_cell(scaled(gpu.mean_gpu_util, 0.01), text::percent),
+          amount_cell(gpu.idle_share, text::percent),
+          amount_cell(gpu.peak_mem_used, text::memory),
+          amount_cell(gpu.throttled_time, text::duration)};
 }
 
 // Without a GPU, the energy that a table shows is the host's widest part.
@@ -146,13 +136,13 @@ std::vector<Line> user_table(const Summary& summary, const Display& display) {
   const auto add = [&](Line name, const UserSummary& user) {
     const double held = user.held.number().value_or(0);
     const auto kilowatt_hours = [](const Value& energy) {
-      return formatted(scaled(energy, 1, 3.6e6), text::three_digits);
+      return amount_cell(scaled(energy, 1, 3.6e6), text::three_digits);
     };
     grid.add_row({std::move(name), Line(text::three_digits(held / 3600)),
-                  formatted(scaled(user.busy, 1, 3600), text::three_digits),
+                  amount_cell(scaled(user.busy, 1, 3600), text::three_digits),
                   kilowatt_hours(user.energy), kilowatt_hours(user.idle_energy),
                   user.unmeasured.number() > 0.0
-                      ? formatted(per(user.unmeasured, held), text::percent)
+                      ? amount_cell(per(user.unmeasured, held), text::percent)
                       : Line()});
   };
   for (const UserSummary& user : summary.users) {
@@ -177,7 +167,7 @@ std::vector<Line> section_table(const Summary& summary, const Display& display) 
     const auto [energy, error] = shown_energy(summary, measurement);
     const energy::Flags flags = measurement.flags();
     grid.add_row({name_cell(section.name, display), cell(section.count),
-                  formatted(measurement.duration, text::duration),
+                  amount_cell(measurement.duration, text::duration),
                   energy_cell(energy, error, display),
                   watts(per(energy, measurement.duration.number().value_or(0))),
                   Line(flags.too_short ? "too short" : "", Tone::warning)});
@@ -198,8 +188,8 @@ std::vector<Line> counter_table(const Summary& summary, const Display& display) 
   for (std::size_t row = 0; row < std::min(summary.counters.size(), most_rows); ++row) {
     const CounterSummary& counter = summary.counters[row];
     grid.add_row({name_cell(counter.name, display), Line(text::format_fixed(counter.total, 0)),
-                  formatted(per(counter.total, whole.duration.number().value_or(0)),
-                            [](double rate) { return text::three_digits(rate) + "/s"; }),
+                  amount_cell(per(counter.total, whole.duration.number().value_or(0)),
+                              [](double rate) { return text::three_digits(rate) + "/s"; }),
                   counter.total > 0
                       ? energy_cell(per(energy, counter.total), per(error, counter.total), display)
                       : absent_cell({})});
@@ -217,7 +207,8 @@ std::vector<Line> share_table(const Summary& summary, const Display& display) {
     has_rows = true;
     const auto add = [&, number = index](double energy, Line who) {
       if (energy < 1e-3) return;
-      grid.add_row({Line(std::to_string(number), Tone::accent), joules(energy), std::move(who)});
+      grid.add_row(
+          {Line(std::to_string(number), Tone::accent), joules_cell(energy), std::move(who)});
     };
     double rest = 0;
     std::size_t shown = 0;

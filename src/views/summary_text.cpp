@@ -226,7 +226,7 @@ std::string summary_text(const Summary& summary, const Display& display) {
         counter_table(summary, display), share_table(summary, display),
         user_table(summary, display), findings(summary, display)}) {
     if (!shown.empty() && !part.empty()) shown += '\n';
-    for (const Line& line : part) shown += line.render(uncut);
+    shown += render(part, uncut);
   }
   return shown;
 }

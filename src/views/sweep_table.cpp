@@ -78,8 +78,7 @@ std::string sweep_text(const Sweep& sweep, const Display& display) {
   Line title("gwatt tune", Tone::accent);
   title.add(sweep.simulated ? " (simulated)" : "", Tone::warning).add(": " + sweep.command);
   std::string shown = title.render(display) + "\n";
-  for (const Line& line : grid.lines(2))
-    shown += line.render({SIZE_MAX, display.colour, display.unicode});
+  shown += render(grid.lines(2), {SIZE_MAX, display.colour, display.unicode});
   shown += '\n';
   Tone tone = Tone::strong;
   for (const std::string& sentence : sweep.verdict()) {

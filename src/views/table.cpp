@@ -39,9 +39,7 @@ std::string render_table(const Snapshot& snapshot, const Display& display) {
   if (!snapshot.gpus.empty()) add_section(gpu_rows(snapshot.gpus, display), lines);
   std::ranges::move(remark_rows(snapshot.gpus, display), back_inserter(lines));
   add_section(process_rows(snapshot.gpus, display), lines);
-  std::string table;
-  for (const Line& line : lines) table += line.render(display);
-  return table;
+  return render(lines, display);
 }
 
 }  // namespace gwatt::views

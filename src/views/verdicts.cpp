@@ -23,11 +23,9 @@ Line heading(const Result& result) {
 
 std::string paragraph(Line start, std::size_t indent, const std::string& words, Tone tone,
                       const Display& display) {
-  std::string lines;
-  for (const std::string& piece : wrap(words, display.columns - indent, most_lines)) {
-    lines += std::exchange(start, {}).pad_to(indent).add(piece, tone).render(display);
-  }
-  return lines;
+  return render(
+      hanging(std::move(start), indent, wrap(words, display.columns - indent, most_lines), tone),
+      display);
 }
 
 std::string problem(const Result& result, const Display& display) {

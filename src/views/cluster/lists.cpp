@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "text/strings.hpp"
 #include "views/screen/process_list.hpp"
+#include "views/screen/sorting.hpp"
 
 namespace gwatt::views::cluster {
 namespace {
@@ -125,30 +125,6 @@ bool add_gpu(const Place& place, const Filter& filter, bool by_user,
   return passes;
 }
 
-struct SortKey {
-  std::optional<double> number;
-  std::string_view text = {};
-
-  [[nodiscard]] bool is_absent() const { return !number && text.empty(); }
-};
-
-// What is absent comes last in either direction, and equals keep their order.
-template <class Row>
-void sort_rows(std::vector<Row>& rows, const std::vector<SortKey>& keys, bool downwards) {
-  std::vector<std::size_t> order(rows.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](std::size_t first, std::size_t second) {
-    const SortKey &left = keys[first], &right = keys[second];
-    if (left.is_absent() != right.is_absent()) return right.is_absent();
-    if (left.number != right.number) return (left.number < right.number) != downwards;
-    return left.text != right.text ? (left.text < right.text) != downwards : first < second;
-  });
-  std::vector<Row> sorted;
-  sorted.reserve(rows.size());
-  for (const std::size_t position : order) sorted.push_back(std::move(rows[position]));
-  rows = std::move(sorted);
-}
-
 // The most free GPUs first, then free MIG instances, then what needs attention.
 double appeal_of(const ClusterHost& host) {
   const bool is_unwell = host.count(Status::faulty) > 0 || host.contact != analysis::Contact::ok;
@@ -167,9 +143,7 @@ void sort_hosts(const Cluster& cluster, const screen::View& view, std::vector<Ho
       default: return {appeal_of(*row.host) * (descends(view) ? 1 : -1)};
     }
   };
-  std::vector<SortKey> keys(rows.size());
-  std::ranges::transform(rows, keys.begin(), key_of);
-  sort_rows(rows, keys, descends(view));
+  sort_rows(rows, key_of, descends(view));
 }
 
 void sort_jobs(const Cluster& cluster, const screen::View& view, std::vector<JobRow>& rows) {
@@ -189,9 +163,7 @@ void sort_jobs(const Cluster& cluster, const screen::View& view, std::vector<Job
       default: return {static_cast<double>(row.places.size())};
     }
   };
-  std::vector<SortKey> keys(rows.size());
-  std::ranges::transform(rows, keys.begin(), key_of);
-  sort_rows(rows, keys, descends(view));
+  sort_rows(rows, key_of, descends(view));
 }
 
 }  // namespace

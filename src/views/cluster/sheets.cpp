@@ -21,11 +21,6 @@ using screen::Detail;
 constexpr std::size_t enough_name = 28, enough_marks = 16, bar_width = 10, widest_job = 60;
 constexpr std::size_t enough_model = 9, most_names = 8;
 
-Line amount_cell(const Value& value, std::string (*words)(double)) {
-  const auto number = value.number();
-  return number ? Line(words(*number)) : absent_cell(value);
-}
-
 Line memory_cell(const Value& mebibytes) {
   constexpr double tebibyte = 1024 * 1024;
   const double amount = mebibytes.number().value_or(0);
@@ -266,12 +261,12 @@ std::string render_table(const Cluster& cluster, const screen::View& view, const
                           .add("  ")
                           .add(cluster.server, Tone::strong)
                           .render(display);
-  for (const Line& line : tally_lines(cluster, 1000, display)) table += line.render(display);
+  table += render(tally_lines(cluster, 1000, display), display);
   const Lists lists = lists_of(cluster, view);
   const auto add = [&](const Sheet& sheet) {
     if (sheet.rows.empty()) return;
     table += '\n';
-    for (const Line& line : sheet.laid_out(display).lines) table += line.render(display);
+    table += render(sheet.laid_out(display).lines, display);
   };
   add(host_sheet(lists.hosts, cluster, display));
   add(gpu_sheet(lists.places, display));

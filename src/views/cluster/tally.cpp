@@ -8,7 +8,6 @@
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
 #include "views/gpu_cells.hpp"
-#include "views/host_rows.hpp"
 
 namespace gwatt::views::cluster {
 namespace {

@@ -8,7 +8,6 @@
 #include "views/cells.hpp"
 #include "views/gpu_cells.hpp"
 #include "views/screen/charts.hpp"
-#include "views/screen/process_panel.hpp"
 
 namespace gwatt::views::screen {
 namespace {

@@ -1,5 +1,6 @@
 #include <span>
 
+#include <algorithm>
 #include "views/screen/pages.hpp"
 
 namespace gwatt::views::screen {
@@ -87,10 +88,8 @@ std::vector<Line> help_lines(const Scene& scene) {
       lines.emplace_back(term, Tone::strong);
       continue;
     }
-    Line start = Line("  ").add(term, Tone::accent);
-    for (const std::string& piece : wrap(meaning, room, SIZE_MAX)) {
-      lines.push_back(std::exchange(start, {}).pad_to(indent).add(piece));
-    }
+    const Line start = Line("  ").add(term, Tone::accent);
+    std::ranges::move(hanging(start, indent, wrap(meaning, room, SIZE_MAX)), back_inserter(lines));
   }
   return lines;
 }

@@ -5,6 +5,7 @@
 
 #include "text/strings.hpp"
 #include "views/process_rows.hpp"
+#include "views/screen/sorting.hpp"
 
 namespace gwatt::views::screen {
 namespace {
@@ -88,37 +89,15 @@ std::string_view text_in(const Row& row, Column column) {
       (*row.process)[column == Column::user ? ProcessField::user : ProcessField::command]);
 }
 
-// What is absent comes last in either direction, and equals keep the order of GPU and PID.
-void sort_rows(std::vector<Row>& rows, const Scene& scene) {
-  struct Keyed {
-    std::optional<double> number;
-    std::string_view text;
-    std::size_t position;
-
-    [[nodiscard]] bool is_absent() const { return !number && text.empty(); }
-  };
+// Equals keep the order of GPU and PID.
+void put_in_order(std::vector<Row>& rows, const Scene& scene) {
   const Column column = scene.view.sort;
-  const bool descends = info_of(column).largest_first != scene.view.reversed;
-  std::vector<Keyed> keys;
-  keys.reserve(rows.size());
-  for (const Row& row : rows) {
-    Keyed& key = keys.emplace_back(Keyed{{}, {}, keys.size()});
-    if (info_of(column).align == Align::left) {
-      key.text = text_in(row, column);
-    } else {
-      key.number = number_in(row, column, scene.activity).number();
-    }
-  }
-  std::ranges::sort(keys, [&](const Keyed& left, const Keyed& right) {
-    if (left.is_absent() != right.is_absent()) return right.is_absent();
-    if (left.number != right.number) return (left.number < right.number) != descends;
-    if (left.text != right.text) return (left.text < right.text) != descends;
-    return left.position < right.position;
-  });
-  std::vector<Row> sorted;
-  sorted.reserve(rows.size());
-  for (const Keyed& key : keys) sorted.push_back(std::move(rows[key.position]));
-  rows = std::move(sorted);
+  const auto key_of = [&](const Row& row) {
+    return info_of(column).align == Align::left
+               ? SortKey{{}, text_in(row, column)}
+               : SortKey{number_in(row, column, scene.activity).number()};
+  };
+  sort_rows(rows, key_of, info_of(column).largest_first != scene.view.reversed);
 }
 
 std::string group_name(const Row& row, Grouping grouping) {
@@ -169,7 +148,7 @@ std::vector<Row> grouped(const std::vector<Row>& rows, const Scene& scene) {
   for (const auto& [name, own] : members) {
     headings.emplace_back().group = std::make_shared<Group>(add_up(name, own, scene.activity));
   }
-  sort_rows(headings, scene);
+  put_in_order(headings, scene);
   std::vector<Row> all;
   for (const Row& heading : headings) {
     all.push_back(heading);
@@ -235,7 +214,7 @@ std::string_view job_of(const Process& process) {
 
 std::vector<Row> process_list(const Scene& scene) {
   std::vector<Row> rows = filtered_rows(scene);
-  sort_rows(rows, scene);
+  put_in_order(rows, scene);
   return scene.view.grouping == Grouping::none ? rows : grouped(rows, scene);
 }
 

@@ -16,11 +16,6 @@ using enum Column;
 
 constexpr std::size_t widest_user = 14, widest_job = 28, widest_unit = 12, idle_width = 7;
 
-Line amount_cell(const Value& value, std::string (*words)(double)) {
-  const auto number = value.number();
-  return number ? Line(words(*number)) : absent_cell(value);
-}
-
 Line command_cell(const Row& row, std::size_t skipped, std::size_t width) {
   if (row.process == nullptr) return {"(unattributed)", Tone::faint};
   const Value& line = (*row.process)[ProcessField::command];
@@ -229,10 +224,6 @@ Line rate_cell(const Value& per_second, std::string_view counter, const Display&
   counter.remove_prefix(counter.rfind('/') + 1);
   if (counter.ends_with("_total")) counter.remove_suffix(6);
   return rate.add(" ").add(Line(counter).clipped(widest_unit, display)).add("/s");
-}
-
-Line joules_cell(const Value& joules) {
-  return amount_cell(joules, [](double amount) { return text::with_prefix(amount, "J"); });
 }
 
 Line energy_cell(const Row& row, const Scene& scene) {

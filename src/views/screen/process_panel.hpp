@@ -11,8 +11,6 @@ void add_process_panel(const Scene& scene, std::size_t room, Frame& frame);
 /// Such as `12.3 steps/s`, for a counter called /train/steps.
 Line rate_cell(const Value& per_second, std::string_view counter, const Display& display);
 
-Line joules_cell(const Value& joules);
-
 /// With `>` where a part of it could not be measured.
 Line energy_cell(const Row& row, const Scene& scene);
 
