@@ -222,7 +222,8 @@ add_library(gwatt_presentation STATIC
   views/python_stub.cpp
   views/screen/charts.cpp
   views/screen/cluster_panels.cpp
-  views/screen/frame.cpp
+  views/screen/draw.cpp
+  views/layout/frame.cpp
   views/screen/gpu_blocks.cpp
   views/screen/gpu_panel.cpp
   views/screen/help.cpp
@@ -230,7 +231,7 @@ add_library(gwatt_presentation STATIC
   views/screen/margins.cpp
   views/screen/meters.cpp
   views/screen/pages.cpp
-  views/screen/process_list.cpp
+  views/layout/process_list.cpp
   views/screen/process_panel.cpp
   views/styled.cpp
   views/summary_json.cpp

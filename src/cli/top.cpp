@@ -7,7 +7,7 @@
 #include "text/strings.hpp"
 #include "views/cluster/json.hpp"
 #include "views/cluster/sheets.hpp"
-#include "views/screen/process_list.hpp"
+#include "views/layout/process_list.hpp"
 #include "views/table.hpp"
 
 namespace gwatt::cli {

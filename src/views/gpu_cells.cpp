@@ -90,6 +90,20 @@ Tone memory_tone(const Value& used, const Value& total) {
   return tone_for(percent_of(used, total), 90, 98);
 }
 
+Line memory_figure(const Value& used, const Value& total, Detail detail) {
+  const auto in_gibibytes = [&](double mebibytes) {
+    const double amount = mebibytes / 1024;
+    return text::format_fixed(amount, amount < (detail == Detail::full ? 999.95 : 9.95) ? 1 : 0);
+  };
+  const auto amount = used.number();
+  if (!amount) return absent_cell(used);
+  Line figure(in_gibibytes(*amount), memory_tone(used, total));
+  if (const auto whole = total.number(); whole && detail != Detail::tiny) {
+    figure.add("/" + in_gibibytes(*whole), Tone::faint);
+  }
+  return figure.add(detail == Detail::full ? " GiB" : "G", Tone::faint);
+}
+
 Line trouble_cell(const Gpu& gpu) {
   if (gpu.is(GpuState::lost)) return {"lost: the driver cannot reach it", Tone::alarm};
   if (gpu.is(GpuState::stalled)) return {"stalled: the driver does not answer", Tone::alarm};

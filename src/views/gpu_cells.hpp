@@ -20,6 +20,11 @@ Line watts_cell(const Gpu& gpu);
 
 Tone memory_tone(const Value& used, const Value& total);
 
+/// How much of a figure is spelled out: `67G`, `67/80G` or `66.8/79.6 GiB`.
+enum class Detail : std::uint8_t { tiny, brief, full };
+
+Line memory_figure(const Value& used, const Value& total, Detail detail);
+
 /// Why a GPU has no readings at all; empty if it has.
 Line trouble_cell(const Gpu& gpu);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "views/screen/draw.hpp"
 #include "views/screen/keys.hpp"
 
 namespace gwatt::views::screen {

@@ -6,6 +6,7 @@
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 #include "views/screen/charts.hpp"
+#include "views/screen/draw.hpp"
 #include "views/screen/keys.hpp"
 
 namespace gwatt::views::screen {

@@ -6,6 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/screen/signalling.hpp"
 #include "cli/user_names.hpp"
+#include "views/screen/draw.hpp"
 
 namespace gwatt::cli {
 namespace {

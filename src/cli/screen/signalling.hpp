@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/screen/scene.hpp"
+#include "views/layout/scene.hpp"
 
 namespace gwatt::cli {
 

@@ -10,7 +10,7 @@
 #include "cli/feed.hpp"
 #include "fleet/cluster/prometheus.hpp"
 #include "os/file.hpp"
-#include "views/screen/scene.hpp"
+#include "views/layout/scene.hpp"
 
 namespace gwatt::cli {
 

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "text/strings.hpp"
-#include "views/screen/process_list.hpp"
-#include "views/screen/sorting.hpp"
+#include "views/layout/process_list.hpp"
+#include "views/layout/sorting.hpp"
 
 namespace gwatt::views::cluster {
 namespace {

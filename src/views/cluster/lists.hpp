@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/cluster.hpp"
-#include "views/screen/scene.hpp"
+#include "views/layout/scene.hpp"
 
 namespace gwatt::views::cluster {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "views/cluster/lists.hpp"
-#include "views/screen/slots.hpp"
+#include "views/layout/slots.hpp"
 
 namespace gwatt::views::cluster {
 namespace {

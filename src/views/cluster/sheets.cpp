@@ -10,13 +10,11 @@
 #include "views/cluster/tally.hpp"
 #include "views/gpu_cells.hpp"
 #include "views/process_rows.hpp"
-#include "views/screen/meters.hpp"
 
 namespace gwatt::views::cluster {
 namespace {
 
 using enum Align;
-using screen::Detail;
 
 constexpr std::size_t enough_name = 28, enough_marks = 16, bar_width = 10, widest_job = 60;
 constexpr std::size_t enough_model = 9, most_names = 8;

@@ -16,8 +16,6 @@ using namespace cluster;
 
 constexpr std::size_t gap = 2;
 
-std::size_t less(std::size_t rows, std::size_t taken) { return rows - std::min(rows, taken); }
-
 std::size_t divided_upwards(std::size_t count, std::size_t each) {
   return (count + each - 1) / each;
 }

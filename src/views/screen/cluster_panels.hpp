@@ -1,7 +1,7 @@
 // The live screen's pages for a cluster.
 #pragma once
 
-#include "views/screen/frame.hpp"
+#include "views/layout/frame.hpp"
 
 namespace gwatt::views::screen {
 

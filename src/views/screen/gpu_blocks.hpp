@@ -4,8 +4,8 @@
 #include <array>
 #include <span>
 
+#include "views/layout/slots.hpp"
 #include "views/screen/meters.hpp"
-#include "views/screen/slots.hpp"
 
 namespace gwatt::views::screen {
 

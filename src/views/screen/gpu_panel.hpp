@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/screen/frame.hpp"
+#include "views/layout/frame.hpp"
 
 namespace gwatt::views::screen {
 

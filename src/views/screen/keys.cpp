@@ -6,7 +6,7 @@
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 #include "views/cluster/lists.hpp"
-#include "views/screen/process_list.hpp"
+#include "views/layout/process_list.hpp"
 
 namespace gwatt::views::screen {
 namespace {

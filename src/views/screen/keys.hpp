@@ -1,7 +1,7 @@
 // What keys and the mouse do to the view.
 #pragma once
 
-#include "views/screen/frame.hpp"
+#include "views/layout/frame.hpp"
 
 namespace gwatt::views::screen {
 

@@ -1,7 +1,7 @@
 // The lines above and below every page of the live screen.
 #pragma once
 
-#include "views/screen/frame.hpp"
+#include "views/layout/frame.hpp"
 
 namespace gwatt::views::screen {
 

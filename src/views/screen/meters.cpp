@@ -5,7 +5,6 @@
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
 #include "views/cells.hpp"
-#include "views/gpu_cells.hpp"
 #include "views/screen/charts.hpp"
 
 namespace gwatt::views::screen {
@@ -79,20 +78,6 @@ std::string time_span(const Meter& meter, const Chart& chart, const Scene& scene
 }
 
 }  // namespace
-
-Line memory_figure(const Value& used, const Value& total, Detail detail) {
-  const auto in_gibibytes = [&](double mebibytes) {
-    const double amount = mebibytes / 1024;
-    return text::format_fixed(amount, amount < (detail == Detail::full ? 999.95 : 9.95) ? 1 : 0);
-  };
-  const auto amount = used.number();
-  if (!amount) return absent_cell(used);
-  Line figure(in_gibibytes(*amount), memory_tone(used, total));
-  if (const auto whole = total.number(); whole && detail != Detail::tiny) {
-    figure.add("/" + in_gibibytes(*whole), Tone::faint);
-  }
-  return figure.add(detail == Detail::full ? " GiB" : "G", Tone::faint);
-}
 
 Meters meters_of(const Gpu& gpu, const analysis::Trends& trends, Detail detail) {
   using GpuField::gpu_util, GpuField::mem_used, GpuField::mem_total, GpuField::power,

@@ -3,12 +3,10 @@
 
 #include <array>
 
-#include "views/screen/scene.hpp"
+#include "views/gpu_cells.hpp"
+#include "views/layout/scene.hpp"
 
 namespace gwatt::views::screen {
-
-/// How much of a figure is spelled out: `67G`, `67/80G` or `66.8/79.6 GiB`.
-enum class Detail : std::uint8_t { tiny, brief, full };
 
 struct Meter {
   std::string_view label;
@@ -21,8 +19,6 @@ struct Meter {
 };
 
 using Meters = std::array<Meter, 3>;
-
-Line memory_figure(const Value& used, const Value& total, Detail detail);
 
 Meters meters_of(const Gpu& gpu, const analysis::Trends& trends, Detail detail);
 Meters meters_of(const Gpu& gpu, const Process& process, const analysis::ProcessTrack& track,

@@ -6,8 +6,8 @@
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 #include "views/cells.hpp"
+#include "views/layout/slots.hpp"
 #include "views/process_rows.hpp"
-#include "views/screen/slots.hpp"
 
 namespace gwatt::views::screen {
 namespace {

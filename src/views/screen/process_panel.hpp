@@ -1,7 +1,7 @@
 #pragma once
 
-#include "views/screen/frame.hpp"
-#include "views/screen/process_list.hpp"
+#include "views/layout/frame.hpp"
+#include "views/layout/process_list.hpp"
 
 namespace gwatt::views::screen {
 

@@ -3,7 +3,8 @@
 #include <variant>
 #include <vector>
 
-#include "views/screen/scene.hpp"
+#include <algorithm>
+#include "views/layout/scene.hpp"
 
 namespace gwatt::views::screen {
 
@@ -32,7 +33,9 @@ struct Frame : Panel {
   View::Scroll scroll;
 };
 
-/// Exactly `scene.rows` lines, none wider than the display.
-Frame draw(const Scene& scene);
+/// What is left of so many rows, and never below 0.
+inline std::size_t less(std::size_t rows, std::size_t taken) {
+  return rows - std::min(rows, taken);
+}
 
 }  // namespace gwatt::views::screen

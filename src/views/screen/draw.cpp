@@ -1,4 +1,4 @@
-#include "views/screen/frame.hpp"
+#include "views/screen/draw.hpp"
 
 #include <algorithm>
 #include <span>
@@ -13,8 +13,6 @@ namespace gwatt::views::screen {
 namespace {
 
 constexpr std::size_t fewest_process_rows = 4;
-
-std::size_t less(std::size_t rows, std::size_t taken) { return rows - std::min(rows, taken); }
 
 bool lists_processes(const Snapshot& snapshot) {
   return std::ranges::any_of(snapshot.gpus, [](const Gpu& gpu) {
@@ -72,34 +70,6 @@ void fade(std::span<Line> lines) {
 }
 
 }  // namespace
-
-void Panel::add_below(Panel other) {
-  for (Region& region : other.regions) {
-    region.row += lines.size();
-    regions.push_back(std::move(region));
-  }
-  std::ranges::move(other.lines, back_inserter(lines));
-}
-
-void Panel::add_beside(const Panel& other, std::size_t column) {
-  lines.resize(std::max(lines.size(), other.lines.size()));
-  for (std::size_t row = 0; row < other.lines.size(); ++row) {
-    lines[row].pad_to(column).add(other.lines[row]);
-  }
-  for (const Region& region : other.regions) regions.emplace_back(region).column += column;
-}
-
-void Panel::crop(std::size_t first, std::size_t count) {
-  first = std::min(first, lines.size());
-  lines.erase(lines.begin(), lines.begin() + static_cast<std::ptrdiff_t>(first));
-  lines.resize(std::min(count, lines.size()));
-  for (Region& region : regions) {
-    const std::size_t end = std::min(less(region.row + region.height, first), lines.size());
-    region.row = less(region.row, first);
-    region.height = less(end, region.row);
-  }
-  std::erase_if(regions, [](const Region& region) { return region.height == 0; });
-}
 
 Frame draw(const Scene& scene) {
   Frame frame;

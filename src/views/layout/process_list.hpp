@@ -4,7 +4,7 @@
 #include <array>
 #include <memory>
 
-#include "views/screen/scene.hpp"
+#include "views/layout/scene.hpp"
 
 namespace gwatt::views::screen {
 

@@ -1,11 +1,11 @@
-#include "views/screen/process_list.hpp"
+#include "views/layout/process_list.hpp"
 
 #include <algorithm>
 #include <map>
 
 #include "text/strings.hpp"
+#include "views/layout/sorting.hpp"
 #include "views/process_rows.hpp"
-#include "views/screen/sorting.hpp"
 
 namespace gwatt::views::screen {
 namespace {
