@@ -1,0 +1,14 @@
+target_sources(gwatt_presentation PRIVATE
+  accounts.cpp
+  activity.cpp
+  cluster.cpp
+  command_history.cpp
+  findings.cpp
+  free_gpus.cpp
+  gpu_history.cpp
+  program_rates.cpp
+  retimer.cpp
+  summarizer.cpp
+  summary.cpp
+  sweep.cpp
+  timeline.cpp)

@@ -1,0 +1,18 @@
+target_sources(gwatt_core PRIVATE
+  devices.cpp
+  guard_link.cpp
+  journal.cpp
+  knobs.cpp
+  lease.cpp
+  overview.cpp
+  permission.cpp)
+
+add_executable(gwatt-guard
+  guard/attribute.cpp
+  guard/drm_settings.cpp
+  guard/jetson_settings.cpp
+  guard/journal_store.cpp
+  guard/keeper.cpp
+  guard/main.cpp
+  guard/nvml_settings.cpp)
+target_link_libraries(gwatt-guard PRIVATE gwatt_core)

@@ -1,0 +1,21 @@
+target_sources(gwatt_presentation PRIVATE
+  gzip.cpp
+  json_line.cpp
+  json_log.cpp
+  json_records.cpp
+  line_reader.cpp
+  log_reader.cpp
+  recording.cpp
+  run_lines.cpp
+  smi_cell.cpp
+  smi_csv.cpp
+  smi_csv_columns.cpp
+  smi_xml.cpp
+  smi_xml_document.cpp
+  stat_lines.cpp
+  stat_ticks.cpp
+  tar.cpp
+  tegrastats.cpp
+  timestamp.cpp)
+target_include_directories(gwatt_presentation SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
+target_link_libraries(gwatt_presentation PRIVATE ${GWATT_PUGIXML} ZLIB::ZLIB)
