@@ -10,11 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
-from typing import Any, Callable, Iterator
+from typing import Any, Iterator
 
-from measure import BUILD, cost_of, environment, real_pids
+from measure import GWATT, cost_of, environment, real_pids
+from table import heading, row
 
-GWATT = str(BUILD / "bin/gwatt")
 SECONDS = 30
 DAY = 86_400
 PARSE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
@@ -30,10 +30,9 @@ for tick in range({SECONDS}):
         n.nvmlDeviceGetMemoryInfo(g), n.nvmlDeviceGetComputeRunningProcesses(g)
     time.sleep(1)
 """
-Print = Callable[..., None]
 
 
-def report_run(heading: Print, row: Print) -> None:
+def report_run() -> None:
     heading(f"{SECONDS} s on 8 GPUs", "Share of a core", "With the driver's waits")
     with real_pids(16) as pids, tempfile.TemporaryDirectory() as folder:
         sleep = ["--", "sleep", str(SECONDS)]
@@ -84,7 +83,7 @@ def measured(command: list[str], ticks: int = 0) -> tuple[float, float]:
     return ended[2].ru_utime + ended[2].ru_stime, peak
 
 
-def report_report(heading: Print, row: Print) -> None:
+def report_report() -> None:
     heading("A recording of 8 GPUs at 1 Hz", "CPU time", "Against gwatt", "Peak memory")
     with tempfile.TemporaryDirectory() as folder:
         path, page = f"{folder}/day.jsonl", ["--html", f"{folder}/day.html"]
@@ -105,6 +104,6 @@ def report_report(heading: Print, row: Print) -> None:
         row(name, f"{seconds:.1f} s", f"{seconds / ours:.1f}x", f"{memory:.0f} MiB")
 
 
-def report(heading: Print, row: Print) -> None:
-    report_run(heading, row)
-    report_report(heading, row)
+def report() -> None:
+    report_run()
+    report_report()

@@ -13,9 +13,8 @@ import tempfile
 from pathlib import Path
 from typing import Iterable, Iterator
 
-from measure import BUILD, environment
+from measure import BUILD, GWATT, environment
 
-GWATT = str(BUILD / "bin/gwatt")
 SERVE = [GWATT, "serve", "--listen", "127.0.0.1:0"]
 GZIP = {"Accept-Encoding": "gzip"}
 USERS = [f"user{number:02}" for number in range(50)]

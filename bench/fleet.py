@@ -14,10 +14,11 @@ import urllib.parse
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
-from typing import Any, Callable, Iterator
+from typing import Any, Iterator
 
-from exporters import GWATT, USERS, Node, Server, watched_node
-from measure import cost_of
+from exporters import USERS, Node, Server, watched_node
+from measure import GWATT, cost_of
+from table import heading, row
 
 NODES = 100
 GPUS = 8 * NODES
@@ -26,7 +27,6 @@ RUN_SECONDS = 1800  # 120 samples fill one of Prometheus's chunks.
 BLOCK_SECONDS = 7200
 # The GPUs that a job takes on a node, and its mean length in seconds. The eighth GPU stays free.
 SLOTS = {(0, 1, 2, 3): 1800, (4,): 600, (5,): 600, (6,): 600}
-Print = Callable[..., None]
 
 
 class Scheduler:
@@ -114,7 +114,7 @@ def fleet() -> Iterator[tuple[Scheduler, Prometheus]]:
         yield Scheduler([node for node, _ in watched]), prometheus
 
 
-def report_scrapes(prometheus: Prometheus, heading: Print, row: Print) -> None:
+def report_scrapes(prometheus: Prometheus) -> None:
     heading(f"{NODES} exporters", "Measured")
     of_all = f'{{job="gwatt"}}[{RUN_SECONDS}s]'
     made, succeeded = (
@@ -135,7 +135,7 @@ def report_scrapes(prometheus: Prometheus, heading: Print, row: Print) -> None:
     row("Scrapes out of step", f"{mean(uneven):.0%}")
 
 
-def report_size(prometheus: Prometheus, heading: Print, row: Print) -> None:
+def report_size(prometheus: Prometheus) -> None:
     """Memory and CPU time are read first, since the snapshot adds to them."""
     memory = prometheus.value(f"max_over_time(process_resident_memory_bytes[{RUN_SECONDS}s])")
     cores = prometheus.value(f"rate(process_cpu_seconds_total[{RUN_SECONDS // 2}s])")
@@ -168,7 +168,7 @@ def report_size(prometheus: Prometheus, heading: Print, row: Print) -> None:
         )
 
 
-def report_commands(prometheus: Prometheus, heading: Print, row: Print) -> None:
+def report_commands(prometheus: Prometheus) -> None:
     heading("Command", "Time", "Of that, gwatt's CPU time")
     source = ["--prometheus", f"http://{prometheus.address}"]
     for arguments in (["top", "--once"], ["report", "--user", USERS[0], "--json"]):
@@ -180,10 +180,10 @@ def report_commands(prometheus: Prometheus, heading: Print, row: Print) -> None:
         )
 
 
-def report(heading: Print, row: Print) -> None:
+def report() -> None:
     with fleet() as (scheduler, prometheus):
         scheduler.run(RUN_SECONDS)
-        report_scrapes(prometheus, heading, row)
+        report_scrapes(prometheus)
         row("Jobs", f"{scheduler.begun:,}")
-        report_size(prometheus, heading, row)
-        report_commands(prometheus, heading, row)
+        report_size(prometheus)
+        report_commands(prometheus)

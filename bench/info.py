@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from statistics import median
-from typing import Callable
 
-from measure import BUILD, cost_of
+from measure import BUILD, GWATT, cost_of
+from table import heading, row
 
 PYTHON = os.environ.get("BENCH_PYTHON", str(BUILD / "venv-full/bin/python"))
-INFO = [str(BUILD / "bin/gwatt"), "info", "--python", PYTHON]
+INFO = [GWATT, "info", "--python", PYTHON]
 TOOLS = {
     "`gwatt info --no-import`": [*INFO, "--no-import"],
     "`gwatt info`": INFO,
@@ -17,7 +17,7 @@ TOOLS = {
 }
 
 
-def report(heading: Callable[..., None], row: Callable[..., None]) -> None:
+def report() -> None:
     """The tools take turns, and the first round warms the files up."""
     rounds = [[cost_of(command, "h100").seconds for command in TOOLS.values()] for _ in range(8)]
     times = [median(own) for own in zip(*rounds[1:])]

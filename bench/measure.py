@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Iterator
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
+GWATT = str(BUILD / "bin/gwatt")
 RUNTIME = tempfile.TemporaryDirectory()
 
 

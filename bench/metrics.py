@@ -5,10 +5,10 @@ from __future__ import annotations
 import subprocess
 import timeit
 from statistics import median
-from typing import Callable
 
 import prometheus_client
 from measure import BUILD
+from table import heading, row
 
 from gwatt import monitoring
 
@@ -52,7 +52,7 @@ def cells(ours: float, theirs: float) -> list[str]:
     return [f"{ours / scale:.1f} {unit}", f"{theirs / scale:.1f} {unit}", f"{theirs / ours:.1f}x"]
 
 
-def report(heading: Callable[..., None], row: Callable[..., None]) -> None:
+def report() -> None:
     if problem := monitoring.sharing_problem():
         raise RuntimeError(problem)
     heading("C++", "gwatt", "prometheus-cpp", "Ratio")

@@ -16,13 +16,13 @@ import restoring
 import screen
 import serve
 import sysfs
-from measure import BUILD, RUNTIME, Cost, cost_of, environment, memory_of, real_pids
+from measure import GWATT, RUNTIME, Cost, cost_of, environment, memory_of, real_pids
+from table import heading, row
 
 import energy
 import fleet
 import metrics
 
-GWATT = str(BUILD / "bin/gwatt")
 TOOLS = Path(sys.executable).parent
 TABLES = {
     "gwatt": [GWATT],
@@ -35,16 +35,6 @@ STREAMS = {
     "gwatt stat 0.1": [GWATT, "stat", "0.1", str(TICKS)],
     "nvidia-ml-py loop": [sys.executable, str(Path(__file__).parent / "plain_loop.py"), str(TICKS)],
 }
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*cells: str) -> None:
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
 
 
 def median_costs(commands: dict[str, list[str]], sim: str, rounds: int) -> dict[str, Cost]:
@@ -173,28 +163,29 @@ def report_hang() -> None:
         flag.unlink()
 
 
+def report_monitor() -> None:
+    report_table()
+    report_stream()
+    report_scale()
+    report_hang()
+    sysfs.report()
+
+
+PARTS = {
+    "monitor": report_monitor,
+    "top": screen.report,
+    "energy": energy.report,
+    "leases": restoring.report,
+    "metrics": metrics.report,
+    "info": info.report,
+    "serve": serve.report,
+    "fleet": fleet.report,
+}
+
 if __name__ == "__main__":
-    every_part = ["monitor", "top", "energy", "leases", "metrics", "info", "serve", "fleet"]
-    parts = sys.argv[1:] or every_part
-    if not set(parts) <= set(every_part):
-        sys.exit("usage: bench/run " + " ".join(f"[{part}]" for part in every_part))
-    if "monitor" in parts:
-        report_table()
-        report_stream()
-        report_scale()
-        report_hang()
-        sysfs.report(heading, row)
-    if "top" in parts:
-        screen.report(heading, row)
-    if "energy" in parts:
-        energy.report(heading, row)
-    if "leases" in parts:
-        restoring.report(heading, row)
-    if "metrics" in parts:
-        metrics.report(heading, row)
-    if "info" in parts:
-        info.report(heading, row)
-    if "serve" in parts:
-        serve.report(heading, row)
-    if "fleet" in parts:
-        fleet.report(heading, row)
+    wanted = set(sys.argv[1:] or PARTS)
+    if not wanted <= PARTS.keys():
+        sys.exit("usage: bench/run " + " ".join(f"[{part}]" for part in PARTS))
+    for part, report in PARTS.items():
+        if part in wanted:
+            report()

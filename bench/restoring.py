@@ -8,9 +8,9 @@ import sys
 import time
 from pathlib import Path
 from statistics import median
-from typing import Callable
 
-from measure import BUILD, RUNTIME, environment
+from measure import GWATT, RUNTIME, environment
+from table import heading, row
 
 KILLS = 100
 LOCK = ["lock", "--demo", "--gpu", "0", "--power-limit", "300", "--", "sh", "-c", "echo; cat"]
@@ -38,10 +38,10 @@ def restore_time(command: list[str]) -> float:
         return time.perf_counter() - start
 
 
-def report(heading: Callable[..., None], row: Callable[..., None]) -> None:
+def report() -> None:
     heading("SIGKILL to", "Median", f"Longest of {KILLS}")
     holders = {
-        "gwatt lock": [str(BUILD / "bin/gwatt"), *LOCK],
+        "gwatt lock": [GWATT, *LOCK],
         "a Python program whose fork lives on": [sys.executable, "-c", FORKING],
     }
     for name, command in holders.items():

@@ -16,13 +16,13 @@ import threading
 import time
 from pathlib import Path
 from statistics import median
-from typing import Callable, Iterator
+from typing import Iterator
 
-from measure import BUILD, RUNTIME, cpu_seconds, environment, pss_mib, real_pids
+from measure import GWATT, RUNTIME, cpu_seconds, environment, pss_mib, real_pids
+from table import heading, row
 
-GWATT = [str(BUILD / "bin/gwatt"), "top"]
+TOP = [GWATT, "top"]
 NVITOP = [str(Path(sys.executable).parent / "nvitop"), "--interval", "1"]
-Printer = Callable[..., None]
 
 
 class Screen:
@@ -75,7 +75,7 @@ def screen(command: list[str], sim: str, size: tuple[int, int] = (120, 40)) -> I
         os.close(running.keyboard)
 
 
-def report_cost(heading: Printer, row: Printer) -> None:
+def report_cost() -> None:
     seconds = 40
     heading("Size", "Call costs", "Tool", "CPU time a second", "Memory", "Output a second")
     for size, costs in (
@@ -86,7 +86,7 @@ def report_cost(heading: Printer, row: Printer) -> None:
     ):
         with real_pids(16) as pids, contextlib.ExitStack() as stack:
             sim = f"costs={costs},pids=" + ":".join(pids)
-            both = [stack.enter_context(screen(tool, sim, size)) for tool in (GWATT, NVITOP)]
+            both = [stack.enter_context(screen(tool, sim, size)) for tool in (TOP, NVITOP)]
             time.sleep(20)
             before = [(one.cpu_seconds(), one.written) for one in both]
             time.sleep(seconds)
@@ -101,12 +101,12 @@ def report_cost(heading: Printer, row: Printer) -> None:
             row(f"{size[0]} x {size[1]}", costs, name, *cells)
 
 
-def report_keys(heading: Printer, row: Printer) -> None:
+def report_keys() -> None:
     """The slower of opening the help and leaving it, which sorts and draws the whole list."""
     heading("Load", "Tool", "Key to screen, median", "Longest", "CPU time a second", "Memory")
     flag = Path(RUNTIME.name) / "hang"
     pauses = random.Random(1)
-    tools = {"gwatt": (GWATT, b"Arrange"), "nvitop": (NVITOP, b"Xuehai")}
+    tools = {"gwatt": (TOP, b"Arrange"), "nvitop": (NVITOP, b"Xuehai")}
     for load, count in (("4,000 processes", 4000), ("16, and a hung driver", 16)):
         for name, (command, help_words) in tools.items():
             with real_pids(count) as pids:
@@ -147,7 +147,7 @@ def snapshot_at(tick: int) -> str:
     return json.dumps({"time": 1e9 + tick, "gpus": gpus, "events": events}) + "\n"
 
 
-def report_growth(heading: Printer, row: Printer) -> None:
+def report_growth() -> None:
     marks = (2_000, 10_000, 100_000)
     heading("Memory after ticks", *(f"{mark:,}" for mark in marks))
     pipe = Path(RUNTIME.name) / "pipe"
@@ -160,18 +160,18 @@ def report_growth(heading: Printer, row: Printer) -> None:
                 sizes.append(f"{pss_mib(one.process.pid):.2f} MiB")
         row(name, *sizes)
 
-    with screen([*GWATT, "--from", str(pipe)], "") as one, pipe.open("w") as snapshots:
+    with screen([*TOP, "--from", str(pipe)], "") as one, pipe.open("w") as snapshots:
         written = (snapshots.write(snapshot_at(tick)) for tick in range(marks[-1]))
         follow("From a pipe: 8 GPUs, 80,000 processes in all", one, written)
 
     # The simulator logs its calls to the pipe, and a GPU's Xids are asked for once a tick.
     with real_pids(16) as pids, open(os.open(pipe, os.O_RDWR), "rb") as calls:
         sim = f"costs=off,gpus=1,calls={pipe},pids=" + ":".join(pids)
-        with screen([*GWATT, "--interval", "0.001"], sim) as one:
+        with screen([*TOP, "--interval", "0.001"], sim) as one:
             follow("Live: 1 GPU, 16 processes", one, (c for c in calls if b"EventSetWait" in c))
 
 
-def report(heading: Printer, row: Printer) -> None:
-    report_cost(heading, row)
-    report_keys(heading, row)
-    report_growth(heading, row)
+def report() -> None:
+    report_cost()
+    report_keys()
+    report_growth()

@@ -16,12 +16,12 @@ from typing import Callable, Iterator
 
 from exporters import SERVE, Server, series_in, serving, watched_node
 from measure import RUNTIME, cpu_seconds, family_of, real_pids, size_mib
+from table import heading, row
 
 PEER = [sys.executable, str(Path(__file__).parent / "client_exporter.py")]
 HISTORY_SECONDS = 300
 JOBS, JOBS_AT_ONCE = 10_000, 16
 MEMORY = ("Series", "Exporter, RSS / PSS", "Probe", "Together", "Peak RSS")
-Print = Callable[..., None]
 
 
 @contextlib.contextmanager
@@ -42,7 +42,7 @@ def memory_cells(server: Server) -> list[str]:
     return [f"{series:,}", *(f"{one:.2f} / {other:.2f}" for one, other in pairs), f"{peak:.1f}"]
 
 
-def report_memory_over_scrapes(heading: Print, row: Print) -> None:
+def report_memory_over_scrapes() -> None:
     heading("After", *MEMORY)
     with exporter() as server:
         row("The first scrape", *memory_cells(server))
@@ -68,7 +68,7 @@ def await_jobs(server: Server, jobs: range) -> None:
     raise RuntimeError(f"the exporter has not seen the jobs of {jobs}")
 
 
-def report_memory_over_jobs(heading: Print, row: Print) -> None:
+def report_memory_over_jobs() -> None:
     """Each job ends as soon as a scrape has shown it."""
     heading("After", *MEMORY)
     with watched_node("node") as (node, server):
@@ -101,7 +101,7 @@ def lone_scrape_seconds(server: Server) -> float:
     return time.perf_counter() - start
 
 
-def report_speed(heading: Print, row: Print) -> None:
+def report_speed() -> None:
     loads = {
         "Plain": [],
         "gzip": ["Accept-Encoding: gzip"],
@@ -130,7 +130,7 @@ def report_speed(heading: Print, row: Print) -> None:
             )
 
 
-def report_idle_cost(heading: Print, row: Print) -> None:
+def report_idle_cost() -> None:
     seconds = 60
     heading("Call costs", "Share of a core, never scraped")
     with exporter("costs=off") as free, exporter("costs=on") as waiting:
@@ -155,7 +155,7 @@ def idle_connections(server: Server, count: int) -> Iterator[Callable[[], int]]:
         yield lambda: count - len(closed.poll(0))
 
 
-def report_trouble(heading: Print, row: Print) -> None:
+def report_trouble() -> None:
     """For 8 s, which is less than the time that the exporter gives a connection to ask."""
     heading("Trouble", "Answered", "Median", "Longest", "GPUs `stalled`", "Idlers still open")
     flag = Path(RUNTIME.name) / "hang"
@@ -183,9 +183,9 @@ def report_trouble(heading: Print, row: Print) -> None:
         flag.unlink()
 
 
-def report(heading: Print, row: Print) -> None:
-    report_speed(heading, row)
-    report_trouble(heading, row)
-    report_idle_cost(heading, row)
-    report_memory_over_scrapes(heading, row)
-    report_memory_over_jobs(heading, row)
+def report() -> None:
+    report_speed()
+    report_trouble()
+    report_idle_cost()
+    report_memory_over_scrapes()
+    report_memory_over_jobs()

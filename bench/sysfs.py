@@ -6,9 +6,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Callable
 
 from measure import BUILD
+from table import heading, row
 
 TREES = BUILD.parent / "tests/cli/trees.py"
 
@@ -26,7 +26,7 @@ def add_processes(root: str, count: int, descriptors: int) -> None:
             (directory / str(number)).symlink_to("/dev/null")
 
 
-def report(heading: Callable[..., None], row: Callable[..., None]) -> None:
+def report() -> None:
     heading("One tick of `gwatt stat`", "Files", "gwatt", "Bare reads", "Ratio")
     for machine in ("nano", "agx-orin", "radeon"):
         with tempfile.TemporaryDirectory() as root:
