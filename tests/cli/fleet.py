@@ -9,8 +9,8 @@ import urllib.error
 import urllib.parse
 import urllib.request
 
-from prometheus_client.parser import text_string_to_metric_families
 from recordings import text_of
+from scrapes import Scrape
 from support import PATIENCE, eventually, write_tree
 from trees import process_files
 
@@ -30,29 +30,6 @@ def get(url, data=None, **headers):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
-
-
-class Scrape:
-    """Prometheus text, as the official client reads it."""
-
-    def __init__(self, text):
-        self.text = text
-        families = text_string_to_metric_families(text)
-        self.samples = [sample for family in families for sample in family.samples]
-
-    def all(self, name, /, **labels):
-        return [
-            one for one in self.samples if one.name == name and labels.items() <= one.labels.items()
-        ]
-
-    def value(self, name, /, **labels):
-        """None if there is no such series."""
-        found = self.all(name, **labels)
-        assert len(found) <= 1, found
-        return found[0].value if found else None
-
-    def names(self):
-        return {one.name for one in self.samples}
 
 
 class Exporter:

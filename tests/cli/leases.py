@@ -1,6 +1,7 @@
 """Machines to lock, and holders to kill."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -67,10 +68,10 @@ def finish(holder):
 
 def kill_both(process: subprocess.Popen):
     """The holder is stopped first, so that it starts no other guard."""
-    os.kill(process.pid, 19)
+    os.kill(process.pid, signal.SIGSTOP)
     eventually(lambda: living()[process.pid][0] in "TZ")
     for guard in guards_of(process.pid):
-        os.kill(guard, 9)
+        os.kill(guard, signal.SIGKILL)
         eventually(lambda guard=guard: has_ended(guard))
     process.kill()
     process.wait()

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 from recordings import tick
+from scrapes import Scrape
 from support import CAPTURES, PATIENCE, ROOT, eventually, write_tree
 from trees import HOST, JETSONS, pci_card
 
-from fleet import Exporter, Node, Scrape, from_lines
+from fleet import Exporter, Node, from_lines
 
 STILL = "gpus=2,at=30,costs=off"
 MIB = 2**20

@@ -13,9 +13,10 @@ import zlib
 import pytest
 from browser import CHROMIUM, Browser
 from recordings import text_of, ticks
+from scrapes import Scrape
 from support import PATIENCE, eventually
 
-from fleet import Exporter, Scrape, get
+from fleet import Exporter, get
 
 SIM = "gpus=2,load=100,costs=off"
 

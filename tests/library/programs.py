@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
+import scrapes
 from support import PATIENCE, ROOT
 
 HEAVY_PYTHON = ROOT / "build/venv-full/bin/python"
@@ -56,7 +56,7 @@ class Program:
         self.process.wait()
 
 
-class Scrape:
+class Scrape(scrapes.Scrape):
     """Prometheus text that promtool has parsed, and that has no series twice."""
 
     def __init__(self, text):
@@ -65,26 +65,12 @@ class Scrape:
         )
         advice_only = 3
         assert check.returncode in (0, advice_only), check.stderr
-        self.text = text
+        super().__init__(text)
         self.advice = check.stderr.decode()
-        families = text_string_to_metric_families(text)
-        self.samples = [sample for family in families for sample in family.samples]
         series = {
             (s.name, *sorted(item for item in s.labels.items() if item[1])) for s in self.samples
         }
         assert len(series) == len(self.samples)
-
-    def matching(self, name, **labels):
-        return [s for s in self.samples if s.name == name and labels.items() <= s.labels.items()]
-
-    def values(self, name, **labels):
-        return [sample.value for sample in self.matching(name, **labels)]
-
-    def by(self, label, name, **labels):
-        samples = self.matching(name, **labels)
-        found = {sample.labels.get(label): sample.value for sample in samples}
-        assert len(found) == len(samples)
-        return found
 
 
 def scrape(gwatt, *arguments, **options):

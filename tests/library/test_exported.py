@@ -4,9 +4,10 @@ import getpass
 import subprocess
 
 from programs import COUNT
+from scrapes import Scrape
 from support import eventually
 
-from fleet import Exporter, Scrape
+from fleet import Exporter
 
 SIM = "gpus=1,costs=off"
 

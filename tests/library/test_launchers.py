@@ -17,7 +17,7 @@ def assert_one_job(gwatt, total):
     seen = scrape(gwatt)
     assert seen.values("steps_total") == [total]
     assert len(seen.values("gwatt_job_workers")) == 1
-    return seen.matching("steps_total")[0].labels["gwatt_job"]
+    return seen.all("steps_total")[0].labels["gwatt_job"]
 
 
 @PARENT
@@ -168,7 +168,7 @@ def test_torchrun_ranks_and_their_loaders(release, start):
             job.rsplit("-", 1)[0]: n for job, n in seen.by("gwatt_job", "steps_total").items()
         }
         assert totals == {f"torchrun-{launches[0].pid}": 82, f"torchrun-{launches[1].pid}": 84}
-        ranks = [sample.labels["rank"] for sample in seen.matching("gwatt_worker_info")]
+        ranks = [sample.labels["rank"] for sample in seen.all("gwatt_worker_info")]
         assert sorted(ranks) == ["0", "0", "1", "1"]
     finally:
         for launch in launches:

@@ -240,7 +240,7 @@ def test_any_name_and_value_gives_valid_text():
 
     text = exported()
     assert not set(text.text) & set("\x1b\r\0\u202e")
-    assert text.matching("_9_u00e9_x_info")[0].labels == {
+    assert text.all("_9_u00e9_x_info")[0].labels == {
         "exported_le": "a",
         "exported___x": "b",
         "op_type": "c",

@@ -36,7 +36,7 @@ def test_every_kind_is_seen_from_outside(gwatt, start):
     seen = scrape(gwatt)
     assert (seen.advice, seen.warnings) == ("", "")
     ours = {"gwatt_job": 'my "job"', "gwatt_user": getpass.getuser()}
-    assert [(s.labels, s.value) for s in seen.matching("train_steps_total")] == [
+    assert [(s.labels, s.value) for s in seen.all("train_steps_total")] == [
         ({"phase": "warmup", **ours}, 7)
     ]
     assert seen.by("gwatt_worker", "train_epoch", **ours) == {"0": -3}
