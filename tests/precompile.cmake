@@ -1,5 +1,5 @@
 # Parses the standard headers once for the large targets, which saves a quarter of a debug build.
-# The optimised build goes without, and so still finds a missing #include.
+# clang-tidy reads each file alone, and so still finds a missing #include.
 target_precompile_headers(gwatt_base PRIVATE
   <algorithm> <array> <atomic> <bitset> <charconv> <chrono> <cmath> <condition_variable> <deque>
   <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span> <string> <thread> <variant>

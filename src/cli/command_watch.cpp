@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view made_up_suffix = "@run";
 constexpr std::size_t most_jobs = 256;
 // One more than a summary keeps, so that it can tell.
-constexpr std::size_t most_counters = 101;
+constexpr std::size_t most_watched_counters = 101;
 
 double seconds_of(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
@@ -107,7 +107,7 @@ std::vector<CounterTotal> CommandWatch::read_counters() {
   }
   std::vector<CounterTotal> counters;
   for (const auto& [name, total] : totals) {
-    if (counters.size() < most_counters) counters.push_back({name, total});
+    if (counters.size() < most_watched_counters) counters.push_back({name, total});
   }
   return counters;
 }

@@ -11,7 +11,7 @@ namespace {
 constexpr double usual_disagreement = 0.01;
 // A counter this far below the power is broken. One above it may have seen what samples missed.
 constexpr double widest_dispute = 3;
-constexpr double most_watts = 3000;
+constexpr double most_believable_watts = 3000;
 constexpr double fewest_periods = 9.5;
 constexpr double most_gap_share = 0.5;
 constexpr double most_blind_share = 0.05;
@@ -139,7 +139,7 @@ Reading Estimate::result(double seconds, double windows, const SensorTraits& sen
   Figure figure = has_both && !differ ? by_both() : by_counter();
   if (in_dispute) {
     has_counter = counter_.joules * widest_dispute >= power_.joules &&
-                  counter_.joules <= most_watts * seconds;
+                  counter_.joules <= most_believable_watts * seconds;
     figure.error += std::abs(counter_.joules - power_.joules);
   }
   // Two edges between the same two steps share most of their error.

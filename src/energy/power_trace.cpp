@@ -6,7 +6,7 @@
 namespace gwatt::energy {
 namespace {
 
-constexpr double most_watts = 1e5;
+constexpr double most_traced_watts = 1e5;
 constexpr double longest_harmless_miss = 0.5;
 constexpr double shortest_side = 1;
 
@@ -54,7 +54,7 @@ void Tally::add(const Tally& other, double times) {
 }
 
 void PowerTrace::add(double time, const Value& watts, bool throttled, const SensorTraits& sensor) {
-  const Value plausible = within(watts, 0, most_watts);
+  const Value plausible = within(watts, 0, most_traced_watts);
   const auto number = plausible.number();
   if (!number) {
     absence_ = plausible.reason().value_or(Reason::error);

@@ -12,7 +12,7 @@ namespace {
 
 using namespace analysis;
 
-constexpr std::size_t label_width = 8;
+constexpr std::size_t heading_width = 8;
 constexpr std::size_t most_lines = 12;
 
 std::string ranges_of(const std::vector<int>& gpus) {
@@ -46,7 +46,7 @@ void add_wrapped(const std::string& sentence, std::size_t indent, Tone tone, con
 }
 
 Line labelled(std::string_view label) {
-  return {std::string(label) + std::string(label_width - label.size(), ' '), Tone::strong};
+  return {std::string(label) + std::string(heading_width - label.size(), ' '), Tone::strong};
 }
 
 Line title(const Summary& summary, const Display& display) {

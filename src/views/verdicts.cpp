@@ -9,23 +9,22 @@ namespace gwatt::views {
 namespace {
 
 using doctor::Result;
-using doctor::Status;
 
-constexpr std::size_t id_column = 6, message_column = 28, most_lines = 20;
+constexpr std::size_t id_column = 6, message_column = 28, most_verdict_lines = 20;
 
 Line heading(const Result& result) {
   constexpr std::array tones{Tone::faint, Tone::good, Tone::warning, Tone::alarm};
-  const Status status = result.verdict.status;
+  const doctor::Status status = result.verdict.status;
   return Line(name_of(status), tones.at(static_cast<std::size_t>(status)))
       .pad_to(id_column)
-      .add(result.id, status >= Status::warn ? Tone::strong : Tone::plain);
+      .add(result.id, status >= doctor::Status::warn ? Tone::strong : Tone::plain);
 }
 
 std::string paragraph(Line start, std::size_t indent, const std::string& words, Tone tone,
                       const Display& display) {
-  return render(
-      hanging(std::move(start), indent, wrap(words, display.columns - indent, most_lines), tone),
-      display);
+  return render(hanging(std::move(start), indent,
+                        wrap(words, display.columns - indent, most_verdict_lines), tone),
+                display);
 }
 
 std::string problem(const Result& result, const Display& display) {
@@ -51,13 +50,13 @@ std::string verdicts_text(const std::vector<Result>& results, bool simulated, bo
   std::string fine, problems;
   std::array<std::size_t, 4> counts{};
   for (const Result& result : results) {
-    const Status status = result.verdict.status;
+    const doctor::Status status = result.verdict.status;
     ++counts.at(static_cast<std::size_t>(status));
-    if (status >= Status::warn) {
+    if (status >= doctor::Status::warn) {
       problems += problem(result, display);
-    } else if (status == Status::ok || shows_skipped) {
+    } else if (status == doctor::Status::ok || shows_skipped) {
       fine += paragraph(heading(result), message_column, result.verdict.cause,
-                        status == Status::ok ? Tone::plain : Tone::faint, display);
+                        status == doctor::Status::ok ? Tone::plain : Tone::faint, display);
     }
   }
   const auto [skipped, passed, warned, failed] = counts;

@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr os::Duration lateness = 3s, most_patience = 30s;
+constexpr os::Duration grace = 3s, most_patience = 30s;
 
 class ClusterReader {
  public:
@@ -40,7 +40,7 @@ class ClusterReader {
     if (is_failing_ || !stage_.cluster) return;
     const os::Instant latest =
         started_ + os::from_seconds(stage_.playback.interval) + most_patience;
-    stage_.overdue_at = std::min(std::max(due, os::Clock::now()) + 2 * took_ + lateness, latest);
+    stage_.overdue_at = std::min(std::max(due, os::Clock::now()) + 2 * took_ + grace, latest);
     if (is_paused) stage_.overdue_at.reset();
   }
 

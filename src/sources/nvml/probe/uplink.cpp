@@ -11,7 +11,6 @@
 namespace gwatt::nvml {
 namespace {
 
-constexpr int caller = os::HelperProcess::child_socket;
 constexpr std::uint8_t no_reader = most_readers;
 
 thread_local volatile std::uint8_t running_gpu = 0;
@@ -20,14 +19,16 @@ thread_local volatile std::uint8_t running_reader = no_reader;
 void on_crash(int signal) {
   const std::array packet{static_cast<std::uint8_t>(Topic::crashed), std::uint8_t{running_gpu},
                           std::uint8_t{running_reader}};
-  ::send(caller, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  ::send(os::HelperProcess::child_socket, packet.data(), packet.size(),
+         MSG_NOSIGNAL | MSG_DONTWAIT);
   _exit(128 + signal);
 }
 
 }  // namespace
 
 void send(const PacketWriter& packet) {
-  while (::send(caller, packet.bytes().data(), packet.bytes().size(), MSG_NOSIGNAL) < 0) {
+  while (::send(os::HelperProcess::child_socket, packet.bytes().data(), packet.bytes().size(),
+                MSG_NOSIGNAL) < 0) {
     if (errno != EINTR) _exit(0);
   }
 }

@@ -1,0 +1,22 @@
+# Compiles a target's files a dozen at a time. Most of a file's cost is the standard headers and their
+# templates, so that halves a build. File-local names must therefore differ within a target.
+function(gwatt_compile_in_batches directory)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
+      # These would spill names or macros into the files that follow.
+      file(STRINGS ${source} spills REGEX "^(using enum |using namespace gwatt;|#include <(curses\\.h|CLI/))")
+      if(spills)
+        set_source_files_properties(${source} DIRECTORY ${directory} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+      endif()
+    endforeach()
+  endforeach()
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    gwatt_compile_in_batches(${child})
+  endforeach()
+endfunction()
