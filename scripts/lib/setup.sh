@@ -33,6 +33,7 @@ use_compiler_cache() {
   command -v ccache >/dev/null || return 0
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=${CCACHE_DIR:-$root/build/ccache}
   export CCACHE_SLOPPINESS=locale # Where no locale is set, Python sets one for pip's compilers.
+  export CCACHE_BASEDIR=$root/build # The batches of files are named from the build directory.
   export CCACHE_DEPEND=1 # Or each miss would run the preprocessor twice.
   export CXX=${CXX:-c++} # pip would call it g++, which the cache takes for another compiler.
 }
@@ -52,7 +53,7 @@ need_python_tools() { need_requirements "$venv" "$root/tests/requirements.txt"; 
 # As a user's `pip install .`, but into build/venv and keeping what it compiles.
 install_python_package() {
   need_python_tools
-  "$venv/bin/pip" wheel --quiet --disable-pip-version-check --no-build-isolation \
+  CCACHE_BASEDIR=$root/build/wheel "$venv/bin/pip" wheel --quiet --disable-pip-version-check --no-build-isolation \
     --config-settings build-dir=build/wheel --wheel-dir "$root/build/dist" "$root" >&2
   install_wheel "$venv"
 }
@@ -90,7 +91,7 @@ compile() {
 
 # configure_tests PRESET
 configure_tests() {
-  need_packages libgtest-dev librapidcheck-dev sudo strace jq locales prometheus prometheus-cpp-dev chromium \
+  need_packages fish groff-base zsh libgtest-dev librapidcheck-dev sudo strace jq locales prometheus prometheus-cpp-dev chromium \
     pocl-opencl-icd systemd tmux victoria-metrics
   need_python_tools
   configure "$1" "build/$1" -DGWATT_NVML_HEADER="$(find "$venv" -name nvml.h -print -quit)" \

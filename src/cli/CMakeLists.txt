@@ -41,6 +41,11 @@ add_executable(gwatt
   ticks.cpp
   top.cpp
   tune.cpp
+  usage/catalogue.cpp
+  usage/completion.cpp
+  usage/help.cpp
+  usage/parser.cpp
+  usage/syntax.cpp
   user_names.cpp)
 target_include_directories(gwatt SYSTEM PRIVATE ${CURSES_INCLUDE_DIRS})
 target_link_libraries(gwatt PRIVATE

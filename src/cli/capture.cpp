@@ -86,7 +86,8 @@ void run_capture(const SourceOptions& source, const CaptureOptions& options) {
   const Files files = gather(source.settings);
   const std::string archive =
       options.output.ends_with(".tar") ? tar_archive(files) : gzipped(tar_archive(files));
-  OutputFile(options.output, OutputFile::Existing::refuse).append(archive);
+  using enum OutputFile::Existing;
+  OutputFile(options.output, options.force ? overwrite : refuse).append(archive);
   if (to_output) return;
   tell("wrote " + std::to_string(files.size()) + " files to " + options.output +
        ". Unpack it into a directory, and that works as --sysroot");

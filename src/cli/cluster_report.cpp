@@ -1,6 +1,7 @@
 #include "cli/cluster_report.hpp"
 
 #include "cli/moment.hpp"
+#include "cli/numbers.hpp"
 #include "fleet/cluster/report.hpp"
 #include "model/error.hpp"
 #include "text/strings.hpp"
@@ -12,7 +13,7 @@ namespace {
 using fleet::equals;
 namespace label = fleet::label;
 
-constexpr double day = 86400, longest_window = 3660 * day;
+constexpr double longest_window = 3660 * day;
 
 analysis::Period window_of(const ReportOptions& options) {
   const double now = os::unix_time();

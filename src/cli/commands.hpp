@@ -89,6 +89,9 @@ struct TopOptions {
 
 void run_top(const SourceOptions& source, const TopOptions& options);
 
+/// What --sort takes.
+std::vector<std::string> sort_columns();
+
 struct InspectionOptions {
   std::optional<std::string> python, timeout;
   bool json = false, no_import = false;
@@ -129,6 +132,7 @@ void run_fields(const SourceOptions& source, const FieldsOptions& options);
 
 struct CaptureOptions {
   std::string output = "gwatt-capture.tar.gz";
+  bool force = false;
 };
 
 void run_capture(const SourceOptions& source, const CaptureOptions& options);

@@ -18,13 +18,8 @@ namespace {
 
 sysinfo::PythonRequest request_of(const InspectionOptions& options) {
   sysinfo::PythonRequest request{options.python, {}};
-  if (!options.timeout) return request;
-  const auto seconds = parse_offset(text::trim(*options.timeout));
-  if (!seconds || *seconds <= 0 || *seconds > 3600) {
-    throw Error(Failure::usage, "--timeout '" + *options.timeout +
-                                    "' is no time of up to an hour. Give one such as 90s or 5m");
-  }
-  request.timeout = os::from_seconds(*seconds);
+  if (options.timeout)
+    request.timeout = os::from_seconds(parse_seconds("--timeout", *options.timeout, 0.001, 3600));
   return request;
 }
 

@@ -12,7 +12,6 @@
 namespace gwatt::cli {
 namespace {
 
-constexpr double day = 86400;
 constexpr double longest_offset = 1e8;
 
 std::optional<double> parse_date(const std::string& typed) {

@@ -51,9 +51,8 @@ OutputFile::OutputFile(std::string path, Existing existing, std::string_view opt
   if (!is_plain_file_ || lseek(file_.get(), 0, SEEK_END) == 0) return;
   if (existing != Existing::overwrite) {
     throw Error(Failure::failed,
-                path_ + " exists already. " +
-                    (existing == Existing::refuse ? "Remove it" : "Add --force to overwrite it") +
-                    ", or name another file with " + std::string(option_));
+                path_ + " exists already. Add --force to overwrite it, or name another file with " +
+                    std::string(option_));
   }
   // A new file in its place, so that whoever reads the old one, as `cat FILE | gwatt` does, gets it
   // all.

@@ -14,7 +14,7 @@ namespace gwatt::cli {
 /// A file that a command was told to write. Its functions throw Error.
 class OutputFile {
  public:
-  enum class Existing : std::uint8_t { refuse, refuse_unless_forced, overwrite };
+  enum class Existing : std::uint8_t { refuse, overwrite };
 
   /// `-` is standard output. A file that exists and is empty is always used, and one that another
   /// gwatt is writing never. `option` is the literal that messages name.

@@ -26,10 +26,7 @@ constexpr double longest_wait = 1e9;  // Seconds. More would overflow the clock.
 // Absent if gwatt is not to wait.
 std::optional<double> seconds_to_wait(const PickOptions& options) {
   if (!options.timeout) return options.wait ? std::optional(longest_wait) : std::nullopt;
-  if (const auto seconds = parse_offset(text::trim(*options.timeout)))
-    return std::min(*seconds, longest_wait);
-  throw Error(Failure::usage,
-              "--timeout '" + *options.timeout + "' is no time. Give one such as 90s, 30m or 2h");
+  return parse_seconds("--timeout", *options.timeout, 0, longest_wait);
 }
 
 Demand demand_of(const SourceOptions& source, const PickOptions& options) {

@@ -8,7 +8,10 @@ namespace gwatt::cli {
 
 void run_record(const SourceOptions& source, const RecordOptions& options) {
   succeed_on_interrupt();
-  const Ticks ticks(options.ticks, "record -o FILE");
+  if (options.output.empty()) {
+    throw Error(Failure::usage, "name the recording. For example: gwatt record -o night.jsonl.gz");
+  }
+  const Ticks ticks(options.ticks);
   if (source.from && is_the_input(options.output, *source.from)) {
     throw Error(Failure::usage,
                 "the output is the file that --from reads. Name another file with -o");

@@ -12,8 +12,7 @@ namespace gwatt::cli {
 class RecordingFile {
  public:
   RecordingFile(const std::string& path, bool force, Value interval)
-      : file_(path,
-              force ? OutputFile::Existing::overwrite : OutputFile::Existing::refuse_unless_forced),
+      : file_(path, force ? OutputFile::Existing::overwrite : OutputFile::Existing::refuse),
         lines_(std::move(interval)),
         compress_(path.ends_with(".gz")) {}
 

@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/moment.hpp"
+#include "cli/numbers.hpp"
 #include "cli/output_file.hpp"
 #include "cli/result_file.hpp"
 #include "text/quantities.hpp"
@@ -51,12 +52,8 @@ class ProgressLine {
 
 Summarizer::Options summarizer_options(const ReportOptions& options) {
   Summarizer::Options chosen;
-  if (options.interval) {
-    chosen.interval = text::parse_number(*options.interval).value_or(0);
-    if (chosen.interval < 1e-3 || chosen.interval > 1e6) {
-      throw Error(Failure::usage, "--interval needs a number of seconds from 0.001 to 1000000");
-    }
-  }
+  if (options.interval)
+    chosen.interval = parse_seconds("--interval", *options.interval, 0.001, 1e6);
   std::optional<Moment> since;
   std::optional<Moment> until;
   if (options.since) since.emplace("--since", *options.since);

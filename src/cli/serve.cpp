@@ -38,14 +38,6 @@ Address parse_address(const std::string& typed) {
   return address;
 }
 
-double parse_seconds(const std::string& option, const std::string& typed, double least,
-                     double most) {
-  const std::optional<double> seconds = parse_offset(typed);
-  if (seconds && *seconds >= least && *seconds <= most) return *seconds;
-  throw Error(Failure::usage, option + " needs a time from " + text::format_number(least) + " to " +
-                                  text::format_number(most) + " s, such as 5 or 1m");
-}
-
 // A GPU that fell off the bus before the exporter began is still known to the kernel. A container
 // sees the cards of the whole host there, and may be given only some.
 std::size_t cards_on_the_bus(const SourceOptions& source) {
@@ -59,8 +51,6 @@ std::size_t cards_on_the_bus(const SourceOptions& source) {
 
 fleet::Exporter::Options exporter_options(const SourceOptions& source,
                                           const ServeOptions& options) {
-  if (options.compat && options.compat != "dcgm")
-    throw Error(Failure::usage, "--compat takes `dcgm`");
   fleet::Exporter::Options chosen;
   chosen.interval = parse_seconds("--interval", options.interval, 0.01, 3600);
   chosen.linger = parse_seconds("--linger", options.linger, 0, 86400);

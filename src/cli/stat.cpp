@@ -6,7 +6,7 @@ namespace gwatt::cli {
 
 void run_stat(const SourceOptions& source, const StatOptions& options) {
   succeed_on_interrupt();
-  const Ticks ticks(options.ticks, "stat");
+  const Ticks ticks(options.ticks);
   const StatLines lines(options.fields ? *options.fields : StatLines::default_fields);
   std::optional<bool> marks_simulated;  // The first snapshot decides on the columns.
   ticks.run(source, lines.query(), true, [&](const Snapshot& snapshot) {

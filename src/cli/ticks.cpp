@@ -3,28 +3,18 @@
 #include <thread>
 
 #include "cli/console.hpp"
+#include "cli/numbers.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {
 
-os::Duration parse_delay(const std::string& delay, const std::string& command) {
-  const auto seconds = text::parse_number(delay);
-  if (!seconds || *seconds < 0.001 || *seconds > 1e6) {
-    throw Error(Failure::usage, "DELAY '" + delay +
-                                    "' is not a number of seconds from 0.001 to 1000000. "
-                                    "For example: gwatt " +
-                                    command + " 0.5");
-  }
-  return os::from_seconds(*seconds);
-}
-
-std::uint64_t parse_count(const std::optional<std::string>& count) {
+std::uint64_t parse_ticks(const std::optional<std::string>& count) {
   if (!count) return UINT64_MAX;
   const auto ticks = text::parse_integer<std::uint64_t>(*count);
   if (!ticks || *ticks == 0) {
     throw Error(Failure::usage, "COUNT '" + *count +
-                                    "' is not a whole number above 0. Leave it out to run until "
+                                    "' is no whole number above 0. Leave it out to run until "
                                     "Ctrl+C");
   }
   return *ticks;
@@ -32,8 +22,9 @@ std::uint64_t parse_count(const std::optional<std::string>& count) {
 
 }  // namespace
 
-Ticks::Ticks(const TickOptions& options, const std::string& command)
-    : delay_(parse_delay(options.delay, command)), count_(parse_count(options.count)) {}
+Ticks::Ticks(const TickOptions& options)
+    : delay_(os::from_seconds(parse_seconds("DELAY", options.delay, 0.001, 1e6))),
+      count_(parse_ticks(options.count)) {}
 
 void Ticks::run(const SourceOptions& source, Query query, bool watch_output,
                 const std::function<void(const Snapshot&)>& use) const {

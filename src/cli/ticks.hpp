@@ -18,8 +18,8 @@ struct TickOptions {
 /// Live snapshots on a steady grid, or a file's as fast as they come.
 class Ticks {
  public:
-  /// Throws Error on a wrong DELAY or COUNT. `command` is for its example.
-  Ticks(const TickOptions& options, const std::string& command);
+  /// Throws Error on a wrong DELAY or COUNT.
+  explicit Ticks(const TickOptions& options);
 
   [[nodiscard]] os::Duration delay() const { return delay_; }
 

@@ -6,6 +6,7 @@
 #include "model/error.hpp"
 #include "model/throttle.hpp"
 #include "text/json.hpp"
+#include "text/similar.hpp"
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 
@@ -49,6 +50,12 @@ std::vector<StatLines::Column> StatLines::every_column() {
   return columns;
 }
 
+std::vector<std::string> StatLines::names() {
+  std::vector<std::string> known{"all"};
+  for (const Column& column : every_column()) known.emplace_back(column.info.name);
+  return known;
+}
+
 StatLines::StatLines(std::string_view fields) {
   const std::vector<Column> known = every_column();
   std::vector<std::string_view> names;
@@ -67,16 +74,9 @@ StatLines::StatLines(std::string_view fields) {
       add(*found);
       continue;
     }
-    std::vector<std::string> similar;
-    for (const Column& column : known) {
-      if (name.size() >= 3 && text::contains(column.info.name, text::lower(name.substr(0, 4)))) {
-        similar.emplace_back(column.info.name);
-      }
-    }
-    throw Error(Failure::usage,
-                "'" + std::string(name) + "' is not a field of a GPU or the host. " +
-                    (similar.empty() ? "" : "Similar: " + text::join(similar, ", ") + ". ") +
-                    "`gwatt fields` lists them all");
+    throw Error(Failure::usage, "'" + std::string(name) + "' is no field of a GPU or the host. " +
+                                    text::did_you_mean(name, StatLines::names()) +
+                                    "`gwatt fields` lists them all");
   }
 }
 

@@ -20,6 +20,9 @@ class StatLines {
   /// Names with commas between them, or `all`. Throws Error on a name that is no field.
   explicit StatLines(std::string_view fields);
 
+  /// What the constructor takes.
+  static std::vector<std::string> names();
+
   [[nodiscard]] Query query() const;
 
   [[nodiscard]] std::string json(const Snapshot& snapshot) const;

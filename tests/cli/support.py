@@ -153,3 +153,9 @@ def write_tree(root, files):
         draft.write_bytes(content if isinstance(content, bytes) else content.encode())
         draft.rename(path)
     return root
+
+
+def commands(gwatt):
+    """Their names, as the help lists them."""
+    listed = gwatt.run("--help").stdout.split("\nCommands:\n")[1].split("\n\n")[0]
+    return [line.split()[0] for line in listed.splitlines() if line[2] != " "]

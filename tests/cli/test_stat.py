@@ -119,7 +119,7 @@ def test_a_full_disk_is_an_error(gwatt):
         ("stat nan", "DELAY 'nan'"),
         ("stat 1 0", "COUNT '0'"),
         ("stat 1 2.5", "COUNT '2.5'"),
-        ("stat --fields temperature", "Similar: temp"),
+        ("stat --fields temperature", "Did you mean temp?"),
         ("stat --gpu 0,,1", "not a list"),
         ("stats", "--help"),
         ("--from log.xml", "only one"),

@@ -1,0 +1,153 @@
+// The only file that knows CLI11.
+#include "cli/usage/parser.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "text/similar.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+[[noreturn]] void refuse(const Command& command, const std::string& mistake) {
+  const std::string name = command.name.empty() ? "" : std::string(command.name) + " ";
+  throw Error(Failure::usage, mistake + "See `gwatt " + name + "--help`");
+}
+
+void assign(const Command& command, const Option& option, const std::string& typed) {
+  const Words choices = option.choices();
+  if (!choices.empty() && std::ranges::count(choices, typed) == 0) {
+    refuse(command,
+           option.name() + " takes `" + text::join(choices, "` or `") + "`, not '" + typed + "'. ");
+  }
+  if (auto* const* const given = std::get_if<std::string*>(&option.target)) {
+    **given = typed;
+  } else {
+    *std::get<std::optional<std::string>*>(option.target) = typed;
+  }
+}
+
+void declare(CLI::App& app, const Command& command, const std::vector<Option>& options) {
+  for (const Option& option : options) {
+    const std::string names(option.names);
+    if (option.is_flag()) {
+      app.add_flag(names, *std::get<bool*>(option.target));
+    } else if (option.is_command()) {
+      app.add_option(names, *std::get<Words*>(option.target));
+      app.positionals_at_end();
+    } else {
+      app.add_option_function<std::string>(
+          names, [&](const std::string& typed) { assign(command, option, typed); });
+    }
+  }
+}
+
+bool has_option(const Command& command, std::string_view name) {
+  return std::ranges::any_of(command.options, [&](const Option& option) {
+    return std::ranges::count(option.spellings(), name) > 0;
+  });
+}
+
+[[noreturn]] void refuse_option(const Syntax& syntax, const Command& command,
+                                const std::string& name) {
+  if (has_option(command, name))
+    refuse(command, name + " goes after `" + std::string(command.name) + "`. ");
+  Words known{"--help"};
+  for (const Option* const option : syntax.options_of(command)) {
+    if (option->names.starts_with('-')) known.push_back(option->name());
+  }
+  Words owners;
+  for (const Command& other : syntax.commands) {
+    if (has_option(other, name)) owners.emplace_back(other.name);
+  }
+  std::string hint = text::did_you_mean(name, known);
+  if (hint.empty() && !owners.empty()) hint = "It goes with " + text::join(owners, ", ") + ". ";
+  refuse(command, "'" + name + "' is no option here. " + hint);
+}
+
+[[noreturn]] void refuse_leftover(const Syntax& syntax, const Command& command,
+                                  const std::string& word) {
+  if (word.size() > 1 && word.starts_with('-'))
+    refuse_option(syntax, command, word.substr(0, word.find('=')));
+  const Command& meant = &command == &syntax.bare ? syntax.at(word) : command;
+  refuse(meant, "'" + word + "' is one word too many. ");
+}
+
+// CLI11's own messages name neither a remedy nor what was meant.
+[[noreturn]] void explain(const Syntax& syntax, const Command& command, const CLI::App& app,
+                          const Words& words, const CLI::ParseError& error) {
+  for (const std::string& word : app.remaining(true)) {
+    if (word != "--") refuse_leftover(syntax, command, word);
+  }
+  for (const Option* const option : syntax.options_of(command)) {
+    if (option->is_flag() || option->is_command()) continue;
+    const std::vector<std::string_view> spellings = option->spellings();
+    if (option->names.starts_with('-') && std::ranges::count(spellings, words.back()) > 0)
+      refuse(command, words.back() + " needs a value: " + option->heading() + ". ");
+    if (std::string_view(error.what()).starts_with(option->name() + ":"))
+      refuse(command, option->name() + " is given twice. Give it once. ");
+  }
+  refuse(command, std::string(error.what()) + ". ");
+}
+
+// What follows `--` is a command's own, and CLI11 would change some of it.
+Words split_off_command(const Syntax& syntax, Words& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  const auto runs_one = [&](const std::string& word) {
+    const Command* const command = syntax.find(word);
+    return command != nullptr && command->runs_a_command();
+  };
+  if (dashes == words.end() || std::none_of(words.begin(), dashes, runs_one)) return {};
+  Words after(dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  return after;
+}
+
+void complete_command(const Syntax& syntax, const Command& command, const Words& after_dashes) {
+  if (after_dashes.empty()) return;
+  const auto option = std::ranges::find_if(command.options, &Option::is_command);
+  if (option == command.options.end()) refuse_leftover(syntax, command, after_dashes.front());
+  Words& words = *std::get<Words*>(option->target);
+  // Dashes that come after a command's first word are its own.
+  if (!words.empty()) words.emplace_back("--");
+  std::ranges::copy(after_dashes, back_inserter(words));
+}
+
+}  // namespace
+
+Invocation parse_arguments(const Syntax& syntax, Words words) {
+  if (words.empty()) return {&syntax.bare, Invocation::Wish::run};
+  CLI::App app;
+  app.set_version_flag("-V,--version", "");
+  app.require_subcommand(0, 1);
+  declare(app, syntax.bare, syntax.bare.options);
+  for (const Command& command : syntax.commands) {
+    CLI::App& parser = *app.add_subcommand(std::string(command.name));
+    if (std::ranges::count(words, command.name) == 0) continue;
+    declare(parser, command, command.options);
+    declare(parser, command, syntax.bare.options);
+  }
+  const auto chosen = [&] {
+    const std::vector<CLI::App*> parsed = app.get_subcommands();
+    return parsed.empty() ? &syntax.bare : syntax.find(parsed.front()->get_name());
+  };
+
+  const Words after_dashes = split_off_command(syntax, words);
+  try {
+    app.parse(Words(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForVersion&) {
+    return {chosen(), Invocation::Wish::version};
+  } catch (const CLI::Success&) {
+    return {chosen(), Invocation::Wish::help};
+  } catch (const CLI::ParseError& error) {
+    explain(syntax, *chosen(), app, words, error);
+  }
+  complete_command(syntax, *chosen(), after_dashes);
+  return {chosen(), Invocation::Wish::run};
+}
+
+}  // namespace gwatt::cli
