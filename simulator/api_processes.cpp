@@ -89,7 +89,8 @@ Status nvmlDeviceGetProcessUtilization(Handle handle, ProcessSample* target, uns
     for (const Job& job : device.jobs()) {
       const auto busy = static_cast<unsigned>(std::lround(100 * load.busy * job.share));
       const auto memory = static_cast<unsigned>(0.45 * busy * load.intensity);
-      if (busy > 0 && unix_us > since_us) samples.push_back({job.pid, unix_us, busy, memory, 0, 0});
+      const unsigned pid = device.config().charged_pid.value_or(job.pid);
+      if (busy > 0 && unix_us > since_us) samples.push_back({pid, unix_us, busy, memory, 0, 0});
     }
     if (count == nullptr) return Status::invalid_argument;
     if (target == nullptr) {  // The answer is the capacity of the driver's buffer, not a count.

@@ -29,6 +29,17 @@ Totals since_boot(const Device& device) {
   return device.driver.totals(device.index, 0, device.last_update());
 }
 
+// On a superchip it is the whole module's.
+double counted_millijoules(const Device& device) {
+  return (since_boot(device).joules + device.model().cpu_watts * device.last_update()) * 1000;
+}
+
+std::optional<double> power_in_scope(const Device& device, unsigned scope, double milliwatts) {
+  if (scope == power_scope_gpu && !device.config().module_only) return milliwatts;
+  const double rest = device.model().cpu_watts * 1000;
+  return scope == power_scope_module && rest > 0 ? std::optional(milliwatts + rest) : std::nullopt;
+}
+
 Status memory_of(const Device& device, MemoryV2& memory) {
   if (device.model().integrated && !device.config().unified_memory_answers)
     return Status::not_supported;
@@ -62,9 +73,9 @@ std::optional<double> field_value(const Device& device, unsigned id, unsigned sc
   };
   switch (id) {
     case field_power_instant:
-      return when(scope == power_scope_gpu, std::round(device.point().watts * 1000));
-    case field_power_average: return when(scope == power_scope_gpu, average_milliwatts(device));
-    case field_energy: return since_boot(device).joules * 1000;
+      return power_in_scope(device, scope, std::round(device.point().watts * 1000));
+    case field_power_average: return power_in_scope(device, scope, average_milliwatts(device));
+    case field_energy: return counted_millijoules(device);
     case field_power_cap_ns: return since_boot(device).capped_seconds * 1e9;
     case field_sync_boost_ns: return 0;
     case field_memory_temperature:
@@ -186,7 +197,7 @@ Status nvmlDeviceGetPowerUsage(Handle handle, unsigned* milliwatts) {
 
 Status nvmlDeviceGetTotalEnergyConsumption(Handle handle, std::uint64_t* millijoules) {
   return device_call({__func__, 2600us}, handle, [&](const Device& device) {
-    return give(millijoules, since_boot(device).joules * 1000);
+    return give(millijoules, counted_millijoules(device));
   });
 }
 

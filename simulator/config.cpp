@@ -61,6 +61,7 @@ constexpr auto options = std::to_array<Option>({
     {"serial", [](Config& c, Text v) { c.serial = is_on(v); }},
     {"calls", [](Config& c, Text v) { c.call_log = word(v); }},
     {"lost", [](Config& c, Text v) { c.lost = victims(v); }},
+    {"as", [](Config& c, Text v) { c.lost_status = whole(v, 999); }},
     {"hang", [](Config& c, Text v) { c.hang = victims(v); }},
     {"crash", [](Config& c, Text v) { c.crash = victims(v); }},
     {"denied", [](Config& c, Text v) { c.denied = victims(v); }},
@@ -72,6 +73,8 @@ constexpr auto options = std::to_array<Option>({
     {"while", [](Config& c, Text v) { c.while_file = word(v); }},
     {"block", [](Config& c, Text v) { c.block_file = word(v); }},
     {"growing", [](Config& c, Text v) { c.growing_lists = is_on(v); }},
+    {"charged", [](Config& c, Text v) { c.charged_pid = whole(v, ~0U); }},
+    {"module_only", [](Config& c, Text v) { c.module_only = is_on(v); }},
     {"unprivileged", [](Config& c, Text v) { c.unprivileged = is_on(v); }},
     {"unified_answers", [](Config& c, Text v) { c.unified_memory_answers = is_on(v); }},
 });

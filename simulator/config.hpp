@@ -33,6 +33,7 @@ struct Config {
   std::string call_log;
 
   Victims lost, hang, crash, denied;
+  unsigned lost_status = 15;
   unsigned xid = 0;
   unsigned init_status = 0;
   std::string only_in, while_file, block_file;
@@ -40,6 +41,8 @@ struct Config {
   std::optional<double> duration;
 
   bool growing_lists = false;
+  std::optional<unsigned> charged_pid;
+  bool module_only = false;
   bool unprivileged = false;
   bool unified_memory_answers = false;
 

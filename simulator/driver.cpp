@@ -83,7 +83,7 @@ Status Driver::admit(std::string_view function, std::optional<unsigned> gpu, Cos
   };
   if (strikes(config.crash)) std::raise(SIGSEGV);
   if (strikes(config.hang)) hang();
-  if (strikes(config.lost, false)) return Status::gpu_is_lost;
+  if (strikes(config.lost, false)) return static_cast<Status>(config.lost_status);
   if (strikes(config.denied)) return Status::no_permission;
   if (config.costs && cost > Cost(0)) std::this_thread::sleep_for(cost);
   return Status::success;

@@ -93,10 +93,22 @@ constexpr GpuModel jetson(std::string_view name, int major, int minor, bool tell
   return model;
 }
 
+constexpr GpuModel gh200() {
+  GpuModel model = h100;
+  model.name = "NVIDIA GH200 480GB";
+  model.pci_device_id = 0x234210DE;
+  model.total_mib = 97871;
+  model.min_limit = 100;
+  model.max_limit = 900;
+  model.cpu_watts = 110;
+  return model;
+}
+
 constexpr auto all_machines = std::to_array<Machine>({
     {"h100", h100, 8, "580.105.08", 13000, Usage::cluster},
     {"mig", h100, 2, "590.48.01", 13010, Usage::partitioned},
     {"geforce", rtx4090, 1, "595.71.05", 13020, Usage::desktop},
+    {"gh200", gh200(), 1, "580.105.08", 13000, Usage::cluster},
     {"gb10", gb10, 1, "580.173.02", 13000, Usage::desktop},
     {"orin", jetson("Orin (nvgpu)", 8, 7, false), 1, "540.4.0", 12060, Usage::desktop},
     {"thor", jetson("NVIDIA Thor", 11, 0, true), 1, "580.00", 13000, Usage::desktop},

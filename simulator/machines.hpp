@@ -22,6 +22,7 @@ struct GpuModel {
   bool has_fan = false;
   bool datacenter = false;  ///< It has ECC, NVLink, MIG and a memory temperature.
   bool integrated = false;
+  double cpu_watts = 0;  ///< Of the rest of its module, if it is on a superchip.
   bool tells_clocks = true;
   bool tells_anything = true;  ///< Orin answers only who it is.
 };

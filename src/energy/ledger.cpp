@@ -34,7 +34,7 @@ Query power_query() {
 Query describing_query() {
   using enum GpuField;
   Query query = power_query();
-  query.gpu_fields.add({name, vendor, compute_capability, power_scope, mem_scope});
+  query.gpu_fields.add({name, vendor, driver, compute_capability, power_scope, mem_scope});
   return query;
 }
 

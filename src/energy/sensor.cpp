@@ -20,6 +20,13 @@ bool is_jetson(const Gpu& gpu) {
          !title.ends_with("GB10");
 }
 
+// Before driver 530 there is no instant reading, and after the A100 the other is a second's mean.
+bool has_only_a_mean(const Gpu& gpu) {
+  const std::string version = gpu[driver].text_or("");
+  const auto series = text::parse_integer<int>(version.substr(0, version.find('.')));
+  return series && *series < 530 && text::parse_number(gpu[compute_capability].text_or("")) > 8.0;
+}
+
 }  // namespace
 
 double SensorTraits::unseen_share(double spacing) const {
@@ -32,6 +39,7 @@ SensorTraits sensor_of(const Gpu& gpu) {
   const std::string maker = gpu[vendor].text_or("");
   if (maker == "intel") return counter_alone;
   if (maker == "amd") return {.counter_step = 0.001};
+  if (has_only_a_mean(gpu)) return {.window = 1};
   const std::string capability = gpu[compute_capability].text_or("");
   if (capability == "7.5" || capability == "8.6" || capability == "8.9") return {.window = 0.1};
   if (capability.starts_with("6.") || capability == "7.0") return {.period = 0.02, .window = 0.01};

@@ -131,10 +131,8 @@ std::optional<Reason> absence_in(std::string_view cell) {
     return Reason::unsupported;
   }
   if (words == "insufficient permissions" || words == "no permission") return Reason::no_permission;
-  if (words == "gpu is lost") return Reason::lost;
-  if (bracketed || words == "unknown error" || words == "err!" || words == "gpu requires reset") {
-    return Reason::error;
-  }
+  if (words == "gpu is lost" || words == "gpu requires reset") return Reason::lost;
+  if (bracketed || words == "unknown error" || words == "err!") return Reason::error;
   return std::nullopt;
 }
 

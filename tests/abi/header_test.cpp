@@ -140,6 +140,9 @@ TEST(NvidiaHeader, HasTheSameStatuses) {
   EXPECT_SAME(Status::timeout, NVML_ERROR_TIMEOUT);
   EXPECT_SAME(Status::function_not_found, NVML_ERROR_FUNCTION_NOT_FOUND);
   EXPECT_SAME(Status::gpu_is_lost, NVML_ERROR_GPU_IS_LOST);
+  EXPECT_SAME(Status::reset_required, NVML_ERROR_RESET_REQUIRED);
+  EXPECT_SAME(Status::insufficient_power, NVML_ERROR_INSUFFICIENT_POWER);
+  EXPECT_SAME(Status::irq_issue, NVML_ERROR_IRQ_ISSUE);
   EXPECT_SAME(Status::operating_system, NVML_ERROR_OPERATING_SYSTEM);
   EXPECT_SAME(Status::version_mismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
   EXPECT_SAME(Status::no_data, NVML_ERROR_NO_DATA);

@@ -40,6 +40,30 @@ def test_a_gpu_lost_from_the_start_keeps_its_index(gwatt):
 
 
 @pytest.mark.parametrize(
+    ("status", "where", "state"),
+    [
+        (16, ",in=nvmlDeviceGetTemperatureV", "lost"),
+        (8, ",in=nvmlDeviceGetHandleByIndex_v2", "lost"),
+        (999, ",in=nvmlDeviceGetUtilizationRates", "ok"),
+    ],
+    ids=["needs a reset", "lacks a power cable", "one call fails"],
+)
+def test_other_ways_in_which_the_driver_gives_a_gpu_up(gwatt, status, where, state):
+    assert states(gwatt.demo(f"gpus=2,lost=0,as={status}{where}")) == [state, "ok"]
+
+
+def test_a_gpu_whose_calls_all_begin_to_fail_is_lost(gwatt, fault):
+    stream = watch(gwatt, f"lost=1,as=999,while={fault}")
+    fault.touch()
+    stream.until_states("ok", "lost", "ok")
+
+
+def test_a_log_of_a_gpu_that_needs_a_reset(gwatt):
+    log = b"index, temperature.gpu, memory.used [MiB]\n0, [GPU requires reset], 0 MiB\n"
+    assert states(gwatt.snapshot("--from", "-", stdin=log)["gpus"]) == ["lost"]
+
+
+@pytest.mark.parametrize(
     ("sim", "expected"),
     [
         ("hang=1", "ok stalled ok"),
@@ -94,7 +118,7 @@ def test_a_killed_probe_costs_no_tick(gwatt):
 def test_a_crashing_driver_is_outlived(gwatt, fault):
     stream = watch(gwatt, f"crash=all,while={fault}")
     fault.touch()
-    stream.until(3, lambda tick: tick[0]["gpu_util"] is None)
+    stream.until_states("stalled", "stalled", "stalled")
     fault.unlink()
     stream.until(3, lambda tick: all(list(line["missing"]) == ["fan_speed"] for line in tick))
 
@@ -107,12 +131,17 @@ def test_a_call_that_always_crashes_costs_only_its_field(gwatt):
 
 
 @pytest.mark.parametrize(
-    "where", ["", ",in=nvmlDeviceGetTemperatureV", ",in=nvmlDeviceGetHandleByIndex_v2"]
+    ("where", "state", "reason"),
+    [
+        ("", "stalled", "stalled"),
+        (",in=nvmlDeviceGetTemperatureV", "ok", "error"),
+        (",in=nvmlDeviceGetHandleByIndex_v2", "stalled", "stalled"),
+    ],
 )
-def test_a_gpu_that_always_crashes_leaves_the_others_whole(gwatt, where):
+def test_a_gpu_that_always_crashes_leaves_the_others_whole(gwatt, where, state, reason):
     healthy, broken = gwatt.demo(f"gpus=2,crash=1{where}")
     assert set(healthy["missing"].values()) == {"unsupported"}
-    assert broken["missing"]["temp"] == "error"
+    assert (broken["state"], broken["missing"]["temp"]) == (state, reason)
 
 
 def test_an_incomplete_process_list_says_so(gwatt):

@@ -280,3 +280,10 @@ def test_the_units_are_valid(release, tmp_path):
     verify = ["systemd-analyze", "verify", *tmp_path.glob("gwatt-restore.*")]
     done = subprocess.run(verify, capture_output=True, text=True)
     assert (done.returncode, "gwatt" in done.stderr) == (0, False), done.stderr
+
+
+def test_a_gb10_lists_no_clocks_and_is_locked_all_the_same(gwatt):
+    sim = "gb10,load=80"
+    holder = hold(gwatt, "--demo", "--gpu-clock", 2193, sim=sim)
+    assert gwatt.demo(sim + ",at=1e9")[0]["gpu_clock"] == 2193
+    assert (finish(holder), gwatt.demo(sim + ",at=1e9")[0]["gpu_clock"]) == (0, 3003)

@@ -1,5 +1,7 @@
 """The traps of real drivers, as the simulator sets them."""
 
+import json
+
 import pytest
 from support import states, write_tree
 
@@ -101,6 +103,34 @@ def test_unified_memory_is_the_hosts(gwatt, tmp_path, sim):
     meaningless = ("mem_util", "mem_temp", "pcie_gen", "pcie_width", "power_limit")
     assert {gpu["missing"][name] for name in meaningless} == {"unsupported"}
     assert gpu["pci_address"].startswith("000f:")
+
+
+@pytest.mark.parametrize(
+    ("option", "scope", "cpu_watts", "method"),
+    [("", "gpu", 0, "power"), (",module_only", "shared", 110, "counter")],
+)
+def test_a_grace_hoppers_energy_has_the_scope_of_its_power(
+    release, tmp_path, option, scope, cpu_watts, method
+):
+    """Its counter is the whole module's. Idle, its GPU draws 72 W and the rest 110 W."""
+    sim = f"gh200,load=0{option}"
+    (gpu,) = release.demo(sim)
+    assert (gpu["power"], gpu["power_scope"], gpu["module_power"]) == (72 + cpu_watts, scope, 182)
+    release.run("--demo", "run", "--summary", tmp_path / "run.json", "--", "sleep", 0.5, sim=sim)
+    (run,) = json.loads((tmp_path / "run.json").read_text())["gpus"]
+    assert (run["power_scope"], run["energy_method"]) == (scope, method)
+    assert run["mean_power"] == pytest.approx(72 + cpu_watts, rel=0.15)
+
+
+def test_work_that_is_charged_to_another_pid_is_not_called_idleness(gwatt):
+    def shares(sim, gpu=0):
+        return [one["gpu_util"] for one in gwatt.demo(sim)[gpu]["processes"]]
+
+    assert shares("gpus=1,load=80,pids=11:22,charged=22") == [0, 40]
+    assert shares("gpus=1,load=80,pids=11:22,charged=33") == [None, None]
+    assert shares("gpus=1,load=0,pids=11:22,charged=33") == [0, 0]
+    server = gwatt.demo("mig")[1]["processes"][0]["pid"]
+    assert shares(f"mig,load=80,charged={server}", gpu=1) == [40, None]
 
 
 def test_wsl_gives_no_absurd_memory_and_valid_json(gwatt):

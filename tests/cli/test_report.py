@@ -34,6 +34,15 @@ def test_power_is_integrated_as_a_line_through_its_samples(gwatt):
     assert summary["energy_error"] == approx(first["energy_error"] + second["energy_error"])
 
 
+def test_the_error_covers_the_lag_of_an_old_drivers_power(gwatt):
+    """A GPU steps from 100 W to 400 W for the last 2 s, and tells the mean of the last second."""
+    card = {"vendor": "nvidia", "driver": "525.147.05", "compute_capability": "8.6"}
+    means = [100 + 30 * min(max(tenth - 10, 0), 10) for tenth in range(31)]
+    gpu = only_gpu(gwatt, [tick(i / 10, {**card, "power": mean}) for i, mean in enumerate(means)])
+    assert gpu["energy"] == approx(750)
+    assert gpu["energy"] + gpu["energy_error"] >= 100 + 2 * 400
+
+
 def test_the_counter_sees_what_power_samples_miss(gwatt):
     """Every reading falls on a crest or in a trough of a load that spends 70 % on its crests."""
     gpu = only_gpu(

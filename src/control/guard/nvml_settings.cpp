@@ -96,6 +96,7 @@ class ClockLock final : public NvmlSetting {
     if (nvml.nvmlDeviceGetCudaComputeCapability(gpu, &major, &minor) == Status::success &&
         (is_memory_ ? major < 8 || major == 9 : major < 7))
       check(Status::not_supported);
+    if (!is_memory_ && major == 12 && minor == 1) return range_of_gb10();
     Choices memory = listed([&](unsigned* count, unsigned* clocks) {
       return nvml.nvmlDeviceGetSupportedMemoryClocks(gpu, count, clocks);
     });
@@ -128,6 +129,14 @@ class ClockLock final : public NvmlSetting {
   }
 
  private:
+  // It need not list any clock, and takes a lock all the same. It idles at about the lower end.
+  [[nodiscard]] Choices range_of_gb10() const {
+    constexpr double lowest = 200;
+    unsigned highest = 0;
+    check(nvml.nvmlDeviceGetMaxClockInfo(gpu, nvml::clock_graphics, &highest));
+    return {lowest, static_cast<double>(highest), {}, {}};
+  }
+
   template <class Call>
   static Choices listed(const Call& call) {
     std::array<unsigned, 2048> clocks{};

@@ -20,7 +20,7 @@ class CrashPolicy {
       return other.second.readers.test(reader) && now < other.second.rests_until;
     });
     Suspect& suspect = suspects_[gpu];
-    if (now > suspect.rests_until + 60s) suspect = {};
+    if (now > suspect.rests_until + forgotten_after) suspect = {};
     suspect.readers.set(reader);
     suspect.crashes = std::min(suspect.crashes + (seen_elsewhere ? 2 : 1), 11);
     suspect.rests_until = suspect.crashes == 1 ? now : now + 125ms * (1 << suspect.crashes);
@@ -32,7 +32,16 @@ class CrashPolicy {
     return found->second.readers.count() >= 3 ? ReaderSet().set() : found->second.readers;
   }
 
+  /// Whether it has crashed more than once of late. Unlike a rest, this lasts through each retry.
+  [[nodiscard]] bool suspects(std::size_t gpu, os::Instant now) const {
+    const auto found = suspects_.find(gpu);
+    return found != suspects_.end() && found->second.crashes > 1 &&
+           now <= found->second.rests_until + forgotten_after;
+  }
+
  private:
+  static constexpr os::Duration forgotten_after = std::chrono::seconds(60);
+
   struct Suspect {
     ReaderSet readers;
     int crashes = 0;

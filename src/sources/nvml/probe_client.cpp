@@ -28,6 +28,14 @@ int slow_calls_at_once(std::optional<os::Duration> interval) {
   return static_cast<int>(interval ? std::clamp<std::int64_t>(*interval / 63ms, 1, most) : most);
 }
 
+// Utilisation is read in every sample, and the others where they are wanted.
+bool tells_nothing(const Gpu& read) {
+  using enum GpuField;
+  return read[gpu_util].reason() == Reason::error &&
+         std::ranges::none_of(std::array{mem_used, temp, power},
+                              [&](GpuField field) { return read[field].present(); });
+}
+
 }  // namespace
 
 ProbeClient::ProbeClient(std::string program, std::string library, os::Duration start_allowance)
@@ -86,7 +94,9 @@ GpuState ProbeClient::state(std::size_t gpu) const {
   // Timed from its last word, not from the request, so that old values never pass for new ones.
   const bool silent = slot.awaited && now >= slot.heard_at + stalled_after;
   const bool stuck_in_slow_call = slot.slow_awaited && now >= heard_at_ + stalled_after;
-  return silent || stuck_in_slow_call ? GpuState::stalled : GpuState::ok;
+  const bool only_crashes =
+      crash_policy_.suspects(gpu, now) && tells_nothing(slot.cache.at(now, GpuState::ok));
+  return silent || stuck_in_slow_call || only_crashes ? GpuState::stalled : GpuState::ok;
 }
 
 void ProbeClient::restart_if_due() {

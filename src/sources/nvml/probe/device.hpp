@@ -17,7 +17,7 @@ struct Device {
 
   /// Notes a lost GPU, and passes the status on.
   Status check(Status status) {
-    if (status == Status::gpu_is_lost) lost = true;
+    if (reason_for(status) == Reason::lost) lost = true;
     return status;
   }
 
@@ -45,6 +45,7 @@ struct Device {
   bool lost = false;
   /// A GPU on the CPU's own package, which has no memory or PCIe link of its own.
   bool integrated = false;
+  bool is_grace_hopper = false;
 
   std::optional<CounterSample> nvlink_tx, nvlink_rx;
   GpmMeter gpm;

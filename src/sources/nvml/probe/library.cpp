@@ -58,7 +58,11 @@ Reason reason_for(Status status) {
   if (is_unavailable(status) || status == Status::invalid_argument) return Reason::unsupported;
   switch (status) {
     case Status::no_permission: return Reason::no_permission;
-    case Status::gpu_is_lost: return Reason::lost;
+    case Status::gpu_is_lost:
+    case Status::gpu_not_found:
+    case Status::reset_required:
+    case Status::insufficient_power:
+    case Status::irq_issue: return Reason::lost;
     case Status::no_data:
     case Status::not_ready: return Reason::pending;
     default: return Reason::error;

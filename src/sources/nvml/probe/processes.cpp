@@ -124,6 +124,30 @@ Listing<Process> list_processes(Device& device) {
   return parts.take();
 }
 
+// The driver leaves idle processes out of its samples. But it also charges an MPS client's work to
+// the server, and in a container some versions give the samples the host's PIDs.
+void fill_utilization(Device& device, Status status,
+                      const std::map<unsigned, ProcessSample>& samples,
+                      std::vector<Process>& processes) {
+  const bool shows_work = std::ranges::any_of(
+      samples, [](const auto& entry) { return entry.second.sm > 0 && entry.second.sm <= 100; });
+  const bool pids_match = std::ranges::any_of(
+      processes, [&](const Process& one) { return samples.contains(pid_of(one)); });
+  const auto share = [&](unsigned percent) {
+    return percent > 100 ? Reason::error : device.value(status, percent);
+  };
+  for (Process& process : processes) {
+    const auto own = samples.find(pid_of(process));
+    const bool may_be_misnamed = !pids_match || process[type].text_or("").ends_with("mps");
+    if (own == samples.end() && shows_work && may_be_misnamed) continue;
+    const ProcessSample sample = own != samples.end() ? own->second : ProcessSample{};
+    process[gpu_util] = share(sample.sm);
+    process[mem_util] = share(sample.memory);
+    process[enc_util] = share(sample.encoder);
+    process[dec_util] = share(sample.decoder);
+  }
+}
+
 void add_utilization(Device& device, std::vector<Process>& processes) {
   constexpr double window_seconds = 1.1;  // The driver samples as seldom as once a second.
   const auto since_us = static_cast<std::uint64_t>((os::unix_time() - window_seconds) * 1e6);
@@ -139,17 +163,7 @@ void add_utilization(Device& device, std::vector<Process>& processes) {
       newest[sample.pid] = sample;
     }
   }
-  const auto share = [&](unsigned percent) {
-    return percent > 100 ? Reason::error : device.value(status, percent);
-  };
-  for (Process& process : processes) {
-    // The driver leaves idle processes out, and they get zeros here.
-    const ProcessSample& sample = newest[pid_of(process)];
-    process[gpu_util] = share(sample.sm);
-    process[mem_util] = share(sample.memory);
-    process[enc_util] = share(sample.encoder);
-    process[dec_util] = share(sample.decoder);
-  }
+  fill_utilization(device, status, newest, processes);
 }
 
 void add_simulated_owner(const Library& nvml, Process& process) {

@@ -39,11 +39,15 @@ void read_identity(Device& device, Out& out) {
                                 : reason_for(status);
   // Some GB10 drivers do answer the memory calls, but count the page cache as used.
   device.integrated = out[name].text_or("").ends_with("GB10");
+  device.is_grace_hopper = text::contains(out[name].text_or(""), "GH200");
 }
 
 void read_utilization(Device& device, Out& out) {
   Utilization rates{};
   const Status status = device.nvml.nvmlDeviceGetUtilizationRates(device.handle, &rates);
+  // Some healthy laptops fail this one call so. A GPU that has gone fails the others too.
+  if (status == Status::unknown && read_memory(device, device.handle).status == Status::unknown)
+    device.lost = true;
   const auto share = [&](unsigned percent) -> Value {
     return percent == no_u32 ? Reason::unsupported : percentage(device.value(status, percent));
   };
@@ -92,17 +96,27 @@ void read_fan(Device& device, Out& out) {
   out[fan_speed] = device.number(device.nvml.nvmlDeviceGetFanSpeed);
 }
 
+Value instant_watts(Device& device, unsigned scope) {
+  return scaled(unless_zero(device.field(field_power_instant, scope)), 1, 1000);
+}
+
+// Some Grace Hoppers have a sensor only for the whole module.
+bool has_only_module_power(Device& device) {
+  return device.is_grace_hopper && is_unsupported(instant_watts(device, power_scope_gpu)) &&
+         !is_unsupported(instant_watts(device, power_scope_module));
+}
+
 void read_power(Device& device, Out& out) {
+  const bool is_modules = has_only_module_power(device);
+  out[power] = instant_watts(device, is_modules ? power_scope_module : power_scope_gpu);
   // From Ampere on, the plain call gives the mean of the last second.
-  Value milliwatts = unless_zero(device.field(field_power_instant, power_scope_gpu));
-  if (!milliwatts.present()) milliwatts = device.number(device.nvml.nvmlDeviceGetPowerUsage);
-  out[power] = scaled(milliwatts, 1, 1000);
-  out[power_scope] = milliwatts.present() ? Value(std::string("gpu")) : milliwatts;
+  if (!out[power].present() && !is_modules)
+    out[power] = scaled(device.number(device.nvml.nvmlDeviceGetPowerUsage), 1, 1000);
+  out[power_scope] = out[power].present() ? std::string(is_modules ? "shared" : "gpu") : out[power];
 }
 
 void read_module_power(Device& device, Out& out) {
-  out[module_power] =
-      scaled(unless_zero(device.field(field_power_instant, power_scope_module)), 1, 1000);
+  out[module_power] = instant_watts(device, power_scope_module);
 }
 
 void read_power_limit(Device& device, Out& out) {
@@ -114,6 +128,8 @@ void read_power_limit(Device& device, Out& out) {
 }
 
 void read_energy(Device& device, Out& out) {
+  // Its counter takes in the CPU, and so does not go with the power of the GPU alone.
+  if (device.is_grace_hopper && !has_only_module_power(device)) return;
   out[energy] = scaled(
       device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEnergyConsumption), 1, 1000);
 }

@@ -90,9 +90,8 @@ bool Worker::attach() {
     return true;
   }
   // A GPU that fell off the bus before NVML started gives "unknown error" here.
-  device_.lost = status == Status::gpu_is_lost || status == Status::unknown ||
-                 status == Status::not_found || status == Status::gpu_not_found ||
-                 status == Status::invalid_argument;
+  device_.lost = reason_for(status) == Reason::lost || status == Status::unknown ||
+                 status == Status::not_found || status == Status::invalid_argument;
   if (device_.lost) return false;
   const os::Instant expiry = os::Clock::now() + greatest_age;
   const Reason reason = reason_for(status);
