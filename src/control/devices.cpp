@@ -22,7 +22,6 @@ std::vector<Device> find_devices(const Settings& settings,
   using enum GpuField;
   Query query = selection ? selection->query() : Query();
   query.gpu_fields.add(identity_fields());
-  query.gpu_fields.add(mem_scope);
   query.may_list_processes = false;
   const Snapshot snapshot = Monitor(settings).sample(query);
   if (selection) query.gpus = selection->resolve(snapshot.gpus);
@@ -32,8 +31,8 @@ std::vector<Device> find_devices(const Settings& settings,
   for (const Gpu& one : snapshot.gpus) {
     if (!query.wants_gpu(one.index())) continue;
     std::string id = one[is_nvidia(one) ? uuid : pci_address].text_or("");
-    if (is_nvidia(one) && has_jetson && one[mem_scope].text_or("") != "gpu") id = "jetson";
-    devices.push_back({one.index(), one[name], is_device_id(id) ? id : ""});
+    if (has_jetson && one.index() == 0) id = "jetson";
+    devices.push_back({one.index(), one[name], is_device_id(id) ? id : "", snapshot.simulated});
   }
   return devices;
 }

@@ -15,6 +15,7 @@ struct Device {
   int gpu = 0;
   Value name;
   std::string id;  ///< Empty if it cannot be addressed, as when it is lost.
+  bool simulated = false;
 
   [[nodiscard]] std::string title() const { return "GPU " + std::to_string(gpu); }
 };

@@ -159,6 +159,13 @@ def test_a_narrow_energy_counter_wraps_and_a_stuck_one_is_dropped(gwatt):
     stream.until(1, lambda tick: tick[0]["missing"] == {"energy": "error"})
 
 
+@pytest.mark.parametrize(("watts", "expected"), [(520, (520, "board")), (0, (None, None))])
+def test_an_mi250s_first_die_tells_the_power_of_both(gwatt, watts, expected):
+    files = {**pci_card("amdgpu", "1002:740C"), **under(HWMON, power1_average=watts * 10**6)}
+    (gpu,) = gpus(gwatt, files)
+    assert (gpu["power"], gpu["power_scope"]) == expected
+
+
 def test_a_partitioned_mi300_counts_once(gwatt):
     files = {
         **pci_card("amdgpu", "1002:74A1"),

@@ -10,6 +10,7 @@ from trees import CARD, HOST, HWMON, JETSONS, RADEON, pci_card, under
 
 BWMGR = "sys/class/devfreq/bwmgr"
 EMC = "sys/kernel/debug/bpmp/debug/clk/emc"
+HALT = "sys/kernel/debug/bpmp/debug/bwmgr/bwmgr_halt"
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,29 @@ def test_the_power_modes_cap_and_heat_are_respected(gwatt, tmp_path):
     assert (contents(root), journals(gwatt)) == (before, [])
 
 
+def test_heat_is_noticed_on_linux_5_10_too(gwatt, tmp_path):
+    cooling = under("sys/class/thermal/cooling_device0", type="thermal-devfreq-0", cur_state=1)
+    root = write_tree(tmp_path / "root", {**JETSONS["agx-orin"], **cooling})
+    assert gwatt.snapshot("--sysroot", root)["gpus"][0]["throttle"] == ["sw_thermal"]
+    done = gwatt.run("lock", "--sysroot", root, "--gpu-clock", 408, "true", status=3)
+    assert "Let it cool" in done.stderr
+
+
+@pytest.mark.parametrize("file", ["nvpmodel_emc_cap/emc_iso_cap", "nvpmodel_clk_cap/emc"])
+def test_the_power_modes_cap_on_the_memory_is_shown_and_respected(gwatt, tmp_path, file):
+    files = {**MACHINES["emc by firmware"][0], "sys/kernel/" + file: "2133000000\n"}
+    root = write_tree(tmp_path / "root", files)
+    assert gwatt.snapshot("--sysroot", root)["gpus"][0]["mem_clock_cap"] == 2133
+    done = gwatt.run("lock", "--sysroot", root, "--mem-clock", 3199, "true", status=2)
+    assert "cap of 2133 MHz" in done.stderr
+
+
+def test_a_lost_card_beside_a_jetson_is_not_taken_for_it(gwatt, tmp_path):
+    beside = ["--sysroot", jetson(tmp_path / "root"), "--nvml", gwatt.simulator, "--gpu", 1]
+    done = gwatt.run("lock", *beside, "--gpu-clock", 408, "true", sim="geforce,lost=0", status=3)
+    assert "GPU 1 does not answer" in done.stderr
+
+
 def test_heat_during_a_lease_is_reported_and_does_not_become_the_limit(release, tmp_path, kernel):
     root = write_tree(jetson(tmp_path / "root"), under(DEVFREQ, thermal_cap=FLOOR))
     done = release.run("lock", "--sysroot", root, "--gpu-clock", 918, "true", **kernel)
@@ -112,6 +136,15 @@ MACHINES = {
         },
         ["--mem-clock", 2133],
         under(EMC, rate=2133000000, mrq_rate_locked=1),
+    ),
+    "emc with a bandwidth manager": (
+        {
+            **JETSONS["agx-orin"],
+            **under(EMC, mrq_rate_locked=0, min_rate=204000000, max_rate=3199000000),
+            HALT: "0\n",
+        },
+        ["--mem-clock", 2133],
+        {**under(EMC, rate=2133000000, mrq_rate_locked=1), HALT: "1"},
     ),
     "thor": (
         JETSONS["thor"],

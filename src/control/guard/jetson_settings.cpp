@@ -105,7 +105,8 @@ class DevfreqClock final : public Setting {
   std::string cooling_state_;
 };
 
-// The memory from TX2 to Orin, through the firmware, which has no table. Saved: rate, lock.
+// The memory from TX2 to Orin, through the firmware, which has no table.
+// Saved: rate, lock, and whether the bandwidth manager is halted.
 class FirmwareClock final : public Setting {
  public:
   explicit FirmwareClock(const SystemRoot& root)
@@ -113,7 +114,8 @@ class FirmwareClock final : public Setting {
         locked_(root, file("mrq_rate_locked")),
         least_(root, file("min_rate")),
         most_(root, file("max_rate")),
-        cap_(root, "/sys/kernel/nvpmodel_emc_cap/emc_iso_cap") {}
+        cap_(root, root.exists(cap_since_l4t_36) ? cap_since_l4t_36 : older_cap),
+        halted_(root, "/sys/kernel/debug/bpmp/debug/bwmgr/bwmgr_halt") {}
 
   static std::string file(const std::string& name) {
     return "/sys/kernel/debug/bpmp/debug/clk/emc/" + name;
@@ -130,10 +132,14 @@ class FirmwareClock final : public Setting {
     return scaled(rate_.number_if_any(), 1, hertz_a_megahertz);
   }
 
-  [[nodiscard]] Saved save() const override { return {rate_.save(), locked_.save()}; }
+  [[nodiscard]] Saved save() const override {
+    return {rate_.save(), locked_.save(), halted_.exists() ? halted_.save() : "none"};
+  }
 
-  void set(double value, const Saved& /*earlier*/) override {
+  void set(double value, const Saved& earlier) override {
     locked_.write(1);
+    // On Orin it would otherwise go on setting the rate by demand.
+    if (earlier.at(2) != "none") halted_.write(1);
     rate_.write(value * hertz_a_megahertz);
   }
 
@@ -144,11 +150,17 @@ class FirmwareClock final : public Setting {
   }
 
   void restore(const Saved& earlier) override {
-    try_all({[&] { rate_.write(earlier.at(0)); }, [&] { locked_.write(earlier.at(1)); }});
+    try_all({[&] { rate_.write(earlier.at(0)); }, [&] { locked_.write(earlier.at(1)); },
+             [&] {
+               if (earlier.at(2) != "none") halted_.write(earlier.at(2));
+             }});
   }
 
  private:
-  Attribute rate_, locked_, least_, most_, cap_;
+  static constexpr const char* older_cap = "/sys/kernel/nvpmodel_emc_cap/emc_iso_cap";
+  static constexpr const char* cap_since_l4t_36 = "/sys/kernel/nvpmodel_clk_cap/emc";
+
+  Attribute rate_, locked_, least_, most_, cap_, halted_;
 };
 
 }  // namespace

@@ -51,6 +51,8 @@ class AmdCard : public Card {
     // Only an APU has a northbridge voltage, or a fast and a slow power limit. 74a0 is the MI300A.
     apu_ = apu_ || root_.text(hwmon_ + "/in1_label").text_or("") == "vddnb" ||
            root_.text(hwmon_ + "/power1_label").text_or("") == "slowPPT" || pci.ids == "1002:74a0";
+    // An MI250 is two GPUs. The first tells the power of both, and the second none, or 0.
+    has_two_dies_ = pci.ids == "1002:7408" || pci.ids == "1002:740c";
     identity[vendor] = std::string("amd");
     if (!identity[name].present()) identity[name] = root_.text(device_ + "/product_name");
     if (!identity[name].present()) identity[name] = pci.product_name(root_, "AMD");
@@ -130,11 +132,13 @@ class AmdCard : public Card {
     if (wanted.overlaps({power, power_scope, energy})) {
       out[power] = watts("/power1_input");
       if (!out[power].present()) offer(out[power], watts("/power1_average"));
-      out[power] = or_table(out[power], &GpuMetrics::power);
+      out[power] =
+          or_table(has_two_dies_ ? unless_zero(out[power]) : out[power], &GpuMetrics::power);
     }
     if (wanted.has(power_scope)) {
       metrics();  // Its format tells an APU for certain.
-      out[power_scope] = out[power].present() ? std::string(apu_ ? "shared" : "gpu") : out[power];
+      const std::string scope = apu_ ? "shared" : has_two_dies_ ? "board" : "gpu";
+      out[power_scope] = out[power].present() ? scope : out[power];
     }
     if (wanted.has(power_limit)) out[power_limit] = unless_zero(watts("/power1_cap"));
     if (wanted.has(energy))
@@ -197,6 +201,7 @@ class AmdCard : public Card {
   std::string device_;
   std::string hwmon_;
   bool apu_ = false;
+  bool has_two_dies_ = false;
   bool table_read_ = false;
   GpuMetrics metrics_;
   AmdEnergy energy_;

@@ -140,7 +140,8 @@ void find_zones(const SystemRoot& root, Board& board) {
       const std::string name = sensor_name(*type.text());
       if (name != "pmic")
         board.zones.push_back({name, entry + "/temp"});  // That one is a constant.
-    } else if (*type.text() == "devfreq-" + base_name(board.devfreq)) {
+    } else if (*type.text() == "devfreq-" + base_name(board.devfreq) ||
+               *type.text() == "thermal-devfreq-0") {  // Linux 5.10 only numbers them.
       board.cooling_state = entry + "/cur_state";
     }
   }

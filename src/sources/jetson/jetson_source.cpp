@@ -204,7 +204,8 @@ void JetsonSource::read_clocks(const FieldSet<GpuField>& wanted, Gpu& out) const
   }
   if (wanted.has(mem_clock_cap)) {
     out[mem_clock_cap] = first_clock(
-        root_, {"/sys/kernel/nvpmodel_emc_cap/emc_iso_cap", "/sys/class/devfreq/bwmgr/max_freq"});
+        root_, {"/sys/kernel/nvpmodel_emc_cap/emc_iso_cap", "/sys/class/devfreq/bwmgr/max_freq",
+                "/sys/kernel/nvpmodel_clk_cap/emc"});
   }
 }
 
