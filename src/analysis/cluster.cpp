@@ -69,6 +69,17 @@ void judge(ClusterGpu& gpu, bool is_partial) {
   gpu.obstacle = words.substr(0, std::min(words.find(" ("), words.find(';')));
 }
 
+// A program's own bad access leaves the GPU sound.
+void distrust_after_xid(ClusterGpu& gpu, const std::vector<XidEvent>& xids) {
+  if (gpu.status != Status::free && gpu.status != Status::free_mig) return;
+  for (const XidEvent& event : xids) {
+    if (event.gpu != gpu.index() || is_programs_fault(event.xid)) continue;
+    gpu.status = Status::faulty;
+    gpu.obstacle = "has had an Xid";
+    gpu.free_instances.clear();
+  }
+}
+
 }  // namespace
 
 std::size_t ClusterHost::count(Status status) const {
@@ -98,7 +109,10 @@ void conclude(Cluster& cluster) {
   for (ClusterHost& host : cluster.hosts) {
     const std::string hostname = host.hostname.text_or("");
     host.name = !hostname.empty() && bearers[hostname] == 1 ? hostname : host.instance;
-    for (ClusterGpu& gpu : host.gpus) judge(gpu, cluster.is_partial);
+    for (ClusterGpu& gpu : host.gpus) {
+      judge(gpu, cluster.is_partial);
+      distrust_after_xid(gpu, host.xids);
+    }
   }
   std::ranges::sort(cluster.hosts, [](const ClusterHost& left, const ClusterHost& right) {
     return strverscmp(left.name.c_str(), right.name.c_str()) < 0;

@@ -7,7 +7,7 @@ namespace gwatt::cli {
 void run_clocks(const SourceOptions& source, const ClocksOptions& options) {
   const auto overviews = control::read_overviews(source.settings, live_selection(source));
   print(options.json ? control::overviews_json(overviews, source.settings.demo) + "\n"
-                     : views::clock_list(overviews, source.settings.demo, detect_display()));
+                     : views::clock_list(overviews, detect_display()));
   if (overviews.empty()) tell("no GPU found. `gwatt` tells why");
   warn_of_dead_leases(source);
 }

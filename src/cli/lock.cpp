@@ -32,7 +32,7 @@ int run_lock(const SourceOptions& source, const LockOptions& options) {
   const std::string program = find_program(options.command.front());
   control::Lease lease(source.settings, live_selection(source));
   for (const std::string& notice : lease.hold(wanted)) tell(notice);
-  if (source.settings.demo)
+  if (lease.devices().front().simulated)
     tell("holding a simulated GPU at " + control::values_in_words(lease.held()));
 
   Launcher launcher;

@@ -42,6 +42,17 @@ Column parse_column(const std::string& typed, bool is_cluster) {
               "--sort '" + typed + "' is no column. There are: " + text::join(names, ", "));
 }
 
+void check_statuses(const std::string& filter) {
+  const auto& known = analysis::status_names;
+  const std::string typed = text::lower(filter);
+  for (const std::string_view word : text::words(typed)) {
+    if (!word.starts_with("is:") || std::ranges::count(known, word.substr(3)) != 0) continue;
+    throw Error(Failure::usage, "--filter '" + std::string(word) +
+                                    "' names no status. There are: " +
+                                    text::join({known.begin(), known.end()}, ", "));
+  }
+}
+
 ScreenOptions screen_options(const SourceOptions& source, const TopOptions& options) {
   ScreenOptions screen{
       {source, {}, !options.no_tensor, options.prometheus.server(source)}, {}, 1, options.readonly};
@@ -57,6 +68,7 @@ ScreenOptions screen_options(const SourceOptions& source, const TopOptions& opti
   }
   if (options.group)
     screen.view.grouping = options.group == "user" ? Grouping::user : Grouping::job;
+  if (screen.readings.server) check_statuses(options.filter);
   screen.view.filter = options.filter;
   return screen;
 }

@@ -177,14 +177,12 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
   }
   const std::size_t rounds = parse_count("--repeat", options.repeat, 1, 1000);
   const std::size_t warm_ups = parse_count("--warmup", options.warmup, 0, 1000);
-  Sweep sweep{command_line(options.command),
-              source.settings.demo,
-              false,
-              parse_slowdown(options.max_slowdown),
-              {}};
+  Sweep sweep{
+      command_line(options.command), false, false, parse_slowdown(options.max_slowdown), {}};
   const Results results(options);
   find_program(options.command.front());
   control::Lease lease(source.settings, live_selection(source));
+  sweep.simulated = lease.devices().front().simulated;
   sweep.trials = plan_trials(options, lease);
   // A lack of permission, or another holder, shows now rather than after the first runs.
   lease.hold(sweep.trials.at(1).setting);

@@ -82,7 +82,8 @@ std::vector<Overview> read_overviews(const Settings& settings,
   return overviews;
 }
 
-std::string overviews_json(const std::vector<Overview>& overviews, bool simulated) {
+std::string overviews_json(const std::vector<Overview>& overviews, bool is_demo) {
+  const bool simulated = overviews.empty() ? is_demo : overviews.front().device.simulated;
   JsonObject object;
   object.add_bool("simulated", simulated);
   object.add_json("gpus", json_array(overviews, overview_json));

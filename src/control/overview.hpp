@@ -19,6 +19,6 @@ std::vector<Overview> read_overviews(const Settings& settings,
                                      const std::optional<Selection>& selection);
 
 /// An object with the list `gpus`.
-std::string overviews_json(const std::vector<Overview>& overviews, bool simulated);
+std::string overviews_json(const std::vector<Overview>& overviews, bool is_demo);
 
 }  // namespace gwatt::control

@@ -40,8 +40,7 @@ std::string state_in_words(Knob knob, const KnobState& state) {
 
 }  // namespace
 
-std::string clock_list(const std::vector<Overview>& overviews, bool simulated,
-                       const Display& display) {
+std::string clock_list(const std::vector<Overview>& overviews, const Display& display) {
   std::string shown;
   for (const Overview& overview : overviews) {
     const auto add = [&](std::string label, const std::string& words, Tone tone) {
@@ -51,7 +50,8 @@ std::string clock_list(const std::vector<Overview>& overviews, bool simulated,
       }
     };
     Line title(overview.device.title() + "  ", Tone::accent);
-    title.add(overview.device.name.text_or("")).add(simulated ? " (simulated)" : "", Tone::warning);
+    title.add(overview.device.name.text_or(""))
+        .add(overview.device.simulated ? " (simulated)" : "", Tone::warning);
     shown += title.render(display);
     for (const KnobInfo& info : knobs | std::views::reverse) {
       const KnobState& state = overview.knobs.at(static_cast<std::size_t>(info.knob));

@@ -5,7 +5,6 @@
 
 namespace gwatt::views {
 
-std::string clock_list(const std::vector<control::Overview>& overviews, bool simulated,
-                       const Display& display);
+std::string clock_list(const std::vector<control::Overview>& overviews, const Display& display);
 
 }  // namespace gwatt::views

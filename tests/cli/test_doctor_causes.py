@@ -329,6 +329,12 @@ CASES = [
         Machine(sim="mig,unprivileged"),
     ),
     case(
+        "debugfs",
+        "sensor-permissions warn",
+        "refuses mem_clock, processes",
+        Machine(base=PLAIN | ORIN, sim=None, closed="sys/kernel/debug"),
+    ),
+    case(
         "import raises",
         "framework-import fail",
         "OSError: no libfoo",

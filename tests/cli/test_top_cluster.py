@@ -173,6 +173,22 @@ def test_the_table_is_filtered_sorted_and_grouped(release, cluster):
     assert first_words("--filter", own, "--sort", "util")[0] == "birch ash cedar oak"
     assert first_words("--filter", "ASH", "--group", "user", "--sort", "idle")[2] == "bo ada"
     assert "power" in release.run("top", "--prometheus", "x", "--sort", "pid", status=2).stderr
+    assert "idle" in release.run("top", "--prometheus", "x", "--filter", "is:x", status=2).stderr
+
+
+@pytest.mark.parametrize(("xid", "expected"), [(48, "faulty free"), (31, "free free")])
+def test_a_gpu_is_not_free_soon_after_a_fault_of_its_own(release, relay, xid, expected):
+    def on_each_first_gpu(_, reply):
+        found = reply["data"]["result"]
+        for one in list(found):
+            labels = one["metric"]
+            if labels.get("__name__") == "gwatt_gpu_power_watts" and labels["gpu"] == "0":
+                name = {"__name__": "gwatt_gpu_xid_last_seen_timestamp_seconds", "xid": str(xid)}
+                found.append({"metric": labels | name, "value": [time.time(), str(time.time())]})
+        return 200, reply
+
+    relay.spoil = on_each_first_gpu
+    assert statuses(hosts_at(release, relay.url)["ash"]) == expected + " busy idle"
 
 
 def test_errors_and_empty_and_partial_replies(release, relay):

@@ -138,3 +138,12 @@ def test_the_command_stays_text_in_the_page(gwatt):
     options = ["--gpu-clock", 900, "--repeat", 1, "--warmup", 0, "--html", "-"]
     page = gwatt.run("tune", "--demo", *options, "true", "<script>", sim=SIM).stdout
     assert ("<script>" in page, "&#60;script>" in page) == (False, True)
+
+
+def test_the_simulator_is_named_when_loaded_by_its_path_too(gwatt):
+    named = ["--nvml", gwatt.simulator]
+    once = ["--json", "--warmup", 0, "--repeat", 1, "--gpu-clock", 1200, "true"]
+    for command in (["clocks", "--json"], ["tune", *once]):
+        assert gwatt.lines(*named, *command, sim=SIM)[0]["simulated"] is True
+    assert "(simulated)" in gwatt.run(*named, "clocks", sim=SIM).stdout
+    assert "simulated" in gwatt.run(*named, "lock", "--gpu-clock", 1200, "true", sim=SIM).stderr

@@ -63,8 +63,10 @@ Query doctor_query() {
   using enum GpuField;
   Query query;
   query.host_fields = {HostField::cpu_power, HostField::board_power};
-  query.gpu_fields = {gpu_util,  mem_used,        temp,         power, throttle, ecc_uncorrected,
-                      gpu_clock, gpu_clock_floor, gpu_clock_cap};
+  query.gpu_fields = {gpu_util,      mem_used,        temp,      power,
+                      throttle,      ecc_uncorrected, gpu_clock, gpu_clock_floor,
+                      gpu_clock_cap, mem_clock};
+  query.process_fields = {ProcessField::pid};
   query.rails = true;
   return query;
 }

@@ -189,11 +189,14 @@ Verdict sensor_permissions(const Patient& patient) {
   }
   for (const Gpu& one : snapshot.gpus) {
     std::vector<std::string> names;
-    for (const GpuField field : {gpu_util, mem_used, temp, power, gpu_clock}) {
+    for (const GpuField field : {gpu_util, mem_used, temp, power, gpu_clock, mem_clock}) {
       // Under MIG it is the instances that tell.
       if (is_closed(one[field]) && one[mig_mode].text_or("") != "enabled")
         names.emplace_back(info_of(field).name);
     }
+    // Elsewhere a user still sees their own.
+    if (patient.is_jetson() && one.processes.missing == Reason::no_permission)
+      names.emplace_back("processes");
     if (names.empty()) continue;
     verdicts.push_back({Status::warn, "Some of the GPUs' sensors cannot be read by this user.",
                         title_of(one) + " refuses " + text::join(names, ", ") + ".", "sudo gwatt"});
