@@ -10,7 +10,7 @@
 namespace gwatt::cli {
 
 std::optional<std::string> SourceOptions::plain_file() const {
-  const std::string path = from == "-" ? "/dev/stdin" : from.value_or("");
+  std::string path = from == "-" ? "/dev/stdin" : from.value_or("");
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return path;
