@@ -1,9 +1,11 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/numbers.hpp"
 #include "cli/screen/screen.hpp"
 #include "fleet/cluster/overview.hpp"
 #include "os/environment.hpp"
 #include "text/json.hpp"
+#include "text/similar.hpp"
 #include "text/strings.hpp"
 #include "views/cluster/json.hpp"
 #include "views/cluster/sheets.hpp"
@@ -16,30 +18,35 @@ namespace {
 using views::screen::Column;
 using views::screen::Grouping;
 
-double parse_positive(const std::string& option, std::string_view typed, char unit, double most) {
-  if (typed.ends_with(unit)) typed.remove_suffix(1);
-  const auto number = text::parse_number(typed);
-  if (number && *number >= 0.001 && *number <= most) return *number;
-  throw Error(Failure::usage, option + " needs a number from 0.001 to " +
-                                  text::format_number(most) + ". For example: " + option + " 0.5");
+double parse_speed(const std::string& typed) {
+  const auto speed =
+      text::parse_number(typed.substr(0, typed.size() - (typed.ends_with('x') ? 1 : 0)));
+  if (speed && *speed >= 0.001 && *speed <= 1e6) return *speed;
+  throw Error(Failure::usage,
+              "--speed '" + typed + "' is no number from 0.001 to 1000000. Give one such as 60");
+}
+
+std::string typed_name(Column column) { return text::lower(info_of(column).heading); }
+
+std::vector<Column> sortable(bool is_cluster) {
+  if (is_cluster) return {views::cluster::sort_columns.begin(), views::cluster::sort_columns.end()};
+  std::vector<Column> all(views::screen::column_count);
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Column>(i);
+  return all;
 }
 
 Column parse_column(const std::string& typed, bool is_cluster) {
-  std::vector<Column> offered(views::cluster::sort_columns.begin(),
-                              views::cluster::sort_columns.end());
-  if (!is_cluster) offered.clear();
-  for (std::size_t i = 0; !is_cluster && i < views::screen::column_count; ++i)
-    offered.push_back(static_cast<Column>(i));
   std::string wanted = text::lower(typed);
   // The headings that a cluster has for these.
   if (is_cluster && (wanted == "gpus" || wanted == "free")) wanted = "gpu";
   if (is_cluster && wanted == "where") wanted = "host";
   std::vector<std::string> names;
-  for (const Column column : offered) {
-    if (names.emplace_back(text::lower(info_of(column).heading)) == wanted) return column;
+  for (const Column column : sortable(is_cluster)) {
+    if (names.emplace_back(typed_name(column)) == wanted) return column;
   }
-  throw Error(Failure::usage,
-              "--sort '" + typed + "' is no column. There are: " + text::join(names, ", "));
+  throw Error(Failure::usage, "--sort '" + typed + "' is no column. " +
+                                  text::did_you_mean(typed, names) +
+                                  "There are: " + text::join(names, ", "));
 }
 
 void check_statuses(const std::string& filter) {
@@ -57,15 +64,12 @@ ScreenOptions screen_options(const SourceOptions& source, const TopOptions& opti
   ScreenOptions screen{
       {source, {}, !options.no_tensor, options.prometheus.server(source)}, {}, 1, options.readonly};
   if (options.interval)
-    screen.readings.interval = parse_positive("--interval", *options.interval, 's', 3600);
+    screen.readings.interval = parse_seconds("--interval", *options.interval, 0.001, 3600);
   if (options.speed && !source.from)
     throw Error(Failure::usage, "--speed is for a replay. Add --from FILE");
-  if (options.speed) screen.speed = parse_positive("--speed", *options.speed, 'x', 1e6);
+  if (options.speed) screen.speed = parse_speed(*options.speed);
   if (options.sort)
     screen.view.sort = parse_column(*options.sort, screen.readings.server.has_value());
-  if (options.group && options.group != "user" && options.group != "job") {
-    throw Error(Failure::usage, "--group takes `user` or `job`");
-  }
   if (options.group)
     screen.view.grouping = options.group == "user" ? Grouping::user : Grouping::job;
   if (screen.readings.server) check_statuses(options.filter);
@@ -110,6 +114,12 @@ void print_cluster(const fleet::Server& server, const TopOptions& options,
 }
 
 }  // namespace
+
+std::vector<std::string> sort_columns() {
+  std::vector<std::string> names;
+  for (const Column column : sortable(false)) names.push_back(typed_name(column));
+  return names;
+}
 
 void run_top(const SourceOptions& source, const TopOptions& options) {
   ScreenOptions screen = screen_options(source, options);

@@ -28,7 +28,8 @@ double parse_slowdown(std::string_view typed) {
   if (typed.ends_with('%')) typed.remove_suffix(1);
   const auto percent = text::parse_number(text::trim(typed));
   if (percent && *percent >= 0) return *percent / 100;
-  throw Error(Failure::usage, "--max-slowdown needs a percentage, such as 5");
+  throw Error(Failure::usage,
+              "--max-slowdown '" + std::string(typed) + "' is no percentage. Give one such as 5");
 }
 
 // On a terminal it is one line, which the command's own output pushes down.

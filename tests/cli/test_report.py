@@ -230,7 +230,7 @@ def test_a_range_is_cut_to_the_file_and_may_pass_midnight(gwatt):
         (["--since", "5", "--until", "2"], 2, "before --until"),
         (["--since", "1h"], 1, "begins at 2023-11-14 22:13:20, and lasts 10.0 s"),
         (["--until", "2001-01-01"], 1, "nothing in the file"),
-        (["--interval", "0"], 2, "number of seconds"),
+        (["--interval", "0"], 2, "is no time from 0.001"),
         (["--gpu", "3"], 3, "no GPU matches"),
         (["--html", "/no/such/place.html"], 1, "with --html"),
         (["--from", "other"], 2, "one recording or log"),

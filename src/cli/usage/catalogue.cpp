@@ -78,27 +78,28 @@ Command bare(TypedSource& to) {
 
 Command top() {
   const auto to = std::make_shared<TopOptions>();
-  return {"top",
-          "",
-          "The live screen: GPUs, processes and their history",
-          "There, h lists the keys and q quits. Without a terminal it prints the table.",
-          {{"-1,--once", "", &to->once, "Print the table once, as plain `gwatt` does"},
-           {"--json", "", &to->json, "Print one snapshot with every field, as JSON"},
-           {"-d,--interval", "TIME", &to->interval, "Between readings (default 1s)"},
-           {"--speed", "N", &to->speed, "Replay --from that many times as fast"},
-           {"--sort", "COLUMN", &to->sort, "A heading of the processes, such as memory"},
-           {"--group", "user|job", &to->group, "Group the processes"},
-           {"--filter", "TEXT", &to->filter, "Only processes that have these words"},
-           {"--readonly", "", &to->readonly, "Never send a signal"},
-           {"--ascii", "", &to->ascii, "Draw with ASCII alone"},
-           {"--light", "", &to->light, "Darker colours, for a light background"},
-           {"--no-mouse", "", &to->no_mouse, "Leave the mouse to the terminal"},
-           no_tensor(to->no_tensor),
-           prometheus(to->prometheus),
-           its_token(to->prometheus)},
-          {"gwatt top --group user --sort energy", "gwatt top --from night.jsonl.gz --speed 60",
-           "gwatt top --prometheus http://monitor:9090"},
-          calling(run_top, to)};
+  return {
+      "top",
+      "",
+      "The live screen: GPUs, processes and their history",
+      "There, h lists the keys and q quits. Without a terminal it prints the table.",
+      {{"-1,--once", "", &to->once, "Print the table once, as plain `gwatt` does"},
+       {"--json", "", &to->json, "Print one snapshot with every field, as JSON"},
+       {"-d,--interval", "TIME", &to->interval, "Between readings (default 1s)"},
+       {"--speed", "N", &to->speed, "Replay --from that many times as fast"},
+       {"--sort", "COLUMN", &to->sort, "A heading of the processes, such as memory", sort_columns},
+       {"--group", "user|job", &to->group, "Group the processes"},
+       {"--filter", "TEXT", &to->filter, "Only processes that have these words"},
+       {"--readonly", "", &to->readonly, "Never send a signal"},
+       {"--ascii", "", &to->ascii, "Draw with ASCII alone"},
+       {"--light", "", &to->light, "Darker colours, for a light background"},
+       {"--no-mouse", "", &to->no_mouse, "Leave the mouse to the terminal"},
+       no_tensor(to->no_tensor),
+       prometheus(to->prometheus),
+       its_token(to->prometheus)},
+      {"gwatt top --group user --sort energy", "gwatt top --from night.jsonl.gz --speed 60",
+       "gwatt top --prometheus http://monitor:9090"},
+      calling(run_top, to)};
 }
 
 Command pick() {
