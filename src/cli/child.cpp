@@ -40,8 +40,7 @@ bool is_stop(int signal) {
 
 // Each of the others is a NAME=VALUE, or empty.
 std::vector<std::string> environment_with(const std::vector<std::string>& others) {
-  std::vector<std::string> all;
-  for (char* const* entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
+  std::vector<std::string> all = os::copy_of_environment();
   for (const std::string& variable : others) {
     if (variable.empty()) continue;
     const std::string name = variable.substr(0, variable.find('=') + 1);

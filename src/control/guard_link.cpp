@@ -2,10 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-#include <thread>
 
 #include "control/permission.hpp"
 #include "control/protocol.hpp"
@@ -24,27 +21,25 @@ constexpr int most_deaths = 5;
 
 // A guard takes SUDO_UID to mean that its caller is not to be trusted.
 std::vector<std::string> guard_environment() {
-  std::vector<std::string> variables;
-  for (char* const* entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    variables.push_back(variable.starts_with("SUDO_UID=")
-                            ? "GWATT_HOLDER_UID" + std::string(variable.substr(variable.find('=')))
-                            : std::string(variable));
+  std::vector<std::string> variables = os::copy_of_environment();
+  for (std::string& variable : variables) {
+    if (variable.starts_with("SUDO_UID="))
+      variable.replace(0, variable.find('='), "GWATT_HOLDER_UID");
   }
   return variables;
 }
 
 }  // namespace
 
-GuardProcess::GuardProcess(const World& world, bool through_sudo, const std::string& request) {
+GuardProcess::GuardProcess(const World& world, std::vector<std::string> environment,
+                           bool through_sudo, const std::string& request) {
   auto [ours, theirs] = os::socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(ours);
   send(request);
   std::vector<std::string> words{find_guard(), world.sysroot, world.nvml};
   if (through_sudo) words = {"sudo", "-n", "--", guard_for_sudo()};
-  std::vector<std::string> variables = guard_environment();
   const int failure = os::spawn_detached(pid_, words, {{theirs.get(), STDIN_FILENO}},
-                                         os::pointers_to(variables).data());
+                                         os::pointers_to(environment).data());
   if (failure == 0) return;
   if (through_sudo) throw GuardGone();
   throw Error(Failure::failed, "cannot start " + words[0] + ": " + os::describe_errno(failure));
@@ -52,10 +47,7 @@ GuardProcess::GuardProcess(const World& world, bool through_sudo, const std::str
 
 GuardProcess::~GuardProcess() {
   hang_up();
-  const os::Instant deadline = os::Clock::now() + 200ms;
-  while (waitpid(pid_, nullptr, WNOHANG) == 0 && os::Clock::now() < deadline) {
-    std::this_thread::sleep_for(200us);
-  }
+  os::reap(pid_, 200ms);
 }
 
 void GuardProcess::send(const std::string& request) const {
@@ -97,6 +89,9 @@ bool GuardProcess::was_revoked() {
                           status - '0' == protocol::revoked);
 }
 
+GuardLink::GuardLink(World world, std::string device)
+    : world_(std::move(world)), device_(std::move(device)), environment_(guard_environment()) {}
+
 bool GuardLink::may_use_sudo() const { return world_.is_real() && geteuid() != 0; }
 
 std::string GuardLink::exchange(const std::string& request) {
@@ -105,7 +100,7 @@ std::string GuardLink::exchange(const std::string& request) {
       if (process_) {
         process_->send(request);
       } else {
-        process_ = std::make_shared<GuardProcess>(world_, through_sudo_, request);
+        process_ = std::make_shared<GuardProcess>(world_, environment_, through_sudo_, request);
       }
       return process_->receive();
     } catch (const GuardGone&) {

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "control/journal.hpp"
 #include "os/file.hpp"
@@ -20,7 +21,8 @@ struct GuardGone : Error {
 class GuardProcess {
  public:
   /// The request is on its way before the guard starts, should the caller die meanwhile.
-  GuardProcess(const World& world, bool through_sudo, const std::string& request);
+  GuardProcess(const World& world, std::vector<std::string> environment, bool through_sudo,
+               const std::string& request);
   GuardProcess(const GuardProcess&) = delete;
   GuardProcess& operator=(const GuardProcess&) = delete;
   /// The guard then puts back what it holds. It is never killed.
@@ -47,8 +49,7 @@ class GuardProcess {
 /// through `sudo -n`; and another if it dies. For one thread at a time.
 class GuardLink {
  public:
-  GuardLink(World world, std::string device)
-      : world_(std::move(world)), device_(std::move(device)) {}
+  GuardLink(World world, std::string device);
 
   /// Throws Error.
   std::string ask(std::string_view verb, const Values& values = {});
@@ -69,6 +70,7 @@ class GuardLink {
 
   World world_;
   std::string device_;
+  std::vector<std::string> environment_;  ///< The same for a guard and its replacements.
   bool through_sudo_ = false;
   bool sudo_has_worked_ = false;
   std::shared_ptr<GuardProcess> process_;

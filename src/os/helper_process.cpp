@@ -15,8 +15,10 @@
 #include <csignal>
 #include <cstdlib>
 #include <thread>
+#include <tuple>
 
 #include "model/error.hpp"
+#include "os/background.hpp"
 
 namespace gwatt::os {
 namespace {
@@ -63,23 +65,22 @@ std::pair<Descriptor, Descriptor> socket_pair(int type) {
   return pair;
 }
 
-HelperProcess::HelperProcess(const std::string& program, const std::vector<std::string>& arguments)
+HelperProcess::HelperProcess(const std::string& program, const std::vector<std::string>& arguments,
+                             std::vector<std::string> environment)
     : parent_(getpid()) {
   auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(ours);
   std::vector<std::string> words{program};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  if (const int failure =
-          spawn_detached(pid_, std::move(words), {{theirs.get(), child_socket}}, environ);
+  if (const int failure = spawn_detached(pid_, std::move(words), {{theirs.get(), child_socket}},
+                                         pointers_to(environment).data());
       failure != 0) {
     throw Error(Failure::failed, "cannot start " + program + ": " + describe_errno(failure));
   }
 }
 
 HelperProcess::~HelperProcess() {
-  if (!ours()) return;
-  const Instant deadline = Clock::now() + 50ms;
-  while (!end() && Clock::now() < deadline) std::this_thread::sleep_for(100us);
+  if (ours() && !end()) reap(pid_, 50ms);
 }
 
 bool HelperProcess::ours() const { return getpid() == parent_; }
@@ -89,6 +90,26 @@ bool HelperProcess::end() {
   if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = 0;
   if (pid_ != 0) kill(pid_, SIGKILL);
   return pid_ == 0;
+}
+
+std::vector<std::string> copy_of_environment() {
+  std::vector<std::string> variables;
+  // It is null after clearenv.
+  for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    variables.emplace_back(*entry);
+  }
+  return variables;
+}
+
+void reap(pid_t child, Duration patience) {
+  const Instant deadline = Clock::now() + patience;
+  while (waitpid(child, nullptr, WNOHANG) == 0) {
+    if (Clock::now() >= deadline) {
+      std::ignore = run_in_background([child] { waitpid(child, nullptr, 0); });
+      return;
+    }
+    std::this_thread::sleep_for(100us);
+  }
 }
 
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {

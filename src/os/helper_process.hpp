@@ -17,7 +17,8 @@ class HelperProcess {
   static constexpr int child_socket = 3;
 
   /// Throws Error if the program cannot be started.
-  HelperProcess(const std::string& program, const std::vector<std::string>& arguments);
+  HelperProcess(const std::string& program, const std::vector<std::string>& arguments,
+                std::vector<std::string> environment);
   HelperProcess(const HelperProcess&) = delete;
   HelperProcess& operator=(const HelperProcess&) = delete;
   /// Kills the helper, and waits only briefly: one that is stuck in the kernel cannot die.
@@ -36,6 +37,14 @@ class HelperProcess {
   pid_t pid_ = 0;
   pid_t parent_;
 };
+
+/// Each NAME=VALUE. The library's threads may read only such a copy, since the program may call
+/// setenv at any time.
+std::vector<std::string> copy_of_environment();
+
+/// Waits that long for a child that is ending. A slower one is left to a thread, so that it does
+/// not stay a zombie for as long as the caller runs.
+void reap(pid_t child, Duration patience);
 
 /// As exec takes them. They point into the texts.
 std::vector<char*> pointers_to(std::vector<std::string>& texts);

@@ -10,7 +10,6 @@
 #include <array>
 #include <csignal>
 #include <deque>
-#include <thread>
 
 #include "os/helper_process.hpp"
 #include "os/signal_name.hpp"
@@ -142,9 +141,7 @@ class Child {
     const pid_t pid = std::exchange(pid_, 0);
     if (pid == 0) return;
     kill(-pid, SIGKILL);
-    const os::Instant deadline = os::Clock::now() + 500ms;
-    while (waitpid(pid, nullptr, WNOHANG) == 0 && os::Clock::now() < deadline)
-      std::this_thread::sleep_for(200us);
+    os::reap(pid, 500ms);
   }
 
   pid_t pid_ = 0;

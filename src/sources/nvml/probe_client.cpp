@@ -45,10 +45,8 @@ ProbeClient::ProbeClient(std::string program, std::string library, os::Duration 
       buffer_(largest_packet, '\0') {}
 
 void ProbeClient::exchange(Request request, std::optional<os::Duration> interval) {
-  if (probe_ && !probe_->ours()) {
-    probe_.reset();
-    listening_ = false;
-  }
+  // One that was slow to die would otherwise be a zombie until the next start.
+  if (probe_ && (!listening_ || !probe_->ours())) release();
   read_packets();
   request.serial = request_.serial + 1;
   request.asked_at = Clock::now();
@@ -113,7 +111,7 @@ void ProbeClient::restart_if_due() {
     slot.cache.drop_partial_lists();
     slot.attached = false;
   }
-  probe_ = std::make_unique<os::HelperProcess>(program_, arguments);
+  probe_ = std::make_unique<os::HelperProcess>(program_, arguments, environment_);
   listening_ = true;
   started_ = false;
   spawned_at_ = Clock::now();

@@ -69,6 +69,7 @@ class ProbeClient {
   std::string program_;
   std::string library_;
   os::Duration start_allowance_;
+  std::vector<std::string> environment_ = os::copy_of_environment();
 
   std::unique_ptr<os::HelperProcess> probe_;
   bool listening_ = false;  ///< False once the probe has been told to die, which it may not manage.
