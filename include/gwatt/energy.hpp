@@ -7,6 +7,8 @@
 //   if (cost.energy) std::cout << *cost.energy << " J +- " << *cost.energy_error << "\n";
 #pragma once
 
+#include <atomic>
+
 #include "gwatt/snapshot.hpp"
 
 namespace gwatt {
@@ -112,8 +114,15 @@ class Meter {
 
 /// A window of a Meter that is made at the first call, and kept.
 [[nodiscard]] inline Window measure(const std::string& name = "") {
-  static const Meter meter;
-  return meter.measure(name);
+  // A plain static would hang a child that is forked while another thread makes it, and be
+  // destroyed at exit under the threads that still measure.
+  static std::atomic<const Meter*> kept{nullptr};
+  const Meter* meter = kept;
+  if (meter == nullptr) {
+    auto made = std::make_unique<const Meter>();
+    if (kept.compare_exchange_strong(meter, made.get())) meter = made.release();
+  }
+  return meter->measure(name);
 }
 
 /// Marks its lifetime as a section for `gwatt run`, and touches no GPU.

@@ -1,6 +1,8 @@
 """Holds a GPU's clocks or power limit, and always puts them back."""
 
 import json
+import os
+import threading
 from numbers import Real
 from typing import Any
 
@@ -21,25 +23,33 @@ class Lease:
         """Holds nothing yet."""
         self._native = _native.Lease(as_list(gpu))
         self._wanted: dict[str, float] = dict.fromkeys(_KNOBS, 0)
+        self._locks: dict[int, threading.RLock] = {}
+
+    def _lock(self) -> threading.RLock:
+        """One for each process, since a thread may hold it at a fork."""
+        return self._locks.setdefault(os.getpid(), threading.RLock())
 
     def set(self, **settings: float | None) -> None:
         """Changes `gpu_clock`, `mem_clock` (MHz) or `power_limit` (W). None lets one go, and those
         that are not named stay. On a failure all stay."""
-        wanted = dict(self._wanted)
+        changes = {}
         for name, value in settings.items():
             if name not in _KNOBS:
                 raise InvalidArgumentError(f"{name} is no setting. There are {', '.join(_KNOBS)}")
             number: object = value
             if value is not None and not (isinstance(number, Real) and value > 0):
                 raise InvalidArgumentError(f"{name} must be a number above 0, not {value!r}")
-            wanted[name] = float(value or 0)
-        self._native.set(*wanted.values())
-        self._wanted = wanted
+            changes[name] = float(value or 0)
+        with self._lock():
+            wanted = {**self._wanted, **changes}
+            self._native.set(*wanted.values())
+            self._wanted = wanted
 
     def release(self) -> None:
         """`set` may take it again."""
-        self._wanted = dict.fromkeys(_KNOBS, 0)
-        self._native.release()
+        with self._lock():
+            self._wanted = dict.fromkeys(_KNOBS, 0)
+            self._native.release()
 
     @property
     def gpu_clock(self) -> float | None:

@@ -6,7 +6,8 @@ import textwrap
 
 import pytest
 from leases import SIM, guards_of, journals, simulated
-from support import eventually
+from silent_fuse import silent_fuse
+from support import eventually, living
 
 FREE = (700, False)
 
@@ -80,6 +81,37 @@ def test_a_busy_program_gets_a_new_guard(release, program):
     job.resume()
     job.answer()
     assert (simulated(release), guards_of(job.process.pid)) == ([FREE] * 2, [])
+
+
+def test_threads_that_set_different_knobs_undo_none(program):
+    assert program("""
+        from concurrent.futures import ThreadPoolExecutor
+        with gwatt.Lease(0) as lease:
+            with ThreadPoolExecutor() as pool:
+                pool.submit(lease.set, gpu_clock=900)
+                pool.submit(lease.set, power_limit=300)
+            pause([lease.gpu_clock, lease.power_limit])
+    """).answer() == [900, 300]
+
+
+def test_helpers_that_end_late_leave_no_zombie(start, tmp_path):
+    fault = tmp_path / "fault"
+    with silent_fuse(tmp_path / "mount"):
+        job = start(
+            f"""
+            import gwatt
+            with gwatt.Monitor() as monitor:
+                monitor.snapshot()
+                open("{fault}", "w")
+                monitor.snapshot()
+            pause()
+            """,
+            GWATT_DEMO="1",
+            GWATT_SIM=f"gpus=1,hang=0,block={tmp_path}/mount/file,while={fault}",
+        )
+        job.answer()
+        (probe,) = (pid for pid, (_, parent) in living().items() if parent == job.pid)
+    eventually(lambda: probe not in living())
 
 
 def test_mistakes_are_named(program):
