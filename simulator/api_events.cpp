@@ -22,11 +22,11 @@ constexpr unsigned fallen_off_the_bus = 79;
 
 // Each GPU raises one Xid each time that the faults begin.
 bool next_event(const Driver& driver, OpaqueEventSet& set, EventData& event) {
-  const bool active = driver.faults_active();
+  const Faults faults = driver.faults();
   for (auto& [device, told] : set.listeners) {
-    unsigned xid = device->gpu == 0 ? driver.config.xid : 0;
-    if (driver.config.lost.include(device->gpu)) xid = fallen_off_the_bus;
-    if (std::exchange(told, active) || !active || xid == 0) continue;
+    unsigned xid = device->gpu == 0 ? faults.xid : 0;
+    if (faults.lost.include(device->gpu)) xid = fallen_off_the_bus;
+    if (std::exchange(told, xid != 0) || xid == 0) continue;
     event = {device, event_xid, xid, no_u32, no_u32};
     return true;
   }

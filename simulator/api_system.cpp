@@ -49,8 +49,8 @@ Status nvmlInit_v2() {
   }
   const Status status = driver->admit(__func__, std::nullopt, driver->users == 0 ? 4ms : 0ms, true);
   if (status != Status::success) return status;
-  const auto refusal = static_cast<Status>(driver->config.init_status);
-  if (refusal != Status::success && driver->faults_active()) return refusal;
+  const auto refusal = static_cast<Status>(driver->faults().init_status);
+  if (refusal != Status::success) return refusal;
   ++driver->users;
   return Status::success;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "os/file.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::sim {
@@ -60,14 +61,15 @@ constexpr auto options = std::to_array<Option>({
     {"costs", [](Config& c, Text v) { c.costs = is_on(v); }},
     {"serial", [](Config& c, Text v) { c.serial = is_on(v); }},
     {"calls", [](Config& c, Text v) { c.call_log = word(v); }},
-    {"lost", [](Config& c, Text v) { c.lost = victims(v); }},
-    {"as", [](Config& c, Text v) { c.lost_status = whole(v, 999); }},
-    {"hang", [](Config& c, Text v) { c.hang = victims(v); }},
-    {"crash", [](Config& c, Text v) { c.crash = victims(v); }},
-    {"denied", [](Config& c, Text v) { c.denied = victims(v); }},
-    {"xid", [](Config& c, Text v) { c.xid = whole(v, 999); }},
-    {"init", [](Config& c, Text v) { c.init_status = whole(v, 999); }},
-    {"in", [](Config& c, Text v) { c.only_in = word(v); }},
+    {"lost", [](Config& c, Text v) { c.faults.lost = victims(v); }},
+    {"as", [](Config& c, Text v) { c.faults.lost_status = whole(v, 999); }},
+    {"hang", [](Config& c, Text v) { c.faults.hang = victims(v); }},
+    {"crash", [](Config& c, Text v) { c.faults.crash = victims(v); }},
+    {"denied", [](Config& c, Text v) { c.faults.denied = victims(v); }},
+    {"xid", [](Config& c, Text v) { c.faults.xid = whole(v, 999); }},
+    {"init", [](Config& c, Text v) { c.faults.init_status = whole(v, 999); }},
+    {"in", [](Config& c, Text v) { c.faults.only_in = word(v); }},
+    {"faults", [](Config& c, Text v) { c.faults_file = word(v); }},
     {"after", [](Config& c, Text v) { c.after = seconds(v); }},
     {"for", [](Config& c, Text v) { c.duration = seconds(v); }},
     {"while", [](Config& c, Text v) { c.while_file = word(v); }},
@@ -106,6 +108,15 @@ void apply(Config& config, Text entry) {
 
 }  // namespace
 
+Faults read_faults(const std::string& path) {
+  const std::string entries = os::read_file(path).text_or("");
+  Config config{};
+  for (const Text entry : text::split(entries, ',')) {
+    if (const Text content = text::trim(entry); !content.empty()) apply(config, content);
+  }
+  return config.faults;
+}
+
 Config parse_config(std::string_view text) {
   const std::vector<Text> entries = text::split(text, ',');
   Config config{};
@@ -122,7 +133,9 @@ Config parse_config(std::string_view text) {
     throw std::invalid_argument(
         "GWATT_SIM: early535, and no other machine, needs the library in lib/gwatt/535");
   }
-  for (const Victims& fault : {config.lost, config.hang, config.crash, config.denied}) {
+  const Faults faults =
+      config.faults_file.empty() ? config.faults : read_faults(config.faults_file);
+  for (const Victims& fault : {faults.lost, faults.hang, faults.crash, faults.denied}) {
     if (fault.one >= config.machine.gpu_count) {
       throw std::invalid_argument("GWATT_SIM: a fault names a GPU that the machine lacks. It has " +
                                   std::to_string(config.machine.gpu_count));

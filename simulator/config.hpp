@@ -19,6 +19,14 @@ struct Victims {
   [[nodiscard]] bool include(unsigned gpu) const { return all || one == gpu; }
 };
 
+struct Faults {
+  Victims lost, hang, crash, denied;
+  unsigned lost_status = 15;
+  unsigned xid = 0;
+  unsigned init_status = 0;
+  std::string only_in;
+};
+
 /// GWATT_SIM, as docs/simulator.md describes it.
 struct Config {
   Machine machine;
@@ -32,11 +40,8 @@ struct Config {
   bool serial = false;
   std::string call_log;
 
-  Victims lost, hang, crash, denied;
-  unsigned lost_status = 15;
-  unsigned xid = 0;
-  unsigned init_status = 0;
-  std::string only_in, while_file, block_file;
+  Faults faults;
+  std::string faults_file, while_file, block_file;
   double after = 0;
   std::optional<double> duration;
 
@@ -53,6 +58,9 @@ struct Config {
 
 /// Throws std::invalid_argument, naming the mistake and what is allowed.
 Config parse_config(std::string_view text);
+
+/// Those that the file names now. A missing file has none. Throws as `parse_config` does.
+Faults read_faults(const std::string& path);
 
 /// Whether this library has the symbols of an early 535 driver.
 bool is_early_535_library();

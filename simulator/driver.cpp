@@ -61,10 +61,17 @@ bool Driver::is_handle(Handle handle) const {
          std::less<>()(handle, devices_.data() + config.machine.gpu_count * handles_a_gpu);
 }
 
-bool Driver::faults_active() const {
+Faults Driver::faults() const {
   const double elapsed = os::to_seconds(os::Clock::now() - loaded_at_) - config.after;
-  return elapsed >= 0 && (!config.duration || elapsed < *config.duration) &&
-         (config.while_file.empty() || os::exists(config.while_file));
+  const bool is_their_time = elapsed >= 0 && (!config.duration || elapsed < *config.duration) &&
+                             (config.while_file.empty() || os::exists(config.while_file));
+  if (!is_their_time) return {};
+  if (config.faults_file.empty()) return config.faults;
+  try {
+    return read_faults(config.faults_file);
+  } catch (const std::invalid_argument&) {  // It may be half written, and a call cannot tell of it.
+    return {};
+  }
 }
 
 Status Driver::admit(std::string_view function, std::optional<unsigned> gpu, Cost cost,
@@ -76,23 +83,22 @@ Status Driver::admit(std::string_view function, std::optional<unsigned> gpu, Cos
   std::unique_lock lock(one_call_at_a_time_, std::defer_lock);
   if (config.serial && !cached) lock.lock();
 
-  const bool named = config.only_in == function;
+  Faults present = faults();
   const auto strikes = [&](const Victims& victims, bool spares_cached = true) {
+    const bool named = present.only_in == function;
     return (gpu ? victims.include(*gpu) : victims.all && named) &&
-           (named || (config.only_in.empty() && !(cached && spares_cached))) && faults_active();
+           (named || (present.only_in.empty() && !(cached && spares_cached)));
   };
-  if (strikes(config.crash)) std::raise(SIGSEGV);
-  if (strikes(config.hang)) hang();
-  if (strikes(config.lost, false)) return static_cast<Status>(config.lost_status);
-  if (strikes(config.denied)) return Status::no_permission;
+  if (strikes(present.crash)) std::raise(SIGSEGV);
+  // On a file system that never answers, this is a call that not even SIGKILL ends.
+  if (strikes(present.hang) && !config.block_file.empty()) os::read_file(config.block_file, 1);
+  for (; strikes(present.hang); present = faults()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  if (strikes(present.lost, false)) return static_cast<Status>(present.lost_status);
+  if (strikes(present.denied)) return Status::no_permission;
   if (config.costs && cost > Cost(0)) std::this_thread::sleep_for(cost);
   return Status::success;
-}
-
-void Driver::hang() const {
-  // On a file system that never answers, this is a call that not even SIGKILL ends.
-  if (!config.block_file.empty()) os::read_file(config.block_file, 1);
-  while (faults_active()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
 }
 
 ControlHistory Driver::history(unsigned gpu) const {

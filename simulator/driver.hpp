@@ -36,7 +36,8 @@ class Driver {
 
   [[nodiscard]] Handle handle_of(unsigned gpu, const MigSlice* slice = nullptr);
   [[nodiscard]] bool is_handle(Handle handle) const;
-  [[nodiscard]] bool faults_active() const;
+  /// Those that strike at this moment.
+  [[nodiscard]] Faults faults() const;
 
   /// Logs a call, lets faults strike it, and takes its time. A call that the real library answers
   /// from memory (`cached`) hangs, crashes or is denied only when the configuration names it.
@@ -51,8 +52,6 @@ class Driver {
   std::atomic<bool> attached = false;
 
  private:
-  void hang() const;
-
   static constexpr std::size_t handles_a_gpu = 8;
   std::array<nvml::OpaqueDevice, most_gpus * handles_a_gpu> devices_;
   ControlStore store_;

@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 import pytest
-from support import PATIENCE, SIMULATOR
+from support import PATIENCE, SIMULATOR, write_tree
 
 MACHINES = ["h100", "mig", "geforce", "early535"]
 
@@ -145,6 +145,19 @@ def test_early_535_really_writes_long_entries(release):
     program = "result = [one.pid for one in nvmlDeviceGetComputeRunningProcesses(gpus[0])]"
     first, second = pynvml(release, "early535,gpus=1,pids=11:22", program)
     assert (first, second) == (11, 0)  # A client that expects 24 bytes lands in the first's tail.
+
+
+def test_the_faults_follow_their_file(release, tmp_path):
+    sim = f"gpus=2,faults={tmp_path}/faults"
+    stream = release.stream("--demo", "stat", "0.02", "--fields", "state,last_xid", sim=sim)
+    stream.until_states("ok", "ok")
+    write_tree(tmp_path, {"faults": "lost=1,xid=48\n"})
+    stream.until(2, lambda tick: [line["last_xid"] for line in tick] == [48, 79])
+    write_tree(tmp_path, {"faults": "lost=0"})
+    stream.until_states("lost", "ok")
+    write_tree(tmp_path, {"faults": "lots=0"})
+    stream.until_states("ok", "ok")
+    assert "'lots=0' is unknown" in release.run("--demo", sim=sim, status=2).stderr
 
 
 def test_settings_hold_for_other_processes(release):
