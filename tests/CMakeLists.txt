@@ -32,7 +32,15 @@ add_executable(snapshot_test api/energy_test.cpp api/snapshot_test.cpp)
 target_link_libraries(snapshot_test PRIVATE gwatt_library GTest::gtest_main)
 gtest_discover_tests(snapshot_test DISCOVERY_MODE PRE_TEST)
 
-# It takes the metrics alone, which is all that the build with ThreadSanitizer compiles.
+add_executable(threads_test api/threads_test.cpp)
+target_link_libraries(threads_test PRIVATE gwatt_base gwatt_library GTest::gtest_main)
+gtest_discover_tests(threads_test DISCOVERY_MODE PRE_TEST)
+add_dependencies(threads_test gwatt-guard gwatt-probe gwatt_simulator)
+
+add_executable(busy_program cli/busy_program.cpp)
+target_link_libraries(busy_program PRIVATE gwatt_library Threads::Threads)
+
+# It takes the metrics alone, which is all that the preset `threads` has to compile.
 add_executable(metrics_test api/metrics_test.cpp api/metrics_threads_test.cpp)
 target_link_libraries(metrics_test PRIVATE
   gwatt_metrics_api gwatt_metrics GTest::gtest_main rapidcheck)

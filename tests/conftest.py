@@ -7,6 +7,23 @@ from support import ROOT, Gwatt
 from terminal import Terminal
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--races",
+        action="store_true",
+        help="run only the tests of the sanitised build, and on build/races instead",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_sanitized(item):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        return "sanitized" in item.fixturenames or parameters.get("gwatt") == "sanitize"
+
+    if config.getoption("races"):
+        items[:] = filter(is_sanitized, items)
+
+
 def pytest_configure():
     """Background jobs and nohup ignore these, and the tests' programs would inherit that."""
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
@@ -24,9 +41,14 @@ def provide(build, scratch):
     assert [report.read_text() for report in scratch.glob("sanitizer.*")] == []
 
 
-@pytest.fixture(params=["build", "build/sanitize"], ids=["release", "sanitize"])
+def sanitized_build(request):
+    return ROOT / ("build/races" if request.config.getoption("races") else "build/sanitize")
+
+
+@pytest.fixture(params=["release", "sanitize"])
 def gwatt(request, tmp_path):
-    yield from provide(ROOT / request.param, tmp_path)
+    build = ROOT / "build" if request.param == "release" else sanitized_build(request)
+    yield from provide(build, tmp_path)
 
 
 @pytest.fixture
@@ -36,8 +58,8 @@ def release(tmp_path):
 
 
 @pytest.fixture
-def sanitized(tmp_path):
-    yield from provide(ROOT / "build/sanitize", tmp_path)
+def sanitized(request, tmp_path):
+    yield from provide(sanitized_build(request), tmp_path)
 
 
 @pytest.fixture

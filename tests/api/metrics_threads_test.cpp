@@ -11,15 +11,9 @@
 #include <utility>
 
 #include "gwatt/metrics.hpp"
+#include "in_threads.hpp"
 
 namespace {
-
-template <class Work>
-void in_threads(int count, const Work& work) {
-  std::vector<std::jthread> threads;
-  threads.reserve(static_cast<std::size_t>(count));
-  for (int i = 0; i < count; ++i) threads.emplace_back(work, i);
-}
 
 std::vector<double> values_after(const std::string& text, const std::string& start) {
   std::vector<double> values;

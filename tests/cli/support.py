@@ -32,6 +32,7 @@ class Gwatt:
             "GWATT_RUNTIME_DIR": str(self.scratch),
             "ASAN_OPTIONS": f"log_path={self.scratch}/sanitizer",
             "UBSAN_OPTIONS": f"log_path={self.scratch}/sanitizer",
+            "TSAN_OPTIONS": f"log_path={self.scratch}/sanitizer atexit_sleep_ms=0",
             **({"GWATT_SIM": sim} if sim else {}),
             **extra,
         }
