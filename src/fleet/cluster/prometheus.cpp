@@ -35,7 +35,7 @@ std::string without_password(std::string url) {
   return at == std::string::npos || at < host ? url : url.erase(host, at + 1 - host);
 }
 
-std::string quoted(std::string_view words) {
+std::string excerpt_of(std::string_view words) {
   return std::string(text::utf8_prefix(text::trim(words), longest_quote));
 }
 
@@ -61,7 +61,7 @@ struct Prometheus::State {
     }
     std::optional<QueryReply> answer = parse_reply(std::move(reply.body));
     if (answer && !answer->is_success) {
-      throw Error(Failure::failed, name + " could not answer: " + quoted(answer->error) +
+      throw Error(Failure::failed, name + " could not answer: " + excerpt_of(answer->error) +
                                        ". Try again, or ask for a shorter time");
     }
     if (!answer || reply.status != 200) {
@@ -73,7 +73,7 @@ struct Prometheus::State {
                              "or VictoriaMetrics, not of an exporter or a login page"));
     }
     if (answer->is_partial) warn("some of its storage did not answer");
-    for (const std::string& warning : answer->warnings) warn(quoted(warning));
+    for (const std::string& warning : answer->warnings) warn(excerpt_of(warning));
     return std::move(answer->series);
   }
 
