@@ -10,6 +10,7 @@
 #include "metrics/launch.hpp"
 #include "metrics/seat_reader.hpp"
 #include "os/environment.hpp"
+#include "os/newer_linux.hpp"
 
 namespace gwatt::metrics {
 namespace {

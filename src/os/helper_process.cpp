@@ -5,7 +5,6 @@
 #include <link.h>
 #include <spawn.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,7 +45,12 @@ int spawn_detached(pid_t& pid, std::vector<std::string> words,
   sigset_t none;
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+  if (posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID) != 0) {
+    // Before glibc 2.26. A group of its own keeps a terminal's signals away too. Without vfork
+    // such a glibc would copy the caller's memory, and run its fork handlers.
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_USEVFORK);
+  }
 
   const std::vector<char*> argv = pointers_to(words);
   const int failure = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), environment);
@@ -122,9 +126,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 void close_descriptors_above(int last) {
   const int first = last + 1;
-#ifdef SYS_close_range
   if (syscall(SYS_close_range, first, UINT_MAX, 0) == 0) return;
-#endif
   for (const std::string& name : list_directory("/proc/self/fd")) {
     if (const int number = std::stoi(name); number >= first) close(number);
   }
