@@ -18,6 +18,7 @@
 
 #include "model/error.hpp"
 #include "os/background.hpp"
+#include "os/newer_linux.hpp"
 
 namespace gwatt::os {
 namespace {
