@@ -11,7 +11,7 @@ from typing import Any
 from kernel_tuner.observers.observer import BenchmarkObserver
 
 from gwatt._monitor import snapshot
-from gwatt._tuning.device import Device, Repeater, has_cpu_sensor
+from gwatt._tuning.device import Device, Repeater, has_cpu_sensor, has_neighbour
 from gwatt.control import clocks
 from gwatt.errors import AbsentError, InvalidArgumentError
 
@@ -143,6 +143,8 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
             flags = [flag for flag in sensor.flags if flag != "throttled"]
         if any(_EMERGENCIES.intersection(sample.throttle or ()) for sample in samples):
             flags.append("throttled")
+        if any(map(has_neighbour, samples)):
+            flags.append("disturbed")
         for name in self._settings:
             held = device.held(name)
             if held is None:

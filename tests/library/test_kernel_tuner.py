@@ -12,6 +12,7 @@ import pytest
 from support import PATIENCE, ROOT, eventually, write_tree
 from trees import HOST, JETSONS, under
 
+from gwatt._tuning.device import has_neighbour
 from gwatt._tuning.identity import find_gpu, identify
 
 H100 = {"GWATT_DEMO": "1", "GWATT_SIM": "gpus=1,load=80"}
@@ -91,7 +92,7 @@ def test_energy_follows_the_tuned_clock(tuner):
         pause([results, held[0], gwatt.clocks()[0], observer.is_available()])
         """,
         GWATT_DEMO="1",
-        GWATT_SIM="geforce,load=80",
+        GWATT_SIM="geforce,load=80,processes=0",
     )
     every, three, memory, limits, before = program.answer()
     valid = sorted(before["gpu_clock"]["values"])
@@ -116,6 +117,33 @@ def test_energy_follows_the_tuned_clock(tuner):
         assert result["nvml_power"] == result["gwatt_power"]
         assert result["nvml_energy"] == result["gwatt_energy"] == pytest.approx(1 / result["per J"])
         assert 0 < result["gwatt_energy_error"] < result["gwatt_energy"]
+
+
+def test_a_neighbour_makes_a_result_invalid(tuner):
+    program = tuner("skip_warm_up(); pause(tune([Observer(gpu=0)], {})[0])", **H100)
+    result = program.answer()
+    assert (result["gwatt_valid"], result["gwatt_flags"]) == (False, ["disturbed"])
+
+
+OWN = (os.getpid(), "ada", "compute", 90)
+OWN_BY_THE_HOSTS_PID = (1, None, "compute", None)
+
+
+@pytest.mark.parametrize(
+    ("processes", "is_disturbed"),
+    [
+        ([OWN], False),
+        ([OWN, (2, "root", "graphics", 3), (3, "root", None, None)], False),
+        ([OWN, (2, "bo", "compute", 0)], True),
+        ([OWN, (2, "bo", None, 40)], True),
+        ([OWN_BY_THE_HOSTS_PID], False),
+        ([OWN_BY_THE_HOSTS_PID, (2, None, "compute", None)], True),
+    ],
+)
+def test_who_is_a_neighbour(processes, is_disturbed):
+    names = ("pid", "user", "type", "gpu_util")
+    listed = [SimpleNamespace(**dict(zip(names, process))) for process in processes]
+    assert has_neighbour(SimpleNamespace(processes=listed)) == is_disturbed
 
 
 def test_an_old_script_on_a_jetson(tuner, tmp_path):

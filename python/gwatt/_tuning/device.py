@@ -1,5 +1,6 @@
 """Measures a repeated kernel on the device being tuned."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -119,6 +120,20 @@ class Device:
             if not ended.is_set():
                 samples += taken
         return samples
+
+
+def has_neighbour(gpu: Gpu) -> bool:
+    """Whether a process other than this one computes on it."""
+    # Without a type, only its use of the GPU tells a job from a display server.
+    jobs = [
+        process
+        for process in gpu.processes or ()
+        if (process.type != "graphics" if process.type else process.gpu_util)
+    ]
+    # In a container this process may be listed by the host's PID, and so without a user.
+    if len(jobs) == 1:
+        return jobs[0].pid != os.getpid() and jobs[0].user is not None
+    return bool(jobs)
 
 
 def has_cpu_sensor() -> bool:
