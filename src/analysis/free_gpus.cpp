@@ -26,16 +26,6 @@ struct Use {
   std::optional<Reason> unlisted;
 };
 
-// A Jetson does not tell what a process is for, and some compositors open a compute context.
-bool is_job(const Process& process) {
-  const std::string command = process[ProcessField::command].text_or("");
-  const std::string path = command.substr(0, command.find(' '));
-  const auto display_servers =
-      text::words("X Xorg Xwayland compiz gnome-shell kwin_wayland kwin_x11 weston");
-  return computes(process) &&
-         std::ranges::count(display_servers, path.substr(path.rfind('/') + 1)) == 0;
-}
-
 Use use_of(const Gpu& gpu) {
   Use use;
   use.util = gpu[GpuField::gpu_util];
@@ -66,22 +56,6 @@ Use use_of(const Gpu& gpu, const MigInstance& instance) {
 
 std::string whole_number(const Value& value) {
   return value.present() ? text::format_fixed(value.number().value_or(0), 0) : "?";
-}
-
-std::string users_in_words(const std::vector<Process>& jobs) {
-  constexpr std::size_t widest_command = 40;
-  const Process& largest = *std::ranges::max_element(jobs, {}, [](const Process& job) {
-    return job[ProcessField::mem_used].number().value_or(0);
-  });
-  std::string process = "PID " + std::to_string(pid_of(largest));
-  if (const std::string command = text::printable(largest[ProcessField::command].text_or(""));
-      !command.empty()) {
-    const std::string_view start = text::prefix_of_width(command, widest_command);
-    process += ": " + std::string(start) + (start.size() < command.size() ? "..." : "");
-  }
-  const std::string* const user = largest[ProcessField::user].text();
-  return "used by " + (user != nullptr ? *user + " (" + process + ")" : process) +
-         (jobs.size() > 1 ? " and " + std::to_string(jobs.size() - 1) + " more" : "");
 }
 
 std::string unknown(const std::string& what, std::optional<Reason> reason) {
@@ -193,6 +167,32 @@ Candidate whole(const Gpu& gpu) {
 }
 
 }  // namespace
+
+// A Jetson does not tell what a process is for, and some compositors open a compute context.
+bool is_job(const Process& process) {
+  const std::string command = process[ProcessField::command].text_or("");
+  const std::string path = command.substr(0, command.find(' '));
+  const auto display_servers =
+      text::words("X Xorg Xwayland compiz gnome-shell kwin_wayland kwin_x11 weston");
+  return computes(process) &&
+         std::ranges::count(display_servers, path.substr(path.rfind('/') + 1)) == 0;
+}
+
+std::string users_in_words(const std::vector<Process>& jobs) {
+  constexpr std::size_t widest_command = 40;
+  const Process& largest = *std::ranges::max_element(jobs, {}, [](const Process& job) {
+    return job[ProcessField::mem_used].number().value_or(0);
+  });
+  std::string process = "PID " + std::to_string(pid_of(largest));
+  if (const std::string command = text::printable(largest[ProcessField::command].text_or(""));
+      !command.empty()) {
+    const std::string_view start = text::prefix_of_width(command, widest_command);
+    process += ": " + std::string(start) + (start.size() < command.size() ? "..." : "");
+  }
+  const std::string* const user = largest[ProcessField::user].text();
+  return "used by " + (user != nullptr ? *user + " (" + process + ")" : process) +
+         (jobs.size() > 1 ? " and " + std::to_string(jobs.size() - 1) + " more" : "");
+}
 
 std::vector<Candidate> candidates_of(const Gpu& gpu, const Demand& demand) {
   const auto none = [&](Fit fit, std::string why) {

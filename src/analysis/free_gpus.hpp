@@ -34,6 +34,12 @@ struct Candidate {
   double used_share = 0;   ///< The mean of its shares of memory and of time in use.
 };
 
+/// It computes, and is no display server.
+bool is_job(const Process& process);
+
+/// Such as `used by ada (PID 42: python train.py) and 3 more`, for at least one job.
+std::string users_in_words(const std::vector<Process>& jobs);
+
 /// What a whole GPU is reserved by. One that sleeps has only its address, so a waking one has both.
 std::vector<std::string> reservation_names(const Gpu& gpu);
 

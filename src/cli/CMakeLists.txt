@@ -12,6 +12,7 @@ add_executable(gwatt
   main.cpp
   metrics.cpp
   moment.cpp
+  neighbours.cpp
   numbers.cpp
   output_file.cpp
   pick.cpp
@@ -35,6 +36,7 @@ add_executable(gwatt
   screen/terminal.cpp
   serve.cpp
   serve_threads.cpp
+  sightings.cpp
   stat.cpp
   sweep_plan.cpp
   textfile.cpp

@@ -68,6 +68,13 @@ void announce_self(int descriptor) {
   if (descriptor >= 0) os::write_all(descriptor, {reinterpret_cast<const char*>(&own), sizeof own});
 }
 
+const char* remedy_for_missing(const std::string& name) {
+  if (text::contains(name, " ")) return "Leave out the quotes, or put `sh -c` before them";
+  const std::size_t sign = name.find('=');
+  const bool is_assignment = sign != std::string::npos && sign > 0 && sign < name.find('/');
+  return is_assignment ? "Put that assignment before `gwatt`" : "Check its spelling, and PATH";
+}
+
 }  // namespace
 
 std::string find_program(const std::string& name) {
@@ -91,10 +98,7 @@ std::string find_program(const std::string& name) {
     throw CannotRun(126,
                     refused + " is not executable. Put its interpreter first, or use chmod +x");
   }
-  throw CannotRun(
-      127, "command not found: " + name +
-               (text::contains(name, " ") ? ". Leave out the quotes, or put `sh -c` before them"
-                                          : ". Check its spelling, and PATH"));
+  throw CannotRun(127, "command not found: " + name + ". " + remedy_for_missing(name));
 }
 
 std::string command_line(const std::vector<std::string>& words) {

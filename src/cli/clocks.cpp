@@ -14,8 +14,10 @@ void run_clocks(const SourceOptions& source, const ClocksOptions& options) {
 
 void warn_of_dead_leases(const SourceOptions& source) {
   if (source.from) return;
+  const control::World world = control::world_of(source.settings);
+  if (control::warnings_of_leftovers(world).empty()) return;  // Numbering the GPUs takes a driver.
   for (const std::string& warning :
-       control::warnings_of_leftovers(control::world_of(source.settings))) {
+       control::warnings_of_leftovers(world, control::find_devices(source.settings, {}))) {
     tell("warning: " + warning);
   }
 }

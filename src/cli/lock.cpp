@@ -1,6 +1,7 @@
 #include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/neighbours.hpp"
 #include "cli/numbers.hpp"
 #include "control/lease.hpp"
 
@@ -34,6 +35,7 @@ int run_lock(const SourceOptions& source, const LockOptions& options) {
   for (const std::string& notice : lease.hold(wanted)) tell(notice);
   if (lease.devices().front().simulated)
     tell("holding a simulated GPU at " + control::values_in_words(lease.held()));
+  warn_before_holding(source.settings, lease.devices());
 
   Launcher launcher;
   launcher.run_as_caller_of_sudo();

@@ -9,6 +9,7 @@
 #include "cli/console.hpp"
 #include "cli/numbers.hpp"
 #include "cli/reservation.hpp"
+#include "control/devices.hpp"
 #include "os/environment.hpp"
 #include "text/quantities.hpp"
 
@@ -76,6 +77,7 @@ class Picker {
  private:
   void look(Feed& feed, bool is_first);
   std::optional<Candidates> choose();
+  void mark_leased(const Snapshot& snapshot);
   void mark_reserved();
   [[nodiscard]] std::string wanted() const;
   [[nodiscard]] std::string remedy() const;
@@ -117,9 +119,21 @@ void Picker::look(Feed& feed, bool is_first) {
   const Snapshot snapshot = feed.latest();
   if (is_first && snapshot.simulated) tell("these GPUs are simulated");
   feed.explain(snapshot);
+  if (is_first) warn_of_dead_leases(source_);
   if (feed.live() && !reservation) reservation.emplace(snapshot.simulated);
   nvidia_gpus_ = std::ranges::count_if(snapshot.gpus, is_nvidia);
   candidates_ = candidates_in(snapshot, demand_);
+  if (feed.live()) mark_leased(snapshot);
+}
+
+void Picker::mark_leased(const Snapshot& snapshot) {
+  const std::map<int, std::string> leases = control::others_leases(source_.settings, snapshot);
+  for (Candidate& one : candidates_) {
+    if (one.fit == Fit::never || !leases.contains(one.gpu)) continue;
+    one.fit = Fit::not_now;
+    one.has_room = false;
+    one.obstacle = leases.at(one.gpu) + (one.obstacle.empty() ? "" : "; ") + one.obstacle;
+  }
 }
 
 std::optional<Candidates> Picker::choose() {
@@ -200,6 +214,16 @@ void Picker::refuse_the_impossible() const {
                  " could ever do. Ask for less" + (source_.gpus ? ", or " + widen : ""));
 }
 
+std::string program_for_pick(const std::string& name) {
+  try {
+    return find_program(name);
+  } catch (const CannotRun& error) {
+    if (!text::parse_integer<unsigned>(name)) throw;
+    throw CannotRun(error.status,
+                    "command not found: " + name + ". For that many GPUs, give -n " + name);
+  }
+}
+
 int run_on(const Candidates& chosen, Reservation& reservation, const std::string& program,
            const std::vector<std::string>& command) {
   std::vector<std::string> titles;
@@ -222,7 +246,8 @@ int run_on(const Candidates& chosen, Reservation& reservation, const std::string
 
 int run_pick(const SourceOptions& source, const PickOptions& options) {
   Picker picker(source, options);
-  const std::string program = options.command.empty() ? "" : find_program(options.command.front());
+  const std::string program =
+      options.command.empty() ? "" : program_for_pick(options.command.front());
   const Candidates chosen = picker.pick();
   if (picker.reservation && !options.command.empty()) {
     if (picker.depends_on_order(chosen)) setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);

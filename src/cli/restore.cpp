@@ -26,26 +26,39 @@ std::string repair(const World& world, const JournalFile& file) {
   return "put back from " + values_in_words(journal->held);
 }
 
+// They only give the messages their numbers, so restoring goes on without them.
+std::vector<Device> devices_if_any(const Settings& settings) {
+  try {
+    return find_devices(settings, {});
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 int run_restore(const SourceOptions& source) {
   const World world = world_of(source.settings);
   std::vector<JournalFile> files = list_journals(world);
+  std::vector<Device> devices;
   if (const std::optional<Selection> selection = live_selection(source)) {
-    const std::vector<Device> chosen = find_devices(source.settings, selection);
+    devices = find_devices(source.settings, selection);
     std::erase_if(files, [&](const JournalFile& file) {
-      return std::ranges::count(chosen, file.device, &Device::id) == 0;
+      return std::ranges::count(devices, file.device, &Device::id) == 0;
     });
+  } else if (!files.empty()) {
+    devices = devices_if_any(source.settings);
   }
   int status = 0;
   bool has_told = false;
   for (const JournalFile& file : files) {
+    const std::string title = title_of_device(file.device, devices);
     try {
       const std::string outcome = repair(world, file);
-      if (!outcome.empty()) tell(file.device + ": " + outcome);
+      if (!outcome.empty()) tell(title + ": " + outcome);
       has_told = has_told || !outcome.empty();
     } catch (const Error& error) {
-      tell(Error(error.failure(), file.device + ": " + error.what(), error.details()));
+      tell(Error(error.failure(), title + ": " + error.what(), error.details()));
       status = std::max(status, static_cast<int>(error.failure()));
     }
   }

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/neighbours.hpp"
 #include "cli/numbers.hpp"
 #include "cli/screen/screen.hpp"
 #include "fleet/cluster/overview.hpp"
@@ -89,7 +90,12 @@ void print_once(const SourceOptions& source, const TopOptions& options) {
   }
   views::Display display = detect_display();
   display.unicode = display.unicode && !options.ascii;
-  print(options.json ? snapshot_json(snapshot) + "\n" : render_table(snapshot, display));
+  if (options.json) {
+    print(snapshot_json(snapshot) + "\n");
+  } else {
+    print(render_table(snapshot, display,
+                       feed.live() ? reservation_notes(snapshot) : std::vector<std::string>()));
+  }
   feed.explain(snapshot);
   warn_of_dead_leases(source);
   if (options.sort || options.group || !options.filter.empty()) {

@@ -161,9 +161,11 @@ Lease::Lease(const Settings& settings, const std::optional<Selection>& selection
   const std::vector<Device> found = find_devices(settings, selection);
   if (found.empty()) throw Error(Failure::absent, "there is no GPU to lock. `gwatt` tells why");
   if (!selection && found.size() > 1) {
-    throw Error(Failure::usage, "this machine has " + std::to_string(found.size()) +
-                                    " GPUs, which others may be using. Name yours with --gpu, or "
-                                    "gpu= in a program");
+    throw Error(Failure::usage,
+                "this machine has " + std::to_string(found.size()) +
+                    " GPUs, which others may be using. Name yours with --gpu, or "
+                    "gpu= in a program. Under `gwatt pick` or Slurm, `--gpu visible` names "
+                    "those in CUDA_VISIBLE_DEVICES");
   }
   const World world = world_of(settings);
   for (const Device& device : found) {
@@ -214,7 +216,9 @@ std::vector<std::string> Lease::hold(const Values& wanted) {
     for (const auto& [knob, actual] : missed) {
       notices.push_back(whose + "its " + std::string(info_of(knob).title) + " has not reached " +
                         with_unit(knob, held.at(knob)) + ", and is at " + with_unit(knob, actual) +
-                        ". Heat, power or idleness may hold it there");
+                        (actual < held.at(knob)
+                             ? ". Heat, power or idleness may hold it there"
+                             : ". The firmware or another program may hold it there"));
     }
   }
   return notices;

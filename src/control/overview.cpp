@@ -3,14 +3,22 @@
 #include <future>
 
 #include "control/guard_link.hpp"
+#include "sources/jetson/board.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::control {
 namespace {
 
+std::optional<double> pinned_jetson_clock(const SystemRoot& root) {
+  const std::string devfreq = jetson::find_board(root).devfreq;
+  const Value floor = root.number(devfreq + "/min_freq");
+  if (floor != root.number(devfreq + "/max_freq")) return std::nullopt;
+  return scaled(floor, 1, 1e6).number();
+}
+
 Overview read_overview(const World& world, const Device& device) {
-  Overview overview{device, {}, {}};
+  Overview overview{device, {}, {}, {}};
   try {
     if (device.id.empty()) throw Error(Failure::absent, "the GPU does not answer");
     for (const JournalFile& file : list_journals(world)) {
@@ -20,6 +28,11 @@ Overview read_overview(const World& world, const Device& device) {
       }
     }
     overview.knobs = GuardLink(world, device.id).describe();
+    const bool may_be_leased =
+        !overview.knobs.at(static_cast<std::size_t>(Knob::gpu_clock)).choices ||
+        (overview.lease && overview.lease->held.contains(Knob::gpu_clock));
+    if (device.id == "jetson" && !may_be_leased)
+      overview.pinned_clock = pinned_jetson_clock(SystemRoot(world.sysroot));
   } catch (const Error& error) {
     overview.knobs.assign(knobs.size(), {std::nullopt, {}, error.failure(), error.what()});
   }
@@ -62,6 +75,8 @@ std::string overview_json(const Overview& overview) {
                   : object.add(info.name, reason_for(state.failure));
   }
   object.add_json("lease", overview.lease ? lease_json(*overview.lease) : "null");
+  object.add_json("pinned_clock",
+                  overview.pinned_clock ? text::format_number(*overview.pinned_clock) : "null");
   return object.finish();
 }
 

@@ -13,6 +13,8 @@ struct Overview {
   Device device;
   std::vector<KnobState> knobs;  ///< In the order of control::knobs.
   std::optional<Journal> lease;
+  /// MHz, if something other than a lease has made a Jetson's floor and ceiling equal.
+  std::optional<double> pinned_clock;
 };
 
 std::vector<Overview> read_overviews(const Settings& settings,

@@ -58,6 +58,12 @@ std::string clock_list(const std::vector<Overview>& overviews, const Display& di
       add(std::string(info.title), state_in_words(info.knob, state),
           state.choices ? Tone::plain : Tone::faint);
     }
+    if (overview.pinned_clock) {
+      add("pinned",
+          "at " + with_unit(Knob::gpu_clock, *overview.pinned_clock) +
+              ", and not by gwatt. If jetson_clocks did that, a reboot or its --restore undoes it",
+          Tone::warning);
+    }
     if (const std::optional<Journal>& lease = overview.lease) {
       add(lease->is_abandoned() ? "left by" : "held by",
           lease->holder_in_words() + ", at " + values_in_words(lease->held), Tone::warning);

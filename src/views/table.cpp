@@ -29,15 +29,21 @@ Query table_query() {
                           ProcessField::mem_used,   ProcessField::container, ProcessField::pod,
                           ProcessField::namespace_, ProcessField::job};
   query.rails = query.sensors = true;
-  query.mig_fields = {MigField::mig, MigField::name, MigField::mem_used, MigField::mem_total};
+  query.mig_fields = {MigField::mig, MigField::uuid, MigField::name, MigField::mem_used,
+                      MigField::mem_total};
   return query;
 }
 
-std::string render_table(const Snapshot& snapshot, const Display& display) {
+std::string render_table(const Snapshot& snapshot, const Display& display,
+                         const std::vector<std::string>& notes) {
   std::vector<Line> lines = title_rows(snapshot, display);
   std::ranges::move(host_rows(snapshot.host, display), back_inserter(lines));
   if (!snapshot.gpus.empty()) add_section(gpu_rows(snapshot.gpus, display), lines);
   std::ranges::move(remark_rows(snapshot.gpus, display), back_inserter(lines));
+  for (const std::string& note : notes) {
+    for (const std::string& piece : wrap(note, display.columns, 4))
+      lines.emplace_back(piece, Tone::faint);
+  }
   add_section(process_rows(snapshot.gpus, display), lines);
   return render(lines, display);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "model/query.hpp"
 #include "model/snapshot.hpp"
@@ -11,7 +12,9 @@ namespace gwatt::views {
 /// What the table shows. It has no slow field.
 Query table_query();
 
-/// The table that plain `gwatt` prints. No line is wider than the display.
-std::string render_table(const Snapshot& snapshot, const Display& display);
+/// The table that plain `gwatt` prints. No line is wider than the display. The notes go below
+/// the GPUs' rows.
+std::string render_table(const Snapshot& snapshot, const Display& display,
+                         const std::vector<std::string>& notes = {});
 
 }  // namespace gwatt::views

@@ -115,7 +115,8 @@ Verdict clock_lock(const Patient& patient) {
   const sysinfo::Machine& machine = patient.machine;
   std::vector<Verdict> verdicts;
   for (const std::string& leftover :
-       control::warnings_of_leftovers(control::world_of(machine.settings))) {
+       control::warnings_of_leftovers(control::world_of(machine.settings),
+                                      control::devices_in(machine.settings, machine.snapshot))) {
     verdicts.push_back({Status::fail, "Settings that gwatt changed were not put back.",
                         "Its journal says that " + leftover + ".", "sudo gwatt restore"});
   }
