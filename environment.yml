@@ -19,6 +19,7 @@ dependencies:
   - strace
   - jq
   - tmux
+  - pkg-config
   - pocl
   - prometheus
   - prometheus-cpp

@@ -5,7 +5,9 @@ FROM ${BASE} AS build
 WORKDIR /gwatt
 COPY CMakeLists.txt CMakePresets.json ./
 COPY bench bench
+COPY cmake cmake
 COPY include include
+COPY packaging packaging
 COPY scripts scripts
 COPY simulator simulator
 COPY src src

@@ -13,10 +13,17 @@ namespace {
 
 std::string variable(const char* name) { return os::variable(name).value_or(""); }
 
-// This code is in PREFIX/bin/gwatt or in PREFIX/lib/libgwatt.so.
-std::string find_installed(const std::string& relative_path) {
+std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
+
+// This code is in PREFIX/bin, PREFIX/lib, PREFIX/lib64 or, on Debian, PREFIX/lib/x86_64-linux-gnu.
+std::string installation_prefix() {
   const std::string directory = os::own_directory();
-  std::string path = directory.substr(0, directory.rfind('/')) + "/" + relative_path;
+  const std::string parent = parent_of(directory);
+  return directory.ends_with("-linux-gnu") && parent.ends_with("/lib") ? parent_of(parent) : parent;
+}
+
+std::string find_installed(const std::string& relative_path) {
+  std::string path = installation_prefix() + "/" + relative_path;
   if (os::exists(path)) return path;
   throw Error(Failure::failed, "this copy of gwatt is incomplete: " + path +
                                    " is missing. Keep its bin and lib directories together");
@@ -36,8 +43,13 @@ std::string find_guard() { return find_installed("bin/gwatt-guard"); }
 std::string find_simulator(const std::string& simulated) {
   // That driver is known by the symbols it lacks, so it needs a library of its own.
   const bool early_535 = std::ranges::count(text::split(simulated, ','), "early535") != 0;
-  return find_installed(early_535 ? "lib/gwatt/535/libnvidia-ml.so.1"
-                                  : "lib/gwatt/libnvidia-ml.so.1");
+  const std::string path =
+      early_535 ? "lib/gwatt/535/libnvidia-ml.so.1" : "lib/gwatt/libnvidia-ml.so.1";
+  // `pip install --target` leaves out PREFIX/lib, but puts the package and its copy in PREFIX.
+  const std::string prefix = installation_prefix();
+  const bool only_in_package =
+      !os::exists(prefix + "/" + path) && os::exists(prefix + "/gwatt/_native.pyi");
+  return find_installed(only_in_package ? "gwatt/" + path : path);
 }
 
 }  // namespace gwatt

@@ -1,0 +1,26 @@
+# The toolchain of scripts/package, which fills the directory $GWATT_TARGET, named for its architecture.
+set(target $ENV{GWATT_TARGET})
+get_filename_component(architecture ${target} NAME)
+set(triple ${architecture}-conda-linux-gnu)
+
+if(NOT architecture STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR)
+  set(CMAKE_SYSTEM_NAME Linux)
+  set(CMAKE_SYSTEM_PROCESSOR ${architecture})
+  set(CMAKE_CROSSCOMPILING_EMULATOR qemu-${architecture}-static -L ${target}/compiler/${triple}/sysroot)
+endif()
+set(CMAKE_C_COMPILER ${target}/compiler/bin/${triple}-gcc)
+set(CMAKE_CXX_COMPILER ${target}/compiler/bin/${triple}-g++)
+get_filename_component(checkout ${CMAKE_CURRENT_LIST_DIR} DIRECTORY)
+set(CMAKE_CXX_FLAGS_INIT "-ffile-prefix-map=${checkout}/= -fstack-protector-strong")
+foreach(kind EXE MODULE SHARED)
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT -Wl,-z,relro,-z,now)
+endforeach()
+
+# Nothing of this machine's may be found.
+set(CMAKE_LIBRARY_ARCHITECTURE ${architecture}-linux-gnu)
+set(CMAKE_FIND_ROOT_PATH ${target}/libraries)
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+foreach(kind INCLUDE LIBRARY PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "")
