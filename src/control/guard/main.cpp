@@ -12,6 +12,7 @@
 #include <cstdlib>
 
 #include "control/guard/keeper.hpp"
+#include "control/guard/request.hpp"
 #include "control/protocol.hpp"
 #include "os/environment.hpp"
 #include "os/helper_process.hpp"
@@ -22,7 +23,6 @@ namespace {
 
 // A fork of the holder can keep the socket open, and Linux 4.9 has no pidfd to wait on.
 constexpr int holder_check_milliseconds = 20;
-constexpr std::size_t longest_request = 256;
 
 void answer(int status, const std::string& text) {
   const std::string packet = std::to_string(status) + " " + text;
@@ -46,7 +46,7 @@ class Guard {
       std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN, 0}, {signals, POLLIN, 0}}};
       poll(watched.data(), watched.size(), holder_check_milliseconds);
       if (watched[1].revents != 0) return answer(protocol::revoked, "gwatt-guard was told to stop");
-      std::array<char, longest_request + 1> request{};
+      std::array<char, Request::longest + 1> request{};
       const ssize_t size = recv(STDIN_FILENO, request.data(), request.size(), MSG_DONTWAIT);
       if (size > 0) handle({request.data(), static_cast<std::size_t>(size)});
       if ((size <= 0 && watched[0].revents != 0) || !holder_.is_running()) return;
@@ -72,30 +72,20 @@ class Guard {
     }
   }
 
-  std::string carry_out(std::string_view request) {
-    const std::vector<std::string_view> words = text::words(request);
-    if (words.empty() || words[0] != protocol::version) {
-      throw Error(Failure::failed, "this gwatt-guard is from another release. Install gwatt's own");
-    }
-    const bool is_whole = words.size() >= 3 && request.size() <= longest_request &&
-                          is_device_id(words[2]) && (device_.empty() || device_ == words[2]);
-    const auto values = is_whole ? parse_values({words[2].end(), request.end()}) : std::nullopt;
-    const std::string_view verb = values ? words[1] : "";
-    if (!values || (verb != "describe" && verb != "hold" && verb != "release") ||
-        (verb != "hold" && !values->empty())) {
-      throw Error(Failure::usage, "gwatt-guard does not understand the request");
-    }
-    device_ = words[2];
+  std::string carry_out(std::string_view packet) {
+    using enum Request::Verb;
+    const auto [verb, device, values] = Request::parse(packet, device_);
+    device_ = device;
     Keeper& keeper = keeper_ ? *keeper_ : keeper_.emplace(world_, device_, holder_, user_);
-    if (verb == "describe") {
+    if (verb == describe) {
       std::string lines;
       for (const KnobInfo& info : knobs) lines += keeper.describe(info.knob).text() + "\n";
       return lines;
     }
     // A holder that died while this guard was starting has left its journal to it.
-    if (verb == "hold" && holder_.is_running()) return values_text(keeper.hold(*values));
+    if (verb == hold && holder_.is_running()) return values_text(keeper.hold(values));
     const bool had_anything = keeper.release();
-    if (verb == "hold")
+    if (verb == hold)
       throw Error(Failure::failed,
                   "gwatt-guard cannot see its caller. Mount this PID namespace's /proc");
     return had_anything ? "restored" : "nothing";
