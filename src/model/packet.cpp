@@ -1,6 +1,10 @@
 #include "model/packet.hpp"
 
+#include <algorithm>
+#include <climits>
 #include <stdexcept>
+
+#include "model/throttle.hpp"
 
 namespace gwatt {
 namespace {
@@ -23,8 +27,16 @@ PacketWriter& PacketWriter::put(const Value& value) {
 Value PacketReader::take_value() {
   const auto tag = take<Tag>();
   if (tag == Tag::number) return take<double>();
-  if (tag == Tag::reason) return take<Reason>();
+  if (tag == Tag::reason) return std::min(take<Reason>(), Reason::error);
   return std::string(take_bytes(take<std::size_t>()));
+}
+
+Value PacketReader::take_value(Kind kind) {
+  Value value = take_value();
+  if (value.present() && (value.text() != nullptr) != (kind == Kind::text)) return Reason::error;
+  if (kind == Kind::id) return within(value, 0, UINT_MAX);
+  if (kind == Kind::causes) return within(value, 0, 2 * unknown_cause_bit - 1);
+  return value;
 }
 
 std::string_view PacketReader::take_bytes(std::size_t count) {

@@ -51,17 +51,21 @@ class PacketReader {
 
   template <class Plain>
   Plain take() {
-    Plain plain{};
+    // Not every byte is a bool.
+    std::conditional_t<std::is_same_v<Plain, bool>, std::uint8_t, Plain> plain{};
     take_bytes(sizeof plain).copy(reinterpret_cast<char*>(&plain), sizeof plain);
-    return plain;
+    return static_cast<Plain>(plain);
   }
 
   Value take_value();
 
+  /// `error` for a value that no field of that kind can have.
+  Value take_value(Kind kind);
+
   template <class Field>
   Record<Field> take_record() {
     Record<Field> record;
-    for (const Field field : all_fields<Field>()) record[field] = take_value();
+    for (const Field field : all_fields<Field>()) record[field] = take_value(info_of(field).kind);
     return record;
   }
 

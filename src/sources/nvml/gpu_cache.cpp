@@ -26,7 +26,7 @@ void GpuCache::take_readings(PacketReader& packet) {
   while (!packet.at_end()) {
     const auto field = packet.take<GpuField>();
     const auto expiry = packet.take<os::Instant>();
-    Value value = packet.take_value();
+    Value value = packet.take_value(info_of(field).kind);
     if (!value.present() && values_[field].present() && identity_fields().has(field)) continue;
     values_[field] = std::move(value);
     expiries_.at(position_of(field)) = expiry;
