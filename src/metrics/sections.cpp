@@ -79,8 +79,9 @@ std::vector<SectionRecord> SectionReader::take() {
     fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
               static_cast<off_t>(offset_ - margin));
   }
-  std::erase_if(records, [](const SectionRecord& record) {
-    return record.checksum != checksum_of_record(record) || record.name_size > record.name.size();
+  std::erase_if(records, [now = os::Clock::now()](const SectionRecord& record) {
+    return record.checksum != checksum_of_record(record) || record.name_size > record.name.size() ||
+           record.nanoseconds < 0 || record.time() > now;
   });
   return records;
 }

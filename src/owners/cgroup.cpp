@@ -32,9 +32,11 @@ std::string_view container_in(std::string_view segment, std::string_view parent)
   const std::string_view id = segment.substr(segment.rfind('-') + 1);
   if (id.size() == 64 && is_made_of(id, hexadecimal))
     return text::contains(segment, "conmon") ? "" : id;
-  const bool fargate = parent.size() == 32 && segment.starts_with(parent) &&
-                       is_made_of(id, digits) && segment != parent;
-  const bool cloud_foundry = parent == "garden" && segment.size() == 28;
+  const bool fargate = parent.size() == 32 && is_made_of(parent, hexadecimal) &&
+                       is_made_of(id, digits) &&
+                       segment == std::string(parent).append("-").append(id);
+  const bool cloud_foundry =
+      parent == "garden" && segment.size() == 28 && is_made_of(segment, "0123456789abcdef-");
   return fargate || cloud_foundry ? segment : "";
 }
 
