@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "formats/log_reader.hpp"
+#include "formats/ranges.hpp"
 #include "model/throttle.hpp"
 #include "text/unicode.hpp"
 
@@ -12,10 +13,6 @@ namespace gwatt {
 namespace {
 
 using Type = JsonNode::Type;
-
-// Past this a number is no reading. It is also the end of what a time can be shown as.
-constexpr double largest_number = 1e18;
-constexpr double latest_time = 1e11;
 
 [[noreturn]] void refuse(std::string_view key, std::string_view wanted) {
   throw BadLine("`" + std::string(text::utf8_prefix(key, 40)) + "` must be " + std::string(wanted) +

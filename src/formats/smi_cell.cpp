@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/ranges.hpp"
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 
@@ -59,18 +60,20 @@ bool is_grouped(std::string_view digits, char mark) {
                      [](auto group) { return group.size() == 3; });
 }
 
-// Rewrites digits with commas and dots as C writes them. nvidia-smi gives decimals only for watts.
+// Rewrites digits with commas and dots as C writes them.
 std::string plain_digits(std::string digits, std::string_view cell, bool whole,
-                         bool dots_may_group) {
+                         const NumberStyle& style) {
   const std::size_t last = digits.find_last_of(",.");
   if (last == std::string::npos) return digits;
   const char mark = digits[last];
   const char other = mark == ',' ? '.' : ',';
   if (is_grouped(std::string_view(digits).substr(0, last), other)) {
     std::erase(digits, other);
-  } else if (is_grouped(digits, mark) && (mark == ',' || dots_may_group)) {
+  } else if (style.decimal_mark != 0) {
+    if (mark != style.decimal_mark && is_grouped(digits, mark)) std::erase(digits, mark);
+  } else if (is_grouped(digits, mark) && (mark == ',' || style.dots_may_group)) {
     const bool one_mark = digits.find(mark) == last;
-    if (one_mark && (!whole || (dots_may_group && digits.ends_with("000")))) {
+    if (one_mark && (!whole || (style.dots_may_group && digits.ends_with("000")))) {
       throw BadCell(cell, "could have decimals or thousands. Save the numbers without grouping");
     }
     std::erase(digits, mark);
@@ -86,8 +89,9 @@ double read_number(std::string_view cell, const FieldInfo& field, const NumberSt
     end = std::min(packed.find_first_not_of("0123456789+-", end + 1), packed.size());
   }
   const std::size_t start = packed.starts_with('+') ? 1 : 0;
-  const auto number = text::parse_number(plain_digits(packed.substr(start, end - start), cell,
-                                                      field.unit != "W", style.dots_may_group));
+  const bool whole = field.unit != "W" && !style.has_decimals;
+  const auto number =
+      text::parse_number(plain_digits(packed.substr(start, end - start), cell, whole, style));
   if (!number) throw BadCell(cell, "is not a number. Correct it, or write N/A");
   if ((*number < 0 && field.unit != "°C") || std::abs(*number) > 1e20) {
     throw BadCell(cell, "is out of range. Correct it, or write N/A");
@@ -118,6 +122,13 @@ Value read_text(std::string_view cell, const FieldInfo& field) {
 BadCell::BadCell(std::string_view cell, std::string_view problem)
     : std::runtime_error("'" + text::printable(cell.substr(0, 60)) + "' " + std::string(problem)) {}
 
+char decimal_mark_in(std::string_view cell) {
+  const std::string_view digits = cell.substr(0, cell.find_first_not_of("0123456789,."));
+  const std::size_t last = digits.find_last_of(",.");
+  if (last == std::string_view::npos || digits.find(digits[last]) != last) return 0;
+  return is_grouped(digits, digits[last]) ? '\0' : digits[last];
+}
+
 std::optional<Reason> absence_in(std::string_view cell) {
   if (cell.empty()) return Reason::unsupported;
   if (is_digit(cell.front())) return std::nullopt;
@@ -147,7 +158,7 @@ Value read_cell(std::string_view cell, const FieldInfo& field, const NumberStyle
   if (field.kind == Kind::id && (number != std::floor(number) || number > 4294967295.0)) {
     throw BadCell(cell, "is not an index or an id. Correct it, or write N/A");
   }
-  return number;
+  return within(number, -largest_number, largest_number);  // A driver's -1 in 64 bits is beyond.
 }
 
 std::optional<std::uint64_t> throttle_bit(std::string_view name) {

@@ -25,7 +25,13 @@ struct NumberStyle {
   std::string_view unit;  ///< For cells that name none.
   /// The file is from a spreadsheet that may write 1.024 for 1024.
   bool dots_may_group = false;
+  /// Any field may have decimals. nvidia-smi gives them only for watts.
+  bool has_decimals = false;
+  char decimal_mark = 0;  ///< If the file has shown it.
 };
+
+/// The comma or dot in a number, if it cannot stand between thousands; else 0.
+char decimal_mark_in(std::string_view cell);
 
 /// A cell as the value of a field, in the field's unit.
 Value read_cell(std::string_view cell, const FieldInfo& field, const NumberStyle& style = {});

@@ -29,6 +29,16 @@ std::string with_process_name_escaped(std::string_view line) {
   return escaped.append(content.substr(end));
 }
 
+// The text up to the end of the first `opening` or `closing`, or all of it.
+std::string_view through_root_tag(std::string_view text) {
+  for (std::size_t at = text.find('<'); at != nowhere; at = text.find('<', at + 1)) {
+    for (const std::string_view tag : {opening, closing}) {
+      if (text.substr(at).starts_with(tag)) return text.substr(0, at + tag.size());
+    }
+  }
+  return text;
+}
+
 // Cuts the stream into documents. What lies between them (declarations, prompts) is never parsed,
 // so no DTD is read and no entity expands.
 class XmlReader : public LogReader {
@@ -61,28 +71,24 @@ class XmlReader : public LogReader {
 
   // Consumes the line up to the next root tag. Returns whether that ended a document.
   bool scan() {
-    const std::size_t open = rest_.find(opening);
-    const std::size_t close = rest_.substr(0, open).find(closing);
-    std::size_t length = rest_.size();
-    if (open != nowhere) length = open + opening.size();
-    if (close != nowhere) length = close + closing.size();
-    const std::string_view part = rest_.substr(0, length);
-    rest_.remove_prefix(length);
-    bytes_ += length;
+    const std::string_view part = through_root_tag(rest_);
+    const bool closes = part.ends_with(closing);
+    rest_.remove_prefix(part.size());
+    bytes_ += part.size();
     if (bytes_ > largest_document) {
       throw lines_->error(
           "no <nvidia_smi_log> document ends within the limit of 16 MiB. Is this "
           "the output of `nvidia-smi -q -x`?");
     }
-    if (close == nowhere && open != nowhere) {
+    if (part.ends_with(opening)) {
       if (!document_.empty()) warn_cut_off(start_line_);
       document_ = opening;
       start_line_ = lines_->line_number();
       bytes_ = 0;
     } else if (!document_.empty()) {
       document_ += part;
-      return close != nowhere;
-    } else if (close != nowhere) {
+      return closes;
+    } else if (closes) {
       warn_(lines_->locate(lines_->line_number(), "skipped a document whose start is missing"));
     } else if (declaration_line_ == 0 && text::trim(part).starts_with('<')) {
       declaration_line_ = lines_->line_number();

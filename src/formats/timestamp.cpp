@@ -5,6 +5,7 @@
 #include <chrono>
 #include <ctime>
 
+#include "formats/ranges.hpp"
 #include "formats/smi_cell.hpp"
 #include "text/strings.hpp"
 
@@ -42,11 +43,15 @@ std::optional<int> take_zone(std::string_view& text) {
   if (!text.starts_with('+') && !text.starts_with('-'))
     return utc ? std::optional(0) : std::nullopt;
   const int sign = text.front() == '-' ? -1 : 1;
-  text.remove_prefix(1);
-  std::string offset(take_run(text, "0123456789:"));
+  std::string_view rest = text.substr(1);
+  std::string offset(take_run(rest, "0123456789:"));
   std::erase(offset, ':');
-  const int number = text::parse_integer<short>(offset).value_or(0);
-  return sign * (offset.size() <= 2 ? number * 60 : number / 100 * 60 + number % 100);
+  if (offset.size() <= 2) offset += "00";
+  const int number = text::parse_integer<short>(offset).value_or(9999);
+  // What is no offset stays in the text, which is then refused.
+  if (offset.size() < 3 || number > 1400 || number % 100 > 59) return std::nullopt;
+  text = rest;
+  return sign * (number / 100 * 60 + number % 100);
 }
 
 // Consumes "08:12:53.353 pm +02:00", of which hours and minutes are required.
@@ -143,7 +148,10 @@ Value read_timestamp(std::string_view cell, const Value& previous) {
   fields.tm_mday = static_cast<int>(static_cast<unsigned>(date.day()));
   fields.tm_hour = time->hour;
   fields.tm_min = time->minute;
-  return std::round((unix_minute(fields, *time, previous) + time->second) * 1000) / 1000;
+  const double seconds = unix_minute(fields, *time, previous) + time->second;
+  if (seconds > latest_time) refuse(cell);
+  // A board without a battery starts in 1970, which east of Greenwich is before Unix time.
+  return within(rounded(seconds, 1000), 0, latest_time);
 }
 
 }  // namespace gwatt::smi

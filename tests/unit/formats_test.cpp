@@ -7,6 +7,7 @@
 #include "formats/smi_csv_columns.hpp"
 #include "formats/timestamp.hpp"
 #include "gwatt/gwatt.h"
+#include "model/packet.hpp"
 #include "model/throttle.hpp"
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
@@ -60,6 +61,7 @@ TEST(Cell, KeepsTheReasonForAnAbsence) {
   EXPECT_EQ(cell("[Insufficient Permissions]", GpuField::temp), Reason::no_permission);
   EXPECT_EQ(cell("GPU is lost", GpuField::temp), Reason::lost);
   EXPECT_EQ(cell("[Unknown Error]", GpuField::name), Reason::error);
+  EXPECT_EQ(cell("18446744073709551615", GpuField::ecc_corrected), Reason::error);
 }
 
 TEST(Csv, UnquotesCells) {
@@ -72,17 +74,24 @@ TEST(Timestamp, ReadsEverySpellingOfOneMoment) {
   for (const char* spelling :
        {"2026/07/14 08:12:53", "Tue Jul 14 08:12:53 2026", "2026-07-14T08:12:53Z",
         "2026-07-14T10:12:53+02:00", "14.07.2026 08:12:53", "7/14/2026 8:12:53 AM",
-        "14/07/26 08:12:53", "7/14/2026 8:12:53\u202FAM", "14-Jul-2026 08:12:53", "1784016773"}) {
+        "14/07/26 08:12:53", "7/14/2026 8:12:53\u202FAM", "14-Jul-2026 08:12:53", "1784016773",
+        "2026-07-14 13:42:53 +0530", "2026-07-14 01:12:53 GMT-7"}) {
     EXPECT_EQ(smi::read_timestamp(spelling), 1784016773.0) << spelling;  // From date -u +%s.
   }
   EXPECT_EQ(smi::read_timestamp("2026/07/14 08:12:53.353"), 1784016773.353);
 }
 
 TEST(Timestamp, RefusesAmbiguousAndImpossibleDates) {
-  for (const char* spelling : {"01/02/2026 08:12", "12:53.4", "2026/02/30 08:12:53",
-                               "2026/07/14 25:00:00", "2026/07/14 08:12:53 CST", "46217.34"}) {
+  for (const char* spelling :
+       {"01/02/2026 08:12", "12:53.4", "2026/02/30 08:12:53", "2026/07/14 25:00:00",
+        "2026/07/14 08:12:53 CST", "46217.34", "2026/07/14 08:12:53+", "2026/07/14 08:12:53+0270",
+        "2026/07/14 08:12:53-99999", "9999/07/14 08:12:53"}) {
     EXPECT_THROW(smi::read_timestamp(spelling), smi::BadCell) << spelling;
   }
+}
+
+TEST(Timestamp, IsNeverBeforeUnixTime) {
+  EXPECT_EQ(smi::read_timestamp("1970/01/01 00:00:09+01:00"), Reason::error);
 }
 
 TEST(Timestamp, RunsOnThroughTheRepeatedHour) {
@@ -96,6 +105,19 @@ TEST(Throttle, DropsIdlenessAndKeepsUnknownBits) {
   EXPECT_EQ(throttle_names(throttle_value(0x1)), Texts{});
   EXPECT_EQ(throttle_names(throttle_value(0x8000000000000845)),
             (Texts{"hw_thermal", "power_cap", "unknown_0x800", "unknown"}));
+}
+
+TEST(Packet, GivesAnErrorForWhatAFieldCannotHave) {
+  const auto sent = [](const Value& value, Kind kind) {
+    return PacketReader(PacketWriter().put(value).bytes()).take_value(kind);
+  };
+  EXPECT_EQ(sent(4294967295.0, Kind::id), 4294967295.0);
+  EXPECT_EQ(sent(Reason::lost, Kind::text), Reason::lost);
+  EXPECT_EQ(sent(4294967296.0, Kind::id), Reason::error);
+  EXPECT_EQ(sent(-1.0, Kind::causes), Reason::error);
+  EXPECT_EQ(sent(1.0, Kind::text), Reason::error);
+  EXPECT_EQ(sent(std::string("hot"), Kind::gauge), Reason::error);
+  EXPECT_EQ(sent(static_cast<Reason>(200), Kind::gauge), Reason::error);
 }
 
 TEST(Text, SpellsOutControlsAndCountsColumns) {
