@@ -1,5 +1,6 @@
 #include "cli/console.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <climits>
 #include <csignal>
 #include <cstdlib>
+#include <new>
 
 #include "model/error.hpp"
 #include "os/environment.hpp"
@@ -32,9 +34,26 @@ bool locale_is_utf8() {
   return false;
 }
 
+// Input and output still fail as closed streams do, and a command that gwatt runs finds all three
+// as they were.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0)
+      open("/dev/null", (stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
+  }
+}
+
+struct OutOfMemory : std::bad_alloc {
+  [[nodiscard]] const char* what() const noexcept override {
+    return "out of memory. Raise the limit (ulimit -v, ulimit -d), or ask for less at once";
+  }
+};
+
 }  // namespace
 
 void prepare_signals() {
+  occupy_closed_streams();
+  std::set_new_handler([] { throw OutOfMemory(); });
   const auto handle = [](int signal, void (*handler)(int)) {
     if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);  // As under nohup.
   };
@@ -55,11 +74,23 @@ void print(std::string_view lines) {
     const int failure = os::write_all(STDOUT_FILENO, lines.substr(0, end + 1));
     if (failure == EPIPE || failure == ECONNRESET) throw OutputClosed{};
     if (failure != 0) {
-      throw Error(Failure::failed,
-                  "cannot write to standard output: " + os::describe_errno(failure));
+      throw Error(Failure::failed, "cannot write to standard output: " +
+                                       os::describe_errno(failure) + ". Send it elsewhere");
     }
     lines.remove_prefix(end + 1);
   }
+}
+
+int print_result(std::string_view lines, int status) {
+  try {
+    print(lines);
+  } catch (const OutputClosed&) {
+    return status;
+  } catch (const Error& error) {
+    tell(error);
+    if (status == 0) return static_cast<int>(error.failure());
+  }
+  return status;
 }
 
 void tell(std::string_view message) {

@@ -15,7 +15,8 @@ namespace gwatt::cli {
 struct OutputClosed {};
 
 /// Makes a closed pipe an OutputClosed and a limit on file sizes an Error, and lets signals end the
-/// command only between lines.
+/// command only between lines. It also keeps files from taking the numbers of closed streams, and
+/// gives std::bad_alloc a message.
 void prepare_signals();
 
 /// For a command whose normal end is Ctrl+C: makes that exit with status 0.
@@ -23,6 +24,10 @@ void succeed_on_interrupt();
 
 /// Writes whole lines to standard output, unbuffered. Throws OutputClosed or Error.
 void print(std::string_view lines);
+
+/// Prints the last output of a command that has earned `status`, and returns the status to end
+/// with. A failure to print is told, and changes only a status of 0.
+[[nodiscard]] int print_result(std::string_view lines, int status);
 
 /// Writes "gwatt: " and the message to standard error, with control characters spelled out.
 void tell(std::string_view message);

@@ -75,12 +75,13 @@ int run_doctor(const SourceOptions& source, const DoctorOptions& options) {
     results = doctor::examine(machine, environment, request_of(options).timeout);
     simulated = machine.snapshot.simulated;
   }
-  print(options.json ? results_json(results, simulated) + "\n"
-                     : views::verdicts_text(results, simulated, options.all, detect_display()));
   const auto has_failed = [](const doctor::Result& result) {
     return result.verdict.status == doctor::Status::fail;
   };
-  return std::ranges::any_of(results, has_failed) ? static_cast<int>(Failure::failed) : 0;
+  return print_result(
+      options.json ? results_json(results, simulated) + "\n"
+                   : views::verdicts_text(results, simulated, options.all, detect_display()),
+      std::ranges::any_of(results, has_failed) ? static_cast<int>(Failure::failed) : 0);
 }
 
 }  // namespace gwatt::cli

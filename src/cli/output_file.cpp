@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
 
 #include "cli/console.hpp"
@@ -33,6 +34,29 @@ bool is_same_file(const std::string& first, const std::string& second) {
   return resolved(first) == resolved(second);
 }
 
+bool is_for_lack_of_room(int cause) { return cause == ENOSPC || cause == EDQUOT || cause == EFBIG; }
+
+// Unlike os::replace_file, it keeps a private file private, and leaves the new one locked in
+// `file`.
+int swap_in(const std::string& path, std::string_view bytes, mode_t mode, os::Descriptor& file) {
+  const std::string name = path + ".gwatt-draft";
+  unlink(name.c_str());
+  os::Descriptor draft(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!draft) return errno;
+  flock(draft.get(), LOCK_EX | LOCK_NB);
+  fchmod(draft.get(), mode);  // Whatever the umask. Some file systems have no modes.
+  int failure = os::write_all(draft.get(), bytes);
+  // NFS tells of a full disk only when a descriptor is closed.
+  if (failure == 0 && close(dup(draft.get())) != 0) failure = errno;
+  if (failure == 0 && std::rename(name.c_str(), path.c_str()) != 0) failure = errno;
+  if (failure == 0) {
+    file = std::move(draft);
+  } else {
+    unlink(name.c_str());
+  }
+  return failure;
+}
+
 }  // namespace
 
 OutputFile::OutputFile(std::string path, Existing existing, std::string_view option)
@@ -47,31 +71,52 @@ OutputFile::OutputFile(std::string path, Existing existing, std::string_view opt
     if (!file_) refuse(errno);
     return;
   }
-  open_and_lock(0666);
+  const int descriptor = open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+  if (descriptor < 0) refuse(errno);
+  file_ = os::Descriptor(descriptor);
+  is_plain_file_ = lock_plain_file(descriptor, path_);
   if (!is_plain_file_ || lseek(file_.get(), 0, SEEK_END) == 0) return;
   if (existing != Existing::overwrite) {
     throw Error(Failure::failed,
                 path_ + " exists already. Add --force to overwrite it, or name another file with " +
                     std::string(option_));
   }
-  // A new file in its place, so that whoever reads the old one, as `cat FILE | gwatt` does, gets it
-  // all.
-  struct stat old{};
-  if (lstat(path_.c_str(), &old) == 0 && S_ISREG(old.st_mode) && unlink(path_.c_str()) == 0) {
-    open_and_lock(old.st_mode & 0777);
-  }
-  if (ftruncate(file_.get(), 0) != 0 || lseek(file_.get(), 0, SEEK_SET) != 0) refuse(errno);
+  holds_old_content_ = true;
 }
 
-void OutputFile::open_and_lock(mode_t mode) {
-  const int descriptor = open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, mode);
-  if (descriptor < 0) refuse(errno);
-  file_ = os::Descriptor(descriptor);
-  is_plain_file_ = lock_plain_file(descriptor, path_);
+// A new file in its place, so that whoever reads the old one, as `cat FILE | gwatt` does, gets it
+// all.
+void OutputFile::replace_with(std::string_view bytes) {
+  struct stat old{};
+  if (fstat(file_.get(), &old) != 0) refuse(errno);
+  const std::string target = os::read_link(path_) ? os::real_path(path_).value_or("") : path_;
+  struct stat named{};
+  const bool is_found =
+      stat(target.c_str(), &named) == 0 && named.st_dev == old.st_dev && named.st_ino == old.st_ino;
+  const int failure = is_found ? swap_in(target, bytes, old.st_mode & 0777, file_) : ENOENT;
+  if (is_for_lack_of_room(failure)) refuse(failure);
+  // As for a mount point, or in a directory that is closed to this user.
+  if (failure != 0) overwrite_in_place(bytes, old.st_size);
+  holds_old_content_ = false;
+  size_ = bytes.size();
+}
+
+void OutputFile::overwrite_in_place(std::string_view bytes, off_t old_size) {
+  const auto size = static_cast<off_t>(bytes.size());
+  if (const int failure = posix_fallocate(file_.get(), 0, size); is_for_lack_of_room(failure)) {
+    refuse(ftruncate(file_.get(), old_size) == 0 ? failure : errno);
+  }
+  const int failure =
+      lseek(file_.get(), 0, SEEK_SET) == 0 ? os::write_all(file_.get(), bytes) : errno;
+  if (ftruncate(file_.get(), failure == 0 ? size : 0) != 0) refuse(errno);
+  if (failure == 0) return;
+  holds_old_content_ = false;
+  refuse(failure);
 }
 
 void OutputFile::append(std::string_view bytes) {
   if (!file_) return print(bytes);
+  if (holds_old_content_) return replace_with(bytes);
   if (struct stat facts{};
       is_plain_file_ && fstat(file_.get(), &facts) == 0 && facts.st_nlink == 0) {
     throw Error(Failure::failed, path_ + " has been deleted. Keep it where nothing clears it away");
@@ -87,13 +132,16 @@ void OutputFile::append(std::string_view bytes) {
   refuse(failure);
 }
 
-void OutputFile::refuse(int cause) const { refuse_to_write(path_, cause, option_, size_ > 0); }
+void OutputFile::refuse(int cause) const {
+  refuse_to_write(path_, cause, option_, size_ > 0 || holds_old_content_);
+}
 
 void refuse_to_write(const std::string& path, int cause, std::string_view option, bool is_whole) {
   throw Error(cause == EACCES ? Failure::no_permission : Failure::failed,
               "cannot write " + path + ": " + os::describe_errno(cause) + ". " +
-                  (is_whole ? "What is there is whole. " : "") + "Name another file with " +
-                  std::string(option));
+                  (is_whole ? "What is there is whole. " : "") +
+                  (is_for_lack_of_room(cause) ? "Make room, or name" : "Name") +
+                  " another file with " + std::string(option));
 }
 
 std::optional<int> stream_named(std::string_view path) {

@@ -20,17 +20,20 @@ class OutputFile {
   /// gwatt is writing never. `option` is the literal that messages name.
   OutputFile(std::string path, Existing existing, std::string_view option = "-o");
 
-  /// Writes all of the bytes or, if the disk is full, none: what is there stays whole.
+  /// Writes all of the bytes or, if the disk is full, none: what is there stays whole. A file that
+  /// is overwritten stays until the first call has succeeded.
   void append(std::string_view bytes);
 
  private:
-  void open_and_lock(mode_t mode);
+  void replace_with(std::string_view bytes);
+  void overwrite_in_place(std::string_view bytes, off_t old_size);
   [[noreturn]] void refuse(int cause) const;
 
   std::string path_;
   std::string_view option_;
   os::Descriptor file_;
   bool is_plain_file_ = false;
+  bool holds_old_content_ = false;
   std::size_t size_ = 0;
 };
 

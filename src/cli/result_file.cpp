@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "cli/console.hpp"
 #include "cli/output_file.hpp"
 #include "model/error.hpp"
 #include "views/summary_json.hpp"
@@ -47,7 +48,11 @@ void ResultFile::write(const analysis::Summary& summary) const {
 
 void ResultFile::write(const std::string& content) const {
   using enum OutputFile::Existing;
-  if (may_replace()) return OutputFile(path_, overwrite, option()).append(content);
+  try {
+    if (may_replace()) return OutputFile(path_, overwrite, option()).append(content);
+  } catch (const OutputClosed&) {
+    return;
+  }
   const std::string beside = path_ + "." + std::to_string(getpid());
   OutputFile(beside, refuse, option()).append(content);
   throw Error(Failure::failed,

@@ -20,6 +20,7 @@ class ResultFile {
   /// Whether it is a pipe or the like, which waits for its reader.
   [[nodiscard]] bool may_block() const { return may_block_; }
 
+  /// A reader that has gone is no failure.
   void write(const std::string& content) const;
   void write(const analysis::Summary& summary) const;
 

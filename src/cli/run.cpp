@@ -97,7 +97,6 @@ bool deliver(const analysis::Summary& summary, const std::vector<ResultFile>& re
     } catch (const Error& error) {
       failures.push_back(error);
       is_whole = false;
-    } catch (const OutputClosed&) {  // NOLINT(bugprone-empty-catch): its reader has had enough.
     }
   }
   os::write_all(STDERR_FILENO, "\n" + views::summary_text(summary, detect_display(STDERR_FILENO)));

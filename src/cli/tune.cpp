@@ -146,17 +146,33 @@ class Results {
   }
 
   /// Plain files are also written on the way, so that not even SIGKILL loses a finished run.
-  void write(const Sweep& sweep, bool is_last) const {
-    if (json_ && (is_last || !json_->may_block())) json_->write(views::sweep_json(sweep) + "\n");
-    if (page_ && (is_last || !page_->may_block())) page_->write(views::sweep_page(sweep));
+  /// A failure is told, and costs neither the other file nor the sweep.
+  bool write(const Sweep& sweep, bool is_last) {
+    bool is_whole = true;
+    if (json_ && (is_last || !json_->may_block()))
+      is_whole = write(*json_, views::sweep_json(sweep) + "\n");
+    if (page_ && (is_last || !page_->may_block()))
+      is_whole = write(*page_, views::sweep_page(sweep)) && is_whole;
+    return is_whole;
   }
 
  private:
+  bool write(const ResultFile& file, const std::string& content) {
+    try {
+      file.write(content);
+      return true;
+    } catch (const Error& error) {
+      if (told_.insert(error.what()).second) tell(error);
+      return false;
+    }
+  }
+
+  std::set<std::string> told_;
   std::optional<ResultFile> json_, page_;
 };
 
 int run_sweep(Sweep& sweep, Bench& bench, const std::vector<std::size_t>& order,
-              std::size_t warm_ups, const Results& results) {
+              std::size_t warm_ups, Results& results) {
   const os::Instant begun = os::Clock::now();
   const std::size_t all = warm_ups + order.size();
   for (std::size_t done = 0; done < all; ++done) {
@@ -180,7 +196,7 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
   const std::size_t warm_ups = parse_count("--warmup", options.warmup, 0, 1000);
   Sweep sweep{
       command_line(options.command), false, false, parse_slowdown(options.max_slowdown), {}};
-  const Results results(options);
+  Results results(options);
   find_program(options.command.front());
   control::Lease lease(source.settings, live_selection(source));
   sweep.simulated = lease.devices().front().simulated;
@@ -205,10 +221,11 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
   if (isatty(STDERR_FILENO) != 0) os::write_all(STDERR_FILENO, "\x1b[K");
   attempt([&] { lease.release(); });
   if (!sweep.trials.front().durations.empty()) {
-    attempt([&] { results.write(sweep, true); });
+    if (!results.write(sweep, true) && status == 0) status = static_cast<int>(Failure::failed);
     if (options.summary != "-" && options.html != "-") {
-      print(options.json ? views::sweep_json(sweep) + "\n"
-                         : views::sweep_text(sweep, detect_display()));
+      status = print_result(options.json ? views::sweep_json(sweep) + "\n"
+                                         : views::sweep_text(sweep, detect_display()),
+                            status);
     }
   }
   bench.launcher.die_of_ctrl_c(status);

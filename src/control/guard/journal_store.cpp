@@ -62,7 +62,8 @@ void JournalStore::remove() const {
 
 void JournalStore::refuse(int cause) const {
   throw Error(cause == EACCES || cause == EPERM ? Failure::no_permission : Failure::failed,
-              "cannot keep a journal in " + directory_ + ": " + os::describe_errno(cause));
+              "cannot keep a journal in " + directory_ + ": " + os::describe_errno(cause) +
+                  (cause == ENOSPC ? ". Make room there" : ""));
 }
 
 }  // namespace gwatt::control
