@@ -11,7 +11,7 @@ void run_record(const SourceOptions& source, const RecordOptions& options) {
   if (options.output.empty()) {
     throw Error(Failure::usage, "name the recording. For example: gwatt record -o night.jsonl.gz");
   }
-  const Ticks ticks(options.ticks);
+  const Ticks ticks(options.ticks, Ticks::Times::steady);
   if (source.from && is_the_input(options.output, *source.from)) {
     throw Error(Failure::usage,
                 "the output is the file that --from reads. Name another file with -o");

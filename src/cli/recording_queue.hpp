@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -9,6 +8,7 @@
 #include "cli/console.hpp"
 #include "cli/recording_file.hpp"
 #include "os/background.hpp"
+#include "os/steady_condition.hpp"
 
 namespace gwatt::cli {
 
@@ -74,7 +74,7 @@ class RecordingQueue {
 
     RecordingFile file;
     std::mutex mutex;
-    std::condition_variable changed;
+    os::SteadyCondition changed;
     std::deque<Snapshot> waiting;
     std::string failure;
   };

@@ -1,12 +1,12 @@
 #include "cli/run_sampler.hpp"
 
-#include <condition_variable>
 #include <mutex>
 
 #include "analysis/summarizer.hpp"
 #include "cli/recording_queue.hpp"
 #include "energy/pace.hpp"
 #include "os/background.hpp"
+#include "os/steady_condition.hpp"
 #include "text/quantities.hpp"
 
 namespace gwatt::cli {
@@ -55,7 +55,7 @@ struct RunSampler::Shared {
   const bool pids_are_made_up;
 
   std::mutex mutex;
-  std::condition_variable changed;
+  os::SteadyCondition changed;
   std::unique_ptr<CommandWatch> watch;  ///< Null once the summary has been taken.
   analysis::Summarizer summarizer;
   std::optional<RecordingQueue> recording;

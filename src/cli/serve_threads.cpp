@@ -45,6 +45,24 @@ metrics::Jobs read_within(const metrics::UserLimits& limits, double& share) {
   }
 }
 
+// Time for the counters of a log, which goes on where the log's clock steps back. A Retimer looks
+// ahead, which would keep a pipe's newest readings waiting.
+class LogTime {
+ public:
+  double of(double stamp) {
+    const double pace = stamp - std::exchange(last_stamp_, stamp);
+    const bool is_behind = stamp + shift_ < time_ - 1;
+    // One such line may be a stray.
+    if (std::exchange(was_behind_, is_behind) && is_behind && pace > 0)
+      shift_ = time_ + 2 * pace - stamp;
+    return time_ = std::max(time_, stamp + shift_);
+  }
+
+ private:
+  double time_ = 0, shift_ = 0, last_stamp_ = 0;
+  bool was_behind_ = false;
+};
+
 }  // namespace
 
 void keep_sampling(const SourceOptions& source, const Query& query, fleet::Exporter& exporter) {
@@ -53,6 +71,7 @@ void keep_sampling(const SourceOptions& source, const Query& query, fleet::Expor
   // In a pod, the host name is the pod's.
   const Value node_name = unless_empty(os::variable("NODE_NAME").value_or(""));
   analysis::GpuNumbers numbers;
+  LogTime log_time;
   for (os::Instant due = os::Clock::now();;) {
     const os::Instant begun = os::Clock::now();
     const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
@@ -62,13 +81,15 @@ void keep_sampling(const SourceOptions& source, const Query& query, fleet::Expor
     fleet::Exporter::Sample sample{*snapshot, {}, {}, fleet::OwnCost::read()};
     if (node_name.present()) sample.snapshot.hostname = node_name;
     sample.tick.unix_time = snapshot->time.number().value_or(os::unix_time());
-    sample.snapshot.time = sample.tick.time = sample.tick.unix_time;
+    sample.snapshot.time = sample.tick.unix_time;
     if (feed.live()) {
       // Finer than a snapshot's time, so that no two exporters' counters have the same start.
       sample.tick = {os::to_seconds(begun.time_since_epoch()),
                      std::chrono::duration<double>(wall_time).count()};
       sample.duration = rounded(os::to_seconds(now - begun), 1e6).number();
     } else {
+      sample.tick.time =
+          log_time.of(snapshot->time.number().value_or(os::to_seconds(now.time_since_epoch())));
       numbers.renumber(sample.snapshot);
     }
     exporter.add(std::move(sample));

@@ -18,8 +18,11 @@ struct TickOptions {
 /// Live snapshots on a steady grid, or a file's as fast as they come.
 class Ticks {
  public:
+  /// What live snapshots' times do when the wall clock steps: follow it, or go on as before.
+  enum class Times : std::uint8_t { wall, steady };
+
   /// Throws Error on a wrong DELAY or COUNT.
-  explicit Ticks(const TickOptions& options);
+  explicit Ticks(const TickOptions& options, Times times = Times::wall);
 
   [[nodiscard]] os::Duration delay() const { return delay_; }
 
@@ -30,6 +33,7 @@ class Ticks {
  private:
   os::Duration delay_;
   std::uint64_t count_;
+  Times times_;
 };
 
 }  // namespace gwatt::cli

@@ -1,6 +1,5 @@
 #include "energy/meter.hpp"
 
-#include <condition_variable>
 #include <deque>
 #include <mutex>
 
@@ -9,6 +8,7 @@
 #include "model/error.hpp"
 #include "monitor/monitor.hpp"
 #include "os/background.hpp"
+#include "os/steady_condition.hpp"
 
 namespace gwatt::energy {
 namespace {
@@ -37,8 +37,8 @@ struct Meter::Shared {
   std::optional<std::vector<int>> gpus;
 
   std::mutex mutex;
-  std::condition_variable work_came;
-  std::condition_variable sample_came;
+  os::SteadyCondition work_came;
+  os::SteadyCondition sample_came;
   Ledger ledger;
   Pace pace{100ms};
   /// Each is in the order of its times. A window that nobody holds any more costs nothing.

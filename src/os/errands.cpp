@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <deque>
 #include <mutex>
 
 #include "os/background.hpp"
+#include "os/steady_condition.hpp"
 
 namespace gwatt::os {
 namespace {
@@ -20,7 +20,7 @@ constexpr int most_threads = 8;
 struct Errands::Queue {
   const pid_t owner = getpid();
   std::mutex mutex;
-  std::condition_variable thread_ended;
+  SteadyCondition thread_ended;
   std::deque<std::function<void()>> waiting;
   int threads = 0;
   int stuck_threads = 0;

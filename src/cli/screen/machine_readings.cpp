@@ -143,7 +143,7 @@ void read_machine(Stage& stage, const ReadingOptions& options) {
         stage.overdue_at = std::max(due, os::Clock::now()) + lateness;
         gap_from = std::max(gap_from, taken + interval() * 3 / 2 + lateness);
       }
-      if (stage.changed.wait_until(lock, due) == std::cv_status::timeout) break;
+      if (!stage.changed.wait_until(lock, due)) break;
     }
   }
   lock.unlock();

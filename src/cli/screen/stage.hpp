@@ -1,7 +1,6 @@
 // Where the thread that takes readings meets the one that draws them.
 #pragma once
 
-#include <condition_variable>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -10,6 +9,7 @@
 #include "cli/feed.hpp"
 #include "fleet/cluster/prometheus.hpp"
 #include "os/file.hpp"
+#include "os/steady_condition.hpp"
 #include "views/layout/scene.hpp"
 
 namespace gwatt::cli {
@@ -20,8 +20,8 @@ struct Stage {
   Stage();
 
   std::mutex mutex;
-  std::condition_variable changed;  ///< Either side has changed something that the other waits for.
-  os::Descriptor doorbell;          ///< Readable when there is something new to draw.
+  os::SteadyCondition changed;  ///< Either side has changed something that the other waits for.
+  os::Descriptor doorbell;      ///< Readable when there is something new to draw.
 
   analysis::Activity activity;
   std::shared_ptr<const analysis::Cluster> cluster;
