@@ -7,8 +7,35 @@ namespace {
 
 constexpr std::size_t look_ahead = 2;
 constexpr std::size_t most_remembered = 4096;
-constexpr std::size_t most_held_gpus = 4096;
+constexpr std::size_t most_held_bytes = 32U << 20U;
 constexpr double coarsest_resolution = 60;  // A spreadsheet may drop the seconds.
+
+std::size_t bytes_of_text(const Value& value) { return value.text() ? value.text()->size() : 0; }
+
+template <class Field>
+std::size_t bytes_of(const Record<Field>& record) {
+  std::size_t bytes = sizeof record;
+  for (const Field field : all_fields<Field>()) bytes += bytes_of_text(record[field]);
+  return bytes;
+}
+
+std::size_t bytes_of(const Snapshot& snapshot) {
+  if (!snapshot.run_events.empty()) return most_held_bytes;  // No two ticks of a run share a time.
+  std::size_t bytes = bytes_of(snapshot.host) + bytes_of_text(snapshot.hostname) +
+                      snapshot.events.size() * sizeof(XidEvent);
+  const auto add = [&](const auto& records) {
+    for (const auto& record : records) bytes += bytes_of(record);
+  };
+  add(snapshot.host.rails);
+  add(snapshot.host.sensors);
+  add(snapshot.gpus);
+  for (const Gpu& gpu : snapshot.gpus) {
+    add(gpu.processes.items);
+    add(gpu.mig.items);
+  }
+  for (const std::string& notice : snapshot.notices) bytes += notice.size();
+  return bytes;
+}
 
 }  // namespace
 
@@ -35,7 +62,8 @@ void Retimer::take_next() {
   for (RunEvent& event : snapshot.run_events) {
     std::visit([&](auto& content) { content.time += shift_; }, event);
   }
-  if (time > time_ || held_.size() * (snapshot.gpus.size() + 1) > most_held_gpus) release(time);
+  if (time <= time_) held_bytes_ += bytes_of(snapshot);
+  if (time > time_ || held_bytes_ >= most_held_bytes) release(time);
   time_ = time;
   held_.push_back(std::move(snapshot));
 }
@@ -82,6 +110,7 @@ void Retimer::release(double next_time) {
   for (Snapshot& snapshot : held_)
     use_(std::move(snapshot), std::min(time_ + step * position++, next_time));
   held_.clear();
+  held_bytes_ = 0;
 }
 
 }  // namespace gwatt::analysis

@@ -44,6 +44,7 @@ class Retimer {
   std::optional<bool> has_dates_;
   std::deque<Snapshot> ahead_;
   std::vector<Snapshot> held_;  ///< All have `time_`.
+  std::size_t held_bytes_ = 0;  ///< Of all but the first.
   std::deque<Print> recent_;
   double time_ = 0;
   double shift_ = 0;

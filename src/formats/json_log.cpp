@@ -61,7 +61,7 @@ class JsonLog final : public LogReader {
       const JsonNode* object = nullptr;
       try {
         object = &json_.parse(content);
-        if (auto whole = take(*object)) return whole;
+        if (auto whole = take(*object, content.size())) return whole;
       } catch (const BadLine& problem) {
         if (object == nullptr && ticks_.looks_whole()) return end_tick();
         const bool is_cut_off = object == nullptr && !lines_->line_was_ended();
@@ -85,7 +85,7 @@ class JsonLog final : public LogReader {
     return is_noise ? "" : line;
   }
 
-  std::optional<Snapshot> take(const JsonNode& object) {
+  std::optional<Snapshot> take(const JsonNode& object, std::size_t bytes) {
     const JsonNode* const type = object.find("type");
     const bool is_flat = type == nullptr && object.find("gpus") == nullptr;
     if (is_flat) return take_stat_line(object);
@@ -99,10 +99,11 @@ class JsonLog final : public LogReader {
     }
     if (auto event = read_run_event(type->text, object)) {
       run_events_.push_back(std::move(*event));
-      run_event_values_ += object.size;
+      run_event_values_ += std::max<std::size_t>(object.size, bytes / 50);
     }
     if (events_.size() + run_event_values_ / 10 > most_between_snapshots) {
-      throw BadLine("there are more than 100,000 events without a snapshot. Remove some");
+      throw BadLine(
+          "there are more than 100,000 events, or 50 MB of them, without a snapshot. Remove some");
     }
     return std::nullopt;
   }
@@ -136,7 +137,7 @@ class JsonLog final : public LogReader {
   StatTicks ticks_;
   std::vector<XidEvent> events_;
   std::vector<RunEvent> run_events_;
-  std::size_t run_event_values_ = 0;  ///< Ten count as one event, since some are large.
+  std::size_t run_event_values_ = 0;  ///< Ten, or 500 bytes, count as one event.
   std::vector<std::string> notices_;
   bool any_ = false;
   bool warned_ = false;

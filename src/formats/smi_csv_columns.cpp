@@ -13,8 +13,6 @@ namespace {
 
 using enum GpuField;
 
-constexpr std::size_t most_cells = 4096;
-
 // A field's better column is first.
 constexpr auto field_columns = std::to_array<std::pair<std::string_view, GpuField>>({
     {"index", gpu},

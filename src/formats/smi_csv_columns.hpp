@@ -10,6 +10,9 @@
 
 namespace gwatt::smi {
 
+/// A stated limit.
+inline constexpr std::size_t most_cells = 4096;
+
 /// The cells of one line, trimmed and unquoted.
 std::vector<std::string> split_cells(std::string_view line, char separator);
 

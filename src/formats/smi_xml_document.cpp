@@ -172,6 +172,7 @@ void read_lists(Node gpu_node, Gpu& result) {
   const Node processes = gpu_node.child("processes");
   result.processes.missing = why_unlisted(processes);
   for (const Node node : processes.children("process_info")) {
+    if (!node.first_child()) continue;  // It tells nothing, and would take a record's memory.
     Process& process = result.processes.items.emplace_back();
     read_places(node, process_places, process);
     const std::string_view command = text::trim(node.child_value("process_name"));
@@ -182,7 +183,7 @@ void read_lists(Node gpu_node, Gpu& result) {
   const Node instances = gpu_node.child("mig_devices");
   result.mig.missing = why_unlisted(instances);
   for (const Node node : instances.children("mig_device")) {
-    read_places(node, mig_places, result.mig.items.emplace_back());
+    if (!node.first_child().empty()) read_places(node, mig_places, result.mig.items.emplace_back());
   }
 }
 

@@ -108,7 +108,8 @@ bool read_pair(std::string_view key, std::string_view token, Host& host, Gpu& gp
 
 Snapshot read_line(std::string_view line, const Value& previous_time) {
   if (line.size() > longest_line)
-    throw BadCell(line, "is longer than the limit of 8192 bytes for a line of tegrastats");
+    throw BadCell(line,
+                  "is longer than the limit of 8192 bytes for a line of tegrastats. Remove it");
   Snapshot snapshot;
   const std::size_t start = line.find("RAM ");
   snapshot.time = read_time(line.substr(0, start), previous_time);

@@ -9,6 +9,8 @@
 namespace gwatt::fleet {
 namespace {
 
+constexpr std::size_t most_kept_warnings = 1000;
+
 // Takes the values as they come, since a tree of a large reply would need several times its size.
 class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collector> {
  public:
@@ -21,7 +23,11 @@ class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collect
     return true;
   }
   bool StartObject() {
-    if (is_at({"data", "result", ""})) reply.series.emplace_back();
+    if (is_at({"data", "result", ""})) {
+      // One without points is dropped now, or three bytes of input would keep a series' memory.
+      if (!reply.series.empty() && reply.series.back().points.empty()) reply.series.pop_back();
+      reply.series.emplace_back();
+    }
     return open();
   }
   bool StartArray() {
@@ -54,7 +60,7 @@ class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collect
       reply.is_success = text == "success";
     } else if (is_at({"error"})) {
       reply.error = text;
-    } else if (is_at({"warnings", ""})) {
+    } else if (is_at({"warnings", ""}) && reply.warnings.size() < most_kept_warnings) {
       reply.warnings.emplace_back(text);
     }
     return true;
