@@ -122,6 +122,7 @@ int run_run(const SourceOptions& source, const RunOptions& options) {
   const std::string variable = watch.job_variable();
   RunSampler sampler(source, std::move(watch), options.recording.has_value());
   if (options.recording) sampler.record_to({*options.recording, options.force, 1.0});
+  warn_of_dead_leases(source);
   Launcher launcher;
 
   int status = 0;

@@ -47,7 +47,8 @@ void mark_unasked(Snapshot& snapshot, const Query& asked, const Query& widest) {
 // for.
 class Surroundings {
  public:
-  explicit Surroundings(const Settings& settings) : world_(control::world_of(settings)) {}
+  explicit Surroundings(const Settings& settings)
+      : settings_(settings), world_(control::world_of(settings)) {}
 
   void add_to(Query& query) {
     if (os::Clock::now() < ecc_due_) return;
@@ -70,7 +71,8 @@ class Surroundings {
     }
     if (now >= slow_due_) {
       slow_due_ = now + 5s;
-      dead_leases_ = control::warnings_of_leftovers(world_);
+      dead_leases_ =
+          control::warnings_of_leftovers(world_, control::devices_in(settings_, reading.snapshot));
       reservations_.clear();
       for (const auto& [name, holder] : reserved_gpus(reading.snapshot.simulated)) {
         reservations_[name] = holder.in_words();
@@ -92,6 +94,7 @@ class Surroundings {
     }
   }
 
+  Settings settings_;
   control::World world_;
   os::Ration program_ration_{50};
   os::Instant search_due_, slow_due_, ecc_due_;
