@@ -4,6 +4,7 @@
 #include <pugixml.hpp>
 
 #include "formats/log_reader.hpp"
+#include "formats/ranges.hpp"
 #include "formats/smi_cell.hpp"
 #include "formats/timestamp.hpp"
 #include "model/throttle.hpp"
@@ -131,7 +132,7 @@ Value sum_ecc(Node gpu_node, std::string_view kind) {
     if (const auto number = count.number()) total = total.number().value_or(0) + *number;
     offer(total, count);
   }
-  return total;
+  return within(total, 0, largest_number);
 }
 
 Value read_throttle(Node gpu_node) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/ranges.hpp"
 #include "formats/smi_cell.hpp"
 #include "formats/timestamp.hpp"
 #include "model/jetson_rails.hpp"
@@ -18,7 +19,10 @@ constexpr std::size_t nowhere = std::string_view::npos;
 
 double number_in(std::string_view digits, std::string_view token) {
   const auto number = text::parse_number(digits);
-  if (!number) throw BadCell(token, "is not as tegrastats writes it. Correct or remove the line");
+  // Halved, since the free memory is the difference of two.
+  if (!number || std::abs(*number) > largest_number / 2) {
+    throw BadCell(token, "is not as tegrastats writes it. Correct or remove the line");
+  }
   return *number;
 }
 
