@@ -28,8 +28,8 @@ void check_version(const JsonNode& header) {
 
 class JsonLog final : public LogReader {
  public:
-  JsonLog(std::unique_ptr<LineReader> lines, Warn warn)
-      : lines_(std::move(lines)), warn_(std::move(warn)) {}
+  JsonLog(std::unique_ptr<LineReader> lines, Warn warn, std::optional<StatCsv> csv)
+      : lines_(std::move(lines)), warn_(std::move(warn)), csv_(std::move(csv)) {}
 
   std::optional<Snapshot> next() override {
     std::optional<Snapshot> snapshot = read();
@@ -56,12 +56,11 @@ class JsonLog final : public LogReader {
     while (!ticks_.looks_whole() || !lines_->paused()) {
       const auto line = lines_->next();
       if (!line) break;
-      const std::string_view content = without_noise(*line);
-      if (content.empty()) continue;
       const JsonNode* object = nullptr;
       try {
-        object = &json_.parse(content);
-        if (auto whole = take(*object, content.size())) return whole;
+        object = object_in(*line);
+        if (object == nullptr) continue;
+        if (auto whole = take(*object, line->size())) return whole;
       } catch (const BadLine& problem) {
         if (object == nullptr && ticks_.looks_whole()) return end_tick();
         const bool is_cut_off = object == nullptr && !lines_->line_was_ended();
@@ -73,10 +72,20 @@ class JsonLog final : public LogReader {
     return ticks_.take();
   }
 
+  // Null for a line that holds none.
+  const JsonNode* object_in(std::string_view line) {
+    if (line.starts_with("^C")) line.remove_prefix(2);
+    const std::string row = csv_ ? csv_->json_of(line) : "";
+    if (!row.empty() && !lines_->line_was_ended() && !std::exchange(warned_of_end_, true)) {
+      warn("the last row has no line ending, so its last cell may be cut off");
+    }
+    const std::string_view content = csv_ ? row : without_noise(line);
+    return content.empty() ? nullptr : &json_.parse(content);
+  }
+
   void warn(const std::string& problem) { warn_(lines_->locate(lines_->line_number(), problem)); }
 
   static std::string_view without_noise(std::string_view line) {
-    if (line.starts_with("^C")) line.remove_prefix(2);
     line = text::trim(line);
     if (line.ends_with("},")) line.remove_suffix(1);
     const bool is_noise =
@@ -133,6 +142,7 @@ class JsonLog final : public LogReader {
 
   std::unique_ptr<LineReader> lines_;
   Warn warn_;
+  std::optional<StatCsv> csv_;
   JsonLine json_;
   StatTicks ticks_;
   std::vector<XidEvent> events_;
@@ -141,6 +151,7 @@ class JsonLog final : public LogReader {
   std::vector<std::string> notices_;
   bool any_ = false;
   bool warned_ = false;
+  bool warned_of_end_ = false;
 };
 
 }  // namespace
@@ -150,8 +161,9 @@ bool starts_json_object(std::string_view line) {
   return line == "{" || (line.starts_with('{') && text::trim(line.substr(1)).starts_with('"'));
 }
 
-std::unique_ptr<LogReader> read_json_log(std::unique_ptr<LineReader> lines, Warn warn) {
-  return std::make_unique<JsonLog>(std::move(lines), std::move(warn));
+std::unique_ptr<LogReader> read_json_log(std::unique_ptr<LineReader> lines, Warn warn,
+                                         std::optional<StatCsv> csv) {
+  return std::make_unique<JsonLog>(std::move(lines), std::move(warn), std::move(csv));
 }
 
 }  // namespace gwatt

@@ -43,6 +43,9 @@ std::unique_ptr<LogReader> open_by_content(std::unique_ptr<LineReader> lines, Wa
       lines->put_back();
       return read_tegrastats(std::move(lines), std::move(warn));
     }
+    if (auto csv = StatCsv::from_header(*line)) {
+      return read_json_log(std::move(lines), std::move(warn), std::move(csv));
+    }
     if (smi::is_csv_header(*line)) {
       lines->put_back();
       return smi::read_csv(std::move(lines), std::move(warn));
@@ -57,7 +60,7 @@ std::unique_ptr<LogReader> open_by_content(std::unique_ptr<LineReader> lines, Wa
   throw Error(Failure::failed,
               lines->locate(
                   first_text,
-                  cause + ". It reads recordings, and the output of `gwatt stat` in JSON, of "
+                  cause + ". It reads recordings, and the output of `gwatt stat`, of "
                           "`nvidia-smi -q -x`, of `nvidia-smi "
                           "--query-gpu=... --format=csv` with its header line, and of tegrastats"));
 }

@@ -10,11 +10,6 @@
 namespace gwatt::smi {
 namespace {
 
-bool is_blank(const std::vector<std::string>& cells, std::size_t from = 0) {
-  return std::all_of(cells.begin() + static_cast<std::ptrdiff_t>(std::min(from, cells.size())),
-                     cells.end(), [](const std::string& cell) { return cell.empty(); });
-}
-
 // A cell with its digits as one 0, and its decimals counted: what stays the same from row to row.
 std::string shape_of(std::string_view cell) {
   std::string shape;
@@ -138,18 +133,19 @@ class CsvReader : public LogReader {
       after = cell_count == 1 ? lines_->next() : "row";
     } while (after && text::trim(*after).empty());
     if (after) {
-      throw Error(Failure::failed,
-                  lines_->locate(line, "the row has " + std::to_string(cell_count) +
-                                           " cells, but the header has " +
-                                           std::to_string(columns_ ? columns_->size() : 0) +
-                                           ". Correct or remove it"));
+      throw Error(
+          Failure::failed,
+          lines_->locate(line, wrong_cell_count(cell_count, columns_ ? columns_->size() : 0)));
     }
     warn_(lines_->locate(line, "skipped the last line, which is not a row"));
     return std::nullopt;
   }
 
   int index_of(const CsvRow& row) {
-    if (row.gpu[GpuField::gpu].present()) return row.gpu.index();
+    if (const auto given = row.gpu[GpuField::gpu].number()) {
+      if (*given >= most_gpus_in_log) refuse_gpu_count();
+      return row.gpu.index();
+    }
     std::optional<int> index;
     std::vector<std::string> keys;
     for (const GpuField field : {GpuField::uuid, GpuField::pci_address}) {

@@ -107,26 +107,53 @@ std::vector<std::string> split_cells(std::string_view line, char separator) {
     std::string cell = line.starts_with('"') ? take_quoted(line) : "";
     const std::size_t end = line.find(separator);
     cell += line.substr(0, end);
-    cells.emplace_back(text::trim(cell));
+    cells.emplace_back(
+        text::trim(text::contains(cell, "\u00A0") ? text::with_plain_spaces(cell) : cell));
     if (end == std::string_view::npos) break;
     line.remove_prefix(end + 1);
   }
   return cells;
 }
 
+bool is_blank(const std::vector<std::string>& cells, std::size_t from) {
+  return std::all_of(cells.begin() + static_cast<std::ptrdiff_t>(std::min(from, cells.size())),
+                     cells.end(), [](const std::string& cell) { return cell.empty(); });
+}
+
+std::string wrong_cell_count(std::size_t in_row, std::size_t in_header) {
+  return "the row has " + std::to_string(in_row) + " cells, but the header has " +
+         std::to_string(in_header) + ". Correct or remove it";
+}
+
+Headings read_headings(std::string_view line) {
+  Headings headings{likely_separator(line), {}};
+  std::vector<std::string> cells = split_cells(line, headings.separator);
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  if (cells.size() > most_cells) return headings;
+  for (const std::string_view cell : cells) {
+    Heading& heading = headings.all.emplace_back();
+    const std::size_t bracket = cell.find_first_of("[(");
+    heading.name = text::lower(text::trim(cell.substr(0, bracket)));
+    std::ranges::replace(heading.name, ' ', '_');
+    if (bracket == std::string_view::npos) continue;
+    const std::string_view unit = cell.substr(bracket + 1);
+    heading.unit = unit.substr(0, unit.find_first_of("])"));
+    std::erase(heading.unit, ' ');
+  }
+  return headings;
+}
+
 std::optional<CsvColumns> CsvColumns::from_header(std::string_view line) {
   if (text::contains(line, "--query")) return std::nullopt;  // The command itself, at a prompt.
+  const auto [separator, headings] = read_headings(line);
   CsvColumns header;
-  header.separator_ = likely_separator(line);
-  std::vector<std::string> headings = split_cells(line, header.separator_);
-  while (!headings.empty() && headings.back().empty()) headings.pop_back();
-  if (headings.size() > most_cells) return std::nullopt;
+  header.separator_ = separator;
   header.size_ = headings.size();
   for (std::size_t position = 0; position < headings.size(); ++position) {
     if (auto column = recognise(headings[position], position)) {
       header.columns_.push_back(std::move(*column));
     }
-    header.lists_processes_ = header.lists_processes_ || headings[position] == "pid";
+    header.lists_processes_ = header.lists_processes_ || headings[position].name == "pid";
   }
   // Any table might have a "name" or an "index". Alone they prove nothing.
   const bool telling = std::ranges::any_of(header.columns_, [](const Column& column) {
@@ -135,7 +162,8 @@ std::optional<CsvColumns> CsvColumns::from_header(std::string_view line) {
   });
   // nvidia-smi's own separator, a comma and a space, is rare elsewhere.
   const bool as_smi_writes =
-      !header.columns_.empty() && headings.size() > 1 && text::join(headings, ", ") == line &&
+      !header.columns_.empty() && headings.size() > 1 &&
+      text::join(split_cells(line, separator), ", ") == line &&
       line.find_first_of("ABCDEFGHIJKLNOPQRSTUVXYZ") == std::string_view::npos;
   const bool all_known = !headings.empty() && header.columns_.size() == headings.size();
   if (!telling && !all_known && !as_smi_writes && !header.lists_processes_) return std::nullopt;
@@ -143,16 +171,9 @@ std::optional<CsvColumns> CsvColumns::from_header(std::string_view line) {
   return header;
 }
 
-std::optional<CsvColumns::Column> CsvColumns::recognise(std::string_view heading,
+std::optional<CsvColumns::Column> CsvColumns::recognise(const Heading& heading,
                                                         std::size_t position) {
-  Column column;
-  column.position = position;
-  const std::size_t bracket = heading.find_first_of("[(");
-  column.name = text::lower(text::trim(heading.substr(0, bracket)));
-  if (bracket != std::string_view::npos) {
-    const std::string_view unit = heading.substr(bracket + 1);
-    column.unit = text::trim(unit.substr(0, unit.find_first_of("])")));
-  }
+  Column column{position, heading.name, heading.unit};
   const std::string_view key = column.name;
   const auto* known =
       std::ranges::find(field_columns, key, [](const auto& entry) { return entry.first; });

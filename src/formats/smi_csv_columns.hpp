@@ -16,6 +16,23 @@ inline constexpr std::size_t most_cells = 4096;
 /// The cells of one line, trimmed and unquoted.
 std::vector<std::string> split_cells(std::string_view line, char separator);
 
+/// Whether the cells from that one on are empty.
+bool is_blank(const std::vector<std::string>& cells, std::size_t from = 0);
+
+std::string wrong_cell_count(std::size_t in_row, std::size_t in_header);
+
+struct Heading {
+  std::string name;  ///< In lower case, with `_` for a space.
+  std::string unit;  ///< What follows in brackets.
+};
+
+struct Headings {
+  char separator = ',';
+  std::vector<Heading> all;  ///< None if there are too many.
+};
+
+Headings read_headings(std::string_view line);
+
 struct CsvRow {
   Gpu gpu;
   Value time;
@@ -52,7 +69,7 @@ class CsvColumns {
     std::uint64_t bit = 0;
   };
 
-  static std::optional<Column> recognise(std::string_view heading, std::size_t position);
+  static std::optional<Column> recognise(const Heading& heading, std::size_t position);
   void read_column(const Column& column, std::string_view cell, CsvRow& row,
                    std::optional<std::uint64_t>& reasons) const;
 

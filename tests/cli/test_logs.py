@@ -146,6 +146,12 @@ def test_csv_from_a_spreadsheet(gwatt):
     assert read(gwatt, log) == read(gwatt, CSV)
 
 
+def test_headings_and_cells_that_a_person_has_tidied(gwatt):
+    log = "Name,Memory.Used (Mi B),Clocks Event Reasons.Active\n\u00a0Tesla\u00a0T4,1754,0x4\n"
+    (line,) = read(gwatt, log, "--fields", "name,mem_used,throttle")
+    assert list(line.values())[:3] == ["Tesla T4", 1754, ["power_cap"]]
+
+
 def test_joined_runs_read_as_one(gwatt):
     assert read(gwatt, CSV + CSV) == read(gwatt, CSV) * 2
     assert read(gwatt, XML.replace("\n", "").replace("a<b", "")) == read(gwatt, XML)
@@ -190,6 +196,7 @@ BAD = {
     "bad-time": (XML.replace("Jul 14", "Jul 44").encode(), "line 4: 'Tue Jul 44"),
     "mismatched": (XML.replace("</temperature>", "</t>").encode(), "line 8: the XML is malformed"),
     "cut-in-first": (XML[:200].encode(), "line 6: the file is cut off"),
+    "large-index": (b"index, pstate\n4294967295, P0\n", "line 2: the file has more GPUs"),
     "deep": (
         b"<nvidia_smi_log>" + b"<a>" * 10**5 + b"</a>" * 10**5 + b"</nvidia_smi_log>",
         "line 1: elements nest",
@@ -212,6 +219,11 @@ def test_a_bad_file_exits_1_with_file_line_and_cause(gwatt, tmp_path, case):
 def test_input_past_the_size_limit_is_refused(release, piece):
     endless = b"<nvidia_smi_log>" + piece * (17 * 2**20 // len(piece))
     assert "limit of 16 MiB" in release.run("--from", "-", stdin=endless, status=1).stderr
+
+
+def test_a_line_of_stray_end_tags_does_not_hang(release):
+    log = XML + "</nvidia_smi_log>" * 300_000
+    assert len(read(release, log)) == 3
 
 
 def test_entities_are_not_expanded(gwatt):
