@@ -4,6 +4,7 @@ project(gwatt VERSION 0.1.0 LANGUAGES C CXX
 
 option(GWATT_TESTS "Build the tests" OFF)
 option(GWATT_UNITY "Compile several files at a time" ON)
+option(GWATT_FUZZ "Build the fuzzer in place of the tests; the preset `fuzz` has its flags" OFF)
 option(GWATT_SELF_CONTAINED "Link the C++ runtime, pugixml and ncursesw statically where possible" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -85,4 +86,6 @@ endif()
 if(GWATT_TESTS)
   enable_testing()
   add_subdirectory(tests)
+elseif(GWATT_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

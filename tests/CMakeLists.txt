@@ -69,4 +69,5 @@ gwatt_add_simulator(gwatt_simulator_old ${PROJECT_BINARY_DIR}/lib/gwatt/old LACK
 add_library(devfreq_kernel OBJECT EXCLUDE_FROM_ALL cli/devfreq_kernel.c)
 add_library(stepping_clock OBJECT EXCLUDE_FROM_ALL cli/stepping_clock.c)
 
+add_subdirectory(fuzz)
 include(precompile.cmake)

@@ -5,7 +5,10 @@ target_precompile_headers(gwatt_base PRIVATE
   <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span> <string> <thread> <variant>
   <vector>)
 foreach(target gwatt_metrics gwatt_core gwatt_sysinfo gwatt_metrics_api gwatt_library gwatt_presentation
-    gwatt_fleet gwatt_simulator_objects gwatt-probe gwatt-guard gwatt gwatt_tests)
+    gwatt_fleet gwatt_simulator_objects gwatt-probe gwatt-guard gwatt gwatt_tests gwatt_fuzz)
+  if(NOT TARGET ${target})
+    continue()
+  endif()
   # A program's -fPIE would not match the header's -fPIC.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${target} PRIVATE -fPIC)

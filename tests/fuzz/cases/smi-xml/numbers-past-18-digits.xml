@@ -1,0 +1,1 @@
+<nvidia_smi_log><gpu><fan_speed>1e20 %</fan_speed><ecc_errors><volatile><sram_correctable>1e18</sram_correctable><dram_correctable>1e18</dram_correctable></volatile></ecc_errors></gpu></nvidia_smi_log>

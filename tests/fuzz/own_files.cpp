@@ -1,0 +1,223 @@
+// What gwatt's processes leave for each other. A fuzzer cannot guess a checksum, so each input is
+// read as it is, and again with the right checksums.
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <set>
+
+#include "control/guard/request.hpp"
+#include "control/journal.hpp"
+#include "metrics/job_sum.hpp"
+#include "metrics/jobs_text.hpp"
+#include "metrics/sections.hpp"
+#include "sources/nvml/gpu_cache.hpp"
+#include "targets.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+#include "views/table.hpp"
+
+namespace gwatt::fuzz {
+namespace {
+
+using metrics::bytes_of;
+using text::checksum_of;
+
+// Changes the structure that lies at an offset, if there is room for one.
+template <class Plain, class Change>
+bool change_at(std::string& bytes, std::size_t offset, const Change& change) {
+  Plain plain{};
+  if (offset + sizeof plain > bytes.size()) return false;
+  bytes.copy(reinterpret_cast<char*>(&plain), sizeof plain, offset);
+  change(plain);
+  bytes.replace(offset, sizeof plain, bytes_of(plain));
+  return true;
+}
+
+std::string sealed_seat(std::string bytes) {
+  using namespace metrics;
+  std::size_t whole = sizeof(SeatHeader);
+  std::size_t end = 0;
+  const auto seal = [&](RecordHeader& header) {
+    header.checksum = metrics::checksum_of(
+        header, std::string_view(bytes).substr(whole + sizeof header, header.payload_size));
+    end = words_offset(whole, header) + header.word_count * sizeof(Word);
+  };
+  while (change_at<RecordHeader>(bytes, whole, seal) && end <= bytes.size()) whole = end;
+  change_at<SeatHeader>(bytes, 0, [&](SeatHeader& header) { header.committed = whole; });
+  return bytes;
+}
+
+// Prometheus drops a whole scrape for a series or a family that comes twice.
+void require_scrapable(const metrics::Jobs& jobs) {
+  std::string lines = metrics::jobs_text(jobs, {});
+  std::erase(lines, '\t');
+  require_printable(lines);
+  std::set<std::string_view> seen;
+  for (const std::string_view line : text::split(lines, '\n')) {
+    if (line.empty() || line.starts_with("# HELP ")) continue;
+    require(seen.insert(line.substr(0, line.rfind(' '))).second, "each series comes once", line);
+  }
+}
+
+bool read_as_two_workers(std::string_view content) {
+  using namespace metrics;
+  const os::Descriptor file(open(scratch_file("seat", content).c_str(), O_RDONLY | O_CLOEXEC));
+  Budget budget(4U << 20U);
+  Room room(1U << 20U);
+  JobSum sum(0, "job", room);
+  bool is_whole = true;
+  try {
+    const SeatContents contents = read_seat(file, budget);
+    sum.add_seat(0, true, contents);
+    sum.add_seat(1, false, contents);
+  } catch (const BadFile&) {
+    is_whole = false;
+  }
+  Jobs jobs;
+  std::vector<std::string> disputed;
+  jobs.jobs.push_back(sum.finish(disputed));
+  require_scrapable(jobs);
+  return is_whole;
+}
+
+bool read_as_running_job(std::string_view content) {
+  const std::string path = scratch_file("gwatt-metrics-0-0/job", content);
+  const os::Descriptor member(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  metrics::try_lock(member, metrics::membership_byte, metrics::Lock::shared);
+  const metrics::Jobs jobs = metrics::read_jobs(scratch_directory());
+  require_scrapable(jobs);
+  return !jobs.jobs.empty();
+}
+
+std::optional<control::Journal> read_journal(std::string_view content) {
+  try {
+    return control::Journal::read(scratch_file("journal", content));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// Of this boot, too.
+std::string sealed_journal(std::string_view input) {
+  static const std::string empty = control::Journal().text();
+  std::string body;
+  for (const std::string_view line : text::split(input, '\n')) {
+    if (line.starts_with("checksum ")) break;
+    if (line.starts_with("boot ")) {
+      body.append("boot ").append(text::line_after(empty, "boot ").value_or(""));
+    } else {
+      body += line;
+    }
+    body += '\n';
+  }
+  return body + "checksum " + text::hexadecimal(checksum_of(body)) + "\n";
+}
+
+}  // namespace
+
+bool seat(std::string_view input) {
+  const std::string sealed = sealed_seat(std::string(input));
+  if (sealed != input) read_as_two_workers(input);
+  return read_as_two_workers(sealed);
+}
+
+bool job(std::string_view input) {
+  std::string sealed(input);
+  change_at<metrics::JobHeader>(sealed, 0, [](metrics::JobHeader& header) {
+    header.checksum = metrics::checksum_of(header);
+  });
+  if (sealed != input) read_as_running_job(input);
+  return read_as_running_job(sealed);
+}
+
+bool sections(std::string_view input) {
+  using namespace metrics;
+  std::string sealed(input);
+  const auto seal = [](SectionRecord& record) {
+    record.checksum = checksum_of(bytes_of(record).substr(sizeof record.checksum));
+  };
+  for (std::size_t offset = 0; change_at<SectionRecord>(sealed, offset, seal);) {
+    offset += sizeof(SectionRecord);
+  }
+  const os::Descriptor file(open(scratch_file("run/sections", "").c_str(), O_WRONLY | O_CLOEXEC));
+  const os::Descriptor runtime = open_runtime_directory(scratch_directory());
+  const std::optional<JobDirectory> directory = JobDirectory::open(runtime, "run");
+  if (!directory) return false;
+  SectionReader reader(*directory);
+  os::write_all(file.get(), sealed.append(input));
+  const std::vector<SectionRecord> records = reader.take();
+  for (const SectionRecord& record : records) {
+    require(record.name_text().size() <= record.name.size(), "a name is within its record");
+    require(record.nanoseconds >= 0 && record.time() <= os::Clock::now(),
+            "an edge is from between the boot and now");
+  }
+  return !records.empty();
+}
+
+bool journal(std::string_view input) {
+  read_journal(input);
+  const std::optional<control::Journal> found = read_journal(sealed_journal(input));
+  if (!found) return false;
+  const std::string written = found->text();
+  require_printable(written);
+  const std::optional<control::Journal> again = read_journal(written);
+  require(again && again->text() == written, "a journal reads back", written);
+  return true;
+}
+
+// Nothing is carried out.
+bool guard_request(std::string_view input) {
+  using namespace control;
+  try {
+    const Request request = Request::parse(input);
+    require(request.device.find('/') == std::string::npos && !request.device.starts_with('.'),
+            "a device is no path", request.device);
+    require_printable(request.device);
+    require(parse_values(values_text(request.values)) == request.values, "values read back");
+    const Choices steps = Choices::of_steps({210, 921.6, 1410});
+    for (const auto& [knob, wanted] : request.values) {
+      require(std::ranges::count(steps.steps, steps.snap(knob, wanted)) == 1,
+              "only a step of the device's would be written");
+    }
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool guard_answer(std::string_view input) {
+  using namespace control;
+  try {
+    const KnobState state = KnobState::parse(input);
+    require(KnobState::parse(state.text()).text() == state.text(), "an answer reads back", input);
+    if (state.choices) std::ignore = state.choices->snap(Knob::gpu_clock, 1000);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// The topic, and what follows the GPU's index.
+bool probe_packet(std::string_view input) {
+  using namespace nvml;
+  GpuCache cache;
+  try {
+    PacketReader packet(input);
+    switch (packet.take<Topic>()) {
+      case Topic::readings: cache.take_readings(packet); break;
+      case Topic::processes: cache.take_processes(packet); break;
+      case Topic::mig: cache.take_mig(packet); break;
+      default: return false;
+    }
+  } catch (const std::out_of_range&) {  // NOLINT(bugprone-empty-catch): what came before stays.
+  }
+  Snapshot snapshot;
+  Gpu& gpu = snapshot.gpus.emplace_back(cache.at(os::Instant(), GpuState::ok));
+  gpu[GpuField::gpu] = 0;
+  require_json(snapshot_json(snapshot));
+  require_printable(views::render_table(snapshot, {}));
+  return true;
+}
+
+}  // namespace gwatt::fuzz

@@ -1,0 +1,43 @@
+// A target gives any bytes to one parser, and checks what comes of them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gwatt::fuzz {
+
+// Each tells whether the parser took the input, and aborts if a property does not hold.
+
+bool recording(std::string_view input);
+bool other_log(std::string_view input);
+
+bool gpu_metrics(std::string_view input);
+bool fdinfo(std::string_view input);
+bool cgroup(std::string_view input);
+bool elf(std::string_view input);
+bool prometheus_reply(std::string_view input);
+
+bool seat(std::string_view input);
+bool job(std::string_view input);
+bool sections(std::string_view input);
+bool journal(std::string_view input);
+bool guard_request(std::string_view input);
+bool guard_answer(std::string_view input);
+bool probe_packet(std::string_view input);
+
+/// Aborts unless it holds.
+void require(bool holds, std::string_view property, std::string_view evidence = {});
+
+/// Lines of valid UTF-8 that a terminal only shows.
+void require_printable(std::string_view lines);
+
+/// Printable lines, each a JSON object.
+void require_json(std::string_view lines);
+
+/// This process's own, and removed at its end.
+const std::string& scratch_directory();
+
+/// Makes a new file there, and returns its path.
+std::string scratch_file(const std::string& name, std::string_view content);
+
+}  // namespace gwatt::fuzz
