@@ -28,6 +28,55 @@ std::string in_words(const Value& change, const char* less, const char* more) {
   return text::percent(std::abs(share)) + " " + (share < 0 ? less : more);
 }
 
+std::string listed_gpus(const std::set<int>& gpus, std::string_view separator) {
+  std::vector<std::string> indices;
+  indices.reserve(gpus.size());
+  for (const int gpu : gpus) indices.push_back(std::to_string(gpu));
+  return text::join(indices, separator);
+}
+
+std::string trade_of(const Sweep& sweep, const Trial& trial) {
+  return trial.title() + ": " + in_words(sweep.extra_energy(trial), "less", "more") + " energy, " +
+         in_words(sweep.slowdown(trial), "faster", "slower") + ".";
+}
+
+std::string why_no_recommendation(const Sweep& sweep) {
+  if (!sweep.gpus_used_instead.empty()) return sweep.wrong_gpu_notice();
+  const Trial& usual = sweep.trials.front();
+  if (!usual.energies.empty() && !usual.energy().mean.present())
+    return "the GPU's energy is not known";
+  return std::ranges::all_of(sweep.trials, &Trial::was_reached)
+             ? "too few settings were measured"
+             : "the GPU reached none of the settings that were tried. See `gwatt clocks`";
+}
+
+// The fastest on the front that clearly saves energy, and is too slow.
+void add_next_trade(const Sweep& sweep, std::vector<std::string>& lines) {
+  const Trial* next = nullptr;
+  double least = HUGE_VAL;
+  for (const Trial& trial : sweep.trials) {
+    const double slowdown = sweep.slowdown(trial).number().value_or(HUGE_VAL);
+    if (slowdown <= sweep.max_slowdown || slowdown >= least || !sweep.is_on_front(trial) ||
+        trial.energy().overlaps(sweep.trials.front().energy())) {
+      continue;
+    }
+    next = &trial;
+    least = slowdown;
+  }
+  if (next == nullptr) return;
+  lines.push_back("The next is " + trade_of(sweep, *next) + " --max-slowdown " +
+                  text::format_number(std::ceil(100 * least)) + " allows that.");
+}
+
+void add_unreached(const Sweep& sweep, std::vector<std::string>& lines) {
+  std::vector<std::string> titles;
+  for (const Trial& trial : sweep.trials) {
+    if (!trial.was_reached()) titles.push_back(trial.title());
+  }
+  if (!titles.empty())
+    lines.push_back("Not reached by the GPU, and so left out: " + text::join(titles, "; ") + ".");
+}
+
 }  // namespace
 
 Estimate Estimate::of(const std::vector<Value>& runs) {
@@ -53,12 +102,21 @@ std::string Trial::title() const {
   return parts.empty() ? "default" : text::join(parts, ", ");
 }
 
+std::string Sweep::title() const { return "GPU " + listed_gpus(gpus, ", "); }
+
+std::string Sweep::wrong_gpu_notice() const {
+  return "the command ran on GPU " + listed_gpus(gpus_used_instead, ", ") + ", and not on " +
+         title() + ". Give --gpu " + listed_gpus(gpus_used_instead, ",") +
+         ", or send the command to " + title() + " with CUDA_VISIBLE_DEVICES";
+}
+
 bool Sweep::is_on_front(const Trial& trial) const {
+  if (!trial.was_reached() || !gpus_used_instead.empty()) return false;
   const std::pair own{trial.duration().mean.number(), trial.energy().mean.number()};
   return own.second && std::ranges::none_of(trials, [&](const Trial& other) {
            const std::pair theirs{other.duration().mean.number(), other.energy().mean.number()};
-           return theirs.second && theirs != own && theirs.first <= own.first &&
-                  theirs.second <= own.second;
+           return other.was_reached() && theirs.second && theirs != own &&
+                  theirs.first <= own.first && theirs.second <= own.second;
          });
 }
 
@@ -71,34 +129,32 @@ Value Sweep::extra_energy(const Trial& trial) const {
 }
 
 const Trial* Sweep::recommended() const {
+  if (!gpus_used_instead.empty()) return nullptr;
   const Trial* best = nullptr;
   for (const Trial& trial : trials) {
     const auto extra = extra_energy(trial).number();
-    if (!extra || slowdown(trial).number() > max_slowdown) continue;
+    if (!extra || !trial.was_reached() || slowdown(trial).number() > max_slowdown) continue;
     if (best == nullptr || extra < extra_energy(*best).number()) best = &trial;
   }
-  const auto was_run = [](const Trial& trial) { return !trial.energies.empty(); };
-  if (best == nullptr || std::ranges::count_if(trials, was_run) < 2) return nullptr;
+  const auto counts = [](const Trial& trial) {
+    return !trial.energies.empty() && trial.was_reached();
+  };
+  if (best == nullptr || std::ranges::count_if(trials, counts) < 2) return nullptr;
   return best->energy().overlaps(trials.front().energy()) ? &trials.front() : best;
 }
 
 std::vector<std::string> Sweep::verdict() const {
   const Trial* const best = recommended();
   const Trial& usual = trials.front();
-  if (best == nullptr) {
-    return {usual.energies.empty() || usual.energy().mean.present()
-                ? "No recommendation: too few settings were measured."
-                : "No recommendation: the GPU's energy is not known."};
-  }
+  if (best == nullptr) return {"No recommendation: " + why_no_recommendation(*this) + "."};
   const std::string limit = text::format_number(std::round(max_slowdown * 1e4) / 100) + "%";
-  std::vector<std::string> lines{
-      best == &usual
-          ? "Keep the default: nothing that is at most " + limit + " slower clearly saves energy."
-          : best->title() + ": " + in_words(extra_energy(*best), "less", "more") + " energy, " +
-                in_words(slowdown(*best), "faster", "slower") + "."};
+  std::vector<std::string> lines{best == &usual ? "Keep the default: nothing that is at most " +
+                                                      limit + " slower clearly saves energy."
+                                                : trade_of(*this, *best)};
+  if (best == &usual) add_next_trade(*this, lines);
   std::vector<std::string> alike;
   for (const Trial& trial : trials) {
-    if (&trial != best && slowdown(trial).number() <= max_slowdown &&
+    if (&trial != best && trial.was_reached() && slowdown(trial).number() <= max_slowdown &&
         trial.energy().overlaps(best->energy())) {
       alike.push_back(trial.title());
     }
@@ -118,7 +174,8 @@ std::vector<std::string> Sweep::verdict() const {
   if (best->flags.contains("disturbed") || usual.flags.contains("disturbed")) {
     lines.emplace_back("Another process was on the GPU, and its work is in these figures.");
   }
-  if (best->flags.contains("not_reached") || best->flags.contains("throttled")) {
+  add_unreached(*this, lines);
+  if (best->flags.contains("throttled")) {
     lines.emplace_back("The GPU ran below that clock, held down by heat or power.");
   }
   if (best->flags.contains("too_short")) {

@@ -29,6 +29,9 @@ struct Trial {
   [[nodiscard]] Estimate duration() const { return Estimate::of(durations); }
   [[nodiscard]] Estimate energy() const { return Estimate::of(energies); }
 
+  /// Otherwise its figures are those of some other setting.
+  [[nodiscard]] bool was_reached() const { return !flags.contains("not_reached"); }
+
   /// Such as `1410 MHz`, or `default`.
   [[nodiscard]] std::string title() const;
 };
@@ -39,8 +42,16 @@ struct Sweep {
   bool is_complete = false;
   double max_slowdown = 0.05;
   std::vector<Trial> trials;  ///< The first is the default.
+  std::set<int> gpus = {};
+  std::set<int> gpus_used_instead = {};  ///< By a command that was seen on none of `gpus`.
 
-  /// Whether no other trial is both faster and cheaper.
+  /// Such as `GPU 0, 1`.
+  [[nodiscard]] std::string title() const;
+
+  /// What happened and what to do, if there are `gpus_used_instead`.
+  [[nodiscard]] std::string wrong_gpu_notice() const;
+
+  /// Whether no other trial is both faster and cheaper, among those that were reached.
   [[nodiscard]] bool is_on_front(const Trial& trial) const;
 
   /// Against the default: 0.04 is 4 % more.
@@ -48,7 +59,7 @@ struct Sweep {
   [[nodiscard]] Value extra_energy(const Trial& trial) const;
 
   /// The cheapest within the slowdown, if that is clearly cheaper than the default. Null unless two
-  /// energies are known.
+  /// energies are known, of settings that were reached, on the GPU that the command used.
   [[nodiscard]] const Trial* recommended() const;
 
   /// The recommendation, and then what qualifies it.

@@ -5,9 +5,11 @@
 
 #include "cli/child.hpp"
 #include "cli/console.hpp"
+#include "cli/neighbours.hpp"
 #include "cli/numbers.hpp"
 #include "cli/output_file.hpp"
 #include "cli/result_file.hpp"
+#include "cli/sightings.hpp"
 #include "cli/sweep_plan.hpp"
 #include "energy/meter.hpp"
 #include "energy/pace.hpp"
@@ -47,6 +49,12 @@ void show_progress(std::size_t done, std::size_t all, os::Instant begun, const s
   os::write_all(STDERR_FILENO, shown);
 }
 
+std::vector<int> indices_of(const control::Lease& lease) {
+  std::vector<int> indices;
+  for (const control::Device& device : lease.devices()) indices.push_back(device.gpu);
+  return indices;
+}
+
 class Bench {
  public:
   Bench(const SourceOptions& source, const TuneOptions& options, control::Lease& lease)
@@ -54,30 +62,37 @@ class Bench {
         program_(find_program(words_.front())),
         lease_(lease),
         meter_(source.settings, Selection(gpu_list(lease), std::nullopt)),
-        monitor_(source.settings) {
+        monitor_(source.settings),
+        // The simulated PIDs of --demo are nobody's.
+        sightings_(source.settings.demo ? nullptr : &monitor_, indices_of(lease)) {
     query_.process_fields = {ProcessField::pid, ProcessField::type};
-    for (const control::Device& device : lease.devices()) {
-      (query_.gpus ? *query_.gpus : query_.gpus.emplace()).push_back(device.gpu);
-    }
+    query_.gpus = indices_of(lease);
     launcher.run_as_caller_of_sudo();
     launcher.send_output_to_standard_error();
   }
 
-  /// The status to end with, if the run failed or was interrupted. Then the trial is unchanged.
-  std::optional<int> run(Trial& trial) {
+  /// The status to end with, if the run failed, was interrupted or was on other GPUs. Then the
+  /// trial is unchanged.
+  std::optional<int> run(Sweep& sweep, Trial& trial) {
     std::set<std::string> flags;
     if (!lease_.hold(trial.setting).empty()) flags.emplace("not_reached");
     std::this_thread::sleep_for(
         2 * energy::Pace::settling_time);  // The sensors still tell of the last setting.
     const std::set<unsigned> before = other_processes();
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;
+    sightings_.begin_run();
     const auto window = meter_.begin();
     const int status = launcher.run(program_, words_, "").status;
     meter_.end(window);
+    sweep.gpus_used_instead = sightings_.end_run();
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;
     if (status != 0) {
       tell("the command failed with status " + std::to_string(status) + " at: " + trial.title());
       return status;
+    }
+    if (!sweep.gpus_used_instead.empty()) {
+      tell(sweep.wrong_gpu_notice());
+      return static_cast<int>(Failure::failed);
     }
     if (const auto losses = lease_.losses(); !losses.empty())
       throw Error(Failure::failed, losses.front());
@@ -120,6 +135,7 @@ class Bench {
   control::Lease& lease_;
   energy::Meter meter_;
   Monitor monitor_;
+  Sightings sightings_;
   Query query_;
 };
 
@@ -179,7 +195,7 @@ int run_sweep(Sweep& sweep, Bench& bench, const std::vector<std::size_t>& order,
     Trial unused;
     Trial& trial = done < warm_ups ? unused : sweep.trials.at(order.at(done - warm_ups));
     show_progress(done, all, begun, done < warm_ups ? "warm-up" : trial.title());
-    if (const std::optional<int> status = bench.run(trial)) return *status;
+    if (const std::optional<int> status = bench.run(sweep, trial)) return *status;
     if (done >= warm_ups) results.write(sweep, false);
   }
   sweep.is_complete = true;
@@ -200,9 +216,11 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
   find_program(options.command.front());
   control::Lease lease(source.settings, live_selection(source));
   sweep.simulated = lease.devices().front().simulated;
+  for (const int gpu : indices_of(lease)) sweep.gpus.insert(gpu);
   sweep.trials = plan_trials(options, lease);
   // A lack of permission, or another holder, shows now rather than after the first runs.
   lease.hold(sweep.trials.at(1).setting);
+  warn_before_holding(source.settings, lease.devices());
   Bench bench(source, options, lease);
 
   int status = 0;

@@ -156,8 +156,8 @@ std::string chart(const Sweep& sweep) {
 std::string sweep_page(const Sweep& sweep) {
   std::string page(page_start);
   page += element("p", "",
-                  std::string(sweep.simulated ? "<b>Simulated.</b> " : "") +
-                      "gwatt tune: " + element("code", "", escaped(sweep.command)));
+                  std::string(sweep.simulated ? "<b>Simulated.</b> " : "") + "gwatt tune on " +
+                      sweep.title() + ": " + element("code", "", escaped(sweep.command)));
   const char* tag = "h1";
   for (const std::string& sentence : sweep.verdict())
     page += element(std::exchange(tag, "p"), "", escaped(sentence));

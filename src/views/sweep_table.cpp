@@ -75,7 +75,7 @@ std::string sweep_text(const Sweep& sweep, const Display& display) {
     for (const std::string& cell : rows[row]) cells.emplace_back(cell, tone);
     grid.add_row(std::move(cells));
   }
-  Line title("gwatt tune", Tone::accent);
+  Line title("gwatt tune on " + sweep.title(), Tone::accent);
   title.add(sweep.simulated ? " (simulated)" : "", Tone::warning).add(": " + sweep.command);
   std::string shown = title.render(display) + "\n";
   shown += render(grid.lines(2), {SIZE_MAX, display.colour, display.unicode});
@@ -99,6 +99,7 @@ std::string sweep_json(const Sweep& sweep) {
   JsonObject object;
   object.add("type", std::string("summary"));
   object.add("command", sweep.command);
+  object.add_json("gpus", json_array(sweep.gpus, text::format_number));
   object.add_bool("simulated", sweep.simulated);
   object.add_bool("complete", sweep.is_complete);
   object.add("max_slowdown", sweep.max_slowdown);

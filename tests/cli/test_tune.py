@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import signal
 import statistics
 
 import pytest
-from leases import finish, hold, jetson, journals, simulated
+from leases import DEVFREQ, finish, hold, jetson, journals, simulated
 from pytest import approx  # noqa: PT013
 from support import PATIENCE, eventually, picked
 
@@ -49,8 +50,81 @@ def test_a_slowdown_past_the_limit_is_not_recommended(gwatt):
     )
     assert "Keep the default" in done.stdout
     assert "too short" in done.stdout
+    assert done.stdout.startswith("gwatt tune on GPU 0 (simulated): sh")
     assert "output" not in done.stdout.partition("\n")[2]
     assert (done.stderr.count("output"), "run 1 of 3: warm-up" in done.stderr) == (3, True)
+
+
+def test_the_default_comes_with_the_next_trade(release):
+    """At 1200 MHz the work takes half as long again, at under half the power."""
+    options = ["--gpu-clock", 1200, "--repeat", 1, "--max-slowdown", 0]
+    sweep = tune(release, *options, *work(release, 1000))
+    assert sweep["verdict"][0].startswith("Keep the default")
+    pattern = (
+        r"The next is 1200 MHz: \d+% less energy, \d+% slower. --max-slowdown (\d+) allows that."
+    )
+    allowed = int(re.fullmatch(pattern, sweep["verdict"][1])[1])
+    assert allowed - 1 < 100 * sweep["settings"][1]["slowdown"] <= allowed
+
+
+@pytest.fixture
+def claiming(release, tmp_path):
+    """Tunes GPU 0 of two. The script claims GPUs in $1, and ends once gwatt has seen that."""
+    claims, calls = tmp_path / "claims", tmp_path / "calls"
+    sim = f"gpus=2,load=90,costs=off,claims={claims},calls={calls}"
+    looks = f"$(grep -c GetComputeRunningProcesses {calls})"
+    wait = (
+        f"n={looks}; for _ in $(seq 50); do [ {looks} -ge $((n + 6)) ] && break; sleep 0.02; done"
+    )
+
+    def run(script, **options):
+        words = ["tune", "--nvml", release.simulator, "--gpu", 0, "--gpu-clock", 600, "--json"]
+        command = ["sh", "-c", f"{script}; {wait}; : > $1", "sh", claims]
+        return release.run(*words, "--repeat", 1, "--warmup", 0, *command, sim=sim, **options)
+
+    return run
+
+
+def test_a_command_on_another_gpu_ends_the_sweep(claiming):
+    done = claiming("echo 1 $$ > $1", status=1)
+    assert (done.stdout, "run 2" in done.stderr) == ("", False)
+    assert re.search("ran on GPU 1, and not on GPU 0.*--gpu 1.*CUDA_VISIBLE_DEVICES", done.stderr)
+
+
+@pytest.mark.full
+def test_nothing_is_recommended_when_a_later_run_is_seen_elsewhere(claiming):
+    script = "mkdir $1.once 2>/dev/null && exit; echo 1 $$ > $1"
+    sweep = json.loads(claiming(script, status=1).stdout)
+    assert (sweep["gpus"], sweep["recommendation"]) == ([0], None)
+    assert sweep["verdict"][0].startswith("No recommendation: the command ran on GPU 1")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("worker", ["$$", "5000000"], ids=["itself", "as under docker run"])
+def test_a_command_that_may_be_on_the_tuned_gpu_too_goes_on(claiming, worker):
+    script = f"mkdir $1.once 2>/dev/null || exit 0; printf '0 %s\\n1 %s\\n' {worker} $$ > $1"
+    assert json.loads(claiming(script).stdout)["complete"]
+
+
+def test_a_setting_that_is_not_reached_is_never_recommended(release, tmp_path):
+    """The tree's clock stays at 408 MHz, above the one asked for. That run is the shortest."""
+    options = ["--sysroot", jetson(tmp_path / "root"), "--json", "--repeat", 1, "--warmup", 0]
+
+    def swept(clocks):
+        script = "[ $(cat $0) = 306000000 ] || sleep 0.3"
+        command = ["sh", "-c", script, tmp_path / "root" / DEVFREQ / "max_freq"]
+        return release.lines("tune", *options, "--gpu-clock", clocks, *command)[0]
+
+    sweep = swept("306,408")
+    assert "not_reached" in sweep["settings"][2]["flags"]
+    assert (sweep["recommendation"]["gpu_clock"] != 306, sweep["settings"][2]["pareto"]) == (
+        True,
+        False,
+    )
+    assert "Not reached by the GPU, and so left out: 306 MHz." in sweep["verdict"]
+    assert "ran below" not in " ".join(sweep["verdict"])
+    sweep = swept("306")
+    assert (sweep["recommendation"], "reached none" in sweep["verdict"][0]) == (None, True)
 
 
 def test_what_the_repeats_cannot_tell_apart_is_said(release, tmp_path):
