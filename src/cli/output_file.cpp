@@ -155,13 +155,14 @@ std::optional<int> stream_named(std::string_view path) {
 
 void refuse_shared_outputs(std::initializer_list<std::optional<std::string>> outputs) {
   std::vector<std::string> earlier;
-  for (const std::optional<std::string>& path : outputs) {
-    if (!path) continue;
+  for (const std::optional<std::string>& output : outputs) {
+    if (!output) continue;
+    const std::string& path = *output;
     for (const std::string& other : earlier) {
-      if (is_same_file(*path, other))
-        throw Error(Failure::usage, *path + " is named twice. Give each output its own");
+      if (is_same_file(path, other))
+        throw Error(Failure::usage, path + " is named twice. Give each output its own");
     }
-    earlier.push_back(*path);
+    earlier.push_back(path);
   }
 }
 
