@@ -11,12 +11,12 @@ CSV = """time,gpu,name,state,mem_used,temp,power,throttle,cpu_util
 1784016771.25,1,T4,lost,,,,,4
 """
 FIELDS = CSV.splitlines()[0]
+LOST = dict.fromkeys(["mem_used", "temp", "power", "throttle"], "lost")
 ROWS = [
     [1784016770.25, 0, "=A, B", "ok", 1754, 47.625, 217.243, ["sw_thermal", "power_cap"], 3.5, {}],
     [1784016770.25, 1, "T4", "ok", 641, -5, None, [], 3.5, {"power": "unsupported"}],
     [1784016771.25, 0, "=A, B", "ok", 1760, 48, 220, [], 4, {}],
-    [1784016771.25, 1, "T4", "lost", None, None, None, None, 4]
-    + [dict.fromkeys(["mem_used", "temp", "power", "throttle"], "lost")],
+    [1784016771.25, 1, "T4", "lost", None, None, None, None, 4, LOST],
 ]
 SAVINGS = {
     "as-written": CSV,
@@ -56,10 +56,8 @@ def test_a_report_adds_up_the_gpus(sanitized):
 
 def test_a_later_header_counts_from_there_on(sanitized):
     log = "gpu,power\n0,100\ntemp,gpu\n50,0\n"
-    assert [row[:2] for row in rows(read(sanitized, log, "power,temp"))] == [
-        [100, None],
-        [None, 50],
-    ]
+    found = rows(read(sanitized, log, "power,temp"))
+    assert [row[:2] for row in found] == [[100, None], [None, 50]]
 
 
 @pytest.mark.parametrize(("length", "count"), [(-8, 2), (-1, 4)])
