@@ -25,6 +25,7 @@ struct SensorEnergy {
   std::vector<std::string> flags;
   Reading<std::int64_t> gpu;  ///< A GPU's index.
   Reading<std::string> part;  ///< For the host: "cpu", "dram" or "board".
+  Reading<std::string> name;  ///< A rail's.
 
   friend void fill(SensorEnergy& self, const gwatt_record* record) {
     detail::read(self.energy, record, "energy");
@@ -35,6 +36,7 @@ struct SensorEnergy {
     detail::read(self.partial_energy, record, "partial_energy");
     detail::read(self.gpu, record, "gpu");
     detail::read(self.part, record, "part");
+    detail::read(self.name, record, "name");
     self.flags = detail::split_causes(gwatt_record_text(record, "flags"));
   }
 };
@@ -50,6 +52,7 @@ struct Measurement {
   std::vector<std::string> flags;
   std::vector<SensorEnergy> gpus;
   std::vector<SensorEnergy> host;
+  std::vector<SensorEnergy> rails;  ///< A Jetson's. They can overlap too.
   std::string json;
 };
 
@@ -82,6 +85,7 @@ class Window {
     result.flags = detail::split_causes(gwatt_record_text(record, "flags"));
     result.gpus = detail::read_items<SensorEnergy>(record, "gpus");
     result.host = detail::read_items<SensorEnergy>(record, "host");
+    result.rails = detail::read_items<SensorEnergy>(record, "rails");
     result.json = gwatt_measurement_json(taken.get());
     return result;
   }

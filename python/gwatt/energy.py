@@ -10,7 +10,7 @@ from gwatt._monitor import GpuChoice, as_list, settings
 from gwatt._queued_work import wait_for_gpus
 from gwatt._wrapping import Function, within
 from gwatt.errors import InvalidArgumentError
-from gwatt.records import GpuEnergy, HostEnergy, Measurement
+from gwatt.records import GpuEnergy, HostEnergy, Measurement, RailEnergy
 
 __all__ = ["Section", "Window", "measure", "section"]
 
@@ -95,6 +95,7 @@ class Window(Section):
     flags: list[str]
     gpus: list[GpuEnergy]
     host: list[HostEnergy]
+    rails: list[RailEnergy]
     missing: dict[str, str]
 
     def __init__(self, name: str | None, gpu: GpuChoice, sync: bool | Callable[[], object]) -> None:

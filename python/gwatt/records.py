@@ -17,6 +17,7 @@ __all__ = [
     "MigInstance",
     "Process",
     "Rail",
+    "RailEnergy",
     "Record",
     "Sensor",
     "Snapshot",
@@ -122,6 +123,11 @@ class HostEnergy(_SensorEnergy):
     """One of cpu, dram and board. They can overlap with each other and with the GPUs."""
 
 
+class RailEnergy(_SensorEnergy):
+    name: str
+    """The board's label. Rails can overlap."""
+
+
 class Measurement(Record):
     duration: float
     energy: float | None
@@ -135,4 +141,9 @@ class Measurement(Record):
     """Any of too_short, counter_disagrees, throttled and gap."""
     gpus: list[GpuEnergy]
     host: list[HostEnergy]
-    _parts: ClassVar[dict[str, type[Record]]] = {"gpus": GpuEnergy, "host": HostEnergy}
+    rails: list[RailEnergy]
+    _parts: ClassVar[dict[str, type[Record]]] = {
+        "gpus": GpuEnergy,
+        "host": HostEnergy,
+        "rails": RailEnergy,
+    }

@@ -71,6 +71,13 @@ Verdict thermal(const Case& of) {
 
 Verdict power(const Case& of) {
   const GpuHistory& history = of.history;
+  if (history.overcurrent_events > 0) {
+    return of.finding("power_throttling", "Over-current",
+                      "The board cut its clocks for drawing too much current. Events: " +
+                          whole(history.overcurrent_events) + ".",
+                      "Each shows as a spike in latency. Choose a lower mode with nvpmodel, or "
+                      "check the power supply.");
+  }
   // The hardware's slowdown also shows when it is for heat, and for a moment at a clock change.
   const double braked = history.braked.or_else(0) - history.too_hot.or_else(0);
   if (braked >= 0.02) {

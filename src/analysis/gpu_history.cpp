@@ -102,6 +102,7 @@ void GpuHistory::add(const GpuSample& sample, const Weight& weight) {
   throttled.add(when(sample.throttle, energy::is_throttled(sample.throttle)), weight.seconds);
   too_hot.add(has(thermal_bits), weight.seconds);
   power_capped.add(has(power_bits), weight.seconds);
+  clock_set.add(has(clock_setting_bit), weight.seconds);
   braked.add(has(hardware_bits), weight.seconds);
 }
 
@@ -116,6 +117,10 @@ void GpuHistory::add(const Gpu& gpu, const Host& host, const Progress* progress,
   temp.add(gpu[GpuField::temp], weight);
   has_shared_memory = has_shared_memory || gpu.shares_host_memory();
   was_lost = was_lost || gpu.is(GpuState::lost);
+  if (const auto count = host[HostField::overcurrent_events].number(); count && has_shared_memory) {
+    overcurrent_events +=
+        std::max(*count - std::exchange(overcurrent_count_, count).value_or(*count), 0.0);
+  }
   add_work(gpu, host, progress, weight.seconds);
   add_holding(gpu, weight.seconds);
   add_users(gpu, progress, weight.seconds);

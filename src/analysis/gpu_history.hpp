@@ -75,7 +75,7 @@ struct GpuHistory {
   Peak power, memory, temp;
   Mean gpu_util;
   /// Each is 1 while it holds.
-  Mean idle, throttled, too_hot, power_capped, braked, shared_with_stranger;
+  Mean idle, throttled, too_hot, power_capped, braked, clock_set, shared_with_stranger;
 
   Work active;  ///< Without a program's start and end, and its long pauses.
   Mean busy_clock, capped_clock, free_clock, busy_tensor_activity;
@@ -85,6 +85,8 @@ struct GpuHistory {
   std::string holder;    ///< The process with the most memory, in words.
   std::string owner;     ///< Its job or its user, where known.
   std::string stranger;  ///< Another user's process, in words.
+
+  double overcurrent_events = 0;  ///< A Jetson's.
 
   bool was_listed = false;
   bool had_own_process = false;
@@ -105,6 +107,7 @@ struct GpuHistory {
   double idle_hold_ = 0;
   std::set<unsigned> pids_at_start_;
   Value memory_at_start_;
+  std::optional<double> overcurrent_count_;
 };
 
 }  // namespace gwatt::analysis

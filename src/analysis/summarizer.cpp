@@ -1,6 +1,7 @@
 #include "analysis/summarizer.hpp"
 
 #include "analysis/findings.hpp"
+#include "text/strings.hpp"
 
 namespace gwatt::analysis {
 namespace {
@@ -34,7 +35,8 @@ Query Summarizer::query() {
   Query query = energy::describing_query();
   query.gpu_fields.add({uuid, mem_used, mem_total, temp, gpu_clock, gpu_clock_max, power_limit,
                         enc_util, dec_util, tensor_activity, xid_count});
-  query.host_fields.add(HostField::cpu_util);
+  query.host_fields.add(
+      {HostField::cpu_util, HostField::power_mode, HostField::overcurrent_events});
   query.process_fields = {
       ProcessField::pid,      ProcessField::type,     ProcessField::user,
       ProcessField::command,  ProcessField::job,      ProcessField::mem_used,
@@ -69,11 +71,7 @@ void Summarizer::take(Snapshot snapshot, double time) {
   }
   take_event(energy::power_sample_of(snapshot, time));
   for (const XidEvent& event : snapshot.events) take_xid(event);
-  for (const std::string& notice : snapshot.notices) {
-    if (summary_.notes.size() < most_notes && std::ranges::count(summary_.notes, notice) == 0) {
-      summary_.notes.push_back(notice);
-    }
-  }
+  for (const std::string& notice : snapshot.notices) take_note(notice);
   snapshots_.add(std::move(snapshot), time, periods_,
                  [this](const Snapshot& held, const Weight& weight) { weigh(held, weight); });
 
@@ -107,6 +105,7 @@ void Summarizer::open_period(double time, bool is_run) {
 void Summarizer::take_event(const CommandStart& start) {
   if (is_running_ || start.time > range_.end) return;
   offer(summary_.command, start.command);
+  visible_ = start.visible;
   if (origin_ && start.time > *origin_) {
     summary_.timeline.add_event({since_start(start.time), std::nullopt, "The next run begins"});
   }
@@ -139,6 +138,21 @@ void Summarizer::take_event(const PowerSample& sample) {
   ledger_.add(sample);
   samples_.add(sample, sample.time, periods_,
                [this](const PowerSample& held, const Weight& weight) { weigh(held, weight); });
+}
+
+void Summarizer::take_note(const std::string& note) {
+  if (summary_.notes.size() < most_notes && std::ranges::count(summary_.notes, note) == 0)
+    summary_.notes.push_back(note);
+}
+
+void Summarizer::note_power_mode(const Value& mode, double time) {
+  if (!mode.present() || mode == power_mode_) return;
+  if (std::exchange(power_mode_, mode).present()) {
+    take_note("The power mode changed to " + mode.text_or("") + " meanwhile");
+    summary_.timeline.add_event({std::max(time, 0.0), std::nullopt, "Mode " + mode.text_or("")});
+  } else {
+    summary_.power_mode = mode;
+  }
 }
 
 // An Xid that ends the command is noticed only after that.
@@ -176,6 +190,7 @@ void Summarizer::weigh(const Snapshot& snapshot, const Weight& weight) {
   const auto* const progress = last_of<Progress>(snapshot.run_events);
   Timeline& timeline = summary_.timeline;
   const double time = since_start(weight.time);
+  note_power_mode(snapshot.host[HostField::power_mode], time);
   for (const Gpu& gpu : snapshot.gpus) {
     GpuHistory& history = gpus_[gpu.index()];
     const bool was_lost = history.was_lost;
@@ -206,6 +221,7 @@ std::optional<Summary> Summarizer::finish() {
   explain_gaps();
   summarize_gpus();
   summary_.findings = find_troubles(gpus_, summary_);
+  add_remarks();
   if (!summary_.has_clock) summary_.timeline = {};
   return std::move(summary_);
 }
@@ -229,10 +245,29 @@ void Summarizer::explain_gaps() {
   std::ranges::for_each(whole.host, withdraw_energy);
 }
 
+// What may be meant, and so is no finding, but changes how the figures are to be read.
+void Summarizer::add_remarks() {
+  for (const int gpu : summary_.counted_gpus) {
+    const GpuHistory& history = gpus_[gpu];
+    const auto clock = history.busy_clock.value().number();
+    const auto most = history.clock_max.number();
+    if (history.clock_set.or_else(0) < 0.5 || !clock || !most || *clock > 0.85 * *most) continue;
+    take_note("GPU " + std::to_string(gpu) + " worked at " + text::format_fixed(*clock, 0) +
+              " of " + text::format_fixed(*most, 0) +
+              " MHz, with its clocks set. `gwatt clocks` tells who holds them");
+  }
+  if (summary_.signal.text_or("") == "SIGKILL") {
+    take_note(
+        "SIGKILL often comes from the kernel when RAM runs out (see `dmesg`), or from a "
+        "scheduler at its time limit");
+  }
+}
+
 void Summarizer::summarize_gpus() {
   const bool any_is_known =
       std::ranges::any_of(gpus_, [](const auto& entry) { return entry.second.had_own_process; });
   std::vector<int> all;
+  std::vector<int> visible;
   for (const energy::GpuReading& reading : summary_.measurement.gpus) {
     const GpuHistory& history = gpus_[reading.gpu];
     GpuSummary& gpu = summary_.gpus[reading.gpu] = history.summary();
@@ -245,11 +280,13 @@ void Summarizer::summarize_gpus() {
     if (const auto joules = reading.energy.number()) gpu.shares = history.shares.divide(*joules);
     if (!summary_.has_clock) gpu.throttled_time = Reason::unsupported;
     all.push_back(reading.gpu);
+    const bool is_visible = visible_.empty() || std::ranges::count(visible_, reading.gpu) > 0;
+    if (is_visible) visible.push_back(reading.gpu);
     const bool has_signs_of_use =
-        any_is_known ? history.had_own_process : history.may_have_had_own_process;
+        any_is_known ? history.had_own_process : history.may_have_had_own_process && is_visible;
     if (has_signs_of_use) summary_.counted_gpus.push_back(reading.gpu);
   }
-  if (summary_.counted_gpus.empty()) summary_.counted_gpus = all;
+  if (summary_.counted_gpus.empty()) summary_.counted_gpus = visible.empty() ? all : visible;
   std::erase_if(gpus_, [&](const auto& entry) { return !summary_.gpus.contains(entry.first); });
 }
 

@@ -49,6 +49,7 @@ class Summarizer {
   void take_event(const CommandExit& exit);
   void take_event(const Progress& progress);
   void take_event(const SectionEdge& edge);
+  void take_note(const std::string& note);
   void take_xid(const XidEvent& event);
   void weigh(const PowerSample& sample, const Weight& weight);
   void weigh(const Snapshot& snapshot, const Weight& weight);
@@ -56,6 +57,8 @@ class Summarizer {
   [[nodiscard]] bool is_charted(const Weight& weight) const;
   void summarize_gpus();
   void explain_gaps();
+  void note_power_mode(const Value& mode, double time);
+  void add_remarks();
 
   Options options_;
   Retimer retimer_;
@@ -68,6 +71,8 @@ class Summarizer {
   Weigher<Snapshot> snapshots_;
   std::map<int, GpuHistory> gpus_;
   CommandHistory command_;
+  std::vector<int> visible_;
+  Value power_mode_;
   Period range_{-HUGE_VAL, HUGE_VAL};
   std::optional<double> first_time_;
   std::optional<double> origin_;

@@ -65,6 +65,7 @@ struct Repeats {
 struct Summary {
   bool has_clock = true;  ///< Without one, no time in here means anything.
   Value start, hostname, command, exit_status, signal, cpu_time, peak_ram_used;
+  Value power_mode;  ///< A Jetson's, at the start.
   energy::Measurement measurement;
   std::map<int, GpuSummary> gpus;
   /// Those that the command used, else those that it may have used, else all.

@@ -89,6 +89,10 @@ gwatt_measurement::gwatt_measurement(const energy::Measurement& measurement)
     host.emplace_back(flagged_record_of(reading, reading.flags)).values["part"] =
         std::string(host_parts.at(part));
   }
+  std::vector<gwatt_record>& rails = record.lists["rails"];
+  for (const energy::RailReading& reading : measurement.rails) {
+    rails.emplace_back(flagged_record_of(reading, reading.flags)).values["name"] = reading.name;
+  }
 }
 
 void gwatt_measurement_free(gwatt_measurement* measurement) { delete measurement; }

@@ -56,7 +56,7 @@ std::string describe(const ProcessStat& process) {
 }
 
 void follow(const ProcessStat& process, Launcher& launcher, RunSampler& sampler) {
-  sampler.note_start(describe(process));
+  sampler.note_start(describe(process), false);
   if (isatty(STDERR_FILENO) != 0) {
     tell("measuring process " + std::to_string(process.pid) + " until it ends, or until Ctrl+C");
   }
@@ -76,7 +76,7 @@ int run_repeatedly(const std::string& program, const std::vector<std::string>& w
                    RunSampler& sampler) {
   const std::string line(text::utf8_prefix(command_line(words), longest_command));
   for (std::size_t done = 1;; ++done) {
-    sampler.note_start(line);
+    sampler.note_start(line, true);
     const Launcher::Ending ending = launcher.run(program, words, variable);
     sampler.note_exit(
         {0, ending.status, ending.signal != 0 ? os::signal_name(ending.signal) : Value()},

@@ -6,6 +6,7 @@
 #include "cli/recording_queue.hpp"
 #include "energy/pace.hpp"
 #include "os/background.hpp"
+#include "os/environment.hpp"
 #include "os/steady_condition.hpp"
 #include "text/quantities.hpp"
 
@@ -36,6 +37,16 @@ bool has_a_sensor(const PowerSample& sample) {
   return !sample.gpus.empty() || std::ranges::any_of(sample.host, is_read);
 }
 
+// None if the variable is not set, or cannot be followed.
+std::vector<int> visible_among(const std::vector<Gpu>& gpus) {
+  const auto variable = os::variable("CUDA_VISIBLE_DEVICES");
+  try {
+    return variable ? Selection("visible", variable).resolve(gpus) : std::vector<int>();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 struct RunSampler::Shared {
@@ -63,6 +74,7 @@ struct RunSampler::Shared {
   Snapshot pending;  ///< Its events are those for the next tick.
   os::Instant started_at, exited_at, ticked_at, ticked_before;
   std::optional<os::Instant> last_tick_due;
+  std::vector<int> visible;
   bool has_sensors = false;
   bool is_done = false;
   std::string recording_failure;
@@ -182,7 +194,7 @@ RunSampler::~RunSampler() {
 
 void RunSampler::record_to(RecordingFile file) { shared_->recording.emplace(std::move(file)); }
 
-void RunSampler::note_start(const std::string& command) {
+void RunSampler::note_start(const std::string& command, bool is_own_child) {
   Shared& shared = *shared_;
   const std::lock_guard lock(shared.mutex);
   std::optional<Snapshot> first;
@@ -190,9 +202,10 @@ void RunSampler::note_start(const std::string& command) {
     shared.ticked_at = Clock::now();
     first = shared.read(true);
     shared.note_sample(*first, shared.ticked_at, true);
+    if (is_own_child) shared.visible = visible_among(first->gpus);
   }
   const double time = shared.note_progress(first ? first->gpus : std::vector<Gpu>(), true).time;
-  shared.pending.run_events.emplace_back(CommandStart{time, command});
+  shared.pending.run_events.emplace_back(CommandStart{time, command, shared.visible});
   shared.pace.note_edge(shared.started_at = Clock::now());
   shared.changed.notify_all();
   if (!first) return;

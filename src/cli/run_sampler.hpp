@@ -24,7 +24,7 @@ class RunSampler {
   /// Before the first start. If the file fails later, it ends there and the sampling goes on.
   void record_to(RecordingFile file);
 
-  void note_start(const std::string& command);
+  void note_start(const std::string& command, bool is_own_child);
 
   /// Its time is filled in. `peak_ram` is what the kernel knows of the command.
   void note_exit(CommandExit exit, double peak_ram);

@@ -8,6 +8,8 @@ namespace {
 constexpr std::array host_fields{HostField::cpu_power, HostField::dram_power,
                                  HostField::board_power};
 
+constexpr std::size_t most_rails = 32;
+
 SensorId host_id(std::size_t part) { return -1 - static_cast<int>(part); }
 
 // Rails of one scope never overlap.
@@ -28,6 +30,7 @@ Query power_query() {
   query.gpu_fields = {power, energy, gpu_util, throttle};
   for (const HostField field : host_fields) query.host_fields.add(field);
   query.may_list_processes = query.hostname = false;
+  query.rail_power = true;
   return query;
 }
 
@@ -49,6 +52,10 @@ PowerSample power_sample_of(const Snapshot& snapshot, double time) {
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
     sample.host.at(part) = {snapshot.host[host_fields.at(part)],
                             counter_of(snapshot.host.rails, host_parts.at(part))};
+  }
+  for (const Rail& rail : snapshot.host.rails) {
+    if (rail[RailField::energy].reason() == Reason::unsupported)
+      sample.rails.push_back({rail[RailField::name].text_or(""), rail[RailField::power]});
   }
   return sample;
 }
@@ -103,6 +110,23 @@ void Ledger::add(const PowerSample& sample) {
     }
     channel.add(sample.time, reading, false);
   }
+  for (const RailSample& rail : sample.rails) {
+    // Of several with one name, the first counts.
+    if (&*std::ranges::find(sample.rails, rail.name, &RailSample::name) == &rail)
+      add_rail(sample.time, rail);
+  }
+}
+
+void Ledger::add_rail(double time, const RailSample& rail) {
+  const auto position =
+      static_cast<std::size_t>(std::ranges::find(rails_, rail.name) - rails_.begin());
+  if (position == rails_.size()) {
+    if (position == most_rails || !rail.power.present()) return;
+    rails_.push_back(rail.name);
+  }
+  Channel& channel = channels_[host_id(host_parts.size() + position)];
+  channel.sensor = host_sensor(false);
+  channel.add(time, {rail.power, {}}, false);
 }
 
 Edge Ledger::edge(double time) const {
@@ -143,8 +167,11 @@ Measurement Ledger::measure(const Account& account) const {
     reading.power_scope = channel.scope;
     if (id >= 0) {
       measurement.gpus.push_back({std::move(reading), id});
+    } else if (const auto part = static_cast<std::size_t>(-1 - id); part < host_parts.size()) {
+      measurement.host.at(part) = std::move(reading);
     } else {
-      measurement.host.at(static_cast<std::size_t>(-1 - id)) = std::move(reading);
+      measurement.rails.insert(measurement.rails.begin(),
+                               {std::move(reading), rails_.at(part - host_parts.size())});
     }
   }
   return measurement;

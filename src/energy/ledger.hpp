@@ -20,7 +20,7 @@ Value credible_power(const Gpu& gpu);
 /// Whether the causes hold work back, rather than being someone's choice.
 bool is_throttled(const Value& throttle);
 
-/// A GPU's index, or -1 less the position of a host's part.
+/// A GPU's index, or -1 less the position of a host's part, where the rails follow the parts.
 using SensorId = int;
 
 /// Every sensor at one edge of a window.
@@ -72,7 +72,10 @@ class Ledger {
     [[nodiscard]] Mark mark(double time) const;
   };
 
+  void add_rail(double time, const RailSample& rail);
+
   std::map<SensorId, Channel> channels_;
+  std::vector<std::string> rails_;
   bool simulated_ = false;
 };
 

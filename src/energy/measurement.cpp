@@ -99,6 +99,12 @@ void add_measurement(const Measurement& measurement, JsonObject& object,
     add_reading(parts.back(), measurement.host.at(part));
   }
   object.add_json("host", json_array(parts, std::mem_fn(&JsonObject::finish)));
+  object.add_json("rails", json_array(measurement.rails, [](const RailReading& reading) {
+                    JsonObject rail;
+                    rail.add("name", reading.name);
+                    add_reading(rail, reading);
+                    return rail.finish();
+                  }));
 }
 
 }  // namespace gwatt::energy

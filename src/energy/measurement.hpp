@@ -44,6 +44,10 @@ struct GpuReading : Reading {
   int gpu = 0;
 };
 
+struct RailReading : Reading {
+  std::string name;
+};
+
 /// The energy of several GPUs: absent if any of them lacks it, or if there are none.
 struct Total {
   Value energy;
@@ -55,6 +59,7 @@ struct Measurement {
   bool simulated = false;
   std::vector<GpuReading> gpus;
   std::array<Reading, host_parts.size()> host;
+  std::vector<RailReading> rails = {};
 
   [[nodiscard]] Total total() const;
   [[nodiscard]] Total total(const std::vector<int>& chosen) const;

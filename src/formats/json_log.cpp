@@ -100,6 +100,9 @@ class JsonLog final : public LogReader {
     if (is_flat) return take_stat_line(object);
     if (ticks_.has_lines()) return end_tick();
     if (type == nullptr || type->text == "snapshot") return read_snapshot(object);
+    if (type->text == "summary" || type->text == "usage")
+      throw BadLine(
+          "this is a summary, which has no readings. Record those with `gwatt run -o FILE`");
     if (type->text == "header") check_version(object);
     if (type->text == "xid") events_.push_back(read_xid(object));
     const JsonNode* const text = object.find("text");

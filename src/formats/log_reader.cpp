@@ -35,6 +35,9 @@ std::unique_ptr<LogReader> open_by_content(std::unique_ptr<LineReader> lines, Wa
       lines->put_back();
       return read_json_log(std::move(lines), std::move(warn));
     }
+    if (text::lower(content.substr(0, 14)) == "<!doctype html") {
+      throw lines->error("this is a page for a browser. Record readings with `gwatt run -o FILE`");
+    }
     if (content.starts_with('<') || text::contains(content, "<nvidia_smi_log")) {
       lines->put_back();
       return smi::read_xml(std::move(lines), std::move(warn));

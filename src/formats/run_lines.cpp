@@ -8,6 +8,7 @@
 namespace gwatt {
 namespace {
 
+constexpr std::size_t most_items = 256;
 constexpr std::size_t longest_name = 1024;
 constexpr std::size_t longest_command = 16384;
 
@@ -27,11 +28,21 @@ std::string_view fill(JsonObject& object, const PowerSample& sample) {
                     reading.add("throttle", gpu.throttle, Kind::causes);
                     return reading.finish();
                   }));
+  if (sample.rails.empty()) return "sample";
+  object.add_json("rails", json_array(sample.rails, [](const RailSample& rail) {
+                    JsonObject reading;
+                    reading.add("name", rail.name);
+                    reading.add("power", rail.power);
+                    return reading.finish();
+                  }));
   return "sample";
 }
 
 std::string_view fill(JsonObject& object, const CommandStart& start) {
   object.add("command", start.command);
+  if (!start.visible.empty())
+    object.add_json("visible",
+                    json_array(start.visible, [](int gpu) { return std::to_string(gpu); }));
   return "start";
 }
 
@@ -91,7 +102,20 @@ PowerSample read_sample(const JsonNode& object) {
     sample.gpus.push_back(
         {{field(power), field(energy)}, read_gpu_index(item), field(gpu_util), field(throttle)});
   });
+  for_each_item(object, "rails", [&](const JsonNode& item) {
+    if (sample.rails.size() < most_items)
+      sample.rails.push_back({text_in(item, "name").text_or(""), number_in(item, "power")});
+  });
   return sample;
+}
+
+CommandStart read_start(const JsonNode& object) {
+  CommandStart start{read_time(object), text_in(object, "command", longest_command).text_or("")};
+  for_each_item(object, "visible", [&](const JsonNode& gpu) {
+    if (gpu.number >= 0 && gpu.number < 1e6 && start.visible.size() < most_items)
+      start.visible.push_back(static_cast<int>(gpu.number));
+  });
+  return start;
 }
 
 Progress read_progress(const JsonNode& object) {
@@ -130,9 +154,7 @@ TypedJson run_event_json(const RunEvent& event) {
 std::optional<RunEvent> read_run_event(std::string_view type, const JsonNode& object) {
   if (type == "sample") return read_sample(object);
   if (type == "progress") return read_progress(object);
-  if (type == "start") {
-    return CommandStart{read_time(object), text_in(object, "command", longest_command).text_or("")};
-  }
+  if (type == "start") return read_start(object);
   if (type == "exit") {
     return CommandExit{read_time(object), number_in(object, "status"), text_in(object, "signal")};
   }

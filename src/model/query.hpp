@@ -18,6 +18,7 @@ struct Query {
   bool may_list_processes = true;         ///< Even where only that would give a GPU's utilisation.
   bool hostname = true;
   bool rails = false;
+  bool rail_power = false;  ///< Of every rail, which takes fewer reads than all of `rails`.
   bool sensors = false;
   std::optional<std::vector<int>> gpus;  ///< Indices; all GPUs when absent.
   /// The time until the next sample, which bounds how long this one may take.

@@ -27,16 +27,23 @@ struct GpuSample : PowerReading {
   Value throttle;
 };
 
+struct RailSample {
+  std::string name;
+  Value power;
+};
+
 /// The few readings that are cheap enough to take many times a second.
 struct PowerSample {
   double time = 0;
   std::vector<GpuSample> gpus;
   std::array<PowerReading, host_parts.size()> host;
+  std::vector<RailSample> rails = {};  ///< Those without a counter, such as a Jetson's.
 };
 
 struct CommandStart {
   double time = 0;
   std::string command;
+  std::vector<int> visible = {};  ///< The GPUs in its CUDA_VISIBLE_DEVICES, if that names any.
 };
 
 struct CommandExit {

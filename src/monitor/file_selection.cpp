@@ -33,6 +33,10 @@ bool FileSelection::filter(Snapshot& snapshot) {
   }
   std::erase_if(snapshot.gpus, [&](const Gpu& gpu) { return !kept.contains(gpu.index()); });
   std::erase_if(snapshot.events, [&](const XidEvent& event) { return !kept.contains(event.gpu); });
+  for (RunEvent& event : snapshot.run_events) {
+    if (auto* const sample = std::get_if<PowerSample>(&event))
+      std::erase_if(sample->gpus, [&](const GpuSample& gpu) { return !kept.contains(gpu.gpu); });
+  }
   return all_matched || !kept.empty();
 }
 

@@ -151,6 +151,7 @@ std::string whole_json(const Summary& summary, Numbers numbers) {
   object.add("type", std::string("summary"));
   object.add("start", summary.start);
   object.add("hostname", summary.hostname);
+  object.add("power_mode", summary.power_mode);
   object.add("command", summary.command);
   object.add("exit_status", summary.exit_status);
   object.add("signal", summary.signal);

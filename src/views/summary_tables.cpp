@@ -64,6 +64,11 @@ std::string energy_heading(const Summary& summary) {
   return part ? std::string(host_part_title(*part)) + " energy" : "Energy";
 }
 
+// Beside the GPUs' energy, on a machine that measures its whole board.
+bool adds_the_board(const Summary& summary) {
+  return !summary.measurement.gpus.empty() && summary.measurement.has_host_part(board_part);
+}
+
 // A command alone on its GPUs has nothing to divide.
 bool is_worth_dividing(const GpuSummary& gpu) {
   return gpu.shares && gpu.may_be_used() &&
@@ -153,6 +158,16 @@ std::vector<Line> user_table(const Summary& summary, const Display& display) {
   return grid.lines(gap);
 }
 
+std::vector<Line> rail_table(const Summary& summary, const Display& display) {
+  if (summary.measurement.rails.empty()) return {};
+  Grid grid({{"Rail (they can overlap)"}, {"Energy", right}, {"Mean", right}});
+  for (const energy::RailReading& rail : summary.measurement.rails) {
+    grid.add_row({name_cell(rail.name, display),
+                  energy_cell(rail.energy, rail.energy_error, display), watts(rail.mean_power)});
+  }
+  return grid.lines(gap);
+}
+
 std::vector<Line> section_table(const Summary& summary, const Display& display) {
   if (summary.sections.empty()) return {};
   Grid grid({{"Section"},
@@ -160,17 +175,20 @@ std::vector<Line> section_table(const Summary& summary, const Display& display) 
              {"Time", right},
              {energy_heading(summary), right},
              {"Mean", right},
+             {adds_the_board(summary) ? "Board" : "", right},
              {""}});
   for (std::size_t row = 0; row < std::min(summary.sections.size(), most_rows); ++row) {
     const SectionSummary& section = summary.sections[row];
     const energy::Measurement& measurement = section.measurement;
     const auto [energy, error] = shown_energy(summary, measurement);
     const energy::Flags flags = measurement.flags();
-    grid.add_row({name_cell(section.name, display), cell(section.count),
-                  amount_cell(measurement.duration, text::duration),
-                  energy_cell(energy, error, display),
-                  watts(per(energy, measurement.duration.number().value_or(0))),
-                  Line(flags.too_short ? "too short" : "", Tone::warning)});
+    const energy::Reading& board = measurement.host.at(board_part);
+    grid.add_row(
+        {name_cell(section.name, display), cell(section.count),
+         amount_cell(measurement.duration, text::duration), energy_cell(energy, error, display),
+         watts(per(energy, measurement.duration.number().value_or(0))),
+         adds_the_board(summary) ? energy_cell(board.energy, board.energy_error, display) : Line(),
+         Line(flags.too_short ? "too short" : "", Tone::warning)});
   }
   std::vector<Line> lines = grid.lines(gap);
   add_rest(summary.sections.size(), lines);
@@ -183,19 +201,30 @@ std::vector<Line> counter_table(const Summary& summary, const Display& display) 
   Grid grid({{"Counter"},
              {"Total", right},
              {"Rate", right},
-             {energy_heading(summary) + " per unit", right}});
+             {energy_heading(summary) + " per unit", right},
+             {adds_the_board(summary) ? "Board" : "", right}});
+  const energy::Reading& board = whole.host.at(board_part);
   const auto [energy, error] = shown_energy(summary, whole);
   for (std::size_t row = 0; row < std::min(summary.counters.size(), most_rows); ++row) {
     const CounterSummary& counter = summary.counters[row];
+    const auto each = [&](const Value& all, const Value& its_error) {
+      return counter.total > 0
+                 ? energy_cell(per(all, counter.total), per(its_error, counter.total), display)
+                 : absent_cell({});
+    };
     grid.add_row({name_cell(counter.name, display), Line(text::format_fixed(counter.total, 0)),
                   amount_cell(per(counter.total, whole.duration.number().value_or(0)),
                               [](double rate) { return text::three_digits(rate) + "/s"; }),
-                  counter.total > 0
-                      ? energy_cell(per(energy, counter.total), per(error, counter.total), display)
-                      : absent_cell({})});
+                  each(energy, error),
+                  adds_the_board(summary) ? each(board.energy, board.energy_error) : Line()});
   }
   std::vector<Line> lines = grid.lines(gap);
   add_rest(summary.counters.size(), lines);
+  if (!summary.sections.empty()) {
+    lines.emplace_back(
+        "Over the whole run. For one phase, divide its section's energy by the total.",
+        Tone::faint);
+  }
   return lines;
 }
 

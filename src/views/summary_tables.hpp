@@ -10,6 +10,7 @@ namespace gwatt::views {
 
 std::vector<Line> sensor_table(const analysis::Summary& summary, const Display& display);
 std::vector<Line> user_table(const analysis::Summary& summary, const Display& display);
+std::vector<Line> rail_table(const analysis::Summary& summary, const Display& display);
 std::vector<Line> section_table(const analysis::Summary& summary, const Display& display);
 std::vector<Line> counter_table(const analysis::Summary& summary, const Display& display);
 std::vector<Line> share_table(const analysis::Summary& summary, const Display& display);

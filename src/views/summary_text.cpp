@@ -127,6 +127,8 @@ std::vector<Line> headline(const Summary& summary, const Display& display) {
         energy_line(host_part_title(part), reading.energy, reading.energy_error, summary, display));
     if (part == board_part) lines.back().add(", with all that is on it", Tone::faint);
   }
+  if (summary.power_mode.present())
+    lines.push_back(labelled("Mode").add(summary.power_mode.text_or("")));
   if (const auto repeats = summary.repeats()) {
     lines.push_back(labelled("A run").add("mean " + spread_in_words(repeats->duration, "s")));
     if (repeats->used_energy.mean.present()) {
@@ -207,7 +209,7 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
   const auto was_judged = [](const auto& entry) {
     return entry.second.may_be_used() && entry.second.mean_gpu_util.present();
   };
-  if (lines.empty() && std::ranges::any_of(summary.gpus, was_judged))
+  if (lines.empty() && !summary.signal.present() && std::ranges::any_of(summary.gpus, was_judged))
     lines.emplace_back("No findings.", Tone::good);
   for (const std::string& note : summary.notes) {
     add_wrapped(note + ".", 0, Tone::faint, display, lines);
@@ -222,9 +224,9 @@ std::string summary_text(const Summary& summary, const Display& display) {
   uncut.columns = SIZE_MAX;
   std::string shown;
   for (const std::vector<Line>& part :
-       {headline(summary, display), sensors(summary, display), section_table(summary, display),
-        counter_table(summary, display), share_table(summary, display),
-        user_table(summary, display), findings(summary, display)}) {
+       {headline(summary, display), sensors(summary, display), rail_table(summary, display),
+        section_table(summary, display), counter_table(summary, display),
+        share_table(summary, display), user_table(summary, display), findings(summary, display)}) {
     if (!shown.empty() && !part.empty()) shown += '\n';
     shown += render(part, uncut);
   }

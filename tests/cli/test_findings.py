@@ -122,3 +122,23 @@ def test_work_in_a_container_is_not_taken_for_someone_elses(gwatt):
     summary = report(gwatt, as_run(ticks(20, gpu(), newcomer, gpu(processes=None))))
     assert [one["used"] for one in summary["gpus"]] == [False, None, None]
     assert found(summary) == [("memory_full", 1)]
+
+
+def test_a_jetsons_overcurrent_events_are_counted_from_the_start(release):
+    board = gpu(mem_scope="shared")
+    summary = report(release, ticks(100, board, overcurrent_events=lambda s: 7 + 400 * (s > 50)))
+    assert found(summary) == [("power_throttling", 0)]
+    assert "Events: 400." in summary["findings"][0]["evidence"]
+    assert found(report(release, ticks(100, board, overcurrent_events=7))) == []
+
+
+def test_held_clocks_a_new_power_mode_and_a_kill_get_a_note(release):
+    def notes(*gpus, signal=None, **host):
+        lines = as_run(ticks(20, *gpus, **host), pids=[10])
+        lines[-2]["signal"] = signal
+        return " ".join(report(release, lines)["notes"])
+
+    assert notes(gpu(throttle=["clock_setting"]), power_mode="25W") == ""
+    assert "at 600 of 1980 MHz" in notes(gpu(throttle=["clock_setting"], gpu_clock=600))
+    assert "changed to MAXN" in notes(gpu(), power_mode=lambda s: "MAXN" if s > 9 else "25W")
+    assert "RAM runs out" in notes(gpu(), signal="SIGKILL")

@@ -209,6 +209,25 @@ def test_a_jetson_is_integrated_and_its_rails_are_kept_apart(gwatt, tmp_path):
     assert gpu["energy"] == approx(now["gpus"][0]["power"] * summary["duration"], rel=1e-4)
     assert summary["board_energy"] == approx(now["host"]["board_power"] * summary["duration"], 1e-4)
     assert summary["energy"] == gpu["energy"]
+    joules = {rail["name"]: rail["power"] * summary["duration"] for rail in now["host"]["rails"]}
+    assert {rail["name"]: rail["energy"] for rail in summary["rails"]} == approx(joules, rel=1e-4)
+    assert ("VDD_CPU_CV" in joules, summary["power_mode"]) == (True, "25W")
+
+
+@pytest.mark.parametrize("machine", ["nano", "agx-orin"])
+def test_a_jetsons_recording_has_its_rails(release, tmp_path, machine):
+    root = write_tree(tmp_path / "root", JETSONS[machine])
+    summary, done = run(release, "--sysroot", root, "-o", tmp_path / "a.jsonl", "sleep", "0.3")
+    assert release.lines("report", tmp_path / "a.jsonl", "--json") == [summary]
+    assert len(summary["rails"]) >= 3
+    assert all(f"\n{rail['name']} " in done.stderr for rail in summary["rails"])
+
+
+def test_one_gpu_of_a_runs_recording_is_reported_alone(release, tmp_path):
+    whole, _ = run(release, "--demo", "-o", tmp_path / "a.jsonl", "sleep", "0.3")
+    (part,) = release.lines("report", tmp_path / "a.jsonl", "--json", "--gpu", "7")
+    assert [gpu["gpu"] for gpu in part["gpus"]] == [7]
+    assert part["energy"] == whole["gpus"][7]["energy"]
 
 
 def test_the_gpus_of_the_command_and_its_orphans_are_told_from_the_others(gwatt, tmp_path, sleeper):
@@ -331,3 +350,15 @@ def test_killing_gwatt_leaves_the_command_and_a_recording_that_opens(gwatt, tmp_
         False,
     )
     stream.process.stdin.close()
+
+
+def test_without_a_process_of_its_own_the_visible_gpus_count(release):
+    summary, done = run(release, "--demo", "sleep", "0.2", CUDA_VISIBLE_DEVICES="7")
+    assert summary["used_energy"] == summary["gpus"][7]["energy"] < summary["energy"]
+    assert "on GPU 7" in done.stderr
+
+
+def test_a_summary_or_a_page_is_not_taken_for_a_log(release, tmp_path):
+    run(release, "--demo", "--html", tmp_path / "a.html", "true")
+    for name in ("summary.json", "a.html"):
+        assert "gwatt run -o FILE" in release.run("report", tmp_path / name, status=1).stderr

@@ -104,7 +104,7 @@ std::vector<Rail> JetsonSource::read_rails(const Query& query) const {
   for (std::size_t i = 0; i < rails.size(); ++i) {
     const jetson::RailFiles& files = board_.rails[i];
     const bool needed =
-        query.rails ||
+        query.rails || query.rail_power ||
         (query.gpu_fields.has(power) && jetson::needed_for_gpu(files.label, rails_)) ||
         (query.host_fields.has(HostField::board_power) &&
          jetson::needed_for_total(files.label, rails_));

@@ -72,15 +72,16 @@ function gpuTable(summary) {
     ], (gpu) => (isBystander(summary, gpu) ? "dimmed" : null)));
 }
 
-function hostTable({ host, gpus }) {
-  return host.length > 0 && card("host", "Host",
-    host.length + gpus.length > 1 &&
+function hostTable({ host, rails = [], gpus }) {
+  const sensors = [...host, ...rails];
+  return sensors.length > 0 && card("host", "Host",
+    sensors.length + gpus.length > 1 &&
       html("p.lead", {}, "Sensors can overlap with each other and the GPUs: do not add them."),
-    table("Host", host, [
-      textColumn("Part", (one) => PARTS[one.part]),
+    table("Host", sensors, [
+      textColumn("Part", (one) => PARTS[one.part] ?? foreignText(`Rail ${one.name}`)),
       { title: "Energy", cell: (one) => energyOf(one) },
       numberColumn("Mean power", "mean_power", watts),
-      flagColumn(host),
+      flagColumn(sensors),
     ]));
 }
 
@@ -114,7 +115,8 @@ function sectionTable(summary) {
 function counterTable({ counters, gpus, host }) {
   const perUnit = (part) => host.some((one) => one.part === part) &&
     numberColumn(`${PARTS[part]} energy each`, `${part}_energy_per_unit`, joules);
-  return counters.length > 0 && card("counters", "Counters", table("Counters", counters, [
+  const lead = html("p.lead", {}, "Rates and energies are over the whole run, with all its phases.");
+  return counters.length > 0 && card("counters", "Counters", lead, table("Counters", counters, [
     textColumn("Counter", (counter) => foreignText(counter.name)),
     numberColumn("Total", "total", quantity),
     numberColumn("Rate", "rate", (rate) => `${significant(rate)} /s`),

@@ -19,7 +19,8 @@ function outcomeOf(run) {
 
 function pageHeader(summary) {
   const start = summary.start == null ? null : utc(summary.start);
-  const facts = [summary.hostname, start, ...hardwareOf(summary)].filter(Boolean);
+  const mode = summary.power_mode && `mode ${summary.power_mode}`;
+  const facts = [summary.hostname, start, ...hardwareOf(summary), mode].filter(Boolean);
   const title = titleOf(summary);
   return html("header", {},
     html("p.brand", {}, html("b", {}, "gwatt"), " energy report"),
@@ -128,6 +129,7 @@ function findingItem(summary, alike) {
 
 function findingList(summary) {
   const kinds = grouped(summary.findings, (one) => JSON.stringify([one.title, one.advice]));
+  if (kinds.size === 0 && summary.signal != null) return null;
   if (kinds.size === 0) return html("p.clear", {}, "Nothing was found to hold the run back.");
   return html("ul.findings", {}, [...kinds.values()].map((alike) => findingItem(summary, alike)));
 }
