@@ -1,5 +1,6 @@
 """Help, the man page, completions, and what a mistyped command line is told."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -24,6 +25,7 @@ def options_in(help_text):
         ("stat --feilds=temp", "'--feilds' is no option here. Did you mean --fields?"),
         ("run --sumary x -- true", "Did you mean --summary? See `gwatt run --help`"),
         ("tune --gpu_clock 900 -- true", "Did you mean --gpu-clock?"),
+        ("-cpu", "`gwatt top` is live"),
         ("top -once", "Did you mean --once?"),
         ("top --csv", "It goes with stat."),
         ("--json top", "--json goes after `top`"),
@@ -116,8 +118,13 @@ def test_the_tab_key_completes(release, tmp_path, shell):
         command = ["tmux", "-S", tmp_path / "socket", "-f", "/dev/null", *words]
         return subprocess.check_output(command, env=environment, text=True, timeout=PATIENCE)
 
+    def lines():
+        return [line.strip() for line in tmux("capture-pane", "-p").strip().splitlines()]
+
     def shows(line):
-        eventually(lambda: line in map(str.strip, tmux("capture-pane", "-p").splitlines()))
+        with contextlib.suppress(AssertionError):
+            eventually(lambda: line in lines())
+        assert line in lines()
 
     program, start = SHELLS[shell]
     tmux("new-session", "-d", "-x", "200", "-c", tmp_path, program)

@@ -58,11 +58,12 @@ function __gwatt_complete
     set -l typing (commandline --current-token --cut-at-cursor)
     set -l program (string replace --regex '^~/' "$HOME/" -- $words[1])
     set -l lines ($program --complete $words[2..] "$typing" 2>/dev/null)
+    set -l parts (string match --regex '^(--.*?=|)(.*)' -- "$typing")
     switch "$lines[1]"
         case files
-            __fish_complete_path (string replace --regex '^--.*?=' '' -- "$typing")
+            string join \n -- "$parts[2]"(__fish_complete_path "$parts[3]")
         case directories
-            __fish_complete_directories (string replace --regex '^--.*?=' '' -- "$typing")
+            string join \n -- "$parts[2]"(__fish_complete_directories "$parts[3]")
         case 'command *'
             set -l first (math (string split ' ' $lines[1])[2] + 2)
             complete --do-complete (string join ' ' -- (string escape -- $words[$first..]) "$typing")

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 
 #include "model/error.hpp"
 #include "text/similar.hpp"
@@ -12,6 +13,10 @@ namespace gwatt::cli {
 namespace {
 
 using Words = std::vector<std::string>;
+
+// What users of gpustat and nvidia-smi type by habit.
+constexpr auto peers_options =
+    std::to_array<std::string_view>({"-cpu", "-cup", "-a", "-i", "-l", "--watch", "--loop"});
 
 [[noreturn]] void refuse(const Command& command, const std::string& mistake) {
   const std::string name = command.name.empty() ? "" : std::string(command.name) + " ";
@@ -64,7 +69,10 @@ bool has_option(const Command& command, std::string_view name) {
   for (const Command& other : syntax.commands) {
     if (has_option(other, name)) owners.emplace_back(other.name);
   }
-  std::string hint = text::did_you_mean(name, known);
+  const bool is_a_peers = &command == &syntax.bare && std::ranges::count(peers_options, name) > 0;
+  std::string hint = is_a_peers
+                         ? "The table has users and commands already, and `gwatt top` is live. "
+                         : text::did_you_mean(name, known);
   if (hint.empty() && !owners.empty()) hint = "It goes with " + text::join(owners, ", ") + ". ";
   refuse(command, "'" + name + "' is no option here. " + hint);
 }
