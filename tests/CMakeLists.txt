@@ -55,6 +55,9 @@ foreach(language c cpp)
   target_link_libraries(example_${language} PRIVATE gwatt_library)
 endforeach()
 
+add_executable(example_energy ../examples/energy.c)
+target_link_libraries(example_energy PRIVATE gwatt_library)
+
 # The symbols of a driver from before 450, with none of the newer forms of any call.
 gwatt_add_simulator(gwatt_simulator_old ${PROJECT_BINARY_DIR}/lib/gwatt/old LACKS
   nvmlDeviceGetComputeRunningProcesses_v2 nvmlDeviceGetComputeRunningProcesses_v3

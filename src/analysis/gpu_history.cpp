@@ -28,7 +28,8 @@ std::string in_words(const Process& process) {
   std::string words = process[ProcessField::pid].present()
                           ? "process " + std::to_string(pid_of(process))
                           : "a process";
-  if (const std::string* const user = process[ProcessField::user].text()) words += " of " + *user;
+  if (const std::string* const user = process[ProcessField::user].text())
+    words += (text::parse_integer<unsigned>(*user) ? " of uid " : " of ") + *user;
   const std::string* const command = process[ProcessField::command].text();
   if (command == nullptr) return words;
   const std::string_view start = text::utf8_prefix(*command, 60);

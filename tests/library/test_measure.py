@@ -7,7 +7,8 @@ import textwrap
 
 import pytest
 from pytest import approx  # noqa: PT013
-from support import PATIENCE, ROOT, eventually, picked
+from support import PATIENCE, ROOT, eventually, picked, write_tree
+from trees import JETSONS
 
 STEADY = "gpus=2,load=80"
 
@@ -277,3 +278,22 @@ def test_the_inference_example(release, tmp_path):
     assert [section["name"] for section in summary["sections"]] == ["load", "inference"]
     assert summary["counters"][0]["energy_per_unit"] == approx(summary["energy"] / 160)
     assert "/inference/images" in done.stderr
+
+
+def test_a_window_has_a_jetsons_rails_in_python_and_c(answer, sanitized, tmp_path):
+    root = str(write_tree(tmp_path / "board", JETSONS["nano"]))
+    rails = sanitized.snapshot("--sysroot", root)["host"]["rails"]
+    watts = {rail["name"]: rail["power"] for rail in rails}
+    code = """
+        with gwatt.measure() as window:
+            time.sleep(0.3)
+        pause({rail.name: rail.energy / window.duration for rail in window.rails})
+    """
+    assert answer(code, GWATT_DEMO="0", GWATT_SYSROOT=root) == approx(watts, rel=1e-3)
+
+    sanitized.program = sanitized.build / "bin/example_energy"
+    lines = [line.split() for line in sanitized.run(GWATT_SYSROOT=root).stdout.splitlines()]
+    joules = {name.rstrip(":"): float(amount) for name, amount, *_ in lines}
+    seconds = joules.pop("GPUs") / watts["POM_5V_GPU"]
+    assert seconds >= 0.99
+    assert joules == approx({name: power * seconds for name, power in watts.items()}, rel=0.01)
