@@ -7,9 +7,10 @@ set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian/policy.cmake)
 set(CPACK_PACKAGE_CONTACT "gwatt maintainers <maintainers@gwatt.invalid>" CACHE STRING
   "The .deb's maintainer")
 set(CPACK_PACKAGE_DESCRIPTION
-  "It shows what GPUs are doing, who is using them, what a run cost in joules, and
-at which clock it is cheapest, on NVIDIA, Jetson, AMD and Intel. This package has
-the command, with its Prometheus exporter, and the library for C and C++.")
+  "It shows what GPUs are doing, who is using them, what a run cost in joules,
+and at which clock it is cheapest, on NVIDIA, Jetson, AMD and Intel. This
+package has the command, with its Prometheus exporter, and the library for
+C and C++.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)

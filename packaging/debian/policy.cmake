@@ -3,8 +3,9 @@ set(share ${CPACK_TEMPORARY_DIRECTORY}/usr/share)
 set(doc ${share}/doc/gwatt)
 
 file(REMOVE ${doc}/LICENSE)
-file(INSTALL ${CMAKE_CURRENT_LIST_DIR}/copyright DESTINATION ${doc})
-file(INSTALL ${CMAKE_CURRENT_LIST_DIR}/lintian-overrides DESTINATION ${share}/lintian/overrides RENAME gwatt)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/copyright ${doc}/copyright COPYONLY NO_SOURCE_PERMISSIONS)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/lintian-overrides ${share}/lintian/overrides/gwatt
+  COPYONLY NO_SOURCE_PERMISSIONS)
 file(RENAME ${share}/zsh/site-functions ${share}/zsh/vendor-completions)
 
 string(TIMESTAMP now "%a, %d %b %Y %H:%M:%S +0000" UTC)

@@ -36,6 +36,7 @@ class Place:
 
     def __init__(self, scratch, enter=(), home=None, lacks=()):
         self.scratch = scratch
+        self.enter = enter
         self.home = home or scratch
         self.trace = scratch / "trace"
         calls = ",".join(["%file", *lacks])
