@@ -61,15 +61,12 @@ std::string StatCsv::json_of(std::string_view line) {
   }
   const std::vector<std::string> cells = smi::split_cells(line, separator_);
   const bool fits = cells.size() >= size_ && smi::is_blank(cells, size_);
-  const bool is_noise = is_shell_noise(line) || line.starts_with("gwatt: ");
+  const bool is_noise =
+      is_shell_noise(line) || line.starts_with("gwatt: ") || line.starts_with("```");
   if (smi::is_blank(cells) || (is_noise && (!fits || size_ == 1))) return "";
   if (!fits) throw BadLine(smi::wrong_cell_count(cells.size(), size_));
 
-  for (const Column& column : columns_) {
-    if (decimal_mark_ == 0 && column.field.kind != Kind::text) {
-      decimal_mark_ = smi::decimal_mark_in(cells[column.position]);
-    }
-  }
+  note_decimal_marks(cells);
   JsonObject object;
   const Reason absence = why_empty(cells);
   for (const Column& column : columns_) {
@@ -85,6 +82,16 @@ std::string StatCsv::json_of(std::string_view line) {
     }
   }
   return object.finish();
+}
+
+void StatCsv::note_decimal_marks(const std::vector<std::string>& cells) {
+  for (const Column& column : columns_) {
+    const char mark = smi::decimal_mark_in(cells[column.position]);
+    // A spreadsheet with decimal commas may keep a time, with its dot, as text.
+    const bool may_be_text =
+        column.field.kind == Kind::text || (mark == '.' && column.field.name == time_info.name);
+    if (mark != 0 && !may_be_text) decimal_marks_.insert(mark);
+  }
 }
 
 // An empty cell has lost its reason, but a GPU that is not `ok` gives its state as that.
@@ -108,7 +115,8 @@ Value StatCsv::read(const Column& column, std::string_view cell) {
     if (field.name == time_info.name && text::contains(cell, ":")) {
       return last_time_ = smi::read_timestamp(cell, last_time_);
     }
-    return smi::read_cell(cell, field, {column.unit, separator_ != ',', true, decimal_mark_});
+    const char mark = decimal_marks_.size() == 1 ? *decimal_marks_.begin() : '\0';
+    return smi::read_cell(cell, field, {column.unit, separator_ != ',', true, mark});
   } catch (const smi::BadCell& bad) {
     throw BadLine("'" + std::string(field.name) + "' column: " + bad.what());
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,11 +26,12 @@ class StatCsv {
     std::string unit;
   };
 
+  void note_decimal_marks(const std::vector<std::string>& cells);
   Value read(const Column& column, std::string_view cell);
   [[nodiscard]] Reason why_empty(const std::vector<std::string>& cells) const;
 
   char separator_ = ',';
-  char decimal_mark_ = 0;
+  std::set<char> decimal_marks_;  ///< Those that the rows so far have shown.
   std::size_t size_ = 0;
   std::vector<Column> columns_;
   Value last_time_;

@@ -18,10 +18,13 @@ ROWS = [
     [1784016771.25, 0, "=A, B", "ok", 1760, 48, 220, [], 4, {}],
     [1784016771.25, 1, "T4", "lost", None, None, None, None, 4, LOST],
 ]
+GERMAN = CSV.replace(",", ";").replace("; ", ", ").replace(".", ",")
 SAVINGS = {
     "as-written": CSV,
     "terminal": f"lab@node:~$ gwatt stat --csv\n{CSV}^C\nlab@node:~$ ",
-    "decimal-commas": CSV.replace(",", ";").replace("; ", ", ").replace(".", ","),
+    "decimal-commas": GERMAN,
+    "decimal-commas-but-in-times": GERMAN.replace(",25;", ".25;").replace("1754", "1.754"),
+    "from-a-chat": f"```\n{CSV}```\n",
     "grouped": CSV.replace("1754", '"1,754"'),
     "dates": CSV.replace("178401677", "2026-07-14 08:12:5"),
     "own-column": CSV.replace("\n", ",note\n").replace("mem_used", "Mem Used (MiB)"),
