@@ -36,8 +36,7 @@ std::string matcher(std::string_view option, std::string_view label, const std::
   return equals(label, value);
 }
 
-std::optional<fleet::Subject> subject_of(const ReportOptions& options,
-                                         const analysis::Period& window) {
+fleet::Subject subject_of(const ReportOptions& options, const analysis::Period& window) {
   if (options.job && options.pod) throw Error(Failure::usage, "give --job or --pod, not both");
   std::vector<std::string> matchers;
   if (options.user) matchers.push_back(matcher("--user", label::user, *options.user));
@@ -53,38 +52,61 @@ std::optional<fleet::Subject> subject_of(const ReportOptions& options,
       matchers.push_back(matcher("--pod", label::pod_namespace, options.pod->substr(0, slash)));
     }
   }
-  if (matchers.empty()) return std::nullopt;
   const std::string name = options.job.value_or(options.pod.value_or(options.user.value_or("")));
-  return fleet::Subject{payer, std::string(payer.in_words) + " " + name, text::join(matchers, ","),
-                        window};
+  return {payer, std::string(payer.in_words) + " " + name, text::join(matchers, ","), window};
+}
+
+std::string remedy_for_empty_window(fleet::Prometheus& prometheus) {
+  return prometheus.query(std::string(fleet::series::simulated)).empty()
+             ? "See whether it scrapes `gwatt serve`"
+             : "It scrapes `gwatt serve` now, so check the dates, and whether its retention "
+               "reaches back that far";
+}
+
+[[noreturn]] void fail_for_lack_of(const std::string& what, const analysis::Period& window,
+                                   const std::string& remedy, fleet::Prometheus& prometheus) {
+  throw Error(Failure::failed,
+              prometheus.name() + " has no " + what + " from " + views::local_time(window.begin) +
+                  " to " + views::local_time(window.end) + ". " + remedy,
+              prometheus.take_warnings());
 }
 
 }  // namespace
 
+bool asks_for_bill(const ReportOptions& options) {
+  if ((options.job || options.pod) && (options.by || options.csv)) {
+    throw Error(Failure::usage,
+                "--by and --csv are for the table of all jobs or pods. Leave out --job and --pod");
+  }
+  if (options.user && options.csv && !options.by) {
+    throw Error(Failure::usage, "--csv is for a table. Beside --user, add one such as --by job");
+  }
+  return options.by || !(options.job || options.pod || options.user);
+}
+
+analysis::Bill bill_cluster(const fleet::Server& server, const ReportOptions& options) {
+  const analysis::Period window = window_of(options);
+  if (options.user == "") throw Error(Failure::usage, "--user needs a name");
+  fleet::Prometheus prometheus(server);
+  if (auto bill = bill_by(prometheus, options.by.value_or("user"), options.user, window))
+    return std::move(*bill);
+  fail_for_lack_of("series of gwatt", window, remedy_for_empty_window(prometheus), prometheus);
+}
+
 analysis::Summary summarize_cluster(const fleet::Server& server, const ReportOptions& options) {
   const analysis::Period window = window_of(options);
-  const std::optional<fleet::Subject> subject = subject_of(options, window);
+  const fleet::Subject subject = subject_of(options, window);
   fleet::Prometheus prometheus(server);
-  std::optional<analysis::Summary> summary =
-      subject ? report_on(prometheus, *subject) : report_on_all_users(prometheus, window);
-  if (summary) return std::move(*summary);
-  const bool has_exporters =
-      subject && !prometheus.query(std::string(fleet::series::simulated)).empty();
-  std::string remedy = has_exporters ? "Check the name, or look further back with --since"
-                                     : "See whether it scrapes `gwatt serve`";
-  if (has_exporters && options.job.value_or("").find_first_of("_+.") != std::string::npos) {
+  if (auto summary = report_on(prometheus, subject)) return std::move(*summary);
+  std::string remedy = "Check the name, or look further back with --since";
+  if (!has_simulated_exporter(prometheus, window).has_value()) {
+    remedy = remedy_for_empty_window(prometheus);
+  } else if (options.job.value_or("").find_first_of("_+.") != std::string::npos) {
     remedy = "Give the JobIDRaw that `sacct` shows";
   }
-  if (const auto clash =
-          subject ? label_clash_of(prometheus, {subject->payer, "", "", window}) : std::nullopt) {
+  if (const auto clash = label_clash_of(prometheus, {subject.payer, "", "", window}))
     remedy += ". Or it is because " + *clash;
-  }
-  throw Error(Failure::failed,
-              prometheus.name() + " has " +
-                  (subject ? "no GPU time of " + subject->name : "no series of gwatt") + " from " +
-                  views::local_time(window.begin) + " to " + views::local_time(window.end) + ". " +
-                  remedy,
-              prometheus.take_warnings());
+  fail_for_lack_of("GPU time of " + subject.name, window, remedy, prometheus);
 }
 
 }  // namespace gwatt::cli

@@ -38,8 +38,9 @@ int run_run(const SourceOptions& source, const RunOptions& options);
 struct ReportOptions {
   std::optional<std::string> file, html, since, until, interval;
   PrometheusOptions prometheus;
-  std::optional<std::string> job, pod, user;
+  std::optional<std::string> job, pod, user, by;
   bool json = false;
+  bool csv = false;
   bool force = false;
 };
 

@@ -1,4 +1,5 @@
 target_sources(gwatt_presentation PRIVATE
+  csv_cell.cpp
   gzip.cpp
   json_line.cpp
   json_log.cpp

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <span>
 
+#include "formats/csv_cell.hpp"
 #include "model/error.hpp"
-#include "model/throttle.hpp"
 #include "text/json.hpp"
 #include "text/similar.hpp"
 #include "text/strings.hpp"
-#include "text/unicode.hpp"
 
 namespace gwatt {
 namespace {
@@ -16,23 +15,6 @@ namespace {
 std::span<const Gpu> rows_of(const Snapshot& snapshot) {
   static const Gpu none;
   return snapshot.gpus.empty() ? std::span(&none, 1) : std::span(snapshot.gpus);
-}
-
-std::string csv_text(std::string_view raw) {
-  std::string cell = text::printable(raw);
-  // A spreadsheet would run it as a formula.
-  if (text::trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
-  if (cell.find_first_of(",;\"") == std::string::npos) return cell;
-  std::string quoted = "\"";
-  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted += '"';
-}
-
-std::string csv_cell(const Value& value, Kind kind) {
-  const auto number = value.number();
-  if (!number) return csv_text(value.text_or(""));
-  if (kind != Kind::causes) return text::format_number(*number);
-  return *number == 0 ? "none" : text::join(throttle_names(value), "+");
 }
 
 }  // namespace

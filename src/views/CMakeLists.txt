@@ -1,4 +1,5 @@
 target_sources(gwatt_presentation PRIVATE
+  bill_data.cpp
   cells.cpp
   clock_list.cpp
   field_list.cpp

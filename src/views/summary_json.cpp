@@ -1,5 +1,6 @@
 #include "views/summary_json.hpp"
 
+#include "views/bill_data.hpp"
 namespace gwatt::views {
 namespace {
 
@@ -111,42 +112,7 @@ std::string finding_json(const Finding& finding, const std::optional<Place>& pla
   return object.finish();
 }
 
-Value hours(const Value& seconds) { return rounded(scaled(seconds, 1, 3600), 1e9); }
-
-void add_usage(const UserSummary& usage, JsonObject& object) {
-  object.add("gpu_hours", hours(usage.held));
-  object.add("busy_hours", hours(usage.busy));
-  object.add("unmeasured_hours", hours(usage.unmeasured));
-  object.add("energy", usage.energy);
-  object.add("idle_energy", usage.idle_energy);
-  object.add("kwh", hours(scaled(usage.energy, 1, 1000)));
-}
-
-void add_cluster(const Summary& summary, JsonObject& object) {
-  object.add("subject", summary.subject);
-  object.add_bool("partial", summary.is_partial);
-  object.add_json("users", json_array(summary.users, [](const UserSummary& user) {
-                    JsonObject own;
-                    own.add("user", user.user);
-                    add_usage(user, own);
-                    return own.finish();
-                  }));
-}
-
-std::string usage_json(const Summary& summary) {
-  JsonObject object;
-  object.add("type", std::string("usage"));
-  object.add("start", summary.start);
-  object.add("duration", summary.measurement.duration);
-  object.add_bool("simulated", summary.measurement.simulated);
-  add_usage(summary.all_users(), object);
-  add_cluster(summary, object);
-  object.add_json("notes", json_array(summary.notes, json_string));
-  return object.finish();
-}
-
 std::string whole_json(const Summary& summary, Numbers numbers) {
-  if (summary.has_only_users()) return usage_json(summary);
   JsonObject object;
   object.add("type", std::string("summary"));
   object.add("start", summary.start);

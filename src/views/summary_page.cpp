@@ -2,6 +2,7 @@
 
 #include "page_template.hpp"
 #include "text/strings.hpp"
+#include "views/bill_data.hpp"
 #include "views/summary_json.hpp"
 
 namespace gwatt::views {
@@ -69,12 +70,10 @@ std::string timeline_json(const Timeline& timeline) {
   return object.finish();
 }
 
-}  // namespace
-
-std::string summary_page(const analysis::Summary& summary, std::optional<int> reload) {
+std::string page_of(const std::string& json, const Timeline& timeline, std::optional<int> reload) {
   JsonObject data;
-  data.add_json("summary", page_summary_json(summary));
-  data.add_json("timeline", timeline_json(summary.timeline));
+  data.add_json("summary", json);
+  data.add_json("timeline", timeline_json(timeline));
   std::string page(page_before_data);
   if (reload) {
     page.insert(page.find("<title>"),
@@ -85,6 +84,16 @@ std::string summary_page(const analysis::Summary& summary, std::optional<int> re
     character == '<' ? page.append("\\u003c") : page.append(1, character);
   }
   return page.append(page_after_data);
+}
+
+}  // namespace
+
+std::string summary_page(const analysis::Summary& summary, std::optional<int> reload) {
+  return page_of(page_summary_json(summary), summary.timeline, reload);
+}
+
+std::string bill_page(const analysis::Bill& bill) {
+  return page_of(bill_json(bill), bill.summary.timeline, {});
 }
 
 bool is_summary_page(std::string_view start) {

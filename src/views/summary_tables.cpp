@@ -84,6 +84,47 @@ Line process_cell(const energy::ProcessShare& share) {
   return line;
 }
 
+std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage) {
+  const double held = usage.held.number().value_or(0);
+  cells.emplace_back(text::three_digits(held / 3600));
+  cells.push_back(amount_cell(scaled(usage.busy, 1, 3600), text::three_digits));
+  for (const Value& energy : {usage.energy, usage.idle_energy})
+    cells.push_back(amount_cell(scaled(energy, 1, 3.6e6), text::three_digits));
+  cells.push_back(usage.unmeasured.number() > 0.0
+                      ? amount_cell(per(usage.unmeasured, held), text::percent)
+                      : Line());
+  return cells;
+}
+
+std::vector<Line> usage_table(const std::vector<std::string>& names,
+                              const std::vector<Bill::Row>& rows, const UserSummary& all,
+                              const Display& display) {
+  // The names of one deployment's pods differ only at the end, and are at most this long.
+  constexpr std::size_t widest_pod = 63;
+  if (rows.empty()) return {};
+  std::vector<Grid::Column> columns;
+  columns.reserve(names.size());
+  for (const std::string& name : names)
+    columns.push_back({text::upper(name.substr(0, 1)) + name.substr(1)});
+  for (const char* const heading : {"GPU-hours", "Busy hours", "kWh", "Of which idle"})
+    columns.push_back({heading, right});
+  columns.push_back({all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right});
+  Grid grid(std::move(columns));
+  for (const Bill::Row& row : rows) {
+    std::vector<Line> cells;
+    cells.reserve(row.names.size());
+    for (const Value& name : row.names) {
+      cells.push_back(name.present() ? Line(name.text_or("")).clipped(widest_pod, display)
+                                     : absent_cell(name));
+    }
+    grid.add_row(usage_row(std::move(cells), row.usage));
+  }
+  std::vector<Line> total(names.size());
+  total.front() = Line("All", Tone::strong);
+  if (rows.size() > 1) grid.add_row(usage_row(std::move(total), all));
+  return grid.lines(gap);
+}
+
 }  // namespace
 
 std::string_view host_part_title(std::size_t part) {
@@ -130,32 +171,14 @@ std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
 }
 
 std::vector<Line> user_table(const Summary& summary, const Display& display) {
-  if (summary.users.empty()) return {};
-  const UserSummary all = summary.all_users();
-  Grid grid({{"User"},
-             {"GPU-hours", right},
-             {"Busy hours", right},
-             {"kWh", right},
-             {"Idle kWh", right},
-             {all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right}});
-  const auto add = [&](Line name, const UserSummary& user) {
-    const double held = user.held.number().value_or(0);
-    const auto kilowatt_hours = [](const Value& energy) {
-      return amount_cell(scaled(energy, 1, 3.6e6), text::three_digits);
-    };
-    grid.add_row({std::move(name), Line(text::three_digits(held / 3600)),
-                  amount_cell(scaled(user.busy, 1, 3600), text::three_digits),
-                  kilowatt_hours(user.energy), kilowatt_hours(user.idle_energy),
-                  user.unmeasured.number() > 0.0
-                      ? amount_cell(per(user.unmeasured, held), text::percent)
-                      : Line()});
-  };
-  for (const UserSummary& user : summary.users) {
-    add(user.user.present() ? name_cell(user.user.text_or(""), display) : absent_cell(user.user),
-        user);
-  }
-  if (summary.users.size() > 1) add(Line("All", Tone::strong), all);
-  return grid.lines(gap);
+  std::vector<Bill::Row> rows;
+  rows.reserve(summary.users.size());
+  for (const UserSummary& user : summary.users) rows.push_back({{user.user}, user});
+  return usage_table({"user"}, rows, summary.all_users(), display);
+}
+
+std::vector<Line> bill_table(const Bill& bill, const Display& display) {
+  return usage_table(bill.columns, bill.rows, bill.summary.all_users(), display);
 }
 
 std::vector<Line> rail_table(const Summary& summary, const Display& display) {

@@ -3,12 +3,13 @@
 
 #include <vector>
 
-#include "analysis/summary.hpp"
+#include "analysis/bill.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views {
 
 std::vector<Line> sensor_table(const analysis::Summary& summary, const Display& display);
+std::vector<Line> bill_table(const analysis::Bill& bill, const Display& display);
 std::vector<Line> user_table(const analysis::Summary& summary, const Display& display);
 std::vector<Line> rail_table(const analysis::Summary& summary, const Display& display);
 std::vector<Line> section_table(const analysis::Summary& summary, const Display& display);

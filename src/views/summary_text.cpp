@@ -111,10 +111,7 @@ std::string spread_in_words(const Spread& spread, std::string_view unit) {
 std::vector<Line> headline(const Summary& summary, const Display& display) {
   const energy::Measurement& whole = summary.measurement;
   std::vector<Line> lines{title(summary, display), time_line(summary)};
-  if (summary.has_only_users()) {
-    if (summary.users.empty()) lines.emplace_back("Nobody held a GPU.");
-    return lines;
-  }
+  if (summary.has_only_users()) return lines;
   const auto [energy, error] = summary.used(whole);
   lines.push_back(whole.gpus.empty()
                       ? labelled("Energy").add("not known (no GPU)", Tone::warning)
@@ -217,20 +214,31 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
   return lines;
 }
 
-}  // namespace
-
-std::string summary_text(const Summary& summary, const Display& display) {
+std::string paragraphs(std::initializer_list<std::vector<Line>> parts, const Display& display) {
   Display uncut = display;
   uncut.columns = SIZE_MAX;
   std::string shown;
-  for (const std::vector<Line>& part :
-       {headline(summary, display), sensors(summary, display), rail_table(summary, display),
-        section_table(summary, display), counter_table(summary, display),
-        share_table(summary, display), user_table(summary, display), findings(summary, display)}) {
+  for (const std::vector<Line>& part : parts) {
     if (!shown.empty() && !part.empty()) shown += '\n';
     shown += render(part, uncut);
   }
   return shown;
+}
+
+}  // namespace
+
+std::string summary_text(const Summary& summary, const Display& display) {
+  return paragraphs(
+      {headline(summary, display), sensors(summary, display), rail_table(summary, display),
+       section_table(summary, display), counter_table(summary, display),
+       share_table(summary, display), user_table(summary, display), findings(summary, display)},
+      display);
+}
+
+std::string bill_text(const Bill& bill, const Display& display) {
+  std::vector<Line> head = headline(bill.summary, display);
+  if (bill.rows.empty()) head.emplace_back("No " + bill.by + " held a GPU.");
+  return paragraphs({head, bill_table(bill, display), findings(bill.summary, display)}, display);
 }
 
 }  // namespace gwatt::views

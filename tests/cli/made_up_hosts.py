@@ -48,6 +48,7 @@ class Host:
     """What an exporter would write. With several replicas it has each series that often."""
 
     def __init__(self, name, missing=0, simulated=0, age=0, replicas=1):
+        self.name = name
         self.missing, self.age, self.replicas = missing, age, replicas
         self.series = []
         self.gpus = 0
@@ -59,8 +60,19 @@ class Host:
         if value is not None:
             self.series.append((family, labels, value))
 
+    def labels_of(self, gpu):
+        return {"gpu": gpu, "uuid": f"GPU-{self.name}-{gpu}"}
+
+    def xid(self, gpu, xid, ago=0, **labels):
+        own = self.labels_of(gpu) | labels
+        self.add("gpu_xid_last_seen_timestamp_seconds", time.time() - ago, **own, xid=xid)
+        return self
+
+    def restart(self):
+        self.series = [one for one in self.series if "xid" not in one[0]]
+
     def gpu(self, model="NVIDIA H100", util=0, used=0, power=70, state="ok", listed=1, **info):
-        own = {"gpu": self.gpus, "uuid": f"GPU-{self.gpus}"}
+        own = self.labels_of(self.gpus)
         self.gpus += 1
         self.add("gpu_info", 1, **own, name=model, vendor=model.split()[0].lower(), **info)
         for one in ("ok", "asleep", "stalled", "lost"):
@@ -77,7 +89,7 @@ class Host:
 
     def tenant(self, user, used, util=0, idle=0, **labels):
         """On the GPU that was added last."""
-        own = {"gpu": self.gpus - 1, "uuid": f"GPU-{self.gpus - 1}", "user": user, **labels}
+        own = {**self.labels_of(self.gpus - 1), "user": user, **labels}
         self.add("tenant_info", 1, **own)
         self.add("tenant_mem_used_bytes", used * MIB, **own)
         self.add("tenant_gpu_util_ratio", util / 100, **own)

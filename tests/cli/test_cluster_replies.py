@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shlex
 import threading
 import time
 import urllib.parse
@@ -94,6 +95,8 @@ def test_a_partial_reply_is_marked(sanitized, server, mark):
     done = sanitized.run(*command, "--json")
     assert json.loads(done.stdout)["partial"]
     assert "may be incomplete" in done.stderr
+    server.answer = lambda _: (200, success(({"user": "ada"}, 1), **mark))
+    assert "may be incomplete" in sanitized.run(*command[:3], "--csv").stderr
 
 
 def test_a_large_job_keeps_to_the_server_s_limits_and_two_scrapers_count_once(release, server):
@@ -123,10 +126,10 @@ def test_credentials_are_sent_and_never_shown(sanitized, server, tmp_path):
     sanitized.run(
         "report", "--prometheus", server.url, "--token-file", tmp_path / "token", status=1
     )
-    assert [(path, headers["Authorization"]) for path, headers, _ in server.requests] == [
+    assert {(path, headers["Authorization"]) for path, headers, _ in server.requests} == {
         ("/prom/api/v1/query", "Basic " + base64.b64encode(b"me:hunter2").decode()),
         ("/api/v1/query", "Bearer s3cret"),
-    ]
+    }
 
 
 def test_lengths_of_time_count_back_from_now(sanitized, server):
@@ -142,6 +145,14 @@ def test_lengths_of_time_count_back_from_now(sanitized, server):
     ("options", "status", "words"),
     [
         ("--job 7", 2, "go with --prometheus"),
+        ("run.jsonl --by job", 2, "go with --prometheus"),
+        ("run.jsonl --csv", 2, "go with --prometheus"),
+        ("--prometheus {} --by account", 2, "`pod` or `namespace`"),
+        ("--prometheus {} --by user --job 7", 2, "Leave out --job"),
+        ("--prometheus {} --user ada --csv", 2, "--by job"),
+        ("--prometheus {} --by job --user ''", 2, "needs a name"),
+        ("--prometheus {} --csv --json", 2, "not both"),
+        ("--prometheus {} --csv --html -", 2, "in use"),
         ("--prometheus {} run.jsonl", 2, "Leave out the file"),
         ("--prometheus {} --job 7 --pod a", 2, "not both"),
         ("--prometheus {} --pod ml/", 2, "needs a name"),
@@ -151,7 +162,7 @@ def test_lengths_of_time_count_back_from_now(sanitized, server):
     ],
 )
 def test_wrong_options(sanitized, options, status, words):
-    arguments = options.format(f"http://127.0.0.1:{free_port()}").split()
+    arguments = shlex.split(options.format(f"http://127.0.0.1:{free_port()}"))
     assert words in sanitized.run("report", *arguments, status=status).stderr
 
 
@@ -163,6 +174,11 @@ def test_the_pages_keep_others_text_as_text(release, server, tmp_path):
         for answer, options, words in [
             (job(9, user=hostile), ["--job", 7], "n1:9400 GPU 0"),
             (lambda _: (200, success(({"user": hostile}, 7200))), [], "All users"),
+            (
+                lambda _: (200, success(({"pod_name": hostile, "pod_namespace": "ml"}, 7200))),
+                ["--by", "pod"],
+                "PodsNamespacePodGPU-hoursBusy hourskWhOf which idle",
+            ),
         ]:
             server.answer = answer
             release.run(

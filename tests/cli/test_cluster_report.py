@@ -1,17 +1,16 @@
 """`report --prometheus`, on what real servers have scraped from exporters."""
 
+import csv
 import re
 import subprocess
 import time
 from types import SimpleNamespace
 
 import pytest
+from made_up_past import DAY, ENERGY, history, mishaps, tenants
 from support import ROOT, Gwatt
 
 from fleet import Database, Node, get
-
-DAY = 86400
-ENERGY = "gwatt_gpu_energy_joules_total"
 
 
 def counters(*places):
@@ -43,84 +42,6 @@ def flush(server):
         return
 
 
-def history(now):
-    """Job 90: two days at 300 W and half busy, with one spike of memory and an Xid."""
-    since = now - 3 * DAY
-    gpu = 'instance="old:9400",gpu="5",uuid="GPU-old"'
-    own = f'{gpu},user="old",slurm_job="90"'
-    minutes = range(0, 2 * DAY + 1, 60)
-    series = {
-        f"gwatt_tenant_info{{{own}}}": lambda t: 1,
-        f"gwatt_gpu_power_watts{{{gpu}}}": lambda t: 300,
-        f"gwatt_gpu_util_ratio{{{gpu}}}": lambda t: 0.5,
-        f"gwatt_gpu_mem_used_bytes{{{gpu}}}": lambda t: 2**34 if t == 60_060 else 2**30,
-        f'gwatt_gpu_xid_last_seen_timestamp_seconds{{{gpu},xid="31"}}': (
-            lambda t: since + (DAY if t > DAY else -500)
-        ),
-    }
-    for payer, labels in (("slurm_job", own), ("user", f'{gpu},user="old"')):
-        labels = f'{{{labels},since="{since}.000"}}'
-        series[f"gwatt_{payer}_active{labels}"] = lambda t: int(t < 2 * DAY)
-        series[f"gwatt_{payer}_held_seconds_total{labels}"] = lambda t: t
-        series[f"gwatt_{payer}_energy_joules_total{labels}"] = lambda t: 300 * t
-        series[f"gwatt_{payer}_last_seen_timestamp_seconds{labels}"] = lambda t: since + t
-    return [(name, value(t), since + t) for name, value in series.items() for t in minutes]
-
-
-def exported(start, user, job, begin, end, share=1, scraped_as=("x",), seen_from=0):
-    """What one run of an exporter gives of a job on a GPU of 100 W, at seconds after `start`."""
-    since = f'since="{start + begin}.000000"'
-    samples = []
-    for scraper in scraped_as:
-        host = f'instance="{user}-{scraper[0]}",job="{scraper}"'
-        gpu = f'{host},gpu="0",uuid="GPU-{user}"'
-        own = f'{gpu},user="{user}",slurm_job="{job}"'
-        for t in range(max(begin, seen_from), end + 1, 30):
-            numbers = {
-                f"gwatt_sample_timestamp_seconds{{{host}}}": start + t,
-                f"{ENERGY}{{{gpu}}}": 100 * t,
-                f"gwatt_gpu_energy_at_start_joules{{{gpu},{since}}}": 100 * begin,
-                f"gwatt_tenant_power_share_ratio{{{own}}}": share,
-            }
-            for payer, labels in (("slurm_job", own), ("user", f'{gpu},user="{user}"')):
-                name = f"gwatt_{payer}_%s{{{labels},{since}}}"
-                numbers[name % "active"] = 1
-                numbers[name % "held_seconds_total"] = t - begin
-                numbers[name % "energy_joules_total"] = share * 100 * (t - begin)
-                numbers[name % "last_seen_timestamp_seconds"] = start + t
-            # The first scrape has waited for the exporter, and is dated before its start.
-            samples += [(name, value, start + t - (t == begin)) for name, value in numbers.items()]
-    return samples
-
-
-def paused(start):
-    """Job 95 runs from 0 to 300 s and from 480 to 600 s, and its GPU hangs as it ends."""
-    gpu = 'instance="p",gpu="0",uuid="GPU-p"'
-    name = f'gwatt_slurm_job_%s{{{gpu},user="p",slurm_job="95",since="{start}.000000"}}'
-    samples = []
-    for t in range(0, 721, 30):
-        held = min(t, 300) + min(max(t - 480, 0), 120)
-        numbers = {"held_seconds_total": held, "energy_joules_total": 100 * held}
-        numbers["last_seen_timestamp_seconds"] = start + min(t, 300 if t <= 480 else 600)
-        numbers |= {"active": int(t <= 300 or 480 < t < 660), "unseen_seconds": 60 * (t >= 660)}
-        samples += [(name % suffix, value, start + t) for suffix, value in numbers.items()]
-        samples.append((f'gwatt_gpu_state{{{gpu},state="stalled"}}', int(t == 630), start + t))
-    return samples
-
-
-def mishaps(start):
-    twice = {"share": 0.5, "scraped_as": ("xa", "xb")}
-    return [
-        *exported(start, "twice", 91, 0, 300, **twice),
-        *exported(start, "twice", 91, 900, 1200, **twice),
-        *exported(start, "renamed", 92, 0, 600),
-        *exported(start, "renamed", 92, 0, 1200, scraped_as=("y",), seen_from=630),
-        *paused(start),
-        *exported(start, "outage", 93, 0, 300),
-        *exported(start, "outage", 94, 30000, 30300),
-    ]
-
-
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """Job 7 has both GPUs of n1, whose exporter is killed, and shares one of n2 with job 8."""
@@ -130,7 +51,7 @@ def cluster(tmp_path_factory):
     idle, split = Node(gwatt, "n3", "gpus=2,load=0"), Node(gwatt, "n4", "gpus=1,load=100")
     nodes = [one, two, idle, split]
     now = int(time.time())
-    past = history(now) + mishaps(now - 5 * DAY)
+    past = history(now) + mishaps(now - 5 * DAY) + tenants(now - 6 * DAY)
     (scratch / "past").write_text("".join(f"{n} {v} {t}\n" for n, v, t in past) + "# EOF\n")
     backfill = [
         "promtool",
@@ -303,6 +224,86 @@ def test_all_users(report, cluster):
     assert usage["kwh"] == pytest.approx(sum(user["kwh"] for user in users.values()), abs=1e-6)
     # It lacks only what the killed exporter has missed.
     assert cluster.least[2] / 2 < users["ada"]["energy"] < report("--user", "ada")["energy"]
+
+
+def hour_of_tenants(cluster):
+    start = cluster.now - 6 * DAY
+    return "--since", start + 1830, "--until", start + 5430
+
+
+@pytest.mark.parametrize(
+    ("by", "columns", "expected"),
+    [
+        ("job", "job user", [("70", "di", 1, 0.1), ("71", "di", 1, 0.2), ("72", "ed", 1, 0.4)]),
+        ("namespace", "namespace", [("ml", 2, 0.3), ("web", 2, 1.2)]),
+        (
+            "pod",
+            "namespace pod",
+            [
+                ("ml", "a", 1, 0.1),
+                ("ml", "b", 1, 0.2),
+                ("web", "=SUM(1,2)", 1, 0.8),
+                ("web", "a", 1, 0.4),
+            ],
+        ),
+    ],
+)
+def test_a_bill_by_job_pod_or_namespace(report, cluster, by, columns, expected):
+    bill = report("--by", by, *hour_of_tenants(cluster))
+    keys = [*columns.split(), "gpu_hours", "kwh"]
+    assert [tuple(row[key] for key in keys) for row in bill[f"{by}s"]] == expected
+    total = pytest.approx(sum(row[-1] for row in expected))
+    assert (bill["kwh"], sum(user["kwh"] for user in bill["users"])) == (total, total)
+    assert (bill["by"], bill["notes"]) == (by, [])
+
+
+def test_bills_that_follow_each_other_add_up_and_may_be_of_one_user(report, cluster):
+    edges = [cluster.now - 6 * DAY + seconds for seconds in (-500, 1000, 9000)]
+    first, second = (
+        report("--by", "job", "--user", "ed", "--since", since, "--until", until)
+        for since, until in (edges[:2], edges[1:])
+    )
+    (early,), (late,) = first["jobs"], second["jobs"]
+    assert (early["energy"], late["energy"]) == (400 * 960, 400 * (7200 - 960))
+    assert "retention" in first["notes"][0]
+
+
+def test_a_real_exporter_s_jobs_and_namespaces(report):
+    jobs = {row["job"]: row["user"] for row in report("--by", "job", "--since", "1h")["jobs"]}
+    assert jobs == {"7": "ada", "8": "bo", "9": "cy", "11": "cy"}
+    assert [row["namespace"] for row in report("--by", "namespace")["namespaces"]] == ["ml", "web"]
+
+
+def test_a_bill_as_text_and_as_csv(sanitized, url, cluster):
+    def bill(*options):
+        return sanitized.run("report", "--prometheus", url, *options).stdout
+
+    hour = hour_of_tenants(cluster)
+    text = bill("--by", "pod", *hour)
+    assert re.search(r"^Namespace +Pod +GPU-hours +Busy hours +kWh +Of which idle$", text, re.M)
+    assert re.search(r"^All +4\.00 .* 1\.50 +0\.375$", text, re.M)
+    assert "No job held a GPU." in bill("--by", "job", "--user", "0", *hour)
+    header, *rows = csv.reader(bill("--by", "pod", "--csv", *hour).splitlines())
+    assert " ".join(header) == (
+        "namespace pod gpu_hours busy_hours unmeasured_hours energy idle_energy kwh"
+    )
+    assert len(rows) == 4
+    assert rows[2] == ["web", "'=SUM(1,2)", "1", "", "0", "2880000", "720000", "0.8"]
+    users = {row["user"]: row["simulated"] for row in csv.DictReader(bill("--csv").splitlines())}
+    assert users["ada"] == "true"
+
+
+def test_an_idle_pod_is_named_and_gets_advice_that_fits(report):
+    (finding,) = report("--pod", "ml/b")["findings"]
+    assert "a process of uid 0 (pod ml/b) held it" in finding["evidence"]
+    assert "end the pod" in finding["advice"]
+
+
+@pytest.mark.parametrize("subject", [(), ("--job", 7)])
+def test_dates_before_all_data_are_not_blamed_on_the_scraping(sanitized, url, subject):
+    dates = ("--since", "90d", "--until", "60d")
+    said = sanitized.run("report", "--prometheus", url, *subject, *dates, status=1).stderr
+    assert "check the dates, and whether its retention" in said
 
 
 def test_a_pod_s_name_stays_text_in_a_query(report, sanitized, url):

@@ -23,8 +23,7 @@ def made_up_hosts():
     ash.held("ada", 60000, util=90, power=600, slurm_job=77)
     ash.held("bo", 2048, idle=4000, pod_name="lab-0", pod_namespace="research")
     birch = Host("birch", missing=1).held("ada", 42400, util=70, power=400, slurm_job=77)
-    birch.gpu(state="lost").add("gpu_xid_last_seen_timestamp_seconds", time.time(), gpu=1, xid=79)
-    birch.add("gpu_xid_last_seen_timestamp_seconds", time.time() - 3600, gpu=0, xid=13)
+    birch.gpu(state="lost").xid(1, 79).xid(0, 13, ago=3600)
     cedar = Host("cedar").gpu(used=5000).gpu(util=60).gpu(listed=None).gpu(listed=0).gpu(util=None)
     cedar.gpu(used=500).held(ODD_USER, 700, util=5)
     elm = Host("elm", simulated=1).gpu("AMD Instinct MI300X").gpu(util=None, mig_mode="enabled")
@@ -34,7 +33,12 @@ def made_up_hosts():
         elm.add("mig_mem_used_bytes", used * MIB, **own)
         elm.add("mig_mem_total_bytes", 40960 * MIB, **own)
     elm.tenant("cy", 9000, util=10, gpu_instance=1)
-    return [ash, birch, cedar, elm, Host("fir", age=600).gpu(), Host("oak").gpu().gpu()]
+    fir = Host("fir", age=600).gpu()
+    fir.add("exporter_start_time_seconds", 1e9)
+    # Its first and last GPUs have gone since their Xids, and the others have moved up.
+    pine = Host("pine").gpu().gpu().gpu().xid(0, 79, uuid="GPU-gone").xid(4, 79, ago=30)
+    pine.xid(1, 48, ago=60, uuid="GPU-pine-0").xid(2, 31, ago=70, uuid="GPU-pine-1")
+    return [ash, birch, cedar, elm, fir, pine.xid(1, 31, ago=10), Host("oak").gpu().gpu()]
 
 
 pytestmark = pytest.mark.xdist_group("top_cluster")
@@ -42,16 +46,20 @@ pytestmark = pytest.mark.xdist_group("top_cluster")
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """Those hosts, of which oak has gone down; two real exporters; and one that never came up."""
+    """Those hosts, of which oak has gone down and the others have restarted; two real exporters;
+    and one that never came up. Ash, fir and a real one are scraped at two addresses each."""
     gwatt = Gwatt(ROOT / "build", tmp_path_factory.mktemp("cluster"))
     with contextlib.ExitStack() as stack:
         hosts = made_up_hosts()
+        ash, _, _, _, fir, _, oak = hosts
+        hosts += [ash, fir]
         targets = [stack.enter_context(host.serve()).address for host in hosts]
         real = {}
         for sim in [STILL, f"mig,{STILL}"]:
             exporter = Exporter(gwatt, "--demo", sim=sim, NODE_NAME="twin")
             stack.callback(exporter.kill)
             real[exporter.address] = sim
+        targets.append(f"localhost:{exporter.port}")
         never = f"127.0.0.1:{free_port()}"
         databases = {
             kind: stack.enter_context(
@@ -60,10 +68,13 @@ def cluster(tmp_path_factory):
             for kind in SERVERS
         }
         for one in databases.values():
-            one.until(f"count(gwatt_host_info) == {len(hosts) + 1 + len(real)}")
-        hosts[-1].is_down = True
+            one.until(f"count(gwatt_host_info) == {len(targets) + 2 + len(real)}")
+        oak.is_down = True
+        for host in hosts:
+            host.restart()
         for one in databases.values():
             one.until("count(up == 0) == 2")
+            one.until("absent(gwatt_gpu_xid_last_seen_timestamp_seconds)")
         urls = {kind: one.url for kind, one in databases.items()}
         yield SimpleNamespace(urls=urls, url=urls["prometheus"], real=real, never=never)
 
@@ -176,19 +187,45 @@ def test_the_table_is_filtered_sorted_and_grouped(release, cluster):
     assert "idle" in release.run("top", "--prometheus", "x", "--filter", "is:x", status=2).stderr
 
 
-@pytest.mark.parametrize(("xid", "expected"), [(48, "faulty free"), (31, "free free")])
-def test_a_gpu_is_not_free_soon_after_a_fault_of_its_own(release, relay, xid, expected):
-    def on_each_first_gpu(_, reply):
+@pytest.mark.parametrize("kind", SERVERS)
+def test_an_xid_outlasts_its_exporter_and_follows_its_gpu(sanitized, cluster, kind):
+    pine = hosts_at(sanitized, cluster.urls[kind])["pine"]
+    assert [(event["gpu"], event["xid"]) for event in pine["events"]] == [(0, 48), (4, 79), (1, 31)]
+    assert statuses(pine) == "faulty free free"
+
+
+def test_an_xid_outlasts_its_exporter_s_address(release, relay):
+    def with_pine_s_xids_at_an_old_address(form, reply):
         found = reply["data"]["result"]
         for one in list(found):
             labels = one["metric"]
-            if labels.get("__name__") == "gwatt_gpu_power_watts" and labels["gpu"] == "0":
-                name = {"__name__": "gwatt_gpu_xid_last_seen_timestamp_seconds", "xid": str(xid)}
-                found.append({"metric": labels | name, "value": [time.time(), str(time.time())]})
+            if "xid" in labels and "birch" not in labels["uuid"]:
+                labels["instance"] = "old"
+            if "gpus_expected" in form and labels.get("hostname") == "pine":
+                found.append(one | {"metric": labels | {"instance": "old"}})
         return 200, reply
 
-    relay.spoil = on_each_first_gpu
-    assert statuses(hosts_at(release, relay.url)["ash"]) == expected + " busy idle"
+    relay.spoil = with_pine_s_xids_at_an_old_address
+    assert statuses(hosts_at(release, relay.url)["pine"]) == "faulty free free"
+
+
+@pytest.mark.parametrize("kind", SERVERS)
+def test_a_host_with_two_addresses_counts_once(sanitized, cluster, kind):
+    hosts = sanitized.snapshot("--prometheus", cluster.urls[kind])["hosts"]
+    names = sorted(host["hostname"] for host in hosts if host["instance"] != cluster.never)
+    assert names == ["ash", "birch", "cedar", "elm", "fir", "oak", "pine", "twin", "twin"]
+
+
+def test_a_gpu_that_two_exporters_have_counts_once(release, relay):
+    def with_one_of_ash_on_pine(_, reply):
+        for one in reply["data"]["result"]:
+            if one["metric"].get("uuid") == "GPU-pine-2":
+                one["metric"]["uuid"] = "GPU-ash-0"
+        return 200, reply
+
+    relay.spoil = with_one_of_ash_on_pine
+    hosts = hosts_at(release, relay.url)
+    assert [len(hosts[name]["gpus"]) for name in ("ash", "pine")] == [4, 2]
 
 
 def test_errors_and_empty_and_partial_replies(release, relay):
@@ -249,7 +286,7 @@ def test_the_screen_leads_from_all_hosts_to_a_gpu_and_to_a_job(terminal, cluster
         r"\Agwatt .* ash ", "free: GPU 0, 1", r"^ +2 +H100 +41°C", "lab-0", without="Energy"
     )
     screen.press("Down", "Down", "Down", "Enter")
-    screen.until(r"uuid +GPU-2", r"power +600 W")
+    screen.until(r"uuid +GPU-ash-2", r"power +600 W")
     screen.press("Enter", "Tab", "Enter")
     screen.until(r"^ash +2 .*busy", r"^birch +0 .*busy .* ada job 77")
     screen.press("Enter", "BSpace")

@@ -27,7 +27,7 @@ def options_in(help_text):
         ("tune --gpu_clock 900 -- true", "Did you mean --gpu-clock?"),
         ("-cpu", "`gwatt top` is live"),
         ("top -once", "Did you mean --once?"),
-        ("top --csv", "It goes with stat."),
+        ("top --csv", "It goes with stat, report."),
         ("--json top", "--json goes after `top`"),
         ("top --sort mem", "Did you mean memory?"),
         ("top --group usr", "--group takes `user` or `job`, not 'usr'"),

@@ -167,9 +167,12 @@ Command report() {
            its_token(to->prometheus),
            {"--job", "ID", &to->job, "There, this Slurm job on all its nodes"},
            {"--pod", "[NAMESPACE/]NAME", &to->pod, "Or this pod"},
-           {"--user", "NAME", &to->user, "Or this user; with none of the three, all users"}},
+           {"--user", "NAME", &to->user, "Or this user; with none of the three, all users"},
+           {"--by", "user|job|pod|namespace", &to->by, "Only a table of GPU-hours and kWh"},
+           {"--csv", "", &to->csv, "Print that table as CSV"}},
           {"gwatt report night.jsonl.gz --since 5m --until 1h --html night.html",
-           "gwatt report --prometheus http://monitor:9090 --job 48213"},
+           "gwatt report --prometheus http://monitor:9090 --job 48213",
+           "gwatt report --prometheus http://monitor:9090 --since 30d --by job --csv"},
           calling(run_report, to)};
 }
 

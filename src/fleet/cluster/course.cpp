@@ -27,7 +27,9 @@ std::optional<GpuField> field_of(const Series& series) {
 }
 
 void add_to_tenant(const Series& series, double number, Gpu& one) {
-  const Value user = unless_empty(series.label(label::user));
+  // An exporter in a container knows few users by name, and gives their numbers.
+  const std::string& told = series.label(label::user);
+  const Value user = unless_empty((text::parse_integer<std::uint32_t>(told) ? "uid " : "") + told);
   const Value job = unless_empty(series.label(label::slurm_job) + series.label(label::pod));
   std::vector<Process>& tenants = one.processes.items;
   auto tenant = std::ranges::find_if(tenants, [&](const Process& other) {
@@ -37,6 +39,11 @@ void add_to_tenant(const Series& series, double number, Gpu& one) {
   one.processes.missing.reset();
   (*tenant)[ProcessField::user] = user;
   (*tenant)[ProcessField::job] = job;
+  // Findings tell a process by its command, which no exporter gives.
+  if (const std::string& pod = series.label(label::pod); !pod.empty()) {
+    const std::string& name_space = series.label(label::pod_namespace);
+    (*tenant)[ProcessField::command] = "pod " + name_space + (name_space.empty() ? "" : "/") + pod;
+  }
   (*tenant)[ProcessField::gpu_instance] = unless_empty(series.label("gpu_instance"));
   const FieldFamily& cpu = family_of(ProcessField::cpu_util);
   if (series.label(label::name) == cpu.name)

@@ -10,8 +10,6 @@ namespace {
 
 using analysis::ClusterGpu, analysis::ClusterHost, analysis::Tenancy;
 
-constexpr double recent_xid_seconds = 15 * 60;
-
 template <class Field>
 Value value_of_label(const std::string& text, Field field) {
   if (info_of(field).kind == Kind::text) return unless_empty(text);
@@ -107,13 +105,18 @@ void add_to_gpu(const Series& series, const std::string& name, double number, Gp
   }
 }
 
-void add_xid(const Series& series, int gpu, std::vector<XidEvent>& xids) {
-  const auto [now, time] = series.points.back();
-  const auto xid = text::parse_integer<std::uint32_t>(series.label("xid"));
-  const auto is_same = [&](const XidEvent& one) { return one.gpu == gpu && one.xid == xid; };
-  if (!xid || std::abs(now - time) > recent_xid_seconds || std::ranges::any_of(xids, is_same))
-    return;
-  xids.insert(std::ranges::upper_bound(xids, time, {}, &XidEvent::time), {time, gpu, *xid});
+// Absent if the GPU has gone, and another has its index.
+std::optional<int> present_index(const Series& series, const std::vector<ClusterGpu>& gpus) {
+  const std::optional<int> told = text::parse_integer<std::uint16_t>(series.label(label::gpu));
+  const std::string& uuid = series.label(label::uuid);
+  if (uuid.empty()) return told;
+  bool is_taken = false;
+  for (const ClusterGpu& gpu : gpus) {
+    const std::string own = gpu[GpuField::uuid].text_or("");
+    if (own == uuid) return gpu.index();
+    is_taken = is_taken || (gpu.index() == told && !own.empty());
+  }
+  return is_taken ? std::nullopt : told;
 }
 
 template <class Field>
@@ -142,8 +145,22 @@ void add_series(const Series& series, ClusterHost& host) {
   if (gpu == nullptr) return;
   if (name.starts_with("gwatt_tenant_")) return add_to_tenant(series, name, number, *gpu);
   if (name.starts_with("gwatt_mig_")) return add_to_instance(series, name, number, *gpu);
-  if (name == series::xid_time) return add_xid(series, gpu->index(), host.xids);
   add_to_gpu(series, name, number, *gpu);
+}
+
+void add_xid(const Series& series, ClusterHost& host) {
+  const auto [now, time] = series.points.back();
+  const auto xid = text::parse_integer<std::uint32_t>(series.label("xid"));
+  const std::optional<int> gpu = present_index(series, host.gpus);
+  if (!xid || !gpu || std::abs(now - time) > recent_xid_seconds) return;
+  std::vector<XidEvent>& xids = host.xids;
+  const auto same = std::ranges::find_if(
+      xids, [&](const XidEvent& one) { return one.gpu == gpu && one.xid == xid; });
+  if (same != xids.end()) {
+    if (same->time >= time) return;
+    xids.erase(same);
+  }
+  xids.insert(std::ranges::upper_bound(xids, time, {}, &XidEvent::time), {time, *gpu, *xid});
 }
 
 void settle(ClusterHost& host) {

@@ -36,8 +36,7 @@ Names charted_names() {
 Names numeric_names(Depth depth) {
   using namespace series;
   Names names;
-  for (const std::string_view name :
-       {process_list, xid_time, tenant_info, tenant_share, tenant_idle})
+  for (const std::string_view name : {process_list, tenant_info, tenant_share, tenant_idle})
     names.emplace_back(name);
   if (depth == Depth::everything) {
     for (const std::string_view name : {perf_state, throttle, throttle_time, tenant_processes})
@@ -81,11 +80,45 @@ void count_absent_gpus(ClusterHost& host) {
   host.missing -= std::min(host.missing, host.gpus.size() - present);
 }
 
+// Two exporters may watch one machine. The one that has more of its GPUs keeps them. Simulated
+// hosts all have the same UUIDs.
+void drop_repeated_gpus(std::vector<ClusterHost>& hosts, Aliases& aliases) {
+  std::ranges::stable_sort(hosts, std::greater(),
+                           [](const ClusterHost& host) { return host.gpus.size(); });
+  std::map<std::string, std::string> keepers;
+  for (ClusterHost& host : hosts) {
+    if (host.simulated) continue;
+    std::string other;
+    std::erase_if(host.gpus, [&](const Gpu& gpu) {
+      const std::string* const uuid = gpu[GpuField::uuid].text();
+      if (uuid == nullptr) return false;
+      const std::string& keeper = keepers.try_emplace(*uuid, host.instance).first->second;
+      if (keeper != host.instance) other = keeper;
+      return keeper != host.instance;
+    });
+    if (!other.empty() && host.gpus.empty()) aliases[host.instance] = other;
+  }
+  std::erase_if(hosts, [&](const ClusterHost& host) { return aliases.contains(host.instance); });
+}
+
+// Over the whole time, since an exporter forgets them when it restarts.
+void add_recent_xids(Prometheus& server, const Aliases& aliases, analysis::Cluster& cluster) {
+  if (cluster.hosts.empty()) return;
+  const std::string query = over_time("last", std::string(series::xid_time), recent_xid_seconds);
+  for (const Series& one : server.query(query, cluster.time)) {
+    std::string instance = one.label(label::instance);
+    while (aliases.contains(instance)) instance = aliases.at(instance);
+    const auto host = std::ranges::find(cluster.hosts, instance, &ClusterHost::instance);
+    if (host != cluster.hosts.end()) add_xid(one, *host);
+  }
+}
+
 }  // namespace
 
 analysis::Cluster Overview::read(Depth depth) {
   server_.take_warnings();
-  analysis::Cluster cluster = roster_.call(server_);
+  Aliases aliases;
+  analysis::Cluster cluster = roster_.call(server_, aliases);
   std::map<std::string_view, ClusterHost*> current;
   std::size_t gpus = 0;
   for (ClusterHost& host : cluster.hosts) {
@@ -105,6 +138,8 @@ analysis::Cluster Overview::read(Depth depth) {
     settle(*host);
     count_absent_gpus(*host);
   }
+  drop_repeated_gpus(cluster.hosts, aliases);
+  add_recent_xids(server_, aliases, cluster);
   cluster.notices = server_.take_warnings();
   cluster.is_partial = !cluster.notices.empty();
   if (!label_clash_) {

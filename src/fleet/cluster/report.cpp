@@ -6,6 +6,7 @@
 #include "fleet/cluster/course.hpp"
 #include "fleet/cluster/label_clash.hpp"
 #include "fleet/cluster/restarts.hpp"
+#include "model/error.hpp"
 
 namespace gwatt::fleet {
 namespace {
@@ -27,13 +28,15 @@ Value joules_of(const Usage& usage) {
   return usage.energy ? value_of(*usage.energy + usage.idle_energy.value_or(0)) : Value();
 }
 
+analysis::UserSummary summary_of(const Usage& usage, Value user = {}) {
+  return {std::move(user),  value_of(usage.held),        value_of(usage.busy),
+          joules_of(usage), value_of(usage.idle_energy), value_of(usage.unmeasured.value_or(0))};
+}
+
 // Those who have used the most come first.
 void list_users(const std::map<std::string, Usage>& by_user, Summary& summary) {
   for (const auto& [user, usage] : by_user) {
-    if (usage.held.value_or(0) <= 0) continue;
-    summary.users.push_back({unless_empty(user), value_of(usage.held), value_of(usage.busy),
-                             joules_of(usage), value_of(usage.idle_energy),
-                             value_of(usage.unmeasured.value_or(0))});
+    if (usage.held > 0) summary.users.push_back(summary_of(usage, unless_empty(user)));
   }
   std::ranges::sort(summary.users, {}, [](const analysis::UserSummary& user) {
     return std::pair(-user.held.number().value_or(0), user.user.text_or(""));
@@ -113,6 +116,16 @@ void enter_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
   summary.hostname = hosts.size() == 1 ? Value(*hosts.begin()) : Value();
 }
 
+// To hide a GPU from a program does not give it back to a scheduler.
+std::string advice_on_idle_gpu(const Payer& payer) {
+  if (payer.field == ProcessField::pod)
+    return "If the pod does not need it, end the pod or lower its GPU limit, so that others can "
+           "use it.";
+  if (payer.field == ProcessField::job)
+    return "If the job does not need it, ask Slurm for fewer GPUs, so that others can use it.";
+  return "If it is not needed, end what holds it or ask for fewer GPUs, so that others can use it.";
+}
+
 void fit_findings(const Subject& subject, std::vector<analysis::Finding>& findings) {
   // These compare the GPUs and the times of one job.
   std::erase_if(findings, [&](const analysis::Finding& finding) {
@@ -120,6 +133,7 @@ void fit_findings(const Subject& subject, std::vector<analysis::Finding>& findin
            (finding.id == "lagging_gpu" || finding.id == "memory_growing");
   });
   for (analysis::Finding& finding : findings) {
+    if (finding.id == "held_idle") finding.advice = advice_on_idle_gpu(subject.payer);
     if (finding.id != "other_user") continue;
     finding.advice =
         "Its share of the energy is an estimate, and the other figures are the whole GPU's. For "
@@ -133,14 +147,82 @@ bool has_stay(const std::vector<UsedGpu>& gpus, const Predicate& holds) {
       gpus, [&](const UsedGpu& gpu) { return std::ranges::any_of(gpu.stays, holds); });
 }
 
+struct Division {
+  Payer payer;
+  std::string plural;
+  std::vector<std::pair<std::string, std::string_view>> columns;  ///< Each with its label.
+};
+
+Division division_by(std::string_view by) {
+  if (by == "user") return {user_payer, "users", {{"user", label::user}}};
+  if (by == "job")
+    return {job_payer, "Slurm jobs", {{"job", label::slurm_job}, {"user", label::user}}};
+  if (by == "pod")
+    return {pod_payer, "pods", {{"namespace", label::pod_namespace}, {"pod", label::pod}}};
+  if (by == "namespace") return {pod_payer, "namespaces", {{"namespace", label::pod_namespace}}};
+  throw Error(Failure::usage, "there is no table by " + std::string(by));
+}
+
 // A counter's last value in the window, less its last before it. increase() would miss all that a
 // counter has gained before its first scrape.
-std::string growth_by_user(const std::string& family, double seconds) {
-  const std::string once = "max by(uuid,gpu,user,since)(max_over_time(" + family;
+std::string growth_by(const std::string& labels, const std::string& counters, double seconds) {
+  const std::string once =
+      "max by(uuid,gpu,user,slurm_job,pod_namespace,pod_name,since)(max_over_time(" + counters;
   const std::string last = once + "[" + duration_literal(seconds) + "]))";
   const std::string before = once + "[" + duration_literal(seconds_of_look_back) + "] offset " +
                              duration_literal(seconds) + "))";
-  return "sum by(user)(" + last + " - (" + before + " or 0 * " + last + "))";
+  return "sum by(" + labels + ")(" + last + " - (" + before + " or 0 * " + last + "))";
+}
+
+void add_rows(Prometheus& server, const Division& division, const Subject& subject,
+              analysis::Bill& bill) {
+  std::string labels(label::user);
+  for (const auto& [column, own] : division.columns) {
+    bill.columns.push_back(column);
+    if (own != label::user) labels.append(",").append(own);
+  }
+  std::map<std::vector<std::string>, Usage> by_names;
+  std::map<std::string, Usage> by_user;
+  const auto [begin, end] = subject.window;
+  for (const UsageFamily& family : usage_families) {
+    if (family.type != "counter") continue;
+    const std::string counters =
+        std::string(subject.payer.prefix).append(family.suffix) + "{" + subject.matchers + "}";
+    for (const Series& series : server.query(growth_by(labels, counters, end - begin), end)) {
+      std::vector<std::string> names;
+      names.reserve(division.columns.size());
+      for (const auto& [column, own] : division.columns) names.push_back(series.label(own));
+      Usage grown;
+      grown.*family.number = series.points.back().value;
+      add(grown, by_names[names]);
+      add(grown, by_user[series.label(label::user)]);
+    }
+  }
+  for (const auto& [names, usage] : by_names) {
+    if (usage.held.value_or(0) <= 0) continue;
+    analysis::Bill::Row& row = bill.rows.emplace_back();
+    for (const std::string& name : names) row.names.push_back(unless_empty(name));
+    row.usage = summary_of(usage);
+  }
+  std::ranges::stable_sort(bill.rows, std::greater(),
+                           [](const analysis::Bill::Row& row) { return row.usage.held.number(); });
+  list_users(by_user, bill.summary);
+}
+
+void note_gaps(Prometheus& server, const analysis::Period& window, Summary& summary) {
+  constexpr double hour = 3600;
+  if (!has_simulated_exporter(server, {window.begin - hour, window.begin}).has_value()) {
+    summary.notes.emplace_back(
+        "The server has nothing from the start of this time. If exporters ran then, see whether "
+        "its retention is long enough");
+  }
+  const std::string restarted = "count(changes(" + std::string(series::start_time) + "[" +
+                                duration_literal(window.end - window.begin) + "]) > 0)";
+  if (!server.query(restarted, window.end).empty()) {
+    summary.notes.emplace_back(
+        "Exporters have restarted, and their gaps are missing here. A report on one user or job "
+        "fills them in");
+  }
 }
 
 }  // namespace
@@ -187,34 +269,35 @@ std::optional<Summary> report_on(Prometheus& server, const Subject& subject) {
   return summary;
 }
 
-std::optional<Summary> report_on_all_users(Prometheus& server, const analysis::Period& window) {
-  const double seconds = window.end - window.begin;
-  const std::vector<Series> simulated = server.query(
-      "max(" + over_time("max", std::string(series::simulated), seconds) + ")", window.end);
-  if (simulated.empty()) return std::nullopt;
-  std::map<std::string, Usage> by_user;
-  for (const UsageFamily& family : usage_families) {
-    if (family.type != "counter") continue;
-    const std::string name = std::string(user_payer.prefix).append(family.suffix);
-    for (const Series& series : server.query(growth_by_user(name, seconds), window.end)) {
-      by_user[series.label(label::user)].*family.number = series.points.back().value;
-    }
+std::optional<bool> has_simulated_exporter(Prometheus& server, const analysis::Period& window) {
+  const std::vector<Series> found = server.query(
+      "max(" + over_time("max", std::string(series::simulated), window.end - window.begin) + ")",
+      window.end);
+  return found.empty() ? std::nullopt : std::optional(found.front().points.back().value != 0);
+}
+
+std::optional<analysis::Bill> bill_by(Prometheus& server, std::string_view by,
+                                      const std::optional<std::string>& user,
+                                      const analysis::Period& window) {
+  const Division division = division_by(by);
+  const std::optional<bool> is_simulated = has_simulated_exporter(server, window);
+  if (!is_simulated) return std::nullopt;
+  Subject subject{division.payer, "all " + division.plural, "", window};
+  if (user) {
+    subject.name = (by == "user" ? "user " : division.plural + " of user ") + *user;
+    subject.matchers = equals(label::user, *user);
   }
-  Summary summary;
-  summary.subject = std::string("all users");
+  analysis::Bill bill;
+  bill.by = by;
+  Summary& summary = bill.summary;
+  summary.subject = subject.name;
   summary.start = value_of(window.begin);
-  summary.measurement.duration = value_of(seconds);
-  summary.measurement.simulated = simulated.front().points.back().value != 0;
-  const std::string restarted = "count(changes(" + std::string(series::start_time) + "[" +
-                                duration_literal(seconds) + "]) > 0)";
-  if (!server.query(restarted, window.end).empty()) {
-    summary.notes.emplace_back(
-        "Exporters have restarted, and their gaps are missing here. A report on one user or job "
-        "fills them in");
-  }
-  list_users(by_user, summary);
-  add_warnings(server, {user_payer, "", "", window}, summary);
-  return summary;
+  summary.measurement.duration = value_of(window.end - window.begin);
+  summary.measurement.simulated = *is_simulated;
+  note_gaps(server, window, summary);
+  add_rows(server, division, subject, bill);
+  add_warnings(server, subject, summary);
+  return bill;
 }
 
 }  // namespace gwatt::fleet

@@ -46,7 +46,7 @@ std::string last_of_hosts(const std::string& matcher, double seconds) {
   using namespace series;
   return over_time("last",
                    selector({host_info, simulated, sample_time, sample_age, sample_interval,
-                             gpus_expected, gpus_present},
+                             gpus_expected, gpus_present, start_time},
                             matcher),
                    seconds);
 }
@@ -86,6 +86,39 @@ ClusterHost host_of(Entry& entry, const std::string& instance, Contact contact) 
   return host;
 }
 
+// Those that answer come first, so that they stand for the same exporter's other addresses.
+std::vector<ClusterHost> distinct_hosts(std::map<std::string, Entry>& entries,
+                                        const std::set<std::string>& down, double now,
+                                        Aliases& aliases) {
+  std::vector<ClusterHost> all;
+  all.reserve(entries.size());
+  for (auto& [instance, entry] : entries)
+    all.push_back(host_of(entry, instance, contact_with(entry, down.contains(instance), now)));
+  std::ranges::sort(all, {}, [&](const ClusterHost& host) {
+    return std::tuple(!entries.at(host.instance).scraped_at, host.contact, host.instance);
+  });
+  std::vector<ClusterHost> distinct;
+  std::map<std::pair<std::string, double>, std::string> by_start;
+  std::map<std::string, std::string> served;
+  for (ClusterHost& host : all) {
+    const Entry& entry = entries.at(host.instance);
+    const std::string hostname = host.hostname.text_or("");
+    const std::optional<double> start = entry.number(series::start_time);
+    std::string listed = host.instance;
+    // An exporter's pod comes back under another address.
+    if (host.contact == Contact::gone && served.contains(hostname))
+      listed = served[hostname];
+    else if (start && host.contact != Contact::ambiguous)
+      listed = by_start.try_emplace({hostname, *start}, listed).first->second;
+    for (const std::string& name : entry.hostnames) served.try_emplace(name, listed);
+    if (listed == host.instance)
+      distinct.push_back(std::move(host));
+    else
+      aliases[host.instance] = listed;
+  }
+  return distinct;
+}
+
 }  // namespace
 
 // A week of samples is costly to read, so each target is looked up once.
@@ -105,7 +138,7 @@ void Roster::recall(Prometheus& server, const std::set<std::string>& silent, dou
   if (!batch.empty()) look_up();
 }
 
-analysis::Cluster Roster::call(Prometheus& server) {
+analysis::Cluster Roster::call(Prometheus& server, Aliases& aliases) {
   std::optional<double> time;
   // The first reply that is not empty fixes the time of all that follow.
   const auto ask = [&](const std::string& query) {
@@ -114,7 +147,6 @@ analysis::Cluster Roster::call(Prometheus& server) {
     return reply;
   };
   std::map<std::string, Entry> entries;
-  std::set<std::string> served_hostnames;
   for (const Series& one :
        ask("max by (instance,hostname) (timestamp(" + std::string(series::host_info) +
            ") unless on (instance,job) " + down_targets + ")")) {
@@ -122,7 +154,6 @@ analysis::Cluster Roster::call(Prometheus& server) {
     entry.scraped_at = one.points.back().value;
     entry.host.hostname = unless_empty(one.label(label::hostname));
     entry.hostnames.insert(one.label(label::hostname));
-    served_hostnames.insert(one.label(label::hostname));
   }
   for (const Series& one : ask(last_of_hosts("", 15 * 60)))
     entries[one.label(label::instance)].add(one);
@@ -143,13 +174,7 @@ analysis::Cluster Roster::call(Prometheus& server) {
   if (std::ranges::any_of(silent, [&](const auto& one) { return !entries.contains(one); })) {
     for (const Series& one : ask(down_among_exporters())) entries[one.label(label::instance)];
   }
-  for (auto& [instance, entry] : entries) {
-    const Contact contact = contact_with(entry, down.contains(instance), cluster.time);
-    // An exporter's pod comes back under another address.
-    const bool has_moved =
-        contact == Contact::gone && served_hostnames.contains(entry.host.hostname.text_or(""));
-    if (!has_moved) cluster.hosts.push_back(host_of(entry, instance, contact));
-  }
+  cluster.hosts = distinct_hosts(entries, down, cluster.time, aliases);
   return cluster;
 }
 

@@ -9,10 +9,14 @@
 
 namespace gwatt::fleet {
 
+/// The instances that are not listed, each with the one that stands for its host.
+using Aliases = std::map<std::string, std::string>;
+
 class Roster {
  public:
   /// The hosts at the server's present, in no order. Their GPUs are all still unseen.
-  analysis::Cluster call(Prometheus& server);
+  /// An exporter is listed once, however many addresses it has or has had.
+  analysis::Cluster call(Prometheus& server, Aliases& aliases);
 
  private:
   void recall(Prometheus& server, const std::set<std::string>& silent, double time);

@@ -1,17 +1,23 @@
-// A cluster's GPU-hours and energy by user.
+// A cluster's GPU-hours and energy by user, job, pod or namespace.
 
-function userTable({ users }) {
-  if (!users) return null;
-  if (users.length === 0) return card("users", "Users", html("p.lead", {}, "Nobody held a GPU."));
-  const most = Math.max(...users.map((user) => user.gpu_hours));
-  const hours = (user) => withBar(significant(user.gpu_hours), user.gpu_hours / most);
-  return card("users", "Users", table("Users", users, [
-    textColumn("User", (user) => valueOf(user, "user", foreignText)),
+const NAME_COLUMNS = { namespace: "Namespace", pod: "Pod", job: "Job", user: "User" };
+
+function userTable(summary) {
+  const by = summary.by ?? "user";
+  const rows = summary[`${by}s`];
+  if (!rows) return null;
+  const title = `${NAME_COLUMNS[by]}s`;
+  if (rows.length === 0) return card("users", title, html("p.lead", {}, `No ${by} held a GPU.`));
+  const [most] = rows;
+  const hours = (row) => withBar(significant(row.gpu_hours), row.gpu_hours / most.gpu_hours);
+  return card("users", title, table(title, rows, [
+    Object.entries(NAME_COLUMNS).map(([key, heading]) =>
+      key in most && textColumn(heading, (row) => valueOf(row, key, foreignText))),
     { title: "GPU-hours", cell: hours },
     numberColumn("Busy hours", "busy_hours", significant),
     numberColumn("kWh", "kwh", significant),
-    numberColumn("Of it idle", "idle_energy", (energy) => significant(energy / 3.6e6)),
-    users.some((user) => user.unmeasured_hours > 0) &&
+    numberColumn("Of which idle", "idle_energy", (energy) => significant(energy / 3.6e6)),
+    rows.some((row) => row.unmeasured_hours > 0) &&
       numberColumn("Unmeasured hours", "unmeasured_hours", significant),
   ]));
 }

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/snapshot.hpp"
+
+namespace gwatt {
+
+/// Empty for an absent value. Others' text stays text, in a spreadsheet too.
+std::string csv_cell(const Value& value, Kind kind = Kind::gauge);
+
+}  // namespace gwatt
