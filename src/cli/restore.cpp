@@ -52,13 +52,13 @@ int run_restore(const SourceOptions& source) {
   int status = 0;
   bool has_told = false;
   for (const JournalFile& file : files) {
-    const std::string title = title_of_device(file.device, devices);
+    const std::string whose = title_of_device(file.device, devices) + ": ";
     try {
       const std::string outcome = repair(world, file);
-      if (!outcome.empty()) tell(title + ": " + outcome);
+      if (!outcome.empty()) tell(whose + outcome);
       has_told = has_told || !outcome.empty();
     } catch (const Error& error) {
-      tell(Error(error.failure(), title + ": " + error.what(), error.details()));
+      tell(Error(error.failure(), whose + error.what(), error.details()));
       status = std::max(status, static_cast<int>(error.failure()));
     }
   }
