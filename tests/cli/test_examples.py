@@ -15,7 +15,8 @@ from fleet import Database, Node
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A block with one of these installs or builds something. tests/install and test_deploy have those.
 SETS_UP = re.compile(
-    r"\b(sudo|docker|kubectl|openssl|pip|cmake|scripts/\w+)\b|/usr/local|\.local|^tar ", re.M
+    r"\b(sudo|docker|kubectl|openssl|pip|cmake|pkg-config|scripts/\w+)\b|/usr/local|\.local|^tar ",
+    re.M,
 )
 # These go on until Ctrl+C, or for a minute.
 ENDLESS = re.compile(r"gwatt (--demo )?(stat|record|serve)\b(?!.*--from [^-])")
