@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "formats/log_reader.hpp"
+#include "formats/log_file.hpp"
 #include "monitor/file_selection.hpp"
 #include "monitor/monitor.hpp"
 

@@ -5,6 +5,7 @@ target_sources(gwatt_presentation PRIVATE
   json_log.cpp
   json_records.cpp
   line_reader.cpp
+  log_file.cpp
   log_reader.cpp
   recording.cpp
   run_lines.cpp

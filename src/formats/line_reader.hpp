@@ -30,8 +30,6 @@ class LineReader {
   /// Whether the current line had an ending. The last line of a file that was cut off has none.
   [[nodiscard]] bool line_was_ended() const { return ended_; }
 
-  [[nodiscard]] bool is_compressed() const { return gunzip_.has_value(); }
-
   /// Whether the file has been read, and its compressed data stopped short.
   [[nodiscard]] bool compression_was_cut() const {
     return at_end_ && gunzip_ && !gunzip_->is_whole();

@@ -84,7 +84,7 @@ std::string StatLines::json(const Snapshot& snapshot) const {
     for (const Column& column : columns_) {
       object.add(column.info.name, column.in(snapshot, gpu), column.info.kind);
     }
-    if (snapshot.simulated) object.add_json("simulated", "true");
+    if (snapshot.simulated) object.add_bool("simulated", true);
     lines.append(object.finish()).append("\n");
   }
   return lines;

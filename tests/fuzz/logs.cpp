@@ -4,7 +4,7 @@
 
 #include "analysis/summarizer.hpp"
 #include "energy/spacing.hpp"
-#include "formats/log_reader.hpp"
+#include "formats/log_file.hpp"
 #include "formats/recording.hpp"
 #include "formats/stat_lines.hpp"
 #include "model/error.hpp"
