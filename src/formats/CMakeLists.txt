@@ -14,6 +14,7 @@ target_sources(gwatt_presentation PRIVATE
   smi_csv_columns.cpp
   smi_xml.cpp
   smi_xml_document.cpp
+  stat_csv.cpp
   stat_lines.cpp
   stat_ticks.cpp
   tar.cpp
