@@ -88,6 +88,10 @@ analysis::Summary summarize(const SourceOptions& source, const ReportOptions& op
   }
   const bool was_read_whole = !summarizer.is_past_range();
   if (std::optional<analysis::Summary> summary = summarizer.finish()) return std::move(*summary);
+  if (!options.since && !options.until) {
+    throw Error(Failure::failed,
+                "the file has no sample from before its command ended. Give the whole recording");
+  }
   const auto [first, last] = summarizer.extent();
   throw Error(Failure::failed,
               "nothing in the file falls within --since and --until. It begins at " +

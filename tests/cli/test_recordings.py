@@ -311,3 +311,9 @@ def test_the_other_readers_in_the_manual_agree_with_gwatt(release, tmp_path):
     assert list(map(float, printed)) == pytest.approx(means)
     query = f"import duckdb; print([mean for _, mean in duckdb.sql({code['sql']!r}).fetchall()])"
     assert json.loads(output_of(sys.executable, "-c", query)) == pytest.approx(means)
+
+
+def test_a_report_on_only_the_end_of_a_run_says_so(gwatt):
+    tail = (ROOT / "tests/cli/samples/run-1.jsonl").read_bytes().splitlines(keepends=True)[-2:]
+    done = gwatt.run("report", "-", stdin=b"".join(tail), status=1)
+    assert "no sample from before its command ended" in done.stderr
