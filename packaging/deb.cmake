@@ -20,6 +20,7 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4 | libcurl3-gnutls, libdrm-common, 
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS sudo)
 set(control ${PROJECT_BINARY_DIR}/packaging)
 file(CONFIGURE OUTPUT ${control}/shlibs CONTENT "libgwatt 0 gwatt (>= ${PROJECT_VERSION})\n")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs)
+file(CONFIGURE OUTPUT ${control}/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)
