@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from made_up_hosts import MIB, Host, Relay
-from support import PATIENCE, ROOT, Gwatt, picked
+from support import PATIENCE, ROOT, Gwatt, eventually, picked
 
 from fleet import Database, Exporter, free_port
 
@@ -85,10 +85,22 @@ def relay(cluster):
         yield one
 
 
+def listed_hosts(gwatt, url):
+    """From a moment without a scrape that has timed out, as some do on a busy machine."""
+    hosts = []
+
+    def only_oak_is_down():
+        hosts[:] = gwatt.snapshot("--prometheus", url)["hosts"]
+        return {host["hostname"] for host in hosts if host["contact"] == "down"} <= {None, "oak"}
+
+    eventually(only_oak_is_down)
+    return hosts
+
+
 def hosts_at(gwatt, url):
     return {
         host["hostname"] if host["hostname"] not in (None, "twin") else host["instance"]: host
-        for host in gwatt.snapshot("--prometheus", url)["hosts"]
+        for host in listed_hosts(gwatt, url)
     }
 
 
@@ -211,7 +223,7 @@ def test_an_xid_outlasts_its_exporter_s_address(release, relay):
 
 @pytest.mark.parametrize("kind", SERVERS)
 def test_a_host_with_two_addresses_counts_once(sanitized, cluster, kind):
-    hosts = sanitized.snapshot("--prometheus", cluster.urls[kind])["hosts"]
+    hosts = listed_hosts(sanitized, cluster.urls[kind])
     names = sorted(host["hostname"] for host in hosts if host["instance"] != cluster.never)
     assert names == ["ash", "birch", "cedar", "elm", "fir", "oak", "pine", "twin", "twin"]
 

@@ -83,8 +83,9 @@ void count_absent_gpus(ClusterHost& host) {
 // Two exporters may watch one machine. The one that has more of its GPUs keeps them. Simulated
 // hosts all have the same UUIDs.
 void drop_repeated_gpus(std::vector<ClusterHost>& hosts, Aliases& aliases) {
-  std::ranges::stable_sort(hosts, std::greater(),
-                           [](const ClusterHost& host) { return host.gpus.size(); });
+  std::ranges::sort(hosts, {}, [](const ClusterHost& host) {
+    return std::pair(-std::ssize(host.gpus), std::string_view(host.instance));
+  });
   std::map<std::string, std::string> keepers;
   for (ClusterHost& host : hosts) {
     if (host.simulated) continue;

@@ -198,14 +198,15 @@ void add_rows(Prometheus& server, const Division& division, const Subject& subje
       add(grown, by_user[series.label(label::user)]);
     }
   }
+  std::set<std::pair<double, std::vector<std::string>>> most_first;
   for (const auto& [names, usage] : by_names) {
-    if (usage.held.value_or(0) <= 0) continue;
+    if (usage.held > 0) most_first.emplace(-usage.held.value_or(0), names);
+  }
+  for (const auto& [rank, names] : most_first) {
     analysis::Bill::Row& row = bill.rows.emplace_back();
     for (const std::string& name : names) row.names.push_back(unless_empty(name));
-    row.usage = summary_of(usage);
+    row.usage = summary_of(by_names.at(names));
   }
-  std::ranges::stable_sort(bill.rows, std::greater(),
-                           [](const analysis::Bill::Row& row) { return row.usage.held.number(); });
   list_users(by_user, bill.summary);
 }
 
