@@ -20,7 +20,7 @@ void CommandHistory::add(const Progress& progress, const Periods& periods, Timel
                          double origin) {
   const double share = stretch_to(progress.time, last_time_, periods).share;
   if (const auto total = progress.cpu_time.number()) {
-    if (!cpu_time_) cpu_time_.emplace();
+    if (!cpu_time_) cpu_time_ = Growth();
     cpu_time_->add(*total, share);
   }
   if (share > 0) ram_.add(progress.ram_used, {.is_inside = periods.include(progress.time)});

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <tuple>
 
@@ -38,10 +39,12 @@ void put_terminal_back() {
 }
 
 void rescue(int signal) {
+  const int interrupted = errno;
   if (kit.is_armed.exchange(false)) put_terminal_back();
   if (signal == SIGINT) _exit(0);
   sigaction(signal, &kit.actions_before[static_cast<std::size_t>(signal)], nullptr);
   std::raise(signal);
+  errno = interrupted;
 }
 
 }  // namespace
