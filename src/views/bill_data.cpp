@@ -1,0 +1,79 @@
+#include "views/bill_data.hpp"
+
+#include <array>
+
+#include "formats/csv_cell.hpp"
+#include "text/strings.hpp"
+
+namespace gwatt::views {
+namespace {
+
+using analysis::Bill, analysis::UserSummary;
+
+auto figures_of(const UserSummary& usage) {
+  const auto hours = [](const Value& seconds) { return rounded(scaled(seconds, 1, 3600), 1e9); };
+  return std::to_array<std::pair<std::string_view, Value>>({
+      {"gpu_hours", hours(usage.held)},
+      {"busy_hours", hours(usage.busy)},
+      {"unmeasured_hours", hours(usage.unmeasured)},
+      {"energy", usage.energy},
+      {"idle_energy", usage.idle_energy},
+      {"kwh", hours(scaled(usage.energy, 1, 1000))},
+  });
+}
+
+void add_figures(const UserSummary& usage, JsonObject& object) {
+  for (const auto& [key, value] : figures_of(usage)) object.add(key, value);
+}
+
+}  // namespace
+
+void add_cluster(const analysis::Summary& summary, JsonObject& object) {
+  object.add("subject", summary.subject);
+  object.add_bool("partial", summary.is_partial);
+  object.add_json("users", json_array(summary.users, [](const UserSummary& user) {
+                    JsonObject own;
+                    own.add("user", user.user);
+                    add_figures(user, own);
+                    return own.finish();
+                  }));
+}
+
+std::string bill_json(const Bill& bill) {
+  const analysis::Summary& summary = bill.summary;
+  const auto row_json = [&](const Bill::Row& row) {
+    JsonObject own;
+    for (std::size_t i = 0; i < bill.columns.size(); ++i) own.add(bill.columns[i], row.names[i]);
+    add_figures(row.usage, own);
+    return own.finish();
+  };
+  JsonObject object;
+  object.add("type", std::string("usage"));
+  object.add("start", summary.start);
+  object.add("duration", summary.measurement.duration);
+  object.add_bool("simulated", summary.measurement.simulated);
+  add_figures(summary.all_users(), object);
+  add_cluster(summary, object);
+  object.add("by", bill.by);
+  if (bill.by != "user") object.add_json(bill.by + "s", json_array(bill.rows, row_json));
+  object.add_json("notes", json_array(summary.notes, json_string));
+  return object.finish();
+}
+
+std::string bill_csv(const Bill& bill) {
+  const bool is_simulated = bill.summary.measurement.simulated;
+  std::vector<std::string> cells = bill.columns;
+  for (const auto& [key, value] : figures_of({})) cells.emplace_back(key);
+  if (is_simulated) cells.emplace_back("simulated");
+  std::string lines = text::join(cells, ",") + "\n";
+  for (const Bill::Row& row : bill.rows) {
+    cells.clear();
+    for (const Value& name : row.names) cells.push_back(csv_cell(name));
+    for (const auto& [key, value] : figures_of(row.usage)) cells.push_back(csv_cell(value));
+    if (is_simulated) cells.emplace_back("true");
+    lines.append(text::join(cells, ",")).append("\n");
+  }
+  return lines;
+}
+
+}  // namespace gwatt::views
