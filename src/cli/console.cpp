@@ -51,7 +51,7 @@ struct OutOfMemory : std::bad_alloc {
 
 }  // namespace
 
-void prepare_signals() {
+void prepare_process() {
   occupy_closed_streams();
   std::set_new_handler([] { throw OutOfMemory(); });
   const auto handle = [](int signal, void (*handler)(int)) {

@@ -17,7 +17,7 @@ struct OutputClosed {};
 /// Makes a closed pipe an OutputClosed and a limit on file sizes an Error, and lets signals end the
 /// command only between lines. It also keeps files from taking the numbers of closed streams, and
 /// gives std::bad_alloc a message.
-void prepare_signals();
+void prepare_process();
 
 /// For a command whose normal end is Ctrl+C: makes that exit with status 0.
 void succeed_on_interrupt();

@@ -44,7 +44,7 @@ int obey(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   using namespace gwatt;
   try {
-    cli::prepare_signals();
+    cli::prepare_process();
     return cli::obey({argv + std::min(argc, 1), argv + argc});
   } catch (const cli::OutputClosed&) {
     return 0;

@@ -38,6 +38,8 @@ def options_in(help_text):
         ("stat --fields zebra", "the host. `gwatt fields` lists"),
         ("stat 1 2 3", "'3' is one word too many"),
         ("stat --gpu", "--gpu needs a value: --gpu LIST"),
+        ("record -o", "--output needs a value"),
+        ("report --user=", "--user needs a value"),
         ("stat --gpu 0 --gpu 1", "--gpu is given twice"),
         ("record", "gwatt record -o "),
         ("completions", "gwatt completions bash"),

@@ -13,7 +13,7 @@
 namespace gwatt::cli {
 namespace {
 
-// The others end a program. The last two are taken care of by prepare_signals.
+// The others end a program. The last two are taken care of by prepare_process.
 constexpr std::array harmless_signals{SIGCHLD, SIGCONT,  SIGTSTP, SIGTTIN, SIGTTOU,
                                       SIGURG,  SIGWINCH, SIGPIPE, SIGXFSZ};
 

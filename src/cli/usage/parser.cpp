@@ -87,17 +87,17 @@ bool has_option(const Command& command, std::string_view name) {
 
 // CLI11's own messages name neither a remedy nor what was meant.
 [[noreturn]] void explain(const Syntax& syntax, const Command& command, const CLI::App& app,
-                          const Words& words, const CLI::ParseError& error) {
+                          const CLI::ParseError& error) {
   for (const std::string& word : app.remaining(true)) {
     if (word != "--") refuse_leftover(syntax, command, word);
   }
   for (const Option* const option : syntax.options_of(command)) {
     if (option->is_flag() || option->is_command()) continue;
-    const std::vector<std::string_view> spellings = option->spellings();
-    if (option->names.starts_with('-') && std::ranges::count(spellings, words.back()) > 0)
-      refuse(command, words.back() + " needs a value: " + option->heading() + ". ");
-    if (std::string_view(error.what()).starts_with(option->name() + ":"))
-      refuse(command, option->name() + " is given twice. Give it once. ");
+    const std::string_view message = error.what();
+    if (!message.starts_with(option->name() + ":")) continue;
+    refuse(command, option->name() + (text::contains(message, "missing")
+                                          ? " needs a value: " + option->heading() + ". "
+                                          : " is given twice. Give it once. "));
   }
   refuse(command, std::string(error.what()) + ". ");
 }
@@ -152,7 +152,7 @@ Invocation parse_arguments(const Syntax& syntax, Words words) {
   } catch (const CLI::Success&) {
     return {chosen(), Invocation::Wish::help};
   } catch (const CLI::ParseError& error) {
-    explain(syntax, *chosen(), app, words, error);
+    explain(syntax, *chosen(), app, error);
   }
   complete_command(syntax, *chosen(), after_dashes);
   return {chosen(), Invocation::Wish::run};
