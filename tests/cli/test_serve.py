@@ -270,7 +270,7 @@ def test_the_textfile_is_always_whole_and_readable_by_all(sanitized, tmp_path):
         ("--listen ::1", 2, "[::1]:9400"),
         ("--listen 127.0.0.1:70000", 2, "is no address"),
         ("--compat nge", 2, "takes `dcgm`"),
-        ("--interval 0", 2, "--interval needs"),
+        ("--interval 0", 2, "--interval '0' is no time"),
         ("--user-metrics lots", 2, "is no size"),
         ("--token-file {}/none", 1, "cannot read the token"),
         ("--token-file {}/empty", 1, "must hold one word"),
