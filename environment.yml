@@ -19,6 +19,9 @@ dependencies:
   - strace
   - jq
   - tmux
+  - fish
+  - zsh
+  - groff
   - pkg-config
   - pocl
   - prometheus

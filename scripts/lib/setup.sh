@@ -91,8 +91,8 @@ compile() {
 
 # configure_tests PRESET
 configure_tests() {
-  need_packages fish groff-base zsh libgtest-dev librapidcheck-dev sudo strace jq locales prometheus prometheus-cpp-dev chromium \
-    pkg-config pocl-opencl-icd systemd tmux victoria-metrics
+  need_packages chromium fish groff-base jq libgtest-dev librapidcheck-dev locales pkg-config pocl-opencl-icd \
+    prometheus prometheus-cpp-dev strace sudo systemd tmux victoria-metrics zsh
   need_python_tools
   configure "$1" "build/$1" -DGWATT_NVML_HEADER="$(find "$venv" -name nvml.h -print -quit)" \
     -DPython_EXECUTABLE="$venv/bin/python"
