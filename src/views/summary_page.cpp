@@ -48,11 +48,10 @@ std::string series_json(const std::pair<const Timeline::Key, Timeline::Series>& 
   return object.finish();
 }
 
-std::string timeline_json(const Timeline& timeline) {
+std::string timeline_without_series(const Timeline& timeline) {
   JsonObject object;
   object.add("step", timeline.step());
   object.add("count", std::floor(timeline.length() / timeline.step()) + 1);
-  object.add_json("series", json_array(timeline.series(), series_json));
   object.add_json("sections", json_array(timeline.sections(), [](const Timeline::Stretch& stretch) {
                     JsonObject section;
                     section.add("name", stretch.name);
@@ -70,20 +69,35 @@ std::string timeline_json(const Timeline& timeline) {
   return object.finish();
 }
 
+// No text can then end the element that holds it.
+void append_data(std::string& page, std::string_view json) {
+  for (const char character : json) {
+    character == '<' ? page.append("\\u003c") : page.append(1, character);
+  }
+}
+
+// The series are most of a page, so they go straight into it, and it is never copied to grow.
 std::string page_of(const std::string& json, const Timeline& timeline, std::optional<int> reload) {
-  JsonObject data;
-  data.add_json("summary", json);
-  data.add_json("timeline", timeline_json(timeline));
-  std::string page(page_before_data);
+  constexpr std::size_t bytes_a_bucket = 40;
+  const std::string rest = timeline_without_series(timeline);
+  std::size_t size = sizeof page_before_data + json.size() + rest.size() + sizeof page_after_data;
+  for (const auto& [key, series] : timeline.series())
+    size += bytes_a_bucket * series.buckets.size();
+  std::string page;
+  page.reserve(size);
+  page += page_before_data;
   if (reload) {
     page.insert(page.find("<title>"),
                 R"(<meta http-equiv="refresh" content=")" + std::to_string(*reload) + "\">\n");
   }
-  // No text can then end the element that holds it.
-  for (const char character : data.finish()) {
-    character == '<' ? page.append("\\u003c") : page.append(1, character);
+  append_data(page, R"({"summary": )" + json + R"(, "timeline": {"series": [)");
+  for (const auto& entry : timeline.series()) {
+    if (page.back() != '[') page += ", ";
+    append_data(page, series_json(entry));
   }
-  return page.append(page_after_data);
+  append_data(page, "], " + rest.substr(1) + "}");
+  page += page_after_data;
+  return page;
 }
 
 }  // namespace
