@@ -11,6 +11,7 @@
 #include <clocale>
 #include <csignal>
 #include <cwchar>
+#include <utility>
 
 #include "cli/console.hpp"
 #include "cli/screen/rescue.hpp"
@@ -314,9 +315,24 @@ void Terminal::write_span(const views::Line::Span& span) const {
       wide.append(text::width(before.substr(0, before.size() - rest.size())), L'?');
     }
   }
-  const Look look = look_of(span.tone);
-  wattr_set(stdscr, look.attributes, plan_.display.colour ? look.colour : short{0}, nullptr);
   waddnwstr(stdscr, wide.data(), static_cast<int>(wide.size()));
+}
+
+// A chart that scrolls changes few of its cells.
+bool Terminal::write_changed_cells(int row, int column, std::string_view text,
+                                   std::string_view old) const {
+  const auto fills_one_cell = [this](char32_t character) {
+    const bool is_braille = character >= 0x2800 && character <= 0x28FF;
+    return character < 0x80 || (is_braille && plan_.display.unicode);
+  };
+  for (; !text.empty() && !old.empty(); ++column) {
+    const char32_t character = text::take_character(text);
+    const char32_t known = text::take_character(old);
+    if (!fills_one_cell(character) || !fills_one_cell(known)) return false;
+    const auto wide = static_cast<wchar_t>(character);
+    if (character != known) mvwaddnwstr(stdscr, row, column, &wide, 1);
+  }
+  return text.empty() && old.empty();
 }
 
 // Handing ncurses a character costs far more than finding that it has it already.
@@ -326,11 +342,15 @@ void Terminal::write_changes(int row, const views::Line& line, const views::Line
   std::size_t start = 0;
   for (const views::Line::Span& span : line.spans()) {
     while (known != old.spans().end() && known_start < start) known_start += (known++)->width;
-    if (known == old.spans().end() || known_start != start || *known != span) {
-      wmove(stdscr, row, static_cast<int>(start));
-      write_span(span);
-    }
-    start += span.width;
+    const bool is_in_place =
+        known != old.spans().end() && known_start == start && known->tone == span.tone;
+    const auto column = static_cast<int>(std::exchange(start, start + span.width));
+    if (is_in_place && *known == span) continue;
+    const Look look = look_of(span.tone);
+    wattr_set(stdscr, look.attributes, plan_.display.colour ? look.colour : short{0}, nullptr);
+    if (is_in_place && write_changed_cells(row, column, span.text, known->text)) continue;
+    wmove(stdscr, row, column);
+    write_span(span);
   }
   if (start < old.width() && wmove(stdscr, row, static_cast<int>(start)) == OK) wclrtoeol(stdscr);
 }

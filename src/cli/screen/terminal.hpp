@@ -59,6 +59,9 @@ class Terminal {
   void follow_size();
   void attend_to_signals();
   void write_span(const views::Line::Span& span) const;
+  /// False if the texts are not of as many one-cell characters; then the caller writes it all.
+  [[nodiscard]] bool write_changed_cells(int row, int column, std::string_view text,
+                                         std::string_view old) const;
   void write_changes(int row, const views::Line& line, const views::Line& old) const;
 
   TerminalPlan plan_;
