@@ -58,9 +58,9 @@ std::string clock_list(const std::vector<Overview>& overviews, const Display& di
       add(std::string(info.title), state_in_words(info.knob, state),
           state.choices ? Tone::plain : Tone::faint);
     }
-    if (overview.pinned_clock) {
+    if (const auto pinned = overview.pinned_clock) {
       add("pinned",
-          "at " + with_unit(Knob::gpu_clock, *overview.pinned_clock) +
+          "at " + with_unit(Knob::gpu_clock, *pinned) +
               ", and not by gwatt. If jetson_clocks did that, a reboot or its --restore undoes it",
           Tone::warning);
     }

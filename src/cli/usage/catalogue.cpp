@@ -12,7 +12,7 @@ namespace gwatt::cli {
 namespace {
 
 template <class Options, class Run>
-auto calling(Run run, std::shared_ptr<Options> options) {
+auto calling(Run run, const std::shared_ptr<Options>& options) {
   return [run, options](const SourceOptions& source) {
     if constexpr (std::is_void_v<decltype(run(source, *options))>) {
       run(source, *options);
