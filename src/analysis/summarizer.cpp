@@ -115,7 +115,7 @@ void Summarizer::take_event(const CommandStart& start) {
 }
 
 void Summarizer::take_event(const CommandExit& exit) {
-  if (exit.time > range_.end && !is_running_) return;
+  if (exit.time > range_.end) return;
   summary_.exit_status = exit.status;
   summary_.signal = exit.signal;
   if (!std::exchange(is_running_, false)) return;

@@ -215,6 +215,15 @@ def test_since_and_until_cut_between_samples(gwatt, since, until):
     assert (summary["energy"], summary["gpus"][0]["peak_mem_used"]) == (70**2 - 10.5**2, 70)
 
 
+@pytest.mark.parametrize(("until", "signal"), [(20, None), (99.5, None), (100, "SIGKILL")])
+def test_an_ending_after_the_range_is_not_told(gwatt, until, signal):
+    lines = as_run(ticks(100, {"power": 10}))
+    lines[-2] |= {"status": 137, "signal": "SIGKILL"}
+    summary = report(gwatt, lines, "--until", until)
+    assert (summary["signal"], summary["energy"]) == (signal, 10 * until)
+    assert summary["exit_status"] == (137 if signal else None)
+
+
 def test_a_range_is_cut_to_the_file_and_may_pass_midnight(gwatt):
     lines = [tick(600 * step, {"power": 1}) for step in range(30)]
     assert report(gwatt, lines, "--since", "2020-01-01", "--until", "9d")["duration"] == 17_400
