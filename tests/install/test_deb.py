@@ -51,7 +51,7 @@ def test_it_installs_runs_and_goes_away(package, tmp_path):
     )
 
     call(*enter, *APT, "install", "bash-completion", "fish", "man-db", "zsh")
-    assert "joules" in place.run("man", "gwatt")
+    assert "gwatt run -- python train.py" in place.run("man", "gwatt")
     load = (
         ". /usr/share/bash-completion/bash_completion; _completion_loader gwatt; complete -p gwatt"
     )
