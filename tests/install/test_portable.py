@@ -136,7 +136,12 @@ def test_every_jetson_reads_as_with_the_native_build(old_system, unpacked, relea
 
 @pytest.mark.parametrize("version", PYTHONS)
 def test_the_wheel_installs_for_one_user(built, old_system, version):
-    shutil.copytree(built.work / f"python{version}", old_system.scratch / "python", symlinks=True)
+    shutil.copytree(
+        built.work / f"python{version}",
+        old_system.scratch / "python",
+        symlinks=True,
+        ignore=shutil.ignore_patterns("conda-site.pth"),  # It names where this Python was unpacked.
+    )
     wheel = Path(shutil.copy(built.wheel(version), old_system.scratch))
     python, gwatt = "/home/python/bin/python", "/home/.local/bin/gwatt"
     install = ["-m", "pip", "install", "--user", "--no-index", f"/home/{wheel.name}"]
