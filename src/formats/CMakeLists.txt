@@ -22,3 +22,6 @@ target_sources(gwatt_presentation PRIVATE
   timestamp.cpp)
 target_include_directories(gwatt_presentation SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(gwatt_presentation PRIVATE ${GWATT_PUGIXML} ZLIB::ZLIB)
+# RapidJSON is fast only with its small steps inlined, so this file is compiled alone, at -O3.
+set_source_files_properties(json_line.cpp TARGET_DIRECTORY gwatt_presentation PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
