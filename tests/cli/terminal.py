@@ -1,5 +1,6 @@
 """A real terminal, in which tests type and look as a user would."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -99,6 +100,7 @@ class Terminal:
     def close(self):
         if os.path.exists(f"/proc/{self.shell}"):
             for pid in self.children():
-                os.kill(pid, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
             subprocess.run(["tmux", "-S", f"{self.directory.name}/s", "kill-server"], check=False)
         self.directory.cleanup()
