@@ -1,10 +1,12 @@
 add_library(gwatt_simulator_objects OBJECT
   api_controls.cpp
+  api_cuda.cpp
   api_events.cpp
   api_gpm.cpp
   api_processes.cpp
   api_sensors.cpp
   api_system.cpp
+  claims.cpp
   config.cpp
   control_store.cpp
   driver.cpp
@@ -20,7 +22,7 @@ function(gwatt_add_simulator target directory)
   set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
   list(TRANSFORM ARG_LACKS APPEND ";\n")
   string(REPLACE ";\n;" ";\n" lacks "${ARG_LACKS}")
-  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: nvml*; gwattSim*;\nlocal: ${lacks} *; };\n")
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: nvml*; gwattSim*; cuInit; cuDevice*;\nlocal: ${lacks} *; };\n")
   add_library(${target} MODULE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/variant.cpp)
   target_compile_definitions(${target} PRIVATE GWATT_EARLY_535=$<IF:$<BOOL:${ARG_EARLY_535}>,true,false>)
   target_link_libraries(${target} PRIVATE gwatt_simulator_objects)

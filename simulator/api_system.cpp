@@ -21,15 +21,6 @@ std::string uuid_of(unsigned gpu, const MigSlice* slice) {
   return uuid.data();
 }
 
-PciInfo pci_info_of(const GpuModel& model, unsigned gpu) {
-  PciInfo info{{}, model.integrated ? 0xFU : 0U, 0x1A + gpu * 3, 0, model.pci_device_id, 0x10DE,
-               {}};
-  std::snprintf(info.legacy_bus_id.data(), info.legacy_bus_id.size(), "%04X:%02X:00.0", info.domain,
-                info.bus & 0xFFU);
-  std::snprintf(info.bus_id.data(), info.bus_id.size(), "%08X:%02X:00.0", info.domain, info.bus);
-  return info;
-}
-
 Status attach(Driver& driver, const char* function, unsigned gpu, Handle* handle,
               const MigSlice* slice = nullptr) {
   const Status status =
@@ -137,7 +128,7 @@ Status nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, Handle* handle) {
   return system_call(__func__, [&](Driver& driver) {
     const auto wanted = text::canonical_pci_address(bus_id != nullptr ? bus_id : "");
     for (unsigned gpu = 0; wanted && gpu < driver.config.machine.gpu_count; ++gpu) {
-      const PciInfo info = pci_info_of(driver.config.machine.gpu, gpu);
+      const PciInfo info = pci_info_of(driver.config.machine.model_of(gpu), gpu);
       if (text::canonical_pci_address(info.bus_id.data()) == wanted) {
         return attach(driver, "attach", gpu, handle);
       }

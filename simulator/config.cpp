@@ -45,6 +45,11 @@ void set_pids(Config& config, Text value) {
   for (const Text pid : text::split(value, ':')) config.real_pids.push_back(whole(pid, ~0U));
 }
 
+void set_load(Config& config, Text value) {
+  config.load_follows_claims = value == "claims";
+  if (!config.load_follows_claims) config.steady_load = whole(value, 100);
+}
+
 struct Option {
   Text key;
   void (*set)(Config&, Text);
@@ -55,7 +60,7 @@ constexpr auto options = std::to_array<Option>({
     {"processes", [](Config& c, Text v) { c.processes = whole(v, 20000); }},
     {"pids", set_pids},
     {"claims", [](Config& c, Text v) { c.claims_file = word(v); }},
-    {"load", [](Config& c, Text v) { c.steady_load = whole(v, 100); }},
+    {"load", set_load},
     {"driver", [](Config& c, Text v) { c.driver = word(v); }},
     {"at", [](Config& c, Text v) { c.frozen_at = seconds(v); }},
     {"costs", [](Config& c, Text v) { c.costs = is_on(v); }},
@@ -77,6 +82,7 @@ constexpr auto options = std::to_array<Option>({
     {"growing", [](Config& c, Text v) { c.growing_lists = is_on(v); }},
     {"charged", [](Config& c, Text v) { c.charged_pid = whole(v, ~0U); }},
     {"module_only", [](Config& c, Text v) { c.module_only = is_on(v); }},
+    {"cuda", [](Config& c, Text v) { c.has_cuda = is_on(v); }},
     {"unprivileged", [](Config& c, Text v) { c.unprivileged = is_on(v); }},
     {"unified_answers", [](Config& c, Text v) { c.unified_memory_answers = is_on(v); }},
 });
@@ -132,6 +138,11 @@ Config parse_config(std::string_view text) {
   if (config.machine.long_process_entries != is_early_535_library()) {
     throw std::invalid_argument(
         "GWATT_SIM: early535, and no other machine, needs the library in lib/gwatt/535");
+  }
+  if (config.load_follows_claims) {
+    if (config.claims_file.empty())
+      throw std::invalid_argument("GWATT_SIM: load=claims needs claims=FILE");
+    config.claimed_load = std::make_shared<ClaimedLoad>(config.claims_file);
   }
   const Faults faults =
       config.faults_file.empty() ? config.faults : read_faults(config.faults_file);

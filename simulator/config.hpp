@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "claims.hpp"
 #include "machines.hpp"
 
 namespace gwatt::sim {
@@ -35,6 +37,8 @@ struct Config {
   std::vector<unsigned> real_pids;
   std::string claims_file;
   std::optional<unsigned> steady_load;  ///< Percent.
+  bool load_follows_claims = false;
+  std::shared_ptr<ClaimedLoad> claimed_load;  ///< Null unless it does.
   std::optional<double> frozen_at;
   bool costs = true;
   bool serial = false;
@@ -48,6 +52,7 @@ struct Config {
   bool growing_lists = false;
   std::optional<unsigned> charged_pid;
   bool module_only = false;
+  bool has_cuda = true;
   bool unprivileged = false;
   bool unified_memory_answers = false;
 

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <csignal>
+#include <cstdio>
 #include <stdexcept>
 #include <thread>
 
@@ -98,6 +99,7 @@ Status Driver::admit(std::string_view function, std::optional<unsigned> gpu, Cos
   if (strikes(present.lost, false)) return static_cast<Status>(present.lost_status);
   if (strikes(present.denied)) return Status::no_permission;
   if (config.costs && cost > Cost(0)) std::this_thread::sleep_for(cost);
+  if (config.claimed_load) config.claimed_load->refresh(now());
   return Status::success;
 }
 
@@ -140,6 +142,15 @@ std::vector<Job> Device::jobs() const {
   std::vector<Job> found = jobs_at(config(), index, now);
   if (slice != nullptr) std::erase_if(found, [&](const Job& job) { return job.slice != slice; });
   return found;
+}
+
+nvml::PciInfo pci_info_of(const GpuModel& model, unsigned gpu) {
+  nvml::PciInfo info{
+      {}, model.integrated ? 0xFU : 0U, 0x1A + gpu * 3, 0, model.pci_device_id, 0x10DE, {}};
+  std::snprintf(info.legacy_bus_id.data(), info.legacy_bus_id.size(), "%04X:%02X:00.0", info.domain,
+                info.bus & 0xFFU);
+  std::snprintf(info.bus_id.data(), info.bus_id.size(), "%08X:%02X:00.0", info.domain, info.bus);
+  return info;
 }
 
 Status give_text(char* buffer, unsigned size, std::string_view text) {

@@ -68,7 +68,7 @@ struct Device {
   double now;
 
   [[nodiscard]] const Config& config() const { return driver.config; }
-  [[nodiscard]] const GpuModel& model() const { return driver.config.machine.gpu; }
+  [[nodiscard]] const GpuModel& model() const { return driver.config.machine.model_of(index); }
   [[nodiscard]] bool has_mig() const { return config().has_mig(index); }
   [[nodiscard]] Controls controls() const { return driver.history(index).current; }
 
@@ -118,6 +118,8 @@ Status give(Target* target, const Result& result, bool supported = true) {
   *target = static_cast<Target>(result);
   return Status::success;
 }
+
+nvml::PciInfo pci_info_of(const GpuModel& model, unsigned gpu);
 
 Status give_text(char* buffer, unsigned size, std::string_view text);
 

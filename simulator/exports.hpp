@@ -18,6 +18,11 @@ const char* nvmlErrorString(Status status);
 // Clients tell the early 535 drivers by which of these two exist. Neither is implemented.
 Status nvmlDeviceGetConfComputeMemSizeInfo(Handle, void*);
 Status nvmlDeviceGetRunningProcessDetailList(Handle, void*);
+
+// From CUDA's driver.
+int cuInit(unsigned flags);
+int cuDeviceGetCount(int* count);
+int cuDeviceGetPCIBusId(char* buffer, int size, int device);
 }
 #pragma GCC visibility pop
 

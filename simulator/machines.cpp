@@ -63,6 +63,26 @@ constexpr GpuModel rtx4090{
     .has_fan = true,
 };
 
+constexpr GpuModel t400{
+    .name = "NVIDIA T400 4GB",
+    .pci_device_id = 0x1FF210DE,
+    .cuda_major = 7,
+    .cuda_minor = 5,
+    .total_mib = 4096,
+    .reserved_mib = 190,
+    .min_clock = 300,
+    .max_clock = 2100,
+    .memory_clock = 5001,
+    .ridge_clock = 1425,
+    .idle_watts = 5,
+    .work_watts = 26,
+    .min_limit = 20,
+    .max_limit = 31,
+    .pcie_generation = 3,
+    .pcie_width = 16,
+    .has_fan = true,
+};
+
 constexpr GpuModel gb10{
     .name = "NVIDIA GB10",
     .pci_device_id = 0x2E1210DE,
@@ -114,6 +134,7 @@ constexpr auto all_machines = std::to_array<Machine>({
     {"thor", jetson("NVIDIA Thor", 11, 0, true), 1, "580.00", 13000, Usage::desktop},
     {"early535", a100, 4, "535.54.03", 12020, Usage::cluster, true},
     {"wsl", rtx4090, 1, "591.86", 13010, Usage::desktop, false, true},
+    {"mixed", h100, 2, "580.105.08", 13000, Usage::cluster, false, false, &t400},
 });
 
 constexpr auto slices = std::to_array<MigSlice>({

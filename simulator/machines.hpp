@@ -43,7 +43,12 @@ struct Machine {
   int cuda;
   Usage usage;
   bool long_process_entries = false;
-  bool windows_host = false;  ///< WSL2: no memory by process, and rubbish in the name.
+  bool windows_host = false;            ///< WSL2: no memory by process, and rubbish in the name.
+  const GpuModel* first_gpu = nullptr;  ///< If that is of another model than the rest.
+
+  [[nodiscard]] const GpuModel& model_of(unsigned index) const {
+    return index == 0 && first_gpu != nullptr ? *first_gpu : gpu;
+  }
 };
 
 inline constexpr unsigned clock_step = 15;

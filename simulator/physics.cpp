@@ -17,13 +17,13 @@ double watts_at(const GpuModel& model, const Load& load, unsigned clock) {
   return model.idle_watts + work * clock / model.max_clock * voltage * voltage;
 }
 
-Totals integrate_by_second(const Config& config, unsigned gpu, const Controls& controls,
-                           double from, double to) {
+Totals integrate_in_steps(const Config& config, unsigned gpu, const Controls& controls, double from,
+                          double to) {
   Totals totals;
   while (from < to) {
-    const double end = std::min(std::floor(from) + 1, to);
+    const double end = std::min(load_lasts_until(config, gpu, from), to);
     const Load load = load_at(config, gpu, from);
-    const OperatingPoint point = operating_point(config.machine.gpu, controls, load);
+    const OperatingPoint point = operating_point(config.machine.model_of(gpu), controls, load);
     const double capped = (point.reasons & power_cap) != 0 ? 1 : 0;
     totals.add({point.watts, capped, load.busy, load.busy * load.intensity}, end - from);
     from = end;
@@ -61,9 +61,10 @@ OperatingPoint operating_point(const GpuModel& model, const Controls& controls, 
 
 Totals integrate(const Config& config, unsigned gpu, const Controls& controls, double from,
                  double to) {
+  if (config.claimed_load) return integrate_in_steps(config, gpu, controls, from, to);
   const double cycles = std::floor(std::max(to - from, 0.0) / cycle_seconds);
-  Totals totals = integrate_by_second(config, gpu, controls, from + cycles * cycle_seconds, to);
-  if (cycles > 0) totals.add(integrate_by_second(config, gpu, controls, 0, cycle_seconds), cycles);
+  Totals totals = integrate_in_steps(config, gpu, controls, from + cycles * cycle_seconds, to);
+  if (cycles > 0) totals.add(integrate_in_steps(config, gpu, controls, 0, cycle_seconds), cycles);
   return totals;
 }
 

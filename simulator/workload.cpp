@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "os/file.hpp"
-#include "text/strings.hpp"
-
 namespace gwatt::sim {
 namespace {
 
@@ -113,23 +110,23 @@ std::vector<Job> counted_jobs(const Config& config, unsigned gpu) {
 }
 
 std::vector<Job> claimed_jobs(const Config& config, unsigned gpu) {
-  const std::string claims = os::read_file(config.claims_file).text_or("");
   std::vector<Job> jobs;
-  for (const std::string_view line : text::split(claims, '\n')) {
-    const std::vector<std::string_view> words = text::words(line);
-    if (words.size() < 2 || text::parse_integer<unsigned>(words[0]) != gpu) continue;
-    const auto memory = words.size() > 2 ? text::parse_integer<unsigned>(words[2]) : std::nullopt;
-    if (const auto pid = text::parse_integer<unsigned>(words[1]))
-      jobs.push_back({*pid, memory.value_or(512)});
+  double demand = 0;
+  for (const Claim& claim : read_claims(config.claims_file)) {
+    if (claim.gpu != gpu) continue;
+    jobs.push_back({claim.pid, claim.memory_mib, static_cast<double>(claim.percent)});
+    demand += claim.percent;
   }
-  for (Job& one : jobs) one.share = 1.0 / static_cast<double>(jobs.size());
+  for (Job& one : jobs) one.share /= std::max(demand, 1.0);
   return jobs;
 }
 
 }  // namespace
 
 Load load_at(const Config& config, unsigned gpu, double time) {
-  if (config.steady_load) return {*config.steady_load / 100.0, 0.7};
+  constexpr double steady_intensity = 0.7;
+  if (config.claimed_load) return {config.claimed_load->at(gpu, time).busy, steady_intensity};
+  if (config.steady_load) return {*config.steady_load / 100.0, steady_intensity};
   const int second = second_in_cycle(time);
   switch (config.machine.usage) {
     case Usage::cluster: return cluster_load(gpu, second);
@@ -137,6 +134,10 @@ Load load_at(const Config& config, unsigned gpu, double time) {
     case Usage::desktop: break;
   }
   return second % 20 >= 18 ? Load{0.04, 0.2} : Load{0.9 + 0.1 * jitter(gpu, second), 0.8};
+}
+
+double load_lasts_until(const Config& config, unsigned gpu, double time) {
+  return config.claimed_load ? config.claimed_load->at(gpu, time).end : std::floor(time) + 1;
 }
 
 std::vector<Job> jobs_at(const Config& config, unsigned gpu, double time) {

@@ -1,4 +1,5 @@
-// Who runs what on each GPU. It is a function of time alone, so all processes see one machine.
+// Who runs what on each GPU. It is a function of time and of the claims, so all processes see one
+// machine.
 #pragma once
 
 #include <optional>
@@ -32,6 +33,9 @@ struct JobOwner {
 };
 
 Load load_at(const Config& config, unsigned gpu, double time);
+
+/// When the load of that time may next change.
+double load_lasts_until(const Config& config, unsigned gpu, double time);
 
 std::vector<Job> jobs_at(const Config& config, unsigned gpu, double time);
 

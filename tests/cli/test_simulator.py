@@ -213,3 +213,12 @@ def test_energy_never_goes_back_when_settings_change(release):
     )
     assert readings == sorted(readings)
     assert readings[0] < readings[-1]
+
+
+def test_a_claimed_gpu_works_beside_an_idle_one(gwatt, tmp_path):
+    """An H100 draws 72 W, and 680 W x 0.7 more for all of the time that it is busy."""
+    (tmp_path / "claims").write_text("0 5000001 100 20\n0 5000002 200 30\n")
+    busy, idle = gwatt.demo(f"gpus=2,load=claims,claims={tmp_path}/claims")
+    assert [(gpu["gpu_util"], gpu["power"]) for gpu in (busy, idle)] == [(50, 310), (0, 72)]
+    assert [process["gpu_util"] for process in busy["processes"]] == [20, 30]
+    assert "claims=FILE" in gwatt.run("--demo", sim="load=claims", status=2).stderr
