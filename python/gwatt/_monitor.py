@@ -9,7 +9,14 @@ from gwatt.records import Snapshot
 
 GpuChoice = int | str | Iterable[int | str] | None
 
-_SETTINGS = ("GWATT_DEMO", "GWATT_SIM", "GWATT_NVML", "GWATT_SYSROOT", "CUDA_VISIBLE_DEVICES")
+_SETTINGS = (
+    "GWATT_DEMO",
+    "GWATT_SIM",
+    "GWATT_NVML",
+    "GWATT_SYSROOT",
+    "CUDA_VISIBLE_DEVICES",
+    "CUDA_DEVICE_ORDER",
+)
 
 
 def settings() -> tuple[str | None, ...]:

@@ -20,7 +20,8 @@ class Reader {
   Snapshot read(const std::optional<Selection>& selection) {
     const std::lock_guard lock(mutex_);
     if (!is_warm_) {
-      if (selection) query_.gpus = selection->resolve(monitor_.sample(selection->query()).gpus);
+      if (selection)
+        query_.gpus = monitor_.resolve(*selection, monitor_.sample(selection->query()));
       monitor_.warm_up(query_);
       is_warm_ = true;
     }

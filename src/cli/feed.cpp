@@ -42,7 +42,7 @@ void Feed::select_live_gpus() {
   const Selection& selection = *selection_;
   const Snapshot present = monitor_->sample(selection.query());
   tell_once(present.notices);
-  query_.gpus = selection.resolve(present.gpus);
+  query_.gpus = monitor_->resolve(selection, present);
 }
 
 void Feed::warm_up() {

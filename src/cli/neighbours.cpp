@@ -80,9 +80,13 @@ void warn_of_hidden_gpus(Monitor& monitor, const Query& leased) {
   const Selection selection("visible", list);
   Query query = selection.query();
   query.may_list_processes = false;
-  const std::vector<Gpu> gpus = monitor.sample(query).gpus;
-  query.gpus = selection.resolve(gpus);
-  for (const Gpu& gpu : gpus) {
+  const Snapshot present = monitor.sample(query);
+  try {
+    query.gpus = monitor.resolve(selection, present);
+  } catch (const Error& error) {
+    return tell(std::string("warning: ") + error.what());
+  }
+  for (const Gpu& gpu : present.gpus) {
     if (!leased.wants_gpu(gpu.index()) || !is_nvidia(gpu) || query.wants_gpu(gpu.index())) continue;
     tell("warning: CUDA_VISIBLE_DEVICES=" + *list + " hides GPU " + std::to_string(gpu.index()) +
          " from the command. Change it, or use --gpu visible");

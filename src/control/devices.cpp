@@ -48,8 +48,9 @@ std::vector<Device> find_devices(const Settings& settings,
   Query query = selection ? selection->query() : Query();
   query.gpu_fields.add(identity_fields());
   query.may_list_processes = false;
-  Snapshot snapshot = Monitor(settings).sample(query);
-  if (selection) query.gpus = selection->resolve(snapshot.gpus);
+  Monitor monitor(settings);
+  Snapshot snapshot = monitor.sample(query);
+  if (selection) query.gpus = monitor.resolve(*selection, snapshot);
   std::erase_if(snapshot.gpus, [&](const Gpu& one) { return !query.wants_gpu(one.index()); });
   return devices_in(settings, snapshot);
 }

@@ -121,7 +121,8 @@ struct Meter::Shared {
 Meter::Meter(const Settings& settings, const std::optional<Selection>& selection)
     : shared_(std::make_shared<Shared>(settings)) {
   if (selection && shared_->monitor) {
-    shared_->gpus = selection->resolve(shared_->monitor->sample(selection->query()).gpus);
+    shared_->gpus =
+        shared_->monitor->resolve(*selection, shared_->monitor->sample(selection->query()));
   }
   std::unique_lock lock(shared_->mutex);
   shared_->take_sample(lock, true, true);

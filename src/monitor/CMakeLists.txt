@@ -1,4 +1,5 @@
 target_sources(gwatt_core PRIVATE
+  cuda_order.cpp
   file_selection.cpp
   monitor.cpp
   selection.cpp

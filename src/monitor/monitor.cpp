@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "model/error.hpp"
+#include "monitor/cuda_order.hpp"
 #include "sources/drm/drm_source.hpp"
 #include "sources/host/host_source.hpp"
 #include "sources/jetson/jetson_source.hpp"
@@ -58,7 +59,7 @@ bool awaits_gpu_rate(const Snapshot& snapshot, const Query& query) {
   });
 }
 
-Monitor::Monitor(const Settings& settings, ReadJournal* journal) : demo_(settings.demo) {
+Monitor::Monitor(const Settings& settings, ReadJournal* journal) : settings_(settings) {
   const SystemRoot root(settings.sysroot, journal);
   if (!root.exists("/.")) {
     throw Error(Failure::failed, "the system root " + settings.sysroot +
@@ -73,14 +74,14 @@ Monitor::Monitor(const Settings& settings, ReadJournal* journal) : demo_(setting
   } else {
     members_.push_back({std::move(nvml)});
   }
-  if (!demo_) owners_.emplace(root);
+  if (!settings.demo) owners_.emplace(root);
 }
 
 Snapshot Monitor::sample(const Query& query) {
   const Query whole = with_what_it_depends_on(query);
   Snapshot snapshot;
   snapshot.time = os::unix_time();
-  snapshot.simulated = demo_;
+  snapshot.simulated = settings_.demo;
   for (Member& member : members_) sample_member(member, whole, snapshot);
   snapshot.events.insert(snapshot.events.begin(), early_events_.begin(), early_events_.end());
   early_events_.clear();
@@ -116,6 +117,11 @@ void Monitor::sample_member(Member& member, const Query& query, Snapshot& snapsh
     gpu[GpuField::gpu] = index_of(gpu.index());
   for (XidEvent& event : std::span(snapshot.events).subspan(events_before))
     event.gpu = index_of(event.gpu);
+}
+
+std::vector<int> Monitor::resolve(const Selection& selection, const Snapshot& present) const {
+  return selection.resolve(present.gpus,
+                           [&] { return ask_cuda_for_order(settings_, present.simulated); });
 }
 
 void Monitor::warm_up(Query query) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "monitor/selection.hpp"
 #include "monitor/settings.hpp"
 #include "owners/owners.hpp"
 #include "sources/source.hpp"
@@ -25,6 +26,9 @@ class Monitor {
   /// query is complete and quick. Takes 0.1 s if the query has a rate.
   void warm_up(Query query);
 
+  /// As Selection::resolve, for a snapshot of this machine that has all of its GPUs.
+  [[nodiscard]] std::vector<int> resolve(const Selection& selection, const Snapshot& present) const;
+
  private:
   /// Each source numbers its GPUs from 0. A GPU gets the next free index when it is first seen, and
   /// keeps it.
@@ -35,7 +39,7 @@ class Monitor {
 
   void sample_member(Member& member, const Query& query, Snapshot& snapshot);
 
-  bool demo_;
+  Settings settings_;
   std::vector<Member> members_;
   int next_index_ = 0;
   std::optional<Owners> owners_;

@@ -1,6 +1,7 @@
 #include "monitor/selection.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "model/error.hpp"
 #include "os/environment.hpp"
@@ -63,13 +64,31 @@ Error mismatch(Failure failure, const std::string& problem, const std::vector<Gp
   return {failure, problem + std::string(present), std::move(lines)};
 }
 
+bool has_several_models(const std::vector<Gpu>& gpus) {
+  std::set<std::string> models;
+  for (const Gpu& gpu : gpus) {
+    if (is_nvidia(gpu) && gpu[GpuField::name].present())
+      models.insert(gpu[GpuField::name].text_or(""));
+  }
+  return models.size() > 1;
+}
+
+Error unknown_cuda_order(const std::vector<Gpu>& gpus) {
+  return mismatch(Failure::usage,
+                  "the GPUs are of different models, and CUDA cannot be asked which of them the "
+                  "indices in CUDA_VISIBLE_DEVICES mean. Put UUIDs there, or set "
+                  "CUDA_DEVICE_ORDER=PCI_BUS_ID",
+                  gpus);
+}
+
 }  // namespace
 
 Selection::Selection(std::string_view list)
     : Selection(list, os::variable("CUDA_VISIBLE_DEVICES")) {}
 
 Selection::Selection(std::string_view list, std::optional<std::string> cuda_visible)
-    : cuda_visible_(std::move(cuda_visible)) {
+    : cuda_visible_(std::move(cuda_visible)),
+      cuda_counts_by_address_(os::variable("CUDA_DEVICE_ORDER") == "PCI_BUS_ID") {
   for (const std::string_view part : text::split(list, ',')) {
     const std::string_view entry = text::trim(part);
     if (entry.empty() || entry.starts_with('-')) {
@@ -90,10 +109,11 @@ Query Selection::query() const {
   return query;
 }
 
-std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus) const {
+std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus, const AskCuda& ask_cuda) const {
   std::vector<int> indices;
   for (const std::string& entry : entries_) {
-    const std::vector<int> found = entry == "visible" ? visible(gpus) : matching(gpus, entry);
+    const std::vector<int> found =
+        entry == "visible" ? visible(gpus, ask_cuda) : matching(gpus, entry);
     if (entry != "visible" && found.empty()) {
       throw mismatch(Failure::absent, "no GPU matches '" + entry + "'", gpus);
     }
@@ -115,7 +135,7 @@ std::vector<Selection> Selection::each_entry() const {
   return all;
 }
 
-std::vector<int> Selection::visible(const std::vector<Gpu>& gpus) const {
+std::vector<int> Selection::visible(const std::vector<Gpu>& gpus, const AskCuda& ask_cuda) const {
   std::vector<int> indices;
   if (!cuda_visible_) {
     for (const Gpu& gpu : gpus) {
@@ -123,8 +143,17 @@ std::vector<int> Selection::visible(const std::vector<Gpu>& gpus) const {
     }
     return indices;
   }
-  for (const std::string_view entry : text::split(*cuda_visible_, ',')) {
-    std::vector<int> found = matching(gpus, text::trim(entry));
+  std::vector<std::string> cuda_order;
+  for (const std::string_view part : text::split(*cuda_visible_, ',')) {
+    std::string_view entry = text::trim(part);
+    const auto index = as_index(entry);
+    if (index >= 0 && !cuda_counts_by_address_ && has_several_models(gpus)) {
+      if (cuda_order.empty() && ask_cuda) cuda_order = ask_cuda();
+      if (cuda_order.empty()) throw unknown_cuda_order(gpus);
+      if (std::cmp_greater_equal(*index, cuda_order.size())) break;
+      entry = cuda_order[static_cast<std::size_t>(*index)];
+    }
+    std::vector<int> found = matching(gpus, entry);
     std::erase_if(
         found, [&](int index) { return !is_nvidia(*std::ranges::find(gpus, index, &Gpu::index)); });
     // A GPU that sleeps or fails cannot tell its UUID. If it is the only one, it is the one meant.

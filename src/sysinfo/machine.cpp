@@ -24,9 +24,10 @@ Machine::Machine(const Settings& given, const std::optional<Selection>& selectio
   query.gpu_fields.add(
       {state, mem_total, mem_scope, mig_mode, pcie_gen, pcie_gen_max, pcie_width, pcie_width_max});
   query.mig_fields.add({MigField::mig, MigField::uuid});
-  snapshot = Monitor(settings).sample(query);
+  Monitor monitor(settings);
+  snapshot = monitor.sample(query);
   every_gpu = snapshot.gpus;
-  if (selection) query.gpus = selection->resolve(every_gpu);
+  if (selection) query.gpus = monitor.resolve(*selection, snapshot);
   std::erase_if(snapshot.gpus, [&](const Gpu& one) { return !query.wants_gpu(one.index()); });
   if (has_own_gpus()) nvidia = NvidiaFiles::read(root, loader);
   toolkits = read_toolkits(root, loader, snapshot.host[HostField::l4t_release]);

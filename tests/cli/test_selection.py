@@ -42,3 +42,24 @@ def test_other_gpus_are_not_polled(gwatt, tmp_path):
     gwatt.run("--demo", "--gpu", "1", sim=f"calls={tmp_path}/calls")
     calls = (tmp_path / "calls").read_text().splitlines()
     assert [call for call in calls if "Fan" in call] == ["nvmlDeviceGetFanSpeed 1"]
+
+
+def visible_names(gwatt, sim="mixed", **variables):
+    snapshot = gwatt.snapshot("--demo", "--gpu", "visible", sim=sim, **variables)
+    return [gpu["name"].split()[1] for gpu in snapshot["gpus"]]
+
+
+def test_among_different_models_an_index_means_what_cuda_means(gwatt):
+    """CUDA puts the fastest first, unless CUDA_DEVICE_ORDER says otherwise."""
+    assert visible_names(gwatt, CUDA_VISIBLE_DEVICES="0") == ["H100"]
+    assert visible_names(gwatt, CUDA_VISIBLE_DEVICES="1,2,0") == ["T400"]
+    by_address = {"CUDA_VISIBLE_DEVICES": "0", "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+    assert visible_names(gwatt, "mixed,cuda=off", **by_address) == ["T400"]
+
+
+def test_without_cuda_such_an_index_is_refused_and_a_uuid_is_not(gwatt):
+    sim = "mixed,cuda=off"
+    done = gwatt.run("--demo", "--gpu", "visible", sim=sim, CUDA_VISIBLE_DEVICES="0", status=2)
+    assert "CUDA_DEVICE_ORDER=PCI_BUS_ID" in done.stderr
+    uuid = gwatt.demo(sim)[1]["uuid"]
+    assert visible_names(gwatt, sim, CUDA_VISIBLE_DEVICES=uuid) == ["H100"]

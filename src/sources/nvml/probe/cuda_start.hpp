@@ -1,8 +1,10 @@
+// What the probe asks of CUDA itself, rather than of NVML.
 #pragma once
 
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <array>
 #include <string>
 
 #include "os/file.hpp"
@@ -35,6 +37,29 @@ namespace gwatt::nvml {
     }
   }
   report("done", "");
+  _exit(0);
+}
+
+/// Sends one packet: the PCI addresses of CUDA's devices in its order, with spaces between them.
+[[noreturn]] inline void report_cuda_order(const char* libcuda) {
+  void* const library = dlopen(libcuda, RTLD_NOW);
+  if (library == nullptr) _exit(1);
+  const auto start = reinterpret_cast<int (*)(unsigned)>(dlsym(library, "cuInit"));
+  const auto get_count = reinterpret_cast<int (*)(int*)>(dlsym(library, "cuDeviceGetCount"));
+  const auto get_address =
+      reinterpret_cast<int (*)(char*, int, int)>(dlsym(library, "cuDeviceGetPCIBusId"));
+  int count = 0;
+  if (start == nullptr || get_count == nullptr || get_address == nullptr || start(0) != 0 ||
+      get_count(&count) != 0) {
+    _exit(1);
+  }
+  std::string addresses;
+  for (int device = 0; device < count; ++device) {
+    std::array<char, 32> address{};
+    if (get_address(address.data(), address.size() - 1, device) != 0) _exit(1);
+    addresses.append(address.data()).append(" ");
+  }
+  os::write_all(os::HelperProcess::child_socket, addresses);
   _exit(0);
 }
 

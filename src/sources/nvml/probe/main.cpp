@@ -1,6 +1,7 @@
 // gwatt-probe LIBRARY [UUID...]: holds NVML for gwatt, so that gwatt outlives its hangs and
 // crashes. The UUIDs are the GPUs that an earlier probe saw, by index.
 // gwatt-probe --cuda LIBRARY: tells whether CUDA starts.
+// gwatt-probe --cuda-order LIBRARY: tells how CUDA numbers the GPUs.
 
 #include <malloc.h>
 #include <sys/socket.h>
@@ -89,6 +90,7 @@ bool has_caller() {
 int main(int argc, char** argv) {
   using namespace gwatt;
   if (argc == 3 && std::string_view(argv[1]) == "--cuda") nvml::report_cuda_start(argv[2]);
+  if (argc == 3 && std::string_view(argv[1]) == "--cuda-order") nvml::report_cuda_order(argv[2]);
   if (argc < 2 || !nvml::has_caller()) {
     std::fputs("gwatt-probe is a helper that gwatt starts by itself. Run gwatt instead.\n", stderr);
     return static_cast<int>(Failure::usage);
