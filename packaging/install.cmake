@@ -51,7 +51,7 @@ string(REGEX REPLACE "[^/]+" ".." up_to_prefix ${libdir}/pkgconfig)
 configure_file(packaging/gwatt.pc.in packaging/gwatt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/packaging/gwatt.pc DESTINATION ${libdir}/pkgconfig)
 
-install(FILES README.md LICENSE DESTINATION share/doc/gwatt)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/gwatt)
 install(DIRECTORY docs DESTINATION share/doc/gwatt)
 gwatt_install_notices(share/doc/gwatt/licenses)
 install(FILES deploy/alerts.yml deploy/dashboard.json deploy/program-metrics.conf deploy/prometheus.yml

@@ -10,6 +10,7 @@ get_filename_component(nvml_header_directory ${GWATT_NVML_HEADER} DIRECTORY)
 add_executable(gwatt_tests
   abi/header_test.cpp
   unit/activity_test.cpp
+  unit/attribution_test.cpp
   unit/cluster_screen_test.cpp
   unit/formats_test.cpp
   unit/ledger_test.cpp

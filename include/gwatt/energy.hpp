@@ -14,6 +14,15 @@
 namespace gwatt {
 inline namespace v1 {
 
+namespace detail {
+
+inline bool is_set(const gwatt_record* record, const char* key) {
+  double number = 0;
+  return gwatt_record_number(record, key, &number) && number > 0;
+}
+
+}  // namespace detail
+
 /// What one sensor says of a window.
 struct SensorEnergy {
   Reading<double> energy;        ///< Joules.
@@ -23,9 +32,13 @@ struct SensorEnergy {
   Reading<double> mean_power;
   Reading<double> partial_energy;  ///< The part that was seen, when too little was for `energy`.
   std::vector<std::string> flags;
-  Reading<std::int64_t> gpu;  ///< A GPU's index.
-  Reading<std::string> part;  ///< For the host: "cpu", "dram" or "board".
-  Reading<std::string> name;  ///< A rail's.
+  Reading<std::int64_t> gpu;   ///< A GPU's index.
+  Reading<std::string> part;   ///< For the host: "cpu", "dram" or "board".
+  Reading<std::string> name;   ///< A rail's.
+  Reading<double> job_energy;  ///< What of a GPU's `energy` counts as the job's.
+  Reading<double> job_share;   ///< By its processes, even where the GPU counts whole.
+  bool counted = false;        ///< The GPU is one of the job's.
+  bool shared = false;         ///< Something else held the GPU, or gave it work.
 
   friend void fill(SensorEnergy& self, const gwatt_record* record) {
     detail::read(self.energy, record, "energy");
@@ -37,14 +50,25 @@ struct SensorEnergy {
     detail::read(self.gpu, record, "gpu");
     detail::read(self.part, record, "part");
     detail::read(self.name, record, "name");
+    detail::read(self.job_energy, record, "job_energy");
+    detail::read(self.job_share, record, "job_share");
+    self.counted = detail::is_set(record, "counted");
+    self.shared = detail::is_set(record, "shared");
     self.flags = detail::split_causes(gwatt_record_text(record, "flags"));
   }
 };
 
 struct Measurement {
   double duration = 0;           ///< Seconds.
-  Reading<double> energy;        ///< Of the meter's GPUs. Absent if any of them lacks it.
+  Reading<double> energy;        ///< The job's own. Absent if it has no GPU, or one lacks a sensor.
   Reading<double> energy_error;  ///< Plus or minus, in joules.
+  /// How that is known: "measured", "shared", "inferred" or "device".
+  Reading<std::string> attribution;
+  Reading<double> mean_power;
+  Reading<double> used_energy, used_energy_error;  ///< All that the job's GPUs drew.
+  /// The most of the machine that can be read: the "board", else "gpu+cpu", "gpu" or "cpu".
+  Reading<double> widest_energy, widest_energy_error;
+  Reading<std::string> widest_scope;
   /// These can overlap with each other and with the GPUs: never add them up.
   Reading<double> cpu_energy, dram_energy, board_energy;
   bool simulated = false;
@@ -77,11 +101,17 @@ class Window {
     gwatt_record_number(record, "duration", &result.duration);
     detail::read(result.energy, record, "energy");
     detail::read(result.energy_error, record, "energy_error");
+    detail::read(result.attribution, record, "attribution");
+    detail::read(result.mean_power, record, "mean_power");
+    detail::read(result.used_energy, record, "used_energy");
+    detail::read(result.used_energy_error, record, "used_energy_error");
+    detail::read(result.widest_energy, record, "widest_energy");
+    detail::read(result.widest_energy_error, record, "widest_energy_error");
+    detail::read(result.widest_scope, record, "widest_scope");
     detail::read(result.cpu_energy, record, "cpu_energy");
     detail::read(result.dram_energy, record, "dram_energy");
     detail::read(result.board_energy, record, "board_energy");
-    double simulated = 0;
-    result.simulated = gwatt_record_number(record, "simulated", &simulated) && simulated > 0;
+    result.simulated = detail::is_set(record, "simulated");
     result.flags = detail::split_causes(gwatt_record_text(record, "flags"));
     result.gpus = detail::read_items<SensorEnergy>(record, "gpus");
     result.host = detail::read_items<SensorEnergy>(record, "host");
@@ -101,7 +131,8 @@ class Window {
 /// it.
 class Meter {
  public:
-  /// `gpus` is a list as for --gpu. If it is empty: those in CUDA_VISIBLE_DEVICES, or else all.
+  /// `gpus` is a list as for --gpu. They count whole. If it is empty, the job's own part of its
+  /// GPUs counts.
   explicit Meter(const std::string& gpus = "")
       : meter_(detail::checked(gwatt_meter_open, gpus.empty() ? nullptr : gpus.c_str()),
                gwatt_meter_close) {}

@@ -105,9 +105,9 @@ typedef struct gwatt_measurement gwatt_measurement;
 
 #define GWATT_LONGEST_WINDOW_NAME 200
 
-/* `gpus` is a list as for --gpu. NULL means those in CUDA_VISIBLE_DEVICES, or else all. A meter
- * samples on its own thread while any of its windows is open. They may nest, overlap and outlive
- * it. */
+/* `gpus` is a list as for --gpu, which count whole. With NULL the job's own part of its GPUs
+ * counts. A meter samples on its own thread while any of its windows is open. They may nest,
+ * overlap and outlive it. */
 GWATT_API gwatt_meter* gwatt_meter_open(const char* gpus, gwatt_error* error);
 GWATT_API void gwatt_meter_close(gwatt_meter* meter);
 
@@ -124,8 +124,8 @@ GWATT_API void gwatt_window_free(gwatt_window* window);
 GWATT_API gwatt_measurement* gwatt_window_read(gwatt_window* window, gwatt_error* error);
 GWATT_API void gwatt_measurement_free(gwatt_measurement* measurement);
 
-/* It has `duration`, `energy`, `energy_error`, `flags` (joined by "+"), the lists `gpus` and
- * `host`, and the other keys of the JSON. */
+/* It has `duration`, `energy`, `energy_error`, `attribution`, `flags` (joined by "+"), the lists
+ * `gpus` and `host`, and the other keys of the JSON. */
 GWATT_API const gwatt_record* gwatt_measurement_record(const gwatt_measurement* measurement);
 GWATT_API const char* gwatt_measurement_json(const gwatt_measurement* measurement);
 

@@ -88,6 +88,13 @@ class Window(Section):
     duration: float
     energy: float | None
     energy_error: float | None
+    attribution: str | None
+    mean_power: float | None
+    used_energy: float | None
+    used_energy_error: float | None
+    widest_energy: float | None
+    widest_energy_error: float | None
+    widest_scope: str | None
     cpu_energy: float | None
     dram_energy: float | None
     board_energy: float | None
@@ -136,7 +143,7 @@ def measure(
     """A window to use in `with`, or as a decorator. Windows may nest and overlap.
 
     One with a name is also a section in the summary of `gwatt run`; plain `@gwatt.measure` takes
-    the function's. `gpu` is as for Monitor; by default those in CUDA_VISIBLE_DEVICES, or else all.
+    the function's. The energy is the job's own; `gpu`, as for Monitor, names GPUs that count whole.
     At both ends it waits for the work that torch, CuPy or JAX has queued, or calls `sync`.
     """
     if not callable(name):

@@ -9,23 +9,27 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from kernel_tuner.observers.observer import BenchmarkObserver
+from kernel_tuner.util import RuntimeFailedConfig
 
 from gwatt._monitor import snapshot
-from gwatt._tuning.device import Device, Repeater, has_cpu_sensor, has_neighbour
+from gwatt._tuning.device import Device, Repeater, has_cpu_sensor
 from gwatt.control import clocks
 from gwatt.errors import AbsentError, InvalidArgumentError
+from gwatt.records import Measurement
 
 __all__ = ["Observer", "gpu_clocks", "mem_clocks", "power_limits"]
 
 _FIGURES = (
     "gwatt_energy",
     "gwatt_energy_error",
+    "gwatt_widest_energy",
+    "gwatt_widest_scope",
     "gwatt_power",
     "gwatt_temp",
     "gwatt_gpu_clock_reached",
     "gwatt_mem_clock_reached",
 )
-_VERDICTS = ("gwatt_valid", "gwatt_flags")
+_VERDICTS = ("gwatt_valid", "gwatt_flags", "gwatt_simulated")
 _OLD_NAMES = {
     "nvml_energy": "gwatt_energy",
     "nvml_power": "gwatt_power",
@@ -45,6 +49,7 @@ _TUNABLES = {
 }
 _EMERGENCIES = {"hw_thermal", "sw_thermal", "hw_slowdown", "power_brake"}
 _CLOCK_TOLERANCE = 0.01
+_UNDISTURBED_SHARE = 0.95  # A desktop may take a little of the GPU.
 _LEAD_IN_SHARE = 0.2  # A window is ten of the sensor's periods, and the sensor lags by two.
 
 
@@ -70,6 +75,7 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
         self._device: Device | None = None
         self._launch: Callable[[], object] | None = None
         self._settings: dict[str, float] = {}
+        self._params: dict[str, Any] = {}
         self._began = 0.0
 
     def is_available(self) -> bool:
@@ -96,12 +102,15 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
     def register_configuration(self, params: Mapping[str, Any]) -> None:
         if self._device is None:
             self._device = Device(self.dev, self._choice)
+            if self._device.is_simulated:
+                warnings.warn("gwatt's figures come from its simulator", stacklevel=2)
             if not self._device.has_sensor():
                 warnings.warn(
                     "gwatt finds no power sensor for the device being tuned, so its energy is NaN "
                     "and only time can be the objective. If `gwatt` lists it, name it with gpu=",
                     stacklevel=2,
                 )
+        self._params = dict(params)
         self._settings = _settings_in(params)
         self._device.hold(self._settings)
         self._began = time.monotonic()
@@ -110,7 +119,7 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
         device = self._device
         assert device is not None
         try:
-            figures, flags = self._measure(device)
+            figures, flags, faults = self._measure(device)
         finally:
             self._launch = None
             # Such an observer has a pass of its own to come, which needs the same clocks.
@@ -119,15 +128,27 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
         results: dict[str, Any] = {
             name: figures.get(_OLD_NAMES.get(name, name), math.nan) for name in self.observables
         }
-        return {**results, "gwatt_valid": not flags, "gwatt_flags": flags}
+        results |= {
+            "gwatt_valid": not flags,
+            "gwatt_flags": flags,
+            "gwatt_simulated": device.is_simulated,
+        }
+        if faults:
+            # Kernel Tuner keeps such a result, and never takes it for the best.
+            results["__error__"] = RuntimeFailedConfig()
+            warnings.warn(
+                f"gwatt leaves {self._params} out of the ranking: {', '.join(faults)}", stacklevel=2
+            )
+        return results
 
-    def _measure(self, device: Device) -> tuple[dict[str, float], list[str]]:
+    def _measure(self, device: Device) -> tuple[dict[str, Any], list[str], list[str]]:
+        """The figures, their flags, and those flags that make them another configuration's."""
         if self._launch is None or (device.gpu is None and not device.has_sensor()):
-            return {}, ["no_energy"]
+            return {}, ["no_energy"], []
         repeater = Repeater(self._launch, self.dev.synchronize)
         repeater.run_until(self._began + _LEAD_IN_SHARE * device.window_seconds)
         measurement, launches, samples = device.measure(repeater)
-        figures = {
+        figures: dict[str, Any] = {
             "gwatt_temp": _mean(sample.temp for sample in samples),
             "gwatt_gpu_clock_reached": _mean(sample.gpu_clock for sample in samples),
             "gwatt_mem_clock_reached": _mean(sample.mem_clock for sample in samples),
@@ -135,7 +156,11 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
         sensor = device.sensor_in(measurement)
         if sensor is None or not sensor.energy:
             flags = ["no_energy"]
+            faults = ["no_energy"] if device.has_sensor() else []
         else:
+            faults = []
+            figures["gwatt_widest_energy"] = (measurement.widest_energy or math.nan) / launches
+            figures["gwatt_widest_scope"] = measurement.widest_scope
             figures["gwatt_energy"] = sensor.energy / launches
             figures["gwatt_energy_error"] = (sensor.energy_error or math.nan) / launches
             figures["gwatt_power"] = sensor.energy / measurement.duration
@@ -143,15 +168,23 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
             flags = [flag for flag in sensor.flags if flag != "throttled"]
         if any(_EMERGENCIES.intersection(sample.throttle or ()) for sample in samples):
             flags.append("throttled")
-        if any(map(has_neighbour, samples)):
-            flags.append("disturbed")
+        if device.gpu is not None and _is_disturbed(measurement):
+            faults.append("disturbed")
         for name in self._settings:
             held = device.held(name)
             if held is None:
-                flags.append(f"{name}_lost")
+                faults.append(f"{name}_lost")
             elif abs(figures.get(f"gwatt_{name}_reached", held) - held) > _CLOCK_TOLERANCE * held:
-                flags.append(f"{name}_not_reached")
-        return figures, flags
+                faults.append(f"{name}_not_reached")
+        return figures, list(dict.fromkeys(flags + faults)), faults
+
+
+def _is_disturbed(measurement: Measurement) -> bool:
+    """Whether another process gave the GPU work, or may have. One that only holds it does not."""
+    return any(
+        gpu.shared and (gpu.job_share is None or gpu.job_share < _UNDISTURBED_SHARE)
+        for gpu in measurement.gpus
+    )
 
 
 def _mean(values: Iterable[float | None]) -> float:

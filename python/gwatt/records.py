@@ -116,6 +116,14 @@ class _SensorEnergy(Record):
 
 class GpuEnergy(_SensorEnergy):
     gpu: int
+    job_energy: float | None
+    """What counts as the job's of `energy`, which is the whole device's."""
+    job_share: float | None
+    """From 0 to 1, by the job's processes, even where the GPU counts whole."""
+    counted: bool
+    """Whether it is one of the job's GPUs."""
+    shared: bool
+    """Whether something else held it, or gave it work."""
 
 
 class HostEnergy(_SensorEnergy):
@@ -131,8 +139,18 @@ class RailEnergy(_SensorEnergy):
 class Measurement(Record):
     duration: float
     energy: float | None
-    """The joules of all measured GPUs; None if any of them lacks a sensor, or there is none."""
+    """The job's own joules; None if it has no GPU, or one that lacks a sensor."""
     energy_error: float | None
+    attribution: str | None
+    """How `energy` is known: measured, shared, inferred or device."""
+    mean_power: float | None
+    used_energy: float | None
+    """All that the job's GPUs drew."""
+    used_energy_error: float | None
+    widest_energy: float | None
+    """The most of the machine that can be read: the board, else gpu+cpu, gpu or cpu."""
+    widest_energy_error: float | None
+    widest_scope: str | None
     cpu_energy: float | None
     dram_energy: float | None
     board_energy: float | None

@@ -3,12 +3,15 @@ target_sources(gwatt_presentation PRIVATE
   activity.cpp
   cluster.cpp
   command_history.cpp
+  counter_history.cpp
   findings.cpp
   free_gpus.cpp
   gpu_history.cpp
   program_rates.cpp
+  recorded_job.cpp
   retimer.cpp
   summarizer.cpp
   summary.cpp
   sweep.cpp
-  timeline.cpp)
+  timeline.cpp
+  working_part.cpp)

@@ -27,6 +27,35 @@ void Accounts::cancel_period(double begin) {
 
 void Accounts::add(const SectionEdge& edge) { waiting_.emplace(edge.time, edge); }
 
+void Accounts::end_sections(double time) {
+  defer(time, [this] {
+    for (auto& [name, section] : sections_) section.depth = 0;
+  });
+}
+
+void Accounts::count_in_sections(double time, const std::string& counter, SectionCount count) {
+  defer(time, [this, counter, count] {
+    for (auto& [name, section] : sections_) {
+      if (!section.begin) continue;
+      SectionCount& own = section.counts[counter];
+      own.resolution =
+          std::lerp(own.resolution, count.resolution, count.amount / (own.amount + count.amount));
+      own.amount += count.amount;
+    }
+  });
+}
+
+void Accounts::defer(double time, std::function<void()> action) {
+  waiting_.emplace(time, std::move(action));
+}
+
+// Many counters change at the same reading.
+std::shared_ptr<const energy::Edge> Accounts::edge_at(double time) {
+  if (!latest_edge_ || latest_edge_->time != time)
+    latest_edge_ = std::make_shared<energy::Edge>(ledger_->edge(time));
+  return latest_edge_;
+}
+
 void Accounts::settle_before(double time) {
   while (!waiting_.empty() && (waiting_.begin()->first <= time || waiting_.size() > most_waiting)) {
     const auto next = waiting_.extract(waiting_.begin());
@@ -41,6 +70,7 @@ void Accounts::apply(double time, const PeriodEdge& edge) {
     if (!origin_) origin_ = time;
     whole_.begin = here;
     is_in_run_ = edge.is_run;
+    ++period_count_;
     for (auto& [name, section] : sections_) {
       if (section.depth > 0) section.begin = here;
       section.count += section.depth;
@@ -98,7 +128,8 @@ void Accounts::finish(double time, Summary& summary) {
   std::map<std::size_t, SectionSummary> in_order;
   for (const auto& [name, section] : sections_) {
     if (section.count == 0) continue;
-    in_order[section.order] = {name, section.count, ledger_->measure(section.account)};
+    in_order[section.order] = {name, section.count, ledger_->measure(section.account),
+                               section.counts};
   }
   for (auto& [order, section] : in_order) summary.sections.push_back(std::move(section));
   if (dropped_sections_) {

@@ -1,7 +1,9 @@
+// The windows of a summary, measured by the ledger in the order of their edges.
 #pragma once
 
-#include <deque>
+#include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "analysis/summary.hpp"
@@ -26,6 +28,19 @@ class Accounts {
   void end_everything_at(double time) { close_period(end_ = time, {}); }
   void add(const SectionEdge& edge);
 
+  /// For a run that was cut off: its sections do not go on in the next.
+  void end_sections(double time);
+
+  /// Adds to a counter's figure in each section that is open at that time.
+  void count_in_sections(double time, const std::string& counter, SectionCount count);
+
+  /// Calls `action` once the edges before that time are settled. It may use the three below.
+  void defer(double time, std::function<void()> action);
+  /// Absent between periods.
+  [[nodiscard]] const std::optional<energy::Edge>& period_begin() const { return whole_.begin; }
+  [[nodiscard]] std::size_t period_count() const { return period_count_; }
+  [[nodiscard]] std::shared_ptr<const energy::Edge> edge_at(double time);
+
   void settle_before(double time);
 
   /// What is still open ends at `time`. Fills in the measurements.
@@ -39,6 +54,7 @@ class Accounts {
     double count = 0;
     std::optional<energy::Edge> begin;
     energy::Account account;
+    std::map<std::string, SectionCount> counts;
   };
 
   struct PeriodEdge {
@@ -49,11 +65,14 @@ class Accounts {
 
   void apply(double time, const PeriodEdge& edge);
   void apply(double time, const SectionEdge& edge);
+  static void apply(double /*time*/, const std::function<void()>& action) { action(); }
   void close(const std::string& name, Track& section, const energy::Edge& end);
 
   energy::Ledger* ledger_;
   Timeline* timeline_;
-  std::multimap<double, std::variant<PeriodEdge, SectionEdge>> waiting_;
+  std::multimap<double, std::variant<PeriodEdge, SectionEdge, std::function<void()>>> waiting_;
+  std::shared_ptr<const energy::Edge> latest_edge_;
+  std::size_t period_count_ = 0;
   std::optional<double> origin_;
   double end_ = HUGE_VAL;
   Track whole_;

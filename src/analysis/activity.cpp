@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "analysis/free_gpus.hpp"
-#include "analysis/idleness.hpp"
 #include "energy/ledger.hpp"
-#include "energy/shares.hpp"
+#include "energy/process_identity.hpp"
+#include "energy/split.hpp"
 
 namespace gwatt::analysis {
 namespace {
@@ -34,7 +34,7 @@ ProcessTrack::Key key_of(const Process& process) {
 
 void note_idleness(const Gpu& gpu, const Process& process, double time, ProcessTrack& track) {
   const bool holds_memory = computes(process) && process[ProcessField::mem_used].number() != 0.0;
-  const std::optional<bool> idle = is_idle(gpu, process);
+  const std::optional<bool> idle = energy::is_idle(gpu, process);
   if (idle != true || !holds_memory) {
     track.was_seen_busy = idle.has_value();
     track.idle_since.reset();
@@ -56,7 +56,7 @@ std::optional<std::vector<ProgramReading>> recorded_programs(const Snapshot& sna
   for (const RunEvent& event : snapshot.run_events) {
     const auto* const progress = std::get_if<Progress>(&event);
     if (progress == nullptr || progress->counters.empty()) continue;
-    found = {{"run", "the command that was run", progress->pids, progress->counters, {}}};
+    found = {{"run", "the command that was run", progress->job.own, progress->counters, {}}};
   }
   return found;
 }
@@ -64,6 +64,8 @@ std::optional<std::vector<ProgramReading>> recorded_programs(const Snapshot& sna
 }  // namespace
 
 void Activity::add(Reading reading) {
+  // Recordings of two hosts may have been joined, and their energies do not add up.
+  if (!is_empty() && is_another_host(snapshot(), reading.snapshot)) gpus_.clear();
   std::optional<double> seconds;
   if (!is_empty() && reading.follows_gap) {
     mark_gap();
@@ -121,24 +123,28 @@ void Activity::add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> se
   if (gpu.processes.missing && gpu.processes.items.empty()) {
     for (ProcessTrack& waiting : track.processes) {
       note_unseen(waiting);
-      charge_program(std::get<0>(waiting.key), Reason::error);
+      if (Program* const program = find_program(std::get<0>(waiting.key)))
+        program->spent.add(Reason::error);
     }
     return;
   }
   match_processes(gpu, track);
-  const std::vector<Value> shares = energy::shares_of_processes(gpu);
-  for (std::size_t i = 0; i < shares.size(); ++i) {
+  const energy::Split split(gpu);
+  std::map<Program*, std::vector<std::size_t>> by_program;
+  for (std::size_t i = 0; i < gpu.processes.items.size(); ++i) {
     const Process& process = gpu.processes.items[i];
     ProcessTrack& own = track.processes[i];
-    const Value own_joules = part_of(joules, shares[i]);
-    own.power = part_of(watts, shares[i]);
+    const Value own_joules = part_of(joules, split.share_of(i));
+    own.power = part_of(watts, split.share_of(i));
     own.trends.add(process[ProcessField::gpu_util], process[ProcessField::mem_used], own.power);
     if (!own_joules.present() && (own.energy.present() || own.trends.util.size() > 1))
       own.energy_has_holes = true;
     accumulate(own.energy, own_joules);
-    charge_program(pid_of(process), own_joules);
+    if (Program* const program = find_program(pid_of(process))) by_program[program].push_back(i);
     if (newest_.has_clock) note_idleness(gpu, process, newest_.time, own);
   }
+  for (const auto& [program, members] : by_program)
+    program->spent.add(part_of(joules, split.share_of(members)));
 }
 
 void Activity::match_processes(const Gpu& gpu, GpuTrack& track) {
@@ -147,24 +153,20 @@ void Activity::match_processes(const Gpu& gpu, GpuTrack& track) {
   for (ProcessTrack& known : before) unmatched.emplace(known.key, &known);
   track.processes.reserve(gpu.processes.items.size());
   for (const Process& process : gpu.processes.items) {
-    const auto age = process[ProcessField::age].number();
     const auto known = unmatched.extract(key_of(process));
-    // A log may repeat a moment, so a little younger is still the same.
-    const bool is_same = known && !(age && 2 * *age < known.mapped()->age);
+    const bool is_same =
+        known && !energy::started_since(process, newest_.time, known.mapped()->last_seen);
     ProcessTrack& own =
         track.processes.emplace_back(is_same ? std::move(*known.mapped()) : ProcessTrack());
     if (!is_same) own.serial = ++last_serial_;
     own.key = key_of(process);
-    if (age) own.age = age;
+    own.last_seen = newest_.time;
   }
 }
 
-void Activity::charge_program(unsigned pid, const Value& joules) {
+Program* Activity::find_program(unsigned pid) {
   const auto id = program_ids_.find(pid);
-  if (id == program_ids_.end()) return;
-  Spending& spent = programs_.at(id->second).spent;
-  spent.joules += joules.number().value_or(0);
-  if (!joules.present()) ++spent.unknown_ticks;
+  return id != program_ids_.end() ? &programs_.at(id->second) : nullptr;
 }
 
 void Activity::add_total() {

@@ -31,7 +31,7 @@ struct ProcessTrack {
 
   Key key;
   std::uint64_t serial = 0;  ///< A later process with the same PID has another.
-  std::optional<double> age;
+  double last_seen = 0;
   Trends trends{240};
   Value power;                     ///< Its share of the GPU's.
   Value energy = Reason::pending;  ///< Its share, while it was watched.
@@ -91,7 +91,7 @@ class Activity {
   void mark_gap();
   void add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> seconds);
   void match_processes(const Gpu& gpu, GpuTrack& track);
-  void charge_program(unsigned pid, const Value& joules);
+  Program* find_program(unsigned pid);
   void add_total();
   void add_programs(std::vector<ProgramReading> readings);
 

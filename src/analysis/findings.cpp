@@ -21,10 +21,23 @@ struct Case {
   const GpuHistory& history;
   const Summary& summary;
   std::vector<const GpuHistory*> peers;  ///< Other GPUs of its model that did the same job.
+  double origin;                         ///< The summary's start, on the histories' clock.
 
-  [[nodiscard]] Finding finding(std::string id, std::string title, std::string evidence,
-                                std::string advice) const {
-    return {std::move(id), gpu, std::move(title), std::move(evidence), std::move(advice)};
+  /// `time` is when it first showed.
+  [[nodiscard]] Finding finding(std::optional<double> time, std::string id, std::string title,
+                                std::string evidence, std::string advice) const {
+    return {std::move(id),     gpu,
+            std::move(title),  std::move(evidence),
+            std::move(advice), std::max(time.value_or(origin) - origin, 0.0)};
+  }
+
+  /// A fault's advice, after what it means for a job that was elsewhere.
+  [[nodiscard]] std::string advice_on_fault(const std::string& advice) const {
+    return is_elsewhere() ? "The job was not on this GPU, so its results stand. " + advice : advice;
+  }
+
+  [[nodiscard]] bool is_elsewhere() const {
+    return !summary.reading_of(gpu).is_counted && summary.gpus.at(gpu).used == false;
   }
 };
 
@@ -36,34 +49,52 @@ double median_of(std::vector<double> numbers) {
 }
 
 Verdict lost(const Case& of) {
-  if (!of.history.was_lost) return std::nullopt;
-  return of.finding("gpu_lost", "Lost", "The GPU stopped answering, and the driver gave it up.",
-                    "Look for its Xid in `dmesg`. It needs a reset or a reboot, and if this "
-                    "repeats, a check of its power and seating.");
+  const std::optional<double>& time = of.history.lost.first_time();
+  if (!time) return std::nullopt;
+  return of.finding(time, "gpu_lost", "Lost",
+                    "The GPU stopped answering, and the driver gave it up.",
+                    of.advice_on_fault("Look for its Xid in `dmesg`. It needs a reset or a reboot, "
+                                       "and if this repeats, a check of its power and seating."));
+}
+
+Verdict stalled(const Case& of) {
+  const Condition& silent = of.history.stalled;
+  if (silent.integral() < 0.5) return std::nullopt;
+  const std::string span = of.summary.has_clock ? text::duration(silent.integral()) + ", " : "";
+  return of.finding(
+      silent.first_time(), "gpu_stalled", "Stalled",
+      "Its driver did not answer for " + span + percent(silent.or_else(0)) + " of the time.",
+      of.advice_on_fault("Look for Xid errors in `dmesg`. Work on it has probably "
+                         "hung for as long."));
 }
 
 Verdict xid(const Case& of) {
   std::vector<std::string> raised;
   bool is_the_programs = true;
-  for (const auto& [number, count] : of.history.xids) {
+  double time = HUGE_VAL;
+  for (const auto& [number, record] : of.history.xids) {
+    const std::size_t count = record.count;
+    time = std::min(time, record.first_time);
     raised.push_back("Xid " + std::to_string(number) +
                      (count > 1 ? " (" + std::to_string(count) + " times)" : ""));
     is_the_programs = is_the_programs && is_programs_fault(number);
   }
   if (raised.empty()) return std::nullopt;
-  return of.finding("xid", "Driver error", "The driver raised " + text::join(raised, ", ") + ".",
-                    is_the_programs
-                        ? "That is usually a program's bad memory access: run it under "
-                          "compute-sanitizer."
-                        : "Read the driver's message with `dmesg | grep -i xid`, and do not trust "
-                          "this run's results until you know the cause.");
+  std::string advice = "Read the driver's message with `dmesg | grep -i xid`";
+  advice +=
+      of.is_elsewhere() ? "." : ", and do not trust this run's results until you know the cause.";
+  if (is_the_programs && !of.is_elsewhere())
+    advice = "That is usually a program's bad memory access: run it under compute-sanitizer.";
+  return of.finding(time, "xid", "Driver error",
+                    "The driver raised " + text::join(raised, ", ") + ".",
+                    of.advice_on_fault(advice));
 }
 
 Verdict thermal(const Case& of) {
-  const Mean& hot = of.history.too_hot;
+  const Condition& hot = of.history.too_hot;
   if (hot.or_else(0) < 0.02 && hot.integral() < 30) return std::nullopt;
   const auto peak = of.history.temp.value().number();
-  return of.finding("thermal_throttling", "Too hot",
+  return of.finding(hot.first_time(), "thermal_throttling", "Too hot",
                     "Heat held its clocks down for " + percent(hot.or_else(0)) + " of the time" +
                         (peak ? ", at up to " + whole(*peak) + " C." : "."),
                     "Check its fan and the airflow around it.");
@@ -72,7 +103,7 @@ Verdict thermal(const Case& of) {
 Verdict power(const Case& of) {
   const GpuHistory& history = of.history;
   if (history.overcurrent_events > 0) {
-    return of.finding("power_throttling", "Over-current",
+    return of.finding(history.first_overcurrent, "power_throttling", "Over-current",
                       "The board cut its clocks for drawing too much current. Events: " +
                           whole(history.overcurrent_events) + ".",
                       "Each shows as a spike in latency. Choose a lower mode with nvpmodel, or "
@@ -82,7 +113,7 @@ Verdict power(const Case& of) {
   const double braked = history.braked.or_else(0) - history.too_hot.or_else(0);
   if (braked >= 0.02) {
     return of.finding(
-        "power_throttling", "Slowed by the hardware",
+        history.braked.first_time(), "power_throttling", "Slowed by the hardware",
         "Its power brake or hardware slowdown was on for " + percent(braked) + " of the time.",
         "Check the power supply and the GPU's cables.");
   }
@@ -98,7 +129,7 @@ Verdict power(const Case& of) {
   }
   const auto limit = history.power_limit.number();
   return of.finding(
-      "power_throttling", "At its power limit",
+      history.power_capped.first_time(), "power_throttling", "At its power limit",
       "The limit" + (limit ? " of " + whole(*limit) + " W" : "") + " held its clocks down for " +
           percent(history.power_capped.or_else(0)) + " of the time" +
           (clocks_known ? ", to " + whole(*clock) + " of " + whole(*most) + " MHz." : "."),
@@ -112,20 +143,36 @@ Verdict starved(const Case& of) {
       work.gpu_util.or_else(0) >= 60) {
     return std::nullopt;
   }
-  return of.finding("cpu_bound", "Starved by the CPU",
-                    "While at work it was only " + percent(work.gpu_util.or_else(0) / 100) +
-                        " busy. For " + percent(work.starved.or_else(0)) +
-                        " of that time it was mostly idle while a CPU core was saturated.",
-                    "Feed it faster: more data loader workers or, if the main process is the busy "
-                    "one, larger batches.");
+  return of.finding(
+      work.starved.first_time(), "cpu_bound", "Starved by the CPU",
+      "While at work it was only " + percent(work.gpu_util.or_else(0) / 100) + " busy. For " +
+          percent(work.starved.or_else(0)) +
+          " of that time it was mostly idle while the job's own work saturated a CPU core.",
+      "Feed it faster: more data loader workers or, if the main process is the busy "
+      "one, larger batches.");
+}
+
+Verdict crowded(const Case& of) {
+  const Work& work = of.history.active;
+  if (work.gpu_util.seconds() < shortest_evidence || work.crowded.or_else(0) < 0.5 ||
+      work.gpu_util.or_else(0) >= 60) {
+    return std::nullopt;
+  }
+  return of.finding(
+      work.crowded.first_time(), "host_crowded", "The host is crowded",
+      "While at work it was only " + percent(work.gpu_util.or_else(0) / 100) + " busy. For " +
+          percent(work.crowded.or_else(0)) + " of that time it was mostly idle while " +
+          (of.summary.has_job ? "other programs kept all CPUs busy." : "all CPUs were busy."),
+      "See in `top` what keeps the CPUs busy, and give the job cores of its own.");
 }
 
 // A server may have little to do, so this is said only of a command's own GPU.
 Verdict underused(const Case& of) {
   const Mean& util = of.history.active.gpu_util;
-  if (!of.history.had_own_process || util.seconds() < 60 || util.or_else(0) >= 30 || starved(of))
+  if (!of.history.had_own_process || util.seconds() < 60 || util.or_else(0) >= 30 || starved(of) ||
+      crowded(of))
     return std::nullopt;
-  return of.finding("underused", "Mostly waiting",
+  return of.finding(of.history.working.first_time(), "underused", "Mostly waiting",
                     "While at work it was only " + percent(util.or_else(0) / 100) +
                         " busy, and no CPU core was saturated.",
                     "Time the program's reads from disk or network, and fetch the next batch while "
@@ -134,14 +181,15 @@ Verdict underused(const Case& of) {
 
 Verdict held_idle(const Case& of) {
   const GpuHistory& history = of.history;
-  const Mean& idle = history.idle_while_held;
+  const Condition& idle = history.idle_while_held;
   const bool nearly_always = idle.or_else(0) >= 0.95 && idle.seconds() >= shortest_evidence &&
                              idle.seconds() >= history.gpu_util.seconds() / 2;
   const bool for_long = of.summary.has_clock && history.longest_idle_hold >= 600;
   if (!nearly_always && !for_long) return std::nullopt;
   const auto held = history.memory_held_idle.number();
   return of.finding(
-      "held_idle", "Held but idle",
+      nearly_always ? idle.first_time() : history.longest_idle_hold_began, "held_idle",
+      "Held but idle",
       "It did no work for " +
           (nearly_always ? percent(idle.or_else(0)) + " of the time in which"
                          : text::duration(history.longest_idle_hold) + " on end, while") +
@@ -162,7 +210,7 @@ Verdict lagging(const Case& of) {
   }
   const auto [least, most] = std::ranges::minmax(utils);
   const auto finding = [&](const std::string& own, const std::string& theirs, const char* advice) {
-    return of.finding("lagging_gpu", "Out of step with the others",
+    return of.finding(history.working.first_time(), "lagging_gpu", "Out of step with the others",
                       own + (utils.size() > 1 ? ", and the others " : ", and the other ") + theirs,
                       advice);
   };
@@ -187,8 +235,9 @@ Verdict lagging(const Case& of) {
 Verdict memory_full(const Case& of) {
   const auto peak = of.history.memory.value().number();
   const auto total = of.history.mem_total.number();
-  if (!peak || !total || *total <= 0 || *peak < 0.95 * *total) return std::nullopt;
-  return of.finding("memory_full", "Memory nearly full",
+  const std::optional<double>& time = of.history.memory_full.first_time();
+  if (!peak || !total || !time) return std::nullopt;
+  return of.finding(time, "memory_full", "Memory nearly full",
                     "Its memory peaked at " + memory(*peak) + " of " + memory(*total) + ".",
                     "Unless the framework takes it all on purpose, as TensorFlow does, try a "
                     "smaller batch before a larger input fails.");
@@ -199,7 +248,9 @@ Verdict memory_growing(const Case& of) {
   constexpr std::size_t parts = 5;
   const Timeline& timeline = of.summary.timeline;
   const auto found = timeline.series().find({Chart::mem_used, of.gpu});
-  if (found == timeline.series().end()) return std::nullopt;
+  // The chart is the whole GPU's, so on a shared one the growth may be another job's.
+  if (found == timeline.series().end() || of.summary.reading_of(of.gpu).is_shared())
+    return std::nullopt;
   const std::span buckets(found->second.buckets);
   if (buckets.size() < 2 * parts || timeline.length() < shortest_evidence) return std::nullopt;
   std::vector<double> levels;
@@ -217,20 +268,34 @@ Verdict memory_growing(const Case& of) {
       std::ranges::adjacent_find(levels, stalls) != levels.end()) {
     return std::nullopt;
   }
-  return of.finding("memory_growing", "Memory keeps growing",
+  return of.finding(of.origin + timeline.length() / parts, "memory_growing", "Memory keeps growing",
                     "Well after the start, its memory still rose steadily, from " +
                         whole(levels.front()) + " to " + whole(levels.back()) + " MiB.",
                     "Look for tensors that are kept from step to step, such as a loss that is "
                     "added up without .item().");
 }
 
+constexpr const char* advice_on_sharing =
+    "Its speed, and the figures of the whole GPU, include their work. Measure on a GPU of your "
+    "own, "
+    "such as `gwatt pick` finds.";
+
 Verdict stranger(const Case& of) {
+  const Condition& shared = of.history.shared_with_stranger;
   if (of.history.stranger.empty()) return std::nullopt;
-  return of.finding("other_user", "Shared with another user",
-                    "For " + percent(of.history.shared_with_stranger.or_else(0)) +
+  return of.finding(shared.first_time(), "other_user", "Shared with another user",
+                    "For " + percent(shared.or_else(0)) +
                         " of the time, two users had it: " + of.history.stranger + ".",
-                    "Its energy and speed include their work. Measure on a GPU of your own, chosen "
-                    "with CUDA_VISIBLE_DEVICES.");
+                    advice_on_sharing);
+}
+
+Verdict other_job(const Case& of) {
+  const Condition& shared = of.history.shared_with_own_user;
+  if (of.history.other_job.empty()) return std::nullopt;
+  return of.finding(shared.first_time(), "other_job", "Shared with another job",
+                    "For " + percent(shared.or_else(0)) +
+                        " of the time, two jobs of one user had it: " + of.history.other_job + ".",
+                    advice_on_sharing);
 }
 
 Verdict idle_tensor_cores(const Case& of) {
@@ -240,7 +305,7 @@ Verdict idle_tensor_cores(const Case& of) {
     return std::nullopt;
   }
   return of.finding(
-      "tensor_cores_idle", "Tensor cores idle",
+      of.history.working.first_time(), "tensor_cores_idle", "Tensor cores idle",
       "While it was busy, its tensor cores worked " + percent(tensor.or_else(0) / 100) +
           " of the time.",
       "If the work is matrix arithmetic, try bfloat16 or TF32, as with torch.autocast.");
@@ -265,13 +330,8 @@ std::vector<const GpuHistory*> peers_of(const GpuHistory& one,
 }  // namespace
 
 std::vector<Finding> find_troubles(const std::map<int, GpuHistory>& histories,
-                                   const Summary& summary) {
-  const auto is_counted = [&](int gpu) {
-    return std::ranges::count(summary.counted_gpus, gpu) > 0;
-  };
-  const auto is_judged = [&](int gpu) {
-    return is_counted(gpu) && summary.gpus.at(gpu).may_be_used();
-  };
+                                   const Summary& summary, double origin) {
+  const auto is_judged = [&](int gpu) { return summary.reading_of(gpu).is_counted; };
   std::vector<const GpuHistory*> judged;
   for (const auto& [gpu, history] : histories) {
     if (is_judged(gpu)) judged.push_back(&history);
@@ -279,7 +339,7 @@ std::vector<Finding> find_troubles(const std::map<int, GpuHistory>& histories,
   std::vector<Case> cases;
   cases.reserve(histories.size());
   for (const auto& [gpu, history] : histories) {
-    cases.push_back({gpu, history, summary, peers_of(history, judged)});
+    cases.push_back({gpu, history, summary, peers_of(history, judged), origin});
   }
   std::vector<Finding> findings;
   const auto look = [&](std::initializer_list<Verdict (*)(const Case&)> checks, const auto& at) {
@@ -291,10 +351,9 @@ std::vector<Finding> find_troubles(const std::map<int, GpuHistory>& histories,
       }
     }
   };
-  look({lost, xid}, [](int) { return true; });
-  look({thermal}, is_counted);
-  look({stranger, starved, underused, held_idle, lagging, power, memory_full, memory_growing,
-        idle_tensor_cores},
+  look({lost, xid, stalled}, [](int) { return true; });
+  look({thermal, stranger, other_job, starved, crowded, underused, held_idle, lagging, power,
+        memory_full, memory_growing, idle_tensor_cores},
        is_judged);
   return findings;
 }

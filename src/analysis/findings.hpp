@@ -1,3 +1,4 @@
+// What a summary says held the work back.
 #pragma once
 
 #include <map>
@@ -8,8 +9,8 @@
 namespace gwatt::analysis {
 
 /// What held the work back, the gravest first. Faults count on every GPU; the rest only on those
-/// that the command may have used. docs/run.md lists the thresholds.
+/// that are the job's. `origin` is the summary's start. docs/run.md lists the thresholds.
 std::vector<Finding> find_troubles(const std::map<int, GpuHistory>& histories,
-                                   const Summary& summary);
+                                   const Summary& summary, double origin);
 
 }  // namespace gwatt::analysis

@@ -168,16 +168,6 @@ Candidate whole(const Gpu& gpu) {
 
 }  // namespace
 
-// A Jetson does not tell what a process is for, and some compositors open a compute context.
-bool is_job(const Process& process) {
-  const std::string command = process[ProcessField::command].text_or("");
-  const std::string path = command.substr(0, command.find(' '));
-  const auto display_servers =
-      text::words("X Xorg Xwayland compiz gnome-shell kwin_wayland kwin_x11 weston");
-  return computes(process) &&
-         std::ranges::count(display_servers, path.substr(path.rfind('/') + 1)) == 0;
-}
-
 std::string users_in_words(const std::vector<Process>& jobs) {
   constexpr std::size_t widest_command = 40;
   const Process& largest = *std::ranges::max_element(jobs, {}, [](const Process& job) {

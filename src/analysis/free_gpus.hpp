@@ -34,9 +34,6 @@ struct Candidate {
   double used_share = 0;   ///< The mean of its shares of memory and of time in use.
 };
 
-/// It computes, and is no display server.
-bool is_job(const Process& process);
-
 /// Such as `used by ada (PID 42: python train.py) and 3 more`, for at least one job.
 std::string users_in_words(const std::vector<Process>& jobs);
 

@@ -1,7 +1,9 @@
 #include "analysis/gpu_history.hpp"
 
 #include "energy/ledger.hpp"
+#include "energy/split.hpp"
 #include "model/throttle.hpp"
+#include "text/command_name.hpp"
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 
@@ -13,14 +15,7 @@ constexpr double starved_gpu = 50;
 constexpr double busy_gpu = 80;
 // A longer pause is another phase of the program, rather than a wait for the next batch.
 constexpr double longest_wait = 10;
-// Where no process list tells, more memory than a desktop takes means that a program holds the GPU.
-constexpr double memory_of_a_holder = 1024;
-constexpr double memory_of_a_newcomer = 64;
-
-// 1 or 0, if the reading behind it is there.
-Value when(const Value& reading, bool holds) {
-  return reading.present() ? Value(holds ? 1.0 : 0.0) : reading;
-}
+constexpr double full_memory = 0.95;
 
 double number_or_zero(const Value& value) { return value.number().value_or(0); }
 
@@ -32,20 +27,34 @@ std::string in_words(const Process& process) {
     words += (text::parse_integer<unsigned>(*user) ? " of uid " : " of ") + *user;
   const std::string* const command = process[ProcessField::command].text();
   if (command == nullptr) return words;
-  const std::string_view start = text::utf8_prefix(*command, 60);
-  return words.append(" (").append(start) + (start.size() < command->size() ? "...)" : ")");
+  const std::string name = text::short_command(*command);
+  const std::string_view start = text::utf8_prefix(name, 60);
+  return words.append(" (").append(start) + (start.size() < name.size() ? "...)" : ")");
 }
 
-bool is_own(const Process& process, const Progress& progress) {
-  return std::ranges::binary_search(progress.pids, pid_of(process));
-}
-
-// MIG instances do not compete, and the MPS server only stands in for its clients.
-bool is_stranger_to(const Process& other, const Process& host) {
+// MIG instances do not compete.
+bool competes_with(const Process& other, const Process& host) {
   using enum ProcessField;
-  return computes(other) && other[user].present() && host[user].present() &&
-         other[user] != host[user] && other[gpu_instance] == host[gpu_instance] &&
-         !text::contains(other[command].text_or(""), "nvidia-cuda-mps");
+  return energy::holds_gpu(other) && other[user].present() && host[user].present() &&
+         other[gpu_instance] == host[gpu_instance];
+}
+
+// In a log, any process that holds the GPU stands for its job.
+bool is_of(const JobPids* job, const Process& process) {
+  return job != nullptr ? job->may_have(pid_of(process)) : energy::holds_gpu(process);
+}
+
+bool saturates_cpu(const Gpu& gpu, const Host& host, const JobTick* job) {
+  double busiest = job != nullptr ? number_or_zero(job->progress.busiest_cpu_util) : 0;
+  for (const Process& process : gpu.processes.items) {
+    if (is_of(job != nullptr ? &job->progress.job : nullptr, process))
+      busiest = std::max(busiest, number_or_zero(process[ProcessField::cpu_util]));
+  }
+  // Many data loaders together can fill a host, while none of them fills a core.
+  const double host_util = number_or_zero(host[HostField::cpu_util]);
+  const auto cpus = host[HostField::cpu_count].number();
+  return busiest >= saturated_cpu || (job != nullptr && cpus && host_util >= saturated_cpu &&
+                                      job->cpu_util.number() > host_util * *cpus / 2);
 }
 
 template <class Predicate>
@@ -84,6 +93,16 @@ void Mean::add(const Mean& other) {
 
 Value Mean::value() const { return seconds_ > 0 ? integral_ / seconds_ : latest_; }
 
+void Condition::note(const Value& reading, bool holds, const Weight& weight) {
+  Mean::add(reading.present() ? Value(holds ? 1.0 : 0.0) : reading, weight.seconds);
+  if (reading.present() && holds && !first_time_) first_time_ = weight.time;
+}
+
+void Condition::add(const Condition& later) {
+  Mean::add(later);
+  if (!first_time_) first_time_ = later.first_time_;
+}
+
 void Peak::add(const Value& value, const Weight& weight) {
   Value& peak = weight.is_inside ? inside_ : beside_;
   if (value.number() > peak.number()) peak = value;
@@ -91,58 +110,60 @@ void Peak::add(const Value& value, const Weight& weight) {
 }
 
 void GpuHistory::add(const GpuSample& sample, const Weight& weight) {
-  const Value util = within(sample.gpu_util, 0, 100);
-  const auto has = [&](std::uint64_t bits) {
-    return when(sample.throttle, (throttle_mask(sample.throttle) & bits) != 0);
+  const auto note = [&](Condition& condition, std::uint64_t bits) {
+    condition.note(sample.throttle, (throttle_mask(sample.throttle) & bits) != 0, weight);
   };
   power.add(energy::credible_power(sample), weight);
-  gpu_util.add(util, weight.seconds);
-  // A sleeping GPU tells nothing, but is certainly idle.
-  idle.add(util.reason() == Reason::asleep ? 1.0 : when(util, util.number() == 0.0),
-           weight.seconds);
-  throttled.add(when(sample.throttle, energy::is_throttled(sample.throttle)), weight.seconds);
-  too_hot.add(has(thermal_bits), weight.seconds);
-  power_capped.add(has(power_bits), weight.seconds);
-  clock_set.add(has(clock_setting_bit), weight.seconds);
-  braked.add(has(hardware_bits), weight.seconds);
+  gpu_util.add(within(sample.gpu_util, 0, 100), weight.seconds);
+  throttled.note(sample.throttle, energy::is_throttled(sample.throttle), weight);
+  note(too_hot, thermal_bits);
+  note(power_capped, power_bits);
+  note(clock_set, clock_setting_bit);
+  note(braked, hardware_bits);
 }
 
-void GpuHistory::add(const Gpu& gpu, const Host& host, const Progress* progress,
-                     const Weight& weight) {
+void GpuHistory::add(const Gpu& gpu, const Host& host, const JobTick* job, const Weight& weight) {
   if (!name.present()) offer(name, gpu[GpuField::name]);
   if (!uuid.present()) offer(uuid, gpu[GpuField::uuid]);
   offer(mem_total, gpu[GpuField::mem_total]);
   offer(clock_max, gpu[GpuField::gpu_clock_max]);
   if (gpu[GpuField::power_limit].present()) power_limit = gpu[GpuField::power_limit];
-  memory.add(credible_memory(gpu), weight);
+  const Value used = credible_memory(gpu);
+  memory.add(used, weight);
+  memory_full.note(unless_zero(mem_total), used.number() >= full_memory * number_or_zero(mem_total),
+                   weight);
   temp.add(gpu[GpuField::temp], weight);
   has_shared_memory = has_shared_memory || gpu.shares_host_memory();
-  was_lost = was_lost || gpu.is(GpuState::lost);
+  lost.note(1.0, gpu.is(GpuState::lost), weight);
+  stalled.note(1.0, gpu.is(GpuState::stalled), weight);
+  const std::optional<bool> is_idle = energy::is_idle(gpu);
+  const Value tells_idleness = is_idle ? 1.0 : within(gpu[GpuField::gpu_util], 0, 100);
+  idle.note(tells_idleness, is_idle == true, weight);
+  working.note(tells_idleness, is_idle == false, weight);
   if (const auto count = host[HostField::overcurrent_events].number(); count && has_shared_memory) {
+    if (overcurrent_events == 0) first_overcurrent = weight.time;
     overcurrent_events +=
         std::max(*count - std::exchange(overcurrent_count_, count).value_or(*count), 0.0);
   }
-  add_work(gpu, host, progress, weight.seconds);
-  add_holding(gpu, weight.seconds);
-  add_users(gpu, progress, weight.seconds);
-  if (progress != nullptr) add_ownership(gpu, *progress);
-  shares.add(gpu, weight.seconds, progress != nullptr ? progress->pids : std::vector<unsigned>());
+  const JobPids* const pids = job != nullptr ? &job->progress.job : nullptr;
+  add_work(gpu, host, job, weight);
+  add_holding(gpu, pids, weight);
+  add_users(gpu, pids, weight);
+  shares.add(gpu, weight.time, weight.seconds, pids != nullptr ? *pids : JobPids());
 }
 
-void GpuHistory::add_work(const Gpu& gpu, const Host& host, const Progress* progress,
-                          double seconds) {
+void GpuHistory::add_work(const Gpu& gpu, const Host& host, const JobTick* job,
+                          const Weight& weight) {
+  const double seconds = weight.seconds;
   const auto util = gpu[GpuField::gpu_util].number();
   const std::uint64_t causes = throttle_mask(gpu[GpuField::throttle]);
   if ((causes & power_bits) != 0) capped_clock.add(gpu[GpuField::gpu_clock], seconds);
   if (!util) return;
-  double cpu = number_or_zero(host[HostField::cpu_util]);
-  if (progress != nullptr) cpu = std::max(cpu, number_or_zero(progress->busiest_cpu_util));
-  for (const Process& process : gpu.processes.items) {
-    if (!computes(process) || (progress != nullptr && had_own_process)) continue;
-    cpu = std::max(cpu, number_or_zero(process[ProcessField::cpu_util]));
-  }
+  const bool is_own_load = saturates_cpu(gpu, host, job);
+  const bool host_is_full = host[HostField::cpu_util].number() >= saturated_cpu;
   since_last_work_.gpu_util.add(*util, seconds);
-  since_last_work_.starved.add(*util < starved_gpu && cpu >= saturated_cpu ? 1.0 : 0.0, seconds);
+  since_last_work_.starved.note(*util, *util < starved_gpu && is_own_load, weight);
+  since_last_work_.crowded.note(*util, *util < starved_gpu && !is_own_load && host_is_full, weight);
   if (*util > 0 && since_last_work_.gpu_util.seconds() <= longest_wait + seconds)
     active.add(since_last_work_);
   has_worked_ = has_worked_ || *util > 0;
@@ -153,19 +174,16 @@ void GpuHistory::add_work(const Gpu& gpu, const Host& host, const Progress* prog
   busy_tensor_activity.add(gpu[GpuField::tensor_activity], seconds);
 }
 
-void GpuHistory::add_holding(const Gpu& gpu, double seconds) {
-  const Process* const largest = largest_of(gpu.processes.items, computes);
+void GpuHistory::add_holding(const Gpu& gpu, const JobPids* job, const Weight& weight) {
+  const Process* const largest = largest_of(gpu.processes.items, energy::holds_gpu);
   const bool is_held =
-      largest != nullptr || (gpu.processes.missing && !has_shared_memory &&
-                             number_or_zero(gpu[GpuField::mem_used]) >= memory_of_a_holder);
-  const Value& util = gpu[GpuField::gpu_util];
-  // Video work leaves the utilisation at 0.
-  const bool is_idle = util.number() == 0.0 && number_or_zero(gpu[GpuField::enc_util]) == 0 &&
-                       number_or_zero(gpu[GpuField::dec_util]) == 0;
-  if (is_held) idle_while_held.add(when(util, is_idle), seconds);
-  idle_hold_ = is_held && is_idle ? idle_hold_ + seconds : 0;
+      largest != nullptr || (gpu.processes.missing && energy::has_unlisted_holder(gpu));
+  const std::optional<bool> is_idle = energy::is_idle(gpu);
+  if (is_held && is_idle) idle_while_held.note(1.0, *is_idle, weight);
+  idle_hold_ = is_held && is_idle == true ? idle_hold_ + weight.seconds : 0;
   if (idle_hold_ > longest_idle_hold) {
     longest_idle_hold = idle_hold_;
+    longest_idle_hold_began = weight.time + weight.seconds - idle_hold_;
     memory_held_idle = has_shared_memory ? Value() : gpu[GpuField::mem_used];
     if (largest != nullptr && (holder.empty() || (*largest)[ProcessField::user].present())) {
       holder = in_words(*largest);
@@ -174,44 +192,30 @@ void GpuHistory::add_holding(const Gpu& gpu, double seconds) {
   if (largest != nullptr && owner.empty()) {
     owner = (*largest)[ProcessField::job].text_or((*largest)[ProcessField::user].text_or(""));
   }
-}
-
-void GpuHistory::add_users(const Gpu& gpu, const Progress* progress, double seconds) {
-  const Process* const host = largest_of(gpu.processes.items, [&](const Process& process) {
-    return progress != nullptr ? is_own(process, *progress) : computes(process);
-  });
-  if (host == nullptr) return;
-  const Process* const other = largest_of(gpu.processes.items, [&](const Process& process) {
-    return is_stranger_to(process, *host) && (progress == nullptr || !is_own(process, *progress));
-  });
-  shared_with_stranger.add(other != nullptr ? 1.0 : 0.0, seconds);
-  if (other != nullptr && stranger.empty()) {
-    stranger = in_words(*other) + " ran beside " + in_words(*host);
-  }
-}
-
-void GpuHistory::note_start(const Gpu& gpu) {
-  for (const Process& process : gpu.processes.items) pids_at_start_.insert(pid_of(process));
-  memory_at_start_ = gpu[GpuField::mem_used];
-}
-
-// The command's work may be done by a process that is not its descendant, as under `docker run`,
-// or by one that the driver lists under another PID, or not at all.
-void GpuHistory::add_ownership(const Gpu& gpu, const Progress& progress) {
-  if (!gpu.is(GpuState::ok)) return;
-  was_listed = true;
-  bool is_unexplained = gpu.processes.missing && gpu.processes.missing <= Reason::no_permission;
+  if (job == nullptr) return;
+  std::optional<Value> held;
   for (const Process& process : gpu.processes.items) {
-    had_own_process = had_own_process || is_own(process, progress);
-    is_unexplained = is_unexplained || !pids_at_start_.contains(pid_of(process)) ||
-                     !process[ProcessField::user].present();
+    if (is_of(job, process)) held = sum(held.value_or(0.0), process[ProcessField::mem_used]);
   }
-  const bool gained_memory =
-      !has_shared_memory && number_or_zero(gpu[GpuField::mem_used]) >
-                                number_or_zero(memory_at_start_) + memory_of_a_newcomer;
-  const bool shows_life = gained_memory || number_or_zero(gpu[GpuField::gpu_util]) > 0;
-  may_have_had_own_process =
-      may_have_had_own_process || is_unexplained || (gpu.processes.items.empty() && shows_life);
+  had_own_process = had_own_process || held;
+  if (held) own_memory.add(*held, weight);
+}
+
+void GpuHistory::add_users(const Gpu& gpu, const JobPids* job, const Weight& weight) {
+  const Process* const host =
+      largest_of(gpu.processes.items, [&](const Process& process) { return is_of(job, process); });
+  if (host == nullptr) return;
+  const auto note = [&](bool has_same_user, Condition& shared, std::string& words) {
+    const Process* const other = largest_of(gpu.processes.items, [&](const Process& process) {
+      return competes_with(process, *host) && (job == nullptr || !is_of(job, process)) &&
+             (process[ProcessField::user] == (*host)[ProcessField::user]) == has_same_user;
+    });
+    shared.note(1.0, other != nullptr, weight);
+    if (other != nullptr && words.empty())
+      words = in_words(*other) + " ran beside " + in_words(*host);
+  };
+  note(false, shared_with_stranger, stranger);
+  if (job != nullptr) note(true, shared_with_own_user, other_job);
 }
 
 GpuSummary GpuHistory::summary() const {
@@ -227,6 +231,7 @@ GpuSummary GpuHistory::summary() const {
           .mem_total = mem_total,
           .peak_temp = temp.value(),
           .throttled_time = seconds_throttled,
+          .device_peak_mem_used = memory.value(),
           .shares = std::nullopt};
 }
 

@@ -1,8 +1,8 @@
+// What a summary keeps of one GPU while the ticks go by.
 #pragma once
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "analysis/periods.hpp"
@@ -33,6 +33,19 @@ class Mean {
   Value latest_;  ///< For when no time has passed, or nothing could be read.
 };
 
+/// The share of the time in which something holds, and when it first did.
+class Condition : public Mean {
+ public:
+  /// Nothing is known of it while the reading behind it is absent.
+  void note(const Value& reading, bool holds, const Weight& weight);
+  void add(const Condition& later);
+
+  [[nodiscard]] const std::optional<double>& first_time() const { return first_time_; }
+
+ private:
+  std::optional<double> first_time_;
+};
+
 /// The highest reading inside the periods; if none falls inside, of those next to them.
 class Peak {
  public:
@@ -46,23 +59,34 @@ class Peak {
 /// What a GPU's work and the CPU behind it looked like over some time.
 struct Work {
   Mean gpu_util;
-  Mean starved;  ///< 1 while the GPU is mostly idle and a CPU core is saturated.
+  // In each the GPU is mostly idle.
+  Condition starved;  ///< The job itself saturates a CPU core, or most of the host.
+  Condition crowded;  ///< The host is saturated, and not by the job as far as is known.
 
   void add(const Work& other) {
     gpu_util.add(other.gpu_util);
     starved.add(other.starved);
+    crowded.add(other.crowded);
   }
+};
+
+/// What a tick tells of the job.
+struct JobTick {
+  const Progress& progress;
+  Value cpu_util;  ///< Of all its processes, with 100 for each CPU.
+};
+
+struct XidRecord {
+  std::size_t count = 0;
+  double first_time = 0;
 };
 
 /// All that a summary and its findings keep of one GPU, in constant memory.
 struct GpuHistory {
   void add(const GpuSample& sample, const Weight& weight);
 
-  /// `progress` is null outside a run.
-  void add(const Gpu& gpu, const Host& host, const Progress* progress, const Weight& weight);
-
-  /// For the first snapshot of a run, which is from before the command began.
-  void note_start(const Gpu& gpu);
+  /// `job` is null outside a run.
+  void add(const Gpu& gpu, const Host& host, const JobTick* job, const Weight& weight);
 
   void note_next_run() {
     has_worked_ = false;
@@ -72,41 +96,39 @@ struct GpuHistory {
   [[nodiscard]] GpuSummary summary() const;
 
   Value name, uuid, mem_total, clock_max, power_limit;
-  Peak power, memory, temp;
+  Peak power, memory, own_memory, temp;
   Mean gpu_util;
-  /// Each is 1 while it holds.
-  Mean idle, throttled, too_hot, power_capped, braked, clock_set, shared_with_stranger;
+  Condition idle, working, throttled, too_hot, power_capped, braked, clock_set, memory_full;
+  Condition stalled, lost;
+  Condition shared_with_stranger, shared_with_own_user;
 
   Work active;  ///< Without a program's start and end, and its long pauses.
   Mean busy_clock, capped_clock, free_clock, busy_tensor_activity;
-  Mean idle_while_held;
+  Condition idle_while_held;
   double longest_idle_hold = 0;
+  double longest_idle_hold_began = 0;
   Value memory_held_idle;
-  std::string holder;    ///< The process with the most memory, in words.
-  std::string owner;     ///< Its job or its user, where known.
-  std::string stranger;  ///< Another user's process, in words.
+  std::string holder;     ///< The process with the most memory, in words.
+  std::string owner;      ///< Its job or its user, where known.
+  std::string stranger;   ///< Another user's process, in words.
+  std::string other_job;  ///< A process of the same user that is not the job's, in words.
 
   double overcurrent_events = 0;  ///< A Jetson's.
+  double first_overcurrent = 0;
 
-  bool was_listed = false;
   bool had_own_process = false;
-  bool may_have_had_own_process = false;
   bool has_shared_memory = false;
-  bool was_lost = false;
-  std::map<std::uint64_t, std::size_t> xids;
-  energy::ShareBook shares;
+  std::map<std::uint64_t, XidRecord> xids;
+  energy::ShareAccumulator shares;
 
  private:
-  void add_work(const Gpu& gpu, const Host& host, const Progress* progress, double seconds);
-  void add_holding(const Gpu& gpu, double seconds);
-  void add_users(const Gpu& gpu, const Progress* progress, double seconds);
-  void add_ownership(const Gpu& gpu, const Progress& progress);
+  void add_work(const Gpu& gpu, const Host& host, const JobTick* job, const Weight& weight);
+  void add_holding(const Gpu& gpu, const JobPids* job, const Weight& weight);
+  void add_users(const Gpu& gpu, const JobPids* job, const Weight& weight);
 
   Work since_last_work_;
   bool has_worked_ = false;
   double idle_hold_ = 0;
-  std::set<unsigned> pids_at_start_;
-  Value memory_at_start_;
   std::optional<double> overcurrent_count_;
 };
 

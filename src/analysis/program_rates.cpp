@@ -10,7 +10,8 @@ namespace {
 constexpr double window_seconds = 30, longest_first_step = 600;
 constexpr double finest_step = 0.5;  // Bounds the changes that are kept, however fast the ticks.
 
-// A timer's microseconds would outnumber any count of work.
+}  // namespace
+
 bool counts_time(const std::string& name) {
   const std::string lower = text::lower(name);
   const auto ends_in = [&](std::string_view unit) { return lower.ends_with(unit); };
@@ -18,14 +19,18 @@ bool counts_time(const std::string& name) {
          std::ranges::any_of(std::array{"time", "sec", "secs", "_us", "_ms", "_ns"}, ends_in);
 }
 
-}  // namespace
-
-void CounterRate::add(double time, double total, const Spending& spent) {
+void CounterRate::add(double time, double total, const Spending& spent, double workers) {
+  workers_ = workers;
   if (!unchanged_since_ || total < total_) {
     changes_.clear();
     unchanged_since_ = time;
   } else if (total > total_) {
-    if (changes_.size() >= 2 && has_stopped()) changes_.clear();
+    if (pace_.is_pause(time - *unchanged_since_, workers)) changes_.clear();
+    if (changes_.empty()) {
+      pace_ = {};
+    } else {
+      pace_.add(time - *unchanged_since_);
+    }
     const std::size_t count = changes_.size();
     if (count >= 2 && changes_.back().time - changes_[count - 2].time < finest_step) {
       changes_.pop_back();
@@ -41,9 +46,7 @@ void CounterRate::add(double time, double total, const Spending& spent) {
 bool CounterRate::has_stopped() const {
   const double still = time_ - unchanged_since_.value_or(time_);
   if (changes_.size() < 2) return still > longest_first_step;
-  const double usual =
-      (changes_.back().time - changes_.front().time) / static_cast<double>(changes_.size() - 1);
-  return still > std::max(3 * usual, 2.0);
+  return pace_.is_overdue(still);
 }
 
 Value CounterRate::per_second() const {
@@ -58,7 +61,7 @@ Value CounterRate::joules_each() const {
   if (changes_.size() < 2) return Reason::pending;
   const Change& first = changes_.front();
   const Change& last = changes_.back();
-  // Nothing is charged while the GPU is idle, which does not make the work free.
+  // A job without a process on a GPU is charged nothing, which does not make its work free.
   if (first.spent.unknown_ticks != last.spent.unknown_ticks ||
       last.spent.joules <= first.spent.joules) {
     return {};
@@ -72,7 +75,7 @@ void Program::add(ProgramReading reading, double time) {
   std::map<std::string, CounterRate> before = std::exchange(counters, {});
   for (const CounterTotal& counter : reading.counters) {
     counters.insert(before.extract(counter.name));
-    counters[counter.name].add(time, counter.total, spent);
+    counters[counter.name].add(time, counter.total, spent, counter.workers);
   }
 }
 

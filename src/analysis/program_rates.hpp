@@ -6,9 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "analysis/step_pace.hpp"
 #include "model/run_events.hpp"
 
 namespace gwatt::analysis {
+
+/// Whether a counter's name says that it adds up time, as a timer's does, rather than work.
+bool counts_time(const std::string& name);
 
 /// A gauge's value, or a sampler's count or mean.
 struct Figure {
@@ -30,15 +34,21 @@ struct ProgramReading {
 struct Spending {
   double joules = 0;
   std::size_t unknown_ticks = 0;
+
+  void add(const Value& more) {
+    joules += more.number().value_or(0);
+    if (!more.present()) ++unknown_ticks;
+  }
 };
 
 /// Measures from one change of the counter to another, so that a step that takes longer than a tick
 /// still has its true rate.
 class CounterRate {
  public:
-  void add(double time, double total, const Spending& spent);
+  void add(double time, double total, const Spending& spent, double workers = 1);
 
   [[nodiscard]] double total() const { return total_; }
+  [[nodiscard]] double workers() const { return workers_; }
   /// `pending` until it has changed twice; 0 once it has stopped.
   [[nodiscard]] Value per_second() const;
   [[nodiscard]] Value joules_each() const;
@@ -53,6 +63,8 @@ class CounterRate {
   [[nodiscard]] bool has_stopped() const;
 
   std::deque<Change> changes_;
+  StepPace pace_;
+  double workers_ = 1;
   double total_ = 0;
   double time_ = 0;
   std::optional<double> unchanged_since_;

@@ -61,6 +61,7 @@ void Retimer::take_next() {
   for (XidEvent& event : snapshot.events) event.time = has_dates() ? event.time + shift_ : time;
   for (RunEvent& event : snapshot.run_events) {
     std::visit([&](auto& content) { content.time += shift_; }, event);
+    if (auto* const counts = std::get_if<Counts>(&event)) counts->since += shift_;
   }
   if (time <= time_) held_bytes_ += bytes_of(snapshot);
   if (time > time_ || held_bytes_ >= most_held_bytes) release(time);

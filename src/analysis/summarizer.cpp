@@ -1,6 +1,9 @@
 #include "analysis/summarizer.hpp"
 
+#include <set>
+
 #include "analysis/findings.hpp"
+#include "energy/split.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::analysis {
@@ -8,12 +11,14 @@ namespace {
 
 constexpr std::size_t most_notes = 20;
 constexpr std::size_t most_kinds_of_xid = 20;
+// Longer than a run's ticks are apart.
+constexpr double shortest_break = 2;
 
-template <class Event>
-const Event* last_of(const std::vector<RunEvent>& events) {
-  const Event* last = nullptr;
-  for (const RunEvent& event : events) {
-    if (const auto* const found = std::get_if<Event>(&event)) last = found;
+template <class Event, class Events>
+auto* last_of(Events& events) {
+  decltype(std::get_if<Event>(events.data())) last = nullptr;
+  for (auto& event : events) {
+    if (auto* const found = std::get_if<Event>(&event)) last = found;
   }
   return last;
 }
@@ -28,19 +33,27 @@ void withdraw_energy(energy::Reading& reading) {
              .flags = {.throttled = reading.flags.throttled}};
 }
 
+// Absent where it is not known.
+std::optional<bool> was_used(const energy::UseTally& use) {
+  using energy::Use;
+  if (use.has(Use::identified)) return true;
+  const bool is_open = !use.has(Use::seen) || use.has(Use::unidentified) ||
+                       use.has(Use::unlistable) || use.has(Use::signs);
+  return is_open ? std::nullopt : std::optional(false);
+}
+
 }  // namespace
 
 Query Summarizer::query() {
   using enum GpuField;
   Query query = energy::describing_query();
-  query.gpu_fields.add({uuid, mem_used, mem_total, temp, gpu_clock, gpu_clock_max, power_limit,
-                        enc_util, dec_util, tensor_activity, xid_count});
-  query.host_fields.add(
-      {HostField::cpu_util, HostField::power_mode, HostField::overcurrent_events});
-  query.process_fields = {
-      ProcessField::pid,      ProcessField::type,     ProcessField::user,
-      ProcessField::command,  ProcessField::job,      ProcessField::mem_used,
-      ProcessField::gpu_util, ProcessField::cpu_util, ProcessField::gpu_instance};
+  query.gpu_fields.add(
+      {uuid, mem_total, temp, gpu_clock, gpu_clock_max, power_limit, tensor_activity, xid_count});
+  query.host_fields.add({HostField::cpu_util, HostField::cpu_count, HostField::power_mode,
+                         HostField::overcurrent_events});
+  query.process_fields = {ProcessField::user, ProcessField::command, ProcessField::job,
+                          ProcessField::cpu_util, ProcessField::age};
+  energy::add_split_fields(query);
   query.may_list_processes = query.hostname = true;
   return query;
 }
@@ -54,22 +67,10 @@ void Summarizer::take(Snapshot snapshot, double time) {
   numbers_.renumber(snapshot);
   if (!first_time_) begin(snapshot, time);
   ledger_.describe(snapshot);
-  // The periods must be known before the samples that fall into them.
-  for (const RunEvent& event : snapshot.run_events) {
-    if (const auto* const start = std::get_if<CommandStart>(&event)) take_event(*start);
-    if (const auto* const exit = std::get_if<CommandExit>(&event)) take_event(*exit);
-  }
-  for (RunEvent& event : snapshot.run_events) {
-    if (const auto* const sample = std::get_if<PowerSample>(&event)) {
-      if (sample->time <= time) take_event(*sample);
-    } else if (auto* const progress = std::get_if<Progress>(&event)) {
-      std::ranges::sort(progress->pids);
-      take_event(*progress);
-    } else if (const auto* const edge = std::get_if<SectionEdge>(&event)) {
-      take_event(*edge);
-    }
-  }
+  take_run_events(snapshot, time);
   take_event(energy::power_sample_of(snapshot, time));
+  if (Progress* const progress = last_of<Progress>(snapshot.run_events))
+    job_.add(snapshot.gpus, *progress, time, is_running_ || periods_.include(time), ledger_);
   for (const XidEvent& event : snapshot.events) take_xid(event);
   for (const std::string& notice : snapshot.notices) take_note(notice);
   snapshots_.add(std::move(snapshot), time, periods_,
@@ -86,11 +87,50 @@ void Summarizer::begin(const Snapshot& first, double time) {
   summary_.hostname = first.hostname;
   if (options_.range) range_ = options_.range(time, retimer_.has_dates());
   accounts_.end_everything_at(range_.end);
-  if (last_of<CommandStart>(first.run_events) == nullptr) {
-    open_period(time, false);
+  if (last_of<CommandStart>(first.run_events) == nullptr) open_period(time, false);
+}
+
+void Summarizer::take_run_events(Snapshot& snapshot, double time) {
+  // The periods must be known before the samples that fall into them.
+  std::set<double> starts;
+  for (const RunEvent& event : snapshot.run_events) {
+    if (const auto* const start = std::get_if<CommandStart>(&event)) {
+      if (starts.empty()) join_recording(*start, snapshot);
+      starts.insert(start->time);
+      take_event(*start);
+    }
+    if (const auto* const exit = std::get_if<CommandExit>(&event)) take_event(*exit);
+  }
+  for (const RunEvent& event : snapshot.run_events) {
+    if (const auto* const sample = std::get_if<PowerSample>(&event)) {
+      if (sample->time <= time) take_event(*sample);
+    } else if (const auto* const progress = std::get_if<Progress>(&event)) {
+      take_progress(*progress, starts.erase(progress->time) > 0);
+    } else if (const auto* const counts = std::get_if<Counts>(&event)) {
+      counters_.add(*counts);
+    } else if (const auto* const edge = std::get_if<SectionEdge>(&event)) {
+      accounts_.add(*edge);
+    }
+  }
+}
+
+// A start begins another recording, rather than the next of its repeats, if the last run has no
+// exit or the ticks have a break. Neither recording knows anything of the time between them.
+void Summarizer::join_recording(const CommandStart& start, const Snapshot& first) {
+  const bool was_killed = is_running_ && summary_.command.present();
+  if (start.time <= latest_ || start.time > range_.end ||
+      (!was_killed && start.time < latest_ + shortest_break)) {
     return;
   }
-  for (const Gpu& gpu : first.gpus) gpus_[gpu.index()].note_start(gpu);
+  if (was_killed) {
+    take_event(CommandExit{latest_, Reason::lost, Reason::lost});
+    take_note("A run's recording breaks off before its end, and is counted up to there");
+  }
+  counters_.flush();
+  accounts_.end_sections(latest_);
+  accounts_.settle_before(latest_);
+  ledger_.clear();
+  job_.begin(start, first.gpus);
 }
 
 void Summarizer::open_period(double time, bool is_run) {
@@ -105,7 +145,6 @@ void Summarizer::open_period(double time, bool is_run) {
 void Summarizer::take_event(const CommandStart& start) {
   if (is_running_ || start.time > range_.end) return;
   offer(summary_.command, start.command);
-  visible_ = start.visible;
   if (origin_ && start.time > *origin_) {
     summary_.timeline.add_event({since_start(start.time), std::nullopt, "The next run begins"});
   }
@@ -126,11 +165,14 @@ void Summarizer::take_event(const CommandExit& exit) {
   if (origin_ == period_begin_) origin_.reset();
 }
 
-void Summarizer::take_event(const Progress& progress) {
-  command_.add(progress, periods_, summary_.timeline, origin_.value_or(progress.time));
+void Summarizer::take_progress(const Progress& progress, bool begins_run) {
+  if (begins_run) {
+    command_.note_start();
+    counters_.note_start();
+  }
+  command_.add(progress, periods_);
+  counters_.add(progress, summary_.timeline, origin_.value_or(progress.time));
 }
-
-void Summarizer::take_event(const SectionEdge& edge) { accounts_.add(edge); }
 
 void Summarizer::take_event(const PowerSample& sample) {
   if (sample.time < latest_) return;
@@ -159,7 +201,8 @@ void Summarizer::note_power_mode(const Value& mode, double time) {
 void Summarizer::take_xid(const XidEvent& event) {
   if (!origin_ || event.time < range_.begin || event.time > range_.end) return;
   auto& xids = gpus_[event.gpu].xids;
-  if (xids.size() < most_kinds_of_xid || xids.contains(event.xid)) ++xids[event.xid];
+  if (xids.size() < most_kinds_of_xid || xids.contains(event.xid))
+    ++xids.try_emplace(event.xid, XidRecord{0, event.time}).first->second.count;
   summary_.timeline.add_event(
       {std::max(since_start(event.time), 0.0), event.gpu, "Xid " + std::to_string(event.xid)});
 }
@@ -187,16 +230,20 @@ void Summarizer::weigh(const PowerSample& sample, const Weight& weight) {
 }
 
 void Summarizer::weigh(const Snapshot& snapshot, const Weight& weight) {
-  const auto* const progress = last_of<Progress>(snapshot.run_events);
+  std::optional<JobTick> job;
+  if (const Progress* const progress = last_of<Progress>(snapshot.run_events))
+    job.emplace(JobTick{*progress, command_.cpu_util()});
   Timeline& timeline = summary_.timeline;
   const double time = since_start(weight.time);
   note_power_mode(snapshot.host[HostField::power_mode], time);
   for (const Gpu& gpu : snapshot.gpus) {
     GpuHistory& history = gpus_[gpu.index()];
-    const bool was_lost = history.was_lost;
-    history.add(gpu, snapshot.host, progress, weight);
-    if (history.was_lost && !was_lost)
+    const std::pair before{history.lost.first_time(), history.stalled.first_time()};
+    history.add(gpu, snapshot.host, job ? &*job : nullptr, weight);
+    if (history.lost.first_time() != before.first)
       timeline.add_event({std::max(time, 0.0), gpu.index(), "Lost"});
+    if (history.stalled.first_time() != before.second)
+      timeline.add_event({std::max(time, 0.0), gpu.index(), "Stalled"});
     if (!is_charted(weight)) continue;
     timeline.add({Chart::mem_used, gpu.index()}, time, credible_memory(gpu));
     timeline.add({Chart::gpu_clock, gpu.index()}, time, gpu[GpuField::gpu_clock]);
@@ -210,6 +257,7 @@ std::optional<Summary> Summarizer::finish() {
   samples_.finish(latest_, periods_, use);
   snapshots_.finish(latest_, periods_, use);
   if (!origin_ || range_.begin > latest_) return std::nullopt;
+  counters_.flush();
   // A recording may end with the tick from just before its command's start.
   accounts_.finish(is_running_ ? std::max(latest_, period_begin_) : latest_, summary_);
   if (summary_.command.present() && summary_.runs.empty()) return std::nullopt;
@@ -219,8 +267,9 @@ std::optional<Summary> Summarizer::finish() {
   summary_.timeline.reach(since_start(std::min(periods_.end(), latest_)));
   command_.fill(summary_);
   explain_gaps();
+  attribute_energy();
   summarize_gpus();
-  summary_.findings = find_troubles(gpus_, summary_);
+  summary_.findings = find_troubles(gpus_, summary_, *origin_);
   add_remarks();
   if (!summary_.has_clock) summary_.timeline = {};
   return std::move(summary_);
@@ -247,7 +296,7 @@ void Summarizer::explain_gaps() {
 
 // What may be meant, and so is no finding, but changes how the figures are to be read.
 void Summarizer::add_remarks() {
-  for (const int gpu : summary_.counted_gpus) {
+  for (const int gpu : summary_.measurement.counted_gpus()) {
     const GpuHistory& history = gpus_[gpu];
     const auto clock = history.busy_clock.value().number();
     const auto most = history.clock_max.number();
@@ -263,30 +312,30 @@ void Summarizer::add_remarks() {
   }
 }
 
+void Summarizer::attribute_energy() {
+  energy::JobScope scope = job_.scope(options_.gpus_are_named);
+  if (!options_.expected_gpus.empty()) scope.visible = scope.fallback = options_.expected_gpus;
+  summary_.has_job = job_.exists();
+  summary_.gpus_are_named = summary_.has_job && scope.is_whole;
+  const energy::JobGpus gpus = energy::find_job_gpus(summary_.measurement, scope);
+  energy::attribute(summary_.measurement, gpus);
+  for (SectionSummary& section : summary_.sections) energy::attribute(section.measurement, gpus);
+  for (RunSummary& run : summary_.runs) energy::attribute(run.measurement, gpus);
+  counters_.fill(summary_, gpus);
+}
+
 void Summarizer::summarize_gpus() {
-  const bool any_is_known =
-      std::ranges::any_of(gpus_, [](const auto& entry) { return entry.second.had_own_process; });
-  std::vector<int> all;
-  std::vector<int> visible;
   for (const energy::GpuReading& reading : summary_.measurement.gpus) {
     const GpuHistory& history = gpus_[reading.gpu];
     GpuSummary& gpu = summary_.gpus[reading.gpu] = history.summary();
-    if (summary_.command.present() &&
-        (any_is_known || (history.was_listed && !history.may_have_had_own_process))) {
-      gpu.used = history.had_own_process;
-    }
+    gpu.used = was_used(reading.use);
+    if (reading.is_counted && reading.is_shared() && history.had_own_process)
+      gpu.peak_mem_used = history.own_memory.value();
     // The counter sees what the samples miss.
     if (reading.mean_power.number() > gpu.peak_power.number()) gpu.peak_power = reading.mean_power;
     if (const auto joules = reading.energy.number()) gpu.shares = history.shares.divide(*joules);
     if (!summary_.has_clock) gpu.throttled_time = Reason::unsupported;
-    all.push_back(reading.gpu);
-    const bool is_visible = visible_.empty() || std::ranges::count(visible_, reading.gpu) > 0;
-    if (is_visible) visible.push_back(reading.gpu);
-    const bool has_signs_of_use =
-        any_is_known ? history.had_own_process : history.may_have_had_own_process && is_visible;
-    if (has_signs_of_use) summary_.counted_gpus.push_back(reading.gpu);
   }
-  if (summary_.counted_gpus.empty()) summary_.counted_gpus = visible.empty() ? all : visible;
   std::erase_if(gpus_, [&](const auto& entry) { return !summary_.gpus.contains(entry.first); });
 }
 

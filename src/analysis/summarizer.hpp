@@ -1,3 +1,4 @@
+// From ticks to a Summary.
 #pragma once
 
 #include <functional>
@@ -5,7 +6,9 @@
 
 #include "analysis/accounts.hpp"
 #include "analysis/command_history.hpp"
+#include "analysis/counter_history.hpp"
 #include "analysis/gpu_numbers.hpp"
+#include "analysis/recorded_job.hpp"
 #include "analysis/retimer.hpp"
 
 namespace gwatt::analysis {
@@ -17,12 +20,16 @@ class Summarizer {
     /// The part to cover, given the first snapshot's time. It may throw.
     std::function<Period(double first_time, bool has_dates)> range;
     std::optional<double> interval;  ///< For a file without times.
+    bool gpus_are_named = false;     ///< They then count whole.
+    /// Where the job should be. They count whole if it is found nowhere.
+    std::vector<int> expected_gpus = {};
   };
 
   /// What a live snapshot should hold.
   static Query query();
 
-  explicit Summarizer(Options options = {});
+  Summarizer() : Summarizer(Options()) {}
+  explicit Summarizer(Options options);
   Summarizer(const Summarizer&) = delete;
   Summarizer& operator=(const Summarizer&) = delete;
   ~Summarizer() = default;
@@ -44,17 +51,19 @@ class Summarizer {
   void take(Snapshot snapshot, double time);
   void begin(const Snapshot& first, double time);
   void open_period(double time, bool is_run);
+  void join_recording(const CommandStart& start, const Snapshot& first);
+  void take_run_events(Snapshot& snapshot, double time);
   void take_event(const PowerSample& sample);
   void take_event(const CommandStart& start);
   void take_event(const CommandExit& exit);
-  void take_event(const Progress& progress);
-  void take_event(const SectionEdge& edge);
+  void take_progress(const Progress& progress, bool begins_run);
   void take_note(const std::string& note);
   void take_xid(const XidEvent& event);
   void weigh(const PowerSample& sample, const Weight& weight);
   void weigh(const Snapshot& snapshot, const Weight& weight);
   [[nodiscard]] double since_start(double time) const { return time - origin_.value_or(time); }
   [[nodiscard]] bool is_charted(const Weight& weight) const;
+  void attribute_energy();
   void summarize_gpus();
   void explain_gaps();
   void note_power_mode(const Value& mode, double time);
@@ -71,7 +80,8 @@ class Summarizer {
   Weigher<Snapshot> snapshots_;
   std::map<int, GpuHistory> gpus_;
   CommandHistory command_;
-  std::vector<int> visible_;
+  CounterHistory counters_{ledger_, accounts_, periods_};
+  RecordedJob job_;
   Value power_mode_;
   Period range_{-HUGE_VAL, HUGE_VAL};
   std::optional<double> first_time_;

@@ -1,5 +1,7 @@
 #include "analysis/summary.hpp"
 
+#include <algorithm>
+
 namespace gwatt::analysis {
 namespace {
 
@@ -17,8 +19,38 @@ std::optional<Repeats> Summary::repeats() const {
   if (runs.size() < 2) return std::nullopt;
   using energy::Measurement;
   return Repeats{spread_of(runs, [](const Measurement& run) { return run.duration; }),
-                 spread_of(runs, [](const Measurement& run) { return run.total().energy; }),
-                 spread_of(runs, [&](const Measurement& run) { return used(run).energy; })};
+                 spread_of(runs, [](const Measurement& run) { return run.job.energy; }),
+                 spread_of(runs, [](const Measurement& run) { return run.used.energy; })};
+}
+
+const energy::GpuReading& Summary::reading_of(int gpu) const {
+  return *std::ranges::find(measurement.gpus, gpu, &energy::GpuReading::gpu);
+}
+
+bool Summary::is_judged() const {
+  return !signal.present() && std::ranges::any_of(measurement.counted_gpus(), [&](int gpu) {
+    return gpus.at(gpu).mean_gpu_util.present();
+  });
+}
+
+Value Summary::mean_gpu_util() const {
+  const std::vector<int> counted = measurement.counted_gpus();
+  if (counted.empty()) return measurement.job.energy;
+  Value total = 0.0;
+  for (const int gpu : counted) total = sum(total, gpus.at(gpu).mean_gpu_util);
+  return rounded(per(total, static_cast<double>(counted.size())), 100);
+}
+
+Value Summary::partial_energy() const {
+  if (measurement.used.energy.present()) return {};
+  double seen = 0;
+  for (const energy::GpuReading& reading : measurement.gpus) {
+    if (!reading.is_counted) continue;
+    const bool is_all_own = !reading.is_shared() || !has_job;
+    seen += reading.job_energy.number().value_or(
+        is_all_own ? reading.partial_energy.number().value_or(0) : 0);
+  }
+  return unless_zero(rounded(seen, 1e6));
 }
 
 UserSummary Summary::all_users() const {

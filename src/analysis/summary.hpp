@@ -23,28 +23,45 @@ struct GpuSummary {
   Value name, uuid;
   std::optional<bool> used;  ///< By the command; absent where that is not known.
   Value peak_power, mean_gpu_util, idle_share, peak_mem_used, mem_total, peak_temp, throttled_time;
+  Value device_peak_mem_used;  ///< `peak_mem_used` is the job's own where the GPU was shared.
   std::optional<energy::Shares> shares;
   /// In a cluster's report only.
   std::optional<Place> place = {};
   Value held = {}, idle_energy = {};
+};
 
-  [[nodiscard]] bool may_be_used() const { return used.value_or(true); }
+/// A counter over a run or a section, or those of its series that have one set of labels.
+struct CounterSummary {
+  std::string name;  ///< Or the labels.
+  Value total, rate;
+  double workers = 0;  ///< 0 if that is not known.
+  /// If not, it changed too seldom to tell when it moved, and its figures are of the whole run.
+  bool is_timed = false;
+  /// Joules for each unit.
+  energy::Total energy, widest;
+  std::array<energy::Total, host_parts.size()> host;
+};
+
+struct RunCounter : CounterSummary {
+  std::vector<CounterSummary> labels;
+};
+
+struct SectionCount {
+  double amount = 0;
+  double resolution = 0;  ///< The mean seconds between the readings that it comes from.
 };
 
 struct SectionSummary {
   std::string name;
   double count = 0;
   energy::Measurement measurement;
+  std::map<std::string, SectionCount> counts = {};  ///< Until `counters` is made of them.
+  std::vector<CounterSummary> counters = {};
 };
 
 struct RunSummary {
   Value exit_status;
   energy::Measurement measurement;
-};
-
-struct CounterSummary {
-  std::string name;
-  double total = 0;
 };
 
 /// In seconds and joules. The energy includes the idle energy.
@@ -56,6 +73,7 @@ struct Finding {
   std::string id;
   int gpu = 0;
   std::string title, evidence, advice;
+  double offset = 0;  ///< Seconds from the summary's start until it first showed.
 };
 
 struct Repeats {
@@ -64,14 +82,14 @@ struct Repeats {
 
 struct Summary {
   bool has_clock = true;  ///< Without one, no time in here means anything.
+  bool has_job = false;   ///< Otherwise it is of a log's whole GPUs, or a cluster's.
+  bool gpus_are_named = false;
   Value start, hostname, command, exit_status, signal, cpu_time, peak_ram_used;
   Value power_mode;  ///< A Jetson's, at the start.
   energy::Measurement measurement;
   std::map<int, GpuSummary> gpus;
-  /// Those that the command used, else those that it may have used, else all.
-  std::vector<int> counted_gpus;
   std::vector<SectionSummary> sections;
-  std::vector<CounterSummary> counters;
+  std::vector<RunCounter> counters;
   std::vector<RunSummary> runs;
   std::vector<Finding> findings;
   std::vector<std::string> notes;
@@ -86,17 +104,20 @@ struct Summary {
   [[nodiscard]] UserSummary all_users() const;
   [[nodiscard]] bool has_only_users() const { return subject.present() && gpus.empty(); }
 
-  [[nodiscard]] energy::Total used(const energy::Measurement& part) const {
-    return part.total(counted_gpus);
-  }
+  [[nodiscard]] const energy::GpuReading& reading_of(int gpu) const;
+
+  /// Whether having no findings says anything.
+  [[nodiscard]] bool is_judged() const;
+
+  /// The mean of the job's GPUs.
+  [[nodiscard]] Value mean_gpu_util() const;
+  /// What was seen of the job's GPUs, where too little was for their `energy`.
+  [[nodiscard]] Value partial_energy() const;
 
   /// Over the runs, if there are several.
   [[nodiscard]] std::optional<Repeats> repeats() const;
 };
 
-/// `amount / count`; absent for a count of nothing.
-inline Value per(const Value& amount, double count) {
-  return count > 0 || !amount.present() ? scaled(amount, 1, count) : Reason::pending;
-}
+using energy::per;
 
 }  // namespace gwatt::analysis

@@ -42,7 +42,10 @@ std::string trade_of(const Sweep& sweep, const Trial& trial) {
 
 std::string why_no_recommendation(const Sweep& sweep) {
   if (!sweep.gpus_used_instead.empty()) return sweep.wrong_gpu_notice();
+  if (!sweep.may_have_used_gpu) return "the command did not use " + sweep.title();
   const Trial& usual = sweep.trials.front();
+  if (sweep.part && !usual.durations.empty() && !usual.duration().mean.present())
+    return "not every run had " + sweep.part->in_words();
   if (!usual.energies.empty() && !usual.energy().mean.present())
     return "the GPU's energy is not known";
   return std::ranges::all_of(sweep.trials, &Trial::was_reached)
@@ -102,6 +105,52 @@ std::string Trial::title() const {
   return parts.empty() ? "default" : text::join(parts, ", ");
 }
 
+void Sweep::note_gpus(const Summary& run) {
+  bool is_possible = false;
+  std::set<int> elsewhere;
+  for (const auto& [index, gpu] : run.gpus) {
+    if (!gpus.contains(index)) {
+      if (gpu.used == true) elsewhere.insert(index);
+    } else if (gpu.used.value_or(gpu.idle_share.number() != 1.0)) {
+      is_possible = true;
+    }
+  }
+  may_have_used_gpu = may_have_used_gpu || is_possible;
+  if (!is_possible) gpus_used_instead = std::move(elsewhere);
+}
+
+void Sweep::add_run(Trial& trial, const Summary& run, const std::optional<std::string>& part_name) {
+  const Value scope = run.measurement.widest().scope;
+  if (!part) {
+    part = part_name ? WorkingPart::named(*part_name, run) : WorkingPart::find(run);
+    energy_scope = scope;
+  }
+  WorkingPart::Cost cost = part->cost_in(run);
+  if (scope != energy_scope) cost.energy = {Reason::lost, Reason::lost};
+  trial.durations.push_back(cost.duration);
+  trial.energies.push_back(cost.energy.energy);
+  trial.sensor_errors.push_back(cost.energy.error);
+
+  energy::Flags flags = run.measurement.flags();
+  flags.too_short = flags.too_short || cost.duration.number() < 1.0;
+  // Without a locked clock, a GPU is meant to run into its limit.
+  flags.throttled = flags.throttled && trial.setting.contains(control::Knob::gpu_clock);
+  for (const std::string& flag : flags.names()) trial.flags.insert(flag);
+  for (const energy::GpuReading& reading : run.measurement.gpus) {
+    if (reading.is_counted && reading.use.has(energy::Use::neighbour))
+      trial.flags.emplace("disturbed");
+  }
+}
+
+std::string Sweep::basis() const {
+  const std::string scope = energy_scope.text_or("gpu");
+  const char* const covered = scope == "board"     ? "the whole board's"
+                              : scope == "gpu+cpu" ? "the GPU's and the CPU's"
+                                                   : "the GPU's alone, since no more can be read";
+  return "The figures are of " + part.value_or(WorkingPart()).in_words() + ". The energy is " +
+         covered + ".";
+}
+
 std::string Sweep::title() const { return "GPU " + listed_gpus(gpus, ", "); }
 
 std::string Sweep::wrong_gpu_notice() const {
@@ -111,7 +160,7 @@ std::string Sweep::wrong_gpu_notice() const {
 }
 
 bool Sweep::is_on_front(const Trial& trial) const {
-  if (!trial.was_reached() || !gpus_used_instead.empty()) return false;
+  if (!trial.was_reached() || !gpus_used_instead.empty() || !may_have_used_gpu) return false;
   const std::pair own{trial.duration().mean.number(), trial.energy().mean.number()};
   return own.second && std::ranges::none_of(trials, [&](const Trial& other) {
            const std::pair theirs{other.duration().mean.number(), other.energy().mean.number()};
@@ -129,7 +178,7 @@ Value Sweep::extra_energy(const Trial& trial) const {
 }
 
 const Trial* Sweep::recommended() const {
-  if (!gpus_used_instead.empty()) return nullptr;
+  if (!gpus_used_instead.empty() || !may_have_used_gpu) return nullptr;
   const Trial* best = nullptr;
   for (const Trial& trial : trials) {
     const auto extra = extra_energy(trial).number();
@@ -172,7 +221,7 @@ std::vector<std::string> Sweep::verdict() const {
     lines.emplace_back("With a single run of a setting, the spread is not known.");
   }
   if (best->flags.contains("disturbed") || usual.flags.contains("disturbed")) {
-    lines.emplace_back("Another process was on the GPU, and its work is in these figures.");
+    lines.emplace_back("Another process was on the GPU, and may have changed these figures.");
   }
   add_unreached(*this, lines);
   if (best->flags.contains("throttled")) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/working_part.hpp"
 #include "control/knobs.hpp"
 
 namespace gwatt::analysis {
@@ -44,6 +45,20 @@ struct Sweep {
   std::vector<Trial> trials;  ///< The first is the default.
   std::set<int> gpus = {};
   std::set<int> gpus_used_instead = {};  ///< By a command that was seen on none of `gpus`.
+  bool may_have_used_gpu = false;        ///< In any run.
+  // The first run that counts settles these.
+  std::optional<WorkingPart> part = {};
+  Value energy_scope = {};
+
+  /// Enters one run of a trial. `part_name` is the user's choice of the working part, if any.
+  /// Throws Error if there is no such part.
+  void add_run(Trial& trial, const Summary& run, const std::optional<std::string>& part_name);
+
+  /// Notes where a run's processes were.
+  void note_gpus(const Summary& run);
+
+  /// Which time and which energy the figures are, as a sentence.
+  [[nodiscard]] std::string basis() const;
 
   /// Such as `GPU 0, 1`.
   [[nodiscard]] std::string title() const;

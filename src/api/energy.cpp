@@ -4,15 +4,17 @@
 #include "api/per_process.hpp"
 #include "api/records.hpp"
 #include "energy/meter.hpp"
+#include "metrics/launch.hpp"
 #include "metrics/registry.hpp"
 #include "model/error.hpp"
+#include "os/ancestry.hpp"
 #include "os/environment.hpp"
 
 using namespace gwatt;
 
 struct gwatt_meter {
   Settings settings = Settings::from_environment();
-  std::optional<Selection> selection;
+  energy::Meter::Subject subject;
   api::PerProcess<energy::Meter> meter;
 };
 
@@ -25,6 +27,16 @@ struct gwatt_window {
 };
 
 namespace {
+
+// Under `gwatt run` a window is about the same job as the summary. Otherwise that is this launch,
+// as for metrics. A fork stays in its parent's.
+unsigned root_of_job() {
+  const auto run = metrics::RunVariable::from_environment();
+  const bool is_in_run =
+      run && metrics::life_of(run->process) == metrics::Life::running &&
+      descends_from(static_cast<unsigned>(getpid()), static_cast<unsigned>(run->process.pid));
+  return static_cast<unsigned>(is_in_run ? run->process.pid : metrics::launchers().front().pid);
+}
 
 std::string checked_name(const char* name) {
   const std::size_t size = strnlen(name, GWATT_LONGEST_WINDOW_NAME + 1);
@@ -41,9 +53,10 @@ gwatt_meter* gwatt_meter_open(const char* gpus, gwatt_error* error) {
   return api::guarded(error, [&] {
     auto meter = std::make_unique<gwatt_meter>();
     const auto visible = os::variable("CUDA_VISIBLE_DEVICES");
-    if (gpus == nullptr && visible) gpus = "visible";
-    if (gpus != nullptr) meter->selection.emplace(gpus, visible);
-    meter->meter.get(meter->settings, meter->selection);
+    meter->subject.root = root_of_job();
+    if (gpus != nullptr) meter->subject.named.emplace(gpus, visible);
+    if (visible) meter->subject.visible.emplace("visible", visible);
+    meter->meter.get(meter->settings, meter->subject);
     return meter.release();
   });
 }
@@ -61,7 +74,7 @@ gwatt_window* gwatt_window_begin(gwatt_meter* meter, const char* name, gwatt_err
       metrics::Registry::instance().sharing_state();  // Joining the job is no part of the window.
     }
     if (meter != nullptr) {
-      made->meter = meter->meter.get(meter->settings, meter->selection);
+      made->meter = meter->meter.get(meter->settings, meter->subject);
       made->window = made->meter->begin();
     }
     made->owes_an_edge = name != nullptr && metrics::Registry::instance().mark_section(name, true);

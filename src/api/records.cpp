@@ -80,7 +80,12 @@ gwatt_measurement::gwatt_measurement(const energy::Measurement& measurement)
   record.values["simulated"] = measurement.simulated ? 1.0 : 0.0;
   std::vector<gwatt_record>& gpus = record.lists["gpus"];
   for (const energy::GpuReading& reading : measurement.gpus) {
-    gpus.emplace_back(flagged_record_of(reading, reading.flags)).values["gpu"] = reading.gpu;
+    auto& values = gpus.emplace_back(flagged_record_of(reading, reading.flags)).values;
+    values["gpu"] = reading.gpu;
+    values["job_energy"] = reading.job_energy;
+    values["job_share"] = reading.job_share;
+    values["counted"] = reading.is_counted ? 1.0 : 0.0;
+    values["shared"] = reading.is_shared() ? 1.0 : 0.0;
   }
   std::vector<gwatt_record>& host = record.lists["host"];
   for (std::size_t part = 0; part < host_parts.size(); ++part) {

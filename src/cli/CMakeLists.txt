@@ -7,6 +7,7 @@ add_executable(gwatt
   console.cpp
   feed.cpp
   fields.cpp
+  file_report.cpp
   info.cpp
   lock.cpp
   main.cpp
@@ -36,7 +37,6 @@ add_executable(gwatt
   screen/terminal.cpp
   serve.cpp
   serve_threads.cpp
-  sightings.cpp
   stat.cpp
   sweep_plan.cpp
   textfile.cpp

@@ -14,6 +14,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <memory>
 #include <thread>
 
 #include "os/environment.hpp"
@@ -38,11 +39,10 @@ bool is_stop(int signal) {
          sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN;
 }
 
-// Each of the others is a NAME=VALUE, or empty.
+// Each of the others is a NAME=VALUE.
 std::vector<std::string> environment_with(const std::vector<std::string>& others) {
   std::vector<std::string> all = os::copy_of_environment();
   for (const std::string& variable : others) {
-    if (variable.empty()) continue;
     const std::string name = variable.substr(0, variable.find('=') + 1);
     std::erase_if(all, [&](const std::string& entry) { return entry.starts_with(name); });
     all.push_back(variable);
@@ -107,7 +107,9 @@ std::string command_line(const std::vector<std::string>& words) {
   return text::join(shown, " ");
 }
 
-Launcher::Launcher() : ignored_children_(std::signal(SIGCHLD, SIG_DFL) == SIG_IGN) {
+Launcher::Launcher(const Settings& settings)
+    : settings_(settings.variables_to_change()),
+      ignored_children_(std::signal(SIGCHLD, SIG_DFL) == SIG_IGN) {
   sigemptyset(&taken_);
   for (const int signal : stop_signals) sigaddset(&taken_, signal);
   for (const int signal : other_signals) sigaddset(&taken_, signal);
@@ -166,14 +168,15 @@ bool Launcher::has_reached_command(const siginfo_t& signal, pid_t command) {
 }
 
 Launcher::Ending Launcher::run(const std::string& program, std::vector<std::string> words,
-                               const std::string& variable) {
+                               const std::vector<std::string>& variables) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans stay in the tree that is measured.
   start_witness();
   std::vector<std::string> changed = user_ ? user_->variables : std::vector<std::string>();
-  changed.push_back(variable);
-  std::vector<std::string> variables = environment_with(changed);
+  changed.insert(changed.end(), settings_.begin(), settings_.end());
+  changed.insert(changed.end(), variables.begin(), variables.end());
+  std::vector<std::string> all_variables = environment_with(changed);
   const std::vector<char*> arguments = os::pointers_to(words);
-  const std::vector<char*> environment = os::pointers_to(variables);
+  const std::vector<char*> environment = os::pointers_to(all_variables);
   const std::string excuse =
       "gwatt: cannot run the command. Check the interpreter in its first line\n";
   const pid_t command = fork();
@@ -224,6 +227,13 @@ void Launcher::run_as_caller_of_sudo() {
   user.groups.resize(getgrouplist(name.c_str(), gid, user.groups.data(), &count) < 0
                          ? 1
                          : static_cast<std::size_t>(count));
+}
+
+void Launcher::act_as_commands_user(const std::function<void()>& action) const {
+  if (!user_ || seteuid(user_->uid) != 0) return action();
+  const std::unique_ptr<const Launcher, void (*)(const Launcher*)> back_to_root(
+      this, [](const Launcher*) { std::ignore = seteuid(0); });
+  action();
 }
 
 bool Launcher::User::become() const {

@@ -1,13 +1,16 @@
+// Starts the command that gwatt wraps.
 #pragma once
 
 #include <sys/types.h>
 
 #include <csignal>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/error.hpp"
+#include "monitor/settings.hpp"
 #include "os/file.hpp"
 
 namespace gwatt::cli {
@@ -36,7 +39,8 @@ class Launcher {
     double peak_ram_mib = 0;  ///< Of its largest process.
   };
 
-  Launcher();
+  /// The commands' own use of gwatt gets these settings.
+  explicit Launcher(const Settings& settings);
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
@@ -44,15 +48,18 @@ class Launcher {
   /// Under sudo, commands then run as the user who called that, with their groups and home.
   void run_as_caller_of_sudo();
 
+  /// Calls `action` with the effective user of the commands, so that its files are theirs.
+  void act_as_commands_user(const std::function<void()>& action) const;
+
   /// For when standard output is for gwatt's own results.
   void send_output_to_standard_error() { redirects_output_ = true; }
 
   /// A command's process then writes its pid_t there, before the command starts.
   void announce_commands_to(int descriptor) { announcements_ = descriptor; }
 
-  /// `variable` is a NAME=VALUE for its environment, or empty. Throws Error.
+  /// Each variable is a NAME=VALUE for its environment. Throws Error.
   Ending run(const std::string& program, std::vector<std::string> words,
-             const std::string& variable);
+             const std::vector<std::string>& variables = {});
 
   /// The signal, if one has asked gwatt to stop. Waits that long for one.
   std::optional<int> stop_signal(os::Duration wait = {});
@@ -78,6 +85,7 @@ class Launcher {
   void end_witness();
   [[nodiscard]] bool has_reached_command(const siginfo_t& signal, pid_t command);
 
+  std::vector<std::string> settings_;  ///< As variables.
   std::optional<User> user_;
   sigset_t taken_{};
   sigset_t first_mask_{};

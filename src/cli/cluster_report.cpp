@@ -18,7 +18,8 @@ constexpr double longest_window = 3660 * day;
 analysis::Period window_of(const ReportOptions& options) {
   const double now = os::unix_time();
   const double end = options.until ? Moment("--until", *options.until).before(now) : now;
-  const double usual = options.job || options.pod ? 30 * day : day;
+  double usual = options.job || options.pod ? 30 * day : day;
+  if (options.last) usual = parse_seconds("--last", *options.last, 0.001, longest_window);
   const double begin =
       options.since ? Moment("--since", *options.since).before(now, end) : end - usual;
   if (begin >= std::min(end, now)) {

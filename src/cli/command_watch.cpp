@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "metrics/seat_reader.hpp"
-#include "model/error.hpp"
+#include "metrics/launch.hpp"
 #include "os/environment.hpp"
 #include "sources/system_root.hpp"
+#include "text/strings.hpp"
 #include "text/unicode.hpp"
 
 namespace gwatt::cli {
@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view made_up_suffix = "@run";
 constexpr std::size_t most_jobs = 256;
 // One more than a summary keeps, so that it can tell.
-constexpr std::size_t most_watched_counters = 101;
+constexpr std::size_t most_watched_counters = 101, most_watched_series = 101;
 
 double seconds_of(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
@@ -37,79 +37,100 @@ std::string made_up_job_name(const std::string& program) {
          std::to_string(microseconds % 1'000'000).append(made_up_suffix);
 }
 
-}  // namespace
-
-CommandWatch::CommandWatch(const std::string& program)
-    : tree_(static_cast<unsigned>(getpid())), is_parent_(true) {
-  if (!os::switch_variable("GWATT_SHARE_METRICS").value_or(true)) return;
-  std::string name = os::variable("GWATT_JOB").value_or("");
-  const bool is_made_up = name.empty() || name.ends_with(made_up_suffix);
-  if (is_made_up) name = made_up_job_name(program);
-  job_variable_ = "GWATT_JOB=" + name;
-  try {
-    auto job = metrics::JobWatch::of_name(name, is_made_up);
-    const std::string directory = job->directory_name();
-    jobs_[directory] = std::move(job);
-  } catch (const std::runtime_error& error) {
-    problem_ = "No counters or sections: " + metrics::runtime_path() + " cannot be used (" +
-               error.what() + "). GWATT_RUNTIME_DIR names another directory";
-  }
+// A client such as `docker run -d` may be gone before the first look at the processes.
+bool begins_with_daemon_client(const std::vector<std::string>& words) {
+  const auto program = std::ranges::find_if(words, [](const std::string& word) {
+    return word != "sudo" && word != "env" && !word.starts_with('-') && !text::contains(word, "=");
+  });
+  return program != words.end() && is_daemon_client(base_name(*program));
 }
 
-CommandWatch::CommandWatch(unsigned pid) : tree_(pid), is_parent_(false) {}
+}  // namespace
 
-Progress CommandWatch::progress(const std::vector<Gpu>& gpus, bool is_at_an_edge) {
-  // In this order, a child that is reaped meanwhile is missed for a tick rather than counted twice.
-  const double reaped = is_parent_ ? cpu_seconds_of_reaped_children() : 0;
-  const ProcessTree::Usage usage = tree_.update();
-  cpu_time_ = std::max(cpu_time_, reaped + usage.cpu_seconds);
-  Progress progress{0, rounded(cpu_time_, 1000), usage.ram_used, usage.busiest_cpu_util, {}, {}};
-
-  for (const Gpu& gpu : gpus) {
-    for (const Process& process : gpu.processes.items) {
-      // The driver goes on listing a process for a moment after its end.
-      const unsigned pid = pid_of(process);
-      if (tree_.has(pid) || std::ranges::binary_search(own_pids_, pid))
-        progress.pids.push_back(pid);
+CommandWatch::CommandWatch(const std::string& program, const std::vector<std::string>& words)
+    : was_running_(false) {
+  if (begins_with_daemon_client(words)) processes_.note_delegation();
+  metrics::RunVariable run{metrics::own_process_id(), ""};
+  if (os::switch_variable("GWATT_SHARE_METRICS").value_or(true)) {
+    std::string name = os::variable("GWATT_JOB").value_or("");
+    const bool is_made_up = name.empty() || name.ends_with(made_up_suffix);
+    if (is_made_up) name = made_up_job_name(program);
+    variables_.push_back("GWATT_JOB=" + name);
+    try {
+      auto job = metrics::JobWatch::for_run(name, is_made_up);
+      run.directory_name = job->directory_name();
+      jobs_[run.directory_name] = std::move(job);
+    } catch (const std::runtime_error& error) {
+      problem_ = "No counters or sections: " + metrics::runtime_path() + " cannot be used (" +
+                 error.what() + "). GWATT_RUNTIME_DIR names another directory";
     }
   }
-  std::ranges::sort(progress.pids);
-  progress.pids.erase(std::ranges::unique(progress.pids).begin(), progress.pids.end());
-  if (!is_at_an_edge) own_pids_ = progress.pids;
+  variables_.push_back(run.assignment());
+}
 
-  // A command may be in another job too, as after `env -i`.
+CommandWatch::CommandWatch(unsigned pid) : processes_(pid), was_running_(true) {}
+
+Progress CommandWatch::progress() {
+  // In this order, a child that is reaped meanwhile is missed for a tick rather than counted twice.
+  const double reaped = was_running_ ? 0 : cpu_seconds_of_reaped_children();
+  const ProcessTree::Usage usage = processes_.tree().update();
+  cpu_time_ = std::max(cpu_time_, reaped + usage.cpu_seconds);
+  Progress progress{0, rounded(cpu_time_, 1000), usage.ram_used, usage.busiest_cpu_util, {}, {}};
+  for (const auto& [name, total] : totals_)
+    progress.counters.push_back({name, total, static_cast<double>(workers_[name].size())});
+  progress.counts_are_lost =
+      std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second->has_lost_counts(); });
   if (search_ration_.is_due()) search_ration_.spend([&] { find_jobs(); });
-  if (is_at_an_edge || counter_ration_.is_due()) {
-    counter_ration_.spend([&] { progress.counters = read_counters(); });
-  }
   return progress;
 }
 
+bool CommandWatch::is_outsider(const metrics::ProcessId& process) {
+  constexpr std::size_t max_remembered = 4096;
+  const std::pair key{process.pid, process.start_ticks};
+  if (outsiders_.contains(key) || processes_.is_older(static_cast<double>(process.start_ticks)))
+    return true;
+  // One that came and went unseen is taken for the command's.
+  if (processes_.has(static_cast<unsigned>(process.pid)) ||
+      metrics::life_of(process) != metrics::Life::running) {
+    return false;
+  }
+  if (outsiders_.size() == max_remembered) outsiders_.erase(outsiders_.begin());
+  outsiders_.insert(key);
+  return true;
+}
+
+// A command may be in another job too, as after `env -i`.
 void CommandWatch::find_jobs() {
-  const auto is_member = [&](unsigned pid) { return tree_.has(pid); };
+  const auto is_member = [&](unsigned pid) { return processes_.tree().has(pid); };
   for (const std::string& directory : metrics::JobWatch::find(is_member)) {
     if (jobs_.contains(directory) || jobs_.size() == most_jobs) continue;
     try {
-      jobs_.emplace(directory, std::make_unique<metrics::JobWatch>(directory));
+      jobs_.emplace(directory,
+                    std::make_unique<metrics::JobWatch>(
+                        directory, [this](const auto& one) { return is_outsider(one); }));
     } catch (const metrics::BadFile&) {  // NOLINT(bugprone-empty-catch): it has just ended.
     }
   }
 }
 
-std::vector<CounterTotal> CommandWatch::read_counters() {
-  std::map<std::string, double> totals;
-  for (const auto& [name, job] : jobs_) {
-    try {
-      for (const auto& [counter, total] : job->counters()) totals[counter] += total;
-    } catch (const Error& error) {
-      problem_ = std::string("The counters are incomplete: ") + error.what();
+std::vector<CounterGrowth> CommandWatch::take_growth() {
+  std::map<std::pair<std::string, std::string>, double> amounts;
+  for (const auto& [directory, job] : jobs_) {
+    for (const metrics::CounterGain& gain : job->take_gains()) {
+      if (totals_.size() == most_watched_counters && !totals_.contains(gain.name)) continue;
+      if (gain.labels.empty()) totals_[gain.name] += gain.amount;
+      if (gain.amount <= 0) continue;
+      amounts[{gain.name, gain.labels}] += gain.amount;
+      workers_[gain.name].emplace(job.get(), gain.seat);
     }
   }
-  std::vector<CounterTotal> counters;
-  for (const auto& [name, total] : totals) {
-    if (counters.size() < most_watched_counters) counters.push_back({name, total});
+  std::vector<CounterGrowth> growth;
+  std::size_t series = 0;
+  for (const auto& [key, amount] : amounts) {
+    if (key.second.empty() || ++series <= most_watched_series)
+      growth.push_back({key.first, key.second, amount});
   }
-  return counters;
+  return growth;
 }
 
 std::vector<metrics::JobWatch::Edge> CommandWatch::take_section_edges() {

@@ -1,31 +1,48 @@
+// The live side of a run's job: its processes, counters and sections.
 #pragma once
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "metrics/job_watch.hpp"
-#include "model/snapshot.hpp"
 #include "os/ration.hpp"
-#include "owners/process_tree.hpp"
+#include "owners/job_processes.hpp"
 
 namespace gwatt::cli {
 
 /// Follows a command's processes, and the counters and sections that they share.
 class CommandWatch {
  public:
-  /// For the commands that this process will start, with `job_variable` in their environment.
-  explicit CommandWatch(const std::string& program);
+  /// For the commands that this process will start, with `variables` in their environment.
+  CommandWatch(const std::string& program, const std::vector<std::string>& words);
 
   /// For a process that is running already.
   explicit CommandWatch(unsigned pid);
 
-  /// NAME=VALUE, or empty.
-  [[nodiscard]] const std::string& job_variable() const { return job_variable_; }
+  CommandWatch(const CommandWatch&) = delete;
+  CommandWatch& operator=(const CommandWatch&) = delete;
+  ~CommandWatch() = default;
 
-  /// All but its time. Counters that are costly to read are left out, unless it `is_at_an_edge`.
-  Progress progress(const std::vector<Gpu>& gpus, bool is_at_an_edge);
+  /// Each is NAME=VALUE.
+  [[nodiscard]] const std::vector<std::string>& variables() const { return variables_; }
+
+  [[nodiscard]] bool was_running() const { return was_running_; }
+
+  /// Finds the processes, and the jobs that they have joined. Its counters are those of the last
+  /// `take_growth`, and it lacks its time and its GPU processes.
+  Progress progress();
+
+  /// See JobProcesses::identify.
+  JobPids identify(std::vector<Gpu>& gpus) { return processes_.identify(gpus); }
+
+  /// What the counters have gained since the last call.
+  std::vector<CounterGrowth> take_growth();
+
+  /// The workers of one repeat are not added to those of the next.
+  void forget_workers() { workers_.clear(); }
 
   std::vector<metrics::JobWatch::Edge> take_section_edges();
 
@@ -33,17 +50,19 @@ class CommandWatch {
 
  private:
   void find_jobs();
-  [[nodiscard]] std::vector<CounterTotal> read_counters();
+  [[nodiscard]] bool is_outsider(const metrics::ProcessId& process);
 
-  ProcessTree tree_;
-  bool is_parent_;
-  std::string job_variable_;
+  JobProcesses processes_;
+  bool was_running_;
+  std::vector<std::string> variables_;
   std::string problem_;
   std::map<std::string, std::unique_ptr<metrics::JobWatch>> jobs_;
-  os::Ration counter_ration_{100};
+  std::set<std::pair<std::uint64_t, std::uint64_t>> outsiders_;  ///< PIDs, and their starts.
   os::Ration search_ration_{500};
   double cpu_time_ = 0;
-  std::vector<unsigned> own_pids_;
+  std::map<std::string, double> totals_;
+  /// For each counter, the jobs' seats that have added to it.
+  std::map<std::string, std::set<std::pair<const metrics::JobWatch*, std::size_t>>> workers_;
 };
 
 }  // namespace gwatt::cli

@@ -36,7 +36,7 @@ struct RunOptions {
 int run_run(const SourceOptions& source, const RunOptions& options);
 
 struct ReportOptions {
-  std::optional<std::string> file, html, since, until, interval;
+  std::optional<std::string> file, html, since, until, last, host, interval;
   PrometheusOptions prometheus;
   std::optional<std::string> job, pod, user, by;
   bool json = false;
@@ -55,7 +55,7 @@ int run_lock(const SourceOptions& source, const LockOptions& options);
 
 struct TuneOptions : LockOptions {
   std::string steps = "8", repeat = "3", warmup = "1", max_slowdown = "5";
-  std::optional<std::string> summary, html;
+  std::optional<std::string> summary, html, part;
   bool json = false;
   bool force = false;
 };

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include "cli/console.hpp"
 #include "model/error.hpp"
+#include "os/environment.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::cli {
@@ -69,6 +70,12 @@ std::optional<Snapshot> Feed::next() {
 Snapshot Feed::sample(Query query) {
   query.gpus = query_.gpus;
   return monitor_ ? monitor_->sample(query) : Snapshot();
+}
+
+std::optional<std::vector<int>> Feed::usable_gpus() {
+  if (!monitor_ || !os::variable("CUDA_VISIBLE_DEVICES")) return std::nullopt;
+  const Selection visible("visible");
+  return monitor_->usable_gpus(visible, monitor_->sample(visible.query()));
 }
 
 Snapshot Feed::latest() {

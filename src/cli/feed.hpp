@@ -41,6 +41,9 @@ class Feed {
   /// A live snapshot of the chosen GPUs, for another query.
   Snapshot sample(Query query);
 
+  /// See Monitor::usable_gpus. Absent too if CUDA_VISIBLE_DEVICES is not set.
+  std::optional<std::vector<int>> usable_gpus();
+
   /// A live snapshot, or the file's last.
   Snapshot latest();
 

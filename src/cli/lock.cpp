@@ -37,9 +37,9 @@ int run_lock(const SourceOptions& source, const LockOptions& options) {
     tell("holding a simulated GPU at " + control::values_in_words(lease.held()));
   warn_before_holding(source.settings, lease.devices());
 
-  Launcher launcher;
+  Launcher launcher(source.settings);
   launcher.run_as_caller_of_sudo();
-  const int status = launcher.run(program, options.command, "").status;
+  const int status = launcher.run(program, options.command).status;
   bool is_in_order = lease.losses().empty();
   for (const std::string& loss : lease.losses()) tell(loss);
   try {

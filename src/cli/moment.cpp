@@ -71,4 +71,27 @@ double Moment::before(double now, double latest) const {
   return same_day < latest ? same_day : on_day_of(latest - day, typed_).value_or(latest);
 }
 
+bool FileRange::needs_end() const {
+  return last || (since ? since->is_time_of_day() : until && until->is_time_of_day());
+}
+
+analysis::Period FileRange::within(const analysis::Period& file, bool has_dates) const {
+  if (last) return {file.end - *last, HUGE_VAL};
+  const auto latest = [&](const Moment& moment, double bound) {
+    return moment.before(bound + 1e-3);
+  };
+  analysis::Period range{since ? since->in_file(file.begin, has_dates) : -HUGE_VAL, HUGE_VAL};
+  if (until) range.end = until->in_file(file.begin, has_dates, range.begin);
+  if (needs_end() && until) {
+    // The last that ends within the file, or else the first.
+    if (until->is_time_of_day() && latest(*until, file.end) > file.begin)
+      range.end = latest(*until, file.end);
+    if (since) range.begin = since->before(range.end);
+  } else if (needs_end() && since) {
+    range.begin = std::max(range.begin, latest(*since, file.end - 1));
+  }
+  if (range.begin >= range.end) throw Error(Failure::usage, "--since must be before --until");
+  return range;
+}
+
 }  // namespace gwatt::cli

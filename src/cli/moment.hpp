@@ -1,3 +1,4 @@
+// The times that --since, --until and --last choose.
 #pragma once
 
 #include <cmath>
@@ -5,6 +6,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "analysis/periods.hpp"
 
 namespace gwatt::cli {
 
@@ -22,6 +25,8 @@ class Moment {
   /// before `latest`.
   [[nodiscard]] double before(double now, double latest = HUGE_VAL) const;
 
+  [[nodiscard]] bool is_time_of_day() const { return form_ == Form::time_of_day; }
+
  private:
   enum class Form : std::uint8_t { offset, number, date, time_of_day };
 
@@ -29,6 +34,18 @@ class Moment {
   std::string typed_;
   Form form_ = Form::date;
   double seconds_ = 0;
+};
+
+/// A part of a file.
+struct FileRange {
+  std::optional<Moment> since, until;
+  std::optional<double> last;  ///< Seconds.
+
+  /// Whether `within` must be told the file's end.
+  [[nodiscard]] bool needs_end() const;
+
+  /// Times of day mean their last occurrence in the file. Throws Error.
+  [[nodiscard]] analysis::Period within(const analysis::Period& file, bool has_dates) const;
 };
 
 }  // namespace gwatt::cli

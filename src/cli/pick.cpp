@@ -225,18 +225,18 @@ std::string program_for_pick(const std::string& name) {
 }
 
 int run_on(const Candidates& chosen, Reservation& reservation, const std::string& program,
-           const std::vector<std::string>& command) {
+           const std::vector<std::string>& command, const Settings& settings) {
   std::vector<std::string> titles;
   titles.reserve(chosen.size());
   for (const Candidate& one : chosen)
     titles.push_back(one.title + (one.fit == Fit::shared ? " (shared)" : ""));
   tell("reserved " + text::join(titles, ", "));
 
-  Launcher launcher;
+  Launcher launcher(settings);
   reservation.export_token();
   launcher.announce_commands_to(reservation.start_keeper());
   const std::string variable = std::string(cuda_variable) + "=" + visible_devices(chosen);
-  const int status = launcher.run(program, command, variable).status;
+  const int status = launcher.run(program, command, {variable}).status;
   reservation.release();
   launcher.die_of_ctrl_c(status);
   return status;
@@ -251,7 +251,7 @@ int run_pick(const SourceOptions& source, const PickOptions& options) {
   const Candidates chosen = picker.pick();
   if (picker.reservation && !options.command.empty()) {
     if (picker.depends_on_order(chosen)) setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
-    return run_on(chosen, *picker.reservation, program, options.command);
+    return run_on(chosen, *picker.reservation, program, options.command, source.settings);
   }
   if (picker.depends_on_order(chosen))
     tell("a UUID is not known, so these are indices. Set CUDA_DEVICE_ORDER=PCI_BUS_ID with them");

@@ -56,7 +56,7 @@ std::string describe(const ProcessStat& process) {
 }
 
 void follow(const ProcessStat& process, Launcher& launcher, RunSampler& sampler) {
-  sampler.note_start(describe(process), false);
+  sampler.note_start(describe(process));
   if (isatty(STDERR_FILENO) != 0) {
     tell("measuring process " + std::to_string(process.pid) + " until it ends, or until Ctrl+C");
   }
@@ -72,12 +72,12 @@ void follow(const ProcessStat& process, Launcher& launcher, RunSampler& sampler)
 
 // A run that fails, or a signal to stop, ends the repeats.
 int run_repeatedly(const std::string& program, const std::vector<std::string>& words,
-                   const std::string& variable, std::size_t repeats, Launcher& launcher,
-                   RunSampler& sampler) {
+                   const std::vector<std::string>& variables, std::size_t repeats,
+                   Launcher& launcher, RunSampler& sampler) {
   const std::string line(text::utf8_prefix(command_line(words), longest_command));
   for (std::size_t done = 1;; ++done) {
-    sampler.note_start(line, true);
-    const Launcher::Ending ending = launcher.run(program, words, variable);
+    sampler.note_start(line);
+    const Launcher::Ending ending = launcher.run(program, words, variables);
     sampler.note_exit(
         {0, ending.status, ending.signal != 0 ? os::signal_name(ending.signal) : Value()},
         ending.peak_ram_mib);
@@ -118,18 +118,19 @@ int run_run(const SourceOptions& source, const RunOptions& options) {
   if (options.summary) results.emplace_back(*options.summary, json, options.force);
   if (options.html) results.emplace_back(*options.html, page, options.force);
 
-  CommandWatch watch = process ? CommandWatch(process->pid) : CommandWatch(program);
-  const std::string variable = watch.job_variable();
-  RunSampler sampler(source, std::move(watch), options.recording.has_value());
+  auto watch = process ? std::make_unique<CommandWatch>(process->pid)
+                       : std::make_unique<CommandWatch>(program, options.command);
+  const std::vector<std::string> variables = watch->variables();
+  RunSampler sampler(source, std::move(watch), {options.recording.has_value()});
   if (options.recording) sampler.record_to({*options.recording, options.force, 1.0});
   warn_of_dead_leases(source);
-  Launcher launcher;
+  Launcher launcher(source.settings);
 
   int status = 0;
   if (process) {
     follow(*process, launcher, sampler);
   } else {
-    status = run_repeatedly(program, options.command, variable, repeats, launcher, sampler);
+    status = run_repeatedly(program, options.command, variables, repeats, launcher, sampler);
   }
   const analysis::Summary summary = sampler.finish();
   if (std::ranges::any_of(results, &ResultFile::may_block)) launcher.give_signals_back();

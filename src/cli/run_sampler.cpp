@@ -1,13 +1,16 @@
 #include "cli/run_sampler.hpp"
 
+#include <unistd.h>
+
 #include <mutex>
 
 #include "analysis/summarizer.hpp"
 #include "cli/recording_queue.hpp"
 #include "energy/pace.hpp"
+#include "monitor/demo_job.hpp"
 #include "os/background.hpp"
-#include "os/environment.hpp"
 #include "os/steady_condition.hpp"
+#include "owners/proc_files.hpp"
 #include "text/quantities.hpp"
 
 namespace gwatt::cli {
@@ -22,6 +25,8 @@ constexpr os::Duration tick_interval = 1s;
 constexpr os::Duration section_interval = 333ms;
 // Ticks begin closer together, so that a short command's processes and memory are seen.
 constexpr os::Duration first_tick_interval = 250ms;
+// Reading the counters often tells when they begin and cease to move.
+constexpr os::Duration count_interval = 50ms, tuning_count_interval = 10ms;
 constexpr os::Duration longest_last_tick = 2s;
 constexpr std::size_t most_events_a_tick = 20'000;
 
@@ -37,24 +42,24 @@ bool has_a_sensor(const PowerSample& sample) {
   return !sample.gpus.empty() || std::ranges::any_of(sample.host, is_read);
 }
 
-// None if the variable is not set, or cannot be followed.
-std::vector<int> visible_among(const std::vector<Gpu>& gpus) {
-  const auto variable = os::variable("CUDA_VISIBLE_DEVICES");
-  try {
-    return variable ? Selection("visible", variable).resolve(gpus) : std::vector<int>();
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 }  // namespace
 
 struct RunSampler::Shared {
-  Shared(const SourceOptions& source, CommandWatch command, Query query)
-      : tick_query(std::move(query)),
+  Shared(const SourceOptions& source, std::unique_ptr<CommandWatch> command, const Options& options)
+      : tick_query(options.reads_every_field ? Query::everything() : analysis::Summarizer::query()),
         feed(std::make_unique<Feed>(source, tick_query)),
-        pids_are_made_up(source.settings.demo),
-        watch(std::make_unique<CommandWatch>(std::move(command))) {}
+        is_tuning(!options.tuned_gpus.empty()),
+        watch(std::move(command)),
+        summarizer({.range = {}, .interval = {}, .expected_gpus = options.tuned_gpus}),
+        count_ration(is_tuning ? 25 : 400) {
+    start.was_running = watch->was_running();
+    start.gpus_are_named = source.gpus.has_value();
+    if (start.gpus_are_named) return;
+    if (!start.was_running) start.visible = feed->usable_gpus();
+    if (!has_made_up_processes(source.settings)) return;
+    demo_job.emplace()[ProcessField::pid] = getpid();
+    (*demo_job)[ProcessField::user] = read_user_name(getuid());
+  }
 
   // Times count from here on the monotonic clock, so a step of the wall clock changes nothing.
   const os::Instant origin = Clock::now();
@@ -63,7 +68,7 @@ struct RunSampler::Shared {
   // The thread's alone, once that runs.
   Query tick_query;
   std::unique_ptr<Feed> feed;
-  const bool pids_are_made_up;
+  const bool is_tuning;
 
   std::mutex mutex;
   os::SteadyCondition changed;
@@ -71,10 +76,12 @@ struct RunSampler::Shared {
   analysis::Summarizer summarizer;
   std::optional<RecordingQueue> recording;
   Pace pace{tick_interval};
+  os::Ration count_ration;
   Snapshot pending;  ///< Its events are those for the next tick.
-  os::Instant started_at, exited_at, ticked_at, ticked_before;
+  os::Instant started_at, exited_at, ticked_at, ticked_before, counted_at;
   std::optional<os::Instant> last_tick_due;
-  std::vector<int> visible;
+  CommandStart start;
+  std::optional<Process> demo_job;
   bool has_sensors = false;
   bool is_done = false;
   std::string recording_failure;
@@ -103,11 +110,27 @@ struct RunSampler::Shared {
     }
   }
 
-  Progress& note_progress(const std::vector<Gpu>& gpus, bool is_at_an_edge) {
-    auto& progress = std::get<Progress>(pending.run_events.emplace_back(
-        watch->progress(pids_are_made_up ? std::vector<Gpu>() : gpus, is_at_an_edge)));
-    progress.time = time_of(Clock::now());
+  void note_counts(os::Instant now) {
+    std::vector<CounterGrowth> growth;
+    count_ration.spend_cpu([&] { growth = watch->take_growth(); });
+    const os::Instant since = std::exchange(counted_at, now);
+    if (growth.empty() || started_at == os::Instant()) return;
+    pending.run_events.emplace_back(Counts{time_of(now), time_of(since), std::move(growth)});
+  }
+
+  Progress& note_progress(os::Instant now) {
+    auto& progress = std::get<Progress>(pending.run_events.emplace_back(watch->progress()));
+    progress.time = time_of(now);
     return progress;
+  }
+
+  JobPids identify(std::vector<Gpu>& gpus) {
+    return demo_job ? give_demo_gpus(gpus, start.visible, *demo_job) : watch->identify(gpus);
+  }
+
+  [[nodiscard]] os::Instant next_count() const {
+    return std::max(counted_at + (is_tuning ? tuning_count_interval : count_interval),
+                    count_ration.next());
   }
 
   void add_tick(Snapshot tick) {
@@ -132,6 +155,7 @@ struct RunSampler::Shared {
   }
 
   [[nodiscard]] os::Instant next_tick() const {
+    if (is_tuning) return ticked_at + first_tick_interval;
     return ticked_at + std::clamp(ticked_at - started_at, first_tick_interval, tick_interval);
   }
 
@@ -150,8 +174,9 @@ struct RunSampler::Shared {
       const os::Instant due =
           std::min({pace.next(), next_tick(), last_tick_due.value_or(os::Instant::max())});
       const os::Instant now = Clock::now();
+      if (now >= next_count()) note_counts(now);
       if (now < due) {
-        changed.wait_until(lock, due);
+        changed.wait_until(lock, std::min(due, next_count()));
         continue;
       }
       is_last = last_tick_due && now >= *last_tick_due;
@@ -165,7 +190,8 @@ struct RunSampler::Shared {
       if (!is_tick) continue;
       ticked_before = std::exchange(ticked_at, now);
       stop_asking_for_known(snapshot);
-      note_progress(snapshot.gpus, false);
+      Progress& progress = note_progress(Clock::now());
+      progress.job = identify(snapshot.gpus);
       add_tick(std::move(snapshot));
     }
     lock.unlock();
@@ -176,10 +202,9 @@ struct RunSampler::Shared {
   }
 };
 
-RunSampler::RunSampler(const SourceOptions& source, CommandWatch watch, bool reads_every_field)
-    : shared_(std::make_shared<Shared>(
-          source, std::move(watch),
-          reads_every_field ? Query::everything() : analysis::Summarizer::query())) {
+RunSampler::RunSampler(const SourceOptions& source, std::unique_ptr<CommandWatch> watch,
+                       const Options& options)
+    : shared_(std::make_shared<Shared>(source, std::move(watch), options)) {
   // This reading waits for the driver to start, however long that takes, and may throw. The first
   // tick does neither, since it must be from just before the command.
   shared_->feed->sample(shared_->tick_query);
@@ -194,7 +219,7 @@ RunSampler::~RunSampler() {
 
 void RunSampler::record_to(RecordingFile file) { shared_->recording.emplace(std::move(file)); }
 
-void RunSampler::note_start(const std::string& command, bool is_own_child) {
+void RunSampler::note_start(const std::string& command) {
   Shared& shared = *shared_;
   const std::lock_guard lock(shared.mutex);
   std::optional<Snapshot> first;
@@ -202,11 +227,18 @@ void RunSampler::note_start(const std::string& command, bool is_own_child) {
     shared.ticked_at = Clock::now();
     first = shared.read(true);
     shared.note_sample(*first, shared.ticked_at, true);
-    if (is_own_child) shared.visible = visible_among(first->gpus);
+    if (shared.demo_job) (*shared.demo_job)[ProcessField::command] = command;
+    if (shared.start.was_running) shared.watch->progress();  // It finds the counters to start from.
   }
-  const double time = shared.note_progress(first ? first->gpus : std::vector<Gpu>(), true).time;
-  shared.pending.run_events.emplace_back(CommandStart{time, command, shared.visible});
-  shared.pace.note_edge(shared.started_at = Clock::now());
+  const os::Instant now = Clock::now();
+  shared.note_counts(now);
+  shared.watch->forget_workers();
+  Progress& progress = shared.note_progress(now);
+  if (first) progress.job = shared.identify(first->gpus);
+  shared.start.time = progress.time;
+  shared.start.command = command;
+  shared.pending.run_events.emplace_back(shared.start);
+  shared.pace.note_edge(shared.started_at = now);
   shared.changed.notify_all();
   if (!first) return;
   shared.add_tick(std::move(*first));
@@ -229,8 +261,9 @@ void RunSampler::note_exit(CommandExit exit, double peak_ram) {
         text::duration(os::to_seconds(unseen)) + " earlier than this says");
   }
   shared.note_sections();
-  Progress& progress = shared.note_progress({}, true);
-  progress.time = exit.time = shared.time_of(shared.exited_at);
+  shared.note_counts(shared.exited_at);
+  Progress& progress = shared.note_progress(shared.exited_at);
+  exit.time = progress.time;
   progress.ram_used = std::max(progress.ram_used.number().value_or(0), std::round(peak_ram));
   shared.pending.run_events.emplace_back(std::move(exit));
   shared.changed.notify_all();

@@ -1,3 +1,4 @@
+// The sampling behind `gwatt run` and `gwatt tune`.
 #pragma once
 
 #include <memory>
@@ -15,8 +16,15 @@ namespace gwatt::cli {
 /// signal or an exit. The summary is made of exactly what goes into the recording.
 class RunSampler {
  public:
+  struct Options {
+    bool reads_every_field = false;
+    /// For a sweep: see Summarizer::Options. Processes and counters are then read more often.
+    std::vector<int> tuned_gpus = {};
+  };
+
   /// Starts the driver. Throws Error if the options name something that is not there.
-  RunSampler(const SourceOptions& source, CommandWatch watch, bool reads_every_field);
+  RunSampler(const SourceOptions& source, std::unique_ptr<CommandWatch> watch,
+             const Options& options);
   RunSampler(const RunSampler&) = delete;
   RunSampler& operator=(const RunSampler&) = delete;
   ~RunSampler();
@@ -24,7 +32,7 @@ class RunSampler {
   /// Before the first start. If the file fails later, it ends there and the sampling goes on.
   void record_to(RecordingFile file);
 
-  void note_start(const std::string& command, bool is_own_child);
+  void note_start(const std::string& command);
 
   /// Its time is filled in. `peak_ram` is what the kernel knows of the command.
   void note_exit(CommandExit exit, double peak_ram);

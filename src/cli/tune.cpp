@@ -9,11 +9,10 @@
 #include "cli/numbers.hpp"
 #include "cli/output_file.hpp"
 #include "cli/result_file.hpp"
-#include "cli/sightings.hpp"
+#include "cli/run_sampler.hpp"
 #include "cli/sweep_plan.hpp"
-#include "energy/meter.hpp"
 #include "energy/pace.hpp"
-#include "monitor/monitor.hpp"
+#include "monitor/demo_job.hpp"
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
 #include "views/cells.hpp"
@@ -24,7 +23,6 @@ namespace {
 
 using analysis::Sweep;
 using analysis::Trial;
-using control::Knob;
 
 double parse_slowdown(std::string_view typed) {
   if (typed.ends_with('%')) typed.remove_suffix(1);
@@ -57,55 +55,54 @@ std::vector<int> indices_of(const control::Lease& lease) {
 
 class Bench {
  public:
-  Bench(const SourceOptions& source, const TuneOptions& options, control::Lease& lease)
-      : words_(options.command),
-        program_(find_program(words_.front())),
-        lease_(lease),
-        meter_(source.settings, Selection(gpu_list(lease), std::nullopt)),
-        monitor_(source.settings),
-        // The simulated PIDs of --demo are nobody's.
-        sightings_(source.settings.demo ? nullptr : &monitor_, indices_of(lease)) {
-    query_.process_fields = {ProcessField::pid, ProcessField::type};
-    query_.gpus = indices_of(lease);
+  Bench(SourceOptions source, const TuneOptions& options, control::Lease& lease)
+      : launcher(source.settings),
+        source_(std::move(source)),
+        options_(options),
+        program_(find_program(options.command.front())),
+        lease_(lease) {
+    // The command is on no GPU of --demo, so the tuned ones count whole.
+    is_demo_ = has_made_up_processes(source_.settings);
+    source_.gpus = is_demo_ ? std::optional(gpu_list(lease)) : std::nullopt;
     launcher.run_as_caller_of_sudo();
     launcher.send_output_to_standard_error();
   }
 
-  /// The status to end with, if the run failed, was interrupted or was on other GPUs. Then the
-  /// trial is unchanged.
-  std::optional<int> run(Sweep& sweep, Trial& trial) {
-    std::set<std::string> flags;
-    if (!lease_.hold(trial.setting).empty()) flags.emplace("not_reached");
-    std::this_thread::sleep_for(
-        2 * energy::Pace::settling_time);  // The sensors still tell of the last setting.
-    const std::set<unsigned> before = other_processes();
+  /// The status to end with, if the run failed, was interrupted or was on other GPUs. Then, as for
+  /// a run that does not count, the trial is unchanged.
+  std::optional<int> run(Sweep& sweep, Trial& trial, bool counts) {
+    const bool is_reached = lease_.hold(trial.setting).empty();
+    // The sensors still tell of the last setting.
+    const os::Instant settled = os::Clock::now() + 2 * energy::Pace::settling_time;
+    std::unique_ptr<CommandWatch> watch;
+    launcher.act_as_commands_user(
+        [&] { watch = std::make_unique<CommandWatch>(program_, options_.command); });
+    const std::vector<std::string> variables = watch->variables();
+    RunSampler sampler(source_, std::move(watch), {.tuned_gpus = indices_of(lease_)});
+    std::this_thread::sleep_until(settled);
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;
-    sightings_.begin_run();
-    const auto window = meter_.begin();
-    const int status = launcher.run(program_, words_, "").status;
-    meter_.end(window);
-    sweep.gpus_used_instead = sightings_.end_run();
+    sampler.note_start(sweep.command);
+    const int status = launcher.run(program_, options_.command, variables).status;
+    sampler.note_exit({0, status, {}}, 0);
+    const analysis::Summary summary = sampler.finish();
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;
     if (status != 0) {
       tell("the command failed with status " + std::to_string(status) + " at: " + trial.title());
       return status;
     }
+    sweep.note_gpus(summary);
+    if (is_demo_ && summary.mean_gpu_util().number() != 0.0) sweep.may_have_used_gpu = true;
     if (!sweep.gpus_used_instead.empty()) {
       tell(sweep.wrong_gpu_notice());
       return static_cast<int>(Failure::failed);
     }
     if (const auto losses = lease_.losses(); !losses.empty())
       throw Error(Failure::failed, losses.front());
-    const energy::Measurement measured = meter_.read(window);
-    if (!before.empty() || !other_processes().empty()) flags.emplace("disturbed");
-    energy::Flags own = measured.flags();
-    // Without a locked clock, a GPU is meant to run into its limit.
-    own.throttled = own.throttled && trial.setting.contains(Knob::gpu_clock);
-    for (const std::string& flag : own.names()) flags.insert(flag);
-    trial.flags.merge(flags);
-    trial.durations.push_back(measured.duration);
-    trial.energies.push_back(measured.total().energy);
-    trial.sensor_errors.push_back(measured.total().error);
+    if (!sweep.may_have_used_gpu && !is_demo_ && !std::exchange(has_warned_, true))
+      tell("warning: no process of the command was seen on " + sweep.title());
+    if (!counts) return std::nullopt;
+    sweep.add_run(trial, summary, options_.part);
+    if (!is_reached) trial.flags.emplace("not_reached");
     return std::nullopt;
   }
 
@@ -119,24 +116,12 @@ class Bench {
     return text::join(indices, ",");
   }
 
-  // Between runs, every process is someone else's.
-  std::set<unsigned> other_processes() {
-    std::set<unsigned> pids;
-    for (const Gpu& gpu : monitor_.sample(query_).gpus) {
-      for (const Process& process : gpu.processes.items) {
-        if (computes(process)) pids.insert(pid_of(process));
-      }
-    }
-    return pids;
-  }
-
-  std::vector<std::string> words_;
+  SourceOptions source_;
+  const TuneOptions& options_;
   std::string program_;
   control::Lease& lease_;
-  energy::Meter meter_;
-  Monitor monitor_;
-  Sightings sightings_;
-  Query query_;
+  bool is_demo_ = false;
+  bool has_warned_ = false;
 };
 
 // Each round has every setting once, in a new order, so that drift and heat favour none. The first
@@ -195,7 +180,7 @@ int run_sweep(Sweep& sweep, Bench& bench, const std::vector<std::size_t>& order,
     Trial unused;
     Trial& trial = done < warm_ups ? unused : sweep.trials.at(order.at(done - warm_ups));
     show_progress(done, all, begun, done < warm_ups ? "warm-up" : trial.title());
-    if (const std::optional<int> status = bench.run(sweep, trial)) return *status;
+    if (const std::optional<int> status = bench.run(sweep, trial, done >= warm_ups)) return *status;
     if (done >= warm_ups) results.write(sweep, false);
   }
   sweep.is_complete = true;

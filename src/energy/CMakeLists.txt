@@ -1,10 +1,14 @@
 target_sources(gwatt_core PRIVATE
+  attribution.cpp
   counter_trace.cpp
   estimate.cpp
+  job_tracker.cpp
+  job_use.cpp
   ledger.cpp
   measurement.cpp
   meter.cpp
   power_trace.cpp
   sensor.cpp
   shares.cpp
+  split.cpp
   tick_energy.cpp)

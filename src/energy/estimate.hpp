@@ -13,6 +13,7 @@ struct Mark {
   std::optional<PowerMark> power;
   std::optional<CounterMark> counter;
   bool counter_is_stuck = false;
+  std::optional<UseTally> use;  ///< A GPU's, by the job.
 };
 
 /// One sensor's energy over any number of windows that do not overlap.

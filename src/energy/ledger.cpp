@@ -81,7 +81,7 @@ void Ledger::Channel::add(double time, const PowerReading& reading, bool throttl
 
 Mark Ledger::Channel::mark(double time) const {
   const std::optional<PowerMark> by_power = power.mark(time, sensor);
-  return {by_power, counter.mark(time, by_power), counter.is_stuck(time)};
+  return {by_power, counter.mark(time, by_power), counter.is_stuck(time), use.mark(time)};
 }
 
 void Ledger::describe(const Snapshot& snapshot) {
@@ -129,11 +129,20 @@ void Ledger::add_rail(double time, const RailSample& rail) {
   channel.add(time, {rail.power, {}}, false);
 }
 
+void Ledger::add_use(int gpu, double time, const UseTally& rates) {
+  channels_[gpu].use.add(time, rates);
+}
+
+bool Ledger::has_use_of(int gpu) const {
+  const auto found = channels_.find(gpu);
+  return found != channels_.end() && !found->second.use.is_empty();
+}
+
 Edge Ledger::edge(double time) const {
   Edge edge{time, {}};
   for (const auto& [id, channel] : channels_) {
     const Mark mark = channel.mark(time);
-    if (mark.power || mark.counter) edge.marks.emplace(id, mark);
+    if (mark.power || mark.counter || mark.use) edge.marks.emplace(id, mark);
   }
   return edge;
 }
@@ -145,8 +154,19 @@ void Ledger::enter(Account& account, const Edge& begin, const Edge& end) const {
   for (const auto& [id, mark] : end.marks) {
     const Channel& channel = channels_.at(id);
     const auto found = begin.marks.find(id);
-    const Mark first = found != begin.marks.end() ? found->second : channel.mark(begin.time);
-    account.estimates[id].add(first, mark, seconds, pause, channel.sensor);
+    Mark first = found != begin.marks.end() ? found->second : Mark();
+    // A sensor's first reading may have come after the first edge was taken.
+    if (!first.power && !first.counter) {
+      const auto use = first.use;
+      first = channel.mark(begin.time);
+      if (use) first.use = use;
+    }
+    if (mark.power || mark.counter)
+      account.estimates[id].add(first, mark, seconds, pause, channel.sensor);
+    if (!mark.use) continue;
+    account.uses[id].add(*mark.use);
+    account.uses[id].add(first.use ? *first.use : channel.use.mark(begin.time).value_or(UseTally()),
+                         -1);
   }
   account.seconds += seconds;
   ++account.windows;
@@ -166,7 +186,9 @@ Measurement Ledger::measure(const Account& account) const {
                           .result(account.seconds, account.windows, channel.sensor, absence);
     reading.power_scope = channel.scope;
     if (id >= 0) {
-      measurement.gpus.push_back({std::move(reading), id});
+      const auto use = account.uses.find(id);
+      measurement.gpus.push_back(
+          {std::move(reading), id, use != account.uses.end() ? use->second : UseTally()});
     } else if (const auto part = static_cast<std::size_t>(-1 - id); part < host_parts.size()) {
       measurement.host.at(part) = std::move(reading);
     } else {
@@ -181,6 +203,7 @@ void Ledger::forget_before(double time) {
   for (auto& [id, channel] : channels_) {
     channel.power.forget_before(time);
     channel.counter.forget_before(time);
+    channel.use.forget_before(time);
   }
 }
 
@@ -188,6 +211,7 @@ void Ledger::clear() {
   for (auto& [id, channel] : channels_) {
     channel.power = {};
     channel.counter = {};
+    channel.use = {};
   }
 }
 

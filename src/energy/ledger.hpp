@@ -1,3 +1,4 @@
+// The sensors' recent readings, from which windows of any length are measured.
 #pragma once
 
 #include <map>
@@ -35,6 +36,7 @@ struct Account {
   double windows = 0;
   std::optional<double> last_end;
   std::map<SensorId, Estimate> estimates;
+  std::map<SensorId, UseTally> uses;
 };
 
 /// The recent past of all of a machine's power sensors, live or from a file. A window of any length
@@ -46,6 +48,10 @@ class Ledger {
 
   /// Times must not go back.
   void add(const PowerSample& sample);
+
+  /// See UseTrace::add.
+  void add_use(int gpu, double time, const UseTally& rates);
+  [[nodiscard]] bool has_use_of(int gpu) const;
 
   /// At its best once samples reach `context_seconds` past the time.
   [[nodiscard]] Edge edge(double time) const;
@@ -67,6 +73,7 @@ class Ledger {
     Value scope;
     PowerTrace power;
     CounterTrace counter;
+    UseTrace use;
 
     void add(double time, const PowerReading& reading, bool throttled);
     [[nodiscard]] Mark mark(double time) const;

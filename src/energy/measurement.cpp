@@ -41,27 +41,36 @@ void Reading::for_each_value(const VisitValue& visit) const {
   visit("partial_energy", partial_energy);
 }
 
-Total Measurement::total() const {
-  std::vector<int> all;
-  all.reserve(gpus.size());
-  for (const GpuReading& reading : gpus) all.push_back(reading.gpu);
-  return total(all);
+std::vector<int> Measurement::counted_gpus() const {
+  std::vector<int> counted;
+  for (const GpuReading& reading : gpus) {
+    if (reading.is_counted) counted.push_back(reading.gpu);
+  }
+  return counted;
 }
 
-// Sensors of one make may well err the same way, so their errors add up.
-Total Measurement::total(const std::vector<int>& chosen) const {
-  if (chosen.empty()) return {};
-  Total sums{0.0, 0.0};
-  for (const GpuReading& reading : gpus) {
-    if (std::ranges::find(chosen, reading.gpu) == chosen.end()) continue;
-    sums = {sum(sums.energy, reading.energy), sum(sums.error, reading.energy_error)};
-  }
-  return sums;
+Value Measurement::mean_power() const {
+  return rounded(per(job.energy, duration.number().value_or(0)), 1e6);
+}
+
+WidestEnergy Measurement::widest() const {
+  const Reading& board = host.at(board_part);
+  const Reading& cpu = host.at(cpu_part);
+  if (has_sensor(board)) return {{board.energy, board.energy_error}, std::string("board")};
+  if (gpus.empty() && has_sensor(cpu)) return {{cpu.energy, cpu.energy_error}, std::string("cpu")};
+  const bool includes_cpu = std::ranges::any_of(gpus, [](const GpuReading& reading) {
+    return reading.is_counted && reading.power_scope.text_or("gpu") != "gpu";
+  });
+  if (!has_sensor(cpu) && !includes_cpu) return {job, std::string("gpu")};
+  if (includes_cpu) return {job, std::string("gpu+cpu")};
+  return {{sum(job.energy, cpu.energy), sum(job.error, cpu.energy_error)}, std::string("gpu+cpu")};
 }
 
 Flags Measurement::flags() const {
   Flags all;
-  for (const Reading& reading : gpus) all.add(reading.flags);
+  for (const GpuReading& reading : gpus) {
+    if (reading.is_counted || !attribution) all.add(reading.flags);
+  }
   if (std::ranges::any_of(gpus, has_sensor)) return all;
   for (const Reading& reading : host) all.add(reading.flags);
   return all;
@@ -70,13 +79,22 @@ Flags Measurement::flags() const {
 bool Measurement::has_host_part(std::size_t part) const { return has_sensor(host.at(part)); }
 
 void Measurement::for_each_value(const VisitValue& visit) const {
-  const Total sums = total();
+  constexpr std::array names{"measured", "shared", "inferred", "device"};
   visit("duration", duration);
-  visit("energy", sums.energy);
-  visit("energy_error", sums.error);
+  visit("energy", job.energy);
+  visit("energy_error", job.error);
+  visit("attribution",
+        attribution ? std::string(names.at(static_cast<std::size_t>(*attribution))) : job.energy);
+  visit("mean_power", mean_power());
+  visit("used_energy", used.energy);
+  visit("used_energy_error", used.error);
   for (std::size_t part = 0; part < host.size(); ++part) {
     visit(std::string(host_parts.at(part)) + "_energy", host.at(part).energy);
   }
+  const WidestEnergy most = widest();
+  visit("widest_energy", most.energy);
+  visit("widest_energy_error", most.error);
+  visit("widest_scope", most.scope);
 }
 
 void add_measurement(const Measurement& measurement, JsonObject& object,
@@ -89,6 +107,10 @@ void add_measurement(const Measurement& measurement, JsonObject& object,
                     JsonObject gpu;
                     gpu.add("gpu", reading.gpu);
                     add_reading(gpu, reading);
+                    gpu.add("job_energy", reading.job_energy);
+                    gpu.add("job_share", reading.job_share);
+                    gpu.add_bool("counted", reading.is_counted);
+                    gpu.add_bool("shared", reading.is_shared());
                     if (add_to_gpu) add_to_gpu(reading.gpu, gpu);
                     return gpu.finish();
                   }));

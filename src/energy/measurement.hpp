@@ -3,10 +3,12 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "energy/job_use.hpp"
 #include "model/run_events.hpp"
 #include "text/json.hpp"
 
@@ -42,6 +44,12 @@ struct Reading {
 
 struct GpuReading : Reading {
   int gpu = 0;
+  UseTally use = {};
+  bool is_counted = false;  ///< It is one of the job's GPUs.
+  Value job_energy = {};    ///< What of `energy` counts as the job's.
+  Value job_share = {};     ///< By its processes, from 0 to 1, even where the GPU counts whole.
+
+  [[nodiscard]] bool is_shared() const { return use.has(Use::shared); }
 };
 
 struct RailReading : Reading {
@@ -54,6 +62,15 @@ struct Total {
   Value error;
 };
 
+/// How a job's energy is known.
+enum class Attribution : std::uint8_t { measured, shared, inferred, device };
+
+/// The most of the machine that its sensors cover.
+struct WidestEnergy : Total {
+  Value scope;  ///< `board`, `gpu+cpu`, `gpu` or `cpu`.
+};
+
+/// The ledger gives the sensors' readings, and `attribute` the job's figures.
 struct Measurement {
   Value duration;
   bool simulated = false;
@@ -61,10 +78,16 @@ struct Measurement {
   std::array<Reading, host_parts.size()> host;
   std::vector<RailReading> rails = {};
 
-  [[nodiscard]] Total total() const;
-  [[nodiscard]] Total total(const std::vector<int>& chosen) const;
+  Total job = {};                               ///< Its own.
+  Total used = {};                              ///< All that its GPUs drew.
+  std::optional<Attribution> attribution = {};  ///< Absent if it has no GPU.
 
-  /// Those of the GPUs; without a GPU that has a sensor, the host's.
+  [[nodiscard]] std::vector<int> counted_gpus() const;
+  [[nodiscard]] Value mean_power() const;
+  [[nodiscard]] WidestEnergy widest() const;
+
+  /// Those of the job's GPUs, or of all if it has none; without a GPU that has a sensor, the
+  /// host's.
   [[nodiscard]] Flags flags() const;
 
   /// Whether a part of the host has had a reading.
@@ -73,6 +96,11 @@ struct Measurement {
   /// The keys that are neither lists nor `simulated`.
   void for_each_value(const VisitValue& visit) const;
 };
+
+/// `amount / count`; absent for a count of nothing.
+inline Value per(const Value& amount, double count) {
+  return count > 0 || !amount.present() ? scaled(amount, 1, count) : Reason::pending;
+}
 
 /// `add_to_gpu` may give each GPU's object more keys.
 void add_measurement(const Measurement& measurement, JsonObject& object,

@@ -3,12 +3,16 @@
 #include <deque>
 #include <mutex>
 
-#include "energy/ledger.hpp"
+#include "energy/attribution.hpp"
+#include "energy/job_tracker.hpp"
 #include "energy/pace.hpp"
+#include "energy/split.hpp"
 #include "model/error.hpp"
+#include "monitor/demo_job.hpp"
 #include "monitor/monitor.hpp"
 #include "os/background.hpp"
 #include "os/steady_condition.hpp"
+#include "owners/job_processes.hpp"
 
 namespace gwatt::energy {
 namespace {
@@ -17,6 +21,8 @@ using namespace std::chrono_literals;
 using os::Clock;
 
 constexpr os::Duration longest_wait = 1s;
+// Between two readings of the GPUs' processes, and the same just after a window's edge.
+constexpr os::Duration listing_interval = 250ms, listing_interval_at_edge = 50ms;
 constexpr os::Duration context = std::chrono::seconds(static_cast<int>(context_seconds));
 
 double seconds_of(os::Instant instant) { return os::to_seconds(instant.time_since_epoch()); }
@@ -31,26 +37,58 @@ struct Meter::Window {
 };
 
 struct Meter::Shared {
-  explicit Shared(const Settings& settings) : monitor(std::in_place, settings) {}
+  Shared(const Settings& settings, const Subject& subject)
+      : monitor(std::in_place, settings, nullptr, Monitor::FindOwners::no),
+        processes(subject.root) {
+    const std::optional<Selection>& selection = subject.named ? subject.named : subject.visible;
+    scope.is_whole = subject.named.has_value();
+    if (!scope.is_whole && has_made_up_processes(settings))
+      demo_job.emplace()[ProcessField::pid] = subject.root;
+    if (selection) select(*monitor, *selection);
+  }
 
-  std::optional<Monitor> monitor;  ///< The thread's alone, once that runs.
+  // The thread's alone, once that runs.
+  std::optional<Monitor> monitor;
+  JobProcesses processes;
+  std::optional<Process> demo_job;
   std::optional<std::vector<int>> gpus;
+  std::size_t gpus_present = 0;
 
   std::mutex mutex;
   os::SteadyCondition work_came;
   os::SteadyCondition sample_came;
   Ledger ledger;
+  JobTracker tracker;
+  JobScope scope;
   Pace pace{100ms};
   /// Each is in the order of its times. A window that nobody holds any more costs nothing.
   std::deque<std::weak_ptr<Window>> begun, ended;
   std::size_t open_windows = 0;
   os::Instant needed_until;
-  os::Instant sampled_at;
+  os::Instant sampled_at, listed_at, edge_at;
   bool is_asleep = false;
   bool must_stop = false;
 
+  void select(Monitor& machine, const Selection& selection) {
+    const Snapshot present = machine.sample(selection.query());
+    gpus_present = present.gpus.size();
+    gpus = scope.is_whole ? machine.resolve(selection, present)
+                          : machine.usable_gpus(selection, present);
+  }
+
+  JobPids identify(std::vector<Gpu>& listed) {
+    return demo_job ? give_demo_gpus(listed, gpus, *demo_job) : processes.identify(listed);
+  }
+
   void take_sample(std::unique_lock<std::mutex>& lock, bool describes, bool is_first = false) {
     Query query = describes ? describing_query() : power_query();
+    const bool lists =
+        is_first || Clock::now() >= listed_at + (edge_at > listed_at ? listing_interval_at_edge
+                                                                     : listing_interval);
+    if (lists) {
+      add_split_fields(query);
+      query.gpu_fields.add({GpuField::vendor, GpuField::mem_scope});
+    }
     query.gpus = gpus;
     if (!is_first) query.interval = Pace::patience;
     lock.unlock();
@@ -62,10 +100,17 @@ struct Meter::Shared {
       if (is_first) throw;
     }
     if (is_first) now = Clock::now();  // Most of its time went on starting the driver.
+    JobPids job = snapshot && lists ? identify(snapshot->gpus) : JobPids();
     lock.lock();
     const PowerSample sample = power_sample_of(snapshot.value_or(Snapshot()), seconds_of(now));
     if (snapshot && describes) ledger.describe(*snapshot);
     ledger.add(sample);
+    if (snapshot && lists) {
+      listed_at = now;
+      scope.has_one_gpu = std::max(gpus_present, snapshot->gpus.size()) == 1;
+      tracker.narrow(job);
+      tracker.add(snapshot->gpus, job, sample.time, true, ledger);
+    }
     pace.note_sample(sample, sampled_at = now);
   }
 
@@ -74,7 +119,9 @@ struct Meter::Shared {
     ledger.enter(account,
                  window.first_edge ? *window.first_edge : ledger.edge(seconds_of(window.begun)),
                  ledger.edge(seconds_of(end)));
-    return ledger.measure(account);
+    Measurement measurement = ledger.measure(account);
+    attribute(measurement, find_job_gpus(measurement, scope));
+    return measurement;
   }
 
   void settle_edges_before(os::Instant horizon) {
@@ -118,12 +165,8 @@ struct Meter::Shared {
   }
 };
 
-Meter::Meter(const Settings& settings, const std::optional<Selection>& selection)
-    : shared_(std::make_shared<Shared>(settings)) {
-  if (selection && shared_->monitor) {
-    shared_->gpus =
-        shared_->monitor->resolve(*selection, shared_->monitor->sample(selection->query()));
-  }
+Meter::Meter(const Settings& settings, const Subject& subject)
+    : shared_(std::make_shared<Shared>(settings, subject)) {
   std::unique_lock lock(shared_->mutex);
   shared_->take_sample(lock, true, true);
   shared_->needed_until = shared_->sampled_at;
@@ -145,7 +188,7 @@ std::shared_ptr<Meter::Window> Meter::begin() {
   std::unique_lock lock(shared.mutex);
   const os::Instant asked = Clock::now();
   ++shared.open_windows;
-  shared.pace.note_edge(asked);
+  shared.pace.note_edge(shared.edge_at = asked);
   shared.work_came.notify_one();
   if (shared.is_asleep) {
     shared.ledger.clear();
@@ -165,7 +208,7 @@ void Meter::end(const std::shared_ptr<Window>& window) {
   --shared.open_windows;
   shared.needed_until = now + context;
   shared.ended.push_back(window);
-  shared.pace.note_edge(now);
+  shared.pace.note_edge(shared.edge_at = now);
   shared.work_came.notify_one();
 }
 

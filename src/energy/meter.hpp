@@ -1,3 +1,4 @@
+// The library's windows, measured on a thread of their own.
 #pragma once
 
 #include <memory>
@@ -15,8 +16,14 @@ class Meter {
  public:
   struct Window;
 
-  /// Throws Error if the settings or the selection name something that is not there.
-  Meter(const Settings& settings, const std::optional<Selection>& selection);
+  struct Subject {
+    unsigned root = 0;                      ///< The job is this process and its descendants.
+    std::optional<Selection> named = {};    ///< GPUs that count whole.
+    std::optional<Selection> visible = {};  ///< Otherwise, the NVIDIA GPUs that the job can see.
+  };
+
+  /// Throws Error if the settings or the subject name something that is not there.
+  Meter(const Settings& settings, const Subject& subject);
   Meter(const Meter&) = delete;
   Meter& operator=(const Meter&) = delete;
   /// Never waits long: a thread that is stuck in a sensor's file is left behind.

@@ -2,102 +2,97 @@
 
 #include <algorithm>
 
+#include "energy/ledger.hpp"
+#include "energy/process_identity.hpp"
+#include "energy/split.hpp"
+#include "text/command_name.hpp"
 #include "text/unicode.hpp"
 
 namespace gwatt::energy {
 namespace {
 
-using enum ProcessField;
+constexpr std::size_t max_processes = 512;
+constexpr std::size_t max_command_bytes = 1000;
 
-constexpr std::size_t most_processes = 512;
-constexpr std::size_t longest_command = 1000;
+double size_of(const ProcessShare& share) { return share.energy + share.idle_energy; }
 
-double activity_of(const Process& process) {
-  return within(process[gpu_util], 0, 1e4).number().value_or(0);
+// A program that shows its progress in its title keeps the name that it had first.
+void offer_title(const Value& title, Value& command) {
+  const std::string* const line = title.text();
+  if (line == nullptr) return offer(command, title);
+  if (!command.present() || (!text::names_script(*command.text()) && text::names_script(*line)))
+    command = std::string(text::utf8_prefix(*line, max_command_bytes));
 }
 
 }  // namespace
 
-std::vector<Value> shares_of_processes(const Gpu& gpu) {
-  const std::vector<Process>& listed = gpu.processes.items;
-  const auto busy = gpu[GpuField::gpu_util].number();
-  std::vector<Value> shares(listed.size(), 0.0);
-  if (busy == 0.0) return shares;
-  double activity = 0;
-  for (const Process& process : listed) activity += activity_of(process);
-  const bool has_one_worker =
-      busy && !gpu.processes.missing && std::ranges::count_if(listed, computes) == 1;
-  // The two are sampled apart, so only a wide difference tells of work by someone unlisted.
-  const bool explains_it = !gpu.processes.missing && activity >= busy.value_or(0) / 2;
-  const double whole = explains_it ? activity : std::max(activity, busy.value_or(100));
-  for (std::size_t i = 0; i < listed.size(); ++i) {
-    if (activity == 0 && has_one_worker) {
-      shares[i] = computes(listed[i]) ? 1.0 : 0.0;
-    } else if (!listed[i][gpu_util].present()) {
-      shares[i] = listed[i][gpu_util];
-    } else if (activity > 0) {
-      shares[i] = activity_of(listed[i]) / whole;
-    }
-  }
-  return shares;
-}
-
-void ShareBook::add(const Gpu& gpu, double seconds, const std::vector<unsigned>& own_pids) {
-  const double joules = std::max(gpu[GpuField::power].number().value_or(0), 0.0) * seconds;
+void ShareAccumulator::add(const Gpu& gpu, double time, double seconds, const JobPids& job) {
+  const double joules = credible_power(gpu).number().value_or(0) * seconds;
   if (joules <= 0) return;
   total_ += joules;
-  if (gpu[GpuField::gpu_util].number() == 0.0) idle_ += joules;
+  const Split split(gpu);
+  if (split.is_idle()) idle_ += joules;
   const std::vector<Process>& listed = gpu.processes.items;
-  const std::vector<Value> shares = shares_of_processes(gpu);
   for (std::size_t i = 0; i < listed.size(); ++i) {
-    credit(listed[i], joules * shares[i].number().value_or(0), own_pids);
+    const Process& process = listed[i];
+    if (!uses_gpu(process)) continue;
+    ProcessShare& share = share_of(process, time);
+    share.pid = process[ProcessField::pid];
+    offer(share.user, process[ProcessField::user]);
+    offer(share.job, process[ProcessField::job]);
+    offer_title(process[ProcessField::command], share.command);
+    share.own = share.own || job.may_have(pid_of(process));
+    (split.is_idle() ? share.idle_energy : share.energy) +=
+        joules * split.share_of(i).number().value_or(0);
   }
-  if (by_pid_and_command_.size() > 2 * std::max(most_processes, listed.size())) drop_the_smallest();
+  last_time_ = time;
+  if (by_pid_.size() > 2 * std::max(max_processes, listed.size())) drop_the_smallest();
 }
 
-void ShareBook::credit(const Process& process, double joules,
-                       const std::vector<unsigned>& own_pids) {
-  if (joules <= 0) return;
-  const std::string line(text::utf8_prefix(process[command].text_or(""), longest_command));
-  // A process that is ending has lost its command, and is still the same.
-  auto entry = by_pid_and_command_.lower_bound({pid_of(process), line});
-  if (entry == by_pid_and_command_.end() || entry->first.first != pid_of(process) ||
-      (!line.empty() && entry->first.second != line)) {
-    entry = by_pid_and_command_.try_emplace(entry, {pid_of(process), line});
+ProcessShare& ShareAccumulator::share_of(const Process& process, double time) {
+  const auto is_successor = [&](const Entry& latest) {
+    if (process[ProcessField::age].present()) return started_since(process, time, latest.last_seen);
+    // A log without ages shows that only by a PID that comes back with another command.
+    const std::string* const command = process[ProcessField::command].text();
+    return latest.last_seen < last_time_ && command != nullptr && latest.share.command.present() &&
+           !command->starts_with(*latest.share.command.text());
+  };
+  auto [first, entry] = by_pid_.equal_range(pid_of(process));
+  if (first == entry || is_successor(std::prev(entry)->second)) {
+    entry = by_pid_.emplace_hint(entry, pid_of(process), Entry());
+  } else {
+    --entry;
   }
-  ProcessShare& share = entry->second;
-  share.pid = process[pid];
-  offer(share.user, process[user]);
-  offer(share.command, line.empty() ? process[command] : line);
-  offer(share.job, process[job]);
-  share.own = share.own || std::ranges::binary_search(own_pids, pid_of(process));
-  share.energy += joules;
+  entry->second.last_seen = time;
+  return entry->second.share;
 }
 
-// Their energy becomes unattributed.
-void ShareBook::drop_the_smallest() {
+// Their work becomes unattributed.
+void ShareAccumulator::drop_the_smallest() {
   std::vector<double> sizes;
-  sizes.reserve(by_pid_and_command_.size());
-  for (const auto& [key, share] : by_pid_and_command_) sizes.push_back(share.energy);
+  sizes.reserve(by_pid_.size());
+  for (const auto& [pid, entry] : by_pid_) sizes.push_back(size_of(entry.share));
   const auto middle = sizes.begin() + static_cast<std::ptrdiff_t>(sizes.size() / 2);
   std::ranges::nth_element(sizes, middle);
   std::size_t left_to_drop = sizes.size() / 2;
-  std::erase_if(by_pid_and_command_, [&](const auto& entry) {
-    if (entry.second.energy > *middle || left_to_drop == 0) return false;
+  std::erase_if(by_pid_, [&](const auto& entry) {
+    if (size_of(entry.second.share) > *middle || left_to_drop == 0) return false;
     --left_to_drop;
     return true;
   });
 }
 
-Shares ShareBook::divide(double joules) const {
+Shares ShareAccumulator::divide(double joules) const {
   // Rounded down to a microjoule, so that the remainder is never negative.
   const auto part = [&](double counted) {
     return total_ > 0 ? std::floor(joules * std::min(counted / total_, 1.0) * 1e6 + 1e-3) / 1e6 : 0;
   };
   Shares shares{part(idle_), joules - part(idle_), {}, {}};
-  for (const auto& [key, counted] : by_pid_and_command_) {
-    ProcessShare& share = shares.processes.emplace_back(counted);
-    share.energy = part(counted.energy);
+  for (const auto& [pid, entry] : by_pid_) {
+    if (size_of(entry.share) <= 0) continue;
+    ProcessShare& share = shares.processes.emplace_back(entry.share);
+    share.energy = part(share.energy);
+    share.idle_energy = part(share.idle_energy);
     shares.unattributed -= share.energy;
     if (const std::string* const name = share.job.text()) shares.jobs[*name] += share.energy;
   }

@@ -1,3 +1,4 @@
+// One GPU's energy over a summary's time, process by process.
 #pragma once
 
 #include <map>
@@ -10,11 +11,12 @@ namespace gwatt::energy {
 
 struct ProcessShare {
   Value pid, user, command, job;
-  bool own = false;  ///< It belongs to the command that is measured.
-  double energy = 0;
+  bool own = false;        ///< It counts as the measured job's.
+  double energy = 0;       ///< Of its work.
+  double idle_energy = 0;  ///< Its part of Shares::idle, from while it held the GPU.
 };
 
-/// Estimates. Idle, unattributed and the processes add up to the GPU's energy.
+/// Estimates. Idle, unattributed and the processes' `energy` add up to the GPU's energy.
 struct Shares {
   double idle = 0;
   double unattributed = 0;
@@ -22,25 +24,28 @@ struct Shares {
   std::map<std::string, double> jobs;   ///< The same processes, by their Slurm job.
 };
 
-/// The part of a GPU's power, from 0 to 1, that each listed process causes, by its utilisation.
-/// Absent where that cannot be told. An idle GPU's power is nobody's.
-std::vector<Value> shares_of_processes(const Gpu& gpu);
-
-/// Divides one GPU's energy among its processes in that way, moment by moment.
-class ShareBook {
+/// Adds up each moment's Split.
+class ShareAccumulator {
  public:
-  /// The reading stands for that many seconds. `own_pids` is sorted.
-  void add(const Gpu& gpu, double seconds, const std::vector<unsigned>& own_pids);
+  /// The reading is from `time`, and stands for that many seconds.
+  void add(const Gpu& gpu, double time, double seconds, const JobPids& job);
 
   [[nodiscard]] Shares divide(double joules) const;
 
  private:
-  void credit(const Process& process, double joules, const std::vector<unsigned>& own_pids);
+  struct Entry {
+    ProcessShare share;
+    double last_seen = 0;
+  };
+
+  ProcessShare& share_of(const Process& process, double time);
   void drop_the_smallest();
 
   double total_ = 0;
   double idle_ = 0;
-  std::map<std::pair<unsigned, std::string>, ProcessShare> by_pid_and_command_;
+  double last_time_ = 0;
+  /// Those of one PID are in the order in which they started.
+  std::multimap<unsigned, Entry> by_pid_;
 };
 
 }  // namespace gwatt::energy

@@ -1,5 +1,7 @@
 #include "formats/run_lines.hpp"
 
+#include <algorithm>
+
 #include "formats/json_records.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -40,9 +42,9 @@ std::string_view fill(JsonObject& object, const PowerSample& sample) {
 
 std::string_view fill(JsonObject& object, const CommandStart& start) {
   object.add("command", start.command);
-  if (!start.visible.empty())
-    object.add_json("visible",
-                    json_array(start.visible, [](int gpu) { return std::to_string(gpu); }));
+  if (start.visible) object.add_json("visible", json_array(*start.visible, text::format_number));
+  if (start.was_running) object.add_bool("was_running", true);
+  if (start.gpus_are_named) object.add_bool("gpus_named", true);
   return "start";
 }
 
@@ -56,15 +58,31 @@ std::string_view fill(JsonObject& object, const Progress& progress) {
   object.add("cpu_time", progress.cpu_time);
   object.add("ram_used", progress.ram_used);
   object.add("busiest_cpu_util", progress.busiest_cpu_util);
-  object.add_json("pids",
-                  json_array(progress.pids, [](unsigned pid) { return std::to_string(pid); }));
+  object.add_json("pids", json_array(progress.job.own, text::format_number));
+  if (progress.lists_unidentified)
+    object.add_json("unidentified", json_array(progress.job.unidentified, text::format_number));
+  if (progress.job.delegates) object.add_bool("delegates", true);
+  if (progress.counts_are_lost) object.add_bool("counts_lost", true);
   object.add_json("counters", json_array(progress.counters, [](const CounterTotal& counter) {
                     JsonObject entry;
                     entry.add("name", counter.name);
                     entry.add("total", counter.total);
+                    entry.add("workers", counter.workers);
                     return entry.finish();
                   }));
   return "progress";
+}
+
+std::string_view fill(JsonObject& object, const Counts& counts) {
+  object.add("since", counts.since);
+  object.add_json("counters", json_array(counts.counters, [](const CounterGrowth& counter) {
+                    JsonObject entry;
+                    entry.add("name", counter.name);
+                    if (!counter.labels.empty()) entry.add("labels", counter.labels);
+                    entry.add("amount", counter.amount);
+                    return entry.finish();
+                  }));
+  return "counts";
 }
 
 std::string_view fill(JsonObject& object, const SectionEdge& edge) {
@@ -80,6 +98,11 @@ Value number_in(const JsonNode& object, std::string_view key) {
 Value text_in(const JsonNode& object, std::string_view key, std::size_t longest = longest_name) {
   const Value value = read_member(object, {key, "", Kind::text, ""});
   return value.present() ? std::string(text::utf8_prefix(*value.text(), longest)) : value;
+}
+
+bool is_true(const JsonNode& object, std::string_view key) {
+  const JsonNode* const member = object.find(key);
+  return member != nullptr && member->number != 0;
 }
 
 template <class Read>
@@ -111,31 +134,56 @@ PowerSample read_sample(const JsonNode& object) {
 
 CommandStart read_start(const JsonNode& object) {
   CommandStart start{read_time(object), text_in(object, "command", longest_command).text_or("")};
+  std::vector<int> visible;
   for_each_item(object, "visible", [&](const JsonNode& gpu) {
-    if (gpu.number >= 0 && gpu.number < 1e6 && start.visible.size() < most_items)
-      start.visible.push_back(static_cast<int>(gpu.number));
+    if (gpu.number >= 0 && gpu.number < 1e6 && visible.size() < most_items)
+      visible.push_back(static_cast<int>(gpu.number));
   });
+  if (object.find("visible") != nullptr) start.visible = std::move(visible);
+  start.was_running = is_true(object, "was_running");
+  start.gpus_are_named = is_true(object, "gpus_named");
   return start;
 }
 
-Progress read_progress(const JsonNode& object) {
-  Progress progress{read_time(object),
-                    number_in(object, "cpu_time"),
-                    number_in(object, "ram_used"),
-                    number_in(object, "busiest_cpu_util"),
-                    {},
-                    {}};
-  for_each_item(object, "pids", [&](const JsonNode& pid) {
-    if (pid.number > 0 && pid.number < 4e9) {
-      progress.pids.push_back(static_cast<unsigned>(pid.number));
-    }
+std::vector<unsigned> pids_in(const JsonNode& object, std::string_view key) {
+  std::vector<unsigned> pids;
+  for_each_item(object, key, [&](const JsonNode& pid) {
+    if (pid.number > 0 && pid.number < 4e9) pids.push_back(static_cast<unsigned>(pid.number));
   });
+  std::ranges::sort(pids);
+  return pids;
+}
+
+Progress read_progress(const JsonNode& object) {
+  Progress progress{
+      read_time(object),
+      number_in(object, "cpu_time"),
+      number_in(object, "ram_used"),
+      number_in(object, "busiest_cpu_util"),
+      {pids_in(object, "pids"), pids_in(object, "unidentified"), is_true(object, "delegates")},
+      {},
+      is_true(object, "counts_lost"),
+      object.find("unidentified") != nullptr};
   for_each_item(object, "counters", [&](const JsonNode& item) {
     if (const auto total = number_in(item, "total").number()) {
-      progress.counters.push_back({text_in(item, "name").text_or(""), *total});
+      progress.counters.push_back(
+          {text_in(item, "name").text_or(""), *total,
+           within(number_in(item, "workers"), 0, 1e6).number().value_or(0)});
     }
   });
   return progress;
+}
+
+Counts read_counts(const JsonNode& object) {
+  const double time = read_time(object);
+  Counts counts{time, within(number_in(object, "since"), 0, time).number().value_or(time), {}};
+  for_each_item(object, "counters", [&](const JsonNode& item) {
+    if (const auto amount = within(number_in(item, "amount"), 0, 1e20).number()) {
+      counts.counters.push_back(
+          {text_in(item, "name").text_or(""), text_in(item, "labels").text_or(""), *amount});
+    }
+  });
+  return counts;
 }
 
 }  // namespace
@@ -154,6 +202,7 @@ TypedJson run_event_json(const RunEvent& event) {
 std::optional<RunEvent> read_run_event(std::string_view type, const JsonNode& object) {
   if (type == "sample") return read_sample(object);
   if (type == "progress") return read_progress(object);
+  if (type == "counts") return read_counts(object);
   if (type == "start") return read_start(object);
   if (type == "exit") {
     return CommandExit{read_time(object), number_in(object, "status"), text_in(object, "signal")};

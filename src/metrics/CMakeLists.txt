@@ -1,6 +1,7 @@
 # It is no archive, because the linker is told to export nothing from those.
 add_library(gwatt_metrics OBJECT
   carry.cpp
+  counter_watch.cpp
   definition.cpp
   edge_search.cpp
   exposition.cpp

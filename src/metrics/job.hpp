@@ -22,6 +22,8 @@ struct Job {
   /// Counters and samplers are summed over all workers, past and present. Gauges have a row for
   /// each living worker that has set them.
   std::map<std::string, Table> tables;  ///< By exported name.
+  /// For each counter's own name, the seats in which it is not zero.
+  std::map<std::string, std::size_t> counting_seats;
 };
 
 /// The label that tells a gauge's workers apart.

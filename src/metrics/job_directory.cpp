@@ -55,6 +55,11 @@ std::string runtime_path() {
   return named.empty() ? "/dev/shm" : named;
 }
 
+unsigned part_of_job(std::string_view directory_name) {
+  const std::string_view last = directory_name.substr(directory_name.rfind('.') + 1);
+  return text::parse_integer<std::uint16_t>(last).value_or(0);
+}
+
 os::Descriptor open_runtime_directory(const std::string& path) {
   return os::Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
@@ -133,7 +138,8 @@ bool JobDirectory::settle(const ProcessId& leaving) const {
   struct stat status{};
   // Another has removed it meanwhile, and what is in the directory now is a new job's.
   if (fstat(job_file.get(), &status) != 0 || status.st_nlink == 0) return false;
-  if (launcher == Life::unknown && is_in_grace_period(may_remove)) return true;
+  if (launcher == Life::unknown && (is_in_grace_period(may_remove) || is_part_of_living_job()))
+    return true;
   if (may_remove) remove();
   return false;
 }
@@ -147,6 +153,15 @@ bool JobDirectory::is_in_grace_period(bool may_mark) const {
   }
   const double age = os::unix_time() - static_cast<double>(mark.st_mtim.tv_sec);
   return std::abs(age) < os::to_seconds(grace_period);  // The clock may have stepped back.
+}
+
+// A part that went before the rest would make the job's totals fall.
+bool JobDirectory::is_part_of_living_job() const {
+  struct stat whole{};
+  return part_of_job(name_) != 0 &&
+         fstatat(runtime_->get(), name_.substr(0, name_.rfind('.')).c_str(), &whole,
+                 AT_SYMLINK_NOFOLLOW) == 0 &&
+         whole.st_uid == owner_;
 }
 
 void JobDirectory::remove() const {

@@ -21,12 +21,18 @@ inline constexpr std::chrono::seconds grace_period{30};
 /// GWATT_RUNTIME_DIR, or /dev/shm.
 std::string runtime_path();
 
+/// Each `gwatt run` of a named job keeps its counts apart, in the job's directory's name with `.1`,
+/// `.2` and so on. This gives that number, or 0 for the job's own directory.
+unsigned part_of_job(std::string_view directory_name);
+
 /// Empty on failure, with errno set.
 os::Descriptor open_runtime_directory(const std::string& path);
 
 /// The bytes of the file `job` that are locked. All of a job's processes share the first lock, and
 /// whoever tidies up holds it alone.
 inline constexpr std::size_t membership_byte = 0;
+/// The `gwatt run` whose part of a named job this is holds it alone.
+inline constexpr std::size_t run_byte = 1;
 constexpr std::size_t seat_byte(std::size_t seat) { return sizeof(JobHeader) + seat; }
 
 enum class Lock : std::uint8_t { shared, alone };
@@ -64,6 +70,7 @@ class JobDirectory {
       : runtime_(&runtime), name_(std::move(name)), directory_(std::move(directory)) {}
 
   [[nodiscard]] bool is_in_grace_period(bool may_mark) const;
+  [[nodiscard]] bool is_part_of_living_job() const;
   void remove() const;
 
   const os::Descriptor* runtime_;

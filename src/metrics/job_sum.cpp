@@ -1,5 +1,7 @@
 #include "metrics/job_sum.hpp"
 
+#include <algorithm>
+
 #include "metrics/exposition.hpp"
 #include "text/prometheus.hpp"
 
@@ -86,6 +88,10 @@ void JobSum::add_seat(std::size_t seat, bool is_alive, const SeatContents& conte
     if (!is_alive && !adds_up(table.definition().kind)) continue;
     if (!add_table(table, seat, {is_alive, header.process.start_ticks})) {
       too_large = table.names().metric;
+    } else if (table.definition().kind == Kind::counter &&
+               std::ranges::any_of(table.rows(),
+                                   [](const Row& row) { return row.totals.front() != 0; })) {
+      ++job_.counting_seats[table.definition().name];
     }
   }
   if (too_large.empty()) return;

@@ -3,15 +3,15 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "metrics/jobs.hpp"
+#include <algorithm>
+
 #include "metrics/launch.hpp"
-#include "metrics/membership.hpp"
-#include "metrics/seat_reader.hpp"
 
 namespace gwatt::metrics {
 namespace {
 
 constexpr std::size_t most_jobs = 4096;
+constexpr unsigned max_runs_of_a_name = 256;
 
 bool has_worker(const JobDirectory& job, const std::function<bool(unsigned)>& is_wanted) {
   const os::Descriptor job_file = job.open_file("job", O_RDONLY);
@@ -33,11 +33,27 @@ bool has_worker(const JobDirectory& job, const std::function<bool(unsigned)>& is
 
 }  // namespace
 
-std::unique_ptr<JobWatch> JobWatch::of_name(const std::string& name, bool is_private) {
+std::unique_ptr<JobWatch> JobWatch::for_run(const std::string& name, bool is_private) {
   JobIdentity identity = named_job(name);
   if (is_private) identity.launcher = own_process_id();
-  const Membership starter(identity);
-  return std::make_unique<JobWatch>(identity.directory_name());
+  std::optional<Membership> whole(std::in_place, identity);
+  for (unsigned part = 1; part <= max_runs_of_a_name; ++part) {
+    if (!is_private) identity.part = part;
+    const Membership starter(identity);
+    auto watch = std::make_unique<JobWatch>(identity.directory_name(), nullptr);
+    if (!watch->reserve_for_run()) continue;
+    watch->identity_ = identity;
+    if (!is_private) watch->named_job_ = std::move(whole);
+    return watch;
+  }
+  throw BadFile("has too many runs of that name at once");
+}
+
+// Workers that have outlived their run would count for the next.
+bool JobWatch::reserve_for_run() {
+  const auto anybody = [](unsigned) { return true; };
+  return directory_ && try_lock(job_file_, run_byte, Lock::alone) &&
+         !has_worker(*directory_, anybody);
 }
 
 std::vector<std::string> JobWatch::find(const std::function<bool(unsigned)>& is_wanted) {
@@ -54,33 +70,55 @@ std::vector<std::string> JobWatch::find(const std::function<bool(unsigned)>& is_
   return found;
 }
 
-JobWatch::JobWatch(std::string directory_name) : directory_name_(std::move(directory_name)) {
-  const os::Descriptor runtime = open_runtime_directory(runtime_path_);
-  const auto job = JobDirectory::open(runtime, directory_name_);
+JobWatch::JobWatch(std::string directory_name, IsOutsider is_outsider)
+    : directory_name_(std::move(directory_name)), is_outsider_(std::move(is_outsider)) {
+  open_files();
+}
+
+void JobWatch::open_files() {
+  std::optional<JobDirectory> job = JobDirectory::open(runtime_, directory_name_);
   if (!job) throw BadFile("is gone");
-  job_file_ = job->open_file("job", O_RDONLY);
-  if (!job_file_ || !try_lock(job_file_, membership_byte, Lock::shared)) throw BadFile("is gone");
+  os::Descriptor job_file = job->open_file("job", is_outsider_ ? O_RDONLY : O_RDWR);
+  if (!job_file || !try_lock(job_file, membership_byte, Lock::shared)) throw BadFile("is gone");
+  counters_.emplace_back(job->open_file("job", O_RDONLY), is_outsider_);
+  if (sections_) std::ranges::move(sections_->take(), back_inserter(unread_edges_));
   sections_.emplace(*job);
+  job_file_ = std::move(job_file);
+  directory_ = std::move(job);
 }
 
 JobWatch::~JobWatch() {
   job_file_ = os::Descriptor();
-  tidy(open_runtime_directory(runtime_path_), directory_name_, own_process_id());
+  tidy(runtime_, directory_name_, own_process_id());
+  if (named_job_) named_job_->leave();
 }
 
-std::map<std::string, double> JobWatch::counters() {
-  const Jobs read = read_jobs(runtime_path_, directory_name_);
-  lacks_counts_ = read.skipped_files > 0 || read.jobs.empty();
-  std::map<std::string, double> totals;
-  for (const Job& job : read.jobs) {
-    lacks_counts_ = lacks_counts_ || job.unshared_workers > 0;
-    for (const auto& [exported, table] : job.tables) {
-      if (table.definition().kind != Kind::counter) continue;
-      double& total = totals[table.definition().name];
-      for (const Row& row : table.rows()) total += static_cast<double>(row.totals.front());
-    }
+// Workers that start after a deletion make the files anew, and sections need a reader's file.
+void JobWatch::reopen_if_deleted() {
+  constexpr std::size_t max_deletions = 16;
+  if (directory_ && !counters_.back().is_deleted()) return;
+  was_deleted_ = true;
+  directory_.reset();
+  if (counters_.size() > max_deletions) return;
+  try {
+    const auto starter = identity_ ? std::optional<Membership>(*identity_) : std::nullopt;
+    open_files();
+    if (identity_) std::ignore = reserve_for_run();
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the next call tries again.
   }
-  return totals;
+}
+
+std::vector<CounterGain> JobWatch::take_gains() {
+  reopen_if_deleted();
+  std::vector<CounterGain> gains;
+  for (CounterWatch& files : counters_)
+    files.read(directory_ && &files == &counters_.back() ? &*directory_ : nullptr, gains);
+  return gains;
+}
+
+bool JobWatch::has_lost_counts() const {
+  return (identity_ && !directory_) ||
+         std::ranges::any_of(counters_, &CounterWatch::has_lost_counts);
 }
 
 std::vector<JobWatch::Edge> JobWatch::take_edges() {
@@ -91,7 +129,13 @@ std::vector<JobWatch::Edge> JobWatch::take_edges() {
     if (life_of({pid, start_ticks, pid_namespace}) == Life::ended) of_the_dead.push_back(opener);
   }
   std::vector<Edge> edges;
-  for (const SectionRecord& record : sections_ ? sections_->take() : std::vector<SectionRecord>()) {
+  if (sections_) std::ranges::move(sections_->take(), back_inserter(unread_edges_));
+  std::pair<ProcessId, bool> last_asked;
+  for (const SectionRecord& record : std::exchange(unread_edges_, {})) {
+    if (is_outsider_ && record.process != last_asked.first)
+      last_asked = {record.process, is_outsider_(record.process)};
+    if (last_asked.second && record.begins != 0) continue;
+    has_sections_ = true;
     const auto [pid, start_ticks, pid_namespace] = record.process;
     const Opener opener{pid, start_ticks, pid_namespace, record.name_text()};
     if (record.begins != 0) {
@@ -113,9 +157,15 @@ std::vector<JobWatch::Edge> JobWatch::take_edges() {
 
 std::vector<std::string> JobWatch::problems() const {
   std::vector<std::string> found;
-  if (lacks_counts_) {
-    found.push_back("The counters are incomplete: some could not be shared through " +
-                    runtime_path_ + ". GWATT_RUNTIME_DIR names another directory");
+  if (has_lost_counts()) {
+    found.push_back("The counters have no figures, since some counts were lost: the files in " +
+                    runtime_path_ +
+                    " were deleted or had no room (see `df` and `ulimit -f`). "
+                    "GWATT_RUNTIME_DIR names another directory");
+  }
+  if (was_deleted_ && has_sections_) {
+    found.push_back("A section's start or end may be missing: the files in " + runtime_path_ +
+                    " were deleted meanwhile. `loginctl enable-linger` keeps them at logout");
   }
   if (sections_ && sections_->has_overflowed()) {
     found.emplace_back("The sections are incomplete: they came too fast. Mark longer stretches");

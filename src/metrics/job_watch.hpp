@@ -1,3 +1,4 @@
+// What `gwatt run` reads of a job: its counters' gains and its sections' edges.
 #pragma once
 
 #include <functional>
@@ -7,6 +8,8 @@
 #include <tuple>
 #include <vector>
 
+#include "metrics/counter_watch.hpp"
+#include "metrics/membership.hpp"
 #include "metrics/sections.hpp"
 
 namespace gwatt::metrics {
@@ -20,23 +23,24 @@ class JobWatch {
     bool begins = false;
   };
 
-  /// Joins or starts the job that programs with this GWATT_JOB will join. One that `is_private`
-  /// ends with the watch, rather than waiting for a restart. Throws Error or BadFile.
-  static std::unique_ptr<JobWatch> of_name(const std::string& name, bool is_private);
+  /// Starts a job for one run's programs, which have this GWATT_JOB and `run_variable`. One that
+  /// `is_private` ends with the watch, rather than waiting for a restart. Throws Error or BadFile.
+  static std::unique_ptr<JobWatch> for_run(const std::string& name, bool is_private);
 
   /// The directories of the jobs that have a living worker among these processes.
   static std::vector<std::string> find(const std::function<bool(unsigned pid)>& is_wanted);
 
-  /// Throws BadFile.
-  explicit JobWatch(std::string directory_name);
+  /// See CounterWatch for `is_outsider`. Throws BadFile.
+  JobWatch(std::string directory_name, IsOutsider is_outsider);
   JobWatch(const JobWatch&) = delete;
   JobWatch& operator=(const JobWatch&) = delete;
   ~JobWatch();
 
   [[nodiscard]] const std::string& directory_name() const { return directory_name_; }
 
-  /// By the program's own names, each summed over its labels and workers.
-  std::map<std::string, double> counters();
+  /// What was counted since the last call, by the program's own names.
+  std::vector<CounterGain> take_gains();
+  [[nodiscard]] bool has_lost_counts() const;
 
   /// The sections' edges since the last call. A process that has died ends those that it had open.
   std::vector<Edge> take_edges();
@@ -47,12 +51,24 @@ class JobWatch {
  private:
   using Opener = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t, std::string>;
 
+  void open_files();
+  [[nodiscard]] bool reserve_for_run();
+  void reopen_if_deleted();
+
   std::string runtime_path_ = runtime_path();
+  os::Descriptor runtime_ = open_runtime_directory(runtime_path_);
   std::string directory_name_;
+  IsOutsider is_outsider_;
+  std::optional<JobIdentity> identity_;  ///< Of a job that this watch has started.
+  std::optional<Membership> named_job_;  ///< The one that all runs of that name are parts of.
+  std::optional<JobDirectory> directory_;
   os::Descriptor job_file_;
+  std::vector<CounterWatch> counters_;  ///< All but the last are of files that were deleted.
   std::optional<SectionReader> sections_;
+  std::vector<SectionRecord> unread_edges_;
   std::map<Opener, std::size_t> open_sections_;
-  bool lacks_counts_ = false;
+  bool has_sections_ = false;
+  bool was_deleted_ = false;
 };
 
 }  // namespace gwatt::metrics

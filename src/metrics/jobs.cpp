@@ -47,8 +47,8 @@ class Reader {
                     ". GWATT_RUNTIME_DIR names another directory");
   }
 
-  Jobs read(std::string_view prefix) {
-    for (const std::string& name : os::list_directory(runtime_, prefix, SIZE_MAX)) {
+  Jobs read() {
+    for (const std::string& name : os::list_directory(runtime_, job_directory_prefix, SIZE_MAX)) {
       guarded(name, [&] {
         if (const auto directory = JobDirectory::open(runtime_, name)) {
           guarded(name + "/job", [&] { visit(*directory, name); });
@@ -113,7 +113,7 @@ class Reader {
         const os::Descriptor file = directory.open_file(std::to_string(seat), O_RDONLY);
         if (!file) return;
         Budget budget(limits_.one_file, &allowance.reading);
-        sum.add_seat(seat, is_alive, read_seat(file, budget));
+        sum.add_seat(part_of_job(name) * most_seats + seat, is_alive, read_seat(file, budget));
       });
     }
   }
@@ -129,11 +129,7 @@ class Reader {
 }  // namespace
 
 Jobs read_jobs(const std::string& runtime, const UserLimits& limits) {
-  return Reader(runtime, limits).read(job_directory_prefix);
-}
-
-Jobs read_jobs(const std::string& runtime, std::string_view directory_name) {
-  return Reader(runtime, {}).read(directory_name);
+  return Reader(runtime, limits).read();
 }
 
 }  // namespace gwatt::metrics

@@ -26,7 +26,4 @@ struct UserLimits {
 /// Throws Error if the directory exists and cannot be opened.
 Jobs read_jobs(const std::string& runtime, const UserLimits& limits = {});
 
-/// The same for the one job that has this directory.
-Jobs read_jobs(const std::string& runtime, std::string_view directory_name);
-
 }  // namespace gwatt::metrics

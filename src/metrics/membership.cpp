@@ -133,8 +133,25 @@ JobIdentity named_job(std::string name) {
 std::string JobIdentity::directory_name() const {
   // With the version in it, releases that cannot share a job's files do not block each other.
   const std::uint64_t start = checksum_of(bytes_of(format_version));
-  return own_prefix() + text::hexadecimal(checksum_of(
-                            launcher.pid != 0 && !is_named ? bytes_of(launcher) : name, start));
+  return own_prefix() +
+         text::hexadecimal(
+             checksum_of(launcher.pid != 0 && !is_named ? bytes_of(launcher) : name, start)) +
+         (part != 0 ? "." + std::to_string(part) : "");
+}
+
+std::optional<RunVariable> RunVariable::from_environment() {
+  const std::string value = os::variable("GWATT_RUN").value_or("");
+  const std::vector<std::string_view> parts = text::split(value, ':');
+  if (parts.size() != 4) return std::nullopt;
+  const auto number = [&](std::size_t i) {
+    return text::parse_integer<std::uint64_t>(parts[i]).value_or(0);
+  };
+  return RunVariable{{number(0), number(1), number(2)}, std::string(parts[3])};
+}
+
+std::string RunVariable::assignment() const {
+  return "GWATT_RUN=" + std::to_string(process.pid) + ":" + std::to_string(process.start_ticks) +
+         ":" + std::to_string(process.pid_namespace) + ":" + directory_name;
 }
 
 Membership::Membership(const Membership* before)
@@ -145,6 +162,9 @@ Membership::Membership(const Membership* before)
   const os::Descriptor runtime = open_runtime(runtime_path_, before == nullptr);
   if (std::string name = os::variable("GWATT_JOB").value_or(""); !name.empty()) {
     identity_ = named_job(std::move(name));
+    const std::optional<RunVariable> run = RunVariable::from_environment();
+    if (run && run->directory_name.starts_with(identity_.directory_name() + "."))
+      identity_.part = part_of_job(run->directory_name);
   } else {
     identity_ = before != nullptr ? before->identity_ : job_of_this_launch(runtime);
   }

@@ -13,6 +13,7 @@ struct JobIdentity {
   std::string name;
   ProcessId launcher;  ///< For a named job none, unless `gwatt run` made up the name.
   bool is_named = false;
+  unsigned part = 0;  ///< See `part_of_job`.
 
   /// For this user.
   [[nodiscard]] std::string directory_name() const;
@@ -20,6 +21,17 @@ struct JobIdentity {
 
 /// The job of a value of GWATT_JOB.
 JobIdentity named_job(std::string name);
+
+/// GWATT_RUN, by which `gwatt run` tells its command who it is, and where its counts go.
+struct RunVariable {
+  ProcessId process;
+  std::string directory_name;
+
+  /// Absent outside a run.
+  static std::optional<RunVariable> from_environment();
+  /// NAME=VALUE.
+  [[nodiscard]] std::string assignment() const;
+};
 
 /// Keeps a job running for as long as it, or a forked copy of it, exists.
 class Membership {

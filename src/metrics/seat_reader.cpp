@@ -46,7 +46,7 @@ void for_each_record(std::vector<Word>& file, const Visit& visit) {
 
 class Parser {
  public:
-  explicit Parser(Budget& budget) : budget_(budget) {}
+  Parser(Budget& budget, CounterPart part) : budget_(budget), part_(part) {}
 
   void add_page(Record record) {
     const auto page = take<Slot>(record.payload);
@@ -110,6 +110,7 @@ class Parser {
  private:
   bool read_value(const Definition& definition, Slot slot, std::span<Word> words, Row& row) {
     if (slot != SeriesHead::no_slot) {
+      if (part_ == CounterPart::carried) return false;
       const Slot count = slot_count(definition);
       require(count > 0 && slot <= most_slots - count && (count == 1 || slot % 4 == 0));
       for (Slot done = 0; done < count + page_words - 1; done += page_words) {
@@ -130,6 +131,7 @@ class Parser {
   }
 
   Budget& budget_;
+  CounterPart part_;
   Pages pages_;
   std::deque<Table> all_;
   std::vector<Table*> by_number_;
@@ -154,7 +156,7 @@ void Budget::spend(std::size_t bytes) {
     throw BadFile("is past the limit on reading one user's metrics. Use fewer labels");
 }
 
-SeatContents read_seat(const os::Descriptor& file, Budget& budget) {
+SeatContents read_seat(const os::Descriptor& file, Budget& budget, CounterPart part) {
   SeatHeader header;
   if (os::read_at(file, 0, &header, sizeof header) != sizeof header) throw BadFile("is cut short");
   require(header.magic == seat_magic);
@@ -171,7 +173,7 @@ SeatContents read_seat(const os::Descriptor& file, Budget& budget) {
   if (os::read_at(file, 0, words.data(), header.committed) != header.committed) {
     throw BadFile("is cut short");
   }
-  Parser parser(budget);
+  Parser parser(budget, part);
   for_each_record(words, [&](const Record& record) {
     require(record.header.checksum == checksum_of(record.header, record.payload));
     if (record.header.type == RecordType::page) parser.add_page(record);

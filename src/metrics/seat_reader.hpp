@@ -40,8 +40,12 @@ struct SeatContents {
   std::vector<Table> tables;  ///< Those of one name differ only in their label names.
 };
 
+/// Of a counter's totals: all, or only what the seat's earlier workers left, which never changes.
+enum class CounterPart : bool { all, carried };
+
 /// Copies the file rather than mapping it, so that a truncation cannot raise SIGBUS.
 /// Throws BadFile.
-SeatContents read_seat(const os::Descriptor& file, Budget& budget);
+SeatContents read_seat(const os::Descriptor& file, Budget& budget,
+                       CounterPart part = CounterPart::all);
 
 }  // namespace gwatt::metrics

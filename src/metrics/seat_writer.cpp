@@ -25,6 +25,9 @@ void reserve(const os::Descriptor& file, std::size_t size) {
   rlimit limit{};
   // Past this limit the kernel would end the program with SIGXFSZ.
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
+    // Whoever made the file that large has reserved it.
+    struct stat status{};
+    if (fstat(file.get(), &status) == 0 && std::cmp_greater_equal(status.st_size, size)) return;
     refuse("the limit on file sizes (ulimit -f) is too low");
   }
   int failure = EINTR;

@@ -1,8 +1,10 @@
 // What `gwatt run` notes between two snapshots. Times are Unix seconds.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -43,7 +45,9 @@ struct PowerSample {
 struct CommandStart {
   double time = 0;
   std::string command;
-  std::vector<int> visible = {};  ///< The GPUs in its CUDA_VISIBLE_DEVICES, if that names any.
+  std::optional<std::vector<int>> visible = {};  ///< Absent unless CUDA_VISIBLE_DEVICES is set.
+  bool was_running = false;                      ///< gwatt did not start it.
+  bool gpus_are_named = false;                   ///< With --gpu.
 };
 
 struct CommandExit {
@@ -55,6 +59,33 @@ struct CommandExit {
 struct CounterTotal {
   std::string name;
   double total = 0;
+  double workers = 0;  ///< The processes that add to it side by side; 0 if that is not known.
+};
+
+struct CounterGrowth {
+  std::string name;
+  std::string labels;  ///< Such as `phase="main"`. Empty for the sum over all labels.
+  double amount = 0;
+};
+
+/// What the counters gained between two readings, which come many times a second.
+struct Counts {
+  double time = 0;
+  double since = 0;
+  std::vector<CounterGrowth> counters;
+};
+
+/// Those of a job's processes that the GPUs list. Each list is sorted.
+struct JobPids {
+  std::vector<unsigned> own;
+  /// They may be the job's or others', as when the driver gives a container the host's PIDs.
+  std::vector<unsigned> unidentified = {};
+  bool delegates = false;  ///< The job has a daemon start processes, as `docker run` does.
+
+  [[nodiscard]] bool is_own(unsigned pid) const { return std::ranges::binary_search(own, pid); }
+  [[nodiscard]] bool may_have(unsigned pid) const {
+    return is_own(pid) || std::ranges::binary_search(unidentified, pid);
+  }
 };
 
 /// The command and its descendants at one moment.
@@ -62,9 +93,11 @@ struct Progress {
   double time = 0;
   Value cpu_time;  ///< It only grows.
   Value ram_used;
-  Value busiest_cpu_util;      ///< Of one process, since the last Progress.
-  std::vector<unsigned> pids;  ///< Those that a GPU lists.
+  Value busiest_cpu_util;  ///< Of one process, since the last Progress.
+  JobPids job;
   std::vector<CounterTotal> counters;
+  bool counts_are_lost = false;    ///< Some, so that the totals are too low.
+  bool lists_unidentified = true;  ///< False if it is from a recording without that key.
 };
 
 struct SectionEdge {
@@ -73,6 +106,7 @@ struct SectionEdge {
   bool begins = false;
 };
 
-using RunEvent = std::variant<PowerSample, CommandStart, CommandExit, Progress, SectionEdge>;
+using RunEvent =
+    std::variant<PowerSample, CommandStart, CommandExit, Progress, SectionEdge, Counts>;
 
 }  // namespace gwatt

@@ -34,6 +34,17 @@ bool computes(const Process& process) {
   return type == nullptr || *type != "graphics";
 }
 
+// A Jetson does not tell what a process is for, and some compositors open a compute context.
+bool is_job(const Process& process) {
+  constexpr auto display_servers = std::to_array<std::string_view>(
+      {"X", "Xorg", "Xwayland", "compiz", "gnome-shell", "kwin_wayland", "kwin_x11", "weston"});
+  const std::string* const command = process[ProcessField::command].text();
+  const std::string_view path =
+      command != nullptr ? std::string_view(*command).substr(0, command->find(' ')) : "";
+  return computes(process) &&
+         std::ranges::count(display_servers, path.substr(path.rfind('/') + 1)) == 0;
+}
+
 bool is_nvidia(const Gpu& gpu) { return gpu[GpuField::vendor].text_or("") == "nvidia"; }
 
 FieldSet<GpuField> identity_fields() {
@@ -47,6 +58,14 @@ Record<EventField> XidEvent::record() const {
   fields[EventField::gpu] = gpu;
   fields[EventField::xid] = static_cast<double>(xid);
   return fields;
+}
+
+bool is_another_host(const Snapshot& before, const Snapshot& after) {
+  if (!before.hostname.present() || !after.hostname.present() || before.hostname == after.hostname)
+    return false;
+  return after.simulated || before.gpus.empty() || after.gpus.empty() ||
+         !after.gpus.front()[GpuField::uuid].present() ||
+         after.gpus.front()[GpuField::uuid] != before.gpus.front()[GpuField::uuid];
 }
 
 void derive_fields(Gpu& gpu, const Host& host) {

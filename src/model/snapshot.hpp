@@ -33,6 +33,9 @@ unsigned pid_of(const Process& process);
 /// Not a display server, or another program that only draws.
 bool computes(const Process& process);
 
+/// It computes, and is no display server.
+bool is_job(const Process& process);
+
 /// A list that may be unknown: no processes and unreadable processes are different answers.
 /// With both items and a reason, it is incomplete.
 template <class Item>
@@ -102,6 +105,10 @@ struct Snapshot {
   /// Why NVML has not started: its own status, or 0 if it is missing, has crashed or hangs.
   std::optional<int> nvml_failure;
 };
+
+/// Whether the two name different hosts. A machine that was renamed, as a container is at each
+/// start, still has the same real GPUs.
+bool is_another_host(const Snapshot& before, const Snapshot& after);
 
 /// Sets the fields that follow from others: the memory of a GPU that shares the host's RAM, the
 /// memory that no listed process holds, `process_list` and the usual `gpu_util_method`.

@@ -19,7 +19,8 @@ enum class Reason : std::uint8_t {
   asleep,
   stalled,
   lost,
-  error
+  error,
+  no_process
 };
 
 struct ReasonInfo {
@@ -28,7 +29,7 @@ struct ReasonInfo {
 };
 
 /// In the order of Reason.
-inline constexpr std::array<ReasonInfo, 7> reason_table{{
+inline constexpr std::array<ReasonInfo, 8> reason_table{{
     {"unsupported", "The device, its driver or the file does not offer it"},
     {"no_permission", "This user may not read it"},
     {"pending", "It needs a second sample, or its first has not arrived"},
@@ -36,6 +37,7 @@ inline constexpr std::array<ReasonInfo, 7> reason_table{{
     {"stalled", "The call that reads it has not returned in time"},
     {"lost", "The GPU or the process is gone"},
     {"error", "The read failed in another way"},
+    {"no_process", "A job has no energy, since none of its processes was seen on a GPU"},
 }};
 
 constexpr std::string_view name_of(Reason reason) {

@@ -1,5 +1,6 @@
 target_sources(gwatt_core PRIVATE
   cuda_order.cpp
+  demo_job.cpp
   file_selection.cpp
   monitor.cpp
   selection.cpp

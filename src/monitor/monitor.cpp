@@ -59,7 +59,8 @@ bool awaits_gpu_rate(const Snapshot& snapshot, const Query& query) {
   });
 }
 
-Monitor::Monitor(const Settings& settings, ReadJournal* journal) : settings_(settings) {
+Monitor::Monitor(const Settings& settings, ReadJournal* journal, FindOwners find_owners)
+    : settings_(settings) {
   const SystemRoot root(settings.sysroot, journal);
   if (!root.exists("/.")) {
     throw Error(Failure::failed, "the system root " + settings.sysroot +
@@ -74,7 +75,7 @@ Monitor::Monitor(const Settings& settings, ReadJournal* journal) : settings_(set
   } else {
     members_.push_back({std::move(nvml)});
   }
-  if (!settings.demo) owners_.emplace(root);
+  if (!settings.demo && find_owners == FindOwners::yes) owners_.emplace(root);
 }
 
 Snapshot Monitor::sample(const Query& query) {
@@ -122,6 +123,19 @@ void Monitor::sample_member(Member& member, const Query& query, Snapshot& snapsh
 std::vector<int> Monitor::resolve(const Selection& selection, const Snapshot& present) const {
   return selection.resolve(present.gpus,
                            [&] { return ask_cuda_for_order(settings_, present.simulated); });
+}
+
+std::optional<std::vector<int>> Monitor::usable_gpus(const Selection& visible,
+                                                     const Snapshot& present) const {
+  try {
+    std::vector<int> usable = resolve(visible, present);
+    for (const Gpu& gpu : present.gpus) {
+      if (!is_nvidia(gpu)) usable.push_back(gpu.index());
+    }
+    return usable;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 void Monitor::warm_up(Query query) {

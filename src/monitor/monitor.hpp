@@ -15,9 +15,13 @@ namespace gwatt {
 /// Reads a live machine through all its sources. For one thread at a time.
 class Monitor {
  public:
+  /// Finding a process's user can load the name service's plug-ins, and start threads.
+  enum class FindOwners : bool { no, yes };
+
   /// Throws Error if the settings name something that is not there. Every file that a sample reads
   /// is noted in the journal, if there is one.
-  explicit Monitor(const Settings& settings, ReadJournal* journal = nullptr);
+  explicit Monitor(const Settings& settings, ReadJournal* journal = nullptr,
+                   FindOwners find_owners = FindOwners::yes);
 
   /// Fields that are rates are `pending` in the first sample.
   Snapshot sample(const Query& query);
@@ -28,6 +32,11 @@ class Monitor {
 
   /// As Selection::resolve, for a snapshot of this machine that has all of its GPUs.
   [[nodiscard]] std::vector<int> resolve(const Selection& selection, const Snapshot& present) const;
+
+  /// The GPUs that a job can use under that CUDA_VISIBLE_DEVICES, which hides only NVIDIA's. Absent
+  /// if it cannot be told which those are.
+  [[nodiscard]] std::optional<std::vector<int>> usable_gpus(const Selection& visible,
+                                                            const Snapshot& present) const;
 
  private:
   /// Each source numbers its GPUs from 0. A GPU gets the next free index when it is first seen, and

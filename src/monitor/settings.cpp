@@ -36,6 +36,18 @@ Settings Settings::from_environment() {
           os::switch_variable("GWATT_DEMO").value_or(false), variable("GWATT_SIM")};
 }
 
+// The child may change its directory.
+std::vector<std::string> Settings::variables_to_change() const {
+  const Settings inherited = from_environment();
+  const auto absolute = [](const std::string& path) { return os::real_path(path).value_or(path); };
+  std::vector<std::string> variables;
+  if (demo != inherited.demo) variables.emplace_back(demo ? "GWATT_DEMO=1" : "GWATT_DEMO=0");
+  if (nvml != inherited.nvml)
+    variables.push_back("GWATT_NVML=" + (text::contains(nvml, "/") ? absolute(nvml) : nvml));
+  if (sysroot != inherited.sysroot) variables.push_back("GWATT_SYSROOT=" + absolute(sysroot));
+  return variables;
+}
+
 std::string find_probe() { return find_installed("bin/gwatt-probe"); }
 
 std::string find_guard() { return find_installed("bin/gwatt-guard"); }

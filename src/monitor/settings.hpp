@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace gwatt {
 
@@ -16,6 +17,9 @@ struct Settings {
 
   /// From GWATT_SYSROOT, GWATT_NVML, GWATT_DEMO and GWATT_SIM.
   static Settings from_environment();
+
+  /// The NAME=VALUEs that give a child these settings, where the environment does not.
+  [[nodiscard]] std::vector<std::string> variables_to_change() const;
 };
 
 /// The path of gwatt-probe. Throws Error if the installation lacks it.

@@ -12,6 +12,17 @@ class Ration {
 
   [[nodiscard]] bool is_due() const { return Clock::now() >= next_; }
 
+  [[nodiscard]] Instant next() const { return next_; }
+
+  /// For work that never blocks: time in which the thread was not running does not count.
+  template <class Work>
+  void spend_cpu(const Work& work) {
+    const Instant begun = Clock::now();
+    const Duration used = thread_cpu_time();
+    work();
+    next_ = begun + (thread_cpu_time() - used) * parts_;
+  }
+
   template <class Work>
   void spend(const Work& work) {
     const Instant begun = Clock::now();

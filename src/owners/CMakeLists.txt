@@ -1,5 +1,6 @@
 target_sources(gwatt_core PRIVATE
   cgroup.cpp
+  job_processes.cpp
   owners.cpp
   pod_names.cpp
   proc_files.cpp

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <csignal>
 #include <mutex>
 
 #include "text/strings.hpp"
@@ -25,13 +23,6 @@ Value read_uptime(const SystemRoot& root) {
   if (!line.present()) return line;
   const auto seconds = text::parse_number(text::words(*line.text()).front());
   return seconds ? Value(*seconds) : Reason::error;
-}
-
-// Without one, the library is a stand-in, and its PIDs are this namespace's. A copied tree has no
-// /dev.
-bool has_nvidia_kernel_driver(const SystemRoot& root) {
-  return !root.is_real() || root.exists("/proc/driver/nvidia") || root.exists("/dev/nvidiactl") ||
-         root.exists("/dev/dxg");
 }
 
 // A source may know a short name even where /proc has nothing.
@@ -55,9 +46,7 @@ struct Owners::Lookup {
 };
 
 Owners::Owners(const SystemRoot& root)
-    : root_(root),
-      nvml_pids_may_be_foreign_(root.has_own_pids() && has_nvidia_kernel_driver(root)),
-      pod_names_(root) {}
+    : root_(root), nvml_pids_may_be_foreign_(nvml_pids_may_be_foreign(root)), pod_names_(root) {}
 
 FieldSet<ProcessField> Owners::fields() {
   return {user, command, cpu_util, ram_used, age, container, pod, namespace_, job};
@@ -169,11 +158,7 @@ Placement Owners::read_placement(unsigned id) {
 Reason Owners::why_not_found(unsigned id, Reason reading, bool may_be_foreign) const {
   if (reading != Reason::unsupported) return reading;
   if (may_be_foreign) return Reason::no_permission;
-  // With hidepid, /proc denies that others' processes exist. Signal 0 only asks, and gets the
-  // truth.
-  const auto target = static_cast<pid_t>(id);
-  const bool hidden = root_.is_real() && target > 0 && kill(target, 0) != 0 && errno == EPERM;
-  return hidden ? Reason::no_permission : Reason::lost;
+  return root_.is_real() && is_hidden_process(id) ? Reason::no_permission : Reason::lost;
 }
 
 void Owners::fill(const Known& known, const Value& uptime, Process& process) {

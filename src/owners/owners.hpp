@@ -51,7 +51,6 @@ class Owners {
   void look_up(std::shared_ptr<Lookup>& lookup, std::function<Value()> work);
 
   SystemRoot root_;
-  /// In a container, an old NVIDIA driver gives the host's PIDs, which name other processes here.
   bool nvml_pids_may_be_foreign_;
   std::map<unsigned, Known> processes_;
   std::map<std::string, std::shared_ptr<Lookup>> user_names_;

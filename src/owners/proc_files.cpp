@@ -3,6 +3,8 @@
 #include <pwd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 
 #include "text/strings.hpp"
 
@@ -30,6 +32,19 @@ bool has_nvidia_device_open(const SystemRoot& root, unsigned pid) {
         const std::string target = root.link(path).value_or("");
         return target.starts_with("/dev/nvidia") || target == "/dev/dxg";  // The second is WSL2's.
       });
+}
+
+// Without the kernel's driver the library is a stand-in, and its PIDs are this namespace's. A
+// copied tree has no /dev.
+bool nvml_pids_may_be_foreign(const SystemRoot& root) {
+  return root.has_own_pids() && (!root.is_real() || root.exists("/proc/driver/nvidia") ||
+                                 root.exists("/dev/nvidiactl") || root.exists("/dev/dxg"));
+}
+
+// With hidepid, /proc denies that others' processes exist. Signal 0 only asks, and gets the truth.
+bool is_hidden_process(unsigned pid) {
+  const auto target = static_cast<pid_t>(pid);
+  return target > 0 && kill(target, 0) != 0 && errno == EPERM;
 }
 
 Value read_command(const SystemRoot& root, unsigned pid, const std::string& short_name) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -45,9 +46,20 @@ ProcessTree::ProcessTree(unsigned root)
   if (const auto stat = root_is_self_ ? std::nullopt : read_stat(root)) members_[root] = {*stat};
 }
 
-ProcessTree::Usage ProcessTree::update() {
+void ProcessTree::find_members() {
   renew_members();
   find_newcomers();
+}
+
+bool ProcessTree::had(unsigned pid) const { return std::ranges::count(departed_, pid) > 0; }
+
+bool ProcessTree::has_program(bool (*is_wanted)(std::string_view)) const {
+  return std::ranges::any_of(
+      members_, [&](const auto& entry) { return is_wanted(entry.second.stat.short_name); });
+}
+
+ProcessTree::Usage ProcessTree::update() {
+  find_members();
   const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
   double ticks = departed_ticks_;
   for (const auto& [pid, member] : members_) ticks += all_ticks(member.stat);
@@ -77,7 +89,12 @@ void ProcessTree::renew_members() {
     gone.push_back(pid);
     if (!root_is_self_ && !has(member.stat.parent)) departed_ticks_ += all_ticks(member.stat);
   }
-  for (const unsigned pid : gone) members_.erase(pid);
+  constexpr std::size_t max_departed = 256;
+  for (const unsigned pid : gone) {
+    members_.erase(pid);
+    departed_.push_back(pid);
+    if (departed_.size() > max_departed) departed_.pop_front();
+  }
 }
 
 // Each process of the machine is looked at once.

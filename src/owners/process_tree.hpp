@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <set>
@@ -24,9 +25,15 @@ class ProcessTree {
   /// If the root is this process, it is no member, and nor is its probe. What it reaps is left out.
   explicit ProcessTree(unsigned root);
 
+  /// Finds the members, and adds up their use of the host.
   Usage update();
+  void find_members();
 
   [[nodiscard]] bool has(unsigned pid) const { return members_.contains(pid); }
+  /// Whether it is among the last members to have ended.
+  [[nodiscard]] bool had(unsigned pid) const;
+  /// Whether the kernel's name for any member is one of those wanted.
+  [[nodiscard]] bool has_program(bool (*is_wanted)(std::string_view name)) const;
 
  private:
   struct Member {
@@ -43,6 +50,7 @@ class ProcessTree {
   bool root_is_self_;
   std::map<unsigned, Member> members_;
   std::set<unsigned> outsiders_;
+  std::deque<unsigned> departed_;
   std::string newest_pid_;
   double departed_ticks_ = 0;
   os::Instant rate_at_;

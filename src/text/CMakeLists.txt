@@ -1,4 +1,5 @@
 target_sources(gwatt_base PRIVATE
+  command_name.cpp
   json.cpp
   prometheus.cpp
   quantities.cpp

@@ -11,6 +11,7 @@ target_sources(gwatt_presentation PRIVATE
   process_rows.cpp
   python_stub.cpp
   styled.cpp
+  summary_caveats.cpp
   summary_json.cpp
   summary_page.cpp
   summary_tables.cpp

@@ -4,6 +4,7 @@
 
 #include "formats/csv_cell.hpp"
 #include "text/strings.hpp"
+#include "views/summary_json.hpp"
 
 namespace gwatt::views {
 namespace {
@@ -49,6 +50,7 @@ std::string bill_json(const Bill& bill) {
   };
   JsonObject object;
   object.add("type", std::string("usage"));
+  object.add("version", summary_version);
   object.add("start", summary.start);
   object.add("duration", summary.measurement.duration);
   object.add_bool("simulated", summary.measurement.simulated);

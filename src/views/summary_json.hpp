@@ -1,3 +1,4 @@
+// A summary as JSON. docs/run.md describes the keys.
 #pragma once
 
 #include <string>
@@ -5,6 +6,9 @@
 #include "analysis/summary.hpp"
 
 namespace gwatt::views {
+
+/// It rises when a key goes or changes its meaning, and not for a new one.
+inline constexpr int summary_version = 1;
 
 /// On one line, which begins with `summary_json_start`.
 std::string summary_json(const analysis::Summary& summary);

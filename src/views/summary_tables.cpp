@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "text/command_name.hpp"
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
 #include "views/cells.hpp"
@@ -55,7 +56,7 @@ std::optional<std::size_t> part_in_place_of_gpus(const energy::Measurement& whol
 
 energy::Total shown_energy(const Summary& summary, const energy::Measurement& measurement) {
   const auto part = part_in_place_of_gpus(summary.measurement);
-  if (!part) return summary.used(measurement);
+  if (!part) return measurement.job;
   return {measurement.host.at(*part).energy, measurement.host.at(*part).energy_error};
 }
 
@@ -70,18 +71,33 @@ bool adds_the_board(const Summary& summary) {
 }
 
 // A command alone on its GPUs has nothing to divide.
-bool is_worth_dividing(const GpuSummary& gpu) {
-  return gpu.shares && gpu.may_be_used() &&
-         (gpu.shares->processes.size() > 1 ||
-          !std::ranges::all_of(gpu.shares->processes, &energy::ProcessShare::own));
+bool is_worth_dividing(const energy::Shares& shares) {
+  return shares.processes.size() > 1 ||
+         !std::ranges::all_of(shares.processes, &energy::ProcessShare::own);
 }
 
 Line process_cell(const energy::ProcessShare& share) {
   Line line = cell(share.pid);
-  for (const Value* const part : {&share.user, &share.job, &share.command}) {
-    if (part->present()) line.add(part == &share.job ? " job " : " ").add(part->text_or(""));
-  }
+  if (share.user.present()) line.add(" ").add(share.user.text_or(""));
+  if (share.job.present()) line.add(" job ").add(share.job.text_or(""));
+  if (share.own) line.add(" (this job)", Tone::faint);
+  if (share.command.present()) line.add(" ").add(text::short_command(share.command.text_or("")));
   return line;
+}
+
+// `workers` divides it among them.
+std::vector<Line> counter_row(Line name, const CounterSummary& counter, double workers,
+                              const Summary& summary, const Display& display) {
+  const auto each = [&](const energy::Total& total) {
+    return energy_cell(scaled(total.energy, workers), scaled(total.error, workers), display);
+  };
+  const auto part = part_in_place_of_gpus(summary.measurement);
+  const auto count = [](double total) { return text::format_fixed(total, 0); };
+  return {std::move(name), amount_cell(per(counter.total, workers), count),
+          amount_cell(per(counter.rate, workers),
+                      [](double rate) { return text::three_digits(rate) + "/s"; }),
+          each(part ? counter.host.at(*part) : counter.energy),
+          adds_the_board(summary) ? each(counter.host.at(board_part)) : Line()};
 }
 
 std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage) {
@@ -155,7 +171,7 @@ std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
   std::vector<const energy::GpuReading*> others;
   for (const energy::GpuReading& reading :
        std::span(whole.gpus).first(std::min(shown, whole.gpus.size()))) {
-    if (std::ranges::count(summary.counted_gpus, reading.gpu) == 0) {
+    if (!reading.is_counted) {
       others.push_back(&reading);
     } else {
       grid.add_row(gpu_row(reading, summary.gpus.at(reading.gpu), display));
@@ -219,35 +235,34 @@ std::vector<Line> section_table(const Summary& summary, const Display& display) 
 }
 
 std::vector<Line> counter_table(const Summary& summary, const Display& display) {
+  constexpr std::size_t max_parts = 6;
   if (summary.counters.empty()) return {};
-  const energy::Measurement& whole = summary.measurement;
   Grid grid({{"Counter"},
              {"Total", right},
              {"Rate", right},
              {energy_heading(summary) + " per unit", right},
              {adds_the_board(summary) ? "Board" : "", right}});
-  const energy::Reading& board = whole.host.at(board_part);
-  const auto [energy, error] = shown_energy(summary, whole);
-  for (std::size_t row = 0; row < std::min(summary.counters.size(), most_rows); ++row) {
-    const CounterSummary& counter = summary.counters[row];
-    const auto each = [&](const Value& all, const Value& its_error) {
-      return counter.total > 0
-                 ? energy_cell(per(all, counter.total), per(its_error, counter.total), display)
-                 : absent_cell({});
+  const auto add = [&](const std::string& name, const CounterSummary& counter, double workers = 1) {
+    grid.add_row(counter_row(name_cell(name, display), counter, workers, summary, display));
+  };
+  std::size_t left_out = 0;
+  for (const RunCounter& counter :
+       std::span(summary.counters).first(std::min(summary.counters.size(), most_rows))) {
+    add(counter.name, counter);
+    if (counter.workers > 1 && counter.total.present())
+      add("  per worker, of " + text::format_number(counter.workers), counter, counter.workers);
+    std::size_t parts = 0;
+    const auto add_part = [&](const std::string& name, const CounterSummary& part) {
+      ++parts <= max_parts ? add(name, part) : void(++left_out);
     };
-    grid.add_row({name_cell(counter.name, display), Line(text::format_fixed(counter.total, 0)),
-                  amount_cell(per(counter.total, whole.duration.number().value_or(0)),
-                              [](double rate) { return text::three_digits(rate) + "/s"; }),
-                  each(energy, error),
-                  adds_the_board(summary) ? each(board.energy, board.energy_error) : Line()});
+    for (const CounterSummary& series : counter.labels) add_part("  " + series.name, series);
+    for (const SectionSummary& section : summary.sections) {
+      const auto own = std::ranges::find(section.counters, counter.name, &CounterSummary::name);
+      if (own != section.counters.end()) add_part("  in " + section.name, *own);
+    }
   }
   std::vector<Line> lines = grid.lines(gap);
-  add_rest(summary.counters.size(), lines);
-  if (!summary.sections.empty()) {
-    lines.emplace_back(
-        "Over the whole run. For one phase, divide its section's energy by the total.",
-        Tone::faint);
-  }
+  add_rest(std::max(summary.counters.size(), most_rows) + left_out, lines);
   return lines;
 }
 
@@ -255,7 +270,8 @@ std::vector<Line> share_table(const Summary& summary, const Display& display) {
   Grid grid({{"GPU", right}, {"Estimated share", right}, {""}});
   bool has_rows = false;
   for (const auto& [index, gpu] : summary.gpus) {
-    if (!gpu.shares || !is_worth_dividing(gpu)) continue;
+    if (!gpu.shares || !summary.reading_of(index).is_counted || !is_worth_dividing(*gpu.shares))
+      continue;
     has_rows = true;
     const auto add = [&, number = index](double energy, Line who) {
       if (energy < 1e-3) return;
@@ -264,8 +280,10 @@ std::vector<Line> share_table(const Summary& summary, const Display& display) {
     };
     double rest = 0;
     std::size_t shown = 0;
+    bool has_own_row = false;
     for (const energy::ProcessShare& share : gpu.shares->processes) {
-      if (++shown <= most_processes_a_gpu) {
+      if (++shown <= most_processes_a_gpu || (share.own && !has_own_row)) {
+        has_own_row = has_own_row || share.own;
         add(share.energy, process_cell(share));
       } else {
         rest += share.energy;

@@ -5,6 +5,7 @@
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
 #include "views/cells.hpp"
+#include "views/summary_caveats.hpp"
 #include "views/summary_tables.hpp"
 
 namespace gwatt::views {
@@ -14,29 +15,6 @@ using namespace analysis;
 
 constexpr std::size_t heading_width = 8;
 constexpr std::size_t most_lines = 12;
-
-std::string ranges_of(const std::vector<int>& gpus) {
-  return (gpus.size() == 1 ? "GPU " : "GPUs ") + text::number_ranges(gpus, ", ");
-}
-
-// Such as `GPUs 0-3, 6`, `node1 GPU 0; node2 GPUs 0-1` or `64 GPUs of 8 hosts`.
-std::string gpus_in_words(const std::vector<int>& gpus, const Summary& summary) {
-  constexpr std::size_t most_hosts = 2;
-  if (!summary.subject.present()) return ranges_of(gpus);
-  std::vector<std::pair<std::string, std::vector<int>>> by_host;
-  for (const int gpu : gpus) {
-    const Place place = summary.gpus.at(gpu).place.value_or(Place());
-    if (by_host.empty() || by_host.back().first != place.host) by_host.push_back({place.host, {}});
-    by_host.back().second.push_back(place.index);
-  }
-  if (by_host.size() > most_hosts) {
-    return std::to_string(gpus.size()) + " GPUs of " + std::to_string(by_host.size()) + " hosts";
-  }
-  std::vector<std::string> parts;
-  parts.reserve(by_host.size());
-  for (const auto& [host, own] : by_host) parts.push_back(host + " " + ranges_of(own));
-  return text::join(parts, "; ");
-}
 
 void add_wrapped(const std::string& sentence, std::size_t indent, Tone tone, const Display& display,
                  std::vector<Line>& lines) {
@@ -91,6 +69,7 @@ Line energy_line(std::string_view label, const Value& energy, const Value& error
     if (reason == Reason::unsupported) why = summary.has_clock ? "no sensor" : "no times";
     if (reason == Reason::unsupported && summary.subject.present()) why = "see below";
     if (reason == Reason::stalled || reason == Reason::lost) why = "readings are missing";
+    if (reason == Reason::no_process) why = "none of its processes was on a GPU";
     if (reason == Reason::pending) why = "too few samples";
     return labelled(label).add("not known (" + why + ")", Tone::warning);
   }
@@ -98,6 +77,18 @@ Line energy_line(std::string_view label, const Value& energy, const Value& error
       .add(energy_cell(energy, error, display))
       .add(" (" + text::with_prefix(*joules / 3600, "Wh") + "), mean " +
            text::three_digits(*joules / seconds) + " W");
+}
+
+Line job_energy_line(const Summary& summary, const Display& display) {
+  const energy::Measurement& whole = summary.measurement;
+  if (whole.gpus.empty()) return labelled("Energy").add("not known (no GPU)", Tone::warning);
+  Line line = whole.used.energy.present() && !whole.job.energy.present()
+                  ? labelled("Energy").add("not known (its share cannot be told)", Tone::warning)
+                  : energy_line("Energy", whole.job.energy, whole.job.error, summary, display);
+  if (whole.attribution) line.add(" on " + gpus_in_words(whole.counted_gpus(), summary));
+  const std::string label = attribution_label(summary);
+  if (!label.empty() && whole.job.energy.present()) line.add(", ").add(label, Tone::warning);
+  return line;
 }
 
 std::string spread_in_words(const Spread& spread, std::string_view unit) {
@@ -112,11 +103,9 @@ std::vector<Line> headline(const Summary& summary, const Display& display) {
   const energy::Measurement& whole = summary.measurement;
   std::vector<Line> lines{title(summary, display), time_line(summary)};
   if (summary.has_only_users()) return lines;
-  const auto [energy, error] = summary.used(whole);
-  lines.push_back(whole.gpus.empty()
-                      ? labelled("Energy").add("not known (no GPU)", Tone::warning)
-                      : energy_line("Energy", energy, error, summary, display)
-                            .add(" on " + gpus_in_words(summary.counted_gpus, summary)));
+  lines.push_back(job_energy_line(summary, display));
+  if (const std::string caveat = attribution_caveat(summary); !caveat.empty())
+    add_wrapped(caveat, heading_width, Tone::warning, display, lines);
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
     if (!whole.has_host_part(part)) continue;
     const energy::Reading& reading = whole.host.at(part);
@@ -128,59 +117,25 @@ std::vector<Line> headline(const Summary& summary, const Display& display) {
     lines.push_back(labelled("Mode").add(summary.power_mode.text_or("")));
   if (const auto repeats = summary.repeats()) {
     lines.push_back(labelled("A run").add("mean " + spread_in_words(repeats->duration, "s")));
-    if (repeats->used_energy.mean.present()) {
-      lines.back().add(" and " + spread_in_words(repeats->used_energy, "J"));
+    if (repeats->energy.mean.present()) {
+      lines.back().add(" and " + spread_in_words(repeats->energy, "J"));
     }
   }
   return lines;
 }
 
-std::vector<std::string> remarks_on(const energy::Reading& reading, const GpuSummary& gpu) {
-  std::vector<std::string> about{gpu.name.text_or("")};
-  const std::string method = reading.energy_method.text_or("");
-  if (!method.empty())
-    about.emplace_back(method == "counter" ? "by energy counter" : "by power samples");
-  std::erase(about, "");
-  std::vector<std::string> remarks{text::join(about, ", ")};
-  if (const std::string scope = scope_remark(reading.power_scope); !scope.empty()) {
-    remarks.push_back(scope);
-  }
-  const energy::Flags& flags = reading.flags;
-  if (flags.too_short)
-    remarks.emplace_back(gpu.place ? "too short for a firm figure"
-                                   : "too short for its sensor or its samples; measure for longer");
-  if (flags.counter_disagrees) remarks.emplace_back("its energy counter and its power disagree");
-  if (const auto seen = reading.partial_energy.number()) {
-    remarks.push_back("too much is missing for a total; the part that was seen took " +
-                      text::with_prefix(*seen, "J"));
-  } else if (flags.gap && reading.energy.present()) {
-    remarks.emplace_back(gpu.place ? "there is a gap in its readings; see below"
-                                   : "there is a gap in its readings, which the error allows for");
-  }
-  std::erase(remarks, "");
-  return remarks;
+std::vector<Line> with_caveats(std::vector<Line> table, const std::vector<std::string>& caveats,
+                               const Display& display) {
+  for (const std::string& caveat : caveats) add_wrapped(caveat, 0, Tone::faint, display, table);
+  return table;
 }
 
-std::vector<Line> sensors(const Summary& summary, const Display& display) {
-  std::vector<std::pair<std::string, std::vector<int>>> remarks;
-  for (const energy::GpuReading& reading : summary.measurement.gpus) {
-    for (const std::string& remark : remarks_on(reading, summary.gpus.at(reading.gpu))) {
-      auto same = std::ranges::find(remarks, remark, [](const auto& entry) { return entry.first; });
-      if (same == remarks.end()) same = remarks.insert(same, {remark, {}});
-      same->second.push_back(reading.gpu);
-    }
-  }
-  std::vector<Line> lines = sensor_table(summary, display);
-  for (const auto& [remark, gpus] : remarks) {
-    add_wrapped(gpus_in_words(gpus, summary) + ": " + remark, 0, Tone::faint, display, lines);
-  }
-  const auto is_used = [](const auto& entry) { return entry.second.used.value_or(false); };
-  if (summary.command.present() && !summary.gpus.empty() &&
-      std::ranges::none_of(summary.gpus, is_used)) {
-    add_wrapped("No process of the command was seen on a GPU, so this may be others' energy.", 0,
-                Tone::warning, display, lines);
-  }
-  return lines;
+// Such as `, from 14:30:05 (5 min 07 s in)`.
+std::string onset(const Summary& summary, double offset) {
+  if (!summary.has_clock) return "";
+  const std::string into = offset < 0.5 ? "the start" : text::duration(offset) + " in";
+  const Value clock = time_of_day(summary, offset);
+  return ", from " + (clock.present() ? clock.text_or("") + " (" + into + ")" : into);
 }
 
 // GPUs with the same trouble share its title and its advice.
@@ -193,7 +148,9 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
     });
     std::vector<int> gpus;
     std::transform(first, end, std::back_inserter(gpus), std::mem_fn(&Finding::gpu));
-    lines.emplace_back(gpus_in_words(gpus, summary) + ": " + first->title, Tone::warning);
+    const double offset = std::ranges::min_element(first, end, {}, &Finding::offset)->offset;
+    lines.push_back(Line(gpus_in_words(gpus, summary) + ": " + first->title, Tone::warning)
+                        .add(onset(summary, offset), Tone::faint));
     const bool all_alike = std::all_of(
         first, end, [&](const Finding& other) { return other.evidence == first->evidence; });
     for (auto one = first; one != (all_alike ? first + 1 : end); ++one) {
@@ -203,11 +160,7 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
     add_wrapped("Try: " + first->advice, 2, Tone::good, display, lines);
     first = end;
   }
-  const auto was_judged = [](const auto& entry) {
-    return entry.second.may_be_used() && entry.second.mean_gpu_util.present();
-  };
-  if (lines.empty() && !summary.signal.present() && std::ranges::any_of(summary.gpus, was_judged))
-    lines.emplace_back("No findings.", Tone::good);
+  if (lines.empty() && summary.is_judged()) lines.emplace_back("No findings.", Tone::good);
   for (const std::string& note : summary.notes) {
     add_wrapped(note + ".", 0, Tone::faint, display, lines);
   }
@@ -229,8 +182,10 @@ std::string paragraphs(std::initializer_list<std::vector<Line>> parts, const Dis
 
 std::string summary_text(const Summary& summary, const Display& display) {
   return paragraphs(
-      {headline(summary, display), sensors(summary, display), rail_table(summary, display),
-       section_table(summary, display), counter_table(summary, display),
+      {headline(summary, display),
+       with_caveats(sensor_table(summary, display), gpu_caveats(summary, true), display),
+       rail_table(summary, display), section_table(summary, display),
+       with_caveats(counter_table(summary, display), counter_caveats(summary), display),
        share_table(summary, display), user_table(summary, display), findings(summary, display)},
       display);
 }

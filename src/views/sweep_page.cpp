@@ -161,6 +161,7 @@ std::string sweep_page(const Sweep& sweep) {
   const char* tag = "h1";
   for (const std::string& sentence : sweep.verdict())
     page += element(std::exchange(tag, "p"), "", escaped(sentence));
+  page += element("p", "", escaped(sweep.basis()));
   std::string table;
   tag = "th";
   for (const SweepRow& row : sweep_rows(sweep, {})) {

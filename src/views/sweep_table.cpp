@@ -3,6 +3,7 @@
 #include "text/json.hpp"
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
+#include "views/summary_json.hpp"
 #include "views/sweep_views.hpp"
 
 namespace gwatt::views {
@@ -81,7 +82,9 @@ std::string sweep_text(const Sweep& sweep, const Display& display) {
   shown += render(grid.lines(2), {SIZE_MAX, display.colour, display.unicode});
   shown += '\n';
   Tone tone = Tone::strong;
-  for (const std::string& sentence : sweep.verdict()) {
+  std::vector<std::string> sentences = sweep.verdict();
+  sentences.push_back(sweep.basis());
+  for (const std::string& sentence : sentences) {
     for (const std::string& piece : wrap(sentence, display.columns, 20))
       shown += Line(piece, tone).render(display);
     tone = Tone::plain;
@@ -98,11 +101,17 @@ std::string sweep_json(const Sweep& sweep) {
   const Trial* const best = sweep.recommended();
   JsonObject object;
   object.add("type", std::string("summary"));
+  object.add("version", summary_version);
   object.add("command", sweep.command);
   object.add_json("gpus", json_array(sweep.gpus, text::format_number));
   object.add_bool("simulated", sweep.simulated);
   object.add_bool("complete", sweep.is_complete);
   object.add("max_slowdown", sweep.max_slowdown);
+  object.add("energy_scope", sweep.energy_scope);
+  const WorkingPart part = sweep.part.value_or(WorkingPart());
+  constexpr std::array kinds{"run", "counter", "section"};
+  object.add("part", std::string(kinds.at(static_cast<std::size_t>(part.kind))));
+  object.add("part_name", part.kind == WorkingPart::Kind::run ? Value() : part.name);
   object.add_json("settings", json_array(sweep.trials, trial_json));
   object.add_json("recommendation", best != nullptr ? trial_json(*best) : "null");
   object.add_json("verdict", json_array(sweep.verdict(), json_string));

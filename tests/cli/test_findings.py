@@ -1,7 +1,8 @@
 """Each finding comes when its trouble is there, and not when something merely resembles it."""
 
 import pytest
-from recordings import as_run, event, report, text_of, ticks
+from recordings import START, as_run, event, report, text_of, tick, ticks
+from support import picked
 
 
 def process(pid=10, user="ada", **more):
@@ -114,7 +115,45 @@ def test_only_faults_count_on_a_gpu_that_the_command_did_not_use(gwatt):
     summary = report(gwatt, lines)
     assert found(summary) == [("xid", 1)]
     assert [one["used"] for one in summary["gpus"]] == [True, False]
-    assert (summary["energy"], summary["used_energy"]) == (24_000, 12_000)
+    assert (summary["energy"], summary["used_energy"]) == (12_000, 12_000)
+    advice = summary["findings"][0]["advice"]
+    assert ("its results stand" in advice, "do not trust" in advice) == (True, False)
+
+
+def test_a_stall_is_a_finding(gwatt):
+    def reading(second):
+        return {"state": "stalled"} if 1 < second < 12 else gpu(gpu_util=97, mem_used=100)
+
+    lines = as_run([tick(second, reading(second)) for second in range(13)], [10])
+    summary = report(gwatt, lines)
+    assert found(summary) == [("gpu_stalled", 0)]
+    assert "for 10.0 s, 83% of the time" in summary["findings"][0]["evidence"]
+
+
+def test_only_the_jobs_own_load_is_starving_it(release):
+    waiting = gpu(gpu_util=25, processes=[process(cpu_util=10)])
+
+    def ids(cpus_of_job=0, **host):
+        lines = as_run(ticks(20, waiting, cpu_count=16, **host), [10], busiest_cpu_util=70)
+        for line in lines:
+            line["cpu_time"] = cpus_of_job * (line["time"] - START)
+        return [id for id, _ in found(report(release, lines))]
+
+    assert ids(cpu_util=99, cpus_of_job=1) == ["host_crowded"]
+    assert ids(cpu_util=99, cpus_of_job=14) == ["cpu_bound"]
+    assert ids(cpu_util=30, cpus_of_job=1) == []
+    beside_a_busy_one = gpu(gpu_util=25, processes=[process(), process(11, "bob", cpu_util=100)])
+    summary = report(release, as_run(ticks(20, beside_a_busy_one), [10], busiest_cpu_util=5))
+    assert found(summary) == [("other_user", 0)]
+
+
+def test_a_finding_has_its_time(gwatt):
+    lines = ticks(100, gpu(throttle=lambda s: ["sw_thermal"] * (s >= 70)))
+    (finding,) = report(gwatt, lines, TZ="Asia/Tokyo")["findings"]
+    expected = {"time": START + 70, "offset": 70, "time_of_day": "07:14:30"}
+    assert picked(finding, expected) == expected
+    shown = gwatt.run("report", "-", stdin=text_of(lines)).stdout
+    assert "Too hot, from 22:14:30 (70.0 s in)" in shown
 
 
 def test_work_in_a_container_is_not_taken_for_someone_elses(gwatt):

@@ -135,7 +135,22 @@ def test_a_finding_on_many_gpus_is_told_once_with_evidence_and_advice(show):
     findings = json.loads(page.texts("#data")[0])["summary"]["findings"]
     assert page.texts(".finding h3") == [findings[0]["title"]]
     assert page.texts(".advice") == [f"Try{findings[0]['advice']}"]
+    assert page.texts(".onset") == ["From 08:00:00 (the start)"]
     assert page.texts(".evidence") == [f"GPU {one['gpu']}{one['evidence']}" for one in findings]
+
+
+def test_a_share_is_the_first_tile_with_all_that_qualifies_it(show):
+    lines = training(gpus=1, users=1)
+    for tick in (one for one in lines if one["type"] == "snapshot"):
+        (own,) = tick["gpus"][0]["processes"]
+        own["gpu_util"] = 30
+        tick["gpus"][0]["processes"].append({"pid": 7, "user": "bo", "gpu_util": 60})
+    page = show(lines)
+    summary = json.loads(page.texts("#data")[0])["summary"]
+    energy, label, _ = page.texts("#verdict .figure:first-child dd")
+    assert (energy.split()[0], label) == ("9.97", "estimated share")
+    assert page.texts(".caveats li") == summary["caveats"] != []
+    assert page.rows("#sections")[1][-1] == "66.7 W"
 
 
 def test_hovering_tells_the_values_that_were_recorded(show):

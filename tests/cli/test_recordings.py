@@ -10,7 +10,7 @@ import sys
 import time
 
 import pytest
-from support import PATIENCE, ROOT, captures, eventually
+from support import PATIENCE, ROOT, captures, eventually, living
 
 SAMPLE = ROOT / "tests/cli/samples/recording-1.jsonl"
 HEADER = '{"type": "header", "version": 1}\n'
@@ -100,6 +100,7 @@ def test_a_recording_that_is_ended_is_whole(gwatt, tmp_path, name, ending):
     second = gwatt.run("record", "--demo", "--force", "-o", path, status=1)
     assert "another gwatt is writing" in second.stderr
     recorder.send_signal(signal.SIGSTOP)  # Not within a write, which the next test covers.
+    eventually(lambda: living()[recorder.pid][0] == "T")
     recorder.send_signal(ending)
     recorder.send_signal(signal.SIGCONT)
     assert recorder.wait(PATIENCE) == (0 if ending == signal.SIGINT else -ending)

@@ -194,8 +194,8 @@ def test_steady_energy_is_within_one_percent_and_the_recording_says_the_same(gwa
     watts = gwatt.demo(STEADY)[0]["power"]
     summary, _ = run(gwatt, "--demo", "-o", tmp_path / "a.jsonl.gz", "sleep", "1.05", sim=STEADY)
     assert summary["duration"] > 1.05
-    assert summary["energy"] == approx(2 * watts * summary["duration"], rel=0.01)
-    expected = {"energy_method": "counter", "power_scope": "gpu", "idle_share": 0, "used": False}
+    assert summary["energy"] == approx(watts * summary["duration"], rel=0.01)
+    expected = {"energy_method": "counter", "power_scope": "gpu", "idle_share": 0, "used": True}
     assert picked(summary["gpus"][0], expected) == expected
     assert gwatt.lines("report", tmp_path / "a.jsonl.gz", "--json") == [summary]
 
@@ -237,7 +237,7 @@ def test_the_gpus_of_the_command_and_its_orphans_are_told_from_the_others(gwatt,
     sim = f"gpus=4,load=80,claims={claims}"
     summary, done = run(gwatt, "--nvml", gwatt.simulator, "sh", "-c", script, sim=sim)
     assert [gpu["used"] for gpu in summary["gpus"]] == [True, False, True, False]
-    assert summary["used_energy"] == approx(summary["energy"] / 2, rel=0.01)
+    assert summary["energy"] == approx(2 * summary["gpus"][1]["energy"], rel=0.01)
     assert [share["own"] for share in summary["gpus"][0]["shares"]["processes"]] == [True]
     assert "on GPUs 0, 2" in done.stderr
     assert summary["findings"] == []
@@ -300,12 +300,12 @@ def test_a_running_process_is_measured_and_left_alone(gwatt, tmp_path, sleeper, 
 
 @pytest.mark.parametrize(
     ("fault", "findings"),
-    [("lost=1", ["gpu_lost", "xid"]), ("hang=1", []), ("crash=1", [])],
+    [("lost=1", ["gpu_lost", "xid"]), ("hang=1", ["gpu_stalled"]), ("crash=1", ["gpu_stalled"])],
 )
 def test_a_failing_gpu_costs_only_its_own_energy(release, tmp_path, fault, findings):
     sim = f"{STEADY},{fault},while={tmp_path}/fault"
     script = f"sleep 0.3; touch {tmp_path}/fault; sleep 2.5"
-    summary, done = run(release, "--demo", "sh", "-c", script, sim=sim)
+    summary, done = run(release, "--demo", "sh", "-c", script, sim=sim, CUDA_VISIBLE_DEVICES="0,1")
     healthy, failing = summary["gpus"]
     assert healthy["mean_power"] == approx(healthy["peak_power"], rel=0.02)
     assert (summary["energy"], failing["energy"], failing["flags"]) == (None, None, ["gap"])
@@ -350,12 +350,6 @@ def test_killing_gwatt_leaves_the_command_and_a_recording_that_opens(gwatt, tmp_
         False,
     )
     stream.process.stdin.close()
-
-
-def test_without_a_process_of_its_own_the_visible_gpus_count(release):
-    summary, done = run(release, "--demo", "sleep", "0.2", CUDA_VISIBLE_DEVICES="7")
-    assert summary["used_energy"] == summary["gpus"][7]["energy"] < summary["energy"]
-    assert "on GPU 7" in done.stderr
 
 
 def test_a_summary_or_a_page_is_not_taken_for_a_log(release, tmp_path):

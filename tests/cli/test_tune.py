@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import statistics
+import sys
 
 import pytest
 from leases import DEVFREQ, finish, hold, jetson, journals, simulated
@@ -99,11 +100,74 @@ def test_nothing_is_recommended_when_a_later_run_is_seen_elsewhere(claiming):
     assert sweep["verdict"][0].startswith("No recommendation: the command ran on GPU 1")
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("worker", ["$$", "5000000"], ids=["itself", "as under docker run"])
-def test_a_command_that_may_be_on_the_tuned_gpu_too_goes_on(claiming, worker):
-    script = f"mkdir $1.once 2>/dev/null || exit 0; printf '0 %s\\n1 %s\\n' {worker} $$ > $1"
+def test_a_command_that_is_on_the_tuned_gpu_too_goes_on(claiming):
+    script = "mkdir $1.once 2>/dev/null || exit 0; printf '0 %s\\n1 %s\\n' $$ $$ > $1"
     assert json.loads(claiming(script).stdout)["complete"]
+
+
+def test_nothing_is_recommended_for_a_command_that_uses_no_gpu(claiming):
+    done = claiming(":")
+    sweep = json.loads(done.stdout)
+    assert (sweep["recommendation"], sweep["complete"]) == (None, True)
+    assert sweep["verdict"] == ["No recommendation: the command did not use GPU 0."]
+    assert "warning: no process" in done.stderr
+
+
+LOOP = """
+import gwatt, sys, time
+from gwatt import monitoring
+steps = monitoring.Counter("/steps", "").get_cell()
+seconds = 0.05 * 1980 / gwatt.snapshot().gpus[0].gpu_clock
+with gwatt.section("load"): time.sleep(1.5)
+with gwatt.section("train"):
+    began = time.monotonic()
+    for step in range(20):
+        time.sleep(max(began + seconds * (step + 1) - time.monotonic(), 0))
+        steps.increase_by(int(sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("counts", "options", "part"),
+    [
+        (1, [], ("counter", "/steps")),
+        (0, [], ("section", "train")),
+        (1, ["--part", "run"], ("run", None)),
+    ],
+)
+def test_the_working_part_is_judged(release, counts, options, part):
+    """At 1320 MHz the loop of 1 s takes half as long again, and the 1.5 s of loading no longer."""
+    words = ["--gpu-clock", 1320, "--repeat", 1, *options, sys.executable, "-c", LOOP, counts]
+    sweep = tune(release, *words)
+    assert (sweep["part"], sweep["part_name"]) == part
+    slowdown = sweep["settings"][1]["slowdown"]
+    assert slowdown < 0.35 if options else slowdown == approx(0.5, abs=0.1)
+
+
+def test_an_unknown_part_is_refused_with_those_there_are(release):
+    words = ["tune", "--demo", "--warmup", 0, "--part", "trian", sys.executable, "-c", LOOP, 1]
+    assert re.search(r"/steps\s+load\s+train\s+run", release.run(*words, sim=SIM, status=2).stderr)
+
+
+def test_on_a_jetson_the_boards_energy_decides(release, tmp_path):
+    """At 408 MHz the GPU's rail draws a quarter for twice as long. The rest always draws 5 W."""
+    root = jetson(tmp_path / "root")
+    rails = {path.read_text().strip(): path for path in root.glob("sys/bus/i2c/**/in*_label")}
+    board, gpu = (
+        rails[name].with_name(f"curr{rails[name].name[2]}_input")
+        for name in ("VDD_IN", "VDD_CPU_GPU_CV")
+    )
+    script = f"""
+        draw() {{ echo $2 > $1.new; mv $1.new $1; }}
+        set 400 1400 1
+        [ $(cat {root / DEVFREQ}/max_freq) = 408000000 ] && set 100 1100 2
+        draw {gpu} $1; draw {board} $2; sleep $3
+    """
+    options = ["--sysroot", root, "--gpu-clock", 408, "--repeat", 1, "--warmup", 0]
+    (sweep,) = release.lines("tune", *options, "--json", "--max-slowdown", 500, "sh", "-c", script)
+    usual, slow = sweep["settings"]
+    assert (sweep["energy_scope"], sweep["recommendation"]) == ("board", usual)
+    assert slow["energy"] == approx(5 * 1.1 * slow["duration"], rel=0.05)
 
 
 def test_a_setting_that_is_not_reached_is_never_recommended(release, tmp_path):

@@ -9,13 +9,13 @@ import textwrap
 from types import SimpleNamespace
 
 import pytest
+from claims import Claims
 from support import PATIENCE, ROOT, eventually, write_tree
 from trees import HOST, JETSONS, under
 
-from gwatt._tuning.device import has_neighbour
 from gwatt._tuning.identity import find_gpu, identify
 
-H100 = {"GWATT_DEMO": "1", "GWATT_SIM": "gpus=1,load=80"}
+H100 = {"GWATT_DEMO": "1", "GWATT_SIM": "gpus=1,load=80,processes=0"}
 PRELUDE = """
 import numpy, signal, time, warnings, gwatt
 from kernel_tuner import tune_kernel
@@ -119,31 +119,38 @@ def test_energy_follows_the_tuned_clock(tuner):
         assert 0 < result["gwatt_energy_error"] < result["gwatt_energy"]
 
 
-def test_a_neighbour_makes_a_result_invalid(tuner):
-    program = tuner("skip_warm_up(); pause(tune([Observer(gpu=0)], {})[0])", **H100)
-    result = program.answer()
-    assert (result["gwatt_valid"], result["gwatt_flags"]) == (False, ["disturbed"])
-
-
-OWN = (os.getpid(), "ada", "compute", 90)
-OWN_BY_THE_HOSTS_PID = (1, None, "compute", None)
-
-
-@pytest.mark.parametrize(
-    ("processes", "is_disturbed"),
-    [
-        ([OWN], False),
-        ([OWN, (2, "root", "graphics", 3), (3, "root", None, None)], False),
-        ([OWN, (2, "bo", "compute", 0)], True),
-        ([OWN, (2, "bo", None, 40)], True),
-        ([OWN_BY_THE_HOSTS_PID], False),
-        ([OWN_BY_THE_HOSTS_PID, (2, None, "compute", None)], True),
-    ],
-)
-def test_who_is_a_neighbour(processes, is_disturbed):
-    names = ("pid", "user", "type", "gpu_util")
-    listed = [SimpleNamespace(**dict(zip(names, process))) for process in processes]
-    assert has_neighbour(SimpleNamespace(processes=listed)) == is_disturbed
+def test_a_disturbed_configuration_does_not_win(tuner, release, sleeper):
+    """A neighbour holds the GPU throughout, and works only during the one with the best score."""
+    claims, neighbour = Claims(release, gpus=1), sleeper().pid
+    code = f"""
+        class Neighbour(BenchmarkObserver):
+            def register_configuration(self, params):
+                percent = 50 * (params["block_size_x"] == 32)
+                with open("{claims.path}.new", "w") as file:
+                    file.write(f"0 {{os.getpid()}} 512 50\\n0 {neighbour} 512 {{percent}}\\n")
+                os.rename("{claims.path}.new", "{claims.path}")
+            def get_results(self):
+                return {{}}
+        source = "__kernel void fill(__global float *y) {{ y[get_global_id(0)] = 1; }}"
+        skip_warm_up()
+        with warnings.catch_warnings(record=True) as heard:
+            for _ in range(2):
+                _, found = tune_kernel(
+                    "fill", source, 4096, [numpy.zeros(4096, numpy.float32)],
+                    {{"block_size_x": [32, 64]}}, observers=[Neighbour(), Observer()], quiet=True,
+                    objective="gwatt_power", objective_higher_is_better=True, cache="cache.json")
+                pause(found["best_config"]["block_size_x"])
+        pause([json.load(open("cache.json"))["cache"], [str(one.message) for one in heard]])
+    """
+    program = tuner(code, **claims.variables)
+    assert [program.answer(), program.resume().answer()] == [64, 64]
+    cache, heard = program.resume().answer()
+    assert [(one["gwatt_flags"], one["gwatt_simulated"]) for one in cache.values()] == [
+        (["disturbed"], True),
+        ([], True),
+    ]
+    assert cache["32"]["gwatt_power"] > cache["64"]["gwatt_power"]
+    assert any("'block_size_x': 32" in words and "disturbed" in words for words in heard)
 
 
 def test_an_old_script_on_a_jetson(tuner, tmp_path):
@@ -156,7 +163,8 @@ def test_an_old_script_on_a_jetson(tuner, tmp_path):
     before = bounds()
     program = tuner(
         """
-        observer = Observer(["tegra_energy", "tegra_power", "tegra_temp", "core_freq"])
+        observer = Observer(["tegra_energy", "tegra_power", "tegra_temp", "core_freq",
+                             "gwatt_widest_energy", "gwatt_widest_scope"])
         benchmarks = []
 
         def pause_once():
@@ -182,6 +190,8 @@ def test_an_old_script_on_a_jetson(tuner, tmp_path):
     # A plain file does not follow the lock.
     assert (result["tegra_gr_clock"], result["core_freq"]) == (918_000_000, 408)
     assert (result["gwatt_valid"], result["gwatt_flags"]) == (False, ["gpu_clock_not_reached"])
+    assert ("__error__" in result, result["gwatt_widest_scope"]) == (True, "board")
+    assert result["gwatt_widest_energy"] > 2 * result["tegra_energy"]
 
     program.resume().answer()
     assert bounds() == ["408000000"] * 2

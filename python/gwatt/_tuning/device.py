@@ -1,6 +1,5 @@
 """Measures a repeated kernel on the device being tuned."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -47,12 +46,14 @@ class Device:
         self.window_seconds = _SHORTEST_WINDOW_SECONDS
         self._lease: BenchmarkLease | None = None
         self._measures_cpu = False
+        machine = snapshot(choice)
+        self.is_simulated = machine.simulated
         if choice is None:
             identity = identify(backend)
-            found = find_gpu(identity, snapshot())
+            found = find_gpu(identity, machine)
             self._measures_cpu = found is None and identity.is_cpu and has_cpu_sensor()
         else:
-            named = snapshot(choice).gpus
+            named = machine.gpus
             if len(named) != 1:
                 raise InvalidArgumentError(f"gpu={choice!r} must name one GPU, not {len(named)}")
             found = named[0]
@@ -120,20 +121,6 @@ class Device:
             if not ended.is_set():
                 samples += taken
         return samples
-
-
-def has_neighbour(gpu: Gpu) -> bool:
-    """Whether a process other than this one computes on it."""
-    # Without a type, only its use of the GPU tells a job from a display server.
-    jobs = [
-        process
-        for process in gpu.processes or ()
-        if (process.type != "graphics" if process.type else process.gpu_util)
-    ]
-    # In a container this process may be listed by the host's PID, and so without a user.
-    if len(jobs) == 1:
-        return jobs[0].pid != os.getpid() and jobs[0].user is not None
-    return bool(jobs)
 
 
 def has_cpu_sensor() -> bool:

@@ -3,6 +3,7 @@
 #include "cli/screen/programs.hpp"
 #include "cli/screen/stage.hpp"
 #include "control/devices.hpp"
+#include "energy/split.hpp"
 #include "model/error.hpp"
 #include "os/ration.hpp"
 #include "views/table.hpp"
@@ -21,6 +22,7 @@ Query query_for(bool wants_every_field, const ReadingOptions& options) {
     query.gpu_fields = views::table_query().gpu_fields;
     query.gpu_fields.add(
         {fan_rpm, energy, gpu_clock, mem_clock, tensor_activity, pci_tx, pci_rx, xid_count});
+    gwatt::energy::add_split_fields(query);
   }
   if (!options.reads_profiling_counters) query.leave_out_profiling_counters();
   return query;

@@ -66,8 +66,12 @@ void add_metric(const metrics::Job& job, const metrics::Table& table, ProgramRea
       program.figures.push_back(gauge_of(job, definition, row));
     }
   }
-  if (is_counter && program.counters.size() < most_counters)
-    program.counters.push_back({definition.name, count});
+  if (is_counter && program.counters.size() < most_counters) {
+    const auto seats = job.counting_seats.find(definition.name);
+    program.counters.push_back(
+        {definition.name, count,
+         seats != job.counting_seats.end() ? static_cast<double>(seats->second) : 0});
+  }
   if (definition.kind == metrics::Kind::sampler && program.figures.size() < most_figures) {
     program.figures.push_back({definition.name + " count", count});
     program.figures.push_back(

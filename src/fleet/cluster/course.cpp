@@ -79,10 +79,12 @@ class Course {
     for (std::size_t column = 0; column <= last_; ++column) summarizer.add(snapshot_at(column));
     analysis::Summary summary = summarizer.finish().value_or(analysis::Summary());
     summary.timeline.reach(extent_.end - extent_.begin);
-    for (const int position : stalled_) {
-      summary.findings.push_back({"gpu_stalled", position, "Stalled",
-                                  "For a time its driver did not answer.",
-                                  "Look for Xid errors in that host's `dmesg`."});
+    summary.measurement.attribution =
+        was_shared_ ? energy::Attribution::shared : energy::Attribution::measured;
+    for (const auto& [position, time] : stalled_) {
+      summary.findings.push_back(
+          {"gpu_stalled", position, "Stalled", "For a time its driver did not answer.",
+           "Look for Xid errors in that host's `dmesg`.", std::max(time - extent_.begin, 0.0)});
     }
     constexpr double usual_scrape_interval = 15;
     if (step_ <= usual_scrape_interval) return summary;
@@ -173,7 +175,7 @@ class Course {
       if (is_lost)
         lost_.emplace(column_of(first->time), track.position);
       else
-        stalled_.insert(static_cast<int>(track.position));
+        stalled_.emplace(static_cast<int>(track.position), first->time);
     }
   }
 
@@ -194,6 +196,8 @@ class Course {
         add_point(track, points[track.next].value, snapshot.gpus[track.position]);
       }
     }
+    for (const Gpu& one : snapshot.gpus)
+      was_shared_ = was_shared_ || one.processes.items.size() > 1;
     for (const auto& [lost_at, position] : lost_) {
       if (lost_at == column) snapshot.gpus[position][state] = std::string("lost");
     }
@@ -241,7 +245,8 @@ class Course {
   double step_ = 1;
   std::size_t last_ = 0;
   std::vector<Track> tracks_;
-  std::set<int> stalled_;
+  std::map<int, double> stalled_;  ///< When each position first was.
+  bool was_shared_ = false;
   std::set<std::tuple<double, std::size_t, std::uint64_t>> xids_;
   std::set<std::pair<std::size_t, std::size_t>> lost_;  ///< Columns, and positions.
 };

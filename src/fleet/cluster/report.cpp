@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "energy/attribution.hpp"
 #include "fleet/cluster/course.hpp"
 #include "fleet/cluster/label_clash.hpp"
 #include "fleet/cluster/restarts.hpp"
@@ -95,8 +96,9 @@ void enter_energy(const UsedGpu& gpu, energy::GpuReading& reading, analysis::Gpu
 }
 
 void enter_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
+  const auto basis = summary.measurement.attribution.value_or(energy::Attribution::measured);
   std::vector<energy::GpuReading> sampled = std::exchange(summary.measurement, {}).gpus;
-  summary.counted_gpus.clear();
+  energy::JobGpus own{basis, {}};
   std::set<std::string> hosts;
   for (std::size_t position = 0; position < gpus.size(); ++position) {
     const UsedGpu& gpu = gpus[position];
@@ -109,10 +111,11 @@ void enter_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
     about.used = true;
     about.place = {gpu.host, gpu.index};
     enter_energy(gpu, reading, about);
-    summary.counted_gpus.push_back(reading.gpu);
+    own.entries.push_back({reading.gpu, true});  // Its reading holds only the subject's share.
     summary.measurement.simulated = summary.measurement.simulated || gpu.is_simulated;
     hosts.insert(gpu.host);
   }
+  energy::attribute(summary.measurement, own);
   summary.hostname = hosts.size() == 1 ? Value(*hosts.begin()) : Value();
 }
 

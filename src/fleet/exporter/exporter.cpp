@@ -40,6 +40,7 @@ void Exporter::add(Sample sample) {
   Snapshot& snapshot = sample.snapshot;
   leave_out_commands(snapshot);
   const std::lock_guard lock(mutex_);
+  if (newest_ && is_another_host(newest_->snapshot, snapshot)) books_.clear();
   if (newest_) sample.tick.time = std::max(sample.tick.time, newest_->tick.time);
   const double seconds = newest_ ? sample.tick.time - newest_->tick.time : 0;
   // A log has a pace of its own.

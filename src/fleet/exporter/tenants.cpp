@@ -1,10 +1,5 @@
 #include "fleet/exporter/tenants.hpp"
 
-#include <algorithm>
-
-#include "analysis/idleness.hpp"
-#include "energy/shares.hpp"
-
 namespace gwatt::fleet {
 namespace {
 
@@ -21,11 +16,11 @@ Labels labels_of_tenant(const Labels& of_gpu, const Process& process) {
 }
 
 // A sum is absent if one of its parts is.
-void add_process(const Process& process, std::optional<double> share, Tenant& tenant) {
-  if (tenant.processes++ == 0) {
+void add_process(const Process& process, std::size_t position, Tenant& tenant) {
+  tenant.processes.push_back(position);
+  tenant.uses_gpu = tenant.uses_gpu || energy::uses_gpu(process);
+  if (tenant.processes.size() == 1) {
     tenant.sums = process;
-    tenant.computes = computes(process);
-    tenant.work_share = share;
     return;
   }
   for (const ProcessField field : all_fields<ProcessField>()) {
@@ -36,44 +31,21 @@ void add_process(const Process& process, std::optional<double> share, Tenant& te
       total = sum(total, process[field]);
     }
   }
-  tenant.work_share =
-      tenant.work_share && share ? std::optional(*tenant.work_share + *share) : std::nullopt;
-}
-
-// Where the driver does not say whose work it is, it can only be that of a lone holder.
-void settle_shares(const Gpu& gpu, std::map<Labels, Tenant>& tenants) {
-  double holders = 0;
-  double explained = 0;
-  for (const auto& [labels, tenant] : tenants) {
-    holders += tenant.computes ? 1 : 0;
-    explained += tenant.work_share.value_or(0);
-  }
-  const bool is_gpu_idle = gpu[GpuField::gpu_util].number() == 0.0;
-  for (auto& [labels, tenant] : tenants) {
-    if (!tenant.computes) continue;
-    if (is_gpu_idle) {
-      tenant.idle_share = 1 / holders;
-    } else if (explained == 0) {
-      const bool is_alone = holders == 1 && !gpu.processes.missing;
-      tenant.work_share = is_alone ? std::optional(1.0) : std::nullopt;
-    }
-  }
 }
 
 }  // namespace
 
-std::map<Labels, Tenant> tenants_of(const Gpu& gpu) {
+std::map<Labels, Tenant> tenants_of(const Gpu& gpu, const energy::Split& split) {
   const Labels of_gpu = labels_of(gpu);
-  const std::vector<Value> shares = energy::shares_of_processes(gpu);
   std::map<Labels, Tenant> tenants;
-  for (std::size_t i = 0; i < shares.size(); ++i) {
+  for (std::size_t i = 0; i < gpu.processes.items.size(); ++i) {
     const Process& process = gpu.processes.items[i];
     Tenant& tenant = tenants[labels_of_tenant(of_gpu, process)];
-    const std::optional<bool> idle = analysis::is_idle(gpu, process);
-    if (tenant.processes == 0 || tenant.is_idle == true || idle == false) tenant.is_idle = idle;
-    add_process(process, shares[i].number(), tenant);
+    const std::optional<bool> idle = energy::is_idle(gpu, process);
+    if (tenant.processes.empty() || tenant.is_idle == true || idle == false) tenant.is_idle = idle;
+    add_process(process, i, tenant);
   }
-  settle_shares(gpu, tenants);
+  for (auto& [labels, tenant] : tenants) tenant.share = split.share_of(tenant.processes);
   return tenants;
 }
 

@@ -36,10 +36,11 @@ void UsageBook::add(const Gpu& gpu, const Tick& now, double longest_step) {
   if (!tells_who_is_there(gpu)) return note_blindness(now);
   const double step_began = last_.value_or(now).unix_time;
   const Step step = take_step(gpu, now, longest_step);
-  tenants_ = tenants_of(gpu);
+  const energy::Split split(gpu);
+  tenants_ = tenants_of(gpu, split);
   note_idleness(now.time);
 
-  const std::map<Key, Claim> claims = claims_on(gpu);
+  const std::map<Key, Claim> claims = claims_on(gpu, split);
   for (auto& [key, account] : accounts_) {
     if (account.is_open && !claims.contains(key)) close(account, step.is_gap ? step.seconds : 0);
   }
@@ -65,7 +66,7 @@ void UsageBook::note_blindness(const Tick& now) {
 
 // Only who is there on both sides of a gap was there during it, with the lesser share.
 double UsageBook::carry_on(Account& account, const Claim& claim, Step step, const Tick& now) {
-  const double share = claim.work_share.value_or(0) + claim.idle_share;
+  const double share = claim.share.value_or(0);
   const double share_before = account.is_open ? account.share : 0;
   if (step.is_gap && !account.is_open)
     increase(account.usage.unseen, std::exchange(step.seconds, 0));
@@ -104,7 +105,7 @@ UsageBook::Step UsageBook::take_step(const Gpu& gpu, const Tick& now, double lon
       .is_gap = before && now.time - before->time > longest_step,
       .joules = tick_energy_.add(watts, counter, now.time - before.value_or(now).time).number(),
       .busy = scaled(within(util, 0, 100), 1, 100).number(),
-      .is_idle = util.number() == 0.0};
+      .is_idle = energy::is_idle(gpu) == true};
   if (!before) {
     since_ = now.unix_time;
     energy_at_start_ = counter;
@@ -114,41 +115,32 @@ UsageBook::Step UsageBook::take_step(const Gpu& gpu, const Tick& now, double lon
   return step;
 }
 
-std::map<UsageBook::Key, UsageBook::Claim> UsageBook::claims_on(const Gpu& gpu) const {
+std::map<UsageBook::Key, UsageBook::Claim> UsageBook::claims_on(const Gpu& gpu,
+                                                                const energy::Split& split) const {
   std::map<Key, Claim> claims;
-  std::size_t holders = 0;
   for (const auto& [labels, tenant] : tenants_) {
-    // A display server does not hold a GPU.
-    if (!tenant.computes && tenant.work_share.value_or(0) == 0) continue;
-    ++holders;
+    if (!tenant.uses_gpu) continue;
     for (std::size_t payer = 0; payer < payers.size(); ++payer) {
-      std::optional<Labels> own = payer_labels(gpu, tenant, payers.at(payer));
-      if (!own) continue;
-      Claim& claim = claims[{payer, std::move(*own)}];
-      ++claim.tenants;
-      claim.idle_share += tenant.idle_share;
-      if (tenant.work_share) increase(claim.work_share, *tenant.work_share);
+      if (std::optional<Labels> own = payer_labels(gpu, tenant, payers.at(payer)))
+        std::ranges::copy(tenant.processes,
+                          back_inserter(claims[{payer, std::move(*own)}].processes));
     }
   }
-  for (auto& [key, claim] : claims) {
-    if (!claim.work_share && claim.tenants == holders && !gpu.processes.missing)
-      claim.work_share = 1;
-  }
+  for (auto& [key, claim] : claims) claim.share = split.share_of(claim.processes).number();
   return claims;
 }
 
 double UsageBook::charge(const Claim& claim, const Step& step, Usage& usage) {
   increase(usage.held, step.seconds);
-  if (claim.work_share && step.busy) {
-    increase(usage.busy, step.seconds * *step.busy * *claim.work_share);
-  }
-  if (!claim.work_share || !step.joules) {
+  if (claim.share && step.busy) increase(usage.busy, step.seconds * *step.busy * *claim.share);
+  if (!claim.share || !step.joules) {
     increase(usage.unmeasured, step.seconds);
     return 0;
   }
-  increase(usage.energy, *step.joules * *claim.work_share);
-  increase(usage.idle_energy, *step.joules * claim.idle_share);
-  return *step.joules * (*claim.work_share + claim.idle_share);
+  const double joules = *step.joules * *claim.share;
+  increase(usage.energy, step.is_idle ? 0 : joules);
+  increase(usage.idle_energy, step.is_idle ? joules : 0);
+  return joules;
 }
 
 void UsageBook::note_idleness(double time) {
@@ -189,11 +181,9 @@ void UsageBook::write(const Gpu& gpu, Families& out) const {
   if (!last_ || blind_for_ || !gpu.is(GpuState::ok)) return;
   for (const auto& [labels, tenant] : tenants_) {
     out.add(tenant_info, labels, 1);
-    out.add(tenant_processes, labels, tenant.processes);
+    out.add(tenant_processes, labels, static_cast<double>(tenant.processes.size()));
     out.add_fields(tenant.sums, labels);
-    if (tenant.work_share) {
-      out.add(tenant_share, labels, rounded(*tenant.work_share + tenant.idle_share, 1e6).number());
-    }
+    out.add(tenant_share, labels, rounded(tenant.share, 1e6).number());
     if (!tenant.is_idle) continue;
     out.add(tenant_idle, labels,
             *tenant.is_idle ? std::round(last_->time - idle_since_.at(labels)) : 0);

@@ -1,3 +1,4 @@
+// The exporter's usage counters for one GPU.
 #pragma once
 
 #include <map>
@@ -44,9 +45,8 @@ class UsageBook {
 
   /// The tenants that have one payer, together.
   struct Claim {
-    std::size_t tenants = 0;
-    std::optional<double> work_share;  ///< Of those whose share is known.
-    double idle_share = 0;
+    std::vector<std::size_t> processes;
+    std::optional<double> share;  ///< Of the GPU's power, where that can be told.
   };
 
   using Key = std::pair<std::size_t, Labels>;  ///< With the position in `payers`.
@@ -62,7 +62,7 @@ class UsageBook {
   [[nodiscard]] bool tells_who_is_there(const Gpu& gpu) const;
   static void close(Account& account, double unseen_seconds);
   Step take_step(const Gpu& gpu, const Tick& now, double longest_step);
-  [[nodiscard]] std::map<Key, Claim> claims_on(const Gpu& gpu) const;
+  [[nodiscard]] std::map<Key, Claim> claims_on(const Gpu& gpu, const energy::Split& split) const;
   void note_blindness(const Tick& now);
   /// These two return the joules that they have entered.
   static double carry_on(Account& account, const Claim& claim, Step step, const Tick& now);

@@ -33,10 +33,6 @@ function clamp(value, low, high) {
   return Math.min(Math.max(value, low), high);
 }
 
-function sum(values) {
-  return values.reduce((total, value) => total + value, 0);
-}
-
 function grouped(items, keyOf) {
   const groups = new Map();
   for (const item of items) {

@@ -10,6 +10,7 @@ const REASONS = {
   stalled: "driver stalled",
   lost: "GPU lost",
   error: "read failed",
+  no_process: "no process on a GPU",
 };
 
 const FLAGS = {
@@ -135,11 +136,10 @@ function valueOf(record, key, format) {
   return record[key] == null ? absent(reasonFor(record, key)) : format(record[key]);
 }
 
-// `key` is "energy" or "used_energy".
-function energyOf(record, key = "energy") {
-  if (record[key] != null) return joulesWithError(record[key], record[`${key}_error`]);
-  if (record.partial_energy == null) return absent(reasonFor(record, key));
-  return [absent(reasonFor(record, key)), ` (at least ${joules(record.partial_energy)})`];
+function energyOf(record) {
+  if (record.energy != null) return joulesWithError(record.energy, record.energy_error);
+  const why = absent(reasonFor(record, "energy"));
+  return record.partial_energy == null ? why : [why, ` (at least ${joules(record.partial_energy)})`];
 }
 
 function flagTag(flag) {

@@ -25,9 +25,9 @@ function gpuLabel(summary, index) {
   return html("span.gpu", {}, swatch(gpuPaint(summary, index)), gpuName(summary, index));
 }
 
-// Whether the command is known to have used other GPUs and not this one.
+// Whether the job has GPUs, and this is not one of them.
 function isBystander(summary, gpu) {
-  return gpu.used === false && summary.gpus.some((other) => other.used === true);
+  return gpu.counted === false && summary.attribution != null;
 }
 
 function hardwareOf(summary) {

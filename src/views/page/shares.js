@@ -11,23 +11,14 @@ function estimate(energy) {
   return `≈ ${joules(energy)}`;
 }
 
-function totalEnergy(shares) {
-  return sum(shares.map((share) => share.energy));
-}
-
-function sharesByKind(shares) {
-  const total = (own) => totalEnergy(shares.processes.filter((one) => Boolean(one.own) === own));
-  const { idle, unattributed } = shares;
-  return { own: total(true), others: total(false), idle, unattributed };
-}
-
-function processTable(gpu, total) {
+function processTable(gpu) {
   const { processes, idle, unattributed } = gpu.shares;
   const rest = [[SHARE_KINDS.idle, idle], [SHARE_KINDS.unattributed, unattributed]]
     .filter(([, energy]) => energy > 0).map(([kind, energy]) => ({ kind, energy }));
   const ofProcess = (key) => (row) => !row.kind && valueOf(row, key, foreignText);
+  const title = (row) => (name) => html("span.clipped", { title: row.command }, name);
   const name = (row) => row.kind ??
-    [valueOf(row, "command", foreignText), row.own && html("span.tag", {}, "the command")];
+    [valueOf(row, "name", title(row)), row.own && html("span.tag", {}, "the command")];
   const rows = [...processes, ...rest].sort((one, other) => other.energy - one.energy);
   return table(`Processes of GPU ${gpu.gpu}`, rows, [
     textColumn("Process", name),
@@ -36,29 +27,28 @@ function processTable(gpu, total) {
     processes.some((process) => process.job != null) &&
       textColumn("Job", (row) => row.job != null && foreignText(row.job)),
     numberColumn("Estimate", "energy", estimate),
-    total > 0 && numberColumn("Share", "energy", (energy) => percent((100 * energy) / total)),
+    processes.some((process) => process.idle_energy > 0) &&
+      { title: "Its part of idle", cell: (row) => !row.kind && estimate(row.idle_energy) },
   ]);
 }
 
 function gpuShares(summary, gpu, names, isOpen) {
-  const kinds = Object.entries(sharesByKind(gpu.shares)).filter(([, energy]) => energy > 0);
-  const total = sum(kinds.map(([, energy]) => energy));
+  const kinds = Object.keys(names).map((kind) => [kind, gpu.shares[kind]])
+    .filter(([, energy]) => energy > 0);
   const pieces = kinds.map(([kind, energy]) => html("span", {
     class: `share-${kind}`,
-    style: `width:${cssPercent(energy / total)}`,
+    style: `width:${cssPercent(energy / gpu.energy)}`,
     title: `${names[kind]} ${estimate(energy)}`,
   }));
   return html("details.shares", { open: isOpen ? "" : null },
     html("summary", {}, gpuLabel(summary, gpu.gpu),
       html("span.stack", { class: gpuPaint(summary, gpu.gpu) }, pieces),
       html("span.total", {}, gpu.energy == null ? DASH : joules(gpu.energy))),
-    processTable(gpu, total));
+    processTable(gpu));
 }
 
-function jobTable(gpus) {
-  const jobs = [...grouped(gpus.flatMap((gpu) => gpu.shares.jobs), (share) => share.job)]
-    .map(([job, shares]) => ({ job, gpus: shares.length, energy: totalEnergy(shares) }))
-    .sort((one, other) => other.energy - one.energy);
+function jobTable(summary) {
+  const jobs = [...summary.jobs].sort((one, other) => other.energy - one.energy);
   return jobs.length > 0 && table("Jobs", jobs, [
     textColumn("Job", (row) => valueOf(row, "job", foreignText)),
     numberColumn("GPUs", "gpus", quantity),
@@ -71,10 +61,10 @@ function shareCard(summary) {
   if (gpus.every((gpu) => gpu.shares.processes.length === 0)) return null;
   const names = { ...SHARE_KINDS, ...(summary.command == null && { others: "Processes" }) };
   const kinds = Object.keys(names)
-    .filter((kind) => gpus.some((gpu) => sharesByKind(gpu.shares)[kind] > 0));
+    .filter((kind) => gpus.some((gpu) => gpu.shares[kind] > 0));
   return card("shares", "Who used the energy",
     html("p.lead", {}, "Estimates: a GPU measures only its total. Open a row for its processes."),
     html("p.key", {}, kinds.map((kind) => html("span", {}, swatch(`share-${kind}`), names[kind]))),
     gpus.map((gpu) => gpuShares(summary, gpu, names, gpus.length === 1)),
-    jobTable(gpus));
+    jobTable(summary));
 }

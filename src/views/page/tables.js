@@ -51,11 +51,12 @@ function gpuTable(summary) {
   const energy = (gpu) => withBar(energyOf(gpu), gpu.energy / most, gpuPaint(summary, gpu.gpu));
   const peakMemory = (gpu) => valueOf(gpu, "peak_mem_used", (used) => [
     memory(used),
-    gpu.mem_total > 0 && html("span.error", {}, ` ${percent((100 * used) / gpu.mem_total)}`),
+    gpu.mem_total > 0 && html("span.error", {}, ` of ${memory(gpu.mem_total)}`),
   ]);
   const models = hardwareOf(summary);
   const identity = (gpu) => html("span", { title: gpu.uuid }, gpuLabel(summary, gpu.gpu),
-    isBystander(summary, gpu) && html("span.tag", {}, "not used"));
+    !gpu.counted && html("span.tag", {}, "not used"),
+    gpu.counted && gpu.shared && html("span.tag.warn", {}, "shared"));
   return card("gpus", "GPUs", models.length === 1 && html("p.lead", {}, models),
     table("GPUs", gpus, [
       { title: "GPU", cell: identity, style: "tags" },
@@ -87,15 +88,13 @@ function hostTable({ host, rails = [], gpus }) {
 
 // The columns that sections and runs share.
 function measurementColumns(summary, rows) {
-  const most = Math.max(...rows.map((row) => row.used_energy ?? 0));
-  const energy = (row) => withBar(energyOf(row, "used_energy"), row.used_energy / most);
-  const power = (row) => valueOf(row, "used_energy", (used) =>
-    row.duration > 0 ? watts(used / row.duration) : absent(REASONS.pending));
+  const most = Math.max(...rows.map((row) => row.energy ?? 0));
+  const energy = (row) => withBar(energyOf(row), row.energy / most);
   const partEnergy = (part) => (row) => energyOf(row.host.find((one) => one.part === part) ?? {});
   return [
     numberColumn("Time", "duration", duration),
     summary.gpus.length > 0 && { title: "GPU energy", cell: energy },
-    summary.gpus.length > 0 && { title: "Mean power", cell: power },
+    summary.gpus.length > 0 && numberColumn("Mean power", "mean_power", watts),
     ...summary.host.map(({ part }) => ({ title: `${PARTS[part]} energy`, cell: partEnergy(part) })),
     flagColumn(rows),
   ];
@@ -112,15 +111,30 @@ function sectionTable(summary) {
     ]));
 }
 
-function counterTable({ counters, gpus, host }) {
+// A counter's row, and below it those of its workers, its labels and its sections.
+function counterRows(counter, sections) {
+  const perWorker = `per worker, of ${counter.workers}`;
+  return [
+    counter,
+    ...(counter.per_worker ? [{ ...counter.per_worker, part: perWorker }] : []),
+    ...counter.series.map((series) => ({ ...series, part: series.labels })),
+    ...sections.flatMap((section) => section.counters
+      .filter(({ name }) => name === counter.name)
+      .map((own) => ({ ...own, part: `in ${section.name}` }))),
+  ];
+}
+
+function counterTable({ counters, sections, gpus, host }) {
   const perUnit = (part) => host.some((one) => one.part === part) &&
     numberColumn(`${PARTS[part]} energy each`, `${part}_energy_per_unit`, joules);
-  const lead = html("p.lead", {}, "Rates and energies are over the whole run, with all its phases.");
-  return counters.length > 0 && card("counters", "Counters", lead, table("Counters", counters, [
-    textColumn("Counter", (counter) => foreignText(counter.name)),
+  const energy = (row) => valueOf(row, "energy_per_unit", (each) =>
+    joulesWithError(each, row.energy_per_unit_error));
+  const rows = counters.flatMap((counter) => counterRows(counter, sections));
+  return counters.length > 0 && card("counters", "Counters", table("Counters", rows, [
+    textColumn("Counter", (row) => foreignText(row.part ? `\u2003${row.part}` : row.name)),
     numberColumn("Total", "total", quantity),
     numberColumn("Rate", "rate", (rate) => `${significant(rate)} /s`),
-    gpus.length > 0 && numberColumn("GPU energy each", "energy_per_unit", joules),
+    gpus.length > 0 && { title: "GPU energy each", cell: energy },
     perUnit("cpu"),
     perUnit("board"),
   ]));
@@ -154,7 +168,7 @@ function methodNote(summary) {
             `Energy is ${sources.join(" or ")}. `,
       summary.subject
         ? "It includes idle power, and that of a shared GPU is divided by utilisation. "
-        : "It is all that a device drew, idle power and other programs included. ",
+        : "A GPU's own is all that it drew, idle power and other programs included. ",
       "The ± covers sampling and a 5 % sensor calibration. ",
     ],
     "Where a chart has more samples than room, its line is their mean and its band runs from ",

@@ -39,39 +39,31 @@ function figure(label, value, ...details) {
     details.filter(Boolean).map((detail) => html("dd.detail", {}, detail)));
 }
 
-// What the headline is about: the GPUs that did the work, or else the widest sensor of the host.
+// What the headline is about: the job, or without a GPU the widest sensor of the host.
 function headlineOf(summary) {
-  if (summary.gpus.length === 0) {
-    const part = summary.host.find((one) => one.part === "board") ?? summary.host[0];
-    if (!part) return { label: "Energy", energy: null, reason: "no power sensor", readings: [] };
-    const { energy, energy_error: error } = part;
-    const label = `${PARTS[part.part]} energy`;
-    return { label, energy, error, reason: reasonFor(part, "energy"), part, readings: [part] };
-  }
-  const readings = summary.gpus.filter((gpu) => !isBystander(summary, gpu));
-  const lacking = readings.find((gpu) => gpu.energy == null);
-  return {
-    label: "GPU energy",
-    energy: summary.used_energy,
-    error: summary.used_energy_error,
-    reason: lacking ? reasonFor(lacking, "energy") : reasonFor(summary, "used_energy"),
-    readings,
-  };
+  if (summary.gpus.length > 0) return { label: "GPU energy", record: summary };
+  const part = summary.host.find((one) => one.part === summary.widest_scope);
+  return part ? { label: `${PARTS[part.part]} energy`, record: part, part } : { label: "Energy" };
 }
 
-function energyFigure(summary, { label, energy, error, reason, readings }) {
-  if (energy == null) {
-    const measured = sum(readings.map((one) => one.energy ?? one.partial_energy ?? 0));
-    return figure(label, DASH, reason, measured > 0 && `at least ${joules(measured)}`);
+function whyNoEnergy(record) {
+  if (!record) return "no power sensor";
+  return record.used_energy != null ? "its share cannot be told" : reasonFor(record, "energy");
+}
+
+function energyFigure(summary, { label, record }) {
+  if (record?.energy == null) {
+    const seen = record?.partial_energy;
+    return figure(label, DASH, whyNoEnergy(record), seen != null && `at least ${joules(seen)}`);
   }
   const { gpus, repeat } = summary;
-  const isSubset = readings.length < gpus.length;
-  const scope = isSubset ? ` on ${readings.length} of ${gpus.length} GPUs` : "";
+  const { length } = gpus.filter((gpu) => gpu.counted);
+  const scope = length < gpus.length ? ` on ${length} of ${gpus.length} GPUs` : "";
   return figure(repeat ? `${label}, ${plural(repeat.count, "run")}` : label,
-    joulesWithError(energy, error),
-    wattHours(energy) + scope,
-    isSubset && summary.energy != null && `${joules(summary.energy)} on all ${gpus.length}`,
-    gpus.length > 0 && perRun(repeat, "used_energy", joules));
+    energyOf(record),
+    summary.attribution_label && html("span.tag.warn", {}, summary.attribution_label),
+    wattHours(record.energy) + scope,
+    gpus.length > 0 && perRun(repeat, "energy", joules));
 }
 
 function perRun(repeat, key, format) {
@@ -89,15 +81,11 @@ function timeFigure(summary) {
     ram != null && `${memory(ram)} peak RAM`);
 }
 
-function powerFigure(summary, { energy, reason, readings }) {
-  if (energy == null) return figure("Mean power", DASH, reason);
-  if (!summary.duration) return figure("Mean power", DASH, REASONS.pending);
-  const power = energy / summary.duration;
-  const utilisations = readings.map((gpu) => gpu.mean_gpu_util);
-  return figure("Mean power", watts(power),
-    readings.length > 1 && `${watts(power / readings.length)} per GPU`,
-    utilisations.every((one) => one != null) &&
-      `${percent(sum(utilisations) / readings.length)} utilisation`);
+function powerFigure(summary, { record }) {
+  if (record.mean_power == null) return figure("Mean power", DASH, whyNoEnergy(record));
+  const util = summary.mean_gpu_util;
+  return figure("Mean power", watts(record.mean_power),
+    util != null && `${percent(util)} GPU utilisation`);
 }
 
 function boardFigure({ host }, headline) {
@@ -107,11 +95,19 @@ function boardFigure({ host }, headline) {
 }
 
 function counterFigure(counter, { part }) {
-  const energy = counter[part ? `${part.part}_energy_per_unit` : "energy_per_unit"];
+  const key = part ? `${part.part}_energy_per_unit` : "energy_per_unit";
+  const energy = counter[key];
   const total = counter.total != null && `${quantity(counter.total)} in all`;
   const rate = counter.rate != null && `${significant(counter.rate)} /s`;
   if (energy == null) return rate && figure(counter.name, rate, total);
-  return figure(counter.name, [joules(energy), html("span.error", {}, " each")], total, rate);
+  const perWorker = counter.per_worker?.[key];
+  return figure(counter.name, [joules(energy), html("span.error", {}, " each")], total, rate,
+    perWorker != null && `${joules(perWorker)} for one in each of ${counter.workers} workers`);
+}
+
+function onsetOf({ offset, time_of_day: clock }) {
+  const into = offset < 0.5 ? "the start" : `${duration(offset)} in`;
+  return clock == null ? into : `${clock} (${into})`;
 }
 
 // Many GPUs often share a finding; it is told once, with each one's evidence.
@@ -119,29 +115,28 @@ function findingItem(summary, alike) {
   const [{ title, advice }] = alike;
   const evidence = alike.map((finding) => html("p.evidence", {},
     finding.gpu != null && gpuLabel(summary, finding.gpu), finding.evidence));
+  const first = alike.reduce((one, other) => (other.offset < one.offset ? other : one));
   const others = evidence.slice(1);
   return html("li.finding", {},
     html("h3", {}, title),
-    html("div", {}, evidence[0], others.length < 2 ? others : html("details", {},
+    html("div", {}, first.offset != null && html("p.onset", {}, `From ${onsetOf(first)}`),
+      evidence[0], others.length < 2 ? others : html("details", {},
       html("summary", {}, `Also on ${others.length} more GPUs`), others)),
     advice && html("p.advice", {}, html("b", {}, "Try"), advice));
 }
 
 function findingList(summary) {
   const kinds = grouped(summary.findings, (one) => JSON.stringify([one.title, one.advice]));
-  if (kinds.size === 0 && summary.signal != null) return null;
+  if (kinds.size === 0 && !summary.judged) return null;
   if (kinds.size === 0) return html("p.clear", {}, "Nothing was found to hold the run back.");
   return html("ul.findings", {}, [...kinds.values()].map((alike) => findingItem(summary, alike)));
 }
 
-function caveatList(summary, { readings }) {
-  const isShared = readings.some((one) => one.gpu != null && one.power_scope === "shared");
-  const isForeign = readings.length > 0 && readings.every((one) => one.used === false);
+function caveatList(summary) {
   const caveats = [
-    isForeign && "No process of the command was seen on a GPU, so this may be others' energy.",
-    ...summary.flags.map((flag) => [flagTag(flag), " ", FLAGS[flag]]),
-    isShared && "A GPU's power sensor also covers the CPU or the rest of the chip.",
+    ...summary.caveats,
     ...summary.notes.map((note) => `${note}.`),
+    summary.flags.length > 0 && summary.flags.map((flag) => [flagTag(flag), " "]),
   ].filter(Boolean);
   if (caveats.length === 0) return null;
   return html("ul.caveats", {}, caveats.map((caveat) => html("li", {}, caveat)));
@@ -153,9 +148,9 @@ function verdict(summary) {
     html("dl.figures", {},
       energyFigure(summary, headline),
       timeFigure(summary),
-      headline.readings.length > 0 && powerFigure(summary, headline),
+      headline.record && powerFigure(summary, headline),
       boardFigure(summary, headline),
       summary.counters.slice(0, PER_UNIT_FIGURES).map((one) => counterFigure(one, headline))),
     findingList(summary),
-    caveatList(summary, headline));
+    caveatList(summary));
 }

@@ -153,6 +153,15 @@ std::vector<Line> gpu_page(const Scene& scene) {
   return page.take();
 }
 
+Line workers_cell(const analysis::CounterRate& counter) {
+  if (counter.workers() < 2) return {};
+  Line line("summed over " + text::format_number(counter.workers()) + " workers", Tone::faint);
+  if (const auto each = counter.joules_each().number())
+    line.add("; " + text::with_prefix(*each * counter.workers(), "J") + " for one in each",
+             Tone::faint);
+  return line;
+}
+
 void add_program(const Row& row, const Scene& scene, PageWriter& page) {
   if (row.program == nullptr) {
     page.add_heading({"No counters of its own are shared with this user", Tone::faint});
@@ -161,11 +170,11 @@ void add_program(const Row& row, const Scene& scene, PageWriter& page) {
   const Display& display = scene.display;
   page.add_heading(Line("Metrics of ", Tone::strong).add(row.program->name, Tone::strong));
   Grid counters(
-      {{"Counter"}, {"Total", Align::right}, {"Rate", Align::right}, {"Each", Align::right}});
+      {{"Counter"}, {"Total", Align::right}, {"Rate", Align::right}, {"Each", Align::right}, {""}});
   for (const auto& [name, counter] : row.program->counters) {
     counters.add_row({Line(name).clipped(display.columns / 3, display), cell(counter.total()),
                       rate_cell(counter.per_second(), name, display),
-                      joules_cell(counter.joules_each())});
+                      joules_cell(counter.joules_each()), workers_cell(counter)});
   }
   if (!row.program->counters.empty()) page.add(counters.lines(2));
   Grid figures({{"Gauge or sampler"}, {"Value"}});

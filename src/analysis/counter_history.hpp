@@ -1,0 +1,86 @@
+// A job's counters over a summary's time: how much they grew, when, and at what cost.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "analysis/accounts.hpp"
+#include "analysis/periods.hpp"
+#include "analysis/step_pace.hpp"
+#include "energy/attribution.hpp"
+
+namespace gwatt::analysis {
+
+/// A counter's rate and energy are measured from one of its changes to another, without its pauses.
+class CounterHistory {
+ public:
+  static constexpr std::size_t max_counters = 100, max_labelled_series = 100;
+
+  CounterHistory(const energy::Ledger& ledger, Accounts& accounts, const Periods& periods)
+      : ledger_(&ledger), accounts_(&accounts), periods_(&periods) {}
+
+  /// The next totals are those that a run starts from.
+  void note_start();
+
+  void add(const Counts& counts);
+  /// Rates go to the timeline, whose time 0 is `origin`.
+  void add(const Progress& progress, Timeline& timeline, double origin);
+
+  /// Hands the last readings to the accounts, which must be settled afterwards.
+  void flush();
+
+  /// REQUIRES: the accounts have put the sections into the summary.
+  void fill(Summary& summary, const energy::JobGpus& gpus);
+
+ private:
+  /// What a series gained between two readings.
+  struct Gain {
+    double since = 0, time = 0, amount = 0;
+    double rate_before = 0;  ///< Up to `since`.
+    bool is_coarse = false;  ///< It comes from the totals at two ticks.
+  };
+
+  struct Series {
+    double total = 0;
+    double charted_total = 0;
+    double counted = 0;  ///< Within the periods.
+    double workers = 0;
+    std::optional<Gain> held;  ///< Until the next reading tells whether it went on growing.
+
+    // The stretch of steps that is under way.
+    std::shared_ptr<const energy::Edge> first, last;
+    StepPace pace;
+    double units = 0, steps = 0, resolution = 0;
+    std::size_t period = 0;
+
+    // Those that are over.
+    energy::Account moving;
+    double moving_units = 0;
+    double timing_error = 0;  ///< Seconds.
+  };
+  using Key = std::pair<std::string, std::string>;  ///< The name, and the labels.
+
+  Series* find(const Key& key);
+  void grow(const Key& key, Series& series, Gain gain);
+  void release(const Key& key, Series& series, bool goes_on);
+  void release_before(double time);
+  void note_change(Series& series, const Gain& gain, double time);
+  void end_stretch(Series& series);
+  [[nodiscard]] CounterSummary summary_of(const Key& key, const Series& series,
+                                          const energy::Measurement& whole,
+                                          const energy::JobGpus& gpus) const;
+  void fill_section(SectionSummary& section) const;
+
+  const energy::Ledger* ledger_;
+  Accounts* accounts_;
+  const Periods* periods_;
+  std::map<Key, Series> series_;
+  std::size_t counters_ = 0;
+  std::optional<double> read_at_;  ///< Absent until the totals to start from are known.
+  double charted_at_ = 0;
+  bool counts_are_lost_ = false;
+  bool dropped_counters_ = false, dropped_series_ = false;
+};
+
+}  // namespace gwatt::analysis

@@ -1,0 +1,37 @@
+// The job that a run's ticks tell of: its processes, and what bounds its GPUs.
+#pragma once
+
+#include <set>
+
+#include "energy/attribution.hpp"
+#include "energy/job_tracker.hpp"
+
+namespace gwatt::analysis {
+
+class RecordedJob {
+ public:
+  /// False for a log, whose GPUs count whole.
+  [[nodiscard]] bool exists() const { return exists_; }
+
+  /// For the start that begins a recording. `gpus` are from just before it.
+  void begin(const CommandStart& start, const std::vector<Gpu>& gpus);
+
+  /// Settles which of the tick's processes count as the job's, in `progress`, and enters their use
+  /// of the GPUs in the ledger. See JobTracker::add for `is_inside`.
+  void add(const std::vector<Gpu>& gpus, Progress& progress, double time, bool is_inside,
+           energy::Ledger& ledger);
+
+  [[nodiscard]] energy::JobScope scope(bool gpus_are_named) const;
+
+ private:
+  void find_unidentified(const std::vector<Gpu>& gpus, JobPids& job) const;
+
+  energy::JobTracker tracker_;
+  CommandStart start_;
+  std::set<unsigned> pids_at_start_;
+  std::size_t max_gpus_ = 0;
+  bool exists_ = false;
+  bool is_before_start_ = false;
+};
+
+}  // namespace gwatt::analysis
