@@ -10,6 +10,7 @@ target_sources(gwatt_presentation PRIVATE
   program_rates.cpp
   recorded_job.cpp
   retimer.cpp
+  step_pace.cpp
   summarizer.cpp
   summary.cpp
   sweep.cpp

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "energy/attribution.hpp"
+
 namespace gwatt::analysis {
 namespace {
 
@@ -45,6 +47,24 @@ void Accounts::count_in_sections(double time, const std::string& counter, Sectio
   });
 }
 
+void Accounts::count_at_edges(double since, double time, const std::string& counter,
+                              double amount) {
+  defer(time, [this, since, time, counter, amount] {
+    for (auto& [name, section] : sections_) {
+      if (section.account.last_end > since) section.counts[counter].at_end += amount;
+      if (!section.begin || section.begin->time <= since) continue;
+      SectionCount& own = section.counts[counter];
+      own.at_begin += amount;
+      if (own.amount == 0) own.resolution = time - since;
+    }
+  });
+}
+
+void Accounts::settle_period(energy::Account& account, std::size_t period) const {
+  const auto found = gpus_of_others_.find(period);
+  account.settle(found != gpus_of_others_.end() ? found->second : std::vector<int>());
+}
+
 void Accounts::defer(double time, std::function<void()> action) {
   waiting_.emplace(time, std::move(action));
 }
@@ -81,10 +101,16 @@ void Accounts::apply(double time, const PeriodEdge& edge) {
   if (is_in_run_ && runs_.size() < most_runs) {
     energy::Account run;
     ledger_->enter(run, *whole_.begin, here);
+    gpus_of_others_[period_count_] = energy::gpus_of_others(ledger_->measure(run));
+    settle_period(run, period_count_);
     runs_.push_back({edge.exit_status, ledger_->measure(run)});
   }
   whole_.begin.reset();
-  for (auto& [name, section] : sections_) close(name, section, here);
+  settle_period(whole_.account, period_count_);
+  for (auto& [name, section] : sections_) {
+    close(name, section, here);
+    settle_period(section.account, period_count_);
+  }
 }
 
 void Accounts::apply(double time, const SectionEdge& edge) {

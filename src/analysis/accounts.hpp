@@ -34,6 +34,13 @@ class Accounts {
   /// Adds to a counter's figure in each section that is open at that time.
   void count_in_sections(double time, const std::string& counter, SectionCount count);
 
+  /// The same for `at_begin` and `at_end`, in the sections that have an edge between those times.
+  void count_at_edges(double since, double time, const std::string& counter, double amount);
+
+  /// Takes the GPUs that the job was not on in that period, which is over, out of the job's part of
+  /// what the account has gained since the last call. A restart may be on other GPUs.
+  void settle_period(energy::Account& account, std::size_t period) const;
+
   /// Calls `action` once the edges before that time are settled. It may use the three below.
   void defer(double time, std::function<void()> action);
   /// Absent between periods.
@@ -80,6 +87,7 @@ class Accounts {
   bool is_in_run_ = false;
   std::vector<RunSummary> runs_;
   std::map<std::string, Track> sections_;
+  std::map<std::size_t, std::vector<int>> gpus_of_others_;  ///< By period.
   bool dropped_sections_ = false;
 };
 

@@ -25,6 +25,15 @@ CounterSummary per_unit(const energy::Measurement& measurement, double units, do
   return counter;
 }
 
+// By the power readings, while the job had a process on a GPU.
+double job_joules_at(const energy::Edge& edge) {
+  double joules = 0;
+  for (const auto& [sensor, mark] : edge.marks) {
+    if (mark.use) joules += (*mark.use)[energy::Use::own] + (*mark.use)[energy::Use::untold];
+  }
+  return joules;
+}
+
 CounterSummary without_figures(Reason reason) {
   CounterSummary counter;
   counter.total = counter.rate = reason;
@@ -109,12 +118,17 @@ void CounterHistory::grow(const Key& key, Series& series, Gain gain) {
 // The readings on either side tell where in its interval a gain most probably came.
 void CounterHistory::release(const Key& key, Series& series, bool goes_on) {
   if (!series.held) return;
-  const Gain gain = *std::exchange(series.held, std::nullopt);
+  const Gain gain = *series.held;
+  series.held.reset();
   const bool stops = gain.rate_before > 0 && !goes_on;
   const double end =
       stops ? std::min(gain.since + gain.amount / gain.rate_before, gain.time) : gain.time;
-  accounts_->defer(end - instant, [this, &series, gain, end] { note_change(series, gain, end); });
-  if (!key.second.empty()) return;
+  const Series* const counter = key.second.empty() ? nullptr : &series_.at({key.first, ""});
+  accounts_->defer(end - instant, [this, &series, counter, gain, end] {
+    note_change(series, counter, gain, end);
+  });
+  if (counter != nullptr) return;
+  accounts_->count_at_edges(gain.since, gain.time, key.first, gain.amount);
   // A step is counted as it ends, and so before the end of its section.
   double place = gain.since + instant;
   if (goes_on) place = gain.rate_before > 0 ? (gain.since + gain.time) / 2 : gain.time - instant;
@@ -129,38 +143,73 @@ void CounterHistory::release_before(double time) {
 
 void CounterHistory::flush() { release_before(HUGE_VAL); }
 
-void CounterHistory::note_change(Series& series, const Gain& gain, double time) {
+// `counter` is the sum over all labels, for a series that has some.
+void CounterHistory::note_change(Series& series, const Series* counter, const Gain& gain,
+                                 double time) {
   const std::optional<energy::Edge>& begin = accounts_->period_begin();
   if (!begin) return;
-  if (std::exchange(series.period, accounts_->period_count()) != accounts_->period_count()) {
+  if (series.period != accounts_->period_count()) {
     end_stretch(series);
+    accounts_->settle_period(series.moving,
+                             std::exchange(series.period, accounts_->period_count()));
     // It was never seen to stand still.
     if (gain.is_coarse && gain.since <= begin->time + instant)
-      series.first = series.last = std::make_shared<energy::Edge>(*begin);
+      series.first = series.last = {std::make_shared<energy::Edge>(*begin)};
   }
-  if (series.last && series.pace.is_pause(time - series.last->time, series.workers))
+  // One worker's labels take turns: a step is of the labels that are counted at its end.
+  if (counter != nullptr && counter->workers <= 1 && counter->previous &&
+      counter->previous->time > series.read_at + instant) {
     end_stretch(series);
-  if (series.last) {
-    series.pace.add(time - series.last->time);
-    series.units += gain.amount;
-    ++series.steps;
+    series.first = series.last = {counter->previous};
   }
+  series.read_at = gain.time;
   series.resolution = gain.time - gain.since;
-  series.last = accounts_->edge_at(time);
-  if (!series.first) series.first = series.last;
+  note_step(series,
+            {accounts_->edge_at(time), series.last.units + gain.amount, series.last.steps + 1});
+}
+
+void CounterHistory::note_step(Series& series, const Change& change) {
+  series.previous = series.last.edge;
+  if (!series.previous) {
+    series.first = series.last = change;
+    return;
+  }
+  const auto leave_out = [&](const Change& from, const Change& to) {
+    enter_steps(series, from);
+    series.paused += to.edge->time - from.edge->time;
+    series.first = to;
+  };
+  const StepPace::Wait wait{change.edge->time - series.previous->time,
+                            job_joules_at(*change.edge) - job_joules_at(*series.previous)};
+  switch (series.pace.add(wait, series.workers)) {
+    case StepPace::Verdict::step: break;
+    case StepPace::Verdict::pause:
+      leave_out(series.last, change);
+      series.previous = nullptr;
+      break;
+    case StepPace::Verdict::doubtful:
+      series.before_doubt = series.last;
+      series.after_doubt = change;
+      break;
+    case StepPace::Verdict::doubted_was_pause: leave_out(series.before_doubt, series.after_doubt);
+  }
+  series.last = change;
+}
+
+void CounterHistory::enter_steps(Series& series, const Change& until) {
+  const Change& first = series.first;
+  if (until.units <= first.units || until.edge->time <= first.edge->time) return;
+  ledger_->enter(series.moving, *first.edge, *until.edge);
+  series.moving_units += until.units - first.units;
+  // The first change may have been one worker's alone.
+  const double step = (until.edge->time - first.edge->time) / (until.steps - first.steps);
+  series.timing_error += series.resolution + (series.workers > 1 ? step / 2 : 0);
 }
 
 void CounterHistory::end_stretch(Series& series) {
-  if (series.units > 0 && series.last->time > series.first->time) {
-    ledger_->enter(series.moving, *series.first, *series.last);
-    series.moving_units += series.units;
-    // The first change may have been one worker's alone.
-    const double step = (series.last->time - series.first->time) / series.steps;
-    series.timing_error += series.resolution + (series.workers > 1 ? step / 2 : 0);
-  }
-  series.first = series.last = nullptr;
+  enter_steps(series, series.last);
+  series.first = series.last = series.before_doubt = series.after_doubt = {};
   series.pace = {};
-  series.units = series.steps = 0;
 }
 
 CounterSummary CounterHistory::summary_of(const Key& key, const Series& series,
@@ -174,6 +223,7 @@ CounterSummary CounterHistory::summary_of(const Key& key, const Series& series,
       energy::attribute(moving, gpus);
       counter = per_unit(moving, series.moving_units, series.timing_error);
       counter.is_timed = true;
+      counter.paused = series.paused;
     } else if (key.second.empty()) {
       counter = per_unit(whole, total, 0);
     }
@@ -182,6 +232,31 @@ CounterSummary CounterHistory::summary_of(const Key& key, const Series& series,
   counter.name = key.second.empty() ? key.first : key.second;
   if (key.second.empty()) counter.workers = series.workers;
   return counter;
+}
+
+// Counts that all came as one section ended and the next began belong to the one that took more.
+void CounterHistory::place_counts_at_edges(std::vector<SectionSummary>& sections) const {
+  for (const auto& [key, series] : series_) {
+    if (!key.second.empty() || series.counted < 0.5) continue;
+    std::vector<SectionSummary*> beside;
+    for (SectionSummary& section : sections) {
+      const auto found = section.counts.find(key.first);
+      if (found == section.counts.end()) continue;
+      const SectionCount& count = found->second;
+      if (std::max(count.at_begin, count.at_end) > series.counted - 0.5) beside.push_back(&section);
+    }
+    const auto count_in = [&name = key.first](SectionSummary* one) -> SectionCount& {
+      return one->counts.at(name);
+    };
+    const auto largest = std::ranges::max_element(
+        beside, {}, [](const SectionSummary* one) { return one->measurement.job.energy.number(); });
+    if (largest == beside.end() || count_in(*largest).at_begin < count_in(*largest).at_end)
+      continue;
+    for (SectionSummary* const section : beside) {
+      SectionCount& count = count_in(section);
+      count.amount = count.at_begin < count.at_end ? 0 : series.counted;
+    }
+  }
 }
 
 // A window that is hardly longer than the time between readings cannot be given its counts.
@@ -202,6 +277,7 @@ void CounterHistory::fill_section(SectionSummary& section) const {
 void CounterHistory::fill(Summary& summary, const energy::JobGpus& gpus) {
   for (auto& [key, series] : series_) {
     end_stretch(series);
+    accounts_->settle_period(series.moving, series.period);
     CounterSummary counter = summary_of(key, series, summary.measurement, gpus);
     if (key.second.empty()) {
       summary.counters.push_back({std::move(counter), {}});
@@ -209,6 +285,7 @@ void CounterHistory::fill(Summary& summary, const energy::JobGpus& gpus) {
       summary.counters.back().labels.push_back(std::move(counter));
     }
   }
+  place_counts_at_edges(summary.sections);
   for (SectionSummary& section : summary.sections) fill_section(section);
   if (dropped_counters_) {
     summary.notes.push_back("Only the first " + std::to_string(max_counters) +

@@ -41,6 +41,12 @@ class CounterHistory {
     bool is_coarse = false;  ///< It comes from the totals at two ticks.
   };
 
+  /// A moment at which a series changed, with what it had counted by then.
+  struct Change {
+    std::shared_ptr<const energy::Edge> edge;
+    double units = 0, steps = 0;
+  };
+
   struct Series {
     double total = 0;
     double charted_total = 0;
@@ -49,15 +55,18 @@ class CounterHistory {
     std::optional<Gain> held;  ///< Until the next reading tells whether it went on growing.
 
     // The stretch of steps that is under way.
-    std::shared_ptr<const energy::Edge> first, last;
+    Change first, last;
+    Change before_doubt, after_doubt;              ///< The ends of the pace's doubtful wait.
+    std::shared_ptr<const energy::Edge> previous;  ///< Where the last step began.
     StepPace pace;
-    double units = 0, steps = 0, resolution = 0;
+    double read_at = 0, resolution = 0;  ///< Of the reading that showed the last change.
     std::size_t period = 0;
 
     // Those that are over.
     energy::Account moving;
     double moving_units = 0;
     double timing_error = 0;  ///< Seconds.
+    double paused = 0;        ///< Seconds between them.
   };
   using Key = std::pair<std::string, std::string>;  ///< The name, and the labels.
 
@@ -65,11 +74,14 @@ class CounterHistory {
   void grow(const Key& key, Series& series, Gain gain);
   void release(const Key& key, Series& series, bool goes_on);
   void release_before(double time);
-  void note_change(Series& series, const Gain& gain, double time);
+  void note_change(Series& series, const Series* counter, const Gain& gain, double time);
+  void note_step(Series& series, const Change& change);
+  void enter_steps(Series& series, const Change& until);
   void end_stretch(Series& series);
   [[nodiscard]] CounterSummary summary_of(const Key& key, const Series& series,
                                           const energy::Measurement& whole,
                                           const energy::JobGpus& gpus) const;
+  void place_counts_at_edges(std::vector<SectionSummary>& sections) const;
   void fill_section(SectionSummary& section) const;
 
   const energy::Ledger* ledger_;

@@ -285,17 +285,18 @@ Verdict stranger(const Case& of) {
   if (of.history.stranger.empty()) return std::nullopt;
   return of.finding(shared.first_time(), "other_user", "Shared with another user",
                     "For " + percent(shared.or_else(0)) +
-                        " of the time, two users had it: " + of.history.stranger + ".",
+                        " of the job's time on it, two users had it: " + of.history.stranger + ".",
                     advice_on_sharing);
 }
 
 Verdict other_job(const Case& of) {
   const Condition& shared = of.history.shared_with_own_user;
   if (of.history.other_job.empty()) return std::nullopt;
-  return of.finding(shared.first_time(), "other_job", "Shared with another job",
-                    "For " + percent(shared.or_else(0)) +
-                        " of the time, two jobs of one user had it: " + of.history.other_job + ".",
-                    advice_on_sharing);
+  return of.finding(
+      shared.first_time(), "other_job", "Shared with another job",
+      "For " + percent(shared.or_else(0)) +
+          " of the job's time on it, two jobs of one user had it: " + of.history.other_job + ".",
+      advice_on_sharing);
 }
 
 Verdict idle_tensor_cores(const Case& of) {

@@ -93,6 +93,8 @@ struct GpuHistory {
     since_last_work_ = {};
   }
 
+  [[nodiscard]] bool has_failed() const { return lost.first_time() || stalled.first_time(); }
+
   [[nodiscard]] GpuSummary summary() const;
 
   Value name, uuid, mem_total, clock_max, power_limit;

@@ -25,11 +25,16 @@ void CounterRate::add(double time, double total, const Spending& spent, double w
     changes_.clear();
     unchanged_since_ = time;
   } else if (total > total_) {
-    if (pace_.is_pause(time - *unchanged_since_, workers)) changes_.clear();
     if (changes_.empty()) {
       pace_ = {};
     } else {
-      pace_.add(time - *unchanged_since_);
+      const Change& last = changes_.back();
+      const StepPace::Verdict verdict =
+          pace_.add({time - last.time, spent.joules - last.spent.joules}, workers);
+      if (verdict == StepPace::Verdict::pause) changes_.clear();
+      if (verdict == StepPace::Verdict::doubtful) doubted_until_ = time;
+      if (verdict == StepPace::Verdict::doubted_was_pause)
+        std::erase_if(changes_, [&](const Change& one) { return one.time < doubted_until_; });
     }
     const std::size_t count = changes_.size();
     if (count >= 2 && changes_.back().time - changes_[count - 2].time < finest_step) {

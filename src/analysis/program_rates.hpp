@@ -64,6 +64,7 @@ class CounterRate {
 
   std::deque<Change> changes_;
   StepPace pace_;
+  double doubted_until_ = 0;
   double workers_ = 1;
   double total_ = 0;
   double time_ = 0;

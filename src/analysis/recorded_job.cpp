@@ -3,8 +3,16 @@
 namespace gwatt::analysis {
 
 void RecordedJob::begin(const CommandStart& start, const std::vector<Gpu>& gpus) {
-  exists_ = true;
-  start_ = start;
+  if (!std::exchange(exists_, true)) {
+    are_named_ = start.gpus_are_named;
+    visible_ = start.visible;
+  } else if (visible_ && start.visible) {
+    std::erase_if(*visible_, [&](int gpu) { return std::ranges::count(*start.visible, gpu) > 0; });
+    std::ranges::copy(*start.visible, back_inserter(*visible_));
+  } else {
+    visible_.reset();
+  }
+  are_named_ = are_named_ && start.gpus_are_named;
   tracker_ = {};
   pids_at_start_.clear();
   is_before_start_ = !start.was_running;
@@ -40,7 +48,7 @@ void RecordedJob::add(const std::vector<Gpu>& gpus, Progress& progress, double t
 }
 
 energy::JobScope RecordedJob::scope(bool gpus_are_named) const {
-  return {!exists_ || gpus_are_named || start_.gpus_are_named, start_.visible, max_gpus_ == 1};
+  return {!exists_ || gpus_are_named || are_named_, visible_, max_gpus_ == 1};
 }
 
 }  // namespace gwatt::analysis

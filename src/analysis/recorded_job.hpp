@@ -27,7 +27,8 @@ class RecordedJob {
   void find_unidentified(const std::vector<Gpu>& gpus, JobPids& job) const;
 
   energy::JobTracker tracker_;
-  CommandStart start_;
+  bool are_named_ = false;                   ///< In all of the recordings that were joined.
+  std::optional<std::vector<int>> visible_;  ///< In any of them.
   std::set<unsigned> pids_at_start_;
   std::size_t max_gpus_ = 0;
   bool exists_ = false;

@@ -1,39 +1,44 @@
 // Tells a pause in a counter's growth from its usual wait for the next step.
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <deque>
+#include <optional>
 
 namespace gwatt::analysis {
 
-/// For one stretch of steps. The summary and the live screen both leave pauses out by this rule.
+/// The summary and the live screen both leave pauses out by this rule.
 class StepPace {
  public:
-  /// Takes the seconds from one change of the counter to the next.
-  void add(double seconds) {
-    constexpr std::size_t remembered = 64;
-    recent_.push_back(seconds);
-    if (recent_.size() > remembered) recent_.pop_front();
-    span_ += seconds;
-    ++steps_;
-  }
+  /// From one change of the counter to the next.
+  struct Wait {
+    double seconds = 0;
+    double joules = 0;  ///< The job's on its GPUs; 0 if that is not known.
+  };
+
+  enum class Verdict : std::uint8_t {
+    step,
+    pause,  ///< A new stretch of steps begins at its end.
+    /// A long wait before the pace is known, as after a warm-up step. It is a step unless later
+    /// ones show otherwise.
+    doubtful,
+    doubted_was_pause  ///< This is a step, and the stretch began after the last doubtful wait.
+  };
+
+  Verdict add(const Wait& wait, double workers);
 
   /// Whether the counter has stood still for much longer than any of its recent steps took.
-  [[nodiscard]] bool is_overdue(double still_seconds) const {
-    constexpr double shortest_pause = 1;
-    return !recent_.empty() && still_seconds > shortest_pause &&
-           still_seconds > 3 * std::ranges::max(recent_);
-  }
-
-  /// Workers finish a step one shortly after another, so the first waits say nothing of the pace.
-  [[nodiscard]] bool is_pause(double still_seconds, double workers) const {
-    return span_ >= 0.5 && steps_ >= std::max(2 * workers, 3.0) && is_overdue(still_seconds);
-  }
+  [[nodiscard]] bool is_overdue(double still_seconds) const;
 
  private:
+  [[nodiscard]] bool is_known(double workers) const;
+  [[nodiscard]] bool is_long_step(const Wait& wait) const;
+  void note_step(const Wait& wait);
+
   std::deque<double> recent_;
-  double span_ = 0;
+  Wait all_;
   double steps_ = 0;
+  std::optional<Wait> doubted_;
 };
 
 }  // namespace gwatt::analysis

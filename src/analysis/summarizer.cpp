@@ -257,19 +257,20 @@ std::optional<Summary> Summarizer::finish() {
   samples_.finish(latest_, periods_, use);
   snapshots_.finish(latest_, periods_, use);
   if (!origin_ || range_.begin > latest_) return std::nullopt;
+  const double origin = *origin_;
   counters_.flush();
   // A recording may end with the tick from just before its command's start.
   accounts_.finish(is_running_ ? std::max(latest_, period_begin_) : latest_, summary_);
   if (summary_.command.present() && summary_.runs.empty()) return std::nullopt;
 
   summary_.has_clock = retimer_.has_clock();
-  if (retimer_.has_dates()) summary_.start = rounded(*origin_, 1e6);
+  if (retimer_.has_dates()) summary_.start = rounded(origin, 1e6);
   summary_.timeline.reach(since_start(std::min(periods_.end(), latest_)));
   command_.fill(summary_);
   explain_gaps();
   attribute_energy();
   summarize_gpus();
-  summary_.findings = find_troubles(gpus_, summary_, *origin_);
+  summary_.findings = find_troubles(gpus_, summary_, origin);
   add_remarks();
   if (!summary_.has_clock) summary_.timeline = {};
   return std::move(summary_);
@@ -322,6 +323,12 @@ void Summarizer::attribute_energy() {
   for (SectionSummary& section : summary_.sections) energy::attribute(section.measurement, gpus);
   for (RunSummary& run : summary_.runs) energy::attribute(run.measurement, gpus);
   counters_.fill(summary_, gpus);
+  // The job may have been on a GPU that did not answer.
+  for (const auto& [index, history] : gpus_) {
+    if (!gpus.entries.empty() || !history.has_failed()) continue;
+    const Value why = history.lost.first_time() ? Reason::lost : Reason::stalled;
+    summary_.measurement.job = summary_.measurement.used = {why, why};
+  }
 }
 
 void Summarizer::summarize_gpus() {
@@ -329,6 +336,7 @@ void Summarizer::summarize_gpus() {
     const GpuHistory& history = gpus_[reading.gpu];
     GpuSummary& gpu = summary_.gpus[reading.gpu] = history.summary();
     gpu.used = was_used(reading.use);
+    if (history.has_failed() && !summary_.measurement.attribution) gpu.used.reset();
     if (reading.is_counted && reading.is_shared() && history.had_own_process)
       gpu.peak_mem_used = history.own_memory.value();
     // The counter sees what the samples miss.

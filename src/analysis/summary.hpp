@@ -37,6 +37,7 @@ struct CounterSummary {
   double workers = 0;  ///< 0 if that is not known.
   /// If not, it changed too seldom to tell when it moved, and its figures are of the whole run.
   bool is_timed = false;
+  double paused = 0;  ///< Seconds between its changes that are left out.
   /// Joules for each unit.
   energy::Total energy, widest;
   std::array<energy::Total, host_parts.size()> host;
@@ -49,6 +50,8 @@ struct RunCounter : CounterSummary {
 struct SectionCount {
   double amount = 0;
   double resolution = 0;  ///< The mean seconds between the readings that it comes from.
+  /// Counted between two readings between which the section also began, or ended.
+  double at_begin = 0, at_end = 0;
 };
 
 struct SectionSummary {

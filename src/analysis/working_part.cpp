@@ -47,7 +47,8 @@ std::vector<PartCandidate> sections_in(const Summary& summary) {
   return candidates;
 }
 
-// The longest of those whose power is near the highest. A mere moment sets no standard.
+// The longest of those whose power is near the highest, and a counter if there is one. A mere
+// moment sets no standard.
 std::optional<WorkingPart> busiest_of(std::vector<PartCandidate> candidates) {
   std::erase_if(candidates, [](const PartCandidate& one) {
     return is_named_like_setup(one.part.name) ||
@@ -58,14 +59,18 @@ std::optional<WorkingPart> busiest_of(std::vector<PartCandidate> candidates) {
   std::erase_if(candidates, [&](const PartCandidate& one) { return one.seconds < longest / 20; });
   const double highest = std::ranges::max(candidates, {}, &PartCandidate::watts).watts;
   std::erase_if(candidates, [&](const PartCandidate& one) { return one.watts < 0.85 * highest; });
-  return std::ranges::max(candidates, {}, &PartCandidate::seconds).part;
+  const auto rank = [](const PartCandidate& one) {
+    return std::pair(one.part.kind == WorkingPart::Kind::counter, one.seconds);
+  };
+  return std::ranges::max(candidates, {}, rank).part;
 }
 
 }  // namespace
 
 WorkingPart WorkingPart::find(const Summary& summary) {
-  if (auto counter = busiest_of(counters_in(summary))) return std::move(*counter);
-  return busiest_of(sections_in(summary)).value_or(WorkingPart());
+  std::vector<PartCandidate> candidates = counters_in(summary);
+  std::ranges::move(sections_in(summary), back_inserter(candidates));
+  return busiest_of(std::move(candidates)).value_or(WorkingPart());
 }
 
 WorkingPart WorkingPart::named(const std::string& name, const Summary& summary) {

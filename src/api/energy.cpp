@@ -29,13 +29,24 @@ struct gwatt_window {
 namespace {
 
 // Under `gwatt run` a window is about the same job as the summary. Otherwise that is this launch,
-// as for metrics. A fork stays in its parent's.
-unsigned root_of_job() {
+// as for metrics.
+void find_job(energy::Meter::Subject& subject) {
   const auto run = metrics::RunVariable::from_environment();
   const bool is_in_run =
       run && metrics::life_of(run->process) == metrics::Life::running &&
       descends_from(static_cast<unsigned>(getpid()), static_cast<unsigned>(run->process.pid));
-  return static_cast<unsigned>(is_in_run ? run->process.pid : metrics::launchers().front().pid);
+  subject.root =
+      static_cast<unsigned>(is_in_run ? run->process.pid : metrics::launchers().front().pid);
+  subject.neighbours = is_in_run ? run->neighbours : std::vector<unsigned>();
+}
+
+// A fork stays in its parent's job, unless that has left it an orphan, as a daemon's does.
+energy::Meter::Subject subject_now(const gwatt_meter& meter) {
+  energy::Meter::Subject subject = meter.subject;
+  const auto self = static_cast<unsigned>(getpid());
+  if (!meter.meter.exists() && self != subject.root && !descends_from(self, subject.root))
+    find_job(subject);
+  return subject;
 }
 
 std::string checked_name(const char* name) {
@@ -53,7 +64,7 @@ gwatt_meter* gwatt_meter_open(const char* gpus, gwatt_error* error) {
   return api::guarded(error, [&] {
     auto meter = std::make_unique<gwatt_meter>();
     const auto visible = os::variable("CUDA_VISIBLE_DEVICES");
-    meter->subject.root = root_of_job();
+    find_job(meter->subject);
     if (gpus != nullptr) meter->subject.named.emplace(gpus, visible);
     if (visible) meter->subject.visible.emplace("visible", visible);
     meter->meter.get(meter->settings, meter->subject);
@@ -74,7 +85,7 @@ gwatt_window* gwatt_window_begin(gwatt_meter* meter, const char* name, gwatt_err
       metrics::Registry::instance().sharing_state();  // Joining the job is no part of the window.
     }
     if (meter != nullptr) {
-      made->meter = meter->meter.get(meter->settings, meter->subject);
+      made->meter = meter->meter.get(meter->settings, subject_now(*meter));
       made->window = made->meter->begin();
     }
     made->owes_an_edge = name != nullptr && metrics::Registry::instance().mark_section(name, true);

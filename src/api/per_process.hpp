@@ -19,6 +19,11 @@ class PerProcess {
     if (const Held* const held = held_; held != nullptr && held->owner == getpid()) delete held;
   }
 
+  [[nodiscard]] bool exists() const {
+    const Held* const held = held_;
+    return held != nullptr && held->owner == getpid();
+  }
+
   /// The arguments are the constructor's, should this process have none yet.
   template <class... Arguments>
   const std::shared_ptr<Object>& get(const Arguments&... arguments) {

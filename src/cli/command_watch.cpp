@@ -50,22 +50,33 @@ bool begins_with_daemon_client(const std::vector<std::string>& words) {
 CommandWatch::CommandWatch(const std::string& program, const std::vector<std::string>& words)
     : was_running_(false) {
   if (begins_with_daemon_client(words)) processes_.note_delegation();
-  metrics::RunVariable run{metrics::own_process_id(), ""};
   if (os::switch_variable("GWATT_SHARE_METRICS").value_or(true)) {
     std::string name = os::variable("GWATT_JOB").value_or("");
     const bool is_made_up = name.empty() || name.ends_with(made_up_suffix);
     if (is_made_up) name = made_up_job_name(program);
-    variables_.push_back("GWATT_JOB=" + name);
+    job_name_ = name;
     try {
       auto job = metrics::JobWatch::for_run(name, is_made_up);
-      run.directory_name = job->directory_name();
-      jobs_[run.directory_name] = std::move(job);
+      job_directory_ = job->directory_name();
+      jobs_[job_directory_] = std::move(job);
     } catch (const std::runtime_error& error) {
       problem_ = "No counters or sections: " + metrics::runtime_path() + " cannot be used (" +
                  error.what() + "). GWATT_RUNTIME_DIR names another directory";
     }
   }
-  variables_.push_back(run.assignment());
+}
+
+std::vector<std::string> CommandWatch::variables(const std::vector<Gpu>& gpus) const {
+  constexpr std::size_t max_neighbours = 1000;
+  metrics::RunVariable run{metrics::own_process_id(), job_directory_};
+  for (const Gpu& gpu : gpus) {
+    for (const Process& process : gpu.processes.items) {
+      if (run.neighbours.size() < max_neighbours) run.neighbours.push_back(pid_of(process));
+    }
+  }
+  std::vector<std::string> assignments{run.assignment()};
+  if (!job_name_.empty()) assignments.push_back("GWATT_JOB=" + job_name_);
+  return assignments;
 }
 
 CommandWatch::CommandWatch(unsigned pid) : processes_(pid), was_running_(true) {}
@@ -77,8 +88,9 @@ Progress CommandWatch::progress() {
   cpu_time_ = std::max(cpu_time_, reaped + usage.cpu_seconds);
   Progress progress{0, rounded(cpu_time_, 1000), usage.ram_used, usage.busiest_cpu_util, {}, {}};
   for (const auto& [name, total] : totals_)
-    progress.counters.push_back({name, total, static_cast<double>(workers_[name].size())});
-  progress.counts_are_lost =
+    progress.counters.push_back({name, total, static_cast<double>(workers_[name])});
+  progress.counts_are_lost = has_lost_counts_ =
+      has_lost_counts_ ||
       std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second->has_lost_counts(); });
   if (search_ration_.is_due()) search_ration_.spend([&] { find_jobs(); });
   return progress;
@@ -101,6 +113,16 @@ bool CommandWatch::is_outsider(const metrics::ProcessId& process) {
 
 // A command may be in another job too, as after `env -i`.
 void CommandWatch::find_jobs() {
+  // One that had finished by the last search has been read to its end since.
+  const std::set<std::string> finished = std::exchange(finished_jobs_, {});
+  std::erase_if(jobs_, [&](const auto& entry) {
+    const auto& [directory, job] = entry;
+    if (directory == job_directory_ || job->may_have_workers()) return false;
+    const bool is_over = finished.contains(directory);
+    if (is_over) seats_.erase(directory);
+    if (!is_over) finished_jobs_.insert(directory);
+    return is_over;
+  });
   const auto is_member = [&](unsigned pid) { return processes_.tree().has(pid); };
   for (const std::string& directory : metrics::JobWatch::find(is_member)) {
     if (jobs_.contains(directory) || jobs_.size() == most_jobs) continue;
@@ -121,7 +143,9 @@ std::vector<CounterGrowth> CommandWatch::take_growth() {
       if (gain.labels.empty()) totals_[gain.name] += gain.amount;
       if (gain.amount <= 0) continue;
       amounts[{gain.name, gain.labels}] += gain.amount;
-      workers_[gain.name].emplace(job.get(), gain.seat);
+      std::set<std::size_t>& seats = seats_[directory][gain.name];
+      seats.insert(gain.seat);
+      workers_[gain.name] = std::max(workers_[gain.name], seats.size());
     }
   }
   std::vector<CounterGrowth> growth;

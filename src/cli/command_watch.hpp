@@ -27,7 +27,8 @@ class CommandWatch {
   ~CommandWatch() = default;
 
   /// Each is NAME=VALUE.
-  [[nodiscard]] const std::vector<std::string>& variables() const { return variables_; }
+  /// `gpus` are from before the command begins.
+  [[nodiscard]] std::vector<std::string> variables(const std::vector<Gpu>& gpus) const;
 
   [[nodiscard]] bool was_running() const { return was_running_; }
 
@@ -42,7 +43,10 @@ class CommandWatch {
   std::vector<CounterGrowth> take_growth();
 
   /// The workers of one repeat are not added to those of the next.
-  void forget_workers() { workers_.clear(); }
+  void forget_workers() {
+    seats_.clear();
+    workers_.clear();
+  }
 
   std::vector<metrics::JobWatch::Edge> take_section_edges();
 
@@ -54,15 +58,18 @@ class CommandWatch {
 
   JobProcesses processes_;
   bool was_running_;
-  std::vector<std::string> variables_;
+  std::string job_name_, job_directory_;  ///< Empty where metrics are not shared.
   std::string problem_;
   std::map<std::string, std::unique_ptr<metrics::JobWatch>> jobs_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> outsiders_;  ///< PIDs, and their starts.
   os::Ration search_ration_{500};
   double cpu_time_ = 0;
   std::map<std::string, double> totals_;
-  /// For each counter, the jobs' seats that have added to it.
-  std::map<std::string, std::set<std::pair<const metrics::JobWatch*, std::size_t>>> workers_;
+  /// For each job, the seats that have added to each counter.
+  std::map<std::string, std::map<std::string, std::set<std::size_t>>> seats_;
+  std::map<std::string, std::size_t> workers_;  ///< Of each counter, the most in any one job.
+  std::set<std::string> finished_jobs_;         ///< They had no worker at the last search.
+  bool has_lost_counts_ = false;
 };
 
 }  // namespace gwatt::cli

@@ -41,9 +41,10 @@ Feed::Feed(const SourceOptions& options, Query query, Warn warn)
 void Feed::select_live_gpus() {
   if (!selection_ || !monitor_) return;
   const Selection& selection = *selection_;
-  const Snapshot present = monitor_->sample(selection.query());
+  Monitor& monitor = *monitor_;
+  const Snapshot present = monitor.sample(selection.query());
   tell_once(present.notices);
-  query_.gpus = monitor_->resolve(selection, present);
+  query_.gpus = monitor.resolve(selection, present);
 }
 
 void Feed::warm_up() {

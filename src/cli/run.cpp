@@ -120,8 +120,8 @@ int run_run(const SourceOptions& source, const RunOptions& options) {
 
   auto watch = process ? std::make_unique<CommandWatch>(process->pid)
                        : std::make_unique<CommandWatch>(program, options.command);
-  const std::vector<std::string> variables = watch->variables();
   RunSampler sampler(source, std::move(watch), {options.recording.has_value()});
+  const std::vector<std::string>& variables = sampler.variables();
   if (options.recording) sampler.record_to({*options.recording, options.force, 1.0});
   warn_of_dead_leases(source);
   Launcher launcher(source.settings);

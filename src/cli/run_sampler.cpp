@@ -9,9 +9,13 @@
 #include "energy/pace.hpp"
 #include "monitor/demo_job.hpp"
 #include "os/background.hpp"
+#include "os/file.hpp"
 #include "os/steady_condition.hpp"
 #include "owners/proc_files.hpp"
+#include "sources/system_root.hpp"
+#include "text/command_name.hpp"
 #include "text/quantities.hpp"
+#include "text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {
@@ -40,6 +44,14 @@ bool has_a_sensor(const PowerSample& sample) {
     return part.power.present() || part.energy.present();
   };
   return !sample.gpus.empty() || std::ranges::any_of(sample.host, is_read);
+}
+
+// A Python that has replaced its command line, as with setproctitle.
+bool shows_title_for_script(const Process& process) {
+  const std::string title = process[ProcessField::command].text_or("python");
+  if (text::contains(title, "python") || text::names_script(title)) return false;
+  const std::string program = os::read_link(proc_directory(pid_of(process)) + "/exe").value_or("");
+  return base_name(program).starts_with("python");
 }
 
 }  // namespace
@@ -125,7 +137,17 @@ struct RunSampler::Shared {
   }
 
   JobPids identify(std::vector<Gpu>& gpus) {
-    return demo_job ? give_demo_gpus(gpus, start.visible, *demo_job) : watch->identify(gpus);
+    if (demo_job) return give_demo_gpus(gpus, start.visible, *demo_job);
+    const JobPids job = watch->identify(gpus);
+    for (Gpu& gpu : gpus) {
+      for (Process& process : gpu.processes.items) {
+        if (text::names_script(start.command) && job.is_own(pid_of(process)) &&
+            shows_title_for_script(process)) {
+          process[ProcessField::command] = start.command;
+        }
+      }
+    }
+    return job;
   }
 
   [[nodiscard]] os::Instant next_count() const {
@@ -207,7 +229,7 @@ RunSampler::RunSampler(const SourceOptions& source, std::unique_ptr<CommandWatch
     : shared_(std::make_shared<Shared>(source, std::move(watch), options)) {
   // This reading waits for the driver to start, however long that takes, and may throw. The first
   // tick does neither, since it must be from just before the command.
-  shared_->feed->sample(shared_->tick_query);
+  variables_ = shared_->watch->variables(shared_->feed->sample(shared_->tick_query).gpus);
 }
 
 // A thread that is stuck keeps the rest, but the job's files must go.

@@ -30,6 +30,9 @@ class RunSampler {
   ~RunSampler();
 
   /// Before the first start. If the file fails later, it ends there and the sampling goes on.
+  /// For the command's environment. Each is NAME=VALUE.
+  [[nodiscard]] const std::vector<std::string>& variables() const { return variables_; }
+
   void record_to(RecordingFile file);
 
   void note_start(const std::string& command);
@@ -45,6 +48,7 @@ class RunSampler {
  private:
   struct Shared;
   std::shared_ptr<Shared> shared_;
+  std::vector<std::string> variables_;
 };
 
 }  // namespace gwatt::cli

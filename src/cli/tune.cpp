@@ -77,12 +77,11 @@ class Bench {
     std::unique_ptr<CommandWatch> watch;
     launcher.act_as_commands_user(
         [&] { watch = std::make_unique<CommandWatch>(program_, options_.command); });
-    const std::vector<std::string> variables = watch->variables();
     RunSampler sampler(source_, std::move(watch), {.tuned_gpus = indices_of(lease_)});
     std::this_thread::sleep_until(settled);
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;
     sampler.note_start(sweep.command);
-    const int status = launcher.run(program_, options_.command, variables).status;
+    const int status = launcher.run(program_, options_.command, sampler.variables()).status;
     sampler.note_exit({0, status, {}}, 0);
     const analysis::Summary summary = sampler.finish();
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;

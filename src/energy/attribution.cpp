@@ -12,11 +12,15 @@ bool is_mostly_unsure(const UseTally& use) {
   return is_mostly_untold(use) && 2 * use[Use::unsure] > use[Use::untold];
 }
 
-// Time in which the share could not be told gets the mean of the rest.
+// For the time in which it could not be told. Time alone on the GPU says nothing of it.
+double assumed_share(const UseTally& use) {
+  const double mean = use.has(Use::present) ? use[Use::own] / use[Use::present] : 0;
+  return mean > 0.99 ? 0.5 : mean;
+}
+
 Value share_in(const UseTally& use) {
   if (!use.has(Use::all) || is_mostly_untold(use)) return {};
-  const double mean_share = use.has(Use::present) ? use[Use::own] / use[Use::present] : 0;
-  const double others = use[Use::others] + use[Use::untold] * (1 - mean_share);
+  const double others = use[Use::others] + use[Use::untold] * (1 - assumed_share(use));
   return rounded(std::clamp(1 - others / use[Use::all], 0.0, 1.0), 1e9);
 }
 
@@ -26,7 +30,8 @@ Total job_part_of(const GpuReading& reading) {
     return {reading.energy, reading.energy_error};
   const auto share = reading.job_share.number();
   if (!share) return {};
-  const double doubt = std::max(use[Use::doubt] + use[Use::untold] / 2, 0.0) / use[Use::all];
+  const double untold = use[Use::untold] * std::max(assumed_share(use), 1 - assumed_share(use));
+  const double doubt = std::max(use[Use::doubt] + untold, 0.0) / use[Use::all];
   return {rounded(scaled(reading.energy, *share), 1e6),
           sum(scaled(reading.energy_error, *share), scaled(reading.energy, doubt))};
 }
@@ -39,6 +44,10 @@ std::vector<JobGpus::Entry> those(const Measurement& measurement, bool is_whole,
     if (holds(reading)) entries.push_back({reading.gpu, is_whole || is_mostly_unsure(reading.use)});
   }
   return entries;
+}
+
+bool lists_job(const GpuReading& reading) {
+  return reading.use.has(Use::identified) || reading.use.has(Use::delegated);
 }
 
 JobGpus by_evidence(const Measurement& measurement, const JobScope& scope) {
@@ -54,9 +63,13 @@ JobGpus by_evidence(const Measurement& measurement, const JobScope& scope) {
   };
 
   // A daemon does not pass on CUDA_VISIBLE_DEVICES, so what it starts may be on any GPU.
-  const auto own = those(measurement, false, [](const GpuReading& reading) {
-    return reading.use.has(Use::identified) || reading.use.has(Use::delegated);
+  auto own = those(measurement, false, lists_job);
+  // A plot's window on a laptop's integrated GPU does not make the training's energy unknown.
+  const auto measurable = those(measurement, false, [](const GpuReading& reading) {
+    return lists_job(reading) &&
+           (reading.energy.reason() != Reason::unsupported || reading.use.has(Use::computing));
   });
+  if (!measurable.empty()) own = measurable;
   if (!own.empty()) {
     const bool has_delegate = std::ranges::any_of(measurement.gpus, [](const GpuReading& reading) {
       return reading.use.has(Use::delegated);
@@ -84,6 +97,14 @@ JobGpus find_job_gpus(const Measurement& measurement, const JobScope& scope) {
   return {Attribution::device, those(measurement, true, [&](const GpuReading& reading) {
             return scope.is_whole || std::ranges::count(scope.fallback, reading.gpu) > 0;
           })};
+}
+
+std::vector<int> gpus_of_others(const Measurement& measurement) {
+  std::vector<int> gpus;
+  for (const GpuReading& reading : measurement.gpus) {
+    if (!lists_job(reading) && !reading.use.has(Use::unidentified)) gpus.push_back(reading.gpu);
+  }
+  return gpus.size() < measurement.gpus.size() ? gpus : std::vector<int>();
 }
 
 void attribute(Measurement& measurement, const JobGpus& gpus) {

@@ -34,6 +34,9 @@ struct JobGpus {
 /// By what was seen during that measurement.
 JobGpus find_job_gpus(const Measurement& measurement, const JobScope& scope);
 
+/// Those that the job was not on, if its processes were seen on another.
+std::vector<int> gpus_of_others(const Measurement& measurement);
+
 /// Fills in the job's figures. A part of a run takes the GPUs of the whole run.
 void attribute(Measurement& measurement, const JobGpus& gpus);
 

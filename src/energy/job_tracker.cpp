@@ -29,6 +29,7 @@ bool is_unlistable(const Gpu& gpu, const JobPids& job) {
 struct Company {
   std::vector<std::size_t> members;  ///< Positions of those that are or may be the job's.
   std::size_t identified = 0;
+  bool computes = false;
   bool is_in_mig = false;
   bool has_other_user = false;
   bool has_neighbour = false;  ///< One that the driver says computes.
@@ -37,9 +38,11 @@ struct Company {
     for (std::size_t i = 0; i < gpu.processes.items.size(); ++i) {
       const Process& process = gpu.processes.items[i];
       const bool is_own = job.is_own(pid_of(process));
-      if (is_own || (job.may_have(pid_of(process)) && uses_gpu(process))) {
+      const bool is_idle_window = !uses_gpu(process) && process[ProcessField::gpu_util].present();
+      if ((is_own && !is_idle_window) || (job.may_have(pid_of(process)) && uses_gpu(process))) {
         members.push_back(i);
         identified += is_own ? 1 : 0;
+        computes = computes || (holds_gpu(process) && process[ProcessField::type].present());
         is_in_mig = is_in_mig || process[ProcessField::gpu_instance].present();
       } else if (uses_gpu(process)) {
         has_other_user = true;
@@ -95,6 +98,7 @@ UseTally JobTracker::rates_of(const Gpu& gpu, const JobPids& job, double watts) 
   const auto set = [&](Use use, bool holds) { rates[use] = holds ? 1 : 0; };
   set(Use::seen, true);
   set(Use::identified, company.identified > 0);
+  set(Use::computing, company.computes);
   set(Use::unidentified, unidentified > 0);
   set(Use::delegated, unidentified > 0 && job.delegates);
   set(Use::unlistable, cannot_list);
@@ -102,7 +106,9 @@ UseTally JobTracker::rates_of(const Gpu& gpu, const JobPids& job, double watts) 
   set(Use::neighbour, company.has_neighbour);
   // Of several that were there before gwatt looked, some are probably not the job's.
   const bool is_crowded = unidentified > 1 && before_.empty();
-  set(Use::shared, company.has_other_user || split.unlisted() > 0 || is_crowded);
+  const bool has_hidden_holder = !company.members.empty() && has_unlisted_holder(gpu);
+  set(Use::shared,
+      company.has_other_user || has_hidden_holder || split.unlisted() > 0 || is_crowded);
 
   rates[Use::all] = watts;
   const auto share = job_share(gpu, split, company).number();
@@ -130,7 +136,7 @@ void JobTracker::add(const std::vector<Gpu>& gpus, const JobPids& job, double ti
     if (has_failed && !is_asleep && (!gpu.is(GpuState::ok) || ledger.has_use_of(gpu.index())))
       continue;
     double& watts = last_watts_.try_emplace(gpu.index(), 1).first->second;
-    if (const auto now = credible_power(gpu).number(); now > 0.0) watts = *now;
+    if (const double now = credible_power(gpu).number().value_or(0); now > 0) watts = now;
     UseTally rates = rates_of(gpu, job, watts);
     if (is_asleep) rates[Use::unlistable] = 0;
     const bool shows_job = rates.has(Use::identified) || rates.has(Use::unidentified);

@@ -20,6 +20,7 @@ enum class Use : std::uint8_t {
   // Seconds.
   seen,          ///< The GPU answered.
   identified,    ///< It listed a process that is known to be the job's.
+  computing,     ///< That process was there to compute, and not only to draw.
   unidentified,  ///< It listed a process that may be the job's.
   delegated,     ///< The same, while the job had a daemon start processes for it.
   unlistable,    ///< The job's processes would not have been listed.

@@ -74,6 +74,19 @@ bool is_throttled(const Value& throttle) {
   return (throttle_mask(throttle) & (thermal_bits | power_bits | hardware_bits)) != 0;
 }
 
+void Account::settle(const std::vector<int>& gpus_of_others) {
+  for (const int gpu : gpus_of_others) {
+    const auto found = uses.find(gpu);
+    if (found == uses.end()) continue;
+    UseTally& use = found->second;
+    const UseTally& before = settled_uses[gpu];
+    use[Use::others] = before[Use::others] + use[Use::all] - before[Use::all];
+    for (const Use part : {Use::doubt, Use::untold, Use::unsure, Use::shared})
+      use[part] = before[part];
+  }
+  settled_uses = uses;
+}
+
 void Ledger::Channel::add(double time, const PowerReading& reading, bool throttled) {
   power.add(time, reading.power, throttled, sensor);
   counter.add(time, reading.energy, reading.power, sensor);

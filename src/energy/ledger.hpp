@@ -37,6 +37,10 @@ struct Account {
   std::optional<double> last_end;
   std::map<SensorId, Estimate> estimates;
   std::map<SensorId, UseTally> uses;
+  std::map<SensorId, UseTally> settled_uses;
+
+  /// What these GPUs drew in the windows since the last call is not the job's.
+  void settle(const std::vector<int>& gpus_of_others);
 };
 
 /// The recent past of all of a machine's power sensors, live or from a file. A window of any length

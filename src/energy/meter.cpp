@@ -39,7 +39,7 @@ struct Meter::Window {
 struct Meter::Shared {
   Shared(const Settings& settings, const Subject& subject)
       : monitor(std::in_place, settings, nullptr, Monitor::FindOwners::no),
-        processes(subject.root) {
+        processes(subject.root, subject.neighbours) {
     const std::optional<Selection>& selection = subject.named ? subject.named : subject.visible;
     scope.is_whole = subject.named.has_value();
     if (!scope.is_whole && has_made_up_processes(settings))

@@ -20,6 +20,7 @@ class Meter {
     unsigned root = 0;                      ///< The job is this process and its descendants.
     std::optional<Selection> named = {};    ///< GPUs that count whole.
     std::optional<Selection> visible = {};  ///< Otherwise, the NVIDIA GPUs that the job can see.
+    std::vector<unsigned> neighbours = {};  ///< See JobProcesses.
   };
 
   /// Throws Error if the settings or the subject name something that is not there.

@@ -109,9 +109,8 @@ void Split::divide_work(const Gpu& gpu) {
   const double busy = gpu[GpuField::gpu_util].present() ? activity_of(gpu) : 100;
 
   // A GPU and its processes are sampled apart, so only a wide difference tells of unlisted work.
-  const bool is_unexplained =
-      list_hides_some ||
-      (activity < busy / 2 && (activity > 0 ? !memory_is_explained : has_holder));
+  const bool is_unexplained = list_hides_some || (has_holder && activity < 0.8 * busy) ||
+                              (activity > 0 && activity < busy / 2 && !memory_is_explained);
   const double whole = is_unexplained ? std::max(activity, busy) : activity;
   if (all_tell && whole > 0 && (!users.empty() || has_holder)) unlisted_ = 1 - activity / whole;
   share_of_all_users_ = all_tell || !list_hides_some ? Value(1 - unlisted_) : Value();

@@ -75,6 +75,13 @@ class JsonLog final : public LogReader {
   // Null for a line that holds none.
   const JsonNode* object_in(std::string_view line) {
     if (line.starts_with("^C")) line.remove_prefix(2);
+    // A recording that a power cut ended in the middle of a line, with the next one appended.
+    if (const auto header = line.rfind(R"({"type": "header")");
+        header != std::string_view::npos && !csv_ && line.starts_with('{') && header > 0) {
+      warn("a tick is cut off here, and is left out");
+      run_events_.clear();
+      line.remove_prefix(header);
+    }
     const std::string row = csv_ ? csv_->json_of(line) : "";
     if (!row.empty() && !lines_->line_was_ended() && !std::exchange(warned_of_end_, true)) {
       warn("the last row has no line ending, so its last cell may be cut off");

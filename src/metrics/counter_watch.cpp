@@ -1,6 +1,7 @@
 #include "metrics/counter_watch.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -10,8 +11,13 @@
 namespace gwatt::metrics {
 namespace {
 
-constexpr std::size_t max_open_seats = 128;
 constexpr std::size_t max_series_a_counter = 100;
+
+std::size_t max_open_seats() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min<std::size_t>(128, limit.rlim_cur / 4);
+}
 
 struct stat status_of(const os::Descriptor& file) {
   struct stat status{};
@@ -86,7 +92,7 @@ void CounterWatch::read_seat_at(const JobDirectory* directory, std::size_t seat,
   if (known.file && status_of(known.file).st_ino != status_of(file).st_ino)
     read_file(known.file, known, false, gains);
   read_file(file, known, is_first, gains);
-  if (seat < max_open_seats) known.file = std::move(file);
+  if (seat < max_open_seats()) known.file = std::move(file);
 }
 
 void CounterWatch::read_file(const os::Descriptor& file, SeatFile& known, bool is_first,

@@ -88,9 +88,16 @@ void JobWatch::open_files() {
 }
 
 JobWatch::~JobWatch() {
+  // Tidying needs descriptors of its own.
+  counters_.clear();
+  sections_.reset();
   job_file_ = os::Descriptor();
   tidy(runtime_, directory_name_, own_process_id());
   if (named_job_) named_job_->leave();
+}
+
+bool JobWatch::may_have_workers() const {
+  return was_deleted_ || !directory_ || has_worker(*directory_, [](unsigned) { return true; });
 }
 
 // Workers that start after a deletion make the files anew, and sections need a reader's file.

@@ -38,6 +38,9 @@ class JobWatch {
 
   [[nodiscard]] const std::string& directory_name() const { return directory_name_; }
 
+  /// True also where the files are deleted, since they then do not tell.
+  [[nodiscard]] bool may_have_workers() const;
+
   /// What was counted since the last call, by the program's own names.
   std::vector<CounterGain> take_gains();
   [[nodiscard]] bool has_lost_counts() const;

@@ -142,16 +142,22 @@ std::string JobIdentity::directory_name() const {
 std::optional<RunVariable> RunVariable::from_environment() {
   const std::string value = os::variable("GWATT_RUN").value_or("");
   const std::vector<std::string_view> parts = text::split(value, ':');
-  if (parts.size() != 4) return std::nullopt;
+  if (parts.size() < 4) return std::nullopt;
   const auto number = [&](std::size_t i) {
     return text::parse_integer<std::uint64_t>(parts[i]).value_or(0);
   };
-  return RunVariable{{number(0), number(1), number(2)}, std::string(parts[3])};
+  RunVariable run{{number(0), number(1), number(2)}, std::string(parts[3])};
+  for (std::size_t i = 4; i < parts.size(); ++i)
+    run.neighbours.push_back(static_cast<unsigned>(number(i)));
+  return run;
 }
 
 std::string RunVariable::assignment() const {
-  return "GWATT_RUN=" + std::to_string(process.pid) + ":" + std::to_string(process.start_ticks) +
-         ":" + std::to_string(process.pid_namespace) + ":" + directory_name;
+  std::string line = "GWATT_RUN=" + std::to_string(process.pid) + ":" +
+                     std::to_string(process.start_ticks) + ":" +
+                     std::to_string(process.pid_namespace) + ":" + directory_name;
+  for (const unsigned pid : neighbours) line += ":" + std::to_string(pid);
+  return line;
 }
 
 Membership::Membership(const Membership* before)

@@ -26,6 +26,7 @@ JobIdentity named_job(std::string name);
 struct RunVariable {
   ProcessId process;
   std::string directory_name;
+  std::vector<unsigned> neighbours = {};  ///< What the GPUs listed before the command began.
 
   /// Absent outside a run.
   static std::optional<RunVariable> from_environment();

@@ -146,12 +146,12 @@ std::vector<int> Selection::visible(const std::vector<Gpu>& gpus, const AskCuda&
   std::vector<std::string> cuda_order;
   for (const std::string_view part : text::split(*cuda_visible_, ',')) {
     std::string_view entry = text::trim(part);
-    const auto index = as_index(entry);
+    const auto index = as_index(entry).value_or(-1);
     if (index >= 0 && !cuda_counts_by_address_ && has_several_models(gpus)) {
       if (cuda_order.empty() && ask_cuda) cuda_order = ask_cuda();
       if (cuda_order.empty()) throw unknown_cuda_order(gpus);
-      if (std::cmp_greater_equal(*index, cuda_order.size())) break;
-      entry = cuda_order[static_cast<std::size_t>(*index)];
+      if (std::cmp_greater_equal(index, cuda_order.size())) break;
+      entry = cuda_order[static_cast<std::size_t>(index)];
     }
     std::vector<int> found = matching(gpus, entry);
     std::erase_if(

@@ -7,6 +7,7 @@
 #include "os/file.hpp"
 #include "owners/cgroup.hpp"
 #include "owners/proc_files.hpp"
+#include "text/strings.hpp"
 
 namespace gwatt {
 
@@ -21,9 +22,10 @@ JobProcesses::JobProcesses() : JobProcesses(static_cast<unsigned>(getpid())) {
   running_root_.reset();
 }
 
-JobProcesses::JobProcesses(unsigned root)
+JobProcesses::JobProcesses(unsigned root, std::vector<unsigned> neighbours)
     : tree_(root),
       running_root_(root),
+      neighbours_(std::move(neighbours)),
       start_ticks_(read_stat(root).value_or(ProcessStat()).start_ticks),
       is_in_container_(SystemRoot().has_own_pids()),
       pids_may_be_foreign_(nvml_pids_may_be_foreign(SystemRoot())) {}
@@ -38,14 +40,18 @@ bool JobProcesses::is_older(double start_ticks) const {
   return start_ticks < start_ticks_.number();
 }
 
-// A daemon's process is new, and is in a container, or root's, or this user's.
+// A daemon's process is new. It is in a container, or else it is root's or this user's, and its
+// client is still waiting for it or was systemd-run.
 bool JobProcesses::may_be_delegate(const Process& process, const ProcessStat& stat) const {
   if (!delegates_ || is_older(stat.start_ticks.number().value_or(0))) return false;
   const std::string uid = read_uid(SystemRoot(), stat.pid).text_or("");
   const std::string cgroups = os::read_file(proc_directory(stat.pid) + "/cgroup").text_or("");
-  return uid == "0" || uid == std::to_string(getuid()) ||
-         process[ProcessField::container].present() ||
-         !placement_in_cgroups(cgroups).container.empty();
+  if (process[ProcessField::container].present() ||
+      !placement_in_cgroups(cgroups).container.empty()) {
+    return true;
+  }
+  return (uid == "0" || uid == std::to_string(getuid())) &&
+         (tree_.has_program(is_daemon_client) || text::contains(cgroups, "/run-"));
 }
 
 JobProcesses::Known JobProcesses::look_up(const Gpu& gpu, const Process& process) {
@@ -53,7 +59,8 @@ JobProcesses::Known JobProcesses::look_up(const Gpu& gpu, const Process& process
   const unsigned pid = pid_of(process);
   const Value& user = process[ProcessField::user];
   // What was there before a command began is not the command's, whoever's it is.
-  const Relation unknown = has_looked_ || running_root_ ? unidentified : other;
+  const bool is_new = (has_looked_ || running_root_) && std::ranges::count(neighbours_, pid) == 0;
+  const Relation unknown = is_new ? unidentified : other;
   // In a container the driver may give the host's PID, which names another process here, or none.
   if ((is_in_container_ && user.reason() == Reason::no_permission) ||
       (pids_may_be_foreign_ && is_nvidia(gpu) && !has_nvidia_device_open(SystemRoot(), pid))) {

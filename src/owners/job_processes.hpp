@@ -20,7 +20,8 @@ class JobProcesses {
   JobProcesses();
 
   /// For a process that is running already, which may be this one, and its descendants.
-  explicit JobProcesses(unsigned root);
+  /// `neighbours` are PIDs that the GPUs listed before the job began.
+  explicit JobProcesses(unsigned root, std::vector<unsigned> neighbours = {});
 
   [[nodiscard]] ProcessTree& tree() { return tree_; }
 
@@ -48,6 +49,7 @@ class JobProcesses {
 
   ProcessTree tree_;
   std::optional<unsigned> running_root_;
+  std::vector<unsigned> neighbours_;
   Value start_ticks_;  ///< The job's.
   bool is_in_container_;
   bool pids_may_be_foreign_;

@@ -132,6 +132,8 @@ std::vector<std::string> gpu_caveats(const Summary& summary, bool with_sensors) 
     if (summary.has_job && gpu.peak_mem_used != gpu.device_peak_mem_used)
       own.emplace_back(
           "the peak memory is the job's own, and the other figures are the whole GPU's");
+    if (summary.has_job && gpu.used == true && !reading.is_counted)
+      own.emplace_back("the job drew on it, but it has no power sensor and is left out");
     std::erase(own, "");
     for (const std::string& remark : own) {
       auto same = std::ranges::find(remarks, remark, [](const auto& entry) { return entry.first; });
@@ -162,6 +164,11 @@ std::vector<std::string> counter_caveats(const Summary& summary) {
   std::vector<std::string> sentences;
   if (!names_of([](const CounterSummary& counter) { return counter.is_timed; }).empty())
     sentences.emplace_back("Rates and energies per unit are of the time in which a counter moved.");
+  if (const auto longest = std::ranges::max_element(summary.counters, {}, &CounterSummary::paused);
+      longest != summary.counters.end() && longest->paused > 0) {
+    sentences.push_back("That leaves out pauses of " + text::duration(longest->paused) + " in " +
+                        longest->name + ".");
+  }
   if (const auto names = names_of([](const CounterSummary& counter) { return !counter.is_timed; });
       !names.empty()) {
     sentences.push_back("Too few changes to time, and so over the whole run: " + names + ".");

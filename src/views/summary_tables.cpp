@@ -278,7 +278,7 @@ std::vector<Line> share_table(const Summary& summary, const Display& display) {
       grid.add_row(
           {Line(std::to_string(number), Tone::accent), joules_cell(energy), std::move(who)});
     };
-    double rest = 0;
+    double rest = 0, own_rest = 0;
     std::size_t shown = 0;
     bool has_own_row = false;
     for (const energy::ProcessShare& share : gpu.shares->processes) {
@@ -286,9 +286,10 @@ std::vector<Line> share_table(const Summary& summary, const Display& display) {
         has_own_row = has_own_row || share.own;
         add(share.energy, process_cell(share));
       } else {
-        rest += share.energy;
+        (share.own ? own_rest : rest) += share.energy;
       }
     }
+    add(own_rest, Line("the job's other processes", Tone::faint));
     add(rest, Line("other processes", Tone::faint));
     add(gpu.shares->idle, Line("idle", Tone::faint));
     add(gpu.shares->unattributed, Line("unattributed", Tone::faint));

@@ -23,7 +23,7 @@ TEST(PublicEnergy, WindowsOverlapAndOutliveTheirMeter) {
   simulate("gpus=2,load=80");
   const double watts = gwatt::snapshot().gpus.at(0).power.value_or(0);
   gwatt::Window first = gwatt::Meter("1").measure("first");
-  gwatt::Window second = gwatt::measure();
+  gwatt::Window second = gwatt::Meter("0,1").measure();
   const gwatt::Section section("both");
   std::this_thread::sleep_for(1s);
   first.close();

@@ -1,5 +1,6 @@
 """Whose energy a run's summary gives. True figures come from the simulator's model."""
 
+import json
 import os
 import threading
 
@@ -192,3 +193,60 @@ def test_a_share_that_cannot_be_told_is_no_number(release):
         "shared",
     )
     assert "The GPU drew 1.00 kJ in all" in summary["caveats"][0]
+
+
+def process(pid, percent=100, **more):
+    return {"pid": pid, "user": "ada", "type": "compute", "gpu_util": percent, **more}
+
+
+def test_a_restart_on_another_gpu_is_not_charged_for_the_first(release):
+    busy = {"power": 500, "gpu_util": 100, "processes": [process(7)]}
+    idle = {"power": 70, "gpu_util": 0, "processes": []}
+    first, second = as_run(ticks(10, busy, idle), [7]), as_run(ticks(10, idle, busy), [7])
+    header = {"type": "header", "version": 1}
+    later = [header] + [{**line, "time": line["time"] + 100} for line in second]
+    summary = report(release, [header, *first, *later])
+    assert (summary["energy"], summary["attribution"]) == (approx(10_000), "measured")
+    assert [run["energy"] for run in summary["runs"]] == approx([5000, 5000])
+
+    cut_off = text_of([header, *first])[:-40] + text_of(later)
+    done = release.run("report", "-", "--json", stdin=cut_off)
+    assert (json.loads(done.stdout)["energy"], "cut off" in done.stderr) == (approx(9500), True)
+
+
+def test_a_neighbour_that_shows_only_by_its_memory_gets_its_part(release):
+    gpu = {"power": 100, "gpu_util": 100, "mem_used": 40_512, "mem_unattributed": 40_000}
+    lines = as_run(ticks(10, {**gpu, "processes": [process(7, 55, mem_used=512)]}), [7])
+    summary = report(release, lines)
+    assert (summary["energy"], summary["attribution"]) == (approx(550), "shared")
+    assert summary["gpus"][0]["peak_mem_used"] == 512
+
+
+@pytest.mark.parametrize("truth", [650, 1000])
+def test_the_error_covers_any_share_of_the_time_in_which_it_is_not_told(release, truth):
+    def processes(second):
+        return [process(pid, None) for pid in (7, 8)[: 1 + (second > 6)]]
+
+    lines = as_run(ticks(10, {"power": 100, "gpu_util": 100, "processes": processes}), [7])
+    assert is_within_error(report(release, lines), truth)
+
+
+def test_a_window_on_a_gpu_without_a_sensor_leaves_the_rest_known(release):
+    integrated = {"gpu_util": 5, "processes": [process(7, 5, type="graphics")]}
+    lines = ticks(10, {"power": 100, "gpu_util": 100, "processes": [process(7)]}, integrated)
+    summary = report(release, as_run(lines, [7]))
+    assert summary["energy"] == 1000
+    assert any("GPU 1: the job drew on it" in caveat for caveat in summary["caveats"])
+
+
+def test_a_job_that_was_seen_nowhere_may_have_been_on_the_gpu_that_was_lost(claims):
+    summary, text = claims.run("sleep", "1.2", sim=f"{claims.sim},lost=1,after=0.6")
+    assert (summary["gpus"][1]["used"], summary["missing"]["energy"]) == (None, "lost")
+    assert "results stand" not in text
+
+
+def test_a_neighbour_that_starts_after_the_daemons_client_has_ended_is_one(claims, sleeper):
+    docker = claims.gwatt.scratch / "docker"
+    docker.symlink_to("/bin/sleep")
+    summary, _ = while_another_starts(claims, sleeper, "sh", script=f"{docker} 0.7; ")
+    assert summary["gpus"][1]["counted"] is False

@@ -91,3 +91,39 @@ def test_a_recording_with_totals_at_its_ticks_alone_leaves_out_loading_too(relea
     lines = run_of(60, lambda s: 300 if s >= 30 else 80, steps_of(2550, 0.01, 30.005))
     (counter,) = report(release, [line for line in lines if line["type"] != "counts"])["counters"]
     assert counter["energy_per_unit"] == approx(3, rel=0.005)
+
+
+def test_a_wait_after_a_warm_up_step_is_left_out(release):
+    steps = [(1.01, ""), *steps_of(15, 0.4, 16.01)]
+    summary = report(release, run_of(24, lambda s: 500 if s >= 16 else 70, steps))
+    (counter,) = summary["counters"]
+    assert (counter["rate"], counter["energy_per_unit"]) == (approx(2.5), approx(200, 0.01))
+    assert any("leaves out pauses of 15" in caveat for caveat in summary["caveats"])
+
+
+def test_long_steps_among_short_ones_count(release):
+    steps = [(1.01, "")]
+    for begin in range(1, 16, 3):
+        steps += [*steps_of(5, 0.2, begin + 0.01), (begin + 3.01, "")]
+    (counter,) = report(release, run_of(18, 500, steps))["counters"]
+    assert (counter["rate"], counter["energy_per_unit"]) == (approx(2), approx(250))
+
+
+def test_labels_that_take_turns_each_get_their_own_time(release):
+    steps = steps_of(12, 2, 0.01, 'kind="long"') + steps_of(12, 2, 0.51, 'kind="short"')
+    (counter,) = report(release, run_of(27, 100, sorted(steps)))["counters"]
+    labels = {one["labels"]: one["energy_per_unit"] for one in counter["series"]}
+    assert labels == approx({'kind="long"': 150, 'kind="short"': 50})
+
+
+@pytest.mark.parametrize("counted_at", [0.522, 2.519])
+def test_a_count_at_either_edge_of_the_work_is_that_sections(release, counted_at):
+    edges = [("fetch", 0.12, 0.52), ("infer", 0.521, 2.52)]
+    sections = [(name, 3 * turn + a, 3 * turn + b) for turn in range(4) for name, a, b in edges]
+    steps = [(3 * turn + counted_at, "") for turn in range(4)]
+    found = [
+        (section["name"], one["total"], one["energy_per_unit"])
+        for section in report(release, run_of(13, 100, steps, sections=sections))["sections"]
+        for one in section["counters"]
+    ]
+    assert found == [("infer", 4, approx(200, 0.01))]

@@ -209,3 +209,51 @@ def test_another_users_process_that_proc_hides_is_not_the_jobs(claims):
     )
     assert "none of its processes was on a GPU" in done.stderr
     assert "548 W" in done.stderr
+
+
+def test_with_the_hosts_pids_a_window_leaves_out_who_was_there_before_the_run(claims):
+    claims.add(1, 5_000_000)
+    summary, _ = run(
+        claims,
+        f"""
+        open("{claims.path}", "a").write("0 5000001 512 50\\n")
+        time.sleep(0.3)
+        with gwatt.measure() as window: time.sleep(1)
+        open("{claims.path}.window", "w").write(str(window.mean_power))
+        """,
+    )
+    assert summary["attribution"] == "inferred"
+    assert float(claims.path.with_suffix(".window").read_text()) == approx(watts(50), rel=0.03)
+
+
+def test_a_fork_whose_parent_has_ended_is_a_job_of_its_own(claims, start):
+    code = """
+        if os.fork(): time.sleep(60)
+        os.setsid()
+        os.environ["GWATT_JOB"] = "daemon"
+        with gwatt.measure(): pass
+        if os.fork(): os._exit(0)
+        claim(1, 50)
+        time.sleep(0.3)
+        with gwatt.measure() as window: time.sleep(1)
+        print(window.mean_power, flush=True)
+        os._exit(0)
+    """
+    assert start(program(claims, code), **claims.variables).answer() == approx(watts(50), rel=0.03)
+
+
+def test_a_title_that_is_set_before_the_gpu_is_used_does_not_hide_the_script(claims):
+    script = claims.gwatt.scratch / "train.py"
+    script.write_text(
+        claims.in_python()
+        + textwrap.dedent("""
+            import ctypes, time
+            begin, end = map(int, open("/proc/self/stat").read().split()[47:49])
+            ctypes.memmove(begin, b"epoch 1".ljust(end - begin, b"\\0"), end - begin)
+            claim(0)
+            time.sleep(1)
+        """)
+    )
+    summary, _ = claims.run(sys.executable, script)
+    (share,) = summary["gpus"][0]["shares"]["processes"]
+    assert share["name"].endswith(" train.py")

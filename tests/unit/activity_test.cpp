@@ -87,14 +87,14 @@ TEST(Activity, CountersThatAreNoLongerReadGo) {
   EXPECT_EQ(activity.program_of(7), nullptr);
 }
 
-TEST(Activity, ProcessesShareByUtilisationAndAnIdleGpuIsNobodys) {
+TEST(Activity, ProcessesShareByUtilisationAndIdlePowerEvenly) {
   Activity activity;
   activity.add(reading_at(0, 200.0, 80, {{1, 60.0}, {2, 20.0}}));
   activity.add(reading_at(2, 400.0, 80, {{1, 60.0}, {2, 20.0}}));
   activity.add(reading_at(3, 60.0, 0, {{2, 0.0}, {1, 0.0}}));
   EXPECT_EQ(track(activity).energy, Value(600.0 + 230));
-  EXPECT_EQ(track(activity).processes.at(0).energy, Value(150.0));
-  EXPECT_EQ(track(activity).processes.at(1).energy, Value(450.0));
+  EXPECT_EQ(track(activity).processes.at(0).energy, Value(150.0 + 115));
+  EXPECT_EQ(track(activity).processes.at(1).energy, Value(450.0 + 115));
 }
 
 TEST(Activity, WhatCannotBeToldHasNoNumber) {

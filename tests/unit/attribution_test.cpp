@@ -209,14 +209,39 @@ TEST(Attribution, AnAmdCardShowsItsUsersOwnProcessesEvenInAPartialList) {
   EXPECT_FALSE(ten_seconds_of(gpus, {}).attribution);
 }
 
+using PaceVerdict = analysis::StepPace::Verdict;
+
+// The verdict on the last of these waits, through all of which the job draws `watts`.
+PaceVerdict after(analysis::StepPace& pace, const std::vector<double>& waits, double watts = 0,
+                  double workers = 1) {
+  PaceVerdict verdict = PaceVerdict::step;
+  for (const double seconds : waits) verdict = pace.add({seconds, seconds * watts}, workers);
+  return verdict;
+}
+
 TEST(StepPace, TheWaitAfterAllRanksHaveCountedIsNoPause) {
   analysis::StepPace pace;
-  for (int rank = 1; rank < 8; ++rank) pace.add(0.1);
-  EXPECT_FALSE(pace.is_pause(5, 8));
-  EXPECT_TRUE(pace.is_pause(5, 1));
-  pace.add(5);
-  EXPECT_FALSE(pace.is_pause(14, 1));
-  EXPECT_TRUE(pace.is_pause(16, 1));
+  const std::vector<double> round{0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 5};
+  EXPECT_EQ(after(pace, round, 0, 8), PaceVerdict::doubtful);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(after(pace, round, 0, 8), PaceVerdict::step);
+  EXPECT_EQ(after(pace, {16}, 0, 8), PaceVerdict::pause);
+}
+
+TEST(StepPace, AWaitAfterAWarmUpStepProvesToBeAPause) {
+  analysis::StepPace pace;
+  EXPECT_EQ(after(pace, {0.1, 5}), PaceVerdict::doubtful);
+  EXPECT_EQ(after(pace, {0.2, 0.2, 0.2}), PaceVerdict::doubted_was_pause);
+  EXPECT_EQ(after(pace, {2}), PaceVerdict::pause);
+}
+
+TEST(StepPace, AWaitOfSecondsAtFullPowerIsAStep) {
+  for (const auto& [seconds, watts, verdict] : {std::tuple(2.0, 500.0, PaceVerdict::step),
+                                                {2, 100, PaceVerdict::pause},
+                                                {60, 500, PaceVerdict::pause}}) {
+    analysis::StepPace pace;
+    after(pace, {0.2, 0.2, 0.2, 0.2}, 500);
+    EXPECT_EQ(after(pace, {seconds}, watts), verdict);
+  }
 }
 
 TEST(CommandName, TheScriptSurvivesItsFolders) {
