@@ -28,4 +28,4 @@ ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=utility
 USER 65532:65532
 EXPOSE 9400
 ENTRYPOINT ["gwatt"]
-CMD ["serve", "--listen", ":9400"]
+CMD ["serve", "--listen", ":9400", "--token-file", "/etc/gwatt/token"]

@@ -118,6 +118,11 @@ Status give_codec_use(const char* function, Handle handle, unsigned* percent, un
   });
 }
 
+std::uint64_t reasons_of(const Device& device) {
+  constexpr std::uint64_t clock_setting = 0x2;
+  return device.point().reasons & ~(device.config().reports_clock_setting ? 0 : clock_setting);
+}
+
 }  // namespace
 
 extern "C" {
@@ -222,12 +227,12 @@ Status nvmlDeviceGetPerformanceState(Handle handle, unsigned* state) {
 
 Status nvmlDeviceGetCurrentClocksEventReasons(Handle handle, std::uint64_t* reasons) {
   return device_call({__func__}, handle,
-                     [&](const Device& device) { return give(reasons, device.point().reasons); });
+                     [&](const Device& device) { return give(reasons, reasons_of(device)); });
 }
 
 Status nvmlDeviceGetCurrentClocksThrottleReasons(Handle handle, std::uint64_t* reasons) {
   return device_call({__func__}, handle,
-                     [&](const Device& device) { return give(reasons, device.point().reasons); });
+                     [&](const Device& device) { return give(reasons, reasons_of(device)); });
 }
 
 Status nvmlDeviceGetPcieThroughput(Handle handle, unsigned direction, unsigned* kb_per_second) {

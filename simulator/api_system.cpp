@@ -112,6 +112,11 @@ Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* handle) {
 Status nvmlDeviceGetHandleByUUID(const char* uuid, Handle* handle) {
   return system_call(__func__, [&](Driver& driver) {
     if (uuid == nullptr) return Status::invalid_argument;
+    // By nvml.h it fails if any GPU has fallen off the bus.
+    const Faults faults = driver.faults();
+    for (unsigned gpu = 0; gpu < driver.config.machine.gpu_count; ++gpu) {
+      if (faults.lost.include(gpu) && faults.only_in.empty()) return Status::gpu_is_lost;
+    }
     for (unsigned gpu = 0; gpu < driver.config.machine.gpu_count; ++gpu) {
       if (uuid_of(gpu, nullptr) == uuid) return attach(driver, "attach", gpu, handle);
       for (const MigSlice& slice : mig_slices()) {

@@ -82,6 +82,7 @@ constexpr auto options = std::to_array<Option>({
     {"growing", [](Config& c, Text v) { c.growing_lists = is_on(v); }},
     {"charged", [](Config& c, Text v) { c.charged_pid = whole(v, ~0U); }},
     {"module_only", [](Config& c, Text v) { c.module_only = is_on(v); }},
+    {"clock_setting", [](Config& c, Text v) { c.reports_clock_setting = is_on(v); }},
     {"cuda", [](Config& c, Text v) { c.has_cuda = is_on(v); }},
     {"unprivileged", [](Config& c, Text v) { c.unprivileged = is_on(v); }},
     {"unified_answers", [](Config& c, Text v) { c.unified_memory_answers = is_on(v); }},

@@ -53,6 +53,7 @@ struct Config {
   std::optional<unsigned> charged_pid;
   bool module_only = false;
   bool has_cuda = true;
+  bool reports_clock_setting = true;
   bool unprivileged = false;
   bool unified_memory_answers = false;
 

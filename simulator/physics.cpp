@@ -46,8 +46,12 @@ double power_limit(const GpuModel& model, const Controls& controls) {
 
 OperatingPoint operating_point(const GpuModel& model, const Controls& controls, const Load& load) {
   const bool locked = controls.highest_clock != 0;
-  if (load.busy == 0)
-    return {std::max(model.min_clock, controls.lowest_clock), model.idle_watts, idle};
+  if (load.busy == 0) {
+    // A GPU that is held above its lowest clock does not count as idle.
+    const bool is_held_up = controls.lowest_clock > model.min_clock;
+    return {std::max(model.min_clock, controls.lowest_clock), model.idle_watts,
+            is_held_up ? 0 : idle};
+  }
   OperatingPoint point{locked ? controls.highest_clock : model.max_clock, 0,
                        locked ? clock_setting : 0};
   const double limit = power_limit(model, controls);

@@ -137,6 +137,9 @@ class Meter {
       : meter_(detail::checked(gwatt_meter_open, gpus.empty() ? nullptr : gpus.c_str()),
                gwatt_meter_close) {}
 
+  /// A line for each GPU named that CUDA_VISIBLE_DEVICES hides.
+  [[nodiscard]] std::string notices() const { return gwatt_meter_notices(meter_.get()); }
+
   /// A window with a name is also a section in the summary of `gwatt run`.
   [[nodiscard]] Window measure(const std::string& name = "") const {
     return Window(

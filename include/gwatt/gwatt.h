@@ -109,6 +109,9 @@ typedef struct gwatt_measurement gwatt_measurement;
  * counts. A meter samples on its own thread while any of its windows is open. They may nest,
  * overlap and outlive it. */
 GWATT_API gwatt_meter* gwatt_meter_open(const char* gpus, gwatt_error* error);
+/* A line for each GPU named that CUDA_VISIBLE_DEVICES hides, with the one that is probably meant.
+ */
+GWATT_API const char* gwatt_meter_notices(const gwatt_meter* meter);
 GWATT_API void gwatt_meter_close(gwatt_meter* meter);
 
 /* A window with a `name` is also a section in the summary of `gwatt run`. Without a `meter` it is
@@ -145,6 +148,10 @@ typedef struct gwatt_lease gwatt_lease;
  * part in it. */
 GWATT_API gwatt_lease* gwatt_lease_open(const char* gpus, const gwatt_settings* settings,
                                         gwatt_error* error);
+/* A lease refuses, as GWATT_ABSENT, a GPU that CUDA_VISIBLE_DEVICES hides, that another user
+ * computes on, or that somebody else has reserved or locked, and a higher power limit. To take it
+ * anyway, open the lease without settings, call this, and then set them. */
+GWATT_API void gwatt_lease_override(gwatt_lease* lease, bool overrides);
 /* Holds exactly these from now on. If it returns false, it holds what it did before. */
 GWATT_API bool gwatt_lease_set(gwatt_lease* lease, const gwatt_settings* settings,
                                gwatt_error* error);

@@ -16,6 +16,7 @@ struct Settings {
   double gpu_clock = 0;
   double mem_clock = 0;
   double power_limit = 0;
+  bool override = false;  ///< Takes a GPU that is refused for the sake of others.
 };
 
 /// The earlier settings come back when it is released or destroyed, or when the process ends in any
@@ -25,13 +26,14 @@ class Lease {
   /// `gpus` is a list as for --gpu. It may be empty on a machine with one GPU.
   explicit Lease(const Settings& settings, const std::string& gpus = "")
       : lease_(nullptr, gwatt_lease_free) {
-    const gwatt_settings wanted = for_c(settings);
-    lease_.reset(detail::checked(gwatt_lease_open, gpus.empty() ? nullptr : gpus.c_str(), &wanted));
+    lease_.reset(detail::checked(gwatt_lease_open, gpus.empty() ? nullptr : gpus.c_str(), nullptr));
+    set(settings);
   }
 
   /// Holds exactly these from now on; on a failure, what it held before.
   void set(const Settings& settings) {
-    const gwatt_settings wanted = for_c(settings);
+    const gwatt_settings wanted{settings.gpu_clock, settings.mem_clock, settings.power_limit, {}};
+    gwatt_lease_override(lease_.get(), settings.override);
     gwatt_error error;
     if (!gwatt_lease_set(lease_.get(), &wanted, &error)) throw Error(error);
   }
@@ -55,10 +57,6 @@ class Lease {
   }
 
  private:
-  static gwatt_settings for_c(const Settings& settings) {
-    return {settings.gpu_clock, settings.mem_clock, settings.power_limit, {}};
-  }
-
   std::unique_ptr<gwatt_lease, void (*)(gwatt_lease*)> lease_;
 };
 

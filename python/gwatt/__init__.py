@@ -4,6 +4,7 @@ Importing starts no thread and touches no GPU.
 """
 
 from gwatt import _native, monitoring, sysinfo
+from gwatt._exit import protect_daemon_threads as _protect_daemon_threads
 from gwatt._monitor import Monitor, snapshot
 from gwatt.control import Lease, clocks, lock
 from gwatt.energy import Window, measure, section
@@ -27,3 +28,5 @@ __all__ = [
     "sysinfo",
 ]
 __version__ = _native.version()
+
+_protect_daemon_threads()

@@ -19,9 +19,9 @@ class Lease:
     """The earlier settings come back at the end of `with`, at `release`, when the last reference
     goes, or when the process ends in any way. A forked child has no part in it."""
 
-    def __init__(self, gpu: GpuChoice = None) -> None:
-        """Holds nothing yet."""
-        self._native = _native.Lease(as_list(gpu))
+    def __init__(self, gpu: GpuChoice = None, *, override: bool = False) -> None:
+        """Holds nothing yet. `override` takes a GPU that is refused for the sake of others."""
+        self._native = _native.Lease(as_list(gpu), bool(override))
         self._wanted: dict[str, float] = dict.fromkeys(_KNOBS, 0)
         self._locks: dict[int, threading.RLock] = {}
 
@@ -85,9 +85,10 @@ def lock(
     gpu_clock: float | None = None,
     mem_clock: float | None = None,
     power_limit: float | None = None,
+    override: bool = False,
 ) -> Lease:
     """Holds these from now on, in MHz and W. With several GPUs on the machine, `gpu` is needed."""
-    lease = Lease(gpu)
+    lease = Lease(gpu, override=override)
     lease.set(gpu_clock=gpu_clock, mem_clock=mem_clock, power_limit=power_limit)
     return lease
 

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
@@ -19,7 +20,10 @@ _Self = TypeVar("_Self", bound="Section")
 
 @functools.lru_cache(maxsize=16)
 def _kept_meter(gpus: str | None, settings: tuple[str | None, ...]) -> _native.Meter:
-    return _native.Meter(gpus)
+    meter = _native.Meter(gpus)
+    for notice in meter.notices().splitlines():
+        warnings.warn(notice, RuntimeWarning, stacklevel=5)
+    return meter
 
 
 class Section:

@@ -58,10 +58,15 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
 
     `observables` are the results wanted, by gwatt's names or Kernel Tuner's; by default all of
     gwatt's. `gpu` is an index, a UUID or a PCI address; by default the device being tuned.
+    `override` sets the clocks of a GPU that is refused for the sake of others.
     """
 
     def __init__(
-        self, observables: Iterable[str] | None = None, gpu: int | str | None = None
+        self,
+        observables: Iterable[str] | None = None,
+        gpu: int | str | None = None,
+        *,
+        override: bool = False,
     ) -> None:
         if isinstance(observables, str):
             observables = [observables]
@@ -70,7 +75,7 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
         for name in self.observables:
             if name not in known:
                 raise InvalidArgumentError(f"{name} is no observable. There are {', '.join(known)}")
-        self._choice = gpu
+        self._choice, self._override = gpu, override
         self.dev: Any = None
         self._device: Device | None = None
         self._launch: Callable[[], object] | None = None
@@ -101,7 +106,7 @@ class Observer(BenchmarkObserver):  # type: ignore[misc]
 
     def register_configuration(self, params: Mapping[str, Any]) -> None:
         if self._device is None:
-            self._device = Device(self.dev, self._choice)
+            self._device = Device(self.dev, self._choice, self._override)
             if self._device.is_simulated:
                 warnings.warn("gwatt's figures come from its simulator", stacklevel=2)
             if not self._device.has_sensor():

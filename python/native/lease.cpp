@@ -8,11 +8,12 @@ namespace {
 
 class Lease {
  public:
-  explicit Lease(const std::optional<std::string>& gpus) {
+  Lease(const std::optional<std::string>& gpus, bool overrides) {
     gwatt_error error;
     lease_.reset(without_gil(
         [&] { return gwatt_lease_open(gpus ? gpus->c_str() : nullptr, nullptr, &error); }));
     if (!lease_) raise(error);
+    gwatt_lease_override(lease_.get(), overrides);
   }
 
   void set(double gpu_clock, double mem_clock, double power_limit) {
@@ -51,7 +52,8 @@ nb::object clocks_json(const std::optional<std::string>& gpus) {
 
 void bind_lease(nb::module_& module) {
   nb::class_<Lease>(module, "Lease")
-      .def(nb::init<std::optional<std::string>>(), nb::arg("gpus").none())
+      .def(nb::init<std::optional<std::string>, bool>(), nb::arg("gpus").none(),
+           nb::arg("override"))
       .def("set", &Lease::set)
       .def("release", &Lease::release)
       .def("held", &Lease::held)

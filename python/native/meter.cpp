@@ -52,7 +52,8 @@ class Window {
 
 void bind_meter(nb::module_& module) {
   nb::class_<Meter>(module, "Meter")
-      .def(nb::init<std::optional<std::string>>(), nb::arg("gpus").none());
+      .def(nb::init<std::optional<std::string>>(), nb::arg("gpus").none())
+      .def("notices", [](const Meter& meter) { return gwatt_meter_notices(meter.get()); });
   nb::class_<Window>(module, "Window")
       .def(nb::init<const Meter*, std::optional<nb::bytes>>(), nb::arg("meter").none(),
            nb::arg("name").none())

@@ -7,6 +7,7 @@ target_sources(gwatt_presentation PRIVATE
   findings.cpp
   free_gpus.cpp
   gpu_history.cpp
+  privacy.cpp
   program_rates.cpp
   recorded_job.cpp
   retimer.cpp

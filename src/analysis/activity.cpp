@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/free_gpus.hpp"
+#include "control/reservations.hpp"
 #include "energy/ledger.hpp"
 #include "energy/process_identity.hpp"
 #include "energy/split.hpp"
@@ -208,7 +208,7 @@ double Activity::span_of(std::size_t readings) const {
 
 std::string Activity::holder_of(const Gpu& gpu) const {
   if (newest_.reservations.empty()) return {};
-  for (const std::string& name : reservation_names(gpu)) {
+  for (const std::string& name : control::reservation_names(gpu)) {
     if (newest_.reservations.contains(name)) return newest_.reservations.at(name);
   }
   return {};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "control/neighbours.hpp"
+#include "control/reservations.hpp"
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
@@ -64,7 +66,7 @@ std::string unknown(const std::string& what, std::optional<Reason> reason) {
 
 // Empty if nothing shows that it is in use.
 std::string sign_of_use(const Use& use) {
-  if (!use.jobs.empty()) return users_in_words(use.jobs);
+  if (!use.jobs.empty()) return control::users_in_words(use.jobs);
   const double used = use.used_mib.number().value_or(0);
   const double stray = used - use.listed_mib;
   const double capacity = used + use.free_mib.number().value_or(most_stray_mib / most_stray_share);
@@ -162,27 +164,11 @@ Candidate whole(const Gpu& gpu) {
   candidate.gpu = gpu.index();
   candidate.title = "GPU " + std::to_string(gpu.index());
   candidate.uuid = gpu[GpuField::uuid].text_or("");
-  candidate.names = reservation_names(gpu);
+  candidate.names = control::reservation_names(gpu);
   return candidate;
 }
 
 }  // namespace
-
-std::string users_in_words(const std::vector<Process>& jobs) {
-  constexpr std::size_t widest_command = 40;
-  const Process& largest = *std::ranges::max_element(jobs, {}, [](const Process& job) {
-    return job[ProcessField::mem_used].number().value_or(0);
-  });
-  std::string process = "PID " + std::to_string(pid_of(largest));
-  if (const std::string command = text::printable(largest[ProcessField::command].text_or(""));
-      !command.empty()) {
-    const std::string_view start = text::prefix_of_width(command, widest_command);
-    process += ": " + std::string(start) + (start.size() < command.size() ? "..." : "");
-  }
-  const std::string* const user = largest[ProcessField::user].text();
-  return "used by " + (user != nullptr ? *user + " (" + process + ")" : process) +
-         (jobs.size() > 1 ? " and " + std::to_string(jobs.size() - 1) + " more" : "");
-}
 
 std::vector<Candidate> candidates_of(const Gpu& gpu, const Demand& demand) {
   const auto none = [&](Fit fit, std::string why) {
@@ -210,15 +196,6 @@ std::vector<Candidate> candidates_of(const Gpu& gpu, const Demand& demand) {
   for (const MigInstance& instance : named_instances(gpu, demand))
     instances.push_back(judged_instance(gpu, instance, demand));
   return instances;
-}
-
-std::vector<std::string> reservation_names(const Gpu& gpu) {
-  std::vector<std::string> names;
-  for (const GpuField field : {GpuField::uuid, GpuField::pci_address}) {
-    if (const std::string* name = gpu[field].text()) names.push_back(*name);
-  }
-  if (names.empty()) names = {std::to_string(gpu.index())};
-  return names;
 }
 
 Query free_gpus_query() {

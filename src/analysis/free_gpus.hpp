@@ -34,12 +34,6 @@ struct Candidate {
   double used_share = 0;   ///< The mean of its shares of memory and of time in use.
 };
 
-/// Such as `used by ada (PID 42: python train.py) and 3 more`, for at least one job.
-std::string users_in_words(const std::vector<Process>& jobs);
-
-/// What a whole GPU is reserved by. One that sleeps has only its address, so a waking one has both.
-std::vector<std::string> reservation_names(const Gpu& gpu);
-
 /// What a snapshot must hold for `candidates_in`.
 Query free_gpus_query();
 

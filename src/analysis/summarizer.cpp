@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analysis/findings.hpp"
+#include "analysis/privacy.hpp"
 #include "energy/split.hpp"
 #include "text/strings.hpp"
 
@@ -69,8 +70,12 @@ void Summarizer::take(Snapshot snapshot, double time) {
   ledger_.describe(snapshot);
   take_run_events(snapshot, time);
   take_event(energy::power_sample_of(snapshot, time));
-  if (Progress* const progress = last_of<Progress>(snapshot.run_events))
+  if (Progress* const progress = last_of<Progress>(snapshot.run_events)) {
     job_.add(snapshot.gpus, *progress, time, is_running_ || periods_.include(time), ledger_);
+    shorten_others_commands(snapshot.gpus, progress->job);
+  } else if (options_.own_user) {
+    shorten_others_commands(snapshot.gpus, *options_.own_user);
+  }
   for (const XidEvent& event : snapshot.events) take_xid(event);
   for (const std::string& notice : snapshot.notices) take_note(notice);
   snapshots_.add(std::move(snapshot), time, periods_,

@@ -23,6 +23,8 @@ class Summarizer {
     bool gpus_are_named = false;     ///< They then count whole.
     /// Where the job should be. They count whole if it is found nowhere.
     std::vector<int> expected_gpus = {};
+    /// If it is given, a log's other users appear by their programs only, as a job's neighbours do.
+    std::optional<std::string> own_user = {};
   };
 
   /// What a live snapshot should hold.

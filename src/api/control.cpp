@@ -46,6 +46,7 @@ struct gwatt_lease {
     const control::Values values = values_of(settings);
     if (values.empty()) lease.release();
     notices = values.empty() ? std::vector<std::string>() : lease.hold(values);
+    if (!values.empty()) std::ranges::copy(lease.overridden(), back_inserter(notices));
   }
 };
 
@@ -72,6 +73,13 @@ gwatt_lease* gwatt_lease_open(const char* gpus, const gwatt_settings* settings,
     auto made = std::make_unique<gwatt_lease>(gpus);
     made->set(settings);
     return made.release();
+  });
+}
+
+void gwatt_lease_override(gwatt_lease* lease, bool overrides) {
+  with(lease, nullptr, [&](gwatt_lease& own) {
+    own.lease.set_override(overrides);
+    return true;
   });
 }
 

@@ -9,6 +9,7 @@
 #include "model/error.hpp"
 #include "os/ancestry.hpp"
 #include "os/environment.hpp"
+#include "text/strings.hpp"
 
 using namespace gwatt;
 
@@ -16,6 +17,7 @@ struct gwatt_meter {
   Settings settings = Settings::from_environment();
   energy::Meter::Subject subject;
   api::PerProcess<energy::Meter> meter;
+  std::string notices;
 };
 
 struct gwatt_window {
@@ -67,9 +69,13 @@ gwatt_meter* gwatt_meter_open(const char* gpus, gwatt_error* error) {
     find_job(meter->subject);
     if (gpus != nullptr) meter->subject.named.emplace(gpus, visible);
     if (visible) meter->subject.visible.emplace("visible", visible);
-    meter->meter.get(meter->settings, meter->subject);
+    meter->notices = text::join(meter->meter.get(meter->settings, meter->subject)->notices(), "\n");
     return meter.release();
   });
+}
+
+const char* gwatt_meter_notices(const gwatt_meter* meter) {
+  return meter != nullptr ? meter->notices.c_str() : "";
 }
 
 void gwatt_meter_close(gwatt_meter* meter) { delete meter; }

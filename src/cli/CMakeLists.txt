@@ -13,7 +13,6 @@ add_executable(gwatt
   main.cpp
   metrics.cpp
   moment.cpp
-  neighbours.cpp
   numbers.cpp
   output_file.cpp
   pick.cpp

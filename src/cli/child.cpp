@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@
 #include "os/helper_process.hpp"
 #include "os/process_stat.hpp"
 #include "sources/system_root.hpp"
+#include "text/secrets.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt::cli {
@@ -103,7 +105,7 @@ std::string find_program(const std::string& name) {
 
 std::string command_line(const std::vector<std::string>& words) {
   std::vector<std::string> shown;
-  std::ranges::transform(words, back_inserter(shown), text::shell_word);
+  std::ranges::transform(text::without_secrets(words), back_inserter(shown), text::shell_word);
   return text::join(shown, " ");
 }
 
@@ -167,10 +169,25 @@ bool Launcher::has_reached_command(const siginfo_t& signal, pid_t command) {
   return is_in_our_group;
 }
 
+// A signal to the group from before the fork has reached the witness, and not the command. That
+// still has all of them blocked, so one that has reached it too comes only once.
+void Launcher::pass_on_early_signals(pid_t command) {
+  const timespec no_wait{};
+  for (siginfo_t signal{}; sigtimedwait(&taken_, &signal, &no_wait) > 0;) {
+    if (signal.si_signo == SIGCHLD) continue;
+    if (is_stop(signal.si_signo)) stop_signal_ = signal.si_signo;
+    std::ignore = has_reached_command(signal, command);  // The witness forgets it.
+    kill(command, signal.si_signo);
+  }
+}
+
 Launcher::Ending Launcher::run(const std::string& program, std::vector<std::string> words,
                                const std::vector<std::string>& variables) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans stay in the tree that is measured.
+  end_witness();                     // What it saw of an earlier command says nothing of this one.
+  witnessed_ = 0;
   start_witness();
+  auto [go, its_go] = os::socket_pair(SOCK_STREAM);
   std::vector<std::string> changed = user_ ? user_->variables : std::vector<std::string>();
   changed.insert(changed.end(), settings_.begin(), settings_.end());
   changed.insert(changed.end(), variables.begin(), variables.end());
@@ -183,6 +200,9 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
   if (command < 0) throw CannotRun(126, "cannot start the command: " + os::describe_errno(errno));
   if (command == 0) {
     announce_self(announcements_);
+    go = {};
+    char nothing = 0;
+    std::ignore = read(its_go.get(), &nothing, 1);
     if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
     pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
     if (redirects_output_) dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -192,6 +212,8 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
     os::write_all(STDERR_FILENO, excuse);
     _exit(status);
   }
+  pass_on_early_signals(command);
+  shutdown(go.get(), SHUT_WR);
   while (true) {
     int status = 0;
     rusage usage{};

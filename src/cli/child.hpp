@@ -25,7 +25,7 @@ struct CannotRun : Error {
 /// The file that a command's name stands for. Throws CannotRun.
 std::string find_program(const std::string& name);
 
-/// As one would type it to a shell.
+/// As one would type it to a shell, but without its secrets.
 std::string command_line(const std::vector<std::string>& words);
 
 /// Runs commands as if gwatt were not there: in its process group, with its streams, and with the
@@ -83,6 +83,7 @@ class Launcher {
 
   void start_witness();
   void end_witness();
+  void pass_on_early_signals(pid_t command);
   [[nodiscard]] bool has_reached_command(const siginfo_t& signal, pid_t command);
 
   std::vector<std::string> settings_;  ///< As variables.

@@ -49,6 +49,7 @@ void run_report(SourceOptions source, const ReportOptions& options);
 struct LockOptions {
   std::vector<std::string> command;
   std::optional<std::string> gpu_clock, mem_clock, power_limit;
+  bool overrides = false;
 };
 
 int run_lock(const SourceOptions& source, const LockOptions& options);
@@ -119,7 +120,7 @@ void run_metrics(const SourceOptions& source, const MetricsOptions& options);
 struct ServeOptions {
   std::optional<std::string> listen, compat, token_file, textfile, expect_gpus;
   std::string interval = "1", linger = "5m", user_metrics = "2M";
-  bool no_tensor = false;
+  bool no_tensor = false, all_users = false;
 };
 
 void run_serve(const SourceOptions& source, const ServeOptions& options);

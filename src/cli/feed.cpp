@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <sys/stat.h>
+#include "analysis/privacy.hpp"
 #include "cli/console.hpp"
 #include "model/error.hpp"
 #include "os/environment.hpp"
@@ -55,6 +56,7 @@ std::optional<Snapshot> Feed::next() {
   if (monitor_) return monitor_->sample(query_);
   constexpr int snapshots_before_warning = 10;
   for (int passed = 1; auto snapshot = log_->next(); ++passed) {
+    analysis::mask_secrets(*snapshot);
     if (!file_selection_ || file_selection_->filter(*snapshot)) return snapshot;
     // A pipe may never end.
     const auto mismatch =

@@ -1,5 +1,7 @@
 #include "cli/file_report.hpp"
 
+#include <unistd.h>
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -11,6 +13,7 @@
 #include "cli/moment.hpp"
 #include "cli/numbers.hpp"
 #include "os/environment.hpp"
+#include "owners/proc_files.hpp"
 #include "text/quantities.hpp"
 #include "text/strings.hpp"
 #include "views/cells.hpp"
@@ -127,6 +130,7 @@ double find_end(SourceOptions& source, const ReportOptions& options,
 
 Summarizer::Options summarizer_options(SourceOptions& source, const ReportOptions& options) {
   Summarizer::Options chosen;
+  chosen.own_user = read_user_name(getuid());
   chosen.gpus_are_named = source.gpus.has_value();
   if (options.interval)
     chosen.interval = parse_seconds("--interval", *options.interval, 0.001, 1e6);

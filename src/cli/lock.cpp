@@ -1,7 +1,6 @@
 #include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/neighbours.hpp"
 #include "cli/numbers.hpp"
 #include "control/lease.hpp"
 
@@ -32,10 +31,11 @@ int run_lock(const SourceOptions& source, const LockOptions& options) {
   const control::Values wanted = wanted_by(options);
   const std::string program = find_program(options.command.front());
   control::Lease lease(source.settings, live_selection(source));
+  lease.set_override(options.overrides);
   for (const std::string& notice : lease.hold(wanted)) tell(notice);
   if (lease.devices().front().simulated)
     tell("holding a simulated GPU at " + control::values_in_words(lease.held()));
-  warn_before_holding(source.settings, lease.devices());
+  for (const std::string& objection : lease.overridden()) tell("warning: " + objection);
 
   Launcher launcher(source.settings);
   launcher.run_as_caller_of_sudo();

@@ -5,6 +5,7 @@
 #include "cli/usage/completion.hpp"
 #include "cli/usage/help.hpp"
 #include "cli/usage/parser.hpp"
+#include "os/helper_process.hpp"
 
 namespace gwatt::cli {
 namespace {
@@ -44,6 +45,7 @@ int obey(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   using namespace gwatt;
   try {
+    os::helpers_are_children = true;
     cli::prepare_process();
     return cli::obey({argv + std::min(argc, 1), argv + argc});
   } catch (const cli::OutputClosed&) {

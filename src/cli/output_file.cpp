@@ -59,8 +59,9 @@ int swap_in(const std::string& path, std::string_view bytes, mode_t mode, os::De
 
 }  // namespace
 
-OutputFile::OutputFile(std::string path, Existing existing, std::string_view option)
-    : path_(std::move(path)), option_(option) {
+OutputFile::OutputFile(std::string path, Existing existing, std::string_view option,
+                       Readers readers)
+    : path_(std::move(path)), option_(option), is_private_(readers == Readers::owner) {
   if (path_ == "-") {
     lock_plain_file(STDOUT_FILENO, "the file behind standard output");
     return;
@@ -71,17 +72,37 @@ OutputFile::OutputFile(std::string path, Existing existing, std::string_view opt
     if (!file_) refuse(errno);
     return;
   }
-  const int descriptor = open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+  const int descriptor =
+      open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, is_private_ ? 0600 : 0666);
   if (descriptor < 0) refuse(errno);
   file_ = os::Descriptor(descriptor);
   is_plain_file_ = lock_plain_file(descriptor, path_);
-  if (!is_plain_file_ || lseek(file_.get(), 0, SEEK_END) == 0) return;
-  if (existing != Existing::overwrite) {
+  if (!is_plain_file_) return;
+  holds_old_content_ = lseek(file_.get(), 0, SEEK_END) != 0;
+  if (holds_old_content_ && existing != Existing::overwrite) {
     throw Error(Failure::failed,
                 path_ + " exists already. Add --force to overwrite it, or name another file with " +
                     std::string(option_));
   }
-  holds_old_content_ = true;
+  if (is_private_) fchmod(descriptor, 0600);
+  if (!holds_old_content_) write_at_end();
+}
+
+// Or a write after `: > FILE` would leave a hole of zeros before it.
+void OutputFile::write_at_end() const {
+  fcntl(file_.get(), F_SETFL, fcntl(file_.get(), F_GETFL) | O_APPEND);
+}
+
+bool OutputFile::was_cut_back() {
+  const int descriptor = file_ ? file_.get() : STDOUT_FILENO;
+  struct stat facts{};
+  if (fstat(descriptor, &facts) != 0 || !S_ISREG(facts.st_mode) ||
+      std::cmp_greater_equal(facts.st_size, size_)) {
+    return false;
+  }
+  size_ = static_cast<std::size_t>(facts.st_size);
+  lseek(descriptor, 0, SEEK_END);
+  return true;
 }
 
 // A new file in its place, so that whoever reads the old one, as `cat FILE | gwatt` does, gets it
@@ -99,6 +120,7 @@ void OutputFile::replace_with(std::string_view bytes) {
   if (failure != 0) overwrite_in_place(bytes, old.st_size);
   holds_old_content_ = false;
   size_ = bytes.size();
+  write_at_end();
 }
 
 void OutputFile::overwrite_in_place(std::string_view bytes, off_t old_size) {
@@ -115,7 +137,10 @@ void OutputFile::overwrite_in_place(std::string_view bytes, off_t old_size) {
 }
 
 void OutputFile::append(std::string_view bytes) {
-  if (!file_) return print(bytes);
+  if (!file_) {
+    size_ += bytes.size();
+    return print(bytes);
+  }
   if (holds_old_content_) return replace_with(bytes);
   if (struct stat facts{};
       is_plain_file_ && fstat(file_.get(), &facts) == 0 && facts.st_nlink == 0) {

@@ -15,16 +15,22 @@ namespace gwatt::cli {
 class OutputFile {
  public:
   enum class Existing : std::uint8_t { refuse, overwrite };
+  enum class Readers : std::uint8_t { by_umask, owner };
 
   /// `-` is standard output. A file that exists and is empty is always used, and one that another
   /// gwatt is writing never. `option` is the literal that messages name.
-  OutputFile(std::string path, Existing existing, std::string_view option = "-o");
+  OutputFile(std::string path, Existing existing, std::string_view option = "-o",
+             Readers readers = Readers::by_umask);
 
   /// Writes all of the bytes or, if the disk is full, none: what is there stays whole. A file that
   /// is overwritten stays until the first call has succeeded.
   void append(std::string_view bytes);
 
+  /// Whether somebody has cut the file back since the last call. It then goes on from its new end.
+  bool was_cut_back();
+
  private:
+  void write_at_end() const;
   void replace_with(std::string_view bytes);
   void overwrite_in_place(std::string_view bytes, off_t old_size);
   [[noreturn]] void refuse(int cause) const;
@@ -35,6 +41,7 @@ class OutputFile {
   bool is_plain_file_ = false;
   bool holds_old_content_ = false;
   std::size_t size_ = 0;
+  bool is_private_;
 };
 
 /// `cause` is an errno value.

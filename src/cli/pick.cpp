@@ -79,6 +79,8 @@ class Picker {
   std::optional<Candidates> choose();
   void mark_leased(const Snapshot& snapshot);
   void mark_reserved();
+  void mark_awaited();
+  void join_queue();
   [[nodiscard]] std::string wanted() const;
   [[nodiscard]] std::string remedy() const;
   [[nodiscard]] Error shortage(const std::string& message) const;
@@ -92,7 +94,7 @@ class Picker {
   std::ptrdiff_t nvidia_gpus_ = 0;
   Candidates candidates_;
   std::set<std::string> reserved_;  // Titles of candidates.
-  std::map<std::string, Reserver> holders_;
+  control::Reservers holders_;
 };
 
 Candidates Picker::pick() {
@@ -109,6 +111,7 @@ Candidates Picker::pick() {
       throw shortage(found + " after " + text::duration(*patience_) +
                      ". Give a longer --timeout, or ask for less");
     }
+    join_queue();
     if (is_first) tell(shortage("waiting for " + wanted()));
     const os::Instant next = std::min(os::Clock::now() + poll_interval, deadline);
     reserves_ ? std::this_thread::sleep_until(next) : sleep_until(next);
@@ -140,6 +143,7 @@ std::optional<Candidates> Picker::choose() {
   reserved_.clear();
   const os::Descriptor turn =
       reservation && reserves_ ? reservation->await_turn() : os::Descriptor();
+  mark_awaited();
   // Only a launch that went without its turn can get in between, and each takes a GPU away.
   for (std::size_t attempt = 0; attempt <= candidates_.size(); ++attempt) {
     mark_reserved();
@@ -163,6 +167,25 @@ void Picker::mark_reserved() {
       reserved_.insert(one.title);
     }
   }
+}
+
+void Picker::mark_awaited() {
+  if (!reservation) return;
+  const std::set<std::string> awaited = reservation->awaited(names_of(candidates_));
+  const auto is_awaited = [&](const std::string& name) { return awaited.contains(name); };
+  for (Candidate& one : candidates_) {
+    if (one.fit > Fit::shared || std::ranges::none_of(one.names, is_awaited)) continue;
+    one.fit = Fit::not_now;
+    one.has_room = false;
+    one.obstacle +=
+        (one.obstacle.empty() ? "" : "; ") + std::string("an earlier launch waits for it");
+  }
+}
+
+void Picker::join_queue() {
+  Candidates possible = candidates_;
+  std::erase_if(possible, [](const Candidate& one) { return one.fit == Fit::never; });
+  if (reservation) reservation->wait_for(names_of(possible));
 }
 
 std::string Picker::wanted() const {

@@ -22,7 +22,8 @@ void run_record(const SourceOptions& source, const RecordOptions& options) {
   ticks.run(source, Query::everything(), to_output, [&](const Snapshot& snapshot) {
     if (!file) {
       file.emplace(options.output, options.force,
-                   source.from ? Value() : os::to_seconds(ticks.delay()));
+                   source.from ? Value() : os::to_seconds(ticks.delay()),
+                   OutputFile::Readers::owner);
       if (!to_output && !source.from && !options.ticks.count && isatty(STDERR_FILENO) != 0) {
         tell("recording to " + options.output + ". Ctrl+C ends it");
       }

@@ -15,31 +15,18 @@
 #include <thread>
 
 #include "model/error.hpp"
-#include "os/environment.hpp"
 #include "os/process_stat.hpp"
 #include "owners/proc_files.hpp"
-#include "text/checksum.hpp"
-#include "text/unicode.hpp"
+#include "text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace control;
 
-constexpr const char* tokens_variable = "GWATT_RESERVATIONS";
-constexpr std::string_view label_start = "holder,";
-constexpr std::string_view nesting_mark = "+";  // An old MIG UUID has slashes.
+constexpr std::string_view waiter_label = "waiter,";
 constexpr os::Duration longest_wait_for_turn = 2s;
-
-std::string short_hash(const std::string& text) {
-  return text::hexadecimal(text::checksum_of(text)).substr(4);
-}
-
-std::string prefix_for(bool simulated) {
-  if (!simulated) return "gwatt/gpu/";
-  const std::string directory = os::variable("GWATT_RUNTIME_DIR").value_or("");
-  return "gwatt/" + short_hash(os::real_path(directory).value_or(directory)) + "/";
-}
 
 Error cannot_reserve(int failure) {
   return {Failure::failed, "cannot reserve GPUs: " + os::describe_errno(failure) +
@@ -73,33 +60,6 @@ os::Descriptor bound_to(const std::string& name) {
 // Connecting a datagram socket only looks the name up: it cannot block, and queues nothing.
 bool is_bound(const std::string& name) { return at_address(connect, new_socket(), name) == 0; }
 
-// By GPU. A nested pick's lock counts too, since it may outlive the outer one's.
-std::map<std::string, Reserver> holders_but(const std::vector<std::string>& own_tokens,
-                                            const std::string& prefix) {
-  const std::string table = os::read_file("/proc/self/net/unix", 1U << 26U).text_or("");
-  const std::string start = " @" + prefix;
-  std::map<std::string_view, std::string_view> token_by_lock;
-  std::map<std::string_view, Reserver> holder_by_token;
-  for (const std::string_view line : text::split(table, '\n')) {
-    const std::size_t position = line.find(start);
-    if (position == std::string_view::npos) continue;
-    const std::string_view name = line.substr(position + start.size());
-    if (const auto parts = text::split(name, ','); name.starts_with(label_start)) {
-      const auto pid = parts.size() > 3 ? text::parse_integer<unsigned>(parts[2]) : std::nullopt;
-      if (pid) holder_by_token[parts[1]] = {text::printable(parts[3]), *pid};
-    } else if (const auto sides = text::split(name, '='); sides.size() == 2) {
-      token_by_lock[sides[0]] = sides[1];
-    }
-  }
-  std::map<std::string, Reserver> holders;
-  for (const auto& [lock, token] : token_by_lock) {
-    const auto holder = holder_by_token.find(token);
-    if (holder == holder_by_token.end() || std::ranges::count(own_tokens, token) > 0) continue;
-    holders.emplace(lock.substr(0, lock.find(nesting_mark)), holder->second);
-  }
-  return holders;
-}
-
 void wait_for_end_of(pid_t process) {
   const os::Descriptor handle = os::open_process(process);
   while (handle && !os::wait_readable(handle.get(), os::Clock::now() + 1h)) {
@@ -114,17 +74,12 @@ void wait_for_end_of(pid_t process) {
 
 }  // namespace
 
-std::map<std::string, Reserver> reserved_gpus(bool simulated) {
-  return holders_but({}, prefix_for(simulated));
-}
-
 Reservation::Reservation(bool simulated)
-    : prefix_(prefix_for(simulated)),
+    : simulated_(simulated),
+      prefix_(socket_prefix(simulated)),
+      outer_tokens_(inherited_tokens()),
       token_(short_hash(std::to_string(getpid()) + " " +
-                        std::to_string(os::Clock::now().time_since_epoch().count()))) {
-  const std::string tokens = os::variable(tokens_variable).value_or("");
-  for (const std::string_view token : text::words(tokens)) outer_tokens_.emplace_back(token);
-}
+                        std::to_string(os::Clock::now().time_since_epoch().count()))) {}
 
 void Reservation::release() {
   const pid_t keeper = std::exchange(keeper_, 0);
@@ -150,9 +105,7 @@ bool Reservation::is_taken(const std::string& name) const {
   return is_bound(prefix_ + lock_of(name));
 }
 
-std::map<std::string, Reserver> Reservation::holders() const {
-  return holders_but(outer_tokens_, prefix_);
-}
+Reservers Reservation::holders() const { return reserved_gpus(simulated_, outer_tokens_); }
 
 os::Descriptor Reservation::await_turn() {
   // A directory server may be slow, so it is asked before others have to wait.
@@ -166,8 +119,38 @@ os::Descriptor Reservation::await_turn() {
 }
 
 os::Descriptor Reservation::label(pid_t holder) const {
-  return bound_to(prefix_ + std::string(label_start) +
+  return bound_to(prefix_ + std::string(holder_label) +
                   text::join({token_, std::to_string(holder), user_}, ","));
+}
+
+void Reservation::wait_for(const std::vector<std::string>& names) {
+  std::map<std::string, os::Descriptor> before = std::exchange(waits_, {});
+  for (const std::string& name : names) {
+    const std::string address =
+        prefix_ + std::string(waiter_label) +
+        text::join({std::to_string(arrival_), std::to_string(getpid()), short_hash(lock_of(name))},
+                   ",");
+    waits_.insert(before.extract(address));
+    if (!waits_.contains(address)) waits_.emplace(address, bound_to(address));
+  }
+}
+
+// One that is stopped, as by Ctrl+Z, would take nothing and keep all others waiting.
+std::set<std::string> Reservation::awaited(const std::vector<std::string>& names) const {
+  std::set<std::string> hashes;
+  for (const std::string& wait : bound_names(prefix_ + std::string(waiter_label))) {
+    const std::vector<std::string_view> parts = text::split(wait, ',');
+    if (parts.size() != 3 ||
+        text::parse_integer<std::int64_t>(parts[0]).value_or(arrival_) >= arrival_)
+      continue;
+    const auto waiter = read_stat(text::parse_integer<unsigned>(parts[1]).value_or(0));
+    if (!waiter || !waiter->is_stopped) hashes.emplace(parts[2]);
+  }
+  std::set<std::string> found;
+  for (const std::string& name : names) {
+    if (!hashes.empty() && hashes.contains(short_hash(lock_of(name)))) found.insert(name);
+  }
+  return found;
 }
 
 bool Reservation::take(const std::vector<std::string>& names) {
@@ -178,6 +161,7 @@ bool Reservation::take(const std::vector<std::string>& names) {
     sockets.push_back(bound_to(lock + "=" + token_));
   }
   sockets_ = std::move(sockets);
+  waits_.clear();
   label_ = label(getpid());
   return true;
 }

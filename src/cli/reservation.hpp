@@ -1,29 +1,18 @@
-// Reservations of GPUs, as bound abstract Unix sockets: any user can make and see one, and the
-// kernel ends it with its holder. docs/pick.md lists the sockets' names.
+// Makes and keeps the reservations that control/reservations.hpp reads.
 #pragma once
 
 #include <sys/types.h>
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "control/reservations.hpp"
 #include "os/file.hpp"
 
 namespace gwatt::cli {
-
-/// As the holder tells it.
-struct Reserver {
-  std::string user;  ///< Safe for a terminal.
-  unsigned pid = 0;
-
-  [[nodiscard]] std::string in_words() const { return user + " (PID " + std::to_string(pid) + ")"; }
-};
-
-/// By the UUID of a GPU or MIG instance, and by a GPU's PCI address; a Jetson with neither is `0`.
-/// `simulated` is the snapshot's. Reads one file of /proc, touches no socket and never waits.
-std::map<std::string, Reserver> reserved_gpus(bool simulated);
 
 /// This process's dealings with reservations. Within a command that `gwatt pick` runs, the GPUs
 /// of that pick count as unreserved, and are shared out again.
@@ -38,11 +27,17 @@ class Reservation {
   [[nodiscard]] bool is_taken(const std::string& name) const;
 
   /// As `reserved_gpus`, without the picks that this one is within.
-  [[nodiscard]] std::map<std::string, Reserver> holders() const;
+  [[nodiscard]] control::Reservers holders() const;
 
   /// While the result lives, other launches wait, so that none sees half of a reservation. A turn
   /// that does not come soon is done without: `take` is exclusive anyway.
   [[nodiscard]] os::Descriptor await_turn();
+
+  /// Tells later launches that this one waits for these, in place of those it named before.
+  void wait_for(const std::vector<std::string>& names);
+
+  /// Those of these that a launch waits for which came before this one.
+  [[nodiscard]] std::set<std::string> awaited(const std::vector<std::string>& names) const;
 
   /// All or nothing. Throws Error if sockets cannot be had.
   [[nodiscard]] bool take(const std::vector<std::string>& names);
@@ -62,12 +57,15 @@ class Reservation {
   [[nodiscard]] os::Descriptor label(pid_t holder) const;
   [[noreturn]] void keep(const os::Descriptor& announcements);
 
+  bool simulated_;
   std::string prefix_;
   std::vector<std::string> outer_tokens_;  ///< Outermost first.
   std::string token_;
   std::string user_;
   std::vector<os::Descriptor> sockets_;
   os::Descriptor label_;
+  std::int64_t arrival_ = os::Clock::now().time_since_epoch().count();
+  std::map<std::string, os::Descriptor> waits_;  ///< By the sockets' names.
   os::Descriptor to_keeper_;
   pid_t keeper_ = 0;
 };

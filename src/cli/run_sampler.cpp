@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "analysis/privacy.hpp"
 #include "analysis/summarizer.hpp"
 #include "cli/recording_queue.hpp"
 #include "energy/pace.hpp"
@@ -137,8 +138,8 @@ struct RunSampler::Shared {
   }
 
   JobPids identify(std::vector<Gpu>& gpus) {
-    if (demo_job) return give_demo_gpus(gpus, start.visible, *demo_job);
-    const JobPids job = watch->identify(gpus);
+    JobPids job = demo_job ? give_demo_gpus(gpus, start.visible, *demo_job) : watch->identify(gpus);
+    analysis::shorten_others_commands(gpus, job);
     for (Gpu& gpu : gpus) {
       for (Process& process : gpu.processes.items) {
         if (text::names_script(start.command) && job.is_own(pid_of(process)) &&

@@ -115,7 +115,9 @@ void keep_memory_small() {
 
 void run_serve(const SourceOptions& source, const ServeOptions& options) {
   const fleet::Exporter::Options chosen = exporter_options(source, options);
-  const metrics::UserLimits limits = parse_limits(options.user_metrics);
+  metrics::UserLimits limits = parse_limits(options.user_metrics);
+  // No token guards a textfile.
+  if (!options.all_users && (!options.token_file || options.textfile)) limits.only_user = geteuid();
   const Address address = options.listen ? parse_address(*options.listen) : Address();
   const bool listens = options.listen || !options.textfile;
   if (!listens && options.token_file) throw Error(Failure::usage, "--token-file needs --listen");
@@ -131,6 +133,7 @@ void run_serve(const SourceOptions& source, const ServeOptions& options) {
   if (listens) {
     server.emplace(address.host, address.port,
                    [&](const fleet::HttpRequest& request) { return site.answer(request); });
+    if (server->is_on_loopback()) site.answer_only_to(address.host);
   }
   keep_memory_small();
   succeed_on_interrupt();

@@ -1,8 +1,8 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/neighbours.hpp"
 #include "cli/numbers.hpp"
 #include "cli/screen/screen.hpp"
+#include "control/reservations.hpp"
 #include "fleet/cluster/overview.hpp"
 #include "os/environment.hpp"
 #include "text/json.hpp"
@@ -93,8 +93,9 @@ void print_once(const SourceOptions& source, const TopOptions& options) {
   if (options.json) {
     print(snapshot_json(snapshot) + "\n");
   } else {
-    print(render_table(snapshot, display,
-                       feed.live() ? reservation_notes(snapshot) : std::vector<std::string>()));
+    print(render_table(
+        snapshot, display,
+        feed.live() ? control::reservation_notes(snapshot) : std::vector<std::string>()));
   }
   feed.explain(snapshot);
   warn_of_dead_leases(source);

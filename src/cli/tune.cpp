@@ -5,7 +5,6 @@
 
 #include "cli/child.hpp"
 #include "cli/console.hpp"
-#include "cli/neighbours.hpp"
 #include "cli/numbers.hpp"
 #include "cli/output_file.hpp"
 #include "cli/result_file.hpp"
@@ -199,12 +198,13 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
   Results results(options);
   find_program(options.command.front());
   control::Lease lease(source.settings, live_selection(source));
+  lease.set_override(options.overrides);
   sweep.simulated = lease.devices().front().simulated;
   for (const int gpu : indices_of(lease)) sweep.gpus.insert(gpu);
   sweep.trials = plan_trials(options, lease);
   // A lack of permission, or another holder, shows now rather than after the first runs.
   lease.hold(sweep.trials.at(1).setting);
-  warn_before_holding(source.settings, lease.devices());
+  for (const std::string& objection : lease.overridden()) tell("warning: " + objection);
   Bench bench(source, options, lease);
 
   int status = 0;

@@ -4,10 +4,13 @@ target_sources(gwatt_core PRIVATE
   journal.cpp
   knobs.cpp
   lease.cpp
+  neighbours.cpp
   overview.cpp
-  permission.cpp)
+  permission.cpp
+  reservations.cpp)
 
 add_executable(gwatt-guard
+  guard/amd_clock.cpp
   guard/attribute.cpp
   guard/drm_settings.cpp
   guard/jetson_settings.cpp

@@ -38,8 +38,8 @@ GuardProcess::GuardProcess(const World& world, std::vector<std::string> environm
   send(request);
   std::vector<std::string> words{find_guard(), world.sysroot, world.nvml};
   if (through_sudo) words = {"sudo", "-n", "--", guard_for_sudo()};
-  const int failure = os::spawn_detached(pid_, words, {{theirs.get(), STDIN_FILENO}},
-                                         os::pointers_to(environment).data());
+  const int failure = os::spawn_helper(pid_, find_probe(), words, {{theirs.get(), STDIN_FILENO}},
+                                       os::pointers_to(environment).data());
   if (failure == 0) return;
   if (through_sudo) throw GuardGone();
   throw Error(Failure::failed, "cannot start " + words[0] + ": " + os::describe_errno(failure));

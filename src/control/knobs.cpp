@@ -83,6 +83,11 @@ double Choices::snap(Knob knob, double wanted) const {
                                     " to " + with_unit(knob, cap.value_or(most)));
   }
   const double highest = cap.value_or(most);
+  if (wanted > highest + rounding && knob == Knob::power_limit) {
+    throw Error(Failure::absent, asked + " is above the " + with_unit(knob, highest) +
+                                     " in force. Choose less. Only root can raise it, with "
+                                     "--override");
+  }
   if (wanted > highest + rounding) {
     throw Error(Failure::usage, asked + " is above the power mode's cap of " +
                                     with_unit(knob, highest) +

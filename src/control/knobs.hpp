@@ -48,7 +48,8 @@ struct Choices {
   double least = 0;
   double most = 0;
   std::vector<double> steps;  ///< Rising. Empty if any whole number in the range will do.
-  std::optional<double> cap;  ///< What a Jetson's power mode allows, if that is less than `most`.
+  /// What a Jetson's power mode allows, or the power limit in force, if that is less than `most`.
+  std::optional<double> cap;
 
   static Choices of_steps(std::vector<double> steps);
 

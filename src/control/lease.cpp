@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "control/guard_link.hpp"
+#include "control/neighbours.hpp"
 #include "os/background.hpp"
+#include "text/strings.hpp"
 
 namespace gwatt::control {
 namespace {
@@ -22,6 +24,11 @@ auto on(const Device& device, const Action& action) {
   }
 }
 
+KnobState as_allowed(Knob knob, KnobState state, bool overrides) {
+  if (overrides && knob == Knob::power_limit && state.choices) state.choices->cap.reset();
+  return state;
+}
+
 }  // namespace
 
 /// One GPU, with a thread that replaces its guard if that dies.
@@ -36,10 +43,11 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
     return on(device, [&] { return link_.describe(wanted); });
   }
 
-  void check(const Values& wanted) {
+  void check(const Values& wanted, bool overrides) {
     const std::vector<KnobState> states = describe(wanted);
     for (const auto& [knob, value] : wanted) {
-      const KnobState& state = states.at(static_cast<std::size_t>(knob));
+      const KnobState state =
+          as_allowed(knob, states.at(static_cast<std::size_t>(knob)), overrides);
       if (!state.choices) {
         throw Error(state.failure, device.title() + ": its " + std::string(info_of(knob).title) +
                                        " cannot be set: " + state.problem);
@@ -50,11 +58,12 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
     }
   }
 
-  void hold(const Values& wanted) {
+  void hold(const Values& wanted, bool overrides) {
     const std::lock_guard lock(mutex_);
+    verb_ = overrides ? "override" : "hold";
     drop_revoked_guard();
     try {
-      held_ = parse_values(on(device, [&] { return link_.ask("hold", wanted); })).value_or(wanted);
+      held_ = parse_values(on(device, [&] { return link_.ask(verb_, wanted); })).value_or(wanted);
     } catch (const Error&) {
       may_hold_ = may_hold_ || (link_.process() && link_.process()->was_revoked());
       throw;
@@ -140,7 +149,7 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
       const Values values = *held_;
       try {
         drop_guard();
-        link_.ask("hold", values);
+        link_.ask(verb_, values);
       } catch (const std::exception& error) {
         loss_ = device.title() + ": the lease ended early, because " + error.what();
         held_.reset();
@@ -152,12 +161,14 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
   mutable std::mutex mutex_;
   GuardLink link_;
   std::optional<Values> held_;
+  std::string_view verb_ = "hold";
   std::string loss_;
   bool may_hold_ = false;  ///< A journal of ours may be there, even if nothing is held.
   bool is_watched_ = false;
 };
 
-Lease::Lease(const Settings& settings, const std::optional<Selection>& selection) {
+Lease::Lease(const Settings& settings, const std::optional<Selection>& selection)
+    : settings_(settings), selection_(selection) {
   const std::vector<Device> found = find_devices(settings, selection);
   if (found.empty()) throw Error(Failure::absent, "there is no GPU to lock. `gwatt` tells why");
   if (!selection && found.size() > 1) {
@@ -183,19 +194,34 @@ Lease::~Lease() {
   }
 }
 
+// While it holds a GPU, a neighbour is looked for at most once a second.
+void Lease::respect_others() {
+  if (members_.front()->held() && os::Clock::now() < looked_at_ + 1s) return;
+  std::vector<std::string> found = objections(settings_, selection_, devices());
+  if (!found.empty() && !overrides_) {
+    throw Error(Failure::absent,
+                text::join(found, "; ") +
+                    ". Settings act on all work on a GPU. Take another, or take it anyway with "
+                    "--override (override=True in a program)");
+  }
+  overridden_ = std::move(found);
+  looked_at_ = os::Clock::now();
+}
+
 std::vector<std::string> Lease::hold(const Values& wanted) {
-  for (const auto& member : members_) member->check(wanted);
+  for (const auto& member : members_) member->check(wanted, overrides_);
+  if (!wanted.empty()) respect_others();
   std::vector<std::optional<Values>> before;
   try {
     for (const auto& member : members_) {
       const std::optional<Values> held = member->held();
-      member->hold(wanted);
+      member->hold(wanted, overrides_);
       before.push_back(held);
     }
   } catch (const Error&) {
     auto member = members_.begin();
     for (const std::optional<Values>& held : before) {
-      held ? (*member)->hold(*held) : (*member)->release();
+      held ? (*member)->hold(*held, overrides_) : (*member)->release();
       ++member;
     }
     throw;
@@ -254,7 +280,12 @@ std::vector<Device> Lease::devices() const {
 }
 
 std::vector<KnobState> Lease::describe(const Values& wanted) {
-  return members_.front()->describe(wanted);
+  std::vector<KnobState> states = members_.front()->describe(wanted);
+  for (const KnobInfo& info : knobs) {
+    KnobState& state = states.at(static_cast<std::size_t>(info.knob));
+    state = as_allowed(info.knob, state, overrides_);
+  }
+  return states;
 }
 
 }  // namespace gwatt::control

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "control/devices.hpp"
+#include "os/clock.hpp"
 
 namespace gwatt::control {
 
@@ -18,13 +19,20 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
+  /// From now on it takes GPUs that it would refuse for the sake of others.
+  void set_override(bool overrides) { overrides_ = overrides; }
+
   /// Holds exactly these on every GPU, or else what it held before. With none, it only keeps other
   /// leases out. Returns what a user should hear: a value that was snapped, and a clock that was
-  /// not reached within half a second.
+  /// not reached within half a second. It refuses a GPU that is somebody else's, as
+  /// `objections` tells, a lock that is not its own, and a higher power limit.
   std::vector<std::string> hold(const Values& wanted);
 
   /// Every GPU is put back, even if one cannot be. It may then hold again.
   void release();
+
+  /// What it has set aside by overriding, at its last look.
+  [[nodiscard]] const std::vector<std::string>& overridden() const { return overridden_; }
 
   /// On its first GPU.
   [[nodiscard]] Values held() const;
@@ -39,6 +47,14 @@ class Lease {
 
  private:
   class Member;
+
+  void respect_others();
+
+  Settings settings_;
+  std::optional<Selection> selection_;
+  bool overrides_ = false;
+  std::vector<std::string> overridden_;
+  os::Instant looked_at_;
   std::vector<std::shared_ptr<Member>> members_;
 };
 

@@ -9,7 +9,7 @@
 #include "energy/split.hpp"
 #include "model/error.hpp"
 #include "monitor/demo_job.hpp"
-#include "monitor/monitor.hpp"
+#include "monitor/hidden_gpus.hpp"
 #include "os/background.hpp"
 #include "os/steady_condition.hpp"
 #include "owners/job_processes.hpp"
@@ -54,6 +54,8 @@ struct Meter::Shared {
   std::optional<std::vector<int>> gpus;
   std::size_t gpus_present = 0;
 
+  std::vector<std::string> notices;
+
   std::mutex mutex;
   os::SteadyCondition work_came;
   os::SteadyCondition sample_came;
@@ -74,6 +76,7 @@ struct Meter::Shared {
     gpus_present = present.gpus.size();
     gpus = scope.is_whole ? machine.resolve(selection, present)
                           : machine.usable_gpus(selection, present);
+    if (scope.is_whole && gpus) notices = notes_on_hidden_gpus(machine, *gpus);
   }
 
   JobPids identify(std::vector<Gpu>& listed) {
@@ -181,6 +184,8 @@ Meter::~Meter() {
   shared_->work_came.notify_one();
   shared_->sample_came.wait_for(lock, longest_wait, [&] { return !shared_->must_stop; });
 }
+
+const std::vector<std::string>& Meter::notices() const { return shared_->notices; }
 
 std::shared_ptr<Meter::Window> Meter::begin() {
   Shared& shared = *shared_;

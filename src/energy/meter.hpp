@@ -30,6 +30,9 @@ class Meter {
   /// Never waits long: a thread that is stuck in a sensor's file is left behind.
   ~Meter();
 
+  /// What the caller should hear about the GPUs that were named.
+  [[nodiscard]] const std::vector<std::string>& notices() const;
+
   /// Waits for one sample if the thread was asleep.
   std::shared_ptr<Window> begin();
 

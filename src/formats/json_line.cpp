@@ -77,7 +77,7 @@ const JsonNode& JsonLine::parse(std::string_view line) {
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<flags>(stream, builder);
   if (result.Code() == rapidjson::kParseErrorTermination) {
     throw BadLine(
-        "the line is past the limit of 500,000 values, or of 32 levels of nesting. Remove it");
+        "the line is past the limit of 2,000,000 values, or of 32 levels of nesting. Remove it");
   }
   if (result.IsError()) {
     throw BadLine("the line is not JSON at column " + std::to_string(result.Offset() + 1) + ". " +

@@ -43,7 +43,8 @@ struct JsonNode {
 /// Parses one line after another, reusing its memory.
 class JsonLine {
  public:
-  static constexpr std::size_t most_values = 500'000;
+  /// More than fit into the longest line that gwatt writes.
+  static constexpr std::size_t most_values = 2'000'000;
 
   /// The object that is the whole line, valid until the next call. Throws BadLine.
   const JsonNode& parse(std::string_view line);

@@ -1,9 +1,12 @@
 #include "formats/recording.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "formats/line_reader.hpp"
 #include "formats/run_lines.hpp"
 #include "text/json.hpp"
+#include "text/unicode.hpp"
 
 namespace gwatt {
 namespace {
@@ -11,6 +14,36 @@ namespace {
 // `object` is JSON with at least one member.
 std::string line_of(std::string_view type, std::string_view object) {
   return "{\"type\": " + json_string(type).append(", ").append(object.substr(1)) + "\n";
+}
+
+// A reader takes no longer line. Commands are cut first, and then the lists, which say so.
+std::string snapshot_line(const Snapshot& snapshot) {
+  constexpr std::size_t shortened_command = 200;
+  std::string line = line_of("snapshot", snapshot_json(snapshot, Events::left_out));
+  if (line.size() <= LineReader::longest_line) return line;
+  Snapshot smaller = snapshot;
+  for (bool halves = false; line.size() > LineReader::longest_line; halves = true) {
+    bool has_processes = false;
+    for (Gpu& gpu : smaller.gpus) {
+      std::vector<Process>& listed = gpu.processes.items;
+      has_processes = has_processes || listed.size() > 1;
+      for (Process& process : listed) {
+        if (const std::string* const command = process[ProcessField::command].text())
+          process[ProcessField::command] =
+              std::string(text::utf8_prefix(*command, shortened_command));
+      }
+      if (!halves || listed.size() < 2) continue;
+      std::ranges::stable_sort(listed, std::greater(), [](const Process& process) {
+        return std::pair(process[ProcessField::gpu_util].number(),
+                         process[ProcessField::mem_used].number());
+      });
+      listed.resize(listed.size() / 2);
+      gpu.processes.missing = Reason::error;
+    }
+    if (!has_processes) break;
+    line = line_of("snapshot", snapshot_json(smaller, Events::left_out));
+  }
+  return line;
 }
 
 }  // namespace
@@ -37,7 +70,7 @@ std::string RecordingLines::next(const Snapshot& snapshot) {
     const TypedJson json = run_event_json(event);
     lines += line_of(json.type, json.object);
   }
-  return lines += line_of("snapshot", snapshot_json(snapshot, Events::left_out));
+  return lines += snapshot_line(snapshot);
 }
 
 }  // namespace gwatt

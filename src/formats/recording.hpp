@@ -18,6 +18,12 @@ class RecordingLines {
   /// One tick's lines: at first the header, then new notices, events, and the snapshot last.
   std::string next(const Snapshot& snapshot);
 
+  /// For a file that has been emptied.
+  void start_again() {
+    has_header_ = false;
+    notices_.clear();
+  }
+
  private:
   Value interval_;
   bool has_header_ = false;

@@ -1,5 +1,6 @@
 # It is no archive, because the linker is told to export nothing from those.
 add_library(gwatt_metrics OBJECT
+  allowance.cpp
   carry.cpp
   counter_watch.cpp
   definition.cpp

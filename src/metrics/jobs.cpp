@@ -83,7 +83,8 @@ class Reader {
   void visit(const JobDirectory& directory, const std::string& name) {
     Allowance& allowance = allowances_.try_emplace(directory.owner(), limits_).first->second;
     allowance.reading.spend(8 * cost_of_opening);
-    if (!directory.settle()) return;
+    if (!directory.settle() || limits_.only_user.value_or(directory.owner()) != directory.owner())
+      return;
     read_job(directory, name, allowance);
     std::ignore = directory.settle();  // Its last process could not, while it was being read.
   }

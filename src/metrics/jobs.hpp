@@ -1,6 +1,7 @@
 // Every job's metrics, as seen from outside.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct UserLimits {
   std::size_t series = 256U << 20U;     ///< Of memory and text.
   std::size_t one_file = 512U << 20U;   ///< Of memory, while it is read.
   std::size_t reading = 2048UL << 20U;  ///< Of work.
+  std::optional<uid_t> only_user = {};  ///< Other users' jobs are then left out.
 };
 
 /// Reads the jobs under a directory that this user may read, and removes those that are over.

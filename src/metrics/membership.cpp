@@ -248,7 +248,10 @@ Membership::Seat Membership::take_seat() const {
 }
 
 void Membership::report_unshared() const {
-  if (!job_file_) return;
+  struct stat status{};
+  const bool is_cut_short = stat((job_path() + "/job").c_str(), &status) == 0 &&
+                            std::cmp_less(status.st_size, sizeof(JobHeader));
+  if (!job_file_ || is_cut_short) return;
   auto* count = reinterpret_cast<Word*>(job_file_.data() + offsetof(JobHeader, unshared_workers));
   __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
 }

@@ -8,12 +8,12 @@
 #include <cerrno>
 #include <cstddef>
 
+#include "metrics/allowance.hpp"
 #include "model/error.hpp"
 
 namespace gwatt::metrics {
 namespace {
 
-// Docker's /dev/shm has 64 MiB, and PyTorch's loaders need most of it.
 constexpr std::size_t first_size = 32U << 10U;
 constexpr std::size_t largest_step = 512U << 10U;
 
@@ -59,9 +59,16 @@ void KeptFile::keep(const os::Descriptor& file) {
 const os::Descriptor& KeptFile::descriptor(const std::string& path) {
   if (is(descriptor_)) return descriptor_;
   descriptor_.forget();
-  const os::Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-  if (!file) refuse(os::describe_errno(errno));
-  if (!is(file)) refuse("its file was replaced");
+  const auto open_for = [&](int access) {
+    os::Descriptor opened(open(path.c_str(), access | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    if (!opened) refuse(os::describe_errno(errno));
+    if (!is(opened)) refuse("its file was replaced");
+    return opened;
+  };
+  const os::Descriptor read_only = open_for(O_RDONLY);
+  fchmod(read_only.get(), S_IRUSR | S_IWUSR);
+  const os::Descriptor file = open_for(O_RDWR);
+  fchmod(file.get(), S_IRUSR);
   keep(file);
   return descriptor_;
 }
@@ -73,10 +80,11 @@ bool KeptFile::is_deleted(const std::string& path) const {
 }
 
 SeatWriter::SeatWriter(const os::Descriptor& file, std::string path, const SeatHeader& header)
-    : path_(std::move(path)), file_(std::make_unique<KeptFile>(file)), size_(first_size) {
+    : path_(std::move(path)), file_(std::make_unique<KeptFile>(file)) {
   mapping_ = os::Mapping(file, largest_seat_file);
   if (!mapping_) refuse(os::describe_errno(errno));
-  reserve(file, size_);
+  resize(file, first_size, allowed_bytes(file));
+  fchmod(file.get(), S_IRUSR);  // Cut short, it would end the program with SIGBUS.
   std::memcpy(mapping_.data(), &header, sizeof header);
 }
 
@@ -116,9 +124,22 @@ Word* SeatWriter::append(RecordType type, std::string_view payload, std::span<co
 
 void SeatWriter::grow(std::size_t needed) {
   if (needed > largest_seat_file) refuse("one process may share at most 64 MiB");
+  const os::Descriptor& file = file_->descriptor(path_);
+  const std::size_t allowed = allowed_bytes(file);
+  const std::size_t step = std::clamp(allowed / 64, first_size, largest_step);
   std::size_t size = size_;
-  while (size < needed) size += std::min(size, largest_step);
-  reserve(file_->descriptor(path_), size);
+  while (size < needed) size += std::min(size, step);
+  // The last quarter is for workers that have yet to start.
+  resize(file, std::min(size, largest_seat_file), allowed / 4 * 3);
+}
+
+// Counted afterwards, so that workers that grow at the same time see each other's part.
+void SeatWriter::resize(const os::Descriptor& file, std::size_t size, std::size_t allowed) {
+  if (size <= allowed) reserve(file, size);
+  if (size > allowed || jobs_take_more_than(allowed, file, path_)) {
+    std::ignore = ftruncate(file.get(), static_cast<off_t>(size_));
+    refuse("gwatt's files take at most a sixteenth of that file system, and have reached it");
+  }
   size_ = size;
 }
 

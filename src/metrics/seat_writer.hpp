@@ -56,11 +56,12 @@ class SeatWriter {
  private:
   Word* append(RecordType type, std::string_view payload, std::span<const Word> words);
   void grow(std::size_t needed);
+  void resize(const os::Descriptor& file, std::size_t size, std::size_t allowed);
 
   os::Mapping mapping_;
   std::string path_;
   std::unique_ptr<KeptFile> file_;
-  std::size_t size_;
+  std::size_t size_ = 0;
   std::size_t used_ = sizeof(SeatHeader);
   std::uint32_t metric_count_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "metrics/allowance.hpp"
 #include "metrics/seat_reader.hpp"
 
 namespace gwatt::metrics {
@@ -19,14 +20,18 @@ std::uint64_t checksum_of_record(const SectionRecord& record) {
   return checksum_of(bytes_of(record).substr(sizeof record.checksum));
 }
 
+std::size_t room_for_unread(const os::Descriptor& file) {
+  return std::min(most_unread_bytes, allowed_bytes(file) / 2);
+}
+
 // Past the limit on file sizes the kernel would end the program with SIGXFSZ.
-bool has_room(const struct stat& status, bool begins) {
+bool has_room(const os::Descriptor& file, const struct stat& status, bool begins) {
   rlimit limit{};
   const auto size = static_cast<std::size_t>(status.st_size);
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size + most_unread_bytes > limit.rlim_cur) {
     return false;
   }
-  return !begins || static_cast<std::size_t>(status.st_blocks) * block_size < most_unread_bytes;
+  return !begins || static_cast<std::size_t>(status.st_blocks) * block_size < room_for_unread(file);
 }
 
 }  // namespace
@@ -39,7 +44,7 @@ bool write_section_edge(const std::string& job_path, const ProcessId& process,
                                  O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
   struct stat status{};
   if (!file || !is_locked(file, reader_byte) || fstat(file.get(), &status) != 0 ||
-      !has_room(status, begins)) {
+      !has_room(file, status, begins)) {
     return false;
   }
   record.name_size = static_cast<std::uint32_t>(name.copy(record.name.data(), record.name.size()));
@@ -66,15 +71,15 @@ std::vector<SectionRecord> SectionReader::take() {
   if (!file_ || fstat(file_.get(), &status) != 0) return {};
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size <= offset_) return {};
-  has_overflowed_ = has_overflowed_ ||
-                    static_cast<std::size_t>(status.st_blocks) * block_size >= most_unread_bytes;
+  has_overflowed_ = has_overflowed_ || static_cast<std::size_t>(status.st_blocks) * block_size >=
+                                           room_for_unread(file_);
   constexpr std::size_t record_size = sizeof(SectionRecord);
   std::vector<SectionRecord> records(std::min(size - offset_, 2 * most_unread_bytes) / record_size);
   records.resize(os::read_at(file_, offset_, records.data(), records.size() * record_size) /
                  record_size);
   offset_ += records.size() * record_size;
   // Another reader gets a margin, since it may be a few seconds behind.
-  const std::size_t margin = is_locked(file_, reader_byte) ? most_unread_bytes / 2 : 0;
+  const std::size_t margin = is_locked(file_, reader_byte) ? room_for_unread(file_) / 2 : 0;
   if (offset_ > margin) {
     fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
               static_cast<off_t>(offset_ - margin));

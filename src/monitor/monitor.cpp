@@ -70,7 +70,7 @@ Monitor::Monitor(const Settings& settings, ReadJournal* journal, FindOwners find
   std::unique_ptr<Source> nvml = make_nvml_source(settings, root);
   if (settings.sees_sysfs()) {
     members_.push_back({std::make_unique<JetsonSource>(root, std::move(nvml))});
-    members_.push_back({std::make_unique<DrmSource>(root)});
+    members_.push_back({std::make_unique<DrmSource>(root, find_probe)});
     members_.push_back({std::make_unique<PowerSource>(root)});
   } else {
     members_.push_back({std::move(nvml)});

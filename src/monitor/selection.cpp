@@ -128,6 +128,8 @@ std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus, const AskCuda&
   return indices;
 }
 
+bool Selection::names_visible() const { return std::ranges::count(entries_, "visible") > 0; }
+
 std::vector<Selection> Selection::each_entry() const {
   std::vector<Selection> all;
   all.reserve(entries_.size());

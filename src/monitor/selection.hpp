@@ -31,6 +31,8 @@ class Selection {
   [[nodiscard]] std::vector<int> resolve(const std::vector<Gpu>& gpus,
                                          const AskCuda& ask_cuda = {}) const;
 
+  [[nodiscard]] bool names_visible() const;
+
   [[nodiscard]] std::vector<Selection> each_entry() const;
 
  private:

@@ -19,6 +19,7 @@
 #include "model/error.hpp"
 #include "os/background.hpp"
 #include "os/newer_linux.hpp"
+#include "os/process_stat.hpp"
 
 namespace gwatt::os {
 namespace {
@@ -60,6 +61,32 @@ int spawn_detached(pid_t& pid, std::vector<std::string> words,
   return failure;
 }
 
+int spawn_helper(pid_t& pid, const std::string& probe, std::vector<std::string> words,
+                 std::vector<Handover> handovers, char* const* environment) {
+  if (helpers_are_children) return spawn_detached(pid, std::move(words), handovers, environment);
+  auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+  handovers.push_back({theirs.get(), STDOUT_FILENO});
+  words.insert(words.begin(), {probe, "--orphan"});
+  pid_t starter = 0;
+  if (const int failure = spawn_detached(starter, std::move(words), handovers, environment))
+    return failure;
+  while (waitpid(starter, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  std::array<int, 2> outcome{ECHILD, 0};
+  recv(ours.get(), outcome.data(), sizeof outcome, MSG_DONTWAIT);
+  pid = outcome[1];
+  return outcome[0];
+}
+
+void start_orphan(std::vector<std::string> words) {
+  const Descriptor input = above_reserved_numbers(Descriptor(STDIN_FILENO));
+  pid_t pid = 0;
+  const int failure = spawn_detached(pid, std::move(words), {{input.get(), STDIN_FILENO}}, environ);
+  const std::array outcome{failure, pid};
+  send(STDOUT_FILENO, outcome.data(), sizeof outcome, MSG_NOSIGNAL);
+  _exit(0);
+}
+
 std::pair<Descriptor, Descriptor> socket_pair(int type) {
   std::array<int, 2> ends{-1, -1};
   socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data());
@@ -77,11 +104,14 @@ HelperProcess::HelperProcess(const std::string& program, const std::vector<std::
   socket_ = std::move(ours);
   std::vector<std::string> words{program};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  if (const int failure = spawn_detached(pid_, std::move(words), {{theirs.get(), child_socket}},
-                                         pointers_to(environment).data());
+  if (const int failure =
+          spawn_helper(pid_, program, std::move(words), {{theirs.get(), child_socket}},
+                       pointers_to(environment).data());
       failure != 0) {
     throw Error(Failure::failed, "cannot start " + program + ": " + describe_errno(failure));
   }
+  if (const auto stat = read_stat(static_cast<unsigned>(pid_)))
+    start_ticks_ = stat->start_ticks.number();
 }
 
 HelperProcess::~HelperProcess() {
@@ -91,8 +121,15 @@ HelperProcess::~HelperProcess() {
 bool HelperProcess::ours() const { return getpid() == parent_; }
 
 bool HelperProcess::end() {
-  // Asked first, because the id of a helper that the caller's own code reaped may be reused.
-  if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = 0;
+  // Asked first, because the id of a helper that somebody else has reaped may be reused. An orphan
+  // is the caller's child all the same if that is a container's first process.
+  const auto still_runs = [&] {
+    const std::optional<ProcessStat> stat = read_stat(static_cast<unsigned>(pid_));
+    const bool is_same = stat && stat->start_ticks.number() == start_ticks_;
+    const pid_t reaped = is_same || helpers_are_children ? waitpid(pid_, nullptr, WNOHANG) : -1;
+    return reaped == 0 || (reaped < 0 && is_same && (!stat->ended || stat->threads > 1));
+  };
+  if (pid_ != 0 && !still_runs()) pid_ = 0;
   if (pid_ != 0) kill(pid_, SIGKILL);
   return pid_ == 0;
 }

@@ -9,14 +9,18 @@
 
 namespace gwatt::os {
 
-/// A child program joined to its caller by a packet socket, and by nothing else: its standard
+/// A program that uses the library may wait for all of its children, so its helpers are not among
+/// them. The command sets this before it starts any.
+inline bool helpers_are_children = false;
+
+/// A helper program joined to its caller by a packet socket, and by nothing else: its standard
 /// streams are /dev/null and it has its own session, so a terminal's signals pass it by.
 class HelperProcess {
  public:
   /// The helper's end of the socket.
   static constexpr int child_socket = 3;
 
-  /// Throws Error if the program cannot be started.
+  /// `program` is gwatt-probe. Throws Error if it cannot be started.
   HelperProcess(const std::string& program, const std::vector<std::string>& arguments,
                 std::vector<std::string> environment);
   HelperProcess(const HelperProcess&) = delete;
@@ -36,6 +40,7 @@ class HelperProcess {
   Descriptor socket_;
   pid_t pid_ = 0;
   pid_t parent_;
+  std::optional<double> start_ticks_;
 };
 
 /// Each NAME=VALUE. The library's threads may read only such a copy, since the program may call
@@ -58,6 +63,14 @@ struct Handover {
 /// standard streams. Returns an errno value, or 0.
 int spawn_detached(pid_t& pid, std::vector<std::string> words,
                    const std::vector<Handover>& handovers, char* const* environment);
+
+/// As `spawn_detached`, but unless `helpers_are_children` gwatt-probe starts the program and ends,
+/// which leaves it to init. Its standard output cannot be handed over.
+int spawn_helper(pid_t& pid, const std::string& probe, std::vector<std::string> words,
+                 std::vector<Handover> handovers, char* const* environment);
+
+/// gwatt-probe's part in that.
+[[noreturn]] void start_orphan(std::vector<std::string> words);
 
 /// Of a type such as SOCK_SEQPACKET. Neither has a number below 4. Throws Error.
 std::pair<Descriptor, Descriptor> socket_pair(int type);

@@ -21,6 +21,8 @@ std::optional<ProcessStat> parse_stat(std::string_view line) {
   stat.pid = text::parse_integer<unsigned>(text::trim(line.substr(0, open))).value_or(0);
   stat.short_name = line.substr(open + 1, close - open - 1);
   stat.ended = columns[0] == "Z" || columns[0] == "X";
+  stat.is_stopped = columns[0] == "T" || columns[0] == "t";
+  stat.threads = text::parse_integer<unsigned>(columns[17]).value_or(1);
   stat.parent = text::parse_integer<unsigned>(columns[1]).value_or(0);
   stat.forked = (text::parse_integer<unsigned>(columns[6]).value_or(0) & forked_without_exec) != 0;
   stat.cpu_ticks = sum(column(11), column(12));

@@ -14,6 +14,8 @@ struct ProcessStat {
   unsigned pid = 0;
   std::string short_name;
   bool ended = false;  ///< It only waits to be reaped.
+  bool is_stopped = false;
+  unsigned threads = 1;  ///< Some may outlast the first, whose end `ended` tells.
   unsigned parent = 0;
   bool forked = false;            ///< It has not called exec since its fork.
   std::uint64_t stack_start = 0;  ///< Equal in a fork and its parent. 0 for another user's.

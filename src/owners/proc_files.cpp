@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "text/secrets.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt {
@@ -50,8 +51,10 @@ bool is_hidden_process(unsigned pid) {
 Value read_command(const SystemRoot& root, unsigned pid, const std::string& short_name) {
   std::string line = root.file(proc_directory(pid) + "/cmdline", longest_command).text_or("");
   line.erase(line.find_last_not_of(std::string_view("\0 ", 2)) + 1);
-  std::ranges::replace(line, '\0', ' ');
-  return line.empty() ? short_name : line;  // A process that is exiting has none.
+  if (line.empty()) return short_name;  // A process that is exiting has none.
+  const std::vector<std::string_view> words = text::split(line, '\0');
+  return text::join(text::without_secrets(std::vector<std::string>(words.begin(), words.end())),
+                    " ");
 }
 
 std::string read_user_name(const SystemRoot& root, const std::string& uid) {

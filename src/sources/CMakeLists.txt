@@ -10,6 +10,7 @@ target_sources(gwatt_core PRIVATE
   drm/intel_card.cpp
   drm/kfd.cpp
   drm/process_lister.cpp
+  drm/sensor_files.cpp
   host/host_source.cpp
   jetson/board.cpp
   jetson/jetson_source.cpp
@@ -20,8 +21,8 @@ target_sources(gwatt_core PRIVATE
   power/power_source.cpp
   power/rapl.cpp)
 
-# The guard loads NVML too.
-target_sources(gwatt_base PRIVATE nvml/probe/library.cpp)
+# For the probe and the guard too.
+target_sources(gwatt_base PRIVATE attribute_file.cpp nvml/probe/library.cpp)
 
 add_executable(gwatt-probe
   nvml/probe/device.cpp

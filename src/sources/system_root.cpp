@@ -1,35 +1,13 @@
 #include "sources/system_root.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
-#include <cerrno>
-
 #include "os/file.hpp"
+#include "sources/attribute_file.hpp"
 #include "text/strings.hpp"
 
 namespace gwatt {
 namespace {
-
-Reason reason_for_open(int number) {
-  if (number == EACCES || number == EPERM) return Reason::no_permission;
-  return number == ENOENT || number == ENOTDIR ? Reason::unsupported : Reason::error;
-}
-
-// Permission was checked at the open. What a read refuses is the driver's word on the device.
-Reason reason_for_read(int number) {
-  switch (number) {
-    case EPERM:
-    case EBUSY: return Reason::asleep;
-    case EOPNOTSUPP:
-    case EINVAL: return Reason::unsupported;
-    case ENODATA:
-    case EAGAIN: return Reason::pending;
-    case ENODEV: return Reason::lost;
-    default: return Reason::error;
-  }
-}
 
 std::string_view unpadded(std::string_view bytes) {
   return text::trim(bytes.substr(0, bytes.find('\0')));
@@ -47,15 +25,8 @@ Value SystemRoot::file(const std::string& path, std::size_t limit) const {
 }
 
 Value SystemRoot::bytes(const std::string& path) const {
-  const os::Descriptor attribute(open(path_of(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!attribute) return noted(path, reason_for_open(errno));
-  std::array<char, 4096> page;
-  ssize_t count = 0;
-  do {
-    count = read(attribute.get(), page.data(), page.size());
-  } while (count < 0 && errno == EINTR);
-  if (count < 0) return noted(path, reason_for_read(errno));
-  return noted(path, std::string(page.data(), static_cast<std::size_t>(count)));
+  return noted(path,
+               reader_ != nullptr ? reader_->read(path_of(path)) : read_attribute(path_of(path)));
 }
 
 Value SystemRoot::text(const std::string& path) const {

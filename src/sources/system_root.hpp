@@ -12,6 +12,15 @@ namespace gwatt {
 /// The bytes of each file that was read, or why it could not be, by its path within the root.
 using ReadJournal = std::map<std::string, Value>;
 
+/// Another way to read attributes than in the calling thread.
+class AttributeReader {
+ public:
+  virtual Value read(const std::string& path) = 0;
+
+ protected:
+  ~AttributeReader() = default;
+};
+
 /// The machine's /sys, /proc, /etc and /var, or a copy of them in a directory.
 /// Paths begin with a slash. A file that is not there reads as `unsupported`.
 class SystemRoot {
@@ -19,6 +28,13 @@ class SystemRoot {
   /// An empty prefix is the real machine. The journal must outlive every copy of this object.
   explicit SystemRoot(std::string prefix = {}, ReadJournal* journal = nullptr)
       : prefix_(std::move(prefix)), journal_(journal) {}
+
+  /// The reader must outlive every copy of the result.
+  [[nodiscard]] SystemRoot through(AttributeReader& reader) const {
+    SystemRoot copy = *this;
+    copy.reader_ = &reader;
+    return copy;
+  }
 
   [[nodiscard]] bool is_real() const { return prefix_.empty(); }
   [[nodiscard]] std::string path_of(const std::string& path) const { return prefix_ + path; }
@@ -62,6 +78,7 @@ class SystemRoot {
  private:
   std::string prefix_;
   ReadJournal* journal_;
+  AttributeReader* reader_ = nullptr;
 };
 
 inline std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }

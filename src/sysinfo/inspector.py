@@ -112,9 +112,31 @@ def report_exception(error: BaseException) -> None:
     report("error", error.args[0] if len(error.args) == 1 else error)
 
 
+def stay_offline() -> None:
+    """Some frameworks send analytics, or look for updates, when they are imported."""
+    import socket
+
+    os.environ.update(NM_DISABLE_ANALYTICS="1", NM_VERSION_CHECK="false", DO_NOT_TRACK="1")
+
+    def refuse(*arguments: object, **options: object) -> None:
+        raise OSError("gwatt keeps a framework offline while it inspects it")
+
+    def only_locally(method: "Any") -> "Any":
+        def call(self: socket.socket, *arguments: object) -> object:
+            return (method if self.family == socket.AF_UNIX else refuse)(self, *arguments)
+
+        return call
+
+    for function in ("getaddrinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr"):
+        setattr(socket, function, refuse)
+    for method in ("connect", "connect_ex", "sendto", "sendmsg"):
+        setattr(socket.socket, method, only_locally(getattr(socket.socket, method)))
+
+
 def inspect(name: str) -> None:
     import resource
 
+    stay_offline()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.set_inheritable(3, False)
     # Or JAX would take most of each GPU's memory from those who are using it.

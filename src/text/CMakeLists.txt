@@ -3,6 +3,7 @@ target_sources(gwatt_base PRIVATE
   json.cpp
   prometheus.cpp
   quantities.cpp
+  secrets.cpp
   similar.cpp
   strings.cpp
   unicode.cpp)

@@ -32,7 +32,9 @@ std::string state_in_words(Knob knob, const KnobState& state) {
   if (!state.choices) return state.problem;
   std::string words = allowed_in_words(knob, *state.choices);
   if (state.choices->cap) {
-    words += "; another power mode allows up to " + text::format_number(state.choices->most);
+    words += knob == Knob::power_limit ? "; root can raise it to "
+                                       : "; another power mode allows up to ";
+    words += text::format_number(state.choices->most);
   }
   const auto now = state.actual.number();
   return now ? words + "; now " + text::format_number(*now) : words;

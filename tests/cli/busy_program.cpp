@@ -23,7 +23,7 @@ void run() {
   gwatt::Monitor monitor;
   const gwatt::Meter meter;
   const gwatt::Window whole = meter.measure();
-  const gwatt::Lease kept({.power_limit = 400}, "1");
+  const gwatt::Lease kept({.power_limit = 400, .override = true}, "1");
   std::atomic<int> windows = 0;
   std::atomic<int> energies = 0;
   std::atomic<int> leases = 0;
@@ -39,8 +39,8 @@ void run() {
   });
   const std::jthread leasing = repeat(200ms, [&] {
     try {
-      gwatt::Lease lease({.power_limit = 300}, "0");
-      lease.set({.power_limit = 500});
+      gwatt::Lease lease({.power_limit = 300, .override = true}, "0");
+      lease.set({.power_limit = 500, .override = true});
       lease.release();
       ++leases;
     } catch (const gwatt::Error&) {  // NOLINT(bugprone-empty-catch): a fault has struck its GPU.

@@ -5,7 +5,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from support import Stream, eventually, has_ended, living, write_tree
+from support import Stream, eventually, has_ended, helpers_of, living, write_tree
 from trees import JETSONS, under
 
 SIM = "gpus=2,load=80"
@@ -46,10 +46,7 @@ def guards_of(pid):
         except OSError:
             return False
 
-    children = (
-        child for child, (state, parent) in living().items() if parent == pid and state != "Z"
-    )
-    return list(filter(is_guard, children))
+    return [one for one, state in helpers_of(pid).items() if state != "Z" and is_guard(one)]
 
 
 def hold(gwatt, *options, sim=SIM, **variables):

@@ -13,7 +13,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from support import PATIENCE, ROOT, Stream, eventually, living, write_tree
+from support import PATIENCE, ROOT, Stream, eventually, helpers_of, write_tree
 from trees import RADEON
 
 from fleet import Exporter, Node
@@ -212,13 +212,9 @@ class Holdings(NamedTuple):
     zombies: int
 
 
-def children_of(pid):
-    return {child: state for child, (state, parent) in living().items() if parent == pid}
-
-
 def holdings_of(pid):
     def look():
-        children = children_of(pid)
+        children = helpers_of(pid)
         try:
             entries = (
                 sum(len(os.listdir(f"/proc/{one}/{kind}")) for one in (pid, *children))

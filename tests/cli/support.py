@@ -123,6 +123,30 @@ def states(gpus):
     return [gpu["state"] for gpu in gpus]
 
 
+def helpers_of(pid):
+    """Its children's states, and those of the library's helpers, which are no children of it."""
+
+    def runtime_directory(one):
+        variables = Path(f"/proc/{one}/environ").read_bytes().split(b"\0")
+        return [entry for entry in variables if entry.startswith(b"GWATT_RUNTIME_DIR=")]
+
+    def is_orphan_helper(one, parent):
+        try:
+            return (
+                Path(f"/proc/{one}/comm").read_text().startswith("gwatt-")
+                and runtime_directory(one) == runtime_directory(pid)
+                and Path(f"/proc/{parent}/comm").read_text() != "gwatt\n"
+            )
+        except OSError:
+            return False
+
+    return {
+        one: state
+        for one, (state, parent) in living().items()
+        if parent == pid or (state != "Z" and is_orphan_helper(one, parent))
+    }
+
+
 def living():
     """Each process's state and parent."""
     found = {}

@@ -151,7 +151,7 @@ def test_owners_need_no_privilege_and_others_metrics_only_the_drop_ins(image, fi
     with subprocess.Popen(command, env=image.environment(), **pipes) as job:
         assert job.stdout.readline()
         simulator = program.parents[1] / "lib/gwatt/libnvidia-ml.so.1"
-        options = ("--nvml", simulator, "--interval", 0.05)
+        options = ("--nvml", simulator, "--interval", 0.05, "--all-users")
         exporter = Exporter(image, *options, sim=f"gpus=1,pids={job.pid}")
         scrape = exporter.until(
             lambda one: (

@@ -4,6 +4,7 @@ import signal
 import pytest
 from silent_fuse import silent_fuse
 from support import PATIENCE, eventually, has_ended, states, write_tree
+from trees import CARD, RADEON, pci_card
 
 
 @pytest.fixture
@@ -211,4 +212,23 @@ def test_no_second_probe_joins_one_that_cannot_die(release, fault, tmp_path):
         stream.tick(3 * 300)
         assert stream.probes() == first
         fault.unlink()
+    stream.until_states("ok", "ok", "ok")
+
+
+def test_a_blocked_sensor_file_stalls_only_its_own_gpu(release, tmp_path):
+    second = {name.replace("card1", "card2"): text for name, text in RADEON.items()}
+    second |= pci_card("amdgpu", "1002:FFF0", "0000:04:00.0", CARD.replace("card1", "card2"))
+    root = write_tree(tmp_path / "root", RADEON | second)
+    blocked = root / CARD / "gpu_busy_percent"
+    blocked.unlink()
+    blocked.symlink_to(tmp_path / "mount/file")
+    source, sim = ["--sysroot", root, "--demo"], "gpus=1,load=50"
+    with silent_fuse(tmp_path / "mount") as stuck:
+        assert states(release.snapshot(*source, sim=sim)["gpus"]) == ["ok", "stalled", "ok"]
+        assert stuck.is_set()
+        (summary,) = release.lines("run", *source, "--summary", "-", "sleep", "1", sim=sim)
+        assert summary["mean_power"] == pytest.approx(72 + 680 * 0.7 * 0.5, rel=0.05)
+        stream = release.stream("stat", *source, "0.05", sim=sim)
+        stream.until_states("ok", "stalled", "ok")
+        blocked.unlink()
     stream.until_states("ok", "ok", "ok")

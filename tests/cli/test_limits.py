@@ -63,7 +63,7 @@ FILES = {
     ),
     "tegrastats": (8192, lambda n: padded(TEGRA + " ", "", n) + "\n", "8192"),
     "tags": (500_000, lambda n: xml("<gpu/>" + "<a/>" * (n - 3)), "500000"),
-    "values": (500_000, lambda n: '{"power": 1, "a": [0' + ",0" * (n - 4) + "]}\n", "500,000"),
+    "values": (2_000_000, lambda n: '{"power": 1, "a": [0' + ",0" * (n - 4) + "]}\n", "2,000,000"),
     "xml nesting": (32, lambda n: xml("<gpu/>" + "<a>" * n + "</a>" * n), "limit of 32"),
     "json nesting": (
         32,

@@ -123,7 +123,7 @@ def test_a_journal_that_cannot_be_trusted_is_not_acted_on(gwatt, change, status,
     journal.write_text(change(journal.read_text()))
     assert words in gwatt.run("restore", "--demo", sim=SIM, status=status).stderr
     assert simulated(gwatt) == HELD
-    gwatt.run("lock", *LOCK, "true", sim=SIM, status=status)
+    gwatt.run("lock", "--override", *LOCK, "true", sim=SIM, status=status)
 
 
 def test_the_stored_sample_of_a_journal_is_repaired(gwatt):

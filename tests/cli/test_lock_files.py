@@ -193,7 +193,7 @@ def test_exactly_these_files_change_and_come_back(gwatt, tmp_path, name):
 def test_amd_gets_a_level_and_no_overdrive(gwatt, tmp_path):
     root = write_tree(tmp_path / "root", AMD)
     done = gwatt.run("lock", "--sysroot", root, "--power-limit", 220, "true", status=2)
-    assert "100 to 200 W" in done.stderr
+    assert "100 to 180 W" in done.stderr
     holder = hold(gwatt, "--sysroot", root, "--gpu-clock", 620)
     assert words(root, CARD, "power_dpm_force_performance_level", "pp_dpm_sclk") == ["manual", "1"]
     assert finish(holder) == 0

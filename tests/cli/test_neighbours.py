@@ -1,9 +1,11 @@
 """`lock`, `tune`, `pick` and the table, on a machine that others use too."""
 
 import re
+import signal
 
+import pytest
 from leases import DEVFREQ, finish, hold, jetson, kill_both
-from support import write_tree
+from support import eventually, living, write_tree
 from trees import under
 
 IDLE = "gpus=2,claims=/dev/null,load=0,costs=off"
@@ -24,30 +26,36 @@ def reserve(gwatt, *options, sim=IDLE):
     return holder
 
 
-def test_another_users_job_is_named_before_the_command_starts(release):
-    for words in (LOCK, TUNE):
-        said = release.run(*words, "--gpu", 5, "sh", "-c", "echo begun >&2", sim=CLUSTER).stderr
-        assert re.search(
-            r"warning: GPU 5: used by student \(PID 4400005: python.*\n(?s:.*)begun", said
-        )
-    release.run(*LOCK, "--gpu", 5, "sh", "-c", "exit 9", sim=CLUSTER, status=9)
-    assert warnings_of(release.run(*LOCK, "--gpu", 7, "true", sim=CLUSTER)) == []
+@pytest.mark.parametrize("words", [LOCK, TUNE])
+def test_another_users_gpu_is_refused_before_anything_is_written(release, words):
+    calls = release.scratch / "calls"
+    command = ["--gpu", 5, "sh", "-c", "echo begun >&2"]
+    said = release.run(*words, *command, sim=f"{CLUSTER},calls={calls}", status=3).stderr
+    assert re.fullmatch(r"gwatt: GPU 5: used by student \(PID 4400005.*--override.*\n", said)
+    assert ("nvmlDeviceGet" in calls.read_text(), "Locked" in calls.read_text()) == (True, False)
+    said = release.run(*words, "--override", *command, sim=CLUSTER).stderr
+    assert re.search(r"warning: GPU 5: used by student (?s:.*)begun", said)
+    assert warnings_of(release.run(*words, "--gpu", 7, "true", sim=CLUSTER)) == []
 
 
-def test_ones_own_job_is_no_cause_for_a_warning_and_an_unknown_one_is(sanitized, sleeper):
+def test_ones_own_job_is_no_obstacle_and_an_unknown_one_is(sanitized, sleeper):
     words = ["lock", "--nvml", sanitized.simulator, "--gpu-clock", 900, "true"]
-    done = sanitized.run(*words, sim=f"gpus=1,costs=off,pids={sleeper().pid}:5000000")
-    assert warnings_of(done) == [
-        "gwatt: warning: GPU 0: used by PID 5000000. Your settings can slow that work"
-    ]
+    sim = f"gpus=1,costs=off,pids={sleeper().pid}"
+    sanitized.run(*words, sim=sim)
+    assert "used by PID 5000000." in sanitized.run(*words, sim=sim + ":5000000", status=3).stderr
 
 
-def test_a_reservation_is_in_the_table_and_is_warned_of(sanitized):
+def test_visible_without_the_variable_is_not_every_gpu(release):
+    done = release.run(*LOCK, "--gpu", "visible", "true", sim=IDLE, status=3)
+    assert "CUDA_VISIBLE_DEVICES is not set" in done.stderr
+
+
+def test_a_reservation_is_in_the_table_and_is_respected(sanitized):
     holder = reserve(sanitized, "-n", "2")
     whose = rf"reserved by \S+ \(PID {holder.process.pid}\)"
     assert re.search(f"\nGPU 0, 1: {whose}\n", sanitized.run("--demo", sim=IDLE).stdout)
-    (warning,) = warnings_of(sanitized.run(*LOCK, "--gpu", 1, "true", sim=IDLE))
-    assert re.search(f"GPU 1: {whose}", warning)
+    refusal = sanitized.run(*LOCK, "--gpu", 1, "true", sim=IDLE, status=3).stderr
+    assert re.search(f"GPU 1: {whose}", refusal)
     line = sanitized.run("--demo", "top", "--json", sim=IDLE).stdout.encode()
     assert "reserved" not in sanitized.run("--from", "-", stdin=line).stdout
     finish(holder)
@@ -68,15 +76,50 @@ def test_a_picked_gpu_is_tuned_as_visible(release):
     assert (done.stdout.startswith("gwatt tune on GPU 7 "), warnings_of(done)) == (True, [])
 
 
-def test_a_gpu_that_the_command_cannot_see_is_warned_of_and_the_variable_stays(release):
-    def said(words, visible):
-        command = ["--gpu", 1, "printenv", "CUDA_VISIBLE_DEVICES"]
-        return release.run(*words, *command, sim=IDLE, CUDA_VISIBLE_DEVICES=visible)
+def test_a_gpu_that_the_command_cannot_see_is_refused_and_the_variable_stays(release):
+    def said(words, visible, status):
+        command = ["--gpu", 0, "printenv", "CUDA_VISIBLE_DEVICES"]
+        return release.run(*words, *command, sim=IDLE, status=status, CUDA_VISIBLE_DEVICES=visible)
 
-    done = said(LOCK, "0")
-    assert (done.stdout, "CUDA_VISIBLE_DEVICES=0 hides GPU 1" in done.stderr) == ("0\n", True)
-    assert "hides GPU 1" in said(TUNE, "").stderr
-    assert warnings_of(said(LOCK, "0,1")) == []
+    assert "hides GPU 0, and CUDA's device 0 is gwatt's GPU 1" in said(LOCK, "1", 3).stderr
+    assert "hides GPU 0" in said(TUNE, "", 3).stderr
+    assert said([*LOCK, "--override"], "1", 0).stdout == "1\n"
+    assert warnings_of(said(LOCK, "1,0", 0)) == []
+
+
+def await_queue(waiter):
+    assert any(b"waiting for" in line for line in waiter.process.stderr)
+
+
+def test_waiters_are_served_in_order(release):
+    """One GPU is free all along, and a small request would take it."""
+    first = reserve(release)
+
+    def wait(count):
+        words = ["--demo", "pick", "--wait", "-n", count, "--", "sh", "-c", "echo 0; exec cat"]
+        waiter = release.stream(*words, sim=IDLE)
+        await_queue(waiter)
+        return waiter
+
+    large, small = wait("2"), wait("1")
+    refusal = release.run("--demo", "pick", "true", sim=IDLE, status=3).stderr
+    assert "an earlier launch waits" in refusal
+    finish(first)
+    large.line()
+    assert small.unread.empty()
+    finish(large)
+    small.line()
+    finish(small)
+
+
+def test_a_stopped_waiter_keeps_nobody_waiting(release):
+    first = reserve(release)
+    large = release.stream("--demo", "pick", "--wait", "-n", "2", "true", sim=IDLE)
+    await_queue(large)
+    large.process.send_signal(signal.SIGSTOP)
+    eventually(lambda: living()[large.process.pid][0] == "T")
+    release.run("--demo", "pick", "true", sim=IDLE)
+    finish(first)
 
 
 def test_a_gpu_under_anothers_lease_is_not_free(sanitized):

@@ -209,7 +209,7 @@ def test_a_waiter_holds_nothing_until_all_are_free(sanitized, tmp_path):
     sim = f"gpus=2,load=0,claims={tmp_path}/claims"
     waiter = launch(sanitized, sim, "-n", "2", "--wait")
     until_waiting(waiter)
-    assert chosen(sanitized, sim=sim) == [0]
+    assert "reserved" not in sanitized.run("--demo", sim=sim).stdout
     write_tree(tmp_path, {"claims": ""})
     assert outcome(waiter) == [0, 1]
     assert finish(waiter) == 0

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import re
 import signal
@@ -256,7 +257,7 @@ BAD = {
     "nameless GPUs": ('{"time": 1, "power": 5}\n' * 2, "line 2: .*Add `gpu`"),
     "another program's": ('{"name": "web", "level": "info"}\n', "none of gwatt's fields"),
     "deep": ('{"a": ' + "[" * 100_000 + "\n", "32 levels"),
-    "wide": ('{"a": [' + "0," * 500_000 + "0]}\n", "500,000 values"),
+    "wide": ('{"a": [' + "0," * 2_000_000 + "0]}\n", "2,000,000 values"),
     "a bomb": (None, "limit of 16 MiB"),
 }
 
@@ -318,3 +319,36 @@ def test_a_report_on_only_the_end_of_a_run_says_so(gwatt):
     tail = (ROOT / "tests/cli/samples/run-1.jsonl").read_bytes().splitlines(keepends=True)[-2:]
     done = gwatt.run("report", "-", stdin=b"".join(tail), status=1)
     assert "no sample from before its command ended" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["night.jsonl", "night.jsonl.gz"])
+def test_a_recording_that_is_emptied_starts_again(gwatt, tmp_path, name):
+    path = tmp_path / name
+    recorder = gwatt.stream("record", "--demo", "-o", path, "0.05", sim="gpus=1")
+    eventually(lambda: path.exists() and path.stat().st_size > 5000)
+    recorder.process.send_signal(signal.SIGSTOP)
+    os.truncate(path, 0)
+    recorder.process.send_signal(signal.SIGCONT)
+    eventually(lambda: path.stat().st_size > 10_000)
+    recorder.process.terminate()
+    recorder.process.wait()
+    content = path.read_bytes()
+    assert b'"header"' in (gzip.decompress(content) if name.endswith("gz") else content)
+    assert gwatt.lines("report", path, "--json")[0]["energy"] > 0
+
+
+def test_a_run_beside_16000_processes_is_read_back(release, tmp_path):
+    path = tmp_path / "run.jsonl"
+    words = ["run", "--demo", "-o", path, "--summary", "-", "sleep", "1"]
+    (summary,) = release.lines(*words, sim="gpus=8,processes=16000,costs=off")
+    assert release.lines("report", path, "--json") == [summary]
+    listed = [gpu["processes"] for gpu in release.snapshot("--from", path)["gpus"]]
+    assert sum(map(len, listed)) > 13_000
+
+
+def test_a_tick_that_outgrows_a_line_is_shortened(release, tmp_path):
+    processes = [{"pid": pid, "command": "c" * 300} for pid in range(1, 40_000)]
+    tick = json.dumps({"type": "snapshot", "gpus": [{"gpu": 0, "processes": processes}]})
+    release.run("record", "--from", "-", "-o", tmp_path / "r", stdin=tick.encode())
+    (gpu,) = release.snapshot("--from", tmp_path / "r")["gpus"]
+    assert 5000 < len(gpu["processes"]) < len(processes)

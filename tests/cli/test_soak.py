@@ -12,7 +12,7 @@ import statistics
 import time
 
 import pytest
-from soak import GPUS, Library, Record, Serve, Stat, children_of, holdings_of, own_memory
+from soak import GPUS, Library, Record, Serve, Stat, helpers_of, holdings_of, own_memory
 from support import PATIENCE, eventually, has_ended, states
 from trees import CARD, HWMON
 
@@ -115,12 +115,12 @@ class Soak:
         return last is None or time.monotonic() > last + 60
 
     def killed_helpers(self, _):
-        helpers = children_of(self.pid)
+        helpers = helpers_of(self.pid)
         assert helpers
         for helper in helpers:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(helper, signal.SIGKILL)
-        self.until(lambda _: not helpers.keys() & children_of(self.pid).keys())
+        self.until(lambda _: not helpers.keys() & helpers_of(self.pid).keys())
 
     def vanished_sensor(self, _):
         self.remove(HWMON + "temp1_input", lambda gpus: reason(gpus[GPUS]))
@@ -158,7 +158,7 @@ class Soak:
             assert time.monotonic() < deadline, (look, usual)
 
     def finish(self):
-        helpers = children_of(self.pid)
+        helpers = helpers_of(self.pid)
         self.subject.stop()
         assert self.subject.process.wait(PATIENCE) == 0
         eventually(lambda: all(map(has_ended, helpers)))
@@ -179,7 +179,7 @@ def test_nothing_piles_up(release, kind):
         soak.round(spares_probe=number >= 2 * third)
         soak.return_to(usual)
         memory.append(own_memory(soak.pid))
-        helpers_memory.append({pid: own_memory(pid) for pid in children_of(soak.pid)})
+        helpers_memory.append({pid: own_memory(pid) for pid in helpers_of(soak.pid)})
     soak.finish()
 
     thirds = [statistics.median(memory[part * third :][:third]) for part in range(3)]

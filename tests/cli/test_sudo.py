@@ -51,7 +51,8 @@ class Machine:
         self.enter = ["nsenter", "-m", "-t", str(self.keeper.process.pid)]
         snapshot = json.loads(self.run(GWATT, "top", "--json").stdout)
         assert snapshot["simulated"]
-        self.lock = [GWATT, "lock", "--gpu", snapshot["gpus"][0]["uuid"], "--power-limit", "300"]
+        # Nobody computes on GPU 7.
+        self.lock = [GWATT, "lock", "--gpu", snapshot["gpus"][7]["uuid"], "--power-limit", "300"]
 
     def run(self, *words, status=0, **options):
         done = subprocess.run(
@@ -69,7 +70,7 @@ class Machine:
         self.run("tee", "/etc/sudoers.d/gwatt", input=line + "\n")
 
     def power_limit(self):
-        fields = ["--gpu", "0", "--fields", "power_limit"]
+        fields = ["--gpu", "7", "--fields", "power_limit"]
         return json.loads(self.run(GWATT, "stat", *fields, "1", "1").stdout)["power_limit"]
 
     def hold(self, *before):
@@ -107,7 +108,7 @@ def test_the_guard_alone_is_root_and_takes_nothing_from_its_caller(allowed):
     allowed.allow(f"Defaults !env_reset\nnobody ALL=(root) NOPASSWD: {INSTALLED}")
     holder = allowed.hold("env", "GWATT_RUNTIME_DIR=/dev/shm", "GWATT_SIM=unprivileged")
     assert allowed.power_limit() == 300
-    assert "of nobody" in allowed.run(*NOBODY, GWATT, "clocks", "--gpu", "0").stdout
+    assert "of nobody" in allowed.run(*NOBODY, GWATT, "clocks", "--gpu", "7").stdout
     holder.process.kill()
     eventually(lambda: allowed.power_limit() == 700)
     holder.process.stdin.close()
@@ -147,8 +148,16 @@ def test_roots_guard_is_replaced_and_a_user_can_restore(allowed):
 
 def test_under_sudo_the_command_runs_as_the_caller(machine):
     machine.allow("nobody ALL=(root) NOPASSWD: ALL")
-    show = f"echo $(id -u) $(id -G) $USER; {GWATT} clocks --gpu 0"
+    show = f"echo $(id -u) $(id -G) $USER; {GWATT} clocks --gpu 7"
     shown = machine.run(*NOBODY, "sudo", "-n", *machine.lock, "--", "sh", "-c", show).stdout
     assert shown.startswith("65534 65534 nobody\n")
     assert "of nobody" in shown
     assert machine.power_limit() == 700
+
+
+def test_a_grant_never_raises_a_power_limit(allowed):
+    lower = "import ctypes as c; n = c.CDLL('libnvidia-ml.so.1'); n.nvmlInit_v2(); g = c.c_void_p()"
+    lower += "; assert n.gwattSimDescribeProcess; n.nvmlDeviceGetHandleByIndex_v2(7, c.byref(g))"
+    allowed.run("python3", "-c", lower + "; n.nvmlDeviceSetPowerManagementLimit(g, 250000)")
+    done = allowed.run(*NOBODY, *allowed.lock, "--override", "true", status=3)
+    assert ("above the 250 W in force" in done.stderr, allowed.power_limit()) == (True, 250)

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 from leases import SIM, guards_of, journals, simulated
 from silent_fuse import silent_fuse
-from support import eventually, living
+from support import eventually, helpers_of, living
 
 FREE = (700, False)
 
@@ -101,7 +101,7 @@ def test_helpers_that_end_late_leave_no_zombie(start, tmp_path):
             f"""
             import gwatt
             with gwatt.Monitor() as monitor:
-                monitor.snapshot()
+                pause(monitor.snapshot().simulated)
                 open("{fault}", "w")
                 monitor.snapshot()
             pause()
@@ -110,7 +110,8 @@ def test_helpers_that_end_late_leave_no_zombie(start, tmp_path):
             GWATT_SIM=f"gpus=1,hang=0,block={tmp_path}/mount/file,while={fault}",
         )
         job.answer()
-        (probe,) = (pid for pid, (_, parent) in living().items() if parent == job.pid)
+        (probe,) = helpers_of(job.pid)
+        job.resume().answer()
     eventually(lambda: probe not in living())
 
 

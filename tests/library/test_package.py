@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from programs import Scrape
-from support import PATIENCE, ROOT, living
+from support import PATIENCE, ROOT, eventually, helpers_of
 
 import gwatt as package
 
@@ -18,10 +18,6 @@ import gwatt as package
 def demo(monkeypatch):
     monkeypatch.setenv("GWATT_DEMO", "1")
     return lambda machine: monkeypatch.setenv("GWATT_SIM", machine)
-
-
-def children():
-    return {pid for pid, (_, parent) in living().items() if parent == os.getpid()}
 
 
 def test_importing_starts_nothing_and_opens_no_device(release, tmp_path_factory):
@@ -77,14 +73,18 @@ def test_without_a_driver_the_notices_say_why(demo):
     assert "kernel driver is not loaded" in snapshot.notices[0]
 
 
-def test_a_closed_monitor_leaves_no_helper(demo):
-    before = children()
-    with package.Monitor() as monitor:
-        monitor.snapshot()
-        assert len(children() - before) == 1
-    assert children() <= before
-    with pytest.raises(ValueError, match="closed"):
-        monitor.snapshot()
+def test_a_closed_monitor_leaves_no_helper(start):
+    code = """
+        import gwatt
+        with gwatt.Monitor() as monitor:
+            pause(len(monitor.snapshot().gpus))
+        try: monitor.snapshot()
+        except ValueError as error: pause(str(error))
+    """
+    program = start(code, GWATT_DEMO="1")
+    assert (program.answer(), len(helpers_of(program.pid))) == (8, 1)
+    assert "closed" in program.resume().answer()
+    eventually(lambda: not helpers_of(program.pid))
 
 
 def test_a_fork_during_a_snapshot_gets_its_own_and_exit_is_clean(start):
@@ -106,7 +106,6 @@ def test_a_fork_during_a_snapshot_gets_its_own_and_exit_is_clean(start):
     program.finish()
 
 
-@pytest.mark.skipif(sys.version_info < (3, 11), reason="its own exit races with daemon threads")
 @pytest.mark.parametrize("work", ["sampler.value()", "with m.MonitoredTimer(cell, 'a'): pass"])
 def test_a_busy_daemon_thread_does_not_abort_the_exit(start, work):
     for _ in range(5):

@@ -52,7 +52,7 @@ def test_a_full_dev_shm_means_private_memory_and_a_warning(release, start, room)
     program = start(MANY, before=inside, GWATT_RUNTIME_DIR="")
     total, problem = program.answer()
     assert total == 18000
-    assert "/dev/shm: No space left" in problem
+    assert ("a sixteenth" if room else "/dev/shm: No space left") in problem
     seen = scrape(release, GWATT_RUNTIME_DIR=f"/proc/{program.pid}/root/dev/shm")
     assert seen.values("gwatt_job_unshared_workers_total") == ([1] if room else [])
     assert ("too low" in seen.warnings) == bool(room)
@@ -70,7 +70,7 @@ def test_containers_with_equal_pids_stay_apart_unless_they_name_one_job(gwatt, s
 def test_the_files_are_closed_to_others_whatever_the_umask(gwatt, start):
     start("\n    os.umask(0)" + COUNT.format(1)).answer()
     files = job_files(gwatt)
-    assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o600}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o600, 0o400}
     assert stat.S_IMODE(files[0].parent.stat().st_mode) == 0o700
 
 

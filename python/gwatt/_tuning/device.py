@@ -42,7 +42,8 @@ class Repeater:
 class Device:
     """The GPU or the CPU being tuned, or neither if gwatt cannot tell which it is."""
 
-    def __init__(self, backend: Any, choice: int | str | None) -> None:
+    def __init__(self, backend: Any, choice: int | str | None, override: bool = False) -> None:
+        self._override = override
         self.window_seconds = _SHORTEST_WINDOW_SECONDS
         self._lease: BenchmarkLease | None = None
         self._measures_cpu = False
@@ -75,7 +76,7 @@ class Device:
                 f"{' and '.join(settings)} cannot be tuned, since the device being tuned is no GPU "
                 "that gwatt knows. Name it with Observer(gpu=...), or leave that tunable out"
             )
-        self._lease = self._lease or BenchmarkLease(self.gpu)
+        self._lease = self._lease or BenchmarkLease(self.gpu, self._override)
         self._lease.hold(settings)
 
     def held(self, setting: str) -> float | None:

@@ -14,8 +14,8 @@ class BenchmarkLease:
     """Kernel Tuner tells an observer of neither an exception nor Ctrl+C, and a notebook's traceback
     keeps every object alive. So a thread releases the lease when the benchmark leaves the stack."""
 
-    def __init__(self, gpu: int) -> None:
-        self.lease = Lease(gpu)
+    def __init__(self, gpu: int, override: bool) -> None:
+        self.lease = Lease(gpu, override=override)
         self._released = threading.Event()
         self._watcher: threading.Thread | None = None
 

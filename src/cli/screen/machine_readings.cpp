@@ -1,8 +1,8 @@
-#include "cli/reservation.hpp"
 #include "cli/screen/last_seen.hpp"
 #include "cli/screen/programs.hpp"
 #include "cli/screen/stage.hpp"
 #include "control/devices.hpp"
+#include "control/reservations.hpp"
 #include "energy/split.hpp"
 #include "model/error.hpp"
 #include "os/ration.hpp"
@@ -76,7 +76,7 @@ class Surroundings {
       dead_leases_ =
           control::warnings_of_leftovers(world_, control::devices_in(settings_, reading.snapshot));
       reservations_.clear();
-      for (const auto& [name, holder] : reserved_gpus(reading.snapshot.simulated)) {
+      for (const auto& [name, holder] : control::reserved_gpus(reading.snapshot.simulated)) {
         reservations_[name] = holder.in_words();
       }
     }

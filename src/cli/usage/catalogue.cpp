@@ -192,6 +192,10 @@ Command record() {
           calling(run_record, to)};
 }
 
+Option override(bool& target) {
+  return {"--override", "", &target, "Take a GPU that is refused for the sake of others"};
+}
+
 Command lock() {
   const auto to = std::make_shared<LockOptions>();
   return {"lock",
@@ -201,7 +205,8 @@ Command lock() {
           {command_line(to->command),
            {"--gpu-clock", "MHZ", &to->gpu_clock, "The graphics clock"},
            {"--mem-clock", "MHZ", &to->mem_clock, "The memory clock"},
-           {"--power-limit", "WATTS", &to->power_limit, "The power limit"}},
+           {"--power-limit", "WATTS", &to->power_limit, "The power limit"},
+           override(to->overrides)},
           {"gwatt lock --gpu 0 --gpu-clock 1200 -- ./benchmark"},
           calling(run_lock, to)};
 }
@@ -223,6 +228,7 @@ Command tune() {
            {"--warmup", "N", &to->warmup, "Runs that do not count (default 1)"},
            {"--max-slowdown", "PERCENT", &to->max_slowdown, "What may be recommended (default 5)"},
            {"--part", "NAME", &to->part, "Judge this section or counter, or the whole `run`"},
+           override(to->overrides),
            json(to->json),
            summary(to->summary),
            html(to->html),
@@ -277,22 +283,24 @@ Command doctor() {
 
 Command serve() {
   const auto to = std::make_shared<ServeOptions>();
-  return {"serve",
-          "",
-          "The Prometheus exporter, with energy per user, job and pod",
-          "It answers at /metrics, /healthz and /snapshot, and has a page at /.",
-          {{"--listen", "HOST:PORT", &to->listen, "127.0.0.1:9400 by default; :9400 for everybody"},
-           {"--token-file", "FILE", &to->token_file, "Demand this bearer token"},
-           {"--textfile", "FILE", &to->textfile, "Write for node_exporter instead of listening"},
-           {"--compat", "dcgm", &to->compat, "Add dcgm-exporter's series"},
-           {"-d,--interval", "TIME", &to->interval, "Between readings (default 1s)"},
-           {"--linger", "TIME", &to->linger, "Keep an ended job's counters (default 5m)"},
-           {"--user-metrics", "SIZE", &to->user_metrics,
-            "Room for each user's own metrics (default 2M)"},
-           {"--expect-gpus", "N", &to->expect_gpus, "How many the host should have"},
-           no_tensor(to->no_tensor)},
-          {"gwatt serve --listen :9400 --token-file /etc/gwatt/token --compat dcgm"},
-          calling(run_serve, to)};
+  return {
+      "serve",
+      "",
+      "The Prometheus exporter, with energy per user, job and pod",
+      "It answers at /metrics, /healthz and /snapshot, and has a page at /.",
+      {{"--listen", "HOST:PORT", &to->listen, "127.0.0.1:9400 by default; :9400 for everybody"},
+       {"--token-file", "FILE", &to->token_file, "Demand this bearer token"},
+       {"--textfile", "FILE", &to->textfile, "Write for node_exporter instead of listening"},
+       {"--compat", "dcgm", &to->compat, "Add dcgm-exporter's series"},
+       {"-d,--interval", "TIME", &to->interval, "Between readings (default 1s)"},
+       {"--linger", "TIME", &to->linger, "Keep an ended job's counters (default 5m)"},
+       {"--user-metrics", "SIZE", &to->user_metrics,
+        "Room for each user's own metrics (default 2M)"},
+       {"--all-users", "", &to->all_users, "Export every user's own metrics, even without a token"},
+       {"--expect-gpus", "N", &to->expect_gpus, "How many the host should have"},
+       no_tensor(to->no_tensor)},
+      {"gwatt serve --listen :9400 --token-file /etc/gwatt/token --compat dcgm"},
+      calling(run_serve, to)};
 }
 
 Command metrics() {

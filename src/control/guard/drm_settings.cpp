@@ -1,5 +1,6 @@
 #include <map>
 
+#include "control/guard/amd_clock.hpp"
 #include "control/guard/attribute.hpp"
 #include "control/guard/setting.hpp"
 #include "sources/drm/card_files.hpp"
@@ -21,7 +22,12 @@ class PowerFile final : public Setting {
     const double most = stock_.number().value_or(before.value_or(0)) / microwatts_a_watt;
     const double least = std::max(least_.number().value_or(0) / microwatts_a_watt, 1.0);
     if (most < least) throw Error(Failure::usage, "the driver gives no range for it");
-    return {std::ceil(least), std::floor(most), {}, {}};
+    // Intel's 0 switches the limit off.
+    const double in_force = before.value_or(0) / microwatts_a_watt;
+    return {std::ceil(least),
+            std::floor(most),
+            {},
+            in_force > 0 && in_force < std::floor(most) ? std::optional(in_force) : std::nullopt};
   }
 
   [[nodiscard]] Value actual() const override {
@@ -32,76 +38,14 @@ class PowerFile final : public Setting {
   void set(double value, const Saved& /*earlier*/) override {
     limit_.write(value * microwatts_a_watt);
   }
+  [[nodiscard]] Saved still_wanted(Saved earlier, double held) const override {
+    return held == 0 || std::abs(limit_.number() - held * microwatts_a_watt) < 1 ? earlier : save();
+  }
   void restore(const Saved& earlier) override { limit_.write(earlier.at(0)); }
 
  private:
   Attribute limit_;
   Value least_, stock_;
-};
-
-// One of amdgpu's levels. Saved: the performance level's word.
-class AmdClock final : public Setting {
- public:
-  AmdClock(const SystemRoot& root, const std::string& device, bool is_memory)
-      : mode_(root, device + "/power_dpm_force_performance_level"),
-        table_(root, device + (is_memory ? "/pp_dpm_mclk" : "/pp_dpm_sclk")),
-        is_memory_(is_memory) {}
-
-  [[nodiscard]] Choices choices(const Saved* /*earlier*/) const override {
-    std::vector<double> steps;
-    for (const auto& [index, megahertz] : levels()) steps.push_back(megahertz);
-    return Choices::of_steps(std::move(steps));
-  }
-
-  [[nodiscard]] Value actual() const override {
-    for (const drm::AmdLevel& level : drm::amd_levels(table_.text())) {
-      if (level.is_current && level.index) return level.megahertz;
-    }
-    return {};
-  }
-
-  [[nodiscard]] Saved save() const override {
-    Saved saved{mode_.save()};
-    // That mode's clock cannot be read back.
-    if (saved[0] == "perf_determinism") {
-      throw Error(Failure::absent, "it is in perf_determinism mode, which gwatt could not restore");
-    }
-    return saved;
-  }
-
-  void set(double value, const Saved& /*earlier*/) override {
-    for (const auto& [index, megahertz] : levels()) {
-      if (megahertz != value) continue;
-      if (mode_.text() != "manual") mode_.write("manual");
-      table_.write(index);
-      return;
-    }
-    throw Error(Failure::failed, "the driver's levels have changed");
-  }
-
-  // Which levels were allowed cannot be read back, so under `manual` all of them are.
-  void restore(const Saved& earlier) override {
-    if (earlier.at(0) != "manual") return mode_.write(earlier.at(0));
-    std::vector<std::string> all;
-    for (const drm::AmdLevel& level : drm::amd_levels(table_.text())) {
-      if (level.index) all.push_back(std::to_string(*level.index));
-    }
-    if (mode_.text() == "manual" && !all.empty()) table_.write(text::join(all, " "));
-  }
-
- private:
-  [[nodiscard]] std::map<unsigned, double> levels() const {
-    std::map<unsigned, double> by_index;
-    for (const drm::AmdLevel& level : drm::amd_levels(table_.text())) {
-      if (level.index) by_index[*level.index] = level.megahertz;
-    }
-    // A GPU without fixed levels lists its range, with its present clock in between.
-    if (!is_memory_ && by_index.size() == 3) by_index.erase(1);
-    return by_index;
-  }
-
-  Attribute mode_, table_;
-  bool is_memory_;
 };
 
 // Saved: floor, ceiling, and i915's boost, which would otherwise pass the ceiling.
@@ -137,6 +81,20 @@ class IntelClock final : public Setting {
     restore({whole_text(value), whole_text(value), has_boost_ ? whole_text(value) : "none"});
   }
 
+  // The driver rounds a clock to steps of 50/3 MHz.
+  [[nodiscard]] Saved still_wanted(Saved earlier, double held) const override {
+    const auto is_at = [](const Attribute& limit, double clock) {
+      return std::abs(limit.number() - clock) < 17;
+    };
+    if (held == 0) return earlier;
+    // An undoing that was cut short leaves the floor at its lowest.
+    if (!is_at(floor_, held) && !is_at(floor_, lowest_.number())) earlier.at(0) = floor_.save();
+    if (!is_at(ceiling_, held)) earlier.at(1) = ceiling_.save();
+    if (text::parse_number(earlier.at(0)) > text::parse_number(earlier.at(1)))
+      earlier.at(0) = earlier.at(1);
+    return earlier;
+  }
+
   void restore(const Saved& earlier) override {
     try_all(
         {[&] { write_limits(floor_, ceiling_, lowest_.number(), earlier.at(0), earlier.at(1)); },
@@ -151,11 +109,7 @@ class IntelClock final : public Setting {
 };
 
 std::unique_ptr<Setting> amd_setting(const SystemRoot& root, const PciDevice& pci, Knob knob) {
-  if (knob != Knob::power_limit) {
-    const bool is_memory = knob == Knob::mem_clock;
-    if (!root.exists(pci.directory + (is_memory ? "/pp_dpm_mclk" : "/pp_dpm_sclk"))) return nullptr;
-    return std::make_unique<AmdClock>(root, pci.directory, is_memory);
-  }
+  if (knob != Knob::power_limit) return amd_clock(root, pci, knob == Knob::mem_clock);
   for (const std::string& hwmon : root.entries(pci.directory + "/hwmon", "hwmon")) {
     const std::string cap = hwmon + "/power1_cap";
     if (!root.exists(cap)) continue;
@@ -171,8 +125,9 @@ std::unique_ptr<Setting> intel_setting(const SystemRoot& root, const drm::CardPl
   if (knob == Knob::gpu_clock)
     return std::make_unique<IntelClock>(root, drm::intel_files(root, card));
   const std::string hwmon = drm::intel_hwmon(root, card.pci);
-  for (const char* const channel : {"/power1", "/power2"}) {
-    const Attribute limit(root, hwmon + channel + "_max");
+  for (const std::string file : {"/power1_max", "/power1_cap", "/power2_max", "/power2_cap"}) {
+    const std::string channel = file.substr(0, file.find('_'));
+    const Attribute limit(root, hwmon + file);
     if (knob != Knob::power_limit || hwmon.empty() || !limit.exists()) continue;
     return std::make_unique<PowerFile>(limit, Value(),
                                        unless_zero(root.number(hwmon + channel + "_rated_max")));

@@ -98,17 +98,37 @@ bool Keeper::acquire() {
   }
 }
 
-Values Keeper::hold(const Values& wanted) {
+// Returns the values snapped, and writes nothing.
+Values Keeper::check(const Values& wanted, Overriding overriding) {
+  if (const auto held = journal_.held.find(Knob::power_limit); held != journal_.held.end()) {
+    Saved& earlier = journal_.saved.at(Knob::power_limit);
+    earlier = setting(Knob::power_limit).still_wanted(earlier, held->second);
+  }
+  bool may_be_locked = !overriding.locks && !journal_.held.contains(Knob::gpu_clock) &&
+                       !journal_.held.contains(Knob::mem_clock);
+  Values snapped;
+  for (const auto& entry : wanted) {
+    const Knob knob = entry.first;
+    Choices choices = about(knob, [&] { return setting(knob).choices(saved_in(journal_, knob)); });
+    if (knob == Knob::power_limit && overriding.power_limit) choices.cap.reset();
+    snapped[knob] = choices.snap(knob, entry.second);
+    if (knob == Knob::power_limit || !std::exchange(may_be_locked, false)) continue;
+    if (const std::string sign = setting(knob).foreign_lock(); !sign.empty()) {
+      throw Error(Failure::absent,
+                  "somebody else has locked its clocks: " + sign +
+                      ". The end of a lease would remove that lock. Ask its administrator, or "
+                      "take it anyway with --override");
+    }
+  }
+  return snapped;
+}
+
+Values Keeper::hold(const Values& wanted, Overriding overriding) {
   acquire();
   const Values before = journal_.held;
   Values snapped;
   try {
-    for (const auto& entry : wanted) {
-      const Knob knob = entry.first;
-      const Choices choices =
-          about(knob, [&] { return setting(knob).choices(saved_in(journal_, knob)); });
-      snapped[knob] = choices.snap(knob, entry.second);
-    }
+    snapped = check(wanted, overriding);
     apply(snapped);
   } catch (const Error& error) {
     try {
@@ -126,34 +146,53 @@ Values Keeper::hold(const Values& wanted) {
   return snapped;
 }
 
-// What was saved first stays for as long as the lease does: later, heat may hide it.
+void Keeper::write_journal(Journal next) {
+  if (store_) store_->write(next);
+  journal_ = std::move(next);
+}
+
+// What was saved first of a clock stays for as long as the lease does: later, heat may hide it.
 void Keeper::apply(const Values& values) {
   // Knobs can share a file, so they are put back only together.
   const auto is_dropped = [&](const auto& entry) { return !values.contains(entry.first); };
-  if (std::ranges::any_of(journal_.held, is_dropped)) {
+  const bool drops = std::ranges::any_of(journal_.held, is_dropped);
+  if (drops) {
     restore_all();
     journal_.held.clear();
+    journal_.saved.erase(Knob::power_limit);
   }
-  if (values.empty() && store_) store_->write(journal_);
-  for (const auto& entry : values) {
-    const Knob knob = entry.first;
-    const bool is_new = !journal_.saved.contains(knob);
-    Journal next = journal_;
-    if (is_new) next.saved[knob] = about(knob, [&] { return setting(knob).save(); });
-    next.held[knob] = entry.second;
-    if (store_) store_->write(next);
-    journal_ = next;
-    try {
-      about(knob, [&] { setting(knob).set(entry.second, next.saved.at(knob)); });
-    } catch (const Error& error) {
-      // A driver that refuses has changed nothing, and would refuse the undoing too. Unlocking
-      // would even end someone else's lock. Files were found writable when they were saved.
-      const bool was_refused =
-          error.failure() == Failure::no_permission || error.failure() == Failure::usage;
-      if (is_new && was_refused && device_.starts_with("GPU-")) journal_.saved.erase(knob);
-      throw;
+  if (values.empty() || drops) write_journal(journal_);
+  for (const auto& [knob, value] : values) set(knob, value);
+}
+
+// While a knob is being changed it is not among those held. Whatever the device is found at is then
+// the lease's doing, and is put back.
+void Keeper::set(Knob knob, double value) {
+  const bool is_new = !journal_.saved.contains(knob);
+  Journal next = journal_;
+  if (is_new) next.saved[knob] = about(knob, [&] { return setting(knob).save(); });
+  next.held.erase(knob);
+  write_journal(next);
+  try {
+    about(knob, [&] { setting(knob).set(value, next.saved.at(knob)); });
+  } catch (const Error& error) {
+    // A driver that refuses has changed nothing, and would refuse the undoing too. Unlocking
+    // would even end someone else's lock. Files were found writable when they were saved.
+    const bool was_refused =
+        error.failure() == Failure::no_permission || error.failure() == Failure::usage;
+    if (is_new && was_refused && device_.starts_with("GPU-")) {
+      journal_.saved.erase(knob);
+      write_journal(journal_);
+    } else {
+      journal_.held[knob] = 0;  // So that going back to the values before puts it back too.
     }
+    throw;
   }
+  journal_.held[knob] = 0;
+  // A driver may round a limit, and must not be taken for somebody else.
+  if (knob == Knob::power_limit) value = setting(knob).actual().number().value_or(value);
+  journal_.held[knob] = value;
+  write_journal(journal_);
 }
 
 void Keeper::restore_all() {

@@ -14,6 +14,12 @@ struct LeaseBroken : Error {
   explicit LeaseBroken(const std::string& message) : Error(Failure::failed, message) {}
 };
 
+/// What a holder may set aside of what others have set.
+struct Overriding {
+  bool locks = false;
+  bool power_limit = false;
+};
+
 /// Holds one device's settings for one process. A setting is in the journal from before its first
 /// write until after it has been put back. Its functions throw Error.
 class Keeper {
@@ -25,7 +31,7 @@ class Keeper {
 
   /// Holds exactly these, or what it held before; with none, only the device. Returns them as they
   /// were snapped.
-  Values hold(const Values& wanted);
+  Values hold(const Values& wanted, Overriding overriding);
 
   /// Puts back what this holder, or one that is gone, has left. Tells whether there was anything.
   bool release();
@@ -37,7 +43,10 @@ class Keeper {
  private:
   Setting& setting(Knob knob);
   bool acquire();
+  Values check(const Values& wanted, Overriding overriding);
   void apply(const Values& values);
+  void set(Knob knob, double value);
+  void write_journal(Journal next);
   void restore_all();
   void forget_all();
 

@@ -34,7 +34,8 @@ class Guard {
   Guard(World world, const ucred& caller)
       : world_(std::move(world)),
         holder_(ProcessMark::of(static_cast<unsigned>(caller.pid)).value_or(ProcessMark())),
-        user_(caller.uid) {
+        user_(caller.uid),
+        is_by_grant_(caller.uid != geteuid()) {
     // Under `sudo gwatt lock`, others should hear who is behind it.
     const auto behind = text::parse_integer<uid_t>(os::variable("GWATT_HOLDER_UID").value_or(""));
     if (caller.uid == 0) user_ = behind.value_or(0);
@@ -83,9 +84,11 @@ class Guard {
       return lines;
     }
     // A holder that died while this guard was starting has left its journal to it.
-    if (verb == hold && holder_.is_running()) return values_text(keeper.hold(values));
+    const Overriding overriding{verb == override, verb == override && !is_by_grant_};
+    if (verb != release && holder_.is_running())
+      return values_text(keeper.hold(values, overriding));
     const bool had_anything = keeper.release();
-    if (verb == hold)
+    if (verb != release)
       throw Error(Failure::failed,
                   "gwatt-guard cannot see its caller. Mount this PID namespace's /proc");
     return had_anything ? "restored" : "nothing";
@@ -94,6 +97,7 @@ class Guard {
   World world_;
   ProcessMark holder_;
   uid_t user_;
+  bool is_by_grant_;  ///< The caller could not change the settings itself.
   std::string device_;
   std::optional<Keeper> keeper_;
   bool is_broken_ = false;

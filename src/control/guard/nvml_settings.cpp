@@ -1,6 +1,10 @@
 #include <dlfcn.h>
 
+#include <thread>
+
+#include "control/guard/lock_signs.hpp"
 #include "control/guard/setting.hpp"
+#include "os/clock.hpp"
 #include "sources/nvml/probe/library.hpp"
 #include "text/strings.hpp"
 
@@ -54,11 +58,16 @@ class PowerLimit final : public NvmlSetting {
  public:
   using NvmlSetting::NvmlSetting;
 
-  [[nodiscard]] Choices choices(const Saved* /*earlier*/) const override {
+  [[nodiscard]] Choices choices(const Saved* earlier) const override {
     unsigned least = 0;
     unsigned most = 0;
     check(nvml.nvmlDeviceGetPowerManagementLimitConstraints(gpu, &least, &most));
-    return {least / 1000.0, most / 1000.0, {}, {}};
+    const double in_force =
+        text::parse_number((earlier != nullptr ? *earlier : save()).at(0)).value_or(most);
+    return {least / 1000.0,
+            most / 1000.0,
+            {},
+            in_force < most ? std::optional(in_force / 1000) : std::nullopt};
   }
 
   [[nodiscard]] Value actual() const override { return milliwatts() / 1000.0; }
@@ -67,6 +76,10 @@ class PowerLimit final : public NvmlSetting {
   void set(double value, const Saved& /*earlier*/) override {
     check(nvml.nvmlDeviceSetPowerManagementLimit(gpu,
                                                  static_cast<unsigned>(std::lround(value * 1000))));
+  }
+
+  [[nodiscard]] Saved still_wanted(Saved earlier, double held) const override {
+    return held == 0 || std::lround(held * 1000) == milliwatts() ? earlier : save();
   }
 
   void restore(const Saved& earlier) override {
@@ -116,6 +129,19 @@ class ClockLock final : public NvmlSetting {
 
   [[nodiscard]] Saved save() const override { return {"unlocked"}; }
 
+  // The driver's readings lag by up to 0.1 s. A sign must last, since it also shows for a moment
+  // after a job or an unlocking.
+  [[nodiscard]] std::string foreign_lock() const override {
+    using namespace std::chrono_literals;
+    const os::Instant begun = os::Clock::now();
+    while (true) {
+      const std::optional<ClockReading> reading = read_clock();
+      const std::string_view sign = reading ? sign_of_lock(*reading) : "";
+      if (os::Clock::now() >= begun + (sign.empty() ? 100ms : 1500ms)) return std::string(sign);
+      std::this_thread::sleep_for(50ms);
+    }
+  }
+
   void set(double value, const Saved& /*earlier*/) override {
     const auto clock = static_cast<unsigned>(value);
     check((is_memory_ ? nvml.nvmlDeviceSetMemoryLockedClocks : nvml.nvmlDeviceSetGpuLockedClocks)(
@@ -129,6 +155,28 @@ class ClockLock final : public NvmlSetting {
   }
 
  private:
+  [[nodiscard]] std::optional<ClockReading> read_clock() const {
+    ClockReading reading;
+    if (nvml.nvmlDeviceGetCurrentClocksEventReasons(gpu, &reading.reasons) != Status::success &&
+        nvml.nvmlDeviceGetCurrentClocksThrottleReasons(gpu, &reading.reasons) != Status::success) {
+      return std::nullopt;
+    }
+    if (reading.reasons == nvml::no_u64) return std::nullopt;
+    nvml::Utilization rates{};
+    if (nvml.nvmlDeviceGetUtilizationRates(gpu, &rates) == Status::success)
+      reading.util = rates.gpu;
+    // Without room for a process, these succeed only if there is none.
+    const auto lists_none = [&](const auto& list) {
+      unsigned count = 0;
+      return list(gpu, &count, nullptr) == Status::success && count == 0;
+    };
+    reading.has_processes = !lists_none(nvml.nvmlDeviceGetComputeRunningProcesses) ||
+                            !lists_none(nvml.nvmlDeviceGetGraphicsRunningProcesses);
+    if (nvml.nvmlDeviceGetClockInfo(gpu, nvml::clock_graphics, &reading.clock) == Status::success)
+      nvml.nvmlDeviceGetMaxClockInfo(gpu, nvml::clock_graphics, &reading.highest_clock);
+    return reading;
+  }
+
   // It need not list any clock, and takes a lock all the same. It idles at about the lower end.
   [[nodiscard]] Choices range_of_gb10() const {
     constexpr double lowest = 200;
@@ -155,7 +203,7 @@ std::unique_ptr<Setting> nvml_setting(const std::string& library, const std::str
                                       Knob knob) {
   const Controls& nvml = started_library(library);
   Handle gpu = nullptr;
-  check(nvml.nvmlDeviceGetHandleByUUID(uuid.c_str(), &gpu));
+  check(nvml.find_by_uuid(uuid, &gpu));
   if (knob == Knob::power_limit) return std::make_unique<PowerLimit>(nvml, gpu);
   return std::make_unique<ClockLock>(nvml, gpu, knob == Knob::mem_clock);
 }

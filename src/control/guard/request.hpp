@@ -11,7 +11,7 @@ namespace gwatt::control {
 
 /// One packet to gwatt-guard, which may be from any user.
 struct Request {
-  enum class Verb : std::uint8_t { describe, hold, release };
+  enum class Verb : std::uint8_t { describe, hold, override, release };
 
   static constexpr std::size_t longest = 256;
 
@@ -31,6 +31,7 @@ struct Request {
     if (values) {
       const std::string device(words[2]);
       if (words[1] == "hold") return {Verb::hold, device, *values};
+      if (words[1] == "override") return {Verb::override, device, *values};
       if (words[1] == "describe" && values->empty()) return {Verb::describe, device, {}};
       if (words[1] == "release" && values->empty()) return {Verb::release, device, {}};
     }

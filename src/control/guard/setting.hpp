@@ -25,10 +25,14 @@ class Setting {
   /// Refuses if the present state could not be written back.
   [[nodiscard]] virtual Saved save() const = 0;
 
+  /// What shows that somebody else has set it in a way that `restore` would undo; empty if nothing
+  /// does. Asked before a lease's first clock is set.
+  [[nodiscard]] virtual std::string foreign_lock() const { return ""; }
+
   virtual void set(double value, const Saved& earlier) = 0;
 
-  /// What to restore: `earlier`, unless the machine's owner has set other limits since. `held` is 0
-  /// if the lease has let go.
+  /// What to restore: `earlier`, unless somebody else has set other limits since. `held` is 0 if
+  /// the lease has let go, or was in the middle of a change.
   [[nodiscard]] virtual Saved still_wanted(Saved earlier, double /*held*/) const { return earlier; }
 
   /// Right after any part of `set` or of itself, and goes on past a step that fails.

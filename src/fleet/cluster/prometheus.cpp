@@ -6,6 +6,7 @@
 #include "fleet/cluster/http_client.hpp"
 #include "model/error.hpp"
 #include "os/clock.hpp"
+#include "text/checksum.hpp"
 #include "text/strings.hpp"
 #include "text/unicode.hpp"
 
@@ -14,11 +15,31 @@ namespace {
 
 constexpr std::size_t most_warnings = 5, longest_quote = 300;
 
+// People do not escape their passwords. An @ in the query of a page's address is no login's.
+void escape_login(std::string& url, std::size_t host) {
+  std::size_t end = url.size();
+  for (const std::string_view page : {"/graph?", "/query?", "/vmui"})
+    end = std::min(end, url.find(page, host));
+  const std::size_t at = url.rfind('@', end);
+  if (at == std::string::npos || at < host) return;
+  std::string login;
+  for (const char letter : std::string_view(url).substr(host, at - host)) {
+    if (std::string_view("/?#@[] \\").find(letter) == std::string_view::npos) {
+      login += letter;
+    } else {
+      const std::string digits = text::hexadecimal(static_cast<unsigned char>(letter));
+      login += "%" + digits.substr(digits.size() - 2);
+    }
+  }
+  url.replace(host, at - host, login);
+}
+
 // People paste the address of the page that they have open.
 std::string base_of(std::string url) {
   if (!text::contains(url, "://")) url.insert(0, "http://");
   const std::string scheme = text::lower(url.substr(0, url.find("://")));
   const std::size_t host = scheme.size() + 3;
+  escape_login(url, host);
   url.erase(std::min(url.find_first_of("?#", host), url.size()));
   for (const std::string_view end : {"/", "/graph", "/query", "/vmui", "/api/v1"}) {
     if (url.ends_with(end) && url.size() > host + end.size()) url.resize(url.size() - end.size());

@@ -190,7 +190,8 @@ class HttpServer::Engine {
     const auto& request = parser.get();
     HttpResponse response = handler_({view_of(request.method_string()), view_of(request.target()),
                                       view_of(request[http::field::authorization]),
-                                      view_of(request[http::field::accept_encoding])});
+                                      view_of(request[http::field::accept_encoding]),
+                                      view_of(request[http::field::host])});
     // No route takes a body, so one that has come is never read.
     send(link, std::move(response), request.method() != http::verb::head,
          !failure && parser.is_done() && parser.keep_alive());

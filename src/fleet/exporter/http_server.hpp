@@ -10,7 +10,7 @@
 namespace gwatt::fleet {
 
 struct HttpRequest {
-  std::string_view method, target, authorization, accept_encoding;
+  std::string_view method, target, authorization, accept_encoding, host;
 };
 
 struct HttpResponse {

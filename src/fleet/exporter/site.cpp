@@ -60,6 +60,17 @@ std::string from_base64(std::string_view encoded) {
   return bytes;
 }
 
+// A page that points its own name at 127.0.0.1 could otherwise read this through a browser.
+bool names_this_host(std::string_view header, const std::string& own) {
+  const bool is_v6 = header.starts_with('[');
+  const std::string name = text::lower(is_v6 ? header.substr(1, header.find(']') - 1)
+                                             : header.substr(0, header.find(':')));
+  const bool is_loopback_address =
+      name == "::1" ||
+      (name.starts_with("127.") && name.find_first_not_of("0123456789.") == std::string::npos);
+  return name.empty() || is_loopback_address || name == "localhost" || name == text::lower(own);
+}
+
 // Its time does not tell how much of the guess was right.
 bool is_same_secret(std::string_view guess, std::string_view secret) {
   std::size_t difference = guess.size() ^ secret.size();
@@ -80,6 +91,9 @@ HttpResponse Site::answer(const HttpRequest& request) {
     return refusal;
   }
   if (path == "/healthz") return health();
+  if (own_host_ && token_.empty() && !names_this_host(request.host, *own_host_)) {
+    return message(403, "This exporter is for localhost. Behind a proxy, give it --token-file.");
+  }
   if (!is_admitted(request.authorization)) {
     HttpResponse refusal = message(401, "Send the token as a bearer token, or as a password.");
     refusal.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"gwatt\"");

@@ -12,6 +12,9 @@ class Site {
   /// An empty token lets everybody in. The exporter must outlive it.
   Site(Exporter& exporter, std::string token) : exporter_(exporter), token_(std::move(token)) {}
 
+  /// For a server on loopback: without a token, a request must name loopback or this host.
+  void answer_only_to(std::string host) { own_host_ = std::move(host); }
+
   HttpResponse answer(const HttpRequest& request);
 
  private:
@@ -29,6 +32,7 @@ class Site {
 
   Exporter& exporter_;
   std::string token_;
+  std::optional<std::string> own_host_;
   double scrapes_ = 0;
   std::shared_ptr<const std::string> page_;
   os::Instant page_due_;

@@ -48,9 +48,7 @@ class AmdCard : public Card {
     device_ = pci.directory;
     const std::vector<std::string> monitors = root_.entries(device_ + "/hwmon", "hwmon");
     hwmon_ = monitors.empty() ? device_ + "/hwmon/none" : monitors.front();
-    // Only an APU has a northbridge voltage, or a fast and a slow power limit. 74a0 is the MI300A.
-    apu_ = apu_ || root_.text(hwmon_ + "/in1_label").text_or("") == "vddnb" ||
-           root_.text(hwmon_ + "/power1_label").text_or("") == "slowPPT" || pci.ids == "1002:74a0";
+    apu_ = apu_ || is_amd_apu(root_, pci);
     // An MI250 is two GPUs. The first tells the power of both, and the second none, or 0.
     has_two_dies_ = pci.ids == "1002:7408" || pci.ids == "1002:740c";
     identity[vendor] = std::string("amd");
@@ -209,6 +207,16 @@ class AmdCard : public Card {
 };
 
 }  // namespace
+
+// Only an APU has a northbridge voltage, or a fast and a slow power limit. 74a0 is the MI300A.
+bool is_amd_apu(const SystemRoot& root, const PciDevice& pci) {
+  const auto has_apu_labels = [&](const std::string& hwmon) {
+    return root.text(hwmon + "/in1_label").text_or("") == "vddnb" ||
+           root.text(hwmon + "/power1_label").text_or("") == "slowPPT";
+  };
+  return pci.ids == "1002:74a0" ||
+         std::ranges::any_of(root.entries(pci.directory + "/hwmon", "hwmon"), has_apu_labels);
+}
 
 std::unique_ptr<Card> make_amd_card(SystemRoot root) {
   return std::make_unique<AmdCard>(std::move(root));

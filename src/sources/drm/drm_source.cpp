@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/packet.hpp"
 #include "os/file.hpp"
 #include "sources/drm/amd_card.hpp"
 #include "sources/drm/card_files.hpp"
@@ -10,6 +11,10 @@
 
 namespace gwatt {
 namespace {
+
+// A read that wakes a GPU takes some tenths of a second.
+constexpr os::Duration shortest_patience = std::chrono::milliseconds(400);
+constexpr os::Duration longest_patience = std::chrono::seconds(1);
 
 std::unique_ptr<drm::Card> make_card(const SystemRoot& root, const std::string& driver) {
   if (driver == "amdgpu" || driver == "radeon") return drm::make_amd_card(root);
@@ -26,7 +31,7 @@ void DrmSource::sample(const Query& query, Snapshot& snapshot) {
   for (Slot& slot : slots_) {
     slot.was_read = false;
     if (!query.wants_gpu(slot.identity.index())) continue;
-    const Gpu& gpu = snapshot.gpus.emplace_back(read(slot, query.gpu_fields, now));
+    const Gpu& gpu = snapshot.gpus.emplace_back(read(slot, query, now));
     const bool lacks_util = query.gpu_fields.has(GpuField::gpu_util) &&
                             slot.pci.driver != "radeon" &&
                             gpu[GpuField::gpu_util].reason() == Reason::unsupported;
@@ -47,9 +52,11 @@ void DrmSource::rediscover(os::Instant now) {
     const auto& [card, pci] = found;
     auto slot = std::ranges::find(slots_, address, [](const Slot& one) { return one.pci.address; });
     if (slot == slots_.end()) {
-      std::unique_ptr<drm::Card> reader = make_card(root_, pci.driver);
+      auto files = std::make_unique<drm::SensorFiles>(helper_);
+      std::unique_ptr<drm::Card> reader = make_card(root_.through(*files), pci.driver);
       if (!reader) continue;
       slot = slots_.emplace(slots_.end());
+      slot->files = std::move(files);
       slot->card = std::move(reader);
       slot->identity[GpuField::gpu] = static_cast<double>(slots_.size() - 1);
       slot->identity[GpuField::pci_address] = address;
@@ -76,7 +83,7 @@ bool DrmSource::is_gone(Slot& slot, const Value& runtime_status, os::Instant now
   return slot.gone;
 }
 
-Gpu DrmSource::read(Slot& slot, FieldSet<GpuField> wanted, os::Instant now) {
+Gpu DrmSource::read(Slot& slot, const Query& query, os::Instant now) {
   Gpu gpu = slot.identity;
   const Value status = root_.text(slot.pci.directory + "/power/runtime_status");
   if (is_gone(slot, status, now)) {
@@ -93,9 +100,16 @@ Gpu DrmSource::read(Slot& slot, FieldSet<GpuField> wanted, os::Instant now) {
     }
     return gpu;
   }
+  FieldSet<GpuField> wanted = query.gpu_fields;
   if (slot.can_sleep) wanted.add(GpuField::gpu_util);
   gpu.set_state(GpuState::ok);
-  slot.card->read(wanted, gpu);
+  const os::Duration patience =
+      std::clamp(query.interval.value_or(longest_patience), shortest_patience, longest_patience);
+  if (!slot.files->sample(PacketWriter().put(wanted).bytes(), patience,
+                          [&] { slot.card->read(wanted, gpu); })) {
+    gpu.set_state(GpuState::stalled);
+    return gpu;
+  }
   slot.was_read = true;
   if (slot.can_sleep) slot.sleep_policy.saw_awake(gpu[GpuField::gpu_util].number() == 0.0, now);
   return gpu;

@@ -5,6 +5,7 @@
 
 #include "sources/drm/card.hpp"
 #include "sources/drm/process_lister.hpp"
+#include "sources/drm/sensor_files.hpp"
 #include "sources/rescan.hpp"
 #include "sources/sleep_policy.hpp"
 #include "sources/source.hpp"
@@ -14,13 +15,15 @@ namespace gwatt {
 /// AMD and Intel GPUs, through the files of their kernel drivers.
 class DrmSource : public Source {
  public:
-  explicit DrmSource(const SystemRoot& root) : root_(root), processes_(root) {}
+  DrmSource(const SystemRoot& root, std::function<std::string()> find_probe)
+      : root_(root), helper_{std::move(find_probe)}, processes_(root) {}
 
   void sample(const Query& query, Snapshot& snapshot) override;
 
  private:
   struct Slot {
     PciDevice pci;
+    std::unique_ptr<drm::SensorFiles> files;
     std::unique_ptr<drm::Card> card;
     Gpu identity;
     std::vector<std::string> nodes;  ///< Its names in /dev/dri.
@@ -33,9 +36,10 @@ class DrmSource : public Source {
 
   void rediscover(os::Instant now);
   bool is_gone(Slot& slot, const Value& runtime_status, os::Instant now) const;
-  Gpu read(Slot& slot, FieldSet<GpuField> wanted, os::Instant now);
+  Gpu read(Slot& slot, const Query& query, os::Instant now);
 
   SystemRoot root_;
+  drm::FileHelper helper_;
   Rescan rescan_;
   std::vector<Slot> slots_;  ///< By PCI address; then those that came later. None ever leaves.
   drm::ProcessLister processes_;

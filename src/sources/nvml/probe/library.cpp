@@ -48,6 +48,22 @@ Status Library::start() {
   return Status::success;
 }
 
+Status Library::find_by_uuid(const std::string& uuid, Handle* gpu) const {
+  const Status status = nvmlDeviceGetHandleByUUID(uuid.c_str(), gpu);
+  if (status != Status::gpu_is_lost && status != Status::unknown) return status;
+  unsigned count = 0;
+  nvmlDeviceGetCount_v2(&count);
+  for (unsigned index = 0; index < count; ++index) {
+    std::array<char, 96> own{};
+    if (nvmlDeviceGetHandleByIndex_v2(index, gpu) == Status::success &&
+        nvmlDeviceGetUUID(*gpu, own.data(), static_cast<unsigned>(own.size())) == Status::success &&
+        text_in(own) == uuid) {
+      return Status::success;
+    }
+  }
+  return status;
+}
+
 bool is_unavailable(Status status) {
   return status == Status::not_supported || status == Status::function_not_found ||
          status == Status::argument_version_mismatch || status == Status::deprecated;

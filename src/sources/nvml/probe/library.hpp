@@ -32,6 +32,9 @@ struct Library {
   /// Initialises NVML and reads the versions.
   Status start();
 
+  /// Also beside a GPU that is off the bus, which makes NVML's own look-up fail for all.
+  Status find_by_uuid(const std::string& uuid, Handle* gpu) const;
+
 #define GWATT_DECLARE(name, ...) Function<__VA_ARGS__> name;
   GWATT_NVML_FUNCTIONS(GWATT_DECLARE)
   GWATT_SIMULATOR_FUNCTIONS(GWATT_DECLARE)

@@ -2,16 +2,23 @@
 // crashes. The UUIDs are the GPUs that an earlier probe saw, by index.
 // gwatt-probe --cuda LIBRARY: tells whether CUDA starts.
 // gwatt-probe --cuda-order LIBRARY: tells how CUDA numbers the GPUs.
+// gwatt-probe --files: reads the sensors' files of AMD's and Intel's GPUs.
+// gwatt-probe --orphan PROGRAM...: starts a helper that is not its caller's child.
 
 #include <malloc.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <climits>
+#include <csignal>
 #include <cstdio>
 #include <thread>
 
 #include "model/error.hpp"
 #include "os/helper_process.hpp"
+#include "os/process_stat.hpp"
+#include "sources/attribute_file.hpp"
 #include "sources/nvml/probe/cuda_start.hpp"
 #include "sources/nvml/probe/uplink.hpp"
 #include "sources/nvml/probe/worker.hpp"
@@ -60,13 +67,37 @@ Library load(const std::string& path) {
   while (true) pause();  // The workers use this frame.
 }
 
+// A forked copy of the caller can hold the socket open after the caller's death.
+bool caller_has_ended() {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  const pid_t process = peer.pid;
+  const std::optional<ProcessStat> stat = read_stat(static_cast<unsigned>(process));
+  return stat ? stat->ended && stat->threads <= 1 : kill(process, 0) != 0 && errno == ESRCH;
+}
+
+[[noreturn]] void read_files() {
+  std::string request(max_attributes_a_request * PATH_MAX, '\0');
+  while (true) {
+    if (!os::wait_readable(caller, os::Clock::now() + 1s)) {
+      if (caller_has_ended()) break;
+      continue;
+    }
+    const ssize_t size = recv(caller, request.data(), request.size(), 0);
+    if (size <= 0) break;
+    const std::string answer = read_attributes({request.data(), static_cast<std::size_t>(size)});
+    if (::send(caller, answer.data(), answer.size(), MSG_NOSIGNAL) < 0) break;
+  }
+  _exit(0);
+}
+
 // This thread never enters the driver, so it can always end the probe when the caller goes.
 [[noreturn]] void relay_requests(Scheduler& scheduler) {
-  const pid_t parent = getppid();
   bool turns_awaited = false;
-  // A forked copy of the caller can hold the socket open after the caller's death.
-  while (getppid() == parent) {
+  while (true) {
     if (!os::wait_readable(caller, os::Clock::now() + (turns_awaited ? 200ms : 1s))) {
+      if (caller_has_ended()) break;
       turns_awaited = scheduler.reclaim_turns();
       continue;
     }
@@ -89,6 +120,8 @@ bool has_caller() {
 
 int main(int argc, char** argv) {
   using namespace gwatt;
+  if (argc > 2 && std::string_view(argv[1]) == "--orphan")
+    os::start_orphan({argv + 2, argv + argc});
   if (argc == 3 && std::string_view(argv[1]) == "--cuda") nvml::report_cuda_start(argv[2]);
   if (argc == 3 && std::string_view(argv[1]) == "--cuda-order") nvml::report_cuda_order(argv[2]);
   if (argc < 2 || !nvml::has_caller()) {
@@ -96,6 +129,7 @@ int main(int argc, char** argv) {
     return static_cast<int>(Failure::usage);
   }
   os::close_descriptors_above(nvml::caller);
+  if (std::string_view(argv[1]) == "--files") nvml::read_files();
   nvml::report_crashes();
   mallopt(M_ARENA_MAX, 1);  // An arena a thread would reserve 64 MiB of address space for each GPU.
   nvml::Scheduler scheduler;

@@ -81,7 +81,7 @@ bool Worker::attach() {
   if (!is_skipped(attach_reader)) {
     const RunningReader running(index_, attach_reader);
     status = uuid_.empty() ? nvml.nvmlDeviceGetHandleByIndex_v2(index_, &handle)
-                           : nvml.nvmlDeviceGetHandleByUUID(uuid_.c_str(), &handle);
+                           : nvml.find_by_uuid(uuid_, &handle);
   }
   send(packet(Topic::attached));
   if (status == Status::success) {

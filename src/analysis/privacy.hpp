@@ -1,0 +1,19 @@
+// What the files that gwatt writes may say of commands.
+#pragma once
+
+#include <string>
+
+#include "model/snapshot.hpp"
+
+namespace gwatt::analysis {
+
+/// For a snapshot from a file, which an earlier release or another tool may have written.
+void mask_secrets(Snapshot& snapshot);
+
+/// Leaves only its program's name to each process that is not the job's.
+void shorten_others_commands(std::vector<Gpu>& gpus, const JobPids& job);
+
+/// The same for a log, which has no job: to each process that is known to be another user's.
+void shorten_others_commands(std::vector<Gpu>& gpus, const std::string& own_user);
+
+}  // namespace gwatt::analysis
