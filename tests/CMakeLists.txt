@@ -70,7 +70,7 @@ gwatt_add_simulator(gwatt_simulator_old ${PROJECT_BINARY_DIR}/lib/gwatt/old LACK
   nvmlEventSetWait_v2 nvmlGpmQueryDeviceSupport)
 
 # The tests compile these themselves, without the sanitizers. They are here for clang-tidy.
-add_library(devfreq_kernel OBJECT EXCLUDE_FROM_ALL cli/devfreq_kernel.c)
+add_library(kernels OBJECT EXCLUDE_FROM_ALL cli/amdgpu_kernel.c cli/devfreq_kernel.c)
 add_library(stepping_clock OBJECT EXCLUDE_FROM_ALL cli/stepping_clock.c)
 
 add_subdirectory(fuzz)

@@ -171,14 +171,16 @@ void Picker::mark_reserved() {
 
 void Picker::mark_awaited() {
   if (!reservation) return;
-  const std::set<std::string> awaited = reservation->awaited(names_of(candidates_));
+  const std::map<std::string, unsigned> awaited = reservation->awaited(names_of(candidates_));
   const auto is_awaited = [&](const std::string& name) { return awaited.contains(name); };
   for (Candidate& one : candidates_) {
-    if (one.fit > Fit::shared || std::ranges::none_of(one.names, is_awaited)) continue;
+    const auto name = std::ranges::find_if(one.names, is_awaited);
+    if (one.fit > Fit::shared || name == one.names.end()) continue;
     one.fit = Fit::not_now;
     one.has_room = false;
+    if (!one.obstacle.empty()) one.obstacle += "; ";
     one.obstacle +=
-        (one.obstacle.empty() ? "" : "; ") + std::string("an earlier launch waits for it");
+        "an earlier launch waits for it (PID " + std::to_string(awaited.at(*name)) + ")";
   }
 }
 

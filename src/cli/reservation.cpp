@@ -136,19 +136,21 @@ void Reservation::wait_for(const std::vector<std::string>& names) {
 }
 
 // One that is stopped, as by Ctrl+Z, would take nothing and keep all others waiting.
-std::set<std::string> Reservation::awaited(const std::vector<std::string>& names) const {
-  std::set<std::string> hashes;
+std::map<std::string, unsigned> Reservation::awaited(const std::vector<std::string>& names) const {
+  std::map<std::string, unsigned> waiters;
   for (const std::string& wait : bound_names(prefix_ + std::string(waiter_label))) {
     const std::vector<std::string_view> parts = text::split(wait, ',');
     if (parts.size() != 3 ||
         text::parse_integer<std::int64_t>(parts[0]).value_or(arrival_) >= arrival_)
       continue;
-    const auto waiter = read_stat(text::parse_integer<unsigned>(parts[1]).value_or(0));
-    if (!waiter || !waiter->is_stopped) hashes.emplace(parts[2]);
+    const unsigned pid = text::parse_integer<unsigned>(parts[1]).value_or(0);
+    const auto waiter = read_stat(pid);
+    if (!waiter || !waiter->is_stopped) waiters.emplace(parts[2], pid);
   }
-  std::set<std::string> found;
+  std::map<std::string, unsigned> found;
   for (const std::string& name : names) {
-    if (!hashes.empty() && hashes.contains(short_hash(lock_of(name)))) found.insert(name);
+    if (const auto waiter = waiters.find(short_hash(lock_of(name))); waiter != waiters.end())
+      found[name] = waiter->second;
   }
   return found;
 }

@@ -5,7 +5,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -36,8 +35,9 @@ class Reservation {
   /// Tells later launches that this one waits for these, in place of those it named before.
   void wait_for(const std::vector<std::string>& names);
 
-  /// Those of these that a launch waits for which came before this one.
-  [[nodiscard]] std::set<std::string> awaited(const std::vector<std::string>& names) const;
+  /// Those of these that a launch waits for which came before this one, with its PID.
+  [[nodiscard]] std::map<std::string, unsigned> awaited(
+      const std::vector<std::string>& names) const;
 
   /// All or nothing. Throws Error if sockets cannot be had.
   [[nodiscard]] bool take(const std::vector<std::string>& names);

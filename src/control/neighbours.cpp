@@ -28,12 +28,12 @@ std::string name_of_caller() {
 std::vector<Process> others_jobs_on(const Gpu& gpu, const std::string& demo_user) {
   using enum ProcessField;
   const SystemRoot root;
-  const bool may_be_self = nvml_pids_may_be_foreign(root) &&
-                           has_nvidia_device_open(root, static_cast<unsigned>(getpid()));
+  bool may_be_self = nvml_pids_may_be_foreign(root) &&
+                     has_nvidia_device_open(root, static_cast<unsigned>(getpid()));
   std::vector<Process> jobs = gpu.processes.items;
   std::erase_if(jobs, [&](const Process& process) {
-    return !is_job(process) || !process[type].present() ||
-           (may_be_self && !process[user].present());
+    return !is_job(process) || (is_nvidia(gpu) && !process[type].present()) ||
+           (!process[user].present() && std::exchange(may_be_self, false));
   });
   if (jobs.empty()) return jobs;
   const std::string caller = name_of_caller();
@@ -42,6 +42,13 @@ std::vector<Process> others_jobs_on(const Gpu& gpu, const std::string& demo_user
     return name != nullptr && (*name == caller || *name == demo_user);
   });
   return jobs;
+}
+
+// AMD's, Intel's and a Jetson's lists are always partial without root, and WSL2 has none.
+bool fails_to_list(const Gpu& gpu) {
+  const std::optional<Reason> why = gpu.processes.missing;
+  return why == Reason::stalled || why == Reason::error ||
+         (why == Reason::no_permission && is_nvidia(gpu) && !gpu.shares_host_memory());
 }
 
 // The demo's command stands in for the made-up job on GPU 0, and so is that user's.
@@ -99,6 +106,7 @@ std::vector<std::string> objections(const Settings& settings,
   using enum ProcessField;
   Query query;
   query.gpu_fields = identity_fields();
+  query.gpu_fields.add(GpuField::mem_scope);
   query.process_fields = {pid, user, command, type, mem_used};
   query.mig_fields = {MigField::mig, MigField::uuid};
   query.gpus = indices;
@@ -107,6 +115,8 @@ std::vector<std::string> objections(const Settings& settings,
   for (const Gpu& gpu : snapshot.gpus) {
     if (const std::vector<Process> jobs = others_jobs_on(gpu, demo_user); !jobs.empty())
       found.push_back("GPU " + std::to_string(gpu.index()) + ": " + users_in_words(jobs));
+    else if (fails_to_list(gpu))
+      found.push_back("GPU " + std::to_string(gpu.index()) + ": its processes cannot be listed");
   }
   std::ranges::move(others_reservations(snapshot), back_inserter(found));
   return found;

@@ -33,7 +33,7 @@ std::string snapshot_line(const Snapshot& snapshot) {
               std::string(text::utf8_prefix(*command, shortened_command));
       }
       if (!halves || listed.size() < 2) continue;
-      std::ranges::stable_sort(listed, std::greater(), [](const Process& process) {
+      std::ranges::sort(listed, std::greater(), [](const Process& process) {
         return std::pair(process[ProcessField::gpu_util].number(),
                          process[ProcessField::mem_used].number());
       });

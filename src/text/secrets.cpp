@@ -28,7 +28,8 @@ bool names_secret(std::string_view name) {
   return std::ranges::any_of(std::array{"token", "key", "password", "passwd", "passphrase",
                                         "secret", "credentials"},
                              ends_in) ||
-         last == "pass" || last == "pat" || last == "auth" || last == "bearer";
+         last == "pass" || last == "pat" || last == "auth" || last == "authorization" ||
+         (last == "pwd" && whole != last) || (last == "keys" && contains(whole, "api"));
 }
 
 // Where the value that begins there ends. `quote` is that around the whole option, or 0.
@@ -41,6 +42,37 @@ std::size_t end_of_value(std::string_view line, std::size_t begin, char quote) {
     if (begin + 1 >= line.size() || is_one_of(line[begin + 1], blanks)) return begin;
   }
   return std::min(line.find_first_of(blanks, begin), line.size());
+}
+
+// The value of the name from `begin` to `end`: after `=` or `:`, or after an option and a blank.
+std::pair<std::size_t, std::size_t> value_of(std::string_view line, std::size_t begin,
+                                             std::size_t end) {
+  const auto past = [&](std::size_t from, std::string_view letters) {
+    return std::min(line.find_first_not_of(letters, from), line.size());
+  };
+  const auto has_at = [&](std::size_t at, char letter) {
+    return at < line.size() && line[at] == letter;
+  };
+  const std::string name = lower(line.substr(begin, end - begin));
+  char quote = begin > 0 && is_one_of(line[begin - 1], quotes) ? line[begin - 1] : '\0';
+  if (quote != 0 && has_at(end, quote)) {
+    ++end;
+    quote = 0;
+  }
+  if (has_at(end, '=')) return {end + 1, end_of_value(line, end + 1, quote)};
+  constexpr std::string_view gap = " \t\n\\";
+  std::size_t value = past(end, gap);
+  if (has_at(value, ':') || has_at(value, '=')) {
+    value = past(value + 1, gap);
+    // The scheme, such as Bearer, stays.
+    if (const std::size_t blank = line.find(' ', value);
+        name == "authorization" && blank != std::string_view::npos)
+      value = past(blank, gap);
+  } else if (value == end || !name.starts_with('-')) {
+    return {};
+  }
+  if (line.substr(value).starts_with("--")) return {};
+  return {value, end_of_value(line, value, quote)};
 }
 
 // A password may hold a slash. A user alone is a token, as in https://TOKEN@host.
@@ -59,7 +91,6 @@ std::pair<std::size_t, std::size_t> login_in(std::string_view url) {
 std::string without_secrets(std::string_view command) {
   std::string masked;
   std::size_t copied = 0;
-  std::size_t end_of_url = 0;
   const auto hide = [&](std::size_t begin, std::size_t end) {
     if (end <= begin) return;
     masked.append(command.substr(copied, begin - copied)).append(mask);
@@ -69,24 +100,13 @@ std::string without_secrets(std::string_view command) {
     std::size_t end = begin;
     while (end < command.size() && is_in_name(command[end])) ++end;
     const std::string_view name = command.substr(begin, end - begin);
-    const std::string_view rest = command.substr(end);
-    const char before = begin > 0 ? command[begin - 1] : ' ';
-    if (rest.starts_with("://") && end >= end_of_url) {
-      end_of_url = std::min(command.find_first_of(blanks, end), command.size());
-      const auto [from, to] = login_in(command.substr(end + 3, end_of_url - end - 3));
+    if (command.substr(end).starts_with("://")) {
+      const std::string_view url = command.substr(end + 3, command.find("://", end + 3) - end - 3);
+      const auto [from, to] = login_in(url.substr(0, url.find_first_of(blanks)));
       hide(end + 3 + from, end + 3 + to);
-    } else if (!name.empty() && names_secret(name)) {
-      const bool is_option = name.starts_with('-') || lower(name) == "bearer";
-      // As in {"api_key": "abc"}.
-      const bool is_member =
-          is_one_of(before, quotes) && rest.starts_with(std::string{before, ':'});
-      if (rest.starts_with('=')) {
-        hide(end + 1, end_of_value(command, end + 1, is_one_of(before, quotes) ? before : '\0'));
-      } else if (is_member || (is_option && rest.starts_with(' '))) {
-        const std::size_t value =
-            std::min(command.find_first_not_of(' ', end + (is_member ? 2 : 0)), command.size());
-        if (!command.substr(value).starts_with("--")) hide(value, end_of_value(command, value, 0));
-      }
+    } else if (names_secret(name)) {
+      const auto [from, to] = value_of(command, begin, end);
+      hide(from, to);
     }
     begin = end;
   }

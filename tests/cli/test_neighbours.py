@@ -45,6 +45,11 @@ def test_ones_own_job_is_no_obstacle_and_an_unknown_one_is(sanitized, sleeper):
     assert "used by PID 5000000." in sanitized.run(*words, sim=sim + ":5000000", status=3).stderr
 
 
+def test_a_gpu_whose_processes_cannot_be_listed_is_refused(release):
+    sim = IDLE + ",denied=0,in=nvmlDeviceGetComputeRunningProcesses_v3"
+    assert "cannot be listed" in release.run(*LOCK, "--gpu", 0, "true", sim=sim, status=3).stderr
+
+
 def test_visible_without_the_variable_is_not_every_gpu(release):
     done = release.run(*LOCK, "--gpu", "visible", "true", sim=IDLE, status=3)
     assert "CUDA_VISIBLE_DEVICES is not set" in done.stderr
@@ -103,7 +108,7 @@ def test_waiters_are_served_in_order(release):
 
     large, small = wait("2"), wait("1")
     refusal = release.run("--demo", "pick", "true", sim=IDLE, status=3).stderr
-    assert "an earlier launch waits" in refusal
+    assert "an earlier launch waits for it (PID " in refusal
     finish(first)
     large.line()
     assert small.unread.empty()

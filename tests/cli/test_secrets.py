@@ -33,6 +33,11 @@ from fleet import Exporter, free_port
         ),
         ("http://host:80/a?token=abc", "http://host:80/a?token=***"),
         ('{"apiKey": "abc", "n": 1}', '{"apiKey": *** "n": 1}'),
+        ("--urls=http://a/b,pg://u:abc@h/db", "--urls=http://a/b,pg://u:***@h/db"),
+        ("--hf-token \\\n  abc x", "--hf-token \\\n  *** x"),
+        ("'--hf-token' 'abc' x", "'--hf-token' *** x"),
+        ("-H 'X-API-Key: abc' MYSQL_PWD=abc PWD=/a", "-H 'X-API-Key: ***' MYSQL_PWD=*** PWD=/a"),
+        ('token = "abc" token count', "token = *** token count"),
         ("-H Authorization: Bearer abc", "-H Authorization: Bearer ***"),
     ],
 )

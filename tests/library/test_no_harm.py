@@ -109,3 +109,17 @@ def test_other_users_metrics_need_a_token_or_a_request(
 
     eventually(steps)
     assert len(steps()) == users
+
+
+def test_a_clock_that_was_let_go_is_not_unlocked_again(release, start):
+    code = """
+        import gwatt, pynvml as n, time
+        n.nvmlInit()
+        gpu = n.nvmlDeviceGetHandleByIndex(0)
+        with gwatt.lock(0, gpu_clock=900, power_limit=600) as lease:
+            lease.set(gpu_clock=None)
+            n.nvmlDeviceSetGpuLockedClocks(gpu, 1005, 1005)
+        time.sleep(0.3)
+        pause(n.nvmlDeviceGetClockInfo(gpu, 0))
+    """
+    assert start(code, **IDLE, LD_LIBRARY_PATH=str(release.simulator.parent)).answer() == 1005

@@ -151,7 +151,6 @@ void Keeper::write_journal(Journal next) {
   journal_ = std::move(next);
 }
 
-// What was saved first of a clock stays for as long as the lease does: later, heat may hide it.
 void Keeper::apply(const Values& values) {
   // Knobs can share a file, so they are put back only together.
   const auto is_dropped = [&](const auto& entry) { return !values.contains(entry.first); };
@@ -159,7 +158,8 @@ void Keeper::apply(const Values& values) {
   if (drops) {
     restore_all();
     journal_.held.clear();
-    journal_.saved.erase(Knob::power_limit);
+    // What has been let go is somebody else's to set. A Jetson's heat may hide its limits later.
+    if (device_ != "jetson") journal_.saved.clear();
   }
   if (values.empty() || drops) write_journal(journal_);
   for (const auto& [knob, value] : values) set(knob, value);
