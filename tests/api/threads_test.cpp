@@ -1,6 +1,7 @@
 // Monitors, windows and leases from many threads. `scripts/test --full` runs it under
 // ThreadSanitizer.
 #include <gtest/gtest.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,6 +65,8 @@ double power_limit(gwatt::Monitor& monitor) {
 class InThreads : public testing::Test {
  protected:
   void SetUp() override {
+    // The helpers then come back as children, as they do to a container's first process.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     ASSERT_NE(mkdtemp(directory.data()), nullptr);
     setenv("GWATT_RUNTIME_DIR", directory.c_str(), 1);
     setenv("GWATT_DEMO", "1", 1);
@@ -188,6 +191,7 @@ TEST_F(InThreads, AForkDuringTheFirstMeasurementCanMeasure) {
   int status = 0;
   ASSERT_EQ(waitpid(child, &status, 0), child);
   EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == 1) << status;
+  EXPECT_TRUE(eventually([] { return waitpid(-1, nullptr, WNOHANG) > 0; }));  // The child's probe.
 }
 
 }  // namespace
