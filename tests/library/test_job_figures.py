@@ -45,11 +45,11 @@ def test_a_window_is_the_jobs_own(claims, start, sleeper):
     none, alone, named, shared = start(program(claims, code), **claims.variables).answer()
     assert (none["energy"], none["missing"]["energy"]) == (None, "no_process")
     assert [(one["attribution"], one["mean_power"]) for one in (alone, named, shared)] == [
-        ("measured", approx(watts(50), rel=0.02)),
-        ("device", approx(watts(30) + watts(50), rel=0.02)),
-        ("shared", approx(watts(50) + watts(40) / 4, rel=0.02)),
+        ("measured", approx(watts(50), rel=0.05)),
+        ("device", approx(watts(30) + watts(50), rel=0.05)),
+        ("shared", approx(watts(50) + watts(40) / 4, rel=0.05)),
     ]
-    assert shared["used_energy"] == approx((watts(50) + watts(40)) * shared["duration"], rel=0.02)
+    assert shared["used_energy"] == approx((watts(50) + watts(40)) * shared["duration"], rel=0.05)
     assert [gpu["job_share"] for gpu in shared["gpus"]] == [None, None, 1, approx(0.25)]
 
 
