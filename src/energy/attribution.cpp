@@ -15,7 +15,7 @@ bool is_mostly_unsure(const UseTally& use) {
 // For the time in which it could not be told. Time alone on the GPU says nothing of it.
 double assumed_share(const UseTally& use) {
   const double mean = use.has(Use::present) ? use[Use::own] / use[Use::present] : 0;
-  return mean > 0.99 ? 0.5 : mean;
+  return mean > 0.99 && use.has(Use::shared) ? 0.5 : mean;
 }
 
 Value share_in(const UseTally& use) {
