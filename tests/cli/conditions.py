@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recordings import text_of, ticks
-from support import PATIENCE, ROOT, Stream, eventually
+from support import PATIENCE, Stream, eventually, library_to_preload
 
 # GPU 1 is lost, so that a check of the doctor's fails on any machine.
 SIM = "gpus=2,load=80,costs=off,lost=1"
@@ -121,7 +121,4 @@ def comma_locale(directory):
 
 def stepping_clock(directory):
     """The library that makes CLOCK_STEP act."""
-    library = directory / "stepping_clock.so"
-    source = ROOT / "tests/cli/stepping_clock.c"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
-    return str(library)
+    return library_to_preload("stepping_clock", directory)

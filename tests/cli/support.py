@@ -114,6 +114,13 @@ def captures(*patterns):
     )
 
 
+def library_to_preload(name, directory):
+    """Builds the C file of that name, and gives the path for LD_PRELOAD."""
+    library, source = directory / f"{name}.so", ROOT / f"tests/cli/{name}.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    return str(library)
+
+
 def picked(record, expected):
     """The part of a record that has the keys of another."""
     return {key: record[key] for key in expected}

@@ -1,10 +1,8 @@
 """Clock leases on AMD's GPUs, by the rules of Linux 6.12's and 7.2's amdgpu."""
 
-import subprocess
-
 import pytest
 from leases import finish, hold
-from support import ROOT, write_tree
+from support import library_to_preload, write_tree
 from trees import CARD, HWMON, RADEON, pci_card, under
 
 IDS = {"radeon": "1002:744C", "mi200": "1002:740F", "mi300": "1002:74A1"}
@@ -18,10 +16,7 @@ MODE = "power_dpm_force_performance_level"
 
 @pytest.fixture(scope="module")
 def kernel(tmp_path_factory):
-    library = tmp_path_factory.mktemp("kernel") / "amdgpu.so"
-    source = ROOT / "tests/cli/amdgpu_kernel.c"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
-    return str(library)
+    return library_to_preload("amdgpu_kernel", tmp_path_factory.mktemp("kernel"))
 
 
 def card(tmp_path, ids, table=TABLES["at work"], mode="auto", **labels):

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from leases import CAP, DEVFREQ, FLOOR, contents, finish, hold, jetson, journals
-from support import ROOT, captures, eventually, write_tree
+from support import captures, eventually, library_to_preload, write_tree
 from trees import CARD, HOST, HWMON, JETSONS, RADEON, pci_card, under
 
 BWMGR = "sys/class/devfreq/bwmgr"
@@ -15,10 +15,7 @@ HALT = "sys/kernel/debug/bpmp/debug/bwmgr/bwmgr_halt"
 
 @pytest.fixture(scope="module")
 def kernel_library(tmp_path_factory):
-    library = tmp_path_factory.mktemp("kernel") / "kernel.so"
-    source = ROOT / "tests/cli/devfreq_kernel.c"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
-    return str(library)
+    return library_to_preload("devfreq_kernel", tmp_path_factory.mktemp("kernel"))
 
 
 @pytest.fixture(params=["4.9", "5.10"])
