@@ -68,6 +68,7 @@ if(GWATT_SELF_CONTAINED)
   endif()
 endif()
 
+include(cmake/targets.cmake)
 add_subdirectory(src)
 add_subdirectory(simulator)
 if(GWATT_UNITY)

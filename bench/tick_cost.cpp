@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "formats/stat_lines.hpp"
-#include "monitor/monitor.hpp"
+#include "lib/monitor/monitor.hpp"
 
 namespace gwatt {
 namespace {

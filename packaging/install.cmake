@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME system)
 
-# src/monitor/settings.cpp looks for them in these places.
+# src/lib/monitor/settings.cpp looks for them in these places.
 function(gwatt_install_helpers bin lib)
   install(TARGETS gwatt-probe gwatt-guard DESTINATION ${bin})
   install(TARGETS gwatt_simulator DESTINATION ${lib}/gwatt)

@@ -14,7 +14,7 @@ add_library(gwatt_simulator_objects OBJECT
   physics.cpp
   workload.cpp)
 target_include_directories(gwatt_simulator_objects PUBLIC .)
-target_link_libraries(gwatt_simulator_objects PUBLIC gwatt_base)
+target_link_libraries(gwatt_simulator_objects PUBLIC gwatt_os)
 
 # Builds DIRECTORY/libnvidia-ml.so.1 without the symbols that an older driver LACKS.
 function(gwatt_add_simulator target directory)

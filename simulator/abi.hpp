@@ -1,7 +1,7 @@
 // The NVML functions that the simulator has beyond those that gwatt calls.
 #pragma once
 
-#include "sources/nvml/abi.hpp"
+#include "lib/sources/nvml/abi.hpp"
 
 namespace gwatt::nvml {
 

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "driver.hpp"
-#include "os/environment.hpp"
+#include "lib/os/environment.hpp"
 
 namespace gwatt::nvml {
 namespace {

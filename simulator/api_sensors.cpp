@@ -4,7 +4,7 @@
 #include <span>
 
 #include "driver.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::nvml {
 namespace {

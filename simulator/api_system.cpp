@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "driver.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::nvml {
 namespace {

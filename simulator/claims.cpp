@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "config.hpp"
-#include "os/file.hpp"
-#include "text/strings.hpp"
+#include "lib/os/file.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::sim {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "os/file.hpp"
-#include "text/strings.hpp"
+#include "lib/os/file.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::sim {
 namespace {

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "os/environment.hpp"
+#include "lib/os/environment.hpp"
 
 namespace gwatt::sim {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <mutex>
 
-#include "os/file.hpp"
+#include "lib/os/file.hpp"
 #include "physics.hpp"
 
 namespace gwatt::sim {

@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "os/environment.hpp"
+#include "lib/os/environment.hpp"
 
 namespace gwatt::sim {
 namespace {

@@ -20,7 +20,7 @@ add_executable(gwatt_tests
 target_include_directories(gwatt_tests PRIVATE ../simulator)
 target_include_directories(gwatt_tests SYSTEM PRIVATE ${nvml_header_directory})
 target_link_libraries(gwatt_tests PRIVATE
-  gwatt_core gwatt_fleet gwatt_library GTest::gtest_main rapidcheck)
+  gwatt_fleet gwatt_library GTest::gtest_main rapidcheck)
 gtest_discover_tests(gwatt_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 
 add_executable(c_api_test api/c_api_test.c)
@@ -34,7 +34,7 @@ target_link_libraries(snapshot_test PRIVATE gwatt_library GTest::gtest_main)
 gtest_discover_tests(snapshot_test DISCOVERY_MODE PRE_TEST)
 
 add_executable(threads_test api/threads_test.cpp)
-target_link_libraries(threads_test PRIVATE gwatt_base gwatt_library GTest::gtest_main)
+target_link_libraries(threads_test PRIVATE gwatt_os gwatt_library GTest::gtest_main)
 gtest_discover_tests(threads_test DISCOVERY_MODE PRE_TEST)
 add_dependencies(threads_test gwatt-guard gwatt-probe gwatt_simulator)
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "energy/attribution.hpp"
+#include "lib/energy/attribution.hpp"
 
 namespace gwatt::analysis {
 namespace {

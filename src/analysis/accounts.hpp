@@ -7,7 +7,7 @@
 #include <string>
 
 #include "analysis/summary.hpp"
-#include "energy/ledger.hpp"
+#include "lib/energy/ledger.hpp"
 
 namespace gwatt::analysis {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "control/reservations.hpp"
-#include "energy/ledger.hpp"
-#include "energy/process_identity.hpp"
-#include "energy/split.hpp"
+#include "lib/control/reservations.hpp"
+#include "lib/energy/ledger.hpp"
+#include "lib/energy/process_identity.hpp"
+#include "lib/energy/split.hpp"
 
 namespace gwatt::analysis {
 namespace {

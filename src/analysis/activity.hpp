@@ -9,8 +9,8 @@
 
 #include "analysis/program_rates.hpp"
 #include "analysis/trend.hpp"
-#include "energy/tick_energy.hpp"
-#include "model/snapshot.hpp"
+#include "lib/energy/tick_energy.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::analysis {
 

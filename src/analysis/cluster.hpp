@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::analysis {
 

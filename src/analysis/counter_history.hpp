@@ -8,7 +8,7 @@
 #include "analysis/accounts.hpp"
 #include "analysis/periods.hpp"
 #include "analysis/step_pace.hpp"
-#include "energy/attribution.hpp"
+#include "lib/energy/attribution.hpp"
 
 namespace gwatt::analysis {
 

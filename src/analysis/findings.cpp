@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::analysis {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <tuple>
 
-#include "control/neighbours.hpp"
-#include "control/reservations.hpp"
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/control/neighbours.hpp"
+#include "lib/control/reservations.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt {
 namespace {

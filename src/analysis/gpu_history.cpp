@@ -1,11 +1,11 @@
 #include "analysis/gpu_history.hpp"
 
-#include "energy/ledger.hpp"
-#include "energy/split.hpp"
-#include "model/throttle.hpp"
-#include "text/command_name.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/energy/ledger.hpp"
+#include "lib/energy/split.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/command_name.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt::analysis {
 namespace {

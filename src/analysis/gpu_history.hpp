@@ -7,7 +7,7 @@
 
 #include "analysis/periods.hpp"
 #include "analysis/summary.hpp"
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::analysis {
 

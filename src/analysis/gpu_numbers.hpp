@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::analysis {
 

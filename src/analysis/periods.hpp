@@ -6,7 +6,7 @@
 #include <deque>
 #include <optional>
 
-#include "energy/spacing.hpp"
+#include "lib/energy/spacing.hpp"
 
 namespace gwatt::analysis {
 

@@ -1,6 +1,6 @@
 #include "analysis/privacy.hpp"
 
-#include "text/secrets.hpp"
+#include "lib/text/secrets.hpp"
 
 namespace gwatt::analysis {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::analysis {
 

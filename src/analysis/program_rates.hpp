@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/step_pace.hpp"
-#include "model/run_events.hpp"
+#include "lib/model/run_events.hpp"
 
 namespace gwatt::analysis {
 

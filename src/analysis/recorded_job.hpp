@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "energy/attribution.hpp"
-#include "energy/job_tracker.hpp"
+#include "lib/energy/attribution.hpp"
+#include "lib/energy/job_tracker.hpp"
 
 namespace gwatt::analysis {
 

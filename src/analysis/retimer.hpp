@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "energy/spacing.hpp"
-#include "model/snapshot.hpp"
+#include "lib/energy/spacing.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::analysis {
 

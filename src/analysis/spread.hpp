@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/value.hpp"
+#include "lib/model/value.hpp"
 
 namespace gwatt::analysis {
 

@@ -4,8 +4,8 @@
 
 #include "analysis/findings.hpp"
 #include "analysis/privacy.hpp"
-#include "energy/split.hpp"
-#include "text/strings.hpp"
+#include "lib/energy/split.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::analysis {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "analysis/spread.hpp"
 #include "analysis/timeline.hpp"
-#include "energy/measurement.hpp"
-#include "energy/shares.hpp"
+#include "lib/energy/measurement.hpp"
+#include "lib/energy/shares.hpp"
 
 namespace gwatt::analysis {
 

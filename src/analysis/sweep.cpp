@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "analysis/spread.hpp"
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::analysis {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/working_part.hpp"
-#include "control/knobs.hpp"
+#include "lib/control/knobs.hpp"
 
 namespace gwatt::analysis {
 

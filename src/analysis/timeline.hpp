@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/value.hpp"
+#include "lib/model/value.hpp"
 
 namespace gwatt::analysis {
 

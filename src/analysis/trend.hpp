@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/value.hpp"
+#include "lib/model/value.hpp"
 
 namespace gwatt::analysis {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "analysis/program_rates.hpp"
-#include "model/error.hpp"
-#include "text/strings.hpp"
+#include "lib/model/error.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::analysis {
 namespace {

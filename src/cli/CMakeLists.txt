@@ -50,5 +50,5 @@ add_executable(gwatt
   user_names.cpp)
 target_include_directories(gwatt SYSTEM PRIVATE ${CURSES_INCLUDE_DIRS})
 target_link_libraries(gwatt PRIVATE
-  gwatt_core gwatt_fleet gwatt_metrics CLI11::CLI11 ${GWATT_CURSES})
+  gwatt_fleet gwatt_metrics CLI11::CLI11 ${GWATT_CURSES})
 add_dependencies(gwatt gwatt-probe gwatt-guard)

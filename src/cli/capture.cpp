@@ -5,8 +5,8 @@
 #include "cli/output_file.hpp"
 #include "formats/gzip.hpp"
 #include "formats/tar.hpp"
-#include "text/json.hpp"
-#include "text/strings.hpp"
+#include "lib/text/json.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {

@@ -18,12 +18,12 @@
 #include <memory>
 #include <thread>
 
-#include "os/environment.hpp"
-#include "os/helper_process.hpp"
-#include "os/process_stat.hpp"
-#include "sources/system_root.hpp"
-#include "text/secrets.hpp"
-#include "text/strings.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/os/helper_process.hpp"
+#include "lib/os/process_stat.hpp"
+#include "lib/sources/system_root.hpp"
+#include "lib/text/secrets.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "model/error.hpp"
-#include "monitor/settings.hpp"
-#include "os/file.hpp"
+#include "lib/model/error.hpp"
+#include "lib/monitor/settings.hpp"
+#include "lib/os/file.hpp"
 
 namespace gwatt::cli {
 

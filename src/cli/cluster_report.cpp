@@ -3,8 +3,8 @@
 #include "cli/moment.hpp"
 #include "cli/numbers.hpp"
 #include "fleet/cluster/report.hpp"
-#include "model/error.hpp"
-#include "text/strings.hpp"
+#include "lib/model/error.hpp"
+#include "lib/text/strings.hpp"
 #include "views/cells.hpp"
 
 namespace gwatt::cli {

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "metrics/launch.hpp"
-#include "os/environment.hpp"
-#include "sources/system_root.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/metrics/launch.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/sources/system_root.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "metrics/job_watch.hpp"
-#include "os/ration.hpp"
-#include "owners/job_processes.hpp"
+#include "lib/metrics/job_watch.hpp"
+#include "lib/os/ration.hpp"
+#include "lib/owners/job_processes.hpp"
 
 namespace gwatt::cli {
 

@@ -11,11 +11,11 @@
 #include <cstdlib>
 #include <new>
 
-#include "model/error.hpp"
-#include "os/environment.hpp"
-#include "os/file.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/os/file.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt::cli {
 namespace {

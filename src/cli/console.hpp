@@ -5,8 +5,8 @@
 
 #include <string_view>
 
-#include "model/error.hpp"
-#include "os/clock.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/clock.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::cli {

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include "analysis/privacy.hpp"
 #include "cli/console.hpp"
-#include "model/error.hpp"
-#include "os/environment.hpp"
-#include "text/strings.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "formats/log_file.hpp"
-#include "monitor/file_selection.hpp"
-#include "monitor/monitor.hpp"
+#include "lib/monitor/file_selection.hpp"
+#include "lib/monitor/monitor.hpp"
 
 namespace gwatt::cli {
 

@@ -12,10 +12,10 @@
 #include "cli/console.hpp"
 #include "cli/moment.hpp"
 #include "cli/numbers.hpp"
-#include "os/environment.hpp"
-#include "owners/proc_files.hpp"
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/owners/proc_files.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 #include "views/cells.hpp"
 
 namespace gwatt::cli {

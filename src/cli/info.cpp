@@ -8,8 +8,8 @@
 #include "cli/console.hpp"
 #include "cli/numbers.hpp"
 #include "cli/user_names.hpp"
-#include "os/environment.hpp"
-#include "sysinfo/info_json.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/sysinfo/info_json.hpp"
 #include "views/info_page.hpp"
 #include "views/verdicts.hpp"
 

@@ -2,7 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/numbers.hpp"
-#include "control/lease.hpp"
+#include "lib/control/lease.hpp"
 
 namespace gwatt::cli {
 namespace {

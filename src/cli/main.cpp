@@ -5,7 +5,7 @@
 #include "cli/usage/completion.hpp"
 #include "cli/usage/help.hpp"
 #include "cli/usage/parser.hpp"
-#include "os/helper_process.hpp"
+#include "lib/os/helper_process.hpp"
 
 namespace gwatt::cli {
 namespace {

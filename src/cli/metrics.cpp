@@ -3,9 +3,9 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/user_names.hpp"
-#include "metrics/job_directory.hpp"
-#include "metrics/jobs_text.hpp"
-#include "text/strings.hpp"
+#include "lib/metrics/job_directory.hpp"
+#include "lib/metrics/jobs_text.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include "cli/numbers.hpp"
 #include "formats/smi_cell.hpp"
 #include "formats/timestamp.hpp"
-#include "model/error.hpp"
-#include "text/strings.hpp"
+#include "lib/model/error.hpp"
+#include "lib/text/strings.hpp"
 #include "views/cells.hpp"
 
 namespace gwatt::cli {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include <array>
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 

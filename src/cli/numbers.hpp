@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "control/knobs.hpp"
+#include "lib/control/knobs.hpp"
 
 namespace gwatt::cli {
 

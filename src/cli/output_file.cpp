@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "cli/console.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 

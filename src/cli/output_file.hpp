@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include <initializer_list>
-#include "os/file.hpp"
+#include "lib/os/file.hpp"
 
 namespace gwatt::cli {
 

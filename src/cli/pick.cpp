@@ -9,9 +9,9 @@
 #include "cli/console.hpp"
 #include "cli/numbers.hpp"
 #include "cli/reservation.hpp"
-#include "control/devices.hpp"
-#include "os/environment.hpp"
-#include "text/quantities.hpp"
+#include "lib/control/devices.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/text/quantities.hpp"
 
 namespace gwatt::cli {
 namespace {

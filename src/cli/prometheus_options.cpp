@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "model/error.hpp"
-#include "os/file.hpp"
-#include "text/strings.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/file.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 

@@ -7,8 +7,8 @@
 
 #include "cli/console.hpp"
 #include "cli/recording_file.hpp"
-#include "os/background.hpp"
-#include "os/steady_condition.hpp"
+#include "lib/os/background.hpp"
+#include "lib/os/steady_condition.hpp"
 
 namespace gwatt::cli {
 

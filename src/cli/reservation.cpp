@@ -14,10 +14,10 @@
 #include <set>
 #include <thread>
 
-#include "model/error.hpp"
-#include "os/process_stat.hpp"
-#include "owners/proc_files.hpp"
-#include "text/strings.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/process_stat.hpp"
+#include "lib/owners/proc_files.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {

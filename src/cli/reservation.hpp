@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "control/reservations.hpp"
-#include "os/file.hpp"
+#include "lib/control/reservations.hpp"
+#include "lib/os/file.hpp"
 
 namespace gwatt::cli {
 

@@ -2,8 +2,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "control/devices.hpp"
-#include "control/guard_link.hpp"
+#include "lib/control/devices.hpp"
+#include "lib/control/guard_link.hpp"
 
 namespace gwatt::cli {
 namespace {

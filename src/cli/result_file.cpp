@@ -7,7 +7,7 @@
 
 #include "cli/console.hpp"
 #include "cli/output_file.hpp"
-#include "model/error.hpp"
+#include "lib/model/error.hpp"
 #include "views/summary_json.hpp"
 #include "views/summary_page.hpp"
 

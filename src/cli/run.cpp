@@ -10,9 +10,9 @@
 #include "cli/output_file.hpp"
 #include "cli/result_file.hpp"
 #include "cli/run_sampler.hpp"
-#include "os/signal_name.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/os/signal_name.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 #include "views/summary_text.hpp"
 
 namespace gwatt::cli {

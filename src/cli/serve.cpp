@@ -9,9 +9,9 @@
 #include "cli/numbers.hpp"
 #include "cli/serve_threads.hpp"
 #include "fleet/exporter/site.hpp"
-#include "os/background.hpp"
-#include "sources/pci.hpp"
-#include "text/strings.hpp"
+#include "lib/os/background.hpp"
+#include "lib/sources/pci.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {

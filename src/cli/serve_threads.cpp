@@ -6,9 +6,9 @@
 #include "analysis/gpu_numbers.hpp"
 #include "cli/console.hpp"
 #include "cli/user_names.hpp"
-#include "metrics/job_directory.hpp"
-#include "metrics/jobs_text.hpp"
-#include "os/environment.hpp"
+#include "lib/metrics/job_directory.hpp"
+#include "lib/metrics/jobs_text.hpp"
+#include "lib/os/environment.hpp"
 
 namespace gwatt::cli {
 namespace {

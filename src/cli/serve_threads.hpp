@@ -4,7 +4,7 @@
 #include "cli/feed.hpp"
 #include "cli/textfile.hpp"
 #include "fleet/exporter/exporter.hpp"
-#include "metrics/jobs.hpp"
+#include "lib/metrics/jobs.hpp"
 
 namespace gwatt::cli {
 

@@ -5,7 +5,7 @@
 
 #include "cli/console.hpp"
 #include "cli/numbers.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "analysis/sweep.hpp"
 #include "cli/commands.hpp"
-#include "control/lease.hpp"
+#include "lib/control/lease.hpp"
 
 namespace gwatt::cli {
 

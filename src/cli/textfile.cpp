@@ -6,8 +6,8 @@
 #include <cerrno>
 
 #include "cli/output_file.hpp"
-#include "model/error.hpp"
-#include "os/file.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/file.hpp"
 
 namespace gwatt::cli {
 

@@ -7,8 +7,8 @@
 
 #include "cli/console.hpp"
 #include "cli/numbers.hpp"
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include <unistd.h>
-#include "os/environment.hpp"
-#include "owners/proc_files.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/owners/proc_files.hpp"
 
 namespace gwatt::cli {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "metrics/jobs.hpp"
-#include "os/errands.hpp"
+#include "lib/metrics/jobs.hpp"
+#include "lib/os/errands.hpp"
 
 namespace gwatt::cli {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/snapshot.hpp"
-#include "model/throttle.hpp"
+#include "lib/model/snapshot.hpp"
+#include "lib/model/throttle.hpp"
 
 namespace gwatt::fleet {
 

@@ -1,8 +1,8 @@
 #include "formats/csv_cell.hpp"
 
-#include "model/throttle.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt {
 namespace {

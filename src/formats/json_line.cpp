@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt {
 namespace {

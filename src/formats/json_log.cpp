@@ -7,7 +7,7 @@
 #include "formats/recording.hpp"
 #include "formats/run_lines.hpp"
 #include "formats/stat_ticks.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt {
 namespace {

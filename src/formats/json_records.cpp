@@ -6,8 +6,8 @@
 
 #include "formats/log_reader.hpp"
 #include "formats/ranges.hpp"
-#include "model/throttle.hpp"
-#include "text/unicode.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt {
 namespace {

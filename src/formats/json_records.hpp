@@ -3,7 +3,7 @@
 #pragma once
 
 #include "formats/json_line.hpp"
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt {
 

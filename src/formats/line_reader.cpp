@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt {
 namespace {

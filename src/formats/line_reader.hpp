@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "formats/gzip.hpp"
-#include "model/error.hpp"
-#include "os/file.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/file.hpp"
 
 namespace gwatt {
 

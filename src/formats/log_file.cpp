@@ -8,7 +8,7 @@
 #include "formats/smi_csv_columns.hpp"
 #include "formats/smi_xml.hpp"
 #include "formats/tegrastats.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt {
 

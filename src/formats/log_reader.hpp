@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt {
 

@@ -5,8 +5,8 @@
 
 #include "formats/line_reader.hpp"
 #include "formats/run_lines.hpp"
-#include "text/json.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/json.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt {
 namespace {

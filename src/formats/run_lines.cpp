@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "formats/json_records.hpp"
-#include "text/json.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/json.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt {
 namespace {

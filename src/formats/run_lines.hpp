@@ -5,7 +5,7 @@
 #include <string>
 
 #include "formats/json_line.hpp"
-#include "model/run_events.hpp"
+#include "lib/model/run_events.hpp"
 
 namespace gwatt {
 

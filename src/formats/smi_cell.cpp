@@ -4,8 +4,8 @@
 #include <array>
 
 #include "formats/ranges.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt::smi {
 namespace {

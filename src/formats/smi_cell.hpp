@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/fields.hpp"
-#include "model/value.hpp"
+#include "lib/model/fields.hpp"
+#include "lib/model/value.hpp"
 
 namespace gwatt::smi {
 

@@ -5,7 +5,7 @@
 
 #include "formats/smi_cell.hpp"
 #include "formats/smi_csv_columns.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::smi {
 namespace {

@@ -5,8 +5,8 @@
 #include "formats/log_reader.hpp"
 #include "formats/smi_cell.hpp"
 #include "formats/timestamp.hpp"
-#include "model/throttle.hpp"
-#include "text/strings.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::smi {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::smi {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "formats/smi_xml_document.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::smi {
 namespace {

@@ -7,8 +7,8 @@
 #include "formats/ranges.hpp"
 #include "formats/smi_cell.hpp"
 #include "formats/timestamp.hpp"
-#include "model/throttle.hpp"
-#include "text/strings.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::smi {
 namespace {

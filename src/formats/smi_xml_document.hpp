@@ -3,7 +3,7 @@
 #include <string>
 
 #include "formats/line_reader.hpp"
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::smi {
 

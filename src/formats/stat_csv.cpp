@@ -6,9 +6,9 @@
 #include "formats/log_reader.hpp"
 #include "formats/smi_cell.hpp"
 #include "formats/timestamp.hpp"
-#include "model/throttle.hpp"
-#include "text/json.hpp"
-#include "text/strings.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/json.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt {
 namespace {

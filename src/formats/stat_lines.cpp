@@ -4,10 +4,10 @@
 #include <span>
 
 #include "formats/csv_cell.hpp"
-#include "model/error.hpp"
-#include "text/json.hpp"
-#include "text/similar.hpp"
-#include "text/strings.hpp"
+#include "lib/model/error.hpp"
+#include "lib/text/json.hpp"
+#include "lib/text/similar.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt {
 namespace {

@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "model/query.hpp"
-#include "model/snapshot.hpp"
+#include "lib/model/query.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt {
 

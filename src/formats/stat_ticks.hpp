@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt {
 

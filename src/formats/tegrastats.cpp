@@ -5,8 +5,8 @@
 #include "formats/ranges.hpp"
 #include "formats/smi_cell.hpp"
 #include "formats/timestamp.hpp"
-#include "model/jetson_rails.hpp"
-#include "text/strings.hpp"
+#include "lib/model/jetson_rails.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt {
 namespace {

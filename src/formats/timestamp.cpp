@@ -7,7 +7,7 @@
 
 #include "formats/ranges.hpp"
 #include "formats/smi_cell.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::smi {
 namespace {

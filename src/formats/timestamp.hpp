@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "model/value.hpp"
+#include "lib/model/value.hpp"
 
 namespace gwatt::smi {
 

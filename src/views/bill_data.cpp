@@ -3,7 +3,7 @@
 #include <array>
 
 #include "formats/csv_cell.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 #include "views/summary_json.hpp"
 
 namespace gwatt::views {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "analysis/bill.hpp"
-#include "text/json.hpp"
+#include "lib/text/json.hpp"
 
 namespace gwatt::views {
 

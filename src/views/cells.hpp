@@ -1,7 +1,7 @@
 // How single values look in a table.
 #pragma once
 
-#include "model/value.hpp"
+#include "lib/model/value.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views {

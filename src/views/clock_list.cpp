@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::views {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "control/overview.hpp"
+#include "lib/control/overview.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views {

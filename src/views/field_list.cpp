@@ -1,8 +1,8 @@
 #include "views/field_list.hpp"
 
-#include "model/fields.hpp"
-#include "model/throttle.hpp"
-#include "text/unicode.hpp"
+#include "lib/model/fields.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt::views {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 #include <span>
 
-#include "model/throttle.hpp"
-#include "text/strings.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/strings.hpp"
 #include "views/cells.hpp"
 
 namespace gwatt::views {

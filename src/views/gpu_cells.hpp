@@ -1,7 +1,7 @@
 // What the table and the live screen both say of a GPU.
 #pragma once
 
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 #include "views/cells.hpp"
 
 namespace gwatt::views {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt::views {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sysinfo/frameworks.hpp"
-#include "sysinfo/machine.hpp"
+#include "lib/sysinfo/frameworks.hpp"
+#include "lib/sysinfo/machine.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 #include "views/info_page.hpp"
 
 namespace gwatt::views {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views {

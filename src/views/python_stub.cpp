@@ -1,6 +1,6 @@
 #include "views/python_stub.hpp"
 
-#include "model/fields.hpp"
+#include "lib/model/fields.hpp"
 
 namespace gwatt::views {
 namespace {

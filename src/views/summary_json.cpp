@@ -1,6 +1,6 @@
 #include "views/summary_json.hpp"
 
-#include "text/command_name.hpp"
+#include "lib/text/command_name.hpp"
 #include "views/bill_data.hpp"
 #include "views/summary_caveats.hpp"
 

@@ -1,7 +1,7 @@
 #include "views/summary_page.hpp"
 
+#include "lib/text/strings.hpp"
 #include "page_template.hpp"
-#include "text/strings.hpp"
 #include "views/bill_data.hpp"
 #include "views/summary_json.hpp"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <span>
 
-#include "text/command_name.hpp"
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/text/command_name.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 #include "views/cells.hpp"
 
 namespace gwatt::views {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 #include "views/cells.hpp"
 #include "views/summary_caveats.hpp"
 #include "views/summary_tables.hpp"

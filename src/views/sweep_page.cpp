@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 #include "views/sweep_views.hpp"
 
 namespace gwatt::views {

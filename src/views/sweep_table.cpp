@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "text/json.hpp"
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/text/json.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 #include "views/summary_json.hpp"
 #include "views/sweep_views.hpp"
 

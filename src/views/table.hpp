@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "model/query.hpp"
-#include "model/snapshot.hpp"
+#include "lib/model/query.hpp"
+#include "lib/model/snapshot.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views {

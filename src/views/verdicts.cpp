@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::views {
 namespace {

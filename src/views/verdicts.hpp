@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sysinfo/doctor/doctor.hpp"
+#include "lib/sysinfo/doctor/doctor.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views {

@@ -10,7 +10,7 @@
 #include <nvml.h>
 
 #include "abi.hpp"
-#include "model/throttle.hpp"
+#include "lib/model/throttle.hpp"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 

@@ -14,9 +14,9 @@
 #include "gwatt/energy.hpp"
 #include "gwatt/lease.hpp"
 #include "in_threads.hpp"
-#include "os/file.hpp"
-#include "os/process_stat.hpp"
-#include "text/strings.hpp"
+#include "lib/os/file.hpp"
+#include "lib/os/process_stat.hpp"
+#include "lib/text/strings.hpp"
 
 namespace {
 

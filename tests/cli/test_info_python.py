@@ -31,7 +31,7 @@ def test_the_real_onnx_runtime(gwatt):
 
 
 def test_the_model_that_tries_a_provider_is_a_valid_one():
-    source = (ROOT / "src/sysinfo/inspector.py").read_text()
+    source = (ROOT / "src/lib/sysinfo/inspector.py").read_text()
     model = eval(source.split("TINY_MODEL = ")[1].split("\n\n")[0])
     session = real_runtime.InferenceSession(model, providers=["CPUExecutionProvider"])
     assert session.run(None, {"x": [2.5]})[0].tolist() == [2.5]

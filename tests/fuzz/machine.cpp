@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "fleet/cluster/reply.hpp"
-#include "owners/cgroup.hpp"
-#include "sources/drm/fdinfo.hpp"
-#include "sources/drm/gpu_metrics.hpp"
-#include "sysinfo/elf.hpp"
+#include "lib/owners/cgroup.hpp"
+#include "lib/sources/drm/fdinfo.hpp"
+#include "lib/sources/drm/gpu_metrics.hpp"
+#include "lib/sysinfo/elf.hpp"
+#include "lib/text/strings.hpp"
 #include "targets.hpp"
-#include "text/strings.hpp"
 
 namespace gwatt::fuzz {
 

@@ -11,10 +11,10 @@
 #include <random>
 
 #include "formats/json_line.hpp"
-#include "os/file.hpp"
+#include "lib/os/file.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 #include "targets.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
 
 namespace gwatt::fuzz {
 namespace {

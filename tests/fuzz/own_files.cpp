@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <set>
 
-#include "control/guard/request.hpp"
-#include "control/journal.hpp"
-#include "metrics/job_sum.hpp"
-#include "metrics/jobs_text.hpp"
-#include "metrics/sections.hpp"
-#include "sources/nvml/gpu_cache.hpp"
+#include "lib/control/guard/request.hpp"
+#include "lib/control/journal.hpp"
+#include "lib/metrics/job_sum.hpp"
+#include "lib/metrics/jobs_text.hpp"
+#include "lib/metrics/sections.hpp"
+#include "lib/sources/nvml/gpu_cache.hpp"
+#include "lib/text/json.hpp"
+#include "lib/text/strings.hpp"
 #include "targets.hpp"
-#include "text/json.hpp"
-#include "text/strings.hpp"
 #include "views/table.hpp"
 
 namespace gwatt::fuzz {

@@ -1,6 +1,6 @@
 // The idle rule, the split, and a job's part of its GPUs.
 
-#include "energy/attribution.hpp"
+#include "lib/energy/attribution.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -8,10 +8,10 @@
 #include <numeric>
 
 #include "analysis/step_pace.hpp"
-#include "energy/job_tracker.hpp"
-#include "energy/shares.hpp"
-#include "energy/split.hpp"
-#include "text/command_name.hpp"
+#include "lib/energy/job_tracker.hpp"
+#include "lib/energy/shares.hpp"
+#include "lib/energy/split.hpp"
+#include "lib/text/command_name.hpp"
 
 namespace gwatt::energy {
 namespace {

@@ -7,10 +7,10 @@
 #include "formats/smi_csv_columns.hpp"
 #include "formats/timestamp.hpp"
 #include "gwatt/gwatt.h"
-#include "model/packet.hpp"
-#include "model/throttle.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/model/packet.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt {
 namespace {

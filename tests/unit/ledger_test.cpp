@@ -1,12 +1,12 @@
 // The ledger against a made-up sensor, behind which the true energy is known.
 
-#include "energy/ledger.hpp"
+#include "lib/energy/ledger.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "text/quantities.hpp"
+#include "lib/text/quantities.hpp"
 
 namespace gwatt::energy {
 namespace {

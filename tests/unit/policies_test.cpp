@@ -3,12 +3,12 @@
 #include <atomic>
 #include <future>
 
-#include "model/rate.hpp"
-#include "os/errands.hpp"
-#include "sources/counters.hpp"
-#include "sources/nvml/crash_policy.hpp"
-#include "sources/nvml/gpu_cache.hpp"
-#include "sources/sleep_policy.hpp"
+#include "lib/model/rate.hpp"
+#include "lib/os/errands.hpp"
+#include "lib/sources/counters.hpp"
+#include "lib/sources/nvml/crash_policy.hpp"
+#include "lib/sources/nvml/gpu_cache.hpp"
+#include "lib/sources/sleep_policy.hpp"
 
 namespace gwatt {
 namespace {

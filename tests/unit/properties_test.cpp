@@ -6,8 +6,8 @@
 
 #include "formats/smi_cell.hpp"
 #include "formats/timestamp.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 #include "views/table.hpp"
 
 namespace gwatt {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 #include "views/screen/charts.hpp"
 #include "views/screen/draw.hpp"
 #include "views/screen/keys.hpp"

@@ -2,8 +2,8 @@
 
 #include "analysis/retimer.hpp"
 #include "cli/screen/stage.hpp"
-#include "energy/spacing.hpp"
-#include "model/error.hpp"
+#include "lib/energy/spacing.hpp"
+#include "lib/model/error.hpp"
 
 namespace gwatt::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "os/process_stat.hpp"
+#include "lib/os/process_stat.hpp"
 
 namespace gwatt::cli {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::cli {
 

@@ -1,11 +1,11 @@
 #include "cli/screen/last_seen.hpp"
 #include "cli/screen/programs.hpp"
 #include "cli/screen/stage.hpp"
-#include "control/devices.hpp"
-#include "control/reservations.hpp"
-#include "energy/split.hpp"
-#include "model/error.hpp"
-#include "os/ration.hpp"
+#include "lib/control/devices.hpp"
+#include "lib/control/reservations.hpp"
+#include "lib/energy/split.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/ration.hpp"
 #include "views/table.hpp"
 
 namespace gwatt::cli {

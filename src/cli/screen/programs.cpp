@@ -5,11 +5,11 @@
 #include <numeric>
 #include <set>
 
-#include "metrics/job_directory.hpp"
-#include "metrics/jobs.hpp"
-#include "metrics/launch.hpp"
-#include "os/process_stat.hpp"
-#include "text/strings.hpp"
+#include "lib/metrics/job_directory.hpp"
+#include "lib/metrics/jobs.hpp"
+#include "lib/metrics/launch.hpp"
+#include "lib/os/process_stat.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <csignal>
 
-#include "os/file.hpp"
-#include "os/process_stat.hpp"
-#include "os/signal_name.hpp"
+#include "lib/os/file.hpp"
+#include "lib/os/process_stat.hpp"
+#include "lib/os/signal_name.hpp"
 
 namespace gwatt::cli {
 namespace {

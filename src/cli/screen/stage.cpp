@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "model/error.hpp"
-#include "os/background.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/background.hpp"
 
 namespace gwatt::cli {
 

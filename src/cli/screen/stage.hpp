@@ -8,8 +8,8 @@
 
 #include "cli/feed.hpp"
 #include "fleet/cluster/prometheus.hpp"
-#include "os/file.hpp"
-#include "os/steady_condition.hpp"
+#include "lib/os/file.hpp"
+#include "lib/os/steady_condition.hpp"
 #include "views/layout/scene.hpp"
 
 namespace gwatt::cli {

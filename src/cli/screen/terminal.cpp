@@ -15,8 +15,8 @@
 
 #include "cli/console.hpp"
 #include "cli/screen/rescue.hpp"
-#include "os/environment.hpp"
-#include "text/unicode.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/text/unicode.hpp"
 
 // Last, since they define macros with names such as `lines` and `columns`.
 #define NCURSES_NOMACROS

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "os/file.hpp"
+#include "lib/os/file.hpp"
 #include "views/screen/keys.hpp"
 
 struct screen;

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "model/error.hpp"
-#include "text/similar.hpp"
-#include "text/strings.hpp"
+#include "lib/model/error.hpp"
+#include "lib/text/similar.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/summarizer.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::fleet {
 namespace {

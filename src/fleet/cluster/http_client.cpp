@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "model/error.hpp"
-#include "os/environment.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/environment.hpp"
 
 namespace gwatt::fleet {
 namespace {

@@ -5,7 +5,7 @@
 #include "analysis/periods.hpp"
 #include "fleet/cluster/prometheus.hpp"
 #include "fleet/cluster/promql.hpp"
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::fleet {
 

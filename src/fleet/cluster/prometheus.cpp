@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "fleet/cluster/http_client.hpp"
-#include "model/error.hpp"
-#include "os/clock.hpp"
-#include "text/checksum.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/clock.hpp"
+#include "lib/text/checksum.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt::fleet {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "fleet/series.hpp"
-#include "text/json.hpp"
-#include "text/strings.hpp"
+#include "lib/text/json.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::fleet {
 namespace {

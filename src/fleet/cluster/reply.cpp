@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::fleet {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
-#include "energy/attribution.hpp"
 #include "fleet/cluster/course.hpp"
 #include "fleet/cluster/label_clash.hpp"
 #include "fleet/cluster/restarts.hpp"
-#include "model/error.hpp"
+#include "lib/energy/attribution.hpp"
+#include "lib/model/error.hpp"
 
 namespace gwatt::fleet {
 namespace {

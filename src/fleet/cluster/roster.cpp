@@ -5,7 +5,7 @@
 #include "fleet/cluster/host_series.hpp"
 #include "fleet/cluster/promql.hpp"
 #include "fleet/series.hpp"
-#include "os/clock.hpp"
+#include "lib/os/clock.hpp"
 
 namespace gwatt::fleet {
 namespace {

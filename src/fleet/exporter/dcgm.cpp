@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::fleet {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "fleet/exporter/families.hpp"
-#include "sources/system_root.hpp"
+#include "lib/sources/system_root.hpp"
 
 namespace gwatt::fleet {
 

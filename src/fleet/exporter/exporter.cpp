@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "fleet/exporter/readings.hpp"
-#include "text/json.hpp"
+#include "lib/text/json.hpp"
 
 namespace gwatt::fleet {
 namespace {

@@ -3,13 +3,13 @@
 #include <memory>
 #include <mutex>
 
-#include "energy/spacing.hpp"
 #include "fleet/exporter/dcgm.hpp"
 #include "fleet/exporter/incidents.hpp"
 #include "fleet/exporter/own_cost.hpp"
 #include "fleet/exporter/recent.hpp"
 #include "fleet/exporter/usage_book.hpp"
-#include "os/clock.hpp"
+#include "lib/energy/spacing.hpp"
+#include "lib/os/clock.hpp"
 
 namespace gwatt::fleet {
 

@@ -1,8 +1,8 @@
 #include "fleet/exporter/families.hpp"
 
-#include "text/prometheus.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/prometheus.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt::fleet {
 

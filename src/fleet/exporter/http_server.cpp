@@ -13,8 +13,8 @@
 #include <list>
 #include <map>
 
-#include "model/error.hpp"
-#include "os/clock.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/clock.hpp"
 
 namespace gwatt::fleet {
 namespace {

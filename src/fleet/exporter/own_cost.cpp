@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "os/file.hpp"
-#include "os/process_stat.hpp"
-#include "text/strings.hpp"
+#include "lib/os/file.hpp"
+#include "lib/os/process_stat.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::fleet {
 namespace {

@@ -1,6 +1,6 @@
 #include "fleet/exporter/readings.hpp"
 
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::fleet {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/summarizer.hpp"
-#include "model/packet.hpp"
+#include "lib/model/packet.hpp"
 
 namespace gwatt::fleet {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "analysis/summary.hpp"
-#include "model/snapshot.hpp"
+#include "lib/model/snapshot.hpp"
 
 namespace gwatt::fleet {
 

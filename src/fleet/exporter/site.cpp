@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "text/prometheus.hpp"
-#include "text/strings.hpp"
+#include "lib/text/prometheus.hpp"
+#include "lib/text/strings.hpp"
 #include "views/summary_page.hpp"
 
 namespace gwatt::fleet {

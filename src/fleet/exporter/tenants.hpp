@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
-#include "energy/split.hpp"
 #include "fleet/exporter/families.hpp"
+#include "lib/energy/split.hpp"
 
 namespace gwatt::fleet {
 

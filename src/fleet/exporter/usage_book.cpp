@@ -1,7 +1,7 @@
 #include "fleet/exporter/usage_book.hpp"
 
-#include "energy/ledger.hpp"
-#include "text/strings.hpp"
+#include "lib/energy/ledger.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::fleet {
 namespace {

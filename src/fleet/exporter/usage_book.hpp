@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
-#include "energy/tick_energy.hpp"
 #include "fleet/exporter/tenants.hpp"
+#include "lib/energy/tick_energy.hpp"
 
 namespace gwatt::fleet {
 

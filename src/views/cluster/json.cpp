@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/json.hpp"
+#include "lib/text/json.hpp"
 
 namespace gwatt::views::cluster {
 namespace {

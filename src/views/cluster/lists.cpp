@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "text/strings.hpp"
+#include "lib/text/strings.hpp"
 #include "views/layout/process_list.hpp"
 #include "views/layout/sorting.hpp"
 

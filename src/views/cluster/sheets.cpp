@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "model/throttle.hpp"
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 #include "views/cells.hpp"
 #include "views/cluster/tally.hpp"
 #include "views/gpu_cells.hpp"

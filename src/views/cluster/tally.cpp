@@ -4,9 +4,9 @@
 #include <map>
 #include <ranges>
 
-#include "model/throttle.hpp"
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 #include "views/gpu_cells.hpp"
 
 namespace gwatt::views::cluster {

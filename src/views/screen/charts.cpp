@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "text/unicode.hpp"
+#include "lib/text/unicode.hpp"
 
 namespace gwatt::views::screen {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 #include "views/cluster/sheets.hpp"
 #include "views/cluster/tally.hpp"
 #include "views/screen/gpu_panel.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "model/throttle.hpp"
-#include "text/strings.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/strings.hpp"
 #include "views/cells.hpp"
 #include "views/gpu_cells.hpp"
 #include "views/screen/charts.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 #include "views/cluster/lists.hpp"
 #include "views/layout/process_list.hpp"
 

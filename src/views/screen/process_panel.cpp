@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "text/quantities.hpp"
-#include "text/strings.hpp"
-#include "text/unicode.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
 #include "views/cells.hpp"
 #include "views/layout/slots.hpp"
 #include "views/process_rows.hpp"

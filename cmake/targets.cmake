@@ -1,0 +1,10 @@
+# Sets RESULT to the targets that are defined in DIRECTORY and the directories below it.
+function(gwatt_targets_under directory result)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    gwatt_targets_under(${child} inner)
+    list(APPEND targets ${inner})
+  endforeach()
+  set(${result} ${targets} PARENT_SCOPE)
+endfunction()

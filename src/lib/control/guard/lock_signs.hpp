@@ -1,0 +1,30 @@
+// NVML has no call that tells whether a clock is locked. docs/leases.md says what these signs miss.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "lib/model/throttle.hpp"
+
+namespace gwatt::control {
+
+struct ClockReading {
+  std::uint64_t reasons = 0;  ///< NVML's, with its idle bit.
+  std::optional<unsigned> util;
+  bool has_processes = true;
+  unsigned clock = 0, highest_clock = 0;
+};
+
+/// Empty if there is none.
+inline std::string_view sign_of_lock(const ClockReading& gpu) {
+  // Unlocked cards at work run at three quarters of their highest clock or more, or give a reason.
+  constexpr double lowest_free_share = 0.7;
+  if ((gpu.reasons & clock_setting_bit) != 0) return "its driver says that the clocks are set";
+  if (gpu.reasons != 0) return "";
+  if (gpu.util == 0U && !gpu.has_processes) return "it has no process, and does not go idle";
+  const bool is_slow = gpu.util >= 80U && gpu.clock < lowest_free_share * gpu.highest_clock;
+  return is_slow ? "it works far below its highest clock, for no other reason" : "";
+}
+
+}  // namespace gwatt::control

@@ -1,0 +1,106 @@
+#include "lib/energy/shares.hpp"
+
+#include <algorithm>
+
+#include "lib/energy/ledger.hpp"
+#include "lib/energy/process_identity.hpp"
+#include "lib/energy/split.hpp"
+#include "lib/text/command_name.hpp"
+#include "lib/text/unicode.hpp"
+
+namespace gwatt::energy {
+namespace {
+
+constexpr std::size_t max_processes = 512;
+constexpr std::size_t max_command_bytes = 1000;
+
+double size_of(const ProcessShare& share) { return share.energy + share.idle_energy; }
+
+// A program that shows its progress in its title keeps the name that it had first.
+void offer_title(const Value& title, Value& command) {
+  const std::string* const line = title.text();
+  if (line == nullptr) return offer(command, title);
+  if (!command.present() || (!text::names_script(*command.text()) && text::names_script(*line)))
+    command = std::string(text::utf8_prefix(*line, max_command_bytes));
+}
+
+}  // namespace
+
+void ShareAccumulator::add(const Gpu& gpu, double time, double seconds, const JobPids& job) {
+  const double joules = credible_power(gpu).number().value_or(0) * seconds;
+  if (joules <= 0) return;
+  total_ += joules;
+  const Split split(gpu);
+  if (split.is_idle()) idle_ += joules;
+  const std::vector<Process>& listed = gpu.processes.items;
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    const Process& process = listed[i];
+    if (!uses_gpu(process)) continue;
+    ProcessShare& share = share_of(process, time);
+    share.pid = process[ProcessField::pid];
+    offer(share.user, process[ProcessField::user]);
+    offer(share.job, process[ProcessField::job]);
+    offer_title(process[ProcessField::command], share.command);
+    share.own = share.own || job.may_have(pid_of(process));
+    (split.is_idle() ? share.idle_energy : share.energy) +=
+        joules * split.share_of(i).number().value_or(0);
+  }
+  last_time_ = time;
+  if (by_pid_.size() > 2 * std::max(max_processes, listed.size())) drop_the_smallest();
+}
+
+ProcessShare& ShareAccumulator::share_of(const Process& process, double time) {
+  const auto is_successor = [&](const Entry& latest) {
+    if (process[ProcessField::age].present()) return started_since(process, time, latest.last_seen);
+    // A log without ages shows that only by a PID that comes back with another command.
+    const std::string* const command = process[ProcessField::command].text();
+    return latest.last_seen < last_time_ && command != nullptr && latest.share.command.present() &&
+           !command->starts_with(*latest.share.command.text());
+  };
+  auto [first, entry] = by_pid_.equal_range(pid_of(process));
+  if (first == entry || is_successor(std::prev(entry)->second)) {
+    entry = by_pid_.emplace_hint(entry, pid_of(process), Entry());
+  } else {
+    --entry;
+  }
+  entry->second.last_seen = time;
+  return entry->second.share;
+}
+
+// Their work becomes unattributed.
+void ShareAccumulator::drop_the_smallest() {
+  std::vector<double> sizes;
+  sizes.reserve(by_pid_.size());
+  for (const auto& [pid, entry] : by_pid_) sizes.push_back(size_of(entry.share));
+  const auto middle = sizes.begin() + static_cast<std::ptrdiff_t>(sizes.size() / 2);
+  std::ranges::nth_element(sizes, middle);
+  std::size_t left_to_drop = sizes.size() / 2;
+  std::erase_if(by_pid_, [&](const auto& entry) {
+    if (size_of(entry.second.share) > *middle || left_to_drop == 0) return false;
+    --left_to_drop;
+    return true;
+  });
+}
+
+Shares ShareAccumulator::divide(double joules) const {
+  // Rounded down to a microjoule, so that the remainder is never negative.
+  const auto part = [&](double counted) {
+    return total_ > 0 ? std::floor(joules * std::min(counted / total_, 1.0) * 1e6 + 1e-3) / 1e6 : 0;
+  };
+  Shares shares{part(idle_), joules - part(idle_), {}, {}};
+  for (const auto& [pid, entry] : by_pid_) {
+    if (size_of(entry.share) <= 0) continue;
+    ProcessShare& share = shares.processes.emplace_back(entry.share);
+    share.energy = part(share.energy);
+    share.idle_energy = part(share.idle_energy);
+    shares.unattributed -= share.energy;
+    if (const std::string* const name = share.job.text()) shares.jobs[*name] += share.energy;
+  }
+  shares.unattributed = std::max(std::round(shares.unattributed * 1e6) / 1e6, 0.0);
+  std::ranges::sort(shares.processes, {}, [](const ProcessShare& share) {
+    return std::pair(-share.energy, share.pid.number());
+  });
+  return shares;
+}
+
+}  // namespace gwatt::energy

@@ -1,0 +1,143 @@
+#include "lib/metrics/launch.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "lib/os/clock.hpp"
+#include "lib/os/file.hpp"
+#include "lib/os/process_stat.hpp"
+#include "lib/text/strings.hpp"
+
+namespace gwatt::metrics {
+namespace {
+
+constexpr std::size_t most_ancestors = 64;
+
+// torchrun, DeepSpeed, Accelerate and Lightning set the first; Open MPI and MPICH the others.
+constexpr std::array<std::string_view, 3> rank_variables{
+    "LOCAL_RANK=", "OMPI_COMM_WORLD_RANK=", "PMI_RANK="};
+
+constexpr std::array<std::string_view, 3> worker_commands{
+    "from multiprocessing.spawn import ", "from multiprocessing.forkserver import ",
+    "joblib.externals.loky.backend.popen_loky_posix"};
+
+// These outlive what they start, or adopt orphans, so their children are no one launch.
+constexpr auto not_launchers = std::to_array<std::string_view>(
+    {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "systemd", "init", "tini",
+     "docker-init", "dumb-init", "sshd", "slurmstepd", "tmux: server", "screen"});
+
+std::string proc_file(std::uint64_t pid, const char* name, std::size_t limit) {
+  return os::read_file(proc_directory(static_cast<unsigned>(pid)) + name, limit).text_or("");
+}
+
+std::optional<ProcessStat> stat_of(std::uint64_t pid) {
+  return read_stat(static_cast<unsigned>(pid));
+}
+
+std::optional<ProcessStat> own_stat() {
+  return parse_stat(os::read_file("/proc/self/stat").text_or(""));
+}
+
+// The namespace of the PIDs in /proc. It is not known if /proc is an outer namespace's.
+std::uint64_t namespace_of_proc() {
+  struct stat status{};
+  const bool is_ours = os::read_link("/proc/self") == std::to_string(getpid());
+  return is_ours && stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+ProcessId id_of(const ProcessStat& stat, std::uint64_t pid_namespace) {
+  return {stat.pid, static_cast<std::uint64_t>(stat.start_ticks.number().value_or(0)),
+          pid_namespace};
+}
+
+// An orphaned fork has a new parent, of which it is no copy.
+bool is_fork_of(const ProcessStat& child, const ProcessStat& parent) {
+  return child.forked && (child.short_name == parent.short_name ||
+                          (child.stack_start != 0 && child.stack_start == parent.stack_start));
+}
+
+bool is_python_worker(const ProcessStat& process) {
+  const std::string command = proc_file(process.pid, "/cmdline", 4096);
+  return std::ranges::any_of(text::split(command, '\0'), [](std::string_view argument) {
+    return std::ranges::any_of(worker_commands,
+                               [&](std::string_view start) { return argument.starts_with(start); });
+  });
+}
+
+bool has_rank(const ProcessStat& process) {
+  const std::string environment = proc_file(process.pid, "/environ", 1U << 20U);
+  return std::ranges::any_of(text::split(environment, '\0'), [](std::string_view entry) {
+    return std::ranges::any_of(rank_variables,
+                               [&](std::string_view start) { return entry.starts_with(start); });
+  });
+}
+
+// The position in `line` of the process that `line[worker]` works for; its own if there is none.
+std::size_t employer_of(const std::vector<ProcessStat>& line, std::size_t worker) {
+  std::size_t employer = worker + 1;
+  if (employer == line.size()) return worker;
+  if (!is_fork_of(line[worker], line[employer]) && !is_python_worker(line[worker])) {
+    employer = worker;
+    while (employer < line.size() && has_rank(line[employer])) ++employer;
+  }
+  // Under srun, torchrun has a rank itself, and is the launcher all the same.
+  while (employer > worker && (employer == line.size() ||
+                               std::ranges::count(not_launchers, line[employer].short_name) != 0)) {
+    --employer;
+  }
+  return employer;
+}
+
+std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace
+
+ProcessId own_process_id() {
+  if (const auto stat = own_stat()) return id_of(*stat, namespace_of_proc());
+  const auto now = os::Clock::now().time_since_epoch().count();
+  return {static_cast<std::uint64_t>(getpid()), static_cast<std::uint64_t>(now), 0};
+}
+
+Life life_of(const ProcessId& process) {
+  const std::uint64_t here = namespace_of_proc();
+  if (here == 0 || process.pid_namespace != here) return Life::unknown;
+  const auto stat = stat_of(process.pid);
+  return stat && !stat->ended && id_of(*stat, here) == process ? Life::running : Life::ended;
+}
+
+std::vector<ProcessId> launchers() {
+  std::vector<ProcessStat> line;
+  for (auto stat = own_stat(); stat && line.size() < most_ancestors; stat = stat_of(stat->parent)) {
+    line.push_back(*stat);
+  }
+  if (line.empty()) return {own_process_id()};
+  const std::uint64_t pid_namespace = namespace_of_proc();
+  std::vector<ProcessId> found;
+  for (std::size_t position = 0; position < line.size();) {
+    const std::size_t employer = employer_of(line, position);
+    if (employer == position) found.push_back(id_of(line[position], pid_namespace));
+    position = std::max(employer, position + 1);
+  }
+  return found;
+}
+
+std::string program_name(const ProcessId& process) {
+  const std::string command = proc_file(process.pid, "/cmdline", 4096);
+  const std::vector<std::string_view> arguments = text::split(command, '\0');
+  const std::string_view program = last_part(arguments.front());
+  for (std::size_t i = 1; i < arguments.size() && program.starts_with("python"); ++i) {
+    if (arguments[i] == "-c" || arguments[i] == "-" || arguments[i].empty()) break;
+    if (arguments[i] == "-W" || arguments[i] == "-X") {
+      ++i;
+    } else if (!arguments[i].starts_with('-')) {
+      return std::string(last_part(arguments[i]));
+    }
+  }
+  // A program that sets its own title puts all of it into the first argument.
+  return program.empty() ? "program" : std::string(program.substr(0, program.find_first_of(" :")));
+}
+
+}  // namespace gwatt::metrics

@@ -1,0 +1,154 @@
+#include "lib/monitor/monitor.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "lib/model/error.hpp"
+#include "lib/monitor/cuda_order.hpp"
+#include "lib/sources/drm/drm_source.hpp"
+#include "lib/sources/host/host_source.hpp"
+#include "lib/sources/jetson/jetson_source.hpp"
+#include "lib/sources/nvml/nvml_source.hpp"
+#include "lib/sources/power/power_source.hpp"
+
+namespace gwatt {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr os::Duration rate_window = 105ms;
+constexpr os::Duration longest_owner_lookup = 500ms;
+
+std::unique_ptr<Source> make_nvml_source(const Settings& settings, const SystemRoot& root) {
+  if (!settings.demo && !root.is_real() && settings.nvml.empty()) return nullptr;
+  return std::make_unique<NvmlSource>(
+      NvmlSetup{find_probe(), settings.demo ? find_simulator(settings.simulated) : settings.nvml,
+                settings.sees_sysfs() ? std::optional(root) : std::nullopt});
+}
+
+Query with_what_it_depends_on(Query query) {
+  using enum GpuField;
+  if (query.gpu_fields.has(gpu_util_method)) query.gpu_fields.add(gpu_util);
+  if (query.gpu_fields.has(process_list)) query.process_fields.add(ProcessField::pid);
+  if (query.gpu_fields.has(mem_unattributed)) {
+    query.gpu_fields.add(mem_used);
+    query.process_fields.add({ProcessField::pid, ProcessField::mem_used});
+  }
+  return query;
+}
+
+template <class Field>
+bool awaits_rate(const Record<Field>& record, const FieldSet<Field>& wanted) {
+  return std::ranges::any_of(all_fields<Field>(), [&](Field field) {
+    return wanted.has(field) && record[field].reason() == Reason::pending;
+  });
+}
+
+template <class Field>
+bool awaits_rate(const std::vector<Record<Field>>& records, const FieldSet<Field>& wanted) {
+  return std::ranges::any_of(records,
+                             [&](const auto& record) { return awaits_rate(record, wanted); });
+}
+
+}  // namespace
+
+bool awaits_gpu_rate(const Snapshot& snapshot, const Query& query) {
+  return std::ranges::any_of(snapshot.gpus, [&](const Gpu& gpu) {
+    return awaits_rate(gpu, query.gpu_fields) || awaits_rate(gpu.mig.items, query.mig_fields) ||
+           awaits_rate(gpu.processes.items, query.process_fields);
+  });
+}
+
+Monitor::Monitor(const Settings& settings, ReadJournal* journal, FindOwners find_owners)
+    : settings_(settings) {
+  const SystemRoot root(settings.sysroot, journal);
+  if (!root.exists("/.")) {
+    throw Error(Failure::failed, "the system root " + settings.sysroot +
+                                     " is not a directory. Name one that holds sys and proc");
+  }
+  members_.push_back({std::make_unique<HostSource>(root)});
+  std::unique_ptr<Source> nvml = make_nvml_source(settings, root);
+  if (settings.sees_sysfs()) {
+    members_.push_back({std::make_unique<JetsonSource>(root, std::move(nvml))});
+    members_.push_back({std::make_unique<DrmSource>(root, find_probe)});
+    members_.push_back({std::make_unique<PowerSource>(root)});
+  } else {
+    members_.push_back({std::move(nvml)});
+  }
+  if (!settings.demo && find_owners == FindOwners::yes) owners_.emplace(root);
+}
+
+Snapshot Monitor::sample(const Query& query) {
+  const Query whole = with_what_it_depends_on(query);
+  Snapshot snapshot;
+  snapshot.time = os::unix_time();
+  snapshot.simulated = settings_.demo;
+  for (Member& member : members_) sample_member(member, whole, snapshot);
+  snapshot.events.insert(snapshot.events.begin(), early_events_.begin(), early_events_.end());
+  early_events_.clear();
+  std::erase_if(snapshot.gpus, [&](const Gpu& gpu) { return !query.wants_gpu(gpu.index()); });
+  std::ranges::sort(snapshot.gpus, {}, &Gpu::index);
+  for (Gpu& gpu : snapshot.gpus) derive_fields(gpu, snapshot.host);
+  if (owners_ && query.process_fields.overlaps(Owners::fields())) {
+    const os::Duration wait = query.interval ? *query.interval / 5 : longest_owner_lookup;
+    owners_->describe(snapshot, os::Clock::now() + std::min(wait, longest_owner_lookup),
+                      query.interval.has_value());
+  }
+  return snapshot;
+}
+
+void Monitor::sample_member(Member& member, const Query& query, Snapshot& snapshot) {
+  Query own = query;
+  own.gpus.reset();
+  if (query.gpus && !member.indices.empty()) {
+    std::vector<int>& wanted = own.gpus.emplace();
+    for (const auto& [local, index] : member.indices) {
+      if (query.wants_gpu(index)) wanted.push_back(local);
+    }
+  }
+  const std::size_t gpus_before = snapshot.gpus.size();
+  const std::size_t events_before = snapshot.events.size();
+  member.source->sample(own, snapshot);
+  const auto index_of = [&](int local) {
+    const auto [entry, is_new] = member.indices.try_emplace(local, next_index_);
+    if (is_new) ++next_index_;
+    return entry->second;
+  };
+  for (Gpu& gpu : std::span(snapshot.gpus).subspan(gpus_before))
+    gpu[GpuField::gpu] = index_of(gpu.index());
+  for (XidEvent& event : std::span(snapshot.events).subspan(events_before))
+    event.gpu = index_of(event.gpu);
+}
+
+std::vector<int> Monitor::resolve(const Selection& selection, const Snapshot& present) const {
+  return selection.resolve(present.gpus,
+                           [&] { return ask_cuda_for_order(settings_, present.simulated); });
+}
+
+std::optional<std::vector<int>> Monitor::usable_gpus(const Selection& visible,
+                                                     const Snapshot& present) const {
+  try {
+    std::vector<int> usable = resolve(visible, present);
+    for (const Gpu& gpu : present.gpus) {
+      if (!is_nvidia(gpu)) usable.push_back(gpu.index());
+    }
+    return usable;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void Monitor::warm_up(Query query) {
+  query.interval.reset();
+  const os::Instant begun = os::Clock::now();
+  Snapshot first = sample(query);
+  early_events_ = std::move(first.events);
+  if (awaits_gpu_rate(first, query)) {
+    std::this_thread::sleep_for(rate_window);
+  } else if (awaits_rate(first.host, query.host_fields) ||
+             awaits_rate(first.host.rails, {RailField::power})) {
+    std::this_thread::sleep_until(begun + rate_window);
+  }
+}
+
+}  // namespace gwatt

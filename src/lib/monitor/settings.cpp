@@ -1,0 +1,67 @@
+#include "lib/monitor/settings.hpp"
+
+#include <algorithm>
+
+#include "lib/model/error.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/os/file.hpp"
+#include "lib/os/helper_process.hpp"
+#include "lib/text/strings.hpp"
+
+namespace gwatt {
+namespace {
+
+std::string variable(const char* name) { return os::variable(name).value_or(""); }
+
+std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
+
+// This code is in PREFIX/bin, PREFIX/lib, PREFIX/lib64 or, on Debian, PREFIX/lib/x86_64-linux-gnu.
+std::string installation_prefix() {
+  const std::string directory = os::own_directory();
+  const std::string parent = parent_of(directory);
+  return directory.ends_with("-linux-gnu") && parent.ends_with("/lib") ? parent_of(parent) : parent;
+}
+
+std::string find_installed(const std::string& relative_path) {
+  std::string path = installation_prefix() + "/" + relative_path;
+  if (os::exists(path)) return path;
+  throw Error(Failure::failed, "this copy of gwatt is incomplete: " + path +
+                                   " is missing. Keep its bin and lib directories together");
+}
+
+}  // namespace
+
+Settings Settings::from_environment() {
+  return {variable("GWATT_SYSROOT"), variable("GWATT_NVML"),
+          os::switch_variable("GWATT_DEMO").value_or(false), variable("GWATT_SIM")};
+}
+
+// The child may change its directory.
+std::vector<std::string> Settings::variables_to_change() const {
+  const Settings inherited = from_environment();
+  const auto absolute = [](const std::string& path) { return os::real_path(path).value_or(path); };
+  std::vector<std::string> variables;
+  if (demo != inherited.demo) variables.emplace_back(demo ? "GWATT_DEMO=1" : "GWATT_DEMO=0");
+  if (nvml != inherited.nvml)
+    variables.push_back("GWATT_NVML=" + (text::contains(nvml, "/") ? absolute(nvml) : nvml));
+  if (sysroot != inherited.sysroot) variables.push_back("GWATT_SYSROOT=" + absolute(sysroot));
+  return variables;
+}
+
+std::string find_probe() { return find_installed("bin/gwatt-probe"); }
+
+std::string find_guard() { return find_installed("bin/gwatt-guard"); }
+
+std::string find_simulator(const std::string& simulated) {
+  // That driver is known by the symbols it lacks, so it needs a library of its own.
+  const bool early_535 = std::ranges::count(text::split(simulated, ','), "early535") != 0;
+  const std::string path =
+      early_535 ? "lib/gwatt/535/libnvidia-ml.so.1" : "lib/gwatt/libnvidia-ml.so.1";
+  // `pip install --target` leaves out PREFIX/lib, but puts the package and its copy in PREFIX.
+  const std::string prefix = installation_prefix();
+  const bool only_in_package =
+      !os::exists(prefix + "/" + path) && os::exists(prefix + "/gwatt/_native.pyi");
+  return find_installed(only_in_package ? "gwatt/" + path : path);
+}
+
+}  // namespace gwatt

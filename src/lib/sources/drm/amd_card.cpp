@@ -1,0 +1,225 @@
+#include "lib/sources/drm/amd_card.hpp"
+
+#include <algorithm>
+
+#include "lib/model/throttle.hpp"
+#include "lib/sources/drm/amd_energy.hpp"
+#include "lib/sources/drm/card_files.hpp"
+#include "lib/sources/drm/gpu_metrics.hpp"
+#include "lib/text/strings.hpp"
+
+namespace gwatt::drm {
+namespace {
+
+using enum GpuField;
+using Wanted = FieldSet<GpuField>;
+
+Value pcie_generation(const Value& gigatransfers) {
+  if (!gigatransfers.present()) return gigatransfers;
+  double generation = 0;
+  for (const double speed : {2.5, 5.0, 8.0, 16.0, 32.0, 64.0}) {
+    ++generation;
+    if (gigatransfers.number() == speed) return generation;
+  }
+  return Reason::unsupported;
+}
+
+Value leading_number(const Value& words) {  // As in "16.0 GT/s PCIe", or "Unknown".
+  if (!words.present()) return words;
+  const auto number = text::parse_number(text::words(*words.text()).front());
+  return number ? Value(*number) : Reason::unsupported;
+}
+
+Value highest_level(const Value& table, bool only_starred) {
+  if (!table.present()) return table;
+  Value highest = Reason::error;
+  for (const AmdLevel& level : amd_levels(*table.text())) {
+    if ((!only_starred || level.is_current) && level.megahertz > highest.number())
+      highest = level.megahertz;
+  }
+  return highest;
+}
+
+class AmdCard : public Card {
+ public:
+  explicit AmdCard(SystemRoot root) : root_(std::move(root)) {}
+
+  bool discover(const std::string& /*card*/, const PciDevice& pci, Gpu& identity) override {
+    device_ = pci.directory;
+    const std::vector<std::string> monitors = root_.entries(device_ + "/hwmon", "hwmon");
+    hwmon_ = monitors.empty() ? device_ + "/hwmon/none" : monitors.front();
+    apu_ = apu_ || is_amd_apu(root_, pci);
+    // An MI250 is two GPUs. The first tells the power of both, and the second none, or 0.
+    has_two_dies_ = pci.ids == "1002:7408" || pci.ids == "1002:740c";
+    identity[vendor] = std::string("amd");
+    if (!identity[name].present()) identity[name] = root_.text(device_ + "/product_name");
+    if (!identity[name].present()) identity[name] = pci.product_name(root_, "AMD");
+    if (!identity[uuid].present() && !pci.asleep(root_)) {
+      const Value id = root_.text(device_ + "/unique_id");
+      if (id.present()) identity[uuid] = "GPU-" + *id.text();  // As ROCm spells it.
+    }
+    return !monitors.empty();
+  }
+
+  void read(const Wanted& wanted, Gpu& out) override {
+    table_read_ = false;
+    read_activity(wanted, out);
+    read_memory(wanted, out);
+    read_heat(wanted, out);
+    read_power(wanted, out);
+    read_clocks(wanted, out);
+    if (wanted.has(throttle)) out[throttle] = read_throttle();
+    if (wanted.overlaps({pcie_gen, pcie_width, pcie_gen_max, pcie_width_max})) read_link(out);
+    if (wanted.has(partition_mode)) out[partition_mode] = read_partition_mode();
+  }
+
+ private:
+  // Read at most once a sample, and only if something needs it.
+  const GpuMetrics& metrics() {
+    if (std::exchange(table_read_, true)) return metrics_;
+    const Value table = root_.bytes(device_ + "/gpu_metrics");
+    metrics_ = parse_gpu_metrics(table.text_or("")).value_or(GpuMetrics());
+    apu_ = apu_ || metrics_.apu;
+    return metrics_;
+  }
+
+  // The attributes come first: their units are the same on every chip.
+  Value or_table(Value attribute, Value GpuMetrics::* member) {
+    if (!attribute.present()) offer(attribute, metrics().*member);
+    return attribute;
+  }
+
+  void read_activity(const Wanted& wanted, Gpu& out) {
+    if (wanted.has(gpu_util)) {
+      out[gpu_util] = or_table(root_.percent(device_ + "/gpu_busy_percent"), &GpuMetrics::gpu_util);
+    }
+    if (wanted.has(mem_util)) {
+      out[mem_util] = or_table(root_.percent(device_ + "/mem_busy_percent"), &GpuMetrics::mem_util);
+    }
+  }
+
+  void read_memory(const Wanted& wanted, Gpu& out) const {
+    const auto size = [&](const char* file) { return mebibytes(root_.number(device_ + file)); };
+    if (wanted.overlaps({mem_used, mem_free, mem_total, mem_scope})) {
+      out[mem_used] = size("/mem_info_vram_used");
+      out[mem_total] = size("/mem_info_vram_total");
+      out[mem_free] = within(sum(out[mem_total], scaled(out[mem_used], -1)), 0, 1e18);
+      out[mem_scope] = out[mem_total].present() ? std::string("gpu") : out[mem_total];
+    }
+    if (wanted.has(gtt_used)) out[gtt_used] = size("/mem_info_gtt_used");
+    if (wanted.has(gtt_total)) out[gtt_total] = size("/mem_info_gtt_total");
+  }
+
+  void read_heat(const Wanted& wanted, Gpu& out) {
+    const auto degrees = [&](const char* file, Value GpuMetrics::* member) {
+      return or_table(unless_zero(root_.celsius(hwmon_ + file)), member);
+    };
+    if (wanted.has(temp)) out[temp] = degrees("/temp1_input", &GpuMetrics::edge_temp);
+    const bool no_edge = wanted.has(temp) && out[temp].reason() == Reason::unsupported;  // MI300.
+    if (wanted.has(hotspot_temp) || no_edge)
+      out[hotspot_temp] = degrees("/temp2_input", &GpuMetrics::hotspot_temp);
+    if (no_edge) out[temp] = out[hotspot_temp];
+    if (wanted.has(mem_temp)) out[mem_temp] = degrees("/temp3_input", &GpuMetrics::mem_temp);
+    if (wanted.has(fan_speed)) out[fan_speed] = root_.pwm_percent(hwmon_ + "/pwm1");
+    if (wanted.has(fan_rpm))
+      out[fan_rpm] = or_table(root_.number(hwmon_ + "/fan1_input"), &GpuMetrics::fan_rpm);
+  }
+
+  void read_power(const Wanted& wanted, Gpu& out) {
+    const auto watts = [&](const char* file) { return root_.number(hwmon_ + file, 1e6, 0, 1e4); };
+    if (wanted.overlaps({power, power_scope, energy})) {
+      out[power] = watts("/power1_input");
+      if (!out[power].present()) offer(out[power], watts("/power1_average"));
+      out[power] =
+          or_table(has_two_dies_ ? unless_zero(out[power]) : out[power], &GpuMetrics::power);
+    }
+    if (wanted.has(power_scope)) {
+      metrics();  // Its format tells an APU for certain.
+      const std::string scope = apu_ ? "shared" : has_two_dies_ ? "board" : "gpu";
+      out[power_scope] = out[power].present() ? scope : out[power];
+    }
+    if (wanted.has(power_limit)) out[power_limit] = unless_zero(watts("/power1_cap"));
+    if (wanted.has(energy))
+      out[energy] = energy_.joules(metrics().energy_counts, out[power], os::Clock::now());
+  }
+
+  void read_clocks(const Wanted& wanted, Gpu& out) {
+    const auto read_clock = [&](GpuField now, GpuField most, const char* input, const char* levels,
+                                Value GpuMetrics::* member) {
+      if (wanted.has(now)) {
+        out[now] = or_table(root_.number(hwmon_ + input, 1e6, 0, 1e5), member);
+        if (!out[now].present()) offer(out[now], highest_level(root_.text(device_ + levels), true));
+      }
+      if (wanted.has(most))
+        out[most] = unless_zero(highest_level(root_.text(device_ + levels), false));
+    };
+    read_clock(gpu_clock, gpu_clock_max, "/freq1_input", "/pp_dpm_sclk", &GpuMetrics::gpu_clock);
+    read_clock(mem_clock, mem_clock_max, "/freq2_input", "/pp_dpm_mclk", &GpuMetrics::mem_clock);
+  }
+
+  Value read_throttle() {
+    const GpuMetrics& table = metrics();
+    if (table.throttle) return throttle_value(*table.throttle);
+    const auto before = std::exchange(throttle_counts_, table.throttle_counts);
+    if (!table.throttle_counts) return Reason::unsupported;
+    if (!before) return Reason::pending;
+    constexpr std::array causes{hw_thermal_bit, power_cap_bit, sw_thermal_bit, sw_thermal_bit,
+                                sw_thermal_bit};
+    std::uint64_t mask = 0;
+    for (std::size_t i = 0; i < causes.size(); ++i) {
+      if (table.throttle_counts->at(i) != before->at(i)) mask |= causes.at(i);
+    }
+    return throttle_value(mask);
+  }
+
+  // Newer cards hold a PCIe switch, and sysfs describes the link inside it. The table knows better.
+  void read_link(Gpu& out) {
+    const GpuMetrics& table = metrics();
+    if (apu_) return;
+    const auto speed = [&](const char* file) { return leading_number(root_.text(device_ + file)); };
+    const auto lanes = [&](const char* file) {
+      return unless_zero(root_.number(device_ + file, 1, 0, 32));
+    };
+    out[pcie_gen] = pcie_generation(table.pcie_gigatransfers);
+    out[pcie_width] = table.pcie_width;
+    offer(out[pcie_gen], pcie_generation(speed("/current_link_speed")));
+    offer(out[pcie_width], lanes("/current_link_width"));
+    out[pcie_gen_max] = pcie_generation(speed("/max_link_speed"));
+    out[pcie_width_max] = lanes("/max_link_width");
+  }
+
+  [[nodiscard]] Value read_partition_mode() const {
+    Value compute = root_.text(device_ + "/current_compute_partition");
+    if (!compute.present()) return compute;
+    const Value memory = root_.text(device_ + "/current_memory_partition");
+    return memory.present() ? Value(*compute.text() + "/" + *memory.text()) : compute;
+  }
+
+  SystemRoot root_;
+  std::string device_;
+  std::string hwmon_;
+  bool apu_ = false;
+  bool has_two_dies_ = false;
+  bool table_read_ = false;
+  GpuMetrics metrics_;
+  AmdEnergy energy_;
+  std::optional<std::array<std::uint32_t, 5>> throttle_counts_;
+};
+
+}  // namespace
+
+// Only an APU has a northbridge voltage, or a fast and a slow power limit. 74a0 is the MI300A.
+bool is_amd_apu(const SystemRoot& root, const PciDevice& pci) {
+  const auto has_apu_labels = [&](const std::string& hwmon) {
+    return root.text(hwmon + "/in1_label").text_or("") == "vddnb" ||
+           root.text(hwmon + "/power1_label").text_or("") == "slowPPT";
+  };
+  return pci.ids == "1002:74a0" ||
+         std::ranges::any_of(root.entries(pci.directory + "/hwmon", "hwmon"), has_apu_labels);
+}
+
+std::unique_ptr<Card> make_amd_card(SystemRoot root) {
+  return std::make_unique<AmdCard>(std::move(root));
+}
+
+}  // namespace gwatt::drm

@@ -1,0 +1,124 @@
+#include "lib/sources/drm/intel_card.hpp"
+
+#include <algorithm>
+
+#include "lib/model/throttle.hpp"
+#include "lib/sources/counters.hpp"
+#include "lib/sources/drm/card_files.hpp"
+
+namespace gwatt::drm {
+namespace {
+
+using enum GpuField;
+using Wanted = FieldSet<GpuField>;
+
+class IntelCard : public Card {
+ public:
+  explicit IntelCard(SystemRoot root) : root_(std::move(root)) {}
+
+  bool discover(const std::string& card, const PciDevice& pci, Gpu& identity) override {
+    files_ = intel_files(root_, {card, pci});
+    integrated_ = pci.address == "0000:00:02.0";  // Intel puts every integrated GPU there.
+    identity[vendor] = std::string("intel");
+    if (!identity[name].present()) identity[name] = pci.product_name(root_, "Intel");
+    hwmon_ = intel_hwmon(root_, pci);
+    if (hwmon_.empty()) return integrated_;
+    temp_ = labelled_temperature("pkg", hwmon_ + "/temp1_input");
+    memory_temp_ = labelled_temperature("vram", "");
+    // The first is the whole card, and the second its package.
+    energy_ =
+        hwmon_ + (root_.exists(hwmon_ + "/energy1_input") ? "/energy1_input" : "/energy2_input");
+    return true;
+  }
+
+  void read(const Wanted& wanted, Gpu& out) override {
+    for (const auto& [field, file] : {std::pair{gpu_clock, &files_.actual},
+                                      {gpu_clock_floor, &files_.floor},
+                                      {gpu_clock_cap, &files_.cap},
+                                      {gpu_clock_max, &files_.highest}}) {
+      if (wanted.has(field)) out[field] = root_.number(*file, 1, 0, 1e5);
+    }
+    if (integrated_) out[mem_scope] = std::string("shared");
+    if (!hwmon_.empty()) read_hwmon(wanted, out);
+    if (wanted.has(gpu_util)) read_time_awake(out);
+    if (wanted.has(throttle)) out[throttle] = read_throttle();
+  }
+
+ private:
+  [[nodiscard]] std::string labelled_temperature(std::string_view label,
+                                                 std::string otherwise) const {
+    for (const char* channel : {"1", "2", "3"}) {
+      const std::string stem = hwmon_ + "/temp" + channel;
+      if (root_.text(stem + "_label").text_or("") == label) return stem + "_input";
+    }
+    return otherwise;
+  }
+
+  void read_hwmon(const Wanted& wanted, Gpu& out) {
+    if (wanted.has(temp)) out[temp] = root_.celsius(temp_);
+    if (wanted.has(mem_temp) && !memory_temp_.empty()) out[mem_temp] = root_.celsius(memory_temp_);
+    if (wanted.has(fan_rpm)) out[fan_rpm] = root_.number(hwmon_ + "/fan1_input");
+    if (wanted.overlaps({power, power_scope, energy, gpu_util})) {
+      EnergyReading reading = meter_.read(root_.number(energy_), 0, os::Clock::now());
+      out[power_scope] = reading.joules.present() ? std::string("gpu") : reading.joules;
+      out[energy] = std::move(reading.joules);
+      out[power] = std::move(reading.watts);
+    }
+    for (const char* file : {"/power1_max", "/power1_cap", "/power2_max", "/power2_cap"}) {
+      if (!wanted.has(power_limit) || out[power_limit].present()) break;
+      offer(out[power_limit], unless_zero(root_.number(hwmon_ + file, 1e6, 0, 1e4)));
+    }
+  }
+
+  // Neither driver counts busy time for the whole GPU, only the time in its idle state.
+  void read_time_awake(Gpu& out) {
+    if (!files_.idle_enabled.empty() && root_.number(files_.idle_enabled).number() == 0.0) return;
+    const Value idle_ms = idle_.per_second(root_.number(files_.idle_ms), os::Clock::now());
+    out[gpu_util] = idle_ms;
+    const auto idle = idle_ms.number();
+    if (!idle) return;
+    // A counter that stands still means full load only if the GPU is seen to run.
+    if (*idle == 0 &&
+        (out[power].reason() == Reason::pending || root_.number(files_.actual).number() == 0.0)) {
+      out[gpu_util] = Reason::pending;
+      return;
+    }
+    out[gpu_util] = std::round(std::clamp(100 - *idle / 10, 0.0, 100.0));
+    out[gpu_util_method] = std::string("awake");
+  }
+
+  [[nodiscard]] Value read_throttle() const {
+    static constexpr std::array<std::pair<const char*, std::uint64_t>, 8> reasons{{
+        {"pl1", power_cap_bit},
+        {"pl2", power_cap_bit},
+        {"pl4", power_cap_bit},
+        {"thermal", sw_thermal_bit},
+        {"ratl", sw_thermal_bit},
+        {"prochot", hw_thermal_bit},
+        {"vr_thermalert", hw_thermal_bit},
+        {"vr_tdc", current_limit_bit},
+    }};
+    Value status = root_.number(files_.throttled, 1, 0, 1);
+    if (status.number() != 1.0) return status;
+    std::uint64_t mask = 0;
+    for (const auto& [reason, cause] : reasons) {
+      if (root_.number(files_.reason_prefix + reason).number() == 1.0) mask |= cause;
+    }
+    return throttle_value(mask != 0 ? mask : unknown_cause_bit);
+  }
+
+  SystemRoot root_;
+  IntelFiles files_;
+  bool integrated_ = false;
+  std::string hwmon_, temp_, memory_temp_, energy_;
+  EnergyMeter meter_;
+  RateMeter idle_;
+};
+
+}  // namespace
+
+std::unique_ptr<Card> make_intel_card(SystemRoot root) {
+  return std::make_unique<IntelCard>(std::move(root));
+}
+
+}  // namespace gwatt::drm

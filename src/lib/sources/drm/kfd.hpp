@@ -1,0 +1,18 @@
+// AMD's compute driver. ROCm programs submit work past the DRM scheduler, and show up here.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "lib/sources/system_root.hpp"
+
+namespace gwatt::drm {
+
+/// The PCI address for each of KFD's GPU ids. The partitions of one MI300 share an address.
+std::map<std::string, std::string> read_kfd_addresses(const SystemRoot& root);
+
+/// Bytes of GPU memory, by PCI address and PID. The PIDs are the host's.
+std::map<std::pair<std::string, unsigned>, double> read_kfd_memory(
+    const SystemRoot& root, const std::map<std::string, std::string>& addresses);
+
+}  // namespace gwatt::drm

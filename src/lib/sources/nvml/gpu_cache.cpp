@@ -1,0 +1,66 @@
+#include "lib/sources/nvml/gpu_cache.hpp"
+
+namespace gwatt::nvml {
+
+template <class Field>
+void GpuCache::List<Field>::take(PacketReader& packet) {
+  const auto expires = packet.take<os::Instant>();
+  const bool last_part = packet.take<bool>();
+  const std::optional<Reason> missing = packet.take_value().reason();
+  while (!packet.at_end()) arriving.push_back(packet.take_record<Field>());
+  if (!last_part) return;
+  whole = {std::exchange(arriving, {}), missing};
+  expiry = expires;
+}
+
+template <class Field>
+Listing<Record<Field>> GpuCache::List<Field>::at(os::Instant moment) const {
+  if (expiry < moment) return {{}, Reason::stalled};
+  return whole;
+}
+
+template struct GpuCache::List<ProcessField>;
+template struct GpuCache::List<MigField>;
+
+void GpuCache::take_readings(PacketReader& packet) {
+  while (!packet.at_end()) {
+    const auto field = packet.take<GpuField>();
+    const auto expiry = packet.take<os::Instant>();
+    Value value = packet.take_value(info_of(field).kind);
+    if (!value.present() && values_[field].present() && identity_fields().has(field)) continue;
+    values_[field] = std::move(value);
+    expiries_.at(position_of(field)) = expiry;
+  }
+}
+
+void GpuCache::count_xid(std::uint64_t xid) {
+  ++xid_count_;
+  last_xid_ = static_cast<double>(xid);
+}
+
+void GpuCache::drop_partial_lists() {
+  processes_.arriving.clear();
+  mig_.arriving.clear();
+}
+
+Gpu GpuCache::at(os::Instant moment, GpuState state) const {
+  Gpu gpu;
+  for (const GpuField field : all_fields<GpuField>()) {
+    const std::optional<os::Instant>& expiry = expiries_.at(position_of(field));
+    if (!expiry) {
+      gpu[field] = Reason::pending;
+    } else {
+      gpu[field] = *expiry < moment ? Reason::stalled : values_[field];
+    }
+  }
+  gpu.processes = processes_.at(moment);
+  gpu.mig = mig_.at(moment);
+  gpu.set_state(state);
+  if (gpu[GpuField::xid_count].present() || xid_count_ > 0) {
+    gpu[GpuField::xid_count] = xid_count_;
+    gpu[GpuField::last_xid] = last_xid_;
+  }
+  return gpu;
+}
+
+}  // namespace gwatt::nvml

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+
+#include "lib/model/value.hpp"
+#include "lib/sources/nvml/abi.hpp"
+
+namespace gwatt::nvml {
+
+/// An entry point that the loaded library may lack.
+template <class... Arguments>
+class Function {
+ public:
+  Function() = default;
+  explicit Function(void* symbol) : call_(reinterpret_cast<Status (*)(Arguments...)>(symbol)) {}
+
+  explicit operator bool() const { return call_ != nullptr; }
+
+  Status operator()(Arguments... arguments) const {
+    return call_ != nullptr ? call_(arguments...) : Status::function_not_found;
+  }
+
+ private:
+  Status (*call_)(Arguments...) = nullptr;
+};
+
+/// A loaded NVML. It is never shut down or unloaded: both can hang or crash.
+struct Library {
+  /// An empty path means the system's library. Throws Error with the loader's explanation.
+  explicit Library(const std::string& path);
+
+  /// Initialises NVML and reads the versions.
+  Status start();
+
+  /// Also beside a GPU that is off the bus, which makes NVML's own look-up fail for all.
+  Status find_by_uuid(const std::string& uuid, Handle* gpu) const;
+
+#define GWATT_DECLARE(name, ...) Function<__VA_ARGS__> name;
+  GWATT_NVML_FUNCTIONS(GWATT_DECLARE)
+  GWATT_SIMULATOR_FUNCTIONS(GWATT_DECLARE)
+#undef GWATT_DECLARE
+
+  void* handle = nullptr;  ///< As dlopen gave it.
+  /// Whether the `_v3` process calls write ProcessEarly535 entries.
+  bool early_535 = false;
+  Value driver_version;
+  Value cuda_version;
+};
+
+/// Whether the call does not exist in this form, so that another variant is worth a try.
+bool is_unavailable(Status status);
+
+Reason reason_for(Status status);
+
+/// The text in a buffer that the driver may have left without a terminator.
+template <std::size_t size>
+std::string text_in(const std::array<char, size>& buffer) {
+  const std::string_view whole(buffer.data(), size);
+  return std::string(whole.substr(0, whole.find('\0')));
+}
+
+}  // namespace gwatt::nvml

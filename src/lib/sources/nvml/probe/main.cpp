@@ -1,0 +1,140 @@
+// gwatt-probe LIBRARY [UUID...]: holds NVML for gwatt, so that gwatt outlives its hangs and
+// crashes. The UUIDs are the GPUs that an earlier probe saw, by index.
+// gwatt-probe --cuda LIBRARY: tells whether CUDA starts.
+// gwatt-probe --cuda-order LIBRARY: tells how CUDA numbers the GPUs.
+// gwatt-probe --files: reads the sensors' files of AMD's and Intel's GPUs.
+// gwatt-probe --orphan PROGRAM...: starts a helper that is not its caller's child.
+
+#include <malloc.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include "lib/model/error.hpp"
+#include "lib/os/helper_process.hpp"
+#include "lib/os/process_stat.hpp"
+#include "lib/sources/attribute_file.hpp"
+#include "lib/sources/nvml/probe/cuda_start.hpp"
+#include "lib/sources/nvml/probe/uplink.hpp"
+#include "lib/sources/nvml/probe/worker.hpp"
+
+namespace gwatt::nvml {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int caller = os::HelperProcess::child_socket;
+
+[[noreturn]] void give_up(const PacketWriter& why) {
+  send(why);
+  _exit(1);
+}
+
+Library load(const std::string& path) {
+  try {
+    return Library(path);
+  } catch (const Error& error) {
+    give_up(PacketWriter(Topic::no_library).put(Value(std::string(error.what()))));
+  }
+}
+
+[[noreturn]] void start_driver(Scheduler& scheduler, const std::string& path,
+                               std::vector<std::string> uuids) {
+  Library library = load(path);
+  std::array<char, 1024> mistake{};
+  if (library.gwattSimDescribeMistake(mistake.data(), mistake.size()) == Status::success) {
+    give_up(PacketWriter(Topic::bad_setup).put(Value(text_in(mistake))));
+  }
+  unsigned count = 0;
+  Status status = library.start();
+  if (status == Status::success) status = library.nvmlDeviceGetCount_v2(&count);
+  if (status != Status::success) give_up(PacketWriter(Topic::no_driver).put(status));
+
+  // When a GPU has vanished, the others' indices shift. UUIDs keep each in its place.
+  if (count >= uuids.size()) uuids.assign(std::min<std::size_t>(count, most_gpus), "");
+  count = static_cast<unsigned>(uuids.size());
+  send(PacketWriter(Topic::started).put(count).put(bool{library.gwattSimDescribeProcess}));
+  for (unsigned index = 0; index < count; ++index) {
+    std::thread([&, index] {
+      Worker(library, scheduler, index, uuids[index], count).run();
+    }).detach();
+  }
+  while (true) pause();  // The workers use this frame.
+}
+
+// A forked copy of the caller can hold the socket open after the caller's death.
+bool caller_has_ended() {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  const pid_t process = peer.pid;
+  const std::optional<ProcessStat> stat = read_stat(static_cast<unsigned>(process));
+  return stat ? stat->ended && stat->threads <= 1 : kill(process, 0) != 0 && errno == ESRCH;
+}
+
+[[noreturn]] void read_files() {
+  std::string request(max_attributes_a_request * PATH_MAX, '\0');
+  while (true) {
+    if (!os::wait_readable(caller, os::Clock::now() + 1s)) {
+      if (caller_has_ended()) break;
+      continue;
+    }
+    const ssize_t size = recv(caller, request.data(), request.size(), 0);
+    if (size <= 0) break;
+    const std::string answer = read_attributes({request.data(), static_cast<std::size_t>(size)});
+    if (::send(caller, answer.data(), answer.size(), MSG_NOSIGNAL) < 0) break;
+  }
+  _exit(0);
+}
+
+// This thread never enters the driver, so it can always end the probe when the caller goes.
+[[noreturn]] void relay_requests(Scheduler& scheduler) {
+  bool turns_awaited = false;
+  while (true) {
+    if (!os::wait_readable(caller, os::Clock::now() + (turns_awaited ? 200ms : 1s))) {
+      if (caller_has_ended()) break;
+      turns_awaited = scheduler.reclaim_turns();
+      continue;
+    }
+    Request request;
+    if (recv(caller, &request, sizeof request, 0) != sizeof request) break;
+    scheduler.submit(request);
+    turns_awaited = true;
+  }
+  _exit(0);
+}
+
+bool has_caller() {
+  int type = 0;
+  socklen_t size = sizeof type;
+  return getsockopt(caller, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET;
+}
+
+}  // namespace
+}  // namespace gwatt::nvml
+
+int main(int argc, char** argv) {
+  using namespace gwatt;
+  if (argc > 2 && std::string_view(argv[1]) == "--orphan")
+    os::start_orphan({argv + 2, argv + argc});
+  if (argc == 3 && std::string_view(argv[1]) == "--cuda") nvml::report_cuda_start(argv[2]);
+  if (argc == 3 && std::string_view(argv[1]) == "--cuda-order") nvml::report_cuda_order(argv[2]);
+  if (argc < 2 || !nvml::has_caller()) {
+    std::fputs("gwatt-probe is a helper that gwatt starts by itself. Run gwatt instead.\n", stderr);
+    return static_cast<int>(Failure::usage);
+  }
+  os::close_descriptors_above(nvml::caller);
+  if (std::string_view(argv[1]) == "--files") nvml::read_files();
+  nvml::report_crashes();
+  mallopt(M_ARENA_MAX, 1);  // An arena a thread would reserve 64 MiB of address space for each GPU.
+  nvml::Scheduler scheduler;
+  std::thread(nvml::start_driver, std::ref(scheduler), std::string(argv[1]),
+              std::vector<std::string>(argv + 2, argv + argc))
+      .detach();
+  nvml::relay_requests(scheduler);
+}

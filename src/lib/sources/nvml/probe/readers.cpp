@@ -1,0 +1,325 @@
+#include "lib/sources/nvml/probe/readers.hpp"
+
+#include <algorithm>
+
+#include "lib/model/throttle.hpp"
+#include "lib/os/clock.hpp"
+#include "lib/text/strings.hpp"
+
+namespace gwatt::nvml {
+namespace {
+
+using enum GpuField;
+using Out = Record<GpuField>;
+
+bool is_unsupported(const Value& value) { return value.reason() == Reason::unsupported; }
+
+Value percentage(const Value& value) { return within(value, 0, 100); }
+
+Value read_pci_address(Device& device) {
+  PciInfo info{};
+  const Status status = device.check(device.nvml.nvmlDeviceGetPciInfo_v3(device.handle, &info));
+  if (status != Status::success) return reason_for(status);
+  const auto address = text::canonical_pci_address(text_in(info.bus_id));
+  return address ? Value(*address) : Reason::unsupported;
+}
+
+void read_identity(Device& device, Out& out) {
+  out[name] = device.text(device.nvml.nvmlDeviceGetName, device.handle);
+  out[uuid] = device.text(device.nvml.nvmlDeviceGetUUID, device.handle);
+  out[pci_address] = read_pci_address(device);
+  out[driver] = device.nvml.driver_version;
+  out[cuda_version] = device.nvml.cuda_version;
+  int major = 0;
+  int minor = 0;
+  const Status status =
+      device.nvml.nvmlDeviceGetCudaComputeCapability(device.handle, &major, &minor);
+  out[compute_capability] = status == Status::success
+                                ? Value(std::to_string(major) + "." + std::to_string(minor))
+                                : reason_for(status);
+  // Some GB10 drivers do answer the memory calls, but count the page cache as used.
+  device.integrated = out[name].text_or("").ends_with("GB10");
+  device.is_grace_hopper = text::contains(out[name].text_or(""), "GH200");
+}
+
+void read_utilization(Device& device, Out& out) {
+  Utilization rates{};
+  const Status status = device.nvml.nvmlDeviceGetUtilizationRates(device.handle, &rates);
+  // Some healthy laptops fail this one call so. A GPU that has gone fails the others too.
+  if (status == Status::unknown && read_memory(device, device.handle).status == Status::unknown)
+    device.lost = true;
+  const auto share = [&](unsigned percent) -> Value {
+    return percent == no_u32 ? Reason::unsupported : percentage(device.value(status, percent));
+  };
+  out[gpu_util] = share(rates.gpu);
+  out[mem_util] = device.integrated ? Reason::unsupported : share(rates.memory);
+}
+
+void read_codecs(Device& device, Out& out) {
+  const auto share = [&](const Function<Handle, unsigned*, unsigned*>& call) {
+    return percentage(device.number([&](Handle gpu, unsigned* percent) {
+      unsigned period_us = 0;
+      return call(gpu, percent, &period_us);
+    }));
+  };
+  out[enc_util] = share(device.nvml.nvmlDeviceGetEncoderUtilization);
+  out[dec_util] = share(device.nvml.nvmlDeviceGetDecoderUtilization);
+}
+
+void read_gpu_memory(Device& device, Out& out) {
+  const Memory memory = read_memory(device, device.handle);
+  if (device.integrated || memory.status == Status::not_supported) {
+    out[mem_scope] = std::string("shared");  // The monitor fills in the host's figures.
+    return;
+  }
+  out[mem_used] = memory.used;
+  out[mem_free] = memory.free;
+  out[mem_reserved] = memory.reserved;
+  out[mem_total] = memory.total;
+  out[mem_scope] = memory.total.present() ? Value(std::string("gpu")) : memory.total;
+}
+
+void read_temperature(Device& device, Out& out) {
+  Temperature reading{struct_version<Temperature>(1), temperature_gpu, 0};
+  const Status status = device.nvml.nvmlDeviceGetTemperatureV(device.handle, &reading);
+  out[temp] = device.value(status, reading.celsius);
+  if (is_unsupported(out[temp])) {
+    out[temp] = device.number(device.nvml.nvmlDeviceGetTemperature, temperature_gpu);
+  }
+}
+
+void read_memory_temperature(Device& device, Out& out) {
+  out[mem_temp] = unless_zero(device.field(field_memory_temperature));
+}
+
+void read_fan(Device& device, Out& out) {
+  out[fan_speed] = device.number(device.nvml.nvmlDeviceGetFanSpeed);
+}
+
+Value instant_watts(Device& device, unsigned scope) {
+  return scaled(unless_zero(device.field(field_power_instant, scope)), 1, 1000);
+}
+
+// Some Grace Hoppers have a sensor only for the whole module.
+bool has_only_module_power(Device& device) {
+  return device.is_grace_hopper && is_unsupported(instant_watts(device, power_scope_gpu)) &&
+         !is_unsupported(instant_watts(device, power_scope_module));
+}
+
+void read_power(Device& device, Out& out) {
+  const bool is_modules = has_only_module_power(device);
+  out[power] = instant_watts(device, is_modules ? power_scope_module : power_scope_gpu);
+  // From Ampere on, the plain call gives the mean of the last second.
+  if (!out[power].present() && !is_modules)
+    out[power] = scaled(device.number(device.nvml.nvmlDeviceGetPowerUsage), 1, 1000);
+  out[power_scope] = out[power].present() ? std::string(is_modules ? "shared" : "gpu") : out[power];
+}
+
+void read_module_power(Device& device, Out& out) {
+  out[module_power] = instant_watts(device, power_scope_module);
+}
+
+void read_power_limit(Device& device, Out& out) {
+  Value milliwatts = device.number(device.nvml.nvmlDeviceGetEnforcedPowerLimit);
+  if (is_unsupported(milliwatts)) {
+    milliwatts = device.number(device.nvml.nvmlDeviceGetPowerManagementLimit);
+  }
+  out[power_limit] = scaled(unless_zero(milliwatts), 1, 1000);
+}
+
+void read_energy(Device& device, Out& out) {
+  // Its counter takes in the CPU, and so does not go with the power of the GPU alone.
+  if (device.is_grace_hopper && !has_only_module_power(device)) return;
+  out[energy] = scaled(
+      device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEnergyConsumption), 1, 1000);
+}
+
+template <GpuField field, unsigned clock>
+void read_clock(Device& device, Out& out) {
+  out[field] = device.number(device.nvml.nvmlDeviceGetClockInfo, clock);
+}
+
+void read_max_clocks(Device& device, Out& out) {
+  out[gpu_clock_max] = device.number(device.nvml.nvmlDeviceGetMaxClockInfo, clock_graphics);
+  out[mem_clock_max] = device.number(device.nvml.nvmlDeviceGetMaxClockInfo, clock_memory);
+}
+
+void read_perf_state(Device& device, Out& out) {
+  out[perf_state] = device.number(device.nvml.nvmlDeviceGetPerformanceState);
+  if (const auto level = out[perf_state].number()) {
+    out[perf_state] =
+        *level < perf_state_unknown ? Value("P" + text::format_number(*level)) : Value();
+  }
+}
+
+void read_throttle(Device& device, Out& out) {
+  std::uint64_t reasons = 0;
+  Status status = device.nvml.nvmlDeviceGetCurrentClocksEventReasons(device.handle, &reasons);
+  if (is_unavailable(status)) {
+    status = device.nvml.nvmlDeviceGetCurrentClocksThrottleReasons(device.handle, &reasons);
+  }
+  if (status == Status::success && reasons == no_u64) status = Status::not_supported;
+  out[throttle] =
+      device.check(status) == Status::success ? throttle_value(reasons) : reason_for(status);
+}
+
+// Other drivers use the same ids for unrelated values, so trying both would give wrong numbers.
+std::optional<unsigned> first_slowdown_field(const std::string& driver_version) {
+  const std::vector<std::string_view> parts = text::split(driver_version, '.');
+  if (parts.size() < 2) return std::nullopt;
+  const std::pair version{text::parse_integer<int>(parts[0]).value_or(0),
+                          text::parse_integer<int>(parts[1]).value_or(0)};
+  if (version >= std::pair{580, 82}) return field_slowdown_ns;
+  if (version.first >= 575) return field_slowdown_ns_before_580_82;
+  return std::nullopt;
+}
+
+void read_throttle_times(Device& device, Out& out) {
+  const auto seconds = [&](unsigned id) { return scaled(device.field(id), 1, 1e9); };
+  out[power_cap_time] = seconds(field_power_cap_ns);
+  out[sync_boost_time] = seconds(field_sync_boost_ns);
+  if (const auto first = first_slowdown_field(device.nvml.driver_version.text_or(""))) {
+    out[sw_thermal_time] = seconds(*first);
+    out[hw_thermal_time] = seconds(*first + 1);
+    out[power_brake_time] = seconds(*first + 2);
+  }
+}
+
+template <GpuField field, unsigned direction>
+void read_pcie_traffic(Device& device, Out& out) {
+  out[field] = device.number(device.nvml.nvmlDeviceGetPcieThroughput, direction);
+}
+
+void read_pcie_link(Device& device, Out& out) {
+  if (device.integrated) return;  // It claims one lane of generation 1, and has none.
+  out[pcie_gen] = device.number(device.nvml.nvmlDeviceGetCurrPcieLinkGeneration);
+  out[pcie_gen_max] = device.number(device.nvml.nvmlDeviceGetMaxPcieLinkGeneration);
+  out[pcie_width] = device.number(device.nvml.nvmlDeviceGetCurrPcieLinkWidth);
+  out[pcie_width_max] = device.number(device.nvml.nvmlDeviceGetMaxPcieLinkWidth);
+  out[pcie_replays] = device.number(device.nvml.nvmlDeviceGetPcieReplayCounter);
+}
+
+Value link_rate(Device& device, unsigned id, std::optional<CounterSample>& last) {
+  Value count = device.field(id, all_links);
+  const std::optional<CounterSample> earlier = std::exchange(last, std::nullopt);
+  const auto kib = count.number();
+  if (!kib) return count;
+  last = {static_cast<std::uint64_t>(*kib), os::to_seconds(os::Clock::now().time_since_epoch())};
+  const auto rate = earlier ? rate_between(*earlier, *last).number() : std::nullopt;
+  return rate ? Value(std::round(*rate)) : Reason::pending;
+}
+
+void read_nvlink(Device& device, Out& out) {
+  out[nvlink_tx] = link_rate(device, field_nvlink_tx_kib, device.nvlink_tx);
+  out[nvlink_rx] = link_rate(device, field_nvlink_rx_kib, device.nvlink_rx);
+}
+
+void read_activity(Device& device, Out& out) {
+  const GpmActivity activity = device.gpm.read(device.handle);
+  out[sm_activity] = activity.sm;
+  out[sm_occupancy] = activity.occupancy;
+  out[tensor_activity] = activity.tensor;
+  out[mem_bandwidth_util] = activity.memory_bandwidth;
+}
+
+void read_ecc(Device& device, Out& out) {
+  const auto errors = [&](unsigned type) {
+    return device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEccErrors, type,
+                                        ecc_volatile);
+  };
+  out[GpuField::ecc_corrected] = errors(nvml::ecc_corrected);
+  out[GpuField::ecc_uncorrected] = errors(nvml::ecc_uncorrected);
+}
+
+void read_remapped_rows(Device& device, Out& out) {
+  unsigned corrected = 0;
+  unsigned uncorrected = 0;
+  unsigned is_pending = 0;
+  unsigned has_failed = 0;
+  const Status status = device.nvml.nvmlDeviceGetRemappedRows(
+      device.handle, &corrected, &uncorrected, &is_pending, &has_failed);
+  out[remapped_corrected] = device.value(status, corrected);
+  out[remapped_uncorrected] = device.value(status, uncorrected);
+  out[remap_failure] = device.value(status, has_failed != 0 ? 1 : 0);
+}
+
+void read_mig_mode(Device& device, Out& out) {
+  unsigned current = 0;
+  unsigned pending = 0;
+  const Status status =
+      device.check(device.nvml.nvmlDeviceGetMigMode(device.handle, &current, &pending));
+  const std::string mode = current != 0 ? "enabled" : "disabled";
+  out[mig_mode] = status == Status::success ? Value(mode) : reason_for(status);
+}
+
+// The first reader answers for the fields that NVML does not have, by leaving them unsupported.
+std::vector<Reader> with_the_rest_unsupported(std::vector<Reader> readers) {
+  FieldSet<GpuField> covered{xid_count, last_xid};
+  for (const Reader& reader : readers) covered.add(reader.fields);
+  for (const GpuField field : all_fields<GpuField>()) {
+    if (!covered.has(field)) readers.front().fields.add(field);
+  }
+  return readers;
+}
+
+}  // namespace
+
+std::span<const Reader> gpu_readers() {
+  using enum Pace;
+  static const std::vector<Reader> readers = with_the_rest_unsupported({
+      {{name, uuid, pci_address, driver, cuda_version, compute_capability}, once, read_identity},
+      {{gpu_util, mem_util}, every_sample, read_utilization},
+      {{mem_used, mem_free, mem_reserved, mem_total, mem_scope}, every_sample, read_gpu_memory},
+      {{enc_util, dec_util}, every_sample, read_codecs},
+      {{temp}, every_sample, read_temperature},
+      {{fan_speed}, every_sample, read_fan},
+      {{power, power_scope}, every_sample, read_power},
+      {{module_power}, every_sample, read_module_power},
+      {{power_limit}, every_sample, read_power_limit},
+      {{energy}, every_sample, read_energy},
+      {{gpu_clock}, every_sample, read_clock<gpu_clock, clock_graphics>},
+      {{mem_clock}, every_sample, read_clock<mem_clock, clock_memory>},
+      {{video_clock}, every_sample, read_clock<video_clock, clock_video>},
+      {{perf_state}, every_sample, read_perf_state},
+      {{throttle}, every_sample, read_throttle},
+      {{mig_mode}, every_sample, read_mig_mode},
+      {{nvlink_tx, nvlink_rx}, rate, read_nvlink},
+      {{sm_activity, sm_occupancy, tensor_activity, mem_bandwidth_util}, rate, read_activity},
+      {{pci_tx}, slow, read_pcie_traffic<pci_tx, pcie_tx>},
+      {{pci_rx}, slow, read_pcie_traffic<pci_rx, pcie_rx>},
+      {{mem_temp}, slow, read_memory_temperature},
+      {{gpu_clock_max, mem_clock_max}, slow, read_max_clocks},
+      {{pcie_gen, pcie_gen_max, pcie_width, pcie_width_max, pcie_replays}, slow, read_pcie_link},
+      {{GpuField::ecc_corrected, GpuField::ecc_uncorrected}, slow, read_ecc},
+      {{remapped_corrected, remapped_uncorrected, remap_failure}, slow, read_remapped_rows},
+      {{power_cap_time, sync_boost_time, sw_thermal_time, hw_thermal_time, power_brake_time},
+       slow,
+       read_throttle_times},
+  });
+  return readers;
+}
+
+Listing<std::uint64_t> read_xids(Device& device) {
+  const Library& nvml = device.nvml;
+  Status status = Status::success;
+  if (device.events == nullptr) {
+    status = nvml.nvmlEventSetCreate(&device.events);
+    if (status != Status::success) return {{}, reason_for(status)};
+    status = nvml.nvmlDeviceRegisterEvents(device.handle, event_xid, device.events);
+  }
+  constexpr std::size_t most_at_once = 256;  // A failing GPU can raise them without end.
+  Listing<std::uint64_t> xids{{}, std::nullopt};
+  while (status == Status::success && xids.items.size() < most_at_once) {
+    EventData event{};
+    status = nvml.nvmlEventSetWait_v2(device.events, &event, 0);
+    if (status == Status::success) xids.items.push_back(event.data);
+  }
+  if (status != Status::success && status != Status::timeout) {
+    // A set that has failed once keeps failing.
+    nvml.nvmlEventSetFree(std::exchange(device.events, nullptr));
+    xids.missing = reason_for(device.check(status));
+  }
+  return xids;
+}
+
+}  // namespace gwatt::nvml

@@ -1,0 +1,160 @@
+#include "lib/sysinfo/cpu.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "lib/sysinfo/arm_names.hpp"
+#include "lib/text/strings.hpp"
+
+namespace gwatt::sysinfo {
+namespace {
+
+constexpr unsigned most_cpus = 16384;
+
+// Each with the kernel's flags, of which one is enough.
+constexpr auto instruction_sets = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"AVX2", "avx2"},
+    {"AVX-512", "avx512f"},
+    {"NEON", "asimd neon"},
+    {"VNNI", "avx512_vnni avx_vnni"},
+    {"FP16", "avx512_fp16 asimdhp"},
+    {"dotprod", "asimddp"},
+    {"i8mm", "i8mm"},
+    {"BF16", "avx512_bf16 amx_bf16 bf16"},
+    {"AMX", "amx_tile"},
+    {"SVE", "sve"},
+    {"SVE2", "sve2"},
+    {"SME", "smef32f32"},  // To AMD, `sme` is memory encryption.
+});
+
+// The widest first.
+constexpr auto isas = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"AVX-512", "avx512"}, {"AVX2", "avx2"}, {"SVE", "sve"}, {"NEON", "neon"}});
+
+std::string_view entry_of(const CpuEntry& entry, std::string_view key) {
+  const auto found = entry.find(key);
+  return found != entry.end() ? std::string_view(found->second) : "";
+}
+
+std::vector<std::string> common_instruction_sets(const std::map<unsigned, CpuEntry>& entries) {
+  std::set<std::string_view> kinds;
+  for (const auto& [number, entry] : entries)
+    kinds.insert(entry_of(entry, entry.contains("flags") ? "flags" : "Features"));
+  std::vector<std::string> found;
+  for (const auto& [name, wanted] : instruction_sets) {
+    const std::vector<std::string_view> signs = text::words(wanted);
+    const auto has_it = [&](std::string_view flags) {
+      const std::vector<std::string_view> own = text::words(flags);
+      return std::ranges::find_first_of(own, signs) != own.end();
+    };
+    if (std::ranges::all_of(kinds, has_it)) found.emplace_back(name);
+  }
+  return found;
+}
+
+unsigned hexadecimal(std::string_view number) {
+  if (number.starts_with("0x")) number.remove_prefix(2);
+  return text::parse_integer<unsigned>(number, 16).value_or(0);
+}
+
+// Its `model name` is absent, or the same on very different chips.
+void describe_arm(const std::map<unsigned, CpuEntry>& entries, Cpu& cpu) {
+  std::vector<std::string> names;
+  for (const auto& [number, entry] : entries) {
+    const unsigned implementer = hexadecimal(entry_of(entry, "CPU implementer"));
+    const std::string name = arm_core_name(implementer, hexadecimal(entry_of(entry, "CPU part")));
+    offer(cpu.vendor, arm_implementer_name(implementer));
+    if (std::ranges::count(names, name) == 0)
+      cpu.core_types.push_back({names.emplace_back(name), {}});
+    std::ranges::find(cpu.core_types, name, &CoreType::name)->cpus.insert(number);
+  }
+  cpu.vendor_id = cpu.vendor;
+  cpu.model = text::join(names, " + ");
+  const std::vector<std::string_view> features =
+      text::words(entry_of(entries.begin()->second, "Features"));
+  cpu.architecture = std::string(std::ranges::count(features, "asimd") > 0 ? "aarch64" : "armv7l");
+}
+
+void describe_x86(const SystemRoot& root, const CpuEntry& first, Cpu& cpu) {
+  const std::string_view vendor = entry_of(first, "vendor_id");
+  cpu.architecture = std::string("x86_64");
+  cpu.vendor = cpu.vendor_id = unless_empty(vendor);
+  for (const char* brand : {"Intel", "AMD", "Hygon"}) {
+    if (text::contains(vendor, brand)) cpu.vendor_id = std::string(brand);
+  }
+  cpu.model = unless_empty(entry_of(first, "model name"));
+  for (const auto& [unit, name] : {std::pair{"cpu_core", "performance"},
+                                   {"cpu_atom", "efficiency"},
+                                   {"cpu_lowpower", "low-power efficiency"}}) {
+    auto cpus =
+        parse_cpu_list(root.text(std::string("/sys/devices/") + unit + "/cpus").text_or(""));
+    if (!cpus.empty()) cpu.core_types.push_back({name, std::move(cpus)});
+  }
+}
+
+}  // namespace
+
+std::map<unsigned, CpuEntry> read_cpuinfo(const SystemRoot& root) {
+  const std::string content = root.file("/proc/cpuinfo", 64U << 20U).text_or("");
+  const std::vector<std::string_view> wanted = text::split(
+      "vendor_id,model name,flags,physical id,core id,Features,CPU implementer,CPU part,cpu", ',');
+  std::map<unsigned, CpuEntry> entries;
+  CpuEntry anywhere;
+  CpuEntry* current = &anywhere;
+  for (const std::string_view line : text::split(content, '\n')) {
+    const std::size_t colon = line.find(':');
+    if (colon == std::string_view::npos) continue;
+    const std::string_view key = text::trim(line.substr(0, colon));
+    const std::string_view value = text::trim(line.substr(colon + 1));
+    const auto number = key == "processor" ? text::parse_integer<unsigned>(value) : std::nullopt;
+    if (number && *number < most_cpus) current = &entries[*number];
+    if (std::ranges::count(wanted, key) == 0) continue;
+    current->emplace(key, value);
+    anywhere.emplace(key, value);
+  }
+  if (entries.empty() && !anywhere.empty()) entries[0] = {};
+  for (auto& [number, entry] : entries) entry.insert(anywhere.begin(), anywhere.end());
+  return entries;
+}
+
+bool Cpu::has(std::string_view instruction_set) const {
+  return std::ranges::count(instruction_sets, instruction_set) > 0;
+}
+
+Cpu read_cpu(const SystemRoot& root, const std::map<unsigned, CpuEntry>& entries) {
+  Cpu cpu;
+  if (!entries.empty()) {
+    const CpuEntry& first = entries.begin()->second;
+    if (first.contains("CPU implementer")) {
+      describe_arm(entries, cpu);
+    } else if (first.contains("flags")) {
+      describe_x86(root, first, cpu);
+    } else {
+      cpu.model = unless_empty(entry_of(first, "cpu"));
+      if (entry_of(first, "cpu").starts_with("POWER"))
+        cpu.vendor = cpu.vendor_id = std::string("IBM");
+    }
+    cpu.instruction_sets = common_instruction_sets(entries);
+  }
+  for (const auto& [instruction_set, isa] : isas) {
+    if (cpu.has(instruction_set)) offer(cpu.isa, std::string(isa));
+  }
+  if (utsname names{}; root.is_real() && uname(&names) == 0)
+    cpu.architecture = std::string(names.machine);
+  return cpu;
+}
+
+std::set<unsigned> parse_cpu_list(std::string_view list) {
+  std::set<unsigned> cpus;
+  for (const std::string_view range : text::split(text::trim(list), ',')) {
+    const auto first = text::parse_integer<unsigned>(range.substr(0, range.find('-')));
+    const auto last = text::parse_integer<unsigned>(range.substr(range.find('-') + 1));
+    if (!first || !last) continue;
+    for (unsigned cpu = *first; cpu <= *last && cpu < most_cpus; ++cpu)
+      cpus.insert(cpus.end(), cpu);
+  }
+  return cpus;
+}
+
+}  // namespace gwatt::sysinfo
