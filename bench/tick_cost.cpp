@@ -26,8 +26,8 @@ double median(std::vector<double> values) {
   return values.at(values.size() / 2);
 }
 
-std::vector<std::string> files_of_a_tick(const Settings& settings, const Query& query) {
-  ReadJournal journal;
+std::vector<std::string> files_of_a_tick(const MonitorSettings& settings, const Query& query) {
+  FileReadLog journal;
   Monitor monitor(settings, &journal);
   monitor.sample(query);
   journal.clear();
@@ -49,7 +49,7 @@ void read_bare(const std::vector<std::string>& paths) {
 }
 
 void run(const std::vector<std::string>& arguments) {
-  Settings settings;
+  MonitorSettings settings;
   settings.sysroot = arguments.at(1);
   const Query query =
       StatLines(arguments.at(2) == "default" ? StatLines::default_fields : arguments.at(2)).query();

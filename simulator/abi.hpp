@@ -1,4 +1,4 @@
-// The NVML functions that the simulator has beyond those that gwatt calls.
+// Declares the NVML functions that the simulator has beyond those that gwatt calls.
 #pragma once
 
 #include "lib/sources/nvml/abi.hpp"

@@ -8,7 +8,7 @@ namespace {
 using namespace sim;
 
 Status give_limit(const Device& device, unsigned* milliwatts, double watts) {
-  return give(milliwatts, watts * 1000 + 0.5, device.model().max_limit > 0);
+  return store_result(milliwatts, watts * 1000 + 0.5, device.model().max_limit > 0);
 }
 
 Status set(const Device& device, const std::function<void(Controls&)>& edit) {
@@ -70,7 +70,7 @@ Status nvmlDeviceSetPowerManagementLimit(Handle handle, unsigned milliwatts) {
 Status nvmlDeviceGetSupportedMemoryClocks(Handle handle, unsigned* count, unsigned* clocks) {
   return device_call({__func__}, handle, [&](const Device& device) {
     if (device.model().integrated) return Status::not_supported;
-    return give_list(count, clocks, {device.model().memory_clock});
+    return store_list(count, clocks, {device.model().memory_clock});
   });
 }
 
@@ -84,7 +84,7 @@ Status nvmlDeviceGetSupportedGraphicsClocks(Handle handle, unsigned memory_clock
     for (unsigned clock = model.max_clock; clock >= model.min_clock; clock -= clock_step) {
       highest_first.push_back(clock);
     }
-    return give_list(count, clocks, highest_first);
+    return store_list(count, clocks, highest_first);
   });
 }
 
@@ -116,7 +116,7 @@ Status nvmlDeviceResetMemoryLockedClocks(Handle handle) {
 
 Status nvmlDeviceGetPersistenceMode(Handle handle, unsigned* enabled) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return give(enabled, device.controls().persistence_off == 0);
+    return store_result(enabled, device.controls().persistence_off == 0);
   });
 }
 

@@ -16,7 +16,7 @@ constexpr int cuda_success = 0, cuda_invalid_value = 1, cuda_not_initialized = 3
 std::vector<unsigned> cuda_order(const Machine& machine) {
   std::vector<unsigned> order(machine.gpu_count);
   std::iota(order.begin(), order.end(), 0);
-  if (os::variable("CUDA_DEVICE_ORDER") == "PCI_BUS_ID") return order;
+  if (os::get_env("CUDA_DEVICE_ORDER") == "PCI_BUS_ID") return order;
   std::ranges::sort(
       order, {}, [&](unsigned gpu) { return std::pair(-machine.model_of(gpu).work_watts, gpu); });
   return order;
@@ -43,7 +43,7 @@ int cuDeviceGetPCIBusId(char* buffer, int size, int device) {
   if (device < 0 || static_cast<unsigned>(device) >= machine.gpu_count) return cuda_invalid_value;
   const unsigned gpu = cuda_order(machine)[static_cast<std::size_t>(device)];
   const PciInfo info = pci_info_of(machine.model_of(gpu), gpu);
-  const Status status = give_text(buffer, static_cast<unsigned>(size), info.legacy_bus_id.data());
+  const Status status = store_text(buffer, static_cast<unsigned>(size), info.legacy_bus_id.data());
   return status == Status::success ? cuda_success : cuda_invalid_value;
 }
 

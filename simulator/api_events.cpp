@@ -39,7 +39,7 @@ extern "C" {
 
 Status nvmlEventSetCreate(EventSet* set) {
   return system_call(__func__, [&](Driver&) {
-    return set != nullptr ? give(set, new OpaqueEventSet) : Status::invalid_argument;
+    return set != nullptr ? store_result(set, new OpaqueEventSet) : Status::invalid_argument;
   });
 }
 

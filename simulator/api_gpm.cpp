@@ -22,8 +22,8 @@ bool has_gpm(const Device& device) {
 }
 
 Status take_sample(const Device& device, double share, GpmSample sample) {
-  return give(sample, OpaqueGpmSample{os::Clock::now(), device.now, device.index, share},
-              has_gpm(device));
+  return store_result(sample, OpaqueGpmSample{os::Clock::now(), device.now, device.index, share},
+                      has_gpm(device));
 }
 
 std::optional<double> percent_of_work(unsigned metric) {
@@ -44,12 +44,12 @@ Status nvmlGpmQueryDeviceSupport(Handle handle, GpmSupport* support) {
   return device_call({__func__}, handle, [&](const Device& device) {
     if (support == nullptr) return Status::invalid_argument;
     if (support->version != gpm_version) return Status::argument_version_mismatch;
-    return give(&support->supported, has_gpm(device));
+    return store_result(&support->supported, has_gpm(device));
   });
 }
 
 Status nvmlGpmSampleAlloc(GpmSample* sample) {
-  return sample != nullptr ? give(sample, new OpaqueGpmSample) : Status::invalid_argument;
+  return sample != nullptr ? store_result(sample, new OpaqueGpmSample) : Status::invalid_argument;
 }
 
 Status nvmlGpmSampleFree(GpmSample sample) {

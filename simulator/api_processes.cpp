@@ -17,28 +17,29 @@ ProcessV2 entry_for(const Device& device, const Job& job) {
           job.slice != nullptr ? 0 : no_u32};
 }
 
-template <class Entry>
-Entry as_entry(const ProcessV2& process) {
-  if constexpr (std::is_same_v<Entry, ProcessV1>) {
+template <class ControlSlot>
+ControlSlot as_entry(const ProcessV2& process) {
+  if constexpr (std::is_same_v<ControlSlot, ProcessV1>) {
     return {process.pid, process.memory};
-  } else if constexpr (std::is_same_v<Entry, ProcessEarly535>) {
+  } else if constexpr (std::is_same_v<ControlSlot, ProcessEarly535>) {
     return {process, 0};
   } else {
     return process;
   }
 }
 
-template <class Entry>
-Status list(const char* function, bool Job::* kind, Handle handle, unsigned* count, Entry* target) {
+template <class ControlSlot>
+Status list(const char* function, bool Job::* kind, Handle handle, unsigned* count,
+            ControlSlot* target) {
   return device_call({function, 150us, false, true}, handle, [&](const Device& device) {
     if (device.has_mig() && device.slice == nullptr && device.config().unprivileged) {
       return Status::no_permission;
     }
-    std::vector<Entry> entries;
+    std::vector<ControlSlot> entries;
     for (const Job& job : device.jobs()) {
-      if (job.*kind) entries.push_back(as_entry<Entry>(entry_for(device, job)));
+      if (job.*kind) entries.push_back(as_entry<ControlSlot>(entry_for(device, job)));
     }
-    const Status status = give_list(count, target, entries);
+    const Status status = store_list(count, target, entries);
     // As if most of the processes had started between this call and the next.
     if (status == Status::insufficient_size && device.config().growing_lists) *count /= 3;
     return status;
@@ -97,7 +98,7 @@ Status nvmlDeviceGetProcessUtilization(Handle handle, ProcessSample* target, uns
       *count = std::max(100U, static_cast<unsigned>(samples.size()));
       return Status::insufficient_size;
     }
-    return samples.empty() ? Status::not_found : give_list(count, target, samples);
+    return samples.empty() ? Status::not_found : store_list(count, target, samples);
   });
 }
 
@@ -105,27 +106,27 @@ Status nvmlSystemGetProcessName(unsigned pid, char* buffer, unsigned size) {
   return system_call(__func__, [&](Driver&) {
     const auto owner = owner_of(pid);
     if (!owner) return Status::not_found;
-    return give_text(buffer, size, owner->command.substr(0, owner->command.find(' ')));
+    return store_text(buffer, size, owner->command.substr(0, owner->command.find(' ')));
   });
 }
 
 Status gwattSimDescribeProcess(unsigned pid, char* user, char* command, unsigned size) {
   const auto owner = owner_of(pid);
   if (!owner) return Status::not_found;
-  give_text(user, size, owner->user);
-  return give_text(command, size, owner->command);
+  store_text(user, size, owner->user);
+  return store_text(command, size, owner->command);
 }
 
 Status nvmlDeviceGetMigMode(Handle handle, unsigned* current, unsigned* pending) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    give(pending, device.has_mig());
-    return give(current, device.has_mig(), device.model().datacenter);
+    store_result(pending, device.has_mig());
+    return store_result(current, device.has_mig(), device.model().datacenter);
   });
 }
 
 Status nvmlDeviceGetMaxMigDeviceCount(Handle handle, unsigned* count) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return give(count, device.model().datacenter ? 7 : 0);
+    return store_result(count, device.model().datacenter ? 7 : 0);
   });
 }
 
@@ -133,36 +134,38 @@ Status nvmlDeviceGetMigDeviceHandleByIndex(Handle handle, unsigned slot, Handle*
   return device_call({__func__}, handle, [&](const Device& device) {
     const auto slice = std::ranges::find(mig_slices(), slot, &MigSlice::slot);
     if (!device.has_mig() || slice == mig_slices().end()) return Status::not_found;
-    return give(instance, device.driver.handle_of(device.index, &*slice));
+    return store_result(instance, device.driver.handle_of(device.index, &*slice));
   });
 }
 
 Status nvmlDeviceIsMigDeviceHandle(Handle handle, unsigned* answer) {
-  return device_call({__func__, 0us, true, true}, handle,
-                     [&](const Device& device) { return give(answer, device.slice != nullptr); });
+  return device_call({__func__, 0us, true, true}, handle, [&](const Device& device) {
+    return store_result(answer, device.slice != nullptr);
+  });
 }
 
 Status nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Handle handle, Handle* parent) {
   return instance_call(__func__, handle, [&](const Device& device, const MigSlice&) {
-    return give(parent, device.driver.handle_of(device.index));
+    return store_result(parent, device.driver.handle_of(device.index));
   });
 }
 
 Status nvmlDeviceGetGpuInstanceId(Handle handle, unsigned* id) {
   return instance_call(__func__, handle, [&](const Device&, const MigSlice& slice) {
-    return give(id, slice.gpu_instance);
+    return store_result(id, slice.gpu_instance);
   });
 }
 
 Status nvmlDeviceGetComputeInstanceId(Handle handle, unsigned* id) {
   return instance_call(__func__, handle,
-                       [&](const Device&, const MigSlice&) { return give(id, 0); });
+                       [&](const Device&, const MigSlice&) { return store_result(id, 0); });
 }
 
 Status nvmlDeviceGetAttributes_v2(Handle handle, DeviceAttributes* attributes) {
   return instance_call(__func__, handle, [&](const Device&, const MigSlice& slice) {
     const unsigned n = slice.slices;
-    return give(attributes, DeviceAttributes{slice.sm_count, n, n, 0, n, 0, n, n, slice.total_mib});
+    return store_result(attributes,
+                        DeviceAttributes{slice.sm_count, n, n, 0, n, 0, n, n, slice.total_mib});
   });
 }
 

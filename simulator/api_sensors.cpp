@@ -29,7 +29,7 @@ Totals since_boot(const Device& device) {
   return device.driver.totals(device.index, 0, device.last_update());
 }
 
-// On a superchip it is the whole module's.
+// On a superchip, this covers the whole module.
 double counted_millijoules(const Device& device) {
   return (since_boot(device).joules + device.model().cpu_watts * device.last_update()) * 1000;
 }
@@ -105,16 +105,16 @@ Cost batch_cost(std::span<const FieldValue> fields) {
 
 Status give_clock(const Device& device, unsigned type, unsigned graphics, unsigned* clock) {
   if (type > clock_video) return Status::invalid_argument;
-  if (!device.model().tells_clocks) return Status::not_supported;
+  if (!device.model().reports_clocks) return Status::not_supported;
   if (type == clock_memory)
-    return give(clock, device.model().memory_clock, !device.model().integrated);
-  return give(clock, type == clock_video ? graphics * 7 / 8 : graphics);
+    return store_result(clock, device.model().memory_clock, !device.model().integrated);
+  return store_result(clock, type == clock_video ? graphics * 7 / 8 : graphics);
 }
 
 Status give_codec_use(const char* function, Handle handle, unsigned* percent, unsigned* period_us) {
   return device_call({function}, handle, [&](const Device& device) {
-    give(period_us, 167000);
-    return give(percent, 0, !device.has_mig());
+    store_result(period_us, 167000);
+    return store_result(percent, 0, !device.has_mig());
   });
 }
 
@@ -131,10 +131,10 @@ Status nvmlDeviceGetUtilizationRates(Handle handle, Utilization* rates) {
   return device_call({__func__}, handle, [&](const Device& device) {
     const Load load = load_at(device.config(), device.index, device.last_update(0.2));
     const double memory = device.model().integrated ? 0 : 45 * load.busy * load.intensity;
-    return give(rates,
-                Utilization{static_cast<unsigned>(std::lround(100 * load.busy)),
-                            static_cast<unsigned>(memory)},
-                !device.has_mig());
+    return store_result(rates,
+                        Utilization{static_cast<unsigned>(std::lround(100 * load.busy)),
+                                    static_cast<unsigned>(memory)},
+                        !device.has_mig());
   });
 }
 
@@ -152,7 +152,8 @@ Status nvmlDeviceGetMemoryInfo(Handle handle, MemoryV1* result) {
         MemoryV2 memory{};
         const Status status = memory_of(device, memory);
         if (status != Status::success) return status;
-        return give(result, MemoryV1{memory.total, memory.free, memory.used + memory.reserved});
+        return store_result(result,
+                            MemoryV1{memory.total, memory.free, memory.used + memory.reserved});
       });
 }
 
@@ -167,16 +168,18 @@ Status nvmlDeviceGetMemoryInfo_v2(Handle handle, MemoryV2* result) {
 }
 
 Status nvmlDeviceGetBAR1MemoryInfo(Handle handle, Bar1Memory* result) {
-  return device_call(
-      {.function = __func__, .for_instances = true}, handle, [&](const Device& device) {
-        const std::uint64_t total = (device.model().datacenter ? 131072 : 256) * mib;
-        return give(result, Bar1Memory{total, total - mib, mib}, !device.model().integrated);
-      });
+  return device_call({.function = __func__, .for_instances = true}, handle,
+                     [&](const Device& device) {
+                       const std::uint64_t total = (device.model().datacenter ? 131072 : 256) * mib;
+                       return store_result(result, Bar1Memory{total, total - mib, mib},
+                                           !device.model().integrated);
+                     });
 }
 
 Status nvmlDeviceGetTemperature(Handle handle, unsigned sensor, unsigned* result) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return sensor == temperature_gpu ? give(result, celsius(device)) : Status::invalid_argument;
+    return sensor == temperature_gpu ? store_result(result, celsius(device))
+                                     : Status::invalid_argument;
   });
 }
 
@@ -184,25 +187,25 @@ Status nvmlDeviceGetTemperatureV(Handle handle, Temperature* result) {
   return device_call({__func__}, handle, [&](const Device& device) {
     if (result == nullptr || result->sensor != temperature_gpu) return Status::invalid_argument;
     if (result->version != struct_version<Temperature>(1)) return Status::argument_version_mismatch;
-    return give(&result->celsius, celsius(device));
+    return store_result(&result->celsius, celsius(device));
   });
 }
 
 Status nvmlDeviceGetFanSpeed(Handle handle, unsigned* percent) {
   return device_call({__func__, 400us}, handle, [&](const Device& device) {
-    return give(percent, std::max(0.0, 2 * (celsius(device) - 35)), device.model().has_fan);
+    return store_result(percent, std::max(0.0, 2 * (celsius(device) - 35)), device.model().has_fan);
   });
 }
 
 Status nvmlDeviceGetPowerUsage(Handle handle, unsigned* milliwatts) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return give(milliwatts, average_milliwatts(device));
+    return store_result(milliwatts, average_milliwatts(device));
   });
 }
 
 Status nvmlDeviceGetTotalEnergyConsumption(Handle handle, std::uint64_t* millijoules) {
   return device_call({__func__, 2600us}, handle, [&](const Device& device) {
-    return give(millijoules, counted_millijoules(device));
+    return store_result(millijoules, counted_millijoules(device));
   });
 }
 
@@ -221,59 +224,62 @@ Status nvmlDeviceGetMaxClockInfo(Handle handle, unsigned type, unsigned* clock) 
 Status nvmlDeviceGetPerformanceState(Handle handle, unsigned* state) {
   return device_call({__func__}, handle, [&](const Device& device) {
     const unsigned desktop_state = device.load().busy > 0.1 ? 2 : 8;
-    return give(state, device.model().has_fan ? desktop_state : 0);
+    return store_result(state, device.model().has_fan ? desktop_state : 0);
   });
 }
 
 Status nvmlDeviceGetCurrentClocksEventReasons(Handle handle, std::uint64_t* reasons) {
-  return device_call({__func__}, handle,
-                     [&](const Device& device) { return give(reasons, reasons_of(device)); });
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return store_result(reasons, reasons_of(device));
+  });
 }
 
 Status nvmlDeviceGetCurrentClocksThrottleReasons(Handle handle, std::uint64_t* reasons) {
-  return device_call({__func__}, handle,
-                     [&](const Device& device) { return give(reasons, reasons_of(device)); });
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return store_result(reasons, reasons_of(device));
+  });
 }
 
 Status nvmlDeviceGetPcieThroughput(Handle handle, unsigned direction, unsigned* kb_per_second) {
   return device_call({__func__, 21ms}, handle, [&](const Device& device) {
     if (direction > pcie_rx) return Status::invalid_argument;
     const double traffic = 400 + device.load().busy * (direction == pcie_tx ? 96'000 : 840'000);
-    return give(kb_per_second, traffic, !device.model().integrated);
+    return store_result(kb_per_second, traffic, !device.model().integrated);
   });
 }
 
 Status nvmlDeviceGetCurrPcieLinkGeneration(Handle handle, unsigned* generation) {
   return device_call({__func__}, handle, [&](const Device& device) {
     const bool resting = device.model().has_fan && device.load().busy < 0.1;
-    return give(generation, resting ? 1 : device.model().pcie_generation);
+    return store_result(generation, resting ? 1 : device.model().pcie_generation);
   });
 }
 
 Status nvmlDeviceGetMaxPcieLinkGeneration(Handle handle, unsigned* generation) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return give(generation, device.model().pcie_generation);
+    return store_result(generation, device.model().pcie_generation);
   });
 }
 
 Status nvmlDeviceGetCurrPcieLinkWidth(Handle handle, unsigned* lanes) {
-  return device_call({__func__}, handle,
-                     [&](const Device& device) { return give(lanes, device.model().pcie_width); });
+  return device_call({__func__}, handle, [&](const Device& device) {
+    return store_result(lanes, device.model().pcie_width);
+  });
 }
 
 Status nvmlDeviceGetMaxPcieLinkWidth(Handle handle, unsigned* lanes) {
-  return device_call({__func__}, handle, [&](const Device&) { return give(lanes, 16); });
+  return device_call({__func__}, handle, [&](const Device&) { return store_result(lanes, 16); });
 }
 
 Status nvmlDeviceGetPcieReplayCounter(Handle handle, unsigned* replays) {
-  return device_call({__func__}, handle, [&](const Device&) { return give(replays, 0); });
+  return device_call({__func__}, handle, [&](const Device&) { return store_result(replays, 0); });
 }
 
 Status nvmlDeviceGetTotalEccErrors(Handle handle, unsigned type, unsigned /*period*/,
                                    std::uint64_t* count) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return give(count, type == ecc_corrected && device.index == 3 ? 2 : 0,
-                device.model().datacenter);
+    return store_result(count, type == ecc_corrected && device.index == 3 ? 2 : 0,
+                        device.model().datacenter);
   });
 }
 
@@ -281,10 +287,10 @@ Status nvmlDeviceGetRemappedRows(Handle handle, unsigned* corrected, unsigned* u
                                  unsigned* is_pending, unsigned* has_failed) {
   return device_call({__func__}, handle, [&](const Device& device) {
     for (unsigned* const none : {uncorrected, is_pending, has_failed}) {
-      const Status status = give(none, 0, device.model().datacenter);
+      const Status status = store_result(none, 0, device.model().datacenter);
       if (status != Status::success) return status;
     }
-    return give(corrected, device.index == 3 ? 1 : 0);
+    return store_result(corrected, device.index == 3 ? 1 : 0);
   });
 }
 

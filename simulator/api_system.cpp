@@ -24,8 +24,8 @@ std::string uuid_of(unsigned gpu, const MigSlice* slice) {
 Status attach(Driver& driver, const char* function, unsigned gpu, Handle* handle,
               const MigSlice* slice = nullptr) {
   const Status status =
-      driver.admit(function, gpu, driver.attached.exchange(true) ? 0ms : 6ms, true);
-  return status == Status::success ? give(handle, driver.handle_of(gpu, slice)) : status;
+      driver.begin_call(function, gpu, driver.attached.exchange(true) ? 0ms : 6ms, true);
+  return status == Status::success ? store_result(handle, driver.handle_of(gpu, slice)) : status;
 }
 
 }  // namespace
@@ -35,10 +35,11 @@ extern "C" {
 Status nvmlInit_v2() {
   Driver* const driver = Driver::instance();
   if (driver == nullptr) {
-    std::fprintf(stderr, "%s\n", Driver::mistake().c_str());
+    std::fprintf(stderr, "%s\n", Driver::config_error().c_str());
     return Status::unknown;
   }
-  const Status status = driver->admit(__func__, std::nullopt, driver->users == 0 ? 4ms : 0ms, true);
+  const Status status =
+      driver->begin_call(__func__, std::nullopt, driver->users == 0 ? 4ms : 0ms, true);
   if (status != Status::success) return status;
   const auto refusal = static_cast<Status>(driver->faults().init_status);
   if (refusal != Status::success) return refusal;
@@ -72,25 +73,26 @@ const char* nvmlErrorString(Status status) {
 }
 
 Status gwattSimDescribeMistake(char* buffer, unsigned size) {
-  return Driver::mistake().empty() ? Status::not_found : give_text(buffer, size, Driver::mistake());
+  return Driver::config_error().empty() ? Status::not_found
+                                        : store_text(buffer, size, Driver::config_error());
 }
 
 Status nvmlSystemGetDriverVersion(char* buffer, unsigned size) {
-  return system_call(__func__,
-                     [&](Driver& driver) { return give_text(buffer, size, driver.config.driver); });
+  return system_call(
+      __func__, [&](Driver& driver) { return store_text(buffer, size, driver.config.driver); });
 }
 
 Status nvmlSystemGetNVMLVersion(char* buffer, unsigned size) {
   return system_call(__func__, [&](Driver& driver) {
-    return give_text(
+    return store_text(
         buffer, size,
         std::to_string(driver.config.machine.cuda / 1000) + "." + driver.config.driver);
   });
 }
 
 Status nvmlSystemGetCudaDriverVersion(int* version) {
-  return system_call(__func__,
-                     [&](Driver& driver) { return give(version, driver.config.machine.cuda); });
+  return system_call(
+      __func__, [&](Driver& driver) { return store_result(version, driver.config.machine.cuda); });
 }
 
 Status nvmlSystemGetCudaDriverVersion_v2(int* version) {
@@ -98,8 +100,9 @@ Status nvmlSystemGetCudaDriverVersion_v2(int* version) {
 }
 
 Status nvmlDeviceGetCount_v2(unsigned* count) {
-  return system_call(__func__,
-                     [&](Driver& driver) { return give(count, driver.config.machine.gpu_count); });
+  return system_call(__func__, [&](Driver& driver) {
+    return store_result(count, driver.config.machine.gpu_count);
+  });
 }
 
 Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* handle) {
@@ -147,54 +150,54 @@ Status nvmlDeviceGetName(Handle handle, char* buffer, unsigned size) {
     std::string name(device.model().name);
     if (device.slice != nullptr) name.append(" MIG ").append(device.slice->profile);
     if (device.config().machine.windows_host) name += "\xf8\x95";
-    return give_text(buffer, size, name);
+    return store_text(buffer, size, name);
   });
 }
 
 Status nvmlDeviceGetUUID(Handle handle, char* buffer, unsigned size) {
   return device_call(identity(__func__), handle, [&](const Device& device) {
-    return give_text(buffer, size, uuid_of(device.index, device.slice));
+    return store_text(buffer, size, uuid_of(device.index, device.slice));
   });
 }
 
 Status nvmlDeviceGetSerial(Handle handle, char* buffer, unsigned size) {
   return device_call(identity(__func__), handle, [&](const Device& device) {
     if (!device.model().datacenter) return Status::not_supported;
-    return give_text(buffer, size, std::to_string(1650000000000ULL + device.index));
+    return store_text(buffer, size, std::to_string(1650000000000ULL + device.index));
   });
 }
 
 Status nvmlDeviceGetPciInfo_v3(Handle handle, PciInfo* info) {
   return device_call(identity(__func__), handle, [&](const Device& device) {
-    return give(info, pci_info_of(device.model(), device.index));
+    return store_result(info, pci_info_of(device.model(), device.index));
   });
 }
 
 Status nvmlDeviceGetIndex(Handle handle, unsigned* index) {
   return device_call(identity(__func__), handle, [&](const Device& device) {
-    return give(index, device.slice != nullptr ? device.slice->slot : device.index);
+    return store_result(index, device.slice != nullptr ? device.slice->slot : device.index);
   });
 }
 
 Status nvmlDeviceGetMinorNumber(Handle handle, unsigned* minor) {
   return device_call(identity(__func__), handle,
-                     [&](const Device& device) { return give(minor, device.index); });
+                     [&](const Device& device) { return store_result(minor, device.index); });
 }
 
 Status nvmlDeviceGetCudaComputeCapability(Handle handle, int* major, int* minor) {
   return device_call(identity(__func__), handle, [&](const Device& device) {
-    give(major, device.model().cuda_major);
-    return give(minor, device.model().cuda_minor);
+    store_result(major, device.model().cuda_major);
+    return store_result(minor, device.model().cuda_minor);
   });
 }
 
 Status nvmlDeviceGetComputeMode(Handle handle, unsigned* mode) {
-  return device_call({__func__}, handle, [&](const Device&) { return give(mode, 0); });
+  return device_call({__func__}, handle, [&](const Device&) { return store_result(mode, 0); });
 }
 
 Status nvmlDeviceGetDisplayActive(Handle handle, unsigned* active) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return give(active, device.config().machine.usage == Usage::desktop);
+    return store_result(active, device.config().machine.usage == Usage::desktop);
   });
 }
 

@@ -20,7 +20,7 @@ std::vector<Claim> read_claims(const std::string& path) {
     const auto number = [&](std::size_t i) { return text::parse_integer<unsigned>(words[i]); };
     const auto gpu = number(0);
     const auto pid = number(1);
-    if (!gpu || !pid || *gpu >= most_gpus) continue;
+    if (!gpu || !pid || *gpu >= max_gpus) continue;
     const Claim usual;
     claims.push_back({*gpu, *pid, number(2).value_or(usual.memory_mib),
                       std::min(number(3).value_or(usual.percent), 100U)});
@@ -30,7 +30,7 @@ std::vector<Claim> read_claims(const std::string& path) {
 
 void ClaimedLoad::refresh(double now) {
   const std::lock_guard lock(mutex_);
-  std::vector<unsigned> percents(most_gpus);
+  std::vector<unsigned> percents(max_gpus);
   for (const Claim& claim : read_claims(path_))
     percents[claim.gpu] = std::min(percents[claim.gpu] + claim.percent, 100U);
   const double before = std::exchange(looked_at_, std::max(now, looked_at_));

@@ -1,4 +1,4 @@
-// The file of the option `claims`, which names the processes on each GPU.
+// Reads the file of the option `claims`, through which real processes claim simulated GPUs.
 #pragma once
 
 #include <mutex>
@@ -13,24 +13,25 @@ struct Claim {
   unsigned gpu = 0;
   unsigned pid = 0;
   unsigned memory_mib = 512;
-  unsigned percent = 100;  ///< Of the time, in which it would keep the GPU busy if it were alone.
+  /// The process would keep the GPU busy for this share of the time if it were alone.
+  unsigned percent = 100;
 };
 
-/// A missing file has none, and a line that is not understood is passed over.
+/// A missing file has no claims, and a malformed line is skipped.
 std::vector<Claim> read_claims(const std::string& path);
 
-/// How busy the claims have kept each GPU. The file has only the present, so each reader keeps the
-/// changes that it has seen, dated by the file's time. For any thread.
+/// Tracks how busy the claims have kept each GPU. The file has only the current claims, so each
+/// reader keeps the changes that it has seen, dated by the file's time. This class is thread-safe.
 class ClaimedLoad {
  public:
   struct Span {
-    double busy = 0;  ///< From 0 to 1.
-    double end = 0;   ///< Infinite if it has not changed since.
+    double busy = 0;  ///< The share runs from 0 to 1.
+    double end = 0;   ///< The end is infinite if the load has not changed since.
   };
 
   explicit ClaimedLoad(std::string path) : path_(std::move(path)) {}
 
-  /// Looks at the file. Times are seconds since boot.
+  /// Reads the file again. Times are seconds since boot.
   void refresh(double now);
 
   [[nodiscard]] Span at(unsigned gpu, double time) const;
@@ -38,7 +39,7 @@ class ClaimedLoad {
  private:
   struct Change {
     double time = 0;
-    std::vector<unsigned> percents;  ///< By GPU.
+    std::vector<unsigned> percents;  ///< There is one entry for each GPU.
   };
 
   std::string path_;

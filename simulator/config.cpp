@@ -25,10 +25,10 @@ double seconds(Text value) {
   return *number;
 }
 
-Victims victims(Text value) {
+FaultTargets victims(Text value) {
   if (value == "all" || value.empty()) return {true, std::nullopt};
   if (!text::parse_integer<unsigned>(value)) expect("a GPU's index, or all");
-  return {false, whole(value, most_gpus - 1)};
+  return {false, whole(value, max_gpus - 1)};
 }
 
 std::string word(Text value) {
@@ -56,7 +56,7 @@ struct Option {
 };
 
 constexpr auto options = std::to_array<Option>({
-    {"gpus", [](Config& c, Text v) { c.machine.gpu_count = whole(v, most_gpus); }},
+    {"gpus", [](Config& c, Text v) { c.machine.gpu_count = whole(v, max_gpus); }},
     {"processes", [](Config& c, Text v) { c.processes = whole(v, 20000); }},
     {"pids", set_pids},
     {"claims", [](Config& c, Text v) { c.claims_file = word(v); }},
@@ -107,9 +107,9 @@ void apply(Config& config, Text entry) {
   try {
     if (option == options.end()) throw std::invalid_argument("is unknown. " + known_words());
     option->set(config, entry.substr(std::min(key.size() + 1, entry.size())));
-  } catch (const std::invalid_argument& mistake) {
+  } catch (const std::invalid_argument& config_error) {
     throw std::invalid_argument("GWATT_SIM: '" + std::string(entry.substr(0, 60)) + "' " +
-                                mistake.what());
+                                config_error.what());
   }
 }
 
@@ -147,7 +147,7 @@ Config parse_config(std::string_view text) {
   }
   const Faults faults =
       config.faults_file.empty() ? config.faults : read_faults(config.faults_file);
-  for (const Victims& fault : {faults.lost, faults.hang, faults.crash, faults.denied}) {
+  for (const FaultTargets& fault : {faults.lost, faults.hang, faults.crash, faults.denied}) {
     if (fault.one >= config.machine.gpu_count) {
       throw std::invalid_argument("GWATT_SIM: a fault names a GPU that the machine lacks. It has " +
                                   std::to_string(config.machine.gpu_count));

@@ -1,3 +1,4 @@
+// Parses GWATT_SIM, which chooses the simulated machine, its load and its faults.
 #pragma once
 
 #include <memory>
@@ -11,10 +12,10 @@
 
 namespace gwatt::sim {
 
-inline constexpr unsigned most_gpus = 64;
+inline constexpr unsigned max_gpus = 64;
 
-/// The GPUs that a fault strikes.
-struct Victims {
+/// The GPUs that a fault affects.
+struct FaultTargets {
   bool all = false;
   std::optional<unsigned> one;
 
@@ -22,7 +23,7 @@ struct Victims {
 };
 
 struct Faults {
-  Victims lost, hang, crash, denied;
+  FaultTargets lost, hang, crash, denied;
   unsigned lost_status = 15;
   unsigned xid = 0;
   unsigned init_status = 0;
@@ -36,9 +37,9 @@ struct Config {
   std::optional<unsigned> processes;
   std::vector<unsigned> real_pids;
   std::string claims_file;
-  std::optional<unsigned> steady_load;  ///< Percent.
+  std::optional<unsigned> steady_load;  ///< The load is in percent.
   bool load_follows_claims = false;
-  std::shared_ptr<ClaimedLoad> claimed_load;  ///< Null unless it does.
+  std::shared_ptr<ClaimedLoad> claimed_load;  ///< This is null unless `load_follows_claims` is set.
   std::optional<double> frozen_at;
   bool costs = true;
   bool serial = false;
@@ -65,10 +66,11 @@ struct Config {
 /// Throws std::invalid_argument, naming the mistake and what is allowed.
 Config parse_config(std::string_view text);
 
-/// Those that the file names now. A missing file has none. Throws as `parse_config` does.
+/// Returns the faults that the file names now. A missing file has none. Throws as `parse_config`
+/// does.
 Faults read_faults(const std::string& path);
 
-/// Whether this library has the symbols of an early 535 driver.
+/// Returns whether this library has the symbols of an early 535 driver.
 bool is_early_535_library();
 
 }  // namespace gwatt::sim

@@ -11,22 +11,23 @@
 namespace gwatt::sim {
 
 ControlStore::ControlStore(std::string_view machine) {
-  std::string directory = os::variable("GWATT_RUNTIME_DIR").value_or("");
+  std::string directory = os::get_env("GWATT_RUNTIME_DIR").value_or("");
   if (directory.empty()) directory = "/dev/shm";
   const std::string path =
       directory + "/gwatt-sim-v1-" + std::to_string(geteuid()) + "-" + std::string(machine);
   file_ = os::Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
   struct stat facts{};
   if (!file_ || fstat(file_.get(), &facts) != 0 || facts.st_uid != geteuid() ||
-      facts.st_nlink != 1 || posix_fallocate(file_.get(), 0, sizeof(Entries)) != 0) {
+      facts.st_nlink != 1 || posix_fallocate(file_.get(), 0, sizeof(ControlSlots)) != 0) {
     return;
   }
-  void* memory = mmap(nullptr, sizeof(Entries), PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
-  if (memory != MAP_FAILED) entries_ = static_cast<Entries*>(memory);
+  void* memory =
+      mmap(nullptr, sizeof(ControlSlots), PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
+  if (memory != MAP_FAILED) entries_ = static_cast<ControlSlots*>(memory);
 }
 
 ControlHistory ControlStore::read(unsigned gpu) const {
-  const Entry& entry = entries_->at(gpu);
+  const ControlSlot& entry = entries_->at(gpu);
   while (true) {
     const std::uint32_t generation = entry.generation;
     const ControlHistory history = entry.copies.at(generation % 2);
@@ -40,7 +41,7 @@ void ControlStore::change(unsigned gpu, const std::function<void(ControlHistory&
   flock(file_.get(), LOCK_EX);
   ControlHistory history = read(gpu);
   edit(history);
-  Entry& entry = entries_->at(gpu);
+  ControlSlot& entry = entries_->at(gpu);
   entry.copies.at((entry.generation + 1) % 2) = history;
   ++entry.generation;
   flock(file_.get(), LOCK_UN);

@@ -1,3 +1,4 @@
+// Stores the simulated GPUs' clock locks and power limits, for all processes to share.
 #pragma once
 
 #include <atomic>
@@ -19,7 +20,7 @@ struct ControlHistory {
 /// Keeps controls in a mapped file, so that they hold for every process, as a driver's do.
 class ControlStore {
  public:
-  /// If the file cannot be had, controls last only as long as this process.
+  /// If the file cannot be opened, the controls last only as long as this process.
   explicit ControlStore(std::string_view machine);
 
   [[nodiscard]] ControlHistory read(unsigned gpu) const;
@@ -27,15 +28,15 @@ class ControlStore {
 
  private:
   /// A writer fills the spare copy and then points to it, so its death leaves nothing half written.
-  struct Entry {
+  struct ControlSlot {
     std::atomic<std::uint32_t> generation;
     std::array<ControlHistory, 2> copies;
   };
-  using Entries = std::array<Entry, most_gpus>;
+  using ControlSlots = std::array<ControlSlot, max_gpus>;
 
   os::Descriptor file_;
-  Entries private_entries_{};
-  Entries* entries_ = &private_entries_;
+  ControlSlots private_entries_{};
+  ControlSlots* entries_ = &private_entries_;
   std::mutex writing_;
 };
 

@@ -16,15 +16,15 @@ namespace {
 
 struct Loaded {
   Driver* driver = nullptr;
-  std::string mistake;
+  std::string config_error;
 };
 
 const Loaded& loaded() {
   static const Loaded* const once = [] {
     try {
-      return new Loaded{new Driver(parse_config(os::variable("GWATT_SIM").value_or(""))), ""};
-    } catch (const std::invalid_argument& mistake) {
-      return new Loaded{nullptr, mistake.what()};
+      return new Loaded{new Driver(parse_config(os::get_env("GWATT_SIM").value_or(""))), ""};
+    } catch (const std::invalid_argument& config_error) {
+      return new Loaded{nullptr, config_error.what()};
     }
   }();
   return *once;
@@ -34,7 +34,7 @@ const Loaded& loaded() {
 
 Driver::Driver(Config configuration)
     : config(std::move(configuration)), store_(config.machine.key) {
-  for (unsigned gpu = 0; gpu < most_gpus; ++gpu) {
+  for (unsigned gpu = 0; gpu < max_gpus; ++gpu) {
     *handle_of(gpu) = {gpu, nullptr};
     for (const MigSlice& slice : mig_slices()) *handle_of(gpu, &slice) = {gpu, &slice};
   }
@@ -47,7 +47,7 @@ Driver::Driver(Config configuration)
 
 Driver* Driver::instance() { return loaded().driver; }
 
-const std::string& Driver::mistake() { return loaded().mistake; }
+const std::string& Driver::config_error() { return loaded().config_error; }
 
 double Driver::now() const {
   return config.frozen_at.value_or(os::to_seconds(os::Clock::now().time_since_epoch()));
@@ -70,13 +70,13 @@ Faults Driver::faults() const {
   if (config.faults_file.empty()) return config.faults;
   try {
     return read_faults(config.faults_file);
-  } catch (const std::invalid_argument&) {  // It may be half written, and a call cannot tell of it.
+  } catch (const std::invalid_argument&) {  // A half-written file is ignored.
     return {};
   }
 }
 
-Status Driver::admit(std::string_view function, std::optional<unsigned> gpu, Cost cost,
-                     bool cached) {
+Status Driver::begin_call(std::string_view function, std::optional<unsigned> gpu, Cost cost,
+                          bool cached) {
   if (call_log_) {
     const std::string line = std::string(function) + (gpu ? " " + std::to_string(*gpu) : "") + "\n";
     if (write(call_log_.get(), line.data(), line.size()) < 0) return Status::operating_system;
@@ -85,7 +85,7 @@ Status Driver::admit(std::string_view function, std::optional<unsigned> gpu, Cos
   if (config.serial && !cached) lock.lock();
 
   Faults present = faults();
-  const auto strikes = [&](const Victims& victims, bool spares_cached = true) {
+  const auto strikes = [&](const FaultTargets& victims, bool spares_cached = true) {
     const bool named = present.only_in == function;
     return (gpu ? victims.include(*gpu) : victims.all && named) &&
            (named || (present.only_in.empty() && !(cached && spares_cached)));
@@ -153,7 +153,7 @@ nvml::PciInfo pci_info_of(const GpuModel& model, unsigned gpu) {
   return info;
 }
 
-Status give_text(char* buffer, unsigned size, std::string_view text) {
+Status store_text(char* buffer, unsigned size, std::string_view text) {
   if (buffer == nullptr) return Status::invalid_argument;
   if (text.size() >= size) return Status::insufficient_size;
   *std::ranges::copy(text, buffer).out = '\0';

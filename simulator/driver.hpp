@@ -1,4 +1,5 @@
-// The simulated driver's state, and the gate that every call passes: its faults, cost and lock.
+// The simulated driver's state, and the wrappers that apply its faults, delays and lock to every
+// call.
 #pragma once
 
 #include <algorithm>
@@ -27,21 +28,22 @@ class Driver {
  public:
   explicit Driver(Config configuration);
 
-  /// Null if GWATT_SIM has a mistake. It is never destroyed: threads may be in a call at exit.
+  /// Returns null if GWATT_SIM is invalid. The driver is never destroyed, since threads may be in a
+  /// call at exit.
   static Driver* instance();
-  static const std::string& mistake();
+  static const std::string& config_error();
 
-  /// Seconds since the machine booted, unless the configuration stops time.
+  /// Returns the seconds since boot, unless the configuration freezes time.
   [[nodiscard]] double now() const;
 
   [[nodiscard]] Handle handle_of(unsigned gpu, const MigSlice* slice = nullptr);
   [[nodiscard]] bool is_handle(Handle handle) const;
-  /// Those that strike at this moment.
+  /// Returns the faults that are active now.
   [[nodiscard]] Faults faults() const;
 
-  /// Logs a call, lets faults strike it, and takes its time. A call that the real library answers
-  /// from memory (`cached`) hangs, crashes or is denied only when the configuration names it.
-  Status admit(std::string_view function, std::optional<unsigned> gpu, Cost cost, bool cached);
+  /// Logs a call, applies the faults to it, and waits for its cost. A call that the real library
+  /// answers from memory (`cached`) hangs, crashes or is denied only if the configuration names it.
+  Status begin_call(std::string_view function, std::optional<unsigned> gpu, Cost cost, bool cached);
 
   [[nodiscard]] ControlHistory history(unsigned gpu) const;
   [[nodiscard]] Totals totals(unsigned gpu, double from, double to) const;
@@ -53,7 +55,7 @@ class Driver {
 
  private:
   static constexpr std::size_t handles_a_gpu = 8;
-  std::array<nvml::OpaqueDevice, most_gpus * handles_a_gpu> devices_;
+  std::array<nvml::OpaqueDevice, max_gpus * handles_a_gpu> devices_;
   ControlStore store_;
   os::Instant loaded_at_ = os::Clock::now();
   os::Descriptor call_log_;
@@ -72,11 +74,11 @@ struct Device {
   [[nodiscard]] bool has_mig() const { return config().has_mig(index); }
   [[nodiscard]] Controls controls() const { return driver.history(index).current; }
 
-  /// When a sensor that is renewed every `period` seconds last was.
+  /// Returns when a sensor that updates every `period` seconds last did so.
   [[nodiscard]] double last_update(double period = 0.1) const;
   [[nodiscard]] Load load() const { return load_at(config(), index, last_update()); }
   [[nodiscard]] OperatingPoint point() const;
-  /// The jobs on this GPU, or in this instance.
+  /// Returns the jobs on this GPU, or in this instance.
   [[nodiscard]] std::vector<Job> jobs() const;
 };
 
@@ -84,7 +86,7 @@ struct CallTraits {
   const char* function;
   Cost cost{0};
   bool cached = false;
-  bool for_instances = false;  ///< Whether it takes a MIG instance's handle too.
+  bool for_instances = false;  ///< True if the call also accepts a MIG instance's handle.
 };
 
 /// Runs `body(Driver&)` as a call about no GPU.
@@ -92,7 +94,7 @@ template <class Body>
 Status system_call(const char* function, const Body& body) {
   Driver* const driver = Driver::instance();
   if (driver == nullptr || driver->users == 0) return Status::uninitialized;
-  const Status status = driver->admit(function, std::nullopt, Cost(0), true);
+  const Status status = driver->begin_call(function, std::nullopt, Cost(0), true);
   return status == Status::success ? body(*driver) : status;
 }
 
@@ -104,15 +106,15 @@ Status device_call(const CallTraits& call, Handle handle, const Body& body) {
   if (!driver->is_handle(handle) || (handle->slice != nullptr && !call.for_instances)) {
     return Status::invalid_argument;
   }
-  const Status status = driver->admit(call.function, handle->gpu, call.cost, call.cached);
+  const Status status = driver->begin_call(call.function, handle->gpu, call.cost, call.cached);
   if (status != Status::success) return status;
-  if (!call.cached && !driver->config.machine.gpu.tells_anything) return Status::not_supported;
+  if (!call.cached && !driver->config.machine.gpu.reports_readings) return Status::not_supported;
   return body(Device{*driver, handle->gpu, handle->slice, driver->now()});
 }
 
 /// Stores a call's result.
 template <class Target, class Result>
-Status give(Target* target, const Result& result, bool supported = true) {
+Status store_result(Target* target, const Result& result, bool supported = true) {
   if (target == nullptr) return Status::invalid_argument;
   if (!supported) return Status::not_supported;
   *target = static_cast<Target>(result);
@@ -121,11 +123,11 @@ Status give(Target* target, const Result& result, bool supported = true) {
 
 nvml::PciInfo pci_info_of(const GpuModel& model, unsigned gpu);
 
-Status give_text(char* buffer, unsigned size, std::string_view text);
+Status store_text(char* buffer, unsigned size, std::string_view text);
 
-/// Stores a list by NVML's rule: `count` is the room on entry, and the list's length on return.
-template <class Entry>
-Status give_list(unsigned* count, Entry* target, const std::vector<Entry>& entries) {
+/// Stores a list by NVML's rule: `count` is the capacity on entry, and the list's length on return.
+template <class ControlSlot>
+Status store_list(unsigned* count, ControlSlot* target, const std::vector<ControlSlot>& entries) {
   if (count == nullptr) return Status::invalid_argument;
   const unsigned room = std::exchange(*count, static_cast<unsigned>(entries.size()));
   if (entries.empty()) return Status::success;

@@ -1,4 +1,5 @@
-// All that the simulator exports. A definition with another signature does not compile.
+// Declares all that the simulator exports, so that a definition with another signature does not
+// compile.
 #pragma once
 
 #include "abi.hpp"
@@ -15,11 +16,11 @@ GWATT_SIMULATOR_FUNCTIONS(GWATT_EXPORT)
 #undef GWATT_EXPORT
 const char* nvmlErrorString(Status status);
 
-// Clients tell the early 535 drivers by which of these two exist. Neither is implemented.
+// Clients recognise the early 535 drivers by which of these two exist. Neither is implemented.
 Status nvmlDeviceGetConfComputeMemSizeInfo(Handle, void*);
 Status nvmlDeviceGetRunningProcessDetailList(Handle, void*);
 
-// From CUDA's driver.
+// These functions belong to CUDA's driver library.
 int cuInit(unsigned flags);
 int cuDeviceGetCount(int* count);
 int cuDeviceGetPCIBusId(char* buffer, int size, int device);

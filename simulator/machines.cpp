@@ -103,13 +103,13 @@ constexpr GpuModel gb10{
     .integrated = true,
 };
 
-constexpr GpuModel jetson(std::string_view name, int major, int minor, bool tells_anything) {
+constexpr GpuModel jetson(std::string_view name, int major, int minor, bool reports_readings) {
   GpuModel model = gb10;
   model.name = name;
   model.cuda_major = major;
   model.cuda_minor = minor;
-  model.tells_clocks = false;
-  model.tells_anything = tells_anything;
+  model.reports_clocks = false;
+  model.reports_readings = reports_readings;
   return model;
 }
 

@@ -13,18 +13,18 @@ struct GpuModel {
   unsigned pci_device_id;
   int cuda_major, cuda_minor;
   unsigned total_mib, reserved_mib;
-  unsigned min_clock, max_clock, memory_clock;  ///< MHz.
-  unsigned ridge_clock;                         ///< Above it, the voltage rises with the clock.
+  unsigned min_clock, max_clock, memory_clock;  ///< The clocks are in MHz.
+  unsigned ridge_clock;  ///< Above this clock, the voltage rises with the clock.
   double idle_watts;
-  double work_watts;            ///< On top of idle, for the heaviest work at the highest clock.
-  double min_limit, max_limit;  ///< Watts; 0 if it has no power limit.
+  double work_watts;  ///< The heaviest work at the highest clock draws this much on top of idle.
+  double min_limit, max_limit;  ///< The limits are in watts, or 0 if the GPU has no power limit.
   unsigned pcie_generation, pcie_width;
   bool has_fan = false;
-  bool datacenter = false;  ///< It has ECC, NVLink, MIG and a memory temperature.
+  bool datacenter = false;  ///< True if the GPU has ECC, NVLink, MIG and a memory temperature.
   bool integrated = false;
-  double cpu_watts = 0;  ///< Of the rest of its module, if it is on a superchip.
-  bool tells_clocks = true;
-  bool tells_anything = true;  ///< Orin answers only who it is.
+  double cpu_watts = 0;  ///< On a superchip, the rest of the module draws this much.
+  bool reports_clocks = true;
+  bool reports_readings = true;  ///< False for Orin, which reports only its identity.
 };
 
 struct MigSlice {
@@ -43,8 +43,9 @@ struct Machine {
   int cuda;
   Usage usage;
   bool long_process_entries = false;
-  bool windows_host = false;            ///< WSL2: no memory by process, and rubbish in the name.
-  const GpuModel* first_gpu = nullptr;  ///< If that is of another model than the rest.
+  bool windows_host = false;  ///< WSL2 reports no memory per process, and garbage in the name.
+  /// This is set if the first GPU is of another model than the rest.
+  const GpuModel* first_gpu = nullptr;
 
   [[nodiscard]] const GpuModel& model_of(unsigned index) const {
     return index == 0 && first_gpu != nullptr ? *first_gpu : gpu;
@@ -55,7 +56,7 @@ inline constexpr unsigned clock_step = 15;
 
 std::span<const Machine> machines();
 
-/// The instances of a `partitioned` machine's first GPU. One slot between them is empty.
+/// Returns the instances of a `partitioned` machine's first GPU. One slot between them is empty.
 std::span<const MigSlice> mig_slices();
 
 }  // namespace gwatt::sim

@@ -6,7 +6,7 @@
 namespace gwatt::sim {
 namespace {
 
-// A made-up PID tells its program and its serial number.
+// A simulated PID encodes its program and its serial number.
 constexpr unsigned first_pid = 4'200'000;
 constexpr unsigned pids_a_program = 100'000;
 
@@ -99,10 +99,10 @@ std::vector<Job> desktop_jobs(unsigned gpu) {
 std::vector<Job> counted_jobs(const Config& config, unsigned gpu) {
   const auto& pids = config.real_pids;
   const unsigned count = config.processes.value_or(static_cast<unsigned>(pids.size()));
-  const unsigned most_on_one = count / config.machine.gpu_count + 1;
+  const unsigned max_on_one = count / config.machine.gpu_count + 1;
   std::vector<Job> jobs;
   for (unsigned i = gpu; i < count; i += config.machine.gpu_count) {
-    jobs.push_back(job(Program::worker, i, std::min(2048U, 20000 / most_on_one), 0));
+    jobs.push_back(job(Program::worker, i, std::min(2048U, 20000 / max_on_one), 0));
     if (!pids.empty()) jobs.back().pid = pids[i % pids.size()];
   }
   for (Job& one : jobs) one.share = 1.0 / static_cast<double>(jobs.size());

@@ -1,5 +1,5 @@
-// Who runs what on each GPU. It is a function of time and of the claims, so all processes see one
-// machine.
+// The simulated jobs and load of each GPU. They depend only on the time and the claims, so all
+// processes see the same machine.
 #pragma once
 
 #include <optional>
@@ -14,14 +14,14 @@ namespace gwatt::sim {
 inline constexpr int cycle_seconds = 240;
 
 struct Load {
-  double busy = 0;       ///< Share of the time with a kernel running.
-  double intensity = 0;  ///< Share of the chip that those kernels keep busy.
+  double busy = 0;       ///< A kernel runs for this share of the time.
+  double intensity = 0;  ///< The kernels keep this share of the chip busy.
 };
 
 struct Job {
   unsigned pid = 0;
   unsigned memory_mib = 0;
-  double share = 0;  ///< Of the GPU's busy time.
+  double share = 0;  ///< This is the job's share of the GPU's busy time.
   bool compute = true;
   bool graphics = false;
   bool mps = false;
@@ -34,13 +34,13 @@ struct JobOwner {
 
 Load load_at(const Config& config, unsigned gpu, double time);
 
-/// When the load of that time may next change.
+/// Returns when the load at `time` may next change.
 double load_lasts_until(const Config& config, unsigned gpu, double time);
 
 std::vector<Job> jobs_at(const Config& config, unsigned gpu, double time);
 
-/// Absent for a PID that the simulator did not make up. Those that it does are above any that
-/// Linux gives out, so nobody can signal a real process by mistake.
+/// Returns nothing for a PID that the simulator did not invent. Its PIDs are above any that Linux
+/// assigns, so nobody can signal a real process by mistake.
 std::optional<JobOwner> owner_of(unsigned pid);
 
 }  // namespace gwatt::sim

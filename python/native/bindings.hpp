@@ -1,5 +1,5 @@
-// What the parts of the module gwatt._native share. It calls only gwatt.h, and always holds the GIL
-// while it updates a metric.
+// The declarations that the parts of the module gwatt._native share. The module calls only gwatt.h,
+// and always holds the GIL while it updates a metric.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -28,8 +28,8 @@ void set_error(const gwatt_error& error);
   throw nb::python_error();
 }
 
-/// For a call of Python's C API that may wait for the GIL. At exit, Python before 3.14 ends a
-/// daemon thread there by unwinding it, which would abort the program. The thread stops here
+/// Makes a call of Python's C API that may wait for the GIL. At exit, Python before 3.14 ends a
+/// daemon thread there by unwinding it, which would abort the program. The thread is parked here
 /// instead.
 template <class Function>
 auto may_wait_for_gil(const Function& function) {
@@ -44,7 +44,7 @@ auto may_wait_for_gil(const Function& function) {
   return result;
 }
 
-/// For a function that may wait, and throws nothing.
+/// Runs a function that may block, with the GIL released. REQUIRES: `function` does not throw.
 template <class Function>
 auto without_gil(const Function& function) {
   PyThreadState* const thread = PyEval_SaveThread();
@@ -63,19 +63,19 @@ nb::object call_python(nb::handle function, const Objects&... arguments) {
   return nb::steal(result);
 }
 
-/// Bytes that are not UTF-8 come back as in a file's name.
+/// Decodes UTF-8. Invalid bytes become surrogate escapes, as in a file name.
 nb::object decoded(const char* bytes, std::size_t size);
 
 /// Decodes the text, and frees it.
 nb::object take_text(gwatt_text* text);
 
-/// Null for an object that is not a counter's cell.
+/// Returns null for an object that is not a counter's cell.
 gwatt_cell* counter_cell_of(nb::handle object);
 
 // The hot methods use Python's own calling convention, which costs half of nanobind's. They throw
 // nothing, and return null with an exception set.
 
-/// Null, with an exception set, if a subclass has not called __init__.
+/// Returns null, with an exception set, if a subclass has not called __init__.
 template <class Native>
 Native* native_of(PyObject* self) {
   if (nb::inst_ready(self)) return nb::inst_ptr<Native>(self);

@@ -1,3 +1,4 @@
+// The Python objects for cells. A cell is one series of a metric.
 #pragma once
 
 #include <unordered_set>
@@ -6,11 +7,11 @@
 
 namespace gwatt::python {
 
-/// What a metric was made from. Its Python objects and their cells all hold the one Origin, so its
-/// end tells that the program has let go of the metric.
+/// The definition that a metric was made from. The metric's Python objects and their cells all
+/// share one Origin, so its destruction shows that the program has released the metric.
 struct Origin {
   nb::tuple definition;
-  /// As in TensorFlow, a metric that is made again after that reads as new.
+  /// As in TensorFlow, a metric that is made again after its release reads as new.
   bool is_made_again = false;
   std::unordered_set<gwatt_cell*> restarted;
 };
@@ -23,11 +24,11 @@ struct Cell {
 
 void bind_cells(nb::module_& module);
 
-/// An object of the cell class for that kind.
+/// Returns an object of the cell class for this kind of metric.
 nb::object wrap_cell(gwatt_metric_kind kind, Cell cell);
 
-/// The bytes of a str or bytes, which last as long as the object and `holder` do. False, with an
-/// exception set, for any other type.
+/// Gets the bytes of a str or bytes object, which stay valid as long as `object` and `holder` do.
+/// Returns false, with an exception set, for any other type.
 bool read_text(PyObject* object, const char* role, gwatt_bytes& bytes, nb::object& holder);
 
 }  // namespace gwatt::python

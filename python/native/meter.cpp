@@ -34,7 +34,7 @@ class Window {
 
   void end() { gwatt_window_end(window_.get()); }
 
-  /// The JSON.
+  /// Returns the measurement as JSON.
   std::string read() {
     gwatt_error error;
     const std::unique_ptr<gwatt_measurement, void (*)(gwatt_measurement*)> measurement(

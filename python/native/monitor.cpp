@@ -16,7 +16,7 @@ class Monitor {
     if (!monitor_) raise(error);
   }
 
-  /// The JSON and the notices.
+  /// Returns the snapshot as JSON, and its notices.
   nb::tuple read() {
     gwatt_error error;
     const std::unique_ptr<gwatt_snapshot, void (*)(gwatt_snapshot*)> snapshot(

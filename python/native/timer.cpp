@@ -18,8 +18,8 @@ const void* current_owner() {
 // One use of a timer, from __enter__ to __exit__.
 struct Span {
   const void* owner = nullptr;
-  std::optional<std::int64_t> start;  ///< Absent if it does not count.
-  nb::object section;                 ///< What gwatt._sections.enter gave.
+  std::optional<std::int64_t> start;  ///< This is absent if the span is not counted.
+  nb::object section;                 ///< This is the result of gwatt._sections.enter.
 };
 
 class Timer {

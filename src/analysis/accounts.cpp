@@ -60,9 +60,9 @@ void Accounts::count_at_edges(double since, double time, const std::string& coun
   });
 }
 
-void Accounts::settle_period(energy::Account& account, std::size_t period) const {
+void Accounts::settle_period(energy::WindowAccumulator& account, std::size_t period) const {
   const auto found = gpus_of_others_.find(period);
-  account.settle(found != gpus_of_others_.end() ? found->second : std::vector<int>());
+  account.assign_to_others(found != gpus_of_others_.end() ? found->second : std::vector<int>());
 }
 
 void Accounts::defer(double time, std::function<void()> action) {
@@ -70,9 +70,9 @@ void Accounts::defer(double time, std::function<void()> action) {
 }
 
 // Many counters change at the same reading.
-std::shared_ptr<const energy::Edge> Accounts::edge_at(double time) {
+std::shared_ptr<const energy::WindowEdge> Accounts::edge_at(double time) {
   if (!latest_edge_ || latest_edge_->time != time)
-    latest_edge_ = std::make_shared<energy::Edge>(ledger_->edge(time));
+    latest_edge_ = std::make_shared<energy::WindowEdge>(ledger_->edge(time));
   return latest_edge_;
 }
 
@@ -85,7 +85,7 @@ void Accounts::settle_before(double time) {
 
 void Accounts::apply(double time, const PeriodEdge& edge) {
   if (edge.begins == whole_.begin.has_value() || (edge.begins && time >= end_)) return;
-  const energy::Edge here = ledger_->edge(time);
+  const energy::WindowEdge here = ledger_->edge(time);
   if (!whole_.begin) {
     if (!origin_) origin_ = time;
     whole_.begin = here;
@@ -97,10 +97,10 @@ void Accounts::apply(double time, const PeriodEdge& edge) {
     }
     return;
   }
-  ledger_->enter(whole_.account, *whole_.begin, here);
+  ledger_->add_window(whole_.account, *whole_.begin, here);
   if (is_in_run_ && runs_.size() < most_runs) {
-    energy::Account run;
-    ledger_->enter(run, *whole_.begin, here);
+    energy::WindowAccumulator run;
+    ledger_->add_window(run, *whole_.begin, here);
     gpus_of_others_[period_count_] = energy::gpus_of_others(ledger_->measure(run));
     settle_period(run, period_count_);
     runs_.push_back({edge.exit_status, ledger_->measure(run)});
@@ -136,10 +136,10 @@ void Accounts::apply(double time, const SectionEdge& edge) {
   if (section.depth == 0 && section.begin) close(edge.name, section, ledger_->edge(time));
 }
 
-void Accounts::close(const std::string& name, Track& section, const energy::Edge& end) {
+void Accounts::close(const std::string& name, Track& section, const energy::WindowEdge& end) {
   if (!section.begin) return;
   if (end.time >= section.begin->time) {
-    ledger_->enter(section.account, *section.begin, end);
+    ledger_->add_window(section.account, *section.begin, end);
     const double origin = origin_.value_or(0);
     timeline_->add_section({name, section.begin->time - origin, end.time - origin});
   }

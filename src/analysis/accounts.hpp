@@ -7,7 +7,7 @@
 #include <string>
 
 #include "analysis/summary.hpp"
-#include "lib/energy/ledger.hpp"
+#include "lib/energy/sensor_history.hpp"
 
 namespace gwatt::analysis {
 
@@ -19,7 +19,8 @@ class Accounts {
   static constexpr std::size_t most_sections = 1000;
 
   /// Sections go to the timeline as they end.
-  Accounts(energy::Ledger& ledger, Timeline& timeline) : ledger_(&ledger), timeline_(&timeline) {}
+  Accounts(energy::SensorHistory& ledger, Timeline& timeline)
+      : ledger_(&ledger), timeline_(&timeline) {}
 
   void open_period(double time, bool is_run);
   void close_period(double time, Value exit_status);
@@ -39,14 +40,16 @@ class Accounts {
 
   /// Takes the GPUs that the job was not on in that period, which is over, out of the job's part of
   /// what the account has gained since the last call. A restart may be on other GPUs.
-  void settle_period(energy::Account& account, std::size_t period) const;
+  void settle_period(energy::WindowAccumulator& account, std::size_t period) const;
 
   /// Calls `action` once the edges before that time are settled. It may use the three below.
   void defer(double time, std::function<void()> action);
   /// Absent between periods.
-  [[nodiscard]] const std::optional<energy::Edge>& period_begin() const { return whole_.begin; }
+  [[nodiscard]] const std::optional<energy::WindowEdge>& period_begin() const {
+    return whole_.begin;
+  }
   [[nodiscard]] std::size_t period_count() const { return period_count_; }
-  [[nodiscard]] std::shared_ptr<const energy::Edge> edge_at(double time);
+  [[nodiscard]] std::shared_ptr<const energy::WindowEdge> edge_at(double time);
 
   void settle_before(double time);
 
@@ -59,8 +62,8 @@ class Accounts {
     std::size_t order = 0;
     double depth = 0;
     double count = 0;
-    std::optional<energy::Edge> begin;
-    energy::Account account;
+    std::optional<energy::WindowEdge> begin;
+    energy::WindowAccumulator account;
     std::map<std::string, SectionCount> counts;
   };
 
@@ -73,12 +76,12 @@ class Accounts {
   void apply(double time, const PeriodEdge& edge);
   void apply(double time, const SectionEdge& edge);
   static void apply(double /*time*/, const std::function<void()>& action) { action(); }
-  void close(const std::string& name, Track& section, const energy::Edge& end);
+  void close(const std::string& name, Track& section, const energy::WindowEdge& end);
 
-  energy::Ledger* ledger_;
+  energy::SensorHistory* ledger_;
   Timeline* timeline_;
   std::multimap<double, std::variant<PeriodEdge, SectionEdge, std::function<void()>>> waiting_;
-  std::shared_ptr<const energy::Edge> latest_edge_;
+  std::shared_ptr<const energy::WindowEdge> latest_edge_;
   std::size_t period_count_ = 0;
   std::optional<double> origin_;
   double end_ = HUGE_VAL;

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "lib/control/reservations.hpp"
-#include "lib/energy/ledger.hpp"
+#include "lib/energy/power_split.hpp"
 #include "lib/energy/process_identity.hpp"
-#include "lib/energy/split.hpp"
+#include "lib/energy/sensor_history.hpp"
 
 namespace gwatt::analysis {
 namespace {
@@ -33,7 +33,8 @@ ProcessTrack::Key key_of(const Process& process) {
 }
 
 void note_idleness(const Gpu& gpu, const Process& process, double time, ProcessTrack& track) {
-  const bool holds_memory = computes(process) && process[ProcessField::mem_used].number() != 0.0;
+  const bool holds_memory =
+      is_compute_process(process) && process[ProcessField::mem_used].number() != 0.0;
   const std::optional<bool> idle = energy::is_idle(gpu, process);
   if (idle != true || !holds_memory) {
     track.was_seen_busy = idle.has_value();
@@ -112,7 +113,7 @@ void Activity::mark_gap() {
 
 void Activity::add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> seconds) {
   using GpuField::gpu_util, GpuField::mem_used;
-  const Value watts = energy::credible_power(gpu);
+  const Value watts = energy::plausible_power(gpu);
   track.trends.add(gpu[gpu_util], gpu[mem_used], watts);
   const bool tells_energy = newest_.has_clock && newest_.tells_energy;
   const Value joules =
@@ -129,7 +130,7 @@ void Activity::add_gpu(const Gpu& gpu, GpuTrack& track, std::optional<double> se
     return;
   }
   match_processes(gpu, track);
-  const energy::Split split(gpu);
+  const energy::PowerSplit split(gpu);
   std::map<Program*, std::vector<std::size_t>> by_program;
   for (std::size_t i = 0; i < gpu.processes.items.size(); ++i) {
     const Process& process = gpu.processes.items[i];

@@ -25,7 +25,7 @@ std::vector<Candidate> cautious_candidates(Gpu gpu) {
 std::optional<Status> status_by_tenants(const ClusterGpu& gpu) {
   std::optional<Status> status;
   for (std::size_t i = 0; i < gpu.tenancies.size(); ++i) {
-    if (!computes(gpu.processes.items[i])) continue;
+    if (!is_compute_process(gpu.processes.items[i])) continue;
     if (gpu.tenancies[i].idle_seconds.number() < shortest_idleness) return Status::busy;
     status = Status::idle;
   }
@@ -73,7 +73,7 @@ void judge(ClusterGpu& gpu, bool is_partial) {
 void distrust_after_xid(ClusterGpu& gpu, const std::vector<XidEvent>& xids) {
   if (gpu.status != Status::free && gpu.status != Status::free_mig) return;
   for (const XidEvent& event : xids) {
-    if (event.gpu != gpu.index() || is_programs_fault(event.xid)) continue;
+    if (event.gpu != gpu.index() || is_application_fault(event.xid)) continue;
     gpu.status = Status::faulty;
     gpu.obstacle = "has had an Xid";
     gpu.free_instances.clear();

@@ -10,26 +10,27 @@ constexpr double shortest_timed = 0.2;
 
 CounterSummary per_unit(const energy::Measurement& measurement, double units, double timing_error) {
   const double seconds = measurement.duration.number().value_or(0);
-  const auto each = [&](const energy::Total& all) {
+  const auto each = [&](const energy::EnergyTotal& all) {
     const Value error = sum(all.error, scaled(all.energy, timing_error, std::max(seconds, 1e-9)));
-    return energy::Total{per(all.energy, units), per(error, units)};
+    return energy::EnergyTotal{per(all.energy, units), per(error, units)};
   };
   CounterSummary counter;
   counter.rate = per(units, seconds);
   counter.energy = each(measurement.job);
   counter.widest = each(measurement.widest());
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
-    const energy::Reading& reading = measurement.host.at(part);
+    const energy::SensorEnergy& reading = measurement.host.at(part);
     counter.host.at(part) = each({reading.energy, reading.energy_error});
   }
   return counter;
 }
 
 // By the power readings, while the job had a process on a GPU.
-double job_joules_at(const energy::Edge& edge) {
+double job_joules_at(const energy::WindowEdge& edge) {
   double joules = 0;
-  for (const auto& [sensor, mark] : edge.marks) {
-    if (mark.use) joules += (*mark.use)[energy::Use::own] + (*mark.use)[energy::Use::untold];
+  for (const auto& [sensor, mark] : edge.checkpoints) {
+    if (mark.use)
+      joules += (*mark.use)[energy::UsageTerm::own] + (*mark.use)[energy::UsageTerm::unknown_share];
   }
   return joules;
 }
@@ -146,7 +147,7 @@ void CounterHistory::flush() { release_before(HUGE_VAL); }
 // `counter` is the sum over all labels, for a series that has some.
 void CounterHistory::note_change(Series& series, const Series* counter, const Gain& gain,
                                  double time) {
-  const std::optional<energy::Edge>& begin = accounts_->period_begin();
+  const std::optional<energy::WindowEdge>& begin = accounts_->period_begin();
   if (!begin) return;
   if (series.period != accounts_->period_count()) {
     end_stretch(series);
@@ -154,7 +155,7 @@ void CounterHistory::note_change(Series& series, const Series* counter, const Ga
                              std::exchange(series.period, accounts_->period_count()));
     // It was never seen to stand still.
     if (gain.is_coarse && gain.since <= begin->time + instant)
-      series.first = series.last = {std::make_shared<energy::Edge>(*begin)};
+      series.first = series.last = {std::make_shared<energy::WindowEdge>(*begin)};
   }
   // One worker's labels take turns: a step is of the labels that are counted at its end.
   if (counter != nullptr && counter->workers <= 1 && counter->previous &&
@@ -199,7 +200,7 @@ void CounterHistory::note_step(Series& series, const Change& change) {
 void CounterHistory::enter_steps(Series& series, const Change& until) {
   const Change& first = series.first;
   if (until.units <= first.units || until.edge->time <= first.edge->time) return;
-  ledger_->enter(series.moving, *first.edge, *until.edge);
+  ledger_->add_window(series.moving, *first.edge, *until.edge);
   series.moving_units += until.units - first.units;
   // The first change may have been one worker's alone.
   const double step = (until.edge->time - first.edge->time) / (until.steps - first.steps);

@@ -17,7 +17,7 @@ class CounterHistory {
  public:
   static constexpr std::size_t max_counters = 100, max_labelled_series = 100;
 
-  CounterHistory(const energy::Ledger& ledger, Accounts& accounts, const Periods& periods)
+  CounterHistory(const energy::SensorHistory& ledger, Accounts& accounts, const Periods& periods)
       : ledger_(&ledger), accounts_(&accounts), periods_(&periods) {}
 
   /// The next totals are those that a run starts from.
@@ -43,7 +43,7 @@ class CounterHistory {
 
   /// A moment at which a series changed, with what it had counted by then.
   struct Change {
-    std::shared_ptr<const energy::Edge> edge;
+    std::shared_ptr<const energy::WindowEdge> edge;
     double units = 0, steps = 0;
   };
 
@@ -56,14 +56,14 @@ class CounterHistory {
 
     // The stretch of steps that is under way.
     Change first, last;
-    Change before_doubt, after_doubt;              ///< The ends of the pace's doubtful wait.
-    std::shared_ptr<const energy::Edge> previous;  ///< Where the last step began.
+    Change before_doubt, after_doubt;                    ///< The ends of the pace's doubtful wait.
+    std::shared_ptr<const energy::WindowEdge> previous;  ///< Where the last step began.
     StepPace pace;
     double read_at = 0, resolution = 0;  ///< Of the reading that showed the last change.
     std::size_t period = 0;
 
     // Those that are over.
-    energy::Account moving;
+    energy::WindowAccumulator moving;
     double moving_units = 0;
     double timing_error = 0;  ///< Seconds.
     double paused = 0;        ///< Seconds between them.
@@ -84,7 +84,7 @@ class CounterHistory {
   void place_counts_at_edges(std::vector<SectionSummary>& sections) const;
   void fill_section(SectionSummary& section) const;
 
-  const energy::Ledger* ledger_;
+  const energy::SensorHistory* ledger_;
   Accounts* accounts_;
   const Periods* periods_;
   std::map<Key, Series> series_;

@@ -77,7 +77,7 @@ Verdict xid(const Case& of) {
     time = std::min(time, record.first_time);
     raised.push_back("Xid " + std::to_string(number) +
                      (count > 1 ? " (" + std::to_string(count) + " times)" : ""));
-    is_the_programs = is_the_programs && is_programs_fault(number);
+    is_the_programs = is_the_programs && is_application_fault(number);
   }
   if (raised.empty()) return std::nullopt;
   std::string advice = "Read the driver's message with `dmesg | grep -i xid`";

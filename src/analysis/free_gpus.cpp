@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "lib/control/neighbours.hpp"
+#include "lib/control/conflicts.hpp"
 #include "lib/control/reservations.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
@@ -33,12 +33,12 @@ Use use_of(const Gpu& gpu) {
   use.util = gpu[GpuField::gpu_util];
   use.used_mib = gpu[GpuField::mem_used];
   use.free_mib = gpu[GpuField::mem_free];
-  offer(use.free_mib, sum(gpu[GpuField::mem_total], scaled(use.used_mib, -1)));
+  fill_if_absent(use.free_mib, sum(gpu[GpuField::mem_total], scaled(use.used_mib, -1)));
   use.has_own_memory = !gpu.shares_host_memory();
   use.unlisted = gpu.processes.missing;
   for (const Process& process : gpu.processes.items) {
     use.listed_mib += process[ProcessField::mem_used].number().value_or(0);
-    if (is_job(process)) use.jobs.push_back(process);
+    if (is_compute_job(process)) use.jobs.push_back(process);
   }
   return use;
 }
@@ -66,7 +66,7 @@ std::string unknown(const std::string& what, std::optional<Reason> reason) {
 
 // Empty if nothing shows that it is in use.
 std::string sign_of_use(const Use& use) {
-  if (!use.jobs.empty()) return control::users_in_words(use.jobs);
+  if (!use.jobs.empty()) return control::describe_users(use.jobs);
   const double used = use.used_mib.number().value_or(0);
   const double stray = used - use.listed_mib;
   const double capacity = used + use.free_mib.number().value_or(most_stray_mib / most_stray_share);

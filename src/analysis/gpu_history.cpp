@@ -1,7 +1,7 @@
 #include "analysis/gpu_history.hpp"
 
-#include "lib/energy/ledger.hpp"
-#include "lib/energy/split.hpp"
+#include "lib/energy/power_split.hpp"
+#include "lib/energy/sensor_history.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/text/command_name.hpp"
 #include "lib/text/strings.hpp"
@@ -73,13 +73,14 @@ const Process* largest_of(const std::vector<Process>& processes, const Predicate
 
 Value credible_memory(const Gpu& gpu) {
   constexpr double most_mebibytes = 1e8;
-  return within(gpu[GpuField::mem_used], 0,
-                1.1 * unless_zero(gpu[GpuField::mem_total]).number().value_or(most_mebibytes));
+  return range_checked(
+      gpu[GpuField::mem_used], 0,
+      1.1 * unless_zero(gpu[GpuField::mem_total]).number().value_or(most_mebibytes));
 }
 
 void Mean::add(const Value& value, double seconds) {
   const auto number = value.number();
-  if (!number) return offer(latest_, value);
+  if (!number) return fill_if_absent(latest_, value);
   latest_ = *number;
   integral_ += *number * seconds;
   seconds_ += seconds;
@@ -88,7 +89,7 @@ void Mean::add(const Value& value, double seconds) {
 void Mean::add(const Mean& other) {
   integral_ += other.integral_;
   seconds_ += other.seconds_;
-  offer(latest_, other.latest_);
+  fill_if_absent(latest_, other.latest_);
 }
 
 Value Mean::value() const { return seconds_ > 0 ? integral_ / seconds_ : latest_; }
@@ -106,15 +107,15 @@ void Condition::add(const Condition& later) {
 void Peak::add(const Value& value, const Weight& weight) {
   Value& peak = weight.is_inside ? inside_ : beside_;
   if (value.number() > peak.number()) peak = value;
-  if (!value.present()) offer(beside_, value);
+  if (!value.present()) fill_if_absent(beside_, value);
 }
 
 void GpuHistory::add(const GpuSample& sample, const Weight& weight) {
   const auto note = [&](Condition& condition, std::uint64_t bits) {
     condition.note(sample.throttle, (throttle_mask(sample.throttle) & bits) != 0, weight);
   };
-  power.add(energy::credible_power(sample), weight);
-  gpu_util.add(within(sample.gpu_util, 0, 100), weight.seconds);
+  power.add(energy::plausible_power(sample), weight);
+  gpu_util.add(range_checked(sample.gpu_util, 0, 100), weight.seconds);
   throttled.note(sample.throttle, energy::is_throttled(sample.throttle), weight);
   note(too_hot, thermal_bits);
   note(power_capped, power_bits);
@@ -123,10 +124,10 @@ void GpuHistory::add(const GpuSample& sample, const Weight& weight) {
 }
 
 void GpuHistory::add(const Gpu& gpu, const Host& host, const JobTick* job, const Weight& weight) {
-  if (!name.present()) offer(name, gpu[GpuField::name]);
-  if (!uuid.present()) offer(uuid, gpu[GpuField::uuid]);
-  offer(mem_total, gpu[GpuField::mem_total]);
-  offer(clock_max, gpu[GpuField::gpu_clock_max]);
+  if (!name.present()) fill_if_absent(name, gpu[GpuField::name]);
+  if (!uuid.present()) fill_if_absent(uuid, gpu[GpuField::uuid]);
+  fill_if_absent(mem_total, gpu[GpuField::mem_total]);
+  fill_if_absent(clock_max, gpu[GpuField::gpu_clock_max]);
   if (gpu[GpuField::power_limit].present()) power_limit = gpu[GpuField::power_limit];
   const Value used = credible_memory(gpu);
   memory.add(used, weight);
@@ -137,7 +138,7 @@ void GpuHistory::add(const Gpu& gpu, const Host& host, const JobTick* job, const
   lost.note(1.0, gpu.is(GpuState::lost), weight);
   stalled.note(1.0, gpu.is(GpuState::stalled), weight);
   const std::optional<bool> is_idle = energy::is_idle(gpu);
-  const Value tells_idleness = is_idle ? 1.0 : within(gpu[GpuField::gpu_util], 0, 100);
+  const Value tells_idleness = is_idle ? 1.0 : range_checked(gpu[GpuField::gpu_util], 0, 100);
   idle.note(tells_idleness, is_idle == true, weight);
   working.note(tells_idleness, is_idle == false, weight);
   if (const auto count = host[HostField::overcurrent_events].number(); count && has_shared_memory) {

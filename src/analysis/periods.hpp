@@ -6,7 +6,7 @@
 #include <deque>
 #include <optional>
 
-#include "lib/energy/spacing.hpp"
+#include "lib/energy/gap_detector.hpp"
 
 namespace gwatt::analysis {
 
@@ -89,7 +89,7 @@ class Weigher {
   double time_ = 0;
   double from_ = 0;
   bool follows_a_gap_ = false;
-  energy::Spacing spacing_;
+  energy::GapDetector spacing_;
 };
 
 }  // namespace gwatt::analysis

@@ -36,7 +36,7 @@ void mask_secrets(Snapshot& snapshot) {
 // One that is unidentified is more probably the job's only if that has a daemon start its work.
 void shorten_others_commands(std::vector<Gpu>& gpus, const JobPids& job) {
   shorten_commands(gpus, [&](const Process& process) {
-    return job.delegates ? !job.may_have(pid_of(process)) : !job.is_own(pid_of(process));
+    return job.uses_daemon ? !job.may_have(pid_of(process)) : !job.is_own(pid_of(process));
   });
 }
 

@@ -38,11 +38,11 @@ void RecordedJob::find_unidentified(const std::vector<Gpu>& gpus, JobPids& job) 
 }
 
 void RecordedJob::add(const std::vector<Gpu>& gpus, Progress& progress, double time, bool is_inside,
-                      energy::Ledger& ledger) {
+                      energy::SensorHistory& ledger) {
   exists_ = true;
   max_gpus_ = std::max(max_gpus_, gpus.size());
   if (!progress.lists_unidentified) find_unidentified(gpus, progress.job);
-  tracker_.narrow(progress.job);
+  tracker_.drop_unidentified(progress.job);
   if (!std::exchange(is_before_start_, false))
     tracker_.add(gpus, progress.job, time, is_inside, ledger);
 }

@@ -19,7 +19,7 @@ class RecordedJob {
   /// Settles which of the tick's processes count as the job's, in `progress`, and enters their use
   /// of the GPUs in the ledger. See JobTracker::add for `is_inside`.
   void add(const std::vector<Gpu>& gpus, Progress& progress, double time, bool is_inside,
-           energy::Ledger& ledger);
+           energy::SensorHistory& ledger);
 
   [[nodiscard]] energy::JobScope scope(bool gpus_are_named) const;
 

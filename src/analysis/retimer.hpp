@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "lib/energy/spacing.hpp"
+#include "lib/energy/gap_detector.hpp"
 #include "lib/model/snapshot.hpp"
 
 namespace gwatt::analysis {
@@ -49,7 +49,7 @@ class Retimer {
   double time_ = 0;
   double shift_ = 0;
   std::size_t left_out_ = 0;
-  energy::Spacing spacing_;
+  energy::GapDetector spacing_;
 };
 
 }  // namespace gwatt::analysis

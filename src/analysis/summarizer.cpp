@@ -4,7 +4,7 @@
 
 #include "analysis/findings.hpp"
 #include "analysis/privacy.hpp"
-#include "lib/energy/split.hpp"
+#include "lib/energy/power_split.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::analysis {
@@ -24,7 +24,7 @@ auto* last_of(Events& events) {
   return last;
 }
 
-void withdraw_energy(energy::Reading& reading) {
+void withdraw_energy(energy::SensorEnergy& reading) {
   reading = {.energy = {},
              .energy_error = {},
              .energy_method = {},
@@ -35,11 +35,11 @@ void withdraw_energy(energy::Reading& reading) {
 }
 
 // Absent where it is not known.
-std::optional<bool> was_used(const energy::UseTally& use) {
-  using energy::Use;
-  if (use.has(Use::identified)) return true;
-  const bool is_open = !use.has(Use::seen) || use.has(Use::unidentified) ||
-                       use.has(Use::unlistable) || use.has(Use::signs);
+std::optional<bool> was_used(const energy::UsageSums& use) {
+  using energy::UsageTerm;
+  if (use.has(UsageTerm::identified)) return true;
+  const bool is_open = !use.has(UsageTerm::seen) || use.has(UsageTerm::unidentified) ||
+                       use.has(UsageTerm::unlistable) || use.has(UsageTerm::unexplained_activity);
   return is_open ? std::nullopt : std::optional(false);
 }
 
@@ -149,7 +149,7 @@ void Summarizer::open_period(double time, bool is_run) {
 
 void Summarizer::take_event(const CommandStart& start) {
   if (is_running_ || start.time > range_.end) return;
-  offer(summary_.command, start.command);
+  fill_if_absent(summary_.command, start.command);
   if (origin_ && start.time > *origin_) {
     summary_.timeline.add_event({since_start(start.time), std::nullopt, "The next run begins"});
   }
@@ -225,7 +225,7 @@ void Summarizer::weigh(const PowerSample& sample, const Weight& weight) {
   if (weight.follows_a_gap) timeline.break_every_line();
   if (!is_charted(weight)) return;
   for (const GpuSample& gpu : sample.gpus) {
-    timeline.add({Chart::power, gpu.gpu}, time, energy::credible_power(gpu));
+    timeline.add({Chart::power, gpu.gpu}, time, energy::plausible_power(gpu));
     timeline.add({Chart::gpu_util, gpu.gpu}, time, gpu.gpu_util);
   }
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
@@ -285,7 +285,7 @@ void Summarizer::explain_gaps() {
   energy::Measurement& whole = summary_.measurement;
   if (retimer_.went_back()) {
     summary_.notes.emplace_back("The file's clock steps back, and time is taken to go on there");
-    for (energy::Reading& reading : whole.gpus) reading.flags.gap = true;
+    for (energy::SensorEnergy& reading : whole.gpus) reading.flags.gap = true;
   }
   if (retimer_.left_out() > 0) {
     summary_.notes.push_back("Samples that repeat or are out of order are left out: " +
@@ -337,7 +337,7 @@ void Summarizer::attribute_energy() {
 }
 
 void Summarizer::summarize_gpus() {
-  for (const energy::GpuReading& reading : summary_.measurement.gpus) {
+  for (const energy::GpuEnergy& reading : summary_.measurement.gpus) {
     const GpuHistory& history = gpus_[reading.gpu];
     GpuSummary& gpu = summary_.gpus[reading.gpu] = history.summary();
     gpu.used = was_used(reading.use);

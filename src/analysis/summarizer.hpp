@@ -75,7 +75,7 @@ class Summarizer {
   Retimer retimer_;
   GpuNumbers numbers_;
   Summary summary_;
-  energy::Ledger ledger_;
+  energy::SensorHistory ledger_;
   Accounts accounts_{ledger_, summary_.timeline};
   Periods periods_;
   Weigher<PowerSample> samples_;

@@ -23,8 +23,8 @@ std::optional<Repeats> Summary::repeats() const {
                  spread_of(runs, [](const Measurement& run) { return run.used.energy; })};
 }
 
-const energy::GpuReading& Summary::reading_of(int gpu) const {
-  return *std::ranges::find(measurement.gpus, gpu, &energy::GpuReading::gpu);
+const energy::GpuEnergy& Summary::reading_of(int gpu) const {
+  return *std::ranges::find(measurement.gpus, gpu, &energy::GpuEnergy::gpu);
 }
 
 bool Summary::is_judged() const {
@@ -44,7 +44,7 @@ Value Summary::mean_gpu_util() const {
 Value Summary::partial_energy() const {
   if (measurement.used.energy.present()) return {};
   double seen = 0;
-  for (const energy::GpuReading& reading : measurement.gpus) {
+  for (const energy::GpuEnergy& reading : measurement.gpus) {
     if (!reading.is_counted) continue;
     const bool is_all_own = !reading.is_shared() || !has_job;
     seen += reading.job_energy.number().value_or(

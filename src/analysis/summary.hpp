@@ -24,7 +24,7 @@ struct GpuSummary {
   std::optional<bool> used;  ///< By the command; absent where that is not known.
   Value peak_power, mean_gpu_util, idle_share, peak_mem_used, mem_total, peak_temp, throttled_time;
   Value device_peak_mem_used;  ///< `peak_mem_used` is the job's own where the GPU was shared.
-  std::optional<energy::Shares> shares;
+  std::optional<energy::EnergyShares> shares;
   /// In a cluster's report only.
   std::optional<Place> place = {};
   Value held = {}, idle_energy = {};
@@ -39,8 +39,8 @@ struct CounterSummary {
   bool is_timed = false;
   double paused = 0;  ///< Seconds between its changes that are left out.
   /// Joules for each unit.
-  energy::Total energy, widest;
-  std::array<energy::Total, host_parts.size()> host;
+  energy::EnergyTotal energy, widest;
+  std::array<energy::EnergyTotal, host_parts.size()> host;
 };
 
 struct RunCounter : CounterSummary {
@@ -107,7 +107,7 @@ struct Summary {
   [[nodiscard]] UserSummary all_users() const;
   [[nodiscard]] bool has_only_users() const { return subject.present() && gpus.empty(); }
 
-  [[nodiscard]] const energy::GpuReading& reading_of(int gpu) const;
+  [[nodiscard]] const energy::GpuEnergy& reading_of(int gpu) const;
 
   /// Whether having no findings says anything.
   [[nodiscard]] bool is_judged() const;

@@ -100,7 +100,8 @@ bool Estimate::overlaps(const Estimate& other) const {
 std::string Trial::title() const {
   std::vector<std::string> parts;
   for (const auto& [knob, value] : setting | std::views::reverse) {
-    parts.push_back((knob == control::Knob::mem_clock ? "memory " : "") + with_unit(knob, value));
+    parts.push_back((knob == control::SettingKind::mem_clock ? "memory " : "") +
+                    with_unit(knob, value));
   }
   return parts.empty() ? "default" : text::join(parts, ", ");
 }
@@ -131,13 +132,13 @@ void Sweep::add_run(Trial& trial, const Summary& run, const std::optional<std::s
   trial.energies.push_back(cost.energy.energy);
   trial.sensor_errors.push_back(cost.energy.error);
 
-  energy::Flags flags = run.measurement.flags();
+  energy::QualityFlags flags = run.measurement.flags();
   flags.too_short = flags.too_short || cost.duration.number() < 1.0;
   // Without a locked clock, a GPU is meant to run into its limit.
-  flags.throttled = flags.throttled && trial.setting.contains(control::Knob::gpu_clock);
+  flags.throttled = flags.throttled && trial.setting.contains(control::SettingKind::gpu_clock);
   for (const std::string& flag : flags.names()) trial.flags.insert(flag);
-  for (const energy::GpuReading& reading : run.measurement.gpus) {
-    if (reading.is_counted && reading.use.has(energy::Use::neighbour))
+  for (const energy::GpuEnergy& reading : run.measurement.gpus) {
+    if (reading.is_counted && reading.use.has(energy::UsageTerm::other_job))
       trial.flags.emplace("disturbed");
   }
 }
@@ -234,12 +235,12 @@ std::vector<std::string> Sweep::verdict() const {
   return lines;
 }
 
-std::vector<double> spread_over(control::Knob knob, const control::Choices& choices,
+std::vector<double> spread_over(control::SettingKind knob, const control::AllowedValues& choices,
                                 std::size_t count) {
   std::vector<double> all = choices.allowed_steps();
   if (!all.empty() && all.size() <= count) return all;
-  const double most = choices.cap.value_or(choices.most);
-  const double least = std::max(choices.least, most / 3);
+  const double most = choices.cap.value_or(choices.max);
+  const double least = std::max(choices.min, most / 3);
   std::set<double> chosen;
   for (std::size_t step = 0; step < count; ++step) {
     const double part = static_cast<double>(step) / static_cast<double>(count - 1);

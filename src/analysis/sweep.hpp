@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/working_part.hpp"
-#include "lib/control/knobs.hpp"
+#include "lib/control/setting_values.hpp"
 
 namespace gwatt::analysis {
 
@@ -23,7 +23,7 @@ struct Estimate {
 };
 
 struct Trial {
-  control::Values setting;  ///< Empty for the GPU as it was.
+  control::SettingValues setting;  ///< Empty for the GPU as it was.
   std::vector<Value> durations, energies, sensor_errors;
   std::set<std::string> flags;
 
@@ -83,7 +83,7 @@ struct Sweep {
 
 /// About `count` values up to the highest. The lowest third of a range is left out: it is slow, and
 /// idle power makes it dear.
-std::vector<double> spread_over(control::Knob knob, const control::Choices& choices,
+std::vector<double> spread_over(control::SettingKind knob, const control::AllowedValues& choices,
                                 std::size_t count);
 
 }  // namespace gwatt::analysis

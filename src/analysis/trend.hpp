@@ -15,7 +15,7 @@ class Trend {
   explicit Trend(std::size_t capacity) : capacity_(capacity) {}
 
   void add(const Value& reading) {
-    const auto number = within(reading, -1e30, 1e30).number();
+    const auto number = range_checked(reading, -1e30, 1e30).number();
     const float kept = number ? static_cast<float>(*number) : NAN;
     if (ring_.size() < capacity_) {
       ring_.push_back(kept);

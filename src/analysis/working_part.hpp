@@ -14,7 +14,7 @@ struct WorkingPart {
 
   struct Cost {
     Value duration;
-    energy::Total energy;  ///< The widest that can be read.
+    energy::EnergyTotal energy;  ///< The widest that can be read.
   };
 
   Kind kind = Kind::run;

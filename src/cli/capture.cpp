@@ -45,13 +45,13 @@ Snapshot without_identities(Snapshot snapshot) {
   return snapshot;
 }
 
-Files gather(const Settings& settings) {
+Files gather(const MonitorSettings& settings) {
   Query query = Query::everything();
   query.process_fields = {};
   query.gpu_fields.remove(GpuField::mem_unattributed);
   query.gpu_fields.remove(GpuField::process_list);
   query.may_list_processes = false;
-  ReadJournal journal;
+  FileReadLog journal;
   Monitor monitor(settings, &journal);
   monitor.warm_up(query);
   const Snapshot snapshot = monitor.sample(query);

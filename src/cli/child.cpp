@@ -83,7 +83,7 @@ std::string find_program(const std::string& name) {
   std::vector<std::string> candidates{name};
   if (!text::contains(name, "/")) {
     candidates.clear();
-    const std::string path = os::variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+    const std::string path = os::get_env("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
     for (const std::string_view directory : text::split(path, ':')) {
       if (!name.empty())
         candidates.push_back(std::string(directory.empty() ? "." : directory) + "/" + name);
@@ -105,11 +105,11 @@ std::string find_program(const std::string& name) {
 
 std::string command_line(const std::vector<std::string>& words) {
   std::vector<std::string> shown;
-  std::ranges::transform(text::without_secrets(words), back_inserter(shown), text::shell_word);
+  std::ranges::transform(text::without_secrets(words), back_inserter(shown), text::shell_quote);
   return text::join(shown, " ");
 }
 
-Launcher::Launcher(const Settings& settings)
+Launcher::Launcher(const MonitorSettings& settings)
     : settings_(settings.variables_to_change()),
       ignored_children_(std::signal(SIGCHLD, SIG_DFL) == SIG_IGN) {
   sigemptyset(&taken_);
@@ -138,7 +138,7 @@ void Launcher::start_witness() {
   }
   std::vector<std::string> words{"cat"};
   std::array<char*, 1> no_variables{};
-  if (posix_spawn(&witness_, "/bin/cat", &actions, nullptr, os::pointers_to(words).data(),
+  if (posix_spawn(&witness_, "/bin/cat", &actions, nullptr, os::to_c_string_array(words).data(),
                   no_variables.data()) != 0) {
     witness_ = 0;
   }
@@ -192,8 +192,8 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
   changed.insert(changed.end(), settings_.begin(), settings_.end());
   changed.insert(changed.end(), variables.begin(), variables.end());
   std::vector<std::string> all_variables = environment_with(changed);
-  const std::vector<char*> arguments = os::pointers_to(words);
-  const std::vector<char*> environment = os::pointers_to(all_variables);
+  const std::vector<char*> arguments = os::to_c_string_array(words);
+  const std::vector<char*> environment = os::to_c_string_array(all_variables);
   const std::string excuse =
       "gwatt: cannot run the command. Check the interpreter in its first line\n";
   const pid_t command = fork();
@@ -234,7 +234,7 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
 
 void Launcher::run_as_caller_of_sudo() {
   const auto number = [](const char* name) {
-    return text::parse_integer<unsigned>(os::variable(name).value_or(""));
+    return text::parse_integer<unsigned>(os::get_env(name).value_or(""));
   };
   const auto uid = number("SUDO_UID");
   if (geteuid() != 0 || !uid || *uid == 0) return;

@@ -40,7 +40,7 @@ class Launcher {
   };
 
   /// The commands' own use of gwatt gets these settings.
-  explicit Launcher(const Settings& settings);
+  explicit Launcher(const MonitorSettings& settings);
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();

@@ -5,8 +5,8 @@
 namespace gwatt::cli {
 
 void run_clocks(const SourceOptions& source, const ClocksOptions& options) {
-  const auto overviews = control::read_overviews(source.settings, live_selection(source));
-  print(options.json ? control::overviews_json(overviews, source.settings.demo) + "\n"
+  const auto overviews = control::read_control_statuses(source.settings, live_selection(source));
+  print(options.json ? control::control_statuses_json(overviews, source.settings.demo) + "\n"
                      : views::clock_list(overviews, detect_display()));
   if (overviews.empty()) tell("no GPU found. `gwatt` tells why");
   warn_of_dead_leases(source);
@@ -14,10 +14,11 @@ void run_clocks(const SourceOptions& source, const ClocksOptions& options) {
 
 void warn_of_dead_leases(const SourceOptions& source) {
   if (source.from) return;
-  const control::World world = control::world_of(source.settings);
-  if (control::warnings_of_leftovers(world).empty()) return;  // Numbering the GPUs takes a driver.
+  const control::TargetMachine world = control::target_machine_of(source.settings);
+  if (control::abandoned_lease_warnings(world).empty())
+    return;  // Numbering the GPUs takes a driver.
   for (const std::string& warning :
-       control::warnings_of_leftovers(world, control::find_devices(source.settings, {}))) {
+       control::abandoned_lease_warnings(world, control::find_devices(source.settings, {}))) {
     tell("warning: " + warning);
   }
 }

@@ -49,9 +49,9 @@ bool begins_with_daemon_client(const std::vector<std::string>& words) {
 
 CommandWatch::CommandWatch(const std::string& program, const std::vector<std::string>& words)
     : was_running_(false) {
-  if (begins_with_daemon_client(words)) processes_.note_delegation();
-  if (os::switch_variable("GWATT_SHARE_METRICS").value_or(true)) {
-    std::string name = os::variable("GWATT_JOB").value_or("");
+  if (begins_with_daemon_client(words)) processes_.note_daemon_use();
+  if (os::get_env_flag("GWATT_SHARE_METRICS").value_or(true)) {
+    std::string name = os::get_env("GWATT_JOB").value_or("");
     const bool is_made_up = name.empty() || name.ends_with(made_up_suffix);
     if (is_made_up) name = made_up_job_name(program);
     job_name_ = name;
@@ -71,7 +71,8 @@ std::vector<std::string> CommandWatch::variables(const std::vector<Gpu>& gpus) c
   metrics::RunVariable run{metrics::own_process_id(), job_directory_};
   for (const Gpu& gpu : gpus) {
     for (const Process& process : gpu.processes.items) {
-      if (run.neighbours.size() < max_neighbours) run.neighbours.push_back(pid_of(process));
+      if (run.preexisting_pids.size() < max_neighbours)
+        run.preexisting_pids.push_back(pid_of(process));
     }
   }
   std::vector<std::string> assignments{run.assignment()};
@@ -84,7 +85,7 @@ CommandWatch::CommandWatch(unsigned pid) : processes_(pid), was_running_(true) {
 Progress CommandWatch::progress() {
   // In this order, a child that is reaped meanwhile is missed for a tick rather than counted twice.
   const double reaped = was_running_ ? 0 : cpu_seconds_of_reaped_children();
-  const ProcessTree::Usage usage = processes_.tree().update();
+  const ProcessTree::HostUsage usage = processes_.tree().update();
   cpu_time_ = std::max(cpu_time_, reaped + usage.cpu_seconds);
   Progress progress{0, rounded(cpu_time_, 1000), usage.ram_used, usage.busiest_cpu_util, {}, {}};
   for (const auto& [name, total] : totals_)
@@ -92,7 +93,7 @@ Progress CommandWatch::progress() {
   progress.counts_are_lost = has_lost_counts_ =
       has_lost_counts_ ||
       std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second->has_lost_counts(); });
-  if (search_ration_.is_due()) search_ration_.spend([&] { find_jobs(); });
+  if (search_ration_.is_due()) search_ration_.run([&] { find_jobs(); });
   return progress;
 }
 
@@ -103,7 +104,7 @@ bool CommandWatch::is_outsider(const metrics::ProcessId& process) {
     return true;
   // One that came and went unseen is taken for the command's.
   if (processes_.has(static_cast<unsigned>(process.pid)) ||
-      metrics::life_of(process) != metrics::Life::running) {
+      metrics::liveness_of(process) != metrics::Liveness::running) {
     return false;
   }
   if (outsiders_.size() == max_remembered) outsiders_.erase(outsiders_.begin());
@@ -138,13 +139,13 @@ void CommandWatch::find_jobs() {
 std::vector<CounterGrowth> CommandWatch::take_growth() {
   std::map<std::pair<std::string, std::string>, double> amounts;
   for (const auto& [directory, job] : jobs_) {
-    for (const metrics::CounterGain& gain : job->take_gains()) {
+    for (const metrics::CounterIncrement& gain : job->take_increments()) {
       if (totals_.size() == most_watched_counters && !totals_.contains(gain.name)) continue;
       if (gain.labels.empty()) totals_[gain.name] += gain.amount;
       if (gain.amount <= 0) continue;
       amounts[{gain.name, gain.labels}] += gain.amount;
       std::set<std::size_t>& seats = seats_[directory][gain.name];
-      seats.insert(gain.seat);
+      seats.insert(gain.worker_slot);
       workers_[gain.name] = std::max(workers_[gain.name], seats.size());
     }
   }
@@ -157,8 +158,8 @@ std::vector<CounterGrowth> CommandWatch::take_growth() {
   return growth;
 }
 
-std::vector<metrics::JobWatch::Edge> CommandWatch::take_section_edges() {
-  std::vector<metrics::JobWatch::Edge> edges;
+std::vector<metrics::JobWatch::SectionBoundary> CommandWatch::take_section_edges() {
+  std::vector<metrics::JobWatch::SectionBoundary> edges;
   for (const auto& [name, job] : jobs_) std::ranges::move(job->take_edges(), back_inserter(edges));
   return edges;
 }

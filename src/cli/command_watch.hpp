@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lib/metrics/job_watch.hpp"
-#include "lib/os/ration.hpp"
+#include "lib/os/duty_cycle_limiter.hpp"
 #include "lib/owners/job_processes.hpp"
 
 namespace gwatt::cli {
@@ -48,7 +48,7 @@ class CommandWatch {
     workers_.clear();
   }
 
-  std::vector<metrics::JobWatch::Edge> take_section_edges();
+  std::vector<metrics::JobWatch::SectionBoundary> take_section_edges();
 
   [[nodiscard]] std::vector<std::string> problems() const;
 
@@ -62,7 +62,7 @@ class CommandWatch {
   std::string problem_;
   std::map<std::string, std::unique_ptr<metrics::JobWatch>> jobs_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> outsiders_;  ///< PIDs, and their starts.
-  os::Ration search_ration_{500};
+  os::DutyCycleLimiter search_ration_{500};
   double cpu_time_ = 0;
   std::map<std::string, double> totals_;
   /// For each job, the seats that have added to each counter.

@@ -28,7 +28,7 @@ void die_of(int signal) {
 
 bool locale_is_utf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    const std::string locale = text::lower(os::variable(name).value_or(""));
+    const std::string locale = text::lower(os::get_env(name).value_or(""));
     if (!locale.empty()) return text::contains(locale, "utf-8") || text::contains(locale, "utf8");
   }
   return false;
@@ -114,13 +114,13 @@ views::Display detect_display(int stream) {
   winsize window{};
   const bool terminal = ioctl(stream, TIOCGWINSZ, &window) == 0;
   if (terminal && window.ws_col > 0) display.columns = window.ws_col;
-  const auto asked = text::parse_integer<unsigned short>(os::variable("COLUMNS").value_or(""));
+  const auto asked = text::parse_integer<unsigned short>(os::get_env("COLUMNS").value_or(""));
   if (asked && *asked > 0) display.columns = *asked;
   display.columns = std::max(display.columns, narrowest);
-  const auto is_set = [](const char* name) { return !os::variable(name).value_or("").empty(); };
+  const auto is_set = [](const char* name) { return !os::get_env(name).value_or("").empty(); };
   display.colour =
-      !is_set("NO_COLOR") && ((terminal && os::variable("TERM") != "dumb") ||
-                              (is_set("CLICOLOR_FORCE") && os::variable("CLICOLOR_FORCE") != "0"));
+      !is_set("NO_COLOR") && ((terminal && os::get_env("TERM") != "dumb") ||
+                              (is_set("CLICOLOR_FORCE") && os::get_env("CLICOLOR_FORCE") != "0"));
   display.unicode = locale_is_utf8();
   return display;
 }

@@ -18,10 +18,10 @@ std::optional<std::string> SourceOptions::plain_file() const {
   return path;
 }
 
-std::optional<Selection> live_selection(const SourceOptions& options) {
+std::optional<GpuSelection> live_selection(const SourceOptions& options) {
   if (options.from) throw Error(Failure::usage, "a file has no settings. Leave out --from");
   if (!options.gpus) return std::nullopt;
-  return Selection(*options.gpus);
+  return GpuSelection(*options.gpus);
 }
 
 Feed::Feed(const SourceOptions& options, Query query, Warn warn)
@@ -41,7 +41,7 @@ Feed::Feed(const SourceOptions& options, Query query, Warn warn)
 
 void Feed::select_live_gpus() {
   if (!selection_ || !monitor_) return;
-  const Selection& selection = *selection_;
+  const GpuSelection& selection = *selection_;
   Monitor& monitor = *monitor_;
   const Snapshot present = monitor.sample(selection.query());
   tell_once(present.notices);
@@ -76,8 +76,8 @@ Snapshot Feed::sample(Query query) {
 }
 
 std::optional<std::vector<int>> Feed::usable_gpus() {
-  if (!monitor_ || !os::variable("CUDA_VISIBLE_DEVICES")) return std::nullopt;
-  const Selection visible("visible");
+  if (!monitor_ || !os::get_env("CUDA_VISIBLE_DEVICES")) return std::nullopt;
+  const GpuSelection visible("visible");
   return monitor_->usable_gpus(visible, monitor_->sample(visible.query()));
 }
 

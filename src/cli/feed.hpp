@@ -13,7 +13,7 @@ namespace gwatt::cli {
 
 /// The options that every command takes.
 struct SourceOptions {
-  Settings settings;
+  MonitorSettings settings;
   std::optional<std::string> gpus;
   std::optional<std::string> from;
 
@@ -22,7 +22,7 @@ struct SourceOptions {
 };
 
 /// For a command that acts on this machine. Throws Error under --from.
-std::optional<Selection> live_selection(const SourceOptions& options);
+std::optional<GpuSelection> live_selection(const SourceOptions& options);
 
 /// The snapshots that the options name: of the live machine, or from a file.
 class Feed {
@@ -60,9 +60,9 @@ class Feed {
   void tell_once(const std::vector<std::string>& messages);
 
   Warn warn_;
-  Settings settings_;
+  MonitorSettings settings_;
   Query query_;
-  std::optional<Selection> selection_;
+  std::optional<GpuSelection> selection_;
   std::optional<FileSelection> file_selection_;
   std::optional<Monitor> monitor_;
   std::unique_ptr<LogFile> log_;

@@ -92,7 +92,7 @@ void copy_to_temporary_file(SourceOptions& source) {
   const os::Descriptor input(from == "-" ? dup(STDIN_FILENO)
                                          : open(from.c_str(), O_RDONLY | O_CLOEXEC));
   if (!input) return;  // Its reader tells why.
-  const std::string directory = os::variable("TMPDIR").value_or("/tmp");
+  const std::string directory = os::get_env("TMPDIR").value_or("/tmp");
   std::string path = directory + "/gwatt-XXXXXX";
   const os::Descriptor copy(mkostemp(path.data(), O_CLOEXEC));
   int failure = copy ? 0 : errno;

@@ -24,8 +24,8 @@ sysinfo::PythonRequest request_of(const InspectionOptions& options) {
 }
 
 struct Facts {
-  sysinfo::Machine machine;
-  sysinfo::Environment environment;
+  sysinfo::MachineInfo machine;
+  sysinfo::PythonEnvironment environment;
 };
 
 // The driver and Python start side by side.
@@ -33,10 +33,10 @@ Facts gather(const SourceOptions& source, const InspectionOptions& options, cons
   const sysinfo::PythonRequest request = request_of(options);
   auto machine = std::async(std::launch::async | std::launch::deferred,
                             [&, selection = live_selection(source)] {
-                              return sysinfo::Machine(source.settings, selection, query);
+                              return sysinfo::MachineInfo(source.settings, selection, query);
                             });
-  sysinfo::Environment environment =
-      read_environment(request, options.no_import ? sysinfo::Imports::none : sysinfo::Imports::all);
+  sysinfo::PythonEnvironment environment = read_environment(
+      request, options.no_import ? sysinfo::ImportPolicy::none : sysinfo::ImportPolicy::all);
   return {machine.get(), std::move(environment)};
 }
 
@@ -56,27 +56,27 @@ void run_info(const SourceOptions& source, const InfoOptions& options) {
   const std::vector<views::InfoSection> sections =
       views::info_sections(machine, address, environment);
   if (!options.markdown) return print(views::info_text(sections, detect_display()));
-  const std::string caller_of_sudo = os::variable("SUDO_USER").value_or("");
+  const std::string caller_of_sudo = os::get_env("SUDO_USER").value_or("");
   print(views::info_markdown(
       sections,
-      {os::variable("HOME").value_or(""), caller_of_sudo.empty() ? own_user_name() : caller_of_sudo,
+      {os::get_env("HOME").value_or(""), caller_of_sudo.empty() ? own_user_name() : caller_of_sudo,
        machine.snapshot.hostname.text_or(""), address.text_or("")}));
 }
 
 int run_doctor(const SourceOptions& source, const DoctorOptions& options) {
-  std::vector<doctor::Result> results;
+  std::vector<doctor::CheckResult> results;
   bool simulated = false;
   if (source.from) {
     const Snapshot last = Feed(source, Query::everything()).latest();
-    results = doctor::examine(last);
+    results = doctor::run_checks(last);
     simulated = last.simulated;
   } else {
     const auto [machine, environment] = gather(source, options, doctor::doctor_query());
-    results = doctor::examine(machine, environment, request_of(options).timeout);
+    results = doctor::run_checks(machine, environment, request_of(options).timeout);
     simulated = machine.snapshot.simulated;
   }
-  const auto has_failed = [](const doctor::Result& result) {
-    return result.verdict.status == doctor::Status::fail;
+  const auto has_failed = [](const doctor::CheckResult& result) {
+    return result.verdict.status == doctor::CheckStatus::fail;
   };
   return print_result(
       options.json ? results_json(results, simulated) + "\n"

@@ -7,16 +7,16 @@
 namespace gwatt::cli {
 namespace {
 
-using control::Knob;
+using control::SettingKind;
 
-control::Values wanted_by(const LockOptions& options) {
-  control::Values wanted;
-  const auto add = [&](Knob knob, const std::optional<std::string>& typed) {
+control::SettingValues wanted_by(const LockOptions& options) {
+  control::SettingValues wanted;
+  const auto add = [&](SettingKind knob, const std::optional<std::string>& typed) {
     if (typed) wanted[knob] = parse_setting(knob, *typed);
   };
-  add(Knob::gpu_clock, options.gpu_clock);
-  add(Knob::mem_clock, options.mem_clock);
-  add(Knob::power_limit, options.power_limit);
+  add(SettingKind::gpu_clock, options.gpu_clock);
+  add(SettingKind::mem_clock, options.mem_clock);
+  add(SettingKind::power_limit, options.power_limit);
   if (wanted.empty() || options.command.empty()) {
     throw Error(Failure::usage,
                 "give a setting and a command. For example: gwatt lock --gpu 0 "
@@ -28,13 +28,13 @@ control::Values wanted_by(const LockOptions& options) {
 }  // namespace
 
 int run_lock(const SourceOptions& source, const LockOptions& options) {
-  const control::Values wanted = wanted_by(options);
+  const control::SettingValues wanted = wanted_by(options);
   const std::string program = find_program(options.command.front());
   control::Lease lease(source.settings, live_selection(source));
   lease.set_override(options.overrides);
   for (const std::string& notice : lease.hold(wanted)) tell(notice);
   if (lease.devices().front().simulated)
-    tell("holding a simulated GPU at " + control::values_in_words(lease.held()));
+    tell("holding a simulated GPU at " + control::describe_values(lease.held()));
   for (const std::string& objection : lease.overridden()) tell("warning: " + objection);
 
   Launcher launcher(source.settings);

@@ -17,7 +17,7 @@ SourceOptions source_of(const TypedSource& typed) {
     throw Error(Failure::usage,
                 "--from reads a file, and --demo and --nvml a driver. Give only one");
   }
-  Settings settings = Settings::from_environment();
+  MonitorSettings settings = MonitorSettings::from_environment();
   if (names_a_driver) settings.demo = typed.demo;
   if (typed.nvml) settings.nvml = *typed.nvml;
   if (typed.sysroot) settings.sysroot = *typed.sysroot;

@@ -60,8 +60,8 @@ double parse_size(const std::string& option, const std::string& typed) {
   throw Error(Failure::usage, option + " '" + typed + "' is no size. Give one such as 20G or 512M");
 }
 
-double parse_setting(control::Knob knob, std::string_view typed) {
-  const control::KnobInfo& info = control::info_of(knob);
+double parse_setting(control::SettingKind knob, std::string_view typed) {
+  const control::SettingInfo& info = control::info_of(knob);
   std::string digits = text::lower(text::trim(typed));
   if (digits.ends_with(text::lower(info.unit))) digits.resize(digits.size() - info.unit.size());
   const auto number = text::parse_number(text::trim(digits));

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/control/knobs.hpp"
+#include "lib/control/setting_values.hpp"
 
 namespace gwatt::cli {
 
@@ -23,6 +23,6 @@ double parse_seconds(const std::string& option, const std::string& typed, double
 double parse_size(const std::string& option, const std::string& typed);
 
 /// Perhaps with its unit.
-double parse_setting(control::Knob knob, std::string_view typed);
+double parse_setting(control::SettingKind knob, std::string_view typed);
 
 }  // namespace gwatt::cli

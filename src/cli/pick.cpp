@@ -35,7 +35,7 @@ Demand demand_of(const SourceOptions& source, const PickOptions& options) {
   demand.count = parse_count("-n", options.count, 1, 1024);
   if (options.free) demand.free_mib = parse_size("--free", *options.free);
   std::string list = source.gpus.value_or("");
-  if (text::contains(list, "visible")) list += "," + os::variable(cuda_variable).value_or("");
+  if (text::contains(list, "visible")) list += "," + os::get_env(cuda_variable).value_or("");
   for (const std::string_view entry : text::split(list, ','))
     demand.named.emplace_back(text::trim(entry));
   return demand;
@@ -52,7 +52,7 @@ class Picker {
  public:
   Picker(SourceOptions source, const PickOptions& options)
       : source_(std::move(source)),
-        follows_variable_(!source_.gpus && !source_.from && os::variable(cuda_variable)),
+        follows_variable_(!source_.gpus && !source_.from && os::get_env(cuda_variable)),
         reserves_(!options.command.empty()),
         patience_(seconds_to_wait(options)) {
     if (follows_variable_) source_.gpus = "visible";
@@ -94,7 +94,7 @@ class Picker {
   std::ptrdiff_t nvidia_gpus_ = 0;
   Candidates candidates_;
   std::set<std::string> reserved_;  // Titles of candidates.
-  control::Reservers holders_;
+  control::ReservationHolders holders_;
 };
 
 Candidates Picker::pick() {
@@ -214,7 +214,7 @@ Error Picker::shortage(const std::string& message) const {
       const auto name = std::ranges::find_if(
           one.names, [&](const std::string& each) { return holders_.contains(each); });
       parts.push_back(name == one.names.end() ? "reserved"
-                                              : "reserved by " + holders_.at(*name).in_words());
+                                              : "reserved by " + holders_.at(*name).describe());
     }
     if (one.fit <= Fit::shared) parts.emplace_back(one.fit == Fit::free ? "free" : "can be shared");
     if (!one.obstacle.empty()) parts.push_back(one.obstacle);
@@ -250,7 +250,7 @@ std::string program_for_pick(const std::string& name) {
 }
 
 int run_on(const Candidates& chosen, Reservation& reservation, const std::string& program,
-           const std::vector<std::string>& command, const Settings& settings) {
+           const std::vector<std::string>& command, const MonitorSettings& settings) {
   std::vector<std::string> titles;
   titles.reserve(chosen.size());
   for (const Candidate& one : chosen)

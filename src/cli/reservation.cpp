@@ -61,7 +61,7 @@ os::Descriptor bound_to(const std::string& name) {
 bool is_bound(const std::string& name) { return at_address(connect, new_socket(), name) == 0; }
 
 void wait_for_end_of(pid_t process) {
-  const os::Descriptor handle = os::open_process(process);
+  const os::Descriptor handle = os::open_pidfd(process);
   while (handle && !os::wait_readable(handle.get(), os::Clock::now() + 1h)) {
   }
   if (handle) return;
@@ -105,7 +105,7 @@ bool Reservation::is_taken(const std::string& name) const {
   return is_bound(prefix_ + lock_of(name));
 }
 
-Reservers Reservation::holders() const { return reserved_gpus(simulated_, outer_tokens_); }
+ReservationHolders Reservation::holders() const { return reserved_gpus(simulated_, outer_tokens_); }
 
 os::Descriptor Reservation::await_turn() {
   // A directory server may be slow, so it is asked before others have to wait.

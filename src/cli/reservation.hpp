@@ -26,7 +26,7 @@ class Reservation {
   [[nodiscard]] bool is_taken(const std::string& name) const;
 
   /// As `reserved_gpus`, without the picks that this one is within.
-  [[nodiscard]] control::Reservers holders() const;
+  [[nodiscard]] control::ReservationHolders holders() const;
 
   /// While the result lives, other launches wait, so that none sees half of a reservation. A turn
   /// that does not come soon is done without: `take` is exclusive anyway.

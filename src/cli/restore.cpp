@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "lib/control/devices.hpp"
-#include "lib/control/guard_link.hpp"
+#include "lib/control/guard_client.hpp"
 
 namespace gwatt::cli {
 namespace {
@@ -11,23 +11,23 @@ namespace {
 using namespace control;
 
 // Returns what to tell; nothing for a journal that is from another boot, or has just gone.
-std::string repair(const World& world, const JournalFile& file) {
-  const std::optional<Journal> journal = Journal::read(file.path);
+std::string repair(const TargetMachine& world, const JournalFile& file) {
+  const std::optional<LeaseJournal> journal = LeaseJournal::read(file.path);
   if (!journal) return "";
   if (journal->holder.is_running())
-    return "left alone, since " + journal->holder_in_words() + " holds it";
-  GuardLink link(world, file.device);
-  if (file.path != world.journal_path(file.device)) link.insist_on_sudo();
+    return "left alone, since " + journal->describe_holder() + " holds it";
+  GuardClient link(world, file.device);
+  if (file.path != world.journal_path(file.device)) link.force_sudo();
   link.ask("release");
-  if (Journal::read(file.path).value_or(Journal()).holder == journal->holder) {
+  if (LeaseJournal::read(file.path).value_or(LeaseJournal()).holder == journal->holder) {
     throw Error(Failure::failed,
                 "its journal is " + file.path + ". Run this without GWATT_RUNTIME_DIR");
   }
-  return "put back from " + values_in_words(journal->held);
+  return "put back from " + describe_values(journal->held);
 }
 
 // They only give the messages their numbers, so restoring goes on without them.
-std::vector<Device> devices_if_any(const Settings& settings) {
+std::vector<ControlledGpu> devices_if_any(const MonitorSettings& settings) {
   try {
     return find_devices(settings, {});
   } catch (const Error&) {
@@ -38,13 +38,13 @@ std::vector<Device> devices_if_any(const Settings& settings) {
 }  // namespace
 
 int run_restore(const SourceOptions& source) {
-  const World world = world_of(source.settings);
+  const TargetMachine world = target_machine_of(source.settings);
   std::vector<JournalFile> files = list_journals(world);
-  std::vector<Device> devices;
-  if (const std::optional<Selection> selection = live_selection(source)) {
+  std::vector<ControlledGpu> devices;
+  if (const std::optional<GpuSelection> selection = live_selection(source)) {
     devices = find_devices(source.settings, selection);
     std::erase_if(files, [&](const JournalFile& file) {
-      return std::ranges::count(devices, file.device, &Device::id) == 0;
+      return std::ranges::count(devices, file.device, &ControlledGpu::id) == 0;
     });
   } else if (!files.empty()) {
     devices = devices_if_any(source.settings);

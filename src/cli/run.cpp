@@ -46,7 +46,7 @@ ProcessStat find_process(const std::string& typed) {
 // Its command line could block for good, if it is stuck in the driver.
 std::string describe(const ProcessStat& process) {
   const auto line = std::make_shared<std::pair<std::atomic<bool>, Value>>();
-  os::Errands errands;
+  os::BlockingCallPool errands;
   errands.post([line, process] {
     line->second = read_command(SystemRoot(), process.pid, process.short_name);
     line->first = true;

@@ -7,7 +7,7 @@
 #include "analysis/privacy.hpp"
 #include "analysis/summarizer.hpp"
 #include "cli/recording_queue.hpp"
-#include "lib/energy/pace.hpp"
+#include "lib/energy/sample_pacer.hpp"
 #include "lib/monitor/demo_job.hpp"
 #include "lib/os/background.hpp"
 #include "lib/os/file.hpp"
@@ -22,7 +22,7 @@ namespace gwatt::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using energy::Pace;
+using energy::SamplePacer;
 using os::Clock;
 
 // A counter needs no samples between the ticks, unless there are sections' edges to place.
@@ -36,7 +36,7 @@ constexpr os::Duration longest_last_tick = 2s;
 constexpr std::size_t most_events_a_tick = 20'000;
 
 Query patient(Query query) {
-  query.interval = Pace::patience;
+  query.interval = SamplePacer::sample_timeout;
   return query;
 }
 
@@ -69,7 +69,7 @@ struct RunSampler::Shared {
     start.gpus_are_named = source.gpus.has_value();
     if (start.gpus_are_named) return;
     if (!start.was_running) start.visible = feed->usable_gpus();
-    if (!has_made_up_processes(source.settings)) return;
+    if (!has_simulated_processes(source.settings)) return;
     demo_job.emplace()[ProcessField::pid] = getpid();
     (*demo_job)[ProcessField::user] = read_user_name(getuid());
   }
@@ -88,8 +88,8 @@ struct RunSampler::Shared {
   std::unique_ptr<CommandWatch> watch;  ///< Null once the summary has been taken.
   analysis::Summarizer summarizer;
   std::optional<RecordingQueue> recording;
-  Pace pace{tick_interval};
-  os::Ration count_ration;
+  SamplePacer pace{tick_interval};
+  os::DutyCycleLimiter count_ration;
   Snapshot pending;  ///< Its events are those for the next tick.
   os::Instant started_at, exited_at, ticked_at, ticked_before, counted_at;
   std::optional<os::Instant> last_tick_due;
@@ -125,7 +125,7 @@ struct RunSampler::Shared {
 
   void note_counts(os::Instant now) {
     std::vector<CounterGrowth> growth;
-    count_ration.spend_cpu([&] { growth = watch->take_growth(); });
+    count_ration.run_cpu_bound([&] { growth = watch->take_growth(); });
     const os::Instant since = std::exchange(counted_at, now);
     if (growth.empty() || started_at == os::Instant()) return;
     pending.run_events.emplace_back(Counts{time_of(now), time_of(since), std::move(growth)});
@@ -138,7 +138,8 @@ struct RunSampler::Shared {
   }
 
   JobPids identify(std::vector<Gpu>& gpus) {
-    JobPids job = demo_job ? give_demo_gpus(gpus, start.visible, *demo_job) : watch->identify(gpus);
+    JobPids job =
+        demo_job ? assign_demo_gpus(gpus, start.visible, *demo_job) : watch->identify(gpus);
     analysis::shorten_others_commands(gpus, job);
     for (Gpu& gpu : gpus) {
       for (Process& process : gpu.processes.items) {
@@ -295,7 +296,7 @@ void RunSampler::note_exit(CommandExit exit, double peak_ram) {
 analysis::Summary RunSampler::finish() {
   Shared& shared = *shared_;
   std::unique_lock lock(shared.mutex);
-  shared.last_tick_due = shared.exited_at + (shared.has_sensors ? Pace::settling_time : 0s);
+  shared.last_tick_due = shared.exited_at + (shared.has_sensors ? SamplePacer::settling_time : 0s);
   shared.changed.notify_all();
   if (!shared.changed.wait_for(lock, longest_last_tick, [&] { return shared.is_done; })) {
     Snapshot nothing;

@@ -41,7 +41,7 @@ Address parse_address(const std::string& typed) {
 // A GPU that fell off the bus before the exporter began is still known to the kernel. A container
 // sees the cards of the whole host there, and may be given only some.
 std::size_t cards_on_the_bus(const SourceOptions& source) {
-  const Settings& settings = source.settings;
+  const MonitorSettings& settings = source.settings;
   const SystemRoot root(settings.sysroot);
   const bool has_other_gpus = root.is_real() && (settings.demo || !settings.nvml.empty());
   if (source.from || source.gpus || has_other_gpus || root.has_own_pids()) return 0;

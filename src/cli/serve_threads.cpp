@@ -31,14 +31,14 @@ class Troubles {
 
 // Many users together must not pass what a scraper takes: VictoriaMetrics's limit is 16 MiB.
 // `share` is each one's part of the limits, as the last reading has found it.
-metrics::Jobs read_within(const metrics::UserLimits& limits, double& share) {
+metrics::AllJobMetrics read_within(const metrics::UserLimits& limits, double& share) {
   constexpr double users_with_full_room = 4;
   while (true) {
     metrics::UserLimits own = limits;
     own.series = static_cast<std::size_t>(static_cast<double>(limits.series) * share);
-    metrics::Jobs jobs = metrics::read_jobs(metrics::runtime_path(), own);
+    metrics::AllJobMetrics jobs = metrics::read_jobs(metrics::runtime_path(), own);
     std::set<uid_t> users;
-    for (const metrics::Job& job : jobs.jobs) users.insert(job.user);
+    for (const metrics::JobMetrics& job : jobs.jobs) users.insert(job.user);
     const double fair =
         users_with_full_room / std::max(static_cast<double>(users.size()), users_with_full_room);
     if (std::exchange(share, fair) <= fair) return jobs;
@@ -69,7 +69,7 @@ void keep_sampling(const SourceOptions& source, const Query& query, fleet::Expor
   Feed feed(source, query);
   feed.warm_up();
   // In a pod, the host name is the pod's.
-  const Value node_name = unless_empty(os::variable("NODE_NAME").value_or(""));
+  const Value node_name = unless_empty(os::get_env("NODE_NAME").value_or(""));
   analysis::GpuNumbers numbers;
   LogTime log_time;
   for (os::Instant due = os::Clock::now();;) {
@@ -113,7 +113,7 @@ void keep_reading_programs(const metrics::UserLimits& limits,
   while (true) {
     const os::Instant begun = os::Clock::now();
     try {
-      const metrics::Jobs jobs = read_within(limits, share);
+      const metrics::AllJobMetrics jobs = read_within(limits, share);
       exporter.set_programs_text(metrics::jobs_text(jobs, names.of(jobs), reserved));
       troubles.tell_new(jobs.notices);
     } catch (const std::exception& error) {

@@ -14,17 +14,17 @@ using namespace control;
 
 constexpr std::size_t most_settings = 1000;
 
-std::set<double> values_for(Knob knob, const std::string& list, const KnobState& state,
+std::set<double> values_for(SettingKind knob, const std::string& list, const SettingState& state,
                             std::size_t steps) {
   if (!state.choices) {
     throw Error(state.failure, "the " + std::string(info_of(knob).title) +
                                    " cannot be set: " + state.problem + ". See `gwatt clocks`");
   }
   if (list == "auto") {
-    Choices choices = *state.choices;
+    AllowedValues choices = *state.choices;
     // Someone may have lowered the limit for a reason.
-    if (knob == Knob::power_limit)
-      choices.most = std::max(state.actual.number().value_or(choices.most), choices.least);
+    if (knob == SettingKind::power_limit)
+      choices.max = std::max(state.actual.number().value_or(choices.max), choices.min);
     const std::vector<double> spread = analysis::spread_over(knob, choices, steps);
     return {spread.begin(), spread.end()};
   }
@@ -42,34 +42,34 @@ std::set<double> values_for(Knob knob, const std::string& list, const KnobState&
 
 std::vector<analysis::Trial> plan_trials(const TuneOptions& options, Lease& lease) {
   const std::size_t steps = parse_count("--steps", options.steps, 2, 200);
-  std::map<Knob, std::string> lists;
-  if (options.gpu_clock) lists[Knob::gpu_clock] = *options.gpu_clock;
-  if (options.mem_clock) lists[Knob::mem_clock] = *options.mem_clock;
-  if (options.power_limit) lists[Knob::power_limit] = *options.power_limit;
-  Values asked;
+  std::map<SettingKind, std::string> lists;
+  if (options.gpu_clock) lists[SettingKind::gpu_clock] = *options.gpu_clock;
+  if (options.mem_clock) lists[SettingKind::mem_clock] = *options.mem_clock;
+  if (options.power_limit) lists[SettingKind::power_limit] = *options.power_limit;
+  SettingValues asked;
   for (const auto& [knob, list] : lists) asked[knob] = 0;
-  const std::vector<KnobState> states = lease.describe(asked);
-  const auto state_of = [&](Knob knob) -> const KnobState& {
+  const std::vector<SettingState> states = lease.describe(asked);
+  const auto state_of = [&](SettingKind knob) -> const SettingState& {
     return states.at(static_cast<std::size_t>(knob));
   };
   if (lists.empty()) {
     const bool only_power =
-        !state_of(Knob::gpu_clock).choices && state_of(Knob::power_limit).choices;
-    lists[only_power ? Knob::power_limit : Knob::gpu_clock] = "auto";
+        !state_of(SettingKind::gpu_clock).choices && state_of(SettingKind::power_limit).choices;
+    lists[only_power ? SettingKind::power_limit : SettingKind::gpu_clock] = "auto";
   }
-  std::vector<Values> settings{{}};
+  std::vector<SettingValues> settings{{}};
   for (const auto& [knob, list] : lists) {
     const std::set<double> values = values_for(knob, list, state_of(knob), steps);
     if (settings.size() * values.size() > most_settings) {
       throw Error(Failure::usage, "that is more than 1000 settings. List fewer");
     }
-    for (const Values& partial : std::exchange(settings, {})) {
+    for (const SettingValues& partial : std::exchange(settings, {})) {
       for (const double value : values | std::views::reverse)
         settings.emplace_back(partial)[knob] = value;
     }
   }
   std::vector<analysis::Trial> trials(1);
-  for (const Values& setting : settings) trials.emplace_back().setting = setting;
+  for (const SettingValues& setting : settings) trials.emplace_back().setting = setting;
   return trials;
 }
 

@@ -5,8 +5,8 @@
 #include "fleet/cluster/overview.hpp"
 #include "lib/control/reservations.hpp"
 #include "lib/os/environment.hpp"
+#include "lib/text/did_you_mean.hpp"
 #include "lib/text/json.hpp"
-#include "lib/text/similar.hpp"
 #include "lib/text/strings.hpp"
 #include "views/cluster/json.hpp"
 #include "views/cluster/sheets.hpp"
@@ -112,7 +112,7 @@ void print_cluster(const fleet::Server& server, const TopOptions& options,
   views::Display display = detect_display();
   display.unicode = display.unicode && !options.ascii;
   // What grep is to find must not be cut off.
-  if (isatty(STDOUT_FILENO) == 0 && !os::variable("COLUMNS")) display.columns = 1000;
+  if (isatty(STDOUT_FILENO) == 0 && !os::get_env("COLUMNS")) display.columns = 1000;
   print(options.json ? views::cluster::cluster_json(cluster) + "\n"
                      : views::cluster::render_table(cluster, view, display));
   for (const std::string& notice : cluster.notices) tell("warning: " + notice);

@@ -10,7 +10,7 @@
 #include "cli/result_file.hpp"
 #include "cli/run_sampler.hpp"
 #include "cli/sweep_plan.hpp"
-#include "lib/energy/pace.hpp"
+#include "lib/energy/sample_pacer.hpp"
 #include "lib/monitor/demo_job.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
@@ -48,7 +48,7 @@ void show_progress(std::size_t done, std::size_t all, os::Instant begun, const s
 
 std::vector<int> indices_of(const control::Lease& lease) {
   std::vector<int> indices;
-  for (const control::Device& device : lease.devices()) indices.push_back(device.gpu);
+  for (const control::ControlledGpu& device : lease.devices()) indices.push_back(device.gpu);
   return indices;
 }
 
@@ -61,7 +61,7 @@ class Bench {
         program_(find_program(options.command.front())),
         lease_(lease) {
     // The command is on no GPU of --demo, so the tuned ones count whole.
-    is_demo_ = has_made_up_processes(source_.settings);
+    is_demo_ = has_simulated_processes(source_.settings);
     source_.gpus = is_demo_ ? std::optional(gpu_list(lease)) : std::nullopt;
     launcher.run_as_caller_of_sudo();
     launcher.send_output_to_standard_error();
@@ -72,7 +72,7 @@ class Bench {
   std::optional<int> run(Sweep& sweep, Trial& trial, bool counts) {
     const bool is_reached = lease_.hold(trial.setting).empty();
     // The sensors still tell of the last setting.
-    const os::Instant settled = os::Clock::now() + 2 * energy::Pace::settling_time;
+    const os::Instant settled = os::Clock::now() + 2 * energy::SamplePacer::settling_time;
     std::unique_ptr<CommandWatch> watch;
     launcher.act_as_commands_user(
         [&] { watch = std::make_unique<CommandWatch>(program_, options_.command); });
@@ -109,7 +109,7 @@ class Bench {
  private:
   static std::string gpu_list(const control::Lease& lease) {
     std::vector<std::string> indices;
-    for (const control::Device& device : lease.devices())
+    for (const control::ControlledGpu& device : lease.devices())
       indices.push_back(std::to_string(device.gpu));
     return text::join(indices, ",");
   }

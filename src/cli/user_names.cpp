@@ -15,9 +15,9 @@ struct UserNames::Answers {
 
 UserNames::UserNames() : answers_(std::make_shared<Answers>()) {}
 
-std::map<uid_t, std::string> UserNames::of(const metrics::Jobs& jobs) {
+std::map<uid_t, std::string> UserNames::of(const metrics::AllJobMetrics& jobs) {
   std::unique_lock lock(answers_->mutex);
-  for (const metrics::Job& job : jobs.jobs) {
+  for (const metrics::JobMetrics& job : jobs.jobs) {
     if (!answers_->names.try_emplace(job.user, std::to_string(job.user)).second) continue;
     errands_.post([answers = answers_, user = job.user] {
       std::string name = read_user_name(user);
@@ -32,7 +32,7 @@ std::map<uid_t, std::string> UserNames::of(const metrics::Jobs& jobs) {
 }
 
 std::string own_user_name() {
-  const std::string name = os::variable("USER").value_or("");
+  const std::string name = os::get_env("USER").value_or("");
   return name.empty() ? read_user_name(getuid()) : name;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "lib/metrics/jobs.hpp"
-#include "lib/os/errands.hpp"
+#include "lib/os/blocking_call_pool.hpp"
 
 namespace gwatt::cli {
 
@@ -15,12 +15,12 @@ class UserNames {
   UserNames();
 
   /// Waits up to a second for those that are new. One without a name has its number.
-  std::map<uid_t, std::string> of(const metrics::Jobs& jobs);
+  std::map<uid_t, std::string> of(const metrics::AllJobMetrics& jobs);
 
  private:
   struct Answers;
   std::shared_ptr<Answers> answers_;
-  os::Errands errands_;
+  os::BlockingCallPool errands_;
 };
 
 /// USER, which saves asking a directory server; without it, the name of the account.

@@ -34,16 +34,16 @@ constexpr std::string_view table_name(SensorField /*any*/) { return "sensor_"; }
 
 template <class Field>
 bool has_own_family(Field field) {
-  const Kind kind = info_of(field).kind;
+  const FieldKind kind = info_of(field).kind;
   if constexpr (std::is_same_v<Field, GpuField>) {
     if (field == GpuField::last_xid) return true;
     if (std::ranges::count(timed_causes, field, &TimedCause::field) > 0) return false;
   }
-  return kind == Kind::gauge || kind == Kind::counter;
+  return kind == FieldKind::gauge || kind == FieldKind::counter;
 }
 
 FieldFamily make_family(const FieldInfo& field, std::string_view table) {
-  const bool counts = field.kind == Kind::counter;
+  const bool counts = field.kind == FieldKind::counter;
   FieldFamily family{"gwatt_", counts ? "counter" : "gauge", std::string(field.help)};
   if (!field.name.starts_with(table)) family.name += table;
   family.name += field.name;
@@ -92,9 +92,10 @@ bool is_info_label(Field field) {
   const FieldInfo& info = info_of(field);
   if constexpr (std::is_same_v<Field, GpuField>) {
     using enum GpuField;
-    return info.kind == Kind::text && !FieldSet{uuid, state, perf_state, process_list}.has(field);
+    return info.kind == FieldKind::text &&
+           !FieldSet{uuid, state, perf_state, process_list}.has(field);
   }
-  return (info.kind == Kind::text || info.kind == Kind::id) && info.name != "mig" &&
+  return (info.kind == FieldKind::text || info.kind == FieldKind::id) && info.name != "mig" &&
          info.name != "uuid";
 }
 

@@ -19,10 +19,10 @@ std::string csv_text(std::string_view raw) {
 
 }  // namespace
 
-std::string csv_cell(const Value& value, Kind kind) {
+std::string csv_cell(const Value& value, FieldKind kind) {
   const auto number = value.number();
   if (!number) return csv_text(value.text_or(""));
-  if (kind != Kind::causes) return text::format_number(*number);
+  if (kind != FieldKind::causes) return text::format_number(*number);
   return *number == 0 ? "none" : text::join(throttle_names(value), "+");
 }
 

@@ -7,6 +7,6 @@
 namespace gwatt {
 
 /// Empty for an absent value. Others' text stays text, in a spreadsheet too.
-std::string csv_cell(const Value& value, Kind kind = Kind::gauge);
+std::string csv_cell(const Value& value, FieldKind kind = FieldKind::gauge);
 
 }  // namespace gwatt

@@ -38,17 +38,17 @@ Value causes_of(const JsonNode& list) {
   return static_cast<double>(mask);
 }
 
-Value value_of(const JsonNode& node, Kind kind) {
+Value value_of(const JsonNode& node, FieldKind kind) {
   if (node.type == Type::null) return Reason::unsupported;
-  if (kind == Kind::causes) return causes_of(node);
-  if (kind == Kind::text) {
+  if (kind == FieldKind::causes) return causes_of(node);
+  if (kind == FieldKind::text) {
     if (node.type != Type::text) refuse(node.key, "a text");
     return std::string(node.text);
   }
   if (node.type != Type::number || std::abs(node.number) > largest_number) {
     refuse(node.key, "a number, of at most 18 digits");
   }
-  if (kind == Kind::id &&
+  if (kind == FieldKind::id &&
       (node.number < 0 || node.number > UINT_MAX || std::trunc(node.number) != node.number)) {
     refuse(node.key, "a whole number that is not negative");
   }
@@ -142,7 +142,7 @@ void complete_state(Gpu& gpu) {
 
 Value time_in(const JsonNode& object) {
   Value time = read_member(object, time_info);
-  if (within(time, 0, latest_time) != time) refuse("time", "in Unix seconds");
+  if (range_checked(time, 0, latest_time) != time) refuse("time", "in Unix seconds");
   return time;
 }
 

@@ -19,7 +19,7 @@ std::string line_of(std::string_view type, std::string_view object) {
 // A reader takes no longer line. Commands are cut first, and then the lists, which say so.
 std::string snapshot_line(const Snapshot& snapshot) {
   constexpr std::size_t shortened_command = 200;
-  std::string line = line_of("snapshot", snapshot_json(snapshot, Events::left_out));
+  std::string line = line_of("snapshot", snapshot_json(snapshot, IncludeEvents::left_out));
   if (line.size() <= LineReader::longest_line) return line;
   Snapshot smaller = snapshot;
   for (bool halves = false; line.size() > LineReader::longest_line; halves = true) {
@@ -41,7 +41,7 @@ std::string snapshot_line(const Snapshot& snapshot) {
       gpu.processes.missing = Reason::error;
     }
     if (!has_processes) break;
-    line = line_of("snapshot", snapshot_json(smaller, Events::left_out));
+    line = line_of("snapshot", snapshot_json(smaller, IncludeEvents::left_out));
   }
   return line;
 }

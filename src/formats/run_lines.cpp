@@ -27,7 +27,7 @@ std::string_view fill(JsonObject& object, const PowerSample& sample) {
                     reading.add("power", gpu.power);
                     reading.add("energy", gpu.energy);
                     reading.add("gpu_util", gpu.gpu_util);
-                    reading.add("throttle", gpu.throttle, Kind::causes);
+                    reading.add("throttle", gpu.throttle, FieldKind::causes);
                     return reading.finish();
                   }));
   if (sample.rails.empty()) return "sample";
@@ -61,7 +61,7 @@ std::string_view fill(JsonObject& object, const Progress& progress) {
   object.add_json("pids", json_array(progress.job.own, text::format_number));
   if (progress.lists_unidentified)
     object.add_json("unidentified", json_array(progress.job.unidentified, text::format_number));
-  if (progress.job.delegates) object.add_bool("delegates", true);
+  if (progress.job.uses_daemon) object.add_bool("delegates", true);
   if (progress.counts_are_lost) object.add_bool("counts_lost", true);
   object.add_json("counters", json_array(progress.counters, [](const CounterTotal& counter) {
                     JsonObject entry;
@@ -92,11 +92,11 @@ std::string_view fill(JsonObject& object, const SectionEdge& edge) {
 }
 
 Value number_in(const JsonNode& object, std::string_view key) {
-  return read_member(object, {key, "", Kind::gauge, ""});
+  return read_member(object, {key, "", FieldKind::gauge, ""});
 }
 
 Value text_in(const JsonNode& object, std::string_view key, std::size_t longest = longest_name) {
-  const Value value = read_member(object, {key, "", Kind::text, ""});
+  const Value value = read_member(object, {key, "", FieldKind::text, ""});
   return value.present() ? std::string(text::utf8_prefix(*value.text(), longest)) : value;
 }
 
@@ -168,7 +168,7 @@ Progress read_progress(const JsonNode& object) {
     if (const auto total = number_in(item, "total").number()) {
       progress.counters.push_back(
           {text_in(item, "name").text_or(""), *total,
-           within(number_in(item, "workers"), 0, 1e6).number().value_or(0)});
+           range_checked(number_in(item, "workers"), 0, 1e6).number().value_or(0)});
     }
   });
   return progress;
@@ -176,9 +176,10 @@ Progress read_progress(const JsonNode& object) {
 
 Counts read_counts(const JsonNode& object) {
   const double time = read_time(object);
-  Counts counts{time, within(number_in(object, "since"), 0, time).number().value_or(time), {}};
+  Counts counts{
+      time, range_checked(number_in(object, "since"), 0, time).number().value_or(time), {}};
   for_each_item(object, "counters", [&](const JsonNode& item) {
-    if (const auto amount = within(number_in(item, "amount"), 0, 1e20).number()) {
+    if (const auto amount = range_checked(number_in(item, "amount"), 0, 1e20).number()) {
       counts.counters.push_back(
           {text_in(item, "name").text_or(""), text_in(item, "labels").text_or(""), *amount});
     }

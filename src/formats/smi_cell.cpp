@@ -150,15 +150,16 @@ std::optional<Reason> absence_in(std::string_view cell) {
 Value read_cell(std::string_view cell, const FieldInfo& field, const NumberStyle& style) {
   cell = text::trim(cell);
   if (const auto reason = absence_in(cell)) return *reason;
-  if (field.kind == Kind::text) return read_text(cell, field);
+  if (field.kind == FieldKind::text) return read_text(cell, field);
   if (field.name == info_of(GpuField::remap_failure).name && (cell == "Yes" || cell == "No")) {
     return cell == "Yes" ? 1.0 : 0.0;
   }
   const double number = read_number(cell, field, style);
-  if (field.kind == Kind::id && (number != std::floor(number) || number > 4294967295.0)) {
+  if (field.kind == FieldKind::id && (number != std::floor(number) || number > 4294967295.0)) {
     throw BadCell(cell, "is not an index or an id. Correct it, or write N/A");
   }
-  return within(number, -largest_number, largest_number);  // A driver's -1 in 64 bits is beyond.
+  return range_checked(number, -largest_number,
+                       largest_number);  // A driver's -1 in 64 bits is beyond.
 }
 
 std::optional<std::uint64_t> throttle_bit(std::string_view name) {

@@ -220,15 +220,15 @@ void CsvColumns::read_column(const Column& column, std::string_view cell, CsvRow
                              std::optional<std::uint64_t>& reasons) const {
   switch (column.role) {
     case Role::field:
-      offer(row.gpu[column.field],
-            read_cell(cell, info_of(column.field), {column.unit, separator_ != ','}));
+      fill_if_absent(row.gpu[column.field],
+                     read_cell(cell, info_of(column.field), {column.unit, separator_ != ','}));
       break;
     case Role::hostname: row.hostname = read_cell(cell, info_of(name)); break;
     case Role::gpu_count: row.gpu_count = read_cell(cell, info_of(gpu)); break;
     case Role::throttle_mask:
     case Role::throttle_bit:
       if (const auto absence = absence_in(cell)) {
-        offer(row.gpu[throttle], *absence);
+        fill_if_absent(row.gpu[throttle], *absence);
       } else if (column.role == Role::throttle_mask) {
         reasons = reasons.value_or(0) | read_mask(cell);
       } else if (const auto active = read_active(cell)) {

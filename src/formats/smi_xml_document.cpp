@@ -119,7 +119,7 @@ Value read_node(Node node, const FieldInfo& field) {
 template <class Field, std::size_t size>
 void read_places(Node parent, const std::array<Place<Field>, size>& places, Record<Field>& record) {
   for (const auto& [field, path] : places) {
-    offer(record[field], read_node(parent.first_element_by_path(path), info_of(field)));
+    fill_if_absent(record[field], read_node(parent.first_element_by_path(path), info_of(field)));
   }
 }
 
@@ -130,9 +130,9 @@ Value sum_ecc(Node gpu_node, std::string_view kind) {
     if (!text::contains(counter.name(), kind)) continue;
     const Value count = read_node(counter, info_of(ecc_corrected));
     if (const auto number = count.number()) total = total.number().value_or(0) + *number;
-    offer(total, count);
+    fill_if_absent(total, count);
   }
-  return within(total, 0, largest_number);
+  return range_checked(total, 0, largest_number);
 }
 
 Value read_throttle(Node gpu_node) {
@@ -148,7 +148,7 @@ Value read_throttle(Node gpu_node) {
     if (const auto active = read_active(reason.child_value())) {
       mask = mask.value_or(0) | (*active ? bit.value_or(1ULL << 63U) : 0);
     } else {
-      offer(absent, absence_in(text::trim(reason.child_value())).value_or(Reason::error));
+      fill_if_absent(absent, absence_in(text::trim(reason.child_value())).value_or(Reason::error));
     }
   }
   return mask ? throttle_value(*mask) : absent;
@@ -192,9 +192,10 @@ Gpu read_gpu(Node node, std::size_t index) {
   Gpu result;
   result[gpu] = static_cast<double>(index);
   read_places(node, gpu_places, result);
-  offer(result[pci_address], read_cell(node.attribute("id").value(), info_of(pci_address)));
-  offer(result[ecc_corrected], sum_ecc(node, "ram_correctable"));
-  offer(result[ecc_uncorrected], sum_ecc(node, "ram_uncorrectable"));
+  fill_if_absent(result[pci_address],
+                 read_cell(node.attribute("id").value(), info_of(pci_address)));
+  fill_if_absent(result[ecc_corrected], sum_ecc(node, "ram_correctable"));
+  fill_if_absent(result[ecc_uncorrected], sum_ecc(node, "ram_uncorrectable"));
   result[throttle] = read_throttle(node);
   read_lists(node, result);
   complete_logged_gpu(result);

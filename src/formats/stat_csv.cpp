@@ -13,7 +13,7 @@
 namespace gwatt {
 namespace {
 
-constexpr FieldInfo simulated_info{"simulated", "", Kind::text, ""};
+constexpr FieldInfo simulated_info{"simulated", "", FieldKind::text, ""};
 
 template <class Fields>
 const FieldInfo* find_in(const Fields& fields, std::string_view name) {
@@ -49,7 +49,7 @@ std::optional<StatCsv> StatCsv::from_header(std::string_view line) {
     const FieldInfo* const field = field_named(name);
     if (field == nullptr) continue;
     csv.columns_.push_back({position, *field, unit});
-    has_reading = has_reading || (field->kind != Kind::text && name != time_info.name);
+    has_reading = has_reading || (field->kind != FieldKind::text && name != time_info.name);
   }
   return has_reading && 2 * csv.columns_.size() > csv.size_ ? std::optional(csv) : std::nullopt;
 }
@@ -88,8 +88,8 @@ void StatCsv::note_decimal_marks(const std::vector<std::string>& cells) {
   for (const Column& column : columns_) {
     const char mark = smi::decimal_mark_in(cells[column.position]);
     // A spreadsheet with decimal commas may keep a time, with its dot, as text.
-    const bool may_be_text =
-        column.field.kind == Kind::text || (mark == '.' && column.field.name == time_info.name);
+    const bool may_be_text = column.field.kind == FieldKind::text ||
+                             (mark == '.' && column.field.name == time_info.name);
     if (mark != 0 && !may_be_text) decimal_marks_.insert(mark);
   }
 }
@@ -108,7 +108,7 @@ Reason StatCsv::why_empty(const std::vector<std::string>& cells) const {
 Value StatCsv::read(const Column& column, std::string_view cell) {
   const FieldInfo& field = column.field;
   if (const auto reason = smi::absence_in(cell)) return *reason;
-  if (field.kind == Kind::causes) return read_causes(cell);
+  if (field.kind == FieldKind::causes) return read_causes(cell);
   // gwatt puts a quote before what a spreadsheet would run as a formula.
   if (cell.starts_with('\'') && cell.find_first_of("=+-@") == 1) cell.remove_prefix(1);
   try {

@@ -5,8 +5,8 @@
 
 #include "formats/csv_cell.hpp"
 #include "lib/model/error.hpp"
+#include "lib/text/did_you_mean.hpp"
 #include "lib/text/json.hpp"
-#include "lib/text/similar.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt {

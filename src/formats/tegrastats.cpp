@@ -59,7 +59,7 @@ void read_cpus(std::string_view token, Host& host) {  // [1%@729,off]
 // 14%, 14%@407, 14%@[407,407] or @[314,314,314]. A part that is powered off has the clock 0.
 void read_load_and_clock(std::string_view token, Value& load, Value& clock) {
   if (const std::size_t percent = token.find('%'); percent != nowhere) {
-    load = within(number_in(token.substr(0, percent), token), 0, 100);
+    load = range_checked(number_in(token.substr(0, percent), token), 0, 100);
   }
   const std::size_t at = token.find('@');
   if (at == nowhere) return;
@@ -91,7 +91,7 @@ bool read_rail(std::string_view label, std::string_view token, Host& host) {
   rail[RailField::name] = std::string(label);
   rail[RailField::scope] = std::string(jetson::rail_scope(label));
   rail[RailField::power] =
-      within(number_in(token.substr(0, token.find_first_of("m/")), token) / 1000, 0, 1e4);
+      range_checked(number_in(token.substr(0, token.find_first_of("m/")), token) / 1000, 0, 1e4);
   return true;
 }
 

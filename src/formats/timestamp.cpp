@@ -151,7 +151,7 @@ Value read_timestamp(std::string_view cell, const Value& previous) {
   const double seconds = unix_minute(fields, *time, previous) + time->second;
   if (seconds > latest_time) refuse(cell);
   // A board without a battery starts in 1970, which east of Greenwich is before Unix time.
-  return within(rounded(seconds, 1000), 0, latest_time);
+  return range_checked(rounded(seconds, 1000), 0, latest_time);
 }
 
 }  // namespace gwatt::smi

@@ -25,7 +25,7 @@ Line amount_cell(const Value& value, std::string (*words)(double)) {
 }
 
 Line joules_cell(const Value& joules) {
-  return amount_cell(joules, [](double amount) { return text::with_prefix(amount, "J"); });
+  return amount_cell(joules, [](double amount) { return text::with_si_prefix(amount, "J"); });
 }
 
 Tone tone_for(const Value& value, double warning, double alarm) {

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "lib/control/overview.hpp"
+#include "lib/control/status.hpp"
 #include "views/styled.hpp"
 
 namespace gwatt::views {
 
-std::string clock_list(const std::vector<control::Overview>& overviews, const Display& display);
+std::string clock_list(const std::vector<control::ControlStatus>& overviews,
+                       const Display& display);
 
 }  // namespace gwatt::views

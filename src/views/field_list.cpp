@@ -21,11 +21,11 @@ Section section_of(std::string_view title) {
 std::vector<Section> sections() {
   Section causes{"Causes in throttle", {}, false};
   for (const ThrottleCause& cause : throttle_causes) {
-    causes.rows.push_back({cause.name, "", Kind::text, cause.help});
+    causes.rows.push_back({cause.name, "", FieldKind::text, cause.help});
   }
   Section reasons{"Reasons in missing", {}, false};
   for (const ReasonInfo& reason : reason_table) {
-    reasons.rows.push_back({reason.name, "", Kind::text, reason.help});
+    reasons.rows.push_back({reason.name, "", FieldKind::text, reason.help});
   }
   return {{"Sample", {time_info, hostname_info}},
           section_of<GpuField>("GPU"),
@@ -73,7 +73,7 @@ std::string field_reference_markdown() {
     for (const FieldInfo& field : section.rows) {
       page.append("| `").append(field.name).append("` | ");
       if (section.has_units) page.append(field.unit).append(" | ");
-      page.append(field.help).append(field.kind == Kind::counter ? " (counter) |\n" : " |\n");
+      page.append(field.help).append(field.kind == FieldKind::counter ? " (counter) |\n" : " |\n");
     }
   }
   return page;

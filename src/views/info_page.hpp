@@ -18,8 +18,8 @@ struct InfoSection {
   std::vector<Entry> entries;
 };
 
-std::vector<InfoSection> info_sections(const sysinfo::Machine& machine, const Value& ip_address,
-                                       const sysinfo::Environment& environment);
+std::vector<InfoSection> info_sections(const sysinfo::MachineInfo& machine, const Value& ip_address,
+                                       const sysinfo::PythonEnvironment& environment);
 
 std::string info_text(const std::vector<InfoSection>& sections, const Display& display);
 

@@ -40,8 +40,8 @@ std::string listed(std::vector<std::string> parts, std::string_view separator = 
   return text::join(parts, separator);
 }
 
-InfoSection system_section(const Machine& machine, const Value& ip_address) {
-  const System& system = machine.system;
+InfoSection system_section(const MachineInfo& machine, const Value& ip_address) {
+  const SystemInfo& system = machine.system;
   return {"System",
           {{"Host", listed({words_of(machine.snapshot.hostname), words_of(ip_address)}),
             Tone::plain, true},
@@ -52,7 +52,7 @@ InfoSection system_section(const Machine& machine, const Value& ip_address) {
            {"gwatt", GWATT_VERSION}}};
 }
 
-InfoSection cpu_section(const Machine& machine) {
+InfoSection cpu_section(const MachineInfo& machine) {
   const auto& [cpu, topology] = machine.processor;
   std::vector<std::string> kinds;
   kinds.reserve(cpu.core_types.size());
@@ -106,7 +106,7 @@ std::string link_of(const Gpu& one) {
   return "PCIe " + now + (most.empty() || most == now ? "" : " of " + most);
 }
 
-InfoSection gpu_section(const Machine& machine) {
+InfoSection gpu_section(const MachineInfo& machine) {
   using enum GpuField;
   InfoSection section{machine.snapshot.simulated ? "GPUs (simulated)" : "GPUs", {}};
   std::vector<std::set<unsigned>> indices;
@@ -142,7 +142,7 @@ InfoSection gpu_section(const Machine& machine) {
   return section;
 }
 
-InfoSection software_section(const Machine& machine) {
+InfoSection software_section(const MachineInfo& machine) {
   const Toolkits& toolkits = machine.toolkits;
   return {"System software",
           {{"NVIDIA driver",
@@ -157,7 +157,7 @@ InfoSection software_section(const Machine& machine) {
            {"ROCm", words_of(toolkits.rocm)}}};
 }
 
-std::string devices_of(const Import& import) {
+std::string devices_of(const ImportResult& import) {
   std::vector<std::pair<std::string, int>> runs;
   for (const std::string& gpu : import.gpus) {
     if (runs.empty() || runs.back().first != gpu) runs.emplace_back(gpu, 0);
@@ -184,7 +184,7 @@ void add_framework(const Framework& framework, InfoSection& section) {
       Tone::plain);
   add("  kernels", listed(framework.architectures, " "), Tone::plain);
   if (!framework.import) return;
-  const Import& import = *framework.import;
+  const ImportResult& import = *framework.import;
   if (!import.succeeded()) {
     add("  fails", import.error_types.front() + ": " + import.error, Tone::alarm);
   } else if (!import.device_error.empty()) {
@@ -199,8 +199,8 @@ void add_framework(const Framework& framework, InfoSection& section) {
     add("  prints", std::string(lines[i]), Tone::faint);
 }
 
-InfoSection python_section(const Environment& environment) {
-  const Python& python = environment.python;
+InfoSection python_section(const PythonEnvironment& environment) {
+  const PythonInterpreter& python = environment.python;
   InfoSection section{"Python", {}};
   if (python.executable.empty()) return {"Python", {{"Found", "none"}}};
   section.entries.push_back({"Interpreter",
@@ -221,8 +221,8 @@ InfoSection python_section(const Environment& environment) {
 
 }  // namespace
 
-std::vector<InfoSection> info_sections(const Machine& machine, const Value& ip_address,
-                                       const Environment& environment) {
+std::vector<InfoSection> info_sections(const MachineInfo& machine, const Value& ip_address,
+                                       const PythonEnvironment& environment) {
   std::vector<InfoSection> sections{system_section(machine, ip_address), cpu_section(machine),
                                     gpu_section(machine), software_section(machine),
                                     python_section(environment)};

@@ -5,11 +5,11 @@
 namespace gwatt::views {
 namespace {
 
-std::string_view type_of(Kind kind) {
+std::string_view type_of(FieldKind kind) {
   switch (kind) {
-    case Kind::id: return "int";
-    case Kind::text: return "str";
-    case Kind::causes: return "list[str]";
+    case FieldKind::id: return "int";
+    case FieldKind::text: return "str";
+    case FieldKind::causes: return "list[str]";
     default: return "float";
   }
 }

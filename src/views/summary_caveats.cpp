@@ -16,7 +16,7 @@ std::string ranges_of(const std::vector<int>& gpus) {
   return (gpus.size() == 1 ? "GPU " : "GPUs ") + text::number_ranges(gpus, ", ");
 }
 
-std::string sensor_of(const energy::Reading& reading, const GpuSummary& gpu) {
+std::string sensor_of(const energy::SensorEnergy& reading, const GpuSummary& gpu) {
   std::vector<std::string> about{gpu.name.text_or("")};
   const std::string method = reading.energy_method.text_or("");
   if (!method.empty())
@@ -25,19 +25,19 @@ std::string sensor_of(const energy::Reading& reading, const GpuSummary& gpu) {
   return text::join(about, ", ");
 }
 
-std::vector<std::string> remarks_on(const energy::Reading& reading, const GpuSummary& gpu) {
+std::vector<std::string> remarks_on(const energy::SensorEnergy& reading, const GpuSummary& gpu) {
   std::vector<std::string> remarks;
   if (const std::string scope = scope_remark(reading.power_scope); !scope.empty()) {
     remarks.push_back(scope);
   }
-  const energy::Flags& flags = reading.flags;
+  const energy::QualityFlags& flags = reading.flags;
   if (flags.too_short)
     remarks.emplace_back(gpu.place ? "too short for a firm figure"
                                    : "too short for its sensor or its samples; measure for longer");
   if (flags.counter_disagrees) remarks.emplace_back("its energy counter and its power disagree");
   if (const auto seen = reading.partial_energy.number()) {
     remarks.push_back("too much is missing for a total; the part that was seen took " +
-                      text::with_prefix(*seen, "J"));
+                      text::with_si_prefix(*seen, "J"));
   } else if (flags.gap && reading.energy.present()) {
     remarks.emplace_back(gpu.place ? "there is a gap in its readings; see below"
                                    : "there is a gap in its readings, which the error allows for");
@@ -48,7 +48,7 @@ std::vector<std::string> remarks_on(const energy::Reading& reading, const GpuSum
 std::string on_sharing(const Summary& summary) {
   const energy::Measurement& whole = summary.measurement;
   std::vector<int> shared;
-  for (const energy::GpuReading& reading : whole.gpus) {
+  for (const energy::GpuEnergy& reading : whole.gpus) {
     if (reading.is_counted && reading.is_shared()) shared.push_back(reading.gpu);
   }
   if (shared.empty()) return "";
@@ -59,15 +59,15 @@ std::string on_sharing(const Summary& summary) {
                   : ", so the job's energy is an estimate from its utilisation.";
   if (drawn) {
     sentence += std::string(whole.counted_gpus().size() > 1 ? " Its GPUs" : " The GPU") + " drew " +
-                text::with_prefix(*drawn, "J") + " in all.";
+                text::with_si_prefix(*drawn, "J") + " in all.";
   }
   return sentence;
 }
 
 std::string why_whole(const Summary& summary) {
-  const std::vector<energy::GpuReading>& gpus = summary.measurement.gpus;
+  const std::vector<energy::GpuEnergy>& gpus = summary.measurement.gpus;
   if (summary.gpus_are_named) return "--gpu counts whole GPUs, with whatever else ran on them.";
-  const bool cannot_tell = std::ranges::any_of(gpus, [&](const energy::GpuReading& reading) {
+  const bool cannot_tell = std::ranges::any_of(gpus, [&](const energy::GpuEnergy& reading) {
     return reading.is_counted && summary.gpus.at(reading.gpu).used != false;
   });
   return cannot_tell ? "Whose work a GPU does cannot be told here, so it counts whole, with "
@@ -125,7 +125,7 @@ std::string attribution_caveat(const Summary& summary) {
 
 std::vector<std::string> gpu_caveats(const Summary& summary, bool with_sensors) {
   std::vector<std::pair<std::string, std::vector<int>>> remarks;
-  for (const energy::GpuReading& reading : summary.measurement.gpus) {
+  for (const energy::GpuEnergy& reading : summary.measurement.gpus) {
     const GpuSummary& gpu = summary.gpus.at(reading.gpu);
     std::vector<std::string> own = remarks_on(reading, gpu);
     if (with_sensors) own.insert(own.begin(), sensor_of(reading, gpu));

@@ -9,7 +9,7 @@ namespace {
 
 using namespace analysis;
 
-std::string shares_json(const energy::Shares& shares) {
+std::string shares_json(const energy::EnergyShares& shares) {
   JsonObject object;
   object.add_json("estimate", "true");
   object.add("idle", shares.idle);
@@ -131,7 +131,7 @@ enum class Numbers : std::uint8_t { of_hosts, running };
 
 void add_gpus(const Summary& summary, Numbers numbers, JsonObject& object) {
   energy::Measurement shown = summary.measurement;
-  for (energy::GpuReading& reading : shown.gpus) {
+  for (energy::GpuEnergy& reading : shown.gpus) {
     const std::optional<Place>& place = summary.gpus.at(reading.gpu).place;
     if (place && numbers == Numbers::of_hosts) reading.gpu = place->index;
   }

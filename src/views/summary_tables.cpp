@@ -32,7 +32,7 @@ void add_rest(std::size_t all, std::vector<Line>& lines, std::size_t shown = mos
   lines.emplace_back("and " + std::to_string(all - shown) + " more, in the JSON", Tone::faint);
 }
 
-std::vector<Line> gpu_row(const energy::GpuReading& reading, const GpuSummary& gpu,
+std::vector<Line> gpu_row(const energy::GpuEnergy& reading, const GpuSummary& gpu,
                           const Display& display) {
   return {gpu.place ? name_cell(gpu.place->host, display) : Line(),
           Line(std::to_string(gpu.place ? gpu.place->index : reading.gpu), Tone::accent),
@@ -54,7 +54,7 @@ std::optional<std::size_t> part_in_place_of_gpus(const energy::Measurement& whol
   return std::nullopt;
 }
 
-energy::Total shown_energy(const Summary& summary, const energy::Measurement& measurement) {
+energy::EnergyTotal shown_energy(const Summary& summary, const energy::Measurement& measurement) {
   const auto part = part_in_place_of_gpus(summary.measurement);
   if (!part) return measurement.job;
   return {measurement.host.at(*part).energy, measurement.host.at(*part).energy_error};
@@ -71,7 +71,7 @@ bool adds_the_board(const Summary& summary) {
 }
 
 // A command alone on its GPUs has nothing to divide.
-bool is_worth_dividing(const energy::Shares& shares) {
+bool is_worth_dividing(const energy::EnergyShares& shares) {
   return shares.processes.size() > 1 ||
          !std::ranges::all_of(shares.processes, &energy::ProcessShare::own);
 }
@@ -88,7 +88,7 @@ Line process_cell(const energy::ProcessShare& share) {
 // `workers` divides it among them.
 std::vector<Line> counter_row(Line name, const CounterSummary& counter, double workers,
                               const Summary& summary, const Display& display) {
-  const auto each = [&](const energy::Total& total) {
+  const auto each = [&](const energy::EnergyTotal& total) {
     return energy_cell(scaled(total.energy, workers), scaled(total.error, workers), display);
   };
   const auto part = part_in_place_of_gpus(summary.measurement);
@@ -150,9 +150,9 @@ std::string_view host_part_title(std::size_t part) {
 Line energy_cell(const Value& energy, const Value& error, const Display& display) {
   const auto amount = energy.number();
   if (!amount) return absent_cell(energy);
-  return Line(text::with_prefix(*amount, "J"))
+  return Line(text::with_si_prefix(*amount, "J"))
       .add(display.pick(" ± ", " +- "), Tone::faint)
-      .add(text::with_prefix(error.number().value_or(0), "J", *amount), Tone::faint);
+      .add(text::with_si_prefix(error.number().value_or(0), "J", *amount), Tone::faint);
 }
 
 std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
@@ -168,8 +168,8 @@ std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
              {"Idle", right},
              {"Peak memory", right},
              {"Throttled", right}});
-  std::vector<const energy::GpuReading*> others;
-  for (const energy::GpuReading& reading :
+  std::vector<const energy::GpuEnergy*> others;
+  for (const energy::GpuEnergy& reading :
        std::span(whole.gpus).first(std::min(shown, whole.gpus.size()))) {
     if (!reading.is_counted) {
       others.push_back(&reading);
@@ -178,7 +178,7 @@ std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
     }
   }
   if (!others.empty()) grid.add_row({Line(), Line("Not used by the command:", Tone::faint)});
-  for (const energy::GpuReading* const reading : others) {
+  for (const energy::GpuEnergy* const reading : others) {
     grid.add_row(gpu_row(*reading, summary.gpus.at(reading->gpu), display));
   }
   std::vector<Line> lines = grid.lines(gap);
@@ -200,7 +200,7 @@ std::vector<Line> bill_table(const Bill& bill, const Display& display) {
 std::vector<Line> rail_table(const Summary& summary, const Display& display) {
   if (summary.measurement.rails.empty()) return {};
   Grid grid({{"Rail (they can overlap)"}, {"Energy", right}, {"Mean", right}});
-  for (const energy::RailReading& rail : summary.measurement.rails) {
+  for (const energy::RailEnergy& rail : summary.measurement.rails) {
     grid.add_row({name_cell(rail.name, display),
                   energy_cell(rail.energy, rail.energy_error, display), watts(rail.mean_power)});
   }
@@ -220,8 +220,8 @@ std::vector<Line> section_table(const Summary& summary, const Display& display) 
     const SectionSummary& section = summary.sections[row];
     const energy::Measurement& measurement = section.measurement;
     const auto [energy, error] = shown_energy(summary, measurement);
-    const energy::Flags flags = measurement.flags();
-    const energy::Reading& board = measurement.host.at(board_part);
+    const energy::QualityFlags flags = measurement.flags();
+    const energy::SensorEnergy& board = measurement.host.at(board_part);
     grid.add_row(
         {name_cell(section.name, display), cell(section.count),
          amount_cell(measurement.duration, text::duration), energy_cell(energy, error, display),

@@ -75,7 +75,7 @@ Line energy_line(std::string_view label, const Value& energy, const Value& error
   }
   return labelled(label)
       .add(energy_cell(energy, error, display))
-      .add(" (" + text::with_prefix(*joules / 3600, "Wh") + "), mean " +
+      .add(" (" + text::with_si_prefix(*joules / 3600, "Wh") + "), mean " +
            text::three_digits(*joules / seconds) + " W");
 }
 
@@ -95,8 +95,8 @@ std::string spread_in_words(const Spread& spread, std::string_view unit) {
   const double mean = spread.mean.number().value_or(0);
   const double stdev = spread.stdev.number().value_or(0);
   const bool is_time = unit == "s";
-  return (is_time ? text::duration(mean) : text::with_prefix(mean, unit)) + " (deviation " +
-         (is_time ? text::duration(stdev) : text::with_prefix(stdev, unit)) + ")";
+  return (is_time ? text::duration(mean) : text::with_si_prefix(mean, unit)) + " (deviation " +
+         (is_time ? text::duration(stdev) : text::with_si_prefix(stdev, unit)) + ")";
 }
 
 std::vector<Line> headline(const Summary& summary, const Display& display) {
@@ -108,7 +108,7 @@ std::vector<Line> headline(const Summary& summary, const Display& display) {
     add_wrapped(caveat, heading_width, Tone::warning, display, lines);
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
     if (!whole.has_host_part(part)) continue;
-    const energy::Reading& reading = whole.host.at(part);
+    const energy::SensorEnergy& reading = whole.host.at(part);
     lines.push_back(
         energy_line(host_part_title(part), reading.energy, reading.energy_error, summary, display));
     if (part == board_part) lines.back().add(", with all that is on it", Tone::faint);

@@ -99,7 +99,7 @@ std::string point(const Sweep& sweep, const Trial& trial, const Axis& x, const A
   std::string marks =
       element("title", "",
               escaped(trial.title() + ": " + text::duration(time) + ", " +
-                      text::with_prefix(energy, "J"))) +
+                      text::with_si_prefix(energy, "J"))) +
       line(x.place(time - wide), y.place(energy), x.place(time + wide), y.place(energy)) +
       line(x.place(time), y.place(energy - high), x.place(time), y.place(energy + high)) +
       element("circle",
@@ -130,7 +130,7 @@ std::string chart(const Sweep& sweep) {
   }
   for (const double tick : y.ticks()) {
     svg += line(left, y.place(tick), right, y.place(tick), "grid") +
-           label(left - 8, y.place(tick) + 4, "end", text::with_prefix(tick, "J"));
+           label(left - 8, y.place(tick) + 4, "end", text::with_si_prefix(tick, "J"));
   }
   const double limit = mean_of(sweep.trials.front().duration()) * (1 + sweep.max_slowdown);
   if (limit > x.least && limit < x.most) {

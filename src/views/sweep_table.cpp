@@ -16,10 +16,10 @@ std::string estimate_cell(const Estimate& estimate, std::string_view unit, const
   const auto error = estimate.error.number();
   if (!mean) return "-";
   const double like = unit == "s" ? std::clamp(*mean, 1.0, 999.0) : *mean;
-  std::string cell = text::with_prefix(*mean, unit, like);
+  std::string cell = text::with_si_prefix(*mean, unit, like);
   if (!error) return cell;
   cell.erase(cell.find(' '));
-  return cell.append(display.pick(" ± ", " +- ")) + text::with_prefix(*error, unit, like);
+  return cell.append(display.pick(" ± ", " +- ")) + text::with_si_prefix(*error, unit, like);
 }
 
 std::string change_cell(const Value& change) {
@@ -29,8 +29,8 @@ std::string change_cell(const Value& change) {
 }
 
 void add_trial(const Sweep& sweep, const Trial& trial, JsonObject& object) {
-  for (const control::KnobInfo& info : control::knobs) {
-    const auto found = trial.setting.find(info.knob);
+  for (const control::SettingInfo& info : control::setting_table) {
+    const auto found = trial.setting.find(info.kind);
     object.add_json(info.name,
                     found != trial.setting.end() ? text::format_number(found->second) : "null");
   }

@@ -8,16 +8,16 @@
 namespace gwatt::views {
 namespace {
 
-using doctor::Result;
+using doctor::CheckResult;
 
 constexpr std::size_t id_column = 6, message_column = 28, most_verdict_lines = 20;
 
-Line heading(const Result& result) {
+Line heading(const CheckResult& result) {
   constexpr std::array tones{Tone::faint, Tone::good, Tone::warning, Tone::alarm};
-  const doctor::Status status = result.verdict.status;
+  const doctor::CheckStatus status = result.verdict.status;
   return Line(name_of(status), tones.at(static_cast<std::size_t>(status)))
       .pad_to(id_column)
-      .add(result.id, status >= doctor::Status::warn ? Tone::strong : Tone::plain);
+      .add(result.id, status >= doctor::CheckStatus::warn ? Tone::strong : Tone::plain);
 }
 
 std::string paragraph(Line start, std::size_t indent, const std::string& words, Tone tone,
@@ -27,8 +27,8 @@ std::string paragraph(Line start, std::size_t indent, const std::string& words, 
                 display);
 }
 
-std::string problem(const Result& result, const Display& display) {
-  const doctor::Verdict& verdict = result.verdict;
+std::string problem(const CheckResult& result, const Display& display) {
+  const doctor::CheckVerdict& verdict = result.verdict;
   std::string lines = "\n" + heading(result).render(display) +
                       paragraph({}, id_column, verdict.cause, Tone::strong, display) +
                       paragraph({}, id_column, verdict.evidence, Tone::plain, display);
@@ -45,18 +45,18 @@ std::string problem(const Result& result, const Display& display) {
 
 }  // namespace
 
-std::string verdicts_text(const std::vector<Result>& results, bool simulated, bool shows_skipped,
-                          const Display& display) {
+std::string verdicts_text(const std::vector<CheckResult>& results, bool simulated,
+                          bool shows_skipped, const Display& display) {
   std::string fine, problems;
   std::array<std::size_t, 4> counts{};
-  for (const Result& result : results) {
-    const doctor::Status status = result.verdict.status;
+  for (const CheckResult& result : results) {
+    const doctor::CheckStatus status = result.verdict.status;
     ++counts.at(static_cast<std::size_t>(status));
-    if (status >= doctor::Status::warn) {
+    if (status >= doctor::CheckStatus::warn) {
       problems += problem(result, display);
-    } else if (status == doctor::Status::ok || shows_skipped) {
+    } else if (status == doctor::CheckStatus::ok || shows_skipped) {
       fine += paragraph(heading(result), message_column, result.verdict.cause,
-                        status == doctor::Status::ok ? Tone::plain : Tone::faint, display);
+                        status == doctor::CheckStatus::ok ? Tone::plain : Tone::faint, display);
     }
   }
   const auto [skipped, passed, warned, failed] = counts;

@@ -6,7 +6,7 @@
 namespace gwatt::views {
 
 /// What is well in a line each, then what is not, with its evidence and its fix.
-std::string verdicts_text(const std::vector<doctor::Result>& results, bool simulated,
+std::string verdicts_text(const std::vector<doctor::CheckResult>& results, bool simulated,
                           bool shows_skipped, const Display& display);
 
 }  // namespace gwatt::views

@@ -6,7 +6,7 @@
 #include "formats/log_file.hpp"
 #include "formats/recording.hpp"
 #include "formats/stat_lines.hpp"
-#include "lib/energy/spacing.hpp"
+#include "lib/energy/gap_detector.hpp"
 #include "lib/model/error.hpp"
 #include "lib/text/json.hpp"
 #include "lib/text/strings.hpp"
@@ -84,7 +84,7 @@ void summarize(const std::vector<Snapshot>& snapshots, const views::Display& dis
 void replay(const std::vector<Snapshot>& snapshots, const views::Display& display) {
   using namespace views::screen;
   analysis::Activity activity;
-  energy::Spacing spacing;
+  energy::GapDetector spacing;
   double last_time = 0;
   analysis::Retimer retimer(std::nullopt, [&](Snapshot snapshot, double time) {
     const bool follows_gap = spacing.add(activity.is_empty() ? 0 : time - last_time);

@@ -17,22 +17,23 @@ bool gpu_metrics(std::string_view input) {
   const std::optional<drm::GpuMetrics> metrics = drm::parse_gpu_metrics(input);
   if (!metrics) return false;
   for (const Value& share : {metrics->gpu_util, metrics->mem_util}) {
-    require(within(share, 0, 100) == share, "a share is from 0 to 100");
+    require(range_checked(share, 0, 100) == share, "a share is from 0 to 100");
   }
   for (const Value& degrees : {metrics->edge_temp, metrics->hotspot_temp, metrics->mem_temp}) {
-    require(within(degrees, 0.01, 250) == degrees, "a temperature is one that a chip can have");
+    require(range_checked(degrees, 0.01, 250) == degrees,
+            "a temperature is one that a chip can have");
   }
   require(metrics->power.number().value_or(1) > 0, "no power is no reading");
   return true;
 }
 
 bool fdinfo(std::string_view input) {
-  const std::optional<drm::Client> client = drm::parse_fdinfo(input);
+  const std::optional<drm::DrmClient> client = drm::parse_fdinfo(input);
   if (!client) return false;
   require(text::canonical_pci_address(client->pci_address) == client->pci_address,
           "the address is in the kernel's form", client->pci_address);
   for (const double bytes : {client->device_bytes, client->host_bytes}) {
-    require(std::isfinite(bytes) && bytes >= 0 && (client->tells_memory || bytes == 0),
+    require(std::isfinite(bytes) && bytes >= 0 && (client->reports_memory || bytes == 0),
             "memory is a size that the file tells");
   }
   for (const auto& [name, engine] : client->engines) {
@@ -46,7 +47,7 @@ bool cgroup(std::string_view input) {
     return id.find_first_not_of(characters) == std::string_view::npos;
   };
   bool is_placed = false;
-  for (const Placement& found : {placement_in_cgroups(input), placement_in_mounts(input)}) {
+  for (const CgroupPlacement& found : {placement_in_cgroups(input), placement_in_mounts(input)}) {
     require(is_made_of(found.container, "0123456789abcdef-"), "a container's id is hexadecimal",
             found.container);
     require(is_made_of(found.pod_uid, "0123456789abcdef-"), "a pod's UID is hexadecimal",
@@ -55,7 +56,7 @@ bool cgroup(std::string_view input) {
             "a job has a number or a SLUID", found.slurm_job);
     is_placed = is_placed || !(found.container + found.pod_uid + found.slurm_job).empty();
   }
-  const Placement own = placement_in_cgroups(input);
+  const CgroupPlacement own = placement_in_cgroups(input);
   require(!is_cgroup_root(input) || (own.container + own.pod_uid + own.slurm_job).empty(),
           "the root is nobody's");
   return is_placed;

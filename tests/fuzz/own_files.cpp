@@ -8,7 +8,7 @@
 
 #include "lib/control/guard/request.hpp"
 #include "lib/control/journal.hpp"
-#include "lib/metrics/job_sum.hpp"
+#include "lib/metrics/job_aggregator.hpp"
 #include "lib/metrics/jobs_text.hpp"
 #include "lib/metrics/sections.hpp"
 #include "lib/sources/nvml/gpu_cache.hpp"
@@ -36,20 +36,21 @@ bool change_at(std::string& bytes, std::size_t offset, const Change& change) {
 
 std::string sealed_seat(std::string bytes) {
   using namespace metrics;
-  std::size_t whole = sizeof(SeatHeader);
+  std::size_t whole = sizeof(WorkerFileHeader);
   std::size_t end = 0;
   const auto seal = [&](RecordHeader& header) {
     header.checksum = metrics::checksum_of(
         header, std::string_view(bytes).substr(whole + sizeof header, header.payload_size));
-    end = words_offset(whole, header) + header.word_count * sizeof(Word);
+    end = words_offset(whole, header) + header.word_count * sizeof(Word64);
   };
   while (change_at<RecordHeader>(bytes, whole, seal) && end <= bytes.size()) whole = end;
-  change_at<SeatHeader>(bytes, 0, [&](SeatHeader& header) { header.committed = whole; });
+  change_at<WorkerFileHeader>(bytes, 0,
+                              [&](WorkerFileHeader& header) { header.committed = whole; });
   return bytes;
 }
 
 // Prometheus drops a whole scrape for a series or a family that comes twice.
-void require_scrapable(const metrics::Jobs& jobs) {
+void require_scrapable(const metrics::AllJobMetrics& jobs) {
   std::string lines = metrics::jobs_text(jobs, {});
   std::erase(lines, '\t');
   require_printable(lines);
@@ -63,18 +64,18 @@ void require_scrapable(const metrics::Jobs& jobs) {
 bool read_as_two_workers(std::string_view content) {
   using namespace metrics;
   const os::Descriptor file(open(scratch_file("seat", content).c_str(), O_RDONLY | O_CLOEXEC));
-  Budget budget(4U << 20U);
-  Room room(1U << 20U);
-  JobSum sum(0, "job", room);
+  ByteBudget budget(4U << 20U);
+  OutputBudget room(1U << 20U);
+  JobAggregator sum(0, "job", room);
   bool is_whole = true;
   try {
-    const SeatContents contents = read_seat(file, budget);
-    sum.add_seat(0, true, contents);
-    sum.add_seat(1, false, contents);
+    const WorkerFileContents contents = read_worker_file(file, budget);
+    sum.add_worker(0, true, contents);
+    sum.add_worker(1, false, contents);
   } catch (const BadFile&) {
     is_whole = false;
   }
-  Jobs jobs;
+  AllJobMetrics jobs;
   std::vector<std::string> disputed;
   jobs.jobs.push_back(sum.finish(disputed));
   require_scrapable(jobs);
@@ -84,15 +85,15 @@ bool read_as_two_workers(std::string_view content) {
 bool read_as_running_job(std::string_view content) {
   const std::string path = scratch_file("gwatt-metrics-0-0/job", content);
   const os::Descriptor member(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  metrics::try_lock(member, metrics::membership_byte, metrics::Lock::shared);
-  const metrics::Jobs jobs = metrics::read_jobs(scratch_directory());
+  metrics::try_lock(member, metrics::membership_lock_offset, metrics::LockMode::shared);
+  const metrics::AllJobMetrics jobs = metrics::read_jobs(scratch_directory());
   require_scrapable(jobs);
   return !jobs.jobs.empty();
 }
 
-std::optional<control::Journal> read_journal(std::string_view content) {
+std::optional<control::LeaseJournal> read_journal(std::string_view content) {
   try {
-    return control::Journal::read(scratch_file("journal", content));
+    return control::LeaseJournal::read(scratch_file("journal", content));
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -100,7 +101,7 @@ std::optional<control::Journal> read_journal(std::string_view content) {
 
 // Of this boot, too.
 std::string sealed_journal(std::string_view input) {
-  static const std::string empty = control::Journal().text();
+  static const std::string empty = control::LeaseJournal().text();
   std::string body;
   for (const std::string_view line : text::split(input, '\n')) {
     if (line.starts_with("checksum ")) break;
@@ -157,11 +158,11 @@ bool sections(std::string_view input) {
 
 bool journal(std::string_view input) {
   read_journal(input);
-  const std::optional<control::Journal> found = read_journal(sealed_journal(input));
+  const std::optional<control::LeaseJournal> found = read_journal(sealed_journal(input));
   if (!found) return false;
   const std::string written = found->text();
   require_printable(written);
-  const std::optional<control::Journal> again = read_journal(written);
+  const std::optional<control::LeaseJournal> again = read_journal(written);
   require(again && again->text() == written, "a journal reads back", written);
   return true;
 }
@@ -170,12 +171,12 @@ bool journal(std::string_view input) {
 bool guard_request(std::string_view input) {
   using namespace control;
   try {
-    const Request request = Request::parse(input);
+    const GuardRequest request = GuardRequest::parse(input);
     require(request.device.find('/') == std::string::npos && !request.device.starts_with('.'),
             "a device is no path", request.device);
     require_printable(request.device);
     require(parse_values(values_text(request.values)) == request.values, "values read back");
-    const Choices steps = Choices::of_steps({210, 921.6, 1410});
+    const AllowedValues steps = AllowedValues::of_steps({210, 921.6, 1410});
     for (const auto& [knob, wanted] : request.values) {
       require(std::ranges::count(steps.steps, steps.snap(knob, wanted)) == 1,
               "only a step of the device's would be written");
@@ -189,9 +190,10 @@ bool guard_request(std::string_view input) {
 bool guard_answer(std::string_view input) {
   using namespace control;
   try {
-    const KnobState state = KnobState::parse(input);
-    require(KnobState::parse(state.text()).text() == state.text(), "an answer reads back", input);
-    if (state.choices) std::ignore = state.choices->snap(Knob::gpu_clock, 1000);
+    const SettingState state = SettingState::parse(input);
+    require(SettingState::parse(state.text()).text() == state.text(), "an answer reads back",
+            input);
+    if (state.choices) std::ignore = state.choices->snap(SettingKind::gpu_clock, 1000);
     return true;
   } catch (const Error&) {
     return false;
@@ -204,10 +206,10 @@ bool probe_packet(std::string_view input) {
   GpuCache cache;
   try {
     PacketReader packet(input);
-    switch (packet.take<Topic>()) {
-      case Topic::readings: cache.take_readings(packet); break;
-      case Topic::processes: cache.take_processes(packet); break;
-      case Topic::mig: cache.take_mig(packet); break;
+    switch (packet.take<ProbeMessageType>()) {
+      case ProbeMessageType::readings: cache.take_readings(packet); break;
+      case ProbeMessageType::processes: cache.take_processes(packet); break;
+      case ProbeMessageType::mig: cache.take_mig(packet); break;
       default: return false;
     }
   } catch (const std::out_of_range&) {  // NOLINT(bugprone-empty-catch): what came before stays.

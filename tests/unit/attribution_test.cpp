@@ -9,8 +9,8 @@
 
 #include "analysis/step_pace.hpp"
 #include "lib/energy/job_tracker.hpp"
+#include "lib/energy/power_split.hpp"
 #include "lib/energy/shares.hpp"
-#include "lib/energy/split.hpp"
 #include "lib/text/command_name.hpp"
 
 namespace gwatt::energy {
@@ -38,18 +38,18 @@ double number_of(const Value& value) { return value.number().value_or(-1); }
 /// One reading a second.
 Measurement measure_job(const std::vector<std::vector<Gpu>>& ticks, JobPids job,
                         const JobScope& scope = {}) {
-  Ledger ledger;
+  SensorHistory ledger;
   JobTracker tracker;
   double time = 0;
   for (const std::vector<Gpu>& gpus : ticks) {
     Snapshot snapshot;
     snapshot.gpus = gpus;
     ledger.add(power_sample_of(snapshot, time));
-    tracker.narrow(job);
+    tracker.drop_unidentified(job);
     tracker.add(gpus, job, time++, true, ledger);
   }
-  Account account;
-  ledger.enter(account, ledger.edge(0), ledger.edge(time - 1));
+  WindowAccumulator account;
+  ledger.add_window(account, ledger.edge(0), ledger.edge(time - 1));
   Measurement measurement = ledger.measure(account);
   attribute(measurement, find_job_gpus(measurement, scope));
   return measurement;
@@ -60,45 +60,45 @@ Measurement ten_seconds_of(const std::vector<Gpu>& gpus, const JobPids& job,
   return measure_job(std::vector(11, gpus), job, scope);
 }
 
-TEST(Split, WorkGoesByUtilisationAndIdlePowerEvenlyToTheHolders) {
-  const Split working(gpu_with(80, {worker(1, 60), worker(2, 20), worker(3, 0)}));
+TEST(PowerSplit, WorkGoesByUtilisationAndIdlePowerEvenlyToTheHolders) {
+  const PowerSplit working(gpu_with(80, {worker(1, 60), worker(2, 20), worker(3, 0)}));
   EXPECT_EQ(working.share_of(0), Value(0.75));
   EXPECT_EQ(working.share_of(2), Value(0.0));
-  const Split idle(gpu_with(0, {worker(1, 0), worker(2, 0), worker(3, 0, "graphics")}));
+  const PowerSplit idle(gpu_with(0, {worker(1, 0), worker(2, 0), worker(3, 0, "graphics")}));
   EXPECT_TRUE(idle.is_idle());
   EXPECT_EQ(idle.share_of(0), Value(0.5));
   EXPECT_EQ(idle.share_of(2), Value(0.0));
 }
 
-TEST(Split, VideoIsWork) {
+TEST(PowerSplit, VideoIsWork) {
   Gpu gpu = gpu_with(0, {worker(1, 0), worker(2, 0)});
   gpu[GpuField::dec_util] = gpu.processes.items[0][ProcessField::dec_util] = 40;
   EXPECT_EQ(is_idle(gpu), false);
   EXPECT_EQ(is_idle(gpu, gpu.processes.items[0]), false);
   EXPECT_EQ(is_idle(gpu, gpu.processes.items[1]), true);
-  EXPECT_EQ(Split(gpu).share_of(0), Value(1.0));
+  EXPECT_EQ(PowerSplit(gpu).share_of(0), Value(1.0));
 }
 
-TEST(Split, AllUsersTogetherHaveAllThoughNoneHasAKnownShare) {
-  const Split split(gpu_with({}, {worker(1, {}), worker(2, {})}));
+TEST(PowerSplit, AllUsersTogetherHaveAllThoughNoneHasAKnownShare) {
+  const PowerSplit split(gpu_with({}, {worker(1, {}), worker(2, {})}));
   EXPECT_FALSE(split.share_of(0).present());
   EXPECT_EQ(split.share_of(std::vector<std::size_t>{0, 1}), Value(1.0));
 }
 
-TEST(Split, TheMpsServersWorkIsItsClients) {
+TEST(PowerSplit, TheMpsServersWorkIsItsClients) {
   Gpu gpu = gpu_with(90, {worker(1, 90), worker(2, {}, "mps")});
   gpu.processes.items[0][ProcessField::command] = std::string("nvidia-cuda-mps-server");
-  EXPECT_EQ(Split(gpu).share_of(0), Value(0.0));
-  EXPECT_EQ(Split(gpu).share_of(1), Value(1.0));
+  EXPECT_EQ(PowerSplit(gpu).share_of(0), Value(0.0));
+  EXPECT_EQ(PowerSplit(gpu).share_of(1), Value(1.0));
 }
 
-TEST(Split, MemoryTellsAHiddenNeighbourFromReadingsThatAreOutOfStep) {
+TEST(PowerSplit, MemoryTellsAHiddenNeighbourFromReadingsThatAreOutOfStep) {
   Gpu gpu = gpu_with(100, {worker(1, 25)});
   gpu[GpuField::mem_unattributed] = 9000;
-  EXPECT_EQ(Split(gpu).share_of(0), Value(0.25));
-  EXPECT_EQ(Split(gpu).unlisted(), 0.75);
+  EXPECT_EQ(PowerSplit(gpu).share_of(0), Value(0.25));
+  EXPECT_EQ(PowerSplit(gpu).unlisted(), 0.75);
   gpu[GpuField::mem_unattributed] = 10;
-  EXPECT_EQ(Split(gpu).share_of(0), Value(1.0));
+  EXPECT_EQ(PowerSplit(gpu).share_of(0), Value(1.0));
 }
 
 Gpu any_gpu() {
@@ -116,13 +116,13 @@ Gpu any_gpu() {
   return gpu;
 }
 
-TEST(Split, NoShareIsNegativeAndTogetherTheyNeverExceedTheGpu) {
+TEST(PowerSplit, NoShareIsNegativeAndTogetherTheyNeverExceedTheGpu) {
   EXPECT_TRUE(rc::check([] {
     Gpu gpu = any_gpu();
     const std::size_t count = gpu.processes.items.size();
-    const Split split(gpu);
+    const PowerSplit split(gpu);
     std::ranges::reverse(gpu.processes.items);
-    const Split reversed(gpu);
+    const PowerSplit reversed(gpu);
     double total = split.unlisted();
     for (std::size_t i = 0; i < count; ++i) {
       const double share = split.share_of(i).number().value_or(0);

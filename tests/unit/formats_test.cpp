@@ -108,16 +108,16 @@ TEST(Throttle, DropsIdlenessAndKeepsUnknownBits) {
 }
 
 TEST(Packet, GivesAnErrorForWhatAFieldCannotHave) {
-  const auto sent = [](const Value& value, Kind kind) {
+  const auto sent = [](const Value& value, FieldKind kind) {
     return PacketReader(PacketWriter().put(value).bytes()).take_value(kind);
   };
-  EXPECT_EQ(sent(4294967295.0, Kind::id), 4294967295.0);
-  EXPECT_EQ(sent(Reason::lost, Kind::text), Reason::lost);
-  EXPECT_EQ(sent(4294967296.0, Kind::id), Reason::error);
-  EXPECT_EQ(sent(-1.0, Kind::causes), Reason::error);
-  EXPECT_EQ(sent(1.0, Kind::text), Reason::error);
-  EXPECT_EQ(sent(std::string("hot"), Kind::gauge), Reason::error);
-  EXPECT_EQ(sent(static_cast<Reason>(200), Kind::gauge), Reason::error);
+  EXPECT_EQ(sent(4294967295.0, FieldKind::id), 4294967295.0);
+  EXPECT_EQ(sent(Reason::lost, FieldKind::text), Reason::lost);
+  EXPECT_EQ(sent(4294967296.0, FieldKind::id), Reason::error);
+  EXPECT_EQ(sent(-1.0, FieldKind::causes), Reason::error);
+  EXPECT_EQ(sent(1.0, FieldKind::text), Reason::error);
+  EXPECT_EQ(sent(std::string("hot"), FieldKind::gauge), Reason::error);
+  EXPECT_EQ(sent(static_cast<Reason>(200), FieldKind::gauge), Reason::error);
 }
 
 TEST(Text, SpellsOutControlsAndCountsColumns) {

@@ -1,6 +1,6 @@
 // The ledger against a made-up sensor, behind which the true energy is known.
 
-#include "lib/energy/ledger.hpp"
+#include "lib/energy/sensor_history.hpp"
 
 #include <gtest/gtest.h>
 
@@ -25,14 +25,14 @@ struct Burst {
             has_counter ? Value(joules(updated)) : Value()};
   }
 
-  [[nodiscard]] Reading measure(double interval, bool has_counter) const {
-    Ledger ledger;
+  [[nodiscard]] SensorEnergy measure(double interval, bool has_counter) const {
+    SensorHistory ledger;
     for (double time = on - 0.003; time < off + 0.13 + interval;) {
       ledger.add({time, {{read(time, has_counter), 0, {}, {}}}, {}});
       time += time < on + 0.125 || (time > off && time < off + 0.125) ? 0.025 : interval;
     }
-    Account account;
-    ledger.enter(account, ledger.edge(on), ledger.edge(off));
+    WindowAccumulator account;
+    ledger.add_window(account, ledger.edge(on), ledger.edge(off));
     return ledger.measure(account).gpus.at(0);
   }
 };
@@ -41,19 +41,19 @@ double between(std::mt19937& random, double least, double most) {
   return std::uniform_real_distribution(least, most)(random);
 }
 
-TEST(Ledger, ASteadyLoadIsWithinOnePercentAtAnyPhaseAndPace) {
+TEST(SensorHistory, ASteadyLoadIsWithinOnePercentAtAnyPhaseAndPace) {
   std::mt19937 random(1);
   for (int round = 0; round < 500; ++round) {
     const double seconds = between(random, 1, 20);
     const Burst steady{300, 300, 50, 50 + seconds, between(random, 0, 0.1)};
-    const Reading reading = steady.measure(between(random, 0.02, 0.5), true);
+    const SensorEnergy reading = steady.measure(between(random, 0.02, 0.5), true);
     EXPECT_NEAR(reading.energy.number().value_or(0), 300 * seconds, 3 * seconds);
     EXPECT_EQ(reading.energy_method.text_or(""), "counter");
     EXPECT_FALSE(reading.flags.counter_disagrees || reading.flags.gap);
   }
 }
 
-TEST(Ledger, AWindowWithinOneStepOfTheCounterGoesByThePower) {
+TEST(SensorHistory, AWindowWithinOneStepOfTheCounterGoesByThePower) {
   std::mt19937 random(3);
   for (int round = 0; round < 200; ++round) {
     const Burst steady{300, 300, 50, 50.00002, between(random, 0, 0.1)};
@@ -62,7 +62,7 @@ TEST(Ledger, AWindowWithinOneStepOfTheCounterGoesByThePower) {
 }
 
 // This sensor is calibrated, so the rest of the stated error must do.
-TEST(Ledger, TheErrorCoversABurstThatBeginsAndEndsWithTheWindow) {
+TEST(SensorHistory, TheErrorCoversABurstThatBeginsAndEndsWithTheWindow) {
   std::mt19937 random(2);
   for (const bool has_counter : {true, false}) {
     int covered = 0;
@@ -71,7 +71,7 @@ TEST(Ledger, TheErrorCoversABurstThatBeginsAndEndsWithTheWindow) {
     for (int round = 0; round < rounds; ++round) {
       const double seconds = between(random, 0.2, 3);
       const Burst burst{70, 700, 50, 50 + seconds, between(random, 0, 0.1)};
-      const Reading reading = burst.measure(0.1, has_counter);
+      const SensorEnergy reading = burst.measure(0.1, has_counter);
       const double joules = reading.energy.number().value_or(0);
       const double error = reading.energy_error.number().value_or(0) - 0.05 * joules;
       covered += std::abs(joules - 700 * seconds) <= error ? 1 : 0;
@@ -85,9 +85,9 @@ TEST(Ledger, TheErrorCoversABurstThatBeginsAndEndsWithTheWindow) {
 }
 
 TEST(Quantities, RoundingCarriesIntoTheNextUnit) {
-  EXPECT_EQ(text::with_prefix(999.7, "J"), "1.00 kJ");
-  EXPECT_EQ(text::with_prefix(0.01234, "J"), "12.3 mJ");
-  EXPECT_EQ(text::with_prefix(4, "J", 123'456), "0.004 kJ");
+  EXPECT_EQ(text::with_si_prefix(999.7, "J"), "1.00 kJ");
+  EXPECT_EQ(text::with_si_prefix(0.01234, "J"), "12.3 mJ");
+  EXPECT_EQ(text::with_si_prefix(4, "J", 123'456), "0.004 kJ");
   EXPECT_EQ(text::duration(119.7), "2 min 00 s");
   EXPECT_EQ(text::duration(3599.8), "1 h 00 min");
   EXPECT_EQ(text::percent(0.999), ">99%");

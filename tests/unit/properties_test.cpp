@@ -56,7 +56,7 @@ TEST(Property, TheTableFitsAndHoldsNoControls) {
     snapshot.hostname = command;
     Gpu& gpu = snapshot.gpus.emplace_back();
     for (const GpuField field : all_fields<GpuField>()) {
-      gpu[field] = info_of(field).kind == Kind::text ? Value(name) : Value(number / 2.0);
+      gpu[field] = info_of(field).kind == FieldKind::text ? Value(name) : Value(number / 2.0);
     }
     gpu.processes.missing.reset();
     Process& process = gpu.processes.items.emplace_back();

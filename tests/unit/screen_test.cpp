@@ -32,7 +32,7 @@ Activity busy_machine(int gpus, int instances) {
     for (int index = 0; index < gpus; ++index) {
       Gpu& gpu = reading.snapshot.gpus.emplace_back();
       for (const GpuField field : all_fields<GpuField>()) {
-        if (gwatt::info_of(field).kind == Kind::gauge) gpu[field] = 700;
+        if (gwatt::info_of(field).kind == FieldKind::gauge) gpu[field] = 700;
       }
       gpu[GpuField::gpu] = index;
       gpu[GpuField::gpu_util] = index + 10;
@@ -98,14 +98,14 @@ class Chance {
                                            std::string(300, 'x')};
     constexpr std::array numbers{0.0, 0.4, 1.0, 55.0, 100.0, 81559.0, 1e18, -3.0};
     for (const Field field : all_fields<Field>()) {
-      const Kind kind = gwatt::info_of(field).kind;
+      const FieldKind kind = gwatt::info_of(field).kind;
       if (below(5) == 0) {
         record[field] = static_cast<Reason>(below(reason_table.size()));
-      } else if (kind == Kind::text) {
+      } else if (kind == FieldKind::text) {
         record[field] = texts.at(below(texts.size()));
       } else {
-        record[field] =
-            numbers.at(below(kind == Kind::id || kind == Kind::causes ? 6 : numbers.size()));
+        record[field] = numbers.at(
+            below(kind == FieldKind::id || kind == FieldKind::causes ? 6 : numbers.size()));
       }
     }
   }

@@ -2,7 +2,7 @@
 
 #include "analysis/retimer.hpp"
 #include "cli/screen/stage.hpp"
-#include "lib/energy/spacing.hpp"
+#include "lib/energy/gap_detector.hpp"
 #include "lib/model/error.hpp"
 
 namespace gwatt::cli {
@@ -82,7 +82,7 @@ class Cursor {
   Stage& stage_;
   Feed feed_;
   analysis::Retimer retimer_;
-  energy::Spacing spacing_;
+  energy::GapDetector spacing_;
   std::deque<Reading> ahead_;
   std::optional<double> start_;
   double queued_until_ = 0;
@@ -203,8 +203,8 @@ void measure_file(Stage& stage, const ReadingOptions& options) {
 // A Retimer looks ahead, which would keep a live pipe's newest readings waiting.
 void follow_pipe(Stage& stage, const ReadingOptions& options) {
   Feed feed(options.source, Query::everything(), stage.warner());
-  energy::Spacing spacing;
-  energy::Spacing arrivals;
+  energy::GapDetector spacing;
+  energy::GapDetector arrivals;
   std::vector<std::string> notices;
   std::optional<double> last_stamp;
   double time = 0;

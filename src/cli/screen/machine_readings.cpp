@@ -3,9 +3,9 @@
 #include "cli/screen/stage.hpp"
 #include "lib/control/devices.hpp"
 #include "lib/control/reservations.hpp"
-#include "lib/energy/split.hpp"
+#include "lib/energy/power_split.hpp"
 #include "lib/model/error.hpp"
-#include "lib/os/ration.hpp"
+#include "lib/os/duty_cycle_limiter.hpp"
 #include "views/table.hpp"
 
 namespace gwatt::cli {
@@ -49,8 +49,8 @@ void mark_unasked(Snapshot& snapshot, const Query& asked, const Query& widest) {
 // for.
 class Surroundings {
  public:
-  explicit Surroundings(const Settings& settings)
-      : settings_(settings), world_(control::world_of(settings)) {}
+  explicit Surroundings(const MonitorSettings& settings)
+      : settings_(settings), world_(control::target_machine_of(settings)) {}
 
   void add_to(Query& query) {
     if (os::Clock::now() < ecc_due_) return;
@@ -68,16 +68,16 @@ class Surroundings {
     }
     const os::Instant now = os::Clock::now();
     if (program_ration_.is_due() && now >= search_due_) {
-      program_ration_.spend([&] { reading.programs = programs(); });
+      program_ration_.run([&] { reading.programs = programs(); });
       if (reading.programs && reading.programs->empty()) search_due_ = now + 1500ms;
     }
     if (now >= slow_due_) {
       slow_due_ = now + 5s;
-      dead_leases_ =
-          control::warnings_of_leftovers(world_, control::devices_in(settings_, reading.snapshot));
+      dead_leases_ = control::abandoned_lease_warnings(
+          world_, control::devices_in(settings_, reading.snapshot));
       reservations_.clear();
       for (const auto& [name, holder] : control::reserved_gpus(reading.snapshot.simulated)) {
-        reservations_[name] = holder.in_words();
+        reservations_[name] = holder.describe();
       }
     }
     reading.reservations = reservations_;
@@ -96,9 +96,9 @@ class Surroundings {
     }
   }
 
-  Settings settings_;
-  control::World world_;
-  os::Ration program_ration_{50};
+  MonitorSettings settings_;
+  control::TargetMachine world_;
+  os::DutyCycleLimiter program_ration_{50};
   os::Instant search_due_, slow_due_, ecc_due_;
   LastSeen last_seen_;
   std::map<int, Value> ecc_errors_;

@@ -25,8 +25,8 @@ bool belongs_to(unsigned pid, uid_t user) {
   return stat(proc_directory(pid).c_str(), &status) == 0 && status.st_uid == user;
 }
 
-Figure gauge_of(const metrics::Job& job, const metrics::Definition& definition,
-                const metrics::Row& row) {
+Figure gauge_of(const metrics::JobMetrics& job, const metrics::MetricDefinition& definition,
+                const metrics::SeriesRow& row) {
   // The worker's label is the last, and its value is a number.
   std::string_view labels = row.labels;
   const std::size_t start = labels.rfind('"', labels.size() - 2) + 1;
@@ -38,12 +38,12 @@ Figure gauge_of(const metrics::Job& job, const metrics::Definition& definition,
   if (const auto worker = job.workers.find(seat); worker != job.workers.end()) {
     figure.pid = static_cast<unsigned>(worker->second.process.pid);
   }
-  if (definition.kind == metrics::Kind::string_gauge) return figure;
-  const metrics::Word word = row.totals.front();
-  if (definition.kind == metrics::Kind::bool_gauge) {
+  if (definition.kind == metrics::MetricKind::string_gauge) return figure;
+  const metrics::Word64 word = row.totals.front();
+  if (definition.kind == metrics::MetricKind::bool_gauge) {
     figure.value = std::string(word != 0 ? "true" : "false");
   } else {
-    figure.value = definition.kind == metrics::Kind::gauge
+    figure.value = definition.kind == metrics::MetricKind::gauge
                        ? metrics::as_double(word)
                        : static_cast<double>(static_cast<std::int64_t>(word));
   }
@@ -51,28 +51,29 @@ Figure gauge_of(const metrics::Job& job, const metrics::Definition& definition,
 }
 
 // Counters and samplers are summed over their labels.
-void add_metric(const metrics::Job& job, const metrics::Table& table, ProgramReading& program) {
-  const metrics::Definition& definition = table.definition();
-  const bool is_counter = definition.kind == metrics::Kind::counter;
+void add_metric(const metrics::JobMetrics& job, const metrics::MetricTable& table,
+                ProgramReading& program) {
+  const metrics::MetricDefinition& definition = table.definition();
+  const bool is_counter = definition.kind == metrics::MetricKind::counter;
   double count = 0;
   double total = 0;
-  for (const metrics::Row& row : table.rows()) {
-    if (metrics::adds_up(definition.kind)) {
+  for (const metrics::SeriesRow& row : table.rows()) {
+    if (metrics::is_cumulative(definition.kind)) {
       count = std::accumulate(
           row.totals.begin(), row.totals.end() - (is_counter ? 0 : 1), count,
-          [](double so_far, metrics::Word word) { return so_far + static_cast<double>(word); });
+          [](double so_far, metrics::Word64 word) { return so_far + static_cast<double>(word); });
       total += metrics::as_double(row.totals.back());
     } else if (program.figures.size() < most_figures) {
       program.figures.push_back(gauge_of(job, definition, row));
     }
   }
   if (is_counter && program.counters.size() < most_counters) {
-    const auto seats = job.counting_seats.find(definition.name);
+    const auto seats = job.workers_by_counter.find(definition.name);
     program.counters.push_back(
         {definition.name, count,
-         seats != job.counting_seats.end() ? static_cast<double>(seats->second) : 0});
+         seats != job.workers_by_counter.end() ? static_cast<double>(seats->second) : 0});
   }
-  if (definition.kind == metrics::Kind::sampler && program.figures.size() < most_figures) {
+  if (definition.kind == metrics::MetricKind::sampler && program.figures.size() < most_figures) {
     program.figures.push_back({definition.name + " count", count});
     program.figures.push_back(
         {definition.name + " mean", count > 0 ? Value(total / count) : Value()});
@@ -85,13 +86,14 @@ std::vector<ProgramReading> read_programs() {
   std::vector<ProgramReading> programs;
   std::vector<std::pair<std::size_t, unsigned>> parents;
   std::set<unsigned> workers;
-  for (const metrics::Job& job : metrics::read_jobs(metrics::runtime_path()).jobs) {
+  for (const metrics::JobMetrics& job : metrics::read_jobs(metrics::runtime_path()).jobs) {
     ProgramReading& program = programs.emplace_back();
     program.id = std::to_string(job.user) + " " + job.name;
     program.name = job.name;
     for (const auto& [seat, worker] : job.workers) {
       const auto pid = static_cast<unsigned>(worker.process.pid);
-      if (metrics::life_of(worker.process) != metrics::Life::running || !belongs_to(pid, job.user))
+      if (metrics::liveness_of(worker.process) != metrics::Liveness::running ||
+          !belongs_to(pid, job.user))
         continue;
       program.pids.push_back(pid);
       workers.insert(pid);

@@ -22,7 +22,7 @@ views::Line send_signal(const views::screen::Question& confirmed) {
   const std::string number = std::to_string(confirmed.pid);
   const auto pid = static_cast<pid_t>(confirmed.pid);
   // Opened before the check, so that it cannot be of a later process.
-  const os::Descriptor handle = os::open_process(pid);
+  const os::Descriptor handle = os::open_pidfd(pid);
   const auto stat = read_stat(confirmed.pid);
   if (pid <= 0 || !stat || !stat->start_ticks.present() ||
       stat->start_ticks != confirmed.start_ticks) {

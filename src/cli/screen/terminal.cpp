@@ -48,7 +48,7 @@ void note_signal(int signal) {
 
 // A terminal such as kitty may be unknown on the machine that one logs in to.
 std::optional<std::string> usable_type() {
-  const std::string own = os::variable("TERM").value_or("");
+  const std::string own = os::get_env("TERM").value_or("");
   if (own.empty() || own == "dumb") return std::nullopt;
   for (const char* type : {own.c_str(), "xterm-256color", "xterm", "vt100"}) {
     int problem = 0;
@@ -196,7 +196,7 @@ std::optional<TerminalPlan> TerminalPlan::make(const TerminalOptions& options) {
   if (!plan.keyboard) return std::nullopt;
   plan.type = *type;
   plan.mouse = options.mouse;
-  const std::string colours = os::variable("COLORFGBG").value_or("");
+  const std::string colours = os::get_env("COLORFGBG").value_or("");
   plan.light = options.light || colours.ends_with(";15") || colours.ends_with(";7");
   plan.display = detect_display();
   // The fonts of Linux's own console have no braille.

@@ -87,7 +87,8 @@ const Option* option_named(const Syntax& syntax, const Command& command, std::st
   return nullptr;
 }
 
-std::string offer(std::string_view typing, const std::string& word, std::string_view meaning = "") {
+std::string fill_if_absent(std::string_view typing, const std::string& word,
+                           std::string_view meaning = "") {
   return word.starts_with(typing) ? word + "\t" + std::string(meaning) + "\n" : "";
 }
 
@@ -98,7 +99,7 @@ std::string values_of(const Option& option, std::string_view typing, std::size_t
   const std::string kept(typing.substr(0, std::max(value, typing.rfind(',') + 1)));
   std::string answer = "words\n";
   for (const std::string& word : option.offers != nullptr ? option.offers() : option.choices())
-    answer += offer(typing, kept + word);
+    answer += fill_if_absent(typing, kept + word);
   return answer;
 }
 
@@ -107,9 +108,10 @@ std::string options_at(const Syntax& syntax, const Command& command, std::string
     const Option* const option = option_named(syntax, command, typing.substr(0, equals));
     return option != nullptr ? values_of(*option, typing, equals + 1) : "words\n";
   }
-  std::string answer = "words\n" + offer(typing, "--help", "What it does, with examples");
+  std::string answer = "words\n" + fill_if_absent(typing, "--help", "What it does, with examples");
   for (const Option* const option : syntax.options_of(command)) {
-    if (option->names.starts_with('-')) answer += offer(typing, option->name(), option->help);
+    if (option->names.starts_with('-'))
+      answer += fill_if_absent(typing, option->name(), option->help);
   }
   return answer;
 }
@@ -120,7 +122,7 @@ std::string word_at(const Syntax& syntax, const Place& place, std::string_view t
   if (place.command == &syntax.bare || place.command->name == "help") {
     std::string answer = "words\n";
     for (const Command& one : syntax.commands)
-      answer += offer(typing, std::string(one.name), one.summary);
+      answer += fill_if_absent(typing, std::string(one.name), one.summary);
     return answer;
   }
   std::size_t position = 0;

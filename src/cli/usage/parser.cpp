@@ -6,7 +6,7 @@
 #include <array>
 
 #include "lib/model/error.hpp"
-#include "lib/text/similar.hpp"
+#include "lib/text/did_you_mean.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::cli {

@@ -4,7 +4,7 @@
 
 #include "lib/model/error.hpp"
 #include "lib/os/file.hpp"
-#include "lib/text/similar.hpp"
+#include "lib/text/did_you_mean.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::cli {

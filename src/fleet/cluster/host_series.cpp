@@ -12,7 +12,7 @@ using analysis::ClusterGpu, analysis::ClusterHost, analysis::Tenancy;
 
 template <class Field>
 Value value_of_label(const std::string& text, Field field) {
-  if (info_of(field).kind == Kind::text) return unless_empty(text);
+  if (info_of(field).kind == FieldKind::text) return unless_empty(text);
   const auto number = text::parse_number(text);
   return number ? Value(*number) : Value();
 }
@@ -21,7 +21,7 @@ template <class Field>
 void add_info(const Series& series, Record<Field>& record) {
   for (const Field field : all_fields<Field>()) {
     if (is_info_label(field))
-      offer(record[field], value_of_label(series.label(info_of(field).name), field));
+      fill_if_absent(record[field], value_of_label(series.label(info_of(field).name), field));
   }
 }
 

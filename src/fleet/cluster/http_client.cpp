@@ -85,7 +85,7 @@ HttpClient::HttpClient(std::string server, const std::string& token)
   }
   // The curl command reads these itself, and the library does not.
   for (const char* const variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
-    if (const auto file = os::variable(variable)) curl_->set(CURLOPT_CAINFO, file->c_str());
+    if (const auto file = os::get_env(variable)) curl_->set(CURLOPT_CAINFO, file->c_str());
   }
   curl_->set(CURLOPT_ERRORBUFFER, curl_->complaint.data());
   curl_->set(CURLOPT_WRITEFUNCTION, receive);

@@ -60,7 +60,7 @@ void add_warnings(Prometheus& server, const Subject& subject, Summary& summary) 
   summary.notes.insert(summary.notes.begin(), warnings.begin(), warnings.end());
 }
 
-void enter_energy(const UsedGpu& gpu, energy::GpuReading& reading, analysis::GpuSummary& about) {
+void enter_energy(const UsedGpu& gpu, energy::GpuEnergy& reading, analysis::GpuSummary& about) {
   Usage total;
   std::map<std::string, double> held_by_user;
   double doubt = 0;
@@ -97,12 +97,12 @@ void enter_energy(const UsedGpu& gpu, energy::GpuReading& reading, analysis::Gpu
 
 void enter_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
   const auto basis = summary.measurement.attribution.value_or(energy::Attribution::measured);
-  std::vector<energy::GpuReading> sampled = std::exchange(summary.measurement, {}).gpus;
+  std::vector<energy::GpuEnergy> sampled = std::exchange(summary.measurement, {}).gpus;
   energy::JobGpus own{basis, {}};
   std::set<std::string> hosts;
   for (std::size_t position = 0; position < gpus.size(); ++position) {
     const UsedGpu& gpu = gpus[position];
-    energy::GpuReading& reading = summary.measurement.gpus.emplace_back();
+    energy::GpuEnergy& reading = summary.measurement.gpus.emplace_back();
     reading.gpu = static_cast<int>(position);
     reading.flags.throttled = position < sampled.size() && sampled[position].flags.throttled;
     analysis::GpuSummary& about = summary.gpus[reading.gpu];

@@ -37,7 +37,7 @@ struct Entry {
     double& known = numbers.try_emplace(name, value).first->second;
     known = name == series::sample_age ? std::min(known, value) : std::max(known, value);
     if (name != series::host_info) return;
-    offer(host.hostname, unless_empty(one.label(label::hostname)));
+    fill_if_absent(host.hostname, unless_empty(one.label(label::hostname)));
     add_series(one, host);
   }
 };
@@ -78,7 +78,8 @@ ClusterHost host_of(Entry& entry, const std::string& instance, Contact contact) 
   host.instance = instance;
   host.contact = contact;
   host.simulated = count(series::simulated) > 0;
-  if (const auto time = entry.number(series::sample_time)) host.time = within(*time, 0, 1e11);
+  if (const auto time = entry.number(series::sample_time))
+    host.time = range_checked(*time, 0, 1e11);
   const std::size_t present = count(series::gpus_present);
   const std::size_t expected = std::max(count(series::gpus_expected), present);
   host.unseen = contact == Contact::ok ? present : expected;

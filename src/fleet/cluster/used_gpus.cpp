@@ -26,9 +26,9 @@ void describe(const Series& series, Target& target) {
 }
 
 void describe(const Series& series, UsedGpu& gpu) {
-  offer(gpu.name, unless_empty(series.label("name")));
-  offer(gpu.power_scope, unless_empty(series.label("power_scope")));
-  offer(gpu.mem_scope, unless_empty(series.label("mem_scope")));
+  fill_if_absent(gpu.name, unless_empty(series.label("name")));
+  fill_if_absent(gpu.power_scope, unless_empty(series.label("power_scope")));
+  fill_if_absent(gpu.mem_scope, unless_empty(series.label("mem_scope")));
   const std::optional<double> since = text::parse_number(series.label(label::since));
   if (!since) return;
   auto start = std::ranges::lower_bound(gpu.starts, *since, {}, &ExporterStart::time);

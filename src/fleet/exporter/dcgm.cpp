@@ -88,7 +88,7 @@ void add_fields(const Record<GpuField>& fields, const Labels& labels, Families& 
     const FieldInfo& info = info_of(dcgm.field);
     const std::string unit(dcgm.unit.empty() ? info.unit : dcgm.unit);
     const std::string help = std::string(info.help) + (unit.empty() ? "" : " (" + unit + ")");
-    out.add({dcgm.name, info.kind == Kind::counter ? "counter" : "gauge", help}, labels,
+    out.add({dcgm.name, info.kind == FieldKind::counter ? "counter" : "gauge", help}, labels,
             rounded(scaled(fields[dcgm.field], dcgm.times, dcgm.over), dcgm.times > 1 ? 1 : 1e6)
                 .number());
   }

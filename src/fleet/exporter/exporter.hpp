@@ -8,7 +8,7 @@
 #include "fleet/exporter/own_cost.hpp"
 #include "fleet/exporter/recent.hpp"
 #include "fleet/exporter/usage_book.hpp"
-#include "lib/energy/spacing.hpp"
+#include "lib/energy/gap_detector.hpp"
 #include "lib/os/clock.hpp"
 
 namespace gwatt::fleet {
@@ -72,7 +72,7 @@ class Exporter {
   bool is_withdrawn_ = false;
   std::map<int, Books> books_;
   Recent recent_;
-  energy::Spacing spacing_;
+  energy::GapDetector spacing_;
   std::size_t most_gpus_seen_ = 0;
   double samples_ = 0;
   double dropped_accounts_ = 0;

@@ -44,7 +44,7 @@ void Incidents::write(const Gpu& gpu, Families& out) const {
   const Labels labels = labels_of(gpu);
   for (const auto& [number, xid] : xids_) {
     const Labels own = labels.with("xid", std::to_string(number))
-                           .with("fault", is_programs_fault(number) ? "program" : "system");
+                           .with("fault", is_application_fault(number) ? "program" : "system");
     out.add(xid_errors, own, xid.count);
     out.add(xid_time, own, xid.time);
   }

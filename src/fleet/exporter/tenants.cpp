@@ -12,7 +12,7 @@ Labels labels_of_tenant(const Labels& of_gpu, const Process& process) {
       .with_value(label::pod_namespace, process[namespace_])
       .with(label::container, process[container].text_or("").substr(0, 12))
       .with_value("gpu_instance", process[gpu_instance])
-      .with("type", computes(process) ? "" : "graphics");
+      .with("type", is_compute_process(process) ? "" : "graphics");
 }
 
 // A sum is absent if one of its parts is.
@@ -27,7 +27,7 @@ void add_process(const Process& process, std::size_t position, Tenant& tenant) {
     Value& total = tenant.sums[field];
     if (field == age) {
       if (process[age].number() > total.number()) total = process[age];
-    } else if (info_of(field).kind == Kind::gauge) {
+    } else if (info_of(field).kind == FieldKind::gauge) {
       total = sum(total, process[field]);
     }
   }
@@ -35,7 +35,7 @@ void add_process(const Process& process, std::size_t position, Tenant& tenant) {
 
 }  // namespace
 
-std::map<Labels, Tenant> tenants_of(const Gpu& gpu, const energy::Split& split) {
+std::map<Labels, Tenant> tenants_of(const Gpu& gpu, const energy::PowerSplit& split) {
   const Labels of_gpu = labels_of(gpu);
   std::map<Labels, Tenant> tenants;
   for (std::size_t i = 0; i < gpu.processes.items.size(); ++i) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fleet/exporter/families.hpp"
-#include "lib/energy/split.hpp"
+#include "lib/energy/power_split.hpp"
 
 namespace gwatt::fleet {
 
@@ -19,7 +19,7 @@ struct Tenant {
 };
 
 /// By all of their labels.
-std::map<Labels, Tenant> tenants_of(const Gpu& gpu, const energy::Split& split);
+std::map<Labels, Tenant> tenants_of(const Gpu& gpu, const energy::PowerSplit& split);
 
 /// Those of the tenant's labels that name this payer; absent if it has no such payer.
 std::optional<Labels> payer_labels(const Gpu& gpu, const Tenant& tenant, const Payer& payer);

@@ -1,6 +1,6 @@
 #include "fleet/exporter/usage_book.hpp"
 
-#include "lib/energy/ledger.hpp"
+#include "lib/energy/sensor_history.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::fleet {
@@ -36,7 +36,7 @@ void UsageBook::add(const Gpu& gpu, const Tick& now, double longest_step) {
   if (!tells_who_is_there(gpu)) return note_blindness(now);
   const double step_began = last_.value_or(now).unix_time;
   const Step step = take_step(gpu, now, longest_step);
-  const energy::Split split(gpu);
+  const energy::PowerSplit split(gpu);
   tenants_ = tenants_of(gpu, split);
   note_idleness(now.time);
 
@@ -97,14 +97,14 @@ void UsageBook::close(Account& account, double unseen_seconds) {
 UsageBook::Step UsageBook::take_step(const Gpu& gpu, const Tick& now, double longest_step) {
   const Value& util = gpu[GpuField::gpu_util];
   const Value& counter = gpu[GpuField::energy];
-  const Value watts = energy::credible_power(gpu);
+  const Value watts = energy::plausible_power(gpu);
   const std::optional<Tick> before = std::exchange(last_, now);
   const std::optional<double> count_before = std::exchange(last_counter_, counter).number();
   Step step{
       .seconds = now.time - before.value_or(now).time,
       .is_gap = before && now.time - before->time > longest_step,
       .joules = tick_energy_.add(watts, counter, now.time - before.value_or(now).time).number(),
-      .busy = scaled(within(util, 0, 100), 1, 100).number(),
+      .busy = scaled(range_checked(util, 0, 100), 1, 100).number(),
       .is_idle = energy::is_idle(gpu) == true};
   if (!before) {
     since_ = now.unix_time;
@@ -115,8 +115,8 @@ UsageBook::Step UsageBook::take_step(const Gpu& gpu, const Tick& now, double lon
   return step;
 }
 
-std::map<UsageBook::Key, UsageBook::Claim> UsageBook::claims_on(const Gpu& gpu,
-                                                                const energy::Split& split) const {
+std::map<UsageBook::Key, UsageBook::Claim> UsageBook::claims_on(
+    const Gpu& gpu, const energy::PowerSplit& split) const {
   std::map<Key, Claim> claims;
   for (const auto& [labels, tenant] : tenants_) {
     if (!tenant.uses_gpu) continue;

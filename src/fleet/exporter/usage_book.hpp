@@ -62,7 +62,8 @@ class UsageBook {
   [[nodiscard]] bool tells_who_is_there(const Gpu& gpu) const;
   static void close(Account& account, double unseen_seconds);
   Step take_step(const Gpu& gpu, const Tick& now, double longest_step);
-  [[nodiscard]] std::map<Key, Claim> claims_on(const Gpu& gpu, const energy::Split& split) const;
+  [[nodiscard]] std::map<Key, Claim> claims_on(const Gpu& gpu,
+                                               const energy::PowerSplit& split) const;
   void note_blindness(const Tick& now);
   /// These two return the joules that they have entered.
   static double carry_on(Account& account, const Claim& claim, Step step, const Tick& now);

@@ -1,4 +1,4 @@
-add_library(gwatt_metrics_api OBJECT basics.cpp metrics.cpp)
+add_library(gwatt_metrics_api OBJECT common.cpp metrics.cpp)
 target_link_libraries(gwatt_metrics_api PUBLIC gwatt_metrics)
 
 add_library(gwatt_library SHARED control.cpp energy.cpp monitor.cpp records.cpp sysinfo.cpp)

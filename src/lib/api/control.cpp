@@ -2,31 +2,31 @@
 
 #include <mutex>
 
-#include "lib/api/basics.hpp"
+#include "lib/api/common.hpp"
 #include "lib/control/lease.hpp"
-#include "lib/control/overview.hpp"
+#include "lib/control/status.hpp"
 #include "lib/text/strings.hpp"
 
 using namespace gwatt;
-using control::Knob;
+using control::SettingKind;
 
 namespace {
 
-constexpr auto members = std::to_array<std::pair<Knob, double gwatt_settings::*>>({
-    {Knob::gpu_clock, &gwatt_settings::gpu_clock},
-    {Knob::mem_clock, &gwatt_settings::mem_clock},
-    {Knob::power_limit, &gwatt_settings::power_limit},
+constexpr auto members = std::to_array<std::pair<SettingKind, double gwatt_settings::*>>({
+    {SettingKind::gpu_clock, &gwatt_settings::gpu_clock},
+    {SettingKind::mem_clock, &gwatt_settings::mem_clock},
+    {SettingKind::power_limit, &gwatt_settings::power_limit},
 });
 
-std::optional<Selection> selection_of(const char* gpus) {
+std::optional<GpuSelection> selection_of(const char* gpus) {
   if (gpus == nullptr) return std::nullopt;
-  return Selection(gpus);
+  return GpuSelection(gpus);
 }
 
-control::Values values_of(const gwatt_settings* settings) {
-  control::Values values;
-  for (const auto& [knob, member] : members) {
-    if (settings != nullptr && settings->*member != 0) values[knob] = settings->*member;
+control::SettingValues values_of(const gwatt_settings* settings) {
+  control::SettingValues values;
+  for (const auto& [kind, member] : members) {
+    if (settings != nullptr && settings->*member != 0) values[kind] = settings->*member;
   }
   return values;
 }
@@ -35,7 +35,7 @@ control::Values values_of(const gwatt_settings* settings) {
 
 struct gwatt_lease {
   explicit gwatt_lease(const char* gpus)
-      : lease(Settings::from_environment(), selection_of(gpus)) {}
+      : lease(MonitorSettings::from_environment(), selection_of(gpus)) {}
 
   const pid_t owner = getpid();
   std::mutex mutex;
@@ -43,7 +43,7 @@ struct gwatt_lease {
   std::vector<std::string> notices;
 
   void set(const gwatt_settings* settings) {
-    const control::Values values = values_of(settings);
+    const control::SettingValues values = values_of(settings);
     if (values.empty()) lease.release();
     notices = values.empty() ? std::vector<std::string>() : lease.hold(values);
     if (!values.empty()) std::ranges::copy(lease.overridden(), back_inserter(notices));
@@ -52,10 +52,10 @@ struct gwatt_lease {
 
 namespace {
 
-// A forked child must not touch the lock: another thread may have held it.
+// A forked child must not touch the mutex, since another thread may have held it at the fork.
 template <class Action>
-auto with(gwatt_lease* lease, gwatt_error* error, const Action& action) {
-  return api::guarded(error, [&] {
+auto with_lease(gwatt_lease* lease, gwatt_error* error, const Action& action) {
+  return api::catch_errors(error, [&] {
     if (lease == nullptr) throw Error(Failure::usage, "the lease is NULL");
     if (lease->owner != getpid()) {
       throw Error(Failure::usage, "this lease was taken before a fork, and is the parent's");
@@ -69,7 +69,7 @@ auto with(gwatt_lease* lease, gwatt_error* error, const Action& action) {
 
 gwatt_lease* gwatt_lease_open(const char* gpus, const gwatt_settings* settings,
                               gwatt_error* error) {
-  return api::guarded(error, [&] {
+  return api::catch_errors(error, [&] {
     auto made = std::make_unique<gwatt_lease>(gpus);
     made->set(settings);
     return made.release();
@@ -77,21 +77,22 @@ gwatt_lease* gwatt_lease_open(const char* gpus, const gwatt_settings* settings,
 }
 
 void gwatt_lease_override(gwatt_lease* lease, bool overrides) {
-  with(lease, nullptr, [&](gwatt_lease& own) {
+  with_lease(lease, nullptr, [&](gwatt_lease& own) {
     own.lease.set_override(overrides);
     return true;
   });
 }
 
 bool gwatt_lease_set(gwatt_lease* lease, const gwatt_settings* settings, gwatt_error* error) {
-  return with(lease, error, [&](gwatt_lease& own) {
+  return with_lease(lease, error, [&](gwatt_lease& own) {
     own.set(settings);
     return true;
   });
 }
 
 bool gwatt_lease_release(gwatt_lease* lease, gwatt_error* error) {
-  return lease == nullptr || lease->owner != getpid() || with(lease, error, [](gwatt_lease& own) {
+  return lease == nullptr || lease->owner != getpid() ||
+         with_lease(lease, error, [](gwatt_lease& own) {
            own.lease.release();
            return true;
          });
@@ -102,18 +103,18 @@ void gwatt_lease_free(gwatt_lease* lease) {
 }
 
 gwatt_settings gwatt_lease_held(gwatt_lease* lease) {
-  return with(lease, nullptr, [](const gwatt_lease& own) {
-    const control::Values held = own.lease.held();
+  return with_lease(lease, nullptr, [](const gwatt_lease& own) {
+    const control::SettingValues held = own.lease.held();
     gwatt_settings settings{};
-    for (const auto& [knob, member] : members) {
-      if (held.contains(knob)) settings.*member = held.at(knob);
+    for (const auto& [kind, member] : members) {
+      if (held.contains(kind)) settings.*member = held.at(kind);
     }
     return settings;
   });
 }
 
 gwatt_text* gwatt_lease_notices(gwatt_lease* lease) {
-  gwatt_text* const notices = with(lease, nullptr, [](const gwatt_lease& own) {
+  gwatt_text* const notices = with_lease(lease, nullptr, [](const gwatt_lease& own) {
     std::vector<std::string> all = own.notices;
     for (std::string& loss : own.lease.losses()) all.push_back(std::move(loss));
     return new gwatt_text{text::join(all, "\n")};
@@ -122,9 +123,9 @@ gwatt_text* gwatt_lease_notices(gwatt_lease* lease) {
 }
 
 gwatt_text* gwatt_clocks_json(const char* gpus, gwatt_error* error) {
-  return api::guarded(error, [&] {
-    const Settings settings = Settings::from_environment();
-    return new gwatt_text{control::overviews_json(
-        control::read_overviews(settings, selection_of(gpus)), settings.demo)};
+  return api::catch_errors(error, [&] {
+    const MonitorSettings settings = MonitorSettings::from_environment();
+    return new gwatt_text{control::control_statuses_json(
+        control::read_control_statuses(settings, selection_of(gpus)), settings.demo)};
   });
 }

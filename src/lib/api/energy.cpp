@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "lib/api/basics.hpp"
+#include "lib/api/common.hpp"
 #include "lib/api/per_process.hpp"
 #include "lib/api/records.hpp"
 #include "lib/energy/meter.hpp"
@@ -14,41 +14,42 @@
 using namespace gwatt;
 
 struct gwatt_meter {
-  Settings settings = Settings::from_environment();
-  energy::Meter::Subject subject;
-  api::PerProcess<energy::Meter> meter;
+  MonitorSettings settings = MonitorSettings::from_environment();
+  energy::EnergyMeter::MeasuredJob measured_job;
+  api::PerProcess<energy::EnergyMeter> meter;
   std::string notices;
 };
 
 struct gwatt_window {
   pid_t owner = getpid();
-  std::shared_ptr<energy::Meter> meter;  ///< Null for a window that is only a section.
-  std::shared_ptr<energy::Meter::Window> window;
+  /// The meter is null for a window that only marks a section.
+  std::shared_ptr<energy::EnergyMeter> meter;
+  std::shared_ptr<energy::EnergyMeter::MeterWindow> window;
   std::string name;
-  std::atomic<bool> owes_an_edge = false;
+  std::atomic<bool> section_is_open = false;
 };
 
 namespace {
 
-// Under `gwatt run` a window is about the same job as the summary. Otherwise that is this launch,
-// as for metrics.
-void find_job(energy::Meter::Subject& subject) {
+// Under `gwatt run` a window measures the same job as the summary. Otherwise the job is this
+// launch, as for metrics.
+void find_job(energy::EnergyMeter::MeasuredJob& measured_job) {
   const auto run = metrics::RunVariable::from_environment();
   const bool is_in_run =
-      run && metrics::life_of(run->process) == metrics::Life::running &&
+      run && metrics::liveness_of(run->process) == metrics::Liveness::running &&
       descends_from(static_cast<unsigned>(getpid()), static_cast<unsigned>(run->process.pid));
-  subject.root =
+  measured_job.root =
       static_cast<unsigned>(is_in_run ? run->process.pid : metrics::launchers().front().pid);
-  subject.neighbours = is_in_run ? run->neighbours : std::vector<unsigned>();
+  measured_job.preexisting_pids = is_in_run ? run->preexisting_pids : std::vector<unsigned>();
 }
 
-// A fork stays in its parent's job, unless that has left it an orphan, as a daemon's does.
-energy::Meter::Subject subject_now(const gwatt_meter& meter) {
-  energy::Meter::Subject subject = meter.subject;
+// A fork stays in its parent's job, unless it has been orphaned, as a daemon is.
+energy::EnergyMeter::MeasuredJob current_job(const gwatt_meter& meter) {
+  energy::EnergyMeter::MeasuredJob measured_job = meter.measured_job;
   const auto self = static_cast<unsigned>(getpid());
-  if (!meter.meter.exists() && self != subject.root && !descends_from(self, subject.root))
-    find_job(subject);
-  return subject;
+  if (!meter.meter.exists() && self != measured_job.root && !descends_from(self, measured_job.root))
+    find_job(measured_job);
+  return measured_job;
 }
 
 std::string checked_name(const char* name) {
@@ -63,13 +64,14 @@ std::string checked_name(const char* name) {
 }  // namespace
 
 gwatt_meter* gwatt_meter_open(const char* gpus, gwatt_error* error) {
-  return api::guarded(error, [&] {
+  return api::catch_errors(error, [&] {
     auto meter = std::make_unique<gwatt_meter>();
-    const auto visible = os::variable("CUDA_VISIBLE_DEVICES");
-    find_job(meter->subject);
-    if (gpus != nullptr) meter->subject.named.emplace(gpus, visible);
-    if (visible) meter->subject.visible.emplace("visible", visible);
-    meter->notices = text::join(meter->meter.get(meter->settings, meter->subject)->notices(), "\n");
+    const auto visible = os::get_env("CUDA_VISIBLE_DEVICES");
+    find_job(meter->measured_job);
+    if (gpus != nullptr) meter->measured_job.named.emplace(gpus, visible);
+    if (visible) meter->measured_job.visible.emplace("visible", visible);
+    meter->notices =
+        text::join(meter->meter.get(meter->settings, meter->measured_job)->notices(), "\n");
     return meter.release();
   });
 }
@@ -81,29 +83,31 @@ const char* gwatt_meter_notices(const gwatt_meter* meter) {
 void gwatt_meter_close(gwatt_meter* meter) { delete meter; }
 
 gwatt_window* gwatt_window_begin(gwatt_meter* meter, const char* name, gwatt_error* error) {
-  return api::guarded(error, [&] {
+  return api::catch_errors(error, [&] {
     if (meter == nullptr && name == nullptr) {
       throw Error(Failure::usage, "a window needs a meter or a name, and both are NULL");
     }
     auto made = std::make_unique<gwatt_window>();
     if (name != nullptr) {
       made->name = checked_name(name);
-      metrics::Registry::instance().sharing_state();  // Joining the job is no part of the window.
+      // The job is joined first, so that the window does not measure that.
+      metrics::Registry::instance().sharing_state();
     }
     if (meter != nullptr) {
-      made->meter = meter->meter.get(meter->settings, subject_now(*meter));
+      made->meter = meter->meter.get(meter->settings, current_job(*meter));
       made->window = made->meter->begin();
     }
-    made->owes_an_edge = name != nullptr && metrics::Registry::instance().mark_section(name, true);
+    made->section_is_open =
+        name != nullptr && metrics::Registry::instance().mark_section(name, true);
     return made.release();
   });
 }
 
 void gwatt_window_end(gwatt_window* window) {
   if (window == nullptr || window->owner != getpid()) return;
-  api::guarded(nullptr, [&] {
+  api::catch_errors(nullptr, [&] {
     if (window->meter) window->meter->end(window->window);
-    return window->owes_an_edge.exchange(false) &&
+    return window->section_is_open.exchange(false) &&
            metrics::Registry::instance().mark_section(window->name, false);
   });
 }
@@ -115,7 +119,7 @@ void gwatt_window_free(gwatt_window* window) {
 }
 
 gwatt_measurement* gwatt_window_read(gwatt_window* window, gwatt_error* error) {
-  return api::guarded(error, [&] {
+  return api::catch_errors(error, [&] {
     if (window == nullptr || !window->meter) {
       throw Error(Failure::usage, "the window is NULL, or was begun without a meter");
     }

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "lib/api/basics.hpp"
-#include "lib/metrics/own_text.hpp"
+#include "lib/api/common.hpp"
+#include "lib/metrics/process_text.hpp"
 #include "lib/metrics/registry.hpp"
 #include "lib/metrics/timing.hpp"
 #include "lib/metrics/updates.hpp"
@@ -15,71 +15,72 @@ namespace {
 
 using namespace gwatt;
 using namespace gwatt::metrics;
-using api::guarded;
+using api::catch_errors;
 
-// Made as the library loads, so that no fork can catch another thread making it.
+// The registry is created as the library loads, so that no fork can happen while another thread
+// creates it.
 [[gnu::constructor]] void on_load() { Registry::instance(); }
 [[gnu::destructor]] void on_exit() {
-  guarded(nullptr, [] { Registry::at_exit(); });
+  catch_errors(nullptr, [] { Registry::at_exit(); });
 }
 
 void require(bool holds, const char* rule) {
   if (!holds) throw Error(Failure::usage, rule);
 }
 
-Definition definition_of(const gwatt_metric_options& options) {
+MetricDefinition definition_of(const gwatt_metric_options& options) {
   require(options.name != nullptr, "a metric's name must not be NULL");
   require((options.labels != nullptr || options.label_count == 0) &&
               (options.edges != nullptr || options.edge_count == 0),
           "labels and edges must not be NULL unless their count is 0");
   require(std::ranges::count(options.reserved, 0U) == std::ssize(options.reserved),
           "the options' reserved members must be 0, or need a later gwatt");
-  Definition definition;
-  std::uint32_t kind = 0;  // C may put any number there.
+  MetricDefinition definition;
+  std::uint32_t kind = 0;  // A C caller may store any number in the enum.
   std::memcpy(&kind, &options.kind, sizeof kind);
-  definition.kind = static_cast<Kind>(std::min(kind, 0xFFU));
+  definition.kind = static_cast<MetricKind>(std::min(kind, 0xFFU));
   definition.name = options.name;
   if (options.description != nullptr) {
-    definition.description = text::utf8_prefix(options.description, longest_description);
+    definition.description = text::utf8_prefix(options.description, max_description_size);
   }
   for (const char* const label : std::span(options.labels, options.label_count)) {
     require(label != nullptr, "a label's name must not be NULL");
     definition.labels.emplace_back(label);
   }
   definition.edges.assign(options.edges, options.edges + options.edge_count);
-  // The last bucket's end is implied, but other libraries have it spelled out.
+  // The last bucket's end is implied here, but other libraries list it explicitly.
   if (!definition.edges.empty() && definition.edges.back() >= DBL_MAX) definition.edges.pop_back();
   if (options.max_series != 0) definition.max_series = options.max_series;
   return definition;
 }
 
 template <class Update>
-void update(gwatt_cell* cell, Kind kind, bool is_valid, const Update& apply) {
+void update(gwatt_cell* cell, MetricKind kind, bool is_valid, const Update& apply) {
   if (cell == nullptr) return;
-  auto& series = static_cast<Series&>(*cell);
-  guarded(nullptr, [&] {
+  auto& series = static_cast<MetricSeries&>(*cell);
+  catch_errors(nullptr, [&] {
     if (series.kind != kind || !is_valid) return count_ignored(series);
     apply(series);
   });
 }
 
-void set(gwatt_cell* cell, Kind kind, Word value) {
-  update(cell, kind, true, [&](Series& gauge) { set_gauge(gauge, value); });
+void set(gwatt_cell* cell, MetricKind kind, Word64 value) {
+  update(cell, kind, true, [&](MetricSeries& gauge) { set_gauge(gauge, value); });
 }
 
-const Series* of_kind(const gwatt_cell* cell, Kind kind) {
-  const auto* const series = static_cast<const Series*>(cell);
+const MetricSeries* of_kind(const gwatt_cell* cell, MetricKind kind) {
+  const auto* const series = static_cast<const MetricSeries*>(cell);
   return series != nullptr && series->kind == kind ? series : nullptr;
 }
 
-Word gauge_value(const gwatt_cell* cell, Kind kind) {
-  const Series* const gauge = of_kind(cell, kind);
+Word64 gauge_value(const gwatt_cell* cell, MetricKind kind) {
+  const MetricSeries* const gauge = of_kind(cell, kind);
   return gauge != nullptr && !gauge->reads_as_new ? gauge->gauge.load() : 0;
 }
 
 template <class Make>
 gwatt_text* new_text(const Make& make) {
-  return guarded(nullptr, [&] { return new gwatt_text{make()}; });
+  return catch_errors(nullptr, [&] { return new gwatt_text{make()}; });
 }
 
 struct OwnedHistogram : gwatt_histogram {
@@ -90,7 +91,7 @@ struct OwnedHistogram : gwatt_histogram {
 }  // namespace
 
 gwatt_metric* gwatt_metric_open(const gwatt_metric_options* options, gwatt_error* error) {
-  return guarded(error, [&]() -> gwatt_metric* {
+  return catch_errors(error, [&]() -> gwatt_metric* {
     require(options != nullptr, "a metric's options must not be NULL");
     return &Registry::instance().open(definition_of(*options));
   });
@@ -102,12 +103,12 @@ void gwatt_metric_close(gwatt_metric* metric) {
 
 void gwatt_cell_restart(gwatt_cell* cell) {
   if (cell == nullptr) return;
-  guarded(nullptr, [&] { Registry::instance().restart(static_cast<Series&>(*cell)); });
+  catch_errors(nullptr, [&] { Registry::instance().restart(static_cast<MetricSeries&>(*cell)); });
 }
 
 gwatt_cell* gwatt_metric_cell_sized(gwatt_metric* metric, const gwatt_bytes* values, size_t count,
                                     gwatt_error* error) {
-  return guarded(error, [&]() -> gwatt_cell* {
+  return catch_errors(error, [&]() -> gwatt_cell* {
     require(metric != nullptr, "the metric is NULL: look at the error of gwatt_metric_open");
     require(values != nullptr || count == 0, "the label values must not be NULL");
     return &series_of(static_cast<Metric&>(*metric), {values, count});
@@ -116,7 +117,7 @@ gwatt_cell* gwatt_metric_cell_sized(gwatt_metric* metric, const gwatt_bytes* val
 
 gwatt_cell* gwatt_metric_cell(gwatt_metric* metric, const char* const* values, size_t count,
                               gwatt_error* error) {
-  return guarded(error, [&] {
+  return catch_errors(error, [&] {
     std::array<gwatt_bytes, 8> few;
     std::vector<gwatt_bytes> many(count > few.size() ? count : 0);
     gwatt_bytes* const sized = many.empty() ? few.data() : many.data();
@@ -129,63 +130,65 @@ gwatt_cell* gwatt_metric_cell(gwatt_metric* metric, const char* const* values, s
 }
 
 void gwatt_counter_increase(gwatt_cell* cell, int64_t amount) {
-  update(cell, Kind::counter, amount >= 0,
-         [&](Series& counter) { increase(counter, static_cast<Word>(amount)); });
+  update(cell, MetricKind::counter, amount >= 0,
+         [&](MetricSeries& counter) { increase(counter, static_cast<Word64>(amount)); });
 }
 
 int64_t gwatt_counter_value(const gwatt_cell* cell) {
-  const Series* const counter = of_kind(cell, Kind::counter);
+  const MetricSeries* const counter = of_kind(cell, MetricKind::counter);
   if (counter == nullptr) return 0;
-  return static_cast<int64_t>(std::min<Word>(Registry::instance().total_of(*counter), INT64_MAX));
+  return static_cast<int64_t>(std::min<Word64>(Registry::instance().total_of(*counter), INT64_MAX));
 }
 
 void gwatt_int_gauge_set(gwatt_cell* cell, int64_t value) {
-  set(cell, Kind::int_gauge, static_cast<Word>(value));
+  set(cell, MetricKind::int_gauge, static_cast<Word64>(value));
 }
 
 int64_t gwatt_int_gauge_value(const gwatt_cell* cell) {
-  return static_cast<int64_t>(gauge_value(cell, Kind::int_gauge));
+  return static_cast<int64_t>(gauge_value(cell, MetricKind::int_gauge));
 }
 
 void gwatt_bool_gauge_set(gwatt_cell* cell, bool value) {
-  set(cell, Kind::bool_gauge, value ? 1 : 0);
+  set(cell, MetricKind::bool_gauge, value ? 1 : 0);
 }
 
 bool gwatt_bool_gauge_value(const gwatt_cell* cell) {
-  return gauge_value(cell, Kind::bool_gauge) != 0;
+  return gauge_value(cell, MetricKind::bool_gauge) != 0;
 }
 
-void gwatt_gauge_set(gwatt_cell* cell, double value) { set(cell, Kind::gauge, as_word(value)); }
+void gwatt_gauge_set(gwatt_cell* cell, double value) {
+  set(cell, MetricKind::gauge, as_word(value));
+}
 
 double gwatt_gauge_value(const gwatt_cell* cell) {
-  return as_double(gauge_value(cell, Kind::gauge));
+  return as_double(gauge_value(cell, MetricKind::gauge));
 }
 
 void gwatt_string_gauge_set(gwatt_cell* cell, const char* value, size_t size) {
-  update(cell, Kind::string_gauge, value != nullptr || size == 0,
-         [&](Series& gauge) { Registry::instance().set_text(gauge, {value, size}); });
+  update(cell, MetricKind::string_gauge, value != nullptr || size == 0,
+         [&](MetricSeries& gauge) { Registry::instance().set_text(gauge, {value, size}); });
 }
 
 gwatt_text* gwatt_string_gauge_value(const gwatt_cell* cell) {
-  const Series* const gauge = of_kind(cell, Kind::string_gauge);
+  const MetricSeries* const gauge = of_kind(cell, MetricKind::string_gauge);
   return new_text([&] { return gauge != nullptr ? Registry::instance().text_of(*gauge) : ""; });
 }
 
 void gwatt_sampler_add(gwatt_cell* cell, double sample) {
-  update(cell, Kind::sampler, !std::isnan(sample),
-         [&](Series& sampler) { add_sample(sampler, sample); });
+  update(cell, MetricKind::sampler, !std::isnan(sample),
+         [&](MetricSeries& sampler) { add_sample(sampler, sample); });
 }
 
 gwatt_histogram* gwatt_sampler_value(const gwatt_cell* cell) {
-  const Series* const sampler = of_kind(cell, Kind::sampler);
+  const MetricSeries* const sampler = of_kind(cell, MetricKind::sampler);
   if (sampler == nullptr) return nullptr;
-  return guarded(nullptr, [&]() -> gwatt_histogram* {
-    const Histogram read = Registry::instance().histogram_of(*sampler);
+  return catch_errors(nullptr, [&]() -> gwatt_histogram* {
+    const HistogramValue read = Registry::instance().histogram_of(*sampler);
     auto made = std::make_unique<OwnedHistogram>();
     made->limits = sampler->metric->definition.edges;
     made->limits.push_back(DBL_MAX);
     double num = 0;
-    for (const Word count : read.counts)
+    for (const Word64 count : read.counts)
       num += made->counts.emplace_back(static_cast<double>(count));
     static_cast<gwatt_histogram&>(*made) = {read.min,
                                             read.max,
@@ -212,8 +215,8 @@ int64_t gwatt_timer_start() { return microseconds(); }
 int64_t gwatt_timer_elapsed(int64_t start) { return microseconds_since(start); }
 
 bool gwatt_metrics_write(bool (*write)(void*, const char*, size_t), void* context) {
-  return guarded(nullptr, [&] {
-    return write != nullptr && write_own_text([&](std::string_view piece) {
+  return catch_errors(nullptr, [&] {
+    return write != nullptr && write_process_metrics([&](std::string_view piece) {
              return write(context, piece.data(), piece.size());
            });
   });
@@ -222,7 +225,7 @@ bool gwatt_metrics_write(bool (*write)(void*, const char*, size_t), void* contex
 gwatt_text* gwatt_metrics_text() {
   return new_text([] {
     std::string whole;
-    write_own_text([&](std::string_view piece) {
+    write_process_metrics([&](std::string_view piece) {
       whole += piece;
       return true;
     });

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "lib/api/basics.hpp"
+#include "lib/api/common.hpp"
 #include "lib/api/per_process.hpp"
 #include "lib/api/records.hpp"
 #include "lib/model/error.hpp"
@@ -12,12 +12,12 @@ namespace {
 
 using namespace gwatt;
 
-// One process's use of a monitor.
-class Reader {
+// One process's monitor, which is warmed up on its first read.
+class SnapshotReader {
  public:
-  explicit Reader(const Settings& settings) : monitor_(settings) {}
+  explicit SnapshotReader(const MonitorSettings& settings) : monitor_(settings) {}
 
-  Snapshot read(const std::optional<Selection>& selection) {
+  Snapshot read(const std::optional<GpuSelection>& selection) {
     const std::lock_guard lock(mutex_);
     if (!is_warm_) {
       if (selection)
@@ -38,13 +38,13 @@ class Reader {
 }  // namespace
 
 struct gwatt_monitor {
-  Settings settings = Settings::from_environment();
-  std::optional<Selection> selection;
-  api::PerProcess<Reader> reader;
+  MonitorSettings settings = MonitorSettings::from_environment();
+  std::optional<GpuSelection> selection;
+  api::PerProcess<SnapshotReader> reader;
 };
 
 gwatt_monitor* gwatt_monitor_open(const char* gpus, gwatt_error* error) {
-  return api::guarded(error, [&] {
+  return api::catch_errors(error, [&] {
     auto monitor = std::make_unique<gwatt_monitor>();
     if (gpus != nullptr) monitor->selection.emplace(gpus);
     monitor->reader.get(monitor->settings);
@@ -55,7 +55,7 @@ gwatt_monitor* gwatt_monitor_open(const char* gpus, gwatt_error* error) {
 void gwatt_monitor_close(gwatt_monitor* monitor) { delete monitor; }
 
 gwatt_snapshot* gwatt_monitor_snapshot(gwatt_monitor* monitor, gwatt_error* error) {
-  return api::guarded(error, [&] {
+  return api::catch_errors(error, [&] {
     if (monitor == nullptr) throw Error(Failure::usage, "the monitor is NULL, or closed");
     return new gwatt_snapshot(monitor->reader.get(monitor->settings)->read(monitor->selection));
   });

@@ -1,3 +1,4 @@
+// Keeps a separate instance of an object for each process, across forks.
 #pragma once
 
 #include <unistd.h>
@@ -7,8 +8,8 @@
 
 namespace gwatt::api {
 
-/// An object of which each process has its own. One that a fork inherited is never touched again,
-/// not even to destroy it: another thread may have been inside it.
+/// An instance that a fork inherited is never touched again, not even to destroy it, since another
+/// thread may have been using it.
 template <class Object>
 class PerProcess {
  public:
@@ -16,30 +17,32 @@ class PerProcess {
   PerProcess(const PerProcess&) = delete;
   PerProcess& operator=(const PerProcess&) = delete;
   ~PerProcess() {
-    if (const Held* const held = held_; held != nullptr && held->owner == getpid()) delete held;
+    if (const OwnedObject* const owned = owned_; owned != nullptr && owned->owner == getpid())
+      delete owned;
   }
 
   [[nodiscard]] bool exists() const {
-    const Held* const held = held_;
-    return held != nullptr && held->owner == getpid();
+    const OwnedObject* const owned = owned_;
+    return owned != nullptr && owned->owner == getpid();
   }
 
-  /// The arguments are the constructor's, should this process have none yet.
+  /// Returns this process's instance, constructing it from `arguments` if there is none yet.
   template <class... Arguments>
   const std::shared_ptr<Object>& get(const Arguments&... arguments) {
-    Held* present = held_;
+    OwnedObject* present = owned_;
     if (present != nullptr && present->owner == getpid()) return present->object;
-    auto made = std::make_unique<Held>(Held{getpid(), std::make_shared<Object>(arguments...)});
-    return (held_.compare_exchange_strong(present, made.get()) ? made.release() : present)->object;
+    auto made = std::make_unique<OwnedObject>(
+        OwnedObject{getpid(), std::make_shared<Object>(arguments...)});
+    return (owned_.compare_exchange_strong(present, made.get()) ? made.release() : present)->object;
   }
 
  private:
-  struct Held {
+  struct OwnedObject {
     pid_t owner;
     std::shared_ptr<Object> object;
   };
 
-  std::atomic<Held*> held_ = nullptr;
+  std::atomic<OwnedObject*> owned_ = nullptr;
 };
 
 }  // namespace gwatt::api

@@ -14,16 +14,16 @@ gwatt_record record_of(const Record<Field>& source) {
   gwatt_record record;
   for (const Field field : all_fields<Field>()) {
     const Value& value = source[field];
-    const bool has_causes = info_of(field).kind == Kind::causes && value.present();
+    const bool has_causes = info_of(field).kind == FieldKind::causes && value.present();
     record.values.emplace(info_of(field).name,
                           has_causes ? text::join(throttle_names(value), "+") : value);
   }
   return record;
 }
 
-// For a Reading or a Measurement.
+// `source` is a SensorEnergy or a Measurement.
 template <class Source>
-gwatt_record flagged_record_of(const Source& source, const energy::Flags& flags) {
+gwatt_record flagged_record_of(const Source& source, const energy::QualityFlags& flags) {
   gwatt_record record;
   source.for_each_value(
       [&](std::string_view key, const Value& value) { record.values.emplace(key, value); });
@@ -79,7 +79,7 @@ gwatt_measurement::gwatt_measurement(const energy::Measurement& measurement)
   json = object.finish();
   record.values["simulated"] = measurement.simulated ? 1.0 : 0.0;
   std::vector<gwatt_record>& gpus = record.lists["gpus"];
-  for (const energy::GpuReading& reading : measurement.gpus) {
+  for (const energy::GpuEnergy& reading : measurement.gpus) {
     auto& values = gpus.emplace_back(flagged_record_of(reading, reading.flags)).values;
     values["gpu"] = reading.gpu;
     values["job_energy"] = reading.job_energy;
@@ -90,12 +90,12 @@ gwatt_measurement::gwatt_measurement(const energy::Measurement& measurement)
   std::vector<gwatt_record>& host = record.lists["host"];
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
     if (!measurement.has_host_part(part)) continue;
-    const energy::Reading& reading = measurement.host.at(part);
+    const energy::SensorEnergy& reading = measurement.host.at(part);
     host.emplace_back(flagged_record_of(reading, reading.flags)).values["part"] =
         std::string(host_parts.at(part));
   }
   std::vector<gwatt_record>& rails = record.lists["rails"];
-  for (const energy::RailReading& reading : measurement.rails) {
+  for (const energy::RailEnergy& reading : measurement.rails) {
     rails.emplace_back(flagged_record_of(reading, reading.flags)).values["name"] = reading.name;
   }
 }

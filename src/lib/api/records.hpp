@@ -1,4 +1,5 @@
-// Snapshots and measurements in the form that C can ask by name.
+// Holds snapshots and measurements as trees of records, whose values the C interface looks up by
+// name.
 #pragma once
 
 #include <map>

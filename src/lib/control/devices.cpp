@@ -12,19 +12,19 @@
 namespace gwatt::control {
 namespace {
 
-// Empty if there is none.
-std::string foreign_hold(const JournalFile& file) {
+// Returns an empty string if there is no such lease.
+std::string describe_foreign_lease(const JournalFile& file) {
   try {
-    const std::optional<Journal> journal = Journal::read(file.path);
+    const std::optional<LeaseJournal> journal = LeaseJournal::read(file.path);
     if (!journal) return "";
-    const std::string values = values_in_words(journal->held);
+    const std::string values = describe_values(journal->held);
     if (journal->is_abandoned())
       return "left at " + values + " by a lease that has died: run `gwatt restore`";
     if (journal->holder.is_running() &&
         descends_from(static_cast<unsigned>(getpid()), journal->holder.pid)) {
       return "";
     }
-    return "held at " + values + " by " + journal->holder_in_words();
+    return "held at " + values + " by " + journal->describe_holder();
   } catch (const Error&) {
     return "a lease's journal cannot be read, so its settings are not known";
   }
@@ -32,8 +32,8 @@ std::string foreign_hold(const JournalFile& file) {
 
 }  // namespace
 
-// The guard leaves the caller's directory.
-World world_of(const Settings& settings) {
+// Paths are made absolute, since the guard leaves the caller's working directory.
+TargetMachine target_machine_of(const MonitorSettings& settings) {
   const auto absolute = [](const std::string& path) {
     return path.empty() ? path : os::real_path(path).value_or(path);
   };
@@ -43,8 +43,8 @@ World world_of(const Settings& settings) {
           nvml.find('/') != std::string::npos ? absolute(nvml) : nvml};
 }
 
-std::vector<Device> find_devices(const Settings& settings,
-                                 const std::optional<Selection>& selection) {
+std::vector<ControlledGpu> find_devices(const MonitorSettings& settings,
+                                        const std::optional<GpuSelection>& selection) {
   Query query = selection ? selection->query() : Query();
   query.gpu_fields.add(identity_fields());
   query.may_list_processes = false;
@@ -55,11 +55,11 @@ std::vector<Device> find_devices(const Settings& settings,
   return devices_in(settings, snapshot);
 }
 
-std::vector<Device> devices_in(const Settings& settings, const Snapshot& snapshot) {
+std::vector<ControlledGpu> devices_in(const MonitorSettings& settings, const Snapshot& snapshot) {
   using enum GpuField;
   const bool has_jetson =
       settings.sees_sysfs() && !jetson::find_board(SystemRoot(settings.sysroot)).devfreq.empty();
-  std::vector<Device> devices;
+  std::vector<ControlledGpu> devices;
   for (const Gpu& one : snapshot.gpus) {
     std::string id = one[is_nvidia(one) ? uuid : pci_address].text_or("");
     if (has_jetson && one.index() == 0) id = "jetson";
@@ -68,20 +68,20 @@ std::vector<Device> devices_in(const Settings& settings, const Snapshot& snapsho
   return devices;
 }
 
-std::string title_of_device(const std::string& id, const std::vector<Device>& devices) {
-  const auto device = std::ranges::find(devices, id, &Device::id);
+std::string title_of_device(const std::string& id, const std::vector<ControlledGpu>& devices) {
+  const auto device = std::ranges::find(devices, id, &ControlledGpu::id);
   return device != devices.end() ? device->title() : id;
 }
 
-std::vector<std::string> warnings_of_leftovers(const World& world,
-                                               const std::vector<Device>& devices) {
+std::vector<std::string> abandoned_lease_warnings(const TargetMachine& machine,
+                                                  const std::vector<ControlledGpu>& devices) {
   std::vector<std::string> warnings;
-  for (const JournalFile& file : list_journals(world)) {
+  for (const JournalFile& file : list_journals(machine)) {
     try {
-      const std::optional<Journal> journal = Journal::read(file.path);
+      const std::optional<LeaseJournal> journal = LeaseJournal::read(file.path);
       if (!journal || !journal->is_abandoned()) continue;
       warnings.push_back("a lease has died, and left " + title_of_device(file.device, devices) +
-                         " at " + values_in_words(journal->held) + ". Run `gwatt restore`");
+                         " at " + describe_values(journal->held) + ". Run `gwatt restore`");
     } catch (const Error& error) {
       warnings.emplace_back(error.what());
     }
@@ -89,14 +89,15 @@ std::vector<std::string> warnings_of_leftovers(const World& world,
   return warnings;
 }
 
-std::map<int, std::string> others_leases(const Settings& settings, const Snapshot& snapshot) {
-  const std::vector<JournalFile> files = list_journals(world_of(settings));
+std::map<int, std::string> others_leases(const MonitorSettings& settings,
+                                         const Snapshot& snapshot) {
+  const std::vector<JournalFile> files = list_journals(target_machine_of(settings));
   if (files.empty()) return {};
   std::map<int, std::string> reasons;
-  for (const Device& device : devices_in(settings, snapshot)) {
+  for (const ControlledGpu& device : devices_in(settings, snapshot)) {
     for (const JournalFile& file : files) {
       if (file.device != device.id) continue;
-      if (std::string reason = foreign_hold(file); !reason.empty())
+      if (std::string reason = describe_foreign_lease(file); !reason.empty())
         reasons.emplace(device.gpu, std::move(reason));
     }
   }

@@ -1,4 +1,4 @@
-// The GPUs of a machine, as their guards know them.
+// Lists a machine's GPUs with the ids by which guards and journals know them.
 #pragma once
 
 #include <map>
@@ -12,33 +12,35 @@
 
 namespace gwatt::control {
 
-struct Device {
+struct ControlledGpu {
   int gpu = 0;
   Value name;
-  std::string id;  ///< Empty if it cannot be addressed, as when it is lost.
+  std::string id;  ///< The id is empty if the GPU cannot be addressed, as when it is lost.
   bool simulated = false;
 
   [[nodiscard]] std::string title() const { return "GPU " + std::to_string(gpu); }
 };
 
-/// Throws Error if the settings name something that is not there.
-World world_of(const Settings& settings);
+/// Throws Error if the settings name something that does not exist.
+TargetMachine target_machine_of(const MonitorSettings& settings);
 
-/// The chosen ones, or all. Throws Error if the selection does not match.
-std::vector<Device> find_devices(const Settings& settings,
-                                 const std::optional<Selection>& selection);
+/// Returns the selected GPUs, or all without a selection. Throws Error if the selection does not
+/// match.
+std::vector<ControlledGpu> find_devices(const MonitorSettings& settings,
+                                        const std::optional<GpuSelection>& selection);
 
-/// Those of a live snapshot that has the identity fields.
-std::vector<Device> devices_in(const Settings& settings, const Snapshot& snapshot);
+/// REQUIRES: `snapshot` is live and has the identity fields.
+std::vector<ControlledGpu> devices_in(const MonitorSettings& settings, const Snapshot& snapshot);
 
-/// Such as `GPU 7`; the id itself if none of the devices has it.
-std::string title_of_device(const std::string& id, const std::vector<Device>& devices);
+/// Returns a title such as `GPU 7`, or the id itself if none of the devices has it.
+std::string title_of_device(const std::string& id, const std::vector<ControlledGpu>& devices);
 
-/// A sentence for each journal that nobody is left to act on, or that is damaged.
-std::vector<std::string> warnings_of_leftovers(const World& world,
-                                               const std::vector<Device>& devices = {});
+/// Returns a sentence for each journal that is damaged, or whose holder and guard are both gone.
+std::vector<std::string> abandoned_lease_warnings(const TargetMachine& machine,
+                                                  const std::vector<ControlledGpu>& devices = {});
 
-/// By index, why a GPU's settings are another's. A lease that this process runs within is its own.
-std::map<int, std::string> others_leases(const Settings& settings, const Snapshot& snapshot);
+/// Returns, by GPU index, a description of each lease that another process holds. A lease that this
+/// process runs within counts as its own.
+std::map<int, std::string> others_leases(const MonitorSettings& settings, const Snapshot& snapshot);
 
 }  // namespace gwatt::control

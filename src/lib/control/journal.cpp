@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
 #include <set>
 
 #include "lib/os/environment.hpp"
@@ -19,13 +17,13 @@ namespace gwatt::control {
 namespace {
 
 constexpr std::string_view system_directory = "/run/gwatt";
-constexpr std::string_view first_words = "gwatt journal ";
-constexpr std::string_view last_word = "checksum ";
+constexpr std::string_view first_line_prefix = "gwatt journal ";
+constexpr std::string_view checksum_prefix = "checksum ";
 
-std::string prefix_of(const World& world) {
-  if (world.is_real()) return "gwatt-lease-";
+std::string prefix_of(const TargetMachine& machine) {
+  if (machine.is_real()) return "gwatt-lease-";
   return "gwatt-made-up-lease-" + std::to_string(geteuid()) + "-" +
-         text::hexadecimal(text::checksum_of(world.sysroot)) + "-";
+         text::hexadecimal(text::checksum_of(machine.sysroot)) + "-";
 }
 
 std::string boot_id() {
@@ -40,18 +38,18 @@ bool is_plain_word(std::string_view word) {
   });
 }
 
-std::string mark_text(const ProcessMark& mark) {
-  return std::to_string(mark.pid) + " " + std::to_string(mark.start_ticks);
+std::string process_text(const JournalProcess& process) {
+  return std::to_string(process.pid) + " " + std::to_string(process.start_ticks);
 }
 
-[[noreturn]] void refuse(const std::string& path, const std::string& problem) {
+[[noreturn]] void throw_unusable_journal(const std::string& path, const std::string& problem) {
   throw Error(Failure::failed,
               "the journal " + path + " " + problem +
                   ", so the GPU's earlier settings are not known. Look at them with "
                   "`gwatt clocks`, reboot or set them by hand, and remove that file");
 }
 
-std::optional<Journal> parse_body(std::string_view body) {
+std::optional<LeaseJournal> parse_body(std::string_view body) {
   const auto numbers = [&](std::string_view key) {
     std::vector<std::uint64_t> found;
     for (const std::string_view word : text::words(text::line_after(body, key).value_or(""))) {
@@ -63,82 +61,82 @@ std::optional<Journal> parse_body(std::string_view body) {
   const std::vector<std::uint64_t> guard = numbers("guard ");
   const auto held = parse_values(text::line_after(body, "held ").value_or(""));
   if (holder.size() != 3 || guard.size() != 2 || !held) return std::nullopt;
-  Journal journal{{static_cast<unsigned>(holder[0]), holder[1]},
-                  static_cast<uid_t>(holder[2]),
-                  {static_cast<unsigned>(guard[0]), guard[1]},
-                  *held,
-                  {}};
-  for (const KnobInfo& info : knobs) {
+  LeaseJournal journal{{static_cast<unsigned>(holder[0]), holder[1]},
+                       static_cast<uid_t>(holder[2]),
+                       {static_cast<unsigned>(guard[0]), guard[1]},
+                       *held,
+                       {}};
+  for (const SettingInfo& info : setting_table) {
     const auto line = text::line_after(body, "saved " + std::string(info.name) + " ");
     if (!line) continue;
     const std::vector<std::string_view> words = text::words(*line);
     if (words.empty() || !std::ranges::all_of(words, is_plain_word)) return std::nullopt;
-    journal.saved[info.knob].assign(words.begin(), words.end());
+    journal.saved[info.kind].assign(words.begin(), words.end());
   }
   return journal;
 }
 
 }  // namespace
 
-std::string World::directory() const {
-  const std::string chosen = os::variable("GWATT_RUNTIME_DIR").value_or("");
+std::string TargetMachine::directory() const {
+  const std::string chosen = os::get_env("GWATT_RUNTIME_DIR").value_or("");
   return !chosen.empty() ? chosen : std::string(is_real() ? system_directory : "/dev/shm");
 }
 
-std::string World::journal_path(const std::string& device) const {
+std::string TargetMachine::journal_path(const std::string& device) const {
   return directory() + "/" + prefix_of(*this) + device;
 }
 
 bool is_device_id(std::string_view id) {
-  constexpr std::size_t longest = 64;
+  constexpr std::size_t max_size = 64;
   return id == "jetson" || text::canonical_pci_address(id) == id ||
-         (id.starts_with("GPU-") && id.size() <= longest && is_plain_word(id));
+         (id.starts_with("GPU-") && id.size() <= max_size && is_plain_word(id));
 }
 
-std::optional<ProcessMark> ProcessMark::of(unsigned pid) {
+std::optional<JournalProcess> JournalProcess::of(unsigned pid) {
   const std::optional<ProcessStat> stat = read_stat(pid);
   if (!stat || stat->ended) return std::nullopt;
-  return ProcessMark{pid, static_cast<std::uint64_t>(stat->start_ticks.number().value_or(0))};
+  return JournalProcess{pid, static_cast<std::uint64_t>(stat->start_ticks.number().value_or(0))};
 }
 
-bool ProcessMark::is_running() const {
+bool JournalProcess::is_running() const {
   if (const std::optional<ProcessStat> stat = read_stat(pid)) {
     return !stat->ended && stat->start_ticks.number() == static_cast<double>(start_ticks);
   }
   // /proc may hide other users' processes.
-  return static_cast<pid_t>(pid) > 0 && kill(static_cast<pid_t>(pid), 0) != 0 && errno == EPERM;
+  return is_hidden_process(pid);
 }
 
-std::string Journal::user_name() const { return read_user_name(user); }
+std::string LeaseJournal::user_name() const { return read_user_name(user); }
 
-std::string Journal::holder_in_words() const {
+std::string LeaseJournal::describe_holder() const {
   const std::optional<ProcessStat> stat =
       holder.is_running() ? read_stat(holder.pid) : std::nullopt;
   return "process " + std::to_string(holder.pid) + (stat ? " (" + stat->short_name + ")" : "") +
          " of " + user_name();
 }
 
-std::string Journal::text() const {
-  std::string body = std::string(first_words) + std::to_string(journal_version) + "\nboot " +
-                     boot_id() + "\nholder " + mark_text(holder) + " " + std::to_string(user) +
-                     "\nguard " + mark_text(guard) + "\nheld " + values_text(held) + "\n";
-  for (const auto& [knob, words] : saved) {
-    body.append("saved ").append(info_of(knob).name).append(" " + text::join(words, " ") + "\n");
+std::string LeaseJournal::text() const {
+  std::string body = std::string(first_line_prefix) + std::to_string(journal_version) + "\nboot " +
+                     boot_id() + "\nholder " + process_text(holder) + " " + std::to_string(user) +
+                     "\nguard " + process_text(guard) + "\nheld " + values_text(held) + "\n";
+  for (const auto& [kind, words] : saved) {
+    body.append("saved ").append(info_of(kind).name).append(" " + text::join(words, " ") + "\n");
   }
-  return body + std::string(last_word) + text::hexadecimal(text::checksum_of(body)) + "\n";
+  return body + std::string(checksum_prefix) + text::hexadecimal(text::checksum_of(body)) + "\n";
 }
 
-std::optional<Journal> Journal::read(const std::string& path) {
+std::optional<LeaseJournal> LeaseJournal::read(const std::string& path) {
   struct stat status{};
   if (lstat(path.c_str(), &status) != 0) return std::nullopt;
   if (!S_ISREG(status.st_mode) || (status.st_uid != 0 && status.st_uid != geteuid())) {
-    refuse(path, "is not a plain file of root's or yours");
+    throw_unusable_journal(path, "is not a plain file of root's or yours");
   }
   const Value file = os::read_file(path, 4096);
   if (file.reason() == Reason::unsupported) return std::nullopt;
   const std::string content = file.text_or("");
   const auto version =
-      text::parse_integer<int>(text::line_after(content, first_words).value_or(""));
+      text::parse_integer<int>(text::line_after(content, first_line_prefix).value_or(""));
   const std::string_view boot = text::line_after(content, "boot ").value_or("");
   const std::string this_boot = boot_id();
   // A reboot has reset every setting, whatever else the file says.
@@ -147,19 +145,19 @@ std::optional<Journal> Journal::read(const std::string& path) {
     throw Error(Failure::failed, "the journal " + path + " has format version " +
                                      std::to_string(version.value_or(0)) + ". Upgrade gwatt");
   }
-  const std::string_view body = std::string_view(content).substr(0, content.rfind(last_word));
+  const std::string_view body = std::string_view(content).substr(0, content.rfind(checksum_prefix));
   const bool is_whole =
       version && boot == this_boot &&
-      text::line_after(content, last_word) == text::hexadecimal(text::checksum_of(body));
-  std::optional<Journal> journal = is_whole ? parse_body(body) : std::nullopt;
-  if (!journal) refuse(path, "is damaged");
+      text::line_after(content, checksum_prefix) == text::hexadecimal(text::checksum_of(body));
+  std::optional<LeaseJournal> journal = is_whole ? parse_body(body) : std::nullopt;
+  if (!journal) throw_unusable_journal(path, "is damaged");
   return journal;
 }
 
-std::vector<JournalFile> list_journals(const World& world) {
-  std::set<std::string> directories{world.directory()};
-  if (world.is_real()) directories.emplace(system_directory);
-  const std::string prefix = prefix_of(world);
+std::vector<JournalFile> list_journals(const TargetMachine& machine) {
+  std::set<std::string> directories{machine.directory()};
+  if (machine.is_real()) directories.emplace(system_directory);
+  const std::string prefix = prefix_of(machine);
   std::vector<JournalFile> files;
   for (const std::string& directory : directories) {
     for (const std::string& name : os::list_directory(directory)) {

@@ -1,4 +1,5 @@
-// What a device's settings were before a lease. docs/guard.md describes the file.
+// The journal, which records a device's settings from before a lease so that they can be restored.
+// docs/guard.md describes the file.
 #pragma once
 
 #include <sys/types.h>
@@ -9,61 +10,65 @@
 #include <string>
 #include <vector>
 
-#include "lib/control/knobs.hpp"
+#include "lib/control/setting_values.hpp"
 
 namespace gwatt::control {
 
 inline constexpr int journal_version = 1;
 
-/// The machine whose devices are meant. Both are empty for the real one.
-struct World {
+/// The real or simulated machine whose devices a lease controls. Both paths are empty for the real
+/// one.
+struct TargetMachine {
   std::string sysroot;
   std::string nvml;
 
   [[nodiscard]] bool is_real() const { return sysroot.empty() && nvml.empty(); }
 
-  /// Where a guard that this process starts itself keeps its journals.
+  /// Returns where a guard that this process starts without sudo keeps its journals.
   [[nodiscard]] std::string directory() const;
 
-  /// A device's journal there. Those of a made-up machine never meet the real one's.
+  /// Returns the path of a device's journal. A simulated machine never shares one with the real
+  /// machine.
   [[nodiscard]] std::string journal_path(const std::string& device) const;
 };
 
-/// `jetson`, an NVIDIA GPU's UUID, or a PCI address. None can be a path.
+/// Accepts `jetson`, an NVIDIA GPU's UUID, or a PCI address. None of these can be a path.
 bool is_device_id(std::string_view id);
 
-struct ProcessMark {
+/// Identifies a process by its PID and start time, so that a reused PID is not mistaken for it.
+struct JournalProcess {
   unsigned pid = 0;
   std::uint64_t start_ticks = 0;
 
-  /// Absent if the process has ended.
-  static std::optional<ProcessMark> of(unsigned pid);
+  /// Returns nothing if the process has ended.
+  static std::optional<JournalProcess> of(unsigned pid);
   [[nodiscard]] bool is_running() const;
-  bool operator==(const ProcessMark&) const = default;
+  bool operator==(const JournalProcess&) const = default;
 };
 
-/// The words that put one knob back.
-using Saved = std::vector<std::string>;
+/// The words from which one setting is restored. Each DeviceSetting defines their meaning.
+using SavedState = std::vector<std::string>;
 
-struct Journal {
-  ProcessMark holder;
+struct LeaseJournal {
+  JournalProcess holder;
   uid_t user = 0;
-  ProcessMark guard;
-  Values held;
-  std::map<Knob, Saved> saved;
+  JournalProcess guard;
+  SettingValues held;
+  std::map<SettingKind, SavedState> saved;
 
-  /// Whether nobody is left to put the settings back.
+  /// Returns whether no process is left to restore the settings.
   [[nodiscard]] bool is_abandoned() const { return !holder.is_running() && !guard.is_running(); }
 
   [[nodiscard]] std::string user_name() const;
 
-  /// Such as `process 4242 (train.py) of ada`.
-  [[nodiscard]] std::string holder_in_words() const;
+  /// Returns a phrase such as `process 4242 (train.py) of ada`.
+  [[nodiscard]] std::string describe_holder() const;
 
   [[nodiscard]] std::string text() const;
 
-  /// Absent if there is none, or if it is from another boot. Throws Error if it is damaged.
-  static std::optional<Journal> read(const std::string& path);
+  /// Returns nothing if there is no journal, or if it is from another boot. Throws Error if it is
+  /// damaged.
+  static std::optional<LeaseJournal> read(const std::string& path);
 };
 
 struct JournalFile {
@@ -71,7 +76,7 @@ struct JournalFile {
   std::string path;
 };
 
-/// With those that guards keep under sudo.
-std::vector<JournalFile> list_journals(const World& world);
+/// The list includes the journals that guards keep under sudo.
+std::vector<JournalFile> list_journals(const TargetMachine& machine);
 
 }  // namespace gwatt::control

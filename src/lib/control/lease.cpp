@@ -3,8 +3,8 @@
 #include <mutex>
 #include <thread>
 
-#include "lib/control/guard_link.hpp"
-#include "lib/control/neighbours.hpp"
+#include "lib/control/conflicts.hpp"
+#include "lib/control/guard_client.hpp"
 #include "lib/os/background.hpp"
 #include "lib/text/strings.hpp"
 
@@ -13,10 +13,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr os::Duration longest_switch = 500ms;
+constexpr os::Duration max_switch_time = 500ms;
 
 template <class Action>
-auto on(const Device& device, const Action& action) {
+auto with_gpu_in_errors(const ControlledGpu& device, const Action& action) {
   try {
     return action();
   } catch (const Error& error) {
@@ -24,48 +24,51 @@ auto on(const Device& device, const Action& action) {
   }
 }
 
-KnobState as_allowed(Knob knob, KnobState state, bool overrides) {
-  if (overrides && knob == Knob::power_limit && state.choices) state.choices->cap.reset();
+SettingState as_allowed(SettingKind kind, SettingState state, bool overrides) {
+  if (overrides && kind == SettingKind::power_limit && state.choices) state.choices->cap.reset();
   return state;
 }
 
 }  // namespace
 
-/// One GPU, with a thread that replaces its guard if that dies.
-class Lease::Member : public std::enable_shared_from_this<Member> {
+/// One GPU of a lease, with a thread that replaces its guard if that dies.
+class Lease::LeasedGpu : public std::enable_shared_from_this<LeasedGpu> {
  public:
-  Member(const World& world, Device target) : device(std::move(target)), link_(world, device.id) {}
+  LeasedGpu(const TargetMachine& machine, ControlledGpu target)
+      : device(std::move(target)), client_(machine, device.id) {}
 
-  const Device device;
+  const ControlledGpu device;
 
-  std::vector<KnobState> describe(const Values& wanted) {
+  std::vector<SettingState> describe(const SettingValues& wanted) {
     const std::lock_guard lock(mutex_);
-    return on(device, [&] { return link_.describe(wanted); });
+    return with_gpu_in_errors(device, [&] { return client_.describe(wanted); });
   }
 
-  void check(const Values& wanted, bool overrides) {
-    const std::vector<KnobState> states = describe(wanted);
-    for (const auto& [knob, value] : wanted) {
-      const KnobState state =
-          as_allowed(knob, states.at(static_cast<std::size_t>(knob)), overrides);
+  void check(const SettingValues& wanted, bool overrides) {
+    const std::vector<SettingState> states = describe(wanted);
+    for (const auto& [kind, value] : wanted) {
+      const SettingState state =
+          as_allowed(kind, states.at(static_cast<std::size_t>(kind)), overrides);
       if (!state.choices) {
-        throw Error(state.failure, device.title() + ": its " + std::string(info_of(knob).title) +
+        throw Error(state.failure, device.title() + ": its " + std::string(info_of(kind).title) +
                                        " cannot be set: " + state.problem);
       }
-      on(device, [&, &choices = *state.choices, which = knob, asked = value] {
+      with_gpu_in_errors(device, [&, &choices = *state.choices, which = kind, asked = value] {
         return choices.snap(which, asked);
       });
     }
   }
 
-  void hold(const Values& wanted, bool overrides) {
+  void hold(const SettingValues& wanted, bool overrides) {
     const std::lock_guard lock(mutex_);
     verb_ = overrides ? "override" : "hold";
     drop_revoked_guard();
     try {
-      held_ = parse_values(on(device, [&] { return link_.ask(verb_, wanted); })).value_or(wanted);
+      held_ = parse_values(with_gpu_in_errors(device, [&] {
+                return client_.ask(verb_, wanted);
+              })).value_or(wanted);
     } catch (const Error&) {
-      may_hold_ = may_hold_ || (link_.process() && link_.process()->was_revoked());
+      may_hold_ = may_hold_ || (client_.process() && client_.process()->was_revoked());
       throw;
     }
     may_hold_ = true;
@@ -80,9 +83,10 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
     held_.reset();
     drop_revoked_guard();
     try {
-      if (may_hold_) link_.ask("release");
+      if (may_hold_) client_.ask("release");
     } catch (const Error& error) {
-      // Someone else has taken it since it was lost, and so put it back.
+      // The error is ignored if another lease has taken the GPU since this one lost it, and so has
+      // restored it.
       if (error.failure() != Failure::absent || loss_.empty()) {
         throw Error(error.failure(),
                     device.title() + ": " + error.what() +
@@ -99,8 +103,8 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
     drop_guard();
   }
 
-  /// Absent unless it holds the device.
-  std::optional<Values> held() const {
+  /// Returns nothing unless the device is held.
+  std::optional<SettingValues> held() const {
     const std::lock_guard lock(mutex_);
     return held_;
   }
@@ -110,26 +114,26 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
     return loss_;
   }
 
-  /// What the device is at, for each knob at which it is not what is held.
-  Values shortfalls() {
-    const std::vector<KnobState> states = describe({});
-    Values missed;
-    for (const auto& [knob, value] : held().value_or(Values())) {
+  /// Returns the actual value of each setting that differs from the value held.
+  SettingValues unreached_values() {
+    const std::vector<SettingState> states = describe({});
+    SettingValues missed;
+    for (const auto& [kind, value] : held().value_or(SettingValues())) {
       const double actual =
-          states.at(static_cast<std::size_t>(knob)).actual.number().value_or(value);
-      if (std::abs(actual - value) > std::max(1.0, 0.005 * value)) missed[knob] = actual;
+          states.at(static_cast<std::size_t>(kind)).actual.number().value_or(value);
+      if (std::abs(actual - value) > std::max(1.0, 0.005 * value)) missed[kind] = actual;
     }
     return missed;
   }
 
  private:
   void drop_guard() {
-    if (link_.process()) link_.process()->hang_up();
-    link_.drop_process();
+    if (client_.process()) client_.process()->hang_up();
+    client_.drop_process();
   }
 
   void drop_revoked_guard() {
-    if (!link_.process() || !link_.process()->was_revoked()) return;
+    if (!client_.process() || !client_.process()->was_revoked()) return;
     loss_ = device.title() + ": the lease ended early, because its guard had to stop";
     held_.reset();
     drop_guard();
@@ -138,18 +142,18 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
   void watch() {
     std::unique_lock lock(mutex_);
     while (held_) {
-      std::shared_ptr<GuardProcess> guard = link_.process();
+      std::shared_ptr<GuardProcess> guard = client_.process();
       lock.unlock();
-      if (guard) guard->wait_for_its_end();
+      if (guard) guard->wait_for_exit();
       lock.lock();
-      if (guard != link_.process()) continue;
+      if (guard != client_.process()) continue;
       guard.reset();
       drop_revoked_guard();
       if (!held_) break;
-      const Values values = *held_;
+      const SettingValues values = *held_;
       try {
         drop_guard();
-        link_.ask(verb_, values);
+        client_.ask(verb_, values);
       } catch (const std::exception& error) {
         loss_ = device.title() + ": the lease ended early, because " + error.what();
         held_.reset();
@@ -159,17 +163,17 @@ class Lease::Member : public std::enable_shared_from_this<Member> {
   }
 
   mutable std::mutex mutex_;
-  GuardLink link_;
-  std::optional<Values> held_;
+  GuardClient client_;
+  std::optional<SettingValues> held_;
   std::string_view verb_ = "hold";
   std::string loss_;
-  bool may_hold_ = false;  ///< A journal of ours may be there, even if nothing is held.
+  bool may_hold_ = false;  ///< True if this lease may have left a journal, even if nothing is held.
   bool is_watched_ = false;
 };
 
-Lease::Lease(const Settings& settings, const std::optional<Selection>& selection)
+Lease::Lease(const MonitorSettings& settings, const std::optional<GpuSelection>& selection)
     : settings_(settings), selection_(selection) {
-  const std::vector<Device> found = find_devices(settings, selection);
+  const std::vector<ControlledGpu> found = find_devices(settings, selection);
   if (found.empty()) throw Error(Failure::absent, "there is no GPU to lock. `gwatt` tells why");
   if (!selection && found.size() > 1) {
     throw Error(Failure::usage,
@@ -178,11 +182,11 @@ Lease::Lease(const Settings& settings, const std::optional<Selection>& selection
                     "gpu= in a program. Under `gwatt pick` or Slurm, `--gpu visible` names "
                     "those in CUDA_VISIBLE_DEVICES");
   }
-  const World world = world_of(settings);
-  for (const Device& device : found) {
+  const TargetMachine machine = target_machine_of(settings);
+  for (const ControlledGpu& device : found) {
     if (device.id.empty())
       throw Error(Failure::absent, device.title() + " does not answer. See `gwatt`");
-    members_.push_back(std::make_shared<Member>(world, device));
+    gpus_.push_back(std::make_shared<LeasedGpu>(machine, device));
   }
 }
 
@@ -190,14 +194,14 @@ Lease::~Lease() {
   try {
     release();
   } catch (const std::exception&) {
-    for (const auto& member : members_) member->abandon();
+    for (const auto& gpu : gpus_) gpu->abandon();
   }
 }
 
-// While it holds a GPU, a neighbour is looked for at most once a second.
-void Lease::respect_others() {
-  if (members_.front()->held() && os::Clock::now() < looked_at_ + 1s) return;
-  std::vector<std::string> found = objections(settings_, selection_, devices());
+// While a GPU is held, conflicts are checked at most once a second.
+void Lease::check_conflicts() {
+  if (gpus_.front()->held() && os::Clock::now() < conflicts_checked_at_ + 1s) return;
+  std::vector<std::string> found = find_conflicts(settings_, selection_, devices());
   if (!found.empty() && !overrides_) {
     throw Error(Failure::absent,
                 text::join(found, "; ") +
@@ -205,44 +209,44 @@ void Lease::respect_others() {
                     "--override (override=True in a program)");
   }
   overridden_ = std::move(found);
-  looked_at_ = os::Clock::now();
+  conflicts_checked_at_ = os::Clock::now();
 }
 
-std::vector<std::string> Lease::hold(const Values& wanted) {
-  for (const auto& member : members_) member->check(wanted, overrides_);
-  if (!wanted.empty()) respect_others();
-  std::vector<std::optional<Values>> before;
+std::vector<std::string> Lease::hold(const SettingValues& wanted) {
+  for (const auto& gpu : gpus_) gpu->check(wanted, overrides_);
+  if (!wanted.empty()) check_conflicts();
+  std::vector<std::optional<SettingValues>> before;
   try {
-    for (const auto& member : members_) {
-      const std::optional<Values> held = member->held();
-      member->hold(wanted, overrides_);
+    for (const auto& gpu : gpus_) {
+      const std::optional<SettingValues> held = gpu->held();
+      gpu->hold(wanted, overrides_);
       before.push_back(held);
     }
   } catch (const Error&) {
-    auto member = members_.begin();
-    for (const std::optional<Values>& held : before) {
-      held ? (*member)->hold(*held, overrides_) : (*member)->release();
-      ++member;
+    auto gpu = gpus_.begin();
+    for (const std::optional<SettingValues>& held : before) {
+      held ? (*gpu)->hold(*held, overrides_) : (*gpu)->release();
+      ++gpu;
     }
     throw;
   }
   std::vector<std::string> notices;
-  const os::Instant deadline = os::Clock::now() + longest_switch;
-  for (const auto& member : members_) {
-    const std::string whose = member->device.title() + ": ";
-    const Values held = member->held().value_or(Values());
-    for (const auto& [knob, value] : held) {
-      if (value != wanted.at(knob))
-        notices.push_back(whose + snap_notice(knob, wanted.at(knob), value));
+  const os::Instant deadline = os::Clock::now() + max_switch_time;
+  for (const auto& gpu : gpus_) {
+    const std::string whose = gpu->device.title() + ": ";
+    const SettingValues held = gpu->held().value_or(SettingValues());
+    for (const auto& [kind, value] : held) {
+      if (value != wanted.at(kind))
+        notices.push_back(whose + snap_notice(kind, wanted.at(kind), value));
     }
-    Values missed;
-    while (!(missed = member->shortfalls()).empty() && os::Clock::now() < deadline) {
+    SettingValues missed;
+    while (!(missed = gpu->unreached_values()).empty() && os::Clock::now() < deadline) {
       std::this_thread::sleep_for(10ms);
     }
-    for (const auto& [knob, actual] : missed) {
-      notices.push_back(whose + "its " + std::string(info_of(knob).title) + " has not reached " +
-                        with_unit(knob, held.at(knob)) + ", and is at " + with_unit(knob, actual) +
-                        (actual < held.at(knob)
+    for (const auto& [kind, actual] : missed) {
+      notices.push_back(whose + "its " + std::string(info_of(kind).title) + " has not reached " +
+                        with_unit(kind, held.at(kind)) + ", and is at " + with_unit(kind, actual) +
+                        (actual < held.at(kind)
                              ? ". Heat, power or idleness may hold it there"
                              : ". The firmware or another program may hold it there"));
     }
@@ -252,9 +256,9 @@ std::vector<std::string> Lease::hold(const Values& wanted) {
 
 void Lease::release() {
   std::optional<Error> first;
-  for (const auto& member : members_) {
+  for (const auto& gpu : gpus_) {
     try {
-      member->release();
+      gpu->release();
     } catch (const Error& error) {
       if (!first) first = error;
     }
@@ -262,28 +266,28 @@ void Lease::release() {
   if (first) throw Error(*first);
 }
 
-Values Lease::held() const { return members_.front()->held().value_or(Values()); }
+SettingValues Lease::held() const { return gpus_.front()->held().value_or(SettingValues()); }
 
 std::vector<std::string> Lease::losses() const {
   std::vector<std::string> all;
-  for (const auto& member : members_) {
-    if (std::string loss = member->loss(); !loss.empty()) all.push_back(std::move(loss));
+  for (const auto& gpu : gpus_) {
+    if (std::string loss = gpu->loss(); !loss.empty()) all.push_back(std::move(loss));
   }
   return all;
 }
 
-std::vector<Device> Lease::devices() const {
-  std::vector<Device> all;
-  all.reserve(members_.size());
-  for (const auto& member : members_) all.push_back(member->device);
+std::vector<ControlledGpu> Lease::devices() const {
+  std::vector<ControlledGpu> all;
+  all.reserve(gpus_.size());
+  for (const auto& gpu : gpus_) all.push_back(gpu->device);
   return all;
 }
 
-std::vector<KnobState> Lease::describe(const Values& wanted) {
-  std::vector<KnobState> states = members_.front()->describe(wanted);
-  for (const KnobInfo& info : knobs) {
-    KnobState& state = states.at(static_cast<std::size_t>(info.knob));
-    state = as_allowed(info.knob, state, overrides_);
+std::vector<SettingState> Lease::describe(const SettingValues& wanted) {
+  std::vector<SettingState> states = gpus_.front()->describe(wanted);
+  for (const SettingInfo& info : setting_table) {
+    SettingState& state = states.at(static_cast<std::size_t>(info.kind));
+    state = as_allowed(info.kind, state, overrides_);
   }
   return states;
 }

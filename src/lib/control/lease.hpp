@@ -1,3 +1,4 @@
+// The lease, which holds GPU clocks and power limits and guarantees that they are restored.
 #pragma once
 
 #include <memory>
@@ -10,52 +11,53 @@
 namespace gwatt::control {
 
 /// Holds settings on one or more GPUs until it is released or destroyed, or this process ends in
-/// any way. For one thread at a time, and not for a fork. Its functions throw Error.
+/// any way. It is not thread-safe, and a forked child must not use it. Its functions throw Error.
 class Lease {
  public:
-  /// Changes nothing yet. With several GPUs on the machine, the selection must be there.
-  Lease(const Settings& settings, const std::optional<Selection>& selection);
+  /// The constructor changes no setting. `selection` is required if the machine has several GPUs.
+  Lease(const MonitorSettings& settings, const std::optional<GpuSelection>& selection);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  /// From now on it takes GPUs that it would refuse for the sake of others.
+  /// If true, the lease takes GPUs that it would otherwise refuse for the sake of other users.
   void set_override(bool overrides) { overrides_ = overrides; }
 
-  /// Holds exactly these on every GPU, or else what it held before. With none, it only keeps other
-  /// leases out. Returns what a user should hear: a value that was snapped, and a clock that was
-  /// not reached within half a second. It refuses a GPU that is somebody else's, as
-  /// `objections` tells, a lock that is not its own, and a higher power limit.
-  std::vector<std::string> hold(const Values& wanted);
+  /// Holds exactly `wanted` on every GPU, or on failure keeps what it held before. With no values
+  /// it only keeps other leases out. Returns messages about values that were snapped, and about
+  /// clocks that were not reached within half a second. It refuses a GPU for which `find_conflicts`
+  /// finds any, a clock that somebody else has locked, and a higher power limit.
+  std::vector<std::string> hold(const SettingValues& wanted);
 
-  /// Every GPU is put back, even if one cannot be. It may then hold again.
+  /// Restores every GPU, continuing past any that fails. `hold` may be called again afterwards.
   void release();
 
-  /// What it has set aside by overriding, at its last look.
+  /// Returns the conflicts that the last check found and overrode.
   [[nodiscard]] const std::vector<std::string>& overridden() const { return overridden_; }
 
-  /// On its first GPU.
-  [[nodiscard]] Values held() const;
+  /// Returns the values held on the first GPU.
+  [[nodiscard]] SettingValues held() const;
 
-  /// Why the settings have stopped being held, for a GPU whose guard could not be replaced.
+  /// Returns a message for each GPU whose settings are no longer held because its guard could not
+  /// be replaced.
   [[nodiscard]] std::vector<std::string> losses() const;
 
-  [[nodiscard]] std::vector<Device> devices() const;
+  [[nodiscard]] std::vector<ControlledGpu> devices() const;
 
-  /// Of its first GPU, by the order of `knobs`.
-  std::vector<KnobState> describe(const Values& wanted);
+  /// Returns the states of the first GPU, in the order of `setting_table`.
+  std::vector<SettingState> describe(const SettingValues& wanted);
 
  private:
-  class Member;
+  class LeasedGpu;
 
-  void respect_others();
+  void check_conflicts();
 
-  Settings settings_;
-  std::optional<Selection> selection_;
+  MonitorSettings settings_;
+  std::optional<GpuSelection> selection_;
   bool overrides_ = false;
   std::vector<std::string> overridden_;
-  os::Instant looked_at_;
-  std::vector<std::shared_ptr<Member>> members_;
+  os::Instant conflicts_checked_at_;
+  std::vector<std::shared_ptr<LeasedGpu>> gpus_;
 };
 
 }  // namespace gwatt::control

@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* installed_guard = "/usr/local/libexec/gwatt-guard";
 
-// The file and every directory above it, with no link among them.
+// Checks that only root can change the file and every directory above it, and that none is a link.
 bool belongs_to_root(std::string path) {
   for (bool is_top = false; !is_top; path.erase(is_top ? 0 : path.rfind('/'))) {
     is_top = path.empty();
@@ -25,7 +25,7 @@ bool belongs_to_root(std::string path) {
   return true;
 }
 
-// Other characters mean something in sudoers.
+// Other characters have a special meaning in sudoers.
 bool is_plain(const std::string& text) {
   return text::lower(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789/._-") ==
          std::string::npos;
@@ -37,14 +37,14 @@ std::string guard_for_sudo() {
   return belongs_to_root(installed_guard) ? installed_guard : find_guard();
 }
 
-Error how_to_allow(const std::string& cause) {
+Error sudo_refused_error(const std::string& cause) {
   const std::string guard = guard_for_sudo();
   const std::string message = cause + ". Use `sudo gwatt lock`, which runs the command as you. Or ";
   if (!belongs_to_root(guard) || !is_plain(guard)) {
     return {
         Failure::no_permission,
         message + "have a copy of the guard installed that only root can change, and try again:",
-        {"sudo install -D -o root -g root -m 755 " + text::shell_word(guard) + " " +
+        {"sudo install -D -o root -g root -m 755 " + text::shell_quote(guard) + " " +
          installed_guard}};
   }
   const std::string uid = std::to_string(getuid());
@@ -55,7 +55,7 @@ Error how_to_allow(const std::string& cause) {
            " \"\""}};
 }
 
-Error beyond_sudo(const std::string& cause, bool is_real) {
+Error permission_error(const std::string& cause, bool is_real) {
   return {Failure::no_permission,
           cause + (is_real ? ". Root is refused too: a container needs CAP_SYS_ADMIN, and /sys "
                              "mounted for writing"

@@ -1,4 +1,4 @@
-// Which guard sudo is asked to run, and what to tell a user who may not.
+// Chooses the guard that sudo runs, and words the errors for a user who lacks permission.
 #pragma once
 
 #include <string>
@@ -7,13 +7,15 @@
 
 namespace gwatt::control {
 
-/// The copy that an administrator has installed, or else gwatt's own.
+/// Returns the copy that an administrator has installed, or else gwatt's own.
 std::string guard_for_sudo();
 
-/// For when sudo refuses. It suggests a sudoers line only for a guard that no user can replace.
-Error how_to_allow(const std::string& cause);
+/// Returns the error for when sudo refuses. It suggests a sudoers line only for a guard that no
+/// user can replace.
+Error sudo_refused_error(const std::string& cause);
 
-/// For when sudo cannot help: the caller is root, or the machine is made up.
-Error beyond_sudo(const std::string& cause, bool is_real);
+/// Returns the error for when sudo cannot help, because the caller is root or the machine is
+/// simulated.
+Error permission_error(const std::string& cause, bool is_real);
 
 }  // namespace gwatt::control

@@ -1,5 +1,5 @@
-// What gwatt and gwatt-guard say to each other. A guard that root has installed may be older than
-// its caller, so this only ever grows. docs/guard.md describes it.
+// The constants of the protocol between gwatt and gwatt-guard, which docs/guard.md describes. A
+// guard that root has installed may be older than its caller, so the protocol may only be extended.
 #pragma once
 
 #include <string_view>
@@ -8,8 +8,8 @@ namespace gwatt::control::protocol {
 
 inline constexpr std::string_view version = "1";
 
-/// An answer's status is 0 or a Failure. This one says that the guard restores and ends, and may
-/// come unasked.
+/// An answer's status is 0, a Failure, or this value. It means that the guard is restoring the
+/// settings and exiting, and may arrive without a request.
 inline constexpr int revoked = 9;
 
 }  // namespace gwatt::control::protocol

@@ -16,7 +16,7 @@ std::string short_hash(const std::string& text) {
 
 std::string socket_prefix(bool simulated) {
   if (!simulated) return "gwatt/gpu/";
-  const std::string directory = os::variable("GWATT_RUNTIME_DIR").value_or("");
+  const std::string directory = os::get_env("GWATT_RUNTIME_DIR").value_or("");
   return "gwatt/" + short_hash(os::real_path(directory).value_or(directory)) + "/";
 }
 
@@ -33,16 +33,16 @@ std::vector<std::string> bound_names(const std::string& prefix) {
 }
 
 std::vector<std::string> inherited_tokens() {
-  const std::string list = os::variable(tokens_variable).value_or("");
+  const std::string list = os::get_env(tokens_variable).value_or("");
   const std::vector<std::string_view> tokens = text::words(list);
   return {tokens.begin(), tokens.end()};
 }
 
-// A nested pick's lock counts too, since it may outlive the outer one's.
-Reservers reserved_gpus(bool simulated, const std::vector<std::string>& own_tokens) {
+// A nested pick's lock counts too, since it may outlive the outer pick's.
+ReservationHolders reserved_gpus(bool simulated, const std::vector<std::string>& own_tokens) {
   const std::vector<std::string> names = bound_names(socket_prefix(simulated));
   std::map<std::string_view, std::string_view> token_by_lock;
-  std::map<std::string_view, Reserver> holder_by_token;
+  std::map<std::string_view, ReservationHolder> holder_by_token;
   for (const std::string_view name : names) {
     if (const auto parts = text::split(name, ','); name.starts_with(holder_label)) {
       const auto pid = parts.size() > 3 ? text::parse_integer<unsigned>(parts[2]) : std::nullopt;
@@ -51,7 +51,7 @@ Reservers reserved_gpus(bool simulated, const std::vector<std::string>& own_toke
       token_by_lock[sides[0]] = sides[1];
     }
   }
-  Reservers holders;
+  ReservationHolders holders;
   for (const auto& [lock, token] : token_by_lock) {
     const auto holder = holder_by_token.find(token);
     if (holder == holder_by_token.end() || std::ranges::count(own_tokens, token) > 0) continue;
@@ -69,14 +69,15 @@ std::vector<std::string> reservation_names(const Gpu& gpu) {
   return names;
 }
 
-std::vector<std::string> notes_on_holders(const std::vector<Gpu>& gpus, const Reservers& holders) {
+std::vector<std::string> notes_on_holders(const std::vector<Gpu>& gpus,
+                                          const ReservationHolders& holders) {
   std::vector<std::string> order;
   std::map<std::string, std::vector<std::string>> titles;
   const auto add = [&](const std::vector<std::string>& names, const std::string& title) {
     const auto name = std::ranges::find_if(
         names, [&](const std::string& each) { return holders.contains(each); });
     if (name == names.end()) return;
-    const std::string holder = holders.at(*name).in_words();
+    const std::string holder = holders.at(*name).describe();
     if (!titles.contains(holder)) order.push_back(holder);
     titles[holder].push_back(title);
   };

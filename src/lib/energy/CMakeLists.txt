@@ -1,15 +1,15 @@
 add_library(gwatt_energy STATIC
   attribution.cpp
   counter_trace.cpp
-  estimate.cpp
+  estimator.cpp
   job_tracker.cpp
-  job_use.cpp
-  ledger.cpp
+  job_usage.cpp
   measurement.cpp
   meter.cpp
+  power_split.cpp
   power_trace.cpp
   sensor.cpp
+  sensor_history.cpp
   shares.cpp
-  split.cpp
   tick_energy.cpp)
 target_link_libraries(gwatt_energy PUBLIC gwatt_monitor)

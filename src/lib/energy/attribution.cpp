@@ -5,86 +5,98 @@
 namespace gwatt::energy {
 namespace {
 
-bool is_mostly_untold(const UseTally& use) { return use[Use::untold] > use[Use::present] + 1e-7; }
-
-// As on a Jetson, which lists its desktop's programs without saying what they are for.
-bool is_mostly_unsure(const UseTally& use) {
-  return is_mostly_untold(use) && 2 * use[Use::unsure] > use[Use::untold];
+bool has_mostly_unknown_share(const UsageSums& use) {
+  return use[UsageTerm::unknown_share] > use[UsageTerm::present] + 1e-7;
 }
 
-// For the time in which it could not be told. Time alone on the GPU says nothing of it.
-double assumed_share(const UseTally& use) {
-  const double mean = use.has(Use::present) ? use[Use::own] / use[Use::present] : 0;
-  return mean > 0.99 && use.has(Use::shared) ? 0.5 : mean;
+// This is true on a Jetson, which lists its desktop's programs without their type.
+bool is_mostly_unknown_alone(const UsageSums& use) {
+  return has_mostly_unknown_share(use) &&
+         2 * use[UsageTerm::unknown_alone] > use[UsageTerm::unknown_share];
 }
 
-Value share_in(const UseTally& use) {
-  if (!use.has(Use::all) || is_mostly_untold(use)) return {};
-  const double others = use[Use::others] + use[Use::untold] * (1 - assumed_share(use));
-  return rounded(std::clamp(1 - others / use[Use::all], 0.0, 1.0), 1e9);
+// Returns the share to assume for the time in which it was unknown. Time alone on the GPU is no
+// evidence for it.
+double assumed_share(const UsageSums& use) {
+  const double mean =
+      use.has(UsageTerm::present) ? use[UsageTerm::own] / use[UsageTerm::present] : 0;
+  return mean > 0.99 && use.has(UsageTerm::shared) ? 0.5 : mean;
 }
 
-Total job_part_of(const GpuReading& reading) {
-  const UseTally& use = reading.use;
-  if (!reading.energy.present() || !use.has(Use::all))
+Value share_in(const UsageSums& use) {
+  if (!use.has(UsageTerm::all) || has_mostly_unknown_share(use)) return {};
+  const double others =
+      use[UsageTerm::others] + use[UsageTerm::unknown_share] * (1 - assumed_share(use));
+  return rounded(std::clamp(1 - others / use[UsageTerm::all], 0.0, 1.0), 1e9);
+}
+
+EnergyTotal job_part_of(const GpuEnergy& reading) {
+  const UsageSums& use = reading.use;
+  if (!reading.energy.present() || !use.has(UsageTerm::all))
     return {reading.energy, reading.energy_error};
   const auto share = reading.job_share.number();
   if (!share) return {};
-  const double untold = use[Use::untold] * std::max(assumed_share(use), 1 - assumed_share(use));
-  const double doubt = std::max(use[Use::doubt] + untold, 0.0) / use[Use::all];
+  const double unknown_share =
+      use[UsageTerm::unknown_share] * std::max(assumed_share(use), 1 - assumed_share(use));
+  const double others_error =
+      std::max(use[UsageTerm::others_error] + unknown_share, 0.0) / use[UsageTerm::all];
   return {rounded(scaled(reading.energy, *share), 1e6),
-          sum(scaled(reading.energy_error, *share), scaled(reading.energy, doubt))};
+          sum(scaled(reading.energy_error, *share), scaled(reading.energy, others_error))};
 }
 
 template <class Predicate>
-std::vector<JobGpus::Entry> those(const Measurement& measurement, bool is_whole,
-                                  const Predicate& holds) {
-  std::vector<JobGpus::Entry> entries;
-  for (const GpuReading& reading : measurement.gpus) {
-    if (holds(reading)) entries.push_back({reading.gpu, is_whole || is_mostly_unsure(reading.use)});
+std::vector<JobGpus::CountedGpu> select_gpus(const Measurement& measurement, bool is_whole,
+                                             const Predicate& holds) {
+  std::vector<JobGpus::CountedGpu> entries;
+  for (const GpuEnergy& reading : measurement.gpus) {
+    if (holds(reading))
+      entries.push_back({reading.gpu, is_whole || is_mostly_unknown_alone(reading.use)});
   }
   return entries;
 }
 
-bool lists_job(const GpuReading& reading) {
-  return reading.use.has(Use::identified) || reading.use.has(Use::delegated);
+bool lists_job(const GpuEnergy& reading) {
+  return reading.use.has(UsageTerm::identified) || reading.use.has(UsageTerm::via_daemon);
 }
 
 JobGpus by_evidence(const Measurement& measurement, const JobScope& scope) {
   using enum Attribution;
-  const auto is_visible = [&](const GpuReading& reading) {
+  const auto is_visible = [&](const GpuEnergy& reading) {
     return !scope.visible || std::ranges::count(*scope.visible, reading.gpu) > 0;
   };
-  const auto visible_with = [&](Use use, bool is_whole) {
-    return those(measurement, is_whole, [&](const GpuReading& reading) {
+  const auto visible_with = [&](UsageTerm use, bool is_whole) {
+    return select_gpus(measurement, is_whole, [&](const GpuEnergy& reading) {
       return reading.use.has(use) && is_visible(reading) &&
-             !(is_whole && reading.use.has(Use::neighbour));
+             !(is_whole && reading.use.has(UsageTerm::other_job));
     });
   };
 
   // A daemon does not pass on CUDA_VISIBLE_DEVICES, so what it starts may be on any GPU.
-  auto own = those(measurement, false, lists_job);
-  // A plot's window on a laptop's integrated GPU does not make the training's energy unknown.
-  const auto measurable = those(measurement, false, [](const GpuReading& reading) {
-    return lists_job(reading) &&
-           (reading.energy.reason() != Reason::unsupported || reading.use.has(Use::computing));
+  auto own = select_gpus(measurement, false, lists_job);
+  // GPUs without an energy sensor on which the job only draws are dropped, so that a plot's window
+  // on a laptop's integrated GPU does not make the training's energy unknown.
+  const auto measurable = select_gpus(measurement, false, [](const GpuEnergy& reading) {
+    return lists_job(reading) && (reading.energy.reason() != Reason::unsupported ||
+                                  reading.use.has(UsageTerm::computing));
   });
   if (!measurable.empty()) own = measurable;
   if (!own.empty()) {
-    const bool has_delegate = std::ranges::any_of(measurement.gpus, [](const GpuReading& reading) {
-      return reading.use.has(Use::delegated);
-    });
-    const bool has_whole = std::ranges::any_of(own, &JobGpus::Entry::is_whole);
-    return {has_delegate ? inferred : has_whole ? device : measured, own};
+    const bool has_daemon_process = std::ranges::any_of(
+        measurement.gpus,
+        [](const GpuEnergy& reading) { return reading.use.has(UsageTerm::via_daemon); });
+    const bool has_whole = std::ranges::any_of(own, &JobGpus::CountedGpu::is_whole);
+    return {has_daemon_process ? inferred : has_whole ? device : measured, own};
   }
-  if (auto found = visible_with(Use::unidentified, false); !found.empty()) return {inferred, found};
+  if (auto found = visible_with(UsageTerm::unidentified, false); !found.empty())
+    return {inferred, found};
   if (scope.has_one_gpu) {
-    return {device, those(measurement, true, [&](const GpuReading& reading) {
-              return is_visible(reading) && !reading.use.has(Use::neighbour);
+    return {device, select_gpus(measurement, true, [&](const GpuEnergy& reading) {
+              return is_visible(reading) && !reading.use.has(UsageTerm::other_job);
             })};
   }
-  if (auto found = visible_with(Use::signs, true); !found.empty()) return {inferred, found};
-  return {device, visible_with(Use::unlistable, true)};
+  if (auto found = visible_with(UsageTerm::unexplained_activity, true); !found.empty())
+    return {inferred, found};
+  return {device, visible_with(UsageTerm::unlistable, true)};
 }
 
 }  // namespace
@@ -94,15 +106,16 @@ JobGpus find_job_gpus(const Measurement& measurement, const JobScope& scope) {
     JobGpus found = by_evidence(measurement, scope);
     if (!found.entries.empty()) return found;
   }
-  return {Attribution::device, those(measurement, true, [&](const GpuReading& reading) {
+  return {Attribution::device, select_gpus(measurement, true, [&](const GpuEnergy& reading) {
             return scope.is_whole || std::ranges::count(scope.fallback, reading.gpu) > 0;
           })};
 }
 
 std::vector<int> gpus_of_others(const Measurement& measurement) {
   std::vector<int> gpus;
-  for (const GpuReading& reading : measurement.gpus) {
-    if (!lists_job(reading) && !reading.use.has(Use::unidentified)) gpus.push_back(reading.gpu);
+  for (const GpuEnergy& reading : measurement.gpus) {
+    if (!lists_job(reading) && !reading.use.has(UsageTerm::unidentified))
+      gpus.push_back(reading.gpu);
   }
   return gpus.size() < measurement.gpus.size() ? gpus : std::vector<int>();
 }
@@ -110,18 +123,18 @@ std::vector<int> gpus_of_others(const Measurement& measurement) {
 void attribute(Measurement& measurement, const JobGpus& gpus) {
   measurement.job = measurement.used = {0.0, 0.0};
   measurement.attribution = gpus.basis;
-  const auto add = [](Total& total, const Value& energy, const Value& error) {
-    // Sensors of one make may well err the same way, so their errors add up.
+  const auto add = [](EnergyTotal& total, const Value& energy, const Value& error) {
+    // Sensors of one make may err in the same direction, so their errors are summed.
     total = {sum(total.energy, energy), sum(total.error, error)};
   };
-  for (GpuReading& reading : measurement.gpus) {
-    const auto entry = std::ranges::find(gpus.entries, reading.gpu, &JobGpus::Entry::gpu);
+  for (GpuEnergy& reading : measurement.gpus) {
+    const auto entry = std::ranges::find(gpus.entries, reading.gpu, &JobGpus::CountedGpu::gpu);
     reading.is_counted = entry != gpus.entries.end();
     reading.job_energy = reading.job_share = Reason::no_process;
     if (!reading.is_counted) continue;
     reading.job_share = share_in(reading.use);
-    const Total part =
-        entry->is_whole ? Total{reading.energy, reading.energy_error} : job_part_of(reading);
+    const EnergyTotal part =
+        entry->is_whole ? EnergyTotal{reading.energy, reading.energy_error} : job_part_of(reading);
     reading.job_energy = part.energy;
     add(measurement.job, part.energy, part.error);
     add(measurement.used, reading.energy, reading.energy_error);
@@ -131,8 +144,8 @@ void attribute(Measurement& measurement, const JobGpus& gpus) {
   if (!gpus.entries.empty()) return;
   // GPUs that never answered do not show that the job was on none of them.
   Value why = measurement.gpus.empty() ? Reason::unsupported : Reason::no_process;
-  const auto is_unseen = [](const GpuReading& reading) {
-    return !reading.use.has(Use::seen) && !reading.energy.present();
+  const auto is_unseen = [](const GpuEnergy& reading) {
+    return !reading.use.has(UsageTerm::seen) && !reading.energy.present();
   };
   if (!measurement.gpus.empty() && std::ranges::all_of(measurement.gpus, is_unseen))
     why = measurement.gpus.front().energy;

@@ -1,4 +1,5 @@
-// Which GPUs are a job's, and how much of their energy. docs/attribution.md has the rules.
+// Decides which GPUs belong to a job, and how much of their energy does. docs/attribution.md has
+// the rules.
 #pragma once
 
 #include <optional>
@@ -10,34 +11,35 @@ namespace gwatt::energy {
 
 /// What is known of a job apart from its processes.
 struct JobScope {
-  /// The measured GPUs count whole, as those that the user has named do, and a log's.
+  /// True if all energy of the measured GPUs counts, as for GPUs that the user named and for a log.
   bool is_whole = false;
-  /// Those in its CUDA_VISIBLE_DEVICES; absent if that sets no bound.
+  /// The GPUs in the job's CUDA_VISIBLE_DEVICES. It is absent if that variable sets no limit.
   std::optional<std::vector<int>> visible = {};
-  /// Whether the machine has a single GPU.
   bool has_one_gpu = false;
-  /// These count whole if the job is found on none.
+  /// If the job is found on no GPU, all energy of these GPUs counts.
   std::vector<int> fallback = {};
 };
 
 struct JobGpus {
-  struct Entry {
+  struct CountedGpu {
     int gpu = 0;
-    bool is_whole = false;  ///< Its processes say nothing, so all that it drew counts.
+    /// True if all of the GPU's energy counts, because its processes give no evidence.
+    bool is_whole = false;
   };
 
-  /// `measured` stands for `shared` too, which depends on the window.
+  /// `measured` also stands for `shared` here, since the difference depends on the window.
   Attribution basis = Attribution::measured;
-  std::vector<Entry> entries;  ///< None if the job used no GPU.
+  std::vector<CountedGpu> entries;  ///< The list is empty if the job used no GPU.
 };
 
-/// By what was seen during that measurement.
+/// Finds the job's GPUs from what was seen during the measurement.
 JobGpus find_job_gpus(const Measurement& measurement, const JobScope& scope);
 
-/// Those that the job was not on, if its processes were seen on another.
+/// Returns the GPUs that the job was not on, provided that its processes were seen on another.
 std::vector<int> gpus_of_others(const Measurement& measurement);
 
-/// Fills in the job's figures. A part of a run takes the GPUs of the whole run.
+/// Fills in the job's energy and its attribution. For a part of a run, pass the GPUs of the whole
+/// run.
 void attribute(Measurement& measurement, const JobGpus& gpus);
 
 }  // namespace gwatt::energy

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "lib/energy/split.hpp"
+#include "lib/energy/power_split.hpp"
 
 namespace gwatt::energy {
 namespace {
 
-constexpr double mebibytes_of_a_newcomer = 64;
-// Utilisation counts time, and not how hard the chip works meanwhile. The error allows for one
-// side's kernels drawing this many times the power of the other's.
+constexpr double min_new_process_mib = 64;
+// Utilisation measures time, and not how hard the chip works. The error allows for the kernels of
+// one side drawing this many times the power of the other's.
 constexpr double power_ratio = 1.5;
 
 double model_error(double share) {
@@ -21,20 +21,21 @@ bool is_unlistable(const Gpu& gpu, const JobPids& job) {
   if (!gpu.processes.missing) return false;
   const std::string vendor = gpu[GpuField::vendor].text_or("");
   const bool lists_own = gpu.processes.missing == Reason::no_permission &&
-                         (vendor == "amd" || vendor == "intel") && !job.delegates;
+                         (vendor == "amd" || vendor == "intel") && !job.uses_daemon;
   return !lists_own;
 }
 
-// The listed processes of one GPU, as one job sees them.
-struct Company {
-  std::vector<std::size_t> members;  ///< Positions of those that are or may be the job's.
+// The listed processes of one GPU, classified as the job's or as others'.
+struct GpuOccupants {
+  /// Holds the positions of the processes that are or may be the job's.
+  std::vector<std::size_t> members;
   std::size_t identified = 0;
-  bool computes = false;
+  bool is_compute_process = false;
   bool is_in_mig = false;
   bool has_other_user = false;
-  bool has_neighbour = false;  ///< One that the driver says computes.
+  bool has_other_job = false;  ///< True if the driver says that another job's process computes.
 
-  Company(const Gpu& gpu, const JobPids& job) {
+  GpuOccupants(const Gpu& gpu, const JobPids& job) {
     for (std::size_t i = 0; i < gpu.processes.items.size(); ++i) {
       const Process& process = gpu.processes.items[i];
       const bool is_own = job.is_own(pid_of(process));
@@ -42,11 +43,12 @@ struct Company {
       if ((is_own && !is_idle_window) || (job.may_have(pid_of(process)) && uses_gpu(process))) {
         members.push_back(i);
         identified += is_own ? 1 : 0;
-        computes = computes || (holds_gpu(process) && process[ProcessField::type].present());
+        is_compute_process =
+            is_compute_process || (holds_gpu(process) && process[ProcessField::type].present());
         is_in_mig = is_in_mig || process[ProcessField::gpu_instance].present();
       } else if (uses_gpu(process)) {
         has_other_user = true;
-        has_neighbour = has_neighbour ||
+        has_other_job = has_other_job ||
                         (holds_gpu(process) && (process[ProcessField::type].present() ||
                                                 process[ProcessField::gpu_util].number() > 0.0));
       }
@@ -54,14 +56,16 @@ struct Company {
   }
 };
 
-// With nobody else there, the job also has the time before its first process and after its last.
-Value job_share(const Gpu& gpu, const Split& split, const Company& company) {
-  if (company.has_other_user) return split.share_of(company.members);
-  if (company.members.empty() || split.is_idle()) return 1 - split.unlisted();
-  // From inside one MIG instance the others may not show at all.
-  if (company.is_in_mig && (!gpu[GpuField::mem_unattributed].present() || has_unlisted_holder(gpu)))
+// If no other process uses the GPU, the job also gets the time before its first process and after
+// its last.
+Value job_share(const Gpu& gpu, const PowerSplit& split, const GpuOccupants& occupants) {
+  if (occupants.has_other_user) return split.share_of(occupants.members);
+  if (occupants.members.empty() || split.is_idle()) return 1 - split.unlisted();
+  // From inside one MIG instance, the other instances may not be visible at all.
+  if (occupants.is_in_mig &&
+      (!gpu[GpuField::mem_unattributed].present() || has_unlisted_holder(gpu)))
     return {};
-  const Value share = split.share_of(company.members);
+  const Value share = split.share_of(occupants.members);
   return share.present() ? 1 - split.unlisted() : share;
 }
 
@@ -75,73 +79,76 @@ void JobTracker::note_start(const std::vector<Gpu>& gpus) {
   }
 }
 
-void JobTracker::narrow(JobPids& job) {
+void JobTracker::drop_unidentified(JobPids& job) {
   has_identified_ = has_identified_ || !job.own.empty();
-  if (has_identified_ && !job.delegates) job.unidentified.clear();
+  if (has_identified_ && !job.uses_daemon) job.unidentified.clear();
 }
 
-bool JobTracker::shows_signs(const Gpu& gpu, bool is_unlistable) const {
+bool JobTracker::has_unexplained_activity(const Gpu& gpu, bool is_unlistable) const {
   const auto found = before_.find(gpu.index());
   const bool is_new = found != before_.end();
   if (is_unlistable && (!is_new || found->second.was_idle) && is_idle(gpu) == false) return true;
   if (!is_new) return has_unlisted_holder(gpu);
   return !gpu.shares_host_memory() &&
-         gpu[GpuField::mem_used].number() > found->second.mebibytes + mebibytes_of_a_newcomer;
+         gpu[GpuField::mem_used].number() > found->second.mebibytes + min_new_process_mib;
 }
 
-UseTally JobTracker::rates_of(const Gpu& gpu, const JobPids& job, double watts) const {
-  const Split split(gpu);
-  const Company company(gpu, job);
-  const std::size_t unidentified = company.members.size() - company.identified;
+UsageSums JobTracker::rates_of(const Gpu& gpu, const JobPids& job, double watts) const {
+  const PowerSplit split(gpu);
+  const GpuOccupants occupants(gpu, job);
+  const std::size_t unidentified = occupants.members.size() - occupants.identified;
   const bool cannot_list = is_unlistable(gpu, job);
-  UseTally rates;
-  const auto set = [&](Use use, bool holds) { rates[use] = holds ? 1 : 0; };
-  set(Use::seen, true);
-  set(Use::identified, company.identified > 0);
-  set(Use::computing, company.computes);
-  set(Use::unidentified, unidentified > 0);
-  set(Use::delegated, unidentified > 0 && job.delegates);
-  set(Use::unlistable, cannot_list);
-  set(Use::signs, gpu.processes.items.empty() && shows_signs(gpu, cannot_list));
-  set(Use::neighbour, company.has_neighbour);
-  // Of several that were there before gwatt looked, some are probably not the job's.
-  const bool is_crowded = unidentified > 1 && before_.empty();
-  const bool has_hidden_holder = !company.members.empty() && has_unlisted_holder(gpu);
-  set(Use::shared,
-      company.has_other_user || has_hidden_holder || split.unlisted() > 0 || is_crowded);
+  UsageSums rates;
+  const auto set = [&](UsageTerm use, bool holds) { rates[use] = holds ? 1 : 0; };
+  set(UsageTerm::seen, true);
+  set(UsageTerm::identified, occupants.identified > 0);
+  set(UsageTerm::computing, occupants.is_compute_process);
+  set(UsageTerm::unidentified, unidentified > 0);
+  set(UsageTerm::via_daemon, unidentified > 0 && job.uses_daemon);
+  set(UsageTerm::unlistable, cannot_list);
+  set(UsageTerm::unexplained_activity,
+      gpu.processes.items.empty() && has_unexplained_activity(gpu, cannot_list));
+  set(UsageTerm::other_job, occupants.has_other_job);
+  // If several unidentified processes were there before gwatt started, some are probably not the
+  // job's.
+  const bool has_several_unidentified = unidentified > 1 && before_.empty();
+  const bool has_hidden_holder = !occupants.members.empty() && has_unlisted_holder(gpu);
+  set(UsageTerm::shared, occupants.has_other_user || has_hidden_holder || split.unlisted() > 0 ||
+                             has_several_unidentified);
 
-  rates[Use::all] = watts;
-  const auto share = job_share(gpu, split, company).number();
+  rates[UsageTerm::all] = watts;
+  const auto share = job_share(gpu, split, occupants).number();
   if (!share) {
-    rates[Use::untold] = watts;
-    if (!company.has_neighbour) rates[Use::unsure] = watts;
+    rates[UsageTerm::unknown_share] = watts;
+    if (!occupants.has_other_job) rates[UsageTerm::unknown_alone] = watts;
     return rates;
   }
-  rates[Use::others] = watts * (1 - *share);
-  if (!split.is_idle()) rates[Use::doubt] = watts * model_error(*share);
-  if (!company.members.empty()) {
-    rates[Use::present] = watts;
-    rates[Use::own] = watts * *share;
+  rates[UsageTerm::others] = watts * (1 - *share);
+  if (!split.is_idle()) rates[UsageTerm::others_error] = watts * model_error(*share);
+  if (!occupants.members.empty()) {
+    rates[UsageTerm::present] = watts;
+    rates[UsageTerm::own] = watts * *share;
   }
   return rates;
 }
 
 void JobTracker::add(const std::vector<Gpu>& gpus, const JobPids& job, double time, bool is_inside,
-                     Ledger& ledger) {
+                     SensorHistory& history) {
   for (const Gpu& gpu : gpus) {
-    // A list that fails for a moment says nothing. The readings on either side stand for that time.
+    // A process list that fails briefly is skipped. The readings before and after it stand for that
+    // time.
     const bool has_failed =
         gpu.processes.items.empty() && gpu.processes.missing > Reason::no_permission;
     const bool is_asleep = gpu.processes.missing == Reason::asleep;
-    if (has_failed && !is_asleep && (!gpu.is(GpuState::ok) || ledger.has_use_of(gpu.index())))
+    if (has_failed && !is_asleep && (!gpu.is(GpuState::ok) || history.has_use_of(gpu.index())))
       continue;
     double& watts = last_watts_.try_emplace(gpu.index(), 1).first->second;
-    if (const double now = credible_power(gpu).number().value_or(0); now > 0) watts = now;
-    UseTally rates = rates_of(gpu, job, watts);
-    if (is_asleep) rates[Use::unlistable] = 0;
-    const bool shows_job = rates.has(Use::identified) || rates.has(Use::unidentified);
-    if (is_inside || shows_job || !ledger.has_use_of(gpu.index()))
-      ledger.add_use(gpu.index(), time, rates);
+    if (const double now = plausible_power(gpu).number().value_or(0); now > 0) watts = now;
+    UsageSums rates = rates_of(gpu, job, watts);
+    if (is_asleep) rates[UsageTerm::unlistable] = 0;
+    const bool shows_job = rates.has(UsageTerm::identified) || rates.has(UsageTerm::unidentified);
+    if (is_inside || shows_job || !history.has_use_of(gpu.index()))
+      history.add_use(gpu.index(), time, rates);
   }
 }
 

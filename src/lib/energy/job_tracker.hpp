@@ -1,37 +1,37 @@
-// Turns snapshots into what they show of one job's use of each GPU.
+// Derives from snapshots how one job uses each GPU, and records that in a SensorHistory.
 #pragma once
 
 #include <map>
 
-#include "lib/energy/ledger.hpp"
+#include "lib/energy/sensor_history.hpp"
 
 namespace gwatt::energy {
 
 class JobTracker {
  public:
-  /// For a job that is about to start, so that what is on the GPUs now is not taken for a sign of
-  /// it. Without this call the job is taken to have run before the first snapshot.
+  /// Records the GPUs' state just before the job starts, so that existing activity is not taken for
+  /// the job's. Without this call, the job is assumed to have run before the first snapshot.
   void note_start(const std::vector<Gpu>& gpus);
 
-  /// Once a process has been identified as the job's, PIDs can be trusted, and those that cannot be
-  /// identified are others'. This removes them, unless the job delegates.
-  void narrow(JobPids& job);
+  /// Once one process has been identified as the job's, PIDs can be trusted, so unidentified
+  /// processes belong to others. This removes them, unless the job uses a daemon.
+  void drop_unidentified(JobPids& job);
 
-  /// Enters each GPU's use in the ledger. A snapshot from outside the job's run counts only where
-  /// it shows the job, or where there is no other.
+  /// Adds each GPU's usage to `history`. A snapshot from outside the job's run counts only for GPUs
+  /// on which it shows the job, or that have no other snapshot.
   void add(const std::vector<Gpu>& gpus, const JobPids& job, double time, bool is_inside,
-           Ledger& ledger);
+           SensorHistory& history);
 
  private:
-  struct Before {
+  struct StateBeforeJob {
     double mebibytes = 0;
     bool was_idle = true;
   };
 
-  [[nodiscard]] bool shows_signs(const Gpu& gpu, bool is_unlistable) const;
-  [[nodiscard]] UseTally rates_of(const Gpu& gpu, const JobPids& job, double watts) const;
+  [[nodiscard]] bool has_unexplained_activity(const Gpu& gpu, bool is_unlistable) const;
+  [[nodiscard]] UsageSums rates_of(const Gpu& gpu, const JobPids& job, double watts) const;
 
-  std::map<int, Before> before_;  ///< Empty for a job that was running already.
+  std::map<int, StateBeforeJob> before_;  ///< The map is empty for a job that was running already.
   std::map<int, double> last_watts_;
   bool has_identified_ = false;
 };

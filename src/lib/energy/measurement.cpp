@@ -5,25 +5,25 @@
 namespace gwatt::energy {
 namespace {
 
-bool has_sensor(const Reading& reading) {
+bool has_sensor(const SensorEnergy& reading) {
   return reading.energy.present() || reading.partial_energy.present();
 }
 
-void add_reading(JsonObject& object, const Reading& reading) {
+void add_reading(JsonObject& object, const SensorEnergy& reading) {
   reading.for_each_value([&](std::string_view key, const Value& value) { object.add(key, value); });
   object.add_json("flags", json_array(reading.flags.names(), json_string));
 }
 
 }  // namespace
 
-void Flags::add(const Flags& other) {
+void QualityFlags::add(const QualityFlags& other) {
   too_short = too_short || other.too_short;
   counter_disagrees = counter_disagrees || other.counter_disagrees;
   throttled = throttled || other.throttled;
   gap = gap || other.gap;
 }
 
-std::vector<std::string> Flags::names() const {
+std::vector<std::string> QualityFlags::names() const {
   std::vector<std::string> set;
   if (too_short) set.emplace_back("too_short");
   if (counter_disagrees) set.emplace_back("counter_disagrees");
@@ -32,7 +32,7 @@ std::vector<std::string> Flags::names() const {
   return set;
 }
 
-void Reading::for_each_value(const VisitValue& visit) const {
+void SensorEnergy::for_each_value(const ValueVisitor& visit) const {
   visit("energy", energy);
   visit("energy_error", energy_error);
   visit("energy_method", energy_method);
@@ -43,7 +43,7 @@ void Reading::for_each_value(const VisitValue& visit) const {
 
 std::vector<int> Measurement::counted_gpus() const {
   std::vector<int> counted;
-  for (const GpuReading& reading : gpus) {
+  for (const GpuEnergy& reading : gpus) {
     if (reading.is_counted) counted.push_back(reading.gpu);
   }
   return counted;
@@ -54,11 +54,11 @@ Value Measurement::mean_power() const {
 }
 
 WidestEnergy Measurement::widest() const {
-  const Reading& board = host.at(board_part);
-  const Reading& cpu = host.at(cpu_part);
+  const SensorEnergy& board = host.at(board_part);
+  const SensorEnergy& cpu = host.at(cpu_part);
   if (has_sensor(board)) return {{board.energy, board.energy_error}, std::string("board")};
   if (gpus.empty() && has_sensor(cpu)) return {{cpu.energy, cpu.energy_error}, std::string("cpu")};
-  const bool includes_cpu = std::ranges::any_of(gpus, [](const GpuReading& reading) {
+  const bool includes_cpu = std::ranges::any_of(gpus, [](const GpuEnergy& reading) {
     return reading.is_counted && reading.power_scope.text_or("gpu") != "gpu";
   });
   if (!has_sensor(cpu) && !includes_cpu) return {job, std::string("gpu")};
@@ -66,19 +66,19 @@ WidestEnergy Measurement::widest() const {
   return {{sum(job.energy, cpu.energy), sum(job.error, cpu.energy_error)}, std::string("gpu+cpu")};
 }
 
-Flags Measurement::flags() const {
-  Flags all;
-  for (const GpuReading& reading : gpus) {
+QualityFlags Measurement::flags() const {
+  QualityFlags all;
+  for (const GpuEnergy& reading : gpus) {
     if (reading.is_counted || !attribution) all.add(reading.flags);
   }
   if (std::ranges::any_of(gpus, has_sensor)) return all;
-  for (const Reading& reading : host) all.add(reading.flags);
+  for (const SensorEnergy& reading : host) all.add(reading.flags);
   return all;
 }
 
 bool Measurement::has_host_part(std::size_t part) const { return has_sensor(host.at(part)); }
 
-void Measurement::for_each_value(const VisitValue& visit) const {
+void Measurement::for_each_value(const ValueVisitor& visit) const {
   constexpr std::array names{"measured", "shared", "inferred", "device"};
   visit("duration", duration);
   visit("energy", job.energy);
@@ -91,10 +91,10 @@ void Measurement::for_each_value(const VisitValue& visit) const {
   for (std::size_t part = 0; part < host.size(); ++part) {
     visit(std::string(host_parts.at(part)) + "_energy", host.at(part).energy);
   }
-  const WidestEnergy most = widest();
-  visit("widest_energy", most.energy);
-  visit("widest_energy_error", most.error);
-  visit("widest_scope", most.scope);
+  const WidestEnergy total = widest();
+  visit("widest_energy", total.energy);
+  visit("widest_energy_error", total.error);
+  visit("widest_scope", total.scope);
 }
 
 void add_measurement(const Measurement& measurement, JsonObject& object,
@@ -103,7 +103,7 @@ void add_measurement(const Measurement& measurement, JsonObject& object,
       [&](std::string_view key, const Value& value) { object.add(key, value); });
   object.add_bool("simulated", measurement.simulated);
   object.add_json("flags", json_array(measurement.flags().names(), json_string));
-  object.add_json("gpus", json_array(measurement.gpus, [&](const GpuReading& reading) {
+  object.add_json("gpus", json_array(measurement.gpus, [&](const GpuEnergy& reading) {
                     JsonObject gpu;
                     gpu.add("gpu", reading.gpu);
                     add_reading(gpu, reading);
@@ -121,7 +121,7 @@ void add_measurement(const Measurement& measurement, JsonObject& object,
     add_reading(parts.back(), measurement.host.at(part));
   }
   object.add_json("host", json_array(parts, std::mem_fn(&JsonObject::finish)));
-  object.add_json("rails", json_array(measurement.rails, [](const RailReading& reading) {
+  object.add_json("rails", json_array(measurement.rails, [](const RailEnergy& reading) {
                     JsonObject rail;
                     rail.add("name", reading.name);
                     add_reading(rail, reading);

@@ -1,4 +1,4 @@
-// The results of measuring. docs/energy.md says what each key means.
+// The results of an energy measurement, and their JSON. docs/energy.md says what each key means.
 #pragma once
 
 #include <array>
@@ -8,101 +8,104 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/energy/job_use.hpp"
+#include "lib/energy/job_usage.hpp"
 #include "lib/model/run_events.hpp"
 #include "lib/text/json.hpp"
 
 namespace gwatt::energy {
 
-/// The share by which any sensor may be off.
+/// Any sensor may be off by this share of its reading.
 inline constexpr double calibration_error = 0.05;
 
-struct Flags {
+struct QualityFlags {
   bool too_short = false;
   bool counter_disagrees = false;
   bool throttled = false;
   bool gap = false;
 
-  void add(const Flags& other);
+  void add(const QualityFlags& other);
   [[nodiscard]] std::vector<std::string> names() const;
 };
 
-using VisitValue = std::function<void(std::string_view key, const Value& value)>;
+using ValueVisitor = std::function<void(std::string_view key, const Value& value)>;
 
-/// What one sensor says of a stretch of time.
-struct Reading {
+/// The energy that one sensor measured over a stretch of time.
+struct SensorEnergy {
   Value energy;
   Value energy_error;
   Value energy_method;
   Value power_scope;
   Value mean_power;
-  Value partial_energy;  ///< The part that was seen, when too little was for `energy`.
-  Flags flags;
+  /// This is the energy of the part that was seen, if that was too little to give `energy`.
+  Value partial_energy;
+  QualityFlags flags;
 
-  void for_each_value(const VisitValue& visit) const;
+  void for_each_value(const ValueVisitor& visit) const;
 };
 
-struct GpuReading : Reading {
+struct GpuEnergy : SensorEnergy {
   int gpu = 0;
-  UseTally use = {};
-  bool is_counted = false;  ///< It is one of the job's GPUs.
-  Value job_energy = {};    ///< What of `energy` counts as the job's.
-  Value job_share = {};     ///< By its processes, from 0 to 1, even where the GPU counts whole.
+  UsageSums use = {};
+  bool is_counted = false;  ///< True if this is one of the job's GPUs.
+  Value job_energy = {};    ///< This part of `energy` counts as the job's.
+  /// This is the share of the job's processes, from 0 to 1, even if the whole GPU counts.
+  Value job_share = {};
 
-  [[nodiscard]] bool is_shared() const { return use.has(Use::shared); }
+  [[nodiscard]] bool is_shared() const { return use.has(UsageTerm::shared); }
 };
 
-struct RailReading : Reading {
+struct RailEnergy : SensorEnergy {
   std::string name;
 };
 
-/// The energy of several GPUs: absent if any of them lacks it, or if there are none.
-struct Total {
+/// The energy of several GPUs. It is absent if any of them lacks it, or if there are none.
+struct EnergyTotal {
   Value energy;
   Value error;
 };
 
-/// How a job's energy is known.
+/// Says how a job's energy was determined.
 enum class Attribution : std::uint8_t { measured, shared, inferred, device };
 
-/// The most of the machine that its sensors cover.
-struct WidestEnergy : Total {
-  Value scope;  ///< `board`, `gpu+cpu`, `gpu` or `cpu`.
+/// The energy of the largest part of the machine that its sensors cover.
+struct WidestEnergy : EnergyTotal {
+  Value scope;  ///< The scope is `board`, `gpu+cpu`, `gpu` or `cpu`.
 };
 
-/// The ledger gives the sensors' readings, and `attribute` the job's figures.
+/// SensorHistory::measure fills in the sensors' energy, and `attribute` fills in the job's.
 struct Measurement {
   Value duration;
   bool simulated = false;
-  std::vector<GpuReading> gpus;
-  std::array<Reading, host_parts.size()> host;
-  std::vector<RailReading> rails = {};
+  std::vector<GpuEnergy> gpus;
+  std::array<SensorEnergy, host_parts.size()> host;
+  std::vector<RailEnergy> rails = {};
 
-  Total job = {};                               ///< Its own.
-  Total used = {};                              ///< All that its GPUs drew.
-  std::optional<Attribution> attribution = {};  ///< Absent if it has no GPU.
+  EnergyTotal job = {};   ///< This is the job's own energy.
+  EnergyTotal used = {};  ///< This is all that the job's GPUs drew.
+  /// The attribution is absent if the job has no GPU.
+  std::optional<Attribution> attribution = {};
 
   [[nodiscard]] std::vector<int> counted_gpus() const;
   [[nodiscard]] Value mean_power() const;
   [[nodiscard]] WidestEnergy widest() const;
 
-  /// Those of the job's GPUs, or of all if it has none; without a GPU that has a sensor, the
-  /// host's.
-  [[nodiscard]] Flags flags() const;
+  /// Returns the flags of the job's GPUs, or of all GPUs if it has none. If no GPU has a sensor,
+  /// the host's flags are added.
+  [[nodiscard]] QualityFlags flags() const;
 
-  /// Whether a part of the host has had a reading.
+  /// Returns whether this part of the host has had a reading.
   [[nodiscard]] bool has_host_part(std::size_t part) const;
 
-  /// The keys that are neither lists nor `simulated`.
-  void for_each_value(const VisitValue& visit) const;
+  /// Visits each JSON key, except for the lists and `simulated`.
+  void for_each_value(const ValueVisitor& visit) const;
 };
 
-/// `amount / count`; absent for a count of nothing.
+/// Returns `amount / count`, or `pending` if the count is zero.
 inline Value per(const Value& amount, double count) {
   return count > 0 || !amount.present() ? scaled(amount, 1, count) : Reason::pending;
 }
 
-/// `add_to_gpu` may give each GPU's object more keys.
+/// Adds the measurement's keys to `object`. `add_to_gpu` may add more keys to each GPU's object.
 void add_measurement(const Measurement& measurement, JsonObject& object,
                      const std::function<void(int gpu, JsonObject&)>& add_to_gpu = {});
 

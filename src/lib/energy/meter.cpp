@@ -5,8 +5,8 @@
 
 #include "lib/energy/attribution.hpp"
 #include "lib/energy/job_tracker.hpp"
-#include "lib/energy/pace.hpp"
-#include "lib/energy/split.hpp"
+#include "lib/energy/power_split.hpp"
+#include "lib/energy/sample_pacer.hpp"
 #include "lib/model/error.hpp"
 #include "lib/monitor/demo_job.hpp"
 #include "lib/monitor/hidden_gpus.hpp"
@@ -20,8 +20,9 @@ namespace {
 using namespace std::chrono_literals;
 using os::Clock;
 
-constexpr os::Duration longest_wait = 1s;
-// Between two readings of the GPUs' processes, and the same just after a window's edge.
+constexpr os::Duration max_wait = 1s;
+// The GPUs' processes are listed at this interval, or at the shorter one just after a window's
+// edge.
 constexpr os::Duration listing_interval = 250ms, listing_interval_at_edge = 50ms;
 constexpr os::Duration context = std::chrono::seconds(static_cast<int>(context_seconds));
 
@@ -29,25 +30,26 @@ double seconds_of(os::Instant instant) { return os::to_seconds(instant.time_sinc
 
 }  // namespace
 
-struct Meter::Window {
+struct EnergyMeter::MeterWindow {
   os::Instant begun;
   std::optional<os::Instant> ended;
-  std::optional<Edge> first_edge;
+  std::optional<WindowEdge> first_edge;
   std::optional<Measurement> result;
 };
 
-struct Meter::Shared {
-  Shared(const Settings& settings, const Subject& subject)
+struct EnergyMeter::MeterState {
+  MeterState(const MonitorSettings& settings, const MeasuredJob& measured_job)
       : monitor(std::in_place, settings, nullptr, Monitor::FindOwners::no),
-        processes(subject.root, subject.neighbours) {
-    const std::optional<Selection>& selection = subject.named ? subject.named : subject.visible;
-    scope.is_whole = subject.named.has_value();
-    if (!scope.is_whole && has_made_up_processes(settings))
-      demo_job.emplace()[ProcessField::pid] = subject.root;
+        processes(measured_job.root, measured_job.preexisting_pids) {
+    const std::optional<GpuSelection>& selection =
+        measured_job.named ? measured_job.named : measured_job.visible;
+    scope.is_whole = measured_job.named.has_value();
+    if (!scope.is_whole && has_simulated_processes(settings))
+      demo_job.emplace()[ProcessField::pid] = measured_job.root;
     if (selection) select(*monitor, *selection);
   }
 
-  // The thread's alone, once that runs.
+  // Once the thread runs, only it uses these members.
   std::optional<Monitor> monitor;
   JobProcesses processes;
   std::optional<Process> demo_job;
@@ -57,21 +59,22 @@ struct Meter::Shared {
   std::vector<std::string> notices;
 
   std::mutex mutex;
-  os::SteadyCondition work_came;
-  os::SteadyCondition sample_came;
-  Ledger ledger;
+  os::SteadyCondition work_available;
+  os::SteadyCondition sample_taken;
+  SensorHistory history;
   JobTracker tracker;
   JobScope scope;
-  Pace pace{100ms};
-  /// Each is in the order of its times. A window that nobody holds any more costs nothing.
-  std::deque<std::weak_ptr<Window>> begun, ended;
+  SamplePacer pacer{100ms};
+  /// Each queue is in order of time. The pointers are weak, so that an abandoned window costs
+  /// nothing.
+  std::deque<std::weak_ptr<MeterWindow>> begun, ended;
   std::size_t open_windows = 0;
   os::Instant needed_until;
   os::Instant sampled_at, listed_at, edge_at;
   bool is_asleep = false;
   bool must_stop = false;
 
-  void select(Monitor& machine, const Selection& selection) {
+  void select(Monitor& machine, const GpuSelection& selection) {
     const Snapshot present = machine.sample(selection.query());
     gpus_present = present.gpus.size();
     gpus = scope.is_whole ? machine.resolve(selection, present)
@@ -80,7 +83,7 @@ struct Meter::Shared {
   }
 
   JobPids identify(std::vector<Gpu>& listed) {
-    return demo_job ? give_demo_gpus(listed, gpus, *demo_job) : processes.identify(listed);
+    return demo_job ? assign_demo_gpus(listed, gpus, *demo_job) : processes.identify(listed);
   }
 
   void take_sample(std::unique_lock<std::mutex>& lock, bool describes, bool is_first = false) {
@@ -93,54 +96,57 @@ struct Meter::Shared {
       query.gpu_fields.add({GpuField::vendor, GpuField::mem_scope});
     }
     query.gpus = gpus;
-    if (!is_first) query.interval = Pace::patience;
+    if (!is_first) query.interval = SamplePacer::sample_timeout;
     lock.unlock();
     os::Instant now = Clock::now();
     std::optional<Snapshot> snapshot;
     try {
       if (monitor) snapshot = monitor->sample(query);
-    } catch (const std::exception&) {  // Later it is a gap, as when no process can be started.
+    } catch (const std::exception&) {
+      // After the first sample a failure is only a gap, as when no process can be started.
       if (is_first) throw;
     }
-    if (is_first) now = Clock::now();  // Most of its time went on starting the driver.
+    // Most of the first sample's time went into starting the driver.
+    if (is_first) now = Clock::now();
     JobPids job = snapshot && lists ? identify(snapshot->gpus) : JobPids();
     lock.lock();
     const PowerSample sample = power_sample_of(snapshot.value_or(Snapshot()), seconds_of(now));
-    if (snapshot && describes) ledger.describe(*snapshot);
-    ledger.add(sample);
+    if (snapshot && describes) history.describe(*snapshot);
+    history.add(sample);
     if (snapshot && lists) {
       listed_at = now;
       scope.has_one_gpu = std::max(gpus_present, snapshot->gpus.size()) == 1;
-      tracker.narrow(job);
-      tracker.add(snapshot->gpus, job, sample.time, true, ledger);
+      tracker.drop_unidentified(job);
+      tracker.add(snapshot->gpus, job, sample.time, true, history);
     }
-    pace.note_sample(sample, sampled_at = now);
+    pacer.note_sample(sample, sampled_at = now);
   }
 
-  Measurement measure(const Window& window, os::Instant end) const {
-    Account account;
-    ledger.enter(account,
-                 window.first_edge ? *window.first_edge : ledger.edge(seconds_of(window.begun)),
-                 ledger.edge(seconds_of(end)));
-    Measurement measurement = ledger.measure(account);
+  Measurement measure(const MeterWindow& window, os::Instant end) const {
+    WindowAccumulator accumulator;
+    history.add_window(
+        accumulator,
+        window.first_edge ? *window.first_edge : history.edge(seconds_of(window.begun)),
+        history.edge(seconds_of(end)));
+    Measurement measurement = history.measure(accumulator);
     attribute(measurement, find_job_gpus(measurement, scope));
     return measurement;
   }
 
-  void settle_edges_before(os::Instant horizon) {
+  void finalize_edges_before(os::Instant horizon) {
     for (; !begun.empty(); begun.pop_front()) {
-      const std::shared_ptr<Window> window = begun.front().lock();
+      const std::shared_ptr<MeterWindow> window = begun.front().lock();
       if (!window || window->result) continue;
       if (window->begun > horizon) break;
-      window->first_edge = ledger.edge(seconds_of(window->begun));
+      window->first_edge = history.edge(seconds_of(window->begun));
     }
     for (; !ended.empty(); ended.pop_front()) {
-      const std::shared_ptr<Window> window = ended.front().lock();
+      const std::shared_ptr<MeterWindow> window = ended.front().lock();
       if (!window || window->result || !window->ended) continue;
       if (*window->ended > horizon) break;
       window->result = measure(*window, *window->ended);
     }
-    ledger.forget_before(seconds_of(horizon));
+    history.forget_before(seconds_of(horizon));
   }
 
   void run() {
@@ -149,82 +155,83 @@ struct Meter::Shared {
     while (!must_stop) {
       is_asleep = open_windows == 0 && sampled_at > needed_until;
       if (is_asleep) {
-        work_came.wait(lock);
-      } else if (Clock::now() < pace.next()) {
-        work_came.wait_until(lock, pace.next());
+        work_available.wait(lock);
+      } else if (Clock::now() < pacer.next()) {
+        work_available.wait_until(lock, pacer.next());
       } else {
         const bool describes = Clock::now() > described_at + context;
         if (describes) described_at = Clock::now();
         take_sample(lock, describes);
-        settle_edges_before(sampled_at - context);
-        sample_came.notify_all();
+        finalize_edges_before(sampled_at - context);
+        sample_taken.notify_all();
       }
     }
     lock.unlock();
     monitor.reset();
     lock.lock();
     must_stop = false;
-    sample_came.notify_all();
+    sample_taken.notify_all();
   }
 };
 
-Meter::Meter(const Settings& settings, const Subject& subject)
-    : shared_(std::make_shared<Shared>(settings, subject)) {
-  std::unique_lock lock(shared_->mutex);
-  shared_->take_sample(lock, true, true);
-  shared_->needed_until = shared_->sampled_at;
-  if (!os::run_in_background([shared = shared_] { shared->run(); })) {
+EnergyMeter::EnergyMeter(const MonitorSettings& settings, const MeasuredJob& measured_job)
+    : state_(std::make_shared<MeterState>(settings, measured_job)) {
+  std::unique_lock lock(state_->mutex);
+  state_->take_sample(lock, true, true);
+  state_->needed_until = state_->sampled_at;
+  if (!os::run_in_background([state = state_] { state->run(); })) {
     throw Error(Failure::failed, "cannot start the meter's thread. Raise the limit (ulimit -u)");
   }
 }
 
-Meter::~Meter() {
-  std::unique_lock lock(shared_->mutex);
-  shared_->must_stop = true;
-  shared_->work_came.notify_one();
-  shared_->sample_came.wait_for(lock, longest_wait, [&] { return !shared_->must_stop; });
+EnergyMeter::~EnergyMeter() {
+  std::unique_lock lock(state_->mutex);
+  state_->must_stop = true;
+  state_->work_available.notify_one();
+  state_->sample_taken.wait_for(lock, max_wait, [&] { return !state_->must_stop; });
 }
 
-const std::vector<std::string>& Meter::notices() const { return shared_->notices; }
+const std::vector<std::string>& EnergyMeter::notices() const { return state_->notices; }
 
-std::shared_ptr<Meter::Window> Meter::begin() {
-  Shared& shared = *shared_;
-  auto window = std::make_shared<Window>();
-  std::unique_lock lock(shared.mutex);
+std::shared_ptr<EnergyMeter::MeterWindow> EnergyMeter::begin() {
+  MeterState& state = *state_;
+  auto window = std::make_shared<MeterWindow>();
+  std::unique_lock lock(state.mutex);
   const os::Instant asked = Clock::now();
-  ++shared.open_windows;
-  shared.pace.note_edge(shared.edge_at = asked);
-  shared.work_came.notify_one();
-  if (shared.is_asleep) {
-    shared.ledger.clear();
-    shared.sample_came.wait_for(lock, longest_wait, [&] { return shared.sampled_at >= asked; });
+  ++state.open_windows;
+  state.pacer.note_edge(state.edge_at = asked);
+  state.work_available.notify_one();
+  if (state.is_asleep) {
+    state.history.clear();
+    state.sample_taken.wait_for(lock, max_wait, [&] { return state.sampled_at >= asked; });
   }
   window->begun = Clock::now();
-  shared.begun.push_back(window);
+  state.begun.push_back(window);
   return window;
 }
 
-void Meter::end(const std::shared_ptr<Window>& window) {
-  Shared& shared = *shared_;
-  const std::lock_guard lock(shared.mutex);
+void EnergyMeter::end(const std::shared_ptr<MeterWindow>& window) {
+  MeterState& state = *state_;
+  const std::lock_guard lock(state.mutex);
   if (window->ended) return;
   const os::Instant now = Clock::now();
   window->ended = now;
-  --shared.open_windows;
-  shared.needed_until = now + context;
-  shared.ended.push_back(window);
-  shared.pace.note_edge(shared.edge_at = now);
-  shared.work_came.notify_one();
+  --state.open_windows;
+  state.needed_until = now + context;
+  state.ended.push_back(window);
+  state.pacer.note_edge(state.edge_at = now);
+  state.work_available.notify_one();
 }
 
-Measurement Meter::read(const std::shared_ptr<Window>& window) {
-  Shared& shared = *shared_;
-  std::unique_lock lock(shared.mutex);
+Measurement EnergyMeter::read(const std::shared_ptr<MeterWindow>& window) {
+  MeterState& state = *state_;
+  std::unique_lock lock(state.mutex);
   const std::optional<os::Instant> ended = window->ended;
-  if (!ended) return shared.measure(*window, Clock::now());
-  shared.sample_came.wait_until(lock, *ended + longest_wait,
-                                [&] { return shared.sampled_at >= *ended + Pace::settling_time; });
-  if (!window->result) window->result = shared.measure(*window, *ended);
+  if (!ended) return state.measure(*window, Clock::now());
+  state.sample_taken.wait_until(lock, *ended + max_wait, [&] {
+    return state.sampled_at >= *ended + SamplePacer::settling_time;
+  });
+  if (!window->result) window->result = state.measure(*window, *ended);
   return window->result.value_or(Measurement());
 }
 

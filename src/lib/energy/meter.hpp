@@ -1,4 +1,4 @@
-// The library's windows, measured on a thread of their own.
+// The energy meter behind the library's windows, which samples on a thread of its own.
 #pragma once
 
 #include <memory>
@@ -10,42 +10,45 @@
 
 namespace gwatt::energy {
 
-/// Measures windows of a live machine, which may nest and overlap. Its thread samples while one is
-/// open and for a few seconds more, and otherwise sleeps. For any thread, but not for a fork.
-class Meter {
+/// Measures windows of a live machine, which may nest and overlap. Its thread samples while a
+/// window is open and for a few seconds more, and otherwise sleeps. It is thread-safe, but a forked
+/// child must not use it.
+class EnergyMeter {
  public:
-  struct Window;
+  struct MeterWindow;
 
-  struct Subject {
-    unsigned root = 0;                      ///< The job is this process and its descendants.
-    std::optional<Selection> named = {};    ///< GPUs that count whole.
-    std::optional<Selection> visible = {};  ///< Otherwise, the NVIDIA GPUs that the job can see.
-    std::vector<unsigned> neighbours = {};  ///< See JobProcesses.
+  /// Says which processes and GPUs are measured.
+  struct MeasuredJob {
+    unsigned root = 0;                       ///< The job is this process and its descendants.
+    std::optional<GpuSelection> named = {};  ///< All energy of these GPUs counts as the job's.
+    /// Without `named`, this selects the NVIDIA GPUs that the job can see.
+    std::optional<GpuSelection> visible = {};
+    std::vector<unsigned> preexisting_pids = {};  ///< See JobProcesses.
   };
 
-  /// Throws Error if the settings or the subject name something that is not there.
-  Meter(const Settings& settings, const Subject& subject);
-  Meter(const Meter&) = delete;
-  Meter& operator=(const Meter&) = delete;
-  /// Never waits long: a thread that is stuck in a sensor's file is left behind.
-  ~Meter();
+  /// Throws Error if the settings or the job name something that does not exist.
+  EnergyMeter(const MonitorSettings& settings, const MeasuredJob& measured_job);
+  EnergyMeter(const EnergyMeter&) = delete;
+  EnergyMeter& operator=(const EnergyMeter&) = delete;
+  /// The destructor never waits long. It abandons a thread that is stuck in a sensor's file.
+  ~EnergyMeter();
 
-  /// What the caller should hear about the GPUs that were named.
+  /// Returns messages for the user about the GPUs that were named.
   [[nodiscard]] const std::vector<std::string>& notices() const;
 
-  /// Waits for one sample if the thread was asleep.
-  std::shared_ptr<Window> begin();
+  /// Opens a window. It waits for one sample if the thread was asleep.
+  std::shared_ptr<MeterWindow> begin();
 
-  /// Returns at once. Only the first call counts.
-  void end(const std::shared_ptr<Window>& window);
+  /// Closes a window without waiting. Only the first call counts.
+  void end(const std::shared_ptr<MeterWindow>& window);
 
-  /// Waits until the sensors have caught up with the window's end, which takes 0.125 s from then.
-  /// A window that is open gives its figures so far.
-  Measurement read(const std::shared_ptr<Window>& window);
+  /// Waits until the sensors have caught up with the window's end, which takes until 0.125 s after
+  /// it. An open window gives its figures so far.
+  Measurement read(const std::shared_ptr<MeterWindow>& window);
 
  private:
-  struct Shared;
-  std::shared_ptr<Shared> shared_;
+  struct MeterState;
+  std::shared_ptr<MeterState> state_;
 };
 
 }  // namespace gwatt::energy

@@ -1,73 +1,78 @@
+// Keeps the recent readings of a power sensor, integrates them, and tracks gaps and variation.
 #pragma once
 
 #include <deque>
 #include <optional>
 
+#include "lib/energy/gap_detector.hpp"
 #include "lib/energy/sensor.hpp"
-#include "lib/energy/spacing.hpp"
 
 namespace gwatt::energy {
 
-/// How far to either side of a window's edge the load's variation is judged, in seconds.
+/// The load's variation is judged over this many seconds on each side of a window's edge.
 inline constexpr double context_seconds = 4;
 
-/// Sums since the first sample. A window's are the difference of two.
-struct Tally {
+/// Sums since the first sample. A window's sums are the difference of those at its edges.
+struct PowerSums {
   double joules = 0;
-  double variance = 0;  ///< Of the joules, from the time that the samples did not see.
+  /// This is the variance of `joules` from the time that the samples did not see.
+  double variance = 0;
   double gap_seconds = 0;
-  double gap_joules = 0;  ///< Those that were interpolated over gaps.
+  double gap_joules = 0;  ///< These joules were interpolated over gaps.
   double gap_error = 0;
   double throttled_seconds = 0;
 
-  void add(const Tally& other, double times = 1);
+  void add(const PowerSums& other, double times = 1);
 };
 
-/// A power trace at one moment.
-struct PowerMark {
-  Tally tally;
+/// The state of a power trace at one moment.
+struct PowerCheckpoint {
+  PowerSums sums;
   double watts = 0;
-  double watts_before = 0;  ///< The last reading that knows nothing of the time after this moment.
-  double watts_after = 0;   ///< The first that knows nothing of the time before.
-  double change = 0;        ///< The range of the readings that may belong to this moment.
-  double range = 0;         ///< The range of the readings on its calmer side.
-  double swing = 0;     ///< The most joules by which a stretch of that side departs from its mean.
-  double spacing = 0;   ///< Seconds between samples.
-  double distance = 0;  ///< Seconds to the nearest sample, but for a gap.
-  double blind = 0;     ///< Seconds to the nearest sample, for a moment well outside the trace.
+  double watts_before = 0;  ///< This is the last reading that covers no time after this moment.
+  double watts_after = 0;   ///< This is the first reading that covers no time before this moment.
+  double change = 0;        ///< This is the range of the readings that may cover this moment.
+  double range = 0;  ///< This is the range of the readings on the calmer side of this moment.
+  /// This is the most joules by which a stretch of that side departs from its mean.
+  double swing = 0;
+  double spacing = 0;   ///< Samples are usually this many seconds apart.
+  double distance = 0;  ///< The nearest sample is this many seconds away. It is 0 within a gap.
+  /// For a moment well outside the trace, the nearest sample is this many seconds away.
+  double blind = 0;
 };
 
-/// The recent readings of one power sensor, with running sums.
 class PowerTrace {
  public:
-  /// Times must not go back.
+  /// REQUIRES: `time` never decreases.
   void add(double time, const Value& watts, bool throttled, const SensorTraits& sensor);
 
-  /// Absent if there has been no reading.
-  [[nodiscard]] std::optional<PowerMark> mark(double time, const SensorTraits& sensor) const;
+  /// Returns nothing if there has been no reading.
+  [[nodiscard]] std::optional<PowerCheckpoint> checkpoint(double time,
+                                                          const SensorTraits& sensor) const;
 
-  /// Why readings were last absent.
+  /// Returns the reason why readings were last absent.
   [[nodiscard]] Reason absence() const { return absence_; }
 
-  /// Marks stay right from `time` on, and before the first reading.
+  /// Drops old readings. Checkpoints stay correct from `time` on, and before the first reading.
   void forget_before(double time);
 
  private:
-  struct Point {
+  struct PowerTracePoint {
     double time = 0;
     double watts = 0;
     bool throttled = false;
-    Tally tally;
+    PowerSums sums;
   };
-  using Points = std::deque<Point>;
+  using PowerTracePoints = std::deque<PowerTracePoint>;
 
-  [[nodiscard]] PowerMark beyond(const Point& nearest, double time) const;
-  [[nodiscard]] Points::const_iterator first_after(double time) const;
-  void describe_surroundings(PowerMark& mark, double time, const SensorTraits& sensor) const;
+  [[nodiscard]] PowerCheckpoint extrapolate(const PowerTracePoint& nearest, double time) const;
+  [[nodiscard]] PowerTracePoints::const_iterator first_after(double time) const;
+  void describe_surroundings(PowerCheckpoint& checkpoint, double time,
+                             const SensorTraits& sensor) const;
 
-  Points points_;
-  Point first_;
-  Spacing spacing_;
+  PowerTracePoints points_;
+  PowerTracePoint first_;
+  GapDetector gap_detector_;
   double peak_ = 0;
   bool missed_one_ = false;
   Reason absence_ = Reason::unsupported;

@@ -20,7 +20,8 @@ bool is_jetson(const Gpu& gpu) {
          !title.ends_with("GB10");
 }
 
-// Before driver 530 there is no instant reading, and after the A100 the other is a second's mean.
+// Before driver 530 there is no instant reading, and GPUs after the A100 report the mean of a
+// second.
 bool has_only_a_mean(const Gpu& gpu) {
   const std::string version = gpu[driver].text_or("");
   const auto series = text::parse_integer<int>(version.substr(0, version.find('.')));
@@ -46,7 +47,7 @@ SensorTraits sensor_of(const Gpu& gpu) {
   return {};
 }
 
-// Grace's meters average over 0.05 or 1 s, as its firmware is set.
+// Grace's meters average over 0.05 s or 1 s, depending on its firmware's setting.
 SensorTraits host_sensor(bool has_counter) { return has_counter ? counter_alone : smoothed; }
 
 }  // namespace gwatt::energy

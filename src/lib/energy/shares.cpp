@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "lib/energy/ledger.hpp"
+#include "lib/energy/power_split.hpp"
 #include "lib/energy/process_identity.hpp"
-#include "lib/energy/split.hpp"
+#include "lib/energy/sensor_history.hpp"
 #include "lib/text/command_name.hpp"
 #include "lib/text/unicode.hpp"
 
@@ -17,9 +17,9 @@ constexpr std::size_t max_command_bytes = 1000;
 double size_of(const ProcessShare& share) { return share.energy + share.idle_energy; }
 
 // A program that shows its progress in its title keeps the name that it had first.
-void offer_title(const Value& title, Value& command) {
+void update_command(const Value& title, Value& command) {
   const std::string* const line = title.text();
-  if (line == nullptr) return offer(command, title);
+  if (line == nullptr) return fill_if_absent(command, title);
   if (!command.present() || (!text::names_script(*command.text()) && text::names_script(*line)))
     command = std::string(text::utf8_prefix(*line, max_command_bytes));
 }
@@ -27,10 +27,10 @@ void offer_title(const Value& title, Value& command) {
 }  // namespace
 
 void ShareAccumulator::add(const Gpu& gpu, double time, double seconds, const JobPids& job) {
-  const double joules = credible_power(gpu).number().value_or(0) * seconds;
+  const double joules = plausible_power(gpu).number().value_or(0) * seconds;
   if (joules <= 0) return;
   total_ += joules;
-  const Split split(gpu);
+  const PowerSplit split(gpu);
   if (split.is_idle()) idle_ += joules;
   const std::vector<Process>& listed = gpu.processes.items;
   for (std::size_t i = 0; i < listed.size(); ++i) {
@@ -38,28 +38,29 @@ void ShareAccumulator::add(const Gpu& gpu, double time, double seconds, const Jo
     if (!uses_gpu(process)) continue;
     ProcessShare& share = share_of(process, time);
     share.pid = process[ProcessField::pid];
-    offer(share.user, process[ProcessField::user]);
-    offer(share.job, process[ProcessField::job]);
-    offer_title(process[ProcessField::command], share.command);
+    fill_if_absent(share.user, process[ProcessField::user]);
+    fill_if_absent(share.job, process[ProcessField::job]);
+    update_command(process[ProcessField::command], share.command);
     share.own = share.own || job.may_have(pid_of(process));
     (split.is_idle() ? share.idle_energy : share.energy) +=
         joules * split.share_of(i).number().value_or(0);
   }
   last_time_ = time;
-  if (by_pid_.size() > 2 * std::max(max_processes, listed.size())) drop_the_smallest();
+  if (by_pid_.size() > 2 * std::max(max_processes, listed.size())) drop_smallest_half();
 }
 
 ProcessShare& ShareAccumulator::share_of(const Process& process, double time) {
-  const auto is_successor = [&](const Entry& latest) {
+  const auto is_successor = [&](const ProcessEntry& latest) {
     if (process[ProcessField::age].present()) return started_since(process, time, latest.last_seen);
-    // A log without ages shows that only by a PID that comes back with another command.
+    // In a log without ages, a new process shows only as a PID that comes back with another
+    // command.
     const std::string* const command = process[ProcessField::command].text();
     return latest.last_seen < last_time_ && command != nullptr && latest.share.command.present() &&
            !command->starts_with(*latest.share.command.text());
   };
   auto [first, entry] = by_pid_.equal_range(pid_of(process));
   if (first == entry || is_successor(std::prev(entry)->second)) {
-    entry = by_pid_.emplace_hint(entry, pid_of(process), Entry());
+    entry = by_pid_.emplace_hint(entry, pid_of(process), ProcessEntry());
   } else {
     --entry;
   }
@@ -67,8 +68,8 @@ ProcessShare& ShareAccumulator::share_of(const Process& process, double time) {
   return entry->second.share;
 }
 
-// Their work becomes unattributed.
-void ShareAccumulator::drop_the_smallest() {
+// The work of the dropped processes becomes unattributed.
+void ShareAccumulator::drop_smallest_half() {
   std::vector<double> sizes;
   sizes.reserve(by_pid_.size());
   for (const auto& [pid, entry] : by_pid_) sizes.push_back(size_of(entry.share));
@@ -82,12 +83,12 @@ void ShareAccumulator::drop_the_smallest() {
   });
 }
 
-Shares ShareAccumulator::divide(double joules) const {
-  // Rounded down to a microjoule, so that the remainder is never negative.
+EnergyShares ShareAccumulator::divide(double joules) const {
+  // Each part is rounded down to a microjoule, so that the remainder is never negative.
   const auto part = [&](double counted) {
     return total_ > 0 ? std::floor(joules * std::min(counted / total_, 1.0) * 1e6 + 1e-3) / 1e6 : 0;
   };
-  Shares shares{part(idle_), joules - part(idle_), {}, {}};
+  EnergyShares shares{part(idle_), joules - part(idle_), {}, {}};
   for (const auto& [pid, entry] : by_pid_) {
     if (size_of(entry.share) <= 0) continue;
     ProcessShare& share = shares.processes.emplace_back(entry.share);

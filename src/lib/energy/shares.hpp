@@ -1,4 +1,4 @@
-// One GPU's energy over a summary's time, process by process.
+// Divides one GPU's energy over a summary's time among its processes.
 #pragma once
 
 #include <map>
@@ -11,41 +11,43 @@ namespace gwatt::energy {
 
 struct ProcessShare {
   Value pid, user, command, job;
-  bool own = false;        ///< It counts as the measured job's.
-  double energy = 0;       ///< Of its work.
-  double idle_energy = 0;  ///< Its part of Shares::idle, from while it held the GPU.
+  bool own = false;   ///< True if the process counts as the measured job's.
+  double energy = 0;  ///< This is the energy of the process's work.
+  /// This is the process's part of EnergyShares::idle, from the time when it held the GPU.
+  double idle_energy = 0;
 };
 
-/// Estimates. Idle, unattributed and the processes' `energy` add up to the GPU's energy.
-struct Shares {
+/// An estimated division of a GPU's energy. `idle`, `unattributed` and the processes' `energy` add
+/// up to the total.
+struct EnergyShares {
   double idle = 0;
   double unattributed = 0;
-  std::vector<ProcessShare> processes;  ///< The largest first.
-  std::map<std::string, double> jobs;   ///< The same processes, by their Slurm job.
+  std::vector<ProcessShare> processes;  ///< The largest comes first.
+  std::map<std::string, double> jobs;   ///< Sums the same processes by their Slurm job.
 };
 
-/// Adds up each moment's Split.
+/// Adds up the PowerSplit of each reading.
 class ShareAccumulator {
  public:
-  /// The reading is from `time`, and stands for that many seconds.
+  /// Adds a reading that was taken at `time` and stands for `seconds`.
   void add(const Gpu& gpu, double time, double seconds, const JobPids& job);
 
-  [[nodiscard]] Shares divide(double joules) const;
+  [[nodiscard]] EnergyShares divide(double joules) const;
 
  private:
-  struct Entry {
+  struct ProcessEntry {
     ProcessShare share;
     double last_seen = 0;
   };
 
   ProcessShare& share_of(const Process& process, double time);
-  void drop_the_smallest();
+  void drop_smallest_half();
 
   double total_ = 0;
   double idle_ = 0;
   double last_time_ = 0;
-  /// Those of one PID are in the order in which they started.
-  std::multimap<unsigned, Entry> by_pid_;
+  /// Processes with the same PID are in the order in which they started.
+  std::multimap<unsigned, ProcessEntry> by_pid_;
 };
 
 }  // namespace gwatt::energy

@@ -1,3 +1,4 @@
+// Computes a GPU's joules from one reading to the next, for running totals.
 #pragma once
 
 #include <optional>
@@ -5,19 +6,19 @@
 
 namespace gwatt::energy {
 
-/// A GPU's joules from one reading to the next: by its counter, and by its power while that stands
-/// still or has been reset.
+/// Uses the energy counter, or the power while the counter stands still or after it was reset.
 ///
-/// It is for running totals, which must be told at once and never fall. A Ledger revises its newest
-/// seconds as later readings come, so it suits only windows that can wait for those.
+/// Running totals must be reported at once and never fall. SensorHistory revises its newest seconds
+/// as later readings come, so it suits only windows that can wait for those.
 class TickEnergy {
  public:
-  /// `pending` without the seconds since the reading before.
+  /// `seconds` is the time since the previous reading. Without it the result is `pending`.
   Value add(const Value& watts, const Value& counter, std::optional<double> seconds);
 
  private:
   Value last_watts_, last_counter_;
-  double advance_ = 0;  ///< What the power has given, and the counter has yet to show.
+  /// These joules were reported from the power, and the counter has yet to show them.
+  double credited_ahead_ = 0;
 };
 
 }  // namespace gwatt::energy

@@ -1,4 +1,4 @@
-// Follows the counters in one job's files, worker by worker.
+// Follows the counters in one job's files, and reports each worker's increments.
 #pragma once
 
 #include <functional>
@@ -7,60 +7,63 @@
 #include <vector>
 
 #include "lib/metrics/job_directory.hpp"
-#include "lib/metrics/seat_reader.hpp"
+#include "lib/metrics/worker_file_reader.hpp"
 
 namespace gwatt::metrics {
 
-/// Whether a worker belongs to another program that has joined the same job.
-using IsOutsider = std::function<bool(const ProcessId&)>;
+/// Returns whether a worker belongs to another program that has joined the same job.
+using IsForeignWorker = std::function<bool(const ProcessId&)>;
 
-struct CounterGain {
+struct CounterIncrement {
   std::string name;
-  std::string labels;  ///< Empty for the sum over all labels.
+  std::string labels;  ///< The labels are empty for the sum over all labels.
   double amount = 0;
-  std::size_t seat = 0;
+  std::size_t worker_slot = 0;
 };
 
-/// Keeps the workers' files open, so that their counts outlast a deletion, such as systemd's
+/// Keeps the workers' files open, so that their counts survive a deletion, such as by systemd's
 /// RemoveIPC.
 class CounterWatch {
  public:
-  /// Without `is_outsider` every count is wanted. With it, the outsiders' are left out, and so is
-  /// what earlier programs have left in a job that GWATT_JOB names.
-  CounterWatch(os::Descriptor job_file, IsOutsider is_outsider);
+  /// Without `is_foreign_worker`, all counts are reported. With it, the counts of foreign workers
+  /// are left out, as are those that earlier programs left in a job that GWATT_JOB names.
+  CounterWatch(os::Descriptor job_file, IsForeignWorker is_foreign_worker);
 
-  /// Whether the job's files are gone. Its later workers start the job anew.
+  /// Returns whether the job's files were deleted. Later workers then create the job again.
   [[nodiscard]] bool is_deleted() const;
 
-  /// Adds what was counted since the last call. A counter that is new is added even without a
-  /// gain. `directory` is null once the files are deleted.
-  void read(const JobDirectory* directory, std::vector<CounterGain>& gains);
+  /// Appends what was counted since the last call. A new counter is appended even if it has not
+  /// increased. `directory` is null once the files are deleted.
+  void read(const JobDirectory* directory, std::vector<CounterIncrement>& increments);
 
-  /// Whether counts were made that no call will give.
+  /// Returns whether some counts can never be reported.
   [[nodiscard]] bool has_lost_counts() const { return has_lost_counts_; }
 
  private:
-  using Totals = std::map<std::pair<std::string, std::string>, double>;  ///< By name and labels.
+  /// The key is the name and the labels.
+  using TotalsByLabels = std::map<std::pair<std::string, std::string>, double>;
 
-  struct SeatFile {
-    std::size_t seat = 0;
-    os::Descriptor file = {};  ///< Empty for a seat past the limit on open files.
+  struct TrackedWorkerFile {
+    std::size_t worker_slot = 0;
+    /// The descriptor is empty for a worker slot past the limit on open files.
+    os::Descriptor file = {};
     ProcessId worker = {};
-    bool is_outsiders = false;
-    Totals totals = {};
+    bool is_foreign = false;
+    TotalsByLabels totals = {};
   };
 
-  void read_seat_at(const JobDirectory* directory, std::size_t seat,
-                    std::vector<CounterGain>& gains);
-  void read_file(const os::Descriptor& file, SeatFile& known, bool is_first,
-                 std::vector<CounterGain>& gains);
+  void read_worker_slot(const JobDirectory* directory, std::size_t worker_slot,
+                        std::vector<CounterIncrement>& increments);
+  void read_file(const os::Descriptor& file, TrackedWorkerFile& tracked, bool is_first,
+                 std::vector<CounterIncrement>& increments);
 
   os::Descriptor job_file_;
-  IsOutsider is_outsider_;
+  IsForeignWorker is_foreign_worker_;
   bool is_named_ = false;
-  std::map<std::size_t, SeatFile> seats_;
-  std::vector<SeatFile> deleted_;
-  std::size_t seats_taken_ = 0;  ///< By the time that the files were deleted.
+  std::map<std::size_t, TrackedWorkerFile> worker_files_;
+  std::vector<TrackedWorkerFile> deleted_;
+  /// Counts the worker slots that were taken when the files were deleted.
+  std::size_t slots_taken_ = 0;
   bool has_lost_counts_ = false;
 };
 

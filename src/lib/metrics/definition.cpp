@@ -12,14 +12,14 @@
 namespace gwatt::metrics {
 namespace {
 
-struct KindInfo {
+struct MetricKindInfo {
   std::string_view name;
   std::string_view type;
   std::string_view suffix;
 };
 
-// In the order of Kind.
-constexpr std::array<KindInfo, 6> kind_table{{
+// The rows are in the order of MetricKind.
+constexpr std::array<MetricKindInfo, 6> kind_table{{
     {"counter", "counter", "_total"},
     {"int gauge", "gauge", ""},
     {"bool gauge", "gauge", ""},
@@ -28,41 +28,44 @@ constexpr std::array<KindInfo, 6> kind_table{{
     {"sampler", "histogram", ""},
 }};
 
-const KindInfo& info_of(Kind kind) { return kind_table.at(static_cast<std::size_t>(kind)); }
+const MetricKindInfo& info_of(MetricKind kind) {
+  return kind_table.at(static_cast<std::size_t>(kind));
+}
 
-// A program's metrics and labels must not pass for gwatt's own.
-bool is_ours(std::string_view name) { return name == "gwatt" || name.starts_with("gwatt_"); }
+// A program's metrics and labels must not be mistaken for gwatt's own.
+bool is_gwatt_name(std::string_view name) { return name == "gwatt" || name.starts_with("gwatt_"); }
 
-bool is_reserved_label(std::string_view name, Kind kind) {
-  return is_ours(name) || name.starts_with("__") || name == "le" || name == "quantile" ||
-         name == "job" || name == "instance" || (kind == Kind::string_gauge && name == "value");
+bool is_reserved_label(std::string_view name, MetricKind kind) {
+  return is_gwatt_name(name) || name.starts_with("__") || name == "le" || name == "quantile" ||
+         name == "job" || name == "instance" ||
+         (kind == MetricKind::string_gauge && name == "value");
 }
 
 }  // namespace
 
-void Definition::check() const {
+void MetricDefinition::check() const {
   const auto require = [&](bool holds, const std::string& rule) {
     if (!holds) throw Error(Failure::usage, "metric \"" + name.substr(0, 80) + "\": " + rule);
   };
   const auto at_most = [](std::size_t limit) { return " at most " + std::to_string(limit); };
   require(static_cast<std::size_t>(kind) < kind_table.size(), "its kind is none of the six");
-  require(name.size() <= longest_name, "a name may have" + at_most(longest_name) + " bytes");
-  require(description.size() <= longest_description,
-          "a description may have" + at_most(longest_description) + " bytes");
+  require(name.size() <= max_name_size, "a name may have" + at_most(max_name_size) + " bytes");
+  require(description.size() <= max_description_size,
+          "a description may have" + at_most(max_description_size) + " bytes");
   std::size_t label_bytes = 0;
   for (const std::string& label : labels) label_bytes += 4 + label.size();
-  require(label_bytes <= most_label_bytes, "its label names may have" + at_most(most_label_bytes) +
-                                               " bytes, counting 4 more for each");
-  require(max_series >= 1 && max_series <= largest_max_series,
-          "max_series must be at least 1 and" + at_most(largest_max_series));
-  require(kind == Kind::sampler || edges.empty(), "only a sampler has bucket edges");
-  require(edges.size() <= most_edges, "a sampler may have" + at_most(most_edges) + " edges");
+  require(label_bytes <= max_label_bytes, "its label names may have" + at_most(max_label_bytes) +
+                                              " bytes, counting 4 more for each");
+  require(max_series >= 1 && max_series <= max_series_limit,
+          "max_series must be at least 1 and" + at_most(max_series_limit));
+  require(kind == MetricKind::sampler || edges.empty(), "only a sampler has bucket edges");
+  require(edges.size() <= max_edges, "a sampler may have" + at_most(max_edges) + " edges");
   require(std::ranges::all_of(edges, [](double edge) { return std::isfinite(edge); }) &&
               std::ranges::adjacent_find(edges, std::greater_equal()) == edges.end(),
           "each bucket edge must be finite, and above the one before");
 }
 
-std::string Definition::describe() const {
+std::string MetricDefinition::describe() const {
   std::string words = "the " + std::string(info_of(kind).name) + " \"" + name + "\"";
   words += labels.empty() ? " without labels" : " with labels (" + text::join(labels, ", ") + ")";
   if (edges.empty()) return words;
@@ -70,14 +73,15 @@ std::string Definition::describe() const {
          text::prometheus_number(edges.front()) + " to " + text::prometheus_number(edges.back());
 }
 
-bool same_shape(const Definition& first, const Definition& second) {
+bool same_shape(const MetricDefinition& first, const MetricDefinition& second) {
   return first.kind == second.kind && first.labels == second.labels && first.edges == second.edges;
 }
 
-ExportedNames::ExportedNames(const Definition& definition) : type(info_of(definition.kind).type) {
+ExportedNames::ExportedNames(const MetricDefinition& definition)
+    : type(info_of(definition.kind).type) {
   const std::string_view name = definition.name;
   metric = text::prometheus_name(name.substr(name.starts_with('/') ? 1 : 0));
-  if (is_ours(metric)) metric.insert(0, "exported_");
+  if (is_gwatt_name(metric)) metric.insert(0, "exported_");
   const std::string_view suffix = info_of(definition.kind).suffix;
   if (metric == suffix) metric.insert(0, "unnamed");
   if (!metric.ends_with(suffix)) metric += suffix;
@@ -93,7 +97,7 @@ ExportedNames::ExportedNames(const Definition& definition) : type(info_of(defini
   }
 }
 
-std::vector<std::string> names_taken(const std::string& metric, std::string_view type) {
+std::vector<std::string> exported_series_names(const std::string& metric, std::string_view type) {
   if (type != "histogram") return {metric};
   return {metric, metric + "_bucket", metric + "_sum", metric + "_count"};
 }

@@ -4,7 +4,7 @@
 
 namespace gwatt::metrics {
 
-static_assert(most_edges <= UINT16_MAX);
+static_assert(max_edges <= UINT16_MAX);
 
 EdgeSearch::EdgeSearch(const std::vector<double>& edges) : keys_(edges.size()) {
   std::ranges::transform(edges, keys_.begin(), key_of);
@@ -14,14 +14,15 @@ EdgeSearch::EdgeSearch(const std::vector<double>& edges) : keys_(edges.size()) {
   }
   while ((last_ - first_) >> shift_ > 4 * keys_.size()) ++shift_;
 
-  edges_before_.resize(zone_of(last_) + 1);
-  for (const Key key : keys_) ++edges_before_[zone_of(key)];
-  most_in_a_zone_ = std::ranges::max(edges_before_);
+  edges_before_.resize(bin_of(last_) + 1);
+  for (const OrderedKey key : keys_) ++edges_before_[bin_of(key)];
+  max_edges_per_bin_ = std::ranges::max(edges_before_);
   std::size_t before = 0;
   for (std::uint16_t& entry : edges_before_) {
     before += std::exchange(entry, static_cast<std::uint16_t>(before));
   }
-  keys_.resize(keys_.size() + most_in_a_zone_ + 1, UINT64_MAX);  // Above any sample.
+  // The padding is above any sample.
+  keys_.resize(keys_.size() + max_edges_per_bin_ + 1, UINT64_MAX);
 }
 
 }  // namespace gwatt::metrics

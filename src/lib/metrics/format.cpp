@@ -12,34 +12,36 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-struct MetricHead {
+struct MetricRecordHeader {
   std::uint32_t kind;
   std::uint32_t max_series;
   std::uint32_t edge_count;
 };
 
 struct TextBuffer {
-  std::uint64_t checksum;  // Of all that is below.
-  std::uint32_t turn;
+  std::uint64_t checksum;  // The checksum covers all members below it.
+  std::uint32_t sequence;
   std::uint32_t size;
-  std::array<char, longest_shared_text> bytes;
+  std::array<char, max_shared_text_size> bytes;
 
-  [[nodiscard]] std::uint64_t right_checksum() const {
+  [[nodiscard]] std::uint64_t expected_checksum() const {
     return checksum_of(bytes_of(*this).substr(sizeof checksum));
   }
-  [[nodiscard]] bool whole() const { return size <= bytes.size() && checksum == right_checksum(); }
+  [[nodiscard]] bool is_intact() const {
+    return size <= bytes.size() && checksum == expected_checksum();
+  }
 };
 
 constexpr std::size_t buffer_words = text_words / 2;
-using BufferWords = std::array<Word, buffer_words>;
+using BufferWords = std::array<Word64, buffer_words>;
 
-std::optional<TextBuffer> newest_buffer(const Word* words) {
+std::optional<TextBuffer> newest_buffer(const Word64* words) {
   std::optional<TextBuffer> newest;
-  for (const Word* start : {words, words + buffer_words}) {
+  for (const Word64* start : {words, words + buffer_words}) {
     BufferWords copy{};
     std::transform(start, start + buffer_words, copy.begin(), load);
     const auto buffer = std::bit_cast<TextBuffer>(copy);
-    if (buffer.whole() && (!newest || buffer.turn == newest->turn + 1)) newest = buffer;
+    if (buffer.is_intact() && (!newest || buffer.sequence == newest->sequence + 1)) newest = buffer;
   }
   return newest;
 }
@@ -73,10 +75,11 @@ std::optional<std::vector<std::string_view>> unpack_texts(std::string_view packe
   return texts;
 }
 
-std::string metric_payload(const Definition& definition) {
-  std::string payload(bytes_of(MetricHead{static_cast<std::uint32_t>(definition.kind),
-                                          static_cast<std::uint32_t>(definition.max_series),
-                                          static_cast<std::uint32_t>(definition.edges.size())}));
+std::string metric_payload(const MetricDefinition& definition) {
+  std::string payload(
+      bytes_of(MetricRecordHeader{static_cast<std::uint32_t>(definition.kind),
+                                  static_cast<std::uint32_t>(definition.max_series),
+                                  static_cast<std::uint32_t>(definition.edges.size())}));
   for (const double edge : definition.edges) payload += bytes_of(edge);
   pack_text(payload, definition.name);
   pack_text(payload, definition.description);
@@ -84,17 +87,17 @@ std::string metric_payload(const Definition& definition) {
   return payload;
 }
 
-std::optional<Definition> parse_metric_payload(std::string_view payload) {
-  constexpr std::size_t longest =
-      1024 + most_edges * sizeof(double) + longest_name + longest_description + most_label_bytes;
-  MetricHead head{};
-  if (payload.size() < sizeof head || payload.size() > longest) return std::nullopt;
+std::optional<MetricDefinition> parse_metric_payload(std::string_view payload) {
+  constexpr std::size_t max_size =
+      1024 + max_edges * sizeof(double) + max_name_size + max_description_size + max_label_bytes;
+  MetricRecordHeader head{};
+  if (payload.size() < sizeof head || payload.size() > max_size) return std::nullopt;
   std::memcpy(&head, payload.data(), sizeof head);
   payload.remove_prefix(sizeof head);
   if (head.kind > 0xFF || payload.size() / sizeof(double) < head.edge_count) return std::nullopt;
 
-  Definition definition;
-  definition.kind = static_cast<Kind>(head.kind);
+  MetricDefinition definition;
+  definition.kind = static_cast<MetricKind>(head.kind);
   definition.max_series = head.max_series;
   definition.edges.resize(head.edge_count);
   for (double& edge : definition.edges) {
@@ -114,17 +117,18 @@ std::optional<Definition> parse_metric_payload(std::string_view payload) {
   return definition;
 }
 
-void store_text(Word* words, std::string_view text) {
+void store_text(Word64* words, std::string_view text) {
   const auto newest = newest_buffer(words);
-  text = text::utf8_prefix(text, longest_shared_text);
-  TextBuffer buffer{0, newest ? newest->turn + 1 : 0, static_cast<std::uint32_t>(text.size()), {}};
+  text = text::utf8_prefix(text, max_shared_text_size);
+  TextBuffer buffer{
+      0, newest ? newest->sequence + 1 : 0, static_cast<std::uint32_t>(text.size()), {}};
   std::ranges::copy(text, buffer.bytes.begin());
-  buffer.checksum = buffer.right_checksum();
-  Word* target = words + buffer.turn % 2 * buffer_words;
-  for (const Word word : std::bit_cast<BufferWords>(buffer)) store(*target++, word);
+  buffer.checksum = buffer.expected_checksum();
+  Word64* target = words + buffer.sequence % 2 * buffer_words;
+  for (const Word64 word : std::bit_cast<BufferWords>(buffer)) store(*target++, word);
 }
 
-std::optional<std::string> load_text(const Word* words) {
+std::optional<std::string> load_text(const Word64* words) {
   const auto newest = newest_buffer(words);
   if (!newest) return std::nullopt;
   return std::string(newest->bytes.data(), newest->size);

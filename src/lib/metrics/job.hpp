@@ -1,34 +1,34 @@
-// One job's metrics, as seen from outside.
+// One job's metrics, as another process reads them from the shared files.
 #pragma once
 
 #include <sys/types.h>
 #include <map>
 #include <string>
 #include "lib/metrics/format.hpp"
-#include "lib/metrics/table.hpp"
+#include "lib/metrics/metric_table.hpp"
 
 namespace gwatt::metrics {
 
-struct Worker {
-  ProcessId process;  ///< The worker's own claim.
+struct WorkerInfo {
+  ProcessId process;  ///< The worker wrote this itself, and it is not verified.
   int rank = -1;
 };
 
-struct Job {
-  uid_t user = 0;  ///< The owner of its files.
+struct JobMetrics {
+  uid_t user = 0;  ///< This is the owner of the job's files.
   std::string name;
-  std::map<std::size_t, Worker> workers;  ///< The living, by seat.
-  Word unshared_workers = 0;
+  std::map<std::size_t, WorkerInfo> workers;  ///< Holds the living workers, by worker slot.
+  Word64 unshared_workers = 0;
   /// Counters and samplers are summed over all workers, past and present. Gauges have a row for
   /// each living worker that has set them.
-  std::map<std::string, Table> tables;  ///< By exported name.
-  /// For each counter's own name, the seats in which it is not zero.
-  std::map<std::string, std::size_t> counting_seats;
+  std::map<std::string, MetricTable> tables;  ///< The key is the exported name.
+  /// Counts, for each counter by its declared name, the worker slots in which it is not zero.
+  std::map<std::string, std::size_t> workers_by_counter;
 };
 
-/// The label that tells a gauge's workers apart.
-inline std::string worker_label(std::size_t seat) {
-  return "gwatt_worker=\"" + std::to_string(seat) + "\"";
+/// Returns the label that distinguishes the workers' rows of a gauge.
+inline std::string worker_label(std::size_t worker_slot) {
+  return "gwatt_worker=\"" + std::to_string(worker_slot) + "\"";
 }
 
 }  // namespace gwatt::metrics

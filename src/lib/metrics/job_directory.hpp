@@ -1,4 +1,5 @@
-// A job's directory: the file `job`, and a file for each seat that a worker has taken.
+// Opens, locks and removes a job's directory. The directory holds the file `job`, and one file for
+// each worker slot that has been taken.
 #pragma once
 
 #include <sys/types.h>
@@ -14,56 +15,60 @@ namespace gwatt::metrics {
 
 inline constexpr std::string_view job_directory_prefix = "gwatt-metrics-";
 
-/// How long a job that GWATT_JOB names stays after its last process, so that a restart goes on
+/// A job that GWATT_JOB names stays this long after its last process, so that a restart continues
 /// from its totals.
 inline constexpr std::chrono::seconds grace_period{30};
 
-/// GWATT_RUNTIME_DIR, or /dev/shm.
+/// Returns GWATT_RUNTIME_DIR, or /dev/shm.
 std::string runtime_path();
 
-/// Each `gwatt run` of a named job keeps its counts apart, in the job's directory's name with `.1`,
-/// `.2` and so on. This gives that number, or 0 for the job's own directory.
-unsigned part_of_job(std::string_view directory_name);
+/// Each `gwatt run` of a named job keeps its counts in a directory of its own, whose name is the
+/// job's with `.1`, `.2` and so on. Returns that number, or 0 for the job's own directory.
+unsigned run_number_of(std::string_view directory_name);
 
-/// Empty on failure, with errno set.
+/// On failure the result is empty and errno is set.
 os::Descriptor open_runtime_directory(const std::string& path);
 
-/// The bytes of the file `job` that are locked. All of a job's processes share the first lock, and
-/// whoever tidies up holds it alone.
-inline constexpr std::size_t membership_byte = 0;
-/// The `gwatt run` whose part of a named job this is holds it alone.
-inline constexpr std::size_t run_byte = 1;
-constexpr std::size_t seat_byte(std::size_t seat) { return sizeof(JobHeader) + seat; }
+/// Locks are taken on single bytes of the file `job`. All of a job's processes share the membership
+/// lock, and a process that removes the job holds it exclusively.
+inline constexpr std::size_t membership_lock_offset = 0;
+/// The `gwatt run` that uses this directory of a named job holds the run lock exclusively.
+inline constexpr std::size_t run_lock_offset = 1;
+constexpr std::size_t worker_lock_offset(std::size_t worker_slot) {
+  return sizeof(JobHeader) + worker_slot;
+}
 
-enum class Lock : std::uint8_t { shared, alone };
+enum class LockMode : std::uint8_t { shared, exclusive };
 
-/// The lock belongs to the open file, not to the process. Never waits.
-bool try_lock(const os::Descriptor& file, std::size_t byte, Lock lock);
+/// Takes a lock without waiting. The lock belongs to the open file, not to the process.
+bool try_lock(const os::Descriptor& file, std::size_t byte, LockMode lock);
 void unlock(const os::Descriptor& file, std::size_t byte);
 bool is_locked(const os::Descriptor& file, std::size_t byte);
 
-/// Absent while the job's first process has yet to write it. Throws BadFile.
+/// Returns nothing until the job's first process has written the header. Throws BadFile.
 std::optional<JobHeader> read_job_header(const os::Descriptor& job_file);
 
-/// No link is followed, and no file is opened that the directory's owner could not have made.
+/// An open job directory. It follows no link, and opens no file that the directory's owner could
+/// not have made.
 class JobDirectory {
  public:
-  /// Absent if it is gone, or closed to this user. Throws BadFile. `runtime` must outlive it.
+  /// Returns nothing if the directory is gone or this user may not open it. Throws BadFile.
+  /// REQUIRES: `runtime` outlives the result.
   static std::optional<JobDirectory> open(const os::Descriptor& runtime, const std::string& name);
 
   [[nodiscard]] uid_t owner() const { return owner_; }
   [[nodiscard]] bool is_private() const { return is_private_; }
   [[nodiscard]] int descriptor() const { return directory_.get(); }
 
-  /// Empty if it does not exist. Throws BadFile.
+  /// The result is empty if the file does not exist. Throws BadFile.
   [[nodiscard]] os::Descriptor open_file(const std::string& name, int flags) const;
 
-  /// Removes the job if it is over, and tells whether it is still to be shown. Only its owner and
-  /// root remove anything. `leaving` counts as ended.
-  [[nodiscard]] bool settle(const ProcessId& leaving = {}) const;
+  /// Removes the job if it has finished, and returns whether it should still be shown. Only its
+  /// owner and root remove anything. The process `exiting` counts as ended.
+  [[nodiscard]] bool keep_or_remove(const ProcessId& exiting = {}) const;
 
-  /// For a process that has joined the job.
-  void clear_end_mark() const;
+  /// A process calls this when it has joined the job, to cancel the grace period.
+  void clear_end_marker() const;
 
  private:
   JobDirectory(const os::Descriptor& runtime, std::string name, os::Descriptor directory)
@@ -80,7 +85,8 @@ class JobDirectory {
   bool is_private_ = false;
 };
 
-/// Settles one job, if it is there and in order.
-void tidy(const os::Descriptor& runtime, const std::string& name, const ProcessId& leaving = {});
+/// Calls `keep_or_remove` on one job. A missing or damaged job is ignored.
+void remove_job_if_finished(const os::Descriptor& runtime, const std::string& name,
+                            const ProcessId& exiting = {});
 
 }  // namespace gwatt::metrics

@@ -1,4 +1,5 @@
-// What `gwatt run` reads of a job: its counters' gains and its sections' edges.
+// Reads what `gwatt run` needs of a job: the increments of its counters, and the starts and ends of
+// its sections.
 #pragma once
 
 #include <functional>
@@ -14,45 +15,48 @@
 
 namespace gwatt::metrics {
 
-/// Follows one job from outside. The job's files last for as long as it does.
+/// Follows one job from another process. The job's files are kept for as long as this object
+/// exists.
 class JobWatch {
  public:
-  struct Edge {
+  struct SectionBoundary {
     os::Instant time;
     std::string name;
     bool begins = false;
   };
 
-  /// Starts a job for one run's programs, which have this GWATT_JOB and `run_variable`. One that
-  /// `is_private` ends with the watch, rather than waiting for a restart. Throws Error or BadFile.
+  /// Starts a job for the programs of one run, which must get `name` as GWATT_JOB and a
+  /// RunVariable. A private job ends with the watch, without a grace period. Throws Error or
+  /// BadFile.
   static std::unique_ptr<JobWatch> for_run(const std::string& name, bool is_private);
 
-  /// The directories of the jobs that have a living worker among these processes.
+  /// Returns the directories of the jobs that have a living worker for which `is_wanted` is true.
   static std::vector<std::string> find(const std::function<bool(unsigned pid)>& is_wanted);
 
-  /// See CounterWatch for `is_outsider`. Throws BadFile.
-  JobWatch(std::string directory_name, IsOutsider is_outsider);
+  /// See CounterWatch for `is_foreign_worker`. Throws BadFile.
+  JobWatch(std::string directory_name, IsForeignWorker is_foreign_worker);
   JobWatch(const JobWatch&) = delete;
   JobWatch& operator=(const JobWatch&) = delete;
   ~JobWatch();
 
   [[nodiscard]] const std::string& directory_name() const { return directory_name_; }
 
-  /// True also where the files are deleted, since they then do not tell.
+  /// Also returns true if the files were deleted, since the answer is then unknown.
   [[nodiscard]] bool may_have_workers() const;
 
-  /// What was counted since the last call, by the program's own names.
-  std::vector<CounterGain> take_gains();
+  /// Returns what was counted since the last call, under the names that the program declared.
+  std::vector<CounterIncrement> take_increments();
   [[nodiscard]] bool has_lost_counts() const;
 
-  /// The sections' edges since the last call. A process that has died ends those that it had open.
-  std::vector<Edge> take_edges();
+  /// Returns the starts and ends of sections since the last call. When a process dies, its open
+  /// sections end.
+  std::vector<SectionBoundary> take_edges();
 
-  /// What makes the counters or the sections incomplete.
+  /// Returns a message for each reason why the counters or the sections are incomplete.
   [[nodiscard]] std::vector<std::string> problems() const;
 
  private:
-  using Opener = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t, std::string>;
+  using OpenSectionKey = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t, std::string>;
 
   void open_files();
   [[nodiscard]] bool reserve_for_run();
@@ -61,15 +65,17 @@ class JobWatch {
   std::string runtime_path_ = runtime_path();
   os::Descriptor runtime_ = open_runtime_directory(runtime_path_);
   std::string directory_name_;
-  IsOutsider is_outsider_;
-  std::optional<JobIdentity> identity_;  ///< Of a job that this watch has started.
-  std::optional<Membership> named_job_;  ///< The one that all runs of that name are parts of.
+  IsForeignWorker is_foreign_worker_;
+  /// The identity is set only if this watch started the job.
+  std::optional<JobIdentity> identity_;
+  /// This keeps alive the job that all runs of the same name belong to.
+  std::optional<JobMembership> named_job_;
   std::optional<JobDirectory> directory_;
   os::Descriptor job_file_;
-  std::vector<CounterWatch> counters_;  ///< All but the last are of files that were deleted.
+  std::vector<CounterWatch> counters_;  ///< All but the last watch files that were deleted.
   std::optional<SectionReader> sections_;
   std::vector<SectionRecord> unread_edges_;
-  std::map<Opener, std::size_t> open_sections_;
+  std::map<OpenSectionKey, std::size_t> open_sections_;
   bool has_sections_ = false;
   bool was_deleted_ = false;
 };

@@ -1,4 +1,4 @@
-// Every job's metrics, as seen from outside.
+// Reads the metrics of all jobs on this machine from their shared files.
 #pragma once
 
 #include <optional>
@@ -9,23 +9,24 @@
 
 namespace gwatt::metrics {
 
-struct Jobs {
-  std::vector<Job> jobs;
+struct AllJobMetrics {
+  std::vector<JobMetrics> jobs;
   std::size_t skipped_files = 0;
-  std::vector<std::string> notices;  ///< About the first few of those. They quote others' text.
+  /// The notices describe the first few skipped files, and may quote untrusted text.
+  std::vector<std::string> notices;
 };
 
-/// What one user's jobs may take, in bytes.
+/// The limits on one user's jobs, in bytes.
 struct UserLimits {
-  std::size_t series = 256U << 20U;     ///< Of memory and text.
-  std::size_t one_file = 512U << 20U;   ///< Of memory, while it is read.
-  std::size_t reading = 2048UL << 20U;  ///< Of work.
-  std::optional<uid_t> only_user = {};  ///< Other users' jobs are then left out.
+  std::size_t series = 256U << 20U;     ///< This limits the memory and text of all series.
+  std::size_t one_file = 512U << 20U;   ///< This limits the memory for one file while it is read.
+  std::size_t reading = 2048UL << 20U;  ///< This limits the work of reading all files.
+  std::optional<uid_t> only_user = {};  ///< If this is set, other users' jobs are left out.
 };
 
-/// Reads the jobs under a directory that this user may read, and removes those that are over.
-/// A bad file costs only itself, and one user's files cannot crowd out another's.
-/// Throws Error if the directory exists and cannot be opened.
-Jobs read_jobs(const std::string& runtime, const UserLimits& limits = {});
+/// Reads the jobs under `runtime` that this user may read, and removes those that have finished. A
+/// bad file is skipped, and one user's files cannot crowd out another's. Throws Error if the
+/// directory exists and cannot be opened.
+AllJobMetrics read_jobs(const std::string& runtime, const UserLimits& limits = {});
 
 }  // namespace gwatt::metrics

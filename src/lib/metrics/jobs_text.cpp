@@ -10,13 +10,14 @@ namespace gwatt::metrics {
 namespace {
 
 struct LabelledJob {
-  const Job* job;
+  const JobMetrics* job;
   std::string labels;
 };
 
-std::vector<LabelledJob> labelled(const Jobs& jobs, const std::map<uid_t, std::string>& names) {
+std::vector<LabelledJob> labelled(const AllJobMetrics& jobs,
+                                  const std::map<uid_t, std::string>& names) {
   std::vector<LabelledJob> all;
-  for (const Job& job : jobs.jobs) {
+  for (const JobMetrics& job : jobs.jobs) {
     const auto name = names.find(job.user);
     std::string labels;
     text::append_label(labels, "gwatt_job", job.name);
@@ -27,33 +28,33 @@ std::vector<LabelledJob> labelled(const Jobs& jobs, const std::map<uid_t, std::s
   return all;
 }
 
-// What all jobs have of one name and type.
-struct Family {
+// The tables of all jobs that have the same name and type.
+struct MergedFamily {
   std::string name;
   std::string_view type;
-  std::vector<std::pair<const LabelledJob*, const Table*>> parts;
+  std::vector<std::pair<const LabelledJob*, const MetricTable*>> parts;
 };
 
-// A name can have one type only. Where programs disagree, counters come before histograms and those
-// before gauges, and the others get their type as a suffix.
-void settle_names(std::vector<Family>& families) {
+// A name can have only one type. Where programs disagree, counters win over histograms and
+// histograms over gauges. The losers get their type as a suffix.
+void resolve_name_clashes(std::vector<MergedFamily>& families) {
   std::set<std::string> taken;
-  const auto claim = [&](const Family& family) {
-    const std::vector<std::string> names = names_taken(family.name, family.type);
+  const auto claim = [&](const MergedFamily& family) {
+    const std::vector<std::string> names = exported_series_names(family.name, family.type);
     if (std::ranges::any_of(names, [&](const auto& name) { return taken.contains(name); })) {
       return false;
     }
     taken.insert(names.begin(), names.end());
     return true;
   };
-  std::vector<Family*> clashing;
+  std::vector<MergedFamily*> clashing;
   for (const std::string_view type : {"counter", "histogram", "gauge"}) {
-    for (Family& family : families) {
+    for (MergedFamily& family : families) {
       if (family.type == type && !claim(family)) clashing.push_back(&family);
     }
   }
   std::size_t number = 1;
-  for (Family* const family : clashing) {
+  for (MergedFamily* const family : clashing) {
     const std::string with_type = family->name.append("_").append(family->type);
     while (!claim(*family)) family->name = with_type + "_" + std::to_string(++number);
   }
@@ -65,30 +66,30 @@ bool is_among(std::string_view name, const std::vector<std::string_view>& reserv
   });
 }
 
-std::vector<Family> families_of(const std::vector<LabelledJob>& jobs,
-                                const std::vector<std::string_view>& reserved) {
-  std::map<std::pair<std::string_view, std::string_view>, Family> grouped;
+std::vector<MergedFamily> families_of(const std::vector<LabelledJob>& jobs,
+                                      const std::vector<std::string_view>& reserved) {
+  std::map<std::pair<std::string_view, std::string_view>, MergedFamily> grouped;
   for (const LabelledJob& job : jobs) {
     for (const auto& [name, table] : job.job->tables) {
       grouped[{name, table.names().type}].parts.emplace_back(&job, &table);
     }
   }
-  std::vector<Family> families;
+  std::vector<MergedFamily> families;
   families.reserve(grouped.size());
   for (auto& [key, family] : grouped) {
     const std::string prefix = is_among(key.first, reserved) ? "exported_" : "";
     families.push_back({prefix + std::string(key.first), key.second, std::move(family.parts)});
   }
-  settle_names(families);
+  resolve_name_clashes(families);
   return families;
 }
 
-void write_family(const Family& family, std::string& out) {
-  const Definition& first = family.parts.front().second->definition();
+void write_family(const MergedFamily& family, std::string& out) {
+  const MetricDefinition& first = family.parts.front().second->definition();
   text::append_family_header(out, family.name, family.type, help_of(first));
   for (const auto& [job, table] : family.parts) {
     SeriesWriter writer(out, family.name, table->definition());
-    for (const Row& row : table->rows()) {
+    for (const SeriesRow& row : table->rows()) {
       writer.write(text::joined_labels(row.labels, job->labels), row.totals, row.text);
     }
   }
@@ -108,8 +109,8 @@ void write_workers(const std::vector<LabelledJob>& jobs, std::string& out) {
   }
   text::append_family_header(out, "gwatt_worker_info", "gauge", "Which process a worker is.");
   for (const auto& [job, labels] : jobs) {
-    for (const auto& [seat, worker] : job->workers) {
-      std::string own = worker_label(seat);
+    for (const auto& [worker_slot, worker] : job->workers) {
+      std::string own = worker_label(worker_slot);
       text::append_label(own, "pid", std::to_string(worker.process.pid));
       if (worker.rank >= 0) text::append_label(own, "rank", std::to_string(worker.rank));
       text::append_sample(out, "gwatt_worker_info", text::joined_labels(own, labels), "1");
@@ -119,11 +120,11 @@ void write_workers(const std::vector<LabelledJob>& jobs, std::string& out) {
 
 }  // namespace
 
-std::string jobs_text(const Jobs& jobs, const std::map<uid_t, std::string>& user_names,
+std::string jobs_text(const AllJobMetrics& jobs, const std::map<uid_t, std::string>& user_names,
                       const std::vector<std::string_view>& reserved) {
   const std::vector<LabelledJob> all = labelled(jobs, user_names);
   std::string out;
-  for (const Family& family : families_of(all, reserved)) write_family(family, out);
+  for (const MergedFamily& family : families_of(all, reserved)) write_family(family, out);
   if (!all.empty()) write_workers(all, out);
   if (!all.empty() || jobs.skipped_files > 0) {
     text::append_family_header(out, "gwatt_metrics_skipped_files", "gauge",

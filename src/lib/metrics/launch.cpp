@@ -14,9 +14,9 @@
 namespace gwatt::metrics {
 namespace {
 
-constexpr std::size_t most_ancestors = 64;
+constexpr std::size_t max_ancestors = 64;
 
-// torchrun, DeepSpeed, Accelerate and Lightning set the first; Open MPI and MPICH the others.
+// torchrun, DeepSpeed, Accelerate and Lightning set LOCAL_RANK, and MPI sets the others.
 constexpr std::array<std::string_view, 3> rank_variables{
     "LOCAL_RANK=", "OMPI_COMM_WORLD_RANK=", "PMI_RANK="};
 
@@ -24,7 +24,8 @@ constexpr std::array<std::string_view, 3> worker_commands{
     "from multiprocessing.spawn import ", "from multiprocessing.forkserver import ",
     "joblib.externals.loky.backend.popen_loky_posix"};
 
-// These outlive what they start, or adopt orphans, so their children are no one launch.
+// These programs outlive what they start, or adopt orphans, so their children do not form one
+// launch.
 constexpr auto not_launchers = std::to_array<std::string_view>(
     {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "systemd", "init", "tini",
      "docker-init", "dumb-init", "sshd", "slurmstepd", "tmux: server", "screen"});
@@ -41,7 +42,7 @@ std::optional<ProcessStat> own_stat() {
   return parse_stat(os::read_file("/proc/self/stat").text_or(""));
 }
 
-// The namespace of the PIDs in /proc. It is not known if /proc is an outer namespace's.
+// Returns the namespace of the PIDs in /proc, or 0 if /proc belongs to an outer namespace.
 std::uint64_t namespace_of_proc() {
   struct stat status{};
   const bool is_ours = os::read_link("/proc/self") == std::to_string(getpid());
@@ -53,7 +54,7 @@ ProcessId id_of(const ProcessStat& stat, std::uint64_t pid_namespace) {
           pid_namespace};
 }
 
-// An orphaned fork has a new parent, of which it is no copy.
+// The parent is compared too, since an orphaned fork has a new parent of which it is not a copy.
 bool is_fork_of(const ProcessStat& child, const ProcessStat& parent) {
   return child.forked && (child.short_name == parent.short_name ||
                           (child.stack_start != 0 && child.stack_start == parent.stack_start));
@@ -75,20 +76,22 @@ bool has_rank(const ProcessStat& process) {
   });
 }
 
-// The position in `line` of the process that `line[worker]` works for; its own if there is none.
-std::size_t employer_of(const std::vector<ProcessStat>& line, std::size_t worker) {
-  std::size_t employer = worker + 1;
-  if (employer == line.size()) return worker;
-  if (!is_fork_of(line[worker], line[employer]) && !is_python_worker(line[worker])) {
-    employer = worker;
-    while (employer < line.size() && has_rank(line[employer])) ++employer;
+// Returns the position in `ancestry` of the process that launched `ancestry[worker]` as its worker,
+// or `worker` if there is none.
+std::size_t launcher_position_of(const std::vector<ProcessStat>& ancestry, std::size_t worker) {
+  std::size_t launcher = worker + 1;
+  if (launcher == ancestry.size()) return worker;
+  if (!is_fork_of(ancestry[worker], ancestry[launcher]) && !is_python_worker(ancestry[worker])) {
+    launcher = worker;
+    while (launcher < ancestry.size() && has_rank(ancestry[launcher])) ++launcher;
   }
-  // Under srun, torchrun has a rank itself, and is the launcher all the same.
-  while (employer > worker && (employer == line.size() ||
-                               std::ranges::count(not_launchers, line[employer].short_name) != 0)) {
-    --employer;
+  // Under srun, torchrun has a rank itself but is still the launcher.
+  while (launcher > worker &&
+         (launcher == ancestry.size() ||
+          std::ranges::count(not_launchers, ancestry[launcher].short_name) != 0)) {
+    --launcher;
   }
-  return employer;
+  return launcher;
 }
 
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -101,25 +104,27 @@ ProcessId own_process_id() {
   return {static_cast<std::uint64_t>(getpid()), static_cast<std::uint64_t>(now), 0};
 }
 
-Life life_of(const ProcessId& process) {
+Liveness liveness_of(const ProcessId& process) {
   const std::uint64_t here = namespace_of_proc();
-  if (here == 0 || process.pid_namespace != here) return Life::unknown;
+  if (here == 0 || process.pid_namespace != here) return Liveness::unknown;
   const auto stat = stat_of(process.pid);
-  return stat && !stat->ended && id_of(*stat, here) == process ? Life::running : Life::ended;
+  return stat && !stat->ended && id_of(*stat, here) == process ? Liveness::running
+                                                               : Liveness::ended;
 }
 
 std::vector<ProcessId> launchers() {
-  std::vector<ProcessStat> line;
-  for (auto stat = own_stat(); stat && line.size() < most_ancestors; stat = stat_of(stat->parent)) {
-    line.push_back(*stat);
+  std::vector<ProcessStat> ancestry;
+  for (auto stat = own_stat(); stat && ancestry.size() < max_ancestors;
+       stat = stat_of(stat->parent)) {
+    ancestry.push_back(*stat);
   }
-  if (line.empty()) return {own_process_id()};
+  if (ancestry.empty()) return {own_process_id()};
   const std::uint64_t pid_namespace = namespace_of_proc();
   std::vector<ProcessId> found;
-  for (std::size_t position = 0; position < line.size();) {
-    const std::size_t employer = employer_of(line, position);
-    if (employer == position) found.push_back(id_of(line[position], pid_namespace));
-    position = std::max(employer, position + 1);
+  for (std::size_t position = 0; position < ancestry.size();) {
+    const std::size_t launcher = launcher_position_of(ancestry, position);
+    if (launcher == position) found.push_back(id_of(ancestry[position], pid_namespace));
+    position = std::max(launcher, position + 1);
   }
   return found;
 }

@@ -1,4 +1,5 @@
-// Which launch a process belongs to, judged by its ancestry.
+// Finds the launch that a process belongs to from its ancestors in /proc. A launch is a program
+// together with the workers that it starts.
 #pragma once
 
 #include <cstdint>
@@ -11,17 +12,17 @@ namespace gwatt::metrics {
 
 ProcessId own_process_id();
 
-enum class Life : std::uint8_t { running, ended, unknown };
+enum class Liveness : std::uint8_t { running, ended, unknown };
 
-/// Unknown for a process of another PID namespace.
-Life life_of(const ProcessId& process);
+/// Returns `unknown` for a process in another PID namespace.
+Liveness liveness_of(const ProcessId& process);
 
-/// This process and its ancestors, the nearest first, without those that are workers of another:
-/// forks, children of Python's multiprocessing, and ranks of a launcher such as torchrun.
-/// So the first is the process that began this launch.
+/// Returns this process and its ancestors, the nearest first, leaving out workers: forks, children
+/// of Python's multiprocessing, and ranks of a launcher such as torchrun. The first is therefore
+/// the process that began this launch.
 std::vector<ProcessId> launchers();
 
-/// Such as `train.py`: the script or module for Python, else the program.
+/// Returns a name such as `train.py`: the script or module for Python, and otherwise the program.
 std::string program_name(const ProcessId& process);
 
 }  // namespace gwatt::metrics

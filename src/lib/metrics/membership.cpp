@@ -10,10 +10,10 @@
 #include <cstdio>
 #include <thread>
 
-#include "lib/metrics/carry.hpp"
+#include "lib/metrics/inherited_totals.hpp"
 #include "lib/metrics/jobs.hpp"
 #include "lib/metrics/launch.hpp"
-#include "lib/metrics/seat_reader.hpp"
+#include "lib/metrics/worker_file_reader.hpp"
 #include "lib/model/error.hpp"
 #include "lib/os/environment.hpp"
 #include "lib/text/unicode.hpp"
@@ -23,29 +23,29 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Only whoever is tidying the job up makes a process wait.
-constexpr os::Duration longest_wait = 1s;
-constexpr std::size_t most_jobs_tidied = 4096;
+// Joining has to wait only while another process is removing the job.
+constexpr os::Duration join_timeout = 1s;
+constexpr std::size_t max_jobs_cleaned = 4096;
 
-[[noreturn]] void refuse_by_errno() { throw Error(Failure::failed, os::describe_errno(errno)); }
+[[noreturn]] void throw_errno() { throw Error(Failure::failed, os::describe_errno(errno)); }
 
 std::string own_prefix() {
   return std::string(job_directory_prefix) + std::to_string(geteuid()) + "-";
 }
 
-// The program may change its directory later.
+// The path is made absolute, since the program may change its working directory later.
 std::string absolute(const std::string& path) {
   const std::optional<std::string> resolved = os::real_path(path);
-  if (!resolved) refuse_by_errno();
+  if (!resolved) throw_errno();
   return *resolved;
 }
 
 os::Descriptor open_runtime(const std::string& path, bool removes_finished_jobs) {
   os::Descriptor runtime = open_runtime_directory(path);
-  if (!runtime) refuse_by_errno();
+  if (!runtime) throw_errno();
   if (!removes_finished_jobs) return runtime;
-  for (const std::string& name : os::list_directory(runtime, own_prefix(), most_jobs_tidied)) {
-    tidy(runtime, name);
+  for (const std::string& name : os::list_directory(runtime, own_prefix(), max_jobs_cleaned)) {
+    remove_job_if_finished(runtime, name);
   }
   return runtime;
 }
@@ -60,18 +60,18 @@ JobIdentity job_of_this_launch(const os::Descriptor& runtime) {
            status.st_uid == geteuid();
   });
   const ProcessId launcher = with_job != candidates.end() ? *with_job : candidates.front();
-  // The last part tells containers apart, whose PIDs are often equal.
+  // The checksum at the end distinguishes containers, whose PIDs are often equal.
   return {std::string(text::utf8_prefix(program_name(launcher), 64)) + "-" +
               std::to_string(launcher.pid) + "-" +
               text::hexadecimal(checksum_of(bytes_of(launcher))).substr(10),
           launcher};
 }
 
-// Returns the header that counts: the first process's, unless that is damaged.
+// Returns the header that is in force. That is the first process's, unless it is damaged.
 JobHeader write_job_header(const os::Descriptor& job_file, const JobIdentity& identity) {
   try {
     if (const auto header = read_job_header(job_file)) return *header;
-  } catch (const OtherVersion&) {
+  } catch (const UnsupportedVersion&) {
     throw;
   } catch (const BadFile&) {  // NOLINT(bugprone-empty-catch): it is written again below.
   }
@@ -81,41 +81,43 @@ JobHeader write_job_header(const os::Descriptor& job_file, const JobIdentity& id
   std::ranges::copy(identity.name, header.name.begin());
   header.checksum = checksum_of(header);
   constexpr std::size_t size = offsetof(JobHeader, unshared_workers);
-  if (pwrite(job_file.get(), &header, size, 0) != size) refuse_by_errno();
+  if (pwrite(job_file.get(), &header, size, 0) != size) throw_errno();
   return header;
 }
 
-// Absent if the seat must be left alone.
-std::optional<std::vector<Table>> totals_left_in(const JobDirectory& job, const std::string& seat) {
+// Returns nothing if the slot's file is unreadable, and so must be left alone.
+std::optional<std::vector<MetricTable>> totals_left_in(const JobDirectory& job,
+                                                       const std::string& worker_slot) {
   try {
-    const os::Descriptor file = job.open_file(seat, O_RDONLY);
-    Budget budget(UserLimits().one_file);
-    return file ? read_seat(file, budget).tables : std::vector<Table>();
+    const os::Descriptor file = job.open_file(worker_slot, O_RDONLY);
+    ByteBudget budget(UserLimits().one_file);
+    return file ? read_worker_file(file, budget).tables : std::vector<MetricTable>();
   } catch (const BadFile&) {
     return std::nullopt;
   }
 }
 
 // Readers see the old file or the new one, and both hold the totals.
-SeatWriter replace_seat(const JobDirectory& job, const std::string& path, const std::string& seat,
-                        const std::vector<Table>& totals) {
-  const std::string draft = seat + ".new";
-  unlinkat(job.descriptor(), draft.c_str(), 0);
+WorkerFileWriter replace_worker_file(const JobDirectory& job, const std::string& path,
+                                     const std::string& worker_slot,
+                                     const std::vector<MetricTable>& totals) {
+  const std::string temp_name = worker_slot + ".new";
+  unlinkat(job.descriptor(), temp_name.c_str(), 0);
   try {
-    const os::Descriptor file = job.open_file(draft, O_RDWR | O_CREAT | O_EXCL);
-    if (!file) refuse_by_errno();
-    SeatHeader header;
+    const os::Descriptor file = job.open_file(temp_name, O_RDWR | O_CREAT | O_EXCL);
+    if (!file) throw_errno();
+    WorkerFileHeader header;
     header.process = own_process_id();
-    header.rank = text::parse_integer<std::int32_t>(os::variable("RANK").value_or("")).value_or(-1);
-    SeatWriter writer(file, path + draft, header);
-    carry_totals(totals, writer);
-    if (renameat(job.descriptor(), draft.c_str(), job.descriptor(), seat.c_str()) != 0) {
-      refuse_by_errno();
+    header.rank = text::parse_integer<std::int32_t>(os::get_env("RANK").value_or("")).value_or(-1);
+    WorkerFileWriter writer(file, path + temp_name, header);
+    inherit_totals(totals, writer);
+    if (renameat(job.descriptor(), temp_name.c_str(), job.descriptor(), worker_slot.c_str()) != 0) {
+      throw_errno();
     }
-    writer.renamed_to(path + seat);
+    writer.renamed_to(path + worker_slot);
     return writer;
   } catch (const std::exception&) {
-    unlinkat(job.descriptor(), draft.c_str(), 0);
+    unlinkat(job.descriptor(), temp_name.c_str(), 0);
     throw;
   }
 }
@@ -123,9 +125,9 @@ SeatWriter replace_seat(const JobDirectory& job, const std::string& path, const 
 }  // namespace
 
 JobIdentity named_job(std::string name) {
-  if (name.size() > longest_job_name) {
+  if (name.size() > max_job_name_size) {
     const std::string tail = "-" + text::hexadecimal(checksum_of(name));
-    name = std::string(text::utf8_prefix(name, longest_job_name - tail.size())) + tail;
+    name = std::string(text::utf8_prefix(name, max_job_name_size - tail.size())) + tail;
   }
   return {std::move(name), {}, true};
 }
@@ -136,11 +138,11 @@ std::string JobIdentity::directory_name() const {
   return own_prefix() +
          text::hexadecimal(
              checksum_of(launcher.pid != 0 && !is_named ? bytes_of(launcher) : name, start)) +
-         (part != 0 ? "." + std::to_string(part) : "");
+         (run_number != 0 ? "." + std::to_string(run_number) : "");
 }
 
 std::optional<RunVariable> RunVariable::from_environment() {
-  const std::string value = os::variable("GWATT_RUN").value_or("");
+  const std::string value = os::get_env("GWATT_RUN").value_or("");
   const std::vector<std::string_view> parts = text::split(value, ':');
   if (parts.size() < 4) return std::nullopt;
   const auto number = [&](std::size_t i) {
@@ -148,7 +150,7 @@ std::optional<RunVariable> RunVariable::from_environment() {
   };
   RunVariable run{{number(0), number(1), number(2)}, std::string(parts[3])};
   for (std::size_t i = 4; i < parts.size(); ++i)
-    run.neighbours.push_back(static_cast<unsigned>(number(i)));
+    run.preexisting_pids.push_back(static_cast<unsigned>(number(i)));
   return run;
 }
 
@@ -156,51 +158,51 @@ std::string RunVariable::assignment() const {
   std::string line = "GWATT_RUN=" + std::to_string(process.pid) + ":" +
                      std::to_string(process.start_ticks) + ":" +
                      std::to_string(process.pid_namespace) + ":" + directory_name;
-  for (const unsigned pid : neighbours) line += ":" + std::to_string(pid);
+  for (const unsigned pid : preexisting_pids) line += ":" + std::to_string(pid);
   return line;
 }
 
-Membership::Membership(const Membership* before)
+JobMembership::JobMembership(const JobMembership* before)
     : given_path_(runtime_path()),
       runtime_path_(before != nullptr && before->given_path_ == given_path_
                         ? before->runtime_path_
                         : absolute(given_path_)) {
   const os::Descriptor runtime = open_runtime(runtime_path_, before == nullptr);
-  if (std::string name = os::variable("GWATT_JOB").value_or(""); !name.empty()) {
+  if (std::string name = os::get_env("GWATT_JOB").value_or(""); !name.empty()) {
     identity_ = named_job(std::move(name));
     const std::optional<RunVariable> run = RunVariable::from_environment();
     if (run && run->directory_name.starts_with(identity_.directory_name() + "."))
-      identity_.part = part_of_job(run->directory_name);
+      identity_.run_number = run_number_of(run->directory_name);
   } else {
     identity_ = before != nullptr ? before->identity_ : job_of_this_launch(runtime);
   }
   join(runtime);
 }
 
-Membership::Membership(JobIdentity identity)
+JobMembership::JobMembership(JobIdentity identity)
     : given_path_(runtime_path()),
       runtime_path_(absolute(given_path_)),
       identity_(std::move(identity)) {
   join(open_runtime(runtime_path_, true));
 }
 
-void Membership::join(const os::Descriptor& runtime) {
+void JobMembership::join(const os::Descriptor& runtime) {
   directory_name_ = identity_.directory_name();
-  const os::Instant deadline = os::Clock::now() + longest_wait;
+  const os::Instant deadline = os::Clock::now() + join_timeout;
   try {
     while (!try_to_join(runtime)) {
       if (os::Clock::now() > deadline) throw BadFile("cannot be opened and locked");
       std::this_thread::sleep_for(1ms);
     }
   } catch (const std::exception&) {
-    tidy(runtime, directory_name_);
+    remove_job_if_finished(runtime, directory_name_);
     throw;
   }
 }
 
-bool Membership::try_to_join(const os::Descriptor& runtime) {
+bool JobMembership::try_to_join(const os::Descriptor& runtime) {
   if (mkdirat(runtime.get(), directory_name_.c_str(), 0700) != 0 && errno != EEXIST) {
-    refuse_by_errno();
+    throw_errno();
   }
   const auto job = JobDirectory::open(runtime, directory_name_);
   if (!job && errno == ENOENT) return false;
@@ -209,8 +211,8 @@ bool Membership::try_to_join(const os::Descriptor& runtime) {
   }
   const os::Descriptor job_file = job->open_file("job", O_RDWR | O_CREAT);
   if (!job_file) return false;
-  if (!try_lock(job_file, membership_byte, Lock::shared)) {
-    if (errno != EAGAIN && errno != EACCES) refuse_by_errno();
+  if (!try_lock(job_file, membership_lock_offset, LockMode::shared)) {
+    if (errno != EAGAIN && errno != EACCES) throw_errno();
     return false;
   }
   struct stat status{};
@@ -218,47 +220,50 @@ bool Membership::try_to_join(const os::Descriptor& runtime) {
   reserve(job_file, sizeof(JobHeader));
   const JobHeader header = write_job_header(job_file, identity_);
   identity_.name.assign(header.name.data(), header.name_size);
-  job_file_ = os::Mapping(job_file, sizeof header);
-  if (!job_file_) refuse_by_errno();
-  job->clear_end_mark();
+  job_file_ = os::FileMapping(job_file, sizeof header);
+  if (!job_file_) throw_errno();
+  job->clear_end_marker();
   return true;
 }
 
-Membership::Seat Membership::take_seat() const {
+JobMembership::WorkerSlot JobMembership::claim_worker_slot() const {
   const os::Descriptor runtime = open_runtime_directory(runtime_path_);
   const auto job = JobDirectory::open(runtime, directory_name_);
-  if (!job) refuse_by_errno();
+  if (!job) throw_errno();
   const os::Descriptor job_file = job->open_file("job", O_RDWR);
-  if (!job_file) refuse_by_errno();
-  for (std::size_t seat = 0; seat < most_seats; ++seat) {
-    if (!try_lock(job_file, seat_byte(seat), Lock::alone)) continue;
-    const std::optional<std::vector<Table>> totals = totals_left_in(*job, std::to_string(seat));
+  if (!job_file) throw_errno();
+  for (std::size_t worker_slot = 0; worker_slot < max_worker_slots; ++worker_slot) {
+    if (!try_lock(job_file, worker_lock_offset(worker_slot), LockMode::exclusive)) continue;
+    const std::optional<std::vector<MetricTable>> totals =
+        totals_left_in(*job, std::to_string(worker_slot));
     if (!totals) {
-      unlock(job_file, seat_byte(seat));
+      unlock(job_file, worker_lock_offset(worker_slot));
       continue;
     }
-    reserve(job_file, seat_byte(seat) + 1);  // Its size tells readers how many seats there are.
-    os::Mapping lock(job_file, sizeof(JobHeader));
-    if (!lock) refuse_by_errno();
-    lock.keep_from_forks();
-    return {std::move(lock), replace_seat(*job, job_path() + "/", std::to_string(seat), *totals)};
+    // The file's size tells readers how many worker slots there are.
+    reserve(job_file, worker_lock_offset(worker_slot) + 1);
+    os::FileMapping lock(job_file, sizeof(JobHeader));
+    if (!lock) throw_errno();
+    lock.exclude_from_forks();
+    return {std::move(lock),
+            replace_worker_file(*job, job_path() + "/", std::to_string(worker_slot), *totals)};
   }
   throw Error(Failure::failed,
-              "none of the job's " + std::to_string(most_seats) + " seats is free");
+              "none of the job's " + std::to_string(max_worker_slots) + " seats is free");
 }
 
-void Membership::report_unshared() const {
+void JobMembership::report_unshared() const {
   struct stat status{};
   const bool is_cut_short = stat((job_path() + "/job").c_str(), &status) == 0 &&
                             std::cmp_less(status.st_size, sizeof(JobHeader));
   if (!job_file_ || is_cut_short) return;
-  auto* count = reinterpret_cast<Word*>(job_file_.data() + offsetof(JobHeader, unshared_workers));
+  auto* count = reinterpret_cast<Word64*>(job_file_.data() + offsetof(JobHeader, unshared_workers));
   __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
 }
 
-void Membership::leave() {
-  job_file_ = os::Mapping();
-  tidy(open_runtime_directory(runtime_path_), directory_name_, own_process_id());
+void JobMembership::leave() {
+  job_file_ = os::FileMapping();
+  remove_job_if_finished(open_runtime_directory(runtime_path_), directory_name_, own_process_id());
 }
 
 }  // namespace gwatt::metrics

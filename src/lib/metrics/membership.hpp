@@ -1,66 +1,70 @@
-// A process's place in a job.
+// Joins a process to a job, and claims a worker slot in it. A worker slot is a numbered file that
+// one living process writes to.
 #pragma once
 
 #include <optional>
 #include <string>
 
 #include "lib/metrics/job_directory.hpp"
-#include "lib/metrics/seat_writer.hpp"
+#include "lib/metrics/worker_file_writer.hpp"
 
 namespace gwatt::metrics {
 
 struct JobIdentity {
   std::string name;
-  ProcessId launcher;  ///< For a named job none, unless `gwatt run` made up the name.
+  ProcessId launcher;  ///< A named job has no launcher, unless `gwatt run` generated the name.
   bool is_named = false;
-  unsigned part = 0;  ///< See `part_of_job`.
+  unsigned run_number = 0;  ///< See `run_number_of`.
 
-  /// For this user.
+  /// Returns the name of the job's directory for this user.
   [[nodiscard]] std::string directory_name() const;
 };
 
-/// The job of a value of GWATT_JOB.
+/// Returns the identity of the job for a value of GWATT_JOB.
 JobIdentity named_job(std::string name);
 
-/// GWATT_RUN, by which `gwatt run` tells its command who it is, and where its counts go.
+/// The value of GWATT_RUN, through which `gwatt run` tells its command which process it is and
+/// where the counts go.
 struct RunVariable {
   ProcessId process;
   std::string directory_name;
-  std::vector<unsigned> neighbours = {};  ///< What the GPUs listed before the command began.
+  /// The GPUs listed these PIDs before the command began.
+  std::vector<unsigned> preexisting_pids = {};
 
-  /// Absent outside a run.
+  /// Returns nothing outside `gwatt run`.
   static std::optional<RunVariable> from_environment();
-  /// NAME=VALUE.
+  /// Returns the variable as NAME=VALUE.
   [[nodiscard]] std::string assignment() const;
 };
 
-/// Keeps a job running for as long as it, or a forked copy of it, exists.
-class Membership {
+/// Keeps a job alive for as long as this object, or a forked copy of it, exists.
+class JobMembership {
  public:
-  /// Joins the job that GWATT_JOB names, else that of `before`, else that of this launch; and
-  /// starts it if need be. Without a `before` it also removes this user's finished jobs.
+  /// Joins the job that GWATT_JOB names, or else that of `before`, or else that of this launch, and
+  /// creates the job if needed. If `before` is null it also removes this user's finished jobs.
   /// Throws Error or BadFile.
-  explicit Membership(const Membership* before);
+  explicit JobMembership(const JobMembership* before);
 
-  /// Joins or starts that job. It removes and throws as the other does.
-  explicit Membership(JobIdentity identity);
+  /// Joins or creates the given job, and removes this user's finished jobs. Throws Error or
+  /// BadFile.
+  explicit JobMembership(JobIdentity identity);
 
   [[nodiscard]] const std::string& job_name() const { return identity_.name; }
   [[nodiscard]] std::string job_path() const { return runtime_path_ + "/" + directory_name_; }
 
-  struct Seat {
-    os::Mapping lock;  ///< Forks do not get it.
-    SeatWriter writer;
+  struct WorkerSlot {
+    os::FileMapping lock;  ///< Forks do not inherit this lock.
+    WorkerFileWriter writer;
   };
 
-  /// Takes the first seat that has no living worker, with the totals of the last who had it.
+  /// Takes the first slot that has no living worker, and inherits the totals of its last worker.
   /// Throws Error or BadFile.
-  [[nodiscard]] Seat take_seat() const;
+  [[nodiscard]] WorkerSlot claim_worker_slot() const;
 
   /// Lets readers know that the job's totals lack some of this process's counts.
   void report_unshared() const;
 
-  /// Removes the job, if this process was all that kept it.
+  /// Removes the job if this process was its last member.
   void leave();
 
  private:
@@ -68,10 +72,10 @@ class Membership {
   bool try_to_join(const os::Descriptor& runtime);
 
   std::string given_path_;
-  std::string runtime_path_;  ///< The same, but absolute.
+  std::string runtime_path_;  ///< This is `given_path_` made absolute.
   JobIdentity identity_;
   std::string directory_name_;
-  os::Mapping job_file_;
+  os::FileMapping job_file_;
 };
 
 }  // namespace gwatt::metrics

@@ -1,69 +1,70 @@
-// Counters and samplers live in numbered slots. Each thread writes to its own copy of a page of
-// slots, and a reader adds the copies up.
+// The storage of counters and samplers: numbered slots, grouped into pages. Each thread writes to
+// its own copy of a page, and a reader adds up the copies.
 #pragma once
 
 #include <cfloat>
 #include <span>
 #include <vector>
 
+#include "lib/metrics/atomic_words.hpp"
 #include "lib/metrics/definition.hpp"
-#include "lib/metrics/words.hpp"
 
 namespace gwatt::metrics {
 
-using Slot = std::uint32_t;
+/// The number of a word in the pages. It is unrelated to a worker slot.
+using SlotIndex = std::uint32_t;
 
-inline constexpr Slot page_words = 512;
-inline constexpr Slot most_pages = 16384;
-inline constexpr Slot most_slots = most_pages * page_words;
-/// Threads past this number share one more copy.
-inline constexpr std::size_t most_lanes = 256;
+inline constexpr SlotIndex page_words = 512;
+inline constexpr SlotIndex max_pages = 16384;
+inline constexpr SlotIndex max_slots = max_pages * page_words;
+/// Threads past this number share one extra table.
+inline constexpr std::size_t max_page_tables = 256;
 
-/// A sampler's slots begin at a multiple of 4: these four, then a Tally for each position.
-/// Position 2i is "below edge i" and 2i + 1 "exactly on it", since TensorFlow counts a sample on an
-/// edge into the bucket above, and Prometheus into the bucket below.
+/// A sampler's slots begin at a multiple of 4. These four come first, and then BucketTotals for
+/// each position. Position 2i means "below edge i" and 2i + 1 "exactly on edge i", since TensorFlow
+/// counts a sample on an edge in the bucket above, and Prometheus in the bucket below.
 namespace sampler_slot {
-inline constexpr Slot min = 0, max = 1, sum = 2, sum_squares = 3, tallies = 4;
+inline constexpr SlotIndex min = 0, max = 1, sum = 2, sum_squares = 3, buckets = 4;
 }
 
-/// Stored so that a page of zeros reads as an empty sampler.
-inline constexpr Word min_mask = std::bit_cast<Word>(DBL_MAX);
-inline constexpr Word max_mask = std::bit_cast<Word>(-DBL_MAX);
+/// The minimum and maximum are XORed with these masks, so that a page of zeros is an empty sampler.
+inline constexpr Word64 min_mask = std::bit_cast<Word64>(DBL_MAX);
+inline constexpr Word64 max_mask = std::bit_cast<Word64>(-DBL_MAX);
 
-/// How many slots a series takes. None for a gauge.
-Slot slot_count(const Definition& definition);
+/// Returns how many slots a series takes, which is 0 for a gauge.
+SlotIndex slot_count(const MetricDefinition& definition);
 
-/// How many words a series has once it is added up: for a sampler, the count of each of
-/// Prometheus's buckets (not cumulative) and then the sum; for the others one.
-std::size_t total_count(const Definition& definition);
+/// Returns how many words a series' totals have. A sampler has the count of each Prometheus bucket
+/// (not cumulative) and then the sum. Other kinds have one word.
+std::size_t total_count(const MetricDefinition& definition);
 
 /// Adds one series' totals to another's.
-void add_totals(std::span<Word> totals, std::span<const Word> more);
+void add_totals(std::span<Word64> totals, std::span<const Word64> more);
 
 /// Every thread's copy of every page.
-class Pages {
+class PageCopies {
  public:
-  void add(Slot page, Word* copy);
+  void add(SlotIndex page, Word64* copy);
 
-  /// The copies of the page that holds a slot.
-  [[nodiscard]] std::span<Word* const> copies(Slot slot) const {
-    const Slot page = slot / page_words;
-    return page < copies_.size() ? copies_[page] : std::span<Word* const>();
+  /// Returns the copies of the page that holds `slot`.
+  [[nodiscard]] std::span<Word64* const> copies(SlotIndex slot) const {
+    const SlotIndex page = slot / page_words;
+    return page < copies_.size() ? copies_[page] : std::span<Word64* const>();
   }
 
-  [[nodiscard]] Word counter(Slot slot) const {
-    Word total = 0;
-    for (const Word* copy : copies(slot)) total += load(copy[slot % page_words]);
+  [[nodiscard]] Word64 counter(SlotIndex slot) const {
+    Word64 total = 0;
+    for (const Word64* copy : copies(slot)) total += load(copy[slot % page_words]);
     return total;
   }
 
-  [[nodiscard]] Tally tally(Slot first, Slot position) const;
+  [[nodiscard]] BucketTotals bucket_totals(SlotIndex first, SlotIndex position) const;
 
   /// Fills `total_count` words for the series whose slots begin at `first`.
-  void read_totals(Slot first, std::span<Word> totals) const;
+  void read_totals(SlotIndex first, std::span<Word64> totals) const;
 
  private:
-  std::vector<std::vector<Word*>> copies_;
+  std::vector<std::vector<Word64*>> copies_;
 };
 
 }  // namespace gwatt::metrics

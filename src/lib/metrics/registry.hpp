@@ -1,3 +1,4 @@
+// The registry of this process's metrics and series.
 #pragma once
 
 #include <deque>
@@ -8,62 +9,68 @@
 #include <utility>
 #include <vector>
 
-#include "lib/metrics/lanes.hpp"
 #include "lib/metrics/metric.hpp"
-#include "lib/metrics/sharing.hpp"
+#include "lib/metrics/page_table_pool.hpp"
+#include "lib/metrics/publisher.hpp"
 #include "lib/model/error.hpp"
 
 namespace gwatt::metrics {
 
-/// A metric that is still open has the name, and another shape.
+/// Thrown when an open metric has the same name and a different shape.
 struct NameTaken : Error {
   explicit NameTaken(const std::string& message) : Error(Failure::usage, message) {}
 };
 
-struct Histogram {
+struct HistogramValue {
   double min = DBL_MAX;
   double max = -DBL_MAX;
   double sum = 0;
   double sum_squares = 0;
-  std::vector<Word> counts;  ///< As TensorFlow has them: a sample on an edge counts above it.
+  /// As in TensorFlow, a sample on an edge counts in the bucket above it.
+  std::vector<Word64> counts;
 };
 
-/// The metrics of this process, and everything about them that takes the lock. It calls none of
-/// the program's code, and starts no thread.
+/// Owns the metrics of this process, and performs every operation on them that needs the mutex. It
+/// calls none of the program's code, and starts no thread.
 class Registry {
  public:
-  /// Never destroyed, so that the program's own destructors may count.
+  /// The registry is never destroyed, so that the program's own destructors can still update
+  /// metrics.
   static Registry& instance();
 
-  /// An equal definition shares the metric. Throws NameTaken or Error.
-  Metric& open(Definition definition);
+  /// Creates a metric, or returns the existing one with an equal definition. Throws NameTaken or
+  /// Error.
+  Metric& open(MetricDefinition definition);
   void close(Metric& metric);
 
-  /// Makes the program read the series as new. What is exported goes on.
-  void restart(Series& series);
+  /// Resets the value that the program reads from the series. The exported value is not reset.
+  void restart(MetricSeries& series);
 
-  /// The overflow series if there is no room for another.
-  Series& add_series(Metric& metric, LabelValues values);
+  /// Returns the overflow series if there is no room for another series.
+  MetricSeries& add_series(Metric& metric, LabelValues values);
 
-  /// Gives the calling thread its pages for a series, and calls `update` with its lane.
+  /// Allocates the calling thread's pages for a series, and calls `update` with its page table.
   template <class Update>
-  void update_slowly(Series& series, const Update& update) {
+  void update_slowly(MetricSeries& series, const Update& update) {
     const std::lock_guard lock(mutex_);
-    update(prepare_lane(series));
+    update(prepare_thread_pages(series));
   }
 
-  [[nodiscard]] bool has_shared(const Series& gauge) const { return sharing_.has_handled(gauge); }
-  void share_gauge(Series& gauge);
-  void set_text(Series& gauge, std::string_view text);
+  [[nodiscard]] bool has_shared(const MetricSeries& gauge) const {
+    return publisher_.has_handled(gauge);
+  }
+  void share_gauge(MetricSeries& gauge);
+  void set_text(MetricSeries& gauge, std::string_view text);
 
-  std::string text_of(const Series& gauge);
-  Word total_of(const Series& counter);
-  Histogram histogram_of(const Series& sampler);
+  std::string text_of(const MetricSeries& gauge);
+  Word64 total_of(const MetricSeries& counter);
+  HistogramValue histogram_of(const MetricSeries& sampler);
 
-  /// By exported name, without those that were replaced.
+  /// Returns the metrics that have not been replaced, sorted by exported name.
   std::vector<const Metric*> current_metrics();
 
-  /// Calls `read` with the pages, while no series is added and no text is set.
+  /// Calls `read` with the pages and the mutex held, so that no series is added and no text is set
+  /// meanwhile.
   template <class Read>
   auto read_pages(const Read& read) {
     const std::lock_guard lock(mutex_);
@@ -76,7 +83,7 @@ class Registry {
   };
   SharingState sharing_state();
 
-  /// Tells `gwatt run` that a section begins or ends now. False if it is not listening.
+  /// Tells `gwatt run` that a section begins or ends now. Returns false if it is not listening.
   bool mark_section(std::string_view name, bool begins);
 
   static void at_exit();
@@ -84,24 +91,25 @@ class Registry {
  private:
   Registry();
 
-  Series* new_series(Metric& metric, std::size_t bytes);
-  Series& use_overflow(Metric& metric);
-  void list_series(Series& series);
-  PageTable prepare_lane(const Series& series);
-  void share_series_on(Slot page);
-  [[nodiscard]] std::vector<Word> raw_counts(const Series& series) const;
+  MetricSeries* new_series(Metric& metric, std::size_t bytes);
+  MetricSeries& use_overflow(Metric& metric);
+  void list_series(MetricSeries& series);
+  PageTable prepare_thread_pages(const MetricSeries& series);
+  void share_series_on(SlotIndex page);
+  [[nodiscard]] std::vector<Word64> raw_counts(const MetricSeries& series) const;
 
   std::mutex mutex_;
   std::deque<Metric> metrics_;
-  std::map<std::string, Metric*> by_name_;  ///< Under each of the names that it takes in the text.
-  std::deque<Series> series_;
-  std::vector<Series*> by_slot_;
-  Slot next_slot_ = 0;
+  /// A metric is listed under each of its `exported_series_names`.
+  std::map<std::string, Metric*> by_name_;
+  std::deque<MetricSeries> series_;
+  std::vector<MetricSeries*> by_slot_;
+  SlotIndex next_slot_ = 0;
   std::size_t bytes_used_ = 0;
-  Lanes lanes_;
-  Pages pages_;
-  Sharing sharing_;
-  std::unordered_map<const Series*, std::vector<Word>> counts_at_restart_;
+  PageTablePool page_tables_;
+  PageCopies pages_;
+  MetricsPublisher publisher_;
+  std::unordered_map<const MetricSeries*, std::vector<Word64>> counts_at_restart_;
 };
 
 }  // namespace gwatt::metrics

@@ -1,4 +1,5 @@
-// A job's file `sections`: when its named windows begin and end. It exists only for `gwatt run`.
+// Writes and reads a job's file `sections`, which records when named windows begin and end. The
+// file exists only under `gwatt run`.
 #pragma once
 
 #include <string>
@@ -10,9 +11,9 @@
 
 namespace gwatt::metrics {
 
-/// Its size divides a page's, so that not even a full file system takes a part of one.
+/// The record's size divides the page size, so that not even a full file system stores part of one.
 struct SectionRecord {
-  std::uint64_t checksum = 0;  ///< Of all that is below.
+  std::uint64_t checksum = 0;  ///< The checksum covers all members below it.
   std::int64_t nanoseconds = 0;
   ProcessId process;
   std::uint32_t begins = 0;
@@ -24,20 +25,20 @@ struct SectionRecord {
 };
 static_assert(sizeof(SectionRecord) == 256);
 
-/// Appends an edge, dated now. False if nobody is reading, or if the reader is too far behind for
-/// another beginning.
+/// Records that a section begins or ends now. Returns false if nobody is reading, or if a section
+/// begins while the reader is too far behind.
 bool write_section_edge(const std::string& job_path, const ProcessId& process,
                         std::string_view name, bool begins);
 
 class SectionReader {
  public:
-  /// Reads nothing if the job is another user's.
+  /// The reader stays empty if the job belongs to another user.
   explicit SectionReader(const JobDirectory& job);
 
-  /// The edges since the last call. It gives their memory back.
+  /// Returns the records since the last call, and frees their space in the file.
   std::vector<SectionRecord> take();
 
-  /// Whether writers have had to leave windows out.
+  /// Returns whether writers have had to leave sections out.
   [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
 
  private:

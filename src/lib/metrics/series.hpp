@@ -1,4 +1,5 @@
-// One series of a process's own metric. It is never freed, so no handle can dangle.
+// One series of a metric that this process has declared. It is never freed, so no handle can
+// dangle.
 #pragma once
 
 #include <atomic>
@@ -12,23 +13,26 @@ namespace gwatt::metrics {
 
 struct Metric;
 
-/// Counts the forks behind a process. What a parent has shared, its child has yet to.
-using Generation = std::uint32_t;
+/// Counts the forks that led to this process. A child must share again what its parent has shared.
+using ForkGeneration = std::uint32_t;
 
-struct Series : gwatt_cell {
-  Kind kind = Kind::counter;
+struct MetricSeries : gwatt_cell {
+  MetricKind kind = MetricKind::counter;
   bool is_overflow = false;
-  bool is_twin = false;  ///< Its labels read like an earlier series', in whose line it is counted.
-  Series* next_twin = nullptr;
-  std::string labels;  ///< As in the text.
-  std::string values;  ///< The label values, packed.
+  /// True if an earlier series has the same label text, in whose line this one is counted.
+  bool is_duplicate = false;
+  MetricSeries* next_duplicate = nullptr;
+  std::string labels;  ///< The labels are formatted as in Prometheus text.
+  std::string values;  ///< The label values are packed by `pack_text`.
   Metric* metric = nullptr;
 
-  std::atomic<Generation> shared_in = 0;
-  std::atomic<Word*> shared_gauge = nullptr;  ///< Valid only in that generation, and may be null.
-  std::atomic<Word> gauge = 0;
-  std::atomic<bool> reads_as_new = false;  ///< A gauge that was restarted, and not set since.
-  std::string text;                        ///< A string gauge's value.
+  std::atomic<ForkGeneration> shared_in = 0;
+  /// The pointer is valid only in the generation `shared_in`, and may be null.
+  std::atomic<Word64*> shared_gauge = nullptr;
+  std::atomic<Word64> gauge = 0;
+  /// True for a gauge that was restarted and has not been set since.
+  std::atomic<bool> reads_as_new = false;
+  std::string text;  ///< This is the value of a string gauge.
 };
 
 }  // namespace gwatt::metrics

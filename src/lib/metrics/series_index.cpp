@@ -12,7 +12,7 @@ std::uint64_t read(const char* bytes) {
   return number;
 }
 
-// Every byte of a text of at most 8, without a loop or a call.
+// Packs every byte of a text of at most 8 bytes into a word, without a loop or a call.
 std::uint64_t read_short(const char* bytes, std::size_t size) {
   using Half = std::uint32_t;
   using Byte = std::uint8_t;
@@ -27,7 +27,7 @@ std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
   return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
 }
 
-// The seed is an address, which whoever chooses a server's label values does not know.
+// The seed is an address, which an attacker who chooses a server's label values does not know.
 std::uint64_t hash_of(LabelValues values, const void* seed) {
   auto hash = reinterpret_cast<std::uint64_t>(seed);
   for (auto [bytes, size] : values) {
@@ -38,8 +38,8 @@ std::uint64_t hash_of(LabelValues values, const void* seed) {
   return hash;
 }
 
-// The series has as many values.
-bool has_values(const Series& series, LabelValues values) {
+// REQUIRES: the series has as many label values as `values`.
+bool has_values(const MetricSeries& series, LabelValues values) {
   const char* packed = series.values.data();
   for (const auto [bytes, size] : values) {
     if (read<std::uint32_t>(packed) != size) return false;
@@ -55,39 +55,39 @@ bool has_values(const Series& series, LabelValues values) {
 
 }  // namespace
 
-SeriesIndex::SeriesIndex() { current_ = all_.emplace_back(std::make_unique<Entries>(4)).get(); }
+SeriesIndex::SeriesIndex() { current_ = all_.emplace_back(std::make_unique<HashBuckets>(4)).get(); }
 
-Series* SeriesIndex::find(LabelValues values) const {
+MetricSeries* SeriesIndex::find(LabelValues values) const {
   const std::uint64_t hash = hash_of(values, this);
-  const Entries& entries = *current_.load(std::memory_order_acquire);
-  const std::size_t mask = entries.size() - 1;
+  const HashBuckets& buckets = *current_.load(std::memory_order_acquire);
+  const std::size_t mask = buckets.size() - 1;
   for (std::size_t i = hash & mask;; i = (i + 1) & mask) {
-    Series* const series = entries[i].series.load(std::memory_order_acquire);
-    if (series == nullptr || (entries[i].hash == hash && has_values(*series, values))) {
+    MetricSeries* const series = buckets[i].series.load(std::memory_order_acquire);
+    if (series == nullptr || (buckets[i].hash == hash && has_values(*series, values))) {
       return series;
     }
   }
 }
 
-void SeriesIndex::add(Series& series, LabelValues values) {
-  const Entries& entries = *all_.back();
-  if (2 * (count_ + 1) > entries.size()) {
-    Entries& larger = *all_.emplace_back(std::make_unique<Entries>(2 * entries.size()));
-    for (const Entry& entry : entries) {
-      if (Series* const known = entry.series.load()) place(larger, known, entry.hash);
+void SeriesIndex::add(MetricSeries& series, LabelValues values) {
+  const HashBuckets& buckets = *all_.back();
+  if (2 * (count_ + 1) > buckets.size()) {
+    HashBuckets& larger = *all_.emplace_back(std::make_unique<HashBuckets>(2 * buckets.size()));
+    for (const HashBucket& bucket : buckets) {
+      if (MetricSeries* const known = bucket.series.load()) insert(larger, known, bucket.hash);
     }
     current_.store(&larger, std::memory_order_release);
   }
-  place(*all_.back(), &series, hash_of(values, this));
+  insert(*all_.back(), &series, hash_of(values, this));
   ++count_;
 }
 
-void SeriesIndex::place(Entries& entries, Series* series, std::uint64_t hash) {
-  const std::size_t mask = entries.size() - 1;
+void SeriesIndex::insert(HashBuckets& buckets, MetricSeries* series, std::uint64_t hash) {
+  const std::size_t mask = buckets.size() - 1;
   std::size_t i = hash & mask;
-  while (entries[i].series.load(std::memory_order_relaxed) != nullptr) i = (i + 1) & mask;
-  entries[i].hash = hash;
-  entries[i].series.store(series, std::memory_order_release);
+  while (buckets[i].series.load(std::memory_order_relaxed) != nullptr) i = (i + 1) & mask;
+  buckets[i].hash = hash;
+  buckets[i].series.store(series, std::memory_order_release);
 }
 
 }  // namespace gwatt::metrics

@@ -1,3 +1,4 @@
+// A hash table that finds a series by its label values without a lock.
 #pragma once
 
 #include <atomic>
@@ -13,26 +14,26 @@ namespace gwatt::metrics {
 
 using LabelValues = std::span<const gwatt_bytes>;
 
-/// Finds a series by its label values. Any threads may `find`, without a lock, while one adds.
+/// Any number of threads may call `find` while one thread calls `add`.
 class SeriesIndex {
  public:
   SeriesIndex();
 
-  [[nodiscard]] Series* find(LabelValues values) const;
-  void add(Series& series, LabelValues values);
+  [[nodiscard]] MetricSeries* find(LabelValues values) const;
+  void add(MetricSeries& series, LabelValues values);
 
  private:
-  struct Entry {
-    std::atomic<Series*> series;
+  struct HashBucket {
+    std::atomic<MetricSeries*> series;
     std::uint64_t hash;
   };
-  using Entries = std::vector<Entry>;
+  using HashBuckets = std::vector<HashBucket>;
 
-  static void place(Entries& entries, Series* series, std::uint64_t hash);
+  static void insert(HashBuckets& buckets, MetricSeries* series, std::uint64_t hash);
 
-  std::atomic<Entries*> current_;
-  /// The smaller ones stay, as a reader may still be in one.
-  std::vector<std::unique_ptr<Entries>> all_;
+  std::atomic<HashBuckets*> current_;
+  /// Outgrown tables are kept, since a reader may still be in one.
+  std::vector<std::unique_ptr<HashBuckets>> all_;
   std::size_t count_ = 0;
 };
 

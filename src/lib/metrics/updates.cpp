@@ -5,7 +5,7 @@
 namespace gwatt::metrics {
 namespace {
 
-[[noreturn]] void refuse_count(const Definition& definition, std::size_t given) {
+[[noreturn]] void throw_wrong_label_count(const MetricDefinition& definition, std::size_t given) {
   const std::size_t wanted = definition.labels.size();
   throw Error(Failure::usage, definition.describe() + " takes " + std::to_string(wanted) +
                                   (wanted == 1 ? " label value" : " label values") + ", not " +
@@ -14,44 +14,46 @@ namespace {
 
 }  // namespace
 
-Series& series_of(Metric& metric, LabelValues values) {
+MetricSeries& series_of(Metric& metric, LabelValues values) {
   if (values.size() != metric.definition.labels.size()) {
-    refuse_count(metric.definition, values.size());
+    throw_wrong_label_count(metric.definition, values.size());
   }
-  Series* const known = metric.index.find(values);
+  MetricSeries* const known = metric.index.find(values);
   return known != nullptr ? *known : Registry::instance().add_series(metric, values);
 }
 
-void increase_slowly(Series& counter, Word amount) {
-  Registry::instance().update_slowly(counter, [&](PageTable lane) {
-    Word& slot = *slot_in(lane, counter.slot);
+void increase_slowly(MetricSeries& counter, Word64 amount) {
+  Registry::instance().update_slowly(counter, [&](PageTable thread_pages) {
+    Word64& slot = *slot_in(thread_pages, counter.slot);
     store(slot, load(slot) + amount);
   });
 }
 
-void add_sample_slowly(Series& sampler, double sample) {
-  Registry::instance().update_slowly(sampler, [&](PageTable lane) {
-    record_sample(slot_in(lane, sampler.slot), slot_in(lane, tally_slot(sampler, sample)), sample);
+void add_sample_slowly(MetricSeries& sampler, double sample) {
+  Registry::instance().update_slowly(sampler, [&](PageTable thread_pages) {
+    record_sample(slot_in(thread_pages, sampler.slot),
+                  slot_in(thread_pages, bucket_slot(sampler, sample)), sample);
   });
 }
 
-void set_gauge(Series& gauge, Word value) {
+void set_gauge(MetricSeries& gauge, Word64 value) {
   gauge.gauge = value;
   gauge.reads_as_new.store(false, std::memory_order_release);
   Registry& registry = Registry::instance();
   if (!registry.has_shared(gauge)) registry.share_gauge(gauge);
-  Word* const shared = gauge.shared_gauge;
+  Word64* const shared = gauge.shared_gauge;
   if (shared == nullptr) return;
-  // Of two threads that set it at once, the one that won above must win here too.
+  // If two threads set the gauge at once, the value that won above must also win in the shared
+  // file.
   do {
     value = gauge.gauge;
     __atomic_store_n(shared, value, __ATOMIC_SEQ_CST);
   } while (gauge.gauge != value);
 }
 
-void count_ignored(const Series& series) {
+void count_ignored(const MetricSeries& series) {
   Registry& registry = Registry::instance();
-  Metric& ignored = registry.open({Kind::counter,
+  Metric& ignored = registry.open({MetricKind::counter,
                                    "/metrics/ignored_updates",
                                    "Negative increments, NaN samples and calls of the wrong kind.",
                                    {"metric"},

@@ -1,4 +1,4 @@
-// The field tables as types.
+// Turns the field tables of gwatt/field_tables.h into enums, descriptions and sets of fields.
 #pragma once
 
 #include <array>
@@ -12,24 +12,24 @@
 
 namespace gwatt {
 
-enum class Kind : std::uint8_t {
-  gauge,    ///< A number that goes up and down.
-  counter,  ///< A number that only grows, until its source is reset.
-  id,       ///< A number that names something.
+enum class FieldKind : std::uint8_t {
+  gauge,    ///< A gauge is a number that goes up and down.
+  counter,  ///< A counter only grows, until its source is reset.
+  id,       ///< An id is a number that names something.
   text,
-  causes,  ///< A mask of throttle causes, printed as their names.
+  causes,  ///< The value is a mask of throttle causes, which is printed as their names.
 };
 
 struct FieldInfo {
   std::string_view name;
   std::string_view unit;
-  Kind kind;
+  FieldKind kind;
   std::string_view help;
 };
 
-inline constexpr FieldInfo time_info{"time", "s", Kind::gauge,
+inline constexpr FieldInfo time_info{"time", "s", FieldKind::gauge,
                                      "When the sample was taken, in Unix time"};
-inline constexpr FieldInfo hostname_info{"hostname", "", Kind::text, "The machine's name"};
+inline constexpr FieldInfo hostname_info{"hostname", "", FieldKind::text, "The machine's name"};
 
 constexpr std::string_view public_name(std::string_view name) {
   return name.ends_with('_') ? name.substr(0, name.size() - 1) : name;
@@ -40,7 +40,7 @@ struct FieldTable;
 
 #define GWATT_FIELD_NAME(name, unit, kind, help) name,
 #define GWATT_FIELD_INFO(name, unit, kind, help) \
-  FieldInfo{public_name(#name), unit, Kind::kind, help},
+  FieldInfo{public_name(#name), unit, FieldKind::kind, help},
 #define GWATT_FIELD_TABLE(Field, LIST)                        \
   enum class Field : std::uint8_t { LIST(GWATT_FIELD_NAME) }; \
   template <>                                                 \

@@ -5,7 +5,7 @@
 namespace gwatt::jetson {
 namespace {
 
-using Labels = std::vector<std::string_view>;
+using RailLabels = std::vector<std::string_view>;
 
 bool is_one_of(std::string_view label, std::initializer_list<std::string_view> labels) {
   return std::ranges::find(labels, label) != labels.end();
@@ -27,14 +27,14 @@ const Rail* gpu_rail(const std::vector<Rail>& rails) {
 
 std::vector<const Rail*> parts_of_total(const std::vector<Rail>& rails) {
   if (const Rail* input = find_rail(rails, RailField::scope, "board")) return {input};
-  // VIN_SYS_5V0 is no input, despite its name. AGX Orin's VDDQ_VDD2_1V8AO lies within it.
-  // Never destroyed, since a meter's thread may be here while the program exits.
-  static const auto& boards_without_input = *new std::vector<Labels>{
+  // VIN_SYS_5V0 is not an input rail, despite its name. It includes AGX Orin's VDDQ_VDD2_1V8AO. The
+  // list is never destroyed, since a meter's thread may use it while the program exits.
+  static const auto& boards_without_input = *new std::vector<RailLabels>{
       {"VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0"},
       {"VDD_GPU", "VDD_CPU_SOC_MSS", "VIN_SYS_5V0"},
       {"GPU", "CPU", "SOC", "CV", "VDDRQ", "SYS5V"},
   };
-  for (const Labels& labels : boards_without_input) {
+  for (const RailLabels& labels : boards_without_input) {
     std::vector<const Rail*> parts;
     for (const std::string_view label : labels) {
       parts.push_back(find_rail(rails, RailField::name, label));
@@ -50,7 +50,7 @@ std::string_view rail_scope(std::string_view label) {
   if (is_one_of(label, {"POM_5V_IN", "VDD_IN", "VIN"})) return "board";
   if (is_one_of(label, {"POM_5V_GPU", "VDD_SYS_GPU", "GPU", "VDD_GPU"})) return "gpu";
   if (is_one_of(label, {"POM_5V_CPU", "VDD_SYS_CPU", "CPU"})) return "cpu";
-  // Any other rail with the GPU in its name may feed more, and is not passed off as the GPU's own.
+  // Any other rail with GPU in its name may feed more than the GPU, so it counts as shared.
   return label.find("GPU") != std::string_view::npos ? "shared" : "other";
 }
 

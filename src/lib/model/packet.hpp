@@ -1,4 +1,5 @@
-// Values as bytes, for a reader from the same build.
+// Serialises values as bytes, for messages between gwatt and its helper processes. The writer and
+// the reader must come from the same build.
 #pragma once
 
 #include <string>
@@ -32,8 +33,8 @@ class PacketWriter {
     return *this;
   }
 
-  /// What another holds from that byte on.
-  PacketWriter& put_rest(const PacketWriter& other, std::size_t first) {
+  /// Appends the bytes of `other` from the offset `first` on.
+  PacketWriter& put_tail(const PacketWriter& other, std::size_t first) {
     bytes_.append(other.bytes_, first);
     return *this;
   }
@@ -44,14 +45,15 @@ class PacketWriter {
   std::string bytes_;
 };
 
-/// Throws std::out_of_range on a damaged packet: the driver can corrupt the probe's memory.
+/// Reads what a PacketWriter wrote. A damaged packet throws std::out_of_range, and must be
+/// expected, since the driver can corrupt the probe's memory.
 class PacketReader {
  public:
   explicit PacketReader(std::string_view bytes) : rest_(bytes) {}
 
   template <class Plain>
   Plain take() {
-    // Not every byte is a bool.
+    // A bool is read as a byte, since not every byte is a valid bool.
     std::conditional_t<std::is_same_v<Plain, bool>, std::uint8_t, Plain> plain{};
     take_bytes(sizeof plain).copy(reinterpret_cast<char*>(&plain), sizeof plain);
     return static_cast<Plain>(plain);
@@ -59,8 +61,8 @@ class PacketReader {
 
   Value take_value();
 
-  /// `error` for a value that no field of that kind can have.
-  Value take_value(Kind kind);
+  /// Returns `error` for a value that no field of this kind can have.
+  Value take_value(FieldKind kind);
 
   template <class Field>
   Record<Field> take_record() {

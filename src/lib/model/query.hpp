@@ -1,3 +1,4 @@
+// Describes which readings a caller wants, so that sources can skip the other driver calls.
 #pragma once
 
 #include <algorithm>
@@ -9,20 +10,22 @@
 
 namespace gwatt {
 
-/// What a caller will show. Sources skip the calls that nothing here needs.
+/// The fields and GPUs that a caller will use.
 struct Query {
   FieldSet<HostField> host_fields;
   FieldSet<GpuField> gpu_fields;
   FieldSet<ProcessField> process_fields;  ///< Processes are listed if this has `pid`.
   FieldSet<MigField> mig_fields;          ///< MIG instances are listed if this has `mig`.
-  bool may_list_processes = true;         ///< Even where only that would give a GPU's utilisation.
+  /// If false, processes are not listed even where only they would give a GPU's utilisation.
+  bool may_list_processes = true;
   bool hostname = true;
   bool rails = false;
-  bool rail_power = false;  ///< Of every rail, which takes fewer reads than all of `rails`.
+  /// Asks for the power of every rail, which takes fewer reads than `rails`.
+  bool rail_power = false;
   bool sensors = false;
-  std::optional<std::vector<int>> gpus;  ///< Indices; all GPUs when absent.
-  /// The time until the next sample, which bounds how long this one may take.
-  /// Absent for a sample that should be complete rather than punctual.
+  std::optional<std::vector<int>> gpus;  ///< Holds the wanted indices, or is absent for all GPUs.
+  /// The time until the next sample, which limits how long this one may take. It is absent for a
+  /// sample that should be complete rather than punctual.
   std::optional<std::chrono::nanoseconds> interval;
 
   static Query everything() {
@@ -35,7 +38,7 @@ struct Query {
     return query;
   }
 
-  /// Reading these can disturb DCGM and Nsight.
+  /// Removes the fields whose reading can disturb DCGM and Nsight.
   void leave_out_profiling_counters() {
     using enum GpuField;
     for (const GpuField field : {sm_activity, sm_occupancy, tensor_activity, mem_bandwidth_util}) {

@@ -1,4 +1,4 @@
-// What `gwatt run` notes between two snapshots. Times are Unix seconds.
+// The events that `gwatt run` records between two snapshots. All times are Unix seconds.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +20,7 @@ inline constexpr std::size_t cpu_part = 0, board_part = 2;
 
 struct PowerReading {
   Value power;
-  Value energy;  ///< The counter.
+  Value energy;  ///< This is the value of the energy counter.
 };
 
 struct GpuSample : PowerReading {
@@ -39,48 +39,54 @@ struct PowerSample {
   double time = 0;
   std::vector<GpuSample> gpus;
   std::array<PowerReading, host_parts.size()> host;
-  std::vector<RailSample> rails = {};  ///< Those without a counter, such as a Jetson's.
+  /// Only rails without an energy counter are listed, such as a Jetson's.
+  std::vector<RailSample> rails = {};
 };
 
 struct CommandStart {
   double time = 0;
   std::string command;
-  std::optional<std::vector<int>> visible = {};  ///< Absent unless CUDA_VISIBLE_DEVICES is set.
-  bool was_running = false;                      ///< gwatt did not start it.
-  bool gpus_are_named = false;                   ///< With --gpu.
+  /// The visible GPUs are absent unless CUDA_VISIBLE_DEVICES is set.
+  std::optional<std::vector<int>> visible = {};
+  bool was_running = false;     ///< True if gwatt attached to the command rather than started it.
+  bool gpus_are_named = false;  ///< True if the user named the GPUs with --gpu.
 };
 
 struct CommandExit {
   double time = 0;
-  Value status;  ///< As a shell gives it. Absent for a process that is not gwatt's child.
-  Value signal;  ///< Its name, if one ended the command.
+  /// The exit status is as a shell gives it. It is absent for a process that is not gwatt's child.
+  Value status;
+  Value signal;  ///< Names the signal that ended the command, if one did.
 };
 
 struct CounterTotal {
   std::string name;
   double total = 0;
-  double workers = 0;  ///< The processes that add to it side by side; 0 if that is not known.
+  /// Counts the processes that add to the counter concurrently, or is 0 if that is unknown.
+  double workers = 0;
 };
 
 struct CounterGrowth {
   std::string name;
-  std::string labels;  ///< Such as `phase="main"`. Empty for the sum over all labels.
+  /// The labels look like `phase="main"`, and are empty for the sum over all labels.
+  std::string labels;
   double amount = 0;
 };
 
-/// What the counters gained between two readings, which come many times a second.
+/// The increase of the counters between two readings. Readings come many times a second.
 struct Counts {
   double time = 0;
   double since = 0;
   std::vector<CounterGrowth> counters;
 };
 
-/// Those of a job's processes that the GPUs list. Each list is sorted.
+/// The PIDs of a job's processes that the GPUs list. Each list is sorted.
 struct JobPids {
   std::vector<unsigned> own;
-  /// They may be the job's or others', as when the driver gives a container the host's PIDs.
+  /// These PIDs may or may not be the job's, as when the driver gives a container the host's PIDs.
   std::vector<unsigned> unidentified = {};
-  bool delegates = false;  ///< The job has a daemon start processes, as `docker run` does.
+  /// True if a daemon starts processes for the job, as under `docker run`.
+  bool uses_daemon = false;
 
   [[nodiscard]] bool is_own(unsigned pid) const { return std::ranges::binary_search(own, pid); }
   [[nodiscard]] bool may_have(unsigned pid) const {
@@ -88,16 +94,18 @@ struct JobPids {
   }
 };
 
-/// The command and its descendants at one moment.
+/// The resource use and the counters of the command and its descendants at one moment.
 struct Progress {
   double time = 0;
-  Value cpu_time;  ///< It only grows.
+  Value cpu_time;  ///< The CPU time never decreases.
   Value ram_used;
-  Value busiest_cpu_util;  ///< Of one process, since the last Progress.
+  /// This is the busiest single process's utilisation since the last Progress.
+  Value busiest_cpu_util;
   JobPids job;
   std::vector<CounterTotal> counters;
-  bool counts_are_lost = false;    ///< Some, so that the totals are too low.
-  bool lists_unidentified = true;  ///< False if it is from a recording without that key.
+  bool counts_are_lost = false;  ///< True if some counts were lost, so that the totals are too low.
+  /// False if this comes from a recording without the `unidentified` key.
+  bool lists_unidentified = true;
 };
 
 struct SectionEdge {

@@ -20,7 +20,8 @@ Value unattributed_memory(const Gpu& gpu) {
     if (!own) return process[ProcessField::mem_used];
     held += *own;
   }
-  return std::max(*used - held, 0.0);  // A buffer that processes share counts in each.
+  // The sum can exceed `used`, since a shared buffer counts in each process.
+  return std::max(*used - held, 0.0);
 }
 
 }  // namespace
@@ -29,19 +30,20 @@ unsigned pid_of(const Process& process) {
   return static_cast<unsigned>(process[ProcessField::pid].number().value_or(0));
 }
 
-bool computes(const Process& process) {
+bool is_compute_process(const Process& process) {
   const std::string* const type = process[ProcessField::type].text();
   return type == nullptr || *type != "graphics";
 }
 
-// A Jetson does not tell what a process is for, and some compositors open a compute context.
-bool is_job(const Process& process) {
+// Display servers are recognised by name, since a Jetson does not report a process's type and some
+// compositors open a compute context.
+bool is_compute_job(const Process& process) {
   constexpr auto display_servers = std::to_array<std::string_view>(
       {"X", "Xorg", "Xwayland", "compiz", "gnome-shell", "kwin_wayland", "kwin_x11", "weston"});
   const std::string* const command = process[ProcessField::command].text();
   const std::string_view path =
       command != nullptr ? std::string_view(*command).substr(0, command->find(' ')) : "";
-  return computes(process) &&
+  return is_compute_process(process) &&
          std::ranges::count(display_servers, path.substr(path.rfind('/') + 1)) == 0;
 }
 
@@ -73,7 +75,7 @@ void derive_fields(Gpu& gpu, const Host& host) {
   if (gpu.processes.missing && gpu.processes.items.empty())
     gpu[GpuField::process_list] = *gpu.processes.missing;
   const Value& util = gpu[GpuField::gpu_util];
-  offer(gpu[GpuField::gpu_util_method], util.present() ? std::string("busy") : util);
+  fill_if_absent(gpu[GpuField::gpu_util_method], util.present() ? std::string("busy") : util);
   if (!gpu.shares_host_memory()) {
     gpu[GpuField::mem_unattributed] = unattributed_memory(gpu);
     return;

@@ -1,3 +1,4 @@
+// The snapshot: all readings of a machine's host, GPUs and GPU processes at one moment.
 #pragma once
 
 #include <array>
@@ -12,7 +13,7 @@
 
 namespace gwatt {
 
-/// One value for each field of a table; `unsupported` until it is set.
+/// Holds one value for each field of a table. Each is `unsupported` until it is set.
 template <class Field>
 class Record {
  public:
@@ -30,14 +31,14 @@ using Process = Record<ProcessField>;
 
 unsigned pid_of(const Process& process);
 
-/// Not a display server, or another program that only draws.
-bool computes(const Process& process);
+/// Returns false for a process that the driver lists as graphics only, such as a display server.
+bool is_compute_process(const Process& process);
 
-/// It computes, and is no display server.
-bool is_job(const Process& process);
+/// Returns true for a compute process that is not a known display server.
+bool is_compute_job(const Process& process);
 
-/// A list that may be unknown: no processes and unreadable processes are different answers.
-/// With both items and a reason, it is incomplete.
+/// A list that may be unknown, since "no processes" and "processes cannot be read" are different
+/// answers. A list that has both items and a reason is incomplete.
 template <class Item>
 struct Listing {
   std::vector<Item> items;
@@ -49,7 +50,7 @@ struct Host : Record<HostField> {
   std::vector<Sensor> sensors;
 };
 
-/// The gravest last.
+/// The states are in order of rising severity.
 enum class GpuState : std::uint8_t { ok, asleep, stalled, lost };
 
 inline constexpr auto gpu_state_names =
@@ -61,12 +62,12 @@ struct Gpu : Record<GpuField> {
 
   [[nodiscard]] int index() const;
 
-  /// One that tells no state, as in another tool's log, is `ok`.
+  /// A GPU without a state, as in another tool's log, counts as `ok`.
   [[nodiscard]] bool is(GpuState state) const;
   [[nodiscard]] bool shares_host_memory() const;
 
-  /// Any state but `ok` also withdraws every reading, giving the state as the reason.
-  /// What is known of the GPU's identity stays.
+  /// Sets the state. Any state but `ok` also replaces every reading with that state as its reason,
+  /// except for the identity fields that are known.
   void set_state(GpuState state);
 };
 
@@ -76,38 +77,42 @@ bool is_nvidia(const Gpu& gpu);
 FieldSet<GpuField> identity_fields();
 
 struct XidEvent {
-  double time = 0;  ///< Unix seconds.
+  double time = 0;  ///< The time is in Unix seconds.
   int gpu = 0;
   std::uint64_t xid = 0;
 
   [[nodiscard]] Record<EventField> record() const;
 };
 
-/// Whether an Xid usually comes from a program's bad memory access, rather than from the hardware.
-constexpr bool is_programs_fault(std::uint64_t xid) { return xid == 13 || xid == 31 || xid == 43; }
+/// Returns whether an Xid usually comes from a program's bad memory access, rather than from the
+/// hardware.
+constexpr bool is_application_fault(std::uint64_t xid) {
+  return xid == 13 || xid == 31 || xid == 43;
+}
 
 /// A machine at one moment, read live or from a file.
 struct Snapshot {
-  Value time;  ///< Unix seconds.
+  Value time;  ///< The time is in Unix seconds.
   Value hostname;
   bool simulated = false;
   Host host;
   std::vector<Gpu> gpus;
-  std::vector<XidEvent> events;      ///< Those since the snapshot before.
-  std::vector<RunEvent> run_events;  ///< Likewise.
-  /// When each process that was found in /proc began, in ticks since boot. It tells the process
-  /// from a later one with its PID. No file has these, and no made-up PID.
+  std::vector<XidEvent> events;      ///< These happened since the previous snapshot.
+  std::vector<RunEvent> run_events;  ///< These too happened since the previous snapshot.
+  /// The start time, in ticks since boot, of each process that was found in /proc. It distinguishes
+  /// the process from a later one with the same PID. Files and simulated PIDs have no entries.
   std::vector<std::pair<unsigned, Value>> process_starts;
-  /// What the user should hear about the reading itself, such as that a driver refuses.
+  /// Messages for the user about the reading itself, such as that a driver refuses access.
   std::vector<std::string> notices;
-  /// What is worth hearing only if there is no GPU, such as that a driver is not installed.
+  /// Messages to show only if there is no GPU, such as that a driver is not installed.
   std::vector<std::string> hints;
-  /// Why NVML has not started: its own status, or 0 if it is missing, has crashed or hangs.
+  /// Set if NVML has not started. It holds NVML's status, or 0 if NVML is missing, has crashed or
+  /// hangs.
   std::optional<int> nvml_failure;
 };
 
-/// Whether the two name different hosts. A machine that was renamed, as a container is at each
-/// start, still has the same real GPUs.
+/// Returns whether two snapshots are from different hosts. A machine with a new name and the same
+/// real GPUs, such as a restarted container, is the same host.
 bool is_another_host(const Snapshot& before, const Snapshot& after);
 
 /// Sets the fields that follow from others: the memory of a GPU that shares the host's RAM, the

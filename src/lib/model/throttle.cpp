@@ -5,7 +5,7 @@
 namespace gwatt {
 namespace {
 
-// A double holds 53 bits exactly. Old drivers set bit 63 for "unknown"; it moves to bit 52.
+// A double holds 53 bits exactly. Old drivers set bit 63 for "unknown", so that moves to bit 52.
 constexpr std::uint64_t highest_bit = unknown_cause_bit;
 
 std::string unknown_name(std::uint64_t bit) {

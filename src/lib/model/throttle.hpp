@@ -1,3 +1,4 @@
+// The causes for which a GPU lowers its clocks, with their bits, names and descriptions.
 #pragma once
 
 #include <array>
@@ -11,29 +12,30 @@
 namespace gwatt {
 
 struct ThrottleCause {
-  std::uint64_t bit;  ///< As in NVML's clock event reasons.
+  std::uint64_t bit;  ///< The bits are those of NVML's clock event reasons.
   std::string_view name;
-  std::string_view label;  ///< For a narrow column.
+  std::string_view label;  ///< The label fits a narrow column.
   std::string_view help;
-  bool alarming = false;  ///< A sign of trouble, rather than of a GPU at work.
+  /// True if the cause is a sign of trouble, rather than normal for a busy GPU.
+  bool alarming = false;
 };
 
-/// NVML counts idleness among its reasons. It holds no work back, so gwatt does not.
+/// NVML counts idleness among its reasons. gwatt does not, since idleness slows no work down.
 inline constexpr std::uint64_t idle_bit = 0x1;
 
 inline constexpr std::uint64_t power_cap_bit = 0x4, hw_slowdown_bit = 0x8, sw_thermal_bit = 0x20;
 inline constexpr std::uint64_t hw_thermal_bit = 0x40, reliability_bit = 0x400;
-/// These two are gwatt's own.
+/// These two bits are gwatt's own, and not NVML's.
 inline constexpr std::uint64_t current_limit_bit = 1ULL << 51U, unknown_cause_bit = 1ULL << 52U;
 
 inline constexpr std::uint64_t power_brake_bit = 0x80, clock_setting_bit = 0x2;
 
-/// The causes that hold work back, by what is behind them.
+/// These masks group the causes that slow work down.
 inline constexpr std::uint64_t thermal_bits = hw_thermal_bit | sw_thermal_bit;
 inline constexpr std::uint64_t power_bits = power_cap_bit | current_limit_bit;
 inline constexpr std::uint64_t hardware_bits = power_brake_bit | hw_slowdown_bit;
 
-/// The gravest first.
+/// The causes are in order of falling severity.
 inline constexpr auto throttle_causes = std::to_array<ThrottleCause>({
     {hw_thermal_bit, "hw_thermal", "hw heat", "The hardware cut the clocks because it is too hot",
      true},
@@ -53,17 +55,18 @@ inline constexpr auto throttle_causes = std::to_array<ThrottleCause>({
     {0x100, "display_clock", "display", "The display's clock setting holds the clocks down"},
 });
 
-/// The value of the `throttle` field for a mask of NVML's reasons.
+/// Returns the value of the `throttle` field for a mask of NVML's reasons.
 Value throttle_value(std::uint64_t nvml_reasons);
 
 inline std::uint64_t throttle_mask(const Value& throttle) {
   return static_cast<std::uint64_t>(throttle.number().value_or(0));
 }
 
-/// The gravest first. A bit that gwatt does not know is named like `unknown_0x800`.
+/// Returns the names of the causes, the most severe first. An unknown bit gets a name such as
+/// `unknown_0x800`.
 std::vector<std::string> throttle_names(const Value& throttle);
 
-/// The way back from one of those names. Any other is `unknown_cause_bit`.
+/// Returns the bit for a name from `throttle_names`, or `unknown_cause_bit` for any other name.
 std::uint64_t throttle_bit(std::string_view name);
 
 }  // namespace gwatt

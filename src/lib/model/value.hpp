@@ -1,3 +1,4 @@
+// The type of every reading: a number, a text, or the reason why there is neither.
 #pragma once
 
 #include <array>
@@ -11,7 +12,7 @@
 
 namespace gwatt {
 
-/// Why a value is absent.
+/// The reason why a value is absent.
 enum class Reason : std::uint8_t {
   unsupported,
   no_permission,
@@ -28,7 +29,7 @@ struct ReasonInfo {
   std::string_view help;
 };
 
-/// In the order of Reason.
+/// The rows are in the order of Reason.
 inline constexpr std::array<ReasonInfo, 8> reason_table{{
     {"unsupported", "The device, its driver or the file does not offer it"},
     {"no_permission", "This user may not read it"},
@@ -61,7 +62,7 @@ class Value {
     return std::nullopt;
   }
 
-  /// Null unless the value is a text.
+  /// Returns null unless the value is a text.
   [[nodiscard]] const std::string* text() const { return std::get_if<std::string>(&content_); }
 
   [[nodiscard]] std::string text_or(std::string_view fallback) const {
@@ -79,14 +80,14 @@ class Value {
   std::variant<Reason, double, std::string> content_ = Reason::unsupported;
 };
 
-// Arithmetic in which an absent operand gives its reason to the result.
+// In the arithmetic below, an absent operand passes its reason on to the result.
 
-inline Value scaled(const Value& value, double times, double over = 1) {
+inline Value scaled(const Value& value, double numerator, double denominator = 1) {
   const auto number = value.number();
-  return number ? Value(*number * times / over) : value;
+  return number ? Value(*number * numerator / denominator) : value;
 }
 
-/// To six decimals, which drops the noise of binary fractions.
+/// The sum is rounded to six decimals, which removes the noise of binary fractions.
 inline Value sum(const Value& left, const Value& right) {
   const auto first = left.number();
   const auto second = right.number();
@@ -94,13 +95,13 @@ inline Value sum(const Value& left, const Value& right) {
   return std::round((*first + *second) * 1e6) / 1e6;
 }
 
-/// To the nearest `1 / steps`.
+/// Rounds to the nearest multiple of `1 / steps`.
 inline Value rounded(const Value& value, double steps = 1) {
   const auto number = value.number();
   return number ? Value(std::round(*number * steps) / steps) : value;
 }
 
-/// For readings in which a zero stands for a missing sensor.
+/// Turns 0 into `unsupported`, for readings in which a zero stands for a missing sensor.
 inline Value unless_zero(const Value& value) {
   return value.number() == 0.0 ? Reason::unsupported : value;
 }
@@ -109,15 +110,15 @@ inline Value unless_empty(std::string_view words) {
   return words.empty() ? Value() : Value(std::string(words));
 }
 
-/// A number outside the range is garbled, and gives `error`.
-inline Value within(const Value& value, double least, double most) {
+/// Turns a number outside the range into `error`.
+inline Value range_checked(const Value& value, double min, double max) {
   const auto number = value.number();
-  return number && (*number < least || *number > most) ? Reason::error : value;
+  return number && (*number < min || *number > max) ? Reason::error : value;
 }
 
-/// Of several places that may give a field, the first with a value counts; failing that, the first
-/// with a better reason than `unsupported`.
-inline void offer(Value& field, Value candidate) {
+/// Sets `field` to `candidate` unless it has a value already. Of several candidates the first with
+/// a value wins, or else the first with a more specific reason than `unsupported`.
+inline void fill_if_absent(Value& field, Value candidate) {
   if (field.present()) return;
   if (candidate.present() || field.reason() == Reason::unsupported) field = std::move(candidate);
 }

@@ -9,7 +9,7 @@
 
 namespace gwatt {
 
-std::vector<std::string> ask_cuda_for_order(const Settings& settings, bool is_simulated) {
+std::vector<std::string> ask_cuda_for_order(const MonitorSettings& settings, bool is_simulated) {
   // Without persistence mode CUDA takes seconds for each GPU.
   constexpr auto timeout = std::chrono::seconds(20);
   std::string library = "libcuda.so.1";

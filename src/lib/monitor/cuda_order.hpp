@@ -1,4 +1,4 @@
-// The order in which CUDA numbers GPUs, which the indices in CUDA_VISIBLE_DEVICES follow.
+// Finds the order in which CUDA numbers GPUs, which the indices in CUDA_VISIBLE_DEVICES follow.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace gwatt {
 
-/// Asks CUDA in a helper process, which makes no context. Gives each GPU's PCI address in CUDA's
-/// order, as if CUDA_VISIBLE_DEVICES were not set; none if CUDA cannot be asked.
-std::vector<std::string> ask_cuda_for_order(const Settings& settings, bool is_simulated);
+/// Returns each GPU's PCI address in CUDA's order, as if CUDA_VISIBLE_DEVICES were not set, or none
+/// if CUDA cannot be asked. CUDA runs in a helper process, and creates no context.
+std::vector<std::string> ask_cuda_for_order(const MonitorSettings& settings, bool is_simulated);
 
 }  // namespace gwatt

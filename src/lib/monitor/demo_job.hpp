@@ -1,4 +1,5 @@
-// Under --demo a real program computes on no simulated GPU, so it is given one.
+// Under --demo a real program cannot compute on a simulated GPU, so this code pretends that it
+// does.
 #pragma once
 
 #include <optional>
@@ -9,12 +10,12 @@
 
 namespace gwatt {
 
-/// Whether the GPUs list only processes that the simulator has made up.
-bool has_made_up_processes(const Settings& settings);
+/// Returns whether the GPUs list only processes that the simulator invented.
+bool has_simulated_processes(const MonitorSettings& settings);
 
-/// Puts `stand_in` in place of the made-up jobs on the visible GPUs, or else on the first, with
-/// their memory and work. Returns it as the job's only process.
-JobPids give_demo_gpus(std::vector<Gpu>& gpus, const std::optional<std::vector<int>>& visible,
-                       const Process& stand_in);
+/// Replaces the simulated jobs on the visible GPUs, or else on the first GPU, with `real_process`,
+/// which takes over their memory and work. Returns it as the job's only process.
+JobPids assign_demo_gpus(std::vector<Gpu>& gpus, const std::optional<std::vector<int>>& visible,
+                         const Process& real_process);
 
 }  // namespace gwatt

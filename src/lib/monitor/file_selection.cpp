@@ -5,14 +5,14 @@
 
 namespace gwatt {
 
-FileSelection::FileSelection(const Selection& selection) {
-  for (Selection& one : selection.each_entry()) entries_.push_back({std::move(one), {}, {}});
+FileSelection::FileSelection(const GpuSelection& selection) {
+  for (GpuSelection& one : selection.each_entry()) entries_.push_back({std::move(one), {}, {}});
 }
 
 bool FileSelection::filter(Snapshot& snapshot) {
   std::set<int> kept;
   bool all_matched = true;
-  for (Entry& entry : entries_) {
+  for (SelectionEntry& entry : entries_) {
     try {
       const std::vector<int>& match =
           entry.last_match.emplace(entry.selection.resolve(snapshot.gpus));
@@ -22,7 +22,7 @@ bool FileSelection::filter(Snapshot& snapshot) {
       all_matched = false;
       if (!entry.first_mismatch) entry.first_mismatch = error;
       if (!entry.last_match) continue;
-      // A failing GPU may not tell its UUID, and is the same one still.
+      // A failing GPU may not report its UUID, so it is recognised by its last index.
       for (const Gpu& gpu : snapshot.gpus) {
         if (!gpu[GpuField::uuid].present() &&
             std::ranges::count(*entry.last_match, gpu.index()) != 0) {
@@ -41,7 +41,7 @@ bool FileSelection::filter(Snapshot& snapshot) {
 }
 
 std::optional<Error> FileSelection::unmatched() const {
-  for (const Entry& entry : entries_) {
+  for (const SelectionEntry& entry : entries_) {
     if (!entry.last_match) return entry.first_mismatch;
   }
   return std::nullopt;

@@ -1,3 +1,4 @@
+// Applies --gpu to the snapshots of a file, whose GPUs may appear, vanish and change places.
 #pragma once
 
 #include <optional>
@@ -8,26 +9,25 @@
 
 namespace gwatt {
 
-/// A selection among a file's snapshots, whose GPUs may come, go and change places.
 class FileSelection {
  public:
-  explicit FileSelection(const Selection& selection);
+  explicit FileSelection(const GpuSelection& selection);
 
-  /// Removes the other GPUs and their events. False if a named GPU is absent and no other is left.
-  /// Throws Error if an entry matches several.
+  /// Removes the unselected GPUs and their events. Returns false if a named GPU is absent and no
+  /// other is left. Throws Error if an entry matches several GPUs.
   bool filter(Snapshot& snapshot);
 
-  /// Why an entry has matched nothing so far.
+  /// Returns the error of the first entry that has never matched a GPU.
   [[nodiscard]] std::optional<Error> unmatched() const;
 
  private:
-  struct Entry {
-    Selection selection;
+  struct SelectionEntry {
+    GpuSelection selection;
     std::optional<std::vector<int>> last_match;
     std::optional<Error> first_mismatch;
   };
 
-  std::vector<Entry> entries_;
+  std::vector<SelectionEntry> entries_;
 };
 
 }  // namespace gwatt

@@ -10,9 +10,9 @@
 namespace gwatt {
 
 std::vector<std::string> notes_on_hidden_gpus(Monitor& monitor, const std::vector<int>& gpus) {
-  const std::optional<std::string> list = os::variable("CUDA_VISIBLE_DEVICES");
+  const std::optional<std::string> list = os::get_env("CUDA_VISIBLE_DEVICES");
   if (!list) return {};
-  const Selection all("visible", list);
+  const GpuSelection all("visible", list);
   Query query = all.query();
   query.may_list_processes = false;
   const Snapshot present = monitor.sample(query);
@@ -29,7 +29,7 @@ std::vector<std::string> notes_on_hidden_gpus(Monitor& monitor, const std::vecto
       std::string& note = notes.emplace_back("CUDA_VISIBLE_DEVICES=" + text::printable(*list) +
                                              " hides GPU " + std::to_string(index));
       if (std::cmp_greater_equal(index, visible.size())) continue;
-      const Selection entry("visible", std::string(entries.at(static_cast<std::size_t>(index))));
+      const GpuSelection entry("visible", std::string(entries.at(static_cast<std::size_t>(index))));
       for (const int meant : monitor.resolve(entry, present)) {
         note += ", and CUDA's device " + std::to_string(index) + " is gwatt's GPU " +
                 std::to_string(meant) + ", which you probably mean (`visible` names it too)";

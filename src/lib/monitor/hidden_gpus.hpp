@@ -1,4 +1,4 @@
-// For a user who names a GPU by CUDA's number for it, which is not gwatt's.
+// Warns a user who names a GPU by CUDA's number for it, which may differ from gwatt's.
 #pragma once
 
 #include <string>
@@ -8,7 +8,8 @@
 
 namespace gwatt {
 
-/// A sentence for each of these GPUs that CUDA_VISIBLE_DEVICES hides, with the one probably meant.
+/// Returns a sentence for each of `gpus` that CUDA_VISIBLE_DEVICES hides, naming the GPU that was
+/// probably meant.
 std::vector<std::string> notes_on_hidden_gpus(Monitor& monitor, const std::vector<int>& gpus);
 
 }  // namespace gwatt

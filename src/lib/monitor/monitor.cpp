@@ -17,16 +17,16 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr os::Duration rate_window = 105ms;
-constexpr os::Duration longest_owner_lookup = 500ms;
+constexpr os::Duration owner_lookup_timeout = 500ms;
 
-std::unique_ptr<Source> make_nvml_source(const Settings& settings, const SystemRoot& root) {
+std::unique_ptr<Source> make_nvml_source(const MonitorSettings& settings, const SystemRoot& root) {
   if (!settings.demo && !root.is_real() && settings.nvml.empty()) return nullptr;
   return std::make_unique<NvmlSource>(
       NvmlSetup{find_probe(), settings.demo ? find_simulator(settings.simulated) : settings.nvml,
                 settings.sees_sysfs() ? std::optional(root) : std::nullopt});
 }
 
-Query with_what_it_depends_on(Query query) {
+Query with_dependencies(Query query) {
   using enum GpuField;
   if (query.gpu_fields.has(gpu_util_method)) query.gpu_fields.add(gpu_util);
   if (query.gpu_fields.has(process_list)) query.process_fields.add(ProcessField::pid);
@@ -59,58 +59,58 @@ bool awaits_gpu_rate(const Snapshot& snapshot, const Query& query) {
   });
 }
 
-Monitor::Monitor(const Settings& settings, ReadJournal* journal, FindOwners find_owners)
+Monitor::Monitor(const MonitorSettings& settings, FileReadLog* read_log, FindOwners find_owners)
     : settings_(settings) {
-  const SystemRoot root(settings.sysroot, journal);
+  const SystemRoot root(settings.sysroot, read_log);
   if (!root.exists("/.")) {
     throw Error(Failure::failed, "the system root " + settings.sysroot +
                                      " is not a directory. Name one that holds sys and proc");
   }
-  members_.push_back({std::make_unique<HostSource>(root)});
+  sources_.push_back({std::make_unique<HostSource>(root)});
   std::unique_ptr<Source> nvml = make_nvml_source(settings, root);
   if (settings.sees_sysfs()) {
-    members_.push_back({std::make_unique<JetsonSource>(root, std::move(nvml))});
-    members_.push_back({std::make_unique<DrmSource>(root, find_probe)});
-    members_.push_back({std::make_unique<PowerSource>(root)});
+    sources_.push_back({std::make_unique<JetsonSource>(root, std::move(nvml))});
+    sources_.push_back({std::make_unique<DrmSource>(root, find_probe)});
+    sources_.push_back({std::make_unique<PowerSource>(root)});
   } else {
-    members_.push_back({std::move(nvml)});
+    sources_.push_back({std::move(nvml)});
   }
   if (!settings.demo && find_owners == FindOwners::yes) owners_.emplace(root);
 }
 
 Snapshot Monitor::sample(const Query& query) {
-  const Query whole = with_what_it_depends_on(query);
+  const Query whole = with_dependencies(query);
   Snapshot snapshot;
   snapshot.time = os::unix_time();
   snapshot.simulated = settings_.demo;
-  for (Member& member : members_) sample_member(member, whole, snapshot);
+  for (SourceEntry& source_entry : sources_) sample_source(source_entry, whole, snapshot);
   snapshot.events.insert(snapshot.events.begin(), early_events_.begin(), early_events_.end());
   early_events_.clear();
   std::erase_if(snapshot.gpus, [&](const Gpu& gpu) { return !query.wants_gpu(gpu.index()); });
   std::ranges::sort(snapshot.gpus, {}, &Gpu::index);
   for (Gpu& gpu : snapshot.gpus) derive_fields(gpu, snapshot.host);
-  if (owners_ && query.process_fields.overlaps(Owners::fields())) {
-    const os::Duration wait = query.interval ? *query.interval / 5 : longest_owner_lookup;
-    owners_->describe(snapshot, os::Clock::now() + std::min(wait, longest_owner_lookup),
+  if (owners_ && query.process_fields.overlaps(OwnerResolver::fields())) {
+    const os::Duration wait = query.interval ? *query.interval / 5 : owner_lookup_timeout;
+    owners_->describe(snapshot, os::Clock::now() + std::min(wait, owner_lookup_timeout),
                       query.interval.has_value());
   }
   return snapshot;
 }
 
-void Monitor::sample_member(Member& member, const Query& query, Snapshot& snapshot) {
+void Monitor::sample_source(SourceEntry& source_entry, const Query& query, Snapshot& snapshot) {
   Query own = query;
   own.gpus.reset();
-  if (query.gpus && !member.indices.empty()) {
+  if (query.gpus && !source_entry.indices.empty()) {
     std::vector<int>& wanted = own.gpus.emplace();
-    for (const auto& [local, index] : member.indices) {
+    for (const auto& [local, index] : source_entry.indices) {
       if (query.wants_gpu(index)) wanted.push_back(local);
     }
   }
   const std::size_t gpus_before = snapshot.gpus.size();
   const std::size_t events_before = snapshot.events.size();
-  member.source->sample(own, snapshot);
+  source_entry.source->sample(own, snapshot);
   const auto index_of = [&](int local) {
-    const auto [entry, is_new] = member.indices.try_emplace(local, next_index_);
+    const auto [entry, is_new] = source_entry.indices.try_emplace(local, next_index_);
     if (is_new) ++next_index_;
     return entry->second;
   };
@@ -120,12 +120,12 @@ void Monitor::sample_member(Member& member, const Query& query, Snapshot& snapsh
     event.gpu = index_of(event.gpu);
 }
 
-std::vector<int> Monitor::resolve(const Selection& selection, const Snapshot& present) const {
+std::vector<int> Monitor::resolve(const GpuSelection& selection, const Snapshot& present) const {
   return selection.resolve(present.gpus,
                            [&] { return ask_cuda_for_order(settings_, present.simulated); });
 }
 
-std::optional<std::vector<int>> Monitor::usable_gpus(const Selection& visible,
+std::optional<std::vector<int>> Monitor::usable_gpus(const GpuSelection& visible,
                                                      const Snapshot& present) const {
   try {
     std::vector<int> usable = resolve(visible, present);

@@ -1,3 +1,4 @@
+// Reads a live machine through all of its sources, and joins their readings into one snapshot.
 #pragma once
 
 #include <map>
@@ -12,15 +13,15 @@
 
 namespace gwatt {
 
-/// Reads a live machine through all its sources. For one thread at a time.
+/// This class is not thread-safe.
 class Monitor {
  public:
   /// Finding a process's user can load the name service's plug-ins, and start threads.
   enum class FindOwners : bool { no, yes };
 
-  /// Throws Error if the settings name something that is not there. Every file that a sample reads
-  /// is noted in the journal, if there is one.
-  explicit Monitor(const Settings& settings, ReadJournal* journal = nullptr,
+  /// Throws Error if the settings name something that does not exist. If `read_log` is not null, it
+  /// receives every file that a sample reads.
+  explicit Monitor(const MonitorSettings& settings, FileReadLog* read_log = nullptr,
                    FindOwners find_owners = FindOwners::yes);
 
   /// Fields that are rates are `pending` in the first sample.
@@ -30,32 +31,35 @@ class Monitor {
   /// query is complete and quick. Takes 0.1 s if the query has a rate.
   void warm_up(Query query);
 
-  /// As Selection::resolve, for a snapshot of this machine that has all of its GPUs.
-  [[nodiscard]] std::vector<int> resolve(const Selection& selection, const Snapshot& present) const;
+  /// Calls GpuSelection::resolve, and asks CUDA if needed. REQUIRES: `present` has all of this
+  /// machine's GPUs.
+  [[nodiscard]] std::vector<int> resolve(const GpuSelection& selection,
+                                         const Snapshot& present) const;
 
-  /// The GPUs that a job can use under that CUDA_VISIBLE_DEVICES, which hides only NVIDIA's. Absent
-  /// if it cannot be told which those are.
-  [[nodiscard]] std::optional<std::vector<int>> usable_gpus(const Selection& visible,
+  /// Returns the GPUs that a job can use under this CUDA_VISIBLE_DEVICES, which hides only
+  /// NVIDIA's. Returns nothing if they cannot be determined.
+  [[nodiscard]] std::optional<std::vector<int>> usable_gpus(const GpuSelection& visible,
                                                             const Snapshot& present) const;
 
  private:
   /// Each source numbers its GPUs from 0. A GPU gets the next free index when it is first seen, and
   /// keeps it.
-  struct Member {
+  struct SourceEntry {
     std::unique_ptr<Source> source;
     std::map<int, int> indices = {};
   };
 
-  void sample_member(Member& member, const Query& query, Snapshot& snapshot);
+  void sample_source(SourceEntry& source_entry, const Query& query, Snapshot& snapshot);
 
-  Settings settings_;
-  std::vector<Member> members_;
+  MonitorSettings settings_;
+  std::vector<SourceEntry> sources_;
   int next_index_ = 0;
-  std::optional<Owners> owners_;
-  std::vector<XidEvent> early_events_;  ///< From the warm-up, for the next sample.
+  std::optional<OwnerResolver> owners_;
+  std::vector<XidEvent> early_events_;  ///< The events of the warm-up are kept for the next sample.
 };
 
-/// Whether a field of a GPU or its MIG instances that the query wants needs a second sample.
+/// Returns whether a wanted field of a GPU, its MIG instances or its processes needs a second
+/// sample.
 bool awaits_gpu_rate(const Snapshot& snapshot, const Query& query);
 
 }  // namespace gwatt

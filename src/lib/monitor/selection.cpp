@@ -83,12 +83,12 @@ Error unknown_cuda_order(const std::vector<Gpu>& gpus) {
 
 }  // namespace
 
-Selection::Selection(std::string_view list)
-    : Selection(list, os::variable("CUDA_VISIBLE_DEVICES")) {}
+GpuSelection::GpuSelection(std::string_view list)
+    : GpuSelection(list, os::get_env("CUDA_VISIBLE_DEVICES")) {}
 
-Selection::Selection(std::string_view list, std::optional<std::string> cuda_visible)
+GpuSelection::GpuSelection(std::string_view list, std::optional<std::string> cuda_visible)
     : cuda_visible_(std::move(cuda_visible)),
-      cuda_counts_by_address_(os::variable("CUDA_DEVICE_ORDER") == "PCI_BUS_ID") {
+      cuda_counts_by_address_(os::get_env("CUDA_DEVICE_ORDER") == "PCI_BUS_ID") {
   for (const std::string_view part : text::split(list, ',')) {
     const std::string_view entry = text::trim(part);
     if (entry.empty() || entry.starts_with('-')) {
@@ -100,7 +100,7 @@ Selection::Selection(std::string_view list, std::optional<std::string> cuda_visi
   }
 }
 
-Query Selection::query() const {
+Query GpuSelection::query() const {
   Query query;
   query.gpu_fields = identity_fields();
   const std::string named = text::join(entries_, ",") + cuda_visible_.value_or("");
@@ -109,7 +109,8 @@ Query Selection::query() const {
   return query;
 }
 
-std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus, const AskCuda& ask_cuda) const {
+std::vector<int> GpuSelection::resolve(const std::vector<Gpu>& gpus,
+                                       const AskCuda& ask_cuda) const {
   std::vector<int> indices;
   for (const std::string& entry : entries_) {
     const std::vector<int> found =
@@ -128,16 +129,17 @@ std::vector<int> Selection::resolve(const std::vector<Gpu>& gpus, const AskCuda&
   return indices;
 }
 
-bool Selection::names_visible() const { return std::ranges::count(entries_, "visible") > 0; }
+bool GpuSelection::names_visible() const { return std::ranges::count(entries_, "visible") > 0; }
 
-std::vector<Selection> Selection::each_entry() const {
-  std::vector<Selection> all;
+std::vector<GpuSelection> GpuSelection::each_entry() const {
+  std::vector<GpuSelection> all;
   all.reserve(entries_.size());
   for (const std::string& entry : entries_) all.emplace_back(entry, cuda_visible_);
   return all;
 }
 
-std::vector<int> Selection::visible(const std::vector<Gpu>& gpus, const AskCuda& ask_cuda) const {
+std::vector<int> GpuSelection::visible(const std::vector<Gpu>& gpus,
+                                       const AskCuda& ask_cuda) const {
   std::vector<int> indices;
   if (!cuda_visible_) {
     for (const Gpu& gpu : gpus) {
@@ -158,7 +160,8 @@ std::vector<int> Selection::visible(const std::vector<Gpu>& gpus, const AskCuda&
     std::vector<int> found = matching(gpus, entry);
     std::erase_if(
         found, [&](int index) { return !is_nvidia(*std::ranges::find(gpus, index, &Gpu::index)); });
-    // A GPU that sleeps or fails cannot tell its UUID. If it is the only one, it is the one meant.
+    // A GPU that sleeps or fails cannot report its UUID. If it is the only GPU, it must be the one
+    // meant.
     if (found.empty() && gpus.size() == 1 && entry.starts_with("GPU-") &&
         !gpus.front().is(GpuState::ok) && !gpus.front()[GpuField::uuid].present()) {
       return {gpus.front().index()};

@@ -1,4 +1,4 @@
-// Which GPUs --gpu and CUDA_VISIBLE_DEVICES mean.
+// Resolves --gpu and CUDA_VISIBLE_DEVICES to the indices of GPUs.
 #pragma once
 
 #include <functional>
@@ -13,27 +13,28 @@
 namespace gwatt {
 
 /// The GPUs that a user names: indices, UUIDs or their prefixes, PCI addresses, or `visible`.
-class Selection {
+class GpuSelection {
  public:
-  /// Gives the GPUs' PCI addresses in CUDA's order, or none if that cannot be found out.
+  /// Returns the GPUs' PCI addresses in CUDA's order, or none if that order is unknown.
   using AskCuda = std::function<std::vector<std::string>()>;
 
-  /// `visible` is what CUDA_VISIBLE_DEVICES says now. Throws Error on a malformed list.
-  explicit Selection(std::string_view list);
-  Selection(std::string_view list, std::optional<std::string> cuda_visible);
+  /// The entry `visible` means the current value of CUDA_VISIBLE_DEVICES. Throws Error on a
+  /// malformed list.
+  explicit GpuSelection(std::string_view list);
+  GpuSelection(std::string_view list, std::optional<std::string> cuda_visible);
 
-  /// What a snapshot must hold for `resolve`.
+  /// Returns the query for the fields that `resolve` needs.
   [[nodiscard]] Query query() const;
 
-  /// Sorted indices. Throws Error, listing the GPUs present, if an entry matches none or several.
-  /// CUDA numbers GPUs of different models in an order of its own. Only then is it asked, and
-  /// without an answer an index in CUDA_VISIBLE_DEVICES is an Error too.
+  /// Returns sorted indices. Throws Error, listing the GPUs present, if an entry matches no GPU or
+  /// several. `ask_cuda` is called only for GPUs of different models, which CUDA numbers in its own
+  /// order. If it gives no answer, an index in CUDA_VISIBLE_DEVICES throws Error too.
   [[nodiscard]] std::vector<int> resolve(const std::vector<Gpu>& gpus,
                                          const AskCuda& ask_cuda = {}) const;
 
   [[nodiscard]] bool names_visible() const;
 
-  [[nodiscard]] std::vector<Selection> each_entry() const;
+  [[nodiscard]] std::vector<GpuSelection> each_entry() const;
 
  private:
   [[nodiscard]] std::vector<int> visible(const std::vector<Gpu>& gpus,

@@ -11,7 +11,7 @@
 namespace gwatt {
 namespace {
 
-std::string variable(const char* name) { return os::variable(name).value_or(""); }
+std::string env_or_empty(const char* name) { return os::get_env(name).value_or(""); }
 
 std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
@@ -31,14 +31,14 @@ std::string find_installed(const std::string& relative_path) {
 
 }  // namespace
 
-Settings Settings::from_environment() {
-  return {variable("GWATT_SYSROOT"), variable("GWATT_NVML"),
-          os::switch_variable("GWATT_DEMO").value_or(false), variable("GWATT_SIM")};
+MonitorSettings MonitorSettings::from_environment() {
+  return {env_or_empty("GWATT_SYSROOT"), env_or_empty("GWATT_NVML"),
+          os::get_env_flag("GWATT_DEMO").value_or(false), env_or_empty("GWATT_SIM")};
 }
 
-// The child may change its directory.
-std::vector<std::string> Settings::variables_to_change() const {
-  const Settings inherited = from_environment();
+// Paths are made absolute, since the child may change its working directory.
+std::vector<std::string> MonitorSettings::variables_to_change() const {
+  const MonitorSettings inherited = from_environment();
   const auto absolute = [](const std::string& path) { return os::real_path(path).value_or(path); };
   std::vector<std::string> variables;
   if (demo != inherited.demo) variables.emplace_back(demo ? "GWATT_DEMO=1" : "GWATT_DEMO=0");
@@ -53,7 +53,8 @@ std::string find_probe() { return find_installed("bin/gwatt-probe"); }
 std::string find_guard() { return find_installed("bin/gwatt-guard"); }
 
 std::string find_simulator(const std::string& simulated) {
-  // That driver is known by the symbols it lacks, so it needs a library of its own.
+  // The early 535 driver is recognised by the symbols that it lacks, so it needs a library of its
+  // own.
   const bool early_535 = std::ranges::count(text::split(simulated, ','), "early535") != 0;
   const std::string path =
       early_535 ? "lib/gwatt/535/libnvidia-ml.so.1" : "lib/gwatt/libnvidia-ml.so.1";

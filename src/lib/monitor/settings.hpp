@@ -1,3 +1,4 @@
+// Chooses where live readings come from, and finds the installed helper programs.
 #pragma once
 
 #include <string>
@@ -5,30 +6,31 @@
 
 namespace gwatt {
 
-/// Where live readings come from.
-struct Settings {
-  std::string sysroot;    ///< Empty for the real machine.
-  std::string nvml;       ///< Empty for the system's library.
-  bool demo = false;      ///< Use the simulator as NVML.
-  std::string simulated;  ///< The value of GWATT_SIM.
+struct MonitorSettings {
+  std::string sysroot;    ///< An empty path means the real machine.
+  std::string nvml;       ///< An empty path means the system's library.
+  bool demo = false;      ///< True if the simulator stands in for NVML.
+  std::string simulated;  ///< This is the value of GWATT_SIM.
 
-  /// The simulator's GPUs are not this machine's, so with it the real /sys is left out.
+  /// The simulator's GPUs are not this machine's, so the real /sys is not read with it.
   [[nodiscard]] bool sees_sysfs() const { return !demo || !sysroot.empty(); }
 
-  /// From GWATT_SYSROOT, GWATT_NVML, GWATT_DEMO and GWATT_SIM.
-  static Settings from_environment();
+  /// Reads GWATT_SYSROOT, GWATT_NVML, GWATT_DEMO and GWATT_SIM.
+  static MonitorSettings from_environment();
 
-  /// The NAME=VALUEs that give a child these settings, where the environment does not.
+  /// Returns the NAME=VALUE assignments that a child needs, beyond the current environment, to get
+  /// these settings.
   [[nodiscard]] std::vector<std::string> variables_to_change() const;
 };
 
-/// The path of gwatt-probe. Throws Error if the installation lacks it.
+/// Returns the path of gwatt-probe. Throws Error if the installation lacks it.
 std::string find_probe();
 
-/// The path of gwatt-guard. Throws Error likewise.
+/// Returns the path of gwatt-guard. Throws Error if the installation lacks it.
 std::string find_guard();
 
-/// The path of the simulator's library for a value of GWATT_SIM. Throws Error likewise.
+/// Returns the path of the simulator's library for a value of GWATT_SIM. Throws Error if the
+/// installation lacks it.
 std::string find_simulator(const std::string& simulated);
 
 }  // namespace gwatt

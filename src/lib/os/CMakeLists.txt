@@ -1,5 +1,5 @@
 add_library(gwatt_os STATIC
-  errands.cpp
+  blocking_call_pool.cpp
   file.cpp
   helper_process.cpp
   process_stat.cpp)

@@ -1,3 +1,4 @@
+// Starts detached threads that do not take the host program's signals.
 #pragma once
 
 #include <pthread.h>
@@ -9,13 +10,13 @@
 
 namespace gwatt::os {
 
-/// Starts a thread that nobody joins and that gets no signal, since those belong to the program's
-/// own threads. The work must own all that it touches. False if there is no room for a thread.
+/// Runs `work` on a detached thread with signals blocked, since they belong to the program's own
+/// threads. Returns false if no thread can be started. REQUIRES: `work` owns all that it uses.
 [[nodiscard]] inline bool run_in_background(std::function<void()> work) {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
-  // A fault that is blocked kills the program without running its handler.
+  // A fault whose signal is blocked would kill the program without running its handler.
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   bool started = true;

@@ -1,3 +1,4 @@
+// The monotonic clock, Unix time, and conversions between durations and seconds.
 #pragma once
 
 #include <chrono>
@@ -5,7 +6,7 @@
 
 namespace gwatt::os {
 
-/// CLOCK_MONOTONIC, which all processes of a machine share.
+/// This is CLOCK_MONOTONIC, which all processes of a machine share.
 using Clock = std::chrono::steady_clock;
 using Instant = Clock::time_point;
 using Duration = Clock::duration;
@@ -24,15 +25,15 @@ inline Duration thread_cpu_time() {
   return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
 }
 
-/// Unix seconds, to the millisecond.
+/// Returns Unix seconds, to the millisecond.
 inline double unix_time() {
   const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
   return static_cast<double>(std::chrono::floor<std::chrono::milliseconds>(since_epoch).count()) /
          1000;
 }
 
-/// The next point on the grid of `previous` that is at most half an interval behind `now`. Ticks
-/// missed during a pause are dropped, not sent in a burst.
+/// Returns the next multiple of `interval` after `previous` that is at most half an interval before
+/// `now`. Ticks that were missed during a pause are dropped, rather than sent in a burst.
 inline Instant next_tick(Instant previous, Duration interval, Instant now) {
   const Instant due = previous + interval;
   if (now <= due + interval / 2) return due;

@@ -1,3 +1,4 @@
+// Reads environment variables.
 #pragma once
 
 #include <cstdlib>
@@ -8,14 +9,14 @@
 
 namespace gwatt::os {
 
-inline std::optional<std::string> variable(const char* name) {
+inline std::optional<std::string> get_env(const char* name) {
   const char* const value = std::getenv(name);
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
-/// Whether a switch such as GWATT_DEMO is on; absent if it is unset or empty.
-inline std::optional<bool> switch_variable(const char* name) {
-  const std::string value = text::lower(variable(name).value_or(""));
+/// Returns whether a flag such as GWATT_DEMO is on, or nothing if it is unset or empty.
+inline std::optional<bool> get_env_flag(const char* name) {
+  const std::string value = text::lower(get_env(name).value_or(""));
   if (value.empty()) return std::nullopt;
   return value != "0" && value != "false" && value != "no" && value != "off";
 }

@@ -25,14 +25,14 @@ Reason reason_for_errno(int number) {
   return number == ESRCH ? Reason::lost : Reason::error;
 }
 
-struct CloseDirectory {
+struct DirectoryCloser {
   void operator()(DIR* directory) const { closedir(directory); }
 };
 
-std::vector<std::string> names_in(DIR* stream, std::string_view prefix, std::size_t most) {
+std::vector<std::string> names_in(DIR* stream, std::string_view prefix, std::size_t max_names) {
   std::vector<std::string> names;
-  const std::unique_ptr<DIR, CloseDirectory> directory(stream);
-  while (directory && names.size() < most) {
+  const std::unique_ptr<DIR, DirectoryCloser> directory(stream);
+  while (directory && names.size() < max_names) {
     const dirent* const entry = readdir(directory.get());
     if (entry == nullptr) break;
     const std::string_view name = entry->d_name;
@@ -71,11 +71,11 @@ std::vector<std::string> list_directory(const std::string& path) {
 }
 
 std::vector<std::string> list_directory(const Descriptor& directory, std::string_view prefix,
-                                        std::size_t most) {
+                                        std::size_t max_names) {
   const int copy = openat(directory.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   DIR* const stream = copy >= 0 ? fdopendir(copy) : nullptr;
   if (copy >= 0 && stream == nullptr) close(copy);
-  return names_in(stream, prefix, most);
+  return names_in(stream, prefix, max_names);
 }
 
 std::size_t read_at(const Descriptor& file, std::size_t offset, void* buffer, std::size_t size) {
@@ -105,7 +105,7 @@ std::optional<std::string> real_path(const std::string& path) {
   return resolved.data();
 }
 
-// access() would ignore a service's capabilities.
+// This uses stat(), since access() would ignore a service's capabilities.
 bool exists(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0;
@@ -141,20 +141,21 @@ int write_all(int descriptor, std::string_view bytes) {
   return 0;
 }
 
-int replace_file(const std::string& path, const std::string& draft, std::string_view bytes) {
-  unlink(draft.c_str());
+int replace_file(const std::string& path, const std::string& temp_path, std::string_view bytes) {
+  unlink(temp_path.c_str());
   int failure = 0;
   {
-    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+    const Descriptor file(open(temp_path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
     failure = !file || fchmod(file.get(), 0644) != 0 ? errno : write_all(file.get(), bytes);
   }
-  if (failure == 0 && std::rename(draft.c_str(), path.c_str()) != 0) failure = errno;
-  if (failure != 0) unlink(draft.c_str());
+  if (failure == 0 && std::rename(temp_path.c_str(), path.c_str()) != 0) failure = errno;
+  if (failure != 0) unlink(temp_path.c_str());
   return failure;
 }
 
-Descriptor open_process(int pid) {
-  constexpr long pidfd_open_call = 434;  // Old headers lack it. Every architecture has this number.
+Descriptor open_pidfd(int pid) {
+  // Old headers lack this number, which is the same on every architecture.
+  constexpr long pidfd_open_call = 434;
   return Descriptor(static_cast<int>(syscall(pidfd_open_call, pid, 0)));
 }
 

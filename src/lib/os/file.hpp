@@ -1,3 +1,4 @@
+// Wraps the system calls for files, directories and file descriptors.
 #pragma once
 
 #include <cstddef>
@@ -29,51 +30,52 @@ class Descriptor {
   [[nodiscard]] int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
 
-  /// Lets go of it without closing it.
+  /// Gives up ownership without closing the descriptor.
   void forget() { number_ = -1; }
 
  private:
   int number_ = -1;
 };
 
-/// The first `limit` bytes of a file as a text, or why it cannot be read: `unsupported` if it does
-/// not exist.
+/// Returns the first `limit` bytes of a file as a text, or the reason why it cannot be read. A file
+/// that does not exist is `unsupported`.
 Value read_file(const std::string& path, std::size_t limit = 65536);
 
-/// The names in a directory, sorted; none if it cannot be read.
+/// Returns the sorted names in a directory, or none if it cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
 
-/// The same for an open directory, of which only `most` names that begin with `prefix` are wanted.
+/// Returns at most `max_names` sorted names that begin with `prefix` from an open directory.
 std::vector<std::string> list_directory(const Descriptor& directory, std::string_view prefix,
-                                        std::size_t most);
+                                        std::size_t max_names);
 
-/// Reads from an offset until `size` bytes are in or the file ends, and returns how many are in.
+/// Reads `size` bytes at an offset, or fewer if the file ends. Returns the number of bytes read.
 std::size_t read_at(const Descriptor& file, std::size_t offset, void* buffer, std::size_t size);
 
 std::optional<std::string> read_link(const std::string& path);
 
-/// Absolute, and without links. Absent on failure, with errno set.
+/// Returns the absolute path without links. On failure returns nothing and sets errno.
 std::optional<std::string> real_path(const std::string& path);
 
 bool exists(const std::string& path);
 
-/// Whether one of poll's events, an error or a hang-up comes by the deadline.
+/// Waits for one of poll's `events`, an error or a hang-up. Returns false at the deadline.
 bool wait_for(int descriptor, short events, Instant deadline);
 
-/// Whether the descriptor has input, or has reached its end, by the deadline.
+/// Waits until the descriptor has input or has reached its end. Returns false at the deadline.
 bool wait_readable(int descriptor, Instant deadline);
 
 /// Returns an errno value, or 0.
 int write_all(int descriptor, std::string_view bytes);
 
-/// A reader sees all of the old bytes, or all of the new: they go through the file `draft`. Anybody
-/// may read the result, whatever the umask. Returns an errno value, or 0.
-int replace_file(const std::string& path, const std::string& draft, std::string_view bytes);
+/// Replaces a file atomically, by writing `temp_path` and renaming it. The file is readable by all,
+/// whatever the umask. Returns an errno value, or 0.
+int replace_file(const std::string& path, const std::string& temp_path, std::string_view bytes);
 
-/// A pidfd, which cannot come to mean another process. None before Linux 5.3.
-Descriptor open_process(int pid);
+/// Opens a pidfd, which unlike a PID cannot come to mean another process. The result is empty
+/// before Linux 5.3.
+Descriptor open_pidfd(int pid);
 
-/// The system's words for an errno value.
+/// Returns the system's message for an errno value.
 std::string describe_errno(int number);
 
 }  // namespace gwatt::os

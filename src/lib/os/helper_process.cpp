@@ -18,7 +18,7 @@
 
 #include "lib/model/error.hpp"
 #include "lib/os/background.hpp"
-#include "lib/os/newer_linux.hpp"
+#include "lib/os/linux_compat.hpp"
 #include "lib/os/process_stat.hpp"
 
 namespace gwatt::os {
@@ -34,13 +34,13 @@ Descriptor above_reserved_numbers(const Descriptor& descriptor) {
 }  // namespace
 
 int spawn_detached(pid_t& pid, std::vector<std::string> words,
-                   const std::vector<Handover>& handovers, char* const* environment) {
+                   const std::vector<InheritedFd>& inherited_fds, char* const* environment) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
   }
-  for (const auto [descriptor, number] : handovers)
+  for (const auto [descriptor, number] : inherited_fds)
     posix_spawn_file_actions_adddup2(&actions, descriptor, number);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -48,13 +48,13 @@ int spawn_detached(pid_t& pid, std::vector<std::string> words,
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
   if (posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID) != 0) {
-    // Before glibc 2.26. A group of its own keeps a terminal's signals away too. Without vfork
-    // such a glibc would copy the caller's memory, and run its fork handlers.
+    // glibc before 2.26 lacks SETSID, but a new process group also keeps a terminal's signals away.
+    // Without vfork such a glibc would copy the caller's memory and run its fork handlers.
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_USEVFORK);
   }
 
-  const std::vector<char*> argv = pointers_to(words);
+  const std::vector<char*> argv = to_c_string_array(words);
   const int failure = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), environment);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
@@ -62,15 +62,17 @@ int spawn_detached(pid_t& pid, std::vector<std::string> words,
 }
 
 int spawn_helper(pid_t& pid, const std::string& probe, std::vector<std::string> words,
-                 std::vector<Handover> handovers, char* const* environment) {
-  if (helpers_are_children) return spawn_detached(pid, std::move(words), handovers, environment);
+                 std::vector<InheritedFd> inherited_fds, char* const* environment) {
+  if (helpers_are_children)
+    return spawn_detached(pid, std::move(words), inherited_fds, environment);
   auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
-  handovers.push_back({theirs.get(), STDOUT_FILENO});
+  inherited_fds.push_back({theirs.get(), STDOUT_FILENO});
   words.insert(words.begin(), {probe, "--orphan"});
-  pid_t starter = 0;
-  if (const int failure = spawn_detached(starter, std::move(words), handovers, environment))
+  pid_t intermediate = 0;
+  if (const int failure =
+          spawn_detached(intermediate, std::move(words), inherited_fds, environment))
     return failure;
-  while (waitpid(starter, nullptr, 0) < 0 && errno == EINTR) {
+  while (waitpid(intermediate, nullptr, 0) < 0 && errno == EINTR) {
   }
   std::array<int, 2> outcome{ECHILD, 0};
   recv(ours.get(), outcome.data(), sizeof outcome, MSG_DONTWAIT);
@@ -106,7 +108,7 @@ HelperProcess::HelperProcess(const std::string& program, const std::vector<std::
   words.insert(words.end(), arguments.begin(), arguments.end());
   if (const int failure =
           spawn_helper(pid_, program, std::move(words), {{theirs.get(), child_socket}},
-                       pointers_to(environment).data());
+                       to_c_string_array(environment).data());
       failure != 0) {
     throw Error(Failure::failed, "cannot start " + program + ": " + describe_errno(failure));
   }
@@ -121,8 +123,8 @@ HelperProcess::~HelperProcess() {
 bool HelperProcess::ours() const { return getpid() == parent_; }
 
 bool HelperProcess::end() {
-  // Asked first, because the id of a helper that somebody else has reaped may be reused. An orphan
-  // is the caller's child all the same if that is a container's first process.
+  // The helper is checked before it is killed, since its PID may be reused if another process has
+  // reaped it. An orphan is still the caller's child if the caller is a container's first process.
   const auto still_runs = [&] {
     const std::optional<ProcessStat> stat = read_stat(static_cast<unsigned>(pid_));
     const bool is_same = stat && stat->start_ticks.number() == start_ticks_;
@@ -136,15 +138,15 @@ bool HelperProcess::end() {
 
 std::vector<std::string> copy_of_environment() {
   std::vector<std::string> variables;
-  // It is null after clearenv.
+  // `environ` is null after clearenv.
   for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     variables.emplace_back(*entry);
   }
   return variables;
 }
 
-void reap(pid_t child, Duration patience) {
-  const Instant deadline = Clock::now() + patience;
+void reap(pid_t child, Duration timeout) {
+  const Instant deadline = Clock::now() + timeout;
   while (waitpid(child, nullptr, WNOHANG) == 0) {
     if (Clock::now() >= deadline) {
       std::ignore = run_in_background([child] { waitpid(child, nullptr, 0); });
@@ -154,7 +156,7 @@ void reap(pid_t child, Duration patience) {
   }
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+std::vector<char*> to_c_string_array(std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   pointers.reserve(texts.size() + 1);
   for (std::string& text : texts) pointers.push_back(text.data());

@@ -6,7 +6,7 @@
 namespace gwatt {
 
 std::optional<ProcessStat> parse_stat(std::string_view line) {
-  // The name is between the first "(" and the last ")", and may hold both.
+  // The name is between the first "(" and the last ")", and may contain both.
   const std::size_t open = line.find('(');
   const std::size_t close = line.rfind(')');
   if (close == std::string_view::npos || open > close) return std::nullopt;
@@ -14,7 +14,7 @@ std::optional<ProcessStat> parse_stat(std::string_view line) {
   columns.resize(26);
   const auto column = [&](std::size_t index) {
     const auto number = text::parse_integer<std::int64_t>(columns[index]);
-    return number ? within(static_cast<double>(*number), 0, 1e18) : Reason::error;
+    return number ? range_checked(static_cast<double>(*number), 0, 1e18) : Reason::error;
   };
   constexpr unsigned forked_without_exec = 0x40;
   ProcessStat stat;

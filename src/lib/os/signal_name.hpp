@@ -1,3 +1,4 @@
+// Names signals for messages.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@
 
 namespace gwatt::os {
 
-/// Such as `SIGKILL`.
+/// Returns a name such as `SIGKILL`.
 inline std::string signal_name(int signal) {
   const std::vector<std::string_view> names = text::words(
       "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP "

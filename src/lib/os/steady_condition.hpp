@@ -1,3 +1,4 @@
+// A condition variable whose deadlines are on the monotonic clock.
 #pragma once
 
 #include <pthread.h>
@@ -10,12 +11,11 @@
 
 namespace gwatt::os {
 
-/// A condition variable whose deadlines are on the monotonic clock. The standard one waits by the
-/// wall clock if it was built for a glibc before 2.30, as conda's is: for an hour, should that
-/// clock step back by one.
+/// std::condition_variable uses the wall clock if it was built for a glibc before 2.30, as conda's
+/// is. It would then wait an extra hour if that clock stepped back by one.
 class SteadyCondition {
  public:
-  using Lock = std::unique_lock<std::mutex>;
+  using UniqueLock = std::unique_lock<std::mutex>;
 
   SteadyCondition() {
     pthread_condattr_t attributes;
@@ -31,16 +31,16 @@ class SteadyCondition {
   void notify_one() { pthread_cond_signal(&condition_); }
   void notify_all() { pthread_cond_broadcast(&condition_); }
 
-  /// May return for no reason.
-  void wait(Lock& lock) { pthread_cond_wait(&condition_, lock.mutex()->native_handle()); }
+  /// The wait may end spuriously.
+  void wait(UniqueLock& lock) { pthread_cond_wait(&condition_, lock.mutex()->native_handle()); }
 
   template <class Predicate>
-  void wait(Lock& lock, const Predicate& holds) {
-    while (!holds()) wait(lock);
+  void wait(UniqueLock& lock, const Predicate& predicate) {
+    while (!predicate()) wait(lock);
   }
 
-  /// False once the deadline has come. It may return true for no reason.
-  bool wait_until(Lock& lock, Instant deadline) {
+  /// Returns false once the deadline has passed. It may return true spuriously.
+  bool wait_until(UniqueLock& lock, Instant deadline) {
     const Duration since_boot = std::max(deadline.time_since_epoch(), Duration::zero());
     const auto seconds = std::chrono::floor<std::chrono::seconds>(since_boot);
     const timespec end{seconds.count(), (since_boot - seconds).count()};
@@ -48,16 +48,16 @@ class SteadyCondition {
   }
 
   template <class Predicate>
-  bool wait_until(Lock& lock, Instant deadline, const Predicate& holds) {
-    while (!holds()) {
-      if (!wait_until(lock, deadline)) return holds();
+  bool wait_until(UniqueLock& lock, Instant deadline, const Predicate& predicate) {
+    while (!predicate()) {
+      if (!wait_until(lock, deadline)) return predicate();
     }
     return true;
   }
 
   template <class Predicate>
-  bool wait_for(Lock& lock, Duration longest, const Predicate& holds) {
-    return wait_until(lock, Clock::now() + longest, holds);
+  bool wait_for(UniqueLock& lock, Duration timeout, const Predicate& predicate) {
+    return wait_until(lock, Clock::now() + timeout, predicate);
   }
 
  private:

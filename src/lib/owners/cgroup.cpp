@@ -21,7 +21,7 @@ std::string_view without_unit_type(std::string_view segment) {
   return segment;
 }
 
-// The path itself may hold colons.
+// The path itself may contain colons.
 std::string_view path_in(std::string_view line) {
   const std::size_t colon = line.find(':', line.find(':') + 1);
   return colon == std::string_view::npos ? "" : line.substr(colon + 1);
@@ -40,7 +40,7 @@ std::string_view container_in(std::string_view segment, std::string_view parent)
   return fargate || cloud_foundry ? segment : "";
 }
 
-// systemd's names have underscores for the dashes. A static pod's UID has neither.
+// systemd's names have underscores in place of the dashes. A static pod's UID has neither.
 std::string pod_in(std::string_view segment) {
   const std::size_t mark = segment.rfind("pod");
   if (mark == std::string_view::npos || (mark != 0 && segment[mark - 1] != '-')) return "";
@@ -57,9 +57,9 @@ std::string_view job_in(std::string_view segment) {
   return sluid ? segment : "";
 }
 
-// Containers nest, and the innermost counts. Of jobs the outermost does: a user can name what is
-// within.
-void read_path(std::string_view whole, Placement& placement) {
+// Of nested containers the innermost counts. Of nested jobs the outermost counts, since a user can
+// name the groups within it.
+void read_path(std::string_view whole, CgroupPlacement& placement) {
   std::string path(whole);
   std::ranges::replace(path, ':', '/');
   std::string_view parent;
@@ -79,8 +79,8 @@ void read_path(std::string_view whole, Placement& placement) {
 
 }  // namespace
 
-Placement placement_in_cgroups(std::string_view content) {
-  Placement placement;
+CgroupPlacement placement_in_cgroups(std::string_view content) {
+  CgroupPlacement placement;
   for (const std::string_view line : text::split(content, '\n'))
     read_path(path_in(line), placement);
   return placement;
@@ -91,12 +91,12 @@ bool is_cgroup_root(std::string_view content) {
                              [](std::string_view line) { return path_in(line).size() <= 1; });
 }
 
-Placement placement_in_mounts(std::string_view content) {
-  Placement placement;
+CgroupPlacement placement_in_mounts(std::string_view content) {
+  CgroupPlacement placement;
   for (const std::string_view line : text::split(content, '\n')) {
     const std::vector<std::string_view> columns = text::words(line);
     if (columns.size() < 5) continue;
-    // Under Kubernetes, /etc/hostname is the pod's sandbox's, which is another container.
+    // Under Kubernetes, /etc/hostname comes from the pod's sandbox, which is another container.
     const bool own_hostname =
         columns[4] == "/etc/hostname" && text::contains(columns[3], "containers/");
     if (own_hostname && placement.container.empty()) read_path(columns[3], placement);

@@ -1,4 +1,4 @@
-// What a process's control group says about who runs it.
+// Finds a process's container, Kubernetes pod and Slurm job from its control groups.
 #pragma once
 
 #include <string>
@@ -6,22 +6,23 @@
 
 namespace gwatt {
 
-/// Each is empty if the process has none.
-struct Placement {
+/// Each member is empty if the process has none.
+struct CgroupPlacement {
   std::string container;
   std::string pod_uid;
-  std::string slurm_job;  ///< A number; from Slurm 26.05 on, a SLUID instead.
+  std::string slurm_job;  ///< This is a number, or from Slurm 26.05 on a SLUID.
 
   [[nodiscard]] bool has_sluid() const { return slurm_job.starts_with('s'); }
 };
 
-/// From /proc/PID/cgroup, version 1 or 2.
-Placement placement_in_cgroups(std::string_view content);
+/// Parses /proc/PID/cgroup, of version 1 or 2.
+CgroupPlacement placement_in_cgroups(std::string_view content);
 
-/// Whether the cgroups say nothing, as for a neighbour in the reader's own cgroup namespace.
+/// Returns whether every path is the root, as for a process in the reader's own cgroup namespace.
+/// The paths then say nothing.
 bool is_cgroup_root(std::string_view content);
 
-/// From /proc/PID/mountinfo, in which a container's mounts give it away.
-Placement placement_in_mounts(std::string_view content);
+/// Parses /proc/PID/mountinfo, in which a container's mounts reveal its id.
+CgroupPlacement placement_in_mounts(std::string_view content);
 
 }  // namespace gwatt

@@ -22,10 +22,10 @@ JobProcesses::JobProcesses() : JobProcesses(static_cast<unsigned>(getpid())) {
   running_root_.reset();
 }
 
-JobProcesses::JobProcesses(unsigned root, std::vector<unsigned> neighbours)
+JobProcesses::JobProcesses(unsigned root, std::vector<unsigned> preexisting_pids)
     : tree_(root),
       running_root_(root),
-      neighbours_(std::move(neighbours)),
+      preexisting_pids_(std::move(preexisting_pids)),
       start_ticks_(read_stat(root).value_or(ProcessStat()).start_ticks),
       is_in_container_(SystemRoot().has_own_pids()),
       pids_may_be_foreign_(nvml_pids_may_be_foreign(SystemRoot())) {}
@@ -40,10 +40,10 @@ bool JobProcesses::is_older(double start_ticks) const {
   return start_ticks < start_ticks_.number();
 }
 
-// A daemon's process is new. It is in a container, or else it is root's or this user's, and its
-// client is still waiting for it or was systemd-run.
-bool JobProcesses::may_be_delegate(const Process& process, const ProcessStat& stat) const {
-  if (!delegates_ || is_older(stat.start_ticks.number().value_or(0))) return false;
+// A process that a daemon started for the job is newer than the job. Either it is in a container,
+// or it belongs to root or this user and its client is still running or was systemd-run.
+bool JobProcesses::may_be_started_by_daemon(const Process& process, const ProcessStat& stat) const {
+  if (!uses_daemon_ || is_older(stat.start_ticks.number().value_or(0))) return false;
   const std::string uid = read_uid(SystemRoot(), stat.pid).text_or("");
   const std::string cgroups = os::read_file(proc_directory(stat.pid) + "/cgroup").text_or("");
   if (process[ProcessField::container].present() ||
@@ -54,32 +54,33 @@ bool JobProcesses::may_be_delegate(const Process& process, const ProcessStat& st
          (tree_.has_program(is_daemon_client) || text::contains(cgroups, "/run-"));
 }
 
-JobProcesses::Known JobProcesses::look_up(const Gpu& gpu, const Process& process) {
-  using enum Relation;
+JobProcesses::ClassifiedProcess JobProcesses::classify(const Gpu& gpu, const Process& process) {
+  using enum JobRelation;
   const unsigned pid = pid_of(process);
   const Value& user = process[ProcessField::user];
-  // What was there before a command began is not the command's, whoever's it is.
-  const bool is_new = (has_looked_ || running_root_) && std::ranges::count(neighbours_, pid) == 0;
-  const Relation unknown = is_new ? unidentified : other;
+  // A process that was listed before the command began cannot be the command's, whoever owns it.
+  const bool is_new =
+      (has_listed_once_ || running_root_) && std::ranges::count(preexisting_pids_, pid) == 0;
+  const JobRelation unknown = is_new ? unidentified : other;
   // In a container the driver may give the host's PID, which names another process here, or none.
   if ((is_in_container_ && user.reason() == Reason::no_permission) ||
       (pids_may_be_foreign_ && is_nvidia(gpu) && !has_nvidia_device_open(SystemRoot(), pid))) {
     return {unknown, {}};
   }
   const bool is_member = has(pid);
-  delegates_ = delegates_ || tree_.has_program(is_daemon_client);
+  uses_daemon_ = uses_daemon_ || tree_.has_program(is_daemon_client);
   const std::optional<ProcessStat> stat = read_stat(pid);
   if (stat && !is_member)
-    return {may_be_delegate(process, *stat) ? unknown : other, stat->short_name};
+    return {may_be_started_by_daemon(process, *stat) ? unknown : other, stat->short_name};
   // The driver goes on listing a process for a moment after its end.
   if (is_member || tree_.had(pid)) return {own, stat ? stat->short_name : ""};
-  const bool is_someones = user.present() || is_hidden_process(pid);
-  return {is_someones && !delegates_ ? other : unknown, {}};
+  const bool has_other_owner = user.present() || is_hidden_process(pid);
+  return {has_other_owner && !uses_daemon_ ? other : unknown, {}};
 }
 
 JobPids JobProcesses::identify(std::vector<Gpu>& gpus) {
-  delegates_ = delegates_ || tree_.has_program(is_daemon_client);
-  std::map<unsigned, Known> before = std::exchange(listed_, {});
+  uses_daemon_ = uses_daemon_ || tree_.has_program(is_daemon_client);
+  std::map<unsigned, ClassifiedProcess> before = std::exchange(listed_, {});
   bool lists_all = true;
   for (Gpu& gpu : gpus) {
     lists_all = lists_all && gpu.processes.missing <= Reason::no_permission;
@@ -87,18 +88,19 @@ JobPids JobProcesses::identify(std::vector<Gpu>& gpus) {
       const unsigned pid = pid_of(process);
       listed_.insert(before.extract(pid));
       auto known = listed_.find(pid);
-      if (known == listed_.end()) known = listed_.emplace(pid, look_up(gpu, process)).first;
+      if (known == listed_.end()) known = listed_.emplace(pid, classify(gpu, process)).first;
       Value& command = process[ProcessField::command];
       if (command.reason() == Reason::unsupported) command = unless_empty(known->second.name);
     }
   }
-  has_looked_ = true;
-  JobPids job{{}, {}, delegates_};
+  has_listed_once_ = true;
+  JobPids job{{}, {}, uses_daemon_};
   for (const auto& [pid, known] : listed_) {
-    if (known.relation == Relation::own) job.own.push_back(pid);
-    if (known.relation == Relation::unidentified) job.unidentified.push_back(pid);
+    if (known.relation == JobRelation::own) job.own.push_back(pid);
+    if (known.relation == JobRelation::unidentified) job.unidentified.push_back(pid);
   }
-  // Those on a GPU that has stalled are no newcomers when it answers again.
+  // The processes of a stalled GPU are remembered, so that they do not look new when it answers
+  // again.
   constexpr std::size_t max_remembered = 4096;
   if (!lists_all && listed_.size() + before.size() <= max_remembered) listed_.merge(before);
   return job;

@@ -1,4 +1,4 @@
-// Which of the processes that the GPUs list belong to one job on this machine.
+// Decides which of the processes that the GPUs list belong to one job on this machine.
 #pragma once
 
 #include <cstdint>
@@ -10,52 +10,55 @@
 
 namespace gwatt {
 
-/// Whether a program has a daemon start its processes, which are then not its descendants.
+/// Returns whether a program has a daemon start its processes, which are then not its descendants.
 bool is_daemon_client(std::string_view program);
 
-/// For one thread at a time.
+/// This class is not thread-safe.
 class JobProcesses {
  public:
-  /// For the commands that this process is about to start.
+  /// The job consists of the commands that this process is about to start.
   JobProcesses();
 
-  /// For a process that is running already, which may be this one, and its descendants.
-  /// `neighbours` are PIDs that the GPUs listed before the job began.
-  explicit JobProcesses(unsigned root, std::vector<unsigned> neighbours = {});
+  /// The job consists of the running process `root`, which may be this one, and its descendants.
+  /// The GPUs listed `preexisting_pids` before the job began.
+  explicit JobProcesses(unsigned root, std::vector<unsigned> preexisting_pids = {});
 
   [[nodiscard]] ProcessTree& tree() { return tree_; }
 
-  /// For a job that is known to use a daemon before any of its processes has been seen.
-  void note_delegation() { delegates_ = true; }
+  /// Records that the job uses a daemon, if that is known before any of its processes has been
+  /// seen.
+  void note_daemon_use() { uses_daemon_ = true; }
 
-  /// Looks for new descendants if it does not know the process.
+  /// Returns whether the process is in the job. An unknown PID starts a search for new descendants.
   [[nodiscard]] bool has(unsigned pid);
 
-  /// Whether a process that began then, in ticks since boot, was there before the job.
+  /// Returns whether a process with this start time, in ticks since boot, began before the job.
   [[nodiscard]] bool is_older(double start_ticks) const;
 
-  /// A process whose command has not been looked up gets the kernel's name for it.
+  /// Returns the job's PIDs on these GPUs. A listed process without a command gets the kernel's
+  /// name for it.
   JobPids identify(std::vector<Gpu>& gpus);
 
  private:
-  enum class Relation : std::uint8_t { own, unidentified, other };
-  struct Known {
-    Relation relation = Relation::other;
+  enum class JobRelation : std::uint8_t { own, unidentified, other };
+  struct ClassifiedProcess {
+    JobRelation relation = JobRelation::other;
     std::string name;
   };
 
-  [[nodiscard]] Known look_up(const Gpu& gpu, const Process& process);
-  [[nodiscard]] bool may_be_delegate(const Process& process, const ProcessStat& stat) const;
+  [[nodiscard]] ClassifiedProcess classify(const Gpu& gpu, const Process& process);
+  [[nodiscard]] bool may_be_started_by_daemon(const Process& process,
+                                              const ProcessStat& stat) const;
 
   ProcessTree tree_;
   std::optional<unsigned> running_root_;
-  std::vector<unsigned> neighbours_;
-  Value start_ticks_;  ///< The job's.
+  std::vector<unsigned> preexisting_pids_;
+  Value start_ticks_;  ///< This is the start time of the job.
   bool is_in_container_;
   bool pids_may_be_foreign_;
-  bool has_looked_ = false;
-  bool delegates_ = false;
-  std::map<unsigned, Known> listed_;
+  bool has_listed_once_ = false;
+  bool uses_daemon_ = false;
+  std::map<unsigned, ClassifiedProcess> listed_;
 };
 
 }  // namespace gwatt

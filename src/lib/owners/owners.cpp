@@ -15,8 +15,8 @@ using enum ProcessField;
 // Programs change their titles at any time, and their users and cgroups mostly as they start.
 constexpr auto reread_after = std::chrono::seconds(5),
                reread_identity_after = std::chrono::seconds(60);
-constexpr std::size_t most_open_files = 64;
-constexpr double ticks_a_second = 100;  // In /proc, on every Linux that gwatt runs on.
+constexpr std::size_t max_open_files = 64;
+constexpr double ticks_per_second = 100;  // /proc uses this unit on every Linux that gwatt runs on.
 
 Value read_uptime(const SystemRoot& root) {
   Value line = root.text("/proc/uptime");
@@ -25,16 +25,16 @@ Value read_uptime(const SystemRoot& root) {
   return seconds ? Value(*seconds) : Reason::error;
 }
 
-// A source may know a short name even where /proc has nothing.
-void withhold(Process& process, Reason reason) {
+// Fields with a value are kept, since a source may know a short name even where /proc has nothing.
+void mark_unavailable(Process& process, Reason reason) {
   for (const ProcessField field : all_fields<ProcessField>()) {
-    if (Owners::fields().has(field) && !process[field].present()) process[field] = reason;
+    if (OwnerResolver::fields().has(field) && !process[field].present()) process[field] = reason;
   }
 }
 
 }  // namespace
 
-struct Owners::Lookup {
+struct OwnerResolver::AsyncLookup {
   std::mutex mutex;
   Value result = Reason::stalled;
   bool running = false;
@@ -45,42 +45,43 @@ struct Owners::Lookup {
   }
 };
 
-Owners::Owners(const SystemRoot& root)
+OwnerResolver::OwnerResolver(const SystemRoot& root)
     : root_(root), nvml_pids_may_be_foreign_(nvml_pids_may_be_foreign(root)), pod_names_(root) {}
 
-FieldSet<ProcessField> Owners::fields() {
+FieldSet<ProcessField> OwnerResolver::fields() {
   return {user, command, cpu_util, ram_used, age, container, pod, namespace_, job};
 }
 
-void Owners::describe(Snapshot& snapshot, os::Instant deadline, bool returns_soon) {
-  std::vector<std::pair<Process*, const Known*>> rows;
-  std::map<unsigned, Known> seen;
+void OwnerResolver::describe(Snapshot& snapshot, os::Instant deadline, bool keeps_files_open) {
+  std::vector<std::pair<Process*, const CachedProcess*>> rows;
+  std::map<unsigned, CachedProcess> seen;
   placement_by_mount_namespace_.clear();
   for (Gpu& gpu : snapshot.gpus) {
     const bool from_nvml = is_nvidia(gpu);
     for (Process& process : gpu.processes.items) {
       if (process[user].reason() != Reason::unsupported) {
-        withhold(process, process[user].reason().value_or(Reason::unsupported));
+        mark_unavailable(process, process[user].reason().value_or(Reason::unsupported));
         continue;
       }
       const auto id = pid_of(process);
       const auto [entry, is_new] = seen.try_emplace(id);
       if (is_new)
-        entry->second = identify(id, from_nvml, returns_soon && seen.size() <= most_open_files);
+        entry->second = identify(id, from_nvml, keeps_files_open && seen.size() <= max_open_files);
       rows.emplace_back(&process, &entry->second);
     }
   }
-  errands_.wait(deadline);
+  blocking_calls_.wait(deadline);
   const Value uptime = rows.empty() ? Value() : read_uptime(root_);
-  for (const auto& [process, known] : rows) fill(*known, uptime, *process);
-  for (const auto& [id, known] : seen) {
-    if (!known.trouble) snapshot.process_starts.emplace_back(id, known.stat.start_ticks);
+  for (const auto& [process, cached] : rows) fill(*cached, uptime, *process);
+  for (const auto& [id, cached] : seen) {
+    if (!cached.failure) snapshot.process_starts.emplace_back(id, cached.stat.start_ticks);
   }
   processes_.swap(seen);
 }
 
-// Opening the file costs more than reading it. An open one fails once its process has gone.
-Value Owners::read_stat_line(unsigned id, os::Descriptor& file, bool keeps_file) const {
+// The file is kept open, since opening costs more than reading. Reads fail once its process is
+// gone.
+Value OwnerResolver::read_stat_line(unsigned id, os::Descriptor& file, bool keeps_file) const {
   const std::string path = proc_directory(id) + "/stat";
   if (!keeps_file || !root_.is_real()) {
     file = {};
@@ -94,58 +95,58 @@ Value Owners::read_stat_line(unsigned id, os::Descriptor& file, bool keeps_file)
   return root_.file(path);
 }
 
-Owners::Known Owners::identify(unsigned id, bool from_nvml, bool keeps_file) {
+OwnerResolver::CachedProcess OwnerResolver::identify(unsigned id, bool from_nvml, bool keeps_file) {
   const bool may_be_foreign = from_nvml && nvml_pids_may_be_foreign_;
   const auto before = processes_.find(id);
   os::Descriptor file =
       before != processes_.end() ? std::move(before->second.stat_file) : os::Descriptor();
   const Value line = read_stat_line(id, file, keeps_file);
   const std::optional<ProcessStat> stat = parse_stat(line.text_or(""));
-  Known known;
+  CachedProcess cached;
   if (!stat) {
-    known.trouble = why_not_found(id, line.reason().value_or(Reason::error), may_be_foreign);
-    return known;
+    cached.failure = why_not_found(id, line.reason().value_or(Reason::error), may_be_foreign);
+    return cached;
   }
-  const bool same = before != processes_.end() && !before->second.trouble &&
+  const bool same = before != processes_.end() && !before->second.failure &&
                     before->second.stat.start_ticks == stat->start_ticks;
-  if (same) known = std::move(before->second);
+  if (same) cached = std::move(before->second);
   const os::Instant now = os::Clock::now();
-  const bool renamed = known.stat.short_name != stat->short_name;  // As after an exec.
-  known.stat = *stat;
-  known.cpu_ticks_a_second = known.cpu_meter.per_second(stat->cpu_ticks, now);
-  known.stat_file = std::move(file);
-  if (same && !renamed && now < known.command_due) return known;
+  const bool renamed = cached.stat.short_name != stat->short_name;  // An exec changes the name.
+  cached.stat = *stat;
+  cached.cpu_ticks_per_second = cached.cpu_meter.per_second(stat->cpu_ticks, now);
+  cached.stat_file = std::move(file);
+  if (same && !renamed && now < cached.command_due) return cached;
 
-  known.command_due = now + reread_after;
-  if (!same || renamed || now >= known.identity_due) {
-    known.identity_due = now + (same && !renamed ? reread_identity_after : reread_after);
+  cached.command_due = now + reread_after;
+  if (!same || renamed || now >= cached.identity_due) {
+    cached.identity_due = now + (same && !renamed ? reread_identity_after : reread_after);
     if (may_be_foreign && !has_nvidia_device_open(root_, id)) {
-      known.trouble = Reason::no_permission;
-      return known;
+      cached.failure = Reason::no_permission;
+      return cached;
     }
-    read_identity(id, known);
+    read_identity(id, cached);
   }
-  // Errands run on other threads, and so get a root without the journal.
-  look_up(known.command, [root = SystemRoot(root_.path_of("")), id, name = stat->short_name] {
+  // The look-up runs on another thread, so it gets a root without the read log.
+  look_up(cached.command, [root = SystemRoot(root_.path_of("")), id, name = stat->short_name] {
     return read_command(root, id, name);
   });
-  return known;
+  return cached;
 }
 
-void Owners::read_identity(unsigned id, Known& known) {
+void OwnerResolver::read_identity(unsigned id, CachedProcess& cached) {
   const SystemRoot root(root_.path_of(""));
-  known.uid = read_uid(root_, id);
-  known.placement = read_placement(id);
-  if (known.placement.has_sluid() && !known.job_number) {
-    look_up(known.job_number, [root, id] { return read_slurm_job_number(root, id); });
+  cached.uid = read_uid(root_, id);
+  cached.placement = read_placement(id);
+  if (cached.placement.has_sluid() && !cached.job_number) {
+    look_up(cached.job_number, [root, id] { return read_slurm_job_number(root, id); });
   }
-  if (const std::string* uid = known.uid.text(); uid != nullptr && !user_names_.contains(*uid)) {
+  if (const std::string* uid = cached.uid.text(); uid != nullptr && !user_names_.contains(*uid)) {
     look_up(user_names_[*uid],
             [root, number = *uid] { return Value(read_user_name(root, number)); });
   }
 }
 
-Placement Owners::read_placement(unsigned id) {
+CgroupPlacement OwnerResolver::read_placement(unsigned id) {
   const std::string directory = proc_directory(id);
   const std::string cgroups = root_.file(directory + "/cgroup").text_or("");
   if (!is_cgroup_root(cgroups)) return placement_in_cgroups(cgroups);
@@ -155,38 +156,39 @@ Placement Owners::read_placement(unsigned id) {
   return entry->second;
 }
 
-Reason Owners::why_not_found(unsigned id, Reason reading, bool may_be_foreign) const {
+Reason OwnerResolver::why_not_found(unsigned id, Reason reading, bool may_be_foreign) const {
   if (reading != Reason::unsupported) return reading;
   if (may_be_foreign) return Reason::no_permission;
   return root_.is_real() && is_hidden_process(id) ? Reason::no_permission : Reason::lost;
 }
 
-void Owners::fill(const Known& known, const Value& uptime, Process& process) {
-  if (known.trouble) {
-    withhold(process, *known.trouble);
+void OwnerResolver::fill(const CachedProcess& cached, const Value& uptime, Process& process) {
+  if (cached.failure) {
+    mark_unavailable(process, *cached.failure);
     return;
   }
-  if (const std::string* uid = known.uid.text()) process[user] = user_names_.at(*uid)->get();
-  offer(process[user], known.uid);
-  process[command] = known.command->get();
-  process[cpu_util] = rounded(scaled(known.cpu_ticks_a_second, 100, ticks_a_second));
-  process[ram_used] = rounded(scaled(known.stat.resident_pages, getpagesize(), bytes_per_mib));
-  process[age] = within(sum(uptime, scaled(known.stat.start_ticks, -1, ticks_a_second)), 0, 1e12);
-  process[container] = unless_empty(known.placement.container);
-  const std::optional<PodName> name = pod_names_.find(known.placement);
-  process[pod] = unless_empty(name ? name->name : known.placement.pod_uid);
+  if (const std::string* uid = cached.uid.text()) process[user] = user_names_.at(*uid)->get();
+  fill_if_absent(process[user], cached.uid);
+  process[command] = cached.command->get();
+  process[cpu_util] = rounded(scaled(cached.cpu_ticks_per_second, 100, ticks_per_second));
+  process[ram_used] = rounded(scaled(cached.stat.resident_pages, getpagesize(), bytes_per_mib));
+  process[age] =
+      range_checked(sum(uptime, scaled(cached.stat.start_ticks, -1, ticks_per_second)), 0, 1e12);
+  process[container] = unless_empty(cached.placement.container);
+  const std::optional<PodName> name = pod_names_.find(cached.placement);
+  process[pod] = unless_empty(name ? name->name : cached.placement.pod_uid);
   if (name) process[namespace_] = name->name_space;
-  if (known.job_number) process[job] = known.job_number->get();
-  offer(process[job], unless_empty(known.placement.slurm_job));
+  if (cached.job_number) process[job] = cached.job_number->get();
+  fill_if_absent(process[job], unless_empty(cached.placement.slurm_job));
 }
 
-void Owners::look_up(std::shared_ptr<Lookup>& lookup, std::function<Value()> work) {
-  if (!lookup) lookup = std::make_shared<Lookup>();
+void OwnerResolver::look_up(std::shared_ptr<AsyncLookup>& lookup, std::function<Value()> work) {
+  if (!lookup) lookup = std::make_shared<AsyncLookup>();
   {
     const std::lock_guard lock(lookup->mutex);
     if (std::exchange(lookup->running, true)) return;
   }
-  errands_.post([lookup, work = std::move(work)] {
+  blocking_calls_.post([lookup, work = std::move(work)] {
     Value result = work();
     const std::lock_guard lock(lookup->mutex);
     lookup->result = std::move(result);

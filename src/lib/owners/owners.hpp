@@ -1,3 +1,4 @@
+// Finds each GPU process's user, command, CPU and RAM use, container, pod and Slurm job.
 #pragma once
 
 #include <map>
@@ -5,7 +6,7 @@
 #include <string>
 
 #include "lib/model/snapshot.hpp"
-#include "lib/os/errands.hpp"
+#include "lib/os/blocking_call_pool.hpp"
 #include "lib/os/file.hpp"
 #include "lib/owners/pod_names.hpp"
 #include "lib/owners/proc_files.hpp"
@@ -13,50 +14,50 @@
 
 namespace gwatt {
 
-/// Finds out whose each GPU process is: its user, command, use of the host, container, pod and job.
-/// Lookups that can block run as errands, and what is late is reported as `stalled`.
-class Owners {
+/// Look-ups that can block run in a BlockingCallPool, and a late result is reported as `stalled`.
+class OwnerResolver {
  public:
-  explicit Owners(const SystemRoot& root);
+  explicit OwnerResolver(const SystemRoot& root);
 
-  /// The fields that it gives.
+  /// Returns the fields that `describe` fills in.
   static FieldSet<ProcessField> fields();
 
-  /// Leaves alone a process whose source has given it a user, or a reason to have none. One that
-  /// has exited or is hidden keeps its row, with the reason in place of these fields.
-  /// A caller that `returns_soon` lets it keep some files open.
-  void describe(Snapshot& snapshot, os::Instant deadline, bool returns_soon);
+  /// Fills in the fields of each process, unless its source has set its user to a value or a
+  /// reason. A process that has exited or is hidden stays listed, with the reason in these fields.
+  /// A caller that samples often should set `keeps_files_open`.
+  void describe(Snapshot& snapshot, os::Instant deadline, bool keeps_files_open);
 
  private:
-  struct Lookup;
+  struct AsyncLookup;
 
-  struct Known {
-    std::optional<Reason> trouble;
+  struct CachedProcess {
+    std::optional<Reason> failure;
     ProcessStat stat;
     Value uid;
-    Placement placement;
-    std::shared_ptr<Lookup> command, job_number;
+    CgroupPlacement placement;
+    std::shared_ptr<AsyncLookup> command, job_number;
     os::Descriptor stat_file;
     os::Instant command_due, identity_due;
     RateMeter cpu_meter;
-    Value cpu_ticks_a_second;
+    Value cpu_ticks_per_second;
   };
 
-  [[nodiscard]] Known identify(unsigned id, bool from_nvml, bool keeps_file);
+  [[nodiscard]] CachedProcess identify(unsigned id, bool from_nvml, bool keeps_file);
   [[nodiscard]] Value read_stat_line(unsigned id, os::Descriptor& file, bool keeps_file) const;
-  void read_identity(unsigned id, Known& known);
-  [[nodiscard]] Placement read_placement(unsigned id);
+  void read_identity(unsigned id, CachedProcess& cached);
+  [[nodiscard]] CgroupPlacement read_placement(unsigned id);
   [[nodiscard]] Reason why_not_found(unsigned id, Reason reading, bool may_be_foreign) const;
-  void fill(const Known& known, const Value& uptime, Process& process);
-  void look_up(std::shared_ptr<Lookup>& lookup, std::function<Value()> work);
+  void fill(const CachedProcess& cached, const Value& uptime, Process& process);
+  void look_up(std::shared_ptr<AsyncLookup>& lookup, std::function<Value()> work);
 
   SystemRoot root_;
   bool nvml_pids_may_be_foreign_;
-  std::map<unsigned, Known> processes_;
-  std::map<std::string, std::shared_ptr<Lookup>> user_names_;
-  std::map<std::string, Placement> placement_by_mount_namespace_;  ///< For one `describe`.
+  std::map<unsigned, CachedProcess> processes_;
+  std::map<std::string, std::shared_ptr<AsyncLookup>> user_names_;
+  /// This cache lasts for one call of `describe`.
+  std::map<std::string, CgroupPlacement> placement_by_mount_namespace_;
   PodNames pod_names_;
-  os::Errands errands_;
+  os::BlockingCallPool blocking_calls_;
 };
 
 }  // namespace gwatt

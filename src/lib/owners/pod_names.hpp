@@ -1,3 +1,4 @@
+// Finds the names of Kubernetes pods from the kubelet's log file names, without the API server.
 #pragma once
 
 #include <map>
@@ -15,21 +16,20 @@ struct PodName {
   std::string name_space;
 };
 
-/// Names pods without the API server, by the names of the kubelet's log files.
 class PodNames {
  public:
   explicit PodNames(SystemRoot root) : root_(std::move(root)) {}
 
-  std::optional<PodName> find(const Placement& placement);
+  std::optional<PodName> find(const CgroupPlacement& placement);
 
  private:
   void reread();
-  [[nodiscard]] std::optional<PodName> known(const Placement& placement) const;
+  [[nodiscard]] std::optional<PodName> known(const CgroupPlacement& placement) const;
 
   SystemRoot root_;
   std::optional<os::Instant> read_at_;
   std::map<std::string, PodName>
-      by_id_;  ///< By the pod's UID, and by the start of a container's id.
+      by_id_;  ///< The keys are pod UIDs and the prefixes of container ids.
 };
 
 }  // namespace gwatt

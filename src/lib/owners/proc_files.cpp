@@ -12,7 +12,7 @@
 namespace gwatt {
 namespace {
 
-constexpr std::size_t longest_command = 16384;
+constexpr std::size_t max_command_size = 16384;
 
 Value as_job_number(std::string_view word) {
   return text::parse_integer<std::uint64_t>(word) ? Value(std::string(word)) : Value();
@@ -31,27 +31,28 @@ bool has_nvidia_device_open(const SystemRoot& root, unsigned pid) {
   return std::ranges::any_of(
       root.entries(proc_directory(pid) + "/fd"), [&](const std::string& path) {
         const std::string target = root.link(path).value_or("");
-        return target.starts_with("/dev/nvidia") || target == "/dev/dxg";  // The second is WSL2's.
+        return target.starts_with("/dev/nvidia") || target == "/dev/dxg";  // WSL2 uses /dev/dxg.
       });
 }
 
-// Without the kernel's driver the library is a stand-in, and its PIDs are this namespace's. A
-// copied tree has no /dev.
+// Without the kernel's driver the library is a simulator, whose PIDs are from this namespace. A
+// copied tree has no /dev to check.
 bool nvml_pids_may_be_foreign(const SystemRoot& root) {
   return root.has_own_pids() && (!root.is_real() || root.exists("/proc/driver/nvidia") ||
                                  root.exists("/dev/nvidiactl") || root.exists("/dev/dxg"));
 }
 
-// With hidepid, /proc denies that others' processes exist. Signal 0 only asks, and gets the truth.
+// With hidepid, /proc hides other users' processes. Signal 0 has no effect, and still shows whether
+// one exists.
 bool is_hidden_process(unsigned pid) {
   const auto target = static_cast<pid_t>(pid);
   return target > 0 && kill(target, 0) != 0 && errno == EPERM;
 }
 
 Value read_command(const SystemRoot& root, unsigned pid, const std::string& short_name) {
-  std::string line = root.file(proc_directory(pid) + "/cmdline", longest_command).text_or("");
+  std::string line = root.file(proc_directory(pid) + "/cmdline", max_command_size).text_or("");
   line.erase(line.find_last_not_of(std::string_view("\0 ", 2)) + 1);
-  if (line.empty()) return short_name;  // A process that is exiting has none.
+  if (line.empty()) return short_name;  // A process that is exiting has no command line.
   const std::vector<std::string_view> words = text::split(line, '\0');
   return text::join(text::without_secrets(std::vector<std::string>(words.begin(), words.end())),
                     " ");
@@ -80,7 +81,8 @@ std::string read_user_name(unsigned uid) {
 }
 
 Value read_slurm_job_number(const SystemRoot& root, unsigned pid) {
-  // The step's manager is titled "slurmstepd: [JOB.STEP]". It is root's, so no job can forge that.
+  // The step's manager has the title "slurmstepd: [JOB.STEP]". It runs as root, so no job can forge
+  // it.
   constexpr std::string_view title = "slurmstepd: [";
   unsigned ancestor = pid;
   for (int generation = 0; generation < 64 && ancestor > 1; ++generation) {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "lib/model/snapshot.hpp"
+#include "lib/os/duty_cycle_limiter.hpp"
 #include "lib/os/file.hpp"
-#include "lib/os/ration.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt {
@@ -30,55 +30,57 @@ double proportional_mib(unsigned pid) {
 
 }  // namespace
 
-// Finding out what forks share walks their page tables, and blocks on one that is stuck.
-struct ProcessTree::SharedMemory {
+// The members' proportional set size (PSS), which counts shared pages once. Reading it walks their
+// page tables, and blocks on a process that is stuck.
+struct ProcessTree::PssEstimate {
   std::atomic<bool> is_being_read = false;
   std::atomic<double> mebibytes = 0;
-  double resident_mebibytes = 0;  ///< The members' plain sum at that time.
-  os::Ration when_steady{500};
-  os::Ration when_growing{20};
+  /// This was the sum of the members' resident sizes at the last reading.
+  double resident_mebibytes = 0;
+  os::DutyCycleLimiter when_steady{500};
+  os::DutyCycleLimiter when_growing{20};
 };
 
 ProcessTree::ProcessTree(unsigned root)
     : root_(root),
       root_is_self_(root == static_cast<unsigned>(getpid())),
-      shared_memory_(std::make_shared<SharedMemory>()) {
+      pss_(std::make_shared<PssEstimate>()) {
   if (const auto stat = root_is_self_ ? std::nullopt : read_stat(root)) members_[root] = {*stat};
 }
 
 void ProcessTree::find_members() {
-  renew_members();
-  find_newcomers();
+  refresh_members();
+  find_new_members();
 }
 
-bool ProcessTree::had(unsigned pid) const { return std::ranges::count(departed_, pid) > 0; }
+bool ProcessTree::had(unsigned pid) const { return std::ranges::count(exited_, pid) > 0; }
 
 bool ProcessTree::has_program(bool (*is_wanted)(std::string_view)) const {
   return std::ranges::any_of(
       members_, [&](const auto& entry) { return is_wanted(entry.second.stat.short_name); });
 }
 
-ProcessTree::Usage ProcessTree::update() {
+ProcessTree::HostUsage ProcessTree::update() {
   find_members();
-  const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
-  double ticks = departed_ticks_;
+  const auto ticks_per_second = static_cast<double>(sysconf(_SC_CLK_TCK));
+  double ticks = exited_ticks_;
   for (const auto& [pid, member] : members_) ticks += all_ticks(member.stat);
 
   const os::Instant now = os::Clock::now();
   if (now - rate_at_ >= 200ms) {
-    double most = 0;
+    double max_ticks = 0;
     for (auto& [pid, member] : members_) {
       const double own = number_of(member.stat.cpu_ticks);
-      most = std::max(most, own - std::exchange(member.rate_ticks, own));
+      max_ticks = std::max(max_ticks, own - std::exchange(member.rate_ticks, own));
     }
     const double seconds = os::to_seconds(now - rate_at_);
-    if (rate_at_ != os::Instant()) busiest_ = rounded(100 * most / ticks_a_second / seconds);
+    if (rate_at_ != os::Instant()) busiest_ = rounded(100 * max_ticks / ticks_per_second / seconds);
     rate_at_ = now;
   }
-  return {ticks / ticks_a_second, ram_used(), busiest_};
+  return {ticks / ticks_per_second, ram_used(), busiest_};
 }
 
-void ProcessTree::renew_members() {
+void ProcessTree::refresh_members() {
   std::vector<unsigned> gone;
   for (auto& [pid, member] : members_) {
     std::optional<ProcessStat> stat = read_stat(pid);
@@ -87,30 +89,30 @@ void ProcessTree::renew_members() {
       continue;
     }
     gone.push_back(pid);
-    if (!root_is_self_ && !has(member.stat.parent)) departed_ticks_ += all_ticks(member.stat);
+    if (!root_is_self_ && !has(member.stat.parent)) exited_ticks_ += all_ticks(member.stat);
   }
-  constexpr std::size_t max_departed = 256;
+  constexpr std::size_t max_exited = 256;
   for (const unsigned pid : gone) {
     members_.erase(pid);
-    departed_.push_back(pid);
-    if (departed_.size() > max_departed) departed_.pop_front();
+    exited_.push_back(pid);
+    if (exited_.size() > max_exited) exited_.pop_front();
   }
 }
 
-// Each process of the machine is looked at once.
-void ProcessTree::find_newcomers() {
+// Each process of the machine is read only once.
+void ProcessTree::find_new_members() {
   const std::string load = os::read_file("/proc/loadavg").text_or("");
   const std::string newest(text::trim(load.substr(load.rfind(' ') + 1)));
-  // Sandboxes give 0 there.
+  // The scan is skipped if no process has started. Sandboxes always report 0 as the newest PID.
   if (std::exchange(newest_pid_, newest) == newest && newest.size() > 1) return;
 
-  std::set<unsigned> outsiders;
+  std::set<unsigned> non_members;
   std::multimap<unsigned, ProcessStat> by_parent;
   for (const std::string& name : os::list_directory("/proc")) {
     const auto pid = text::parse_integer<unsigned>(name);
     if (!pid || has(*pid)) continue;
-    outsiders.insert(*pid);
-    const auto stat = outsiders_.contains(*pid) ? std::nullopt : read_stat(*pid);
+    non_members.insert(*pid);
+    const auto stat = non_members_.contains(*pid) ? std::nullopt : read_stat(*pid);
     if (stat && (!root_is_self_ || stat->parent != root_ || stat->short_name != "gwatt-probe")) {
       by_parent.emplace(stat->parent, *stat);
     }
@@ -121,12 +123,12 @@ void ProcessTree::find_newcomers() {
   for (std::size_t next = 0; next < parents.size(); ++next) {
     for (auto [child, end] = by_parent.equal_range(parents[next]); child != end; ++child) {
       const ProcessStat& stat = child->second;
-      if (!members_.try_emplace(stat.pid, Member{stat}).second) continue;
-      outsiders.erase(stat.pid);
+      if (!members_.try_emplace(stat.pid, TreeMember{stat}).second) continue;
+      non_members.erase(stat.pid);
       parents.push_back(stat.pid);
     }
   }
-  outsiders_ = std::move(outsiders);
+  non_members_ = std::move(non_members);
 }
 
 Value ProcessTree::ram_used() {
@@ -140,24 +142,24 @@ Value ProcessTree::ram_used() {
     all += resident;
     pids.push_back(pid);
   }
-  SharedMemory& shared = *shared_memory_;
+  PssEstimate& shared = *pss_;
   const bool others_matter = all > 1.02 * largest + 4;
   if (others_matter && !shared.is_being_read &&
       (all > 1.05 * shared.resident_mebibytes ? shared.when_growing : shared.when_steady)
           .is_due()) {
     shared.resident_mebibytes = all;
     shared.is_being_read = true;
-    errands_.post([state = shared_memory_, pids] {
+    blocking_calls_.post([state = pss_, pids] {
       double total = 0;
-      state->when_steady.spend([&] {
-        state->when_growing.spend([&] {
+      state->when_steady.run([&] {
+        state->when_growing.run([&] {
           for (const unsigned pid : pids) total += proportional_mib(pid);
         });
       });
       state->mebibytes = total;
       state->is_being_read = false;
     });
-    errands_.wait(os::Clock::now() + 5ms);
+    blocking_calls_.wait(os::Clock::now() + 5ms);
   }
   return rounded(std::max(largest, std::min(shared.mebibytes.load(), all)));
 }

@@ -1,3 +1,4 @@
+// Tracks a process of this machine and its descendants, and their use of CPU and RAM.
 #pragma once
 
 #include <deque>
@@ -6,57 +7,59 @@
 #include <set>
 #include <string>
 
-#include "lib/os/errands.hpp"
+#include "lib/os/blocking_call_pool.hpp"
 #include "lib/os/process_stat.hpp"
 
 namespace gwatt {
 
-/// A process of this machine and its descendants. One that has been seen stays a member when it is
-/// orphaned.
+/// A process that has been seen once stays a member when it is orphaned.
 class ProcessTree {
  public:
-  struct Usage {
-    /// Of the living with the children that they have reaped, and of those that others reaped.
+  struct HostUsage {
+    /// This covers the living members, the children that they have reaped, and the members that
+    /// others reaped.
     double cpu_seconds = 0;
-    Value ram_used;          ///< MiB. Pages that members share count once.
-    Value busiest_cpu_util;  ///< Of one member, since the update before.
+    Value ram_used;  ///< The unit is MiB. Pages that members share count once.
+    /// This is the busiest member's utilisation since the previous update.
+    Value busiest_cpu_util;
   };
 
-  /// If the root is this process, it is no member, and nor is its probe. What it reaps is left out.
+  /// If `root` is this process, neither it nor its probe is a member, and the CPU time of the
+  /// children that it reaps is left out.
   explicit ProcessTree(unsigned root);
 
   /// Finds the members, and adds up their use of the host.
-  Usage update();
+  HostUsage update();
   void find_members();
 
   [[nodiscard]] bool has(unsigned pid) const { return members_.contains(pid); }
-  /// Whether it is among the last members to have ended.
+  /// Returns whether the process is one of the members that ended most recently.
   [[nodiscard]] bool had(unsigned pid) const;
-  /// Whether the kernel's name for any member is one of those wanted.
+  /// Returns whether `is_wanted` accepts the kernel's name for any member.
   [[nodiscard]] bool has_program(bool (*is_wanted)(std::string_view name)) const;
 
  private:
-  struct Member {
+  struct TreeMember {
     ProcessStat stat;
-    double rate_ticks = 0;  ///< Its own, at `rate_at_`.
+    double rate_ticks = 0;  ///< This was the member's own CPU time at `rate_at_`.
   };
-  struct SharedMemory;
+  struct PssEstimate;
 
-  void renew_members();
-  void find_newcomers();
+  void refresh_members();
+  void find_new_members();
   Value ram_used();
 
   unsigned root_;
   bool root_is_self_;
-  std::map<unsigned, Member> members_;
-  std::set<unsigned> outsiders_;
-  std::deque<unsigned> departed_;
+  std::map<unsigned, TreeMember> members_;
+  std::set<unsigned> non_members_;
+  std::deque<unsigned> exited_;
   std::string newest_pid_;
-  double departed_ticks_ = 0;
+  double exited_ticks_ = 0;
   os::Instant rate_at_;
   Value busiest_ = Reason::pending;
-  std::shared_ptr<SharedMemory> shared_memory_;
-  os::Errands errands_;
+  std::shared_ptr<PssEstimate> pss_;
+  os::BlockingCallPool blocking_calls_;
 };
 
 }  // namespace gwatt

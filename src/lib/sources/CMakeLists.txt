@@ -25,6 +25,7 @@ add_library(gwatt_sources STATIC
 target_link_libraries(gwatt_sources PUBLIC gwatt_os)
 
 add_executable(gwatt-probe
+  nvml/probe/caller_channel.cpp
   nvml/probe/device.cpp
   nvml/probe/gpm.cpp
   nvml/probe/main.cpp
@@ -32,6 +33,5 @@ add_executable(gwatt-probe
   nvml/probe/processes.cpp
   nvml/probe/readers.cpp
   nvml/probe/scheduler.cpp
-  nvml/probe/uplink.cpp
   nvml/probe/worker.cpp)
 target_link_libraries(gwatt-probe PRIVATE gwatt_sources)

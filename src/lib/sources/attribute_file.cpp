@@ -17,7 +17,7 @@ Reason reason_for_open(int number) {
   return number == ENOENT || number == ENOTDIR ? Reason::unsupported : Reason::error;
 }
 
-// Permission was checked at the open. What a read refuses is the driver's word on the device.
+// Permission was checked by open(), so a failed read reports the state of the device.
 Reason reason_for_read(int number) {
   switch (number) {
     case EPERM:

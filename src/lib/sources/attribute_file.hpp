@@ -1,4 +1,4 @@
-// Reads sysfs attributes, here or for another process.
+// Reads sysfs attributes, either directly or on behalf of another process.
 #pragma once
 
 #include <string>
@@ -8,12 +8,12 @@
 namespace gwatt {
 
 inline constexpr std::size_t attribute_size = 4096;
-inline constexpr std::size_t max_attributes_a_request = 32;
+inline constexpr std::size_t max_attributes_per_request = 32;
 
-/// In one read, which is how sysfs gives a consistent value.
+/// Reads an attribute with a single read(), which is how sysfs gives a consistent value.
 Value read_attribute(const std::string& path);
 
-/// The answer to a request of gwatt's SensorFiles: a Value for each of its paths.
+/// Answers a request from SensorFiles with one packed Value for each of its paths.
 std::string read_attributes(std::string_view request);
 
 }  // namespace gwatt

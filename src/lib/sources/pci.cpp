@@ -6,12 +6,12 @@
 namespace gwatt {
 namespace {
 
-// The lists are no part of a machine's state, so a copied tree borrows this system's.
+// The lists are not part of a machine's state, so a copied tree may use this system's.
 std::string read_list(const SystemRoot& root, std::initializer_list<const char*> paths) {
   constexpr std::size_t limit = std::size_t{8} << 20U;
-  for (const SystemRoot& place : {root, SystemRoot()}) {
+  for (const SystemRoot& candidate_root : {root, SystemRoot()}) {
     for (const char* path : paths) {
-      const Value list = os::read_file(place.path_of(path), limit);
+      const Value list = os::read_file(candidate_root.path_of(path), limit);
       if (list.present()) return '\n' + *list.text();
     }
   }
@@ -22,7 +22,8 @@ std::string_view rest_of_line(std::string_view list, std::size_t at) {
   return text::trim(list.substr(at, list.find('\n', at) - at));
 }
 
-// Lines are "744C,\tC8,\tAMD Radeon RX 7900 XTX". Only the revision tells an XT from an XTX.
+// Lines look like "744C,\tC8,\tAMD Radeon RX 7900 XTX". Only the revision distinguishes an XT from
+// an XTX.
 std::string name_in_amd_list(const SystemRoot& root, const PciDevice& device) {
   const std::string revision = root.text(device.directory + "/revision").text_or("");
   if (!device.ids.starts_with("1002:") || !revision.starts_with("0x")) return "";
@@ -55,10 +56,13 @@ std::string name_in_pci_list(const SystemRoot& root, const std::string& ids) {
 }  // namespace
 
 PciDevice PciDevice::read(const SystemRoot& root, const std::string& directory) {
-  const std::string facts = root.text(directory + "/uevent").text_or("");
-  const auto fact = [&](std::string_view key) { return text::line_after(facts, key).value_or(""); };
-  PciDevice device{directory, text::canonical_pci_address(fact("PCI_SLOT_NAME=")).value_or(""),
-                   std::string(fact("DRIVER=")), text::lower(fact("PCI_ID="))};
+  const std::string uevent = root.text(directory + "/uevent").text_or("");
+  const auto uevent_value = [&](std::string_view key) {
+    return text::line_after(uevent, key).value_or("");
+  };
+  PciDevice device{directory,
+                   text::canonical_pci_address(uevent_value("PCI_SLOT_NAME=")).value_or(""),
+                   std::string(uevent_value("DRIVER=")), text::lower(uevent_value("PCI_ID="))};
   if (device.driver.empty())
     device.driver = base_name(root.link(directory + "/driver").value_or(""));
   if (device.address.empty()) {
@@ -71,9 +75,10 @@ PciDevice PciDevice::read(const SystemRoot& root, const std::string& directory) 
     if (vendor.size() == 6 && product.size() == 6)
       device.ids = vendor.substr(2) + ":" + product.substr(2);
   }
-  if (facts.empty() && !device.address.empty()) {  // The journal keeps no links.
-    root.noted(directory + "/uevent",
-               "DRIVER=" + device.driver + "\nPCI_SLOT_NAME=" + device.address + "\n");
+  if (uevent.empty() && !device.address.empty()) {
+    // The read log keeps no links, so it gets an equivalent uevent.
+    root.log_read(directory + "/uevent",
+                  "DRIVER=" + device.driver + "\nPCI_SLOT_NAME=" + device.address + "\n");
   }
   return device;
 }
@@ -86,8 +91,6 @@ std::vector<PciDevice> find_devices(const SystemRoot& root, std::string_view ven
     if (!root.text(directory + "/class").text_or("").starts_with(kind)) continue;
     PciDevice& device = devices.emplace_back(PciDevice::read(root, directory));
     device.address = base_name(directory);
-    if (device.driver.empty())
-      device.driver = base_name(root.link(directory + "/driver").value_or(""));
   }
   return devices;
 }

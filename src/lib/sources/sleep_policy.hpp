@@ -1,3 +1,4 @@
+// Decides when to stop reading an idle laptop GPU, so that it can sleep.
 #pragma once
 
 #include <optional>
@@ -6,25 +7,27 @@
 
 namespace gwatt {
 
-/// Reading a laptop's GPU keeps it awake, at the cost of several watts. This decides when to let
-/// go of an idle one so that it can sleep, which it does about six seconds later.
+/// Reading a laptop's GPU keeps it awake, which costs several watts. It falls asleep about six
+/// seconds after the last read.
 class SleepPolicy {
  public:
-  [[nodiscard]] bool letting_go(os::Instant now) const { return now < let_go_until_; }
+  [[nodiscard]] bool should_release(os::Instant now) const { return now < release_until_; }
 
-  void saw_awake(bool idle, os::Instant now) {
+  void record_awake(bool idle, os::Instant now) {
     if (!idle) {
       idle_since_.reset();
     } else if (!idle_since_) {
       idle_since_ = now;
     } else if (now - *idle_since_ >= (last_try_failed_ ? long_wait : short_wait)) {
-      let_go_until_ = now + time_to_fall_asleep;
+      release_until_ = now + time_to_fall_asleep;
       idle_since_.reset();
-      last_try_failed_ = true;  // Until it is seen asleep: a display may keep it awake for good.
+      // The attempt counts as failed until the GPU is seen asleep, since a display may keep it
+      // awake permanently.
+      last_try_failed_ = true;
     }
   }
 
-  void saw_asleep() { *this = {}; }
+  void record_asleep() { *this = {}; }
 
  private:
   static constexpr os::Duration short_wait = std::chrono::seconds(10);
@@ -32,7 +35,7 @@ class SleepPolicy {
   static constexpr os::Duration time_to_fall_asleep = std::chrono::seconds(12);
 
   std::optional<os::Instant> idle_since_;
-  os::Instant let_go_until_;
+  os::Instant release_until_;
   bool last_try_failed_ = false;
 };
 

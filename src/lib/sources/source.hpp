@@ -1,3 +1,4 @@
+// The interface of every source of live readings.
 #pragma once
 
 #include "lib/model/query.hpp"
@@ -13,8 +14,8 @@ class Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
-  /// Adds what this source knows to the snapshot. Its GPUs are numbered from 0, and keep their
-  /// numbers. Fields and GPUs that the query does not ask for may be left as they are.
+  /// Adds this source's readings to the snapshot. The source numbers its GPUs from 0, and they keep
+  /// their numbers. It may skip the fields and GPUs that the query does not ask for.
   virtual void sample(const Query& query, Snapshot& snapshot) = 0;
 };
 

@@ -15,18 +15,18 @@ std::string_view unpadded(std::string_view bytes) {
 
 }  // namespace
 
-Value SystemRoot::noted(const std::string& path, Value content) const {
-  if (journal_ != nullptr) (*journal_)[path] = content;
+Value SystemRoot::log_read(const std::string& path, Value content) const {
+  if (read_log_ != nullptr) (*read_log_)[path] = content;
   return content;
 }
 
 Value SystemRoot::file(const std::string& path, std::size_t limit) const {
-  return noted(path, os::read_file(path_of(path), limit));
+  return log_read(path, os::read_file(path_of(path), limit));
 }
 
 Value SystemRoot::bytes(const std::string& path) const {
-  return noted(path,
-               reader_ != nullptr ? reader_->read(path_of(path)) : read_attribute(path_of(path)));
+  return log_read(
+      path, reader_ != nullptr ? reader_->read(path_of(path)) : read_attribute(path_of(path)));
 }
 
 Value SystemRoot::text(const std::string& path) const {
@@ -36,11 +36,11 @@ Value SystemRoot::text(const std::string& path) const {
   return words.empty() ? Reason::error : Value(std::string(words));
 }
 
-Value SystemRoot::number(const std::string& path, double divisor, double least, double most) const {
+Value SystemRoot::number(const std::string& path, double divisor, double min, double max) const {
   Value content = bytes(path);
   if (!content.present()) return content;
   const auto whole = text::parse_integer<std::int64_t>(unpadded(*content.text()));
-  return whole ? within(static_cast<double>(*whole) / divisor, least, most) : Reason::error;
+  return whole ? range_checked(static_cast<double>(*whole) / divisor, min, max) : Reason::error;
 }
 
 std::vector<std::string> SystemRoot::entries(const std::string& directory,
@@ -59,8 +59,8 @@ std::optional<std::string> SystemRoot::link(const std::string& path) const {
 bool SystemRoot::exists(const std::string& path) const { return os::exists(path_of(path)); }
 
 bool SystemRoot::has_own_pids() const {
-  const std::string initial_namespace = "pid:[4026531836]";  // Fixed in the kernel.
-  // A container may be given the host's /proc, which alone shows the kernel's threads.
+  const std::string initial_namespace = "pid:[4026531836]";  // This number is fixed in the kernel.
+  // A container may be given the host's /proc, which is the only one that shows kernel threads.
   return link("/proc/self/ns/pid").value_or(initial_namespace) != initial_namespace &&
          text("/proc/2/comm").text_or("") != "kthreadd";
 }

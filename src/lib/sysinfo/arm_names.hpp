@@ -35,7 +35,7 @@ inline std::string arm_implementer_name(unsigned implementer) {
 }
 
 inline std::string arm_core_name(unsigned implementer, unsigned part) {
-  // The implementer's two digits, then the part's three.
+  // Each key is the implementer's two hexadecimal digits, followed by the part's three.
   constexpr auto names = std::to_array<std::pair<unsigned, std::string_view>>(
       {{0x41c07, "Cortex-A7"},   {0x41c0f, "Cortex-A15"},    {0x41d03, "Cortex-A53"},
        {0x41d05, "Cortex-A55"},  {0x41d07, "Cortex-A57"},    {0x41d08, "Cortex-A72"},

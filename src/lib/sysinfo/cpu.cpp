@@ -10,9 +10,9 @@
 namespace gwatt::sysinfo {
 namespace {
 
-constexpr unsigned most_cpus = 16384;
+constexpr unsigned max_cpus = 16384;
 
-// Each with the kernel's flags, of which one is enough.
+// Each instruction set is listed with the kernel's flags for it, of which one is enough.
 constexpr auto instruction_sets = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"AVX2", "avx2"},
     {"AVX-512", "avx512f"},
@@ -25,10 +25,10 @@ constexpr auto instruction_sets = std::to_array<std::pair<std::string_view, std:
     {"AMX", "amx_tile"},
     {"SVE", "sve"},
     {"SVE2", "sve2"},
-    {"SME", "smef32f32"},  // To AMD, `sme` is memory encryption.
+    {"SME", "smef32f32"},  // On AMD, the flag `sme` means memory encryption.
 });
 
-// The widest first.
+// The widest comes first.
 constexpr auto isas = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"AVX-512", "avx512"}, {"AVX2", "avx2"}, {"SVE", "sve"}, {"NEON", "neon"}});
 
@@ -58,13 +58,13 @@ unsigned hexadecimal(std::string_view number) {
   return text::parse_integer<unsigned>(number, 16).value_or(0);
 }
 
-// Its `model name` is absent, or the same on very different chips.
+// On Arm, `model name` is absent, or the same on very different chips.
 void describe_arm(const std::map<unsigned, CpuEntry>& entries, Cpu& cpu) {
   std::vector<std::string> names;
   for (const auto& [number, entry] : entries) {
     const unsigned implementer = hexadecimal(entry_of(entry, "CPU implementer"));
     const std::string name = arm_core_name(implementer, hexadecimal(entry_of(entry, "CPU part")));
-    offer(cpu.vendor, arm_implementer_name(implementer));
+    fill_if_absent(cpu.vendor, arm_implementer_name(implementer));
     if (std::ranges::count(names, name) == 0)
       cpu.core_types.push_back({names.emplace_back(name), {}});
     std::ranges::find(cpu.core_types, name, &CoreType::name)->cpus.insert(number);
@@ -108,7 +108,7 @@ std::map<unsigned, CpuEntry> read_cpuinfo(const SystemRoot& root) {
     const std::string_view key = text::trim(line.substr(0, colon));
     const std::string_view value = text::trim(line.substr(colon + 1));
     const auto number = key == "processor" ? text::parse_integer<unsigned>(value) : std::nullopt;
-    if (number && *number < most_cpus) current = &entries[*number];
+    if (number && *number < max_cpus) current = &entries[*number];
     if (std::ranges::count(wanted, key) == 0) continue;
     current->emplace(key, value);
     anywhere.emplace(key, value);
@@ -138,7 +138,7 @@ Cpu read_cpu(const SystemRoot& root, const std::map<unsigned, CpuEntry>& entries
     cpu.instruction_sets = common_instruction_sets(entries);
   }
   for (const auto& [instruction_set, isa] : isas) {
-    if (cpu.has(instruction_set)) offer(cpu.isa, std::string(isa));
+    if (cpu.has(instruction_set)) fill_if_absent(cpu.isa, std::string(isa));
   }
   if (utsname names{}; root.is_real() && uname(&names) == 0)
     cpu.architecture = std::string(names.machine);
@@ -151,8 +151,7 @@ std::set<unsigned> parse_cpu_list(std::string_view list) {
     const auto first = text::parse_integer<unsigned>(range.substr(0, range.find('-')));
     const auto last = text::parse_integer<unsigned>(range.substr(range.find('-') + 1));
     if (!first || !last) continue;
-    for (unsigned cpu = *first; cpu <= *last && cpu < most_cpus; ++cpu)
-      cpus.insert(cpus.end(), cpu);
+    for (unsigned cpu = *first; cpu <= *last && cpu < max_cpus; ++cpu) cpus.insert(cpus.end(), cpu);
   }
   return cpus;
 }

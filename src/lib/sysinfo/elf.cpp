@@ -14,18 +14,18 @@
 namespace gwatt::sysinfo {
 namespace {
 
-constexpr std::size_t most_sections = 4096, most_dynamic_entries = 4096, most_images = 200'000;
+constexpr std::size_t max_sections = 4096, max_dynamic_entries = 4096, max_images = 200'000;
 
 // The section .nv_fatbin is a row of containers, one for each source file. Each holds an image for
 // each architecture. NVIDIA does not document this; the tests compare it with nvcc's output.
-struct Container {
+struct FatbinContainer {
   std::uint32_t magic;
   std::uint16_t version, header_size;
   std::uint64_t size;
 };
 constexpr std::uint32_t container_magic = 0xBA55ED50;
 
-struct Image {
+struct FatbinImage {
   std::uint16_t kind, version;
   std::uint32_t header_size;
   std::uint64_t size;
@@ -36,9 +36,10 @@ struct Image {
 constexpr std::uint16_t ptx_image = 1, binary_image = 2;
 constexpr std::uint64_t one_chip_flag = 0x100000, one_family_flag = 0x200000;
 
-using Target = std::tuple<bool, std::uint32_t, std::string_view>;  // Is PTX, number, suffix.
+// The tuple holds whether it is PTX, the number and the suffix.
+using CudaTarget = std::tuple<bool, std::uint32_t, std::string_view>;
 
-Target target_of(const Image& image) {
+CudaTarget target_of(const FatbinImage& image) {
   std::string_view suffix = (image.flags & one_family_flag) != 0 ? "f" : "";
   if ((image.flags & one_chip_flag) != 0) suffix = "a";
   return {image.kind == ptx_image, image.architecture, suffix};
@@ -52,7 +53,7 @@ ElfFile::ElfFile(const std::string& path)
       header_(read<Elf64_Ehdr>(0)) {
   if (std::memcmp(header_.e_ident, ELFMAG, SELFMAG) != 0) header_ = {};
   if (header_.e_ident[EI_CLASS] != ELFCLASS64) return;
-  for (std::size_t i = 0; i < std::min<std::size_t>(header_.e_shnum, most_sections); ++i) {
+  for (std::size_t i = 0; i < std::min<std::size_t>(header_.e_shnum, max_sections); ++i) {
     sections_.push_back(read<Elf64_Shdr>(header_.e_shoff + i * sizeof(Elf64_Shdr)));
   }
 }
@@ -69,7 +70,7 @@ std::vector<std::string> ElfFile::dynamic_texts(Elf64_Sxword tag) const {
   std::vector<std::string> texts;
   const auto dynamic = std::ranges::find(sections_, SHT_DYNAMIC, &Elf64_Shdr::sh_type);
   if (dynamic == sections_.end() || dynamic->sh_link >= sections_.size()) return texts;
-  for (std::size_t i = 0; i < most_dynamic_entries; ++i) {
+  for (std::size_t i = 0; i < max_dynamic_entries; ++i) {
     const auto entry = read<Elf64_Dyn>(dynamic->sh_offset + i * sizeof(Elf64_Dyn));
     if (entry.d_tag == DT_NULL) break;
     if (entry.d_tag == tag)
@@ -99,22 +100,22 @@ std::vector<std::string> ElfFile::cuda_architectures() const {
     return text_at(sections_[header_.e_shstrndx].sh_offset + section.sh_name) == ".nv_fatbin";
   });
   if (fat == sections_.end()) return {};
-  std::map<Target, std::size_t> counts;
-  std::size_t most = 0;
+  std::map<CudaTarget, std::size_t> counts;
+  std::size_t max_count = 0;
   std::size_t images = 0;
   for (std::size_t start = fat->sh_offset;
-       start - fat->sh_offset < fat->sh_size && ++images < most_images;) {
-    const auto container = read<Container>(start);
+       start - fat->sh_offset < fat->sh_size && ++images < max_images;) {
+    const auto container = read<FatbinContainer>(start);
     const std::size_t end = start + container.header_size + container.size;
     if (container.magic != container_magic || end <= start) {
-      start += 8;  // Padding.
+      start += 8;  // This skips padding.
       continue;
     }
-    for (std::size_t at = start + container.header_size; at < end && ++images < most_images;) {
-      const auto image = read<Image>(at);
+    for (std::size_t at = start + container.header_size; at < end && ++images < max_images;) {
+      const auto image = read<FatbinImage>(at);
       if (image.header_size == 0) break;
       if (image.kind == ptx_image || image.kind == binary_image)
-        most = std::max(most, ++counts[target_of(image)]);
+        max_count = std::max(max_count, ++counts[target_of(image)]);
       at += image.header_size + image.size;
     }
     start = end;
@@ -123,7 +124,7 @@ std::vector<std::string> ElfFile::cuda_architectures() const {
   std::vector<std::string> names;
   for (const auto& [target, count] : counts) {
     const auto& [is_ptx, number, suffix] = target;
-    if (2 * count >= most)
+    if (2 * count >= max_count)
       names.push_back((is_ptx ? "compute_" : "sm_") + std::to_string(number).append(suffix));
   }
   return names;

@@ -1,3 +1,4 @@
+// Reads a shared library's dependencies and CUDA architectures without loading it.
 #pragma once
 
 #include <elf.h>
@@ -9,20 +10,22 @@
 
 namespace gwatt::sysinfo {
 
-/// Reads a 64-bit shared library without loading it. Any other file has nothing in it.
+/// A 64-bit ELF file. Any other file gives empty results.
 class ElfFile {
  public:
   explicit ElfFile(const std::string& path);
 
-  /// Whether it is a library for another kind of processor, which the loader would pass by.
+  /// Returns whether the library is for another kind of processor, so that the loader would skip
+  /// it.
   [[nodiscard]] bool is_foreign() const;
 
   [[nodiscard]] std::vector<std::string> needed() const { return dynamic_texts(DT_NEEDED); }
 
-  /// Where it tells the loader to look, with $ORIGIN replaced.
+  /// Returns the library's RPATH and RUNPATH directories, with $ORIGIN replaced.
   [[nodiscard]] std::vector<std::string> search_path() const;
 
-  /// The GPUs that most of its CUDA kernels are built for, as `sm_86`, `sm_90a` or `compute_120`.
+  /// Returns the architectures that most of its CUDA kernels are built for, such as `sm_86`,
+  /// `sm_90a` or `compute_120`.
   [[nodiscard]] std::vector<std::string> cuda_architectures() const;
 
  private:

@@ -9,10 +9,8 @@
 namespace gwatt::sysinfo {
 namespace {
 
-using Backend = Framework::Backend;
-
-// The text in quotes, or the word, that a Python file gives a name: `cuda: str = '12.8'`, or
-// `('cuda_version', '12.5')`. Empty for None.
+// Returns the quoted text or the word that a Python file assigns to a name, as in `cuda: str =
+// '12.8'` or `('cuda_version', '12.5')`. None gives an empty string.
 std::string value_in(std::string_view source, const std::string& name) {
   for (const std::string& start : {"\n" + name + " ", "\n" + name + ":", "\n" + name + "=",
                                    "'" + name + "'", '"' + name + '"'}) {
@@ -51,7 +49,8 @@ void read_cuda_library(const std::string& file, Framework& framework) {
         name.starts_with("libcu") || name.starts_with("libnv") || name.starts_with("libnccl");
     const bool is_drivers = name.starts_with("libcuda.") || name.starts_with("libnvidia-");
     if (is_nvidias && !is_drivers && !name.starts_with("libcurl")) framework.needed.push_back(name);
-    // The file knows better than the notes beside it, which another package may have overwritten.
+    // The library is trusted over the metadata beside it, which another package may have
+    // overwritten.
     const std::string major =
         digits_after(name, "libcudart.so.") + digits_after(name, "libcublas.so.");
     if (!major.empty() && !framework.backend_version.starts_with(major))
@@ -61,7 +60,7 @@ void read_cuda_library(const std::string& file, Framework& framework) {
   framework.architectures = library.cuda_architectures();
 }
 
-// These two load them as they go, so their files do not list them.
+// TensorFlow and JAX load these libraries on demand, so their files do not list them.
 void need_usual_libraries(Framework& framework, const std::string& cudnn_major) {
   const std::string major = digits_after(framework.backend_version, "");
   if (text::parse_integer<int>(major) < 11) return;
@@ -70,27 +69,28 @@ void need_usual_libraries(Framework& framework, const std::string& cudnn_major) 
   if (!cudnn_major.empty()) framework.needed.push_back("libcudnn.so." + cudnn_major);
 }
 
-void read_torch(const Python& /*python*/, Framework& torch) {
+void read_torch(const PythonInterpreter& /*python*/, Framework& torch) {
   const std::string source = source_of(torch, "/version.py");
-  if (!source.empty() || torch.version.ends_with("+cpu")) torch.backend = Backend::cpu;
-  if (text::contains(torch.version, "+xpu")) torch.backend = Backend::xpu;
-  for (const auto& [name, backend] : {std::pair{"cuda", Backend::cuda}, {"hip", Backend::rocm}}) {
+  if (!source.empty() || torch.version.ends_with("+cpu")) torch.backend = FrameworkBackend::cpu;
+  if (text::contains(torch.version, "+xpu")) torch.backend = FrameworkBackend::xpu;
+  for (const auto& [name, backend] :
+       {std::pair{"cuda", FrameworkBackend::cuda}, {"hip", FrameworkBackend::rocm}}) {
     if (std::string version = value_in(source, name); !version.empty()) {
       torch.backend = backend;
       torch.backend_version = std::move(version);
     }
   }
-  if (torch.backend == Backend::cuda) read_cuda_library("/lib/libtorch_cuda.so", torch);
+  if (torch.backend == FrameworkBackend::cuda) read_cuda_library("/lib/libtorch_cuda.so", torch);
 }
 
-void read_tensorflow(const Python& /*python*/, Framework& tensorflow) {
+void read_tensorflow(const PythonInterpreter& /*python*/, Framework& tensorflow) {
   const std::string source = source_of(tensorflow, "/python/platform/build_info.py");
   if (!source.empty() || tensorflow.distribution.ends_with("-cpu"))
-    tensorflow.backend = Backend::cpu;
-  if (value_in(source, "is_rocm_build") == "True") tensorflow.backend = Backend::rocm;
+    tensorflow.backend = FrameworkBackend::cpu;
+  if (value_in(source, "is_rocm_build") == "True") tensorflow.backend = FrameworkBackend::rocm;
   if (value_in(source, "is_cuda_build") != "True") return;
-  tensorflow.backend = Backend::cuda;
-  // Newer wheels tell the versions only in a header.
+  tensorflow.backend = FrameworkBackend::cuda;
+  // Newer wheels give the versions only in a header.
   const std::string header = source_of(tensorflow, "/include/third_party/gpus/cuda/cuda_config.h");
   const auto version_of = [&](const std::string& key, std::string_view macro) {
     std::string version = value_in(source, key);
@@ -105,59 +105,60 @@ void read_tensorflow(const Python& /*python*/, Framework& tensorflow) {
   std::ranges::replace_if(
       list, [](char mark) { return text::contains("[]'\",", {&mark, 1}); }, ' ');
   for (const std::string_view architecture : text::words(list)) {
-    // To TensorFlow, that means PTX as well as the binary.
+    // In TensorFlow, `compute_` means the binary as well as PTX.
     if (architecture.starts_with("compute_"))
       tensorflow.architectures.push_back("sm_" + digits_after(architecture, "_"));
     tensorflow.architectures.emplace_back(architecture);
   }
 }
 
-void read_jax(const Python& python, Framework& jax) {
-  if (python.installed("jaxlib") != nullptr) jax.backend = Backend::cpu;
+void read_jax(const PythonInterpreter& python, Framework& jax) {
+  if (python.installed("jaxlib") != nullptr) jax.backend = FrameworkBackend::cpu;
   for (const Distribution& plugin : python.distributions) {
-    if (plugin.name.starts_with("jax-rocm")) jax.backend = Backend::rocm;
+    if (plugin.name.starts_with("jax-rocm")) jax.backend = FrameworkBackend::rocm;
     const std::string major =
         digits_after(plugin.name, "jax-cuda") +
         (plugin.name == "jaxlib" ? digits_after(plugin.version, "+cuda") : "");
     if (major.empty()) continue;
-    jax.backend = Backend::cuda;
+    jax.backend = FrameworkBackend::cuda;
     jax.backend_version = major;
     need_usual_libraries(jax, "");
   }
 }
 
-void read_onnxruntime(const Python& /*python*/, Framework& runtime) {
+void read_onnxruntime(const PythonInterpreter& /*python*/, Framework& runtime) {
   const std::string source = source_of(runtime, "/capi/build_and_package_info.py");
-  // The CPU package leaves the other's provider behind when it overwrites it.
+  // When the CPU package overwrites the GPU package, it leaves the GPU provider's file behind.
   const bool is_cpu_package = value_in(source, "package_name") == "onnxruntime";
   const auto has = [&](const std::string& provider) {
     return !is_cpu_package &&
            os::exists(runtime.directory + "/capi/libonnxruntime_providers_" + provider + ".so");
   };
-  if (is_cpu_package || runtime.distribution == "onnxruntime") runtime.backend = Backend::cpu;
-  if (has("rocm") || has("migraphx")) runtime.backend = Backend::rocm;
+  if (is_cpu_package || runtime.distribution == "onnxruntime")
+    runtime.backend = FrameworkBackend::cpu;
+  if (has("rocm") || has("migraphx")) runtime.backend = FrameworkBackend::rocm;
   if (!has("cuda")) return;
-  runtime.backend = Backend::cuda;
+  runtime.backend = FrameworkBackend::cuda;
   runtime.backend_version = value_in(source, "cuda_version");
   read_cuda_library("/capi/libonnxruntime_providers_cuda.so", runtime);
 }
 
-void read_tensorrt(const Python& python, Framework& tensorrt) {
-  tensorrt.backend = Backend::cuda;
+void read_tensorrt(const PythonInterpreter& python, Framework& tensorrt) {
+  tensorrt.backend = FrameworkBackend::cuda;
   for (const Distribution& part : python.distributions) {
     if (part.name.starts_with("tensorrt-cu"))
       tensorrt.backend_version = digits_after(part.name, "-cu");
   }
 }
 
-struct Kind {
+struct FrameworkInfo {
   std::string_view module, title;
   std::string_view distributions;
-  void (*read_files)(const Python&, Framework&);
+  void (*read_files)(const PythonInterpreter&, Framework&);
   bool is_engine = false;
 };
 
-constexpr auto kinds = std::to_array<Kind>({
+constexpr auto framework_table = std::to_array<FrameworkInfo>({
     {"torch", "PyTorch", "torch torch-nightly", read_torch},
     {"tensorflow", "TensorFlow",
      "tensorflow tensorflow-gpu tensorflow-rocm tensorflow-cpu tensorflow-aarch64 tf-nightly "
@@ -170,17 +171,17 @@ constexpr auto kinds = std::to_array<Kind>({
     {"deepsparse", "DeepSparse", "deepsparse deepsparse-nightly deepsparse-ent", nullptr, true},
 });
 
-void take_report(const ChildReport& report, Framework& framework) {
-  Import& import = framework.import.emplace();
+void apply_import_report(const ChildReport& report, Framework& framework) {
+  ImportResult& import = framework.import.emplace();
   import.output = report.output;
-  import.timed_out = report.ending == ChildReport::Ending::timed_out;
+  import.timed_out = report.outcome == ChildOutcome::timed_out;
   if (report.all("imported").empty()) {
     import.error_types = report.all("error_base");
     import.error_types.insert(import.error_types.begin(), report.fact("error_type"));
     import.error = report.fact("error");
-    if (report.ending != ChildReport::Ending::done) {
+    if (report.outcome != ChildOutcome::done) {
       import.error_types = {"ImportError", "ImportError"};
-      import.error = "`import " + framework.module + "` " + report.how_it_ended;
+      import.error = "`import " + framework.module + "` " + report.outcome_text;
     }
     return;
   }
@@ -188,27 +189,28 @@ void take_report(const ChildReport& report, Framework& framework) {
   import.gpus = report.all("gpu");
   import.providers = report.all("provider");
   import.device_error = report.fact("device_error");
-  if (report.ending != ChildReport::Ending::done)
-    import.device_error = "the search for devices " + report.how_it_ended;
+  if (report.outcome != ChildOutcome::done)
+    import.device_error = "the search for devices " + report.outcome_text;
   if (!report.all("architecture").empty()) framework.architectures = report.all("architecture");
-  for (const auto& [name, backend] : {std::pair{"cuda", Backend::cuda}, {"hip", Backend::rocm}}) {
+  for (const auto& [name, backend] :
+       {std::pair{"cuda", FrameworkBackend::cuda}, {"hip", FrameworkBackend::rocm}}) {
     if (report.fact(name).empty()) continue;
     framework.backend = backend;
     framework.backend_version = report.fact(name);
   }
 }
 
-// What overwrites a package may leave the notes and metadata of the one before.
-void name_the_runtime_in_use(const Python& python, Framework& runtime) {
+// A package that overwrites another may leave the other's build information and metadata behind.
+void resolve_onnxruntime_package(const PythonInterpreter& python, Framework& runtime) {
   const bool has_cuda =
       runtime.import && std::ranges::count(runtime.import->providers, "CUDAExecutionProvider") > 0;
-  if (has_cuda) runtime.backend = Backend::cuda;
-  if (runtime.backend == Backend::cuda && runtime.import && !runtime.import->providers.empty() &&
-      !has_cuda) {
-    runtime.backend = Backend::cpu;
+  if (has_cuda) runtime.backend = FrameworkBackend::cuda;
+  if (runtime.backend == FrameworkBackend::cuda && runtime.import &&
+      !runtime.import->providers.empty() && !has_cuda) {
+    runtime.backend = FrameworkBackend::cpu;
   }
   const Distribution* const plain = python.installed("onnxruntime");
-  if (runtime.backend != Backend::cpu || plain == nullptr) return;
+  if (runtime.backend != FrameworkBackend::cpu || plain == nullptr) return;
   runtime.distribution = plain->name;
   runtime.version = plain->version;
 }
@@ -217,29 +219,29 @@ void name_the_runtime_in_use(const Python& python, Framework& runtime) {
 
 std::string Framework::built_for() const {
   constexpr std::array<std::string_view, 5> names{"", "the CPU only", "CUDA", "ROCm", "Intel GPUs"};
-  const bool has_version =
-      !backend_version.empty() && (backend == Backend::cuda || backend == Backend::rocm);
+  const bool has_version = !backend_version.empty() &&
+                           (backend == FrameworkBackend::cuda || backend == FrameworkBackend::rocm);
   return std::string(names.at(static_cast<std::size_t>(backend))) +
          (has_version ? " " + backend_version : "");
 }
 
-const Framework* Environment::find(std::string_view module) const {
+const Framework* PythonEnvironment::find(std::string_view module) const {
   const auto found = std::ranges::find(frameworks, module, &Framework::module);
   return found != frameworks.end() ? &*found : nullptr;
 }
 
-Environment read_environment(const PythonRequest& request, Imports imports) {
+PythonEnvironment read_environment(const PythonRequest& request, ImportPolicy imports) {
   std::vector<std::string> modules;
-  modules.reserve(kinds.size());
-  for (const Kind& kind : kinds) modules.emplace_back(kind.module);
-  Environment environment{find_python(request, modules), {}};
-  const Python& python = environment.python;
+  modules.reserve(framework_table.size());
+  for (const FrameworkInfo& info : framework_table) modules.emplace_back(info.module);
+  PythonEnvironment environment{find_python(request, modules), {}};
+  const PythonInterpreter& python = environment.python;
   std::vector<std::string> wanted;
-  for (const Kind& kind : kinds) {
+  for (const FrameworkInfo& info : framework_table) {
     Framework framework;
-    framework.module = kind.module;
-    framework.title = kind.title;
-    const Distribution* const distribution = python.installed(kind.distributions);
+    framework.module = info.module;
+    framework.title = info.title;
+    const Distribution* const distribution = python.installed(info.distributions);
     const auto directory = python.module_directories.find(framework.module);
     if (distribution == nullptr && directory == python.module_directories.end()) continue;
     if (distribution != nullptr) {
@@ -248,8 +250,8 @@ Environment read_environment(const PythonRequest& request, Imports imports) {
       framework.directory = distribution->directory + "/" + framework.module;
     }
     if (directory != python.module_directories.end()) framework.directory = directory->second;
-    if (kind.read_files != nullptr) kind.read_files(python, framework);
-    if (imports == Imports::all || (imports == Imports::engines && kind.is_engine))
+    if (info.read_files != nullptr) info.read_files(python, framework);
+    if (imports == ImportPolicy::all || (imports == ImportPolicy::engines && info.is_engine))
       wanted.push_back(framework.module);
     environment.frameworks.push_back(std::move(framework));
   }
@@ -257,13 +259,13 @@ Environment read_environment(const PythonRequest& request, Imports imports) {
   for (Framework& framework : environment.frameworks) {
     const auto position =
         static_cast<std::size_t>(std::ranges::find(wanted, framework.module) - wanted.begin());
-    if (position < reports.size()) take_report(reports[position], framework);
-    if (framework.module == "onnxruntime") name_the_runtime_in_use(python, framework);
+    if (position < reports.size()) apply_import_report(reports[position], framework);
+    if (framework.module == "onnxruntime") resolve_onnxruntime_package(python, framework);
   }
   return environment;
 }
 
-std::vector<std::string> available_engines(const Environment& environment) {
+std::vector<std::string> available_engines(const PythonEnvironment& environment) {
   const auto usable = [&](std::string_view module) {
     const Framework* const framework = environment.find(module);
     return framework != nullptr && (!framework->import || framework->import->succeeded())

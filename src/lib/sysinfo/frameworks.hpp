@@ -1,4 +1,4 @@
-// The ML frameworks of a Python environment: what each was built for, and what it sees.
+// Finds the ML frameworks of a Python environment, what each was built for, and which GPUs it sees.
 #pragma once
 
 #include <optional>
@@ -9,58 +9,62 @@
 
 namespace gwatt::sysinfo {
 
-/// What came of importing a framework.
-struct Import {
-  /// An exception's type, then its built-in bases; empty if the import succeeded.
+/// The result of importing a framework.
+struct ImportResult {
+  /// Holds the exception's type and then its built-in bases. It is empty if the import succeeded.
   std::vector<std::string> error_types;
   std::string error;
   bool timed_out = false;
-  /// Why its devices are not known, though it was imported.
+  /// Says why the devices are unknown, although the import succeeded.
   std::string device_error;
-  std::vector<std::string> gpus;  ///< Those that it can use. For ONNX Runtime, their providers.
-  std::vector<std::string> providers;  ///< All that are compiled in; OpenVINO's other devices.
+  /// Lists the GPUs that the framework can use, or for ONNX Runtime their providers.
+  std::vector<std::string> gpus;
+  /// Lists all providers that are compiled in, or OpenVINO's other devices.
+  std::vector<std::string> providers;
   std::string output;
 
   [[nodiscard]] bool succeeded() const { return error_types.empty(); }
 };
 
+enum class FrameworkBackend : std::uint8_t { unknown, cpu, cuda, rocm, xpu };
+
 struct Framework {
-  enum class Backend : std::uint8_t { unknown, cpu, cuda, rocm, xpu };
-
   std::string module, title;
-  std::string distribution, version;  ///< Empty without metadata.
-  std::string directory;              ///< Empty if only the metadata is left.
-  Backend backend = Backend::unknown;
-  std::string backend_version;  ///< Such as `12.8`, or only `12`; may be empty.
+  std::string distribution, version;  ///< Both are empty if the package has no metadata.
+  std::string directory;              ///< The path is empty if only the metadata is left.
+  FrameworkBackend backend = FrameworkBackend::unknown;
+  std::string backend_version;  ///< The version looks like `12.8` or `12`, or is empty.
   std::vector<std::string> architectures;
-  /// NVIDIA's libraries that it needs, apart from the driver's, and where it looks for them itself.
+  /// The NVIDIA libraries that the framework needs, apart from the driver's, and the directories in
+  /// which it looks for them itself.
   std::vector<std::string> needed, own_search_path;
-  std::optional<Import> import;
+  std::optional<ImportResult> import;
 
-  /// Such as `CUDA 12.8`; empty if that is not known.
+  /// Returns a phrase such as `CUDA 12.8`, or an empty string if the backend is unknown.
   [[nodiscard]] std::string built_for() const;
 };
 
-struct Environment {
-  Python python;
-  std::vector<Framework> frameworks;  ///< Those that are installed.
+struct PythonEnvironment {
+  PythonInterpreter python;
+  std::vector<Framework> frameworks;  ///< Only installed frameworks are listed.
 
   [[nodiscard]] const Framework* find(std::string_view module) const;
 };
 
-/// `engines` are DeepSparse and ONNX Runtime.
-enum class Imports : std::uint8_t { none, engines, all };
+/// Says which frameworks to import. `engines` means DeepSparse and ONNX Runtime.
+enum class ImportPolicy : std::uint8_t { none, engines, all };
 
 /// Throws Error as find_python does.
-Environment read_environment(const PythonRequest& request, Imports imports);
+PythonEnvironment read_environment(const PythonRequest& request, ImportPolicy imports);
 
-/// All unpack into the same directory.
+/// All of these packages unpack into the same directory.
 inline constexpr std::string_view onnxruntime_distributions =
     "onnxruntime-gpu onnxruntime-rocm onnxruntime-migraphx onnxruntime-openvino "
     "onnxruntime-training "
     "onnxruntime-gpu-nightly ort-nightly-gpu onnxruntime onnxruntime-nightly ort-nightly";
 
-/// Of `deepsparse`, `ort_cpu` and `ort_gpu`. The last is only there if its provider has loaded.
-std::vector<std::string> available_engines(const Environment& environment);
+/// Returns which of `deepsparse`, `ort_cpu` and `ort_gpu` are available. `ort_gpu` is listed only
+/// if its provider has loaded.
+std::vector<std::string> available_engines(const PythonEnvironment& environment);
 
 }  // namespace gwatt::sysinfo

@@ -6,20 +6,22 @@
 namespace gwatt::sysinfo {
 namespace {
 
-using Members = std::initializer_list<std::pair<std::string_view, Value>>;
+using JsonMembers = std::initializer_list<std::pair<std::string_view, Value>>;
 
-// What is not there has no reason to give.
+// An empty text becomes null, with no entry in `missing`.
 std::string text_or_null(std::string_view words) {
   return words.empty() ? "null" : json_string(words);
 }
 
-std::string texts(const std::vector<std::string>& all) { return json_array(all, json_string); }
+std::string json_strings(const std::vector<std::string>& all) {
+  return json_array(all, json_string);
+}
 
-void add_all(Members members, JsonObject& object) {
+void add_all(JsonMembers members, JsonObject& object) {
   for (const auto& [name, value] : members) object.add(name, value);
 }
 
-std::string object_of(Members members) {
+std::string object_of(JsonMembers members) {
   JsonObject object;
   add_all(members, object);
   return object.finish();
@@ -33,14 +35,15 @@ std::string pairs_json(const std::vector<std::pair<std::string, std::string>>& v
   return "{" + text::join(members, ", ") + "}";
 }
 
-std::string import_json(const Import& import) {
+std::string import_json(const ImportResult& import) {
   JsonObject object;
   object.add_json("error", import.succeeded() ? "null" : json_string(import.error));
-  object.add_json("error_types", texts(import.error_types));
-  object.add_json("gpus",
-                  import.succeeded() && import.device_error.empty() ? texts(import.gpus) : "null");
+  object.add_json("error_types", json_strings(import.error_types));
+  object.add_json("gpus", import.succeeded() && import.device_error.empty()
+                              ? json_strings(import.gpus)
+                              : "null");
   object.add_json("device_error", text_or_null(import.device_error));
-  object.add_json("providers", texts(import.providers));
+  object.add_json("providers", json_strings(import.providers));
   object.add_json("output", json_string(import.output));
   return object.finish();
 }
@@ -51,13 +54,13 @@ std::string framework_json(const Framework& framework) {
   object.add_json("distribution", text_or_null(framework.distribution));
   object.add_json("version", text_or_null(framework.version));
   object.add_json("built_for", text_or_null(framework.built_for()));
-  object.add_json("architectures", texts(framework.architectures));
-  object.add_json("needed_libraries", texts(framework.needed));
+  object.add_json("architectures", json_strings(framework.architectures));
+  object.add_json("needed_libraries", json_strings(framework.needed));
   object.add_json("import", framework.import ? import_json(*framework.import) : "null");
   return object.finish();
 }
 
-std::string gpu_json(const Machine& machine, const Gpu& one) {
+std::string gpu_json(const MachineInfo& machine, const Gpu& one) {
   using enum GpuField;
   JsonObject object;
   for (const GpuField field :
@@ -69,8 +72,8 @@ std::string gpu_json(const Machine& machine, const Gpu& one) {
   return object.finish();
 }
 
-std::string system_json(const Machine& machine) {
-  const System& system = machine.system;
+std::string system_json(const MachineInfo& machine) {
+  const SystemInfo& system = machine.system;
   JsonObject object;
   add_all({{"os", system.os},
            {"kernel", system.kernel},
@@ -96,12 +99,12 @@ void add_cpu_keys(const Processor& processor, JsonObject& object) {
     object.add_bool(text::lower(name), cpu.has(name));
   for (const auto& [prefix, counts] :
        {std::pair{"", &topology.online}, {"available_", &topology.available}}) {
-    for (const auto& [name, count] : Members{{"num_sockets", counts->sockets},
-                                             {"num_cores", counts->cores},
-                                             {"num_hw_threads", counts->threads},
-                                             {"num_numa", counts->numa_nodes},
-                                             {"cores_per_socket", counts->cores_per_socket},
-                                             {"threads_per_core", counts->threads_per_core}}) {
+    for (const auto& [name, count] : JsonMembers{{"num_sockets", counts->sockets},
+                                                 {"num_cores", counts->cores},
+                                                 {"num_hw_threads", counts->threads},
+                                                 {"num_numa", counts->numa_nodes},
+                                                 {"cores_per_socket", counts->cores_per_socket},
+                                                 {"threads_per_core", counts->threads_per_core}}) {
       object.add(prefix + std::string(name), count);
     }
   }
@@ -112,10 +115,10 @@ void add_cpu_keys(const Processor& processor, JsonObject& object) {
            {"l3_cache_size", topology.l3}},
           object);
   const std::string capitals = text::upper(cpu.isa.text_or(""));
-  object.add_json("available_instructions", capitals.empty() ? "[]" : texts({capitals}));
+  object.add_json("available_instructions", capitals.empty() ? "[]" : json_strings({capitals}));
 }
 
-void add_engine_keys(const Environment& environment, JsonObject& object) {
+void add_engine_keys(const PythonEnvironment& environment, JsonObject& object) {
   std::vector<std::pair<std::string, std::string>> versions;
   for (const std::string name : {"sparseml", "onnxruntime", "deepsparse", "onnx"}) {
     const Distribution* const plain =
@@ -125,12 +128,12 @@ void add_engine_keys(const Environment& environment, JsonObject& object) {
                                 : plain != nullptr   ? plain->version
                                                      : "");
   }
-  object.add_json("available_engines", texts(available_engines(environment)));
+  object.add_json("available_engines", json_strings(available_engines(environment)));
   object.add_json("version_info", pairs_json(versions));
 }
 
-std::string python_json(const Environment& environment) {
-  const Python& python = environment.python;
+std::string python_json(const PythonEnvironment& environment) {
+  const PythonInterpreter& python = environment.python;
   if (python.executable.empty()) return "null";
   std::vector<std::pair<std::string, std::string>> packages;
   packages.reserve(python.distributions.size());
@@ -144,8 +147,8 @@ std::string python_json(const Environment& environment) {
   return object.finish();
 }
 
-std::string info_json(const Machine& machine, const Value& ip_address,
-                      const Environment& environment) {
+std::string info_json(const MachineInfo& machine, const Value& ip_address,
+                      const PythonEnvironment& environment) {
   const auto& [cpu, topology] = machine.processor;
   const Toolkits& toolkits = machine.toolkits;
   const Host& host = machine.snapshot.host;
@@ -155,7 +158,7 @@ std::string info_json(const Machine& machine, const Value& ip_address,
   add_cpu_keys(machine.processor, object);
   object.add("hostname", machine.snapshot.hostname);
   object.add_bool("simulated", machine.snapshot.simulated);
-  object.add_json("instruction_sets", texts(cpu.instruction_sets));
+  object.add_json("instruction_sets", json_strings(cpu.instruction_sets));
   object.add_json("core_types", json_array(cpu.core_types, [](const CoreType& type) {
                     return object_of({{"name", type.name},
                                       {"count", static_cast<double>(type.cpus.size())},

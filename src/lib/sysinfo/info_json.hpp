@@ -1,4 +1,5 @@
-// The keys of `gwatt info --json`, and of SparseML's `get_ml_sys_info()` among them.
+// Writes the JSON of `gwatt info --json`, which includes the keys of SparseML's
+// `get_ml_sys_info()`.
 #pragma once
 
 #include "lib/sysinfo/frameworks.hpp"
@@ -7,16 +8,16 @@
 
 namespace gwatt::sysinfo {
 
-/// DeepSparse's keys for a CPU, in lower case, and `available_instructions`.
+/// Adds DeepSparse's keys for a CPU, in lower case, and `available_instructions`.
 void add_cpu_keys(const Processor& processor, JsonObject& object);
 
-/// `available_engines` and `version_info`.
-void add_engine_keys(const Environment& environment, JsonObject& object);
+/// Adds `available_engines` and `version_info`.
+void add_engine_keys(const PythonEnvironment& environment, JsonObject& object);
 
-/// The value of the key `python`: null if there is none.
-std::string python_json(const Environment& environment);
+/// Returns the value of the key `python`, which is null if there is no interpreter.
+std::string python_json(const PythonEnvironment& environment);
 
-std::string info_json(const Machine& machine, const Value& ip_address,
-                      const Environment& environment);
+std::string info_json(const MachineInfo& machine, const Value& ip_address,
+                      const PythonEnvironment& environment);
 
 }  // namespace gwatt::sysinfo

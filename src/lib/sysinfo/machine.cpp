@@ -11,10 +11,11 @@ Processor Processor::read(const SystemRoot& root) {
   return {read_cpu(root, entries), read_topology(root, entries)};
 }
 
-Machine::Machine(const Settings& given, const std::optional<Selection>& selection, Query query)
+MachineInfo::MachineInfo(const MonitorSettings& given, const std::optional<GpuSelection>& selection,
+                         Query query)
     : settings(given),
       root(given.sysroot),
-      loader(root),
+      locator(root),
       processor(Processor::read(root)),
       limits(read_limits(root)),
       system(read_system(root)) {
@@ -29,30 +30,30 @@ Machine::Machine(const Settings& given, const std::optional<Selection>& selectio
   every_gpu = snapshot.gpus;
   if (selection) query.gpus = monitor.resolve(*selection, snapshot);
   std::erase_if(snapshot.gpus, [&](const Gpu& one) { return !query.wants_gpu(one.index()); });
-  if (has_own_gpus()) nvidia = NvidiaFiles::read(root, loader);
-  toolkits = read_toolkits(root, loader, snapshot.host[HostField::l4t_release]);
+  if (has_own_gpus()) nvidia = NvidiaFiles::read(root, locator);
+  toolkits = read_toolkits(root, locator, snapshot.host[HostField::l4t_release]);
 }
 
-Value Machine::usable_ram() const {
+Value MachineInfo::usable_ram() const {
   return lower_of(snapshot.host[HostField::ram_total], limits.ram_limit);
 }
 
-Value Machine::numa_node_of(const Gpu& gpu) const {
+Value MachineInfo::numa_node_of(const Gpu& gpu) const {
   const std::string* const address = gpu[GpuField::pci_address].text();
   if (address == nullptr || !has_own_gpus()) return {};
   const Value node = root.number("/sys/bus/pci/devices/" + *address + "/numa_node", 1, -1);
   return node.number() == -1.0 ? Value() : node;
 }
 
-Value Machine::of_nvidia(GpuField field) const {
+Value MachineInfo::of_nvidia(GpuField field) const {
   Value value;
   for (const Gpu& gpu : every_gpu) {
-    if (is_nvidia(gpu)) offer(value, gpu[field]);
+    if (is_nvidia(gpu)) fill_if_absent(value, gpu[field]);
   }
   return value;
 }
 
-Value Machine::driver_version() const {
+Value MachineInfo::driver_version() const {
   return nvidia.module_version.empty() ? of_nvidia(GpuField::driver) : Value(nvidia.module_version);
 }
 

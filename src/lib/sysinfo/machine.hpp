@@ -1,4 +1,4 @@
-// All that `gwatt info` and `gwatt doctor` know, apart from Python.
+// Collects all that `gwatt info` and `gwatt doctor` know about a machine, apart from Python.
 #pragma once
 
 #include "lib/model/snapshot.hpp"
@@ -17,28 +17,30 @@ struct Processor {
   static Processor read(const SystemRoot& root);
 };
 
-struct Machine {
-  /// `query` is added to what describes the GPUs. Throws Error as Monitor and Selection do.
-  Machine(const Settings& given, const std::optional<Selection>& selection, Query query);
+struct MachineInfo {
+  /// Reads the fields of `query` as well as those that describe the GPUs. Throws Error as Monitor
+  /// and GpuSelection do.
+  MachineInfo(const MonitorSettings& given, const std::optional<GpuSelection>& selection,
+              Query query);
 
-  Settings settings;
+  MonitorSettings settings;
   SystemRoot root;
-  Loader loader;
+  LibraryLocator locator;
   Processor processor;
-  Limits limits;
-  System system;
-  Snapshot snapshot;  ///< Of the selected GPUs.
+  CgroupLimits limits;
+  SystemInfo system;
+  Snapshot snapshot;  ///< The snapshot has only the selected GPUs.
   std::vector<Gpu> every_gpu;
-  NvidiaFiles nvidia;  ///< Empty beside simulated GPUs, unless the root is a copied tree.
+  NvidiaFiles nvidia;  ///< This is empty for simulated GPUs, unless the root is a copied tree.
   Toolkits toolkits;
 
-  /// MiB: the RAM, or the cgroup's limit if that is less.
+  /// Returns the RAM in MiB, or the cgroup's limit if that is less.
   [[nodiscard]] Value usable_ram() const;
   [[nodiscard]] Value numa_node_of(const Gpu& gpu) const;
-  /// Of the first NVIDIA GPU that gives it.
+  /// Returns the field from the first NVIDIA GPU that has it.
   [[nodiscard]] Value of_nvidia(GpuField field) const;
   [[nodiscard]] Value driver_version() const;
-  /// Whether this root's files tell of the GPUs.
+  /// Returns whether the files under `root` describe the snapshot's GPUs.
   [[nodiscard]] bool has_own_gpus() const { return !snapshot.simulated || !root.is_real(); }
 };
 

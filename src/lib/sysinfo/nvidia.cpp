@@ -18,14 +18,14 @@ std::string version_in(std::string_view line) {
 
 }  // namespace
 
-NvidiaFiles NvidiaFiles::read(const SystemRoot& root, const Loader& loader) {
+NvidiaFiles NvidiaFiles::read(const SystemRoot& root, const LibraryLocator& locator) {
   NvidiaFiles files;
   for (PciDevice& card : find_devices(root, nvidia_vendor, display_class)) {
     const bool is_passed_on = text::contains(card.driver, "vfio") || card.driver == "pci-stub" ||
                               card.driver.ends_with("pciback");
     if (!is_passed_on) files.cards.push_back(std::move(card));
   }
-  // The bridges of a Tegra or Grace are NVIDIA's too, but of another class.
+  // The bridges of a Tegra or Grace are NVIDIA's too, but of another PCI class.
   files.has_nvswitch = !find_devices(root, nvidia_vendor, "0x0680").empty() && !files.cards.empty();
   files.has_nvswitch =
       files.has_nvswitch || !root.entries("/proc/driver/nvidia-nvswitch/devices").empty();
@@ -34,7 +34,7 @@ NvidiaFiles NvidiaFiles::read(const SystemRoot& root, const Loader& loader) {
   if (files.module_version.empty())
     files.module_version = root.text("/sys/module/nvidia/version").text_or("");
   files.has_module = !proc.empty() || !files.module_version.empty();
-  files.libcuda = loader.find("libcuda.so.1");
+  files.libcuda = locator.find("libcuda.so.1");
   return files;
 }
 
@@ -47,7 +47,7 @@ CudaStart start_cuda(const FoundLibrary& libcuda, os::Duration timeout) {
     start.status = static_cast<CudaStatus>(*status);
   } else {
     start.problem =
-        report.how_it_ended.empty() ? report.fact("problem") : "cuInit " + report.how_it_ended;
+        report.outcome_text.empty() ? report.fact("problem") : "cuInit " + report.outcome_text;
   }
   if (const int version = text::parse_integer<int>(report.fact("version")).value_or(0);
       version > 0) {

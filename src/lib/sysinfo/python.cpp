@@ -33,16 +33,16 @@ std::string named_python(const std::string& name) {
 }
 
 std::string active_python() {
-  const std::string path = os::variable("PATH").value_or("");
+  const std::string path = os::get_env("PATH").value_or("");
   std::vector<std::string> directories;
   for (const std::string_view entry : text::split(path, ':')) {
     if (entry.starts_with('/')) directories.emplace_back(entry);
   }
   // conda's base is often active behind another environment, which then comes first on the PATH.
-  const std::string conda = os::variable("CONDA_PREFIX").value_or("") + "/bin";
+  const std::string conda = os::get_env("CONDA_PREFIX").value_or("") + "/bin";
   if (conda != "/bin" && std::ranges::count(directories, conda) == 0)
     directories.insert(directories.begin(), conda);
-  const std::string own = os::variable("VIRTUAL_ENV").value_or("") + "/bin";
+  const std::string own = os::get_env("VIRTUAL_ENV").value_or("") + "/bin";
   if (own != "/bin") directories.insert(directories.begin(), own);
   for (const std::string& directory : directories) {
     if (std::string program = python_in(directory); !program.empty()) return program;
@@ -66,7 +66,7 @@ bool is_of_interest(std::string_view name) {
                              [&](std::string_view start) { return name.starts_with(start); });
 }
 
-// From a name such as onnxruntime_gpu-1.20.1.dist-info.
+// Parses an entry with a name such as onnxruntime_gpu-1.20.1.dist-info.
 std::optional<Distribution> distribution_at(const std::string& directory,
                                             const std::string& entry) {
   const bool is_egg = entry.ends_with(".egg-info");
@@ -80,7 +80,7 @@ std::optional<Distribution> distribution_at(const std::string& directory,
   if (!is_of_interest(name)) return std::nullopt;
   const std::string path = directory + "/" + entry;
   Value metadata = os::read_file(path + (is_egg ? "/PKG-INFO" : "/METADATA"), 4096);
-  offer(metadata, os::read_file(path, 4096));
+  fill_if_absent(metadata, os::read_file(path, 4096));
   const std::string lines = metadata.text_or("");
   const std::string named =
       end == std::string::npos ? "" : stem.substr(end + 1, stem.find('-', end + 1) - end - 1);
@@ -90,7 +90,7 @@ std::optional<Distribution> distribution_at(const std::string& directory,
 
 }  // namespace
 
-const Distribution* Python::installed(std::string_view names) const {
+const Distribution* PythonInterpreter::installed(std::string_view names) const {
   for (const std::string_view name : text::words(names)) {
     const auto found = std::ranges::find(distributions, name, &Distribution::name);
     if (found != distributions.end()) return &*found;
@@ -98,7 +98,7 @@ const Distribution* Python::installed(std::string_view names) const {
   return nullptr;
 }
 
-std::vector<std::string> Python::library_directories() const {
+std::vector<std::string> PythonInterpreter::library_directories() const {
   std::vector<std::string> directories;
   for (const std::string& entry : search_path) {
     const std::string vendor = entry + "/nvidia/";
@@ -112,8 +112,8 @@ std::vector<std::string> Python::library_directories() const {
   return directories;
 }
 
-std::vector<ChildReport> Python::import(const std::vector<std::string>& modules,
-                                        os::Duration timeout) const {
+std::vector<ChildReport> PythonInterpreter::import(const std::vector<std::string>& modules,
+                                                   os::Duration timeout) const {
   std::vector<std::vector<std::string>> commands;
   commands.reserve(modules.size());
   for (const std::string& name : modules)
@@ -121,21 +121,22 @@ std::vector<ChildReport> Python::import(const std::vector<std::string>& modules,
   return run_children(commands, timeout);
 }
 
-Python find_python(const PythonRequest& request, const std::vector<std::string>& modules) {
-  Python python;
+PythonInterpreter find_python(const PythonRequest& request,
+                              const std::vector<std::string>& modules) {
+  PythonInterpreter python;
   python.executable = request.program ? named_python(*request.program) : active_python();
   if (!request.program && python.executable.empty()) return python;
 
-  // A short timeout is meant for the imports.
+  // A short timeout is meant for the imports, and not for starting the interpreter.
   const os::Duration timeout = std::max<os::Duration>(request.timeout, std::chrono::seconds(10));
   const ChildReport report =
       run_children({inspector_command(python.executable, "locate", text::join(modules, ","),
                                       request.search_path)},
                    timeout)
           .front();
-  if (report.ending != ChildReport::Ending::done) {
+  if (report.outcome != ChildOutcome::done) {
     const std::string last_line = report.output.substr(report.output.rfind('\n') + 1);
-    python.problem = "it " + report.how_it_ended + (last_line.empty() ? "" : ": " + last_line);
+    python.problem = "it " + report.outcome_text + (last_line.empty() ? "" : ": " + last_line);
     if (!request.program) return python;
     throw Error(Failure::failed,
                 "'" + *request.program + "' is no working Python: " + python.problem +

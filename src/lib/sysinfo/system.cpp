@@ -20,17 +20,17 @@ namespace {
 
 Value read_os_name(const SystemRoot& root) {
   Value release = root.file("/etc/os-release");
-  offer(release, root.file("/usr/lib/os-release"));
+  fill_if_absent(release, root.file("/usr/lib/os-release"));
   std::string name(text::line_after(release.text_or(""), "PRETTY_NAME=").value_or(""));
   std::erase(name, '"');
   return unless_empty(name);
 }
 
 Value read_container(const SystemRoot& root) {
-  Placement placement = placement_in_cgroups(root.file("/proc/self/cgroup").text_or(""));
+  CgroupPlacement placement = placement_in_cgroups(root.file("/proc/self/cgroup").text_or(""));
   const bool has_pod = !placement.pod_uid.empty() ||
                        root.exists("/var/run/secrets/kubernetes.io") ||
-                       (root.is_real() && os::variable("KUBERNETES_SERVICE_HOST"));
+                       (root.is_real() && os::get_env("KUBERNETES_SERVICE_HOST"));
   if (has_pod) return std::string("kubernetes");
   for (const auto& [mark, kind] : {std::pair{"/.dockerenv", "docker"},
                                    {"/run/.containerenv", "podman"},
@@ -62,7 +62,7 @@ Value read_shm_size(const SystemRoot& root) {
   return size;
 }
 
-// The first run of digits and dots after the marks, each of which is looked for after the last.
+// Finds each mark in turn, and returns the first run of digits and dots after the last.
 Value version_after(std::string_view content, std::initializer_list<std::string_view> marks) {
   for (const std::string_view mark : marks)
     content.remove_prefix(std::min(content.find(mark), content.size()));
@@ -71,10 +71,10 @@ Value version_after(std::string_view content, std::initializer_list<std::string_
 }
 
 // Some files are named by their major version alone, and then a header beside them has the rest.
-Value library_version(const Loader& loader, const std::string& stem, const std::string& header,
-                      std::initializer_list<std::string_view> macros) {
-  const std::vector<std::string> names = loader.versions_of(stem);
-  const auto newest = names.empty() ? std::nullopt : loader.find(names.front());
+Value library_version(const LibraryLocator& locator, const std::string& stem,
+                      const std::string& header, std::initializer_list<std::string_view> macros) {
+  const std::vector<std::string> names = locator.versions_of(stem);
+  const auto newest = names.empty() ? std::nullopt : locator.find(names.front());
   if (!newest) return {};
   const std::string named = newest->version();
   if (text::contains(named, ".")) return named;
@@ -84,27 +84,29 @@ Value library_version(const Loader& loader, const std::string& stem, const std::
   std::vector<std::string> numbers;
   for (const std::string_view macro : macros)
     numbers.push_back(version_after(source, {"#define " + std::string(macro) + " "}).text_or(""));
-  if (numbers.size() == 1) {  // CUDA's is 1000 times the major version, and 10 times the minor.
+  if (numbers.size() == 1) {
+    // CUDA's number is 1000 times the major version plus 10 times the minor.
     const int both = text::parse_integer<int>(numbers.front()).value_or(0);
     numbers = {std::to_string(both / 1000), std::to_string(both % 1000 / 10)};
   }
   return numbers.front() == named ? Value(text::join(numbers, ".")) : unless_empty(named);
 }
 
-Value read_cuda_toolkit(const SystemRoot& root, const Loader& loader) {
+Value read_cuda_toolkit(const SystemRoot& root, const LibraryLocator& locator) {
   Value version;
   const std::string named =
-      root.is_real() ? os::variable("CUDA_HOME").value_or(os::variable("CUDA_PATH").value_or(""))
+      root.is_real() ? os::get_env("CUDA_HOME").value_or(os::get_env("CUDA_PATH").value_or(""))
                      : "";
   for (const std::string& home :
        {named, std::string("/usr/local/cuda"), std::string("/opt/cuda")}) {
     if (home.empty()) continue;
-    offer(version, version_after(root.file(home + "/version.json").text_or(""),
-                                 {"\"cuda\"", "\"version\""}));
-    offer(version, version_after(root.file(home + "/version.txt").text_or(""), {"CUDA Version"}));
+    fill_if_absent(version, version_after(root.file(home + "/version.json").text_or(""),
+                                          {"\"cuda\"", "\"version\""}));
+    fill_if_absent(version,
+                   version_after(root.file(home + "/version.txt").text_or(""), {"CUDA Version"}));
   }
-  offer(version,
-        library_version(loader, "libcudart.so.", "cuda_runtime_api.h", {"CUDART_VERSION"}));
+  fill_if_absent(
+      version, library_version(locator, "libcudart.so.", "cuda_runtime_api.h", {"CUDART_VERSION"}));
   return version;
 }
 
@@ -122,7 +124,7 @@ constexpr auto jetpacks = std::to_array<JetPack>(
      {"36.4.7", "6.2.1"}, {"36.5.0", "6.2.2"}, {"38.2.0", "7.0"},   {"38.4.0", "7.1"},
      {"39.2.0", "7.2"}});
 
-// The package knows releases that the table does not, but a flashed board often lacks it.
+// The package covers releases that the table does not, but a flashed board often lacks it.
 void read_jetpack(const SystemRoot& root, const std::string& l4t, Toolkits& toolkits) {
   const auto* const known = std::ranges::find_if(
       jetpacks, [&](const JetPack& one) { return one.l4t == l4t || one.l4t == l4t + ".0"; });
@@ -138,8 +140,8 @@ void read_jetpack(const SystemRoot& root, const std::string& l4t, Toolkits& tool
 
 }  // namespace
 
-System read_system(const SystemRoot& root) {
-  System system;
+SystemInfo read_system(const SystemRoot& root) {
+  SystemInfo system;
   system.os = read_os_name(root);
   system.kernel = root.text("/proc/sys/kernel/osrelease");
   std::array<char, 64> libc{};
@@ -173,17 +175,18 @@ Value own_ip_address() {
   return is_ready ? address.get() : Reason::stalled;
 }
 
-Toolkits read_toolkits(const SystemRoot& root, const Loader& loader, const Value& l4t_release) {
+Toolkits read_toolkits(const SystemRoot& root, const LibraryLocator& locator,
+                       const Value& l4t_release) {
   Toolkits toolkits;
-  toolkits.cuda = read_cuda_toolkit(root, loader);
-  toolkits.cudnn = library_version(loader, "libcudnn.so.", "cudnn_version.h",
+  toolkits.cuda = read_cuda_toolkit(root, locator);
+  toolkits.cudnn = library_version(locator, "libcudnn.so.", "cudnn_version.h",
                                    {"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"});
   toolkits.nccl =
-      library_version(loader, "libnccl.so.", "nccl.h", {"NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"});
-  toolkits.tensorrt = library_version(loader, "libnvinfer.so.", "NvInferVersion.h",
+      library_version(locator, "libnccl.so.", "nccl.h", {"NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"});
+  toolkits.tensorrt = library_version(locator, "libnvinfer.so.", "NvInferVersion.h",
                                       {"NV_TENSORRT_MAJOR", "NV_TENSORRT_MINOR"});
   const std::string rocm =
-      root.is_real() ? os::variable("ROCM_PATH").value_or("/opt/rocm") : "/opt/rocm";
+      root.is_real() ? os::get_env("ROCM_PATH").value_or("/opt/rocm") : "/opt/rocm";
   toolkits.rocm = version_after(root.file(rocm + "/.info/version").text_or(""), {});
   if (const std::string* const l4t = l4t_release.text()) read_jetpack(root, *l4t, toolkits);
   return toolkits;

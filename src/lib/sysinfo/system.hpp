@@ -1,30 +1,32 @@
-// The operating system, and the GPU software that is installed beside Python's.
+// Identifies the operating system, and the GPU toolkits that are installed outside Python.
 #pragma once
 
-#include "lib/sysinfo/loader.hpp"
+#include "lib/sysinfo/library_locator.hpp"
 
 namespace gwatt::sysinfo {
 
-struct System {
+struct SystemInfo {
   Value os, kernel, libc;
-  Value container;  ///< Its kind, such as `docker`; absent outside one.
+  Value container;  ///< Names the kind of container, such as `docker`. It is absent outside one.
   bool is_wsl = false;
-  Value shm_size;  ///< MiB.
+  Value shm_size;  ///< The unit is MiB.
 };
 
-System read_system(const SystemRoot& root);
+SystemInfo read_system(const SystemRoot& root);
 
-/// The host name's IPv4 address. It waits for a name server no longer than a quarter of a second.
+/// Returns the IPv4 address of the host's name. It waits at most a quarter of a second for a name
+/// server.
 Value own_ip_address();
 
 struct Toolkits {
   Value cuda, cudnn, nccl, tensorrt, rocm, jetpack;
-  Value jetpack_cuda;  ///< The CUDA that this Jetson's release comes with.
+  Value jetpack_cuda;  ///< This is the CUDA version that this Jetson's release comes with.
 };
 
-Toolkits read_toolkits(const SystemRoot& root, const Loader& loader, const Value& l4t_release);
+Toolkits read_toolkits(const SystemRoot& root, const LibraryLocator& locator,
+                       const Value& l4t_release);
 
-/// The first two numbers of a version, for comparing; 0 for those that it lacks.
+/// Returns the first two numbers of a version, for comparing. A missing number is 0.
 std::pair<int, int> major_and_minor(std::string_view version);
 
 }  // namespace gwatt::sysinfo

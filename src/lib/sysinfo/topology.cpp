@@ -8,7 +8,7 @@
 namespace gwatt::sysinfo {
 namespace {
 
-struct Place {
+struct CpuLocation {
   std::string socket, core;
 };
 
@@ -16,7 +16,8 @@ std::string cpu_directory(unsigned cpu) {
   return "/sys/devices/system/cpu/cpu" + std::to_string(cpu);
 }
 
-Place place_of(const SystemRoot& root, unsigned cpu, const std::map<unsigned, CpuEntry>& entries) {
+CpuLocation location_of(const SystemRoot& root, unsigned cpu,
+                        const std::map<unsigned, CpuEntry>& entries) {
   const auto entry = entries.find(cpu);
   const auto listed = [&](std::string_view key, const std::string& otherwise) {
     return entry != entries.end() && entry->second.contains(key) ? entry->second.find(key)->second
@@ -25,7 +26,7 @@ Place place_of(const SystemRoot& root, unsigned cpu, const std::map<unsigned, Cp
   const std::string directory = cpu_directory(cpu) + "/topology/";
   const std::string socket =
       root.text(directory + "physical_package_id").text_or(listed("physical id", "0"));
-  // A core's id repeats in each die or cluster, and its list of threads does not.
+  // A core is identified by its list of threads, since its id repeats in each die or cluster.
   const std::string core =
       root.text(directory + "core_id").text_or(listed("core id", std::to_string(cpu)));
   return {socket, root.text(directory + "thread_siblings_list").text_or(socket + "/" + core)};
@@ -47,23 +48,23 @@ std::vector<NumaNode> read_nodes(const SystemRoot& root) {
   return nodes;
 }
 
-CpuCounts count(const std::set<unsigned>& cpus, const std::map<unsigned, Place>& places,
+CpuCounts count(const std::set<unsigned>& cpus, const std::map<unsigned, CpuLocation>& locations,
                 std::size_t nodes) {
   std::map<std::string, std::map<std::string, double>> threads;
-  for (const unsigned cpu : cpus) ++threads[places.at(cpu).socket][places.at(cpu).core];
+  for (const unsigned cpu : cpus) ++threads[locations.at(cpu).socket][locations.at(cpu).core];
   if (threads.empty()) return {};
-  double cores = 0, most_cores = 0, most_threads = 0;
+  double cores = 0, max_cores = 0, max_threads = 0;
   for (const auto& [socket, own] : threads) {
     cores += static_cast<double>(own.size());
-    most_cores = std::max(most_cores, static_cast<double>(own.size()));
-    for (const auto& [core, number] : own) most_threads = std::max(most_threads, number);
+    max_cores = std::max(max_cores, static_cast<double>(own.size()));
+    for (const auto& [core, number] : own) max_threads = std::max(max_threads, number);
   }
   return {static_cast<double>(threads.size()),
           cores,
           static_cast<double>(cpus.size()),
           static_cast<double>(std::max<std::size_t>(nodes, 1)),
-          most_cores,
-          most_threads};
+          max_cores,
+          max_threads};
 }
 
 void read_caches(const SystemRoot& root, unsigned cpu, Topology& topology) {
@@ -83,8 +84,8 @@ void read_caches(const SystemRoot& root, unsigned cpu, Topology& topology) {
   }
 }
 
-// From this process's own group up. In a container the path may not exist below the mount point,
-// which is then the container's group.
+// Lists the directories from this process's own group upwards. In a container the path may not
+// exist below the mount point, which is then the container's group.
 std::vector<std::string> groups_above(const SystemRoot& root, std::string_view controller) {
   std::vector<std::string> directories;
   const std::string groups = root.file("/proc/self/cgroup").text_or("0::/");
@@ -139,23 +140,24 @@ Topology read_topology(const SystemRoot& root, const std::map<unsigned, CpuEntry
   // Before Linux 6.0, each cluster of an Arm board counts as a package.
   const bool is_one_chip = topology.nodes.size() <= 1 && !entries.empty() &&
                            entries.begin()->second.contains("CPU part");
-  std::map<unsigned, Place> places;
+  std::map<unsigned, CpuLocation> locations;
   for (const unsigned cpu : online) {
-    places[cpu] = place_of(root, cpu, entries);
-    if (is_one_chip) places[cpu].socket.clear();
+    locations[cpu] = location_of(root, cpu, entries);
+    if (is_one_chip) locations[cpu].socket.clear();
   }
   const auto available_nodes = std::ranges::count_if(topology.nodes, [&](const NumaNode& node) {
     return std::ranges::any_of(node.cpus,
                                [&](unsigned cpu) { return topology.affinity.contains(cpu); });
   });
-  topology.online = count(online, places, topology.nodes.size());
-  topology.available = count(topology.affinity, places, static_cast<std::size_t>(available_nodes));
+  topology.online = count(online, locations, topology.nodes.size());
+  topology.available =
+      count(topology.affinity, locations, static_cast<std::size_t>(available_nodes));
   if (!online.empty()) read_caches(root, *online.begin(), topology);
   return topology;
 }
 
-Limits read_limits(const SystemRoot& root) {
-  Limits limits;
+CgroupLimits read_limits(const SystemRoot& root) {
+  CgroupLimits limits;
   for (const std::string& group : groups_above(root, "cpu")) {
     const Value quota = quota_in(root, group);
     if (!is_lower(quota, limits.cpu_quota)) continue;
@@ -165,10 +167,10 @@ Limits read_limits(const SystemRoot& root) {
     limits.throttled_periods = periods ? Value(*periods) : Value();
   }
   for (const std::string& group : groups_above(root, "memory")) {
-    // Version 1 spells "none" as a number beyond this.
-    constexpr double most_mebibytes = 1e10;
+    // Version 1 represents "no limit" as a number above this.
+    constexpr double max_mebibytes = 1e10;
     for (const char* file : {"/memory.max", "/memory.limit_in_bytes"}) {
-      const Value limit = rounded(root.number(group + file, bytes_per_mib, 0, most_mebibytes));
+      const Value limit = rounded(root.number(group + file, bytes_per_mib, 0, max_mebibytes));
       if (is_lower(limit, limits.ram_limit)) limits.ram_limit = limit;
     }
   }
@@ -179,7 +181,7 @@ Value lower_of(const Value& amount, const Value& limit) {
   return is_lower(limit, amount) ? limit : amount;
 }
 
-Value usable_cpus(const Topology& topology, const Limits& limits) {
+Value usable_cpus(const Topology& topology, const CgroupLimits& limits) {
   return lower_of(topology.available.threads, limits.cpu_quota);
 }
 

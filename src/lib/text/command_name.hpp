@@ -1,4 +1,4 @@
-// Command lines as the names of processes.
+// Shortens command lines so that they can serve as the names of processes.
 #pragma once
 
 #include <string>
@@ -6,11 +6,11 @@
 
 namespace gwatt::text {
 
-/// Whether a word of it is a script's file, or Python's -m names a module.
+/// Returns whether the command names a script's file, or a module with Python's -m.
 bool names_script(std::string_view command);
 
-/// Without the folders of the program and its script, so that a narrow column still shows both:
-/// `python train.py --lr 0.1`.
+/// Removes the directories of the program and its script, so that a narrow column still shows both,
+/// as in `python train.py --lr 0.1`.
 std::string short_command(std::string_view command);
 
 }  // namespace gwatt::text

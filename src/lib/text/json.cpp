@@ -35,12 +35,12 @@ std::string json_string(std::string_view text) {
   return json += '"';
 }
 
-void JsonObject::add(std::string_view name, const Value& value, Kind kind) {
+void JsonObject::add(std::string_view name, const Value& value, FieldKind kind) {
   if (const auto reason = value.reason()) {
     add_json(name, "null");
     missing_.append(missing_.empty() ? "\"" : ", \"").append(name).append("\": \"");
     missing_.append(name_of(*reason)).append("\"");
-  } else if (kind == Kind::causes) {
+  } else if (kind == FieldKind::causes) {
     add_json(name, json_array(throttle_names(value), json_string));
   } else if (const auto number = value.number()) {
     add_json(name, text::format_number(*number));
@@ -70,14 +70,15 @@ std::string host_json(const Host& host) {
 
 std::string event_json(const XidEvent& event) { return object_of(event.record()).finish(); }
 
-std::string snapshot_json(const Snapshot& snapshot, Events events) {
+std::string snapshot_json(const Snapshot& snapshot, IncludeEvents events) {
   JsonObject object;
   object.add("time", snapshot.time);
   object.add("hostname", snapshot.hostname);
   object.add_bool("simulated", snapshot.simulated);
   object.add_json("host", host_json(snapshot.host));
   object.add_json("gpus", json_array(snapshot.gpus, gpu_json));
-  if (events == Events::listed) object.add_json("events", json_array(snapshot.events, event_json));
+  if (events == IncludeEvents::listed)
+    object.add_json("events", json_array(snapshot.events, event_json));
   return object.finish();
 }
 

@@ -1,3 +1,4 @@
+// Writes JSON: strings, arrays, objects with absent values, and whole snapshots.
 #pragma once
 
 #include <string>
@@ -8,7 +9,7 @@
 
 namespace gwatt {
 
-/// Valid JSON whatever the bytes, and safe to show in a terminal.
+/// Returns a quoted string that is valid JSON and safe to show in a terminal, whatever the bytes.
 std::string json_string(std::string_view text);
 
 template <class Items, class Write>
@@ -21,10 +22,11 @@ std::string json_array(const Items& items, const Write& write) {
   return json += ']';
 }
 
-/// One JSON object on one line. Absent values become null, and `missing` gives their reasons.
+/// Builds one JSON object on one line. Absent values become null, and the key `missing` gives their
+/// reasons.
 class JsonObject {
  public:
-  void add(std::string_view name, const Value& value, Kind kind = Kind::gauge);
+  void add(std::string_view name, const Value& value, FieldKind kind = FieldKind::gauge);
   void add_bool(std::string_view name, bool holds);
   void add_json(std::string_view name, std::string_view json);
 
@@ -44,7 +46,7 @@ JsonObject object_of(const Record<Field>& record) {
   return object;
 }
 
-/// `add_to_item` may give the object of the item at each position more keys.
+/// Adds the listing as an array. `add_to_item` may add more keys to the object of each item.
 template <class Item>
 void add_listing(JsonObject& object, const std::string& name, const Listing<Item>& listing,
                  const std::function<void(std::size_t, JsonObject&)>& add_to_item = {}) {
@@ -61,9 +63,9 @@ void add_listing(JsonObject& object, const std::string& name, const Listing<Item
 std::string host_json(const Host& host);
 std::string event_json(const XidEvent& event);
 
-enum class Events : std::uint8_t { listed, left_out };
+enum class IncludeEvents : std::uint8_t { listed, left_out };
 
-/// Every field of a snapshot, on one line.
-std::string snapshot_json(const Snapshot& snapshot, Events events = Events::listed);
+/// Returns every field of a snapshot as one line of JSON.
+std::string snapshot_json(const Snapshot& snapshot, IncludeEvents events = IncludeEvents::listed);
 
 }  // namespace gwatt

@@ -76,7 +76,7 @@ void append_family_header(std::string& out, std::string_view name, std::string_v
 
 void append_sample(std::string& out, std::string_view name, std::string_view labels,
                    std::string_view value) {
-  // One change of size for the line takes half the time of one for each part.
+  // Growing the string once for the line takes half the time of growing it for each part.
   const std::size_t start = out.size();
   out.append(name.size() + labels.size() + (labels.empty() ? 0 : 2) + value.size() + 2, ' ');
   char* at = out.data() + start;

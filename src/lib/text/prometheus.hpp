@@ -1,4 +1,4 @@
-// The pieces of Prometheus's text format, version 0.0.4.
+// Writes the pieces of Prometheus's text format, version 0.0.4.
 #pragma once
 
 #include <string>
@@ -6,12 +6,13 @@
 
 namespace gwatt::text {
 
-/// A legal name for a metric or a label. `_` stands for any other ASCII character, and before a
-/// digit. Further characters are spelled as in `u00e9`, so that names in any script stay apart.
+/// Returns a legal name for a metric or a label. An illegal ASCII character becomes `_`, and a
+/// leading digit gets a `_` before it. Other characters become codes such as `u00e9`, so that names
+/// in any script stay distinct.
 std::string prometheus_name(std::string_view name);
 
-/// Adds `name="value"` to a list of labels. Whatever the value's bytes, the result is valid UTF-8
-/// that a terminal only shows: controls and stray bytes are spelled out, as in `\x1b`.
+/// Adds `name="value"` to a list of labels. Control characters and invalid bytes are escaped, as in
+/// `\x1b`, so the result is valid UTF-8 and safe for a terminal.
 void append_label(std::string& labels, std::string_view name, std::string_view value);
 
 /// Joins two lists of labels, either of which may be empty.
@@ -24,7 +25,8 @@ void append_family_header(std::string& out, std::string_view name, std::string_v
 void append_sample(std::string& out, std::string_view name, std::string_view labels,
                    std::string_view value);
 
-/// The shortest digits that read back as the same number, whatever the locale; or NaN, +Inf, -Inf.
+/// Returns the shortest digits that parse back to the same number in any locale, or NaN, +Inf or
+/// -Inf.
 std::string prometheus_number(double number);
 
 }  // namespace gwatt::text

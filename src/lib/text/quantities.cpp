@@ -12,7 +12,7 @@ namespace {
 
 int decimals_for(double number) {
   if (number == 0) return 0;
-  // The factor gives 99.97 the decimals of the 100 that it rounds to.
+  // The factor gives 99.97 the same decimals as 100, to which it rounds.
   return static_cast<int>(
       std::clamp(2 - std::floor(std::log10(std::abs(number) * 1.0005)), 0.0, 9.0));
 }
@@ -28,13 +28,14 @@ std::string two_units(double small_units, std::string_view large, std::string_vi
 
 std::string three_digits(double number) { return format_fixed(number, decimals_for(number)); }
 
-std::string with_prefix(double number, std::string_view unit, double like) {
+std::string with_si_prefix(double number, std::string_view unit, double reference) {
   constexpr std::array<std::string_view, 7> prefixes{"n", "u", "m", "", "k", "M", "G"};
-  const double thousands = like == 0 ? 0 : std::floor(std::log10(std::abs(like) * 1.0005) / 3);
+  const double thousands =
+      reference == 0 ? 0 : std::floor(std::log10(std::abs(reference) * 1.0005) / 3);
   const double step = std::clamp(thousands, -3.0, 3.0);
   const double scale = std::pow(1000, step);
   const double shown = number / scale;
-  const int decimals = std::max(decimals_for(like / scale), decimals_for(shown) - 2);
+  const int decimals = std::max(decimals_for(reference / scale), decimals_for(shown) - 2);
   return format_fixed(shown, decimals)
       .append(" ")
       .append(prefixes.at(static_cast<std::size_t>(step + 3)))
@@ -42,7 +43,7 @@ std::string with_prefix(double number, std::string_view unit, double like) {
 }
 
 std::string duration(double seconds) {
-  if (seconds < 99.95) return with_prefix(seconds, "s");
+  if (seconds < 99.95) return with_si_prefix(seconds, "s");
   if (seconds < 3599.5) return two_units(seconds, " min ", " s");
   return two_units(seconds / 60, " h ", " min");
 }

@@ -1,4 +1,4 @@
-// Amounts as people read them.
+// Formats quantities such as energy, time and memory for people to read.
 #pragma once
 
 #include <iterator>
@@ -6,27 +6,28 @@
 
 namespace gwatt::text {
 
-/// To about three significant digits, and never with an exponent.
+/// Formats a number to about three significant digits, never with an exponent.
 std::string three_digits(double number);
 
-/// With the SI prefix that suits `like`, as in `12.3 kJ`. An error takes its value's prefix.
-std::string with_prefix(double number, std::string_view unit, double like);
-inline std::string with_prefix(double number, std::string_view unit) {
-  return with_prefix(number, unit, number);
+/// Formats a number with the SI prefix that suits `reference`, as in `12.3 kJ`. An error is
+/// formatted with its value as the reference.
+std::string with_si_prefix(double number, std::string_view unit, double reference);
+inline std::string with_si_prefix(double number, std::string_view unit) {
+  return with_si_prefix(number, unit, number);
 }
 
-/// Such as `340 ms`, `12.3 s`, `5 min 07 s` or `3 h 20 min`.
+/// Formats a duration as in `340 ms`, `12.3 s`, `5 min 07 s` or `3 h 20 min`.
 std::string duration(double seconds);
 
-/// For a narrow column, rounded down: `45s`, `5m07s`, `3h20m` or `12d04h`.
+/// Formats a duration for a narrow column, rounded down: `45s`, `5m07s`, `3h20m` or `12d04h`.
 std::string brief_duration(double seconds);
 
 std::string memory(double mebibytes);
 
-/// Such as `1 GPU` or `3 GPUs`.
+/// Formats a count with its noun, as in `1 GPU` or `3 GPUs`.
 std::string counted(std::size_t count, std::string_view thing);
 
-/// Such as `0-3,6`. The numbers keep their order.
+/// Formats numbers as in `0-3,6`, keeping their order.
 template <class Numbers>
 std::string number_ranges(const Numbers& numbers, std::string_view separator = ",") {
   std::string list;
@@ -40,7 +41,7 @@ std::string number_ranges(const Numbers& numbers, std::string_view separator = "
   return list;
 }
 
-/// A share from 0 to 1. Only nothing is `0%`, and only all is `100%`.
+/// Formats a share from 0 to 1. Only 0 gives `0%`, and only 1 gives `100%`.
 std::string percent(double share);
 
 }  // namespace gwatt::text

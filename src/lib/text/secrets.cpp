@@ -16,11 +16,12 @@ bool is_one_of(char letter, std::string_view letters) {
   return letters.find(letter) != std::string_view::npos;
 }
 
-bool is_in_name(char letter) {
+bool is_name_character(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || is_one_of(letter, "-_.");
 }
 
-// By its end, since `--max-tokens`, `--tokenizer` and `--key-file` hold no secret.
+// Only the last word of the name counts, since `--max-tokens`, `--tokenizer` and `--key-file` hold
+// no secret.
 bool names_secret(std::string_view name) {
   const std::string whole = lower(name);
   const std::string_view last = std::string_view(whole).substr(whole.find_last_of("-_.") + 1);
@@ -32,7 +33,8 @@ bool names_secret(std::string_view name) {
          (last == "pwd" && whole != last) || (last == "keys" && contains(whole, "api"));
 }
 
-// Where the value that begins there ends. `quote` is that around the whole option, or 0.
+// Returns the end of the value that starts at `begin`. `quote` is the quote around the whole
+// option, or 0.
 std::size_t end_of_value(std::string_view line, std::size_t begin, char quote) {
   if (begin < line.size() && quote == 0 && is_one_of(line[begin], quotes)) {
     const std::size_t closing = line.find(line[begin], begin + 1);
@@ -44,7 +46,8 @@ std::size_t end_of_value(std::string_view line, std::size_t begin, char quote) {
   return std::min(line.find_first_of(blanks, begin), line.size());
 }
 
-// The value of the name from `begin` to `end`: after `=` or `:`, or after an option and a blank.
+// Returns the range of the value for the name from `begin` to `end`. The value follows `=` or `:`,
+// or an option and a blank.
 std::pair<std::size_t, std::size_t> value_of(std::string_view line, std::size_t begin,
                                              std::size_t end) {
   const auto past = [&](std::size_t from, std::string_view letters) {
@@ -64,7 +67,7 @@ std::pair<std::size_t, std::size_t> value_of(std::string_view line, std::size_t 
   std::size_t value = past(end, gap);
   if (has_at(value, ':') || has_at(value, '=')) {
     value = past(value + 1, gap);
-    // The scheme, such as Bearer, stays.
+    // The scheme, such as Bearer, is not masked.
     if (const std::size_t blank = line.find(' ', value);
         name == "authorization" && blank != std::string_view::npos)
       value = past(blank, gap);
@@ -75,15 +78,16 @@ std::pair<std::size_t, std::size_t> value_of(std::string_view line, std::size_t 
   return {value, end_of_value(line, value, quote)};
 }
 
-// A password may hold a slash. A user alone is a token, as in https://TOKEN@host.
-std::pair<std::size_t, std::size_t> login_in(std::string_view url) {
+// A password may contain a slash. A long user name without a password is a token, as in
+// https://TOKEN@host.
+std::pair<std::size_t, std::size_t> find_url_credential(std::string_view url) {
   const std::size_t at = url.rfind('@');
   const std::size_t colon = url.find(':');
   const std::size_t slash = url.find('/');
-  constexpr std::size_t longest_user = 16;
+  constexpr std::size_t max_user_name_size = 16;
   if (at == std::string_view::npos) return {};
   if (colon < at && colon < slash) return {colon + 1, at};
-  return {0, at < slash && at > longest_user ? at : 0};
+  return {0, at < slash && at > max_user_name_size ? at : 0};
 }
 
 }  // namespace
@@ -98,11 +102,11 @@ std::string without_secrets(std::string_view command) {
   };
   for (std::size_t begin = 0; begin < command.size(); begin = std::max(begin + 1, copied)) {
     std::size_t end = begin;
-    while (end < command.size() && is_in_name(command[end])) ++end;
+    while (end < command.size() && is_name_character(command[end])) ++end;
     const std::string_view name = command.substr(begin, end - begin);
     if (command.substr(end).starts_with("://")) {
       const std::string_view url = command.substr(end + 3, command.find("://", end + 3) - end - 3);
-      const auto [from, to] = login_in(url.substr(0, url.find_first_of(blanks)));
+      const auto [from, to] = find_url_credential(url.substr(0, url.find_first_of(blanks)));
       hide(end + 3 + from, end + 3 + to);
     } else if (names_secret(name)) {
       const auto [from, to] = value_of(command, begin, end);
@@ -116,7 +120,7 @@ std::string without_secrets(std::string_view command) {
 std::vector<std::string> without_secrets(std::vector<std::string> words) {
   bool is_secret = false;
   for (std::string& word : words) {
-    const std::string name(word.begin(), std::ranges::find_if_not(word, is_in_name));
+    const std::string name(word.begin(), std::ranges::find_if_not(word, is_name_character));
     if (std::exchange(is_secret, false) && !word.starts_with("--")) {
       word = mask;
     } else if (word.starts_with(name + "=") && names_secret(name)) {

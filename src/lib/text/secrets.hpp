@@ -7,11 +7,11 @@
 
 namespace gwatt::text {
 
-/// With `***` for the value of each option or variable that is named like a token, key, password or
-/// secret, and for the password in each URL. It leaves its own result as it is.
+/// Replaces with `***` the password in each URL, and the value of each option or variable that is
+/// named like a token, key, password or secret. Applying it twice changes nothing more.
 std::string without_secrets(std::string_view command);
 
-/// The same for the words of a command, whose values may hold spaces.
+/// Masks the same secrets in a command's arguments, whose values may contain spaces.
 std::vector<std::string> without_secrets(std::vector<std::string> words);
 
 }  // namespace gwatt::text

@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::string_view white_space = " \t\r\n\v\f";
 
-// Room for the largest double in fixed notation.
-using Digits = std::array<char, 400>;
+// The buffer has room for the largest double in fixed notation.
+using NumberBuffer = std::array<char, 400>;
 
 }  // namespace
 
@@ -101,19 +101,19 @@ std::optional<double> parse_number(std::string_view text) {
 
 std::string format_number(double number) {
   if (number == 0) return "0";
-  Digits digits;
+  NumberBuffer digits;
   return {digits.data(),
           std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed).ptr};
 }
 
 std::string format_fixed(double number, int decimals) {
-  Digits digits;
+  NumberBuffer digits;
   return {
       digits.data(),
       std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed, decimals).ptr};
 }
 
-std::string shell_word(std::string_view word) {
+std::string shell_quote(std::string_view word) {
   const bool is_plain = word.find_first_of(" \t\n'\"\\$`!&|;<>()*?[]{}#~") == std::string::npos;
   if (is_plain && !word.empty()) return std::string(word);
   std::string quoted = "'";

@@ -1,3 +1,4 @@
+// Splits, joins and trims strings, and parses and formats numbers independently of the locale.
 #pragma once
 
 #include <charconv>
@@ -8,12 +9,12 @@
 
 namespace gwatt::text {
 
-/// Without ASCII white space at either end.
+/// Removes ASCII white space from both ends.
 std::string_view trim(std::string_view text);
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 
-/// The runs of characters between ASCII white space.
+/// Splits the text at runs of ASCII white space.
 std::vector<std::string_view> words(std::string_view text);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
@@ -21,17 +22,17 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 
-/// With ordinary spaces for the non-breaking ones of web pages and spreadsheets.
+/// Replaces the non-breaking spaces of web pages and spreadsheets with ordinary ones.
 std::string with_plain_spaces(std::string_view text);
 
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-/// The trimmed rest of the first line that starts with `key`, as in /proc/meminfo.
+/// Returns the trimmed rest of the first line that starts with `key`, as in /proc/meminfo.
 std::optional<std::string_view> line_after(std::string_view text, std::string_view key);
 
-/// The whole text as an integer.
+/// Parses the whole text as an integer.
 template <class Integer>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
   Integer number{};
@@ -41,18 +42,19 @@ std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
   return number;
 }
 
-/// The whole text as a finite number, whatever the locale.
+/// Parses the whole text as a finite number.
 std::optional<double> parse_number(std::string_view text);
 
-/// The shortest digits that read back as the same number; a whole number has no decimal point.
+/// Returns the shortest digits that parse back to the same number. A whole number has no decimal
+/// point.
 std::string format_number(double number);
 
 std::string format_fixed(double number, int decimals);
 
-/// As one would type it to a shell.
-std::string shell_word(std::string_view word);
+/// Quotes a word for a shell, if it needs quoting.
+std::string shell_quote(std::string_view word);
 
-/// Any spelling of a PCI address in the kernel's form, such as `0000:3b:00.0`.
+/// Converts any spelling of a PCI address to the kernel's form, such as `0000:3b:00.0`.
 std::optional<std::string> canonical_pci_address(std::string_view text);
 
 }  // namespace gwatt::text

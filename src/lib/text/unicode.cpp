@@ -9,11 +9,12 @@
 namespace gwatt::text {
 namespace {
 
-// The C library knows each character's width, but only in a UTF-8 locale, and the program's own
-// locale is not ours to change.
+// The C library knows each character's width only in a UTF-8 locale. The program's locale must not
+// change, so only this thread switches to one.
 std::size_t character_width(char32_t character) {
-  const bool draws = (character >= 0x2500 && character <= 0x25FC) || (character >> 8U) == 0x28;
-  if (character < 0x300 || draws) return 1;
+  const bool is_box_drawing =
+      (character >= 0x2500 && character <= 0x25FC) || (character >> 8U) == 0x28;
+  if (character < 0x300 || is_box_drawing) return 1;
   static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t before = uselocale(utf8);
   const int columns = wcwidth(static_cast<wchar_t>(character));
@@ -21,7 +22,7 @@ std::size_t character_width(char32_t character) {
   return columns < 0 ? 1 : static_cast<std::size_t>(columns);
 }
 
-std::string spelled_out(char32_t character) {
+std::string escaped(char32_t character) {
   if (character == '\n') return "\\n";
   if (character == '\t') return "\\t";
   std::array<char, 12> escape{};
@@ -47,9 +48,9 @@ char32_t take_character(std::string_view& text) {
     if ((next & 0xC0U) != 0x80) return replacement_character;
     character = (character << 6U) | (next & 0x3FU);
   }
-  constexpr std::array<char32_t, 5> least_for_length{0, 0, 0x80, 0x800, 0x10000};
+  constexpr std::array<char32_t, 5> min_for_length{0, 0, 0x80, 0x800, 0x10000};
   const bool surrogate = character >= 0xD800 && character <= 0xDFFF;
-  if (character < least_for_length.at(length) || character > 0x10FFFF || surrogate) {
+  if (character < min_for_length.at(length) || character > 0x10FFFF || surrogate) {
     return replacement_character;
   }
   text.remove_prefix(length - 1);
@@ -70,8 +71,8 @@ void append_utf8(std::string& text, char32_t character) {
 
 std::string_view utf8_prefix(std::string_view text, std::size_t size) {
   if (text.size() <= size) return text;
-  const std::size_t least = size - std::min<std::size_t>(size, 3);
-  while (size > least && (text[size] & 0xC0) == 0x80) --size;
+  const std::size_t min_size = size - std::min<std::size_t>(size, 3);
+  while (size > min_size && (text[size] & 0xC0) == 0x80) --size;
   return text.substr(0, size);
 }
 
@@ -88,7 +89,7 @@ std::string printable(std::string_view text) {
   while (!text.empty()) {
     const char32_t character = take_character(text);
     if (is_control(character)) {
-      shown += spelled_out(character);
+      shown += escaped(character);
     } else {
       append_utf8(shown, character);
     }

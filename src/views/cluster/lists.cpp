@@ -93,7 +93,8 @@ void add_tenant(const Place& place, std::size_t position, JobRow& row) {
   const Process& tenant = gpu.processes.items[position];
   const analysis::Tenancy& tenancy = gpu.tenancies[position];
   Value util = tenant[ProcessField::gpu_util];
-  if (gpu.tenancies.size() == 1 && !gpu.processes.missing) offer(util, gpu[GpuField::gpu_util]);
+  if (gpu.tenancies.size() == 1 && !gpu.processes.missing)
+    fill_if_absent(util, gpu[GpuField::gpu_util]);
   const auto share = tenancy.power_share.number();
   if (row.first == nullptr) {
     row.first = &tenant;
@@ -116,7 +117,7 @@ bool add_gpu(const Place& place, const Filter& filter, bool by_user,
   bool passes = filter.passes(place, place.gpu->status, nullptr);
   for (std::size_t i = 0; i < place.gpu->tenancies.size(); ++i) {
     const Process& tenant = place.gpu->processes.items[i];
-    if (!computes(tenant) || !filter.passes(place, place.gpu->status, &tenant)) continue;
+    if (!is_compute_process(tenant) || !filter.passes(place, place.gpu->status, &tenant)) continue;
     const std::string key =
         by_user ? tenant[ProcessField::user].text_or("?") : job_key(*place.host, tenant);
     add_tenant(place, i, jobs[key]);

@@ -29,7 +29,7 @@ Line memory_cell(const Value& mebibytes) {
 Line power_cell(const Value& watts) {
   return watts.number() < 999.5
              ? cell(watts, " W")
-             : amount_cell(watts, [](double amount) { return text::with_prefix(amount, "W"); });
+             : amount_cell(watts, [](double amount) { return text::with_si_prefix(amount, "W"); });
 }
 
 Line util_cell(const Value& percent) {
@@ -76,7 +76,7 @@ std::set<std::string> users_of(const ClusterHost& host) {
   for (const Gpu& gpu : host.gpus) {
     for (const Process& tenant : gpu.processes.items) {
       const std::string* const user = tenant[ProcessField::user].text();
-      if (user != nullptr && computes(tenant)) users.insert(*user);
+      if (user != nullptr && is_compute_process(tenant)) users.insert(*user);
     }
   }
   return users;
@@ -91,7 +91,7 @@ Line use_of(const ClusterGpu& gpu, const Display& display) {
   Line use(gpu.obstacle, gpu.status == Status::faulty ? Tone::alarm : Tone::faint);
   if (!instances.empty()) use.add("free: " + text::join(instances, ", "), Tone::good);
   for (const Process& tenant : gpu.processes.items) {
-    if (!computes(tenant)) continue;
+    if (!is_compute_process(tenant)) continue;
     const Line job = job_cell(tenant, widest_job, display);
     use.add(use.width() > 0 ? "; " : "").add(tenant[ProcessField::user].text_or("?"));
     use.add(job.width() > 0 ? " " : "").add(job);

@@ -241,8 +241,8 @@ Line xid_line(const XidEvent& event) {
   return Line("Xid " + std::to_string(event.xid) + " on GPU " + std::to_string(event.gpu) + " at " +
                   when.substr(std::min(date_width, when.size())),
               Tone::alarm)
-      .add(is_programs_fault(event.xid) ? ": usually a program's bad memory access"
-                                        : ": `dmesg | grep -i xid` tells more");
+      .add(is_application_fault(event.xid) ? ": usually a program's bad memory access"
+                                           : ": `dmesg | grep -i xid` tells more");
 }
 
 }  // namespace gwatt::views::screen

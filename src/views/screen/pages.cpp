@@ -73,7 +73,7 @@ class PageWriter {
   [[nodiscard]] Line value_cell(const Value& value, const FieldInfo& info) const {
     const auto number = value.number();
     if (!number) return cell(value);
-    if (info.kind == Kind::causes) {
+    if (info.kind == FieldKind::causes) {
       return {throttle_mask(value) == 0 ? "none" : text::join(throttle_names(value), ", ")};
     }
     const std::string_view unit = info.unit == "°C" ? scene_.display.pick("°C", "C") : info.unit;
@@ -157,7 +157,7 @@ Line workers_cell(const analysis::CounterRate& counter) {
   if (counter.workers() < 2) return {};
   Line line("summed over " + text::format_number(counter.workers()) + " workers", Tone::faint);
   if (const auto each = counter.joules_each().number())
-    line.add("; " + text::with_prefix(*each * counter.workers(), "J") + " for one in each",
+    line.add("; " + text::with_si_prefix(*each * counter.workers(), "J") + " for one in each",
              Tone::faint);
   return line;
 }

@@ -216,7 +216,7 @@ Line rate_cell(const Value& per_second, std::string_view counter, const Display&
   Line rate = absent_cell(per_second);
   if (const auto number = per_second.number()) {
     std::string digits =
-        *number < 999.5 ? text::three_digits(*number) : text::with_prefix(*number, "");
+        *number < 999.5 ? text::three_digits(*number) : text::with_si_prefix(*number, "");
     std::erase(digits, ' ');
     rate = Line(digits, Tone::accent);
   }

@@ -1,3 +1,4 @@
+// Locks an AMD GPU's clocks through amdgpu's performance levels.
 #pragma once
 
 #include "lib/control/guard/setting.hpp"
@@ -5,7 +6,8 @@
 
 namespace gwatt::control {
 
-/// Null if amdgpu cannot hold that clock of this chip at one of its levels.
-std::unique_ptr<Setting> amd_clock(const SystemRoot& root, const PciDevice& pci, bool is_memory);
+/// Returns null if amdgpu cannot hold this clock of this chip at one of its levels.
+std::unique_ptr<DeviceSetting> amd_clock(const SystemRoot& root, const PciDevice& pci,
+                                         bool is_memory);
 
 }  // namespace gwatt::control

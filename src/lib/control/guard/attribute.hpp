@@ -1,3 +1,4 @@
+// Reads, saves and writes the sysfs files that hold GPU settings.
 #pragma once
 
 #include <functional>
@@ -8,37 +9,38 @@
 
 namespace gwatt::control {
 
-/// A file of sysfs that holds a setting. Its functions throw Error.
-class Attribute {
+/// A sysfs file that holds a setting. Its functions throw Error.
+class SysfsAttribute {
  public:
-  Attribute(SystemRoot root, std::string path) : root_(std::move(root)), path_(std::move(path)) {}
+  SysfsAttribute(SystemRoot root, std::string path)
+      : root_(std::move(root)), path_(std::move(path)) {}
 
   [[nodiscard]] bool exists() const { return root_.exists(path_); }
   [[nodiscard]] std::string text() const;
   [[nodiscard]] double number() const;
   [[nodiscard]] Value number_if_any() const { return root_.number(path_); }
 
-  /// Its one word, once it is certain that this process may write that back.
+  /// Returns the file's single word, after checking that this process may write it back.
   [[nodiscard]] std::string save() const;
 
   void write(const std::string& content) const;
   void write(double whole_number) const;
 
  private:
-  [[noreturn]] void refuse_to_write(int cause) const;
+  [[noreturn]] void throw_write_error(int cause) const;
 
   SystemRoot root_;
   std::string path_;
 };
 
-/// A floor and a ceiling. Linux 4.9 and i915 refuse a floor above the ceiling, so it goes down
-/// first.
-void write_limits(const Attribute& floor, const Attribute& ceiling, double lowest,
+/// Writes a floor and a ceiling. Linux 4.9 and i915 refuse a floor above the ceiling, so the floor
+/// is lowered first.
+void write_limits(const SysfsAttribute& floor, const SysfsAttribute& ceiling, double lowest,
                   const std::string& new_floor, const std::string& new_ceiling);
 
-/// Takes every step, and then throws the first one's Error.
+/// Runs every step, and then throws the first Error, if there was one.
 void try_all(std::initializer_list<std::function<void()>> steps);
 
-std::string whole_text(double number);
+std::string integer_text(double number);
 
 }  // namespace gwatt::control

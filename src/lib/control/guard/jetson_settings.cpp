@@ -6,14 +6,15 @@
 namespace gwatt::control {
 namespace {
 
-constexpr double hertz_a_megahertz = 1e6;
+constexpr double hz_per_mhz = 1e6;
 
 double megahertz_in(std::string_view hertz) {
-  return text::parse_number(hertz).value_or(0) / hertz_a_megahertz;
+  return text::parse_number(hertz).value_or(0) / hz_per_mhz;
 }
 
-// The GPU, and from L4T 38 on the memory. Saved: floor, ceiling, rail gating, power mode.
-class DevfreqClock final : public Setting {
+// The GPU clock, and from L4T 38 on the memory clock. The saved state is the floor, the ceiling,
+// the rail gating and the power mode.
+class DevfreqClock final : public DeviceSetting {
  public:
   DevfreqClock(const SystemRoot& root, const std::string& directory, std::string cooling_state)
       : root_(root),
@@ -24,22 +25,23 @@ class DevfreqClock final : public Setting {
         rail_gating_(root, directory + "/device/railgate_enable"),
         cooling_state_(std::move(cooling_state)) {}
 
-  [[nodiscard]] Choices choices(const Saved* earlier) const override {
-    Choices all = table();
+  [[nodiscard]] AllowedValues choices(const SavedState* earlier) const override {
+    AllowedValues all = table();
     const double cap = megahertz_in(earlier != nullptr ? earlier->at(1) : ceiling_.text());
-    if (cap < all.most - 0.001) all.cap = std::max(cap, all.least);
+    if (cap < all.max - 0.001) all.cap = std::max(cap, all.min);
     return all;
   }
 
   [[nodiscard]] Value actual() const override {
-    return scaled(current_.number_if_any(), 1, hertz_a_megahertz);
+    return scaled(current_.number_if_any(), 1, hz_per_mhz);
   }
 
-  [[nodiscard]] Saved save() const override {
+  [[nodiscard]] SavedState save() const override {
     const bool was_hot = is_hot();
-    Saved saved{floor_.save(), ceiling_.save(),
-                rail_gating_.exists() ? rail_gating_.save() : "none", power_mode()};
-    // From Linux 5.10 on the ceiling reads as heat has lowered it, which must not become the limit.
+    SavedState saved{floor_.save(), ceiling_.save(),
+                     rail_gating_.exists() ? rail_gating_.save() : "none", power_mode()};
+    // From Linux 5.10 on, the ceiling reads lower while heat limits it. That value must not be
+    // saved as the limit.
     if (was_hot || is_hot()) {
       throw Error(Failure::absent,
                   "heat is holding the GPU's clock down, which hides its real "
@@ -48,29 +50,28 @@ class DevfreqClock final : public Setting {
     return saved;
   }
 
-  void set(double value, const Saved& earlier) override {
+  void set(double value, const SavedState& earlier) override {
     if (power_mode() != earlier.at(3)) {
       throw Error(Failure::failed,
                   "the power mode has changed. Release the lease, and take another");
     }
-    // A gated GPU's governor is suspended.
+    // Rail gating is switched off, since it suspends the GPU's governor.
     if (earlier.at(2) != "none") rail_gating_.write(0);
-    const std::string hertz = whole_text(value * hertz_a_megahertz);
+    const std::string hertz = integer_text(value * hz_per_mhz);
     write_limits(floor_, ceiling_, lowest(), hertz, hertz);
   }
 
   // nvpmodel writes the same two files, and its new limits must stay.
-  [[nodiscard]] Saved still_wanted(Saved earlier, double held) const override {
-    const auto is_ours = [&](const Attribute& limit) {
-      return std::abs(limit.number_if_any().number().value_or(0) / hertz_a_megahertz - held) <
-             0.002;
+  [[nodiscard]] SavedState state_to_restore(SavedState earlier, double held) const override {
+    const auto is_ours = [&](const SysfsAttribute& limit) {
+      return std::abs(limit.number_if_any().number().value_or(0) / hz_per_mhz - held) < 0.002;
     };
     if (power_mode() != earlier.at(3) && (!is_ours(floor_) || !is_ours(ceiling_)))
       earlier.at(0) = "none";
     return earlier;
   }
 
-  void restore(const Saved& earlier) override {
+  void restore(const SavedState& earlier) override {
     const auto limits = [&] {
       if (earlier.at(0) != "none")
         write_limits(floor_, ceiling_, lowest(), earlier.at(0), earlier.at(1));
@@ -81,15 +82,15 @@ class DevfreqClock final : public Setting {
   }
 
  private:
-  [[nodiscard]] Choices table() const {
+  [[nodiscard]] AllowedValues table() const {
     std::vector<double> steps;
     const std::string words = table_.text();
     for (const std::string_view word : text::words(words)) steps.push_back(megahertz_in(word));
-    return Choices::of_steps(std::move(steps));
+    return AllowedValues::of_steps(std::move(steps));
   }
 
-  // Never 0, which kernels read in different ways.
-  [[nodiscard]] double lowest() const { return table().least * hertz_a_megahertz; }
+  // The floor is never set to 0, which kernels interpret in different ways.
+  [[nodiscard]] double lowest() const { return table().min * hz_per_mhz; }
 
   [[nodiscard]] bool is_hot() const {
     return !cooling_state_.empty() && root_.number(cooling_state_).number() > 0;
@@ -97,23 +98,23 @@ class DevfreqClock final : public Setting {
 
   [[nodiscard]] std::string power_mode() const {
     const auto mode = jetson::read_power_mode_number(root_).number();
-    return mode ? whole_text(*mode) : "none";
+    return mode ? integer_text(*mode) : "none";
   }
 
   SystemRoot root_;
-  Attribute floor_, ceiling_, current_, table_, rail_gating_;
+  SysfsAttribute floor_, ceiling_, current_, table_, rail_gating_;
   std::string cooling_state_;
 };
 
-// The memory from TX2 to Orin, through the firmware, which has no table.
-// Saved: rate, lock, and whether the bandwidth manager is halted.
-class FirmwareClock final : public Setting {
+// The memory clock from TX2 to Orin, which is set through the firmware and has no table of steps.
+// The saved state is the rate, the lock, and whether the bandwidth manager is halted.
+class FirmwareClock final : public DeviceSetting {
  public:
   explicit FirmwareClock(const SystemRoot& root)
       : rate_(root, file("rate")),
         locked_(root, file("mrq_rate_locked")),
-        least_(root, file("min_rate")),
-        most_(root, file("max_rate")),
+        min_(root, file("min_rate")),
+        max_(root, file("max_rate")),
         cap_(root, root.exists(cap_since_l4t_36) ? cap_since_l4t_36 : older_cap),
         halted_(root, "/sys/kernel/debug/bpmp/debug/bwmgr/bwmgr_halt") {}
 
@@ -121,35 +122,35 @@ class FirmwareClock final : public Setting {
     return "/sys/kernel/debug/bpmp/debug/clk/emc/" + name;
   }
 
-  [[nodiscard]] Choices choices(const Saved* /*earlier*/) const override {
-    Choices range{least_.number() / hertz_a_megahertz, most_.number() / hertz_a_megahertz, {}, {}};
-    const double cap = cap_.number_if_any().number().value_or(0) / hertz_a_megahertz;
-    if (cap > 0 && cap < range.most) range.cap = cap;
+  [[nodiscard]] AllowedValues choices(const SavedState* /*earlier*/) const override {
+    AllowedValues range{min_.number() / hz_per_mhz, max_.number() / hz_per_mhz, {}, {}};
+    const double cap = cap_.number_if_any().number().value_or(0) / hz_per_mhz;
+    if (cap > 0 && cap < range.max) range.cap = cap;
     return range;
   }
 
   [[nodiscard]] Value actual() const override {
-    return scaled(rate_.number_if_any(), 1, hertz_a_megahertz);
+    return scaled(rate_.number_if_any(), 1, hz_per_mhz);
   }
 
-  [[nodiscard]] Saved save() const override {
+  [[nodiscard]] SavedState save() const override {
     return {rate_.save(), locked_.save(), halted_.exists() ? halted_.save() : "none"};
   }
 
-  void set(double value, const Saved& earlier) override {
+  void set(double value, const SavedState& earlier) override {
     locked_.write(1);
-    // On Orin it would otherwise go on setting the rate by demand.
+    // On Orin the bandwidth manager would otherwise keep setting the rate by demand.
     if (earlier.at(2) != "none") halted_.write(1);
-    rate_.write(value * hertz_a_megahertz);
+    rate_.write(value * hz_per_mhz);
   }
 
-  [[nodiscard]] Saved still_wanted(Saved earlier, double /*held*/) const override {
+  [[nodiscard]] SavedState state_to_restore(SavedState earlier, double /*held*/) const override {
     const double cap = cap_.number_if_any().number().value_or(0);
-    if (cap > 0 && text::parse_number(earlier.at(0)) > cap) earlier.at(0) = whole_text(cap);
+    if (cap > 0 && text::parse_number(earlier.at(0)) > cap) earlier.at(0) = integer_text(cap);
     return earlier;
   }
 
-  void restore(const Saved& earlier) override {
+  void restore(const SavedState& earlier) override {
     try_all({[&] { rate_.write(earlier.at(0)); }, [&] { locked_.write(earlier.at(1)); },
              [&] {
                if (earlier.at(2) != "none") halted_.write(earlier.at(2));
@@ -160,22 +161,22 @@ class FirmwareClock final : public Setting {
   static constexpr const char* older_cap = "/sys/kernel/nvpmodel_emc_cap/emc_iso_cap";
   static constexpr const char* cap_since_l4t_36 = "/sys/kernel/nvpmodel_clk_cap/emc";
 
-  Attribute rate_, locked_, least_, most_, cap_, halted_;
+  SysfsAttribute rate_, locked_, min_, max_, cap_, halted_;
 };
 
 }  // namespace
 
-std::unique_ptr<Setting> jetson_setting(const SystemRoot& root, Knob knob) {
-  const jetson::Board board = jetson::find_board(root);
+std::unique_ptr<DeviceSetting> jetson_setting(const SystemRoot& root, SettingKind kind) {
+  const jetson::JetsonBoard board = jetson::find_board(root);
   if (board.devfreq.empty()) throw Error(Failure::absent, "this machine has no Jetson GPU");
-  if (knob == Knob::gpu_clock) {
+  if (kind == SettingKind::gpu_clock) {
     return std::make_unique<DevfreqClock>(root, board.devfreq, board.cooling_state);
   }
-  if (knob != Knob::mem_clock) return nullptr;
+  if (kind != SettingKind::mem_clock) return nullptr;
   if (const std::string memory = "/sys/class/devfreq/bwmgr"; root.exists(memory + "/min_freq")) {
     return std::make_unique<DevfreqClock>(root, memory, "");
   }
-  // Only root can see whether it is there.
+  // Only root can see whether this file exists.
   if (root.text(FirmwareClock::file("mrq_rate_locked")).reason() == Reason::unsupported) {
     return nullptr;
   }

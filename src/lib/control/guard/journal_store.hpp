@@ -1,3 +1,4 @@
+// Locks, writes and removes one device's journal.
 #pragma once
 
 #include <string>
@@ -7,24 +8,25 @@
 
 namespace gwatt::control {
 
-/// The sole right to one device's journal, and so to the device. Its functions throw Error.
+/// Holds the exclusive lock on one device's journal, and so on the device. Its functions throw
+/// Error.
 class JournalStore {
  public:
   /// Waits a moment for a guard that is about to finish.
-  JournalStore(const World& world, const std::string& device);
+  JournalStore(const TargetMachine& machine, const std::string& device);
   JournalStore(const JournalStore&) = delete;
   JournalStore& operator=(const JournalStore&) = delete;
   ~JournalStore();
 
-  [[nodiscard]] std::optional<Journal> read() const { return Journal::read(path_); }
+  [[nodiscard]] std::optional<LeaseJournal> read() const { return LeaseJournal::read(path_); }
 
-  /// Whole or not at all.
-  void write(const Journal& journal) const;
+  /// Replaces the journal atomically.
+  void write(const LeaseJournal& journal) const;
   void remove() const;
 
  private:
   bool try_to_lock();
-  [[noreturn]] void refuse(int cause) const;
+  [[noreturn]] void throw_journal_error(int cause) const;
 
   std::string directory_;
   std::string path_;
@@ -32,7 +34,7 @@ class JournalStore {
   os::Descriptor lock_;
 };
 
-/// What a second holder is told.
-Error held_by(const Journal& journal);
+/// Returns the error for a caller who finds the device held.
+Error held_by_error(const LeaseJournal& journal);
 
 }  // namespace gwatt::control

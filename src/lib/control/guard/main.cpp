@@ -11,7 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "lib/control/guard/keeper.hpp"
+#include "lib/control/guard/device_controller.hpp"
 #include "lib/control/guard/request.hpp"
 #include "lib/control/protocol.hpp"
 #include "lib/os/environment.hpp"
@@ -29,40 +29,40 @@ void answer(int status, const std::string& text) {
   send(STDIN_FILENO, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-class Guard {
+class GuardServer {
  public:
-  Guard(World world, const ucred& caller)
-      : world_(std::move(world)),
-        holder_(ProcessMark::of(static_cast<unsigned>(caller.pid)).value_or(ProcessMark())),
+  GuardServer(TargetMachine machine, const ucred& caller)
+      : machine_(std::move(machine)),
+        holder_(JournalProcess::of(static_cast<unsigned>(caller.pid)).value_or(JournalProcess())),
         user_(caller.uid),
-        is_by_grant_(caller.uid != geteuid()) {
-    // Under `sudo gwatt lock`, others should hear who is behind it.
-    const auto behind = text::parse_integer<uid_t>(os::variable("GWATT_HOLDER_UID").value_or(""));
-    if (caller.uid == 0) user_ = behind.value_or(0);
+        is_via_sudo_grant_(caller.uid != geteuid()) {
+    // Under `sudo gwatt lock`, the journal names the user who ran sudo.
+    const auto sudo_user = text::parse_integer<uid_t>(os::get_env("GWATT_HOLDER_UID").value_or(""));
+    if (caller.uid == 0) user_ = sudo_user.value_or(0);
   }
 
-  /// Until the holder ends or hangs up, or SIGTERM comes.
+  /// Serves requests until the holder ends or disconnects, or SIGTERM arrives.
   void serve(int signals) {
     while (!is_broken_) {
       std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN, 0}, {signals, POLLIN, 0}}};
       poll(watched.data(), watched.size(), holder_check_milliseconds);
       if (watched[1].revents != 0) return answer(protocol::revoked, "gwatt-guard was told to stop");
-      std::array<char, Request::longest + 1> request{};
+      std::array<char, GuardRequest::max_size + 1> request{};
       const ssize_t size = recv(STDIN_FILENO, request.data(), request.size(), MSG_DONTWAIT);
       if (size > 0) handle({request.data(), static_cast<std::size_t>(size)});
       if ((size <= 0 && watched[0].revents != 0) || !holder_.is_running()) return;
     }
   }
 
-  /// If that fails, the journal stays.
+  /// Restores the settings. If that fails, the journal is kept.
   void finish() {
-    if (keeper_) keeper_->let_go();
+    if (controller_) controller_->restore_and_unlock();
   }
 
  private:
   void handle(std::string_view request) {
     try {
-      answer(0, carry_out(request));
+      answer(0, execute(request));
     } catch (const LeaseBroken& error) {
       answer(protocol::revoked, error.what());
       is_broken_ = true;
@@ -73,33 +73,35 @@ class Guard {
     }
   }
 
-  std::string carry_out(std::string_view packet) {
-    using enum Request::Verb;
-    const auto [verb, device, values] = Request::parse(packet, device_);
+  std::string execute(std::string_view packet) {
+    using enum GuardRequest::RequestVerb;
+    const auto [verb, device, values] = GuardRequest::parse(packet, device_);
     device_ = device;
-    Keeper& keeper = keeper_ ? *keeper_ : keeper_.emplace(world_, device_, holder_, user_);
+    DeviceController& controller =
+        controller_ ? *controller_ : controller_.emplace(machine_, device_, holder_, user_);
     if (verb == describe) {
       std::string lines;
-      for (const KnobInfo& info : knobs) lines += keeper.describe(info.knob).text() + "\n";
+      for (const SettingInfo& info : setting_table)
+        lines += controller.describe(info.kind).text() + "\n";
       return lines;
     }
-    // A holder that died while this guard was starting has left its journal to it.
-    const Overriding overriding{verb == override, verb == override && !is_by_grant_};
+    // If the holder died while this guard was starting, the guard restores what its journal lists.
+    const OverrideFlags override_flags{verb == override, verb == override && !is_via_sudo_grant_};
     if (verb != release && holder_.is_running())
-      return values_text(keeper.hold(values, overriding));
-    const bool had_anything = keeper.release();
+      return values_text(controller.hold(values, override_flags));
+    const bool had_anything = controller.release();
     if (verb != release)
       throw Error(Failure::failed,
                   "gwatt-guard cannot see its caller. Mount this PID namespace's /proc");
     return had_anything ? "restored" : "nothing";
   }
 
-  World world_;
-  ProcessMark holder_;
+  TargetMachine machine_;
+  JournalProcess holder_;
   uid_t user_;
-  bool is_by_grant_;  ///< The caller could not change the settings itself.
+  bool is_via_sudo_grant_;  ///< True if the caller could not change the settings itself.
   std::string device_;
-  std::optional<Keeper> keeper_;
+  std::optional<DeviceController> controller_;
   bool is_broken_ = false;
 };
 
@@ -113,7 +115,7 @@ int take_over_signals() {
   return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-int refuse(const char* reason) {
+int fail(const char* reason) {
   std::fprintf(stderr, "gwatt-guard: %s\n", reason);
   return static_cast<int>(Failure::usage);
 }
@@ -126,23 +128,24 @@ int run(const std::vector<std::string>& arguments) {
   if (getsockopt(STDIN_FILENO, SOL_SOCKET, SO_TYPE, &type, &type_size) != 0 ||
       type != SOCK_SEQPACKET ||
       getsockopt(STDIN_FILENO, SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0) {
-    return refuse("gwatt starts this helper by itself. Run `gwatt lock` instead");
+    return fail("gwatt starts this helper by itself. Run `gwatt lock` instead");
   }
   // The kernel vouches for the caller, and sudo for SUDO_UID.
-  const std::optional<std::string> through_sudo = os::variable("SUDO_UID");
+  const std::optional<std::string> through_sudo = os::get_env("SUDO_UID");
   if (through_sudo || caller.uid != geteuid() || getuid() != geteuid()) {
-    if (!arguments.empty()) return refuse("for another user it takes no arguments");
+    if (!arguments.empty()) return fail("for another user it takes no arguments");
     if (through_sudo && through_sudo != std::to_string(caller.uid)) {
-      return refuse("its input is not from the user who ran sudo");
+      return fail("its input is not from the user who ran sudo");
     }
     clearenv();
   }
-  if (!arguments.empty() && arguments.size() != 2) return refuse("wrong arguments");
-  if (chdir("/") != 0) return refuse("cannot leave the caller's directory");
+  if (!arguments.empty() && arguments.size() != 2) return fail("wrong arguments");
+  if (chdir("/") != 0) return fail("cannot leave the caller's directory");
   umask(022);
   os::close_descriptors_above(STDERR_FILENO);
   const int signals = take_over_signals();
-  Guard guard(arguments.empty() ? World() : World{arguments[0], arguments[1]}, caller);
+  GuardServer guard(arguments.empty() ? TargetMachine() : TargetMachine{arguments[0], arguments[1]},
+                    caller);
   guard.serve(signals);
   guard.finish();
   return 0;
@@ -153,9 +156,9 @@ int run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   try {
-    // The driver's exit handlers can hang.
+    // _exit skips the driver's exit handlers, which can hang.
     _exit(gwatt::control::run({argv + std::min(argc, 1), argv + argc}));
   } catch (const std::exception& error) {
-    return gwatt::control::refuse(error.what());
+    return gwatt::control::fail(error.what());
   }
 }

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "lib/control/guard/lock_signs.hpp"
+#include "lib/control/guard/clock_lock_evidence.hpp"
 #include "lib/control/guard/setting.hpp"
 #include "lib/os/clock.hpp"
 #include "lib/sources/nvml/probe/library.hpp"
@@ -14,9 +14,9 @@ namespace {
 using nvml::Handle;
 using nvml::Status;
 
-struct Controls : nvml::Library {
-  using Library::Library;
-#define GWATT_RESOLVE(name, ...) nvml::Function<__VA_ARGS__> name{dlsym(handle, #name)};
+struct NvmlControlLibrary : nvml::NvmlLibrary {
+  using NvmlLibrary::NvmlLibrary;
+#define GWATT_RESOLVE(name, ...) nvml::NvmlFunction<__VA_ARGS__> name{dlsym(handle, #name)};
   GWATT_NVML_CONTROL_FUNCTIONS(GWATT_RESOLVE)
 #undef GWATT_RESOLVE
 };
@@ -34,61 +34,62 @@ void check(Status status) {
               "NVIDIA's driver fails with NVML error " + std::to_string(static_cast<int>(status)));
 }
 
-// It stays open: without persistence mode, settings end when the driver's last client does.
-const Controls& started_library(const std::string& path) {
-  static const Controls library = [&] {
-    Controls loaded(path);
+// The library stays open, since without persistence mode the settings end with the driver's last
+// client.
+const NvmlControlLibrary& started_library(const std::string& path) {
+  static const NvmlControlLibrary library = [&] {
+    NvmlControlLibrary loaded(path);
     check(loaded.start());
     return loaded;
   }();
   return library;
 }
 
-class NvmlSetting : public Setting {
+class NvmlSetting : public DeviceSetting {
  public:
-  NvmlSetting(const Controls& library, Handle handle) : nvml(library), gpu(handle) {}
+  NvmlSetting(const NvmlControlLibrary& library, Handle handle) : nvml(library), gpu(handle) {}
 
  protected:
-  const Controls& nvml;
+  const NvmlControlLibrary& nvml;
   Handle gpu;
 };
 
-// Saved: milliwatts.
-class PowerLimit final : public NvmlSetting {
+// The saved state is the limit in milliwatts.
+class NvmlPowerLimit final : public NvmlSetting {
  public:
   using NvmlSetting::NvmlSetting;
 
-  [[nodiscard]] Choices choices(const Saved* earlier) const override {
-    unsigned least = 0;
-    unsigned most = 0;
-    check(nvml.nvmlDeviceGetPowerManagementLimitConstraints(gpu, &least, &most));
+  [[nodiscard]] AllowedValues choices(const SavedState* earlier) const override {
+    unsigned min = 0;
+    unsigned max = 0;
+    check(nvml.nvmlDeviceGetPowerManagementLimitConstraints(gpu, &min, &max));
     const double in_force =
-        text::parse_number((earlier != nullptr ? *earlier : save()).at(0)).value_or(most);
-    return {least / 1000.0,
-            most / 1000.0,
+        text::parse_number((earlier != nullptr ? *earlier : save()).at(0)).value_or(max);
+    return {min / 1000.0,
+            max / 1000.0,
             {},
-            in_force < most ? std::optional(in_force / 1000) : std::nullopt};
+            in_force < max ? std::optional(in_force / 1000) : std::nullopt};
   }
 
   [[nodiscard]] Value actual() const override { return milliwatts() / 1000.0; }
-  [[nodiscard]] Saved save() const override { return {std::to_string(milliwatts())}; }
+  [[nodiscard]] SavedState save() const override { return {std::to_string(milliwatts())}; }
 
-  void set(double value, const Saved& /*earlier*/) override {
+  void set(double value, const SavedState& /*earlier*/) override {
     check(nvml.nvmlDeviceSetPowerManagementLimit(gpu,
                                                  static_cast<unsigned>(std::lround(value * 1000))));
   }
 
-  [[nodiscard]] Saved still_wanted(Saved earlier, double held) const override {
+  [[nodiscard]] SavedState state_to_restore(SavedState earlier, double held) const override {
     return held == 0 || std::lround(held * 1000) == milliwatts() ? earlier : save();
   }
 
-  void restore(const Saved& earlier) override {
+  void restore(const SavedState& earlier) override {
     const unsigned wanted = text::parse_integer<unsigned>(earlier.at(0)).value_or(0);
     if (milliwatts() != wanted) check(nvml.nvmlDeviceSetPowerManagementLimit(gpu, wanted));
   }
 
  private:
-  // Not the enforced limit, which includes other limiters.
+  // This reads the configured limit rather than the enforced one, which includes other limiters.
   [[nodiscard]] unsigned milliwatts() const {
     unsigned limit = 0;
     check(nvml.nvmlDeviceGetPowerManagementLimit(gpu, &limit));
@@ -96,26 +97,27 @@ class PowerLimit final : public NvmlSetting {
   }
 };
 
-// NVML cannot tell whether a clock is locked, so there is nothing to save.
-class ClockLock final : public NvmlSetting {
+// NVML cannot report whether a clock is locked, so there is nothing to save.
+class NvmlClockLock final : public NvmlSetting {
  public:
-  ClockLock(const Controls& library, Handle handle, bool is_memory)
+  NvmlClockLock(const NvmlControlLibrary& library, Handle handle, bool is_memory)
       : NvmlSetting(library, handle), is_memory_(is_memory) {}
 
-  [[nodiscard]] Choices choices(const Saved* /*earlier*/) const override {
-    // Locks came with Volta, and for the memory with Ampere. Hopper lists its clocks, and has none.
+  [[nodiscard]] AllowedValues choices(const SavedState* /*earlier*/) const override {
+    // Locks came with Volta, and memory locks with Ampere. Hopper lists its memory clocks, but
+    // cannot lock them.
     int major = 0;
     int minor = 0;
     if (nvml.nvmlDeviceGetCudaComputeCapability(gpu, &major, &minor) == Status::success &&
         (is_memory_ ? major < 8 || major == 9 : major < 7))
       check(Status::not_supported);
     if (!is_memory_ && major == 12 && minor == 1) return range_of_gb10();
-    Choices memory = listed([&](unsigned* count, unsigned* clocks) {
+    AllowedValues memory = listed([&](unsigned* count, unsigned* clocks) {
       return nvml.nvmlDeviceGetSupportedMemoryClocks(gpu, count, clocks);
     });
     if (is_memory_) return memory;
     return listed([&](unsigned* count, unsigned* clocks) {
-      return nvml.nvmlDeviceGetSupportedGraphicsClocks(gpu, static_cast<unsigned>(memory.most),
+      return nvml.nvmlDeviceGetSupportedGraphicsClocks(gpu, static_cast<unsigned>(memory.max),
                                                        count, clocks);
     });
   }
@@ -127,31 +129,32 @@ class ClockLock final : public NvmlSetting {
     return clock;
   }
 
-  [[nodiscard]] Saved save() const override { return {"unlocked"}; }
+  [[nodiscard]] SavedState save() const override { return {"unlocked"}; }
 
-  // The driver's readings lag by up to 0.1 s. A sign must last, since it also shows for a moment
-  // after a job or an unlocking.
+  // The driver's readings lag by up to 0.1 s. The evidence must persist, since it also appears
+  // briefly after a job or an unlock.
   [[nodiscard]] std::string foreign_lock() const override {
     using namespace std::chrono_literals;
     const os::Instant begun = os::Clock::now();
     while (true) {
       const std::optional<ClockReading> reading = read_clock();
-      const std::string_view sign = reading ? sign_of_lock(*reading) : "";
+      const std::string_view sign = reading ? clock_lock_evidence(*reading) : "";
       if (os::Clock::now() >= begun + (sign.empty() ? 100ms : 1500ms)) return std::string(sign);
       std::this_thread::sleep_for(50ms);
     }
   }
 
-  void set(double value, const Saved& /*earlier*/) override {
+  void set(double value, const SavedState& /*earlier*/) override {
     const auto clock = static_cast<unsigned>(value);
     check((is_memory_ ? nvml.nvmlDeviceSetMemoryLockedClocks : nvml.nvmlDeviceSetGpuLockedClocks)(
         gpu, clock, clock));
   }
 
-  void restore(const Saved& /*earlier*/) override {
+  void restore(const SavedState& /*earlier*/) override {
     const Status status = (is_memory_ ? nvml.nvmlDeviceResetMemoryLockedClocks
                                       : nvml.nvmlDeviceResetGpuLockedClocks)(gpu);
-    if (!nvml::is_unavailable(status)) check(status);  // Then it cannot have been locked.
+    // A clock without this call cannot have been locked.
+    if (!nvml::is_unavailable(status)) check(status);
   }
 
  private:
@@ -165,7 +168,7 @@ class ClockLock final : public NvmlSetting {
     nvml::Utilization rates{};
     if (nvml.nvmlDeviceGetUtilizationRates(gpu, &rates) == Status::success)
       reading.util = rates.gpu;
-    // Without room for a process, these succeed only if there is none.
+    // With an empty buffer, these calls succeed only if there is no process.
     const auto lists_none = [&](const auto& list) {
       unsigned count = 0;
       return list(gpu, &count, nullptr) == Status::success && count == 0;
@@ -177,8 +180,9 @@ class ClockLock final : public NvmlSetting {
     return reading;
   }
 
-  // It need not list any clock, and takes a lock all the same. It idles at about the lower end.
-  [[nodiscard]] Choices range_of_gb10() const {
+  // A GB10 may list no clocks, and still accepts a lock. It idles at about the lower end of this
+  // range.
+  [[nodiscard]] AllowedValues range_of_gb10() const {
     constexpr double lowest = 200;
     unsigned highest = 0;
     check(nvml.nvmlDeviceGetMaxClockInfo(gpu, nvml::clock_graphics, &highest));
@@ -186,11 +190,11 @@ class ClockLock final : public NvmlSetting {
   }
 
   template <class Call>
-  static Choices listed(const Call& call) {
+  static AllowedValues listed(const Call& call) {
     std::array<unsigned, 2048> clocks{};
     unsigned count = clocks.size();
     check(call(&count, clocks.data()));
-    return Choices::of_steps(
+    return AllowedValues::of_steps(
         {clocks.begin(), clocks.begin() + std::min<std::size_t>(count, clocks.size())});
   }
 
@@ -199,13 +203,13 @@ class ClockLock final : public NvmlSetting {
 
 }  // namespace
 
-std::unique_ptr<Setting> nvml_setting(const std::string& library, const std::string& uuid,
-                                      Knob knob) {
-  const Controls& nvml = started_library(library);
+std::unique_ptr<DeviceSetting> nvml_setting(const std::string& library, const std::string& uuid,
+                                            SettingKind kind) {
+  const NvmlControlLibrary& nvml = started_library(library);
   Handle gpu = nullptr;
   check(nvml.find_by_uuid(uuid, &gpu));
-  if (knob == Knob::power_limit) return std::make_unique<PowerLimit>(nvml, gpu);
-  return std::make_unique<ClockLock>(nvml, gpu, knob == Knob::mem_clock);
+  if (kind == SettingKind::power_limit) return std::make_unique<NvmlPowerLimit>(nvml, gpu);
+  return std::make_unique<NvmlClockLock>(nvml, gpu, kind == SettingKind::mem_clock);
 }
 
 }  // namespace gwatt::control

@@ -1,3 +1,4 @@
+// Parses and validates the requests that gwatt-guard receives.
 #pragma once
 
 #include <string>
@@ -9,31 +10,32 @@
 
 namespace gwatt::control {
 
-/// One packet to gwatt-guard, which may be from any user.
-struct Request {
-  enum class Verb : std::uint8_t { describe, hold, override, release };
+/// One request to gwatt-guard. It may come from any user, and is not trusted.
+struct GuardRequest {
+  enum class RequestVerb : std::uint8_t { describe, hold, override, release };
 
-  static constexpr std::size_t longest = 256;
+  static constexpr std::size_t max_size = 256;
 
-  Verb verb = Verb::describe;
+  RequestVerb verb = RequestVerb::describe;
   std::string device;
-  Values values;
+  SettingValues values;
 
-  /// A guard keeps to one device: `own_device`, once it has one. Throws Error.
-  static Request parse(std::string_view packet, std::string_view own_device = "") {
+  /// Throws Error if the packet is invalid. A guard serves only one device, so the packet must name
+  /// `own_device` unless that is empty.
+  static GuardRequest parse(std::string_view packet, std::string_view own_device = "") {
     const std::vector<std::string_view> words = text::words(packet);
     if (words.empty() || words[0] != protocol::version) {
       throw Error(Failure::failed, "this gwatt-guard is from another release. Install gwatt's own");
     }
-    const bool is_whole = words.size() >= 3 && packet.size() <= longest && is_device_id(words[2]) &&
-                          (own_device.empty() || own_device == words[2]);
+    const bool is_whole = words.size() >= 3 && packet.size() <= max_size &&
+                          is_device_id(words[2]) && (own_device.empty() || own_device == words[2]);
     const auto values = is_whole ? parse_values({words[2].end(), packet.end()}) : std::nullopt;
     if (values) {
       const std::string device(words[2]);
-      if (words[1] == "hold") return {Verb::hold, device, *values};
-      if (words[1] == "override") return {Verb::override, device, *values};
-      if (words[1] == "describe" && values->empty()) return {Verb::describe, device, {}};
-      if (words[1] == "release" && values->empty()) return {Verb::release, device, {}};
+      if (words[1] == "hold") return {RequestVerb::hold, device, *values};
+      if (words[1] == "override") return {RequestVerb::override, device, *values};
+      if (words[1] == "describe" && values->empty()) return {RequestVerb::describe, device, {}};
+      if (words[1] == "release" && values->empty()) return {RequestVerb::release, device, {}};
     }
     throw Error(Failure::usage, "gwatt-guard does not understand the request");
   }

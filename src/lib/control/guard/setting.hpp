@@ -1,3 +1,4 @@
+// The interface through which the guard reads, changes and restores one setting of any GPU.
 #pragma once
 
 #include <memory>
@@ -8,42 +9,46 @@
 
 namespace gwatt::control {
 
-/// One knob of one device. Every function throws Error, and only `set` and `restore` write.
-class Setting {
+/// Every function throws Error, and only `set` and `restore` change the device.
+class DeviceSetting {
  public:
-  Setting() = default;
-  Setting(const Setting&) = delete;
-  Setting& operator=(const Setting&) = delete;
-  virtual ~Setting() = default;
+  DeviceSetting() = default;
+  DeviceSetting(const DeviceSetting&) = delete;
+  DeviceSetting& operator=(const DeviceSetting&) = delete;
+  virtual ~DeviceSetting() = default;
 
-  /// `earlier` is null unless a lease has changed the setting.
-  [[nodiscard]] virtual Choices choices(const Saved* earlier) const = 0;
+  /// Returns the allowed values. `earlier` is null unless a lease has changed the setting.
+  [[nodiscard]] virtual AllowedValues choices(const SavedState* earlier) const = 0;
 
-  /// What the device is at now; absent where that says nothing, as for an idle GPU.
+  /// Returns the device's current value. It is absent where it has no meaning, as for an idle GPU.
   [[nodiscard]] virtual Value actual() const = 0;
 
-  /// Refuses if the present state could not be written back.
-  [[nodiscard]] virtual Saved save() const = 0;
+  /// Returns the state for `restore`. Throws Error if that state could not be written back.
+  [[nodiscard]] virtual SavedState save() const = 0;
 
-  /// What shows that somebody else has set it in a way that `restore` would undo; empty if nothing
-  /// does. Asked before a lease's first clock is set.
+  /// Returns the evidence that somebody else has set a lock that `restore` would undo, or an empty
+  /// string. It is called before a lease sets its first clock.
   [[nodiscard]] virtual std::string foreign_lock() const { return ""; }
 
-  virtual void set(double value, const Saved& earlier) = 0;
+  virtual void set(double value, const SavedState& earlier) = 0;
 
-  /// What to restore: `earlier`, unless somebody else has set other limits since. `held` is 0 if
-  /// the lease has let go, or was in the middle of a change.
-  [[nodiscard]] virtual Saved still_wanted(Saved earlier, double /*held*/) const { return earlier; }
+  /// Returns `earlier`, unless somebody else has set other limits since. `held` is 0 if the lease
+  /// has released the setting, or was in the middle of a change.
+  [[nodiscard]] virtual SavedState state_to_restore(SavedState earlier, double /*held*/) const {
+    return earlier;
+  }
 
-  /// Right after any part of `set` or of itself, and goes on past a step that fails.
-  virtual void restore(const Saved& earlier) = 0;
+  /// This must work even after an interrupted `set` or `restore`. It continues past a step that
+  /// fails.
+  virtual void restore(const SavedState& earlier) = 0;
 };
 
-// Each throws Error if there is no such device, and is null if the device lacks the knob.
+// These throw Error if there is no such device, and return null if the device lacks the setting.
 
-std::unique_ptr<Setting> nvml_setting(const std::string& library, const std::string& uuid,
-                                      Knob knob);
-std::unique_ptr<Setting> jetson_setting(const SystemRoot& root, Knob knob);
-std::unique_ptr<Setting> drm_setting(const SystemRoot& root, const std::string& address, Knob knob);
+std::unique_ptr<DeviceSetting> nvml_setting(const std::string& library, const std::string& uuid,
+                                            SettingKind kind);
+std::unique_ptr<DeviceSetting> jetson_setting(const SystemRoot& root, SettingKind kind);
+std::unique_ptr<DeviceSetting> drm_setting(const SystemRoot& root, const std::string& address,
+                                           SettingKind kind);
 
 }  // namespace gwatt::control

@@ -12,7 +12,6 @@ namespace gwatt::drm {
 namespace {
 
 using enum GpuField;
-using Wanted = FieldSet<GpuField>;
 
 Value pcie_generation(const Value& gigatransfers) {
   if (!gigatransfers.present()) return gigatransfers;
@@ -24,7 +23,8 @@ Value pcie_generation(const Value& gigatransfers) {
   return Reason::unsupported;
 }
 
-Value leading_number(const Value& words) {  // As in "16.0 GT/s PCIe", or "Unknown".
+Value leading_number(const Value& words) {
+  // The text looks like "16.0 GT/s PCIe", or is "Unknown".
   if (!words.present()) return words;
   const auto number = text::parse_number(text::words(*words.text()).front());
   return number ? Value(*number) : Reason::unsupported;
@@ -40,7 +40,7 @@ Value highest_level(const Value& table, bool only_starred) {
   return highest;
 }
 
-class AmdCard : public Card {
+class AmdCard : public DrmCard {
  public:
   explicit AmdCard(SystemRoot root) : root_(std::move(root)) {}
 
@@ -49,19 +49,19 @@ class AmdCard : public Card {
     const std::vector<std::string> monitors = root_.entries(device_ + "/hwmon", "hwmon");
     hwmon_ = monitors.empty() ? device_ + "/hwmon/none" : monitors.front();
     apu_ = apu_ || is_amd_apu(root_, pci);
-    // An MI250 is two GPUs. The first tells the power of both, and the second none, or 0.
+    // An MI250 is two GPUs. The first reports the power of both, and the second reports none, or 0.
     has_two_dies_ = pci.ids == "1002:7408" || pci.ids == "1002:740c";
     identity[vendor] = std::string("amd");
     if (!identity[name].present()) identity[name] = root_.text(device_ + "/product_name");
     if (!identity[name].present()) identity[name] = pci.product_name(root_, "AMD");
     if (!identity[uuid].present() && !pci.asleep(root_)) {
       const Value id = root_.text(device_ + "/unique_id");
-      if (id.present()) identity[uuid] = "GPU-" + *id.text();  // As ROCm spells it.
+      if (id.present()) identity[uuid] = "GPU-" + *id.text();  // ROCm spells the UUID this way.
     }
     return !monitors.empty();
   }
 
-  void read(const Wanted& wanted, Gpu& out) override {
+  void read(const FieldSet<GpuField>& wanted, Gpu& out) override {
     table_read_ = false;
     read_activity(wanted, out);
     read_memory(wanted, out);
@@ -74,7 +74,7 @@ class AmdCard : public Card {
   }
 
  private:
-  // Read at most once a sample, and only if something needs it.
+  // The table is read at most once per sample, and only if a field needs it.
   const GpuMetrics& metrics() {
     if (std::exchange(table_read_, true)) return metrics_;
     const Value table = root_.bytes(device_ + "/gpu_metrics");
@@ -83,13 +83,13 @@ class AmdCard : public Card {
     return metrics_;
   }
 
-  // The attributes come first: their units are the same on every chip.
+  // The attribute is preferred to the table, since its unit is the same on every chip.
   Value or_table(Value attribute, Value GpuMetrics::* member) {
-    if (!attribute.present()) offer(attribute, metrics().*member);
+    if (!attribute.present()) fill_if_absent(attribute, metrics().*member);
     return attribute;
   }
 
-  void read_activity(const Wanted& wanted, Gpu& out) {
+  void read_activity(const FieldSet<GpuField>& wanted, Gpu& out) {
     if (wanted.has(gpu_util)) {
       out[gpu_util] = or_table(root_.percent(device_ + "/gpu_busy_percent"), &GpuMetrics::gpu_util);
     }
@@ -98,24 +98,25 @@ class AmdCard : public Card {
     }
   }
 
-  void read_memory(const Wanted& wanted, Gpu& out) const {
+  void read_memory(const FieldSet<GpuField>& wanted, Gpu& out) const {
     const auto size = [&](const char* file) { return mebibytes(root_.number(device_ + file)); };
     if (wanted.overlaps({mem_used, mem_free, mem_total, mem_scope})) {
       out[mem_used] = size("/mem_info_vram_used");
       out[mem_total] = size("/mem_info_vram_total");
-      out[mem_free] = within(sum(out[mem_total], scaled(out[mem_used], -1)), 0, 1e18);
+      out[mem_free] = range_checked(sum(out[mem_total], scaled(out[mem_used], -1)), 0, 1e18);
       out[mem_scope] = out[mem_total].present() ? std::string("gpu") : out[mem_total];
     }
     if (wanted.has(gtt_used)) out[gtt_used] = size("/mem_info_gtt_used");
     if (wanted.has(gtt_total)) out[gtt_total] = size("/mem_info_gtt_total");
   }
 
-  void read_heat(const Wanted& wanted, Gpu& out) {
+  void read_heat(const FieldSet<GpuField>& wanted, Gpu& out) {
     const auto degrees = [&](const char* file, Value GpuMetrics::* member) {
       return or_table(unless_zero(root_.celsius(hwmon_ + file)), member);
     };
     if (wanted.has(temp)) out[temp] = degrees("/temp1_input", &GpuMetrics::edge_temp);
-    const bool no_edge = wanted.has(temp) && out[temp].reason() == Reason::unsupported;  // MI300.
+    // An MI300 has no edge sensor.
+    const bool no_edge = wanted.has(temp) && out[temp].reason() == Reason::unsupported;
     if (wanted.has(hotspot_temp) || no_edge)
       out[hotspot_temp] = degrees("/temp2_input", &GpuMetrics::hotspot_temp);
     if (no_edge) out[temp] = out[hotspot_temp];
@@ -125,16 +126,16 @@ class AmdCard : public Card {
       out[fan_rpm] = or_table(root_.number(hwmon_ + "/fan1_input"), &GpuMetrics::fan_rpm);
   }
 
-  void read_power(const Wanted& wanted, Gpu& out) {
+  void read_power(const FieldSet<GpuField>& wanted, Gpu& out) {
     const auto watts = [&](const char* file) { return root_.number(hwmon_ + file, 1e6, 0, 1e4); };
     if (wanted.overlaps({power, power_scope, energy})) {
       out[power] = watts("/power1_input");
-      if (!out[power].present()) offer(out[power], watts("/power1_average"));
+      if (!out[power].present()) fill_if_absent(out[power], watts("/power1_average"));
       out[power] =
           or_table(has_two_dies_ ? unless_zero(out[power]) : out[power], &GpuMetrics::power);
     }
     if (wanted.has(power_scope)) {
-      metrics();  // Its format tells an APU for certain.
+      metrics();  // The table's format identifies an APU for certain.
       const std::string scope = apu_ ? "shared" : has_two_dies_ ? "board" : "gpu";
       out[power_scope] = out[power].present() ? scope : out[power];
     }
@@ -143,15 +144,16 @@ class AmdCard : public Card {
       out[energy] = energy_.joules(metrics().energy_counts, out[power], os::Clock::now());
   }
 
-  void read_clocks(const Wanted& wanted, Gpu& out) {
-    const auto read_clock = [&](GpuField now, GpuField most, const char* input, const char* levels,
-                                Value GpuMetrics::* member) {
+  void read_clocks(const FieldSet<GpuField>& wanted, Gpu& out) {
+    const auto read_clock = [&](GpuField now, GpuField max_field, const char* input,
+                                const char* levels, Value GpuMetrics::* member) {
       if (wanted.has(now)) {
         out[now] = or_table(root_.number(hwmon_ + input, 1e6, 0, 1e5), member);
-        if (!out[now].present()) offer(out[now], highest_level(root_.text(device_ + levels), true));
+        if (!out[now].present())
+          fill_if_absent(out[now], highest_level(root_.text(device_ + levels), true));
       }
-      if (wanted.has(most))
-        out[most] = unless_zero(highest_level(root_.text(device_ + levels), false));
+      if (wanted.has(max_field))
+        out[max_field] = unless_zero(highest_level(root_.text(device_ + levels), false));
     };
     read_clock(gpu_clock, gpu_clock_max, "/freq1_input", "/pp_dpm_sclk", &GpuMetrics::gpu_clock);
     read_clock(mem_clock, mem_clock_max, "/freq2_input", "/pp_dpm_mclk", &GpuMetrics::mem_clock);
@@ -172,7 +174,8 @@ class AmdCard : public Card {
     return throttle_value(mask);
   }
 
-  // Newer cards hold a PCIe switch, and sysfs describes the link inside it. The table knows better.
+  // Newer cards contain a PCIe switch, and sysfs describes the link behind it. The table has the
+  // real link.
   void read_link(Gpu& out) {
     const GpuMetrics& table = metrics();
     if (apu_) return;
@@ -182,8 +185,8 @@ class AmdCard : public Card {
     };
     out[pcie_gen] = pcie_generation(table.pcie_gigatransfers);
     out[pcie_width] = table.pcie_width;
-    offer(out[pcie_gen], pcie_generation(speed("/current_link_speed")));
-    offer(out[pcie_width], lanes("/current_link_width"));
+    fill_if_absent(out[pcie_gen], pcie_generation(speed("/current_link_speed")));
+    fill_if_absent(out[pcie_width], lanes("/current_link_width"));
     out[pcie_gen_max] = pcie_generation(speed("/max_link_speed"));
     out[pcie_width_max] = lanes("/max_link_width");
   }
@@ -218,7 +221,7 @@ bool is_amd_apu(const SystemRoot& root, const PciDevice& pci) {
          std::ranges::any_of(root.entries(pci.directory + "/hwmon", "hwmon"), has_apu_labels);
 }
 
-std::unique_ptr<Card> make_amd_card(SystemRoot root) {
+std::unique_ptr<DrmCard> make_amd_card(SystemRoot root) {
   return std::make_unique<AmdCard>(std::move(root));
 }
 

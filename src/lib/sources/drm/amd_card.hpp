@@ -1,3 +1,4 @@
+// Reads the sensors of AMD GPUs from sysfs.
 #pragma once
 
 #include <memory>
@@ -6,10 +7,10 @@
 
 namespace gwatt::drm {
 
-/// For the drivers amdgpu and radeon.
-std::unique_ptr<Card> make_amd_card(SystemRoot root);
+/// Returns a reader for a card of the driver amdgpu or radeon.
+std::unique_ptr<DrmCard> make_amd_card(SystemRoot root);
 
-/// By its id and its hwmon labels, which need not wake it.
+/// Recognises an APU by its PCI id and its hwmon labels, without waking it.
 bool is_amd_apu(const SystemRoot& root, const PciDevice& pci);
 
 }  // namespace gwatt::drm

@@ -1,3 +1,4 @@
+// The interface for reading one AMD or Intel GPU from the files of its kernel driver.
 #pragma once
 
 #include <string>
@@ -7,23 +8,22 @@
 
 namespace gwatt::drm {
 
-/// The sensors of one GPU, as its kernel driver lays them out.
-class Card {
+class DrmCard {
  public:
-  Card() = default;
-  Card(const Card&) = delete;
-  Card& operator=(const Card&) = delete;
-  virtual ~Card() = default;
+  DrmCard() = default;
+  DrmCard(const DrmCard&) = delete;
+  DrmCard& operator=(const DrmCard&) = delete;
+  virtual ~DrmCard() = default;
 
-  /// Finds the files under `/sys/class/drm/cardN`, without waking the GPU, and sets what identifies
-  /// it. Returns false if some are missing that should come. Called again from time to time.
+  /// Finds the files under `/sys/class/drm/cardN` and sets the identity fields, without waking the
+  /// GPU. Returns false if expected files are missing. It is called again from time to time.
   virtual bool discover(const std::string& card, const PciDevice& pci, Gpu& identity) = 0;
 
-  /// Called only while the GPU is awake.
+  /// REQUIRES: the GPU is awake.
   virtual void read(const FieldSet<GpuField>& wanted, Gpu& out) = 0;
 };
 
-/// Whole MiB from a count of bytes.
+/// Converts bytes to whole MiB.
 inline Value mebibytes(const Value& bytes) { return rounded(scaled(bytes, 1, bytes_per_mib)); }
 
 }  // namespace gwatt::drm

@@ -1,4 +1,4 @@
-// Where AMD's and Intel's drivers keep a card's files. The readers and the guard share this.
+// Finds a card's files under AMD's and Intel's drivers. The readers and the guard share this code.
 #pragma once
 
 #include <map>
@@ -10,32 +10,33 @@
 
 namespace gwatt::drm {
 
-struct CardPlace {
-  std::string card;  ///< Its directory under /sys/class/drm.
+struct DrmCardLocation {
+  std::string card;  ///< This is the card's directory under /sys/class/drm.
   PciDevice pci;
 };
 
-/// Not connectors such as card0-DP-1, nor an MI300's further partitions, which have no address.
-std::map<std::string, CardPlace> cards_by_address(const SystemRoot& root);
+/// Lists the cards. It skips connectors such as card0-DP-1, and an MI300's further partitions,
+/// which have no address.
+std::map<std::string, DrmCardLocation> cards_by_address(const SystemRoot& root);
 
-/// The files of the graphics part. xe's second part is the media engine.
+/// The files of the graphics part of an Intel GPU. Under xe, the second part is the media engine.
 struct IntelFiles {
   std::string actual, floor, cap, boost, lowest, highest;
   std::string idle_ms, idle_enabled, throttled, reason_prefix;
 };
 
-IntelFiles intel_files(const SystemRoot& root, const CardPlace& place);
+IntelFiles intel_files(const SystemRoot& root, const DrmCardLocation& location);
 
-/// That of the whole card; empty if it has none.
+/// Returns the hwmon directory of the whole card, or an empty path if it has none.
 std::string intel_hwmon(const SystemRoot& root, const PciDevice& pci);
 
 struct AmdLevel {
-  std::optional<unsigned> index;  ///< Deep sleep has none.
+  std::optional<unsigned> index;  ///< The deep sleep level has no index.
   unsigned megahertz = 0;
   bool is_current = false;
 };
 
-/// From rows like "1: 800Mhz *", which are in no certain order.
+/// Parses rows such as "1: 800Mhz *", which may be in any order.
 std::vector<AmdLevel> amd_levels(std::string_view table);
 
 }  // namespace gwatt::drm

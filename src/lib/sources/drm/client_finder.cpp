@@ -14,94 +14,99 @@
 namespace gwatt::drm {
 namespace {
 
-// A program opens its GPU in its first seconds, as a rule. A late one is found within a round.
-constexpr auto youth = std::chrono::seconds(15);
-constexpr double seconds_a_round = 20;
-constexpr std::size_t least_walks = 16;
+// A program usually opens its GPU in its first seconds. One that does so later is found within one
+// full scan.
+constexpr auto new_process_period = std::chrono::seconds(15);
+constexpr double seconds_per_full_scan = 20;
+constexpr std::size_t min_scans_per_update = 16;
 
 }  // namespace
 
-std::vector<HeldClient> ClientFinder::find(os::Instant now,
-                                           const std::set<std::string>& resting_nodes) {
+std::vector<OwnedDrmClient> ClientFinder::find(os::Instant now,
+                                               const std::set<std::string>& skipped_nodes) {
   update_processes(now);
-  std::map<std::pair<std::string, std::uint64_t>, HeldClient> clients;
-  for (const auto& [pid, known] : processes_) {
-    for (const auto& [path, node] : known.nodes) {
-      if (resting_nodes.contains(node)) continue;
-      std::optional<Client> client = parse_fdinfo(root_.file(path).text_or(""));
+  std::map<std::pair<std::string, std::uint64_t>, OwnedDrmClient> clients;
+  for (const auto& [pid, process] : processes_) {
+    for (const auto& [path, node] : process.nodes) {
+      if (skipped_nodes.contains(node)) continue;
+      std::optional<DrmClient> client = parse_fdinfo(root_.file(path).text_or(""));
       if (!client) continue;
       const auto [entry, is_new] =
-          clients.try_emplace({client->pci_address, client->id}, HeldClient{pid, *client});
-      if (!is_new && known.seniority < processes_.at(entry->second.pid).seniority)
+          clients.try_emplace({client->pci_address, client->id}, OwnedDrmClient{pid, *client});
+      if (!is_new && process.owner_rank < processes_.at(entry->second.pid).owner_rank)
         entry->second.pid = pid;
     }
   }
-  std::vector<HeldClient> found;
+  std::vector<OwnedDrmClient> found;
   found.reserve(clients.size());
   for (auto& [key, held] : clients) found.push_back(std::move(held));
   return found;
 }
 
 bool ClientFinder::was_refused() const {
-  if (root_.is_real() && !processes_.contains(1)) return true;  // As under hidepid.
+  // PID 1 is hidden, as under hidepid.
+  if (root_.is_real() && !processes_.contains(1)) return true;
   return std::ranges::any_of(processes_, [](const auto& entry) { return entry.second.refused; });
 }
 
 void ClientFinder::update_processes(os::Instant now) {
-  std::map<unsigned, Known> living;
+  std::map<unsigned, ScannedProcess> living;
   for (const std::string& name : os::list_directory(root_.path_of("/proc"))) {
     const auto pid = text::parse_integer<unsigned>(name);
     if (!pid) continue;
     const bool is_new = !living.insert(processes_.extract(*pid)).inserted;
-    Known& known = living[*pid];
-    if (is_new && last_update_) known.young_until = now + youth;
-    if (is_new || now < known.young_until) walk(*pid, known);
+    ScannedProcess& process = living[*pid];
+    if (is_new && last_update_) process.new_until = now + new_process_period;
+    if (is_new || now < process.new_until) scan(*pid, process);
   }
   processes_.swap(living);
 
   const std::optional<os::Instant> before = std::exchange(last_update_, now);
   if (!before) return;
-  const double share = std::min(os::to_seconds(now - *before) / seconds_a_round, 1.0);
+  const double share = std::min(os::to_seconds(now - *before) / seconds_per_full_scan, 1.0);
   const auto due = static_cast<std::size_t>(share * static_cast<double>(processes_.size()));
-  auto next = processes_.upper_bound(walked_up_to_);
-  for (std::size_t left = std::min(std::max(due, least_walks), processes_.size()); left > 0;
-       --left, ++next) {
+  auto next = processes_.upper_bound(scanned_up_to_);
+  for (std::size_t left = std::min(std::max(due, min_scans_per_update), processes_.size());
+       left > 0; --left, ++next) {
     if (next == processes_.end()) next = processes_.begin();
-    walk(next->first, next->second);
-    walked_up_to_ = next->first;
+    scan(next->first, next->second);
+    scanned_up_to_ = next->first;
   }
 }
 
-void ClientFinder::walk(unsigned pid, Known& known) const {
+void ClientFinder::scan(unsigned pid, ScannedProcess& process) const {
   const std::string directory = proc_directory(pid);
-  known.nodes.clear();
+  process.nodes.clear();
   const std::vector<std::string> links = root_.entries(directory + "/fd");
-  bool hides_links = false;  // As from one who may read any directory, and trace nobody.
-  // The link's text alone is read: following it could hang on a network file system.
+  // Links are hidden from a user who may read any directory but trace no process.
+  bool hides_links = false;
+  // Only the link's text is read, since following it could hang on a network file system.
   for (const std::string& link : links) {
     const std::optional<std::string> target = root_.link(link);
     hides_links = hides_links || (!target && errno == EACCES);
     if (target && text::contains(*target, "/dev/dri/"))
-      known.nodes[directory + "/fdinfo/" + base_name(link)] = base_name(*target);
+      process.nodes[directory + "/fdinfo/" + base_name(link)] = base_name(*target);
   }
-  // Unlike access(), opening it counts a service's capabilities.
+  // Unlike access(), open() takes a service's capabilities into account.
   const bool unlisted =
       links.empty() && !os::Descriptor(open(root_.path_of(directory + "/fd").c_str(),
                                             O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  known.refused = hides_links || (unlisted && errno == EACCES);
-  if (unlisted && !known.refused) {  // A copied tree may have lost its links.
-    for (const std::string& path : root_.entries(directory + "/fdinfo")) known.nodes[path] = "";
+  process.refused = hides_links || (unlisted && errno == EACCES);
+  if (unlisted && !process.refused) {  // A copied tree may have lost its links.
+    for (const std::string& path : root_.entries(directory + "/fdinfo")) process.nodes[path] = "";
   }
-  if (!known.nodes.empty()) known.seniority = seniority_of(pid);
+  if (!process.nodes.empty()) process.owner_rank = owner_rank_of(pid);
 }
 
-// A parent is older than its forks. But the login manager only keeps a copy for the display server.
-double ClientFinder::seniority_of(unsigned pid) const {
+// The oldest process owns a file, since a parent is older than its forks. A login manager comes
+// last, since it only keeps a copy for the display server.
+double ClientFinder::owner_rank_of(unsigned pid) const {
   const ProcessStat stat =
       parse_stat(root_.file(proc_directory(pid) + "/stat").text_or("")).value_or(ProcessStat());
-  const bool only_keeps_it = stat.short_name == "systemd" || stat.short_name == "systemd-logind" ||
-                             stat.short_name == "seatd";
-  return only_keeps_it ? std::numeric_limits<double>::max() : stat.start_ticks.number().value_or(0);
+  const bool is_login_manager = stat.short_name == "systemd" ||
+                                stat.short_name == "systemd-logind" || stat.short_name == "seatd";
+  return is_login_manager ? std::numeric_limits<double>::max()
+                          : stat.start_ticks.number().value_or(0);
 }
 
 }  // namespace gwatt::drm

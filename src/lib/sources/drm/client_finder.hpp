@@ -1,3 +1,4 @@
+// Finds the DRM clients, which are the open GPU files, of all processes.
 #pragma once
 
 #include <map>
@@ -11,40 +12,43 @@
 
 namespace gwatt::drm {
 
-struct HeldClient {
+struct OwnedDrmClient {
   unsigned pid;
-  Client client;
+  DrmClient client;
 };
 
-/// Finds the open GPU files of all processes. The kernel keeps no list of them, so it takes a walk
-/// over every descriptor; after the first, only new processes and a share of the rest are walked.
+/// The kernel keeps no list of clients, so every descriptor of a process must be scanned. After the
+/// first call, only new processes and a share of the others are scanned.
 class ClientFinder {
  public:
   explicit ClientFinder(SystemRoot root) : root_(std::move(root)) {}
 
-  /// Each client once, although forking and passing descriptors put it in several processes.
-  /// Leaves alone the files of the given device nodes, such as renderD129: asking wakes an xe GPU.
-  std::vector<HeldClient> find(os::Instant now, const std::set<std::string>& resting_nodes);
+  /// Returns each client once, even if forking or passing descriptors has put it in several
+  /// processes. It skips the files of `skipped_nodes`, such as renderD129, since reading them wakes
+  /// an xe GPU.
+  std::vector<OwnedDrmClient> find(os::Instant now, const std::set<std::string>& skipped_nodes);
 
-  /// Whether some processes, or their descriptors, are closed to this user.
+  /// Returns whether this user was denied access to some processes or their descriptors.
   [[nodiscard]] bool was_refused() const;
 
  private:
-  struct Known {
-    std::map<std::string, std::string> nodes;  ///< Its GPU files, by the path of their fdinfo.
-    double seniority = 0;  ///< Of those that share a file, the lowest is its owner.
-    os::Instant young_until;
+  struct ScannedProcess {
+    /// Maps the fdinfo path of each open GPU file to its device node.
+    std::map<std::string, std::string> nodes;
+    /// Of the processes that share a file, the one with the lowest rank owns it.
+    double owner_rank = 0;
+    os::Instant new_until;
     bool refused = false;
   };
 
   void update_processes(os::Instant now);
-  void walk(unsigned pid, Known& known) const;
-  [[nodiscard]] double seniority_of(unsigned pid) const;
+  void scan(unsigned pid, ScannedProcess& process) const;
+  [[nodiscard]] double owner_rank_of(unsigned pid) const;
 
   SystemRoot root_;
-  std::map<unsigned, Known> processes_;
+  std::map<unsigned, ScannedProcess> processes_;
   std::optional<os::Instant> last_update_;
-  unsigned walked_up_to_ = 0;
+  unsigned scanned_up_to_ = 0;
 };
 
 }  // namespace gwatt::drm

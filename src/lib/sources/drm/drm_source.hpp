@@ -1,3 +1,4 @@
+// The source for AMD and Intel GPUs, which reads the files of their kernel drivers.
 #pragma once
 
 #include <memory>
@@ -6,13 +7,12 @@
 #include "lib/sources/drm/card.hpp"
 #include "lib/sources/drm/process_lister.hpp"
 #include "lib/sources/drm/sensor_files.hpp"
-#include "lib/sources/rescan.hpp"
+#include "lib/sources/rescan_timer.hpp"
 #include "lib/sources/sleep_policy.hpp"
 #include "lib/sources/source.hpp"
 
 namespace gwatt {
 
-/// AMD and Intel GPUs, through the files of their kernel drivers.
 class DrmSource : public Source {
  public:
   DrmSource(const SystemRoot& root, std::function<std::string()> find_probe)
@@ -21,13 +21,13 @@ class DrmSource : public Source {
   void sample(const Query& query, Snapshot& snapshot) override;
 
  private:
-  struct Slot {
+  struct CardState {
     PciDevice pci;
     std::unique_ptr<drm::SensorFiles> files;
-    std::unique_ptr<drm::Card> card;
+    std::unique_ptr<drm::DrmCard> card;
     Gpu identity;
-    std::vector<std::string> nodes;  ///< Its names in /dev/dri.
-    bool was_read = false;           ///< In this sample: it was wanted, and awake.
+    std::vector<std::string> nodes;  ///< These are the card's names in /dev/dri.
+    bool was_read = false;           ///< True if the card was wanted and awake in this sample.
     bool gone = false;
     os::Instant confirmed_at;
     bool can_sleep = false;
@@ -35,13 +35,15 @@ class DrmSource : public Source {
   };
 
   void rediscover(os::Instant now);
-  bool is_gone(Slot& slot, const Value& runtime_status, os::Instant now) const;
-  Gpu read(Slot& slot, const Query& query, os::Instant now);
+  bool is_gone(CardState& state, const Value& runtime_status, os::Instant now) const;
+  Gpu read(CardState& state, const Query& query, os::Instant now);
 
   SystemRoot root_;
   drm::FileHelper helper_;
-  Rescan rescan_;
-  std::vector<Slot> slots_;  ///< By PCI address; then those that came later. None ever leaves.
+  RescanTimer rescan_;
+  /// The cards are sorted by PCI address, followed by those that appeared later. None is ever
+  /// removed.
+  std::vector<CardState> cards_;
   drm::ProcessLister processes_;
 };
 

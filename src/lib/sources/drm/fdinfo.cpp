@@ -7,8 +7,8 @@
 namespace gwatt::drm {
 namespace {
 
-// Sizes by region, under each of the three spellings, the best first.
-using Regions = std::map<std::string_view, double>;
+// Drivers report each region's size under up to three keys, which `size_keys` lists best first.
+using RegionSizes = std::map<std::string_view, double>;
 constexpr std::array<std::string_view, 3> size_keys{"drm-resident-", "drm-memory-", "drm-total-"};
 
 bool take_prefix(std::string_view& key, std::string_view prefix) {
@@ -22,14 +22,14 @@ double bytes_in(std::string_view unit) {
   return unit == "MiB" ? 1024 * 1024 : 1;
 }
 
-// The longer prefixes are tested first: "drm-total-cycles-" is no memory region.
+// The longer prefixes are tested first, since "drm-total-cycles-" is not a memory region.
 bool read_engine(std::string_view key, std::uint64_t number,
-                 std::map<std::string_view, std::uint64_t>& cycles, Client& client) {
+                 std::map<std::string_view, std::uint64_t>& cycles, DrmClient& client) {
   const auto engine = [&]() -> EngineUse& { return client.engines[std::string(key)]; };
   if (take_prefix(key, "drm-engine-capacity-")) {
     engine().capacity = std::max<std::uint64_t>(number, 1);
   } else if (take_prefix(key, "drm-engine-")) {
-    engine().busy += number;  // amdgpu gives two kinds of engine one name.
+    engine().busy += number;  // amdgpu uses one name for two kinds of engine.
   } else if (take_prefix(key, "drm-total-cycles-")) {
     engine().total = number;
   } else if (take_prefix(key, "drm-cycles-")) {
@@ -40,11 +40,11 @@ bool read_engine(std::string_view key, std::uint64_t number,
   return true;
 }
 
-void add_memory(const std::array<Regions, 3>& spellings, Client& client) {
-  Regions sizes;
-  for (const Regions& regions : spellings) sizes.insert(regions.begin(), regions.end());
+void add_memory(const std::array<RegionSizes, 3>& spellings, DrmClient& client) {
+  RegionSizes sizes;
+  for (const RegionSizes& regions : spellings) sizes.insert(regions.begin(), regions.end());
   for (const auto& [region, bytes] : sizes) {
-    client.tells_memory = true;
+    client.reports_memory = true;
     if (region.starts_with("vram") || region.starts_with("local")) client.device_bytes += bytes;
     if (region == "gtt" || region.starts_with("system") || region.starts_with("stolen"))
       client.host_bytes += bytes;
@@ -53,16 +53,16 @@ void add_memory(const std::array<Regions, 3>& spellings, Client& client) {
 
 }  // namespace
 
-std::optional<Client> parse_fdinfo(std::string_view content) {
+std::optional<DrmClient> parse_fdinfo(std::string_view content) {
   const auto address =
       text::canonical_pci_address(text::line_after(content, "drm-pdev:").value_or(""));
   const auto id =
       text::parse_integer<std::uint64_t>(text::line_after(content, "drm-client-id:").value_or(""));
   if (!address || !id) return std::nullopt;
-  Client client;
+  DrmClient client;
   client.pci_address = *address;
   client.id = *id;
-  std::array<Regions, 3> spellings;
+  std::array<RegionSizes, 3> spellings;
   std::map<std::string_view, std::uint64_t> cycles;
   for (const std::string_view line : text::split(content, '\n')) {
     const std::size_t colon = line.find(':');

@@ -7,16 +7,17 @@
 namespace gwatt::drm {
 namespace {
 
-// Byte offsets. 0 stands for a field that the revision lacks.
-struct Layout {
-  unsigned format, first_content, last_content, least_size;
+// The byte offsets of the fields in one revision. An offset of 0 means that the revision lacks the
+// field.
+struct GpuMetricsLayout {
+  unsigned format, first_content, last_content, min_size;
   unsigned edge = 0, hotspot = 0, memory_temp = 0, activity = 0, memory_activity = 0, power = 0;
   unsigned energy = 0, clock = 0, memory_clock = 0, fan = 0, link = 0;
   unsigned chip_throttle = 0, portable_throttle = 0, residencies = 0;
 };
 
 // clang-format off
-constexpr auto layouts = std::to_array<Layout>({
+constexpr auto layouts = std::to_array<GpuMetricsLayout>({
 //   revision  size edge hot mem act mem  W  energy clock mclk fan link chip port resid
     {1, 0, 0,   80,  16, 18, 20, 28, 30, 34,  36,    54,  58,  72,  74,  68},
     {1, 1, 2,   96,   4,  6,  8, 16, 18, 22,  24,    54,  58,  72,  74,  68},
@@ -70,11 +71,12 @@ std::uint64_t portable_causes(std::uint64_t bits, const Value& hotspot) {
   return bits != 0 ? causes | unknown_cause_bit : causes;
 }
 
-void read_throttling(std::string_view table, const Layout& layout, GpuMetrics& metrics) {
+void read_throttling(std::string_view table, const GpuMetricsLayout& layout, GpuMetrics& metrics) {
   if (const auto portable = bits_at(table, layout.portable_throttle, 8)) {
     metrics.throttle = portable_causes(*portable, metrics.hotspot_temp);
   } else if (const auto own = bits_at(table, layout.chip_throttle, 4)) {
-    metrics.throttle = *own != 0 ? unknown_cause_bit : 0;  // Each chip numbers these its own way.
+    // Each chip numbers these bits differently.
+    metrics.throttle = *own != 0 ? unknown_cause_bit : 0;
   }
   if (!bits_at(table, layout.residencies, 4)) return;
   auto& counts = metrics.throttle_counts.emplace();
@@ -84,14 +86,15 @@ void read_throttling(std::string_view table, const Layout& layout, GpuMetrics& m
   }
 }
 
-Value read_watts(std::string_view table, const Layout& layout) {
+Value read_watts(std::string_view table, const GpuMetricsLayout& layout) {
   if (layout.format == 3) return scaled(value_at(table, layout.power, 4), 1, 1000);
-  // Format 2 has watts or milliwatts, by firmware. No APU draws 250 W, or as little as 0.25 W.
+  // Format 2 has watts or milliwatts, depending on the firmware. No APU draws 250 W, or as little
+  // as 0.25 W.
   const Value power = value_at(table, layout.power);
   return layout.format == 2 && power.number() >= 250.0 ? scaled(power, 1, 1000) : power;
 }
 
-GpuMetrics read_fixed(std::string_view table, const Layout& layout) {
+GpuMetrics read_fixed(std::string_view table, const GpuMetricsLayout& layout) {
   const bool oldest = layout.format == 1 && layout.first_content == 0;
   GpuMetrics metrics;
   metrics.apu = layout.format > 1;
@@ -103,8 +106,8 @@ GpuMetrics read_fixed(std::string_view table, const Layout& layout) {
   metrics.power = read_watts(table, layout);
   metrics.energy_counts = value_at(table, layout.energy, oldest ? 4 : 8);
   metrics.gpu_clock = value_at(table, layout.clock);
-  if (layout.format == 2)
-    offer(metrics.gpu_clock, value_at(table, layout.clock - 12));  // The average.
+  // The average clock is the fallback.
+  if (layout.format == 2) fill_if_absent(metrics.gpu_clock, value_at(table, layout.clock - 12));
   metrics.mem_clock = value_at(table, layout.memory_clock);
   metrics.fan_rpm = value_at(table, layout.fan);
   if (layout.link != 0) {
@@ -117,7 +120,7 @@ GpuMetrics read_fixed(std::string_view table, const Layout& layout) {
   return metrics;
 }
 
-// Revision 1.9 is a count and then records, each a descriptor with its values right after it.
+// Revision 1.9 has a count and then records. Each record is a descriptor followed by its values.
 std::optional<GpuMetrics> read_self_describing(std::string_view table) {
   static constexpr std::array<std::pair<unsigned, Value GpuMetrics::*>, 8> known{{
       {0, &GpuMetrics::hotspot_temp},
@@ -155,20 +158,21 @@ std::optional<GpuMetrics> parse_gpu_metrics(std::string_view table) {
   const std::uint64_t format = little_endian(table.substr(2, 1));
   const std::uint64_t content = little_endian(table.substr(3, 1));
   table = table.substr(0, little_endian(table.substr(0, 2)));
-  const auto* const layout = std::ranges::find_if(layouts, [&](const Layout& one) {
+  const auto* const layout = std::ranges::find_if(layouts, [&](const GpuMetricsLayout& one) {
     return one.format == format && one.first_content <= content && content <= one.last_content;
   });
   std::optional<GpuMetrics> metrics;
   if (format == 1 && content == 9) metrics = read_self_describing(table);
-  if (layout != layouts.end() && table.size() >= layout->least_size)
+  if (layout != layouts.end() && table.size() >= layout->min_size)
     metrics = read_fixed(table, *layout);
   if (!metrics) return std::nullopt;
 
   // Firmware also writes a plain zero for a sensor that it lacks, as does an MI250's second die.
   for (Value* degrees : {&metrics->edge_temp, &metrics->hotspot_temp, &metrics->mem_temp}) {
-    *degrees = within(unless_zero(*degrees), 0, 250);
+    *degrees = range_checked(unless_zero(*degrees), 0, 250);
   }
-  for (Value* share : {&metrics->gpu_util, &metrics->mem_util}) *share = within(*share, 0, 100);
+  for (Value* share : {&metrics->gpu_util, &metrics->mem_util})
+    *share = range_checked(*share, 0, 100);
   for (Value* reading : {&metrics->power, &metrics->energy_counts})
     *reading = unless_zero(*reading);
   return metrics;

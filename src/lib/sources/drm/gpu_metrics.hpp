@@ -1,4 +1,4 @@
-// amdgpu's binary table of sensors.
+// Parses `gpu_metrics`, which is amdgpu's binary table of sensor readings.
 #pragma once
 
 #include <array>
@@ -10,23 +10,24 @@
 
 namespace gwatt::drm {
 
-/// In gwatt's units. What a revision lacks, or gives in units that vary with the firmware, is
-/// `unsupported`.
+/// The readings in gwatt's units. A reading is `unsupported` if the table's revision lacks it, or
+/// if its unit varies with the firmware.
 struct GpuMetrics {
   bool apu = false;
   Value edge_temp, hotspot_temp, mem_temp;
   Value gpu_util, mem_util;
   Value power;
-  Value energy_counts;  ///< Of 2^-16 J.
+  Value energy_counts;  ///< One count is 2^-16 J.
   Value gpu_clock, mem_clock;
   Value fan_rpm;
   Value pcie_width, pcie_gigatransfers;
-  std::optional<std::uint64_t> throttle;  ///< As gwatt's mask of causes.
-  /// Times that the firmware found it throttled by PROCHOT, power, and socket, VR and HBM heat.
+  std::optional<std::uint64_t> throttle;  ///< The mask uses the bits of model/throttle.hpp.
+  /// Counts how often the firmware found the GPU throttled by PROCHOT, by power, and by the heat of
+  /// the socket, the VR and the HBM.
   std::optional<std::array<std::uint32_t, 5>> throttle_counts;
 };
 
-/// Absent for a short table, or a revision whose layout is not known: layouts are not append-only.
+/// Returns nothing for a short table or an unknown revision, since new revisions move fields.
 std::optional<GpuMetrics> parse_gpu_metrics(std::string_view table);
 
 }  // namespace gwatt::drm

@@ -10,28 +10,27 @@ namespace gwatt::drm {
 namespace {
 
 using enum GpuField;
-using Wanted = FieldSet<GpuField>;
 
-class IntelCard : public Card {
+class IntelCard : public DrmCard {
  public:
   explicit IntelCard(SystemRoot root) : root_(std::move(root)) {}
 
   bool discover(const std::string& card, const PciDevice& pci, Gpu& identity) override {
     files_ = intel_files(root_, {card, pci});
-    integrated_ = pci.address == "0000:00:02.0";  // Intel puts every integrated GPU there.
+    integrated_ = pci.address == "0000:00:02.0";  // Every integrated Intel GPU has this address.
     identity[vendor] = std::string("intel");
     if (!identity[name].present()) identity[name] = pci.product_name(root_, "Intel");
     hwmon_ = intel_hwmon(root_, pci);
     if (hwmon_.empty()) return integrated_;
     temp_ = labelled_temperature("pkg", hwmon_ + "/temp1_input");
     memory_temp_ = labelled_temperature("vram", "");
-    // The first is the whole card, and the second its package.
+    // The first counter covers the whole card, and the second only its package.
     energy_ =
         hwmon_ + (root_.exists(hwmon_ + "/energy1_input") ? "/energy1_input" : "/energy2_input");
     return true;
   }
 
-  void read(const Wanted& wanted, Gpu& out) override {
+  void read(const FieldSet<GpuField>& wanted, Gpu& out) override {
     for (const auto& [field, file] : {std::pair{gpu_clock, &files_.actual},
                                       {gpu_clock_floor, &files_.floor},
                                       {gpu_clock_cap, &files_.cap},
@@ -54,30 +53,30 @@ class IntelCard : public Card {
     return otherwise;
   }
 
-  void read_hwmon(const Wanted& wanted, Gpu& out) {
+  void read_hwmon(const FieldSet<GpuField>& wanted, Gpu& out) {
     if (wanted.has(temp)) out[temp] = root_.celsius(temp_);
     if (wanted.has(mem_temp) && !memory_temp_.empty()) out[mem_temp] = root_.celsius(memory_temp_);
     if (wanted.has(fan_rpm)) out[fan_rpm] = root_.number(hwmon_ + "/fan1_input");
     if (wanted.overlaps({power, power_scope, energy, gpu_util})) {
-      EnergyReading reading = meter_.read(root_.number(energy_), 0, os::Clock::now());
+      EnergyAndPower reading = meter_.read(root_.number(energy_), 0, os::Clock::now());
       out[power_scope] = reading.joules.present() ? std::string("gpu") : reading.joules;
       out[energy] = std::move(reading.joules);
       out[power] = std::move(reading.watts);
     }
     for (const char* file : {"/power1_max", "/power1_cap", "/power2_max", "/power2_cap"}) {
       if (!wanted.has(power_limit) || out[power_limit].present()) break;
-      offer(out[power_limit], unless_zero(root_.number(hwmon_ + file, 1e6, 0, 1e4)));
+      fill_if_absent(out[power_limit], unless_zero(root_.number(hwmon_ + file, 1e6, 0, 1e4)));
     }
   }
 
-  // Neither driver counts busy time for the whole GPU, only the time in its idle state.
+  // Neither driver counts busy time for the whole GPU. They count only the time in its idle state.
   void read_time_awake(Gpu& out) {
     if (!files_.idle_enabled.empty() && root_.number(files_.idle_enabled).number() == 0.0) return;
     const Value idle_ms = idle_.per_second(root_.number(files_.idle_ms), os::Clock::now());
     out[gpu_util] = idle_ms;
     const auto idle = idle_ms.number();
     if (!idle) return;
-    // A counter that stands still means full load only if the GPU is seen to run.
+    // An idle counter that has not moved means full load only if the GPU is known to be running.
     if (*idle == 0 &&
         (out[power].reason() == Reason::pending || root_.number(files_.actual).number() == 0.0)) {
       out[gpu_util] = Reason::pending;
@@ -111,13 +110,13 @@ class IntelCard : public Card {
   IntelFiles files_;
   bool integrated_ = false;
   std::string hwmon_, temp_, memory_temp_, energy_;
-  EnergyMeter meter_;
+  EnergyCounterReader meter_;
   RateMeter idle_;
 };
 
 }  // namespace
 
-std::unique_ptr<Card> make_intel_card(SystemRoot root) {
+std::unique_ptr<DrmCard> make_intel_card(SystemRoot root) {
   return std::make_unique<IntelCard>(std::move(root));
 }
 

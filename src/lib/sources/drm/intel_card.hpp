@@ -1,3 +1,4 @@
+// Reads the sensors of Intel GPUs from sysfs.
 #pragma once
 
 #include <memory>
@@ -6,7 +7,7 @@
 
 namespace gwatt::drm {
 
-/// For the drivers i915 and xe.
-std::unique_ptr<Card> make_intel_card(SystemRoot root);
+/// Returns a reader for a card of the driver i915 or xe.
+std::unique_ptr<DrmCard> make_intel_card(SystemRoot root);
 
 }  // namespace gwatt::drm

@@ -11,7 +11,7 @@ std::map<std::string, std::string> read_kfd_addresses(const SystemRoot& root) {
   std::map<std::string, std::string> addresses;
   for (const std::string& node : root.entries("/sys/class/kfd/kfd/topology/nodes")) {
     const std::string id = root.text(node + "/gpu_id").text_or("0");
-    if (id == "0") continue;  // A CPU.
+    if (id == "0") continue;  // The node is a CPU.
     const std::string properties = root.text(node + "/properties").text_or("");
     const auto property = [&](std::string_view key) {
       return text::parse_integer<unsigned>(text::line_after(properties, key).value_or(""));

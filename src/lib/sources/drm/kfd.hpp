@@ -1,4 +1,5 @@
-// AMD's compute driver. ROCm programs submit work past the DRM scheduler, and show up here.
+// Reads processes from KFD, which is AMD's compute driver. ROCm programs bypass the DRM scheduler,
+// and appear here instead.
 #pragma once
 
 #include <map>
@@ -8,10 +9,10 @@
 
 namespace gwatt::drm {
 
-/// The PCI address for each of KFD's GPU ids. The partitions of one MI300 share an address.
+/// Returns the PCI address for each of KFD's GPU ids. The partitions of one MI300 share an address.
 std::map<std::string, std::string> read_kfd_addresses(const SystemRoot& root);
 
-/// Bytes of GPU memory, by PCI address and PID. The PIDs are the host's.
+/// Returns the bytes of GPU memory by PCI address and PID. The PIDs are the host's.
 std::map<std::pair<std::string, unsigned>, double> read_kfd_memory(
     const SystemRoot& root, const std::map<std::string, std::string>& addresses);
 

@@ -8,42 +8,43 @@
 namespace gwatt::drm {
 namespace {
 
-constexpr auto shortest_window = std::chrono::milliseconds(40);
+constexpr auto min_window = std::chrono::milliseconds(40);
 
-using Engines = std::initializer_list<std::string_view>;
+using EngineNames = std::initializer_list<std::string_view>;
 
-// Engines run side by side, so the busiest counts, not their sum.
-template <class Shares>
-double busiest(const Shares& shares, Engines engines) {
-  double most = 0;
+// Engines run in parallel, so the busiest one counts rather than their sum.
+template <class Map>
+double busiest(const Map& shares, EngineNames engines) {
+  double max_share = 0;
   for (const std::string_view engine : engines) {
     if (const auto found = shares.find(engine); found != shares.end())
-      most = std::max(most, found->second);
+      max_share = std::max(max_share, found->second);
   }
-  return std::round(std::min(most, 1.0) * 1000) / 10;
+  return std::round(std::min(max_share, 1.0) * 1000) / 10;
 }
 
-template <class Shares>
-double work_percent(const Shares& shares) {
+template <class Map>
+double work_percent(const Map& shares) {
   return busiest(shares, {"gfx", "compute", "render", "rcs", "ccs"});
 }
 
 }  // namespace
 
 void ProcessLister::discover() {
-  // KFD's PIDs are the host's. In a container, the processes' own files are all there is to trust.
+  // KFD lists the host's PIDs, so in a container only the processes' own files can be trusted.
   kfd_addresses_ = read_kfd_addresses(root_);
   in_container_ = root_.has_own_pids();
   if (in_container_) kfd_addresses_.clear();
 }
 
-ProcessLister::History ProcessLister::advance(const Client& client, os::Instant now) const {
+ProcessLister::ClientHistory ProcessLister::advance(const DrmClient& client,
+                                                    os::Instant now) const {
   const auto found = histories_.find({client.pci_address, client.id});
   if (found == histories_.end()) return {now, client.engines, std::nullopt};
-  const History& before = found->second;
-  if (now - before.at < shortest_window) return before;
+  const ClientHistory& before = found->second;
+  if (now - before.at < min_window) return before;
 
-  History after{now, client.engines, Shares()};
+  ClientHistory after{now, client.engines, EngineShares()};
   for (auto& [name, engine] : after.engines) {
     const auto known = before.engines.find(name);
     // amdgpu leaves out an engine until it is used.
@@ -60,66 +61,68 @@ ProcessLister::History ProcessLister::advance(const Client& client, os::Instant 
   return after;
 }
 
-ProcessLister::Usages ProcessLister::gather(const std::set<std::string>& resting_nodes) {
-  Usages usages;
-  std::map<ClientKey, History> histories;
-  const std::vector<HeldClient> clients = finder_.find(os::Clock::now(), resting_nodes);
+ProcessLister::DrmProcessUsages ProcessLister::gather(const std::set<std::string>& skipped_nodes) {
+  DrmProcessUsages usages;
+  std::map<ClientKey, ClientHistory> histories;
+  const std::vector<OwnedDrmClient> clients = finder_.find(os::Clock::now(), skipped_nodes);
   const os::Instant now = os::Clock::now();
   for (const auto& [pid, client] : clients) {
-    const History& history = histories[{client.pci_address, client.id}] = advance(client, now);
+    const ClientHistory& history = histories[{client.pci_address, client.id}] =
+        advance(client, now);
     const bool ever_ran =
         std::ranges::any_of(client.engines, [](const auto& one) { return one.second.busy > 0; });
     if (client.device_bytes + client.host_bytes == 0 && !ever_ran)
-      continue;  // It only opened the file.
-    Usage& usage = usages[client.pci_address][pid];
+      continue;  // The process has only opened the file.
+    DrmProcessUsage& usage = usages[client.pci_address][pid];
     usage.device_bytes += client.device_bytes;
     usage.host_bytes += client.host_bytes;
-    usage.tells_memory = usage.tells_memory || client.tells_memory;
-    usage.tells_time = usage.tells_time || !client.engines.empty();
+    usage.reports_memory = usage.reports_memory || client.reports_memory;
+    usage.reports_time = usage.reports_time || !client.engines.empty();
     usage.has_rate = usage.has_rate || history.shares.has_value();
-    for (const auto& [engine, share] : history.shares.value_or(Shares()))
+    for (const auto& [engine, share] : history.shares.value_or(EngineShares()))
       usage.shares[engine] += share;
   }
   histories_ = std::move(histories);
   for (const auto& [key, bytes] : read_kfd_memory(root_, kfd_addresses_)) {
-    Usage& usage = usages[key.first][key.second];
-    usage.device_bytes = std::max(usage.device_bytes, bytes);  // Both count the same buffers.
-    usage.tells_memory = usage.in_kfd = true;
+    DrmProcessUsage& usage = usages[key.first][key.second];
+    // KFD and fdinfo count the same buffers.
+    usage.device_bytes = std::max(usage.device_bytes, bytes);
+    usage.reports_memory = usage.in_kfd = true;
   }
   return usages;
 }
 
-Process ProcessLister::describe(unsigned id, const Usage& usage, bool shared_memory) {
+Process ProcessLister::describe(unsigned id, const DrmProcessUsage& usage, bool shared_memory) {
   using enum ProcessField;
   Process process;
   process[pid] = id;
   if (usage.in_kfd) process[type] = std::string("compute");
-  if (usage.tells_memory) {
+  if (usage.reports_memory) {
     process[mem_used] = mebibytes(shared_memory ? usage.host_bytes : usage.device_bytes);
     process[gtt_used] = mebibytes(usage.host_bytes);
   }
-  if (!usage.tells_time) return process;
+  if (!usage.reports_time) return process;
   const auto share = [&](double percent) {
     return usage.has_rate ? Value(percent) : Reason::pending;
   };
-  // ROCm's work is not counted, so a zero would be a wrong number.
+  // fdinfo does not count ROCm's work, so a zero would be wrong.
   if (!usage.in_kfd || work_percent(usage.shares) > 0)
     process[gpu_util] = share(work_percent(usage.shares));
-  // Intel has one engine for both.
+  // Intel has one engine for both encoding and decoding.
   process[enc_util] = share(busiest(usage.shares, {"enc", "enc_1", "video", "vcs"}));
   process[dec_util] = share(busiest(usage.shares, {"dec", "jpeg", "video", "vcs"}));
   return process;
 }
 
-void ProcessLister::list(std::span<Gpu> gpus, const std::set<std::string>& resting_nodes) {
+void ProcessLister::list(std::span<Gpu> gpus, const std::set<std::string>& skipped_nodes) {
   using enum GpuField;
-  Usages usages = gather(resting_nodes);
+  DrmProcessUsages usages = gather(skipped_nodes);
   const bool refused = in_container_ || finder_.was_refused();
   for (Gpu& one : gpus) {
     if (one[state].text_or("") != "ok" || one.processes.missing == Reason::asleep) continue;
-    if (one[driver].text_or("") == "radeon") continue;  // It describes no client.
+    if (one[driver].text_or("") == "radeon") continue;  // This driver reports no clients.
     one.processes = {{}, std::nullopt};
-    Shares total;
+    EngineShares total;
     bool timed = false;
     for (const auto& [id, usage] : usages[one[pci_address].text_or("")]) {
       one.processes.items.push_back(describe(id, usage, one[mem_scope].text_or("") == "shared"));
@@ -127,7 +130,7 @@ void ProcessLister::list(std::span<Gpu> gpus, const std::set<std::string>& resti
       timed = timed || usage.has_rate;
     }
     if (refused) one.processes.missing = Reason::no_permission;
-    if (!refused && timed) offer(one[gpu_util], work_percent(total));
+    if (!refused && timed) fill_if_absent(one[gpu_util], work_percent(total));
   }
 }
 

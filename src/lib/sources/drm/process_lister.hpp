@@ -1,3 +1,4 @@
+// Lists the processes of AMD and Intel GPUs, from their open files and from KFD.
 #pragma once
 
 #include <map>
@@ -9,7 +10,6 @@
 
 namespace gwatt::drm {
 
-/// The processes of AMD and Intel GPUs, from their open files and from KFD.
 class ProcessLister {
  public:
   explicit ProcessLister(const SystemRoot& root) : root_(root), finder_(root) {}
@@ -17,38 +17,39 @@ class ProcessLister {
   void discover();
 
   /// Sets the processes of the GPUs that are awake, and `gpu_util` where it has no other source.
-  void list(std::span<Gpu> gpus, const std::set<std::string>& resting_nodes);
+  void list(std::span<Gpu> gpus, const std::set<std::string>& skipped_nodes);
 
  private:
-  /// Busy shares from 0 to 1, by engine.
-  using Shares = std::map<std::string, double, std::less<>>;
+  /// Maps each engine to its busy share, from 0 to 1.
+  using EngineShares = std::map<std::string, double, std::less<>>;
 
-  struct History {
+  struct ClientHistory {
     os::Instant at;
     std::map<std::string, EngineUse, std::less<>> engines;
-    std::optional<Shares> shares;
+    std::optional<EngineShares> shares;
   };
 
-  struct Usage {
+  struct DrmProcessUsage {
     double device_bytes = 0, host_bytes = 0;
-    bool tells_memory = false;
-    bool tells_time = false;
+    bool reports_memory = false;
+    bool reports_time = false;
     bool has_rate = false;
     bool in_kfd = false;
-    Shares shares;
+    EngineShares shares;
   };
 
   using ClientKey = std::pair<std::string, std::uint64_t>;
-  using Usages = std::map<std::string, std::map<unsigned, Usage>>;  ///< By PCI address and PID.
+  /// The keys are the PCI address and the PID.
+  using DrmProcessUsages = std::map<std::string, std::map<unsigned, DrmProcessUsage>>;
 
-  [[nodiscard]] History advance(const Client& client, os::Instant now) const;
-  Usages gather(const std::set<std::string>& resting_nodes);
-  static Process describe(unsigned id, const Usage& usage, bool shared_memory);
+  [[nodiscard]] ClientHistory advance(const DrmClient& client, os::Instant now) const;
+  DrmProcessUsages gather(const std::set<std::string>& skipped_nodes);
+  static Process describe(unsigned id, const DrmProcessUsage& usage, bool shared_memory);
 
   SystemRoot root_;
   ClientFinder finder_;
   std::map<std::string, std::string> kfd_addresses_;
-  std::map<ClientKey, History> histories_;
+  std::map<ClientKey, ClientHistory> histories_;
   bool in_container_ = false;
 };
 

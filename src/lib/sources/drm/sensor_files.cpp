@@ -16,40 +16,42 @@ bool SensorFiles::is_stuck() {
   return stuck_ != nullptr;
 }
 
-bool SensorFiles::sample(const std::string& kind, os::Duration patience,
+bool SensorFiles::sample(const std::string& kind, os::Duration timeout,
                          const std::function<void()>& action) {
   constexpr std::size_t max_kinds = 8;
   if (is_stuck()) return false;
   if (paths_by_kind_.size() > max_kinds) paths_by_kind_.clear();
-  patience_ = patience;
+  timeout_ = timeout;
   std::vector<std::string>& paths = paths_by_kind_[kind];
   fetch(std::exchange(paths, {}));
-  read_now_ = &paths;
+  current_paths_ = &paths;
   if (!stuck_) action();
-  read_now_ = nullptr;
+  current_paths_ = nullptr;
   fetched_.clear();
   return !stuck_;
 }
 
 Value SensorFiles::read(const std::string& path) {
   if (stuck_) return Reason::stalled;
-  if (read_now_ == nullptr) return read_attribute(path);
-  if (read_now_->size() < max_attributes_a_request && std::ranges::count(*read_now_, path) == 0)
-    read_now_->push_back(path);
+  if (current_paths_ == nullptr) return read_attribute(path);
+  if (current_paths_->size() < max_attributes_per_request &&
+      std::ranges::count(*current_paths_, path) == 0)
+    current_paths_->push_back(path);
   if (!fetched_.contains(path)) fetch({path});
   return stuck_ ? Reason::stalled : fetched_.at(path);
 }
 
-// A helper that has been killed is replaced. Where none can be had, readings matter more.
+// A helper that has been killed is replaced. If none can be started, the files are read in this
+// thread despite the risk of a hang.
 void SensorFiles::fetch(const std::vector<std::string>& paths) {
   for (int attempt = 0; attempt < 2 && !paths.empty(); ++attempt) {
-    if (ask(paths)) return;
+    if (fetch_through_helper(paths)) return;
     helper_->process.reset();
   }
   for (const std::string& path : paths) fetched_[path] = read_attribute(path);
 }
 
-bool SensorFiles::ask(const std::vector<std::string>& paths) {
+bool SensorFiles::fetch_through_helper(const std::vector<std::string>& paths) {
   std::unique_ptr<os::HelperProcess>& process = helper_->process;
   try {
     if (!process || !process->ours()) {
@@ -63,7 +65,7 @@ bool SensorFiles::ask(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) request.put(Value(path));
   const int socket = process->socket();
   if (send(socket, request.bytes().data(), request.bytes().size(), MSG_NOSIGNAL) < 0) return false;
-  if (!os::wait_readable(socket, os::Clock::now() + patience_)) {
+  if (!os::wait_readable(socket, os::Clock::now() + timeout_)) {
     stuck_ = std::move(process);
     return true;
   }

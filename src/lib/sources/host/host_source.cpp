@@ -74,8 +74,8 @@ void HostSource::read_cpu(Host& host) {
   const std::vector<std::string_view> totals = text::words(lines.front());
   if (totals.size() < 5 || totals.front() != "cpu") return;
 
-  // user, nice, system, idle, iowait, irq, softirq, steal. The guest times after them repeat
-  // user's.
+  // The columns are user, nice, system, idle, iowait, irq, softirq and steal. The guest times after
+  // them are already part of user.
   CpuTicks ticks;
   for (std::size_t column = 1; column < std::min<std::size_t>(totals.size(), 9); ++column) {
     const auto count = text::parse_integer<std::uint64_t>(totals[column]);

@@ -1,3 +1,4 @@
+// The source for the host's name, CPU use, load and RAM, which reads /proc.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,6 @@
 
 namespace gwatt {
 
-/// The host's name, CPU use, load and RAM, from /proc.
 class HostSource : public Source {
  public:
   explicit HostSource(SystemRoot root) : root_(std::move(root)) {}

@@ -9,7 +9,7 @@
 namespace gwatt::jetson {
 namespace {
 
-void find_gpu(const SystemRoot& root, Board& board) {
+void find_gpu(const SystemRoot& root, JetsonBoard& board) {
   static constexpr std::array<std::string_view, 6> nodes{"gpu",   "gm20b", "gp10b",
                                                          "gv11b", "ga10b", "gb10b"};
   for (const std::string& entry : root.entries("/sys/class/devfreq")) {
@@ -32,7 +32,7 @@ void find_gpu(const SystemRoot& root, Board& board) {
   }
 }
 
-// The first line is like "# R36 (release), REVISION: 4.3, GCID: ...".
+// The first line looks like "# R36 (release), REVISION: 4.3, GCID: ...".
 Value read_release(const SystemRoot& root) {
   Value file = root.text("/etc/nv_tegra_release");
   if (!file.present()) return file;
@@ -48,7 +48,7 @@ Value read_device_tree(const SystemRoot& root, const std::string& name) {
   return content.present() ? content : root.bytes("/sys/firmware/devicetree/base/" + name);
 }
 
-void read_identity(const SystemRoot& root, Board& board) {
+void read_identity(const SystemRoot& root, JetsonBoard& board) {
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> capabilities{{
       {"tegra210", "5.3"},
       {"tegra186", "6.2"},
@@ -64,13 +64,14 @@ void read_identity(const SystemRoot& root, Board& board) {
     const std::string name(text::trim(std::string_view(*model).substr(0, model->find('\0'))));
     board.model = name.empty() ? Reason::error : Value(name);
   }
-  const std::string clues = read_device_tree(root, "compatible").text_or("") + board.devfreq;
+  const std::string identifiers = read_device_tree(root, "compatible").text_or("") + board.devfreq;
   for (const auto& [chip, capability] : capabilities) {
-    if (text::contains(clues, chip)) offer(board.compute_capability, std::string(capability));
+    if (text::contains(identifiers, chip))
+      fill_if_absent(board.compute_capability, std::string(capability));
   }
 }
 
-void add_rail(Board& board, const Value& label, RailFiles files) {
+void add_rail(JetsonBoard& board, const Value& label, RailFiles files) {
   if (!label.present() && label.reason() != Reason::unsupported)
     board.unread_label = label.reason();
   files.label = label.text_or("NC");
@@ -81,7 +82,7 @@ void add_rail(Board& board, const Value& label, RailFiles files) {
 
 // Channels above 3 are shunt voltages and their sum.
 void add_hwmon(const SystemRoot& root, const std::string& hwmon, std::string_view name,
-               Board& board) {
+               JetsonBoard& board) {
   if (name == "ina3221") {
     for (const char* channel : {"1", "2", "3"}) {
       const std::string in = hwmon + "/in" + channel;
@@ -103,7 +104,7 @@ void add_hwmon(const SystemRoot& root, const std::string& hwmon, std::string_vie
   }
 }
 
-void find_monitors(const SystemRoot& root, Board& board) {
+void find_monitors(const SystemRoot& root, JetsonBoard& board) {
   const std::string drivers = "/sys/bus/i2c/drivers/";
   for (const std::string& chip : root.entries(drivers + "ina3221x")) {
     for (const std::string& iio : root.entries(chip, "iio:device")) {
@@ -131,7 +132,7 @@ void find_monitors(const SystemRoot& root, Board& board) {
   }
 }
 
-void find_zones(const SystemRoot& root, Board& board) {
+void find_zones(const SystemRoot& root, JetsonBoard& board) {
   for (const std::string& entry : root.entries("/sys/class/thermal")) {
     const Value type = root.text(entry + "/type");
     if (!type.present()) {
@@ -139,9 +140,10 @@ void find_zones(const SystemRoot& root, Board& board) {
     } else if (base_name(entry).starts_with("thermal_zone")) {
       const std::string name = sensor_name(*type.text());
       if (name != "pmic")
-        board.zones.push_back({name, entry + "/temp"});  // That one is a constant.
+        board.zones.push_back({name, entry + "/temp"});  // The PMIC's zone reports a constant.
     } else if (*type.text() == "devfreq-" + base_name(board.devfreq) ||
-               *type.text() == "thermal-devfreq-0") {  // Linux 5.10 only numbers them.
+               *type.text() == "thermal-devfreq-0") {
+      // Linux 5.10 numbers its cooling devices instead of naming them.
       board.cooling_state = entry + "/cur_state";
     }
   }
@@ -149,8 +151,8 @@ void find_zones(const SystemRoot& root, Board& board) {
 
 }  // namespace
 
-Board find_board(const SystemRoot& root) {
-  Board board;
+JetsonBoard find_board(const SystemRoot& root) {
+  JetsonBoard board;
   board.release = read_release(root);
   find_gpu(root, board);
   if (!board.is_jetson()) return board;
@@ -162,7 +164,8 @@ Board find_board(const SystemRoot& root) {
 }
 
 Value read_power_mode_number(const SystemRoot& root) {
-  Value status = root.text("/var/lib/nvpmodel/status");  // Like "pmode:0001 fmode:quiet".
+  // The text looks like "pmode:0001 fmode:quiet".
+  Value status = root.text("/var/lib/nvpmodel/status");
   if (!status.present()) return status;
   const auto rest = text::words(text::line_after(*status.text(), "pmode:").value_or(""));
   const auto mode = text::parse_integer<unsigned>(rest.empty() ? "" : rest.front());
@@ -176,7 +179,8 @@ Value read_power_mode(const SystemRoot& root) {
   const std::string id = "ID=" + text::format_number(*mode);
   const std::string modes = root.file("/etc/nvpmodel.conf").text_or("");
   for (const std::string_view line : text::split(modes, '\n')) {
-    const std::vector<std::string_view> words = text::words(line);  // < POWER_MODEL ID=1 NAME=25W >
+    // The line looks like "< POWER_MODEL ID=1 NAME=25W >".
+    const std::vector<std::string_view> words = text::words(line);
     if (words.size() >= 4 && words[0] == "<" && words[1] == "POWER_MODEL" && words[2] == id &&
         words[3].starts_with("NAME=")) {
       return std::string(words[3].substr(5));

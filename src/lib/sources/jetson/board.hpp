@@ -1,5 +1,5 @@
-// Finding a Jetson's files. Everything goes by what is there, never by the release: a container
-// hides the device tree, and a new JetPack moves things.
+// Finds the sensor files of a Jetson. It goes by which files exist and never by the release, since
+// a container hides the device tree and a new JetPack moves files.
 #pragma once
 
 #include <string>
@@ -9,11 +9,11 @@
 
 namespace gwatt::jetson {
 
-/// The files of one channel of a power monitor. Those that it lacks are empty.
+/// The files of one channel of a power monitor. A path is empty if the channel lacks that file.
 struct RailFiles {
   std::string label;
   std::string millivolts, milliamps, power;
-  double power_units_a_watt = 1000;
+  double power_units_per_watt = 1000;
 };
 
 struct ZoneFile {
@@ -21,26 +21,28 @@ struct ZoneFile {
   std::string path;
 };
 
-struct Board {
-  std::string devfreq;  ///< The GPU's directory; empty if there is none yet.
-  bool nvgpu = false;   ///< Nano to Orin. Thor's GPU is a PCI device of NVIDIA's usual driver.
+struct JetsonBoard {
+  std::string devfreq;  ///< This is the GPU's devfreq directory, or empty if there is none yet.
+  /// True from Nano to Orin. Thor's GPU is a PCI device of NVIDIA's usual driver.
+  bool nvgpu = false;
   Value model, release, compute_capability;
   std::vector<RailFiles> rails;
-  std::optional<Reason> unread_label;  ///< Why some rail is not among them.
+  /// If a rail is missing because its label was unreadable, this gives the reason.
+  std::optional<Reason> unread_label;
   std::vector<ZoneFile> zones;
   std::string fan_pwm, fan_rpm;
   std::vector<std::string> overcurrent_counters;
   std::string cooling_state;
-  bool incomplete = false;  ///< A file that should be there was not, or did not read.
+  bool incomplete = false;  ///< True if an expected file was missing or unreadable.
 
   [[nodiscard]] bool is_jetson() const { return !devfreq.empty() || release.present(); }
 };
 
-Board find_board(const SystemRoot& root);
+JetsonBoard find_board(const SystemRoot& root);
 
 Value read_power_mode_number(const SystemRoot& root);
 
-/// The name of the mode that nvpmodel last set, or its number if it has no name.
+/// Returns the name of the mode that nvpmodel last set, or its number if it has no name.
 Value read_power_mode(const SystemRoot& root);
 
 }  // namespace gwatt::jetson

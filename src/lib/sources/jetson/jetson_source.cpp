@@ -12,7 +12,7 @@ namespace {
 
 using enum GpuField;
 
-constexpr double hz_a_mhz = 1e6;
+constexpr double hz_per_mhz = 1e6;
 
 Value gpu_name(const Value& model) {
   std::string title = model.text_or("NVIDIA Jetson");
@@ -31,14 +31,14 @@ Value highest_in(const Value& table) {
     if (!hz) return Reason::error;
     highest = std::max(highest, static_cast<double>(*hz));
   }
-  return highest / hz_a_mhz;
+  return highest / hz_per_mhz;
 }
 
-// Each release has one of these places. Those under /sys/kernel/debug need root.
+// Each release has one of these paths. Those under /sys/kernel/debug need root.
 Value first_clock(const SystemRoot& root, std::initializer_list<const char*> paths) {
   Value clock;
   for (const char* path : paths) {
-    if (!clock.present()) offer(clock, unless_zero(root.number(path, hz_a_mhz, 0, 1e5)));
+    if (!clock.present()) fill_if_absent(clock, unless_zero(root.number(path, hz_per_mhz, 0, 1e5)));
   }
   return clock;
 }
@@ -49,16 +49,16 @@ bool is_integrated(const Gpu& listed) {
                              [&](const char* word) { return text::contains(title, word); });
 }
 
-void fill_from_nvml(Gpu& own, const Gpu& twin, bool nvgpu) {
-  if (!own[power].present() && twin[power].present()) own[power_scope] = twin[power_scope];
+void fill_from_nvml(Gpu& own, const Gpu& nvml_gpu, bool nvgpu) {
+  if (!own[power].present() && nvml_gpu[power].present()) own[power_scope] = nvml_gpu[power_scope];
   for (const GpuField field : all_fields<GpuField>()) {
-    // With nvgpu, NVML has nothing but names, and its troubles are not the GPU's.
-    if (!nvgpu || twin[field].present()) offer(own[field], twin[field]);
+    // With nvgpu, NVML provides only names, and its failures say nothing about the GPU.
+    if (!nvgpu || nvml_gpu[field].present()) fill_if_absent(own[field], nvml_gpu[field]);
   }
   if (nvgpu) return;
-  own[state] = twin[state];
-  own.processes = twin.processes;
-  own.mig = twin.mig;
+  own[state] = nvml_gpu[state];
+  own.processes = nvml_gpu.processes;
+  own.mig = nvml_gpu.mig;
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ void JetsonSource::sample(const Query& query, Snapshot& snapshot) {
   Gpu own = read_gpu(query);
   jetson::set_gpu_power(own, snapshot.host.rails);
   if (board_.unread_label && own[power_scope].text_or("board") == "board") {
-    own[power] = own[power_scope] = *board_.unread_label;  // That rail may be the GPU's.
+    own[power] = own[power_scope] = *board_.unread_label;  // The unreadable rail may be the GPU's.
   }
   join_nvml(query, std::move(own), snapshot);
 }
@@ -87,8 +87,9 @@ void JetsonSource::sample(const Query& query, Snapshot& snapshot) {
 void JetsonSource::rediscover() {
   const std::string known_gpu = board_.devfreq;
   board_ = jetson::find_board(root_);
-  if (board_.devfreq.empty()) board_.devfreq = known_gpu;  // It stays listed, with what is wrong.
-  if (board_.incomplete) rescan_.hurry();
+  // A GPU that has vanished stays listed, with the reasons for its missing readings.
+  if (board_.devfreq.empty()) board_.devfreq = known_gpu;
+  if (board_.incomplete) rescan_.retry_soon();
   name_ = gpu_name(board_.model);
   in_container_ = board_.is_jetson() && root_.has_own_pids();
   rails_.clear();
@@ -115,7 +116,7 @@ std::vector<Rail> JetsonSource::read_rails(const Query& query) const {
       rail[RailField::current] = root_.number(files.milliamps, 1000, -1, 1000);
     }
     if (!files.power.empty()) {
-      rail[RailField::power] = root_.number(files.power, files.power_units_a_watt, 0, 1e4);
+      rail[RailField::power] = root_.number(files.power, files.power_units_per_watt, 0, 1e4);
     } else if (const auto amps = rail[RailField::current].number()) {
       // An unloaded shunt can read a step below zero.
       rail[RailField::power] = rounded(scaled(rail[RailField::voltage], std::max(*amps, 0.0)), 1e6);
@@ -131,7 +132,7 @@ void JetsonSource::read_host(const Query& query, Host& host) const {
   host[board] = board_.model;
   host[l4t_release] = board_.release;
   if (query.host_fields.has(board_power)) host[board_power] = jetson::total_power(host.rails);
-  if (board_.unread_label) offer(host[board_power], *board_.unread_label);
+  if (board_.unread_label) fill_if_absent(host[board_power], *board_.unread_label);
   if (query.host_fields.has(power_mode)) host[power_mode] = jetson::read_power_mode(root_);
   if (query.host_fields.has(overcurrent_events)) host[overcurrent_events] = read_overcurrent();
   if (!query.sensors) return;
@@ -153,7 +154,7 @@ Value JetsonSource::read_overcurrent() const {
 Value JetsonSource::read_zone(const jetson::ZoneFile& zone) const {
   const Value degrees = root_.number(zone.path, 1000, -256, 250);
   const bool gated = degrees.number() == -256.0 || degrees.reason() == Reason::pending;
-  return gated ? Reason::asleep : within(degrees, -100, 250);
+  return gated ? Reason::asleep : range_checked(degrees, -100, 250);
 }
 
 Gpu JetsonSource::read_gpu(const Query& query) {
@@ -186,7 +187,7 @@ void JetsonSource::read_clocks(const FieldSet<GpuField>& wanted, Gpu& out) const
   for (const auto& [field, file] : {std::pair{gpu_clock, "/cur_freq"},
                                     {gpu_clock_floor, "/min_freq"},
                                     {gpu_clock_cap, "/max_freq"}}) {
-    if (wanted.has(field)) out[field] = root_.number(board_.devfreq + file, hz_a_mhz, 0, 1e5);
+    if (wanted.has(field)) out[field] = root_.number(board_.devfreq + file, hz_per_mhz, 0, 1e5);
   }
   if (wanted.has(gpu_clock_max)) {
     out[gpu_clock_max] = highest_in(root_.text(board_.devfreq + "/available_frequencies"));
@@ -199,8 +200,9 @@ void JetsonSource::read_clocks(const FieldSet<GpuField>& wanted, Gpu& out) const
   }
   if (wanted.has(mem_clock_max)) {
     out[mem_clock_max] = highest_in(root_.text("/sys/class/devfreq/bwmgr/available_frequencies"));
-    offer(out[mem_clock_max], first_clock(root_, {"/sys/kernel/debug/bpmp/debug/clk/emc/max_rate",
-                                                  "/sys/kernel/debug/tegra_bwmgr/emc_max_rate"}));
+    fill_if_absent(out[mem_clock_max],
+                   first_clock(root_, {"/sys/kernel/debug/bpmp/debug/clk/emc/max_rate",
+                                       "/sys/kernel/debug/tegra_bwmgr/emc_max_rate"}));
   }
   if (wanted.has(mem_clock_cap)) {
     out[mem_clock_cap] = first_clock(
@@ -226,22 +228,22 @@ void JetsonSource::join_nvml(const Query& query, Gpu own, Snapshot& snapshot) {
     nvml_->sample(all, snapshot);
   }
   std::vector<Gpu>& gpus = snapshot.gpus;
-  auto twin = std::ranges::find_if(gpus, is_integrated);
-  // On Thor NVML always lists this GPU, even when it cannot say its name.
-  if (twin == gpus.end() && gpus.size() == 1 && !board_.nvgpu && !gpus.front()[uuid].present())
-    twin = gpus.begin();
-  const int twin_index = twin != gpus.end() ? twin->index() : static_cast<int>(gpus.size());
-  if (twin != gpus.end()) {
-    fill_from_nvml(own, *twin, board_.nvgpu);
-    gpus.erase(twin);
+  auto nvml_gpu = std::ranges::find_if(gpus, is_integrated);
+  // On Thor, NVML always lists this GPU, even when it cannot report its name.
+  if (nvml_gpu == gpus.end() && gpus.size() == 1 && !board_.nvgpu && !gpus.front()[uuid].present())
+    nvml_gpu = gpus.begin();
+  const int nvml_index = nvml_gpu != gpus.end() ? nvml_gpu->index() : static_cast<int>(gpus.size());
+  if (nvml_gpu != gpus.end()) {
+    fill_from_nvml(own, *nvml_gpu, board_.nvgpu);
+    gpus.erase(nvml_gpu);
   }
   const auto renumbered = [&](int index) {
-    if (index == twin_index) return 0;
-    return index < twin_index ? index + 1 : index;
+    if (index == nvml_index) return 0;
+    return index < nvml_index ? index + 1 : index;
   };
   for (Gpu& other : gpus) other[gpu] = renumbered(other.index());
   for (XidEvent& event : snapshot.events) event.gpu = renumbered(event.gpu);
-  if (board_.nvgpu) offer(own[driver], std::string("nvgpu"));
+  if (board_.nvgpu) fill_if_absent(own[driver], std::string("nvgpu"));
   gpus.insert(gpus.begin(), std::move(own));
 }
 

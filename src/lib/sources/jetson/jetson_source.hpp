@@ -1,3 +1,4 @@
+// The source for a Jetson's board and GPU.
 #pragma once
 
 #include <memory>
@@ -5,13 +6,13 @@
 
 #include "lib/model/snapshot.hpp"
 #include "lib/sources/jetson/board.hpp"
-#include "lib/sources/rescan.hpp"
+#include "lib/sources/rescan_timer.hpp"
 #include "lib/sources/source.hpp"
 
 namespace gwatt {
 
-/// A Jetson's board and GPU. It stands in front of the NVML source, because NVML may list the same
-/// GPU: the two become one, with index 0. On any other machine it only passes NVML's GPUs on.
+/// This wraps the NVML source, because NVML may list the same GPU. The two are then merged into GPU
+/// 0. On other machines it only passes on NVML's GPUs.
 class JetsonSource : public Source {
  public:
   /// `nvml` may be null.
@@ -32,9 +33,9 @@ class JetsonSource : public Source {
 
   SystemRoot root_;
   std::unique_ptr<Source> nvml_;
-  Rescan rescan_;
-  jetson::Board board_;
-  std::vector<Rail> rails_;  ///< Names and scopes, in the order of the board's rails.
+  RescanTimer rescan_;
+  jetson::JetsonBoard board_;
+  std::vector<Rail> rails_;  ///< Holds only names and scopes, in the order of the board's rails.
   Value name_;
   bool in_container_ = false;
   std::optional<double> overcurrent_before_;

@@ -14,7 +14,8 @@ Listing<Process> read_nvmap(const SystemRoot& root, bool in_container) {
 
   std::map<unsigned, std::pair<std::string, double>> names_and_kib;
   for (const std::string_view line : text::split(*table.text(), '\n')) {
-    // CLIENT PROCESS PID SIZE, read from the right: a process's name may hold spaces.
+    // The columns CLIENT PROCESS PID SIZE are read from the right, since a process's name may
+    // contain spaces.
     const std::vector<std::string_view> words = text::words(line);
     if (words.size() < 4 || !words.back().ends_with('K')) continue;
     const auto id = text::parse_integer<unsigned>(words[words.size() - 2]);

@@ -1,3 +1,4 @@
+// Lists a Jetson's GPU processes from nvmap's table in debugfs.
 #pragma once
 
 #include "lib/model/snapshot.hpp"
@@ -7,7 +8,8 @@ namespace gwatt::jetson {
 
 inline constexpr const char* nvmap_clients = "/sys/kernel/debug/nvmap/iovmm/clients";
 
-/// The processes that hold GPU or multimedia buffers on an nvgpu board. Only root can read them.
+/// Returns the processes that hold GPU or multimedia buffers on an nvgpu board. Only root can read
+/// them.
 Listing<Process> read_nvmap(const SystemRoot& root, bool in_container);
 
 }  // namespace gwatt::jetson

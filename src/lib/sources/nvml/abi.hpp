@@ -36,7 +36,7 @@ using Handle = struct OpaqueDevice*;
 using EventSet = struct OpaqueEventSet*;
 using GpmSample = struct OpaqueGpmSample*;
 
-/// NVML's "not available".
+/// NVML uses these values for "not available".
 inline constexpr unsigned no_u32 = ~0U;
 inline constexpr std::uint64_t no_u64 = ~std::uint64_t{0};
 
@@ -80,7 +80,7 @@ struct ProcessV2 {
   unsigned gpu_instance, compute_instance;
 };
 
-/// What the `_v3` process calls of drivers 535.43 to 535.86 write instead of ProcessV2.
+/// The `_v3` process calls of drivers 535.43 to 535.86 write this instead of ProcessV2.
 struct ProcessEarly535 {
   ProcessV2 process;
   std::uint64_t protected_memory;
@@ -107,7 +107,7 @@ struct FieldValue {
   std::int64_t unix_us, latency_us;
   ValueType type;
   Status status;
-  std::uint64_t bits;  // A union in the header: `type` tells which bytes count.
+  std::uint64_t bits;  // NVIDIA's header has a union here, and `type` says which bytes are valid.
 };
 
 struct DeviceAttributes {
@@ -136,7 +136,8 @@ struct GpmMetric {
 struct GpmMetrics {
   unsigned version, count;
   GpmSample earlier, later;
-  std::array<GpmMetric, 1024> metrics;  // The header's array grows from release to release.
+  // The array in NVIDIA's header grows from release to release.
+  std::array<GpmMetric, 1024> metrics;
 };
 
 inline constexpr unsigned text_size = 96;
@@ -155,7 +156,8 @@ inline constexpr unsigned field_power_cap_ns = 74, field_sync_boost_ns = 76;
 inline constexpr unsigned field_memory_temperature = 82;
 inline constexpr unsigned field_nvlink_tx_kib = 138, field_nvlink_rx_kib = 139;
 inline constexpr unsigned field_power_instant = 186;
-/// The first of three: software thermal, hardware thermal, power brake. They moved in 580.82.
+/// This is the first of three fields: software thermal, hardware thermal and power brake. Their ids
+/// changed in driver 580.82.
 inline constexpr unsigned field_slowdown_ns = 269, field_slowdown_ns_before_580_82 = 251;
 
 // clang-format off
@@ -234,8 +236,8 @@ inline constexpr unsigned field_slowdown_ns = 269, field_slowdown_ns_before_580_
   X(nvmlDeviceSetMemoryLockedClocks, Handle, unsigned, unsigned) \
   X(nvmlDeviceResetMemoryLockedClocks, Handle)
 
-/// Exported by gwatt's simulator alone: the user and command of a process that it made up, and what
-/// is wrong with GWATT_SIM, if anything.
+/// Only gwatt's simulator exports these. They give the user and command of a simulated process, and
+/// the error in GWATT_SIM, if there is one.
 #define GWATT_SIMULATOR_FUNCTIONS(X) \
   X(gwattSimDescribeProcess, unsigned, char*, char*, unsigned) \
   X(gwattSimDescribeMistake, char*, unsigned)

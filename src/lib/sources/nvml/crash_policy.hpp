@@ -1,3 +1,4 @@
+// Decides which NVML calls to skip after they have crashed the probe.
 #pragma once
 
 #include <algorithm>
@@ -7,48 +8,49 @@
 
 namespace gwatt::nvml {
 
-/// Some drivers crash on one call every time, and a broken GPU may crash on all of them. Leaving
-/// those calls out saves the other fields and the other GPUs.
+/// Some drivers crash on one call every time, and a broken GPU may crash on all of them. Skipping
+/// those calls keeps the other fields and the other GPUs readable.
 class CrashPolicy {
  public:
-  /// A GPU's first crash is forgiven. Each further one rests the reader, for twice as long as the
-  /// last; and once three readers have crashed, the whole GPU.
-  void blame(std::size_t gpu, std::size_t reader, os::Instant now) {
+  /// A GPU's first crash disables nothing. Each further crash disables the reader for twice as long
+  /// as the last one did. Once three readers have crashed, the whole GPU is disabled.
+  void record_crash(std::size_t gpu, std::size_t reader, os::Instant now) {
     using namespace std::chrono_literals;
-    if (gpu >= most_gpus || reader >= most_readers) return;
-    const bool seen_elsewhere = std::ranges::any_of(suspects_, [&](const auto& other) {
-      return other.second.readers.test(reader) && now < other.second.rests_until;
+    if (gpu >= max_gpus || reader >= max_readers) return;
+    const bool seen_elsewhere = std::ranges::any_of(crashes_by_gpu_, [&](const auto& other) {
+      return other.second.readers.test(reader) && now < other.second.disabled_until;
     });
-    Suspect& suspect = suspects_[gpu];
-    if (now > suspect.rests_until + forgotten_after) suspect = {};
-    suspect.readers.set(reader);
-    suspect.crashes = std::min(suspect.crashes + (seen_elsewhere ? 2 : 1), 11);
-    suspect.rests_until = suspect.crashes == 1 ? now : now + 125ms * (1 << suspect.crashes);
+    CrashRecord& record = crashes_by_gpu_[gpu];
+    if (now > record.disabled_until + forgotten_after) record = {};
+    record.readers.set(reader);
+    record.crashes = std::min(record.crashes + (seen_elsewhere ? 2 : 1), 11);
+    record.disabled_until = record.crashes == 1 ? now : now + 125ms * (1 << record.crashes);
   }
 
-  [[nodiscard]] ReaderSet resting(std::size_t gpu, os::Instant now) const {
-    const auto found = suspects_.find(gpu);
-    if (found == suspects_.end() || now >= found->second.rests_until) return {};
+  [[nodiscard]] ReaderSet disabled_readers(std::size_t gpu, os::Instant now) const {
+    const auto found = crashes_by_gpu_.find(gpu);
+    if (found == crashes_by_gpu_.end() || now >= found->second.disabled_until) return {};
     return found->second.readers.count() >= 3 ? ReaderSet().set() : found->second.readers;
   }
 
-  /// Whether it has crashed more than once of late. Unlike a rest, this lasts through each retry.
-  [[nodiscard]] bool suspects(std::size_t gpu, os::Instant now) const {
-    const auto found = suspects_.find(gpu);
-    return found != suspects_.end() && found->second.crashes > 1 &&
-           now <= found->second.rests_until + forgotten_after;
+  /// Returns whether the GPU has recently crashed more than once. Unlike `disabled_readers`, this
+  /// stays true during each retry.
+  [[nodiscard]] bool crashed_repeatedly(std::size_t gpu, os::Instant now) const {
+    const auto found = crashes_by_gpu_.find(gpu);
+    return found != crashes_by_gpu_.end() && found->second.crashes > 1 &&
+           now <= found->second.disabled_until + forgotten_after;
   }
 
  private:
   static constexpr os::Duration forgotten_after = std::chrono::seconds(60);
 
-  struct Suspect {
+  struct CrashRecord {
     ReaderSet readers;
     int crashes = 0;
-    os::Instant rests_until;
+    os::Instant disabled_until;
   };
 
-  std::map<std::size_t, Suspect> suspects_;
+  std::map<std::size_t, CrashRecord> crashes_by_gpu_;
 };
 
 }  // namespace gwatt::nvml

@@ -3,24 +3,24 @@
 namespace gwatt::nvml {
 
 template <class Field>
-void GpuCache::List<Field>::take(PacketReader& packet) {
+void GpuCache::CachedList<Field>::take(PacketReader& packet) {
   const auto expires = packet.take<os::Instant>();
   const bool last_part = packet.take<bool>();
   const std::optional<Reason> missing = packet.take_value().reason();
-  while (!packet.at_end()) arriving.push_back(packet.take_record<Field>());
+  while (!packet.at_end()) partial.push_back(packet.take_record<Field>());
   if (!last_part) return;
-  whole = {std::exchange(arriving, {}), missing};
+  complete = {std::exchange(partial, {}), missing};
   expiry = expires;
 }
 
 template <class Field>
-Listing<Record<Field>> GpuCache::List<Field>::at(os::Instant moment) const {
-  if (expiry < moment) return {{}, Reason::stalled};
-  return whole;
+Listing<Record<Field>> GpuCache::CachedList<Field>::at(os::Instant time) const {
+  if (expiry < time) return {{}, Reason::stalled};
+  return complete;
 }
 
-template struct GpuCache::List<ProcessField>;
-template struct GpuCache::List<MigField>;
+template struct GpuCache::CachedList<ProcessField>;
+template struct GpuCache::CachedList<MigField>;
 
 void GpuCache::take_readings(PacketReader& packet) {
   while (!packet.at_end()) {
@@ -39,22 +39,22 @@ void GpuCache::count_xid(std::uint64_t xid) {
 }
 
 void GpuCache::drop_partial_lists() {
-  processes_.arriving.clear();
-  mig_.arriving.clear();
+  processes_.partial.clear();
+  mig_.partial.clear();
 }
 
-Gpu GpuCache::at(os::Instant moment, GpuState state) const {
+Gpu GpuCache::at(os::Instant time, GpuState state) const {
   Gpu gpu;
   for (const GpuField field : all_fields<GpuField>()) {
     const std::optional<os::Instant>& expiry = expiries_.at(position_of(field));
     if (!expiry) {
       gpu[field] = Reason::pending;
     } else {
-      gpu[field] = *expiry < moment ? Reason::stalled : values_[field];
+      gpu[field] = *expiry < time ? Reason::stalled : values_[field];
     }
   }
-  gpu.processes = processes_.at(moment);
-  gpu.mig = mig_.at(moment);
+  gpu.processes = processes_.at(time);
+  gpu.mig = mig_.at(time);
   gpu.set_state(state);
   if (gpu[GpuField::xid_count].present() || xid_count_ > 0) {
     gpu[GpuField::xid_count] = xid_count_;

@@ -1,3 +1,4 @@
+// Caches the readings that the probe sends for one GPU.
 #pragma once
 
 #include <array>
@@ -8,7 +9,8 @@
 
 namespace gwatt::nvml {
 
-/// The newest that probes have said about one GPU. It outlives them.
+/// The newest readings of one GPU, with their expiry times. The cache survives a restart of the
+/// probe.
 class GpuCache {
  public:
   void take_readings(PacketReader& packet);
@@ -16,29 +18,30 @@ class GpuCache {
   void take_mig(PacketReader& packet) { mig_.take(packet); }
   void count_xid(std::uint64_t xid);
 
-  /// Forgets the half of a list that a crashed probe left.
+  /// Discards the incomplete lists that a crashed probe left.
   void drop_partial_lists();
 
   [[nodiscard]] const Value& known(GpuField field) const { return values_[field]; }
 
-  /// The GPU as of `moment`: what has expired by then is `stalled`, and what never came `pending`.
-  [[nodiscard]] Gpu at(os::Instant moment, GpuState state) const;
+  /// Returns the GPU as of `time`. A reading that has expired is `stalled`, and one that never
+  /// arrived is `pending`.
+  [[nodiscard]] Gpu at(os::Instant time, GpuState state) const;
 
  private:
   template <class Field>
-  struct List {
-    Listing<Record<Field>> whole{{}, Reason::pending};
-    std::vector<Record<Field>> arriving;
+  struct CachedList {
+    Listing<Record<Field>> complete{{}, Reason::pending};
+    std::vector<Record<Field>> partial;
     os::Instant expiry = os::Instant::max();
 
     void take(PacketReader& packet);
-    [[nodiscard]] Listing<Record<Field>> at(os::Instant moment) const;
+    [[nodiscard]] Listing<Record<Field>> at(os::Instant time) const;
   };
 
   Record<GpuField> values_;
   std::array<std::optional<os::Instant>, field_count<GpuField>> expiries_;
-  List<ProcessField> processes_;
-  List<MigField> mig_;
+  CachedList<ProcessField> processes_;
+  CachedList<MigField> mig_;
   double xid_count_ = 0;
   double last_xid_ = 0;
 };

@@ -10,8 +10,8 @@ namespace {
 
 using namespace std::chrono_literals;
 using nvml::StartFailure;
+using nvml::StartStage;
 using nvml::Status;
-using Stage = StartFailure::Stage;
 
 // Without persistence mode, the driver takes up to this long to attach each GPU.
 constexpr os::Duration attach_time = 3s;
@@ -37,24 +37,25 @@ std::string explain_refusal(Status status) {
 
 std::string explain(const StartFailure& failure) {
   switch (failure.stage) {
-    case Stage::setup: return failure.explanation;
-    case Stage::library:
+    case StartStage::setup: return failure.explanation;
+    case StartStage::library:
       return text::contains(failure.explanation, "libnvidia-ml.so.1: cannot open shared object")
                  ? "NVIDIA's driver library, libnvidia-ml.so.1, is not installed"
                  : "NVIDIA's driver library does not load: " + failure.explanation;
-    case Stage::driver: return explain_refusal(failure.status);
-    case Stage::crash: return "NVIDIA's driver library crashes as it starts. Reinstall the driver";
-    case Stage::silence: break;
+    case StartStage::driver: return explain_refusal(failure.status);
+    case StartStage::crash:
+      return "NVIDIA's driver library crashes as it starts. Reinstall the driver";
+    case StartStage::silence: break;
   }
   return "NVIDIA's driver does not answer. Look for Xid errors in `dmesg`";
 }
 
 bool is_idle(const Gpu& gpu) {
   return gpu[GpuField::gpu_util].number() == 0.0 &&
-         std::ranges::none_of(gpu.processes.items, computes);
+         std::ranges::none_of(gpu.processes.items, is_compute_process);
 }
 
-// NVIDIA's GPUs that no other driver has taken, by address, which is NVML's order too.
+// Returns the NVIDIA GPUs that no other driver has taken. They are sorted by address, as in NVML.
 std::vector<PciDevice> find_cards(const SystemRoot& root) {
   std::vector<PciDevice> cards = find_devices(root, nvidia_vendor, display_class);
   std::erase_if(
@@ -79,8 +80,8 @@ void NvmlSource::sample(const Query& query, Snapshot& snapshot) {
     if (card.asleep(root_)) sleeping.push_back(card.address);
   }
   const bool all_asleep = !cards_.empty() && sleeping.size() == cards_.size();
-  if (all_asleep) sleep_policy_.saw_asleep();
-  if (all_asleep || sleep_policy_.letting_go(os::Clock::now())) {
+  if (all_asleep) sleep_policy_.record_asleep();
+  if (all_asleep || sleep_policy_.should_release(os::Clock::now())) {
     probe_.release();
     sample_unread(query, all_asleep, snapshot);
   } else {
@@ -94,15 +95,15 @@ void NvmlSource::sample_awake(const Query& query, const std::vector<std::string>
   const auto asleep = [&](std::size_t gpu) {
     return !sleeping.empty() && std::ranges::count(sleeping, address_of(gpu)) != 0;
   };
-  nvml::Request request;
+  nvml::ProbeRequest request;
   request.gpu_fields = query.gpu_fields;
   request.process_fields = query.process_fields;
   request.mig_fields = query.mig_fields;
   if (cards_sleep_) request.process_fields.add(ProcessField::pid);
-  for (std::size_t gpu = 0; gpu < nvml::most_gpus; ++gpu) {
+  for (std::size_t gpu = 0; gpu < nvml::max_gpus; ++gpu) {
     request.gpus[gpu] = query.wants_gpu(static_cast<int>(gpu)) && !asleep(gpu);
   }
-  const os::Instant moment = os::Clock::now();
+  const os::Instant time = os::Clock::now();
   probe_.exchange(request, query.interval);
 
   explain_failure(snapshot);
@@ -111,30 +112,30 @@ void NvmlSource::sample_awake(const Query& query, const std::vector<std::string>
     if (!query.wants_gpu(static_cast<int>(gpu))) continue;
     GpuState state = gpu < probe_.gpu_count() ? probe_.state(gpu) : GpuState::stalled;
     if (asleep(gpu)) state = GpuState::asleep;
-    snapshot.gpus.push_back(gpu_at(gpu, moment, state));
+    snapshot.gpus.push_back(gpu_at(gpu, time, state));
     if (probe_.keeps_crashing(gpu)) {
       snapshot.notices.push_back("NVIDIA's driver library keeps crashing on its GPU " +
                                  std::to_string(gpu) + ", so some fields are left out");
     }
     all_idle = all_idle && (state == GpuState::asleep || is_idle(snapshot.gpus.back()));
   }
-  if (cards_sleep_) sleep_policy_.saw_awake(all_idle, moment);
+  if (cards_sleep_) sleep_policy_.record_awake(all_idle, time);
   for (const XidEvent& event : probe_.take_events()) snapshot.events.push_back(event);
 }
 
 void NvmlSource::explain_failure(Snapshot& snapshot) const {
   const auto& failure = probe_.failure();
   if (!failure) return;
-  if (failure->stage == Stage::setup) throw Error(Failure::usage, explain(*failure));
+  if (failure->stage == StartStage::setup) throw Error(Failure::usage, explain(*failure));
   snapshot.nvml_failure = static_cast<int>(failure->status);
   const bool never_had_gpus = probe_.gpu_count() == 0;
-  if (failure->stage == Stage::library && !setup_.library.empty() && never_had_gpus) {
+  if (failure->stage == StartStage::library && !setup_.library.empty() && never_had_gpus) {
     throw Error(Failure::failed, "cannot load " + setup_.library +
                                      " as NVML: " + failure->explanation +
                                      ". Give --nvml or GWATT_NVML a libnvidia-ml.so.1");
   }
-  const bool not_needed =
-      never_had_gpus && cards_.empty() && setup_.library.empty() && failure->stage <= Stage::driver;
+  const bool not_needed = never_had_gpus && cards_.empty() && setup_.library.empty() &&
+                          failure->stage <= StartStage::driver;
   (not_needed ? snapshot.hints : snapshot.notices).push_back(explain(*failure));
 }
 
@@ -142,30 +143,30 @@ void NvmlSource::sample_unread(const Query& query, bool asleep, Snapshot& snapsh
   for (std::size_t gpu = 0; gpu < std::max(probe_.gpu_count(), cards_.size()); ++gpu) {
     if (!query.wants_gpu(static_cast<int>(gpu))) continue;
     Gpu unread = gpu_at(gpu, os::Clock::now(), GpuState::asleep);
-    // Until it has fallen asleep it is awake, and only its readings are given up.
+    // A released GPU is still `ok` until it falls asleep, but has no readings.
     if (!asleep) unread.set_state(GpuState::ok);
     snapshot.gpus.push_back(std::move(unread));
   }
 }
 
-// A driver that hangs or crashes as it starts has GPUs all the same, and sysfs knows them.
+// If the driver hangs or crashes as it starts, the GPUs are taken from sysfs.
 std::size_t NvmlSource::listed_gpus() const {
   const auto& failure = probe_.failure();
-  const bool mute = failure && failure->stage >= Stage::crash;
-  return probe_.gpu_count() == 0 && mute ? cards_.size() : probe_.gpu_count();
+  const bool is_unresponsive = failure && failure->stage >= StartStage::crash;
+  return probe_.gpu_count() == 0 && is_unresponsive ? cards_.size() : probe_.gpu_count();
 }
 
 std::string NvmlSource::address_of(std::size_t gpu) const {
-  // In a container sysfs shows more cards than NVML does, and positions say nothing.
+  // In a container sysfs shows more cards than NVML does, so their positions do not correspond.
   const bool same_list = probe_.gpu_count() == 0 || probe_.gpu_count() == cards_.size();
   std::string guess = same_list && gpu < cards_.size() ? cards_[gpu].address : "";
   if (gpu >= probe_.gpu_count()) return guess;
   return probe_.cache(gpu).known(GpuField::pci_address).text_or(guess);
 }
 
-Gpu NvmlSource::gpu_at(std::size_t gpu, os::Instant moment, GpuState state) {
-  Gpu result = gpu < probe_.gpu_count() ? probe_.cache(gpu).at(moment, state)
-                                        : nvml::GpuCache().at(moment, state);
+Gpu NvmlSource::gpu_at(std::size_t gpu, os::Instant time, GpuState state) {
+  Gpu result = gpu < probe_.gpu_count() ? probe_.cache(gpu).at(time, state)
+                                        : nvml::GpuCache().at(time, state);
   result[GpuField::gpu] = static_cast<double>(gpu);
   result[GpuField::vendor] = std::string("nvidia");
   const std::string address = address_of(gpu);

@@ -1,3 +1,4 @@
+// The source for NVIDIA GPUs, which calls NVML in a separate process, the probe.
 #pragma once
 
 #include <map>
@@ -13,22 +14,21 @@ namespace gwatt {
 
 struct NvmlSetup {
   std::string probe_program;
-  std::string library;  ///< Empty for the system's.
-  /// Where to find the /sys that describes these GPUs; absent if none does.
+  std::string library;  ///< An empty path means the system's library.
+  /// The root whose /sys describes these GPUs. It is absent if none does, as for the simulator.
   std::optional<SystemRoot> root;
 };
 
-/// NVIDIA GPUs, through NVML in a probe process.
 class NvmlSource : public Source {
  public:
   explicit NvmlSource(NvmlSetup setup);
 
-  /// Throws Error if a library that was named cannot be loaded.
+  /// Throws Error if a library that the user named cannot be loaded.
   void sample(const Query& query, Snapshot& snapshot) override;
 
  private:
   [[nodiscard]] std::string address_of(std::size_t gpu) const;
-  Gpu gpu_at(std::size_t gpu, os::Instant moment, GpuState state);
+  Gpu gpu_at(std::size_t gpu, os::Instant time, GpuState state);
   void explain_failure(Snapshot& snapshot) const;
   [[nodiscard]] std::size_t listed_gpus() const;
   void sample_awake(const Query& query, const std::vector<std::string>& sleeping,
@@ -39,7 +39,7 @@ class NvmlSource : public Source {
   SystemRoot root_;
   std::vector<PciDevice> cards_;
   std::map<std::string, std::string> names_by_ids_;
-  bool cards_sleep_;  ///< Whether all cards suspend when nobody holds them.
+  bool cards_sleep_;  ///< True if all cards suspend when no process has them open.
   SleepPolicy sleep_policy_;
   nvml::ProbeClient probe_;
 };

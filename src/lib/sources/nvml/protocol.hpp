@@ -1,4 +1,5 @@
-// What gwatt and gwatt-probe say to each other, one packet a message. Both come from one build.
+// The messages between gwatt and gwatt-probe. Each message is one packet, and both programs come
+// from the same build.
 #pragma once
 
 #include <bitset>
@@ -10,37 +11,40 @@
 
 namespace gwatt::nvml {
 
-inline constexpr std::size_t most_gpus = 256;
-inline constexpr std::size_t most_readers = 64;
-inline constexpr std::size_t largest_packet = 65536;
+inline constexpr std::size_t max_gpus = 256;
+inline constexpr std::size_t max_readers = 64;
+inline constexpr std::size_t max_packet_size = 65536;
 
-using ReaderSet = std::bitset<most_readers>;
+using ReaderSet = std::bitset<max_readers>;
 
-/// The only message to the probe. A newer one replaces one that is still being served.
-struct Request {
+/// The only message that the probe receives. A newer request replaces one that is still being
+/// served.
+struct ProbeRequest {
   std::uint64_t serial = 0;
   os::Instant asked_at;
   FieldSet<GpuField> gpu_fields;
   FieldSet<ProcessField> process_fields;
   FieldSet<MigField> mig_fields;
-  std::bitset<most_gpus> gpus;
-  std::array<ReaderSet, most_gpus> skipped_readers;  ///< By GPU, those that keep crashing.
+  std::bitset<max_gpus> gpus;
+  /// Lists for each GPU the readers that keep crashing.
+  std::array<ReaderSet, max_gpus> skipped_readers;
   int slow_calls_at_once = 1;
 };
 
-/// The first byte of a message from the probe. All from `attached` on continue with a GPU's index.
-enum class Topic : std::uint8_t {
-  started,     ///< GPU count, whether simulated.
+/// The first byte of a message from the probe. From `attached` on, the GPU's index follows it. Each
+/// comment below lists the rest of the message.
+enum class ProbeMessageType : std::uint8_t {
+  started,     ///< The GPU count, and whether the GPUs are simulated.
   no_library,  ///< The loader's explanation.
-  bad_setup,   ///< The simulator's complaint.
+  bad_setup,   ///< The simulator's error message.
   no_driver,   ///< The Status of initialisation.
-  crashed,     ///< The GPU and the reader, a byte each. Sent from a signal handler.
+  crashed,     ///< The GPU and the reader, one byte each. A signal handler sends this.
   attached,
   readings,   ///< Any number of: field, expiry, value.
   processes,  ///< Expiry, whether this part is the last, reason or none, any number of records.
-  mig,        ///< The same, for MIG instances.
+  mig,        ///< As for `processes`, with MIG instances.
   xid,        ///< Unix time, Xid.
-  answered,   ///< Serial, whether the slow readings are in too, whether it is lost; readings.
+  answered,  ///< Serial, whether the slow readings are included, whether the GPU is lost, readings.
 };
 
 }  // namespace gwatt::nvml

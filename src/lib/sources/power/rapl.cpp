@@ -26,7 +26,7 @@ std::string scope_of(std::string_view name) {
 bool Rapl::discover(const SystemRoot& root) {
   bool all_named = true;
   auto directories = find_zones(root, "intel-rapl:");
-  // The same packages through another register: beside the first, they would count twice.
+  // The MMIO zones are only a fallback, since they would count the same packages twice.
   if (directories.empty()) directories = find_zones(root, "intel-rapl-mmio:");
   std::erase_if(zones_, [&](const auto& zone) { return !directories.contains(zone.first); });
   for (const auto& [id, directory] : directories) {
@@ -34,7 +34,7 @@ bool Rapl::discover(const SystemRoot& root) {
     all_named = all_named && name.present();
     const auto package = zones_.find(id.substr(0, id.rfind(':')));
     const std::string prefix = package != zones_.end() ? package->second.name + "/" : "";
-    Zone& zone = zones_[id];
+    RaplZone& zone = zones_[id];
     zone.directory = directory;
     zone.name = prefix + name.text_or(id);
     zone.scope = name.present() ? Value(scope_of(*name.text())) : Reason::error;
@@ -46,7 +46,7 @@ bool Rapl::discover(const SystemRoot& root) {
 void Rapl::read(const SystemRoot& root, std::vector<Rail>& rails) {
   for (auto& [id, zone] : zones_) {
     const Value count = root.number(zone.directory + "/energy_uj");
-    EnergyReading reading = zone.meter.read(count, zone.range, os::Clock::now());
+    EnergyAndPower reading = zone.meter.read(count, zone.range, os::Clock::now());
     Rail& rail = rails.emplace_back();
     rail[RailField::name] = zone.name;
     rail[RailField::scope] = zone.scope;

@@ -1,3 +1,4 @@
+// Reads RAPL, the energy counters of Intel and AMD CPUs.
 #pragma once
 
 #include <map>
@@ -9,25 +10,24 @@
 
 namespace gwatt {
 
-/// The energy counters of Intel and AMD CPUs.
 class Rapl {
  public:
   /// Returns false if a zone's name could not be read.
   bool discover(const SystemRoot& root);
 
-  /// Adds a rail for each zone. Only those that do not overlap have the scopes cpu, dram and board.
+  /// Adds a rail for each zone. Only zones that do not overlap get the scopes cpu, dram and board.
   void read(const SystemRoot& root, std::vector<Rail>& rails);
 
  private:
-  struct Zone {
+  struct RaplZone {
     std::string directory;
     std::string name;
-    Value scope;  ///< Absent if its name cannot be read.
+    Value scope;  ///< The scope is absent if the name cannot be read.
     double range = 0;
-    EnergyMeter meter;
+    EnergyCounterReader meter;
   };
 
-  std::map<std::string, Zone> zones_;  ///< By id, such as intel-rapl:0:1.
+  std::map<std::string, RaplZone> zones_;  ///< The key is an id such as intel-rapl:0:1.
 };
 
 }  // namespace gwatt

@@ -1,4 +1,4 @@
-// Whether what is installed can run on these GPUs. None of it needs an import.
+// Checks whether the installed frameworks can run on these GPUs. No check here needs an import.
 
 #include <algorithm>
 #include <functional>
@@ -10,35 +10,36 @@ namespace gwatt::doctor {
 namespace {
 
 using sysinfo::Framework;
+using sysinfo::FrameworkBackend;
 using sysinfo::major_and_minor;
-using Backend = Framework::Backend;
 
 constexpr const char* none_for_cuda = "No framework here is built for CUDA.";
 
-// Compute capability times ten, and the first and last CUDA that build for it.
-struct Generation {
+// `from` is a compute capability times ten. `first` and `last` are the CUDA versions that can build
+// for it.
+struct GpuGeneration {
   int from;
   std::pair<int, int> first, last;
 };
-constexpr std::pair today{99, 0};
-constexpr auto generations = std::to_array<Generation>({{121, {12, 9}, today},
-                                                        {120, {12, 8}, today},
-                                                        {110, {13, 0}, today},
-                                                        {103, {12, 9}, today},
-                                                        {100, {12, 8}, today},
-                                                        {89, {11, 8}, today},
-                                                        {87, {11, 4}, today},
-                                                        {86, {11, 1}, today},
-                                                        {80, {11, 0}, today},
-                                                        {75, {10, 0}, today},
-                                                        {72, {10, 0}, {12, 2}},
-                                                        {50, {0, 0}, {12, 9}},
-                                                        {35, {0, 0}, {11, 8}},
-                                                        {0, {0, 0}, {10, 2}}});
+constexpr std::pair no_last_version{99, 0};
+constexpr auto generations = std::to_array<GpuGeneration>({{121, {12, 9}, no_last_version},
+                                                           {120, {12, 8}, no_last_version},
+                                                           {110, {13, 0}, no_last_version},
+                                                           {103, {12, 9}, no_last_version},
+                                                           {100, {12, 8}, no_last_version},
+                                                           {89, {11, 8}, no_last_version},
+                                                           {87, {11, 4}, no_last_version},
+                                                           {86, {11, 1}, no_last_version},
+                                                           {80, {11, 0}, no_last_version},
+                                                           {75, {10, 0}, no_last_version},
+                                                           {72, {10, 0}, {12, 2}},
+                                                           {50, {0, 0}, {12, 9}},
+                                                           {35, {0, 0}, {11, 8}},
+                                                           {0, {0, 0}, {10, 2}}});
 
-const Generation& generation_of(int capability) {
+const GpuGeneration& generation_of(int capability) {
   return *std::ranges::find_if(generations,
-                               [&](const Generation& one) { return capability >= one.from; });
+                               [&](const GpuGeneration& one) { return capability >= one.from; });
 }
 
 int capability_of(const Gpu& gpu) {
@@ -46,97 +47,100 @@ int capability_of(const Gpu& gpu) {
   return std::max(10 * major + minor, 0);
 }
 
-// The newest major CUDA that both the driver and the GPUs can take; 0 if they do not tell.
-int best_cuda(const Patient& patient) {
-  int major = major_and_minor(patient.driver_cuda()).first;
-  for (const Gpu& gpu : patient.nvidia_gpus) {
+// Returns the newest major CUDA version that both the driver and the GPUs support, or 0 if it is
+// unknown.
+int best_cuda(const CheckContext& context) {
+  int major = major_and_minor(context.driver_cuda()).first;
+  for (const Gpu& gpu : context.nvidia_gpus) {
     if (capability_of(gpu) > 0)
       major = std::min(major, generation_of(capability_of(gpu)).last.first);
   }
   return major;
 }
 
-std::string torch_for(const Patient& patient, int major) {
+std::string torch_for(const CheckContext& context, int major) {
   const bool has_blackwell = std::ranges::any_of(
-      patient.nvidia_gpus, [](const Gpu& gpu) { return capability_of(gpu) >= 100; });
+      context.nvidia_gpus, [](const Gpu& gpu) { return capability_of(gpu) >= 100; });
   const std::string index = major >= 13     ? "cu130"
                             : major == 11   ? "cu118"
                             : has_blackwell ? "cu128"
                                             : "cu126";
   return pip(
-      patient,
+      context,
       "install --force-reinstall torch --index-url https://download.pytorch.org/whl/" + index);
 }
 
-// A command for a build that suits this machine.
-std::string reinstall(const Patient& patient, const Framework& framework) {
-  const int major = best_cuda(patient);
+// Returns the command that installs a build that suits this machine.
+std::string reinstall(const CheckContext& context, const Framework& framework) {
+  const int major = best_cuda(context);
   const std::string number = std::to_string(major >= 13 ? 13 : 12);
-  if (patient.is_jetson()) {
-    return pip(patient, "uninstall " + (framework.distribution.empty()
+  if (context.is_jetson()) {
+    return pip(context, "uninstall " + (framework.distribution.empty()
                                             ? framework.module
-                                            : text::shell_word(framework.distribution))) +
+                                            : text::shell_quote(framework.distribution))) +
            "\n# Then install NVIDIA's build for JetPack " +
-           patient.machine.toolkits.jetpack.text_or("of this release") +
+           context.machine.toolkits.jetpack.text_or("of this release") +
            ": PyPI has none for Jetsons";
   }
-  if (framework.module == "torch") return torch_for(patient, major);
-  if (framework.module == "jax") return pip(patient, "install --upgrade 'jax[cuda" + number + "]'");
+  if (framework.module == "torch") return torch_for(context, major);
+  if (framework.module == "jax") return pip(context, "install --upgrade 'jax[cuda" + number + "]'");
   if (framework.module == "tensorflow")
-    return pip(patient, "install --upgrade 'tensorflow[and-cuda]" +
+    return pip(context, "install --upgrade 'tensorflow[and-cuda]" +
                             std::string(major == 11 ? "<2.15'" : "'"));
-  if (framework.module == "tensorrt") return pip(patient, "install --upgrade tensorrt-cu" + number);
+  if (framework.module == "tensorrt") return pip(context, "install --upgrade tensorrt-cu" + number);
   const std::string wanted = major >= 13   ? "[cuda,cudnn]"
                              : major == 11 ? "<1.19"
                                            : "[cuda,cudnn]<1.27";
-  return pip(patient, "install --force-reinstall 'onnxruntime-gpu" + wanted + "'");
+  return pip(context, "install --force-reinstall 'onnxruntime-gpu" + wanted + "'");
 }
 
-std::vector<Verdict> for_each_cuda_build(const Patient& patient,
-                                         Verdict (*judge)(const Patient&, const Framework&)) {
-  std::vector<Verdict> verdicts;
-  for (const Framework& framework : patient.environment.frameworks) {
-    if (framework.backend == Backend::cuda) verdicts.push_back(judge(patient, framework));
+std::vector<CheckVerdict> for_each_cuda_build(const CheckContext& context,
+                                              CheckVerdict (*judge)(const CheckContext&,
+                                                                    const Framework&)) {
+  std::vector<CheckVerdict> verdicts;
+  for (const Framework& framework : context.environment.frameworks) {
+    if (framework.backend == FrameworkBackend::cuda) verdicts.push_back(judge(context, framework));
   }
   return verdicts;
 }
 
-Verdict judge_build(const Patient& patient, const Framework& framework) {
+CheckVerdict check_build(const CheckContext& context, const Framework& framework) {
   const std::string fact = title_of(framework) + " is built for " + framework.built_for() + ".";
-  const bool suits =
-      framework.backend == Backend::cuda ? patient.has_nvidia() : framework.backend != Backend::cpu;
-  // Their CPU packages have names of their own, so someone has chosen them.
+  const bool suits = framework.backend == FrameworkBackend::cuda
+                         ? context.has_nvidia()
+                         : framework.backend != FrameworkBackend::cpu;
+  // These CPU packages have names of their own, so somebody chose them deliberately.
   const bool is_chosen =
       framework.module == "onnxruntime" || framework.distribution.ends_with("-cpu");
   const bool is_torch = framework.module == "torch";
-  if (!patient.has_nvidia()) {
+  if (!context.has_nvidia()) {
     if (suits || !is_torch) return ok(fact);
-    return {Status::warn, title_of(framework) + " cannot use the AMD GPU.",
+    return {CheckStatus::warn, title_of(framework) + " cannot use the AMD GPU.",
             "It is built for " + framework.built_for() + ", not for ROCm.",
-            pip(patient,
+            pip(context,
                 "install --force-reinstall torch --index-url "
                 "https://download.pytorch.org/whl/rocmX.Y") +
                 "\n# pytorch.org names the current X.Y"};
   }
-  if (framework.backend == Backend::cuda ||
-      (suits && patient.machine.every_gpu.size() > patient.nvidia_gpus.size()))
+  if (framework.backend == FrameworkBackend::cuda ||
+      (suits && context.machine.every_gpu.size() > context.nvidia_gpus.size()))
     return ok(fact);
   if (is_chosen)
     return ok(title_of(framework) + " is the CPU package; " +
               (framework.module == "tensorflow" ? "tensorflow" : "onnxruntime-gpu") +
               " would use the GPU.");
-  return {is_torch ? Status::fail : Status::warn,
+  return {is_torch ? CheckStatus::fail : CheckStatus::warn,
           title_of(framework) + " cannot use the NVIDIA GPU.",
           framework.module == "jax" ? "It has no CUDA plugin."
                                     : "It is built for " + framework.built_for() + ".",
-          reinstall(patient, framework)};
+          reinstall(context, framework)};
 }
 
-enum class Support : std::uint8_t { none, by_compiling, direct };
+enum class KernelSupport : std::uint8_t { none, by_compiling, direct };
 
-Support support_in(std::string_view architecture, int capability) {
+KernelSupport support_in(std::string_view architecture, int capability) {
   const bool is_ptx = architecture.starts_with("compute_");
-  if (!is_ptx && !architecture.starts_with("sm_")) return Support::none;
+  if (!is_ptx && !architecture.starts_with("sm_")) return KernelSupport::none;
   architecture.remove_prefix(architecture.find('_') + 1);
   const int number =
       text::parse_integer<int>(architecture.substr(0, architecture.find_first_not_of("0123456789")))
@@ -146,38 +150,39 @@ Support support_in(std::string_view architecture, int capability) {
   const bool is_tegra = std::ranges::count(std::array{32, 53, 62, 72, 87}, capability) > 0;
   bool runs = is_ptx && !architecture.ends_with('f') ? number <= capability : is_of_family;
   if (architecture.ends_with('a') || (is_tegra && !is_ptx)) runs = number == capability;
-  if (!runs) return Support::none;
-  return is_ptx ? Support::by_compiling : Support::direct;
+  if (!runs) return KernelSupport::none;
+  return is_ptx ? KernelSupport::by_compiling : KernelSupport::direct;
 }
 
-// Without a list of its own, a build is known to lack only what its toolkit cannot make.
-Support support_of(const Framework& framework, int capability) {
+// A build that lists no architectures is known to lack only those that its toolkit cannot build
+// for.
+KernelSupport support_of(const Framework& framework, int capability) {
   if (framework.architectures.empty()) {
     return major_and_minor(framework.backend_version).first > generation_of(capability).last.first
-               ? Support::none
-               : Support::direct;
+               ? KernelSupport::none
+               : KernelSupport::direct;
   }
-  Support best = Support::none;
+  KernelSupport best = KernelSupport::none;
   for (const std::string& architecture : framework.architectures)
     best = std::max(best, support_in(architecture, capability));
   return best;
 }
 
-bool needs_ptx(const Patient& patient, const Framework& framework) {
-  return std::ranges::any_of(patient.nvidia_gpus, [&](const Gpu& gpu) {
-    return support_of(framework, capability_of(gpu)) == Support::by_compiling;
+bool needs_ptx(const CheckContext& context, const Framework& framework) {
+  return std::ranges::any_of(context.nvidia_gpus, [&](const Gpu& gpu) {
+    return support_of(framework, capability_of(gpu)) == KernelSupport::by_compiling;
   });
 }
 
-Verdict judge_driver(const Patient& patient, const Framework& framework) {
-  const std::string supported = patient.driver_cuda();
+CheckVerdict check_driver(const CheckContext& context, const Framework& framework) {
+  const std::string supported = context.driver_cuda();
   if (framework.backend_version.empty())
     return skip(title_of(framework) + " does not tell its CUDA version.");
   const auto built = major_and_minor(framework.backend_version);
   const auto ceiling = major_and_minor(supported);
-  const std::string driver = patient.is_jetson()
+  const std::string driver = context.is_jetson()
                                  ? "This JetPack"
-                                 : "Driver " + patient.machine.driver_version().text_or("");
+                                 : "Driver " + context.machine.driver_version().text_or("");
   const std::string evidence = "It is built for CUDA " + framework.backend_version + ". " + driver +
                                " supports up to CUDA " + supported +
                                (text::contains(supported, ".") ? "." : ".x.");
@@ -185,15 +190,15 @@ Verdict judge_driver(const Patient& patient, const Framework& framework) {
   if (built.first > ceiling.first || (built.first < 11 && built > ceiling)) {
     const std::string upgrade = built.first >= 13 ? "580" : built.first == 12 ? "525" : "450";
     return {
-        Status::fail, "The driver is too old for " + title_of(framework) + ".", evidence,
-        reinstall(patient, framework) +
-            (patient.is_jetson() ? "" : "\n# Or upgrade the driver to " + upgrade + " or later")};
+        CheckStatus::fail, "The driver is too old for " + title_of(framework) + ".", evidence,
+        reinstall(context, framework) +
+            (context.is_jetson() ? "" : "\n# Or upgrade the driver to " + upgrade + " or later")};
   }
   const bool is_seen_to_work =
-      framework.import && !framework.import->gpus.empty() && !needs_ptx(patient, framework);
+      framework.import && !framework.import->gpus.empty() && !needs_ptx(context, framework);
   if (built > ceiling && text::contains(supported, ".") && !is_seen_to_work) {
     return {
-        Status::warn,
+        CheckStatus::warn,
         title_of(framework) +
             " runs on this driver, but without its newest features, and cannot compile its PTX.",
         evidence,
@@ -203,12 +208,13 @@ Verdict judge_driver(const Patient& patient, const Framework& framework) {
   return ok("The driver supports CUDA " + supported + ".");
 }
 
-Verdict judge_architecture(const Patient& patient, const Framework& framework) {
-  std::vector<Gpu> gpus = patient.machine.snapshot.gpus;
+CheckVerdict check_architecture(const CheckContext& context, const Framework& framework) {
+  std::vector<Gpu> gpus = context.machine.snapshot.gpus;
   std::erase_if(gpus, std::not_fn(is_nvidia));
   // A laptop's GPU sleeps, until CUDA wakes it.
-  if (patient.nvidia_gpus.size() == 1 && !gpus.empty() && patient.cuda) {
-    offer(gpus.front()[GpuField::compute_capability], unless_empty(patient.cuda->first_capability));
+  if (context.nvidia_gpus.size() == 1 && !gpus.empty() && context.cuda) {
+    fill_if_absent(gpus.front()[GpuField::compute_capability],
+                   unless_empty(context.cuda->first_capability));
   }
   std::erase_if(gpus, [](const Gpu& gpu) { return capability_of(gpu) == 0; });
   if (gpus.empty()) return skip("No GPU tells its compute capability.");
@@ -220,23 +226,24 @@ Verdict judge_architecture(const Patient& patient, const Framework& framework) {
       worst[GpuField::compute_capability].text_or("") + ", and it is built for " +
       (list.empty() ? "CUDA " + framework.backend_version + ", which has dropped that" : list) +
       ".";
-  if (support(worst) == Support::none) {
-    const bool has_another =
-        std::ranges::any_of(gpus, [&](const Gpu& gpu) { return support(gpu) != Support::none; });
-    return {has_another ? Status::warn : Status::fail,
+  if (support(worst) == KernelSupport::none) {
+    const bool has_another = std::ranges::any_of(
+        gpus, [&](const Gpu& gpu) { return support(gpu) != KernelSupport::none; });
+    return {has_another ? CheckStatus::warn : CheckStatus::fail,
             title_of(framework) + " has no kernels for the " +
                 worst[GpuField::name].text_or("GPU") + ".",
-            evidence, reinstall(patient, framework)};
+            evidence, reinstall(context, framework)};
   }
   if (list.empty())
     return skip(title_of(framework) + " does not list the GPUs that it is built for.");
   return ok(title_of(framework) +
-            (support(worst) == Support::direct
+            (support(worst) == KernelSupport::direct
                  ? " has kernels for these GPUs."
                  : " compiles its kernels for these GPUs at first use, which takes minutes."));
 }
 
-// The wheel of NVIDIA's that holds a library. From CUDA 13 on, only some have a suffix.
+// Returns the name of NVIDIA's wheel that contains a library. From CUDA 13 on, only some wheels
+// have a suffix.
 std::string wheel_with(const std::string& library, int cuda) {
   std::string name = text::lower(library.substr(3, library.find(".so") - 3));
   if (name == "cudart") name = "cuda-runtime";
@@ -245,25 +252,25 @@ std::string wheel_with(const std::string& library, int cuda) {
   const bool has_suffix =
       cuda < 13 || name == "cudnn" || name == "nccl" || name == "cusparselt" || name == "nvshmem";
   const std::string wheel = "nvidia-" + name + (has_suffix ? "-cu" + std::to_string(cuda) : "");
-  return text::shell_word(
+  return text::shell_quote(
       name == "cudnn" ? wheel + "==" + library.substr(library.rfind('.') + 1) + ".*" : wheel);
 }
 
-Verdict judge_libraries(const Patient& patient, const Framework& framework) {
+CheckVerdict check_libraries(const CheckContext& context, const Framework& framework) {
   if (framework.needed.empty()) return skip(title_of(framework) + " does not list its libraries.");
-  const sysinfo::Loader& loader = patient.machine.loader;
-  std::vector<std::string> places = patient.environment.python.library_directories();
+  const sysinfo::LibraryLocator& locator = context.machine.locator;
+  std::vector<std::string> places = context.environment.python.library_directories();
   places.insert(places.begin(), framework.own_search_path.begin(), framework.own_search_path.end());
   std::vector<std::string> missing, others;
   std::set<std::string> wheels;
   bool needs_preloading = false;
   for (const std::string& name : framework.needed) {
-    if (loader.find(name, framework.own_search_path)) continue;
+    if (locator.find(name, framework.own_search_path)) continue;
     needs_preloading = true;
-    if (loader.find(name, places)) continue;
+    if (locator.find(name, places)) continue;
     missing.push_back(name);
     wheels.insert(wheel_with(name, major_and_minor(framework.backend_version).first));
-    std::ranges::move(loader.versions_of(name.substr(0, name.find(".so") + 3) + ".", places),
+    std::ranges::move(locator.versions_of(name.substr(0, name.find(".so") + 3) + ".", places),
                       back_inserter(others));
   }
   if (missing.empty()) {
@@ -274,15 +281,15 @@ Verdict judge_libraries(const Patient& patient, const Framework& framework) {
   if (framework.import && !framework.import->gpus.empty())
     return ok(title_of(framework) + " finds its libraries by itself.");
   std::string wanted = text::join({wheels.begin(), wheels.end()}, " ");
-  // These need more than is looked for.
+  // TensorFlow and JAX need more libraries than are checked here.
   if (framework.module == "tensorflow")
-    wanted = text::shell_word("tensorflow[and-cuda]==" + framework.version);
+    wanted = text::shell_quote("tensorflow[and-cuda]==" + framework.version);
   if (framework.module == "jax")
-    wanted = text::shell_word("jax[cuda" + framework.backend_version + "]==" + framework.version);
-  const std::string fix = patient.is_jetson() ? "sudo apt-get install nvidia-jetpack"
-                                              : pip(patient, "install " + wanted);
+    wanted = text::shell_quote("jax[cuda" + framework.backend_version + "]==" + framework.version);
+  const std::string fix = context.is_jetson() ? "sudo apt-get install nvidia-jetpack"
+                                              : pip(context, "install " + wanted);
   return {
-      Status::fail, title_of(framework) + " lacks libraries that it needs for the GPU.",
+      CheckStatus::fail, title_of(framework) + " lacks libraries that it needs for the GPU.",
       "Neither the loader nor the environment has " + text::join(missing, ", ") + "." +
           (others.empty() ? ""
                           : " There is " + text::join(others, ", ") + ", which cannot stand in."),
@@ -291,56 +298,58 @@ Verdict judge_libraries(const Patient& patient, const Framework& framework) {
 
 }  // namespace
 
-Verdict framework_build(const Patient& patient) {
-  if (!patient.has_nvidia() && patient.amd_card() == nullptr) return skip("No GPU to build for.");
-  std::vector<Verdict> verdicts;
-  for (const Framework& framework : patient.environment.frameworks) {
-    if (framework.backend != Backend::unknown) verdicts.push_back(judge_build(patient, framework));
+CheckVerdict framework_build(const CheckContext& context) {
+  if (!context.has_nvidia() && context.amd_card() == nullptr) return skip("No GPU to build for.");
+  std::vector<CheckVerdict> verdicts;
+  for (const Framework& framework : context.environment.frameworks) {
+    if (framework.backend != FrameworkBackend::unknown)
+      verdicts.push_back(check_build(context, framework));
   }
-  return merged(verdicts, skip("No framework for GPUs is installed."));
+  return merge_verdicts(verdicts, skip("No framework for GPUs is installed."));
 }
 
-Verdict driver_version(const Patient& patient) {
-  if (!patient.has_nvidia()) return skip("No NVIDIA GPU.");
-  if (patient.driver_cuda().empty()) return skip("The driver's version is not known.");
-  return merged(for_each_cuda_build(patient, judge_driver), skip(none_for_cuda));
+CheckVerdict driver_version(const CheckContext& context) {
+  if (!context.has_nvidia()) return skip("No NVIDIA GPU.");
+  if (context.driver_cuda().empty()) return skip("The driver's version is not known.");
+  return merge_verdicts(for_each_cuda_build(context, check_driver), skip(none_for_cuda));
 }
 
-Verdict gpu_architecture(const Patient& patient) {
-  if (!patient.has_nvidia()) return skip("No NVIDIA GPU.");
-  return merged(for_each_cuda_build(patient, judge_architecture), skip(none_for_cuda));
+CheckVerdict gpu_architecture(const CheckContext& context) {
+  if (!context.has_nvidia()) return skip("No NVIDIA GPU.");
+  return merge_verdicts(for_each_cuda_build(context, check_architecture), skip(none_for_cuda));
 }
 
-Verdict cuda_libraries(const Patient& patient) {
-  if (!patient.has_nvidia()) return skip("No NVIDIA GPU.");
-  return merged(for_each_cuda_build(patient, judge_libraries), skip(none_for_cuda));
+CheckVerdict cuda_libraries(const CheckContext& context) {
+  if (!context.has_nvidia()) return skip("No NVIDIA GPU.");
+  return merge_verdicts(for_each_cuda_build(context, check_libraries), skip(none_for_cuda));
 }
 
-Verdict onnxruntime_conflict(const Patient& patient) {
-  const Framework* const runtime = patient.environment.find("onnxruntime");
+CheckVerdict onnxruntime_conflict(const CheckContext& context) {
+  const Framework* const runtime = context.environment.find("onnxruntime");
   if (runtime == nullptr) return skip("ONNX Runtime is not installed.");
-  // Each of these unpacks into the same directory.
+  // All of these packages unpack into the same directory.
   std::vector<std::string> names, described;
   const std::vector<std::string_view> flavours = text::words(sysinfo::onnxruntime_distributions);
-  for (const sysinfo::Distribution& one : patient.environment.python.distributions) {
+  for (const sysinfo::Distribution& one : context.environment.python.distributions) {
     if (std::ranges::count(flavours, one.name) == 0) continue;
     names.push_back(one.name);
     described.push_back(one.name + " " + one.version);
   }
   if (names.size() < 2) return ok("Only one of its packages is installed.");
-  const bool has_gpu_build = runtime->backend == Backend::cuda || runtime->backend == Backend::rocm;
+  const bool has_gpu_build =
+      runtime->backend == FrameworkBackend::cuda || runtime->backend == FrameworkBackend::rocm;
   const auto other =
       std::ranges::find_if(names, [](const std::string& name) { return name != "onnxruntime"; });
-  const bool has_gpu = text::contains(*other, "gpu") ? patient.has_nvidia() : patient.has_amd();
+  const bool has_gpu = text::contains(*other, "gpu") ? context.has_nvidia() : context.has_amd();
   const sysinfo::Distribution& kept =
-      *patient.environment.python.installed(has_gpu ? *other : "onnxruntime " + *other);
-  return {has_gpu && !has_gpu_build ? Status::fail : Status::warn,
+      *context.environment.python.installed(has_gpu ? *other : "onnxruntime " + *other);
+  return {has_gpu && !has_gpu_build ? CheckStatus::fail : CheckStatus::warn,
           has_gpu_build ? "Two packages of ONNX Runtime share one directory. The GPU's is on top, "
                           "until the other is upgraded or removed."
                         : "onnxruntime has overwritten " + *other + ", so only the CPU is used.",
           text::join(described, " and ") + " are both installed.",
-          pip(patient, "uninstall " + text::join(names, " ")) + " && " +
-              pip(patient, "install " + text::shell_word(kept.name + "==" + kept.version))};
+          pip(context, "uninstall " + text::join(names, " ")) + " && " +
+              pip(context, "install " + text::shell_quote(kept.name + "==" + kept.version))};
 }
 
 }  // namespace gwatt::doctor

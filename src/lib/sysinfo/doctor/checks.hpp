@@ -1,52 +1,53 @@
+// Declares every check of `gwatt doctor`, and the helpers that several checks share.
 #pragma once
 
-#include "lib/sysinfo/doctor/patient.hpp"
+#include "lib/sysinfo/doctor/check_context.hpp"
 #include "lib/sysinfo/doctor/verdict.hpp"
 
 namespace gwatt::doctor {
 
 inline std::string title_of(const Gpu& gpu) { return "GPU " + std::to_string(gpu.index()); }
 
-// driver_checks.cpp
-Verdict gpu_hardware(const Patient& patient);
-Verdict nvidia_module(const Patient& patient);
-Verdict container_gpu(const Patient& patient);
-Verdict container_devices(const Patient& patient);
-Verdict driver_libraries(const Patient& patient);
-Verdict nvidia_uvm(const Patient& patient);
-Verdict fabric_manager(const Patient& patient);
-Verdict driver_start(const Patient& patient);
+// These are defined in driver_checks.cpp.
+CheckVerdict gpu_hardware(const CheckContext& context);
+CheckVerdict nvidia_module(const CheckContext& context);
+CheckVerdict container_gpu(const CheckContext& context);
+CheckVerdict container_devices(const CheckContext& context);
+CheckVerdict driver_libraries(const CheckContext& context);
+CheckVerdict nvidia_uvm(const CheckContext& context);
+CheckVerdict fabric_manager(const CheckContext& context);
+CheckVerdict driver_start(const CheckContext& context);
 
-// access_checks.cpp
-Verdict cuda_visible_devices(const Patient& patient);
-Verdict rocm_permissions(const Patient& patient);
+// These are defined in access_checks.cpp.
+CheckVerdict cuda_visible_devices(const CheckContext& context);
+CheckVerdict rocm_permissions(const CheckContext& context);
 
-// build_checks.cpp
-Verdict framework_build(const Patient& patient);
-Verdict driver_version(const Patient& patient);
-Verdict gpu_architecture(const Patient& patient);
-Verdict cuda_libraries(const Patient& patient);
-Verdict onnxruntime_conflict(const Patient& patient);
+// These are defined in build_checks.cpp.
+CheckVerdict framework_build(const CheckContext& context);
+CheckVerdict driver_version(const CheckContext& context);
+CheckVerdict gpu_architecture(const CheckContext& context);
+CheckVerdict cuda_libraries(const CheckContext& context);
+CheckVerdict onnxruntime_conflict(const CheckContext& context);
 
-// import_checks.cpp
-Verdict python_environment(const Patient& patient);
-Verdict framework_import(const Patient& patient);
-Verdict framework_devices(const Patient& patient);
+// These are defined in import_checks.cpp.
+CheckVerdict python_environment(const CheckContext& context);
+CheckVerdict framework_import(const CheckContext& context);
+CheckVerdict framework_devices(const CheckContext& context);
 
-/// The command for the environment's pip, or for uv if that has made it.
-std::string pip(const Patient& patient, const std::string& arguments);
-/// The arguments for pip that name the very build that is installed.
+/// Returns a command for the environment's pip, or for uv if that created the environment.
+std::string pip(const CheckContext& context, const std::string& arguments);
+/// Returns the arguments for pip that name exactly the installed build.
 std::string same_build(const sysinfo::Framework& framework);
-/// Such as `PyTorch 2.8.0`.
+/// Returns a title such as `PyTorch 2.8.0`.
 std::string title_of(const sysinfo::Framework& framework);
 
-// health_checks.cpp
-Verdict gpu_state(const Snapshot& snapshot);
-Verdict ecc_errors(const Snapshot& snapshot);
-Verdict pcie_link(const Snapshot& snapshot);
-Verdict clock_lock(const Patient& patient);
-Verdict shared_memory(const Patient& patient);
-Verdict cpu_quota(const Patient& patient);
-Verdict sensor_permissions(const Patient& patient);
+// These are defined in health_checks.cpp.
+CheckVerdict gpu_state(const Snapshot& snapshot);
+CheckVerdict ecc_errors(const Snapshot& snapshot);
+CheckVerdict pcie_link(const Snapshot& snapshot);
+CheckVerdict clock_lock(const CheckContext& context);
+CheckVerdict shared_memory(const CheckContext& context);
+CheckVerdict cpu_quota(const CheckContext& context);
+CheckVerdict sensor_permissions(const CheckContext& context);
 
 }  // namespace gwatt::doctor

@@ -9,18 +9,19 @@
 namespace gwatt::doctor {
 namespace {
 
-using OfMachine = Verdict (*)(const Patient&);
-using OfSnapshot = Verdict (*)(const Snapshot&);
+using MachineCheck = CheckVerdict (*)(const CheckContext&);
+using SnapshotCheck = CheckVerdict (*)(const Snapshot&);
 
-struct Check {
+struct CheckInfo {
   std::string_view id;
-  std::variant<OfMachine, OfSnapshot> run;
-  /// It only says that something is wrong, which is no news once a cause is known.
+  std::variant<MachineCheck, SnapshotCheck> run;
+  /// True if a failure only shows that something is wrong. It is skipped once an earlier check has
+  /// found a cause.
   bool is_symptom = false;
 };
 
-// From the hardware up, so that the first failure is the one to mend first.
-constexpr auto checks = std::to_array<Check>({
+// The checks go from the hardware up, so that the first failure is the one to fix first.
+constexpr auto checks = std::to_array<CheckInfo>({
     {"gpu-hardware", gpu_hardware},
     {"nvidia-module", nvidia_module},
     {"container-gpu", container_gpu},
@@ -48,12 +49,13 @@ constexpr auto checks = std::to_array<Check>({
     {"sensor-permissions", sensor_permissions},
 });
 
-// A copied tree's code is never run. Nor does the real driver know of simulated GPUs.
-std::optional<sysinfo::CudaStart> try_cuda(const Patient& patient, os::Duration timeout) {
-  const sysinfo::Machine& machine = patient.machine;
+// CUDA is not started from a copied tree, whose code is never run, or for simulated GPUs, which the
+// real driver does not know.
+std::optional<sysinfo::CudaStart> try_cuda(const CheckContext& context, os::Duration timeout) {
+  const sysinfo::MachineInfo& machine = context.machine;
   const auto& libcuda = machine.nvidia.libcuda;
-  if (!patient.has_nvidia() || !libcuda) return std::nullopt;
-  if (!machine.root.is_real() && !libcuda->is_users_own) return std::nullopt;
+  if (!context.has_nvidia() || !libcuda) return std::nullopt;
+  if (!machine.root.is_real() && !libcuda->is_on_ld_library_path) return std::nullopt;
   return sysinfo::start_cuda(*libcuda, timeout);
 }
 
@@ -71,18 +73,19 @@ Query doctor_query() {
   return query;
 }
 
-std::vector<Result> examine(const sysinfo::Machine& machine,
-                            const sysinfo::Environment& environment, os::Duration timeout) {
-  Patient patient(machine, environment);
-  patient.cuda = try_cuda(patient, timeout);
-  std::vector<Result> results;
+std::vector<CheckResult> run_checks(const sysinfo::MachineInfo& machine,
+                                    const sysinfo::PythonEnvironment& environment,
+                                    os::Duration timeout) {
+  CheckContext context(machine, environment);
+  context.cuda = try_cuda(context, timeout);
+  std::vector<CheckResult> results;
   for (const auto& [id, run, is_symptom] : checks) {
-    const OfMachine* const of_machine = std::get_if<OfMachine>(&run);
-    Verdict verdict = of_machine != nullptr ? (*of_machine)(patient)
-                                            : std::get<OfSnapshot>(run)(machine.snapshot);
-    const auto cause = std::ranges::find(results, Status::fail,
-                                         [](const Result& one) { return one.verdict.status; });
-    if (is_symptom && verdict.status == Status::fail && cause != results.end()) {
+    const MachineCheck* const of_machine = std::get_if<MachineCheck>(&run);
+    CheckVerdict verdict = of_machine != nullptr ? (*of_machine)(context)
+                                                 : std::get<SnapshotCheck>(run)(machine.snapshot);
+    const auto cause = std::ranges::find(results, CheckStatus::fail,
+                                         [](const CheckResult& one) { return one.verdict.status; });
+    if (is_symptom && verdict.status == CheckStatus::fail && cause != results.end()) {
       verdict = skip(verdict.cause + " Mend " + std::string(cause->id) + " first.");
     }
     results.push_back({id, std::move(verdict)});
@@ -90,19 +93,19 @@ std::vector<Result> examine(const sysinfo::Machine& machine,
   return results;
 }
 
-std::vector<Result> examine(const Snapshot& logged) {
-  std::vector<Result> results;
-  for (const Check& check : checks) {
-    const OfSnapshot* const of_snapshot = std::get_if<OfSnapshot>(&check.run);
+std::vector<CheckResult> run_checks(const Snapshot& logged) {
+  std::vector<CheckResult> results;
+  for (const CheckInfo& check : checks) {
+    const SnapshotCheck* const of_snapshot = std::get_if<SnapshotCheck>(&check.run);
     results.push_back({check.id, of_snapshot != nullptr ? (*of_snapshot)(logged)
                                                         : skip("A file does not tell.")});
   }
   return results;
 }
 
-std::string results_json(const std::vector<Result>& results, bool simulated) {
+std::string results_json(const std::vector<CheckResult>& results, bool simulated) {
   JsonObject all;
-  all.add_json("checks", json_array(results, [](const Result& result) {
+  all.add_json("checks", json_array(results, [](const CheckResult& result) {
                  const auto& [status, cause, evidence, fix] = result.verdict;
                  JsonObject object;
                  object.add_json("id", json_string(result.id));

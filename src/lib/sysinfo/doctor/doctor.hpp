@@ -1,4 +1,5 @@
-// Why a framework does not see the GPU, and what else is amiss.
+// Runs the checks of `gwatt doctor`, which find out why a framework does not see the GPU and what
+// else is wrong.
 #pragma once
 
 #include "lib/sysinfo/doctor/verdict.hpp"
@@ -7,21 +8,22 @@
 
 namespace gwatt::doctor {
 
-struct Result {
+struct CheckResult {
   std::string_view id;
-  Verdict verdict;
+  CheckVerdict verdict;
 };
 
-/// What the checks ask of the GPUs.
+/// Returns the query for the readings that the checks need.
 Query doctor_query();
 
-/// Every check, in a fixed order. It starts CUDA in a child, for at most `timeout`.
-std::vector<Result> examine(const sysinfo::Machine& machine,
-                            const sysinfo::Environment& environment, os::Duration timeout);
+/// Runs every check, in a fixed order. It starts CUDA in a child process, for at most `timeout`.
+std::vector<CheckResult> run_checks(const sysinfo::MachineInfo& machine,
+                                    const sysinfo::PythonEnvironment& environment,
+                                    os::Duration timeout);
 
-/// The same list, of which a file can answer only those on the GPUs' health.
-std::vector<Result> examine(const Snapshot& logged);
+/// Runs the checks on a snapshot from a file. All but those of the GPUs' health are skipped.
+std::vector<CheckResult> run_checks(const Snapshot& logged);
 
-std::string results_json(const std::vector<Result>& results, bool simulated);
+std::string results_json(const std::vector<CheckResult>& results, bool simulated);
 
 }  // namespace gwatt::doctor

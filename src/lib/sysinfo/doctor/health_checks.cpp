@@ -1,9 +1,9 @@
-// What makes a working machine slow, wrong or hard to measure.
+// Checks for what makes a working machine slow, wrong or hard to measure.
 
 #include <algorithm>
 
 #include "lib/control/devices.hpp"
-#include "lib/control/overview.hpp"
+#include "lib/control/status.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/os/environment.hpp"
 #include "lib/sysinfo/doctor/checks.hpp"
@@ -16,8 +16,9 @@ namespace {
 using enum GpuField;
 
 constexpr const char* no_gpu = "No GPU is listed.";
-constexpr double least_load = 50;       // Percent. Below it a GPU may step its link down.
-constexpr double least_shm_mib = 1000;  // Docker gives 64.
+// Below this utilisation, in percent, a GPU may slow its link down.
+constexpr double min_load = 50;
+constexpr double min_shm_mib = 1000;  // Docker's default is 64 MiB.
 
 std::string number(const Value& value) {
   return value.present() ? text::format_number(value.number().value_or(0)) : "?";
@@ -31,20 +32,21 @@ std::string link_of(const Gpu& one, GpuField generation, GpuField width) {
   return "generation " + number(one[generation]) + " x" + number(one[width]);
 }
 
-std::optional<Verdict> foreign_lock(const Patient& patient, const Gpu& one) {
+std::optional<CheckVerdict> foreign_lock(const CheckContext& context, const Gpu& one) {
   const bool is_set = (throttle_mask(one[throttle]) & clock_setting_bit) != 0;
-  const bool is_pinned = patient.is_jetson() && one[gpu_clock_floor].present() &&
+  const bool is_pinned = context.is_jetson() && one[gpu_clock_floor].present() &&
                          one[gpu_clock_floor] == one[gpu_clock_cap];
   if (!is_set && !is_pinned) return std::nullopt;
   const std::string index = std::to_string(one.index());
-  for (const control::Overview& overview :
-       control::read_overviews(patient.machine.settings, Selection(index, {}))) {
-    if (overview.lease && overview.lease->is_abandoned()) return std::nullopt;
-    if (overview.lease)
-      return ok(title_of(one) + " is held by " + overview.lease->holder_in_words() + ".");
+  for (const control::ControlStatus& status :
+       control::read_control_statuses(context.machine.settings, GpuSelection(index, {}))) {
+    if (status.lease && status.lease->is_abandoned()) return std::nullopt;
+    if (status.lease)
+      return ok(title_of(one) + " is held by " + status.lease->describe_holder() + ".");
   }
-  return Verdict{
-      Status::warn, "The clock of " + title_of(one) + " is locked, and no running gwatt holds it.",
+  return CheckVerdict{
+      CheckStatus::warn,
+      "The clock of " + title_of(one) + " is locked, and no running gwatt holds it.",
       is_set ? "It runs at " + number(one[gpu_clock]) + " MHz because of a setting."
              : "Its floor and its cap are both " + number(one[gpu_clock_cap]) + " MHz.",
       is_set ? "sudo nvidia-smi -i " + index + " --reset-gpu-clocks && sudo nvidia-smi -i " +
@@ -54,42 +56,43 @@ std::optional<Verdict> foreign_lock(const Patient& patient, const Gpu& one) {
 
 }  // namespace
 
-Verdict gpu_state(const Snapshot& snapshot) {
-  std::vector<Verdict> verdicts;
+CheckVerdict gpu_state(const Snapshot& snapshot) {
+  std::vector<CheckVerdict> verdicts;
   for (const Gpu& one : snapshot.gpus) {
     const std::string condition = one[state].text_or("ok");
     if (condition != "lost" && condition != "stalled") continue;
-    verdicts.push_back({Status::fail, title_of(one) + " is " + condition + ".",
+    verdicts.push_back({CheckStatus::fail, title_of(one) + " is " + condition + ".",
                         condition == "lost"
                             ? "The driver cannot reach it, as when it has fallen off the bus."
                             : "The driver's calls do not return.",
                         "sudo dmesg | grep -i -E 'xid|amdgpu|pcieport'\nsudo reboot\n# If it "
                         "recurs, check its power cables, cooling and slot"});
   }
-  return merged(verdicts, snapshot.gpus.empty() ? skip(no_gpu) : ok("No GPU is lost or stalled."));
+  return merge_verdicts(verdicts,
+                        snapshot.gpus.empty() ? skip(no_gpu) : ok("No GPU is lost or stalled."));
 }
 
-Verdict ecc_errors(const Snapshot& snapshot) {
-  std::vector<Verdict> verdicts;
+CheckVerdict ecc_errors(const Snapshot& snapshot) {
+  std::vector<CheckVerdict> verdicts;
   for (const Gpu& one : snapshot.gpus) {
     if (one[ecc_uncorrected].number() == 0.0)
       verdicts.push_back(ok("No uncorrected memory errors."));
     if (one[ecc_uncorrected].number() <= 0.0) continue;
     verdicts.push_back(
-        {Status::fail,
+        {CheckStatus::fail,
          "The memory of " + title_of(one) + " has had errors that could not be corrected.",
          title_of(one) + " counts " + number(one[ecc_uncorrected]) +
              " since the driver was loaded.",
          "sudo nvidia-smi --gpu-reset -i " + std::to_string(one.index()) +
              "\n# That retires the bad memory. If errors recur, have the GPU replaced"});
   }
-  return merged(verdicts, skip(snapshot.gpus.empty() ? no_gpu : "No GPU counts them."));
+  return merge_verdicts(verdicts, skip(snapshot.gpus.empty() ? no_gpu : "No GPU counts them."));
 }
 
-Verdict pcie_link(const Snapshot& snapshot) {
-  std::vector<Verdict> verdicts;
+CheckVerdict pcie_link(const Snapshot& snapshot) {
+  std::vector<CheckVerdict> verdicts;
   for (const Gpu& one : snapshot.gpus) {
-    // An integrated GPU's link is a fiction.
+    // An integrated GPU reports a link that does not exist.
     if (!one[pcie_width].present() || one.shares_host_memory()) continue;
     if (!is_less(one[pcie_gen], one[pcie_gen_max]) &&
         !is_less(one[pcie_width], one[pcie_width_max])) {
@@ -97,57 +100,58 @@ Verdict pcie_link(const Snapshot& snapshot) {
     } else if (!is_less(one[pcie_gen], one[pcie_gen_max]) &&
                !is_less(scaled(one[pcie_width], 2), one[pcie_width_max])) {
       verdicts.push_back(ok(title_of(one) + " has half its lanes, as many slots give."));
-    } else if (one[gpu_util].number() < least_load) {
+    } else if (one[gpu_util].number() < min_load) {
       verdicts.push_back(skip("An idle GPU slows its link down. Check again under load."));
     } else {
       verdicts.push_back(
-          {Status::warn, "The PCIe link of " + title_of(one) + " is slower than it could be.",
+          {CheckStatus::warn, "The PCIe link of " + title_of(one) + " is slower than it could be.",
            "At " + number(one[gpu_util]) + "% load it has " + link_of(one, pcie_gen, pcie_width) +
                ", of " + link_of(one, pcie_gen_max, pcie_width_max) + ".",
-           "sudo lspci -vv -s " + text::shell_word(one[pci_address].text_or("ADDRESS")) +
+           "sudo lspci -vv -s " + text::shell_quote(one[pci_address].text_or("ADDRESS")) +
                " | grep Lnk\n# Reseat the card or its riser, or use a slot with all its lanes"});
     }
   }
-  return merged(verdicts, skip(snapshot.gpus.empty() ? no_gpu : "No GPU tells its link."));
+  return merge_verdicts(verdicts, skip(snapshot.gpus.empty() ? no_gpu : "No GPU tells its link."));
 }
 
-Verdict clock_lock(const Patient& patient) {
-  const sysinfo::Machine& machine = patient.machine;
-  std::vector<Verdict> verdicts;
+CheckVerdict clock_lock(const CheckContext& context) {
+  const sysinfo::MachineInfo& machine = context.machine;
+  std::vector<CheckVerdict> verdicts;
   for (const std::string& leftover :
-       control::warnings_of_leftovers(control::world_of(machine.settings),
-                                      control::devices_in(machine.settings, machine.snapshot))) {
-    verdicts.push_back({Status::fail, "Settings that gwatt changed were not put back.",
+       control::abandoned_lease_warnings(control::target_machine_of(machine.settings),
+                                         control::devices_in(machine.settings, machine.snapshot))) {
+    verdicts.push_back({CheckStatus::fail, "Settings that gwatt changed were not put back.",
                         "Its journal says that " + leftover + ".", "sudo gwatt restore"});
   }
   for (const Gpu& one : machine.snapshot.gpus) {
-    if (auto verdict = foreign_lock(patient, one)) verdicts.push_back(std::move(*verdict));
+    if (auto verdict = foreign_lock(context, one)) verdicts.push_back(std::move(*verdict));
   }
-  return merged(verdicts, machine.snapshot.gpus.empty() ? skip(no_gpu) : ok("No lock is seen."));
+  return merge_verdicts(verdicts,
+                        machine.snapshot.gpus.empty() ? skip(no_gpu) : ok("No lock is seen."));
 }
 
-Verdict shared_memory(const Patient& patient) {
-  const auto size = patient.machine.system.shm_size.number();
+CheckVerdict shared_memory(const CheckContext& context) {
+  const auto size = context.machine.system.shm_size.number();
   if (!size) return skip("/dev/shm has no size of its own.");
   const std::string fact = "/dev/shm has " + text::memory(*size) + ".";
-  // A small machine rightly has little.
-  if (*size >= std::min(least_shm_mib, patient.machine.usable_ram().number().value_or(1e9) / 4))
+  // A small /dev/shm is normal on a machine with little RAM.
+  if (*size >= std::min(min_shm_mib, context.machine.usable_ram().number().value_or(1e9) / 4))
     return ok(fact);
-  std::string fix = patient.is_in_container() ? "docker run --shm-size=8g ..."
+  std::string fix = context.is_in_container() ? "docker run --shm-size=8g ..."
                                               : "sudo mount -o remount,size=50% /dev/shm";
-  if (patient.machine.system.container.text_or("") == "kubernetes")
+  if (context.machine.system.container.text_or("") == "kubernetes")
     fix = "# Mount an emptyDir with `medium: Memory` at /dev/shm:\nkubectl edit deployment/NAME";
-  return {Status::warn,
+  return {CheckStatus::warn,
           "Shared memory is small, so DataLoader workers and NCCL can die of a bus error.", fact,
           fix};
 }
 
-Verdict cpu_quota(const Patient& patient) {
-  const sysinfo::Machine& machine = patient.machine;
+CheckVerdict cpu_quota(const CheckContext& context) {
+  const sysinfo::MachineInfo& machine = context.machine;
   const sysinfo::Topology& topology = machine.processor.topology;
   const auto usable = sysinfo::usable_cpus(topology, machine.limits).number();
   if (!usable) return skip("No CPU is listed.");
-  const std::string variable = os::variable("OMP_NUM_THREADS").value_or("");
+  const std::string variable = os::get_env("OMP_NUM_THREADS").value_or("");
   const auto asked = text::parse_integer<unsigned>(
       text::trim(std::string_view(variable).substr(0, variable.find(','))));
   const double threads =
@@ -164,26 +168,26 @@ Verdict cpu_quota(const Patient& patient) {
       allowed + ".";
   if (machine.limits.throttled_periods.number() > 0.0)
     evidence += " It has been throttled " + number(machine.limits.throttled_periods) + " times.";
-  return {Status::warn,
+  return {CheckStatus::warn,
           "Frameworks start more threads than there is CPU time for, and then wait for each other.",
           evidence,
           "export OMP_NUM_THREADS=" + text::format_number(std::max(std::floor(*usable), 1.0))};
 }
 
-Verdict sensor_permissions(const Patient& patient) {
-  const Snapshot& snapshot = patient.machine.snapshot;
-  const auto is_closed = [](const Value& value) { return value.reason() == Reason::no_permission; };
-  std::vector<Verdict> verdicts;
-  const bool has_closed_rail = std::ranges::any_of(
-      snapshot.host.rails, [&](const Rail& rail) { return is_closed(rail[RailField::power]); });
-  if (is_closed(snapshot.host[HostField::cpu_power]) && !patient.is_jetson()) {
-    verdicts.push_back({Status::warn, "The CPU's energy cannot be measured by this user.",
+CheckVerdict sensor_permissions(const CheckContext& context) {
+  const Snapshot& snapshot = context.machine.snapshot;
+  const auto is_denied = [](const Value& value) { return value.reason() == Reason::no_permission; };
+  std::vector<CheckVerdict> verdicts;
+  const bool has_denied_rail = std::ranges::any_of(
+      snapshot.host.rails, [&](const Rail& rail) { return is_denied(rail[RailField::power]); });
+  if (is_denied(snapshot.host[HostField::cpu_power]) && !context.is_jetson()) {
+    verdicts.push_back({CheckStatus::warn, "The CPU's energy cannot be measured by this user.",
                         "Linux keeps RAPL's counters for root. GPUs work without them.",
                         "sudo chgrp \"$(id -gn)\" /sys/class/powercap/*/energy_uj && sudo chmod "
                         "g+r /sys/class/powercap/*/energy_uj\n# That lasts until a reboot"});
-  } else if (has_closed_rail || is_closed(snapshot.host[HostField::board_power])) {
+  } else if (has_denied_rail || is_denied(snapshot.host[HostField::board_power])) {
     verdicts.push_back(
-        {Status::warn, "The board's power cannot be measured by this user.",
+        {CheckStatus::warn, "The board's power cannot be measured by this user.",
          "Its rails' files are root's.",
          "sudo chmod a+r /sys/bus/i2c/drivers/ina3221*/*/*/in_* "
          "/sys/bus/i2c/drivers/ina3221*/*/*/rail_name_* /sys/class/hwmon/*/in*_label"});
@@ -191,18 +195,18 @@ Verdict sensor_permissions(const Patient& patient) {
   for (const Gpu& one : snapshot.gpus) {
     std::vector<std::string> names;
     for (const GpuField field : {gpu_util, mem_used, temp, power, gpu_clock, mem_clock}) {
-      // Under MIG it is the instances that tell.
-      if (is_closed(one[field]) && one[mig_mode].text_or("") != "enabled")
+      // Under MIG, only the instances report these fields.
+      if (is_denied(one[field]) && one[mig_mode].text_or("") != "enabled")
         names.emplace_back(info_of(field).name);
     }
-    // Elsewhere a user still sees their own.
-    if (patient.is_jetson() && one.processes.missing == Reason::no_permission)
+    // On other machines, users can still see their own processes.
+    if (context.is_jetson() && one.processes.missing == Reason::no_permission)
       names.emplace_back("processes");
     if (names.empty()) continue;
-    verdicts.push_back({Status::warn, "Some of the GPUs' sensors cannot be read by this user.",
+    verdicts.push_back({CheckStatus::warn, "Some of the GPUs' sensors cannot be read by this user.",
                         title_of(one) + " refuses " + text::join(names, ", ") + ".", "sudo gwatt"});
   }
-  return merged(verdicts, ok("No sensor is closed to this user."));
+  return merge_verdicts(verdicts, ok("No sensor is closed to this user."));
 }
 
 }  // namespace gwatt::doctor

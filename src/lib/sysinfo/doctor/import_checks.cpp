@@ -1,4 +1,4 @@
-// What the interpreter and the frameworks themselves have said.
+// Checks what the interpreter and the frameworks reported when they were run.
 
 #include <algorithm>
 
@@ -12,8 +12,8 @@ namespace {
 
 using sysinfo::Framework;
 
-std::string python_of(const Patient& patient) {
-  return text::shell_word(patient.environment.python.executable);
+std::string python_of(const CheckContext& context) {
+  return text::shell_quote(context.environment.python.executable);
 }
 
 std::string sentence(std::string_view words) {
@@ -21,30 +21,30 @@ std::string sentence(std::string_view words) {
   return std::string(words) + (words.ends_with('.') ? "" : ".");
 }
 
-Verdict judge_import(const Patient& patient, const Framework& framework,
-                     const sysinfo::Import& import) {
+CheckVerdict check_import(const CheckContext& context, const Framework& framework,
+                          const sysinfo::ImportResult& import) {
   if (import.succeeded()) return ok(title_of(framework) + " imports.");
   const bool wants_driver =
       text::contains(import.error, "libcuda.so") || text::contains(import.error, "libnvidia-");
-  if (wants_driver && !patient.has_nvidia())
+  if (wants_driver && !context.has_nvidia())
     return skip(title_of(framework) + " needs an NVIDIA GPU even to import.");
-  const std::string last_words = import.output.substr(import.output.rfind('\n') + 1);
-  std::string fix = pip(patient, "check") + "\n";
-  fix += patient.is_jetson()
+  const std::string last_output = import.output.substr(import.output.rfind('\n') + 1);
+  std::string fix = pip(context, "check") + "\n";
+  fix += context.is_jetson()
              ? "# If that finds nothing, install NVIDIA's build for this JetPack again"
-             : pip(patient, "install --force-reinstall " + same_build(framework));
+             : pip(context, "install --force-reinstall " + same_build(framework));
   if (import.timed_out) {
-    fix = python_of(patient) + " -X importtime -c 'import " + framework.module +
+    fix = python_of(context) + " -X importtime -c 'import " + framework.module +
           "'\n# If it is only slow, as on a network's disk: gwatt doctor --timeout 5m";
   }
-  return {Status::fail, title_of(framework) + " cannot be imported.",
+  return {CheckStatus::fail, title_of(framework) + " cannot be imported.",
           sentence(import.error_types.front() + ": " + import.error) +
-              (last_words.empty() ? "" : " Its last output: " + sentence(last_words)),
+              (last_output.empty() ? "" : " Its last output: " + sentence(last_output)),
           fix};
 }
 
-Verdict judge_devices(const Patient& patient, const Framework& framework,
-                      const sysinfo::Import& import) {
+CheckVerdict check_devices(const CheckContext& context, const Framework& framework,
+                           const sysinfo::ImportResult& import) {
   if (!import.gpus.empty()) {
     const std::size_t count = import.gpus.size();
     return ok(title_of(framework) +
@@ -53,83 +53,84 @@ Verdict judge_devices(const Patient& patient, const Framework& framework,
               ".");
   }
   const std::string said = import.device_error.empty() ? import.output : import.device_error;
-  return {Status::fail,
+  return {CheckStatus::fail,
           title_of(framework) + " is built for " + framework.built_for() + ", and sees no GPU.",
           said.empty() ? "It gives no reason." : "It says: " + sentence(said),
           "# Put this page into a report to its makers:\ngwatt info --markdown --python " +
-              python_of(patient)};
+              python_of(context)};
 }
 
 }  // namespace
 
-std::string pip(const Patient& patient, const std::string& arguments) {
+std::string pip(const CheckContext& context, const std::string& arguments) {
   const std::string settings =
-      os::read_file(patient.environment.python.prefix + "/pyvenv.cfg").text_or("");
-  if (!text::contains(settings, "\nuv =")) return python_of(patient) + " -m pip " + arguments;
-  return "uv pip " + arguments + " --python " + python_of(patient);
+      os::read_file(context.environment.python.prefix + "/pyvenv.cfg").text_or("");
+  if (!text::contains(settings, "\nuv =")) return python_of(context) + " -m pip " + arguments;
+  return "uv pip " + arguments + " --python " + python_of(context);
 }
 
-// The newest may well need a newer driver.
+// The version is pinned, since the newest one may need a newer driver.
 std::string same_build(const Framework& framework) {
   if (framework.distribution.empty()) return framework.module;
-  std::string arguments = text::shell_word(framework.distribution + "==" + framework.version);
+  std::string arguments = text::shell_quote(framework.distribution + "==" + framework.version);
   const std::size_t plus = framework.version.find('+');
   if (framework.module != "torch" || plus == std::string::npos) return arguments;
   return arguments + " --index-url " +
-         text::shell_word("https://download.pytorch.org/whl/" + framework.version.substr(plus + 1));
+         text::shell_quote("https://download.pytorch.org/whl/" +
+                           framework.version.substr(plus + 1));
 }
 
 std::string title_of(const Framework& framework) {
   return framework.title + (framework.version.empty() ? "" : " " + framework.version);
 }
 
-Verdict python_environment(const Patient& patient) {
-  const sysinfo::Python& python = patient.environment.python;
+CheckVerdict python_environment(const CheckContext& context) {
+  const sysinfo::PythonInterpreter& python = context.environment.python;
   if (python.executable.empty()) return skip("No Python is on the PATH.");
   if (!python.works()) {
-    return {Status::warn, "The active Python does not work, so no framework was checked.",
+    return {CheckStatus::warn, "The active Python does not work, so no framework was checked.",
             python.executable + ": " + sentence(python.problem), "gwatt doctor --python PATH"};
   }
-  std::vector<Verdict> strays;
-  for (const Framework& framework : patient.environment.frameworks) {
+  std::vector<CheckVerdict> shadowing_files;
+  for (const Framework& framework : context.environment.frameworks) {
     const std::string& name = framework.module;
     const std::string file = os::exists(name + "/__init__.py") ? name : name + ".py";
     if (!os::exists(file) || os::real_path(file) == os::real_path(framework.directory)) continue;
-    strays.push_back(
-        {Status::warn,
+    shadowing_files.push_back(
+        {CheckStatus::warn,
          "Scripts in this folder get its " + file + " in place of " + framework.title + ".",
          "Python looks beside a script first. gwatt did not run it.",
          text::join({"mv -i", file, "my_" + file}, " ")});
   }
-  return merged(strays, ok("Python " + python.version + ", " + python.executable));
+  return merge_verdicts(shadowing_files, ok("Python " + python.version + ", " + python.executable));
 }
 
-Verdict framework_import(const Patient& patient) {
-  std::vector<Verdict> verdicts;
-  verdicts.reserve(patient.environment.frameworks.size());
-  for (const Framework& framework : patient.environment.frameworks) {
-    verdicts.push_back(framework.import ? judge_import(patient, framework, *framework.import)
+CheckVerdict framework_import(const CheckContext& context) {
+  std::vector<CheckVerdict> verdicts;
+  verdicts.reserve(context.environment.frameworks.size());
+  for (const Framework& framework : context.environment.frameworks) {
+    verdicts.push_back(framework.import ? check_import(context, framework, *framework.import)
                                         : skip("Nothing was imported."));
   }
-  return merged(verdicts, skip("No framework is installed."));
+  return merge_verdicts(verdicts, skip("No framework is installed."));
 }
 
-Verdict framework_devices(const Patient& patient) {
-  const sysinfo::Machine& machine = patient.machine;
+CheckVerdict framework_devices(const CheckContext& context) {
+  const sysinfo::MachineInfo& machine = context.machine;
   if (machine.snapshot.simulated || !machine.root.is_real())
     return skip("A framework cannot see simulated GPUs, or a copied tree's.");
-  std::vector<Verdict> verdicts;
-  for (const Framework& framework : patient.environment.frameworks) {
+  std::vector<CheckVerdict> verdicts;
+  for (const Framework& framework : context.environment.frameworks) {
     const bool should_see =
-        framework.backend == Framework::Backend::cuda
-            ? patient.has_nvidia()
-            : framework.backend == Framework::Backend::rocm && patient.amd_card() != nullptr;
+        framework.backend == sysinfo::FrameworkBackend::cuda
+            ? context.has_nvidia()
+            : framework.backend == sysinfo::FrameworkBackend::rocm && context.amd_card() != nullptr;
     if (framework.import && framework.import->succeeded() &&
         (should_see || !framework.import->gpus.empty())) {
-      verdicts.push_back(judge_devices(patient, framework, *framework.import));
+      verdicts.push_back(check_devices(context, framework, *framework.import));
     }
   }
-  return merged(verdicts, skip("No framework was imported that could see a GPU here."));
+  return merge_verdicts(verdicts, skip("No framework was imported that could see a GPU here."));
 }
 
 }  // namespace gwatt::doctor

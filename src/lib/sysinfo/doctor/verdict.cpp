@@ -13,15 +13,15 @@ void append_new(std::string& all, const std::string& more, std::string_view sepa
 
 }  // namespace
 
-std::string_view name_of(Status status) {
+std::string_view name_of(CheckStatus status) {
   return std::array{"skip", "ok", "warn", "fail"}.at(static_cast<std::size_t>(status));
 }
 
-Verdict merged(const std::vector<Verdict>& verdicts, Verdict otherwise) {
+CheckVerdict merge_verdicts(const std::vector<CheckVerdict>& verdicts, CheckVerdict otherwise) {
   if (verdicts.empty()) return otherwise;
-  Verdict all{std::ranges::max(verdicts, {}, &Verdict::status).status, ""};
-  for (const Verdict& one : verdicts) {
-    if (one.status < std::min(all.status, Status::warn)) continue;
+  CheckVerdict all{std::ranges::max(verdicts, {}, &CheckVerdict::status).status, ""};
+  for (const CheckVerdict& one : verdicts) {
+    if (one.status < std::min(all.status, CheckStatus::warn)) continue;
     append_new(all.cause, one.cause, " ");
     append_new(all.evidence, one.evidence, " ");
     append_new(all.fix, one.fix, "\n");

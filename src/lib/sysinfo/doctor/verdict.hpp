@@ -1,3 +1,4 @@
+// The outcome of one of the doctor's checks: a status, its cause and evidence, and a fix.
 #pragma once
 
 #include <cstdint>
@@ -7,23 +8,24 @@
 
 namespace gwatt::doctor {
 
-/// The gravest last.
-enum class Status : std::uint8_t { skip, ok, warn, fail };
+/// The statuses are in order of rising severity.
+enum class CheckStatus : std::uint8_t { skip, ok, warn, fail };
 
-std::string_view name_of(Status status);
+std::string_view name_of(CheckStatus status);
 
-/// All of it may quote others' text. That in `fix` is quoted for a shell.
-struct Verdict {
-  Status status = Status::skip;
-  std::string cause;  ///< A sentence; for `ok` and `skip`, all that there is to say.
+/// Every text may quote untrusted input. In `fix`, that input is quoted for a shell.
+struct CheckVerdict {
+  CheckStatus status = CheckStatus::skip;
+  std::string cause;  ///< This is one sentence. For `ok` and `skip` it is the whole message.
   std::string evidence = {};
-  std::string fix = {};  ///< Commands, a line each, with `#` before advice.
+  std::string fix = {};  ///< Each line is a command, or advice that starts with `#`.
 };
 
-inline Verdict ok(std::string words) { return {Status::ok, std::move(words)}; }
-inline Verdict skip(std::string words) { return {Status::skip, std::move(words)}; }
+inline CheckVerdict ok(std::string words) { return {CheckStatus::ok, std::move(words)}; }
+inline CheckVerdict skip(std::string words) { return {CheckStatus::skip, std::move(words)}; }
 
-/// The gravest status, with all that was said at that level or as a warning; `otherwise` for none.
-Verdict merged(const std::vector<Verdict>& verdicts, Verdict otherwise);
+/// Returns the most severe status, with the texts of all verdicts that have that status or are
+/// warnings. Returns `otherwise` if there are no verdicts.
+CheckVerdict merge_verdicts(const std::vector<CheckVerdict>& verdicts, CheckVerdict otherwise);
 
 }  // namespace gwatt::doctor

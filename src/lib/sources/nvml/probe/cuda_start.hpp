@@ -1,4 +1,4 @@
-// What the probe asks of CUDA itself, rather than of NVML.
+// The probe's modes that call CUDA's driver library rather than NVML.
 #pragma once
 
 #include <dlfcn.h>
@@ -12,7 +12,8 @@
 
 namespace gwatt::nvml {
 
-/// Starts CUDA's driver, which makes no context, and reports as sysinfo/children.hpp says.
+/// Initialises CUDA without creating a context, and reports the result in the format of
+/// sysinfo/child_report.hpp.
 [[noreturn]] inline void report_cuda_start(const char* libcuda) {
   const auto report = [](const std::string& key, const std::string& value) {
     os::write_all(os::HelperProcess::child_socket, key + '\0' + value + '\0');
@@ -40,7 +41,8 @@ namespace gwatt::nvml {
   _exit(0);
 }
 
-/// Sends one packet: the PCI addresses of CUDA's devices in its order, with spaces between them.
+/// Sends one packet with the PCI addresses of CUDA's devices, in CUDA's order and separated by
+/// spaces.
 [[noreturn]] inline void report_cuda_order(const char* libcuda) {
   void* const library = dlopen(libcuda, RTLD_NOW);
   if (library == nullptr) _exit(1);

@@ -17,14 +17,14 @@ Value decoded(std::uint64_t bits) {
 
 }  // namespace
 
-Value Device::text(const Function<Handle, char*, unsigned>& call, Handle of) {
+Value ProbeDevice::text(const NvmlFunction<Handle, char*, unsigned>& call, Handle of) {
   std::array<char, text_size> buffer{};
   const Status status = check(call(of, buffer.data(), text_size));
   return status == Status::success ? Value(text_in(buffer)) : reason_for(status);
 }
 
-Value Device::field(unsigned id, unsigned scope) {
-  // Some drivers succeed and leave the entry as it was, which must not read as a zero.
+Value ProbeDevice::field(unsigned id, unsigned scope) {
+  // Some drivers succeed without filling in the entry, which must not be read as a zero.
   FieldValue entry{id, scope, 0, 0, ValueType::u64, Status::not_supported, 0};
   Status status = nvml.nvmlDeviceGetFieldValues(handle, 1, &entry);
   if (status == Status::success) status = entry.status;
@@ -46,7 +46,7 @@ Value mebibytes(std::uint64_t bytes) {
   return std::ceil(static_cast<double>(bytes) / bytes_per_mib);
 }
 
-Memory read_memory(Device& device, Handle of) {
+MemoryReading read_memory(ProbeDevice& device, Handle of) {
   MemoryV2 memory{struct_version<MemoryV2>(2), 0, 0, 0, 0};
   Status status = device.nvml.nvmlDeviceGetMemoryInfo_v2(of, &memory);
   if (is_unavailable(status) || status == Status::invalid_argument) {

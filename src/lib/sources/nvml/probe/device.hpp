@@ -1,3 +1,4 @@
+// One GPU inside the probe, with helpers that turn the results of NVML calls into Values.
 #pragma once
 
 #include <map>
@@ -11,22 +12,23 @@
 
 namespace gwatt::nvml {
 
-/// One GPU as its thread in the probe sees it: the handle, and what readers keep between samples.
-struct Device {
-  explicit Device(const Library& library) : nvml(library), gpm(library) {}
+/// Holds a GPU's handle and the state that readers keep between samples. Only the GPU's own thread
+/// uses it.
+struct ProbeDevice {
+  explicit ProbeDevice(const NvmlLibrary& library) : nvml(library), gpm(library) {}
 
-  /// Notes a lost GPU, and passes the status on.
+  /// Sets `lost` if the status says that the GPU is gone, and returns the status.
   Status check(Status status) {
     if (reason_for(status) == Reason::lost) lost = true;
     return status;
   }
 
-  /// The result of a call, or why there is none.
+  /// Returns `number` if the call succeeded, and otherwise the reason for its failure.
   Value value(Status status, double number) {
     return check(status) == Status::success ? Value(number) : reason_for(status);
   }
 
-  /// For the many calls that end in a pointer to one number, in which all ones mean none.
+  /// Makes a call whose last parameter points to one number. A result of all ones is `unsupported`.
   template <class Number = unsigned, class Call, class... Selectors>
   Value number(const Call& call, Selectors... selectors) {
     Number result = 0;
@@ -35,33 +37,34 @@ struct Device {
     return value(status, static_cast<double>(result));
   }
 
-  Value text(const Function<Handle, char*, unsigned>& call, Handle of);
+  Value text(const NvmlFunction<Handle, char*, unsigned>& call, Handle of);
 
-  /// One of the values that NVML offers by id rather than by function.
+  /// Reads one of the values that NVML offers by field id rather than by function.
   Value field(unsigned id, unsigned scope = 0);
 
-  const Library& nvml;
+  const NvmlLibrary& nvml;
   Handle handle = nullptr;
   bool lost = false;
-  /// A GPU on the CPU's own package, which has no memory or PCIe link of its own.
+  /// True for a GPU on the CPU's package, which has no memory or PCIe link of its own.
   bool integrated = false;
   bool is_grace_hopper = false;
 
   std::optional<CounterSample> nvlink_tx, nvlink_rx;
   GpmMeter gpm;
-  std::map<std::string, GpmMeter> mig_gpm;  ///< By UUID: instance ids are reused.
+  std::map<std::string, GpmMeter> mig_gpm;  ///< The key is the UUID, since instance ids are reused.
   EventSet events = nullptr;
 };
 
-/// Whole MiB, rounded up as nvidia-smi 570 and later do; `unsupported` for all ones.
+/// Converts bytes to whole MiB, rounding up as nvidia-smi 570 and later do. All ones is
+/// `unsupported`.
 Value mebibytes(std::uint64_t bytes);
 
-struct Memory {
+struct MemoryReading {
   Status status = Status::success;
   Value used, free, reserved, total;
 };
 
-/// The memory of a GPU or a MIG instance.
-Memory read_memory(Device& device, Handle of);
+/// Reads the memory of a GPU or a MIG instance.
+MemoryReading read_memory(ProbeDevice& device, Handle of);
 
 }  // namespace gwatt::nvml

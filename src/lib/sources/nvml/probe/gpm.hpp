@@ -1,3 +1,4 @@
+// Reads activity from NVML's GPU performance monitoring (GPM) counters.
 #pragma once
 
 #include <optional>
@@ -6,7 +7,7 @@
 
 namespace gwatt::nvml {
 
-/// Percentages between two samples of the GPU's performance counters.
+/// The activity, in percent, between two samples of the counters.
 struct GpmActivity {
   Value sm, occupancy, tensor, memory_bandwidth;
 };
@@ -14,19 +15,20 @@ struct GpmActivity {
 /// Keeps the earlier of the two samples that GPM needs, for a GPU or one of its MIG instances.
 class GpmMeter {
  public:
-  explicit GpmMeter(const Library& library) : library_(&library) {}
+  explicit GpmMeter(const NvmlLibrary& library) : library_(&library) {}
   GpmMeter(const GpmMeter&) = delete;
   GpmMeter& operator=(const GpmMeter&) = delete;
   ~GpmMeter();
 
-  /// The activity since the last call, which must be more than 100 ms ago; `pending` at first.
+  /// Returns the activity since the last call, or `pending` on the first. REQUIRES: calls are more
+  /// than 100 ms apart.
   GpmActivity read(Handle gpu, std::optional<unsigned> gpu_instance = std::nullopt);
 
  private:
   Status take_sample(Handle gpu, std::optional<unsigned> gpu_instance);
   [[nodiscard]] GpmActivity compare_samples() const;
 
-  const Library* library_;
+  const NvmlLibrary* library_;
   GpmSample earlier_ = nullptr;
   GpmSample later_ = nullptr;
   bool has_earlier_ = false;

@@ -20,20 +20,21 @@ void* open_library(const std::string& path) {
 
 }  // namespace
 
-Library::Library(const std::string& path) {
+NvmlLibrary::NvmlLibrary(const std::string& path) {
   void* const library = handle = open_library(path);
-#define GWATT_RESOLVE(name, ...) name = Function<__VA_ARGS__>(dlsym(library, #name));
+#define GWATT_RESOLVE(name, ...) name = NvmlFunction<__VA_ARGS__>(dlsym(library, #name));
   GWATT_NVML_FUNCTIONS(GWATT_RESOLVE)
   GWATT_SIMULATOR_FUNCTIONS(GWATT_RESOLVE)
 #undef GWATT_RESOLVE
   if (!nvmlInit_v2) throw Error(Failure::failed, "it is not NVML: it has no nvmlInit_v2");
 
-  // The first symbol came with the longer entries, and the second with their withdrawal.
+  // The first symbol appeared together with the longer entries, and the second when they were
+  // withdrawn.
   early_535 = dlsym(library, "nvmlDeviceGetConfComputeMemSizeInfo") != nullptr &&
               dlsym(library, "nvmlDeviceGetRunningProcessDetailList") == nullptr;
 }
 
-Status Library::start() {
+Status NvmlLibrary::start() {
   if (const Status status = nvmlInit_v2(); status != Status::success) return status;
 
   std::array<char, text_size> version{};
@@ -48,7 +49,7 @@ Status Library::start() {
   return Status::success;
 }
 
-Status Library::find_by_uuid(const std::string& uuid, Handle* gpu) const {
+Status NvmlLibrary::find_by_uuid(const std::string& uuid, Handle* gpu) const {
   const Status status = nvmlDeviceGetHandleByUUID(uuid.c_str(), gpu);
   if (status != Status::gpu_is_lost && status != Status::unknown) return status;
   unsigned count = 0;

@@ -1,3 +1,4 @@
+// Loads NVML at run time, and resolves each of its functions separately.
 #pragma once
 
 #include <string>
@@ -9,10 +10,10 @@ namespace gwatt::nvml {
 
 /// An entry point that the loaded library may lack.
 template <class... Arguments>
-class Function {
+class NvmlFunction {
  public:
-  Function() = default;
-  explicit Function(void* symbol) : call_(reinterpret_cast<Status (*)(Arguments...)>(symbol)) {}
+  NvmlFunction() = default;
+  explicit NvmlFunction(void* symbol) : call_(reinterpret_cast<Status (*)(Arguments...)>(symbol)) {}
 
   explicit operator bool() const { return call_ != nullptr; }
 
@@ -24,35 +25,36 @@ class Function {
   Status (*call_)(Arguments...) = nullptr;
 };
 
-/// A loaded NVML. It is never shut down or unloaded: both can hang or crash.
-struct Library {
+/// A loaded NVML. It is never shut down or unloaded, since both can hang or crash.
+struct NvmlLibrary {
   /// An empty path means the system's library. Throws Error with the loader's explanation.
-  explicit Library(const std::string& path);
+  explicit NvmlLibrary(const std::string& path);
 
   /// Initialises NVML and reads the versions.
   Status start();
 
-  /// Also beside a GPU that is off the bus, which makes NVML's own look-up fail for all.
+  /// Finds a GPU even if another has fallen off the bus, which makes NVML's own look-up fail for
+  /// all.
   Status find_by_uuid(const std::string& uuid, Handle* gpu) const;
 
-#define GWATT_DECLARE(name, ...) Function<__VA_ARGS__> name;
+#define GWATT_DECLARE(name, ...) NvmlFunction<__VA_ARGS__> name;
   GWATT_NVML_FUNCTIONS(GWATT_DECLARE)
   GWATT_SIMULATOR_FUNCTIONS(GWATT_DECLARE)
 #undef GWATT_DECLARE
 
-  void* handle = nullptr;  ///< As dlopen gave it.
-  /// Whether the `_v3` process calls write ProcessEarly535 entries.
+  void* handle = nullptr;  ///< This is the handle from dlopen.
+  /// True if the `_v3` process calls write ProcessEarly535 entries.
   bool early_535 = false;
   Value driver_version;
   Value cuda_version;
 };
 
-/// Whether the call does not exist in this form, so that another variant is worth a try.
+/// Returns whether the call does not exist in this form, so that another variant is worth trying.
 bool is_unavailable(Status status);
 
 Reason reason_for(Status status);
 
-/// The text in a buffer that the driver may have left without a terminator.
+/// Returns the text in a buffer that the driver may have left without a terminator.
 template <std::size_t size>
 std::string text_in(const std::array<char, size>& buffer) {
   const std::string_view whole(buffer.data(), size);

@@ -1,9 +1,10 @@
-// gwatt-probe LIBRARY [UUID...]: holds NVML for gwatt, so that gwatt outlives its hangs and
-// crashes. The UUIDs are the GPUs that an earlier probe saw, by index.
-// gwatt-probe --cuda LIBRARY: tells whether CUDA starts.
-// gwatt-probe --cuda-order LIBRARY: tells how CUDA numbers the GPUs.
-// gwatt-probe --files: reads the sensors' files of AMD's and Intel's GPUs.
-// gwatt-probe --orphan PROGRAM...: starts a helper that is not its caller's child.
+// The entry point of gwatt-probe, which has these modes:
+//   gwatt-probe LIBRARY [UUID...]     calls NVML for gwatt, so that gwatt survives its hangs and
+//                                     crashes. The UUIDs are an earlier probe's GPUs, by index.
+//   gwatt-probe --cuda LIBRARY        reports whether CUDA starts.
+//   gwatt-probe --cuda-order LIBRARY  reports how CUDA numbers the GPUs.
+//   gwatt-probe --files               reads the sensor files of AMD and Intel GPUs.
+//   gwatt-probe --orphan PROGRAM...   starts a helper that is not its caller's child.
 
 #include <malloc.h>
 #include <sys/socket.h>
@@ -19,8 +20,8 @@
 #include "lib/os/helper_process.hpp"
 #include "lib/os/process_stat.hpp"
 #include "lib/sources/attribute_file.hpp"
+#include "lib/sources/nvml/probe/caller_channel.hpp"
 #include "lib/sources/nvml/probe/cuda_start.hpp"
-#include "lib/sources/nvml/probe/uplink.hpp"
 #include "lib/sources/nvml/probe/worker.hpp"
 
 namespace gwatt::nvml {
@@ -35,36 +36,39 @@ constexpr int caller = os::HelperProcess::child_socket;
   _exit(1);
 }
 
-Library load(const std::string& path) {
+NvmlLibrary load(const std::string& path) {
   try {
-    return Library(path);
+    return NvmlLibrary(path);
   } catch (const Error& error) {
-    give_up(PacketWriter(Topic::no_library).put(Value(std::string(error.what()))));
+    give_up(PacketWriter(ProbeMessageType::no_library).put(Value(std::string(error.what()))));
   }
 }
 
-[[noreturn]] void start_driver(Scheduler& scheduler, const std::string& path,
+[[noreturn]] void start_driver(CallScheduler& scheduler, const std::string& path,
                                std::vector<std::string> uuids) {
-  Library library = load(path);
-  std::array<char, 1024> mistake{};
-  if (library.gwattSimDescribeMistake(mistake.data(), mistake.size()) == Status::success) {
-    give_up(PacketWriter(Topic::bad_setup).put(Value(text_in(mistake))));
+  NvmlLibrary library = load(path);
+  std::array<char, 1024> config_error{};
+  if (library.gwattSimDescribeMistake(config_error.data(), config_error.size()) ==
+      Status::success) {
+    give_up(PacketWriter(ProbeMessageType::bad_setup).put(Value(text_in(config_error))));
   }
   unsigned count = 0;
   Status status = library.start();
   if (status == Status::success) status = library.nvmlDeviceGetCount_v2(&count);
-  if (status != Status::success) give_up(PacketWriter(Topic::no_driver).put(status));
+  if (status != Status::success) give_up(PacketWriter(ProbeMessageType::no_driver).put(status));
 
   // When a GPU has vanished, the others' indices shift. UUIDs keep each in its place.
-  if (count >= uuids.size()) uuids.assign(std::min<std::size_t>(count, most_gpus), "");
+  if (count >= uuids.size()) uuids.assign(std::min<std::size_t>(count, max_gpus), "");
   count = static_cast<unsigned>(uuids.size());
-  send(PacketWriter(Topic::started).put(count).put(bool{library.gwattSimDescribeProcess}));
+  send(PacketWriter(ProbeMessageType::started)
+           .put(count)
+           .put(bool{library.gwattSimDescribeProcess}));
   for (unsigned index = 0; index < count; ++index) {
     std::thread([&, index] {
-      Worker(library, scheduler, index, uuids[index], count).run();
+      GpuWorker(library, scheduler, index, uuids[index], count).run();
     }).detach();
   }
-  while (true) pause();  // The workers use this frame.
+  while (true) pause();  // The workers use this function's locals.
 }
 
 // A forked copy of the caller can hold the socket open after the caller's death.
@@ -78,7 +82,7 @@ bool caller_has_ended() {
 }
 
 [[noreturn]] void read_files() {
-  std::string request(max_attributes_a_request * PATH_MAX, '\0');
+  std::string request(max_attributes_per_request * PATH_MAX, '\0');
   while (true) {
     if (!os::wait_readable(caller, os::Clock::now() + 1s)) {
       if (caller_has_ended()) break;
@@ -93,7 +97,7 @@ bool caller_has_ended() {
 }
 
 // This thread never enters the driver, so it can always end the probe when the caller goes.
-[[noreturn]] void relay_requests(Scheduler& scheduler) {
+[[noreturn]] void relay_requests(CallScheduler& scheduler) {
   bool turns_awaited = false;
   while (true) {
     if (!os::wait_readable(caller, os::Clock::now() + (turns_awaited ? 200ms : 1s))) {
@@ -101,7 +105,7 @@ bool caller_has_ended() {
       turns_awaited = scheduler.reclaim_turns();
       continue;
     }
-    Request request;
+    ProbeRequest request;
     if (recv(caller, &request, sizeof request, 0) != sizeof request) break;
     scheduler.submit(request);
     turns_awaited = true;
@@ -131,8 +135,9 @@ int main(int argc, char** argv) {
   os::close_descriptors_above(nvml::caller);
   if (std::string_view(argv[1]) == "--files") nvml::read_files();
   nvml::report_crashes();
-  mallopt(M_ARENA_MAX, 1);  // An arena a thread would reserve 64 MiB of address space for each GPU.
-  nvml::Scheduler scheduler;
+  // One arena per thread would reserve 64 MiB of address space for each GPU.
+  mallopt(M_ARENA_MAX, 1);
+  nvml::CallScheduler scheduler;
   std::thread(nvml::start_driver, std::ref(scheduler), std::string(argv[1]),
               std::vector<std::string>(argv + 2, argv + argc))
       .detach();

@@ -14,9 +14,9 @@ Value profile_in(const Value& full_name) {
   return mark != std::string::npos ? Value(text->substr(mark + 4)) : full_name;
 }
 
-MigInstance read_instance(Device& device, const MigHandle& slot) {
-  const Library& nvml = device.nvml;
-  const auto id = [&](const Function<Handle, unsigned*>& call) {
+MigInstance read_instance(ProbeDevice& device, const MigHandle& slot) {
+  const NvmlLibrary& nvml = device.nvml;
+  const auto id = [&](const NvmlFunction<Handle, unsigned*>& call) {
     return device.number([&](Handle, unsigned* result) { return call(slot.handle, result); });
   };
   MigInstance instance;
@@ -28,13 +28,13 @@ MigInstance read_instance(Device& device, const MigHandle& slot) {
   DeviceAttributes attributes{};
   const Status status = nvml.nvmlDeviceGetAttributes_v2(slot.handle, &attributes);
   instance[sm_count] = device.value(status, attributes.sm_count);
-  const Memory memory = read_memory(device, slot.handle);
+  const MemoryReading memory = read_memory(device, slot.handle);
   instance[mem_used] = memory.used;
   instance[mem_total] = memory.total;
   return instance;
 }
 
-void add_activity(Device& device, std::vector<MigInstance>& instances) {
+void add_activity(ProbeDevice& device, std::vector<MigInstance>& instances) {
   std::map<std::string, GpmMeter> kept;
   for (MigInstance& instance : instances) {
     const auto id = instance[gpu_instance].number();
@@ -49,8 +49,8 @@ void add_activity(Device& device, std::vector<MigInstance>& instances) {
 
 }  // namespace
 
-Listing<MigHandle> list_mig_handles(Device& device) {
-  const Library& nvml = device.nvml;
+Listing<MigHandle> list_mig_handles(ProbeDevice& device) {
+  const NvmlLibrary& nvml = device.nvml;
   unsigned enabled = 0;
   unsigned pending = 0;
   unsigned slots = 0;
@@ -74,7 +74,7 @@ Listing<MigHandle> list_mig_handles(Device& device) {
   return found;
 }
 
-Listing<MigInstance> read_mig(Device& device, const FieldSet<MigField>& wanted) {
+Listing<MigInstance> read_mig(ProbeDevice& device, const FieldSet<MigField>& wanted) {
   const Listing<MigHandle> handles = list_mig_handles(device);
   Listing<MigInstance> instances{{}, handles.missing};
   for (const MigHandle& slot : handles.items)

@@ -1,3 +1,4 @@
+// Reads the MIG instances of a GPU.
 #pragma once
 
 #include <vector>
@@ -11,10 +12,11 @@ struct MigHandle {
   Handle handle;
 };
 
-/// Asked anew each time, because a reconfiguration reuses handles. None if MIG is off.
-Listing<MigHandle> list_mig_handles(Device& device);
+/// Lists the instances, of which there are none if MIG is off. The result must not be cached, since
+/// a reconfiguration reuses handles.
+Listing<MigHandle> list_mig_handles(ProbeDevice& device);
 
-/// With `sm_activity`, calls must be more than 100 ms apart.
-Listing<MigInstance> read_mig(Device& device, const FieldSet<MigField>& wanted);
+/// REQUIRES: if `sm_activity` is wanted, calls are more than 100 ms apart.
+Listing<MigInstance> read_mig(ProbeDevice& device, const FieldSet<MigField>& wanted);
 
 }  // namespace gwatt::nvml

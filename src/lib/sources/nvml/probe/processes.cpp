@@ -11,14 +11,14 @@ namespace {
 
 using enum ProcessField;
 
-constexpr unsigned most_entries = 1U << 17U;
+constexpr unsigned max_entries = 1U << 17U;
 
 // A list can grow between the call that sizes it and the one that fills it.
 template <class Entry, class Call>
 Status fetch_list(std::vector<Entry>& entries, const Call& call) {
   unsigned capacity = 128;
   for (int attempt = 0; attempt < 6; ++attempt) {
-    // Twice the room, so that a driver whose entries are longer than ours cannot overrun it.
+    // The buffer is twice the stated size, so that a driver with longer entries cannot overrun it.
     entries.assign(std::size_t{capacity} * 2, Entry{});
     unsigned count = capacity;
     const Status status = call(&count, entries.data());
@@ -26,19 +26,19 @@ Status fetch_list(std::vector<Entry>& entries, const Call& call) {
       entries.resize(status == Status::success ? std::min(count, capacity) : 0);
       return status;
     }
-    capacity = std::min(std::max(std::min(count, most_entries), capacity) * 2, most_entries);
+    capacity = std::min(std::max(std::min(count, max_entries), capacity) * 2, max_entries);
   }
   entries.clear();
   return Status::insufficient_size;
 }
 
-struct ListCalls {
+struct ProcessListCalls {
   std::string_view type;
-  Function<Handle, unsigned*, ProcessV1*> v1;
-  Function<Handle, unsigned*, ProcessV2*> v2, v3;
+  NvmlFunction<Handle, unsigned*, ProcessV1*> v1;
+  NvmlFunction<Handle, unsigned*, ProcessV2*> v2, v3;
 };
 
-Status fetch_processes(const ListCalls& calls, bool early_535, Handle of,
+Status fetch_processes(const ProcessListCalls& calls, bool early_535, Handle of,
                        std::vector<ProcessV2>& entries) {
   const auto fetch = [&](auto& list, const auto& call) {
     return fetch_list(list, [&](unsigned* count, auto* data) { return call(of, count, data); });
@@ -54,13 +54,13 @@ Status fetch_processes(const ListCalls& calls, bool early_535, Handle of,
 
 Value instance_id(unsigned id) { return id == no_u32 ? Value() : Value(id); }
 
-class MergedList {
+class MergedProcessList {
  public:
-  explicit MergedList(Device& device) : device_(&device) {}
+  explicit MergedProcessList(ProbeDevice& device) : device_(&device) {}
 
   void add_lists_of(Handle of) {
-    const Library& nvml = device_->nvml;
-    const std::array<ListCalls, 3> lists{{
+    const NvmlLibrary& nvml = device_->nvml;
+    const std::array<ProcessListCalls, 3> lists{{
         {"compute", nvml.nvmlDeviceGetComputeRunningProcesses,
          nvml.nvmlDeviceGetComputeRunningProcesses_v2,
          nvml.nvmlDeviceGetComputeRunningProcesses_v3},
@@ -71,7 +71,7 @@ class MergedList {
          nvml.nvmlDeviceGetMPSComputeRunningProcesses_v2,
          nvml.nvmlDeviceGetMPSComputeRunningProcesses_v3},
     }};
-    for (const ListCalls& list : lists) {
+    for (const ProcessListCalls& list : lists) {
       std::vector<ProcessV2> entries;
       const Status status = device_->check(fetch_processes(list, nvml.early_535, of, entries));
       if (status == Status::success) {
@@ -83,7 +83,7 @@ class MergedList {
     }
   }
 
-  /// The list is whole only if every call that exists has answered.
+  /// The list is complete only if every call that exists has answered.
   Listing<Process> take() {
     Listing<Process> listing{{}, std::nullopt};
     for (auto& [key, process] : processes_) listing.items.push_back(std::move(process));
@@ -105,28 +105,28 @@ class MergedList {
       process[type] = types + (types.empty() ? "" : "+") + std::string(list);
   }
 
-  Device* device_;
+  ProbeDevice* device_;
   std::map<std::tuple<unsigned, unsigned, unsigned>, Process> processes_;
   bool any_answer_ = false;
   std::optional<Reason> failure_;
 };
 
-// Only those who may manage MIG get the parent's list. Others can ask each instance.
-Listing<Process> list_processes(Device& device) {
-  MergedList whole(device);
+// Only users who may manage MIG get the parent GPU's list. Others must ask each instance.
+Listing<Process> list_processes(ProbeDevice& device) {
+  MergedProcessList whole(device);
   whole.add_lists_of(device.handle);
   Listing<Process> listing = whole.take();
   if (!listing.missing) return listing;
   const Listing<MigHandle> instances = list_mig_handles(device);
   if (instances.items.empty()) return listing;
-  MergedList parts(device);
+  MergedProcessList parts(device);
   for (const MigHandle& instance : instances.items) parts.add_lists_of(instance.handle);
   return parts.take();
 }
 
 // The driver leaves idle processes out of its samples. But it also charges an MPS client's work to
 // the server, and in a container some versions give the samples the host's PIDs.
-void fill_utilization(Device& device, Status status,
+void fill_utilization(ProbeDevice& device, Status status,
                       const std::map<unsigned, ProcessSample>& samples,
                       std::vector<Process>& processes) {
   const bool shows_work = std::ranges::any_of(
@@ -148,14 +148,14 @@ void fill_utilization(Device& device, Status status,
   }
 }
 
-void add_utilization(Device& device, std::vector<Process>& processes) {
+void add_utilization(ProbeDevice& device, std::vector<Process>& processes) {
   constexpr double window_seconds = 1.1;  // The driver samples as seldom as once a second.
   const auto since_us = static_cast<std::uint64_t>((os::unix_time() - window_seconds) * 1e6);
   std::vector<ProcessSample> samples;
   Status status = fetch_list(samples, [&](unsigned* count, ProcessSample* data) {
     return device.nvml.nvmlDeviceGetProcessUtilization(device.handle, data, count, since_us);
   });
-  if (status == Status::not_found) status = Status::success;  // Nobody was busy.
+  if (status == Status::not_found) status = Status::success;  // No process was busy.
 
   std::map<unsigned, ProcessSample> newest;
   for (const ProcessSample& sample : samples) {
@@ -166,7 +166,7 @@ void add_utilization(Device& device, std::vector<Process>& processes) {
   fill_utilization(device, status, newest, processes);
 }
 
-void add_simulated_owner(const Library& nvml, Process& process) {
+void add_simulated_owner(const NvmlLibrary& nvml, Process& process) {
   std::array<char, 512> login{};
   std::array<char, 512> line{};
   const auto id = pid_of(process);
@@ -178,7 +178,7 @@ void add_simulated_owner(const Library& nvml, Process& process) {
 
 }  // namespace
 
-Listing<Process> read_processes(Device& device, const FieldSet<ProcessField>& wanted) {
+Listing<Process> read_processes(ProbeDevice& device, const FieldSet<ProcessField>& wanted) {
   Listing<Process> listing = list_processes(device);
   if (!listing.items.empty() && wanted.overlaps({gpu_util, mem_util, enc_util, dec_util})) {
     add_utilization(device, listing.items);

@@ -10,13 +10,13 @@ namespace gwatt::nvml {
 namespace {
 
 using enum GpuField;
-using Out = Record<GpuField>;
+using GpuRecord = Record<GpuField>;
 
 bool is_unsupported(const Value& value) { return value.reason() == Reason::unsupported; }
 
-Value percentage(const Value& value) { return within(value, 0, 100); }
+Value percentage(const Value& value) { return range_checked(value, 0, 100); }
 
-Value read_pci_address(Device& device) {
+Value read_pci_address(ProbeDevice& device) {
   PciInfo info{};
   const Status status = device.check(device.nvml.nvmlDeviceGetPciInfo_v3(device.handle, &info));
   if (status != Status::success) return reason_for(status);
@@ -24,7 +24,7 @@ Value read_pci_address(Device& device) {
   return address ? Value(*address) : Reason::unsupported;
 }
 
-void read_identity(Device& device, Out& out) {
+void read_identity(ProbeDevice& device, GpuRecord& out) {
   out[name] = device.text(device.nvml.nvmlDeviceGetName, device.handle);
   out[uuid] = device.text(device.nvml.nvmlDeviceGetUUID, device.handle);
   out[pci_address] = read_pci_address(device);
@@ -42,10 +42,10 @@ void read_identity(Device& device, Out& out) {
   device.is_grace_hopper = text::contains(out[name].text_or(""), "GH200");
 }
 
-void read_utilization(Device& device, Out& out) {
+void read_utilization(ProbeDevice& device, GpuRecord& out) {
   Utilization rates{};
   const Status status = device.nvml.nvmlDeviceGetUtilizationRates(device.handle, &rates);
-  // Some healthy laptops fail this one call so. A GPU that has gone fails the others too.
+  // Some healthy laptops fail this one call with `unknown`. A lost GPU fails other calls too.
   if (status == Status::unknown && read_memory(device, device.handle).status == Status::unknown)
     device.lost = true;
   const auto share = [&](unsigned percent) -> Value {
@@ -55,8 +55,8 @@ void read_utilization(Device& device, Out& out) {
   out[mem_util] = device.integrated ? Reason::unsupported : share(rates.memory);
 }
 
-void read_codecs(Device& device, Out& out) {
-  const auto share = [&](const Function<Handle, unsigned*, unsigned*>& call) {
+void read_codecs(ProbeDevice& device, GpuRecord& out) {
+  const auto share = [&](const NvmlFunction<Handle, unsigned*, unsigned*>& call) {
     return percentage(device.number([&](Handle gpu, unsigned* percent) {
       unsigned period_us = 0;
       return call(gpu, percent, &period_us);
@@ -66,8 +66,8 @@ void read_codecs(Device& device, Out& out) {
   out[dec_util] = share(device.nvml.nvmlDeviceGetDecoderUtilization);
 }
 
-void read_gpu_memory(Device& device, Out& out) {
-  const Memory memory = read_memory(device, device.handle);
+void read_gpu_memory(ProbeDevice& device, GpuRecord& out) {
+  const MemoryReading memory = read_memory(device, device.handle);
   if (device.integrated || memory.status == Status::not_supported) {
     out[mem_scope] = std::string("shared");  // The monitor fills in the host's figures.
     return;
@@ -79,7 +79,7 @@ void read_gpu_memory(Device& device, Out& out) {
   out[mem_scope] = memory.total.present() ? Value(std::string("gpu")) : memory.total;
 }
 
-void read_temperature(Device& device, Out& out) {
+void read_temperature(ProbeDevice& device, GpuRecord& out) {
   Temperature reading{struct_version<Temperature>(1), temperature_gpu, 0};
   const Status status = device.nvml.nvmlDeviceGetTemperatureV(device.handle, &reading);
   out[temp] = device.value(status, reading.celsius);
@@ -88,25 +88,25 @@ void read_temperature(Device& device, Out& out) {
   }
 }
 
-void read_memory_temperature(Device& device, Out& out) {
+void read_memory_temperature(ProbeDevice& device, GpuRecord& out) {
   out[mem_temp] = unless_zero(device.field(field_memory_temperature));
 }
 
-void read_fan(Device& device, Out& out) {
+void read_fan(ProbeDevice& device, GpuRecord& out) {
   out[fan_speed] = device.number(device.nvml.nvmlDeviceGetFanSpeed);
 }
 
-Value instant_watts(Device& device, unsigned scope) {
+Value instant_watts(ProbeDevice& device, unsigned scope) {
   return scaled(unless_zero(device.field(field_power_instant, scope)), 1, 1000);
 }
 
 // Some Grace Hoppers have a sensor only for the whole module.
-bool has_only_module_power(Device& device) {
+bool has_only_module_power(ProbeDevice& device) {
   return device.is_grace_hopper && is_unsupported(instant_watts(device, power_scope_gpu)) &&
          !is_unsupported(instant_watts(device, power_scope_module));
 }
 
-void read_power(Device& device, Out& out) {
+void read_power(ProbeDevice& device, GpuRecord& out) {
   const bool is_modules = has_only_module_power(device);
   out[power] = instant_watts(device, is_modules ? power_scope_module : power_scope_gpu);
   // From Ampere on, the plain call gives the mean of the last second.
@@ -115,11 +115,11 @@ void read_power(Device& device, Out& out) {
   out[power_scope] = out[power].present() ? std::string(is_modules ? "shared" : "gpu") : out[power];
 }
 
-void read_module_power(Device& device, Out& out) {
+void read_module_power(ProbeDevice& device, GpuRecord& out) {
   out[module_power] = instant_watts(device, power_scope_module);
 }
 
-void read_power_limit(Device& device, Out& out) {
+void read_power_limit(ProbeDevice& device, GpuRecord& out) {
   Value milliwatts = device.number(device.nvml.nvmlDeviceGetEnforcedPowerLimit);
   if (is_unsupported(milliwatts)) {
     milliwatts = device.number(device.nvml.nvmlDeviceGetPowerManagementLimit);
@@ -127,24 +127,24 @@ void read_power_limit(Device& device, Out& out) {
   out[power_limit] = scaled(unless_zero(milliwatts), 1, 1000);
 }
 
-void read_energy(Device& device, Out& out) {
-  // Its counter takes in the CPU, and so does not go with the power of the GPU alone.
+void read_energy(ProbeDevice& device, GpuRecord& out) {
+  // Grace Hopper's counter includes the CPU, so it does not match the power of the GPU alone.
   if (device.is_grace_hopper && !has_only_module_power(device)) return;
   out[energy] = scaled(
       device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEnergyConsumption), 1, 1000);
 }
 
 template <GpuField field, unsigned clock>
-void read_clock(Device& device, Out& out) {
+void read_clock(ProbeDevice& device, GpuRecord& out) {
   out[field] = device.number(device.nvml.nvmlDeviceGetClockInfo, clock);
 }
 
-void read_max_clocks(Device& device, Out& out) {
+void read_max_clocks(ProbeDevice& device, GpuRecord& out) {
   out[gpu_clock_max] = device.number(device.nvml.nvmlDeviceGetMaxClockInfo, clock_graphics);
   out[mem_clock_max] = device.number(device.nvml.nvmlDeviceGetMaxClockInfo, clock_memory);
 }
 
-void read_perf_state(Device& device, Out& out) {
+void read_perf_state(ProbeDevice& device, GpuRecord& out) {
   out[perf_state] = device.number(device.nvml.nvmlDeviceGetPerformanceState);
   if (const auto level = out[perf_state].number()) {
     out[perf_state] =
@@ -152,7 +152,7 @@ void read_perf_state(Device& device, Out& out) {
   }
 }
 
-void read_throttle(Device& device, Out& out) {
+void read_throttle(ProbeDevice& device, GpuRecord& out) {
   std::uint64_t reasons = 0;
   Status status = device.nvml.nvmlDeviceGetCurrentClocksEventReasons(device.handle, &reasons);
   if (is_unavailable(status)) {
@@ -174,7 +174,7 @@ std::optional<unsigned> first_slowdown_field(const std::string& driver_version) 
   return std::nullopt;
 }
 
-void read_throttle_times(Device& device, Out& out) {
+void read_throttle_times(ProbeDevice& device, GpuRecord& out) {
   const auto seconds = [&](unsigned id) { return scaled(device.field(id), 1, 1e9); };
   out[power_cap_time] = seconds(field_power_cap_ns);
   out[sync_boost_time] = seconds(field_sync_boost_ns);
@@ -186,12 +186,13 @@ void read_throttle_times(Device& device, Out& out) {
 }
 
 template <GpuField field, unsigned direction>
-void read_pcie_traffic(Device& device, Out& out) {
+void read_pcie_traffic(ProbeDevice& device, GpuRecord& out) {
   out[field] = device.number(device.nvml.nvmlDeviceGetPcieThroughput, direction);
 }
 
-void read_pcie_link(Device& device, Out& out) {
-  if (device.integrated) return;  // It claims one lane of generation 1, and has none.
+void read_pcie_link(ProbeDevice& device, GpuRecord& out) {
+  // An integrated GPU reports one lane of generation 1, but has no link.
+  if (device.integrated) return;
   out[pcie_gen] = device.number(device.nvml.nvmlDeviceGetCurrPcieLinkGeneration);
   out[pcie_gen_max] = device.number(device.nvml.nvmlDeviceGetMaxPcieLinkGeneration);
   out[pcie_width] = device.number(device.nvml.nvmlDeviceGetCurrPcieLinkWidth);
@@ -199,7 +200,7 @@ void read_pcie_link(Device& device, Out& out) {
   out[pcie_replays] = device.number(device.nvml.nvmlDeviceGetPcieReplayCounter);
 }
 
-Value link_rate(Device& device, unsigned id, std::optional<CounterSample>& last) {
+Value link_rate(ProbeDevice& device, unsigned id, std::optional<CounterSample>& last) {
   Value count = device.field(id, all_links);
   const std::optional<CounterSample> earlier = std::exchange(last, std::nullopt);
   const auto kib = count.number();
@@ -209,12 +210,12 @@ Value link_rate(Device& device, unsigned id, std::optional<CounterSample>& last)
   return rate ? Value(std::round(*rate)) : Reason::pending;
 }
 
-void read_nvlink(Device& device, Out& out) {
+void read_nvlink(ProbeDevice& device, GpuRecord& out) {
   out[nvlink_tx] = link_rate(device, field_nvlink_tx_kib, device.nvlink_tx);
   out[nvlink_rx] = link_rate(device, field_nvlink_rx_kib, device.nvlink_rx);
 }
 
-void read_activity(Device& device, Out& out) {
+void read_activity(ProbeDevice& device, GpuRecord& out) {
   const GpmActivity activity = device.gpm.read(device.handle);
   out[sm_activity] = activity.sm;
   out[sm_occupancy] = activity.occupancy;
@@ -222,7 +223,7 @@ void read_activity(Device& device, Out& out) {
   out[mem_bandwidth_util] = activity.memory_bandwidth;
 }
 
-void read_ecc(Device& device, Out& out) {
+void read_ecc(ProbeDevice& device, GpuRecord& out) {
   const auto errors = [&](unsigned type) {
     return device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEccErrors, type,
                                         ecc_volatile);
@@ -231,7 +232,7 @@ void read_ecc(Device& device, Out& out) {
   out[GpuField::ecc_uncorrected] = errors(nvml::ecc_uncorrected);
 }
 
-void read_remapped_rows(Device& device, Out& out) {
+void read_remapped_rows(ProbeDevice& device, GpuRecord& out) {
   unsigned corrected = 0;
   unsigned uncorrected = 0;
   unsigned is_pending = 0;
@@ -243,7 +244,7 @@ void read_remapped_rows(Device& device, Out& out) {
   out[remap_failure] = device.value(status, has_failed != 0 ? 1 : 0);
 }
 
-void read_mig_mode(Device& device, Out& out) {
+void read_mig_mode(ProbeDevice& device, GpuRecord& out) {
   unsigned current = 0;
   unsigned pending = 0;
   const Status status =
@@ -252,10 +253,10 @@ void read_mig_mode(Device& device, Out& out) {
   out[mig_mode] = status == Status::success ? Value(mode) : reason_for(status);
 }
 
-// The first reader answers for the fields that NVML does not have, by leaving them unsupported.
-std::vector<Reader> with_the_rest_unsupported(std::vector<Reader> readers) {
+// The first reader also covers the fields that NVML lacks, and leaves them `unsupported`.
+std::vector<FieldReader> with_the_rest_unsupported(std::vector<FieldReader> readers) {
   FieldSet<GpuField> covered{xid_count, last_xid};
-  for (const Reader& reader : readers) covered.add(reader.fields);
+  for (const FieldReader& reader : readers) covered.add(reader.fields);
   for (const GpuField field : all_fields<GpuField>()) {
     if (!covered.has(field)) readers.front().fields.add(field);
   }
@@ -264,9 +265,9 @@ std::vector<Reader> with_the_rest_unsupported(std::vector<Reader> readers) {
 
 }  // namespace
 
-std::span<const Reader> gpu_readers() {
-  using enum Pace;
-  static const std::vector<Reader> readers = with_the_rest_unsupported({
+std::span<const FieldReader> gpu_readers() {
+  using enum ReadFrequency;
+  static const std::vector<FieldReader> readers = with_the_rest_unsupported({
       {{name, uuid, pci_address, driver, cuda_version, compute_capability}, once, read_identity},
       {{gpu_util, mem_util}, every_sample, read_utilization},
       {{mem_used, mem_free, mem_reserved, mem_total, mem_scope}, every_sample, read_gpu_memory},
@@ -299,23 +300,23 @@ std::span<const Reader> gpu_readers() {
   return readers;
 }
 
-Listing<std::uint64_t> read_xids(Device& device) {
-  const Library& nvml = device.nvml;
+Listing<std::uint64_t> read_xids(ProbeDevice& device) {
+  const NvmlLibrary& nvml = device.nvml;
   Status status = Status::success;
   if (device.events == nullptr) {
     status = nvml.nvmlEventSetCreate(&device.events);
     if (status != Status::success) return {{}, reason_for(status)};
     status = nvml.nvmlDeviceRegisterEvents(device.handle, event_xid, device.events);
   }
-  constexpr std::size_t most_at_once = 256;  // A failing GPU can raise them without end.
+  constexpr std::size_t max_xids_per_call = 256;  // A failing GPU can raise Xids without end.
   Listing<std::uint64_t> xids{{}, std::nullopt};
-  while (status == Status::success && xids.items.size() < most_at_once) {
+  while (status == Status::success && xids.items.size() < max_xids_per_call) {
     EventData event{};
     status = nvml.nvmlEventSetWait_v2(device.events, &event, 0);
     if (status == Status::success) xids.items.push_back(event.data);
   }
   if (status != Status::success && status != Status::timeout) {
-    // A set that has failed once keeps failing.
+    // An event set that has failed once keeps failing.
     nvml.nvmlEventSetFree(std::exchange(device.events, nullptr));
     xids.missing = reason_for(device.check(status));
   }

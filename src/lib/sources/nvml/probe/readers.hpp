@@ -1,3 +1,4 @@
+// The table of readers. Each reader fills in a group of GPU fields from NVML calls.
 #pragma once
 
 #include <cstdint>
@@ -7,24 +8,27 @@
 
 namespace gwatt::nvml {
 
-enum class Pace : std::uint8_t {
-  once,  ///< Until it has succeeded.
+/// Says how often a reader runs.
+enum class ReadFrequency : std::uint8_t {
+  once,  ///< The reader runs until it has succeeded once.
   every_sample,
-  rate,  ///< With every sample, but over a window of more than 100 ms.
-  slow,  ///< It takes milliseconds, or seldom changes: less often, and after the others.
+  rate,  ///< The reader runs with every sample, but with more than 100 ms between runs.
+  /// The reader takes milliseconds, or its values seldom change. It runs less often, and after the
+  /// others.
+  slow,
 };
 
-/// A group of fields that one driver call, or a few, gives.
-struct Reader {
+/// Reads a group of fields that come from one driver call, or from a few.
+struct FieldReader {
   FieldSet<GpuField> fields;
-  Pace pace;
-  void (*read)(Device&, Record<GpuField>&);
+  ReadFrequency frequency;
+  void (*read)(ProbeDevice&, Record<GpuField>&);
 };
 
-/// Identity comes first: it tells the others whether the GPU is integrated.
-std::span<const Reader> gpu_readers();
+/// The identity reader comes first, since it tells the others whether the GPU is integrated.
+std::span<const FieldReader> gpu_readers();
 
-/// The Xids since the last call. The first call begins to listen.
-Listing<std::uint64_t> read_xids(Device& device);
+/// Returns the Xids since the last call. The first call registers for them.
+Listing<std::uint64_t> read_xids(ProbeDevice& device);
 
 }  // namespace gwatt::nvml

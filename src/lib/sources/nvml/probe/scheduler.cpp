@@ -10,79 +10,80 @@ constexpr auto presumed_hung_after = std::chrono::milliseconds(400);
 
 }  // namespace
 
-void Scheduler::submit(const Request& request) {
+void CallScheduler::submit(const ProbeRequest& request) {
   std::unique_lock lock(mutex_);
   request_ = request;
   const os::Instant now = os::Clock::now();
-  for (std::size_t gpu = 0; gpu < most_gpus; ++gpu) {
-    Lane& lane = lanes_.at(gpu);
-    lane.has_request = request.gpus.test(gpu);
-    if (!lane.has_request || gpu >= lanes_in_use_) continue;
-    if (lane.doing == Doing::nothing || lane.doing == Doing::waiting) {
-      lane.doing = Doing::quick_calls;
-      lane.since = now;
+  for (std::size_t gpu = 0; gpu < max_gpus; ++gpu) {
+    GpuQueue& queue = queues_.at(gpu);
+    queue.has_request = request.gpus.test(gpu);
+    if (!queue.has_request || gpu >= queues_in_use_) continue;
+    if (queue.activity == WorkerActivity::idle || queue.activity == WorkerActivity::waiting) {
+      queue.activity = WorkerActivity::quick_calls;
+      queue.since = now;
     }
   }
-  const std::size_t lanes = lanes_in_use_;
-  lock.unlock();  // Or each worker would wake only to wait for it.
-  for (std::size_t gpu = 0; gpu < lanes; ++gpu) {
-    if (request.gpus.test(gpu)) lanes_.at(gpu).changed.notify_one();
+  const std::size_t queues = queues_in_use_;
+  lock.unlock();  // Otherwise each worker would wake only to wait for the mutex.
+  for (std::size_t gpu = 0; gpu < queues; ++gpu) {
+    if (request.gpus.test(gpu)) queues_.at(gpu).changed.notify_one();
   }
 }
 
-Request Scheduler::next_request(std::size_t gpu) {
+ProbeRequest CallScheduler::next_request(std::size_t gpu) {
   std::unique_lock lock(mutex_);
-  lanes_in_use_ = std::max(lanes_in_use_, gpu + 1);
-  Lane& lane = lanes_.at(gpu);
-  if (!lane.has_request) {
-    lane.doing = Doing::nothing;
-    lane.in_line_since.reset();
+  queues_in_use_ = std::max(queues_in_use_, gpu + 1);
+  GpuQueue& queue = queues_.at(gpu);
+  if (!queue.has_request) {
+    queue.activity = WorkerActivity::idle;
+    queue.waiting_since.reset();
     grant_turns();
-    lane.changed.wait(lock, [&] { return lane.has_request; });
+    queue.changed.wait(lock, [&] { return queue.has_request; });
   }
-  lane.has_request = false;
-  lane.doing = Doing::quick_calls;
-  lane.since = os::Clock::now();
+  queue.has_request = false;
+  queue.activity = WorkerActivity::quick_calls;
+  queue.since = os::Clock::now();
   return request_;
 }
 
-bool Scheduler::await_slow_turn(std::size_t gpu) {
+bool CallScheduler::await_slow_turn(std::size_t gpu) {
   std::unique_lock lock(mutex_);
-  Lane& lane = lanes_.at(gpu);
-  if (!lane.in_line_since) lane.in_line_since = os::Clock::now();
-  if (lane.has_request) return false;
-  lane.doing = Doing::waiting;
+  GpuQueue& queue = queues_.at(gpu);
+  if (!queue.waiting_since) queue.waiting_since = os::Clock::now();
+  if (queue.has_request) return false;
+  queue.activity = WorkerActivity::waiting;
   grant_turns();
-  lane.changed.wait(lock, [&] { return lane.doing != Doing::waiting; });
-  return lane.doing == Doing::slow_call;
+  queue.changed.wait(lock, [&] { return queue.activity != WorkerActivity::waiting; });
+  return queue.activity == WorkerActivity::slow_call;
 }
 
-bool Scheduler::reclaim_turns() {
+bool CallScheduler::reclaim_turns() {
   const std::lock_guard lock(mutex_);
   grant_turns();
-  return std::ranges::any_of(std::span(lanes_).first(lanes_in_use_),
-                             [](const Lane& lane) { return lane.doing == Doing::waiting; });
+  return std::ranges::any_of(std::span(queues_).first(queues_in_use_), [](const GpuQueue& queue) {
+    return queue.activity == WorkerActivity::waiting;
+  });
 }
 
-void Scheduler::grant_turns() {
-  const std::span lanes = std::span(lanes_).first(lanes_in_use_);
+void CallScheduler::grant_turns() {
+  const std::span queues = std::span(queues_).first(queues_in_use_);
   const os::Instant now = os::Clock::now();
   int free_turns = request_.slow_calls_at_once;
-  for (const Lane& lane : lanes) {
-    if (now - lane.since >= presumed_hung_after) continue;
-    if (lane.doing == Doing::quick_calls) return;
-    if (lane.doing == Doing::slow_call) --free_turns;
+  for (const GpuQueue& queue : queues) {
+    if (now - queue.since >= presumed_hung_after) continue;
+    if (queue.activity == WorkerActivity::quick_calls) return;
+    if (queue.activity == WorkerActivity::slow_call) --free_turns;
   }
   for (; free_turns > 0; --free_turns) {
-    Lane* first = nullptr;
-    for (Lane& lane : lanes) {
-      if (lane.doing != Doing::waiting) continue;
-      if (first == nullptr || lane.in_line_since < first->in_line_since) first = &lane;
+    GpuQueue* first = nullptr;
+    for (GpuQueue& queue : queues) {
+      if (queue.activity != WorkerActivity::waiting) continue;
+      if (first == nullptr || queue.waiting_since < first->waiting_since) first = &queue;
     }
     if (first == nullptr) return;
-    first->doing = Doing::slow_call;
+    first->activity = WorkerActivity::slow_call;
     first->since = now;
-    first->in_line_since.reset();
+    first->waiting_since.reset();
     first->changed.notify_one();
   }
 }

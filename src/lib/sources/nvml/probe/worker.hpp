@@ -1,3 +1,4 @@
+// The probe's thread for one GPU, which runs the readers and sends their results.
 #pragma once
 
 #include <string>
@@ -8,13 +9,13 @@
 
 namespace gwatt::nvml {
 
-/// Serves one GPU on a thread of its own, so that a hung call stops that GPU alone, and no second
-/// call ever piles up behind it.
-class Worker {
+/// Each GPU has its own thread, so that a hung call stops only that GPU, and no second call piles
+/// up behind it.
+class GpuWorker {
  public:
   /// Finds the GPU by `uuid` if that is not empty, else by `index`.
-  Worker(const Library& library, Scheduler& scheduler, unsigned index, std::string uuid,
-         unsigned gpu_count);
+  GpuWorker(const NvmlLibrary& library, CallScheduler& scheduler, unsigned index, std::string uuid,
+            unsigned gpu_count);
 
   [[noreturn]] void run();
 
@@ -33,20 +34,22 @@ class Worker {
 
   void add_reading(GpuField field, os::Instant expiry, const Value& value);
   void send_readings();
-  void send_sign_of_life();
+  void send_heartbeat();
   void send_answer(bool complete);
-  [[nodiscard]] PacketWriter packet(Topic topic) const { return PacketWriter(topic).put(index_); }
+  [[nodiscard]] PacketWriter packet(ProbeMessageType type) const {
+    return PacketWriter(type).put(index_);
+  }
 
   template <class Item, class Read>
-  void send_list(Topic topic, std::size_t reader, const Read& read);
+  void send_list(ProbeMessageType type, std::size_t reader, const Read& read);
 
-  Scheduler* scheduler_;
+  CallScheduler* scheduler_;
   unsigned index_;
   std::string uuid_;
   unsigned gpu_count_;
-  Device device_;
-  Request request_;
-  std::array<std::optional<os::Instant>, most_readers> last_read_;
+  ProbeDevice device_;
+  ProbeRequest request_;
+  std::array<std::optional<os::Instant>, max_readers> last_read_;
   PacketWriter readings_;
   os::Instant readings_sent_at_;
 };

@@ -1,0 +1,26 @@
+// Reads which settings each GPU allows, and which lease holds it, without changing anything.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/control/devices.hpp"
+
+namespace gwatt::control {
+
+struct ControlStatus {
+  ControlledGpu device;
+  std::vector<SettingState> settings;  ///< The states are in the order of `setting_table`.
+  std::optional<LeaseJournal> lease;
+  /// The clock in MHz, if something other than a lease has made a Jetson's floor and ceiling equal.
+  std::optional<double> pinned_clock;
+};
+
+std::vector<ControlStatus> read_control_statuses(const MonitorSettings& settings,
+                                                 const std::optional<GpuSelection>& selection);
+
+/// Returns a JSON object with the list `gpus`.
+std::string control_statuses_json(const std::vector<ControlStatus>& statuses, bool is_demo);
+
+}  // namespace gwatt::control
