@@ -12,7 +12,7 @@ from support import PATIENCE, ROOT, commands, write_tree
 
 from fleet import Database, Node
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # A block with one of these installs or builds something. tests/install and test_deploy have those.
 SETS_UP = re.compile(
     r"\b(sudo|docker|kubectl|openssl|pip|cmake|pkg-config|scripts/\w+)\b|/usr/local|\.local|^tar ",
@@ -31,6 +31,7 @@ FILES = {
     "train.py": "",
     "smi.xml": SMI_XML,
     "log.csv": "index, power.draw [W]\n0, 100.00 W\n",
+    "tegrastats.log": "RAM 1000/4000MB CPU [5%@102] GR3D_FREQ 40% POM_5V_GPU 80/80\n",
     "token": "secret\n",
     "node-exporter/.keep": "",
 }
