@@ -1,5 +1,5 @@
 add_executable(tick_cost tick_cost.cpp)
-target_link_libraries(tick_cost PRIVATE gwatt_presentation)
+target_link_libraries(tick_cost PRIVATE gwatt_pipeline gwatt_table)
 
 find_package(prometheus-cpp QUIET)
 if(prometheus-cpp_FOUND)

@@ -8,8 +8,9 @@
 #include <cstdio>
 #include <thread>
 
-#include "formats/stat_lines.hpp"
 #include "lib/monitor/monitor.hpp"
+
+#include "pipeline/formats/stat/stat_lines.hpp"
 
 namespace gwatt {
 namespace {
@@ -51,8 +52,9 @@ void read_bare(const std::vector<std::string>& paths) {
 void run(const std::vector<std::string>& arguments) {
   MonitorSettings settings;
   settings.sysroot = arguments.at(1);
-  const Query query =
-      StatLines(arguments.at(2) == "default" ? StatLines::default_fields : arguments.at(2)).query();
+  const Query query = app::StatLines(arguments.at(2) == "default" ? app::StatLines::default_fields
+                                                                  : arguments.at(2))
+                          .query();
   const std::vector<std::string> paths = files_of_a_tick(settings, query);
   Monitor monitor(settings);
   const double first = microseconds_of([&] { monitor.sample(query); });

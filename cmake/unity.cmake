@@ -10,7 +10,7 @@ function(gwatt_compile_in_batches root)
     foreach(source IN LISTS sources)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
       # These would spill names or macros into the files that follow.
-      file(STRINGS ${source} spills REGEX "^(using enum |using namespace gwatt;|#include <(curses\\.h|CLI/))")
+      file(STRINGS ${source} spills REGEX "^(using enum |using namespace gwatt(::app)?;|#include <(curses\\.h|CLI/))")
       if(spills)
         set_source_files_properties(${source} DIRECTORY ${directory} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
       endif()

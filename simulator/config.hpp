@@ -30,7 +30,7 @@ struct Faults {
   std::string only_in;
 };
 
-/// GWATT_SIM, as docs/simulator.md describes it.
+/// GWATT_SIM, as docs/reference/simulator.md describes it.
 struct Config {
   Machine machine;
   std::string driver;

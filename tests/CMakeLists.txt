@@ -20,7 +20,7 @@ add_executable(gwatt_tests
 target_include_directories(gwatt_tests PRIVATE ../simulator)
 target_include_directories(gwatt_tests SYSTEM PRIVATE ${nvml_header_directory})
 target_link_libraries(gwatt_tests PRIVATE
-  gwatt_fleet gwatt_library GTest::gtest_main rapidcheck)
+  gwatt_top gwatt_library GTest::gtest_main rapidcheck)
 gtest_discover_tests(gwatt_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 
 add_executable(c_api_test api/c_api_test.c)

@@ -1,21 +1,20 @@
-#include "cli/child.hpp"
-#include "cli/console.hpp"
-#include "cli/feed.hpp"
-#include "cli/usage/catalogue.hpp"
-#include "cli/usage/completion.hpp"
-#include "cli/usage/help.hpp"
-#include "cli/usage/parser.hpp"
-#include "lib/os/helper_process.hpp"
 
-namespace gwatt::cli {
+
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "cli/usage/syntax.hpp"
+#include "features/run/launcher.hpp"
+#include "lib/os/helper_process.hpp"
+#include "render/console.hpp"
+
+namespace gwatt::app {
 namespace {
 
 // What is typed comes before the variables.
 SourceOptions source_of(const TypedSource& typed) {
   const bool names_a_driver = typed.demo || typed.nvml;
   if (typed.from && names_a_driver) {
-    throw Error(Failure::usage,
-                "--from reads a file, and --demo and --nvml a driver. Give only one");
+    misused("--from reads a file, and --demo and --nvml a driver. Give only one");
   }
   MonitorSettings settings = MonitorSettings::from_environment();
   if (names_a_driver) settings.demo = typed.demo;
@@ -40,24 +39,25 @@ int obey(const std::vector<std::string>& words) {
 }
 
 }  // namespace
-}  // namespace gwatt::cli
+}  // namespace gwatt::app
 
 int main(int argc, char** argv) {
   using namespace gwatt;
+  using namespace gwatt::app;
   try {
     os::helpers_are_children = true;
-    cli::prepare_process();
-    return cli::obey({argv + std::min(argc, 1), argv + argc});
-  } catch (const cli::OutputClosed&) {
+    prepare_process();
+    return obey({argv + std::min(argc, 1), argv + argc});
+  } catch (const OutputClosed&) {
     return 0;
-  } catch (const cli::CannotRun& error) {
-    cli::tell(error);
+  } catch (const CannotRun& error) {
+    warn_of(error);
     return error.status;
   } catch (const Error& error) {
-    cli::tell(error);
+    warn_of(error);
     return static_cast<int>(error.failure());
   } catch (const std::exception& error) {
-    cli::tell(error.what());
+    warn(error.what());
     return static_cast<int>(Failure::failed);
   }
 }

@@ -1,6 +1,6 @@
 """Compares `gwatt report` with the external meter in a capture of a square-wave load.
 
-`python power_traces.py` prints the table of docs/energy.md.
+`python power_traces.py` prints the table of docs/reference/energy.md.
 """
 
 import bisect

@@ -24,7 +24,9 @@ def test_healthy_wsl(release, tmp_path):
 
 
 def test_the_ids_are_those_of_the_manual(release, tmp_path):
-    listed = re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/doctor.md").read_text(), re.MULTILINE)
+    listed = re.findall(
+        r"^\| `([a-z-]+)` \|", (ROOT / "docs/reference/doctor.md").read_text(), re.MULTILINE
+    )
     assert [check["id"] for check in Machine().examine(release, tmp_path)] == listed
 
 

@@ -8,9 +8,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import PATIENCE, ROOT, commands, write_tree
-
 from fleet import Database, Node
+from support import PATIENCE, ROOT, commands, write_tree
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # A block with one of these installs or builds something. tests/install and test_deploy have those.

@@ -1,29 +1,45 @@
-"""Includes run one way, as docs/architecture.md says."""
+"""The structure that docs/internals/architecture.md describes."""
 
 import re
+from collections import Counter
+from graphlib import TopologicalSorter
 
 from support import ROOT
 
 SOURCE = ROOT / "src"
-FILES = {path.relative_to(SOURCE): path.read_text() for path in SOURCE.rglob("*.[ch]pp")}
-FOLDERS = re.findall(r"^\| `src/(\w+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+FILES = {str(path.relative_to(SOURCE)): path.read_text() for path in SOURCE.rglob("*.[ch]pp")}
+ARCHITECTURE = (ROOT / "docs/internals/architecture.md").read_text()
+FOLDERS = re.findall(r"^\| `src/([\w/]+)` \|", ARCHITECTURE, re.M)
 INCLUDES = [
-    (file, (SOURCE / header).relative_to(SOURCE))
+    (file, header)
     for file, text in FILES.items()
     for header in re.findall(r'^#include "(.+)"', text, re.M)
-    if (SOURCE / header).exists()
+    if header in FILES
 ]
 
 
+def rank(file):
+    (found,) = (row for row, folder in enumerate(FOLDERS) if file.startswith(f"{folder}/"))
+    return found
+
+
+def test_the_table_lists_the_tiers_in_their_order():
+    tiers = [folder.split("/")[0] for folder in FOLDERS]
+    assert list(dict.fromkeys(tiers)) == ["lib", "pipeline", "render", "features", "cli"]
+    assert tiers == sorted(tiers, key=tiers.index)
+    assert {rank(file) for file in FILES} == set(range(len(FOLDERS)))
+
+
 def test_a_folder_includes_only_those_above_it_in_the_table():
-    assert set(FOLDERS) == {file.parts[0] for file in FILES}
     assert len(INCLUDES) > len(FILES)
-    wrong = [
-        f"{file} includes {header}"
-        for file, header in INCLUDES
-        if FOLDERS.index(header.parts[0]) > FOLDERS.index(file.parts[0])
-    ]
-    assert wrong == []
+    assert [(file, header) for file, header in INCLUDES if rank(header) > rank(file)] == []
+
+
+def test_no_headers_include_each_other_in_a_circle():
+    graph = TopologicalSorter()
+    for file, header in INCLUDES:
+        graph.add(file, header)
+    assert len(list(graph.static_order())) > len(FOLDERS)
 
 
 def test_the_library_includes_none_of_the_commands_dependencies():
@@ -31,6 +47,20 @@ def test_the_library_includes_none_of_the_commands_dependencies():
     dependency = re.compile(
         r"^#include <(boost/|CLI/|curl/|n?curses|pugixml|rapidjson/|zlib)", re.M
     )
-    users = {file.parts[0] for file, text in FILES.items() if dependency.search(text)}
-    assert users
-    assert users <= set(FOLDERS[FOLDERS.index("api") + 1 :])
+    users = {file.split("/")[0] for file, text in FILES.items() if dependency.search(text)}
+    assert users == {"pipeline", "features", "cli"}
+
+
+def test_each_header_opens_by_saying_what_it_is_for():
+    headers = {file: text for file, text in FILES.items() if file.endswith(".hpp")}
+    assert [file for file, text in headers.items() if not text.startswith("// ")] == []
+
+
+def test_no_two_types_share_a_name():
+    """A nested type is named by its outer type too, and does not count."""
+    declaration = re.compile(
+        r"^(?:struct|class|enum class|enum|using) (\w+)(?: final)? [:{=]", re.M
+    )
+    names = Counter(name for text in FILES.values() for name in declaration.findall(text))
+    assert len(names) > len(FILES) / 2
+    assert [name for name, count in names.items() if count > 1] == []

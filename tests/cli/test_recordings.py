@@ -299,7 +299,7 @@ def test_the_other_readers_in_the_manual_agree_with_gwatt(release, tmp_path):
     release.run("record", "--demo", "--gpu", "0,4", "-o", tmp_path / "test.jsonl", 0.02, 5)
     rows = release.lines("stat", "--from", tmp_path / "test.jsonl")
     means = [sum(row["power"] for row in rows[first::2]) / 5 for first in (0, 1)]
-    manual = (ROOT / "docs/recordings.md").read_text().split("## Other readers")[1]
+    manual = (ROOT / "docs/reference/recordings.md").read_text().split("## Other readers")[1]
     code = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))
 
     def output_of(*command):

@@ -138,4 +138,6 @@ def test_fields_lists_every_key(gwatt):
 
 
 def test_the_field_reference_is_current(release):
-    assert (ROOT / "docs/fields.md").read_text() == release.run("fields", "--markdown").stdout
+    assert (ROOT / "docs/reference/fields.md").read_text() == release.run(
+        "fields", "--markdown"
+    ).stdout

@@ -6,8 +6,10 @@ import re
 import signal
 import statistics
 import sys
+from contextlib import closing
 
 import pytest
+from browser import Browser
 from leases import DEVFREQ, finish, hold, jetson, journals, simulated
 from pytest import approx  # noqa: PT013
 from support import PATIENCE, eventually, picked
@@ -40,8 +42,11 @@ def test_the_simulators_optimum_is_found(release, tmp_path):
     assert (best["gpu_clock"], best["energy"]) == (1200, approx(watts * best["duration"], rel=0.03))
     assert sweep["verdict"][0].startswith(f"1200 MHz: {best['saving']:.0%} less energy")
     assert "spread is not known" in sweep["verdict"][1]
-    page = (tmp_path / "a.html").read_text()
-    assert (page.count("<circle"), sweep["verdict"][0] in page) == (4, True)
+    with closing(Browser(tmp_path / "chromium")) as browser:
+        browser.open(tmp_path / "a.html")
+        assert browser.texts("#verdict h2") == sweep["verdict"][:1]
+        assert browser.texts(".sweep .best text") == ["1200 MHz"]
+        assert (len(browser.texts(".sweep circle")), browser.problems) == (4, [])
     assert (simulated(release, SIM), journals(release)) == ([(700, False)], [])
 
 
@@ -275,7 +280,7 @@ def test_the_gpu_is_held_during_the_default_runs_too(gwatt):
 def test_the_command_stays_text_in_the_page(gwatt):
     options = ["--gpu-clock", 900, "--repeat", 1, "--warmup", 0, "--html", "-"]
     page = gwatt.run("tune", "--demo", *options, "true", "<script>", sim=SIM).stdout
-    assert ("<script>" in page, "&#60;script>" in page) == (False, True)
+    assert (page.count("<script>"), "'\\u003cscript>'" in page) == (1, True)
 
 
 def test_the_simulator_is_named_when_loaded_by_its_path_too(gwatt):

@@ -81,7 +81,7 @@ def test_every_command_has_help_that_fits_and_an_example_of_itself(release):
 
 
 def test_the_manual_tells_of_every_option(release):
-    docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+    docs = "".join(path.read_text() for path in (ROOT / "docs").rglob("*.md"))
     for name in commands(release):
         options = options_in(release.run(name, "--help").stdout)
         assert [one for one in options if not re.search(one + r"(?![\w-])", docs)] == [], name

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fleet/cluster/reply.hpp"
 #include "lib/owners/cgroup.hpp"
 #include "lib/sources/drm/fdinfo.hpp"
 #include "lib/sources/drm/gpu_metrics.hpp"
 #include "lib/sysinfo/elf.hpp"
 #include "lib/text/strings.hpp"
 #include "targets.hpp"
+
+#include "features/cluster/prometheus/reply.hpp"
 
 namespace gwatt::fuzz {
 
@@ -73,9 +74,9 @@ bool elf(std::string_view input) {
 }
 
 bool prometheus_reply(std::string_view input) {
-  const std::optional<fleet::QueryReply> reply = fleet::parse_reply(std::string(input));
+  const std::optional<QueryReply> reply = parse_reply(std::string(input));
   if (!reply) return false;
-  for (const fleet::Series& series : reply->series) {
+  for (const Series& series : reply->series) {
     require(!series.points.empty(), "a series has points");
     for (const auto& [time, value] : series.points) {
       require(std::isfinite(time) && std::isfinite(value), "a point is finite");

@@ -10,11 +10,12 @@
 #include <fstream>
 #include <random>
 
-#include "formats/json_line.hpp"
 #include "lib/os/file.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
 #include "targets.hpp"
+
+#include "pipeline/formats/io/json_line.hpp"
 
 namespace gwatt::fuzz {
 namespace {

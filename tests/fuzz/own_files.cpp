@@ -15,7 +15,12 @@
 #include "lib/text/json.hpp"
 #include "lib/text/strings.hpp"
 #include "targets.hpp"
-#include "views/table.hpp"
+
+#include "lib/metrics/registry.hpp"
+
+#include "lib/sources/nvml/probe/gpm.hpp"
+
+#include "features/top/cluster/tables.hpp"
 
 namespace gwatt::fuzz {
 namespace {
@@ -218,7 +223,7 @@ bool probe_packet(std::string_view input) {
   Gpu& gpu = snapshot.gpus.emplace_back(cache.at(os::Instant(), GpuState::ok));
   gpu[GpuField::gpu] = 0;
   require_json(snapshot_json(snapshot));
-  require_printable(views::render_table(snapshot, {}));
+  require_printable(render_table(snapshot, {}));
   return true;
 }
 

@@ -1,5 +1,5 @@
 """Does the same seeded operations to TensorFlow's monitoring and to gwatt's, and prints how many
-outcomes it compared. It leaves out only what docs/tensorflow.md lists as different."""
+outcomes it compared. It leaves out only what docs/reference/tensorflow.md lists as different."""
 
 import inspect
 import math

@@ -1,4 +1,4 @@
-"""Writes the shared files as docs/metrics-format.md describes them, without gwatt's code."""
+"""Writes the shared files by docs/internals/metrics-format.md alone, without gwatt's code."""
 
 import fcntl
 import struct

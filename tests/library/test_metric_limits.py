@@ -1,4 +1,4 @@
-"""The limits in docs/metrics.md: just within and just past each, with little memory."""
+"""The limits in docs/reference/metrics.md: just within and just past each, with little memory."""
 
 import json
 import sys

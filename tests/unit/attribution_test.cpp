@@ -7,11 +7,12 @@
 
 #include <numeric>
 
-#include "analysis/step_pace.hpp"
 #include "lib/energy/job_tracker.hpp"
 #include "lib/energy/power_split.hpp"
 #include "lib/energy/shares.hpp"
 #include "lib/text/command_name.hpp"
+
+#include "pipeline/progress/step_pace.hpp"
 
 namespace gwatt::energy {
 namespace {
@@ -209,10 +210,11 @@ TEST(Attribution, AnAmdCardShowsItsUsersOwnProcessesEvenInAPartialList) {
   EXPECT_FALSE(ten_seconds_of(gpus, {}).attribution);
 }
 
-using PaceVerdict = analysis::StepPace::Verdict;
+using app::StepPace;
+using PaceVerdict = StepPace::Verdict;
 
 // The verdict on the last of these waits, through all of which the job draws `watts`.
-PaceVerdict after(analysis::StepPace& pace, const std::vector<double>& waits, double watts = 0,
+PaceVerdict after(StepPace& pace, const std::vector<double>& waits, double watts = 0,
                   double workers = 1) {
   PaceVerdict verdict = PaceVerdict::step;
   for (const double seconds : waits) verdict = pace.add({seconds, seconds * watts}, workers);
@@ -220,7 +222,7 @@ PaceVerdict after(analysis::StepPace& pace, const std::vector<double>& waits, do
 }
 
 TEST(StepPace, TheWaitAfterAllRanksHaveCountedIsNoPause) {
-  analysis::StepPace pace;
+  StepPace pace;
   const std::vector<double> round{0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 5};
   EXPECT_EQ(after(pace, round, 0, 8), PaceVerdict::doubtful);
   for (int i = 0; i < 3; ++i) EXPECT_EQ(after(pace, round, 0, 8), PaceVerdict::step);
@@ -228,7 +230,7 @@ TEST(StepPace, TheWaitAfterAllRanksHaveCountedIsNoPause) {
 }
 
 TEST(StepPace, AWaitAfterAWarmUpStepProvesToBeAPause) {
-  analysis::StepPace pace;
+  StepPace pace;
   EXPECT_EQ(after(pace, {0.1, 5}), PaceVerdict::doubtful);
   EXPECT_EQ(after(pace, {0.2, 0.2, 0.2}), PaceVerdict::doubted_was_pause);
   EXPECT_EQ(after(pace, {2}), PaceVerdict::pause);
@@ -238,7 +240,7 @@ TEST(StepPace, AWaitOfSecondsAtFullPowerIsAStep) {
   for (const auto& [seconds, watts, verdict] : {std::tuple(2.0, 500.0, PaceVerdict::step),
                                                 {2, 100, PaceVerdict::pause},
                                                 {60, 500, PaceVerdict::pause}}) {
-    analysis::StepPace pace;
+    StepPace pace;
     after(pace, {0.2, 0.2, 0.2, 0.2}, 500);
     EXPECT_EQ(after(pace, {seconds}, watts), verdict);
   }

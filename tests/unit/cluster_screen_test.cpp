@@ -3,21 +3,21 @@
 #include <algorithm>
 #include <random>
 
-#include "views/screen/draw.hpp"
-#include "views/screen/keys.hpp"
+#include "features/top/draw/draw.hpp"
+#include "features/top/input/keys.hpp"
 
-namespace gwatt::views::screen {
+namespace gwatt::app {
 namespace {
 
 // Each GPU has a job of its own, but for the last host's, which are free. The first host is down.
-analysis::Cluster cluster_of(int hosts) {
-  analysis::Cluster cluster;
+Cluster cluster_of(int hosts) {
+  Cluster cluster;
   for (int number = 1; number <= hosts; ++number) {
-    analysis::ClusterHost& host = cluster.hosts.emplace_back();
+    ClusterHost& host = cluster.hosts.emplace_back();
     host.instance = "node" + std::to_string(number);
-    if (number == 1) host.contact = analysis::Contact::down;
+    if (number == 1) host.contact = ExporterStatus::down;
     for (int index = 0; index < 1 + number % 2 && number > 1; ++index) {
-      analysis::ClusterGpu& gpu = host.gpus.emplace_back();
+      ClusterGpu& gpu = host.gpus.emplace_back();
       gpu.set_state(GpuState::ok);
       gpu[GpuField::gpu] = index;
       gpu[GpuField::gpu_util] = gpu[GpuField::mem_used] = 0;
@@ -38,14 +38,14 @@ TEST(ClusterScreen, BeginsWithTheFreeHostAndKeepsTheCursorInSightWhateverIsPress
   constexpr auto sizes =
       std::to_array<std::pair<std::size_t, std::size_t>>({{80, 24}, {60, 15}, {120, 40}, {1, 1}});
   std::mt19937 random(1);
-  const analysis::Activity activity;
+  const MachineHistory history;
   Playback playback;
-  playback.origin = Origin::cluster;
+  playback.origin = PlaybackKind::cluster;
   for (const int hosts : {0, 3, 45}) {
-    const analysis::Cluster cluster = cluster_of(hosts);
+    const Cluster cluster = cluster_of(hosts);
     for (const auto& [columns, rows] : sizes) {
-      View view;
-      const Scene scene{activity, playback, view, {columns}, rows, "no", "me", &cluster};
+      ViewState view;
+      const Scene scene{history, playback, view, {columns}, rows, "no", "me", &cluster};
       playback.silent_for = rows < 15 ? std::optional(9.0) : std::nullopt;
       for (int step = 0; step < 30; ++step) {
         const Frame frame = draw(scene);
@@ -55,7 +55,7 @@ TEST(ClusterScreen, BeginsWithTheFreeHostAndKeepsTheCursorInSightWhateverIsPress
           EXPECT_EQ(frame.items.at(0).group, "node" + std::to_string(hosts));
         }
         const bool is_in_sight = std::ranges::any_of(frame.regions, [&](const Region& region) {
-          const Item* const item = std::get_if<Item>(&region.target);
+          const Selectable* const item = std::get_if<Selectable>(&region.target);
           return item != nullptr && *item == view.selected;
         });
         ASSERT_TRUE(is_in_sight || rows < 15 ||
@@ -68,4 +68,4 @@ TEST(ClusterScreen, BeginsWithTheFreeHostAndKeepsTheCursorInSightWhateverIsPress
 }
 
 }  // namespace
-}  // namespace gwatt::views::screen
+}  // namespace gwatt::app

@@ -3,16 +3,16 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "formats/smi_cell.hpp"
-#include "formats/smi_csv_columns.hpp"
-#include "formats/timestamp.hpp"
 #include "gwatt/gwatt.h"
 #include "lib/model/packet.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
 
-namespace gwatt {
+#include "pipeline/formats/io/timestamp.hpp"
+#include "pipeline/formats/nvidia_smi/csv_columns.hpp"
+
+namespace gwatt::app {
 namespace {
 
 using Texts = std::vector<std::string>;
@@ -135,4 +135,4 @@ TEST(Text, GivesPciAddressesInTheKernelsForm) {
 TEST(Library, TellsItsVersion) { EXPECT_STREQ(gwatt_version(), GWATT_VERSION); }
 
 }  // namespace
-}  // namespace gwatt
+}  // namespace gwatt::app

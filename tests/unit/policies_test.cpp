@@ -10,6 +10,8 @@
 #include "lib/sources/nvml/gpu_cache.hpp"
 #include "lib/sources/sleep_policy.hpp"
 
+#include "pipeline/sampler.hpp"
+
 namespace gwatt {
 namespace {
 

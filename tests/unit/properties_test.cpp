@@ -4,13 +4,15 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "formats/smi_cell.hpp"
-#include "formats/timestamp.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
-#include "views/table.hpp"
 
-namespace gwatt {
+#include "features/top/cluster/tables.hpp"
+#include "features/top/state/process_list.hpp"
+#include "pipeline/formats/io/cell.hpp"
+#include "pipeline/formats/io/timestamp.hpp"
+
+namespace gwatt::app {
 namespace {
 
 bool has_control(std::string_view text) {
@@ -62,8 +64,8 @@ TEST(Property, TheTableFitsAndHoldsNoControls) {
     Process& process = gpu.processes.items.emplace_back();
     process[ProcessField::user] = name;
     process[ProcessField::command] = command + "訓練" + command;
-    const views::Display display{*rc::gen::inRange<std::size_t>(40, 200), false, number % 2 == 0};
-    const std::string table = views::render_table(snapshot, display);
+    const Display display{*rc::gen::inRange<std::size_t>(40, 200), false, number % 2 == 0};
+    const std::string table = render_table(snapshot, display);
     for (const std::string_view line : text::split(table, '\n')) {
       RC_ASSERT(text::width(line) <= display.columns);
       RC_ASSERT(!has_control(line));
@@ -72,4 +74,4 @@ TEST(Property, TheTableFitsAndHoldsNoControls) {
 }
 
 }  // namespace
-}  // namespace gwatt
+}  // namespace gwatt::app

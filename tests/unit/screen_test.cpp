@@ -5,14 +5,13 @@
 
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
-#include "views/screen/charts.hpp"
-#include "views/screen/draw.hpp"
-#include "views/screen/keys.hpp"
 
-namespace gwatt::views::screen {
+#include "features/top/draw/charts.hpp"
+#include "features/top/draw/draw.hpp"
+#include "features/top/input/keys.hpp"
+
+namespace gwatt::app {
 namespace {
-
-using analysis::Activity;
 
 std::string text_of(const Line& line) {
   std::string text;
@@ -21,10 +20,10 @@ std::string text_of(const Line& line) {
 }
 
 // GPU n is (n + 10) % busy, so each can be found on the screen.
-Activity busy_machine(int gpus, int instances) {
-  Activity activity;
+MachineHistory busy_machine(int gpus, int instances) {
+  MachineHistory history;
   for (int tick = 0; tick < 3; ++tick) {
-    analysis::Reading reading{{}, 1.0 * tick};
+    Tick reading{.snapshot = {}, .time = 1.0 * tick};
     reading.snapshot.simulated = true;
     reading.snapshot.hostname = std::string(70, 'h');
     reading.snapshot.host[HostField::cpu_util] = 5;
@@ -41,9 +40,9 @@ Activity busy_machine(int gpus, int instances) {
       gpu.processes.missing.reset();
       gpu.processes.items.emplace_back()[ProcessField::pid] = 1000 + index;
     }
-    activity.add(reading);
+    history.add(reading);
   }
-  return activity;
+  return history;
 }
 
 void expect_fit(const Frame& frame, const Scene& scene) {
@@ -67,12 +66,12 @@ TEST(Screen, ShowsEveryGpuAndAProcessAtEverySize) {
                                                                          {300, 15},
                                                                          {300, 80}});
   for (const int gpus : {0, 1, 2, 3, 8, 16}) {
-    const Activity activity = busy_machine(gpus, gpus % 3 == 2 ? 7 : 0);
+    const MachineHistory history = busy_machine(gpus, gpus % 3 == 2 ? 7 : 0);
     for (const auto& [columns, rows] : sizes) {
       SCOPED_TRACE(testing::Message() << gpus << " GPUs in " << columns << " x " << rows);
       const Playback playback;
-      const View view;
-      const Scene scene{activity, playback, view, {columns, true, (columns + rows) % 2 == 0}, rows};
+      const ViewState view;
+      const Scene scene{history, playback, view, {columns, true, (columns + rows) % 2 == 0}, rows};
       const Frame frame = draw(scene);
       expect_fit(frame, scene);
       std::string all;
@@ -110,10 +109,10 @@ class Chance {
     }
   }
 
-  analysis::Reading reading(double time, std::size_t gpus) {
-    analysis::Reading made{{}, time, below(8) == 0};
+  Tick reading(double time, std::size_t gpus) {
+    Tick made{.snapshot = {}, .time = time, .follows_gap = below(8) == 0};
     fill(made.snapshot.host);
-    made.programs = {
+    made.counters = {
         {"1", "job\x07", {1, 55}, {{"/訓練/\x1b", time}}, {{"\n", std::string("\x1b")}}}};
     made.snapshot.process_starts = {{1, 5.0}, {55, 5.0}};
     for (std::size_t index = 0; index < gpus; ++index) {
@@ -142,38 +141,38 @@ TEST(Screen, AnyReadingsAndKeysFitAnySizeAndABarHoldsSignalsBack) {
   Chance chance;
   for (int round = 0; round < 40; ++round) {
     const std::size_t gpus = std::array<std::size_t, 6>{0, 1, 2, 5, 9, 40}.at(chance.below(6));
-    Activity activity;
+    MachineHistory history;
     Playback playback;
-    playback.origin = static_cast<Origin>(chance.below(3));
-    View view;
-    Scene scene{activity, playback, view, {}, 0, round % 2 == 0 ? "barred" : ""};
+    playback.origin = static_cast<PlaybackKind>(chance.below(3));
+    ViewState view;
+    Scene scene{history, playback, view, {}, 0, round % 2 == 0 ? "barred" : ""};
     for (int step = 0; step < 16; ++step) {
-      if (step % 6 == 1) activity.add(chance.reading(step, gpus));
+      if (step % 6 == 1) history.add(chance.reading(step, gpus));
       scene.display = {chance.below(step % 2 == 0 ? 40 : 200), true, round % 3 != 0};
       scene.rows = chance.below(step % 3 == 0 ? 8 : 40);
       const Frame frame = draw(scene);
       SCOPED_TRACE(testing::Message() << "round " << round << ", step " << step);
       expect_fit(frame, scene);
       view.scroll = frame.scroll;
-      const Request request = react(chance.input(scene), frame, scene, view);
+      const ScreenRequest request = react(chance.input(scene), frame, scene, view);
       ASSERT_TRUE(scene.signals_barred.empty() ||
-                  (!view.question && request.kind != Request::Kind::signal));
+                  (!view.question && request.kind != ScreenRequest::Kind::signal));
     }
   }
 }
 
-TEST(Chart, TellsNothingFromALittleAndFromNoReading) {
-  analysis::Trend trend(10);
+TEST(TrendChart, TellsNothingFromALittleAndFromNoReading) {
+  Trend trend(10);
   for (const Value& reading : {Value(100.0), Value(50.0), Value(Reason::stalled), Value(0.0)})
     trend.add(reading);
   const Display display;
-  const Line row = Chart{&trend, 100, Tone::good, 5}.lines(display).at(0);
+  const Line row = TrendChart{&trend, 100, Tone::good, 5}.lines(display).at(0);
   EXPECT_EQ(text_of(row), " ▇▄ ▁");
   EXPECT_EQ(row.spans().back().tone, Tone::faint);
-  const std::vector<Line> dots = Chart{&trend, 100, Tone::good, 2, 2}.lines(display);
+  const std::vector<Line> dots = TrendChart{&trend, 100, Tone::good, 2, 2}.lines(display);
   EXPECT_EQ(text_of(dots.at(0)), "⡇ ");
   EXPECT_EQ(text_of(dots.at(1)), "⣿⢀");
 }
 
 }  // namespace
-}  // namespace gwatt::views::screen
+}  // namespace gwatt::app

@@ -1,8 +1,8 @@
-#include "cli/usage/completion.hpp"
+#include "cli/usage/syntax.hpp"
 
 #include <algorithm>
 
-namespace gwatt::cli {
+namespace gwatt::app {
 namespace {
 
 constexpr std::string_view bash_script = R"(# bash completion for gwatt
@@ -74,7 +74,7 @@ end
 complete --command gwatt --no-files --arguments '(__gwatt_complete)'
 )";
 
-struct Place {
+struct CompletionState {
   const Command* command;
   const Option* awaited = nullptr;  ///< The option whose value comes next.
   std::size_t positionals = 0;
@@ -82,7 +82,7 @@ struct Place {
 
 const Option* option_named(const Syntax& syntax, const Command& command, std::string_view name) {
   for (const Option* const option : syntax.options_of(command)) {
-    if (name.starts_with('-') && std::ranges::count(option->spellings(), name) > 0) return option;
+    if (name.starts_with('-') && contains(option->spellings(), name)) return option;
   }
   return nullptr;
 }
@@ -116,20 +116,20 @@ std::string options_at(const Syntax& syntax, const Command& command, std::string
   return answer;
 }
 
-std::string word_at(const Syntax& syntax, const Place& place, std::string_view typing) {
-  if (place.awaited != nullptr) return values_of(*place.awaited, typing);
-  if (typing.starts_with('-')) return options_at(syntax, *place.command, typing);
-  if (place.command == &syntax.bare || place.command->name == "help") {
+std::string word_at(const Syntax& syntax, const CompletionState& state, std::string_view typing) {
+  if (state.awaited != nullptr) return values_of(*state.awaited, typing);
+  if (typing.starts_with('-')) return options_at(syntax, *state.command, typing);
+  if (state.command == &syntax.bare || state.command->name == "help") {
     std::string answer = "words\n";
     for (const Command& one : syntax.commands)
       answer += fill_if_absent(typing, std::string(one.name), one.summary);
     return answer;
   }
   std::size_t position = 0;
-  for (const Option& option : place.command->options) {
-    if (option.is_positional() && position++ == place.positionals) return values_of(option, typing);
+  for (const Option& option : state.command->options) {
+    if (option.is_positional() && position++ == state.positionals) return values_of(option, typing);
   }
-  return options_at(syntax, *place.command, typing);
+  return options_at(syntax, *state.command, typing);
 }
 
 }  // namespace
@@ -144,28 +144,28 @@ std::string complete(const Syntax& syntax, const std::vector<std::string>& words
   const auto command_after = [](std::size_t count) {
     return "command " + std::to_string(count) + "\n";
   };
-  Place place{&syntax.bare};
+  CompletionState state{&syntax.bare};
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
     const std::string& word = words[i];
-    if (place.awaited != nullptr) {
-      if (word != "=") place.awaited = nullptr;  // bash makes three words of --sort=energy.
+    if (state.awaited != nullptr) {
+      if (word != "=") state.awaited = nullptr;  // bash makes three words of --sort=energy.
     } else if (word.starts_with('-') && word != "--") {
-      const Option* const option = option_named(syntax, *place.command, word);
-      if (option != nullptr && !option->is_flag()) place.awaited = option;
-    } else if (place.command->runs_a_command()) {
+      const Option* const option = option_named(syntax, *state.command, word);
+      if (option != nullptr && !option->is_flag()) state.awaited = option;
+    } else if (state.command->runs_a_command()) {
       return command_after(word == "--" ? i + 1 : i);
-    } else if (place.command == &syntax.bare && syntax.find(word) != nullptr) {
-      place.command = syntax.find(word);
-    } else if (place.command != &syntax.bare) {
-      ++place.positionals;
+    } else if (state.command == &syntax.bare && syntax.find(word) != nullptr) {
+      state.command = syntax.find(word);
+    } else if (state.command != &syntax.bare) {
+      ++state.positionals;
     }
   }
   const std::string typing = words.back() == "=" ? "" : words.back();
-  if (place.command->runs_a_command() && place.awaited == nullptr && !typing.empty() &&
+  if (state.command->runs_a_command() && state.awaited == nullptr && !typing.empty() &&
       !typing.starts_with('-')) {
     return command_after(words.size() - 1);
   }
-  return word_at(syntax, place, typing);
+  return word_at(syntax, state, typing);
 }
 
-}  // namespace gwatt::cli
+}  // namespace gwatt::app

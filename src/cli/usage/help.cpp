@@ -1,11 +1,9 @@
-#include "cli/usage/help.hpp"
+#include "cli/usage/syntax.hpp"
 
 #include <algorithm>
 #include <cstdint>
 
-#include "views/styled.hpp"
-
-namespace gwatt::cli {
+namespace gwatt::app {
 namespace {
 
 using Entries = std::vector<std::pair<std::string, std::string_view>>;
@@ -22,7 +20,7 @@ Entries entries_of(const std::vector<Option>& options) {
 
 std::string paragraph(std::string_view words, std::size_t columns) {
   std::string lines;
-  for (const std::string& line : views::wrap(words, columns, SIZE_MAX)) lines += line + "\n";
+  for (const std::string& line : wrap(words, columns, SIZE_MAX)) lines += line + "\n";
   return words.empty() ? "" : "\n" + lines;
 }
 
@@ -33,7 +31,7 @@ std::string section(std::string_view heading, const Entries& entries, std::size_
   std::string lines = "\n" + std::string(heading) + ":\n";
   for (const auto& [term, meaning] : entries) {
     std::string margin = "  " + term;
-    for (const std::string& line : views::wrap(meaning, columns - indent, SIZE_MAX)) {
+    for (const std::string& line : wrap(meaning, columns - indent, SIZE_MAX)) {
       margin.resize(indent, ' ');
       lines.append(margin).append(line) += '\n';
       margin.clear();
@@ -133,4 +131,4 @@ std::string manual_page(const Syntax& syntax) {
          ".PP\nrun, lock, tune and pick pass on their command's status.\n";
 }
 
-}  // namespace gwatt::cli
+}  // namespace gwatt::app

@@ -1,5 +1,5 @@
 // The only file that knows CLI11.
-#include "cli/usage/parser.hpp"
+#include "cli/usage/syntax.hpp"
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -9,7 +9,7 @@
 #include "lib/text/did_you_mean.hpp"
 #include "lib/text/strings.hpp"
 
-namespace gwatt::cli {
+namespace gwatt::app {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -25,7 +25,7 @@ constexpr auto peers_options =
 
 void assign(const Command& command, const Option& option, const std::string& typed) {
   const Words choices = option.choices();
-  if (!choices.empty() && std::ranges::count(choices, typed) == 0) {
+  if (!choices.empty() && !contains(choices, typed)) {
     refuse(command,
            option.name() + " takes `" + text::join(choices, "` or `") + "`, not '" + typed + "'. ");
   }
@@ -45,16 +45,19 @@ void declare(CLI::App& app, const Command& command, const std::vector<Option>& o
       app.add_option(names, *std::get<Words*>(option.target));
       app.positionals_at_end();
     } else {
-      app.add_option_function<std::string>(
-          names, [&](const std::string& typed) { assign(command, option, typed); });
+      const auto take = [&](const CLI::results_t& typed) {
+        if (typed.size() > 1) refuse(command, option.name() + " is given twice. Give it once. ");
+        assign(command, option, typed.front());
+        return true;
+      };
+      app.add_option(names, take)->take_all();
     }
   }
 }
 
 bool has_option(const Command& command, std::string_view name) {
-  return std::ranges::any_of(command.options, [&](const Option& option) {
-    return std::ranges::count(option.spellings(), name) > 0;
-  });
+  return std::ranges::any_of(
+      command.options, [&](const Option& option) { return contains(option.spellings(), name); });
 }
 
 [[noreturn]] void refuse_option(const Syntax& syntax, const Command& command,
@@ -69,7 +72,7 @@ bool has_option(const Command& command, std::string_view name) {
   for (const Command& other : syntax.commands) {
     if (has_option(other, name)) owners.emplace_back(other.name);
   }
-  const bool is_a_peers = &command == &syntax.bare && std::ranges::count(peers_options, name) > 0;
+  const bool is_a_peers = &command == &syntax.bare && contains(peers_options, name);
   std::string hint = is_a_peers
                          ? "The table has users and commands already, and `gwatt top` is live. "
                          : text::did_you_mean(name, known);
@@ -86,20 +89,21 @@ bool has_option(const Command& command, std::string_view name) {
 }
 
 // CLI11's own messages name neither a remedy nor what was meant.
-[[noreturn]] void explain(const Syntax& syntax, const Command& command, const CLI::App& app,
-                          const CLI::ParseError& error) {
+void refuse_leftovers(const Syntax& syntax, const Command& command, const CLI::App& app) {
   for (const std::string& word : app.remaining(true)) {
     if (word != "--") refuse_leftover(syntax, command, word);
   }
+}
+
+// An option lacks its value only where it is the last word.
+void refuse_missing_value(const Syntax& syntax, const Command& command,
+                          const std::string& last_word) {
+  const std::string name = last_word.starts_with("--") ? last_word.substr(0, last_word.find('='))
+                                                       : std::string{'-', last_word.back()};
   for (const Option* const option : syntax.options_of(command)) {
-    if (option->is_flag() || option->is_command()) continue;
-    const std::string_view message = error.what();
-    if (!message.starts_with(option->name() + ":")) continue;
-    refuse(command, option->name() + (text::contains(message, "missing")
-                                          ? " needs a value: " + option->heading() + ". "
-                                          : " is given twice. Give it once. "));
+    if (contains(option->spellings(), name))
+      refuse(command, option->name() + " needs a value: " + option->heading() + ". ");
   }
-  refuse(command, std::string(error.what()) + ". ");
 }
 
 // What follows `--` is a command's own, and CLI11 would change some of it.
@@ -122,7 +126,7 @@ void complete_command(const Syntax& syntax, const Command& command, const Words&
   Words& words = *std::get<Words*>(option->target);
   // Dashes that come after a command's first word are its own.
   if (!words.empty()) words.emplace_back("--");
-  std::ranges::copy(after_dashes, back_inserter(words));
+  append_all(words, after_dashes);
 }
 
 }  // namespace
@@ -135,7 +139,7 @@ Invocation parse_arguments(const Syntax& syntax, Words words) {
   declare(app, syntax.bare, syntax.bare.options);
   for (const Command& command : syntax.commands) {
     CLI::App& parser = *app.add_subcommand(std::string(command.name));
-    if (std::ranges::count(words, command.name) == 0) continue;
+    if (!contains(words, command.name)) continue;
     declare(parser, command, command.options);
     declare(parser, command, syntax.bare.options);
   }
@@ -151,11 +155,16 @@ Invocation parse_arguments(const Syntax& syntax, Words words) {
     return {chosen(), Invocation::Wish::version};
   } catch (const CLI::Success&) {
     return {chosen(), Invocation::Wish::help};
+  } catch (const CLI::ArgumentMismatch& error) {
+    refuse_leftovers(syntax, *chosen(), app);
+    if (!words.back().empty()) refuse_missing_value(syntax, *chosen(), words.back());
+    refuse(*chosen(), std::string(error.what()) + ". ");
   } catch (const CLI::ParseError& error) {
-    explain(syntax, *chosen(), app, error);
+    refuse_leftovers(syntax, *chosen(), app);
+    refuse(*chosen(), std::string(error.what()) + ". ");
   }
   complete_command(syntax, *chosen(), after_dashes);
   return {chosen(), Invocation::Wish::run};
 }
 
-}  // namespace gwatt::cli
+}  // namespace gwatt::app

@@ -7,7 +7,7 @@
 #include "lib/text/did_you_mean.hpp"
 #include "lib/text/strings.hpp"
 
-namespace gwatt::cli {
+namespace gwatt::app {
 
 std::vector<std::string_view> Option::spellings() const { return text::split(names, ','); }
 
@@ -69,4 +69,4 @@ std::vector<const Option*> Syntax::options_of(const Command& command) const {
   return shown;
 }
 
-}  // namespace gwatt::cli
+}  // namespace gwatt::app

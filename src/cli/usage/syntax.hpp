@@ -1,14 +1,17 @@
-// What can be typed. The parser, the help, the man page and the completions all follow from it.
+// What can be typed, and the parser, the help, the man page and the completions that follow from
+// it.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
+#include "features/exporter/series.hpp"
 
-namespace gwatt::cli {
+namespace gwatt::app {
 
 struct SourceOptions;
 
@@ -66,4 +69,26 @@ struct Syntax {
   [[nodiscard]] std::vector<const Option*> options_of(const Command& command) const;
 };
 
-}  // namespace gwatt::cli
+struct Invocation {
+  const Command* command;
+  enum class Wish : std::uint8_t { run, help, version } wish;
+};
+
+/// Fills in the options' targets. Throws Error, saying what is wrong and what may have been meant.
+Invocation parse_arguments(const Syntax& syntax, std::vector<std::string> words);
+
+/// What --help prints, for a command or for `syntax.bare`.
+std::string help_text(const Syntax& syntax, const Command& command, std::size_t columns);
+
+/// gwatt(1), in roff.
+std::string manual_page(const Syntax& syntax);
+
+/// For bash, zsh or fish.
+std::string completion_script(std::string_view shell);
+
+/// `words` follow `gwatt`, and the last is the one being typed. The answer's first line is
+/// `files`, `directories`, `command N` if another command begins after N words, or `words`.
+/// Then each further line has a word, a tab and its meaning.
+std::string complete(const Syntax& syntax, const std::vector<std::string>& words);
+
+}  // namespace gwatt::app

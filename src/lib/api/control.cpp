@@ -46,7 +46,7 @@ struct gwatt_lease {
     const control::SettingValues values = values_of(settings);
     if (values.empty()) lease.release();
     notices = values.empty() ? std::vector<std::string>() : lease.hold(values);
-    if (!values.empty()) std::ranges::copy(lease.overridden(), back_inserter(notices));
+    if (!values.empty()) append_all(notices, lease.overridden());
   }
 };
 

@@ -6,16 +6,16 @@
 #include <atomic>
 #include <memory>
 
+#include "lib/model/generic.hpp"
+
 namespace gwatt::api {
 
 /// An instance that a fork inherited is never touched again, not even to destroy it, since another
 /// thread may have been using it.
 template <class Object>
-class PerProcess {
+class PerProcess : NonCopyable {
  public:
   PerProcess() = default;
-  PerProcess(const PerProcess&) = delete;
-  PerProcess& operator=(const PerProcess&) = delete;
   ~PerProcess() {
     if (const OwnedObject* const owned = owned_; owned != nullptr && owned->owner == getpid())
       delete owned;

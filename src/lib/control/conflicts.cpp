@@ -75,9 +75,8 @@ std::vector<std::string> others_reservations(const Snapshot& snapshot) {
 
 std::string describe_users(const std::vector<Process>& jobs) {
   constexpr std::size_t max_command_width = 40;
-  const Process& largest = *std::ranges::max_element(jobs, {}, [](const Process& job) {
-    return job[ProcessField::mem_used].number().value_or(0);
-  });
+  const Process& largest = *std::ranges::max_element(
+      jobs, {}, [](const Process& job) { return job[ProcessField::mem_used].number_or(0); });
   std::string process = "PID " + std::to_string(pid_of(largest));
   if (const std::string command =
           text::printable(text::without_secrets(largest[ProcessField::command].text_or("")));
@@ -120,7 +119,7 @@ std::vector<std::string> find_conflicts(const MonitorSettings& settings,
     else if (fails_to_list(gpu))
       found.push_back("GPU " + std::to_string(gpu.index()) + ": its processes cannot be listed");
   }
-  std::ranges::move(others_reservations(snapshot), back_inserter(found));
+  append_all(found, others_reservations(snapshot));
   return found;
 }
 

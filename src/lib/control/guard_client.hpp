@@ -20,14 +20,12 @@ struct GuardGone : Error {
 
 /// A running gwatt-guard. It has its own session, so that no signal to the caller's group or
 /// terminal reaches it. Only `wait_for_exit` may be called concurrently with other methods.
-class GuardProcess {
+class GuardProcess : NonCopyable {
  public:
   /// The request is sent before the guard starts, so that it arrives even if the caller dies
   /// meanwhile.
   GuardProcess(const TargetMachine& machine, std::vector<std::string> environment,
                bool through_sudo, const std::string& request);
-  GuardProcess(const GuardProcess&) = delete;
-  GuardProcess& operator=(const GuardProcess&) = delete;
   /// Closes the connection, upon which the guard restores the settings. The guard is never killed.
   ~GuardProcess();
 

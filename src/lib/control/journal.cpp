@@ -96,7 +96,7 @@ bool is_device_id(std::string_view id) {
 std::optional<JournalProcess> JournalProcess::of(unsigned pid) {
   const std::optional<ProcessStat> stat = read_stat(pid);
   if (!stat || stat->ended) return std::nullopt;
-  return JournalProcess{pid, static_cast<std::uint64_t>(stat->start_ticks.number().value_or(0))};
+  return JournalProcess{pid, static_cast<std::uint64_t>(stat->start_ticks.number_or(0))};
 }
 
 bool JournalProcess::is_running() const {

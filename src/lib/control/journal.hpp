@@ -1,5 +1,5 @@
 // The journal, which records a device's settings from before a lease so that they can be restored.
-// docs/guard.md describes the file.
+// docs/internals/guard.md describes the file.
 #pragma once
 
 #include <sys/types.h>

@@ -119,8 +119,7 @@ class Lease::LeasedGpu : public std::enable_shared_from_this<LeasedGpu> {
     const std::vector<SettingState> states = describe({});
     SettingValues missed;
     for (const auto& [kind, value] : held().value_or(SettingValues())) {
-      const double actual =
-          states.at(static_cast<std::size_t>(kind)).actual.number().value_or(value);
+      const double actual = states.at(static_cast<std::size_t>(kind)).actual.number_or(value);
       if (std::abs(actual - value) > std::max(1.0, 0.005 * value)) missed[kind] = actual;
     }
     return missed;

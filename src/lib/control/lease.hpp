@@ -12,12 +12,10 @@ namespace gwatt::control {
 
 /// Holds settings on one or more GPUs until it is released or destroyed, or this process ends in
 /// any way. It is not thread-safe, and a forked child must not use it. Its functions throw Error.
-class Lease {
+class Lease : NonCopyable {
  public:
   /// The constructor changes no setting. `selection` is required if the machine has several GPUs.
   Lease(const MonitorSettings& settings, const std::optional<GpuSelection>& selection);
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
   ~Lease();
 
   /// If true, the lease takes GPUs that it would otherwise refuse for the sake of other users.

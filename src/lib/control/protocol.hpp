@@ -1,5 +1,6 @@
-// The constants of the protocol between gwatt and gwatt-guard, which docs/guard.md describes. A
-// guard that root has installed may be older than its caller, so the protocol may only be extended.
+// The constants of the protocol between gwatt and gwatt-guard, which docs/internals/guard.md
+// describes. A guard that root has installed may be older than its caller, so the protocol may only
+// be extended.
 #pragma once
 
 #include <string_view>

@@ -54,7 +54,7 @@ ReservationHolders reserved_gpus(bool simulated, const std::vector<std::string>&
   ReservationHolders holders;
   for (const auto& [lock, token] : token_by_lock) {
     const auto holder = holder_by_token.find(token);
-    if (holder == holder_by_token.end() || std::ranges::count(own_tokens, token) > 0) continue;
+    if (holder == holder_by_token.end() || contains(own_tokens, token)) continue;
     holders.emplace(lock.substr(0, lock.find(nesting_mark)), holder->second);
   }
   return holders;
@@ -86,7 +86,7 @@ std::vector<std::string> notes_on_holders(const std::vector<Gpu>& gpus,
     add(reservation_names(gpu), index);
     for (const MigInstance& instance : gpu.mig.items) {
       add({instance[MigField::uuid].text_or("")},
-          index + " MIG " + text::format_number(instance[MigField::mig].number().value_or(0)));
+          index + " MIG " + text::format_number(instance[MigField::mig].number_or(0)));
     }
   }
   std::vector<std::string> notes;

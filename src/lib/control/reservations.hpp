@@ -1,5 +1,6 @@
 // Reads who has reserved which GPU. A reservation is a bound abstract Unix socket, which any user
-// can make and see, and which ends with its holder. docs/pick.md lists the sockets' names.
+// can make and see, and which ends with its holder. docs/reference/pick.md lists the sockets'
+// names.
 #pragma once
 
 #include <map>

@@ -62,7 +62,7 @@ bool lists_job(const GpuEnergy& reading) {
 JobGpus by_evidence(const Measurement& measurement, const JobScope& scope) {
   using enum Attribution;
   const auto is_visible = [&](const GpuEnergy& reading) {
-    return !scope.visible || std::ranges::count(*scope.visible, reading.gpu) > 0;
+    return !scope.visible || contains(*scope.visible, reading.gpu);
   };
   const auto visible_with = [&](UsageTerm use, bool is_whole) {
     return select_gpus(measurement, is_whole, [&](const GpuEnergy& reading) {
@@ -107,7 +107,7 @@ JobGpus find_job_gpus(const Measurement& measurement, const JobScope& scope) {
     if (!found.entries.empty()) return found;
   }
   return {Attribution::device, select_gpus(measurement, true, [&](const GpuEnergy& reading) {
-            return scope.is_whole || std::ranges::count(scope.fallback, reading.gpu) > 0;
+            return scope.is_whole || contains(scope.fallback, reading.gpu);
           })};
 }
 

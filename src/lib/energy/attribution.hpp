@@ -1,5 +1,5 @@
-// Decides which GPUs belong to a job, and how much of their energy does. docs/attribution.md has
-// the rules.
+// Decides which GPUs belong to a job, and how much of their energy does.
+// docs/reference/attribution.md has the rules.
 #pragma once
 
 #include <optional>

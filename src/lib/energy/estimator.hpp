@@ -1,5 +1,5 @@
-// Estimates the joules of a window, and their error, from a sensor's traces. docs/energy.md
-// explains each term.
+// Estimates the joules of a window, and their error, from a sensor's traces.
+// docs/reference/energy.md explains each term.
 #pragma once
 
 #include <optional>

@@ -74,8 +74,7 @@ Value job_share(const Gpu& gpu, const PowerSplit& split, const GpuOccupants& occ
 void JobTracker::note_start(const std::vector<Gpu>& gpus) {
   before_.clear();
   for (const Gpu& gpu : gpus) {
-    before_[gpu.index()] = {gpu[GpuField::mem_used].number().value_or(HUGE_VAL),
-                            is_idle(gpu) == true};
+    before_[gpu.index()] = {gpu[GpuField::mem_used].number_or(HUGE_VAL), is_idle(gpu) == true};
   }
 }
 
@@ -143,7 +142,7 @@ void JobTracker::add(const std::vector<Gpu>& gpus, const JobPids& job, double ti
     if (has_failed && !is_asleep && (!gpu.is(GpuState::ok) || history.has_use_of(gpu.index())))
       continue;
     double& watts = last_watts_.try_emplace(gpu.index(), 1).first->second;
-    if (const double now = plausible_power(gpu).number().value_or(0); now > 0) watts = now;
+    if (const double now = plausible_power(gpu).number_or(0); now > 0) watts = now;
     UsageSums rates = rates_of(gpu, job, watts);
     if (is_asleep) rates[UsageTerm::unlistable] = 0;
     const bool shows_job = rates.has(UsageTerm::identified) || rates.has(UsageTerm::unidentified);

@@ -50,7 +50,7 @@ std::vector<int> Measurement::counted_gpus() const {
 }
 
 Value Measurement::mean_power() const {
-  return rounded(per(job.energy, duration.number().value_or(0)), 1e6);
+  return rounded(per(job.energy, duration.number_or(0)), 1e6);
 }
 
 WidestEnergy Measurement::widest() const {

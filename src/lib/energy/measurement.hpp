@@ -1,4 +1,5 @@
-// The results of an energy measurement, and their JSON. docs/energy.md says what each key means.
+// The results of an energy measurement, and their JSON. docs/reference/energy.md says what each key
+// means.
 #pragma once
 
 #include <array>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include "lib/energy/job_usage.hpp"
-#include "lib/model/run_events.hpp"
+#include "lib/model/power_sample.hpp"
 #include "lib/text/json.hpp"
 
 namespace gwatt::energy {

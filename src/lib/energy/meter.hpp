@@ -13,7 +13,7 @@ namespace gwatt::energy {
 /// Measures windows of a live machine, which may nest and overlap. Its thread samples while a
 /// window is open and for a few seconds more, and otherwise sleeps. It is thread-safe, but a forked
 /// child must not use it.
-class EnergyMeter {
+class EnergyMeter : NonCopyable {
  public:
   struct MeterWindow;
 
@@ -28,8 +28,6 @@ class EnergyMeter {
 
   /// Throws Error if the settings or the job name something that does not exist.
   EnergyMeter(const MonitorSettings& settings, const MeasuredJob& measured_job);
-  EnergyMeter(const EnergyMeter&) = delete;
-  EnergyMeter& operator=(const EnergyMeter&) = delete;
   /// The destructor never waits long. It abandons a thread that is stuck in a sensor's file.
   ~EnergyMeter();
 

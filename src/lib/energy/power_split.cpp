@@ -12,7 +12,7 @@ constexpr double video_weight = 0.1;
 // This is more than a desktop takes, and more than the reserve that an old driver counts as used.
 constexpr double min_holder_mib = 1024;
 
-double percent_in(const Value& value) { return range_checked(value, 0, 1e4).number().value_or(0); }
+double percent_in(const Value& value) { return range_checked(value, 0, 1e4).number_or(0); }
 
 template <class Field>
 double video_use(const Record<Field>& record) {

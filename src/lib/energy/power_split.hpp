@@ -1,5 +1,5 @@
 // Decides whether a GPU is idle, and divides its power at one moment among its processes. Every
-// command and the library use these rules, which docs/attribution.md explains.
+// command and the library use these rules, which docs/reference/attribution.md explains.
 #pragma once
 
 #include <optional>

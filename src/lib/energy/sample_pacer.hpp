@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "lib/model/run_events.hpp"
+#include "lib/model/power_sample.hpp"
 #include "lib/os/clock.hpp"
 
 namespace gwatt::energy {

@@ -27,7 +27,7 @@ void update_command(const Value& title, Value& command) {
 }  // namespace
 
 void ShareAccumulator::add(const Gpu& gpu, double time, double seconds, const JobPids& job) {
-  const double joules = plausible_power(gpu).number().value_or(0) * seconds;
+  const double joules = plausible_power(gpu).number_or(0) * seconds;
   if (joules <= 0) return;
   total_ += joules;
   const PowerSplit split(gpu);
@@ -42,8 +42,7 @@ void ShareAccumulator::add(const Gpu& gpu, double time, double seconds, const Jo
     fill_if_absent(share.job, process[ProcessField::job]);
     update_command(process[ProcessField::command], share.command);
     share.own = share.own || job.may_have(pid_of(process));
-    (split.is_idle() ? share.idle_energy : share.energy) +=
-        joules * split.share_of(i).number().value_or(0);
+    (split.is_idle() ? share.idle_energy : share.energy) += joules * split.share_of(i).number_or(0);
   }
   last_time_ = time;
   if (by_pid_.size() > 2 * std::max(max_processes, listed.size())) drop_smallest_half();

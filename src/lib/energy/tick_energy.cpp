@@ -12,8 +12,8 @@ Value TickEnergy::add(const Value& watts, const Value& counter, std::optional<do
   if (!seconds) return Reason::pending;
   Value by_power = scaled(mean_watts, *seconds);
   if (growth == 0.0) {
-    credited_ahead_ = credited_ahead + by_power.number().value_or(0);
-    return by_power.number().value_or(0);
+    credited_ahead_ = credited_ahead + by_power.number_or(0);
+    return by_power.number_or(0);
   }
   // A counter that resumes without making up for its standstill has lost that time.
   if (!growth || *growth < credited_ahead / 2 ||

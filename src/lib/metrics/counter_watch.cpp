@@ -83,9 +83,8 @@ void CounterWatch::read_worker_slot(const JobDirectory* directory, std::size_t w
     auto tracked = worker_files_.extract(worker_slot);
     if (tracked && tracked.mapped().file) {
       deleted_.push_back(std::move(tracked.mapped()));
-    } else if (tracked ||
-               (directory == nullptr &&
-                std::ranges::count(deleted_, worker_slot, &TrackedWorkerFile::worker_slot) == 0)) {
+    } else if (tracked || (directory == nullptr &&
+                           !contains(deleted_, worker_slot, &TrackedWorkerFile::worker_slot))) {
       has_lost_counts_ = true;
     }
     return;

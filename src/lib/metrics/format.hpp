@@ -1,5 +1,5 @@
-// The layout of the files through which processes share their metrics. docs/metrics-format.md
-// describes it.
+// The layout of the files through which processes share their metrics.
+// docs/internals/metrics-format.md describes it.
 #pragma once
 
 #include <array>

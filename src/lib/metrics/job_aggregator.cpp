@@ -19,11 +19,9 @@ SeriesRow as_overflow(SeriesRow row) {
   return row;
 }
 
-SeriesRow with_worker_label(SeriesRow row, std::size_t worker_slot) {
-  row.labels = text::joined_labels(row.labels, worker_label(worker_slot));
-  if (row.sorted_labels) {
-    row.sorted_labels = text::joined_labels(*row.sorted_labels, worker_label(worker_slot));
-  }
+SeriesRow of_worker(SeriesRow row, std::size_t worker_slot) {
+  row.worker_slot = worker_slot;
+  row.sorted_labels = text::joined_labels(row.identity(), worker_label(worker_slot));
   return row;
 }
 
@@ -40,9 +38,9 @@ bool JobAggregator::try_to_add(MetricTable& table, const SeriesRow& row) {
   if (!table.has(row)) {
     constexpr std::size_t user_edge_and_value = 80;
     constexpr std::size_t escape_growth = 5;
-    const std::size_t line = table.names().metric.size() + row.labels.size() +
-                             name_as_label_.size() + user_edge_and_value +
-                             escape_growth * row.text.size();
+    const std::size_t line =
+        table.names().metric.size() + std::max(row.labels.size(), row.identity().size()) +
+        name_as_label_.size() + user_edge_and_value + escape_growth * row.text.size();
     const std::size_t cost =
         row.memory_size() + line * (row.totals.size() > 1 ? row.totals.size() + 1 : 1);
     const bool is_essential = row.is_overflow || table.rows().size() < essential_row_count;
@@ -73,7 +71,7 @@ bool JobAggregator::add_table(const MetricTable& table, std::size_t worker_slot,
   bool is_whole = true;
   for (const SeriesRow& row : table.rows()) {
     if (!is_cumulative(definition.kind)) {
-      is_whole = try_to_add(target.table, with_worker_label(row, worker_slot)) && is_whole;
+      is_whole = try_to_add(target.table, of_worker(row, worker_slot)) && is_whole;
     } else if (!try_to_add(target.table, row)) {
       is_whole = false;
       try_to_add(target.table, as_overflow(row));

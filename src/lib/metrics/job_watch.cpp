@@ -83,7 +83,7 @@ void JobWatch::open_files() {
   if (!job_file || !try_lock(job_file, membership_lock_offset, LockMode::shared))
     throw BadFile("is gone");
   counters_.emplace_back(job->open_file("job", O_RDONLY), is_foreign_worker_);
-  if (sections_) std::ranges::move(sections_->take(), back_inserter(unread_edges_));
+  if (sections_) append_all(unread_edges_, sections_->take());
   sections_.emplace(*job);
   job_file_ = std::move(job_file);
   directory_ = std::move(job);
@@ -140,7 +140,7 @@ std::vector<JobWatch::SectionBoundary> JobWatch::take_edges() {
       orphaned_sections.push_back(key);
   }
   std::vector<SectionBoundary> edges;
-  if (sections_) std::ranges::move(sections_->take(), back_inserter(unread_edges_));
+  if (sections_) append_all(unread_edges_, sections_->take());
   std::pair<ProcessId, bool> last_asked;
   for (const SectionRecord& record : std::exchange(unread_edges_, {})) {
     if (is_foreign_worker_ && record.process != last_asked.first)

@@ -17,7 +17,7 @@ namespace gwatt::metrics {
 
 /// Follows one job from another process. The job's files are kept for as long as this object
 /// exists.
-class JobWatch {
+class JobWatch : NonCopyable {
  public:
   struct SectionBoundary {
     os::Instant time;
@@ -35,8 +35,6 @@ class JobWatch {
 
   /// See CounterWatch for `is_foreign_worker`. Throws BadFile.
   JobWatch(std::string directory_name, IsForeignWorker is_foreign_worker);
-  JobWatch(const JobWatch&) = delete;
-  JobWatch& operator=(const JobWatch&) = delete;
   ~JobWatch();
 
   [[nodiscard]] const std::string& directory_name() const { return directory_name_; }

@@ -90,7 +90,9 @@ void write_family(const MergedFamily& family, std::string& out) {
   for (const auto& [job, table] : family.parts) {
     SeriesWriter writer(out, family.name, table->definition());
     for (const SeriesRow& row : table->rows()) {
-      writer.write(text::joined_labels(row.labels, job->labels), row.totals, row.text);
+      const std::string worker = row.worker_slot ? worker_label(*row.worker_slot) : "";
+      writer.write(text::joined_labels(text::joined_labels(row.labels, worker), job->labels),
+                   row.totals, row.text);
     }
   }
 }

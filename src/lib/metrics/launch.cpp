@@ -50,8 +50,7 @@ std::uint64_t namespace_of_proc() {
 }
 
 ProcessId id_of(const ProcessStat& stat, std::uint64_t pid_namespace) {
-  return {stat.pid, static_cast<std::uint64_t>(stat.start_ticks.number().value_or(0)),
-          pid_namespace};
+  return {stat.pid, static_cast<std::uint64_t>(stat.start_ticks.number_or(0)), pid_namespace};
 }
 
 // The parent is compared too, since an orphaned fork has a new parent of which it is not a copy.
@@ -87,8 +86,7 @@ std::size_t launcher_position_of(const std::vector<ProcessStat>& ancestry, std::
   }
   // Under srun, torchrun has a rank itself but is still the launcher.
   while (launcher > worker &&
-         (launcher == ancestry.size() ||
-          std::ranges::count(not_launchers, ancestry[launcher].short_name) != 0)) {
+         (launcher == ancestry.size() || contains(not_launchers, ancestry[launcher].short_name))) {
     --launcher;
   }
   return launcher;

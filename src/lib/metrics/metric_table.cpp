@@ -7,6 +7,8 @@
 #include "lib/metrics/pages.hpp"
 #include "lib/text/prometheus.hpp"
 
+#include "lib/model/generic.hpp"
+
 namespace gwatt::metrics {
 
 std::size_t SeriesRow::memory_size() const {
@@ -27,7 +29,7 @@ MetricTable::MetricTable(MetricDefinition definition)
 SeriesRow MetricTable::labelled_row(std::span<const std::string_view> values) const {
   SeriesRow row;
   row.labels = label_text(names_, values);
-  if (std::ranges::is_sorted(labels_by_name_) && std::ranges::count(values, "") == 0) return row;
+  if (std::ranges::is_sorted(labels_by_name_) && !contains(values, "")) return row;
   std::string& sorted = row.sorted_labels.emplace();
   for (const std::size_t label : labels_by_name_) {
     if (!values[label].empty()) text::append_label(sorted, names_.labels[label], values[label]);

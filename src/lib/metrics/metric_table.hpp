@@ -17,9 +17,10 @@ namespace gwatt::metrics {
 struct SeriesRow {
   std::string values;  ///< The label values are packed by `pack_text`.
   bool is_overflow = false;
-  std::string labels;  ///< The labels are formatted as in Prometheus text.
-  /// The labels sorted and without empty ones, since Prometheus ignores both differences. It is
-  /// absent if it would equal `labels`.
+  std::string labels;                      ///< The labels are formatted as in Prometheus text.
+  std::optional<std::size_t> worker_slot;  ///< In a job's table, this is whose gauge the row is.
+  /// The labels sorted and without empty ones, since Prometheus ignores both differences, and then
+  /// the worker's label. It is absent if it would equal `labels`.
   std::optional<std::string> sorted_labels;
   std::vector<Word64> totals;
   std::string text;  ///< This is the value of a string gauge.

@@ -15,11 +15,9 @@ namespace {
 
 // Preserves errno and disables thread cancellation. An increment may have to open a file, and the
 // program does not expect an increment to change errno or to be a cancellation point.
-class ErrnoAndCancelGuard {
+class ErrnoAndCancelGuard : NonCopyable {
  public:
   ErrnoAndCancelGuard() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
-  ErrnoAndCancelGuard(const ErrnoAndCancelGuard&) = delete;
-  ErrnoAndCancelGuard& operator=(const ErrnoAndCancelGuard&) = delete;
   ~ErrnoAndCancelGuard() {
     pthread_setcancelstate(cancel_state_, nullptr);
     errno = errno_;

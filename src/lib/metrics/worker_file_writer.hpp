@@ -17,11 +17,9 @@ void reserve(const os::Descriptor& file, std::size_t size);
 
 /// An open file that can be opened again, since the program may close descriptors that it does not
 /// know and reuse their numbers.
-class ReopenableFile {
+class ReopenableFile : NonCopyable {
  public:
   explicit ReopenableFile(const os::Descriptor& file);
-  ReopenableFile(const ReopenableFile&) = delete;
-  ReopenableFile& operator=(const ReopenableFile&) = delete;
   ~ReopenableFile();
 
   /// Returns the descriptor, reopening `path` if needed. Throws Error if that fails.

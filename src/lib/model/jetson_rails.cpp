@@ -39,7 +39,7 @@ std::vector<const Rail*> parts_of_total(const std::vector<Rail>& rails) {
     for (const std::string_view label : labels) {
       parts.push_back(find_rail(rails, RailField::name, label));
     }
-    if (std::ranges::count(parts, nullptr) == 0) return parts;
+    if (!contains(parts, nullptr)) return parts;
   }
   return {};
 }
@@ -59,7 +59,7 @@ bool needed_for_gpu(std::string_view label, const std::vector<Rail>& rails) {
 }
 
 bool needed_for_total(std::string_view label, const std::vector<Rail>& rails) {
-  return std::ranges::count(parts_of_total(rails), find_rail(rails, RailField::name, label)) != 0;
+  return contains(parts_of_total(rails), find_rail(rails, RailField::name, label));
 }
 
 void set_gpu_power(Gpu& gpu, const std::vector<Rail>& rails) {

@@ -27,7 +27,7 @@ Value unattributed_memory(const Gpu& gpu) {
 }  // namespace
 
 unsigned pid_of(const Process& process) {
-  return static_cast<unsigned>(process[ProcessField::pid].number().value_or(0));
+  return static_cast<unsigned>(process[ProcessField::pid].number_or(0));
 }
 
 bool is_compute_process(const Process& process) {
@@ -86,7 +86,7 @@ void derive_fields(Gpu& gpu, const Host& host) {
   gpu[GpuField::mem_unattributed] = Reason::unsupported;
 }
 
-int Gpu::index() const { return static_cast<int>((*this)[GpuField::gpu].number().value_or(0)); }
+int Gpu::index() const { return static_cast<int>((*this)[GpuField::gpu].number_or(0)); }
 
 bool Gpu::is(GpuState state) const {
   return (*this)[GpuField::state].text_or("ok") ==

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lib/model/fields.hpp"
-#include "lib/model/run_events.hpp"
+#include "lib/model/power_sample.hpp"
 #include "lib/model/value.hpp"
 
 namespace gwatt {
@@ -97,8 +97,7 @@ struct Snapshot {
   bool simulated = false;
   Host host;
   std::vector<Gpu> gpus;
-  std::vector<XidEvent> events;      ///< These happened since the previous snapshot.
-  std::vector<RunEvent> run_events;  ///< These too happened since the previous snapshot.
+  std::vector<XidEvent> events;  ///< These happened since the previous snapshot.
   /// The start time, in ticks since boot, of each process that was found in /proc. It distinguishes
   /// the process from a later one with the same PID. Files and simulated PIDs have no entries.
   std::vector<std::pair<unsigned, Value>> process_starts;

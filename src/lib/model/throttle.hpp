@@ -59,7 +59,7 @@ inline constexpr auto throttle_causes = std::to_array<ThrottleCause>({
 Value throttle_value(std::uint64_t nvml_reasons);
 
 inline std::uint64_t throttle_mask(const Value& throttle) {
-  return static_cast<std::uint64_t>(throttle.number().value_or(0));
+  return static_cast<std::uint64_t>(throttle.number_or(0));
 }
 
 /// Returns the names of the causes, the most severe first. An unknown bit gets a name such as

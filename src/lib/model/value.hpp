@@ -10,6 +10,8 @@
 #include <utility>
 #include <variant>
 
+#include "lib/model/generic.hpp"
+
 namespace gwatt {
 
 /// The reason why a value is absent.
@@ -61,6 +63,8 @@ class Value {
     if (const auto* number = std::get_if<double>(&content_)) return *number;
     return std::nullopt;
   }
+
+  [[nodiscard]] double number_or(double fallback) const { return number().value_or(fallback); }
 
   /// Returns null unless the value is a text.
   [[nodiscard]] const std::string* text() const { return std::get_if<std::string>(&content_); }

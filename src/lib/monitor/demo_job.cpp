@@ -19,8 +19,7 @@ JobPids assign_demo_gpus(std::vector<Gpu>& gpus, const std::optional<std::vector
   using enum ProcessField;
   JobPids pids;
   for (Gpu& gpu : gpus) {
-    const bool is_given =
-        visible ? std::ranges::count(*visible, gpu.index()) > 0 : &gpu == &gpus.front();
+    const bool is_given = visible ? contains(*visible, gpu.index()) : &gpu == &gpus.front();
     if (!is_given || gpu.processes.missing) continue;
     Process own = real_process;
     own[type] = std::string("compute");

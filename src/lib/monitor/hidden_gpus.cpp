@@ -22,8 +22,7 @@ std::vector<std::string> notes_on_hidden_gpus(Monitor& monitor, const std::vecto
     const std::vector<int> visible = monitor.resolve(all, present);
     for (const Gpu& gpu : present.gpus) {
       const int index = gpu.index();
-      if (!is_nvidia(gpu) || std::ranges::count(gpus, index) == 0 ||
-          std::ranges::count(visible, index) > 0) {
+      if (!is_nvidia(gpu) || !contains(gpus, index) || contains(visible, index)) {
         continue;
       }
       std::string& note = notes.emplace_back("CUDA_VISIBLE_DEVICES=" + text::printable(*list) +

@@ -129,7 +129,7 @@ std::vector<int> GpuSelection::resolve(const std::vector<Gpu>& gpus,
   return indices;
 }
 
-bool GpuSelection::names_visible() const { return std::ranges::count(entries_, "visible") > 0; }
+bool GpuSelection::names_visible() const { return contains(entries_, "visible"); }
 
 std::vector<GpuSelection> GpuSelection::each_entry() const {
   std::vector<GpuSelection> all;

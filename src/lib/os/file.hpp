@@ -14,7 +14,7 @@
 namespace gwatt::os {
 
 /// Owns a file descriptor.
-class Descriptor {
+class Descriptor : NonCopyable {
  public:
   Descriptor() = default;
   explicit Descriptor(int number) : number_(number) {}
@@ -23,8 +23,6 @@ class Descriptor {
     std::swap(number_, other.number_);
     return *this;
   }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor();
 
   [[nodiscard]] int get() const { return number_; }

@@ -12,7 +12,7 @@ namespace gwatt::os {
 
 /// Owns a shared, writable mapping of the start of a file. The mapping keeps the file open, and its
 /// locks held, after the descriptor is closed.
-class FileMapping {
+class FileMapping : NonCopyable {
  public:
   FileMapping() = default;
   /// On failure the mapping is empty and errno is set. `size` may exceed the file's size.
@@ -26,8 +26,6 @@ class FileMapping {
     std::swap(size_, other.size_);
     return *this;
   }
-  FileMapping(const FileMapping&) = delete;
-  FileMapping& operator=(const FileMapping&) = delete;
   ~FileMapping() {
     if (start_ != nullptr) munmap(start_, size_);
   }

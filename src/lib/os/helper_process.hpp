@@ -16,7 +16,7 @@ inline bool helpers_are_children = false;
 
 /// A helper program that shares only a packet socket with its caller. Its standard streams are
 /// /dev/null, and it has its own session, so that a terminal's signals do not reach it.
-class HelperProcess {
+class HelperProcess : NonCopyable {
  public:
   /// The helper finds its end of the socket under this descriptor number.
   static constexpr int child_socket = 3;
@@ -24,8 +24,6 @@ class HelperProcess {
   /// Starts `program`, which must be gwatt-probe. Throws Error if that fails.
   HelperProcess(const std::string& program, const std::vector<std::string>& arguments,
                 std::vector<std::string> environment);
-  HelperProcess(const HelperProcess&) = delete;
-  HelperProcess& operator=(const HelperProcess&) = delete;
   /// Kills the helper and waits only briefly, since a process that is stuck in the kernel cannot
   /// die.
   ~HelperProcess();

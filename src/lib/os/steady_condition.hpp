@@ -9,11 +9,13 @@
 
 #include "lib/os/clock.hpp"
 
+#include "lib/model/generic.hpp"
+
 namespace gwatt::os {
 
 /// std::condition_variable uses the wall clock if it was built for a glibc before 2.30, as conda's
 /// is. It would then wait an extra hour if that clock stepped back by one.
-class SteadyCondition {
+class SteadyCondition : NonCopyable {
  public:
   using UniqueLock = std::unique_lock<std::mutex>;
 
@@ -24,8 +26,6 @@ class SteadyCondition {
     pthread_cond_init(&condition_, &attributes);
     pthread_condattr_destroy(&attributes);
   }
-  SteadyCondition(const SteadyCondition&) = delete;
-  SteadyCondition& operator=(const SteadyCondition&) = delete;
   ~SteadyCondition() { pthread_cond_destroy(&condition_); }
 
   void notify_one() { pthread_cond_signal(&condition_); }

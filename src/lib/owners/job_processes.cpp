@@ -15,7 +15,7 @@ bool is_daemon_client(std::string_view program) {
   constexpr auto clients = std::to_array<std::string_view>(
       {"docker", "docker-compose", "nvidia-docker", "podman", "nerdctl", "ctr", "crictl", "kubectl",
        "srun", "systemd-run"});
-  return std::ranges::count(clients, program) > 0;
+  return contains(clients, program);
 }
 
 JobProcesses::JobProcesses() : JobProcesses(static_cast<unsigned>(getpid())) {
@@ -43,7 +43,7 @@ bool JobProcesses::is_older(double start_ticks) const {
 // A process that a daemon started for the job is newer than the job. Either it is in a container,
 // or it belongs to root or this user and its client is still running or was systemd-run.
 bool JobProcesses::may_be_started_by_daemon(const Process& process, const ProcessStat& stat) const {
-  if (!uses_daemon_ || is_older(stat.start_ticks.number().value_or(0))) return false;
+  if (!uses_daemon_ || is_older(stat.start_ticks.number_or(0))) return false;
   const std::string uid = read_uid(SystemRoot(), stat.pid).text_or("");
   const std::string cgroups = os::read_file(proc_directory(stat.pid) + "/cgroup").text_or("");
   if (process[ProcessField::container].present() ||
@@ -59,8 +59,7 @@ JobProcesses::ClassifiedProcess JobProcesses::classify(const Gpu& gpu, const Pro
   const unsigned pid = pid_of(process);
   const Value& user = process[ProcessField::user];
   // A process that was listed before the command began cannot be the command's, whoever owns it.
-  const bool is_new =
-      (has_listed_once_ || running_root_) && std::ranges::count(preexisting_pids_, pid) == 0;
+  const bool is_new = (has_listed_once_ || running_root_) && !contains(preexisting_pids_, pid);
   const JobRelation unknown = is_new ? unidentified : other;
   // In a container the driver may give the host's PID, which names another process here, or none.
   if ((is_in_container_ && user.reason() == Reason::no_permission) ||

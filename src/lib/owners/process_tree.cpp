@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-double number_of(const Value& value) { return value.number().value_or(0); }
+double number_of(const Value& value) { return value.number_or(0); }
 
 double all_ticks(const ProcessStat& stat) {
   return number_of(stat.cpu_ticks) + number_of(stat.reaped_cpu_ticks);
@@ -53,7 +53,7 @@ void ProcessTree::find_members() {
   find_new_members();
 }
 
-bool ProcessTree::had(unsigned pid) const { return std::ranges::count(exited_, pid) > 0; }
+bool ProcessTree::had(unsigned pid) const { return contains(exited_, pid); }
 
 bool ProcessTree::has_program(bool (*is_wanted)(std::string_view)) const {
   return std::ranges::any_of(

@@ -7,11 +7,9 @@
 namespace gwatt {
 
 /// One way of reading a live machine.
-class Source {
+class Source : NonCopyable {
  public:
   Source() = default;
-  Source(const Source&) = delete;
-  Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
   /// Adds this source's readings to the snapshot. The source numbers its GPUs from 0, and they keep

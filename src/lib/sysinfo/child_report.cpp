@@ -55,7 +55,7 @@ std::vector<std::string> child_environment() {
   return variables;
 }
 
-class ReportingChild {
+class ReportingChild : NonCopyable {
  public:
   ReportingChild(const std::vector<std::string>& command, char* const* environment) {
     auto [lifeline, their_input] = os::socket_pair(SOCK_STREAM);
@@ -82,8 +82,6 @@ class ReportingChild {
     pid_ = 0;
     report_.outcome_text = "cannot be started: " + os::describe_errno(failure);
   }
-  ReportingChild(const ReportingChild&) = delete;
-  ReportingChild& operator=(const ReportingChild&) = delete;
   ~ReportingChild() { stop(); }
 
   [[nodiscard]] bool is_running() const { return pid_ != 0; }

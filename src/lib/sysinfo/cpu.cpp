@@ -65,15 +65,14 @@ void describe_arm(const std::map<unsigned, CpuEntry>& entries, Cpu& cpu) {
     const unsigned implementer = hexadecimal(entry_of(entry, "CPU implementer"));
     const std::string name = arm_core_name(implementer, hexadecimal(entry_of(entry, "CPU part")));
     fill_if_absent(cpu.vendor, arm_implementer_name(implementer));
-    if (std::ranges::count(names, name) == 0)
-      cpu.core_types.push_back({names.emplace_back(name), {}});
+    if (!contains(names, name)) cpu.core_types.push_back({names.emplace_back(name), {}});
     std::ranges::find(cpu.core_types, name, &CoreType::name)->cpus.insert(number);
   }
   cpu.vendor_id = cpu.vendor;
   cpu.model = text::join(names, " + ");
   const std::vector<std::string_view> features =
       text::words(entry_of(entries.begin()->second, "Features"));
-  cpu.architecture = std::string(std::ranges::count(features, "asimd") > 0 ? "aarch64" : "armv7l");
+  cpu.architecture = std::string(contains(features, "asimd") ? "aarch64" : "armv7l");
 }
 
 void describe_x86(const SystemRoot& root, const CpuEntry& first, Cpu& cpu) {
@@ -109,7 +108,7 @@ std::map<unsigned, CpuEntry> read_cpuinfo(const SystemRoot& root) {
     const std::string_view value = text::trim(line.substr(colon + 1));
     const auto number = key == "processor" ? text::parse_integer<unsigned>(value) : std::nullopt;
     if (number && *number < max_cpus) current = &entries[*number];
-    if (std::ranges::count(wanted, key) == 0) continue;
+    if (!contains(wanted, key)) continue;
     current->emplace(key, value);
     anywhere.emplace(key, value);
   }
@@ -119,7 +118,7 @@ std::map<unsigned, CpuEntry> read_cpuinfo(const SystemRoot& root) {
 }
 
 bool Cpu::has(std::string_view instruction_set) const {
-  return std::ranges::count(instruction_sets, instruction_set) > 0;
+  return contains(instruction_sets, instruction_set);
 }
 
 Cpu read_cpu(const SystemRoot& root, const std::map<unsigned, CpuEntry>& entries) {

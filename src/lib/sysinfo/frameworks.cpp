@@ -203,7 +203,7 @@ void apply_import_report(const ChildReport& report, Framework& framework) {
 // A package that overwrites another may leave the other's build information and metadata behind.
 void resolve_onnxruntime_package(const PythonInterpreter& python, Framework& runtime) {
   const bool has_cuda =
-      runtime.import && std::ranges::count(runtime.import->providers, "CUDAExecutionProvider") > 0;
+      runtime.import && contains(runtime.import->providers, "CUDAExecutionProvider");
   if (has_cuda) runtime.backend = FrameworkBackend::cuda;
   if (runtime.backend == FrameworkBackend::cuda && runtime.import &&
       !runtime.import->providers.empty() && !has_cuda) {

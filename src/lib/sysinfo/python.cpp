@@ -40,7 +40,7 @@ std::string active_python() {
   }
   // conda's base is often active behind another environment, which then comes first on the PATH.
   const std::string conda = os::get_env("CONDA_PREFIX").value_or("") + "/bin";
-  if (conda != "/bin" && std::ranges::count(directories, conda) == 0)
+  if (conda != "/bin" && !contains(directories, conda))
     directories.insert(directories.begin(), conda);
   const std::string own = os::get_env("VIRTUAL_ENV").value_or("") + "/bin";
   if (own != "/bin") directories.insert(directories.begin(), own);

@@ -1,5 +1,5 @@
 // Guesses from its readings whether an NVIDIA GPU's clock is locked, since NVML has no call for
-// that. docs/leases.md says which locks it misses.
+// that. docs/reference/leases.md says which locks it misses.
 #pragma once
 
 #include <cstdint>

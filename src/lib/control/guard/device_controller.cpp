@@ -195,7 +195,7 @@ void DeviceController::set(SettingKind kind, double value) {
   journal_.held[kind] = 0;
   // The actual limit is recorded, since the driver's rounding must not look like somebody else's
   // change.
-  if (kind == SettingKind::power_limit) value = setting(kind).actual().number().value_or(value);
+  if (kind == SettingKind::power_limit) value = setting(kind).actual().number_or(value);
   journal_.held[kind] = value;
   write_journal(journal_);
 }

@@ -20,8 +20,8 @@ class HwmonPowerLimit final : public DeviceSetting {
 
   [[nodiscard]] AllowedValues choices(const SavedState* earlier) const override {
     const auto before = earlier != nullptr ? text::parse_number(earlier->at(0)) : limit_.number();
-    const double max = stock_.number().value_or(before.value_or(0)) / microwatts_per_watt;
-    const double min = std::max(min_.number().value_or(0) / microwatts_per_watt, 1.0);
+    const double max = stock_.number_or(before.value_or(0)) / microwatts_per_watt;
+    const double min = std::max(min_.number_or(0) / microwatts_per_watt, 1.0);
     if (max < min) throw Error(Failure::usage, "the driver gives no range for it");
     // On Intel, 0 switches the limit off.
     const double in_force = before.value_or(0) / microwatts_per_watt;

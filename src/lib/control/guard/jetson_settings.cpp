@@ -64,7 +64,7 @@ class DevfreqClock final : public DeviceSetting {
   // nvpmodel writes the same two files, and its new limits must stay.
   [[nodiscard]] SavedState state_to_restore(SavedState earlier, double held) const override {
     const auto is_ours = [&](const SysfsAttribute& limit) {
-      return std::abs(limit.number_if_any().number().value_or(0) / hz_per_mhz - held) < 0.002;
+      return std::abs(limit.number_if_any().number_or(0) / hz_per_mhz - held) < 0.002;
     };
     if (power_mode() != earlier.at(3) && (!is_ours(floor_) || !is_ours(ceiling_)))
       earlier.at(0) = "none";
@@ -124,7 +124,7 @@ class FirmwareClock final : public DeviceSetting {
 
   [[nodiscard]] AllowedValues choices(const SavedState* /*earlier*/) const override {
     AllowedValues range{min_.number() / hz_per_mhz, max_.number() / hz_per_mhz, {}, {}};
-    const double cap = cap_.number_if_any().number().value_or(0) / hz_per_mhz;
+    const double cap = cap_.number_if_any().number_or(0) / hz_per_mhz;
     if (cap > 0 && cap < range.max) range.cap = cap;
     return range;
   }
@@ -145,7 +145,7 @@ class FirmwareClock final : public DeviceSetting {
   }
 
   [[nodiscard]] SavedState state_to_restore(SavedState earlier, double /*held*/) const override {
-    const double cap = cap_.number_if_any().number().value_or(0);
+    const double cap = cap_.number_if_any().number_or(0);
     if (cap > 0 && text::parse_number(earlier.at(0)) > cap) earlier.at(0) = integer_text(cap);
     return earlier;
   }

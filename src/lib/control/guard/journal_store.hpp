@@ -10,12 +10,10 @@ namespace gwatt::control {
 
 /// Holds the exclusive lock on one device's journal, and so on the device. Its functions throw
 /// Error.
-class JournalStore {
+class JournalStore : NonCopyable {
  public:
   /// Waits a moment for a guard that is about to finish.
   JournalStore(const TargetMachine& machine, const std::string& device);
-  JournalStore(const JournalStore&) = delete;
-  JournalStore& operator=(const JournalStore&) = delete;
   ~JournalStore();
 
   [[nodiscard]] std::optional<LeaseJournal> read() const { return LeaseJournal::read(path_); }

@@ -1,5 +1,5 @@
 // gwatt-guard [SYSROOT NVML]: changes one GPU's settings for the process that made its standard
-// input, and puts them back when that ends. docs/guard.md has the protocol.
+// input, and puts them back when that ends. docs/internals/guard.md has the protocol.
 
 #include <poll.h>
 #include <sys/signalfd.h>

@@ -5,7 +5,7 @@
 #include "lib/control/guard/clock_lock_evidence.hpp"
 #include "lib/control/guard/setting.hpp"
 #include "lib/os/clock.hpp"
-#include "lib/sources/nvml/probe/library.hpp"
+#include "lib/sources/nvml/library.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::control {

@@ -10,11 +10,9 @@
 namespace gwatt::control {
 
 /// Every function throws Error, and only `set` and `restore` change the device.
-class DeviceSetting {
+class DeviceSetting : NonCopyable {
  public:
   DeviceSetting() = default;
-  DeviceSetting(const DeviceSetting&) = delete;
-  DeviceSetting& operator=(const DeviceSetting&) = delete;
   virtual ~DeviceSetting() = default;
 
   /// Returns the allowed values. `earlier` is null unless a lease has changed the setting.

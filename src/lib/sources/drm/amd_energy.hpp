@@ -14,7 +14,7 @@ class AmdEnergy {
     constexpr double narrow_range = 4294967296.0;  // Some firmware counts in 32 of the 64 bits.
     const Value total =
         scaled(unwrapper_.total(counts, narrow_range, counts_per_joule, now), 1, counts_per_joule);
-    if (const auto counted = total.number()) check(*counted, watts.number().value_or(0), now);
+    if (const auto counted = total.number()) check(*counted, watts.number_or(0), now);
     return total.present() && !plausible_ ? Reason::error : rounded(total, 1000);
   }
 

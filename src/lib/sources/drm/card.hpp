@@ -8,11 +8,9 @@
 
 namespace gwatt::drm {
 
-class DrmCard {
+class DrmCard : NonCopyable {
  public:
   DrmCard() = default;
-  DrmCard(const DrmCard&) = delete;
-  DrmCard& operator=(const DrmCard&) = delete;
   virtual ~DrmCard() = default;
 
   /// Finds the files under `/sys/class/drm/cardN` and sets the identity fields, without waking the

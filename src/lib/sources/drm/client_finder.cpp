@@ -105,8 +105,7 @@ double ClientFinder::owner_rank_of(unsigned pid) const {
       parse_stat(root_.file(proc_directory(pid) + "/stat").text_or("")).value_or(ProcessStat());
   const bool is_login_manager = stat.short_name == "systemd" ||
                                 stat.short_name == "systemd-logind" || stat.short_name == "seatd";
-  return is_login_manager ? std::numeric_limits<double>::max()
-                          : stat.start_ticks.number().value_or(0);
+  return is_login_manager ? std::numeric_limits<double>::max() : stat.start_ticks.number_or(0);
 }
 
 }  // namespace gwatt::drm

@@ -35,7 +35,7 @@ std::map<std::pair<std::string, unsigned>, double> read_kfd_memory(
     const auto pid = text::parse_integer<unsigned>(base_name(directory));
     for (const auto& [id, address] : addresses) {
       // A process has a file for every GPU that it can see, used or not.
-      const double bytes = root.number((directory + "/vram_").append(id)).number().value_or(0);
+      const double bytes = root.number((directory + "/vram_").append(id)).number_or(0);
       if (pid && bytes > 0) memory[{address, *pid}] += bytes;
     }
   }

@@ -34,8 +34,7 @@ bool SensorFiles::sample(const std::string& kind, os::Duration timeout,
 Value SensorFiles::read(const std::string& path) {
   if (stuck_) return Reason::stalled;
   if (current_paths_ == nullptr) return read_attribute(path);
-  if (current_paths_->size() < max_attributes_per_request &&
-      std::ranges::count(*current_paths_, path) == 0)
+  if (current_paths_->size() < max_attributes_per_request && !contains(*current_paths_, path))
     current_paths_->push_back(path);
   if (!fetched_.contains(path)) fetch({path});
   return stuck_ ? Reason::stalled : fetched_.at(path);

@@ -75,7 +75,7 @@ void add_rail(JetsonBoard& board, const Value& label, RailFiles files) {
   if (!label.present() && label.reason() != Reason::unsupported)
     board.unread_label = label.reason();
   files.label = label.text_or("NC");
-  if (files.label != "NC" && std::ranges::count(board.rails, files.label, &RailFiles::label) == 0) {
+  if (files.label != "NC" && !contains(board.rails, files.label, &RailFiles::label)) {
     board.rails.push_back(std::move(files));
   }
 }

@@ -93,7 +93,7 @@ void NvmlSource::sample(const Query& query, Snapshot& snapshot) {
 void NvmlSource::sample_awake(const Query& query, const std::vector<std::string>& sleeping,
                               Snapshot& snapshot) {
   const auto asleep = [&](std::size_t gpu) {
-    return !sleeping.empty() && std::ranges::count(sleeping, address_of(gpu)) != 0;
+    return !sleeping.empty() && contains(sleeping, address_of(gpu));
   };
   nvml::ProbeRequest request;
   request.gpu_fields = query.gpu_fields;

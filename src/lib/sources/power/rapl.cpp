@@ -38,7 +38,7 @@ bool Rapl::discover(const SystemRoot& root) {
     zone.directory = directory;
     zone.name = prefix + name.text_or(id);
     zone.scope = name.present() ? Value(scope_of(*name.text())) : Reason::error;
-    zone.range = root.number(directory + "/max_energy_range_uj").number().value_or(0);
+    zone.range = root.number(directory + "/max_energy_range_uj").number_or(0);
   }
   return all_named;
 }

@@ -147,7 +147,7 @@ KernelSupport support_in(std::string_view architecture, int capability) {
           .value_or(0);
   const bool is_of_family = number / 10 == capability / 10 && number <= capability;
   // A Tegra runs no binary that was built for another chip.
-  const bool is_tegra = std::ranges::count(std::array{32, 53, 62, 72, 87}, capability) > 0;
+  const bool is_tegra = contains(std::array{32, 53, 62, 72, 87}, capability);
   bool runs = is_ptx && !architecture.ends_with('f') ? number <= capability : is_of_family;
   if (architecture.ends_with('a') || (is_tegra && !is_ptx)) runs = number == capability;
   if (!runs) return KernelSupport::none;
@@ -270,8 +270,7 @@ CheckVerdict check_libraries(const CheckContext& context, const Framework& frame
     if (locator.find(name, places)) continue;
     missing.push_back(name);
     wheels.insert(wheel_with(name, major_and_minor(framework.backend_version).first));
-    std::ranges::move(locator.versions_of(name.substr(0, name.find(".so") + 3) + ".", places),
-                      back_inserter(others));
+    append_all(others, locator.versions_of(name.substr(0, name.find(".so") + 3) + ".", places));
   }
   if (missing.empty()) {
     const bool must_ask = needs_preloading && framework.module == "onnxruntime";
@@ -331,7 +330,7 @@ CheckVerdict onnxruntime_conflict(const CheckContext& context) {
   std::vector<std::string> names, described;
   const std::vector<std::string_view> flavours = text::words(sysinfo::onnxruntime_distributions);
   for (const sysinfo::Distribution& one : context.environment.python.distributions) {
-    if (std::ranges::count(flavours, one.name) == 0) continue;
+    if (!contains(flavours, one.name)) continue;
     names.push_back(one.name);
     described.push_back(one.name + " " + one.version);
   }

@@ -35,8 +35,7 @@ bool CheckContext::has_amd() const {
 bool CheckContext::uses_rocm() const {
   using sysinfo::Framework;
   return machine.toolkits.rocm.present() ||
-         std::ranges::count(environment.frameworks, sysinfo::FrameworkBackend::rocm,
-                            &Framework::backend) > 0;
+         contains(environment.frameworks, sysinfo::FrameworkBackend::rocm, &Framework::backend);
 }
 
 const Gpu* CheckContext::amd_card() const {

@@ -119,7 +119,7 @@ CheckVerdict nvidia_module(const CheckContext& context) {
   const std::vector<PciDevice>& cards = machine.nvidia.cards;
   if (cards.empty() && !nvml_status_is(context, nvml::Status::driver_not_loaded))
     return skip(no_files);
-  const bool is_bound = std::ranges::count(cards, "nvidia", &PciDevice::driver) > 0;
+  const bool is_bound = contains(cards, "nvidia", &PciDevice::driver);
   if (is_bound) return ok("It is bound to the GPU.");
 
   CheckVerdict verdict{

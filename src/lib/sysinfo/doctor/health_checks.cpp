@@ -21,7 +21,7 @@ constexpr double min_load = 50;
 constexpr double min_shm_mib = 1000;  // Docker's default is 64 MiB.
 
 std::string number(const Value& value) {
-  return value.present() ? text::format_number(value.number().value_or(0)) : "?";
+  return value.present() ? text::format_number(value.number_or(0)) : "?";
 }
 
 bool is_less(const Value& left, const Value& right) {
@@ -135,7 +135,7 @@ CheckVerdict shared_memory(const CheckContext& context) {
   if (!size) return skip("/dev/shm has no size of its own.");
   const std::string fact = "/dev/shm has " + text::memory(*size) + ".";
   // A small /dev/shm is normal on a machine with little RAM.
-  if (*size >= std::min(min_shm_mib, context.machine.usable_ram().number().value_or(1e9) / 4))
+  if (*size >= std::min(min_shm_mib, context.machine.usable_ram().number_or(1e9) / 4))
     return ok(fact);
   std::string fix = context.is_in_container() ? "docker run --shm-size=8g ..."
                                               : "sudo mount -o remount,size=50% /dev/shm";
@@ -154,8 +154,7 @@ CheckVerdict cpu_quota(const CheckContext& context) {
   const std::string variable = os::get_env("OMP_NUM_THREADS").value_or("");
   const auto asked = text::parse_integer<unsigned>(
       text::trim(std::string_view(variable).substr(0, variable.find(','))));
-  const double threads =
-      asked > 0U ? asked.value_or(0) : topology.available.threads.number().value_or(0);
+  const double threads = asked > 0U ? asked.value_or(0) : topology.available.threads.number_or(0);
   const std::string allowed =
       text::format_number(std::round(*usable * 100) / 100) + (*usable == 1 ? " CPU" : " CPUs");
   if (threads <= std::ceil(*usable))

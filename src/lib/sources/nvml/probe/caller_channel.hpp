@@ -12,11 +12,9 @@ void send(const PacketWriter& packet);
 void report_crashes();
 
 /// While this object exists, a crash of the thread is attributed to the given GPU and reader.
-class ScopedCrashContext {
+class ScopedCrashContext : NonCopyable {
  public:
   ScopedCrashContext(std::size_t gpu, std::size_t reader);
-  ScopedCrashContext(const ScopedCrashContext&) = delete;
-  ScopedCrashContext& operator=(const ScopedCrashContext&) = delete;
   ~ScopedCrashContext();
 };
 

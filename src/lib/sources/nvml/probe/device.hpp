@@ -7,8 +7,8 @@
 
 #include "lib/model/rate.hpp"
 #include "lib/model/snapshot.hpp"
+#include "lib/sources/nvml/library.hpp"
 #include "lib/sources/nvml/probe/gpm.hpp"
-#include "lib/sources/nvml/probe/library.hpp"
 
 namespace gwatt::nvml {
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "lib/sources/nvml/probe/library.hpp"
+#include "lib/sources/nvml/library.hpp"
 
 namespace gwatt::nvml {
 
@@ -13,11 +13,9 @@ struct GpmActivity {
 };
 
 /// Keeps the earlier of the two samples that GPM needs, for a GPU or one of its MIG instances.
-class GpmMeter {
+class GpmMeter : NonCopyable {
  public:
   explicit GpmMeter(const NvmlLibrary& library) : library_(&library) {}
-  GpmMeter(const GpmMeter&) = delete;
-  GpmMeter& operator=(const GpmMeter&) = delete;
   ~GpmMeter();
 
   /// Returns the activity since the last call, or `pending` on the first. REQUIRES: calls are more

@@ -1,0 +1,42 @@
+
+
+#include "cli/options.hpp"
+#include "render/console.hpp"
+#include "render/output_file.hpp"
+
+namespace gwatt::app {
+namespace {
+
+struct RecordOptions {
+  TickOptions ticks;
+  std::string output;
+  bool force = false;
+};
+
+void run_record(const SourceOptions& source, const RecordOptions& options) {
+  succeed_on_interrupt();
+  if (options.output.empty())
+    misused("name the recording. For example: gwatt record -o night.jsonl.gz");
+  const StreamPlan plan = options.ticks.plan();
+  if (source.from && is_the_input(options.output, *source.from))
+    misused("the output is the file that --from reads. Name another file with -o");
+  write_recording(source, plan, options.output, options.force);
+}
+
+}  // namespace
+
+Command record_command() {
+  const auto to = std::make_shared<RecordOptions>();
+  return {"record",
+          "-o FILE [DELAY [COUNT]]",
+          "Writes every field to a file, tick by tick",
+          "`gwatt report` and --from read it, even if it was cut off.",
+          {delay_option(to->ticks),
+           count_option(to->ticks),
+           {"-o,--output", "FILE", &to->output, "The recording; gzipped if it ends in .gz"},
+           force_option(to->force)},
+          {"gwatt record -o night.jsonl.gz", "gwatt record -o test.jsonl 0.1 600"},
+          calling(run_record, to)};
+}
+
+}  // namespace gwatt::app

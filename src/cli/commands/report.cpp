@@ -1,0 +1,190 @@
+
+
+#include "features/cluster/usage/report.hpp"
+#include "cli/options.hpp"
+#include "features/cluster/prometheus/promql.hpp"
+#include "features/report/file_report.hpp"
+#include "features/report/result_file.hpp"
+#include "features/report/views/summary_views.hpp"
+#include "lib/text/strings.hpp"
+#include "render/console.hpp"
+#include "render/output_file.hpp"
+
+namespace gwatt::app {
+namespace {
+
+struct ReportOptions {
+  std::optional<std::string> file, html, since, until, last, host, interval;
+  PrometheusOptions prometheus;
+  std::optional<std::string> job, pod, user, by;
+  bool json = false;
+  bool csv = false;
+  bool force = false;
+};
+
+namespace label = label;
+
+constexpr double longest_window = 3660 * day;
+
+Period window_of(const ReportOptions& options) {
+  const double now = os::unix_time();
+  const double end = options.until ? TimeArgument("--until", *options.until).before(now) : now;
+  double usual = options.job || options.pod ? 30 * day : day;
+  if (options.last) usual = parse_seconds("--last", *options.last, 0.001, longest_window);
+  const double begin =
+      options.since ? TimeArgument("--since", *options.since).before(now, end) : end - usual;
+  if (begin >= std::min(end, now)) {
+    misused(
+        "--since must be before --until, and in the past. Both count back "
+        "from now, as in --since 7d --until 1d");
+  }
+  if (now - begin > longest_window) misused("--since may go back ten years");
+  return {begin, std::min(end, now)};
+}
+
+// An empty value would match every series.
+std::string matcher(std::string_view option, std::string_view label, const std::string& value) {
+  if (value.empty()) misused(std::string(option) + " needs a name");
+  return equals(label, value);
+}
+
+Subject subject_of(const ReportOptions& options, const Period& window) {
+  if (options.job && options.pod) misused("give --job or --pod, not both");
+  std::vector<std::string> matchers;
+  if (options.user) matchers.push_back(matcher("--user", label::user, *options.user));
+  GroupKey group_key = user_group;
+  if (options.job) {
+    group_key = job_group;
+    matchers.push_back(matcher("--job", label::slurm_job, *options.job));
+  } else if (options.pod) {
+    group_key = pod_group;
+    const std::size_t slash = options.pod->find('/');
+    matchers.push_back(matcher("--pod", label::pod, options.pod->substr(slash + 1)));
+    if (slash != std::string::npos) {
+      matchers.push_back(matcher("--pod", label::pod_namespace, options.pod->substr(0, slash)));
+    }
+  }
+  const std::string name = options.job.value_or(options.pod.value_or(options.user.value_or("")));
+  return {group_key, std::string(group_key.in_words) + " " + name, text::join(matchers, ","),
+          window};
+}
+
+// Whether a table alone is asked for, rather than a summary.
+bool asks_for_usage_report(const ReportOptions& options) {
+  if ((options.job || options.pod) && (options.by || options.csv)) {
+    misused("--by and --csv are for the table of all jobs or pods. Leave out --job and --pod");
+  }
+  if (options.user && options.csv && !options.by) {
+    misused("--csv is for a table. Beside --user, add one such as --by job");
+  }
+  return options.by || !(options.job || options.pod || options.user);
+}
+
+void warn_if_partial(const Summary& summary, const ReportOptions& options) {
+  if (summary.is_partial && (options.json || options.html == "-"))
+    warn("warning: " + summary.notes.front());
+}
+
+void show_usage_report(const UsageReport& report, const ReportOptions& options,
+                       const std::optional<ResultFile>& page) {
+  warn_if_partial(report.summary, options);
+  if (page) page->write(usage_report_page(report));
+  if (options.csv) {
+    for (const std::string& note : report.summary.notes) warn("warning: " + note);
+    print(usage_report_csv(report));
+  } else if (options.html != "-") {
+    print(options.json ? usage_report_json(report) + "\n"
+                       : usage_report_text(report, detect_display()));
+  }
+}
+
+FileReportOptions file_options_of(const ReportOptions& options) {
+  FileReportOptions chosen{{}, options.host, {}};
+  if (options.interval)
+    chosen.interval = parse_seconds("--interval", *options.interval, 0.001, 1e6);
+
+  if (options.since) chosen.range.since.emplace("--since", *options.since);
+  if (options.until) chosen.range.until.emplace("--until", *options.until);
+  if (options.last) chosen.range.last = parse_seconds("--last", *options.last, 0.001, 1e9);
+  return chosen;
+}
+
+void check_cluster_options(bool has_server, const ReportOptions& options) {
+  if (has_server && (options.file || options.interval || options.host)) {
+    misused("--prometheus reads a cluster. Leave out the file, --interval and --host");
+  }
+  if (options.last && (options.since || options.until))
+    misused("give --last, or --since and --until, not both");
+  if (!has_server && (options.job || options.pod || options.user || options.by || options.csv)) {
+    misused("--job, --pod, --user, --by and --csv go with --prometheus URL");
+  }
+  if (options.csv && options.json) misused("give --csv or --json, not both");
+}
+
+void run_report(SourceOptions source, const ReportOptions& options) {
+  const std::optional<PrometheusServer> server = options.prometheus.server(source);
+  check_cluster_options(server.has_value(), options);
+  if (!server && options.file.has_value() == source.from.has_value()) {
+    misused("name one recording or log. For example: gwatt report run.jsonl");
+  }
+  const std::string file = options.file.value_or(source.from.value_or(""));
+  source.from = file;
+  std::optional<ResultFile> page;
+  if (options.html) {
+    if (is_the_input(*options.html, file) ||
+        (*options.html == "-" && (options.json || options.csv))) {
+      misused("--html names a file that is in use. Name another");
+    }
+    page.emplace(*options.html, ResultFile::Format::page, options.force);
+  }
+  Summary summary;
+  if (server) {
+    const bool is_table = asks_for_usage_report(options);
+    const Period window = window_of(options);
+    const Subject subject = subject_of(options, window);
+    Prometheus prometheus(*server);
+    if (is_table)
+      return show_usage_report(
+          usage_report_by(prometheus, options.by.value_or("user"), options.user, window), options,
+          page);
+    summary = report_on(prometheus, subject);
+  } else {
+    summary = summarize_file(source, file_options_of(options));
+  }
+  warn_if_partial(summary, options);
+  if (page) page->write(summary);
+  if (options.html == "-") return;
+  print(options.json ? summary_json(summary) + "\n" : summary_text(summary, detect_display()));
+}
+
+}  // namespace
+
+Command report_command() {
+  const auto to = std::make_shared<ReportOptions>();
+  return {"report",
+          "[FILE]",
+          "The same summary, of a recording, a log or a cluster's job",
+          "With --prometheus, --since 2h and --until 1h count back from now.",
+          {{"FILE", "FILE", &to->file, "What --from reads; - is standard input"},
+           json_option(to->json),
+           html_option(to->html),
+           force_option(to->force),
+           {"--since", "TIME", &to->since, "From 90s or 5m into the file, 14:30, or a date"},
+           {"--until", "TIME", &to->until, "Up to such a time"},
+           {"--last", "TIME", &to->last, "Only the end, such as the last 12h"},
+           {"--host", "NAME", &to->host, "One host of a file that has several"},
+           {"--interval", "TIME", &to->interval, "Between the samples of a log without times"},
+           prometheus_option(to->prometheus),
+           token_option(to->prometheus),
+           {"--job", "ID", &to->job, "There, this Slurm job on all its nodes"},
+           {"--pod", "[NAMESPACE/]NAME", &to->pod, "Or this pod"},
+           {"--user", "NAME", &to->user, "Or this user; with none of the three, all users"},
+           {"--by", "user|job|pod|namespace", &to->by, "Only a table of GPU-hours and kWh"},
+           {"--csv", "", &to->csv, "Print that table as CSV"}},
+          {"gwatt report night.jsonl.gz --since 5m --until 1h --html night.html",
+           "gwatt report --prometheus http://monitor:9090 --job 48213",
+           "gwatt report --prometheus http://monitor:9090 --since 30d --by job --csv"},
+          calling(run_report, to)};
+}
+
+}  // namespace gwatt::app

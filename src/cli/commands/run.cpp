@@ -1,0 +1,68 @@
+
+
+#include "features/run/run.hpp"
+#include <unistd.h>
+#include "cli/options.hpp"
+#include "features/report/summary_windows.hpp"
+#include "lib/text/strings.hpp"
+#include "render/output_file.hpp"
+
+namespace gwatt::app {
+namespace {
+
+struct RunOptions {
+  std::vector<std::string> command;
+  std::optional<std::string> pid, repeat, summary, recording, html;
+  bool force = false;
+};
+
+void check(const SourceOptions& source, const RunOptions& options) {
+  if (source.from) misused("run measures this machine. For a file, use: gwatt report FILE");
+  if (options.pid.has_value() != options.command.empty()) {
+    misused("give either a command or --pid. For example: gwatt run -- python train.py");
+  }
+  if (options.pid && options.repeat) misused("--repeat needs a command, rather than --pid");
+  if (options.recording == "-") misused("standard output is the command's. Name a file with -o");
+  refuse_shared_outputs({options.recording, options.summary, options.html});
+}
+
+ProcessStat find_process(const std::string& typed) {
+  const auto pid = text::parse_integer<unsigned>(typed);
+  if (!pid || *pid == 0) misused("--pid needs a process id, such as `gwatt` lists");
+  const std::optional<ProcessStat> stat = read_stat(*pid);
+  if (stat && !stat->ended && *pid != static_cast<unsigned>(getpid())) return *stat;
+  throw Error(Failure::failed,
+              "there is no process " + typed + " to be seen. `gwatt` lists those on GPUs");
+}
+
+int run_run(const SourceOptions& source, const RunOptions& options) {
+  check(source, options);
+  const std::size_t repeats =
+      parse_count("--repeat", options.repeat.value_or("1"), 1, SummaryWindows::most_runs);
+  return measure_run(
+      source,
+      {options.command, options.pid ? std::optional(find_process(*options.pid)) : std::nullopt,
+       repeats, options.summary, options.html, options.recording, options.force});
+}
+
+}  // namespace
+
+Command run_command() {
+  const auto to = std::make_shared<RunOptions>();
+  return {"run",
+          "-- CMD...",
+          "Runs a command, and tells what it cost and what held it back",
+          "The summary goes to standard error, and the command's status is passed on.",
+          {command_option(to->command),
+           summary_option(to->summary),
+           html_option(to->html),
+           {"-o,--output", "FILE", &to->recording, "Record every field, for `gwatt report`"},
+           force_option(to->force),
+           {"--repeat", "N", &to->repeat, "Run it N times, and give mean and spread"},
+           {"--pid", "PID", &to->pid, "Measure a running process, until it ends or Ctrl+C"}},
+          {"gwatt run --html run.html -- python train.py --epochs 3",
+           "gwatt run --repeat 5 -- ./benchmark"},
+          calling(run_run, to)};
+}
+
+}  // namespace gwatt::app

@@ -1,0 +1,71 @@
+
+
+#include "cli/options.hpp"
+#include "features/tune/sweep_plan.hpp"
+#include "lib/text/strings.hpp"
+
+#include "features/tune/tune.hpp"
+
+namespace gwatt::app {
+namespace {
+
+struct TuneOptions : LockOptions {
+  std::string steps = "8", repeat = "3", warmup = "1", max_slowdown = "5";
+  std::optional<std::string> summary, html, part;
+  bool json = false;
+  bool force = false;
+};
+
+double parse_slowdown(std::string_view typed) {
+  if (typed.ends_with('%')) typed.remove_suffix(1);
+  const auto percent = text::parse_number(text::trim(typed));
+  if (percent && *percent >= 0) return *percent / 100;
+  misused("--max-slowdown '" + std::string(typed) + "' is no percentage. Give one such as 5");
+}
+
+int run_tune(const SourceOptions& source, const TuneOptions& options) {
+  if (options.command.empty())
+    misused("give a command. For example: gwatt tune --gpu 0 -- ./benchmark");
+  SweptValues values;
+  for (const auto& [kind, list] : options.settings()) {
+    std::vector<double>& own = values[kind];
+    if (list == "auto") continue;
+    for (const std::string_view typed : text::split(list, ','))
+      own.push_back(parse_setting(kind, typed));
+  }
+  return tune(source, {options.command, values, parse_count("--steps", options.steps, 2, 200),
+                       parse_count("--repeat", options.repeat, 1, 1000),
+                       parse_count("--warmup", options.warmup, 0, 1000),
+                       parse_slowdown(options.max_slowdown), options.summary, options.html,
+                       options.part, options.json, options.force, options.overrides});
+}
+
+}  // namespace
+
+Command tune_command() {
+  const auto to = std::make_shared<TuneOptions>();
+  const auto automatic = [] { return Option::Words{"auto"}; };
+  return {"tune",
+          "-- CMD...",
+          "Finds the clock at which a command is cheapest",
+          "It runs the command at each setting, and needs the same permission as `gwatt lock`.",
+          {command_option(to->command),
+           {"--gpu-clock", "LIST", &to->gpu_clock, "MHz, as 900,1200,1500, or `auto` (the default)",
+            automatic},
+           {"--mem-clock", "LIST", &to->mem_clock, "MHz, or `auto`", automatic},
+           {"--power-limit", "LIST", &to->power_limit, "Watts, or `auto`", automatic},
+           {"--steps", "N", &to->steps, "How many values `auto` tries (default 8)"},
+           {"--repeat", "N", &to->repeat, "Runs of each setting (default 3)"},
+           {"--warmup", "N", &to->warmup, "Runs that do not count (default 1)"},
+           {"--max-slowdown", "PERCENT", &to->max_slowdown, "What may be recommended (default 5)"},
+           {"--part", "NAME", &to->part, "Judge this section or counter, or the whole `run`"},
+           override_option(to->overrides),
+           json_option(to->json),
+           summary_option(to->summary),
+           html_option(to->html),
+           force_option(to->force)},
+          {"gwatt tune --gpu 0 --max-slowdown 10 --html tune.html -- ./benchmark"},
+          calling(run_tune, to)};
+}
+
+}  // namespace gwatt::app

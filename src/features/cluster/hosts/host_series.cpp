@@ -1,0 +1,185 @@
+#include "features/cluster/hosts/host_series.hpp"
+
+#include <algorithm>
+
+#include <unordered_map>
+#include "features/exporter/series.hpp"
+#include "lib/model/throttle.hpp"
+#include "lib/text/strings.hpp"
+
+namespace gwatt::app {
+namespace {
+
+template <class Field>
+Value value_of_label(const std::string& text, Field field) {
+  if (info_of(field).kind == FieldKind::text) return unless_empty(text);
+  const auto number = text::parse_number(text);
+  return number ? Value(*number) : Value();
+}
+
+template <class Field>
+void add_info(const Series& series, Record<Field>& record) {
+  for (const Field field : all_fields<Field>()) {
+    if (is_info_label(field))
+      fill_if_absent(record[field], value_of_label(series.label(info_of(field).name), field));
+  }
+}
+
+template <class Field>
+void add_number(const std::string& name, double number, Record<Field>& record) {
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, Field> all;
+    for (const Field field : all_fields<Field>()) all.emplace(family_of(field).name, field);
+    all.erase("");
+    return all;
+  }();
+  const auto found = by_name.find(name);
+  if (found == by_name.end()) return;
+  const Value value = family_of(found->second).from_base_unit(number);
+  if (value.number() > record[found->second].number()) record[found->second] = value;
+}
+
+// Keeps the records in the order of their indices. Null if the label is no index.
+template <class Item, class Field>
+Item* numbered(std::vector<Item>& items, Field id, const std::string& label) {
+  const auto index = text::parse_integer<std::uint16_t>(label);
+  if (!index) return nullptr;
+  const auto index_of = [&](const Item& item) { return item[id].number_or(0); };
+  auto found = std::ranges::lower_bound(items, *index, {}, index_of);
+  if (found == items.end() || index_of(*found) != *index) found = items.emplace(found);
+  (*found)[id] = *index;
+  return &*found;
+}
+
+void add_to_tenant(const Series& series, const std::string& name, double number, ClusterGpu& gpu) {
+  Process named;
+  for (const auto& [label, field] : tenant_labels)
+    named[field] = value_of_label(series.label(label), field);
+  std::vector<Process>& tenants = gpu.processes.items;
+  const auto found = std::ranges::find_if(tenants, [&](const Process& one) {
+    return std::ranges::all_of(
+        tenant_labels, [&](const auto& entry) { return one[entry.second] == named[entry.second]; });
+  });
+  const auto position = static_cast<std::size_t>(found - tenants.begin());
+  if (position == tenants.size()) {
+    tenants.push_back(std::move(named));
+    gpu.tenancies.emplace_back();
+  }
+  TenantLoad& tenancy = gpu.tenancies[position];
+  if (name == series::tenant_processes) tenancy.process_count = number;
+  if (name == series::tenant_share) tenancy.power_share = number;
+  if (name == series::tenant_idle) tenancy.idle_seconds = number;
+  add_number(name, number, tenants[position]);
+}
+
+void add_to_instance(const Series& series, const std::string& name, double number, Gpu& gpu) {
+  MigInstance* const instance = numbered(gpu.mig.items, MigField::mig, series.label("mig"));
+  if (instance == nullptr) return;
+  gpu.mig.missing.reset();
+  add_number(name, number, *instance);
+  if (name != series::mig_info) return;
+  add_info(series, *instance);
+  (*instance)[MigField::uuid] = unless_empty(series.label("mig_uuid"));
+}
+
+void add_to_gpu(const Series& series, const std::string& name, double number, Gpu& gpu) {
+  using GpuField::uuid, GpuField::state, GpuField::throttle, GpuField::perf_state,
+      GpuField::process_list;
+  if (name == series::gpu_info) {
+    add_info<GpuField>(series, gpu);
+    gpu[uuid] = unless_empty(series.label(label::uuid));
+  } else if (name == series::gpu_state && number != 0) {
+    const auto* const told = std::ranges::find(gpu_state_names, series.label("state"));
+    const auto* const known = std::ranges::find(gpu_state_names, gpu[state].text_or("ok"));
+    if (told != gpu_state_names.end() && told >= known) gpu[state] = std::string(*told);
+  } else if (name == series::throttle) {
+    const std::uint64_t bit = number != 0 ? throttle_bit(series.label("cause")) : 0;
+    gpu[throttle] = static_cast<double>(throttle_mask(gpu[throttle]) | bit);
+  } else if (name == series::throttle_time) {
+    const auto* const timed =
+        std::ranges::find(timed_causes, series.label("cause"), &TimedCause::cause);
+    if (timed != timed_causes.end()) gpu[timed->field] = number;
+  } else if (name == series::perf_state) {
+    gpu[perf_state] = "P" + text::format_number(number);
+  } else if (name == series::process_list) {
+    gpu[process_list] = std::string(number != 0 ? "complete" : "partial");
+    gpu.processes.missing = number != 0 ? std::nullopt : std::optional(Reason::no_permission);
+  } else {
+    add_number<GpuField>(name, number, gpu);
+  }
+}
+
+// Absent if the GPU has gone, and another has its index.
+std::optional<int> present_index(const Series& series, const std::vector<ClusterGpu>& gpus) {
+  const std::optional<int> told = text::parse_integer<std::uint16_t>(series.label(label::gpu));
+  const std::string& uuid = series.label(label::uuid);
+  if (uuid.empty()) return told;
+  bool is_taken = false;
+  for (const ClusterGpu& gpu : gpus) {
+    const std::string own = gpu[GpuField::uuid].text_or("");
+    if (own == uuid) return gpu.index();
+    is_taken = is_taken || (gpu.index() == told && !own.empty());
+  }
+  return is_taken ? std::nullopt : told;
+}
+
+template <class Field>
+void add_to_named(const Series& series, const std::string& name, std::string_view label,
+                  std::vector<Record<Field>>& records) {
+  const Value own = unless_empty(series.label(label));
+  auto found = std::ranges::find(records, own, [](const auto& one) { return one[Field::name]; });
+  if (found == records.end()) found = records.emplace(found);
+  (*found)[Field::name] = own;
+  if constexpr (std::is_same_v<Field, RailField>)
+    (*found)[Field::scope] = unless_empty(series.label("scope"));
+  add_number(name, series.points.back().value, *found);
+}
+
+}  // namespace
+
+void add_series(const Series& series, ClusterHost& host) {
+  const std::string& name = series.label(label::name);
+  const double number = series.points.back().value;
+  if (name == series::host_info) return add_info<HostField>(series, host.host);
+  if (name.starts_with("gwatt_host_")) return add_number<HostField>(name, number, host.host);
+  if (name.starts_with("gwatt_rail_")) return add_to_named(series, name, "rail", host.host.rails);
+  if (name.starts_with("gwatt_sensor_"))
+    return add_to_named(series, name, "sensor", host.host.sensors);
+  ClusterGpu* const gpu = numbered(host.gpus, GpuField::gpu, series.label(label::gpu));
+  if (gpu != nullptr) add_gpu_point(series, number, *gpu);
+}
+
+void add_gpu_point(const Series& series, double number, ClusterGpu& gpu) {
+  const std::string& name = series.label(label::name);
+  if (name.starts_with("gwatt_tenant_")) return add_to_tenant(series, name, number, gpu);
+  if (name.starts_with("gwatt_mig_")) return add_to_instance(series, name, number, gpu);
+  add_to_gpu(series, name, number, gpu);
+}
+
+void add_xid(const Series& series, ClusterHost& host) {
+  const auto [now, time] = series.points.back();
+  const auto xid = text::parse_integer<std::uint32_t>(series.label("xid"));
+  const std::optional<int> gpu = present_index(series, host.gpus);
+  if (!xid || !gpu || std::abs(now - time) > recent_xid_seconds) return;
+  std::vector<XidEvent>& xids = host.xids;
+  const auto same = std::ranges::find_if(
+      xids, [&](const XidEvent& one) { return one.gpu == gpu && one.xid == xid; });
+  if (same != xids.end()) {
+    if (same->time >= time) return;
+    xids.erase(same);
+  }
+  xids.insert(std::ranges::upper_bound(xids, time, {}, &XidEvent::time), {time, *gpu, *xid});
+}
+
+void settle(ClusterHost& host) {
+  for (ClusterGpu& gpu : host.gpus) {
+    if (gpu[GpuField::mig_mode].present()) gpu.mig.missing.reset();
+    const auto* const state =
+        std::ranges::find(gpu_state_names, gpu[GpuField::state].text_or("ok"));
+    if (state == gpu_state_names.begin()) continue;
+    gpu.set_state(static_cast<GpuState>(state - gpu_state_names.begin()));
+    gpu.tenancies.clear();
+  }
+}
+
+}  // namespace gwatt::app

@@ -1,0 +1,130 @@
+#include "features/cluster/prometheus/http_client.hpp"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+
+#include <array>
+
+#include "lib/model/error.hpp"
+#include "lib/os/environment.hpp"
+
+namespace gwatt::app {
+namespace {
+
+constexpr long seconds_to_connect = 10, seconds_to_answer = 130;  // Prometheus gives up after 120.
+constexpr std::size_t largest_reply = 256U << 20U;
+
+void* load_curl() {
+  for (const char* const name : {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl-nss.so.4"}) {
+    if (void* const library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
+  }
+  throw Error(Failure::failed, "--prometheus needs libcurl.so.4. Install the package `curl`");
+}
+
+struct Symbol {
+  void* library;
+  const char* name;
+
+  template <class Function>
+  operator Function*() const {
+    if (void* const symbol = dlsym(library, name)) return reinterpret_cast<Function*>(symbol);
+    throw Error(Failure::failed, "libcurl lacks " + std::string(name) + ". Install `curl` again");
+  }
+};
+
+std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
+  auto& body = *static_cast<std::string*>(target);
+  if (body.size() + size > largest_reply) return 0;
+  try {
+    body.append(bytes, size);
+  } catch (const std::bad_alloc&) {
+    return 0;
+  }
+  return size;
+}
+
+std::string_view remedy_for(CURLcode failure) {
+  switch (failure) {
+    case CURLE_OPERATION_TIMEDOUT: return "See whether it is up, or ask for less";
+    case CURLE_PEER_FAILED_VERIFICATION: return "Name its authority's file in SSL_CERT_FILE";
+    case CURLE_SSL_CONNECT_ERROR: return "See whether it speaks http rather than https";
+    default: return "Check the URL, such as http://localhost:9090, and that the server is up";
+  }
+}
+
+}  // namespace
+
+struct HttpClient::Curl {
+  void* library = load_curl();
+  decltype(&curl_easy_init) easy_init = Symbol{library, "curl_easy_init"};
+  decltype(&curl_easy_setopt) easy_setopt = Symbol{library, "curl_easy_setopt"};
+  decltype(&curl_easy_perform) easy_perform = Symbol{library, "curl_easy_perform"};
+  decltype(&curl_easy_getinfo) easy_getinfo = Symbol{library, "curl_easy_getinfo"};
+  decltype(&curl_easy_strerror) easy_strerror = Symbol{library, "curl_easy_strerror"};
+  decltype(&curl_easy_escape) easy_escape = Symbol{library, "curl_easy_escape"};
+  decltype(&curl_free) release = Symbol{library, "curl_free"};
+  decltype(&curl_easy_cleanup) easy_cleanup = Symbol{library, "curl_easy_cleanup"};
+  decltype(&curl_slist_append) slist_append = Symbol{library, "curl_slist_append"};
+  decltype(&curl_slist_free_all) slist_free_all = Symbol{library, "curl_slist_free_all"};
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{nullptr, slist_free_all};
+  std::array<char, CURL_ERROR_SIZE> complaint{};
+  std::unique_ptr<CURL, void (*)(CURL*)> handle{easy_init(), easy_cleanup};
+
+  template <class Setting>
+  void set(CURLoption option, Setting setting) const {
+    easy_setopt(handle.get(), option, setting);
+  }
+};
+
+HttpClient::HttpClient(std::string server, const std::string& token)
+    : server_(std::move(server)), curl_(std::make_unique<Curl>()) {
+  if (!curl_->handle) throw Error(Failure::failed, "libcurl does not start. See whether curl does");
+  if (!token.empty()) {
+    curl_->headers.reset(curl_->slist_append(nullptr, ("Authorization: Bearer " + token).c_str()));
+    curl_->set(CURLOPT_HTTPHEADER, curl_->headers.get());
+  }
+  // The curl command reads these itself, and the library does not.
+  for (const char* const variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+    if (const auto file = os::get_env(variable)) curl_->set(CURLOPT_CAINFO, file->c_str());
+  }
+  curl_->set(CURLOPT_ERRORBUFFER, curl_->complaint.data());
+  curl_->set(CURLOPT_WRITEFUNCTION, receive);
+  curl_->set(CURLOPT_ACCEPT_ENCODING, "gzip");
+  curl_->set(CURLOPT_USERAGENT, "gwatt/" GWATT_VERSION);
+  curl_->set(CURLOPT_NOSIGNAL, 1L);
+  curl_->set(CURLOPT_CONNECTTIMEOUT, seconds_to_connect);
+  curl_->set(CURLOPT_TIMEOUT, seconds_to_answer);
+}
+
+HttpClient::~HttpClient() = default;
+
+std::string HttpClient::percent_encoded(const std::string& text) const {
+  const std::unique_ptr<char, void (*)(void*)> encoded(
+      curl_->easy_escape(curl_->handle.get(), text.c_str(), static_cast<int>(text.size())),
+      curl_->release);
+  if (!encoded) throw std::bad_alloc();
+  return encoded.get();
+}
+
+HttpClient::Reply HttpClient::post_form(const std::string& url, const std::string& form) {
+  Reply reply;
+  curl_->complaint.front() = '\0';
+  curl_->set(CURLOPT_URL, url.c_str());
+  curl_->set(CURLOPT_POSTFIELDS, form.c_str());
+  curl_->set(CURLOPT_WRITEDATA, &reply.body);
+  const CURLcode failure = curl_->easy_perform(curl_->handle.get());
+  if (failure == CURLE_WRITE_ERROR) {
+    throw Error(Failure::failed, "the reply of " + server_ + " is past the limit of 256 MiB, or " +
+                                     "of the memory. Ask for a shorter time with --since");
+  }
+  if (failure != CURLE_OK) {
+    const std::string cause =
+        curl_->complaint.front() != '\0' ? curl_->complaint.data() : curl_->easy_strerror(failure);
+    throw Error(Failure::failed, "no reply from " + server_ + ": " + cause + ". " +
+                                     std::string(remedy_for(failure)));
+  }
+  curl_->easy_getinfo(curl_->handle.get(), CURLINFO_RESPONSE_CODE, &reply.status);
+  return reply;
+}
+
+}  // namespace gwatt::app

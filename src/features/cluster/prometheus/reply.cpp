@@ -1,0 +1,113 @@
+#include "features/cluster/prometheus/reply.hpp"
+
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+
+#include "lib/text/strings.hpp"
+
+namespace gwatt::app {
+namespace {
+
+constexpr std::size_t most_kept_warnings = 1000;
+
+// Takes the values as they come, since a tree of a large reply would need several times its size.
+class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collector> {
+ public:
+  QueryReply reply;
+  bool has_status = false;
+  bool has_result = false;
+
+  bool Key(const char* text, unsigned size, bool /*copy*/) {
+    path_.back() = {text, size};
+    return true;
+  }
+  bool StartObject() {
+    if (is_at({"data", "result", ""})) {
+      // One without points is dropped now, or three bytes of input would keep a series' memory.
+      if (!reply.series.empty() && reply.series.back().points.empty()) reply.series.pop_back();
+      reply.series.emplace_back();
+    }
+    return open();
+  }
+  bool StartArray() {
+    has_result = has_result || is_at({"data", "result"});
+    time_.reset();
+    return open();
+  }
+  bool EndObject(unsigned /*count*/) { return close(); }
+  bool EndArray(unsigned /*count*/) { return close(); }
+
+  bool Bool(bool value) {
+    if (is_at({"isPartial"})) reply.is_partial = value;
+    return true;
+  }
+
+  bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
+    time_ = text::parse_number({text, size});
+    return true;
+  }
+
+  bool String(const char* characters, unsigned size, bool /*copy*/) {
+    const std::string_view text(characters, size);
+    if (is_in_series("values", 6) || is_in_series("value", 5)) {
+      const auto value = text::parse_number(text);
+      if (time_ && value) reply.series.back().points.push_back({*time_, *value});
+    } else if (is_in_series("metric", 5)) {
+      reply.series.back().labels.emplace(path_.back(), text);
+    } else if (is_at({"status"})) {
+      has_status = true;
+      reply.is_success = text == "success";
+    } else if (is_at({"error"})) {
+      reply.error = text;
+    } else if (is_at({"warnings", ""}) && reply.warnings.size() < most_kept_warnings) {
+      reply.warnings.emplace_back(text);
+    }
+    return true;
+  }
+
+ private:
+  [[nodiscard]] bool is_at(std::initializer_list<std::string_view> keys) const {
+    return std::ranges::equal(path_, keys);
+  }
+
+  [[nodiscard]] bool is_in_series(std::string_view key, std::size_t depth) const {
+    return path_.size() == depth && path_[3] == key && path_[1] == "result" &&
+           !reply.series.empty();
+  }
+
+  bool open() {
+    constexpr std::size_t deepest = 32;
+    path_.emplace_back();
+    return path_.size() <= deepest;
+  }
+
+  bool close() {
+    path_.pop_back();
+    return true;
+  }
+
+  std::vector<std::string_view> path_;  ///< The key at each level; empty within a list.
+  std::optional<double> time_;
+};
+
+}  // namespace
+
+const std::string& Series::label(std::string_view name) const {
+  static const std::string none;
+  const auto found = labels.find(name);
+  return found != labels.end() ? found->second : none;
+}
+
+std::optional<QueryReply> parse_reply(std::string json) {
+  Collector collector;
+  rapidjson::InsituStringStream stream(json.data());
+  constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
+  if (rapidjson::Reader().Parse<flags>(stream, collector).IsError()) return std::nullopt;
+  QueryReply& reply = collector.reply;
+  if (!collector.has_status || (reply.is_success && !collector.has_result)) return std::nullopt;
+  std::erase_if(reply.series, [](const Series& series) { return series.points.empty(); });
+  return std::move(reply);
+}
+
+}  // namespace gwatt::app

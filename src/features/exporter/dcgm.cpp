@@ -1,0 +1,138 @@
+#include "features/exporter/readings.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "lib/text/strings.hpp"
+
+namespace gwatt::app {
+namespace {
+
+using enum GpuField;
+
+struct DcgmField {
+  std::string_view name;
+  GpuField field;
+  double times = 1, over = 1;
+  std::string_view unit = {};  ///< Where it is not the field's.
+};
+
+constexpr auto dcgm_fields = std::to_array<DcgmField>({
+    {"DCGM_FI_DEV_SM_CLOCK", gpu_clock},
+    {"DCGM_FI_DEV_MEM_CLOCK", mem_clock},
+    {"DCGM_FI_DEV_GPU_TEMP", temp},
+    {"DCGM_FI_DEV_MEMORY_TEMP", mem_temp},
+    {"DCGM_FI_DEV_POWER_USAGE", power},
+    {"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", energy, 1000, 1, "mJ"},
+    {"DCGM_FI_DEV_PCIE_REPLAY_COUNTER", pcie_replays},
+    {"DCGM_FI_DEV_GPU_UTIL", gpu_util},
+    {"DCGM_FI_DEV_MEM_COPY_UTIL", mem_util},
+    {"DCGM_FI_DEV_ENC_UTIL", enc_util},
+    {"DCGM_FI_DEV_DEC_UTIL", dec_util},
+    {"DCGM_FI_DEV_FB_FREE", mem_free},
+    {"DCGM_FI_DEV_FB_USED", mem_used},
+    {"DCGM_FI_DEV_FB_RESERVED", mem_reserved},
+    {"DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS", remapped_corrected},
+    {"DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", remapped_uncorrected},
+    {"DCGM_FI_DEV_ROW_REMAP_FAILURE", remap_failure},
+    {"DCGM_FI_PROF_GR_ENGINE_ACTIVE", gpu_util, 1, 100, "0 to 1"},
+    {"DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", tensor_activity, 1, 100, "0 to 1"},
+    {"DCGM_FI_PROF_DRAM_ACTIVE", mem_bandwidth_util, 1, 100, "0 to 1"},
+    {"DCGM_FI_PROF_PCIE_TX_BYTES", pci_tx, 1024, 1, "bytes/s"},
+    {"DCGM_FI_PROF_PCIE_RX_BYTES", pci_rx, 1024, 1, "bytes/s"},
+});
+
+constexpr MetricFamily xid_errors{"DCGM_FI_DEV_XID_ERRORS", "gauge", info_of(last_xid).help};
+// DCGM calls it a counter, and gives a rate.
+constexpr MetricFamily nvlink{"DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL", "counter",
+                              "NVLink data sent and received (MiB/s)"};
+
+// As NVML spells it: 00000000:3B:00.0.
+std::string bus_id(std::string_view address) {
+  const std::size_t domain = std::min<std::size_t>(address.find(':'), 8);
+  return std::string(8 - domain, '0') + text::upper(address);
+}
+
+Labels dcgm_labels(const Gpu& one, const Snapshot& snapshot, const DeviceMinors& minors) {
+  const std::string index = std::to_string(one.index());
+  const std::string address = one[pci_address].text_or("");
+  const auto minor = minors.find(address);
+  return Labels()
+      .with("gpu", index)
+      .with_value("UUID", one[uuid])
+      .with("pci_bus_id", bus_id(address))
+      .with("device",
+            !is_nvidia(one) ? "" : "nvidia" + (minor != minors.end() ? minor->second : index))
+      .with_value("modelName", one[name])
+      .with_value("Hostname", snapshot.hostname)
+      .with_value("hostname", snapshot.hostname)
+      .with_value("DCGM_FI_DRIVER_VERSION", one[driver]);
+}
+
+// A series is never copied for several pods, which would count its power twice.
+Labels with_lone_pod(const Labels& labels, const Gpu& one, const Value& instance) {
+  std::set<std::pair<std::string, std::string>> pods;
+  for (const Process& process : one.processes.items) {
+    const std::string* const pod = process[ProcessField::pod].text();
+    if (pod == nullptr || (instance.present() && process[ProcessField::gpu_instance] != instance)) {
+      continue;
+    }
+    pods.emplace(*pod, process[ProcessField::namespace_].text_or(""));
+  }
+  if (pods.size() != 1) return labels;
+  return labels.with("pod", pods.begin()->first).with("namespace", pods.begin()->second);
+}
+
+void add_fields(const Record<GpuField>& fields, const Labels& labels, SampleSet& out) {
+  for (const DcgmField& dcgm : dcgm_fields) {
+    const FieldInfo& info = info_of(dcgm.field);
+    const std::string unit(dcgm.unit.empty() ? info.unit : dcgm.unit);
+    const std::string help = std::string(info.help) + (unit.empty() ? "" : " (" + unit + ")");
+    out.add({dcgm.name, info.kind == FieldKind::counter ? "counter" : "gauge", help}, labels,
+            rounded(scaled(fields[dcgm.field], dcgm.times, dcgm.over), dcgm.times > 1 ? 1 : 1e6)
+                .number());
+  }
+  out.add(xid_errors, labels.with_value("err_code", fields[last_xid]), fields[last_xid].number());
+  out.add(nvlink, labels,
+          rounded(scaled(sum(fields[nvlink_tx], fields[nvlink_rx]), 1, 1024)).number());
+}
+
+// Each instance repeats its GPU's sensors, and stands in its place.
+Record<GpuField> as_whole_gpu(const MigInstance& instance, Record<GpuField> fields) {
+  fields[mem_used] = instance[MigField::mem_used];
+  fields[mem_free] = sum(instance[MigField::mem_total], scaled(fields[mem_used], -1));
+  fields[mem_reserved] = fields[tensor_activity] = fields[mem_bandwidth_util] = Value();
+  return fields;
+}
+
+}  // namespace
+
+DeviceMinors read_device_minors(const SystemRoot& root) {
+  DeviceMinors minors;
+  for (const std::string& directory : root.entries("/proc/driver/nvidia/gpus")) {
+    const std::string information = root.file(directory + "/information").text_or("");
+    if (const auto minor = text::line_after(information, "Device Minor:")) {
+      minors.emplace(base_name(directory), *minor);
+    }
+  }
+  return minors;
+}
+
+void add_dcgm_series(const Snapshot& snapshot, const DeviceMinors& minors, SampleSet& out) {
+  for (const Gpu& one : snapshot.gpus) {
+    const Labels labels = dcgm_labels(one, snapshot, minors);
+    if (one.mig.items.empty()) add_fields(one, with_lone_pod(labels, one, {}), out);
+    for (const MigInstance& instance : one.mig.items) {
+      const Value& id = instance[MigField::gpu_instance];
+      // Compute instances, such as 1c.3g.40gb, share their GPU instance's series.
+      std::string profile = instance[MigField::name].text_or("");
+      if (profile.find("c.") == 1) profile.erase(0, 3);
+      add_fields(
+          as_whole_gpu(instance, one),
+          with_lone_pod(labels.with("GPU_I_PROFILE", profile).with_value("GPU_I_ID", id), one, id),
+          out);
+    }
+  }
+}
+
+}  // namespace gwatt::app

@@ -1,0 +1,77 @@
+#include "features/record/streams.hpp"
+
+#include "features/record/recording_writer.hpp"
+#include "pipeline/sampler.hpp"
+#include "render/console.hpp"
+
+namespace gwatt::app {
+namespace {
+
+class CountedSink : public Sink {
+ public:
+  CountedSink(std::optional<std::uint64_t> count, std::function<void(Tick)> use)
+      : left_(count.value_or(UINT64_MAX)), use_(std::move(use)) {}
+
+  void add(Tick tick) override {
+    --left_;
+    use_(std::move(tick));
+  }
+  [[nodiscard]] bool is_done() const override { return left_ == 0; }
+
+ private:
+  std::uint64_t left_;
+  std::function<void(Tick)> use_;
+};
+
+enum class Dates : std::uint8_t { of_wall_clock, steady };
+
+void stream(const SourceOptions& source, const StreamPlan& plan, Query query, Dates dates,
+            Schedule schedule, std::function<void(Tick)> use) {
+  query.interval = plan.delay;
+  Sampler sampler(open_origin(source, warn), {.plan = {query, plan.delay},
+                                              .normalizing = std::nullopt,
+                                              .has_steady_dates = dates == Dates::steady,
+                                              .explains = true});
+  sampler.origin().warm_up(query);
+  CountedSink sink(plan.count, std::move(use));
+  sampler.run(sink, schedule);
+}
+
+}  // namespace
+
+void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const StatLines& lines,
+                      bool as_csv) {
+  std::optional<bool> marks_simulated;  // The first snapshot decides on the columns.
+  stream(source, plan, lines.query(), Dates::of_wall_clock, Schedule(sleep_until),
+         [&](const Tick& tick) {
+           const Snapshot& snapshot = tick.snapshot;
+           if (!as_csv) return print(lines.json(snapshot));
+           if (!marks_simulated)
+             print(lines.csv_header(marks_simulated.emplace(snapshot.simulated)));
+           if (snapshot.simulated && !*marks_simulated) {
+             throw Error(Failure::failed,
+                         "simulated readings follow real ones, and the CSV has no column to mark "
+                         "them. Leave out --csv");
+           }
+           print(lines.csv(snapshot, *marks_simulated));
+         });
+}
+
+void write_recording(const SourceOptions& source, const StreamPlan& plan, const std::string& path,
+                     bool force) {
+  // Opened at the first tick, so that a mistake in the options neither makes nor empties a file.
+  std::optional<RecordingWriter> writer;
+  const auto write = [&](Tick tick) {
+    if (!writer) {
+      writer.emplace(path, force, source.from ? Value() : os::to_seconds(plan.delay),
+                     OutputFile::Readers::owner);
+      if (path != "-" && !source.from && !plan.count && isatty(STDERR_FILENO) != 0)
+        warn("recording to " + path + ". Ctrl+C ends it");
+    }
+    writer->add(std::move(tick));
+  };
+  stream(source, plan, Query::everything(), Dates::steady,
+         path == "-" ? Schedule(sleep_until) : Schedule(), write);
+}
+
+}  // namespace gwatt::app

@@ -1,0 +1,169 @@
+#include "features/report/file_report.hpp"
+
+#include <unistd.h>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "features/report/summarizer.hpp"
+#include "lib/model/error.hpp"
+#include "lib/os/environment.hpp"
+#include "lib/os/file.hpp"
+#include "lib/owners/proc_files.hpp"
+#include "lib/text/quantities.hpp"
+#include "pipeline/sampler.hpp"
+#include "render/cells.hpp"
+
+#include "render/console.hpp"
+
+namespace gwatt::app {
+namespace {
+
+using namespace std::chrono_literals;
+
+// One line that a terminal overwrites. Elsewhere a line now and then, and only for a long wait.
+class ProgressLine : NonCopyable {
+ public:
+  ProgressLine() = default;
+  ~ProgressLine() {
+    if (is_shown_) os::write_all(STDERR_FILENO, "\x1b[K");
+  }
+
+  void advance(const Origin& origin) {
+    ++snapshots_;
+    if (os::Clock::now() < due_) return;
+    due_ = os::Clock::now() + interval();
+    const auto share = origin.share_read();
+    const std::string line = "gwatt: read " + std::to_string(snapshots_) + " snapshots" +
+                             (share ? ", " + text::percent(*share) + " of the file" : "");
+    os::write_all(STDERR_FILENO, line + (is_terminal_ ? "\x1b[K\r" : "\n"));
+    is_shown_ = is_terminal_;
+  }
+
+ private:
+  [[nodiscard]] os::Duration interval() const { return is_terminal_ ? 300ms : 10s; }
+
+  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+  os::Instant due_ = os::Clock::now() + interval();
+  std::uint64_t snapshots_ = 0;
+  bool is_shown_ = false;
+};
+
+// A file's ticks of one host.
+class OneHostOrigin : public Origin {
+ public:
+  OneHostOrigin(const SourceOptions& source, std::optional<std::string> host, Warn warn)
+      : file_(open_origin(source, std::move(warn))), host_(std::move(host)) {}
+
+  std::optional<Tick> next(const Query& query) override {
+    while (std::optional<Tick> tick = file_->next(query)) {
+      const Snapshot& snapshot = tick->snapshot;
+      progress_.advance(*file_);
+      if (host_ && snapshot.hostname.text_or("") != *host_) {
+        other_host_ = snapshot.hostname.text_or("no name");
+        continue;
+      }
+      if (!first_ || !first_->hostname.present()) first_ = snapshot;
+      if (!is_another_host(*first_, snapshot)) return tick;
+      throw Error(Failure::failed, "the file has readings of more than one host, " +
+                                       first_->hostname.text_or("") + " and " +
+                                       snapshot.hostname.text_or("") +
+                                       ", which do not add up. Choose one with --host");
+    }
+    if (first_ || !host_) return std::nullopt;
+    throw Error(Failure::absent, "the file has no host '" + *host_ + "'. It has " + other_host_);
+  }
+
+ private:
+  std::unique_ptr<Origin> file_;
+  ProgressLine progress_;
+  std::optional<std::string> host_;
+  std::optional<Snapshot> first_;
+  std::string other_host_;
+};
+
+Sampler sampler_for(const SourceOptions& source, const FileReportOptions& options, Warn warn) {
+  return {std::make_unique<OneHostOrigin>(source, options.host, std::move(warn)),
+          {.normalizing = Normalizer::Options{options.interval}}};
+}
+
+// A pipe can be read only once. Its copy has no name, and becomes standard input.
+void copy_to_temporary_file(SourceOptions& source) {
+  const std::string from = source.from.value_or("-");
+  const os::Descriptor input(from == "-" ? dup(STDIN_FILENO)
+                                         : open(from.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!input) return;  // Its reader tells why.
+  const std::string directory = os::get_env("TMPDIR").value_or("/tmp");
+  std::string path = directory + "/gwatt-XXXXXX";
+  const os::Descriptor copy(mkostemp(path.data(), O_CLOEXEC));
+  int failure = copy ? 0 : errno;
+  if (copy) unlink(path.c_str());
+  std::string block(1U << 16U, '\0');
+  while (failure == 0) {
+    const ssize_t size = read(input.get(), block.data(), block.size());
+    if (size == 0) break;
+    failure = size < 0 ? errno
+                       : os::write_all(copy.get(), {block.data(), static_cast<std::size_t>(size)});
+  }
+  if (failure != 0) {
+    throw Error(Failure::failed, "to find its end, the input is copied to " + directory +
+                                     ", and that fails: " + os::describe_errno(failure) +
+                                     ". Name a file, or set TMPDIR");
+  }
+  dup2(copy.get(), STDIN_FILENO);
+  lseek(STDIN_FILENO, 0, SEEK_SET);
+  source.from = "-";
+}
+
+// The last snapshot's time. Afterwards the source can be read again.
+double find_end(SourceOptions& source, const FileReportOptions& options) {
+  if (!source.plain_file()) copy_to_temporary_file(source);
+  const off_t start = source.from == "-" ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+  double end = 0;
+  Sampler sampler = sampler_for(source, options, {});
+  while (const std::optional<Tick> tick = sampler.next()) end = tick->time;
+  if (start >= 0) lseek(STDIN_FILENO, start, SEEK_SET);
+  return end;
+}
+
+Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOptions& options) {
+  Summarizer::Options chosen;
+  chosen.own_user = read_user_name(getuid());
+  chosen.gpus_are_named = source.gpus.has_value();
+  const FileRange& range = options.range;
+  if (range.is_whole()) return chosen;
+  const double end = range.needs_end() ? find_end(source, options) : HUGE_VAL;
+  chosen.range = [range, end, has_interval = options.interval.has_value()](double first_time,
+                                                                           bool has_dates) {
+    if (!has_dates && !has_interval) {
+      throw Error(Failure::usage,
+                  "the file has no times. Give the seconds between its samples with --interval");
+    }
+    return range.within({first_time, end}, has_dates);
+  };
+  return chosen;
+}
+
+}  // namespace
+
+Summary summarize_file(SourceOptions source, const FileReportOptions& options) {
+  Summarizer summarizer(summarizer_options(source, options));
+  sampler_for(source, options, warn).run(summarizer);
+  const bool was_read_whole = !summarizer.is_done();
+  if (std::optional<Summary> summary = summarizer.finish()) return std::move(*summary);
+  if (options.range.is_whole()) {
+    throw Error(Failure::failed,
+                "the file has no sample from before its command ended. Give the whole recording");
+  }
+  const auto [first, last] = summarizer.extent();
+  throw Error(Failure::failed,
+              std::string("nothing in the file falls within ") +
+                  (options.range.last ? "--last" : "--since and --until") + ". It begins at " +
+                  (first > 0 ? local_time(first) : "0 s") +
+                  (was_read_whole ? ", and lasts " + text::duration(last - first) : ""));
+}
+
+}  // namespace gwatt::app

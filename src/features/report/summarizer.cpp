@@ -1,0 +1,355 @@
+#include "features/report/summarizer.hpp"
+
+#include <set>
+
+#include "features/report/findings.hpp"
+#include "lib/energy/power_split.hpp"
+#include "lib/text/strings.hpp"
+#include "pipeline/privacy.hpp"
+
+namespace gwatt::app {
+namespace {
+
+constexpr std::size_t most_notes = 20;
+constexpr std::size_t most_kinds_of_xid = 20;
+// Longer than a run's ticks are apart.
+constexpr double shortest_break = 2;
+
+template <class Event, class Events>
+auto* last_of(Events& events) {
+  decltype(std::get_if<Event>(events.data())) last = nullptr;
+  for (auto& event : events) {
+    if (auto* const found = std::get_if<Event>(&event)) last = found;
+  }
+  return last;
+}
+
+void withdraw_energy(energy::SensorEnergy& reading) {
+  reading = {.energy = {},
+             .energy_error = {},
+             .energy_method = {},
+             .power_scope = reading.power_scope,
+             .mean_power = reading.mean_power,
+             .partial_energy = {},
+             .flags = {.throttled = reading.flags.throttled}};
+}
+
+// Absent where it is not known.
+std::optional<bool> was_used(const energy::UsageSums& use) {
+  using energy::UsageTerm;
+  if (use.has(UsageTerm::identified)) return true;
+  const bool is_open = !use.has(UsageTerm::seen) || use.has(UsageTerm::unidentified) ||
+                       use.has(UsageTerm::unlistable) || use.has(UsageTerm::unexplained_activity);
+  return is_open ? std::nullopt : std::optional(false);
+}
+
+}  // namespace
+
+Query Summarizer::query() {
+  using enum GpuField;
+  Query query = energy::describing_query();
+  query.gpu_fields.add(
+      {uuid, mem_total, temp, gpu_clock, gpu_clock_max, power_limit, tensor_activity, xid_count});
+  query.host_fields.add({HostField::cpu_util, HostField::cpu_count, HostField::power_mode,
+                         HostField::overcurrent_events});
+  query.process_fields = {ProcessField::user, ProcessField::command, ProcessField::job,
+                          ProcessField::cpu_util, ProcessField::age};
+  energy::add_split_fields(query);
+  query.may_list_processes = query.hostname = true;
+  return query;
+}
+
+void Summarizer::add(Tick tick) {
+  Snapshot& snapshot = tick.snapshot;
+  const double time = tick.time;
+  const bool follows_gap = tick.follows_gap;
+  clock_ = tick.clock;
+  if (!first_time_) begin(tick);
+  ledger_.describe(snapshot);
+  take_run_events(tick);
+  take_event(energy::power_sample_of(snapshot, time));
+  if (Progress* const progress = last_of<Progress>(tick.run_events)) {
+    job_.add(snapshot.gpus, *progress, time, is_running_ || periods_.include(time), ledger_);
+    shorten_others_commands(snapshot.gpus, progress->job);
+  } else if (options_.own_user) {
+    shorten_others_commands(snapshot.gpus, *options_.own_user);
+  }
+  for (const XidEvent& event : snapshot.events) take_xid(event);
+  for (const std::string& notice : snapshot.notices) take_note(notice);
+  ticks_.add(std::move(tick), time, follows_gap, periods_,
+             [this](const Tick& held, const SampleWeight& weight) { weigh(held, weight); });
+
+  const double horizon = time - energy::context_seconds;
+  windows_.settle_before(horizon);
+  ledger_.forget_before(horizon);
+  periods_.forget_before(std::min(horizon, ticks_.earliest_time_needed()));
+}
+
+void Summarizer::begin(const Tick& first) {
+  first_time_ = first.time;
+  summary_.hostname = first.snapshot.hostname;
+  if (options_.range) range_ = options_.range(first.time, clock_.has_dates);
+  windows_.end_everything_at(range_.end);
+  if (last_of<CommandStart>(first.run_events) == nullptr) open_period(first.time, false);
+}
+
+void Summarizer::take_run_events(const Tick& tick) {
+  // The periods must be known before the samples that fall into them.
+  std::set<double> starts;
+  for (const RunEvent& event : tick.run_events) {
+    if (const auto* const start = std::get_if<CommandStart>(&event)) {
+      if (starts.empty()) join_recording(*start, tick.snapshot);
+      starts.insert(start->time);
+      take_event(*start);
+    }
+    if (const auto* const exit = std::get_if<CommandExit>(&event)) take_event(*exit);
+  }
+  for (const RunEvent& event : tick.run_events) {
+    if (const auto* const sample = std::get_if<PowerSample>(&event)) {
+      if (sample->time <= tick.time) take_event(*sample);
+    } else if (const auto* const progress = std::get_if<Progress>(&event)) {
+      take_progress(*progress, starts.erase(progress->time) > 0);
+    } else if (const auto* const counts = std::get_if<Counts>(&event)) {
+      counters_.add(*counts);
+    } else if (const auto* const edge = std::get_if<SectionEdge>(&event)) {
+      windows_.add(*edge);
+    }
+  }
+}
+
+// A start begins another recording, rather than the next of its repeats, if the last run has no
+// exit or the ticks have a break. Neither recording knows anything of the time between them.
+void Summarizer::join_recording(const CommandStart& start, const Snapshot& first) {
+  const bool was_killed = is_running_ && summary_.command.present();
+  if (start.time <= latest_ || start.time > range_.end ||
+      (!was_killed && start.time < latest_ + shortest_break)) {
+    return;
+  }
+  if (was_killed) {
+    take_event(CommandExit{latest_, Reason::lost, Reason::lost});
+    take_note("A run's recording breaks off before its end, and is counted up to there");
+  }
+  counters_.flush();
+  windows_.end_sections(latest_);
+  windows_.settle_before(latest_);
+  ledger_.clear();
+  job_.begin(start, first.gpus);
+}
+
+void Summarizer::open_period(double time, bool is_run) {
+  is_running_ = time <= range_.end;
+  if (!is_running_) return;
+  period_begin_ = std::max(time, range_.begin);
+  periods_.open({period_begin_, range_.end});
+  if (!origin_) origin_ = period_begin_;
+  windows_.open_period(period_begin_, is_run);
+}
+
+void Summarizer::take_event(const CommandStart& start) {
+  if (is_running_ || start.time > range_.end) return;
+  fill_if_absent(summary_.command, start.command);
+  if (origin_ && start.time > *origin_) {
+    summary_.timeline.add_event({since_start(start.time), std::nullopt, "The next run begins"});
+  }
+  for (auto& [index, history] : gpus_) history.note_next_run();
+  summary_.exit_status = summary_.signal = Reason::pending;
+  open_period(start.time, true);
+}
+
+void Summarizer::take_event(const CommandExit& exit) {
+  if (exit.time > range_.end) return;
+  summary_.exit_status = exit.status;
+  summary_.signal = exit.signal;
+  if (!std::exchange(is_running_, false)) return;
+  periods_.close(exit.time);
+  if (exit.time >= period_begin_) return windows_.close_period(exit.time, exit.status);
+  // The run was over before the range began.
+  windows_.cancel_period(period_begin_);
+  if (origin_ == period_begin_) origin_.reset();
+}
+
+void Summarizer::take_progress(const Progress& progress, bool begins_run) {
+  if (begins_run) {
+    command_.note_start();
+    counters_.note_start();
+  }
+  command_.add(progress, periods_);
+  counters_.add(progress, summary_.timeline, origin_.value_or(progress.time));
+}
+
+void Summarizer::take_event(const PowerSample& sample) {
+  if (sample.time < latest_) return;
+  const double before = std::exchange(latest_, sample.time);
+  const bool follows_gap = std::isfinite(before) && sample_spacing_.add(sample.time - before);
+  ledger_.add(sample);
+  samples_.add(
+      sample, sample.time, follows_gap, periods_,
+      [this](const PowerSample& held, const SampleWeight& weight) { weigh(held, weight); });
+}
+
+void Summarizer::take_note(const std::string& note) {
+  if (summary_.notes.size() < most_notes && !contains(summary_.notes, note))
+    summary_.notes.push_back(note);
+}
+
+void Summarizer::note_power_mode(const Value& mode, double time) {
+  if (!mode.present() || mode == power_mode_) return;
+  if (std::exchange(power_mode_, mode).present()) {
+    take_note("The power mode changed to " + mode.text_or("") + " meanwhile");
+    summary_.timeline.add_event({std::max(time, 0.0), std::nullopt, "Mode " + mode.text_or("")});
+  } else {
+    summary_.power_mode = mode;
+  }
+}
+
+// An Xid that ends the command is noticed only after that.
+void Summarizer::take_xid(const XidEvent& event) {
+  if (!origin_ || event.time < range_.begin || event.time > range_.end) return;
+  auto& xids = gpus_[event.gpu].xids;
+  if (xids.size() < most_kinds_of_xid || xids.contains(event.xid))
+    ++xids.try_emplace(event.xid, XidRecord{0, event.time}).first->second.count;
+  summary_.timeline.add_event(
+      {std::max(since_start(event.time), 0.0), event.gpu, "Xid " + std::to_string(event.xid)});
+}
+
+// A run's first tick is from just before its start.
+bool Summarizer::is_charted(const SampleWeight& weight) const {
+  const double time = since_start(weight.time);
+  return weight.is_inside || (time < 0 && time > -0.1);
+}
+
+void Summarizer::weigh(const PowerSample& sample, const SampleWeight& weight) {
+  for (const GpuSample& gpu : sample.gpus) gpus_[gpu.gpu].add(gpu, weight);
+  Timeline& timeline = summary_.timeline;
+  const double time = since_start(weight.time);
+  if (weight.follows_a_gap) timeline.break_every_line();
+  if (!is_charted(weight)) return;
+  for (const GpuSample& gpu : sample.gpus) {
+    timeline.add({ChartKind::power, gpu.gpu}, time, energy::plausible_power(gpu));
+    timeline.add({ChartKind::gpu_util, gpu.gpu}, time, gpu.gpu_util);
+  }
+  for (std::size_t part = 0; part < host_parts.size(); ++part) {
+    timeline.add({ChartKind::power, std::nullopt, std::string(host_parts.at(part))}, time,
+                 sample.host.at(part).power);
+  }
+}
+
+void Summarizer::weigh(const Tick& tick, const SampleWeight& weight) {
+  const Snapshot& snapshot = tick.snapshot;
+  std::optional<JobTick> job;
+  if (const Progress* const progress = last_of<Progress>(tick.run_events))
+    job.emplace(JobTick{*progress, command_.cpu_util()});
+  Timeline& timeline = summary_.timeline;
+  const double time = since_start(weight.time);
+  note_power_mode(snapshot.host[HostField::power_mode], time);
+  for (const Gpu& gpu : snapshot.gpus) {
+    GpuHistory& history = gpus_[gpu.index()];
+    const std::pair before{history.lost.first_time(), history.stalled.first_time()};
+    history.add(gpu, snapshot.host, job ? &*job : nullptr, weight);
+    if (history.lost.first_time() != before.first)
+      timeline.add_event({std::max(time, 0.0), gpu.index(), "Lost"});
+    if (history.stalled.first_time() != before.second)
+      timeline.add_event({std::max(time, 0.0), gpu.index(), "Stalled"});
+    if (!is_charted(weight)) continue;
+    timeline.add({ChartKind::mem_used, gpu.index()}, time, credible_memory(gpu));
+    timeline.add({ChartKind::gpu_clock, gpu.index()}, time, gpu[GpuField::gpu_clock]);
+    timeline.add({ChartKind::temp, gpu.index()}, time, gpu[GpuField::temp]);
+  }
+}
+
+std::optional<Summary> Summarizer::finish() {
+  const auto use = [this](const auto& held, const SampleWeight& weight) { weigh(held, weight); };
+  samples_.finish(latest_, periods_, use);
+  ticks_.finish(latest_, periods_, use);
+  if (!origin_ || range_.begin > latest_) return std::nullopt;
+  const double origin = *origin_;
+  counters_.flush();
+  // A recording may end with the tick from just before its command's start.
+  windows_.finish(is_running_ ? std::max(latest_, period_begin_) : latest_, summary_);
+  if (summary_.command.present() && summary_.runs.empty()) return std::nullopt;
+
+  summary_.has_clock = clock_.has_seconds;
+  if (clock_.has_dates) summary_.start = rounded(origin, 1e6);
+  summary_.timeline.reach(since_start(std::min(periods_.end(), latest_)));
+  command_.fill(summary_);
+  explain_gaps();
+  attribute_energy();
+  summarize_gpus();
+  summary_.findings = find_troubles(gpus_, summary_, origin);
+  add_remarks();
+  if (!summary_.has_clock) summary_.timeline = {};
+  return std::move(summary_);
+}
+
+void Summarizer::explain_gaps() {
+  energy::Measurement& whole = summary_.measurement;
+  if (clock_.went_back) {
+    summary_.notes.emplace_back("The file's clock steps back, and time is taken to go on there");
+    for (energy::SensorEnergy& reading : whole.gpus) reading.flags.gap = true;
+  }
+  if (clock_.left_out > 0) {
+    summary_.notes.push_back("Samples that repeat or are out of order are left out: " +
+                             std::to_string(clock_.left_out));
+  }
+  if (summary_.has_clock) return;
+  summary_.notes.emplace_back(
+      "The file has no times, and so no energy. Give the seconds between its samples with "
+      "--interval");
+  whole.duration = Reason::unsupported;
+  std::ranges::for_each(whole.gpus, withdraw_energy);
+  std::ranges::for_each(whole.host, withdraw_energy);
+}
+
+// What may be meant, and so is no finding, but changes how the figures are to be read.
+void Summarizer::add_remarks() {
+  for (const int gpu : summary_.measurement.counted_gpus()) {
+    const GpuHistory& history = gpus_[gpu];
+    const auto clock = history.busy_clock.value().number();
+    const auto most = history.clock_max.number();
+    if (history.clock_set.or_else(0) < 0.5 || !clock || !most || *clock > 0.85 * *most) continue;
+    take_note("GPU " + std::to_string(gpu) + " worked at " + text::format_fixed(*clock, 0) +
+              " of " + text::format_fixed(*most, 0) +
+              " MHz, with its clocks set. `gwatt clocks` tells who holds them");
+  }
+  if (summary_.signal.text_or("") == "SIGKILL") {
+    take_note(
+        "SIGKILL often comes from the kernel when RAM runs out (see `dmesg`), or from a "
+        "scheduler at its time limit");
+  }
+}
+
+void Summarizer::attribute_energy() {
+  energy::JobScope scope = job_.scope(options_.gpus_are_named);
+  if (!options_.expected_gpus.empty()) scope.visible = scope.fallback = options_.expected_gpus;
+  summary_.has_job = job_.exists();
+  summary_.gpus_are_named = summary_.has_job && scope.is_whole;
+  const energy::JobGpus gpus = energy::find_job_gpus(summary_.measurement, scope);
+  energy::attribute(summary_.measurement, gpus);
+  for (SectionSummary& section : summary_.sections) energy::attribute(section.measurement, gpus);
+  for (RunSummary& run : summary_.runs) energy::attribute(run.measurement, gpus);
+  counters_.fill(summary_, gpus);
+  // The job may have been on a GPU that did not answer.
+  for (const auto& [index, history] : gpus_) {
+    if (!gpus.entries.empty() || !history.has_failed()) continue;
+    const Value why = history.lost.first_time() ? Reason::lost : Reason::stalled;
+    summary_.measurement.job = summary_.measurement.used = {why, why};
+  }
+}
+
+void Summarizer::summarize_gpus() {
+  for (const energy::GpuEnergy& reading : summary_.measurement.gpus) {
+    const GpuHistory& history = gpus_[reading.gpu];
+    GpuSummary& gpu = summary_.gpus[reading.gpu] = history.summary();
+    gpu.used = was_used(reading.use);
+    if (history.has_failed() && !summary_.measurement.attribution) gpu.used.reset();
+    if (reading.is_counted && reading.is_shared() && history.had_own_process)
+      gpu.peak_mem_used = history.own_memory.value();
+    // The counter sees what the samples miss.
+    if (reading.mean_power.number() > gpu.peak_power.number()) gpu.peak_power = reading.mean_power;
+    if (const auto joules = reading.energy.number()) gpu.shares = history.shares.divide(*joules);
+    if (!summary_.has_clock) gpu.throttled_time = Reason::unsupported;
+  }
+  std::erase_if(gpus_, [&](const auto& entry) { return !summary_.gpus.contains(entry.first); });
+}
+
+}  // namespace gwatt::app

@@ -1,0 +1,90 @@
+// From ticks to a Summary.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "features/report/command_history.hpp"
+#include "features/report/counter_history.hpp"
+#include "features/report/recorded_job.hpp"
+#include "pipeline/tick.hpp"
+
+namespace gwatt::app {
+
+/// The sink that makes a Summary, in constant memory. REQUIRES: a Normalizer has stamped the ticks.
+class Summarizer : public Sink, NonCopyable {
+ public:
+  struct Options {
+    /// The part to cover, given the first snapshot's time. It may throw.
+    std::function<Period(double first_time, bool has_dates)> range = {};
+
+    bool gpus_are_named = false;  ///< They then count whole.
+    /// Where the job should be. They count whole if it is found nowhere.
+    std::vector<int> expected_gpus = {};
+    /// If it is given, a log's other users appear by their programs only, as a job's neighbours do.
+    std::optional<std::string> own_user = {};
+  };
+
+  /// What a live snapshot should hold.
+  static Query query();
+
+  Summarizer() : Summarizer(Options()) {}
+  explicit Summarizer(Options options) : options_(std::move(options)) {}
+
+  void add(Tick tick) override;
+
+  /// Whether the ticks have passed the range, so that later ones can change nothing.
+  [[nodiscard]] bool is_done() const override {
+    return latest_ > range_.end + energy::context_seconds;
+  }
+
+  /// The times of the first snapshot and of the latest.
+  [[nodiscard]] Period extent() const { return {first_time_.value_or(0), latest_}; }
+
+  /// Absent if nothing fell within the range. Call it once.
+  std::optional<Summary> finish();
+
+ private:
+  void begin(const Tick& first);
+  void open_period(double time, bool is_run);
+  void join_recording(const CommandStart& start, const Snapshot& first);
+  void take_run_events(const Tick& tick);
+  void take_event(const PowerSample& sample);
+  void take_event(const CommandStart& start);
+  void take_event(const CommandExit& exit);
+  void take_progress(const Progress& progress, bool begins_run);
+  void take_note(const std::string& note);
+  void take_xid(const XidEvent& event);
+  void weigh(const PowerSample& sample, const SampleWeight& weight);
+  void weigh(const Tick& tick, const SampleWeight& weight);
+  [[nodiscard]] double since_start(double time) const { return time - origin_.value_or(time); }
+  [[nodiscard]] bool is_charted(const SampleWeight& weight) const;
+  void attribute_energy();
+  void summarize_gpus();
+  void explain_gaps();
+  void note_power_mode(const Value& mode, double time);
+  void add_remarks();
+
+  Options options_;
+  ClockFacts clock_;
+  Summary summary_;
+  energy::SensorHistory ledger_;
+  SummaryWindows windows_{ledger_, summary_.timeline};
+  Periods periods_;
+  TimeWeighter<PowerSample> samples_;
+  energy::GapDetector sample_spacing_;
+  TimeWeighter<Tick> ticks_;
+  std::map<int, GpuHistory> gpus_;
+  CommandHistory command_;
+  CounterHistory counters_{ledger_, windows_, periods_};
+  RecordedJob job_;
+  Value power_mode_;
+  Period range_{-HUGE_VAL, HUGE_VAL};
+  std::optional<double> first_time_;
+  std::optional<double> origin_;
+  double latest_ = -HUGE_VAL;
+  double period_begin_ = 0;
+  bool is_running_ = false;
+};
+
+}  // namespace gwatt::app

@@ -1,0 +1,68 @@
+#include "features/report/summary.hpp"
+
+#include <algorithm>
+
+namespace gwatt::app {
+namespace {
+
+template <class Pick>
+Spread spread_of(const std::vector<RunSummary>& runs, const Pick& pick) {
+  std::vector<Value> values;
+  values.reserve(runs.size());
+  for (const RunSummary& run : runs) values.push_back(pick(run.measurement));
+  return Spread::of(values);
+}
+
+}  // namespace
+
+std::optional<Repeats> Summary::repeats() const {
+  if (runs.size() < 2) return std::nullopt;
+  using energy::Measurement;
+  return Repeats{spread_of(runs, [](const Measurement& run) { return run.duration; }),
+                 spread_of(runs, [](const Measurement& run) { return run.job.energy; }),
+                 spread_of(runs, [](const Measurement& run) { return run.used.energy; })};
+}
+
+const energy::GpuEnergy& Summary::reading_of(int gpu) const {
+  return *std::ranges::find(measurement.gpus, gpu, &energy::GpuEnergy::gpu);
+}
+
+bool Summary::is_judged() const {
+  return !signal.present() && std::ranges::any_of(measurement.counted_gpus(), [&](int gpu) {
+    return gpus.at(gpu).mean_gpu_util.present();
+  });
+}
+
+Value Summary::mean_gpu_util() const {
+  const std::vector<int> counted = measurement.counted_gpus();
+  if (counted.empty()) return measurement.job.energy;
+  Value total = 0.0;
+  for (const int gpu : counted) total = sum(total, gpus.at(gpu).mean_gpu_util);
+  return rounded(per(total, static_cast<double>(counted.size())), 100);
+}
+
+Value Summary::partial_energy() const {
+  if (measurement.used.energy.present()) return {};
+  double seen = 0;
+  for (const energy::GpuEnergy& reading : measurement.gpus) {
+    if (!reading.is_counted) continue;
+    const bool is_all_own = !reading.is_shared() || !has_job;
+    seen += reading.job_energy.number_or(is_all_own ? reading.partial_energy.number_or(0) : 0);
+  }
+  return unless_zero(rounded(seen, 1e6));
+}
+
+UserSummary Summary::all_users() const {
+  UserSummary all;
+  for (const auto member : {&UserSummary::held, &UserSummary::busy, &UserSummary::energy,
+                            &UserSummary::idle_energy, &UserSummary::unmeasured}) {
+    Value& total = all.*member;
+    if (users.empty()) total = 0.0;
+    for (const UserSummary& user : users) {
+      if ((user.*member).present()) total = sum(total.number_or(0), user.*member);
+    }
+  }
+  return all;
+}
+
+}  // namespace gwatt::app

@@ -1,0 +1,59 @@
+// The times that --since, --until and --last choose.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "features/report/periods.hpp"
+#include "features/report/views/summary_caveats.hpp"
+
+namespace gwatt::app {
+
+inline constexpr double day = 86400;  ///< Seconds.
+
+/// The seconds in a text such as `90`, `90s` or `1h30m`; absent for any other.
+std::optional<double> parse_offset(std::string_view typed);
+
+/// The value of --since or --until.
+class TimeArgument {
+ public:
+  /// Throws Error, naming the option and the forms that it takes.
+  TimeArgument(const std::string& option, const std::string& typed);
+
+  /// On the clock of a file that begins at `first_time`. Throws Error if it needs dates, and the
+  /// file has none. A time of day is the first after `after`, or else after the start.
+  [[nodiscard]] double in_file(double first_time, bool has_dates, double after = 0) const;
+
+  /// For a cluster's past: a length of time counts back from now, and a time of day is the last
+  /// before `latest`.
+  [[nodiscard]] double before(double now, double latest = HUGE_VAL) const;
+
+  [[nodiscard]] bool is_time_of_day() const { return form_ == Form::time_of_day; }
+
+ private:
+  enum class Form : std::uint8_t { offset, number, date, time_of_day };
+
+  std::string option_;
+  std::string typed_;
+  Form form_ = Form::date;
+  double seconds_ = 0;
+};
+
+/// A part of a file.
+struct FileRange {
+  std::optional<TimeArgument> since, until;
+  std::optional<double> last;  ///< Seconds.
+
+  [[nodiscard]] bool is_whole() const { return !since && !until && !last; }
+
+  /// Whether `within` must be told the file's end.
+  [[nodiscard]] bool needs_end() const;
+
+  /// Times of day mean their last occurrence in the file. Throws Error.
+  [[nodiscard]] Period within(const Period& file, bool has_dates) const;
+};
+
+}  // namespace gwatt::app

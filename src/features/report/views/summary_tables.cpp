@@ -1,0 +1,303 @@
+#include "features/report/views/summary_tables.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "lib/text/command_name.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
+#include "render/cells.hpp"
+#include "render/table.hpp"
+
+namespace gwatt::app {
+namespace {
+
+using enum Align;
+
+constexpr std::size_t widest_name = 30;
+constexpr std::size_t most_rows = 20, most_cluster_rows = 64;
+constexpr std::size_t most_processes_a_gpu = 3;
+
+Line watts(const Value& value) {
+  return amount_cell(value, [](double number) { return text::three_digits(number) + " W"; });
+}
+
+Line name_cell(const std::string& name, const Display& display) {
+  return Line(name).clipped(std::max(widest_name, display.columns / 3), display);
+}
+
+void add_rest(std::size_t all, std::vector<Line>& lines, std::size_t shown = most_rows) {
+  if (all <= shown) return;
+  lines.emplace_back("and " + std::to_string(all - shown) + " more, in the JSON", Tone::faint);
+}
+
+std::vector<Line> gpu_row(const energy::GpuEnergy& reading, const GpuSummary& gpu,
+                          const Display& display) {
+  return {gpu.place ? name_cell(gpu.place->host, display) : Line(),
+          Line(std::to_string(gpu.place ? gpu.place->index : reading.gpu), Tone::accent),
+          energy_cell(reading.energy, reading.energy_error, display),
+          watts(reading.mean_power),
+          watts(gpu.peak_power),
+          amount_cell(scaled(gpu.mean_gpu_util, 0.01), text::percent),
+          amount_cell(gpu.idle_share, text::percent),
+          amount_cell(gpu.peak_mem_used, text::memory),
+          amount_cell(gpu.throttled_time, text::duration)};
+}
+
+// Without a GPU, the energy that a table shows is the host's widest part.
+std::optional<std::size_t> part_in_place_of_gpus(const energy::Measurement& whole) {
+  if (!whole.gpus.empty()) return std::nullopt;
+  for (const std::size_t part : {board_part, cpu_part}) {
+    if (whole.has_host_part(part)) return part;
+  }
+  return std::nullopt;
+}
+
+energy::EnergyTotal shown_energy(const Summary& summary, const energy::Measurement& measurement) {
+  const auto part = part_in_place_of_gpus(summary.measurement);
+  if (!part) return measurement.job;
+  return {measurement.host.at(*part).energy, measurement.host.at(*part).energy_error};
+}
+
+std::string energy_heading(const Summary& summary) {
+  const auto part = part_in_place_of_gpus(summary.measurement);
+  return part ? std::string(host_part_title(*part)) + " energy" : "Energy";
+}
+
+// Beside the GPUs' energy, on a machine that measures its whole board.
+bool adds_the_board(const Summary& summary) {
+  return !summary.measurement.gpus.empty() && summary.measurement.has_host_part(board_part);
+}
+
+// A command alone on its GPUs has nothing to divide.
+bool is_worth_dividing(const energy::EnergyShares& shares) {
+  return shares.processes.size() > 1 ||
+         !std::ranges::all_of(shares.processes, &energy::ProcessShare::own);
+}
+
+Line process_cell(const energy::ProcessShare& share) {
+  Line line = cell(share.pid);
+  if (share.user.present()) line.add(" ").add(share.user.text_or(""));
+  if (share.job.present()) line.add(" job ").add(share.job.text_or(""));
+  if (share.own) line.add(" (this job)", Tone::faint);
+  if (share.command.present()) line.add(" ").add(text::short_command(share.command.text_or("")));
+  return line;
+}
+
+// `workers` divides it among them.
+std::vector<Line> counter_row(Line name, const CounterSummary& counter, double workers,
+                              const Summary& summary, const Display& display) {
+  const auto each = [&](const energy::EnergyTotal& total) {
+    return energy_cell(scaled(total.energy, workers), scaled(total.error, workers), display);
+  };
+  const auto part = part_in_place_of_gpus(summary.measurement);
+  const auto count = [](double total) { return text::format_fixed(total, 0); };
+  return {std::move(name), amount_cell(per(counter.total, workers), count),
+          amount_cell(per(counter.rate, workers),
+                      [](double rate) { return text::three_digits(rate) + "/s"; }),
+          each(part ? counter.host.at(*part) : counter.energy),
+          adds_the_board(summary) ? each(counter.host.at(board_part)) : Line()};
+}
+
+std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage) {
+  const double held = usage.held.number_or(0);
+  cells.emplace_back(text::three_digits(held / 3600));
+  cells.push_back(amount_cell(scaled(usage.busy, 1, 3600), text::three_digits));
+  for (const Value& energy : {usage.energy, usage.idle_energy})
+    cells.push_back(amount_cell(scaled(energy, 1, 3.6e6), text::three_digits));
+  cells.push_back(usage.unmeasured.number() > 0.0
+                      ? amount_cell(per(usage.unmeasured, held), text::percent)
+                      : Line());
+  return cells;
+}
+
+std::vector<Line> usage_table(const std::vector<std::string>& names,
+                              const std::vector<UsageReport::Row>& rows, const UserSummary& all,
+                              const Display& display) {
+  // The names of one deployment's pods differ only at the end, and are at most this long.
+  constexpr std::size_t widest_pod = 63;
+  if (rows.empty()) return {};
+  std::vector<TableColumn> columns;
+  columns.reserve(names.size());
+  for (const std::string& name : names)
+    columns.push_back({text::upper(name.substr(0, 1)) + name.substr(1)});
+  for (const char* const heading : {"GPU-hours", "Busy hours", "kWh", "Of which idle"})
+    columns.push_back({heading, right});
+  columns.push_back({all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right});
+  Table table{std::move(columns)};
+  for (const UsageReport::Row& row : rows) {
+    std::vector<Line> cells;
+    cells.reserve(row.names.size());
+    for (const Value& name : row.names) {
+      cells.push_back(name.present() ? Line(name.text_or("")).clipped(widest_pod, display)
+                                     : absent_cell(name));
+    }
+    table.rows.push_back(usage_row(std::move(cells), row.usage));
+  }
+  std::vector<Line> total(names.size());
+  total.front() = Line("All", Tone::strong);
+  if (rows.size() > 1) table.rows.push_back(usage_row(std::move(total), all));
+  return table.lines();
+}
+
+}  // namespace
+
+std::string_view host_part_title(std::size_t part) {
+  return std::array<std::string_view, host_parts.size()>{"CPU", "RAM", "Board"}.at(part);
+}
+
+Line energy_cell(const Value& energy, const Value& error, const Display& display) {
+  const auto amount = energy.number();
+  if (!amount) return absent_cell(energy);
+  return Line(text::with_si_prefix(*amount, "J"))
+      .add(display.pick(" ± ", " +- "), Tone::faint)
+      .add(text::with_si_prefix(error.number_or(0), "J", *amount), Tone::faint);
+}
+
+std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
+  const energy::Measurement& whole = summary.measurement;
+  if (whole.gpus.empty()) return {};
+  const std::size_t shown = summary.subject.present() ? most_cluster_rows : SIZE_MAX;
+  Table table{{{summary.subject.present() ? "Host" : ""},
+               {"GPU", right},
+               {"Energy", right},
+               {"Mean", right},
+               {"Peak", right},
+               {"Util", right},
+               {"Idle", right},
+               {"Peak memory", right},
+               {"Throttled", right}}};
+  std::vector<const energy::GpuEnergy*> others;
+  for (const energy::GpuEnergy& reading :
+       std::span(whole.gpus).first(std::min(shown, whole.gpus.size()))) {
+    if (!reading.is_counted) {
+      others.push_back(&reading);
+    } else {
+      table.rows.push_back(gpu_row(reading, summary.gpus.at(reading.gpu), display));
+    }
+  }
+  if (!others.empty())
+    table.rows.push_back({Line(), Line("Not used by the command:", Tone::faint)});
+  for (const energy::GpuEnergy* const reading : others) {
+    table.rows.push_back(gpu_row(*reading, summary.gpus.at(reading->gpu), display));
+  }
+  std::vector<Line> lines = table.lines();
+  add_rest(whole.gpus.size(), lines, shown);
+  return lines;
+}
+
+std::vector<Line> user_table(const Summary& summary, const Display& display) {
+  std::vector<UsageReport::Row> rows;
+  rows.reserve(summary.users.size());
+  for (const UserSummary& user : summary.users) rows.push_back({{user.user}, user});
+  return usage_table({"user"}, rows, summary.all_users(), display);
+}
+
+std::vector<Line> usage_report_table(const UsageReport& report, const Display& display) {
+  return usage_table(report.columns, report.rows, report.summary.all_users(), display);
+}
+
+std::vector<Line> rail_table(const Summary& summary, const Display& display) {
+  if (summary.measurement.rails.empty()) return {};
+  Table table{{{"Rail (they can overlap)"}, {"Energy", right}, {"Mean", right}}};
+  for (const energy::RailEnergy& rail : summary.measurement.rails) {
+    table.rows.push_back({name_cell(rail.name, display),
+                          energy_cell(rail.energy, rail.energy_error, display),
+                          watts(rail.mean_power)});
+  }
+  return table.lines();
+}
+
+std::vector<Line> section_table(const Summary& summary, const Display& display) {
+  if (summary.sections.empty()) return {};
+  Table table{{{"Section"},
+               {"Count", right},
+               {"Time", right},
+               {energy_heading(summary), right},
+               {"Mean", right},
+               {adds_the_board(summary) ? "Board" : "", right},
+               {""}}};
+  for (std::size_t row = 0; row < std::min(summary.sections.size(), most_rows); ++row) {
+    const SectionSummary& section = summary.sections[row];
+    const energy::Measurement& measurement = section.measurement;
+    const auto [energy, error] = shown_energy(summary, measurement);
+    const energy::QualityFlags flags = measurement.flags();
+    const energy::SensorEnergy& board = measurement.host.at(board_part);
+    table.rows.push_back(
+        {name_cell(section.name, display), cell(section.count),
+         amount_cell(measurement.duration, text::duration), energy_cell(energy, error, display),
+         watts(per(energy, measurement.duration.number_or(0))),
+         adds_the_board(summary) ? energy_cell(board.energy, board.energy_error, display) : Line(),
+         Line(flags.too_short ? "too short" : "", Tone::warning)});
+  }
+  std::vector<Line> lines = table.lines();
+  add_rest(summary.sections.size(), lines);
+  return lines;
+}
+
+std::vector<Line> counter_table(const Summary& summary, const Display& display) {
+  constexpr std::size_t max_parts = 6;
+  if (summary.counters.empty()) return {};
+  Table table{{{"Counter"},
+               {"Total", right},
+               {"Rate", right},
+               {energy_heading(summary) + " per unit", right},
+               {adds_the_board(summary) ? "Board" : "", right}}};
+  const auto add = [&](const std::string& name, const CounterSummary& counter, double workers = 1) {
+    table.rows.push_back(counter_row(name_cell(name, display), counter, workers, summary, display));
+  };
+  std::size_t left_out = 0;
+  for (const RunCounter& counter :
+       std::span(summary.counters).first(std::min(summary.counters.size(), most_rows))) {
+    add(counter.name, counter);
+    if (counter.workers > 1 && counter.total.present())
+      add("  per worker, of " + text::format_number(counter.workers), counter, counter.workers);
+    std::size_t parts = 0;
+    const auto add_part = [&](const std::string& name, const CounterSummary& part) {
+      ++parts <= max_parts ? add(name, part) : void(++left_out);
+    };
+    for (const CounterSummary& series : counter.labels) add_part("  " + series.name, series);
+    for (const SectionSummary& section : summary.sections) {
+      const auto own = std::ranges::find(section.counters, counter.name, &CounterSummary::name);
+      if (own != section.counters.end()) add_part("  in " + section.name, *own);
+    }
+  }
+  std::vector<Line> lines = table.lines();
+  add_rest(std::max(summary.counters.size(), most_rows) + left_out, lines);
+  return lines;
+}
+
+std::vector<Line> share_table(const Summary& summary, const Display& display) {
+  Table table{{{"GPU", right}, {"Estimated share", right}, {""}}};
+  bool has_rows = false;
+  for (const auto& [index, gpu] : summary.gpus) {
+    if (!gpu.shares || !summary.reading_of(index).is_counted || !is_worth_dividing(*gpu.shares))
+      continue;
+    has_rows = true;
+    const auto add = [&, number = index](double energy, Line who) {
+      if (energy < 1e-3) return;
+      table.rows.push_back(
+          {Line(std::to_string(number), Tone::accent), joules_cell(energy), std::move(who)});
+    };
+    double rest = 0, own_rest = 0;
+    std::size_t shown = 0;
+    bool has_own_row = false;
+    for (const energy::ProcessShare& share : gpu.shares->processes) {
+      if (++shown <= most_processes_a_gpu || (share.own && !has_own_row)) {
+        has_own_row = has_own_row || share.own;
+        add(share.energy, process_cell(share));
+      } else {
+        (share.own ? own_rest : rest) += share.energy;
+      }
+    }
+    add(own_rest, Line("the job's other processes", Tone::faint));
+    add(rest, Line("other processes", Tone::faint));
+    add(gpu.shares->idle, Line("idle", Tone::faint));
+    add(gpu.shares->unattributed, Line("unattributed", Tone::faint));
+  }
+  std::vector<Line> lines = has_rows ? table.lines() : std::vector<Line>();
+  for (Line& line : lines) line = line.clipped(display.columns, display);
+  return lines;
+}
+
+}  // namespace gwatt::app

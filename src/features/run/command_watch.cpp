@@ -1,0 +1,67 @@
+#include "features/run/command_watch.hpp"
+
+#include <sys/resource.h>
+
+#include "lib/sources/system_root.hpp"
+#include "lib/text/strings.hpp"
+
+namespace gwatt::app {
+namespace {
+
+double seconds_of(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+double cpu_seconds_of_reaped_children() {
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+}
+
+// A client such as `docker run -d` may be gone before the first look at the processes.
+bool begins_with_daemon_client(const std::vector<std::string>& words) {
+  const auto program = std::ranges::find_if(words, [](const std::string& word) {
+    return word != "sudo" && word != "env" && !word.starts_with('-') && !text::contains(word, "=");
+  });
+  return program != words.end() && is_daemon_client(base_name(*program));
+}
+
+}  // namespace
+
+CommandWatch::CommandWatch(const std::string& program, const std::vector<std::string>& words)
+    : was_running_(false), sources_(counter_sources({&processes_, program})) {
+  if (begins_with_daemon_client(words)) processes_.note_daemon_use();
+}
+
+CommandWatch::CommandWatch(unsigned pid)
+    : processes_(pid), was_running_(true), sources_(counter_sources({&processes_})) {}
+
+Progress CommandWatch::progress() {
+  // In this order, a child that is reaped meanwhile is missed for a tick rather than counted twice.
+  const double reaped = was_running_ ? 0 : cpu_seconds_of_reaped_children();
+  const ProcessTree::HostUsage usage = processes_.tree().update();
+  cpu_time_ = std::max(cpu_time_, reaped + usage.cpu_seconds);
+  for (const auto& source : sources_) {
+    has_lost_counts_ = has_lost_counts_ || source->has_lost_counts();
+    source->search();
+  }
+  return {0,       rounded(cpu_time_, 1000), usage.ram_used, usage.busiest_cpu_util, {},
+          totals_, has_lost_counts_};
+}
+
+std::vector<CounterGrowth> CommandWatch::take_growth() {
+  std::vector<CounterGrowth> growth;
+  totals_.clear();
+  for (JobCounters& job : from_all(sources_, &CounterSource::read)) {
+    append_all(totals_, std::move(job.counters));
+    append_all(growth, std::move(job.growth));
+  }
+  return growth;
+}
+
+void CommandWatch::note_start() {
+  for (const auto& source : sources_) source->note_start();
+  for (CounterTotal& counter : totals_) counter.workers = 0;
+}
+
+}  // namespace gwatt::app

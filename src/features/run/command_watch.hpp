@@ -1,0 +1,40 @@
+// Follows a run's command while it runs: its processes, counters and sections.
+#pragma once
+
+#include "pipeline/progress/counter_source.hpp"
+
+namespace gwatt::app {
+
+class CommandWatch : NonCopyable {
+ public:
+  /// For the commands that this process will start.
+  CommandWatch(const std::string& program, const std::vector<std::string>& words);
+  /// For a process that is running already.
+  explicit CommandWatch(unsigned pid);
+
+  [[nodiscard]] bool was_running() const { return was_running_; }
+  [[nodiscard]] const CounterSources& sources() const { return sources_; }
+
+  /// Lists the processes anew. The result has the counters of the last `take_growth`, and lacks its
+  /// time and its GPU processes.
+  Progress progress();
+
+  /// See JobProcesses::identify.
+  JobPids identify(std::vector<Gpu>& gpus) { return processes_.identify(gpus); }
+
+  /// What the counters have gained since the last call.
+  std::vector<CounterGrowth> take_growth();
+
+  /// Called before each repeat of the command.
+  void note_start();
+
+ private:
+  JobProcesses processes_;
+  bool was_running_;
+  CounterSources sources_;
+  double cpu_time_ = 0;
+  std::vector<CounterTotal> totals_;
+  bool has_lost_counts_ = false;
+};
+
+}  // namespace gwatt::app

@@ -1,0 +1,20 @@
+// `gwatt run`: measures a command or a running process, and delivers the summary.
+#pragma once
+
+#include "lib/os/process_stat.hpp"
+#include "pipeline/origins/origin.hpp"
+
+namespace gwatt::app {
+
+struct RunPlan {
+  std::vector<std::string> command;    ///< Empty if there is a `process`.
+  std::optional<ProcessStat> process;  ///< One that is running already.
+  std::size_t repeats = 1;
+  std::optional<std::string> summary, html, recording;  ///< The files to write.
+  bool force = false;
+};
+
+/// Returns the exit status. Throws Error.
+int measure_run(const SourceOptions& source, const RunPlan& plan);
+
+}  // namespace gwatt::app

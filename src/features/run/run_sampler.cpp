@@ -1,0 +1,342 @@
+#include "features/run/run_sampler.hpp"
+
+#include <unistd.h>
+
+#include <mutex>
+
+#include "features/record/recording_queue.hpp"
+#include "features/report/summarizer.hpp"
+#include "lib/energy/sample_pacer.hpp"
+#include "lib/monitor/demo_job.hpp"
+#include "lib/os/duty_cycle_limiter.hpp"
+#include "lib/owners/proc_files.hpp"
+#include "lib/text/command_name.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
+#include "pipeline/privacy.hpp"
+#include "pipeline/sampler.hpp"
+
+#include "pipeline/origins/machine_origin.hpp"
+
+namespace gwatt::app {
+namespace {
+
+using namespace std::chrono_literals;
+using energy::SamplePacer;
+using os::Clock;
+
+// A counter needs no samples between the ticks, unless there are sections' edges to place.
+constexpr os::Duration tick_interval = 1s;
+constexpr os::Duration section_interval = 333ms;
+// Ticks begin closer together, so that a short command's processes and memory are seen.
+constexpr os::Duration first_tick_interval = 250ms;
+// Reading the counters often tells when they begin and cease to move.
+constexpr os::Duration count_interval = 50ms, tuning_count_interval = 10ms;
+constexpr os::Duration longest_last_tick = 2s;
+constexpr std::size_t most_events_a_tick = 20'000;
+
+// A failure, as when no probe can be started, is a gap in the readings rather than the run's end.
+class ForgivingOrigin : public MachineOrigin {
+ public:
+  using MachineOrigin::MachineOrigin;
+
+  std::optional<Tick> next(const Query& query) override {
+    try {
+      return MachineOrigin::next(query);
+    } catch (const std::exception& error) {
+      Tick nothing;
+      nothing.snapshot.notices.emplace_back(error.what());
+      return nothing;
+    }
+  }
+};
+
+Query with_timeout(Query query) {
+  query.interval = SamplePacer::sample_timeout;
+  return query;
+}
+
+bool has_a_sensor(const PowerSample& sample) {
+  const auto is_read = [](const PowerReading& part) {
+    return part.power.present() || part.energy.present();
+  };
+  return !sample.gpus.empty() || std::ranges::any_of(sample.host, is_read);
+}
+
+// A Python that has replaced its command line, as with setproctitle.
+bool shows_title_for_script(const Process& process) {
+  const std::string title = process[ProcessField::command].text_or("python");
+  if (text::contains(title, "python") || text::names_script(title)) return false;
+  const std::string program = os::read_link(proc_directory(pid_of(process)) + "/exe").value_or("");
+  return base_name(program).starts_with("python");
+}
+
+}  // namespace
+
+// The sampler's schedule and its sink. Between two ticks it takes power samples and counts.
+struct RunSampler::Shared : Schedule, Sink {
+  Shared(const SourceOptions& source, std::unique_ptr<CommandWatch> command, const Options& options)
+      : tick_query(
+            with_timeout(options.reads_every_field ? Query::everything() : Summarizer::query())),
+        is_tuning(!options.tuned_gpus.empty()),
+        watch(std::move(command)),
+        summarizer({.expected_gpus = options.tuned_gpus}),
+        count_ration(is_tuning ? 25 : 400) {
+    auto origin = std::make_unique<ForgivingOrigin>(source, warn);
+    start.was_running = watch->was_running();
+    start.gpus_are_named = source.gpus.has_value();
+    if (!start.gpus_are_named && !start.was_running) start.visible = origin->usable_gpus();
+    if (!start.gpus_are_named && has_simulated_processes(source.settings)) {
+      demo_job.emplace()[ProcessField::pid] = getpid();
+      (*demo_job)[ProcessField::user] = read_user_name(getuid());
+    }
+    // This reading waits for the driver to start, however long that takes, and may throw. The first
+    // tick does neither, since it must be from just before the command.
+    Query complete = tick_query;
+    complete.interval.reset();
+    variables =
+        from_all(watch->sources(), &CounterSource::variables, origin->sample(complete).gpus);
+    sampler =
+        std::make_unique<Sampler>(std::move(origin), Sampler::Options{{tick_query, tick_interval}});
+    clock = sampler->clock();
+  }
+
+  // These three are the thread's alone, once that runs.
+  Query tick_query;
+  std::unique_ptr<Sampler> sampler;
+  bool is_tick = true;  ///< Of the reading under way. If not, it is a power sample between ticks.
+
+  const bool is_tuning;
+  LiveClock clock;
+  std::vector<std::string> variables;
+
+  std::mutex mutex;
+  os::SteadyCondition changed;
+  std::unique_ptr<CommandWatch> watch;  ///< Null once the summary has been taken.
+  Summarizer summarizer;
+  Normalizer normalizer{{}, summarizer};  ///< So that the summary is what its recording gives.
+  std::optional<RecordingQueue> recording;
+  SamplePacer pace{tick_interval};
+  os::DutyCycleLimiter count_ration;
+  Tick pending;  ///< Its events are those for the next tick.
+  os::Instant read_at, started_at, exited_at, ticked_at, ticked_before, counted_at;
+  std::optional<os::Instant> last_tick_due;
+  CommandStart start;
+  std::optional<Process> demo_job;
+  bool has_sensors = false;
+  bool is_last = false, has_ended = false;
+  std::string recording_failure;
+
+  void note_sample(Tick& tick) {
+    tick.snapshot.time = tick.time;
+    PowerSample sample = energy::power_sample_of(tick.snapshot, tick.time);
+    pace.note_sample(sample, read_at);
+    has_sensors = has_a_sensor(sample);
+    if (has_sensors && !is_tick) pending.run_events.emplace_back(std::move(sample));
+    for (XidEvent event : tick.snapshot.events) {
+      event.time = tick.time;
+      pending.snapshot.events.push_back(event);
+    }
+    note_sections();
+  }
+
+  void note_sections() {
+    for (auto& [time, name, begins] :
+         from_all(watch->sources(), &CounterSource::take_section_edges)) {
+      pace.set_interval(section_interval);
+      pending.run_events.emplace_back(SectionEdge{clock.time_of(time), std::move(name), begins});
+    }
+  }
+
+  void note_counts(os::Instant now) {
+    std::vector<CounterGrowth> growth;
+    count_ration.run_cpu_bound([&] { growth = watch->take_growth(); });
+    const os::Instant since = std::exchange(counted_at, now);
+    if (growth.empty() || started_at == os::Instant()) return;
+    pending.run_events.emplace_back(
+        Counts{clock.time_of(now), clock.time_of(since), std::move(growth)});
+  }
+
+  Progress& note_progress(os::Instant now) {
+    auto& progress = std::get<Progress>(pending.run_events.emplace_back(watch->progress()));
+    progress.time = clock.time_of(now);
+    return progress;
+  }
+
+  JobPids identify(std::vector<Gpu>& gpus) {
+    JobPids job =
+        demo_job ? assign_demo_gpus(gpus, start.visible, *demo_job) : watch->identify(gpus);
+    shorten_others_commands(gpus, job);
+    for (Gpu& gpu : gpus) {
+      for (Process& process : gpu.processes.items) {
+        if (text::names_script(start.command) && job.is_own(pid_of(process)) &&
+            shows_title_for_script(process)) {
+          process[ProcessField::command] = start.command;
+        }
+      }
+    }
+    return job;
+  }
+
+  [[nodiscard]] os::Instant next_count() const {
+    return std::max(counted_at + (is_tuning ? tuning_count_interval : count_interval),
+                    count_ration.next());
+  }
+
+  void add_tick(Snapshot snapshot) {
+    snapshot.events = std::exchange(pending.snapshot.events, {});
+    if (snapshot.gpus.empty() && snapshot.notices.empty()) snapshot.notices = snapshot.hints;
+    append_all(snapshot.notices, std::exchange(pending.snapshot.notices, {}));
+    append_all(snapshot.notices, from_all(watch->sources(), &CounterSource::problems));
+    Tick tick{std::move(snapshot), std::exchange(pending.run_events, {})};
+    if (recording) recording->add(tick);
+    normalizer.add(std::move(tick));
+  }
+
+  [[nodiscard]] os::Instant next_tick() const {
+    if (is_tuning) return ticked_at + first_tick_interval;
+    return ticked_at + std::clamp(ticked_at - started_at, first_tick_interval, tick_interval);
+  }
+
+  // It never changes, and is one of the driver's slow calls.
+  void stop_asking_for_known(const Snapshot& tick) {
+    const auto is_pending = [](const Gpu& gpu) {
+      return gpu[GpuField::gpu_clock_max].reason() > Reason::no_permission;
+    };
+    if (!recording && std::ranges::none_of(tick.gpus, is_pending))
+      tick_query.gpu_fields.remove(GpuField::gpu_clock_max);
+  }
+
+  bool wait(ReadingPlan& plan) override {
+    std::unique_lock lock(mutex);
+    while (!is_last && watch) {
+      const os::Instant due =
+          std::min({pace.next(), next_tick(), last_tick_due.value_or(os::Instant::max())});
+      read_at = Clock::now();
+      if (read_at >= next_count()) note_counts(read_at);
+      if (read_at < due) {
+        changed.wait_until(lock, std::min(due, next_count()));
+        continue;
+      }
+      is_last = last_tick_due && read_at >= *last_tick_due;
+      is_tick = is_last || read_at >= next_tick() - 20ms ||
+                pending.run_events.size() > most_events_a_tick;
+      plan.query = is_tick ? tick_query : with_timeout(energy::power_query());
+      return true;
+    }
+    return false;
+  }
+
+  void add(Tick tick) override {
+    const std::lock_guard lock(mutex);
+    if (!watch) return;
+    note_sample(tick);
+    if (!is_tick) return;
+    ticked_before = std::exchange(ticked_at, read_at);
+    stop_asking_for_known(tick.snapshot);
+    Progress& progress = note_progress(Clock::now());
+    progress.job = identify(tick.snapshot.gpus);
+    add_tick(std::move(tick.snapshot));
+  }
+
+  void run() {
+    sampler->run(*this, *this);
+    sampler.reset();
+    const std::lock_guard lock(mutex);
+    has_ended = true;
+    changed.notify_all();
+  }
+};
+
+RunSampler::RunSampler(const SourceOptions& source, std::unique_ptr<CommandWatch> watch,
+                       const Options& options)
+    : shared_(std::make_shared<Shared>(source, std::move(watch), options)) {}
+
+const std::vector<std::string>& RunSampler::variables() const { return shared_->variables; }
+
+// A thread that is stuck keeps the rest, but the job's files must go.
+RunSampler::~RunSampler() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->watch.reset();
+  shared_->changed.notify_all();
+}
+
+void RunSampler::record_to(RecordingWriter writer) {
+  shared_->recording.emplace(std::move(writer));
+}
+
+void RunSampler::note_start(const std::string& command) {
+  Shared& shared = *shared_;
+  const std::lock_guard lock(shared.mutex);
+  std::optional<Tick> first;
+  if (shared.started_at == os::Instant()) {
+    shared.ticked_at = shared.read_at = Clock::now();
+    shared.note_sample(first.emplace(shared.sampler->next().value_or(Tick())));
+    if (shared.demo_job) (*shared.demo_job)[ProcessField::command] = command;
+    if (shared.start.was_running) shared.watch->progress();  // It finds the counters to start from.
+  }
+  const os::Instant now = Clock::now();
+  shared.note_counts(now);
+  shared.watch->note_start();
+  Progress& progress = shared.note_progress(now);
+  if (first) progress.job = shared.identify(first->snapshot.gpus);
+  shared.start.time = progress.time;
+  shared.start.command = command;
+  shared.pending.run_events.emplace_back(shared.start);
+  shared.pace.note_edge(shared.started_at = now);
+  shared.changed.notify_all();
+  if (!first) return;
+  shared.add_tick(std::move(first->snapshot));
+  if (!os::run_in_background([kept = shared_] { kept->run(); })) {
+    throw Error(Failure::failed, "cannot start a thread. Raise the limit (ulimit -u)");
+  }
+}
+
+void RunSampler::note_exit(CommandExit exit, double peak_ram) {
+  Shared& shared = *shared_;
+  const std::lock_guard lock(shared.mutex);
+  shared.pace.note_edge(shared.exited_at = Clock::now());
+  // After a stop, the thread may have been the first to go on.
+  const os::Instant seen =
+      shared.exited_at - shared.ticked_at < 50ms ? shared.ticked_before : shared.ticked_at;
+  if (const os::Duration unseen = shared.exited_at - std::max(seen, shared.started_at);
+      unseen > 2 * tick_interval) {
+    shared.pending.snapshot.notices.push_back(
+        "gwatt was stopped or held up, so the command may have ended up to " +
+        text::duration(os::to_seconds(unseen)) + " earlier than this says");
+  }
+  shared.note_sections();
+  shared.note_counts(shared.exited_at);
+  Progress& progress = shared.note_progress(shared.exited_at);
+  exit.time = progress.time;
+  progress.ram_used = std::max(progress.ram_used.number_or(0), std::round(peak_ram));
+  shared.pending.run_events.emplace_back(std::move(exit));
+  shared.changed.notify_all();
+}
+
+Summary RunSampler::finish() {
+  Shared& shared = *shared_;
+  std::unique_lock lock(shared.mutex);
+  shared.last_tick_due = shared.exited_at + (shared.has_sensors ? SamplePacer::settling_time : 0s);
+  shared.changed.notify_all();
+  if (!shared.changed.wait_for(lock, longest_last_tick, [&] { return shared.has_ended; })) {
+    Snapshot nothing;
+    nothing.time = shared.clock.time_of(Clock::now());
+    nothing.notices.emplace_back("The readings end early: a sensor hangs");
+    shared.add_tick(std::move(nothing));
+  }
+  shared.watch.reset();
+  shared.normalizer.finish();
+  Summary summary = shared.summarizer.finish().value_or(Summary());
+  if (shared.recording) shared.recording_failure = shared.recording->finish();
+  if (!shared.recording_failure.empty())
+    summary.notes.push_back("The recording ends early: " + shared.recording_failure);
+  return summary;
+}
+
+bool RunSampler::has_lost_the_recording() const {
+  const std::lock_guard lock(shared_->mutex);
+  return !shared_->recording_failure.empty();
+}
+
+}  // namespace gwatt::app

@@ -1,0 +1,130 @@
+#include "features/table/gpu_cells.hpp"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "lib/model/throttle.hpp"
+#include "lib/text/strings.hpp"
+#include "render/cells.hpp"
+
+namespace gwatt::app {
+namespace {
+
+using enum GpuField;
+
+// What a name can do without, in the order in which it gives them up, two at a time.
+constexpr std::array<std::string_view, 4> brands{"NVIDIA ", "AMD ", "GeForce ", "Radeon "};
+
+std::vector<std::string> remarks_on(const Gpu& one) {
+  if (!one.is(GpuState::ok)) return {};
+  std::map<Reason, std::vector<std::string>> unread;
+  for (const GpuField field : main_readings) {
+    if (const auto reason = one[field].reason()) unread[*reason].emplace_back(info_of(field).name);
+  }
+  const bool blank = std::ranges::any_of(
+      unread, [](const auto& entry) { return entry.second.size() == main_readings.size(); });
+  if (one.processes.missing)
+    unread[*one.processes.missing].emplace_back(one.processes.items.empty() ? "processes"
+                                                                            : "some processes");
+  unread.erase(Reason::unsupported);
+  std::vector<std::string> remarks;
+  remarks.reserve(unread.size() + 1);
+  for (const auto& [reason, names] : unread) {
+    remarks.push_back(in_words(reason) + (blank ? "" : " for " + text::join(names, ", ")));
+  }
+  if (one.shares_host_memory()) remarks.emplace_back("its memory is the host's RAM");
+  if (std::string scope = scope_remark(one[power_scope]); !scope.empty())
+    remarks.push_back(std::move(scope));
+  if (one[gpu_util_method].text_or("") == "awake")
+    remarks.emplace_back("its utilisation is its time awake, which is an upper bound");
+  return remarks;
+}
+
+const ThrottleCause* gravest_of(const Value& causes) {
+  const auto* const gravest = std::ranges::find_if(
+      throttle_causes,
+      [&](const ThrottleCause& cause) { return (throttle_mask(causes) & cause.bit) != 0; });
+  return gravest != throttle_causes.end() ? gravest : nullptr;
+}
+
+}  // namespace
+
+Line name_cell(const Gpu& gpu, std::size_t brands_dropped) {
+  if (!gpu[name].present()) return cell(gpu[pci_address]);
+  std::string_view shown = *gpu[name].text();
+  for (const std::string_view brand : std::span(brands).first(2 * brands_dropped)) {
+    if (shown.starts_with(brand) && !shown.substr(brand.size()).starts_with("GPU"))
+      shown.remove_prefix(brand.size());
+  }
+  return shown;
+}
+
+Tone throttle_tone(const Value& causes) {
+  const ThrottleCause* const gravest = gravest_of(causes);
+  return gravest != nullptr && gravest->alarming ? Tone::alarm : Tone::warning;
+}
+
+Line throttle_cell(const Value& causes, bool every_cause) {
+  if (!causes.present()) return absent_cell(causes);
+  std::vector<std::string> names = throttle_names(causes);
+  if (names.empty()) return {"none", Tone::faint};
+  for (std::string& cause : names) std::ranges::replace(cause, '_', ' ');
+  if (every_cause) return {text::join(names, ", "), throttle_tone(causes)};
+  const ThrottleCause* const gravest = gravest_of(causes);
+  const std::string_view label = gravest != nullptr ? gravest->label : "unknown";
+  return {std::string(label) + (names.size() > 1 ? "+" : ""), throttle_tone(causes)};
+}
+
+Line temperature_cell(const Value& degrees, const Display& display) {
+  return cell(degrees, display.pick("°C", "C"), tone_for(degrees, 78, 87));
+}
+
+Line watts_cell(const Gpu& gpu) {
+  const Tone tone = tone_for(percent_of(gpu[power], gpu[power_limit]), 95, 110);
+  const double watts = gpu[power].number_or(100);
+  return watts < 9.95 ? Line(text::format_fixed(watts, 1), tone) : cell(gpu[power], "", tone);
+}
+
+Tone memory_tone(const Value& used, const Value& total) {
+  return tone_for(percent_of(used, total), 90, 98);
+}
+
+Line memory_figure(const Value& used, const Value& total, Detail detail) {
+  const auto in_gibibytes = [&](double mebibytes) {
+    const double amount = mebibytes / 1024;
+    return text::format_fixed(amount, amount < (detail == Detail::full ? 999.95 : 9.95) ? 1 : 0);
+  };
+  const auto amount = used.number();
+  if (!amount) return absent_cell(used);
+  Line figure(in_gibibytes(*amount), memory_tone(used, total));
+  if (const auto whole = total.number(); whole && detail != Detail::tiny) {
+    figure.add("/" + in_gibibytes(*whole), Tone::faint);
+  }
+  return figure.add(detail == Detail::full ? " GiB" : "G", Tone::faint);
+}
+
+Line trouble_cell(const Gpu& gpu) {
+  if (gpu.is(GpuState::lost)) return {"lost: the driver cannot reach it", Tone::alarm};
+  if (gpu.is(GpuState::stalled)) return {"stalled: the driver does not answer", Tone::alarm};
+  return {gpu.is(GpuState::asleep) ? "asleep, and not woken to be read" : "", Tone::faint};
+}
+
+std::vector<Line> remark_rows(const std::vector<Gpu>& gpus, const Display& display) {
+  std::map<std::string, std::vector<std::string>> concerned;
+  for (const Gpu& one : gpus) {
+    for (const std::string& remark : remarks_on(one)) {
+      concerned[remark].push_back(std::to_string(one.index()));
+    }
+  }
+  std::vector<Line> lines;
+  for (const auto& [remark, indices] : concerned) {
+    const std::string sentence = "GPU " + text::join(indices, ", ") + ": " + remark;
+    for (const std::string& piece : wrap(sentence, display.columns, 4)) {
+      lines.emplace_back(piece, Tone::faint);
+    }
+  }
+  return lines;
+}
+
+}  // namespace gwatt::app

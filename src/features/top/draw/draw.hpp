@@ -1,0 +1,11 @@
+#pragma once
+
+#include "features/top/state/frame.hpp"
+#include "features/top/state/scene.hpp"
+
+namespace gwatt::app {
+
+/// Exactly `scene.rows` lines, none wider than the display.
+Frame draw(const Scene& scene);
+
+}  // namespace gwatt::app

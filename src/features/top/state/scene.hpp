@@ -1,0 +1,122 @@
+// All that the live screen is drawn from.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "features/cluster/hosts/cluster.hpp"
+#include "features/top/state/machine_history.hpp"
+#include "render/line.hpp"
+
+namespace gwatt::app {
+
+enum class PlaybackKind : std::uint8_t { machine, file, pipe, cluster };
+
+/// How the readings arrive.
+struct Playback {
+  PlaybackKind origin = PlaybackKind::machine;
+  bool paused = false;
+  bool ended = false;
+  double interval = 1;  ///< Of live readings, in seconds.
+  double speed = 1;     ///< Of a file's replay.
+  double position = 0;  ///< Seconds into a file.
+  std::optional<double> length;
+  std::optional<double> sought;      ///< The position that a seek is on its way to.
+  std::optional<double> silent_for;  ///< Set once a reading is overdue.
+  std::vector<std::string> notices;
+  std::string failure;  ///< Why no more readings will come.
+
+  [[nodiscard]] bool is_live() const {
+    return origin == PlaybackKind::machine || origin == PlaybackKind::cluster;
+  }
+};
+
+/// What the cursor can rest on. It names the thing, so the cursor follows it through a new order.
+struct Selectable {
+  enum class Kind : std::uint8_t { none, gpu, process, unattributed, group, host, job };
+
+  Kind kind = Kind::none;
+  int gpu = 0;
+  std::uint64_t serial = 0;
+  std::string group = {};  ///< Also a host's instance, and a job's key.
+
+  bool operator==(const Selectable&) const = default;
+};
+
+enum class Page : std::uint8_t { overview, gpu, process, job, help };
+
+enum class ListColumn : std::uint8_t {
+  gpu,
+  pid,
+  user,
+  job,
+  memory,
+  util,
+  cpu,
+  ram,
+  age,
+  idle,
+  energy,
+  rate,
+  cost,
+  command,
+  host,
+  power
+};
+/// Those of a process. The rest are for a cluster.
+inline constexpr std::size_t column_count = 14;
+
+enum class Grouping : std::uint8_t { none, user, job };
+
+/// A signal that waits for a yes.
+struct SignalPrompt {
+  unsigned pid = 0;
+  Value start_ticks;
+  std::string owner_and_command;
+  int signal = 0;
+};
+
+/// What the user has chosen.
+struct ViewState {
+  Page page = Page::overview;
+  Page before_help = Page::overview;
+  std::string host;  ///< The instance of a cluster's that is open.
+  Selectable selected;
+  std::size_t last_row = 0;  ///< Where the cursor goes on from, if its process has ended.
+  ListColumn sort = ListColumn::gpu;
+  bool reversed = false;
+  Grouping grouping = Grouping::none;
+  std::set<std::string> folded;
+  std::string filter;
+  bool edits_filter = false;
+  bool compact = false;
+  std::optional<SignalPrompt> question;
+  Line message;
+
+  /// Lines or columns that are scrolled away. A frame tells what they came to.
+  struct Scroll {
+    std::size_t hosts = 0, gpus = 0, rows = 0, page = 0, command = 0;
+  } scroll;
+};
+
+struct Scene {
+  const MachineHistory& history;
+  const Playback& playback;
+  const ViewState& view;
+  Display display;
+  std::size_t rows = 0;
+  /// Why no signal may be sent; empty if one may.
+  std::string_view signals_barred = {};
+  std::string_view own_user = {};
+  /// With it, the activity is that of the host that is open.
+  const Cluster* cluster = nullptr;
+
+  [[nodiscard]] bool shows_all_hosts() const {
+    return playback.origin == PlaybackKind::cluster && view.host.empty();
+  }
+};
+
+}  // namespace gwatt::app

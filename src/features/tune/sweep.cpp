@@ -1,0 +1,251 @@
+#include "features/tune/sweep.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
+
+namespace gwatt::app {
+namespace {
+
+// Student's t, two-sided at 95 %. Past the table it is within 1 % of this curve.
+double t_factor(std::size_t runs) {
+  constexpr std::array table{12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306};
+  const std::size_t freedom = runs - 1;
+  return freedom <= table.size() ? table.at(freedom - 1)
+                                 : 1.96 + 2.6 / static_cast<double>(freedom);
+}
+
+Value change(const Estimate& from, const Estimate& to) {
+  const auto base = from.mean.number();
+  return base ? sum(scaled(to.mean, 1, *base), -1.0) : from.mean;
+}
+
+std::string in_words(const Value& change, const char* less, const char* more) {
+  const double share = change.number_or(0);
+  return text::percent(std::abs(share)) + " " + (share < 0 ? less : more);
+}
+
+std::string listed_gpus(const std::set<int>& gpus, std::string_view separator) {
+  std::vector<std::string> indices;
+  indices.reserve(gpus.size());
+  for (const int gpu : gpus) indices.push_back(std::to_string(gpu));
+  return text::join(indices, separator);
+}
+
+std::string trade_of(const Sweep& sweep, const Trial& trial) {
+  return trial.title() + ": " + in_words(sweep.extra_energy(trial), "less", "more") + " energy, " +
+         in_words(sweep.slowdown(trial), "faster", "slower") + ".";
+}
+
+std::string why_no_recommendation(const Sweep& sweep) {
+  if (!sweep.gpus_used_instead.empty()) return sweep.wrong_gpu_notice();
+  if (!sweep.may_have_used_gpu) return "the command did not use " + sweep.title();
+  const Trial& usual = sweep.trials.front();
+  if (sweep.part && !usual.durations.empty() && !usual.duration().mean.present())
+    return "not every run had " + sweep.part->in_words();
+  if (!usual.energies.empty() && !usual.energy().mean.present())
+    return "the GPU's energy is not known";
+  return std::ranges::all_of(sweep.trials, &Trial::was_reached)
+             ? "too few settings were measured"
+             : "the GPU reached none of the settings that were tried. See `gwatt clocks`";
+}
+
+// The fastest on the front that clearly saves energy, and is too slow.
+void add_next_trade(const Sweep& sweep, std::vector<std::string>& lines) {
+  const Trial* next = nullptr;
+  double least = HUGE_VAL;
+  for (const Trial& trial : sweep.trials) {
+    const double slowdown = sweep.slowdown(trial).number_or(HUGE_VAL);
+    if (slowdown <= sweep.max_slowdown || slowdown >= least || !sweep.is_on_front(trial) ||
+        trial.energy().overlaps(sweep.trials.front().energy())) {
+      continue;
+    }
+    next = &trial;
+    least = slowdown;
+  }
+  if (next == nullptr) return;
+  lines.push_back("The next is " + trade_of(sweep, *next) + " --max-slowdown " +
+                  text::format_number(std::ceil(100 * least)) + " allows that.");
+}
+
+void add_unreached(const Sweep& sweep, std::vector<std::string>& lines) {
+  std::vector<std::string> titles;
+  for (const Trial& trial : sweep.trials) {
+    if (!trial.was_reached()) titles.push_back(trial.title());
+  }
+  if (!titles.empty())
+    lines.push_back("Not reached by the GPU, and so left out: " + text::join(titles, "; ") + ".");
+}
+
+}  // namespace
+
+Estimate Estimate::of(const std::vector<Value>& runs) {
+  if (runs.empty()) return {};
+  const Spread spread = Spread::of(runs);
+  if (runs.size() < 2 || !spread.mean.present()) return {spread.mean, spread.stdev};
+  const double root = std::sqrt(static_cast<double>(runs.size()));
+  return {spread.mean, rounded(scaled(spread.stdev, t_factor(runs.size()), root), 1e6)};
+}
+
+bool Estimate::overlaps(const Estimate& other) const {
+  const auto distance = sum(mean, scaled(other.mean, -1)).number();
+  const auto own = error.number();
+  const auto theirs = other.error.number();
+  return distance && own && theirs && std::abs(*distance) <= std::hypot(*own, *theirs);
+}
+
+std::string Trial::title() const {
+  std::vector<std::string> parts;
+  for (const auto& [knob, value] : setting | std::views::reverse) {
+    parts.push_back((knob == control::SettingKind::mem_clock ? "memory " : "") +
+                    with_unit(knob, value));
+  }
+  return parts.empty() ? "default" : text::join(parts, ", ");
+}
+
+void Sweep::note_gpus(const Summary& run) {
+  bool is_possible = false;
+  std::set<int> elsewhere;
+  for (const auto& [index, gpu] : run.gpus) {
+    if (!gpus.contains(index)) {
+      if (gpu.used == true) elsewhere.insert(index);
+    } else if (gpu.used.value_or(gpu.idle_share.number() != 1.0)) {
+      is_possible = true;
+    }
+  }
+  may_have_used_gpu = may_have_used_gpu || is_possible;
+  if (!is_possible) gpus_used_instead = std::move(elsewhere);
+}
+
+void Sweep::add_run(Trial& trial, const Summary& run, const std::optional<std::string>& part_name) {
+  const Value scope = run.measurement.widest().scope;
+  if (!part) {
+    part = part_name ? WorkingPart::named(*part_name, run) : WorkingPart::find(run);
+    energy_scope = scope;
+  }
+  WorkingPart::Cost cost = part->cost_in(run);
+  if (scope != energy_scope) cost.energy = {Reason::lost, Reason::lost};
+  trial.durations.push_back(cost.duration);
+  trial.energies.push_back(cost.energy.energy);
+  trial.sensor_errors.push_back(cost.energy.error);
+
+  energy::QualityFlags flags = run.measurement.flags();
+  flags.too_short = flags.too_short || cost.duration.number() < 1.0;
+  // Without a locked clock, a GPU is meant to run into its limit.
+  flags.throttled = flags.throttled && trial.setting.contains(control::SettingKind::gpu_clock);
+  for (const std::string& flag : flags.names()) trial.flags.insert(flag);
+  for (const energy::GpuEnergy& reading : run.measurement.gpus) {
+    if (reading.is_counted && reading.use.has(energy::UsageTerm::other_job))
+      trial.flags.emplace("disturbed");
+  }
+}
+
+std::string Sweep::basis() const {
+  const std::string scope = energy_scope.text_or("gpu");
+  const char* const covered = scope == "board"     ? "the whole board's"
+                              : scope == "gpu+cpu" ? "the GPU's and the CPU's"
+                                                   : "the GPU's alone, since no more can be read";
+  return "The figures are of " + part.value_or(WorkingPart()).in_words() + ". The energy is " +
+         covered + ".";
+}
+
+std::string Sweep::title() const { return "GPU " + listed_gpus(gpus, ", "); }
+
+std::string Sweep::wrong_gpu_notice() const {
+  return "the command ran on GPU " + listed_gpus(gpus_used_instead, ", ") + ", and not on " +
+         title() + ". Give --gpu " + listed_gpus(gpus_used_instead, ",") +
+         ", or send the command to " + title() + " with CUDA_VISIBLE_DEVICES";
+}
+
+bool Sweep::is_on_front(const Trial& trial) const {
+  if (!trial.was_reached() || !gpus_used_instead.empty() || !may_have_used_gpu) return false;
+  const std::pair own{trial.duration().mean.number(), trial.energy().mean.number()};
+  return own.second && std::ranges::none_of(trials, [&](const Trial& other) {
+           const std::pair theirs{other.duration().mean.number(), other.energy().mean.number()};
+           return other.was_reached() && theirs.second && theirs != own &&
+                  theirs.first <= own.first && theirs.second <= own.second;
+         });
+}
+
+Value Sweep::slowdown(const Trial& trial) const {
+  return change(trials.front().duration(), trial.duration());
+}
+
+Value Sweep::extra_energy(const Trial& trial) const {
+  return change(trials.front().energy(), trial.energy());
+}
+
+const Trial* Sweep::recommended() const {
+  if (!gpus_used_instead.empty() || !may_have_used_gpu) return nullptr;
+  const Trial* best = nullptr;
+  for (const Trial& trial : trials) {
+    const auto extra = extra_energy(trial).number();
+    if (!extra || !trial.was_reached() || slowdown(trial).number() > max_slowdown) continue;
+    if (best == nullptr || extra < extra_energy(*best).number()) best = &trial;
+  }
+  const auto counts = [](const Trial& trial) {
+    return !trial.energies.empty() && trial.was_reached();
+  };
+  if (best == nullptr || std::ranges::count_if(trials, counts) < 2) return nullptr;
+  return best->energy().overlaps(trials.front().energy()) ? &trials.front() : best;
+}
+
+std::vector<std::string> Sweep::verdict() const {
+  const Trial* const best = recommended();
+  const Trial& usual = trials.front();
+  if (best == nullptr) return {"No recommendation: " + why_no_recommendation(*this) + "."};
+  const std::string limit = text::format_number(std::round(max_slowdown * 1e4) / 100) + "%";
+  std::vector<std::string> lines{best == &usual ? "Keep the default: nothing that is at most " +
+                                                      limit + " slower clearly saves energy."
+                                                : trade_of(*this, *best)};
+  if (best == &usual) add_next_trade(*this, lines);
+  std::vector<std::string> alike;
+  for (const Trial& trial : trials) {
+    if (&trial != best && trial.was_reached() && slowdown(trial).number() <= max_slowdown &&
+        trial.energy().overlaps(best->energy())) {
+      alike.push_back(trial.title());
+    }
+  }
+  if (!alike.empty()) {
+    lines.push_back(
+        "Its energy is within the spread of the repeats of: " + text::join(alike, "; ") +
+        ". More repeats, or a longer command, can tell them apart.");
+  }
+  if (best != &usual && best->duration().overlaps(usual.duration())) {
+    lines.emplace_back(
+        "Its time differs from the default's by less than the spread of the repeats.");
+  }
+  if (best->energies.size() < 2 || usual.energies.size() < 2) {
+    lines.emplace_back("With a single run of a setting, the spread is not known.");
+  }
+  if (best->flags.contains("disturbed") || usual.flags.contains("disturbed")) {
+    lines.emplace_back("Another process was on the GPU, and may have changed these figures.");
+  }
+  add_unreached(*this, lines);
+  if (best->flags.contains("throttled")) {
+    lines.emplace_back("The GPU ran below that clock, held down by heat or power.");
+  }
+  if (best->flags.contains("too_short")) {
+    lines.emplace_back("The command is too short for the sensor. Let it run for some seconds.");
+  }
+  if (!is_complete) lines.emplace_back("The sweep ended early, and this is what it had.");
+  return lines;
+}
+
+std::vector<double> spread_over(control::SettingKind knob, const control::AllowedValues& choices,
+                                std::size_t count) {
+  std::vector<double> all = choices.allowed_steps();
+  if (!all.empty() && all.size() <= count) return all;
+  const double most = choices.cap.value_or(choices.max);
+  const double least = std::max(choices.min, most / 3);
+  std::set<double> chosen;
+  for (std::size_t step = 0; step < count; ++step) {
+    const double part = static_cast<double>(step) / static_cast<double>(count - 1);
+    chosen.insert(choices.snap(knob, std::lerp(least, most, part)));
+  }
+  return {chosen.begin(), chosen.end()};
+}
+
+}  // namespace gwatt::app

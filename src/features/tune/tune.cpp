@@ -1,0 +1,218 @@
+#include "features/tune/tune.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <thread>
+
+#include "features/report/result_file.hpp"
+#include "features/run/launcher.hpp"
+#include "features/run/run_sampler.hpp"
+#include "features/tune/sweep_views.hpp"
+#include "lib/energy/sample_pacer.hpp"
+#include "lib/monitor/demo_job.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
+#include "render/console.hpp"
+
+namespace gwatt::app {
+namespace {
+
+// On a terminal it is one line, which the command's own output pushes down.
+void show_progress(std::size_t done, std::size_t all, os::Instant begun, const std::string& what) {
+  const Display display = detect_display(STDERR_FILENO);
+  const double share = static_cast<double>(done) / static_cast<double>(all);
+  Line line = bar(100 * share, 20, Tone::accent, display);
+  line.add(" run " + std::to_string(done + 1) + " of " + std::to_string(all) + ": " + what);
+  if (done > 0) {
+    const double left = os::to_seconds(os::Clock::now() - begun) * (1 / share - 1);
+    line.add(", " + text::duration(std::ceil(left)) + " left", Tone::faint);
+  }
+  std::string shown = line.render(display);
+  if (isatty(STDERR_FILENO) != 0) shown.replace(shown.size() - 1, 1, "\x1b[K\r");
+  os::write_all(STDERR_FILENO, shown);
+}
+
+std::vector<int> indices_of(const control::Lease& lease) {
+  std::vector<int> indices;
+  for (const control::ControlledGpu& device : lease.devices()) indices.push_back(device.gpu);
+  return indices;
+}
+
+class TrialRunner {
+ public:
+  TrialRunner(SourceOptions source, const TunePlan& plan, control::Lease& lease)
+      : launcher(source.settings),
+        source_(std::move(source)),
+        plan_(plan),
+        program_(find_program(plan.command.front())),
+        lease_(lease) {
+    // The command is on no GPU of --demo, so the tuned ones count whole.
+    is_demo_ = has_simulated_processes(source_.settings);
+    source_.gpus = is_demo_ ? std::optional(gpu_list(lease)) : std::nullopt;
+    launcher.run_as_caller_of_sudo();
+    launcher.send_output_to_standard_error();
+  }
+
+  /// The status to end with, if the run failed, was interrupted or was on other GPUs. Then, as for
+  /// a run that does not count, the trial is unchanged.
+  std::optional<int> run(Sweep& sweep, Trial& trial, bool counts) {
+    const bool is_reached = lease_.hold(trial.setting).empty();
+    // The sensors still tell of the last setting.
+    const os::Instant settled = os::Clock::now() + 2 * energy::SamplePacer::settling_time;
+    std::unique_ptr<CommandWatch> watch;
+    launcher.act_as_commands_user(
+        [&] { watch = std::make_unique<CommandWatch>(program_, plan_.command); });
+    RunSampler sampler(source_, std::move(watch), {.tuned_gpus = indices_of(lease_)});
+    std::this_thread::sleep_until(settled);
+    if (const auto signal = launcher.stop_signal()) return 128 + *signal;
+    sampler.note_start(sweep.command);
+    const int status = launcher.run(program_, plan_.command, sampler.variables()).status;
+    sampler.note_exit({0, status, {}}, 0);
+    const Summary summary = sampler.finish();
+    if (const auto signal = launcher.stop_signal()) return 128 + *signal;
+    if (status != 0) {
+      warn("the command failed with status " + std::to_string(status) + " at: " + trial.title());
+      return status;
+    }
+    sweep.note_gpus(summary);
+    if (is_demo_ && summary.mean_gpu_util().number() != 0.0) sweep.may_have_used_gpu = true;
+    if (!sweep.gpus_used_instead.empty()) {
+      warn(sweep.wrong_gpu_notice());
+      return static_cast<int>(Failure::failed);
+    }
+    if (const auto losses = lease_.losses(); !losses.empty())
+      throw Error(Failure::failed, losses.front());
+    if (!sweep.may_have_used_gpu && !is_demo_ && !std::exchange(has_warned_, true))
+      warn("warning: no process of the command was seen on " + sweep.title());
+    if (!counts) return std::nullopt;
+    sweep.add_run(trial, summary, plan_.part);
+    if (!is_reached) trial.flags.emplace("not_reached");
+    return std::nullopt;
+  }
+
+  Launcher launcher;
+
+ private:
+  static std::string gpu_list(const control::Lease& lease) {
+    std::vector<std::string> indices;
+    for (const control::ControlledGpu& device : lease.devices())
+      indices.push_back(std::to_string(device.gpu));
+    return text::join(indices, ",");
+  }
+
+  SourceOptions source_;
+  const TunePlan& plan_;
+  std::string program_;
+  control::Lease& lease_;
+  bool is_demo_ = false;
+  bool has_warned_ = false;
+};
+
+// Each round has every setting once, in a new order, so that drift and heat favour none. The first
+// begins with the default, without which an interrupted sweep would say nothing.
+std::vector<std::size_t> shuffled_order(std::size_t trials, std::size_t rounds) {
+  std::mt19937 random(std::random_device{}());
+  std::vector<std::size_t> order;
+  std::vector<std::size_t> round(trials);
+  std::iota(round.begin(), round.end(), 0);
+  for (std::size_t done = 0; done < rounds; ++done) {
+    std::shuffle(round.begin() + (done == 0 ? 1 : 0), round.end(), random);
+    order.insert(order.end(), round.begin(), round.end());
+  }
+  return order;
+}
+
+class SweepFiles {
+ public:
+  explicit SweepFiles(const TunePlan& plan) {
+    refuse_shared_outputs({plan.summary, plan.html});
+    if (plan.summary) json_.emplace(*plan.summary, ResultFile::Format::json, plan.force);
+    if (plan.html) page_.emplace(*plan.html, ResultFile::Format::page, plan.force);
+  }
+
+  /// Plain files are also written on the way, so that not even SIGKILL loses a finished run.
+  /// A failure is told, and costs neither the other file nor the sweep.
+  bool write(const Sweep& sweep, bool is_last) {
+    bool is_whole = true;
+    if (json_ && (is_last || !json_->may_block()))
+      is_whole = write(*json_, sweep_json(sweep) + "\n");
+    if (page_ && (is_last || !page_->may_block()))
+      is_whole = write(*page_, sweep_page(sweep)) && is_whole;
+    return is_whole;
+  }
+
+ private:
+  bool write(const ResultFile& file, const std::string& content) {
+    try {
+      file.write(content);
+      return true;
+    } catch (const Error& error) {
+      if (told_.insert(error.what()).second) warn_of(error);
+      return false;
+    }
+  }
+
+  std::set<std::string> told_;
+  std::optional<ResultFile> json_, page_;
+};
+
+int run_sweep(Sweep& sweep, TrialRunner& runner, const std::vector<std::size_t>& order,
+              std::size_t warm_ups, SweepFiles& results) {
+  const os::Instant begun = os::Clock::now();
+  const std::size_t all = warm_ups + order.size();
+  for (std::size_t done = 0; done < all; ++done) {
+    Trial unused;
+    Trial& trial = done < warm_ups ? unused : sweep.trials.at(order.at(done - warm_ups));
+    show_progress(done, all, begun, done < warm_ups ? "warm-up" : trial.title());
+    if (const std::optional<int> status = runner.run(sweep, trial, done >= warm_ups))
+      return *status;
+    if (done >= warm_ups) results.write(sweep, false);
+  }
+  sweep.is_complete = true;
+  return 0;
+}
+
+}  // namespace
+
+int tune(const SourceOptions& source, const TunePlan& plan) {
+  Sweep sweep{command_line(plan.command), false, false, plan.max_slowdown, {}};
+  SweepFiles results(plan);
+  find_program(plan.command.front());
+  control::Lease lease(source.settings, live_selection(source));
+  lease.set_override(plan.overrides);
+  sweep.simulated = lease.devices().front().simulated;
+  for (const int gpu : indices_of(lease)) sweep.gpus.insert(gpu);
+  sweep.trials = plan_trials(plan.values, plan.steps, lease);
+  // A lack of permission, or another holder, shows now rather than after the first runs.
+  lease.hold(sweep.trials.at(1).setting);
+  for (const std::string& objection : lease.overridden()) warn("warning: " + objection);
+  TrialRunner runner(source, plan, lease);
+
+  int status = 0;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      warn_of(error);
+      if (status == 0) status = static_cast<int>(error.failure());
+    }
+  };
+  attempt([&] {
+    status = run_sweep(sweep, runner, shuffled_order(sweep.trials.size(), plan.rounds),
+                       plan.warm_ups, results);
+  });
+  if (isatty(STDERR_FILENO) != 0) os::write_all(STDERR_FILENO, "\x1b[K");
+  attempt([&] { lease.release(); });
+  if (!sweep.trials.front().durations.empty()) {
+    if (!results.write(sweep, true) && status == 0) status = static_cast<int>(Failure::failed);
+    if (plan.summary != "-" && plan.html != "-") {
+      status = print_result(
+          plan.json ? sweep_json(sweep) + "\n" : sweep_text(sweep, detect_display()), status);
+    }
+  }
+  runner.launcher.die_of_ctrl_c(status);
+  return status;
+}
+
+}  // namespace gwatt::app

@@ -1,0 +1,194 @@
+#include "pipeline/formats/io/cell.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "lib/text/strings.hpp"
+#include "lib/text/unicode.hpp"
+#include "pipeline/formats/io/ranges.hpp"
+
+namespace gwatt::app::smi {
+namespace {
+
+struct Unit {
+  std::string_view written;
+  std::string_view of_field;
+  double times;
+  double over = 1;
+};
+
+// Old drivers write MB for MiB.
+constexpr std::array<Unit, 16> units{{
+    {"mib", "MiB", 1},
+    {"mb", "MiB", 1},
+    {"gib", "MiB", 1024},
+    {"kib", "MiB", 1, 1024},
+    {"w", "W", 1},
+    {"mw", "W", 1, 1000},
+    {"mhz", "MHz", 1},
+    {"c", "°C", 1},
+    {"°c", "°C", 1},
+    {"%", "%", 1},
+    {"kb/s", "KB/s", 1},
+    {"mb/s", "KB/s", 1024},
+    {"us", "s", 1, 1e6},
+    {"ms", "s", 1, 1e3},
+    {"s", "s", 1},
+    {"x", "", 1},
+}};
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+// Spreadsheets pad and group with spaces of several widths, and with apostrophes.
+std::string without_spacing(std::string_view cell) {
+  static constexpr std::array<std::string_view, 6> spacers{" ",      "'",      "\u00A0",
+                                                           "\u202F", "\u2009", "\u2019"};
+  std::string packed;
+  while (!cell.empty()) {
+    const auto* spacer =
+        std::ranges::find_if(spacers, [&](auto one) { return cell.starts_with(one); });
+    if (spacer == spacers.end()) packed += cell.front();
+    cell.remove_prefix(spacer == spacers.end() ? 1 : spacer->size());
+  }
+  return packed;
+}
+
+bool is_grouped(std::string_view digits, char mark) {
+  const std::vector<std::string_view> groups = text::split(digits, mark);
+  return groups.size() > 1 && !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
+         std::all_of(groups.begin() + 1, groups.end(),
+                     [](auto group) { return group.size() == 3; });
+}
+
+// Rewrites digits with commas and dots as C writes them.
+std::string plain_digits(std::string digits, std::string_view cell, bool whole,
+                         const NumberStyle& style) {
+  const std::size_t last = digits.find_last_of(",.");
+  if (last == std::string::npos) return digits;
+  const char mark = digits[last];
+  const char other = mark == ',' ? '.' : ',';
+  if (is_grouped(std::string_view(digits).substr(0, last), other)) {
+    std::erase(digits, other);
+  } else if (style.decimal_mark != 0) {
+    if (mark != style.decimal_mark && is_grouped(digits, mark)) std::erase(digits, mark);
+  } else if (is_grouped(digits, mark) && (mark == ',' || style.dots_may_group)) {
+    const bool one_mark = digits.find(mark) == last;
+    if (one_mark && (!whole || (style.dots_may_group && digits.ends_with("000")))) {
+      throw BadCell(cell, "could have decimals or thousands. Save the numbers without grouping");
+    }
+    std::erase(digits, mark);
+  }
+  std::ranges::replace(digits, ',', '.');
+  return digits;
+}
+
+double read_number(std::string_view cell, const FieldInfo& field, const NumberStyle& style) {
+  const std::string packed = without_spacing(cell);
+  std::size_t end = std::min(packed.find_first_not_of("0123456789,.+-"), packed.size());
+  if (end + 1 < packed.size() && (packed[end] == 'E' || packed[end] == 'e')) {
+    end = std::min(packed.find_first_not_of("0123456789+-", end + 1), packed.size());
+  }
+  const std::size_t start = packed.starts_with('+') ? 1 : 0;
+  const bool whole = field.unit != "W" && !style.has_decimals;
+  const auto number =
+      text::parse_number(plain_digits(packed.substr(start, end - start), cell, whole, style));
+  if (!number) throw BadCell(cell, "is not a number. Correct it, or write N/A");
+  if ((*number < 0 && field.unit != "°C") || std::abs(*number) > 1e20) {
+    throw BadCell(cell, "is out of range. Correct it, or write N/A");
+  }
+  const std::string unit = text::lower(end < packed.size() ? packed.substr(end) : style.unit);
+  if (unit.empty()) return *number;
+  for (const Unit& known : units) {
+    if (known.written == unit && known.of_field == field.unit)
+      return *number * known.times / known.over;
+  }
+  throw BadCell(cell, "is not in " +
+                          std::string(field.unit.empty() ? "plain numbers" : field.unit) +
+                          ". Check it, and the columns' order");
+}
+
+Value read_text(std::string_view cell, const FieldInfo& field) {
+  if (field.name == "pci_address") {
+    const auto address = text::canonical_pci_address(cell);
+    return address ? Value(*address) : Reason::error;
+  }
+  if (field.name == "mig_mode") return text::lower(cell);
+  // Driver 610 follows some values with a remark.
+  return std::string(text::trim(cell.substr(0, cell.find("[Deprecated"))));
+}
+
+}  // namespace
+
+BadCell::BadCell(std::string_view cell, std::string_view problem)
+    : std::runtime_error("'" + text::printable(cell.substr(0, 60)) + "' " + std::string(problem)) {}
+
+char decimal_mark_in(std::string_view cell) {
+  const std::string_view digits = cell.substr(0, cell.find_first_not_of("0123456789,."));
+  const std::size_t last = digits.find_last_of(",.");
+  if (last == std::string_view::npos || digits.find(digits[last]) != last) return 0;
+  return is_grouped(digits, digits[last]) ? '\0' : digits[last];
+}
+
+std::optional<Reason> absence_in(std::string_view cell) {
+  if (cell.empty()) return Reason::unsupported;
+  if (is_digit(cell.front())) return std::nullopt;
+  const bool bracketed = cell.starts_with('[') && cell.ends_with(']');
+  const std::string words = text::lower(bracketed ? cell.substr(1, cell.size() - 2) : cell);
+  for (const std::string_view none : {"n/a", "#n/a", "na", "nan", "null", "-", "not supported",
+                                      "function not found", "not found", "deprecated"}) {
+    if (words == none) return Reason::unsupported;
+  }
+  if (words.starts_with("not available") || words.starts_with("requested functionality")) {
+    return Reason::unsupported;
+  }
+  if (words == "insufficient permissions" || words == "no permission") return Reason::no_permission;
+  if (words == "gpu is lost" || words == "gpu requires reset") return Reason::lost;
+  if (bracketed || words == "unknown error" || words == "err!") return Reason::error;
+  return std::nullopt;
+}
+
+Value read_cell(std::string_view cell, const FieldInfo& field, const NumberStyle& style) {
+  cell = text::trim(cell);
+  if (const auto reason = absence_in(cell)) return *reason;
+  if (field.kind == FieldKind::text) return read_text(cell, field);
+  if (field.name == info_of(GpuField::remap_failure).name && (cell == "Yes" || cell == "No")) {
+    return cell == "Yes" ? 1.0 : 0.0;
+  }
+  const double number = read_number(cell, field, style);
+  if (field.kind == FieldKind::id && (number != std::floor(number) || number > 4294967295.0)) {
+    throw BadCell(cell, "is not an index or an id. Correct it, or write N/A");
+  }
+  return range_checked(number, -largest_number,
+                       largest_number);  // A driver's -1 in 64 bits is beyond.
+}
+
+std::optional<std::uint64_t> throttle_bit(std::string_view name) {
+  static constexpr std::array<std::pair<std::string_view, std::uint64_t>, 13> bits{{
+      {"gpu_idle", 0x1},
+      {"applications_clocks_setting", 0x2},
+      {"user_defined_clocks", 0x2},
+      {"sw_power_cap", 0x4},
+      {"hw_slowdown", 0x8},
+      {"sync_boost", 0x10},
+      {"sw_thermal_slowdown", 0x20},
+      {"hw_thermal_slowdown", 0x40},
+      {"hw_power_brake_slowdown", 0x80},
+      {"display_clocks_setting", 0x100},
+      {"board_limit", 0x200},
+      {"reliability", 0x400},
+      {"unknown", 1ULL << 63U},
+  }};
+  for (const auto& [known, bit] : bits) {
+    if (known == name) return bit;
+  }
+  return std::nullopt;
+}
+
+std::optional<bool> read_active(std::string_view cell) {
+  const std::string words = text::lower(text::trim(cell));
+  if (words == "active") return true;
+  if (words == "not active") return false;
+  return std::nullopt;
+}
+
+}  // namespace gwatt::app::smi

@@ -1,0 +1,243 @@
+#include "pipeline/formats/io/json_records.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <unordered_map>
+
+#include "lib/model/throttle.hpp"
+#include "lib/text/unicode.hpp"
+#include "pipeline/formats/io/ranges.hpp"
+#include "pipeline/formats/log_reader.hpp"
+
+namespace gwatt::app {
+namespace {
+
+using Type = JsonNode::Type;
+
+[[noreturn]] void refuse(std::string_view key, std::string_view wanted) {
+  throw BadLine("`" + std::string(text::utf8_prefix(key, 40)) + "` must be " + std::string(wanted) +
+                ". Correct it, or remove the line");
+}
+
+Reason reason_named(const JsonNode& name) {
+  const auto* const found = std::ranges::find(reason_table, name.text, &ReasonInfo::name);
+  return found != reason_table.end() ? static_cast<Reason>(found - reason_table.begin())
+                                     : Reason::error;
+}
+
+Reason reason_in(const JsonNode& object, std::string_view key) {
+  const JsonNode* const missing = object.find("missing");
+  const JsonNode* const reason = missing != nullptr ? missing->find(key) : nullptr;
+  return reason != nullptr ? reason_named(*reason) : Reason::unsupported;
+}
+
+Value causes_of(const JsonNode& list) {
+  if (list.type != Type::list) refuse(list.key, "a list of names");
+  std::uint64_t mask = 0;
+  for (const JsonNode& name : list) mask |= throttle_bit(name.text);
+  return static_cast<double>(mask);
+}
+
+Value value_of(const JsonNode& node, FieldKind kind) {
+  if (node.type == Type::null) return Reason::unsupported;
+  if (kind == FieldKind::causes) return causes_of(node);
+  if (kind == FieldKind::text) {
+    if (node.type != Type::text) refuse(node.key, "a text");
+    return std::string(node.text);
+  }
+  if (node.type != Type::number || std::abs(node.number) > largest_number) {
+    refuse(node.key, "a number, of at most 18 digits");
+  }
+  if (kind == FieldKind::id &&
+      (node.number < 0 || node.number > UINT_MAX || std::trunc(node.number) != node.number)) {
+    refuse(node.key, "a whole number that is not negative");
+  }
+  return node.number;
+}
+
+// gwatt writes fields in their table's order, so the one after the last is nearly always right.
+template <class Field>
+class FieldFinder {
+ public:
+  std::optional<Field> operator()(std::string_view name) {
+    static const auto by_name = [] {
+      std::unordered_map<std::string_view, std::size_t> all;
+      for (const Field field : all_fields<Field>()) all[info_of(field).name] = position_of(field);
+      return all;
+    }();
+    if (next_ == field_count<Field> || FieldTable<Field>::rows[next_].name != name) {
+      const auto found = by_name.find(name);
+      if (found == by_name.end()) return std::nullopt;
+      next_ = found->second;
+    }
+    return static_cast<Field>(next_++);
+  }
+
+ private:
+  std::size_t next_ = 0;
+};
+
+template <class Field>
+void fill(Record<Field>& record, const JsonNode& object) {
+  FieldFinder<Field> find;
+  for (const JsonNode& member : object) {
+    if (const auto field = find(member.key))
+      record[*field] = value_of(member, info_of(*field).kind);
+  }
+  const JsonNode* const missing = object.find("missing");
+  if (missing == nullptr) return;
+  for (const JsonNode& reason : *missing) {
+    if (reason.text == name_of(Reason::unsupported)) continue;
+    const auto field = find(reason.key);
+    if (field && !record[*field].present()) record[*field] = reason_named(reason);
+  }
+}
+
+template <class Item, class Read>
+Listing<Item> listing_of(const JsonNode& object, const std::string& key, const Read& read) {
+  const JsonNode* const list = object.find(key);
+  if (list == nullptr || list->type == Type::null) return {{}, reason_in(object, key)};
+  if (list->type != Type::list) refuse(key, "a list of objects");
+  Listing<Item> listing{{}, std::nullopt};
+  for (const JsonNode& item : *list) {
+    if (item.type != Type::object) refuse(key, "a list of objects");
+    read(listing.items.emplace_back(), item);
+  }
+  if (const JsonNode* const reason = object.find(key + "_incomplete")) {
+    listing.missing = reason_named(*reason);
+  }
+  return listing;
+}
+
+template <class Field>
+Listing<Record<Field>> records_of(const JsonNode& object, const std::string& key) {
+  return listing_of<Record<Field>>(object, key, [&](Record<Field>& record, const JsonNode& item) {
+    // Without this, three bytes of input would take a record's memory.
+    if (item.size < 2) refuse(key, "a list of objects that have fields");
+    fill(record, item);
+  });
+}
+
+void check_index(const Value& index) {
+  if (index.number_or(most_gpus_in_log) >= most_gpus_in_log) {
+    refuse("gpu", "there, and an index below " + std::to_string(most_gpus_in_log));
+  }
+}
+
+// Where `state` was not among the fields, the reasons of the others tell it.
+void complete_state(Gpu& gpu) {
+  if (gpu[GpuField::state].present()) return;
+  const FieldSet<GpuField> identity = identity_fields();
+  std::string_view state = "ok";
+  for (const GpuField field : all_fields<GpuField>()) {
+    const auto reason = gpu[field].reason();
+    if (!reason && !identity.has(field)) {
+      state = "ok";
+      break;
+    }
+    if (reason && *reason >= Reason::asleep && *reason <= Reason::lost) state = name_of(*reason);
+  }
+  gpu[GpuField::state] = std::string(state);
+}
+
+void check_time(const Value& time) {
+  if (range_checked(time, 0, latest_time) != time) refuse("time", "in Unix seconds");
+}
+
+Value time_in(const JsonNode& object) {
+  Value time = read_member(object, time_info);
+  check_time(time);
+  return time;
+}
+
+Snapshot start_of_snapshot(const JsonNode& object) {
+  Snapshot snapshot;
+  snapshot.time = time_in(object);
+  snapshot.hostname = read_member(object, hostname_info);
+  const JsonNode* const simulated = object.find("simulated");
+  snapshot.simulated = simulated != nullptr && simulated->number != 0;
+  return snapshot;
+}
+
+}  // namespace
+
+Value read_member(const JsonNode& object, const FieldInfo& info) {
+  const JsonNode* const node = object.find(info.name);
+  if (node == nullptr) return Reason::unsupported;
+  return node->type == Type::null ? reason_in(object, info.name) : value_of(*node, info.kind);
+}
+
+double read_time(const JsonNode& object) {
+  const auto time = time_in(object).number();
+  if (!time) refuse("time", "in each event");
+  return *time;
+}
+
+int read_gpu_index(const JsonNode& object) {
+  const Value index = read_member(object, info_of(GpuField::gpu));
+  check_index(index);
+  return static_cast<int>(index.number_or(0));
+}
+
+Snapshot read_snapshot(const JsonNode& object) {
+  Snapshot snapshot = start_of_snapshot(object);
+  if (const JsonNode* const host = object.find("host")) {
+    fill<HostField>(snapshot.host, *host);
+    snapshot.host.rails = records_of<RailField>(*host, "rails").items;
+    snapshot.host.sensors = records_of<SensorField>(*host, "sensors").items;
+  }
+  std::bitset<most_gpus_in_log> seen;
+  snapshot.gpus = listing_of<Gpu>(object, "gpus", [&](Gpu& gpu, const JsonNode& item) {
+                    fill<GpuField>(gpu, item);
+                    check_index(gpu[GpuField::gpu]);
+                    const auto index = static_cast<std::size_t>(gpu.index());
+                    if (seen[index]) refuse("gpu", "different for each GPU");
+                    seen[index] = true;
+                    complete_state(gpu);
+                    gpu.processes = records_of<ProcessField>(item, "processes");
+                    gpu.mig = records_of<MigField>(item, "mig");
+                  }).items;
+  snapshot.events =
+      listing_of<XidEvent>(object, "events", [](XidEvent& event, const JsonNode& item) {
+        event = read_xid(item);
+      }).items;
+  return snapshot;
+}
+
+XidEvent read_xid(const JsonNode& object) {
+  const int gpu = read_gpu_index(object);
+  const auto xid = read_member(object, info_of(EventField::xid)).number();
+  if (!xid) refuse("xid", "in each Xid event");
+  return {read_time(object), gpu, static_cast<std::uint64_t>(*xid)};
+}
+
+Snapshot read_stat_line(const JsonNode& object) {
+  Snapshot snapshot = start_of_snapshot(object);
+  fill<HostField>(snapshot.host, object);
+  Gpu gpu;
+  fill<GpuField>(gpu, object);
+  return finish_stat_line(std::move(snapshot), std::move(gpu));
+}
+
+Snapshot finish_stat_line(Snapshot snapshot, Gpu gpu) {
+  check_time(snapshot.time);
+  if (gpu[GpuField::gpu].present()) check_index(gpu[GpuField::gpu]);
+  const bool tells_of_a_gpu = std::ranges::any_of(all_fields<GpuField>(), [&](GpuField field) {
+    return gpu[field].reason() != Reason::unsupported;
+  });
+  if (!tells_of_a_gpu) return snapshot;
+  complete_state(gpu);
+  snapshot.gpus.push_back(std::move(gpu));
+  return snapshot;
+}
+
+bool has_stat_field(const JsonNode& object) {
+  for (const JsonNode& member : object) {
+    // Any program's log might have these.
+    if (member.key == "name" || member.key == "state") continue;
+    if (FieldFinder<GpuField>()(member.key) || FieldFinder<HostField>()(member.key)) return true;
+  }
+  return object.find("missing") != nullptr;
+}
+
+}  // namespace gwatt::app

@@ -1,0 +1,207 @@
+#include "pipeline/normalizer.hpp"
+
+#include <algorithm>
+
+#include "lib/text/quantities.hpp"
+
+namespace gwatt::app {
+namespace {
+
+constexpr std::size_t look_ahead = 2;
+constexpr std::size_t most_remembered = 4096;
+constexpr std::size_t most_held_bytes = 32U << 20U;
+constexpr double coarsest_resolution = 60;  // A spreadsheet may drop the seconds.
+
+std::size_t bytes_of_text(const Value& value) { return value.text() ? value.text()->size() : 0; }
+
+template <class Field>
+std::size_t bytes_of(const Record<Field>& record) {
+  std::size_t bytes = sizeof record;
+  for (const Field field : all_fields<Field>()) bytes += bytes_of_text(record[field]);
+  return bytes;
+}
+
+std::size_t bytes_of(const Tick& tick) {
+  const Snapshot& snapshot = tick.snapshot;
+  if (!tick.run_events.empty()) return most_held_bytes;  // No two ticks of a run share a time.
+  std::size_t bytes = bytes_of(snapshot.host) + bytes_of_text(snapshot.hostname) +
+                      snapshot.events.size() * sizeof(XidEvent);
+  const auto add = [&](const auto& records) {
+    for (const auto& record : records) bytes += bytes_of(record);
+  };
+  add(snapshot.host.rails);
+  add(snapshot.host.sensors);
+  add(snapshot.gpus);
+  for (const Gpu& gpu : snapshot.gpus) {
+    add(gpu.processes.items);
+    add(gpu.mig.items);
+  }
+  for (const std::string& notice : snapshot.notices) bytes += notice.size();
+  return bytes;
+}
+
+}  // namespace
+
+double LiveClock::time_of(os::Instant instant) const {
+  return std::round((unix_start_ + os::to_seconds(instant - start_)) * 1e6) / 1e6;
+}
+
+void LiveClock::stamp(Tick& tick, os::Instant begun, os::Duration interval) {
+  const os::Duration step = begun - std::exchange(last_begun_, begun).value_or(begun);
+  tick.time = time_of(begun);
+  tick.usual_step = os::to_seconds(interval);
+  tick.follows_gap = step > interval * 3 / 2 + max_lateness;
+  tick.reading_seconds = os::to_seconds(os::Clock::now() - begun);
+}
+
+double LiveClock::seconds_asleep() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  const auto since_boot = std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+  return os::to_seconds(since_boot - os::Clock::now().time_since_epoch());
+}
+
+void LiveClock::redate(Tick& tick) {
+  Snapshot& snapshot = tick.snapshot;
+  const double time = std::round((tick.time + seconds_asleep() - asleep_at_start_) * 1000) / 1000;
+  const double skew = snapshot.time.number_or(time) - time;
+  if (std::abs(skew - std::exchange(skew_, skew)) > 1) {
+    snapshot.notices.push_back("The machine's clock stepped. It is now " +
+                               text::duration(std::abs(skew)) +
+                               (skew > 0 ? " ahead of" : " behind") + " the recording's times");
+  }
+  snapshot.time = time;
+  for (XidEvent& event : snapshot.events) {
+    if (std::abs(skew) > 1) event.time = time;
+  }
+}
+
+void Normalizer::add(Tick tick) {
+  if (options_.is_prompt) {
+    time_ = time_of(tick.snapshot).value_or(time_);
+    return hand_on(std::move(tick), time_);
+  }
+  ahead_.push_back(std::move(tick));
+  if (ahead_.size() > look_ahead) take_next();
+}
+
+void Normalizer::finish() {
+  while (!ahead_.empty()) take_next();
+  release(time_);
+}
+
+void Normalizer::take_next() {
+  Tick tick = std::move(ahead_.front());
+  ahead_.pop_front();
+  const std::optional<double> placed = time_of(tick.snapshot);
+  if (!placed) {
+    ++clock_.left_out;
+    return;
+  }
+  const double time = *placed;
+  for (XidEvent& event : tick.snapshot.events)
+    event.time = clock_.has_dates ? event.time + shift_ : time;
+  for (RunEvent& event : tick.run_events) {
+    std::visit([&](auto& content) { content.time += shift_; }, event);
+    if (auto* const counts = std::get_if<Counts>(&event)) counts->since += shift_;
+  }
+  if (time <= time_) held_bytes_ += bytes_of(tick);
+  if (time > time_ || held_bytes_ >= most_held_bytes) release(time);
+  time_ = time;
+  held_.push_back(std::move(tick));
+}
+
+// Absent for a snapshot that is left out.
+std::optional<double> Normalizer::time_of(const Snapshot& snapshot) {
+  const auto own = snapshot.time.number();
+  const bool is_first = std::exchange(is_first_, false);
+  if (is_first) clock_ = {own.has_value(), own || options_.interval};
+  if (!clock_.has_dates) return is_first ? 0 : time_ + options_.interval.value_or(1);
+  if (!own) return time_;
+  if (options_.is_prompt) return prompt_time_of(*own);
+
+  Fingerprint print{*own, 0};
+  for (const Gpu& gpu : snapshot.gpus) print.second += gpu[GpuField::power].number_or(0);
+  const double usual = own_spacing_.usual();
+  const double step = is_first ? 0 : *own + shift_ - time_;
+  if (step < -std::max(usual, 1.0)) {
+    const bool is_repeat = std::ranges::find(recent_, print) != recent_.end();
+    if (is_repeat || !goes_on_from(*own)) return std::nullopt;
+    shift_ = time_ + usual - *own;
+    clock_.went_back = true;
+  } else if (step > std::max(4 * usual, 1.0) && goes_on_from(time_ - shift_)) {
+    return std::nullopt;
+  }
+  recent_.push_back(print);
+  if (recent_.size() > most_remembered) recent_.pop_front();
+  if (is_first) return own;
+  const double time = std::max(*own + shift_, time_);
+  own_spacing_.add(time - time_);
+  return time;
+}
+
+// One snapshot from the past may be a stray. A second that follows it shows that the clock stepped.
+double Normalizer::prompt_time_of(double own_time) {
+  const double step = own_time - std::exchange(last_own_time_, own_time);
+  const bool is_behind = own_time + shift_ < time_ - 1;
+  if (std::exchange(was_behind_, is_behind) && is_behind && step > 0) {
+    shift_ = time_ + 2 * step - own_time;
+    clock_.went_back = true;
+  }
+  return std::max(time_, own_time + shift_);
+}
+
+// Whether the snapshots ahead follow that time of the file's at the usual pace.
+bool Normalizer::goes_on_from(double time) const {
+  const double longest = std::max(2 * own_spacing_.usual(), 1.0);
+  return ahead_.size() == look_ahead && std::ranges::all_of(ahead_, [&](const Tick& next) {
+           const double earlier = std::exchange(time, next.snapshot.time.number_or(-1));
+           return time >= earlier && time - earlier <= longest;
+         });
+}
+
+void Normalizer::release(double next_time) {
+  const double room = next_time - time_;
+  const bool before_a_gap = room > std::min(4 * own_spacing_.usual(), coarsest_resolution);
+  const double step = (before_a_gap ? 1 : room) / static_cast<double>(held_.size());
+  double position = 0;
+  for (Tick& tick : held_) hand_on(std::move(tick), std::min(time_ + step * position++, next_time));
+  held_.clear();
+  held_bytes_ = 0;
+}
+
+void Normalizer::hand_on(Tick tick, double time) {
+  renumber_gpus(tick.snapshot);
+  tick.time = time;
+  tick.follows_gap = spacing_.add(time - std::exchange(handed_on_at_, time).value_or(time));
+  tick.usual_step = spacing_.usual();
+  tick.clock = clock_;
+  sink_->add(std::move(tick));
+}
+
+void Normalizer::renumber_gpus(Snapshot& snapshot) {
+  constexpr std::size_t max_remembered = 1024;
+  const auto is_known = [&](const Gpu& gpu) {
+    return index_by_uuid_.contains(gpu[GpuField::uuid].text_or(""));
+  };
+  // The logs of two hosts may have been joined.
+  if (std::exchange(hostname_, snapshot.hostname) != snapshot.hostname && !snapshot.gpus.empty() &&
+      std::ranges::none_of(snapshot.gpus, is_known)) {
+    index_by_uuid_.clear();
+    taken_indices_.clear();
+  }
+  for (Gpu& gpu : snapshot.gpus) {
+    const std::string* const uuid = gpu[GpuField::uuid].text();
+    if (uuid == nullptr) continue;
+    auto known = index_by_uuid_.find(*uuid);
+    if (known == index_by_uuid_.end() && index_by_uuid_.size() < max_remembered) {
+      const int index =
+          taken_indices_.contains(gpu.index()) ? *taken_indices_.rbegin() + 1 : gpu.index();
+      taken_indices_.insert(index);
+      known = index_by_uuid_.emplace(*uuid, index).first;
+    }
+    if (known != index_by_uuid_.end()) gpu[GpuField::gpu] = known->second;
+  }
+}
+
+}  // namespace gwatt::app

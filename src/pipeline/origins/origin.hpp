@@ -1,0 +1,70 @@
+// Where ticks come from. To add an origin, derive from Origin and name it in `open_origin`.
+#pragma once
+
+#include <memory>
+#include <set>
+#include "lib/monitor/selection.hpp"
+#include "lib/monitor/settings.hpp"
+#include "pipeline/tick.hpp"
+
+namespace gwatt::app {
+
+/// The options that choose an origin, which every command takes.
+struct SourceOptions {
+  MonitorSettings settings;
+  std::optional<std::string> gpus;
+  std::optional<std::string> from;
+
+  /// A path by which --from can be opened again; absent for a pipe or the like.
+  [[nodiscard]] std::optional<std::string> plain_file() const;
+};
+
+/// The GPUs of --gpu, for a command that acts on this machine. Throws Error under --from.
+std::optional<GpuSelection> live_selection(const SourceOptions& options);
+
+/// For one thread at a time. Its functions throw Error.
+class Origin {
+ public:
+  /// `warn` hears what the user should know. Without it, nobody does.
+  explicit Origin(Warn warn = {}) : warn_(warn ? std::move(warn) : [](const std::string&) {}) {}
+  virtual ~Origin() = default;
+
+  /// A live origin is read when a reading is due, and any other as fast as it gives ticks.
+  [[nodiscard]] virtual bool is_live() const { return false; }
+
+  /// Makes the next tick of that query complete, where that takes an earlier reading.
+  virtual void warm_up(const Query& /*query*/) {}
+
+  /// Absent at the end. The tick may have more fields than the query asks for.
+  virtual std::optional<Tick> next(const Query& query) = 0;
+
+  /// From 0 to 1, where that is known.
+  [[nodiscard]] virtual std::optional<double> share_read() const { return std::nullopt; }
+
+  /// The cause and the remedy, for a snapshot without GPUs.
+  [[nodiscard]] virtual std::string why_no_gpu(const Snapshot& /*empty*/) const { return "no GPU"; }
+
+  /// A live snapshot, or else the last one.
+  Snapshot latest(const Query& query);
+
+  /// Warns of a snapshot's Xids, and once each of its notices or its lack of GPUs.
+  void explain(const Snapshot& snapshot);
+
+ protected:
+  static constexpr const char* no_visible_gpu = "no GPU is visible through CUDA_VISIBLE_DEVICES";
+
+  void warn_once(const std::vector<std::string>& messages);
+
+  Warn warn_;
+
+ private:
+  std::set<std::string> warned_of_;
+  bool had_no_gpu_ = false;
+};
+
+std::unique_ptr<Origin> open_origin(const SourceOptions& options, Warn warn = {});
+
+/// REQUIRES: `options.from` is set. Throws Error.
+std::unique_ptr<Origin> open_file(const SourceOptions& options, Warn warn);
+
+}  // namespace gwatt::app

@@ -1,0 +1,124 @@
+// The counters and gauges of every running job of the metrics library that this user may read.
+#include <sys/stat.h>
+
+#include <numeric>
+#include <set>
+
+#include "lib/metrics/jobs.hpp"
+#include "lib/metrics/launch.hpp"
+#include "lib/model/error.hpp"
+#include "pipeline/progress/counter_source.hpp"
+
+namespace gwatt::app {
+namespace {
+
+constexpr std::size_t most_counters = 100, most_figures = 200;
+
+// A worker's PID is its own claim, so it counts only for a process of the same user.
+bool belongs_to(unsigned pid, uid_t user) {
+  struct stat status{};
+  return stat(proc_directory(pid).c_str(), &status) == 0 && status.st_uid == user;
+}
+
+GaugeReading gauge_of(const metrics::JobMetrics& job, const metrics::MetricDefinition& definition,
+                      const metrics::SeriesRow& row) {
+  GaugeReading figure{definition.name + (row.labels.empty() ? "" : "{" + row.labels + "}"),
+                      row.text};
+  if (const auto worker = job.workers.find(row.worker_slot.value_or(0));
+      worker != job.workers.end()) {
+    figure.pid = static_cast<unsigned>(worker->second.process.pid);
+  }
+  if (definition.kind == metrics::MetricKind::string_gauge) return figure;
+  const metrics::Word64 word = row.totals.front();
+  if (definition.kind == metrics::MetricKind::bool_gauge) {
+    figure.value = std::string(word != 0 ? "true" : "false");
+  } else {
+    figure.value = definition.kind == metrics::MetricKind::gauge
+                       ? metrics::as_double(word)
+                       : static_cast<double>(static_cast<std::int64_t>(word));
+  }
+  return figure;
+}
+
+// Counters and samplers are summed over their labels.
+void add_metric(const metrics::JobMetrics& job, const metrics::MetricTable& table,
+                JobCounters& program) {
+  const metrics::MetricDefinition& definition = table.definition();
+  const bool is_counter = definition.kind == metrics::MetricKind::counter;
+  double count = 0;
+  double total = 0;
+  for (const metrics::SeriesRow& row : table.rows()) {
+    if (metrics::is_cumulative(definition.kind)) {
+      count = std::accumulate(
+          row.totals.begin(), row.totals.end() - (is_counter ? 0 : 1), count,
+          [](double so_far, metrics::Word64 word) { return so_far + static_cast<double>(word); });
+      total += metrics::as_double(row.totals.back());
+    } else if (program.gauges.size() < most_figures) {
+      program.gauges.push_back(gauge_of(job, definition, row));
+    }
+  }
+  if (is_counter && program.counters.size() < most_counters) {
+    const auto seats = job.workers_by_counter.find(definition.name);
+    program.counters.push_back(
+        {definition.name, count,
+         seats != job.workers_by_counter.end() ? static_cast<double>(seats->second) : 0});
+  }
+  if (definition.kind == metrics::MetricKind::sampler && program.gauges.size() < most_figures) {
+    program.gauges.push_back({definition.name + " count", count});
+    program.gauges.push_back(
+        {definition.name + " mean", count > 0 ? Value(total / count) : Value()});
+  }
+}
+
+// A job's PIDs are its workers' and, after those, their parents'.
+std::vector<JobCounters> read_programs() {
+  std::vector<JobCounters> programs;
+  std::vector<std::pair<std::size_t, unsigned>> parents;
+  std::set<unsigned> workers;
+  for (const metrics::JobMetrics& job : metrics::read_jobs(metrics::runtime_path()).jobs) {
+    JobCounters& program = programs.emplace_back();
+    program.id = std::to_string(job.user) + " " + job.name;
+    program.name = job.name;
+    for (const auto& [seat, worker] : job.workers) {
+      const auto pid = static_cast<unsigned>(worker.process.pid);
+      if (metrics::liveness_of(worker.process) != metrics::Liveness::running ||
+          !belongs_to(pid, job.user))
+        continue;
+      program.pids.push_back(pid);
+      workers.insert(pid);
+      const auto stat = read_stat(pid);
+      if (stat && belongs_to(stat->parent, job.user))
+        parents.emplace_back(programs.size() - 1, stat->parent);
+    }
+    for (const auto& [name, table] : job.tables) add_metric(job, table, program);
+  }
+  // A DataLoader's workers may be the only ones that count.
+  for (const auto& [position, parent] : parents) {
+    if (workers.insert(parent).second) programs[position].pids.push_back(parent);
+  }
+  return programs;
+}
+
+class AllJobsMetrics : public CounterSource {
+ public:
+  std::vector<JobCounters> read() override {
+    problems_.clear();
+    try {
+      return read_programs();
+    } catch (const Error& error) {
+      problems_.push_back(std::string("No programs' counters: ") + error.what());
+      return {};
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string> problems() const override { return problems_; }
+
+ private:
+  std::vector<std::string> problems_;
+};
+
+}  // namespace
+
+std::unique_ptr<CounterSource> all_jobs_metrics() { return std::make_unique<AllJobsMetrics>(); }
+
+}  // namespace gwatt::app

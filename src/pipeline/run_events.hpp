@@ -1,0 +1,68 @@
+// The events that `gwatt run` records between two snapshots. All times are Unix seconds.
+#pragma once
+
+#include "lib/model/power_sample.hpp"
+
+namespace gwatt::app {
+
+struct CommandStart {
+  double time = 0;
+  std::string command;
+  /// The visible GPUs are absent unless CUDA_VISIBLE_DEVICES is set.
+  std::optional<std::vector<int>> visible = {};
+  bool was_running = false;     ///< True if gwatt attached to the command rather than started it.
+  bool gpus_are_named = false;  ///< True if the user named the GPUs with --gpu.
+};
+
+struct CommandExit {
+  double time = 0;
+  /// The exit status is as a shell gives it. It is absent for a process that is not gwatt's child.
+  Value status;
+  Value signal;  ///< Names the signal that ended the command, if one did.
+};
+
+struct CounterTotal {
+  std::string name;
+  double total = 0;
+  /// Counts the processes that add to the counter concurrently, or is 0 if that is unknown.
+  double workers = 0;
+};
+
+struct CounterGrowth {
+  std::string name;
+  /// The labels look like `phase="main"`, and are empty for the sum over all labels.
+  std::string labels;
+  double amount = 0;
+};
+
+/// The increase of the counters between two readings. Readings come many times a second.
+struct Counts {
+  double time = 0;
+  double since = 0;
+  std::vector<CounterGrowth> counters;
+};
+
+/// The resource use and the counters of the command and its descendants at one moment.
+struct Progress {
+  double time = 0;
+  Value cpu_time;  ///< The CPU time never decreases.
+  Value ram_used;
+  /// This is the busiest single process's utilisation since the last Progress.
+  Value busiest_cpu_util;
+  JobPids job;
+  std::vector<CounterTotal> counters;
+  bool counts_are_lost = false;  ///< True if some counts were lost, so that the totals are too low.
+  /// False if this comes from a recording without the `unidentified` key.
+  bool lists_unidentified = true;
+};
+
+struct SectionEdge {
+  double time = 0;
+  std::string name;
+  bool begins = false;
+};
+
+using RunEvent =
+    std::variant<PowerSample, CommandStart, CommandExit, Progress, SectionEdge, Counts>;
+
+}  // namespace gwatt::app

@@ -1,0 +1,139 @@
+#include "render/line.hpp"
+
+#include <algorithm>
+
+#include <utility>
+
+#include "lib/text/unicode.hpp"
+
+namespace gwatt::app {
+namespace {
+
+std::string_view escape_for(Tone tone) {
+  switch (tone) {
+    case Tone::faint: return "\x1b[2m";
+    case Tone::strong: return "\x1b[1m";
+    case Tone::good: return "\x1b[32m";
+    case Tone::warning: return "\x1b[33m";
+    case Tone::alarm: return "\x1b[1;31m";
+    case Tone::accent: return "\x1b[36m";
+    case Tone::selected: return "\x1b[7m";
+    case Tone::plain: break;
+  }
+  return "";
+}
+
+}  // namespace
+
+Line& Line::add_marks(std::string_view marks, std::size_t width, Tone tone) {
+  constexpr std::size_t usual_spans = 8;
+  width_ += width;
+  if (marks.empty()) return *this;
+  if (!spans_.empty() && spans_.back().tone == tone) {
+    spans_.back().text += marks;
+    spans_.back().width += width;
+    return *this;
+  }
+  if (spans_.capacity() == 0) spans_.reserve(usual_spans);
+  spans_.push_back({std::string(marks), width, tone});
+  return *this;
+}
+
+Line& Line::add(std::string_view text, Tone tone) {
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) {
+    return add_marks(text, text.size(), tone);
+  }
+  const std::string shown = text::printable(text);
+  return add_marks(shown, text::width(shown), tone);
+}
+
+Line& Line::add(const Line& other) {
+  for (const Span& span : other.spans_) add_marks(span.text, span.width, span.tone);
+  return *this;
+}
+
+Line& Line::pad_to(std::size_t columns) {
+  if (columns <= width_) return *this;
+  return add_marks(std::string(columns - width_, ' '), columns - width_, Tone::plain);
+}
+
+Line& Line::add_fitted(const Line& other, std::size_t columns, Align align,
+                       const Display& display) {
+  const std::size_t end = width_ + columns;
+  if (other.width_ > columns) return add(other.clipped(columns, display)).pad_to(end);
+  return pad_to(align == Align::right ? end - other.width_ : 0).add(other).pad_to(end);
+}
+
+Line& Line::set_tone(Tone tone) {
+  for (Span& span : spans_) span.tone = tone;
+  return *this;
+}
+
+Line Line::clipped(std::size_t columns, const Display& display) const {
+  if (width_ <= columns) return *this;
+  const std::string_view ellipsis = text::prefix_of_width(display.pick("…", "..."), columns);
+  const std::size_t room = columns - text::width(ellipsis);
+  Line shorter;
+  for (const Span& span : spans_) {
+    const std::string_view kept = text::prefix_of_width(span.text, room - shorter.width_);
+    shorter.add(kept, span.tone);
+    if (kept.size() < span.text.size()) break;
+  }
+  return shorter.add(ellipsis, Tone::faint);
+}
+
+std::string Line::render(const Display& display) const {
+  std::string shown;
+  for (const Span& span : clipped(display.columns, display).spans_) {
+    const bool painted = display.colour && span.tone != Tone::plain;
+    if (painted) shown += escape_for(span.tone);
+    shown += span.text;
+    if (painted) shown += "\x1b[0m";
+  }
+  shown.erase(shown.find_last_not_of(' ') + 1);
+  return shown += '\n';
+}
+
+std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::size_t most_lines) {
+  const std::string shown = text::printable(text);
+  std::string_view rest = shown;
+  std::vector<std::string> lines;
+  while (lines.size() + 1 < most_lines) {
+    std::string_view piece = text::prefix_of_width(rest, std::max<std::size_t>(columns, 2));
+    if (piece.size() == rest.size()) break;
+    const std::size_t space = rest.rfind(' ', piece.size());
+    const bool at_space = space != std::string_view::npos && space > piece.size() / 3;
+    if (at_space) piece = piece.substr(0, space);
+    lines.emplace_back(piece);
+    rest.remove_prefix(piece.size() + (at_space ? 1 : 0));
+  }
+  lines.emplace_back(rest);
+  return lines;
+}
+
+std::vector<Line> hanging(Line start, std::size_t indent, const std::vector<std::string>& pieces,
+                          Tone tone) {
+  std::vector<Line> lines;
+  lines.reserve(pieces.size());
+  for (const std::string& piece : pieces)
+    lines.push_back(std::exchange(start, {}).pad_to(indent).add(piece, tone));
+  return lines;
+}
+
+void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines) {
+  for (const Line& item : items) {
+    if (&item == items.data() || lines.back().width() + 2 + item.width() > display.columns) {
+      lines.push_back(item);
+    } else {
+      lines.back().add("  ").add(item);
+    }
+  }
+}
+
+std::string render(const std::vector<Line>& lines, const Display& display) {
+  std::string shown;
+  for (const Line& line : lines) shown += line.render(display);
+  return shown;
+}
+
+}  // namespace gwatt::app

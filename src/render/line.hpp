@@ -1,0 +1,84 @@
+// Lines of text with colours. Nothing here writes to a terminal.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gwatt::app {
+
+/// What the output device can show.
+struct Display {
+  std::size_t columns = 80;
+  bool colour = false;
+  bool unicode = true;
+
+  [[nodiscard]] std::string_view pick(std::string_view fancy, std::string_view ascii) const {
+    return unicode ? fancy : ascii;
+  }
+};
+
+/// Only the terminal's own palette, which its owner has fitted to a light or dark background.
+enum class Tone : std::uint8_t { plain, faint, strong, good, warning, alarm, accent, selected };
+
+enum class Align : std::uint8_t { left, right };
+
+class Line {
+ public:
+  struct Span {
+    std::string text;
+    std::size_t width;
+    Tone tone;
+
+    bool operator==(const Span&) const = default;
+  };
+
+  Line() = default;
+  Line(std::string_view text, Tone tone = Tone::plain) { add(text, tone); }
+
+  /// Control characters are spelled out here, so no text reaches a terminal as a command.
+  Line& add(std::string_view text, Tone tone = Tone::plain);
+  Line& add(const Line& other);
+
+  /// For marks of gwatt's own, which need no checking, and whose width is known.
+  Line& add_marks(std::string_view marks, std::size_t width, Tone tone);
+
+  /// Adds spaces until it is that wide.
+  Line& pad_to(std::size_t columns);
+
+  /// Adds the other in exactly that many columns.
+  Line& add_fitted(const Line& other, std::size_t columns, Align align, const Display& display);
+
+  Line& set_tone(Tone tone);
+
+  [[nodiscard]] std::size_t width() const { return width_; }
+  [[nodiscard]] const std::vector<Span>& spans() const { return spans_; }
+  bool operator==(const Line&) const = default;
+
+  /// At most `columns` wide; ends in an ellipsis if it had to be cut.
+  [[nodiscard]] Line clipped(std::size_t columns, const Display& display) const;
+
+  /// With a newline, cut to the display's width.
+  [[nodiscard]] std::string render(const Display& display) const;
+
+ private:
+  std::vector<Span> spans_;
+  std::size_t width_ = 0;
+};
+
+/// A text in pieces of at most `columns`, broken at spaces where it can be. The last of
+/// `most_lines` pieces takes all the rest.
+std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::size_t most_lines);
+
+/// `start`, and from column `indent` on the pieces, each on a line of its own.
+std::vector<Line> hanging(Line start, std::size_t indent, const std::vector<std::string>& pieces,
+                          Tone tone = Tone::plain);
+
+/// Adds the items side by side, on as many new lines as they need.
+void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines);
+
+std::string render(const std::vector<Line>& lines, const Display& display);
+
+}  // namespace gwatt::app
