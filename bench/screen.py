@@ -1,4 +1,4 @@
-"""The live screen beside nvitop's, each in a pseudo-terminal that takes all output at once."""
+"""The live screen beside nvitop and nvtop, each in a pseudo-terminal that takes all output at once."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import json
 import os
 import pty
 import random
+import shutil
 import struct
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from measure import GWATT, RUNTIME, cpu_seconds, environment, pss_mib, real_pids
 from table import heading, row
 
 TOP = [GWATT, "top"]
+NVTOP = shutil.which("nvtop")  # It is in Debian's contrib, and is left out where it is missing.
 NVITOP = [str(Path(sys.executable).parent / "nvitop"), "--interval", "1"]
 
 
@@ -34,7 +36,7 @@ class Screen:
             stdin=terminal,
             stdout=terminal,
             stderr=terminal,
-            env={**environment(sim), "TERM": "xterm-256color"},
+            env={**environment(sim), "TERM": "xterm-256color", "HOME": RUNTIME.name},
         )
         os.close(terminal)
         self.written = 0
@@ -77,6 +79,7 @@ def screen(command: list[str], sim: str, size: tuple[int, int] = (120, 40)) -> I
 
 def report_cost() -> None:
     seconds = 40
+    tools = {"gwatt": TOP, "nvitop": NVITOP, **({"nvtop": [NVTOP, "-d", "10"]} if NVTOP else {})}
     heading("Size", "Call costs", "Tool", "CPU time a second", "Memory", "Output a second")
     for size, costs in (
         ((80, 24), "off"),
@@ -86,17 +89,18 @@ def report_cost() -> None:
     ):
         with real_pids(16) as pids, contextlib.ExitStack() as stack:
             sim = f"costs={costs},pids=" + ":".join(pids)
-            both = [stack.enter_context(screen(tool, sim, size)) for tool in (TOP, NVITOP)]
+            running = [stack.enter_context(screen(tool, sim, size)) for tool in tools.values()]
             time.sleep(20)
-            before = [(one.cpu_seconds(), one.written) for one in both]
+            before = [(one.cpu_seconds(), one.written) for one in running]
             time.sleep(seconds)
-            cpu = [(one.cpu_seconds() - old[0]) * 1000 / seconds for one, old in zip(both, before)]
-            output = [(one.written - old[1]) / 1000 / seconds for one, old in zip(both, before)]
-            memory = [pss_mib(one.process.pid) for one in both]
-        for i, name in enumerate(("gwatt", "nvitop")):
+            pairs = list(zip(running, before))
+            cpu = [(one.cpu_seconds() - old[0]) * 1000 / seconds for one, old in pairs]
+            output = [(one.written - old[1]) / 1000 / seconds for one, old in pairs]
+            memory = [pss_mib(one.process.pid) for one in running]
+        for i, name in enumerate(tools):
             cells = [
-                f"{both[i]:.1f} {unit}" + (f" ({both[1] / both[0]:.1f}x)" if i else "")
-                for both, unit in ((cpu, "ms"), (memory, "MiB"), (output, "kB"))
+                f"{each[i]:.1f} {unit}" + (f" ({each[i] / each[0]:.2f}x)" if i else "")
+                for each, unit in ((cpu, "ms"), (memory, "MiB"), (output, "kB"))
             ]
             row(f"{size[0]} x {size[1]}", costs, name, *cells)
 

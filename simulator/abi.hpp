@@ -21,6 +21,7 @@ struct Bar1Memory {
   X(nvmlDeviceGetMinorNumber, Handle, unsigned*) \
   X(nvmlDeviceGetSerial, Handle, char*, unsigned) \
   X(nvmlDeviceGetBAR1MemoryInfo, Handle, Bar1Memory*) \
+  X(nvmlDeviceGetTemperatureThreshold, Handle, unsigned, unsigned*) \
   X(nvmlDeviceGetComputeMode, Handle, unsigned*) \
   X(nvmlDeviceGetDisplayActive, Handle, unsigned*) \
   X(nvmlDeviceGetDisplayMode, Handle, unsigned*) \

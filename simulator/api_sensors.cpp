@@ -191,6 +191,12 @@ Status nvmlDeviceGetTemperatureV(Handle handle, Temperature* result) {
   });
 }
 
+// The simulator has no thresholds, but nvtop loads no library that lacks this function.
+Status nvmlDeviceGetTemperatureThreshold(Handle handle, unsigned /*kind*/, unsigned* celsius) {
+  return device_call({__func__}, handle,
+                     [&](const Device&) { return store_result(celsius, 0U, false); });
+}
+
 Status nvmlDeviceGetFanSpeed(Handle handle, unsigned* percent) {
   return device_call({__func__, 400us}, handle, [&](const Device& device) {
     return store_result(percent, std::max(0.0, 2 * (celsius(device) - 35)), device.model().has_fan);

@@ -67,7 +67,6 @@ std::string local_time(double unix_seconds) {
   const auto seconds = static_cast<std::time_t>(unix_seconds);
   std::tm fields{};
   std::array<char, 32> text{};
-  tzset();
   localtime_r(&seconds, &fields);
   return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M:%S", &fields)};
 }

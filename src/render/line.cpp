@@ -9,6 +9,10 @@
 namespace gwatt::app {
 namespace {
 
+bool is_tone(char byte) {
+  return static_cast<unsigned char>(byte) <= static_cast<unsigned char>(Tone::selected);
+}
+
 std::string_view escape_for(Tone tone) {
   switch (tone) {
     case Tone::faint: return "\x1b[2m";
@@ -26,17 +30,22 @@ std::string_view escape_for(Tone tone) {
 }  // namespace
 
 Line& Line::add_marks(std::string_view marks, std::size_t width, Tone tone) {
-  constexpr std::size_t usual_spans = 8;
   width_ += width;
   if (marks.empty()) return *this;
-  if (!spans_.empty() && spans_.back().tone == tone) {
-    spans_.back().text += marks;
-    spans_.back().width += width;
-    return *this;
-  }
-  if (spans_.capacity() == 0) spans_.reserve(usual_spans);
-  spans_.push_back({std::string(marks), width, tone});
+  if (std::exchange(last_tone_, tone) != tone || bytes_.empty()) bytes_ += static_cast<char>(tone);
+  bytes_ += marks;
   return *this;
+}
+
+std::vector<Line::Span> Line::spans() const {
+  std::vector<Span> spans;
+  spans.reserve(static_cast<std::size_t>(std::ranges::count_if(bytes_, is_tone)));
+  for (auto start = bytes_.begin(); start != bytes_.end();) {
+    const auto end = std::find_if(start + 1, bytes_.end(), is_tone);
+    spans.push_back({{start + 1, end}, static_cast<Tone>(*start)});
+    start = end;
+  }
+  return spans;
 }
 
 Line& Line::add(std::string_view text, Tone tone) {
@@ -48,13 +57,18 @@ Line& Line::add(std::string_view text, Tone tone) {
 }
 
 Line& Line::add(const Line& other) {
-  for (const Span& span : other.spans_) add_marks(span.text, span.width, span.tone);
+  if (other.bytes_.empty()) return *this;
+  add_marks(std::string_view(other.bytes_).substr(1), other.width_,
+            static_cast<Tone>(other.bytes_[0]));
+  last_tone_ = other.last_tone_;
   return *this;
 }
 
 Line& Line::pad_to(std::size_t columns) {
   if (columns <= width_) return *this;
-  return add_marks(std::string(columns - width_, ' '), columns - width_, Tone::plain);
+  const std::size_t count = columns - width_;
+  add_marks(" ", count, Tone::plain).bytes_.append(count - 1, ' ');
+  return *this;
 }
 
 Line& Line::add_fitted(const Line& other, std::size_t columns, Align align,
@@ -65,8 +79,8 @@ Line& Line::add_fitted(const Line& other, std::size_t columns, Align align,
 }
 
 Line& Line::set_tone(Tone tone) {
-  for (Span& span : spans_) span.tone = tone;
-  return *this;
+  std::erase_if(bytes_, is_tone);
+  return *this = Line().add_marks(bytes_, width_, tone);
 }
 
 Line Line::clipped(std::size_t columns, const Display& display) const {
@@ -74,7 +88,7 @@ Line Line::clipped(std::size_t columns, const Display& display) const {
   const std::string_view ellipsis = text::prefix_of_width(display.pick("…", "..."), columns);
   const std::size_t room = columns - text::width(ellipsis);
   Line shorter;
-  for (const Span& span : spans_) {
+  for (const Span& span : spans()) {
     const std::string_view kept = text::prefix_of_width(span.text, room - shorter.width_);
     shorter.add(kept, span.tone);
     if (kept.size() < span.text.size()) break;
@@ -84,7 +98,8 @@ Line Line::clipped(std::size_t columns, const Display& display) const {
 
 std::string Line::render(const Display& display) const {
   std::string shown;
-  for (const Span& span : clipped(display.columns, display).spans_) {
+  const Line fitting = clipped(display.columns, display);
+  for (const Span& span : fitting.spans()) {
     const bool painted = display.colour && span.tone != Tone::plain;
     if (painted) shown += escape_for(span.tone);
     shown += span.text;

@@ -27,12 +27,10 @@ enum class Align : std::uint8_t { left, right };
 
 class Line {
  public:
+  /// A stretch of one tone. It points into its line.
   struct Span {
-    std::string text;
-    std::size_t width;
+    std::string_view text;
     Tone tone;
-
-    bool operator==(const Span&) const = default;
   };
 
   Line() = default;
@@ -54,7 +52,7 @@ class Line {
   Line& set_tone(Tone tone);
 
   [[nodiscard]] std::size_t width() const { return width_; }
-  [[nodiscard]] const std::vector<Span>& spans() const { return spans_; }
+  [[nodiscard]] std::vector<Span> spans() const;
   bool operator==(const Line&) const = default;
 
   /// At most `columns` wide; ends in an ellipsis if it had to be cut.
@@ -64,8 +62,11 @@ class Line {
   [[nodiscard]] std::string render(const Display& display) const;
 
  private:
-  std::vector<Span> spans_;
+  // Each span is a control character that stands for its tone, and then its text, which has none.
+  // Most cells are then short enough for a string to need no allocation.
+  std::string bytes_;
   std::size_t width_ = 0;
+  Tone last_tone_ = Tone::plain;
 };
 
 /// A text in pieces of at most `columns`, broken at spaces where it can be. The last of

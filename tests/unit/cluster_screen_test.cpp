@@ -46,7 +46,7 @@ TEST(ClusterScreen, BeginsWithTheFreeHostAndKeepsTheCursorInSightWhateverIsPress
     for (const auto& [columns, rows] : sizes) {
       ViewState view;
       const Scene scene{history, playback, view, {columns}, rows, "no", "me", &cluster};
-      playback.silent_for = rows < 15 ? std::optional(9.0) : std::nullopt;
+      playback.seconds_without_reading = rows < 15 ? std::optional(9.0) : std::nullopt;
       for (int step = 0; step < 30; ++step) {
         const Frame frame = draw(scene);
         view.scroll = frame.scroll;

@@ -155,7 +155,7 @@ TEST(Screen, AnyReadingsAndKeysFitAnySizeAndABarHoldsSignalsBack) {
       expect_fit(frame, scene);
       view.scroll = frame.scroll;
       const ScreenRequest request = react(chance.input(scene), frame, scene, view);
-      ASSERT_TRUE(scene.signals_barred.empty() ||
+      ASSERT_TRUE(scene.why_no_signals.empty() ||
                   (!view.question && request.kind != ScreenRequest::Kind::signal));
     }
   }

@@ -19,8 +19,8 @@ constexpr std::array speeds{0.25, 0.5,  1.0,   2.0,   4.0,   8.0,   16.0,
                             32.0, 64.0, 128.0, 256.0, 512.0, 1024.0};
 
 // However fast readings come, nobody can read more frames than this.
-constexpr os::Duration shortest_frame = 50ms;
-constexpr os::Duration message_life = 8s;
+constexpr os::Duration min_frame_interval = 50ms;
+constexpr os::Duration message_duration = 8s;
 
 double next_step(std::span<const double> steps, double current, bool upwards) {
   const auto above = std::ranges::upper_bound(steps, current);
@@ -39,7 +39,7 @@ PlaybackKind origin_of(ReadingOptions& options) {
   return PlaybackKind::file;
 }
 
-std::string_view why_no_signals(const ScreenOptions& options) {
+std::string_view reason_against_signals(const ScreenOptions& options) {
   if (options.readings.server) return "No signals under --prometheus: it knows no processes";
   if (options.readings.source.from)
     return "No signals under --from: these are not this machine's processes";
@@ -48,13 +48,13 @@ std::string_view why_no_signals(const ScreenOptions& options) {
   return options.is_readonly ? "No signals under --readonly" : "";
 }
 
-class Controller {
+class ScreenController {
  public:
-  Controller(SharedState& state, TerminalPlan plan, const ScreenOptions& options)
+  ScreenController(SharedState& state, TerminalPlan plan, const ScreenOptions& options)
       : state_(state),
         terminal_(std::move(plan), state.wake_fd),
         view_(options.view),
-        signals_barred_(why_no_signals(options)) {}
+        why_no_signals_(reason_against_signals(options)) {}
 
   void run() {
     std::vector<Input> inputs;
@@ -62,8 +62,8 @@ class Controller {
       terminal_.present(frame_.lines);
       const os::Instant presented = os::Clock::now();
       inputs = terminal_.wait(*deadline, true);
-      if (inputs.empty() && os::Clock::now() < presented + shortest_frame) {
-        inputs = terminal_.wait(presented + shortest_frame, false);
+      if (inputs.empty() && os::Clock::now() < presented + min_frame_interval) {
+        inputs = terminal_.wait(presented + min_frame_interval, false);
       }
     }
   }
@@ -78,7 +78,7 @@ class Controller {
             view_,
             terminal_.display(),
             terminal_.rows(),
-            signals_barred_,
+            why_no_signals_,
             own_user_,
             state_.cluster.get()};
   }
@@ -94,14 +94,14 @@ class Controller {
     if (state_.failure && state_.is_empty() && state_.running_threads == 0) return std::nullopt;
     const os::Instant now = os::Clock::now();
     const bool is_overdue = state_.overdue_at && now >= *state_.overdue_at;
-    state_.playback.silent_for =
+    state_.playback.seconds_without_reading =
         is_overdue ? std::optional(os::to_seconds(now - state_.read_at)) : std::nullopt;
-    if (now >= last_input_ + message_life) view_.message = {};
+    if (now >= last_input_ + message_duration) view_.message = {};
     for (const Input& input : inputs) {
       const bool was_asking = view_.question.has_value();
       const ScreenRequest request = react(input, frame_, scene(), view_);
       if (request.kind == ScreenRequest::Kind::quit) return std::nullopt;
-      obey(request);
+      carry_out(request);
       last_input_ = now;
       draw_frame();
       // A yes counts only for a question that has been shown, so a pasted "lucky" kills nothing.
@@ -118,15 +118,15 @@ class Controller {
       state_.changed.notify_all();
     }
     if (is_overdue || view_.message.width() > 0) return now + 1s;
-    // A new reading moves this on, and its ring comes first.
+    // A new reading wakes the screen before this deadline, and moves the deadline on.
     return std::max(state_.overdue_at.value_or(now + 1h), now + 1500ms);
   }
 
-  void obey(const ScreenRequest& request) {
+  void carry_out(const ScreenRequest& request) {
     Playback& playback = state_.playback;
     const bool is_more = request.kind == ScreenRequest::Kind::more;
     switch (request.kind) {
-      case ScreenRequest::Kind::redraw: return terminal_.draw_anew();
+      case ScreenRequest::Kind::redraw: return terminal_.redraw_all();
       case ScreenRequest::Kind::pause:
         playback.paused = !playback.paused;
         frozen_.reset();
@@ -142,12 +142,13 @@ class Controller {
           playback.interval = next_step(intervals, playback.interval, is_more);
         return;
       case ScreenRequest::Kind::seek_by:
-        playback.sought = std::clamp(playback.sought.value_or(playback.position) + request.amount,
-                                     0.0, playback.length.value_or(1e18));
+        playback.seek_target =
+            std::clamp(playback.seek_target.value_or(playback.position) + request.amount, 0.0,
+                       playback.length.value_or(1e18));
         return;
       case ScreenRequest::Kind::seek_to_share:
         if (playback.length || request.amount == 0) {
-          playback.sought = request.amount * playback.length.value_or(0);
+          playback.seek_target = request.amount * playback.length.value_or(0);
         } else {
           view_.message = {"The file's length is still being read", Tone::warning};
         }
@@ -164,7 +165,7 @@ class Controller {
   Frame frame_;
   std::optional<MachineHistory> frozen_;  ///< What is shown while the readings go on.
   MachineHistory no_history_;
-  std::string_view signals_barred_;
+  std::string_view why_no_signals_;
   std::string own_user_ = own_user_name();
   os::Instant last_input_;
 };
@@ -212,7 +213,7 @@ void run_screen(TerminalPlan plan, ScreenOptions options) {
   await_first_reading(*state);
   if (origin == PlaybackKind::file) start(measure_file);
   try {
-    Controller(*state, std::move(plan), options).run();
+    ScreenController(*state, std::move(plan), options).run();
   } catch (const OutputClosed&) {
     std::_Exit(0);
   }

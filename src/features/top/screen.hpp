@@ -1,3 +1,4 @@
+// The live screen's main loop: it starts the reading threads, draws frames and handles keys.
 #pragma once
 
 #include "features/top/readers/shared_state.hpp"

@@ -73,6 +73,11 @@ struct Gpu : Record<GpuField> {
 
 bool is_nvidia(const Gpu& gpu);
 
+/// A Gpu is large, so this moves none where they are in order already.
+inline void sort_by_index(std::vector<Gpu>& gpus) {
+  if (!std::ranges::is_sorted(gpus, {}, &Gpu::index)) std::ranges::sort(gpus, {}, &Gpu::index);
+}
+
 /// The fields that say which GPU this is, and stay known while it cannot be read.
 FieldSet<GpuField> identity_fields();
 

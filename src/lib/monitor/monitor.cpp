@@ -83,11 +83,12 @@ Snapshot Monitor::sample(const Query& query) {
   Snapshot snapshot;
   snapshot.time = os::unix_time();
   snapshot.simulated = settings_.demo;
+  snapshot.gpus.reserve(static_cast<std::size_t>(next_index_));
   for (SourceEntry& source_entry : sources_) sample_source(source_entry, whole, snapshot);
   snapshot.events.insert(snapshot.events.begin(), early_events_.begin(), early_events_.end());
   early_events_.clear();
   std::erase_if(snapshot.gpus, [&](const Gpu& gpu) { return !query.wants_gpu(gpu.index()); });
-  std::ranges::sort(snapshot.gpus, {}, &Gpu::index);
+  sort_by_index(snapshot.gpus);
   for (Gpu& gpu : snapshot.gpus) derive_fields(gpu, snapshot.host);
   if (owners_ && query.process_fields.overlaps(OwnerResolver::fields())) {
     const os::Duration wait = query.interval ? *query.interval / 5 : owner_lookup_timeout;

@@ -19,11 +19,16 @@ inline Duration from_seconds(double seconds) {
   return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
 }
 
-inline Duration thread_cpu_time() {
-  timespec used{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+inline Duration read_clock(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
+
+inline Duration thread_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
+
+/// Unlike Clock, this goes on while the machine sleeps.
+inline Duration time_since_boot() { return read_clock(CLOCK_BOOTTIME); }
 
 /// Returns Unix seconds, to the millisecond.
 inline double unix_time() {

@@ -19,6 +19,8 @@ constexpr std::size_t max_open_files = 64;
 constexpr double ticks_per_second = 100;  // /proc uses this unit on every Linux that gwatt runs on.
 
 Value read_uptime(const SystemRoot& root) {
+  if (root.is_real())
+    return std::floor(os::to_seconds(os::time_since_boot()) * ticks_per_second) / ticks_per_second;
   Value line = root.text("/proc/uptime");
   if (!line.present()) return line;
   const auto seconds = text::parse_number(text::words(*line.text()).front());

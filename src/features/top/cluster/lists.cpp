@@ -10,9 +10,9 @@
 namespace gwatt::app {
 namespace {
 
-class Filter {
+class ClusterFilter {
  public:
-  explicit Filter(const std::string& typed) : text_(text::lower(typed)) {}
+  explicit ClusterFilter(const std::string& typed) : text_(text::lower(typed)) {}
 
   /// Of several words with the same key, any will do.
   [[nodiscard]] bool passes(const HostGpu& place, Availability status,
@@ -111,7 +111,7 @@ void add_tenant(const HostGpu& place, std::size_t position, JobRow& row) {
 }
 
 // Tells whether the GPU passes the filter, by itself or by a tenant.
-bool add_gpu(const HostGpu& place, const Filter& filter, bool by_user,
+bool add_gpu(const HostGpu& place, const ClusterFilter& filter, bool by_user,
              std::map<std::string, JobRow>& jobs) {
   bool passes = filter.passes(place, place.gpu->status, nullptr);
   for (std::size_t i = 0; i < place.gpu->tenancies.size(); ++i) {
@@ -126,10 +126,11 @@ bool add_gpu(const HostGpu& place, const Filter& filter, bool by_user,
 }
 
 // The most free GPUs first, then free MIG instances, then what needs attention.
-double appeal_of(const ClusterHost& host) {
-  const bool is_unwell = host.count(Availability::faulty) > 0 || host.contact != ExporterStatus::ok;
+double free_gpu_score(const ClusterHost& host) {
+  const bool has_trouble =
+      host.count(Availability::faulty) > 0 || host.contact != ExporterStatus::ok;
   return static_cast<double>(4 * host.count(Availability::free)) +
-         (host.count(Availability::free_mig) > 0 ? 2 : 0) + (is_unwell ? 1 : 0);
+         (host.count(Availability::free_mig) > 0 ? 2 : 0) + (has_trouble ? 1 : 0);
 }
 
 void sort_hosts(const Cluster& cluster, const ViewState& view, std::vector<HostRow>& rows) {
@@ -139,8 +140,8 @@ void sort_hosts(const Cluster& cluster, const ViewState& view, std::vector<HostR
       case ListColumn::memory: return {row.memory.number()};
       case ListColumn::util: return {row.util.number()};
       case ListColumn::power: return {row.power.number()};
-      case ListColumn::gpu: return {appeal_of(*row.host)};
-      default: return {appeal_of(*row.host) * (descends(view) ? 1 : -1)};
+      case ListColumn::gpu: return {free_gpu_score(*row.host)};
+      default: return {free_gpu_score(*row.host) * (descends(view) ? 1 : -1)};
     }
   };
   sort_rows(rows, key_of, descends(view));
@@ -173,10 +174,10 @@ bool descends(const ViewState& view) {
   return (view.sort == ListColumn::gpu || info_of(view.sort).largest_first) != view.reversed;
 }
 
-Lists lists_of(const Cluster& cluster, const ViewState& view) {
-  const Filter filter(view.host.empty() ? view.filter : "");
+ClusterLists lists_of(const Cluster& cluster, const ViewState& view) {
+  const ClusterFilter filter(view.host.empty() ? view.filter : "");
   const bool by_user = view.grouping == Grouping::user;
-  Lists lists;
+  ClusterLists lists;
   std::map<std::string, JobRow> jobs;
   for (const ClusterHost& host : cluster.hosts) {
     if (!view.host.empty() && host.instance != view.host) continue;

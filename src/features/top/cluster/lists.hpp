@@ -17,12 +17,12 @@ bool descends(const ViewState& view);
 
 struct HostGpu {
   const ClusterHost* host;
-  const ClusterGpu* gpu;  ///< Null for those of the host's that are missing or unseen.
+  const ClusterGpu* gpu;  ///< Null stands for the host's GPUs that are missing or unseen.
 
   bool operator==(const HostGpu&) const = default;
 };
 
-/// Each total is of the GPUs that give it.
+/// A host's totals. Each is of those GPUs that have the reading.
 struct HostRow {
   const ClusterHost* host;
   Value util, memory, memory_total, power;
@@ -38,13 +38,13 @@ struct JobRow {
   Value memory, util, power, idle, age;
 };
 
-struct Lists {
+struct ClusterLists {
   std::vector<HostRow> hosts;
   std::vector<HostGpu> places;  ///< By the host's name.
   std::vector<JobRow> jobs;
 };
 
 /// What passes the view's filter, or else all of the host that the view has open.
-Lists lists_of(const Cluster& cluster, const ViewState& view);
+ClusterLists lists_of(const Cluster& cluster, const ViewState& view);
 
 }  // namespace gwatt::app

@@ -5,7 +5,7 @@
 #include "features/exporter/series.hpp"
 #include "features/table/gpu_cells.hpp"
 #include "features/table/rows.hpp"
-#include "features/top/cluster/tally.hpp"
+#include "features/top/cluster/totals.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
@@ -17,8 +17,9 @@ namespace {
 using enum Align;
 constexpr int extra = TableColumn::extra;
 
-constexpr std::size_t enough_name = 28, enough_marks = 16, bar_width = 10, widest_job = 60;
-constexpr std::size_t enough_model = 9, most_names = 8;
+constexpr std::size_t usual_name_width = 28, usual_marks_width = 16, bar_width = 10,
+                      max_job_width = 60;
+constexpr std::size_t usual_model_width = 9, max_names = 8;
 
 Line memory_cell(const Value& mebibytes) {
   constexpr double tebibyte = 1024 * 1024;
@@ -48,7 +49,7 @@ Line listed(const Names& names) {
   Line line;
   std::size_t count = 0;
   for (const std::string& name : names) {
-    if (count++ == most_names) return line.add(", ...", Tone::faint);
+    if (count++ == max_names) return line.add(", ...", Tone::faint);
     line.add(count > 1 ? ", " : "").add(name);
   }
   return line;
@@ -85,15 +86,14 @@ std::set<std::string> users_of(const ClusterHost& host) {
 
 // Who has it, or else what keeps it from being free.
 Line use_of(const ClusterGpu& gpu, const Display& display) {
-  std::vector<std::string> instances;
-  instances.reserve(gpu.free_instances.size());
-  for (const std::size_t i : gpu.free_instances)
-    instances.push_back(gpu.mig.items[i][MigField::name].text_or("instance"));
+  const auto instances = mapped(gpu.free_instances, [&](std::size_t i) {
+    return gpu.mig.items[i][MigField::name].text_or("instance");
+  });
   Line use(gpu.obstacle, gpu.status == Availability::faulty ? Tone::alarm : Tone::faint);
   if (!instances.empty()) use.add("free: " + text::join(instances, ", "), Tone::good);
   for (const Process& tenant : gpu.processes.items) {
     if (!is_compute_process(tenant)) continue;
-    const Line job = job_cell(tenant, widest_job, display);
+    const Line job = job_cell(tenant, max_job_width, display);
     use.add(use.width() > 0 ? "; " : "").add(tenant[ProcessField::user].text_or("?"));
     use.add(job.width() > 0 ? " " : "").add(job);
   }
@@ -114,9 +114,7 @@ Line where(const std::vector<HostGpu>& places) {
   }
   if (hosts.size() > 1)
     return Line(text::counted(hosts.size(), "host") + ": ", Tone::faint).add(listed(hosts));
-  std::vector<int> indices;
-  indices.reserve(places.size());
-  for (const HostGpu& place : places) indices.push_back(place.gpu->index());
+  const auto indices = mapped(places, [](const HostGpu& place) { return place.gpu->index(); });
   return Line(hosts.front())
       .add(" GPU ", Tone::faint)
       .add(text::number_ranges(indices), Tone::accent);
@@ -127,11 +125,16 @@ Line where(const std::vector<HostGpu>& places) {
 ClusterTable host_table(std::span<const HostRow> hosts, const Cluster& cluster,
                         const Display& display) {
   ClusterTable table;
-  table.columns = {{"Host", left, 0, 0, enough_name}, {"GPUs", left, 0, 0, enough_marks},
-                   {"Free", right, 2, 0, 5},          {"Model", left, 3, 0, enough_model},
-                   {"Util", right, 4, 4, 4},          {"", left, extra + 1, 0, bar_width},
-                   {"Memory", right, 6, 8, 12},       {"", left, extra + 1, 0, bar_width},
-                   {"Power", right, 5, 7, 8},         {"Users", left, extra, 0, 12},
+  table.columns = {{"Host", left, 0, 0, usual_name_width},
+                   {"GPUs", left, 0, 0, usual_marks_width},
+                   {"Free", right, 2, 0, 5},
+                   {"Model", left, 3, 0, usual_model_width},
+                   {"Util", right, 4, 4, 4},
+                   {"", left, extra + 1, 0, bar_width},
+                   {"Memory", right, 6, 8, 12},
+                   {"", left, extra + 1, 0, bar_width},
+                   {"Power", right, 5, 7, 8},
+                   {"Users", left, extra, 0, 12},
                    {"Note", left, 7, 0, 13}};
   table.sorts = {{0, ListColumn::host},
                  {2, ListColumn::gpu},
@@ -168,7 +171,7 @@ ClusterTable host_table(std::span<const HostRow> hosts, const Cluster& cluster,
   return table;
 }
 
-std::size_t narrowest_host_row(std::span<const HostRow> hosts) {
+std::size_t min_host_row_width(std::span<const HostRow> hosts) {
   constexpr std::size_t heading = 5, simulation_mark = 6;
   const bool is_mixed =
       !std::ranges::all_of(hosts, [](const HostRow& row) { return row.host->simulated; });
@@ -182,20 +185,26 @@ std::size_t narrowest_host_row(std::span<const HostRow> hosts) {
     if (host.gpus.empty()) continue;
     const Value& own_model = host.gpus.front()[GpuField::name];
     if (first_model == nullptr) first_model = &own_model;
-    if (own_model != *first_model) model = 1 + enough_model;
+    if (own_model != *first_model) model = 1 + usual_model_width;
   }
-  return std::min(name, 2 * enough_name) + 1 + std::min(marks, enough_marks) + model;
+  return std::min(name, 2 * usual_name_width) + 1 + std::min(marks, usual_marks_width) + model;
 }
 
 ClusterTable gpu_table(std::span<const HostGpu> places, const Display& display) {
   using enum GpuField;
   ClusterTable table;
-  table.columns = {{"Host", left, 0, 0, enough_name}, {"GPU", right, 0, 0, 5},
-                   {"Status", left, 0, 0, 10},        {"Name", left, 2, 0, enough_model},
-                   {"Util", right, 3, 4, 4},          {"", left, extra + 1, 0, bar_width},
-                   {"Memory", right, 3, 7, 9},        {"", left, extra + 1, 0, bar_width},
-                   {"Power", right, 4, 5, 7},         {"Temp", right, 6, 4, 5},
-                   {"Throttle", left, extra, 0, 8},   {"Use", left, 1, 0, 17}};
+  table.columns = {{"Host", left, 0, 0, usual_name_width},
+                   {"GPU", right, 0, 0, 5},
+                   {"Status", left, 0, 0, 10},
+                   {"Name", left, 2, 0, usual_model_width},
+                   {"Util", right, 3, 4, 4},
+                   {"", left, extra + 1, 0, bar_width},
+                   {"Memory", right, 3, 7, 9},
+                   {"", left, extra + 1, 0, bar_width},
+                   {"Power", right, 4, 5, 7},
+                   {"Temp", right, 6, 4, 5},
+                   {"Throttle", left, extra, 0, 8},
+                   {"Use", left, 1, 0, 17}};
   for (const HostGpu& place : places) {
     const ClusterHost& host = *place.host;
     std::vector<Line>& cells = table.rows.emplace_back(table.columns.size());
@@ -236,9 +245,9 @@ ClusterTable job_table(std::span<const JobRow> jobs, bool by_user, const Display
     std::swap(table.sorts[0], table.sorts[1]);
   }
   for (const JobRow& row : jobs) {
-    Line name = by_user ? listed(row.jobs) : job_cell(*row.first, widest_job, display);
+    Line name = by_user ? listed(row.jobs) : job_cell(*row.first, max_job_width, display);
     if (name.width() == 0) name = {"(no job)", Tone::faint};
-    table.rows.push_back({name.clipped(widest_job, display),
+    table.rows.push_back({name.clipped(max_job_width, display),
                           row.users.empty() ? cell(Reason::error) : listed(row.users),
                           Line(std::to_string(row.places.size())), memory_cell(row.memory),
                           util_cell(row.util), power_cell(row.power), idle_cell(row.idle),
@@ -272,8 +281,8 @@ std::string render_table(const Cluster& cluster, const ViewState& view, const Di
                           .add("  ")
                           .add(cluster.server, Tone::strong)
                           .render(display);
-  table += render(tally_lines(cluster, 1000, display), display);
-  const Lists lists = lists_of(cluster, view);
+  table += render(totals_lines(cluster, 1000, display), display);
+  const ClusterLists lists = lists_of(cluster, view);
   const auto add = [&](const Table& rows) {
     if (rows.rows.empty()) return;
     table += '\n';

@@ -1,4 +1,4 @@
-// A cluster's lists as rows of cells.
+// The tables of a cluster's hosts, GPUs and jobs, for the live screen and for `--once`.
 #pragma once
 
 #include <span>
@@ -21,7 +21,7 @@ ClusterTable host_table(std::span<const HostRow> hosts, const Cluster& cluster,
                         const Display& display);
 
 /// The width of the name, the marks and, where the hosts differ in it, the model.
-std::size_t narrowest_host_row(std::span<const HostRow> hosts);
+std::size_t min_host_row_width(std::span<const HostRow> hosts);
 
 ClusterTable gpu_table(std::span<const HostGpu> places, const Display& display);
 

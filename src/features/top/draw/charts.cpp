@@ -17,7 +17,7 @@ int level_of(std::optional<double> reading, double top, int levels) {
   return static_cast<int>(std::clamp<double>(std::round(*reading / top * levels), 1, levels));
 }
 
-// It stops short of the full block, or the rows of busy GPUs would merge.
+// A sparkline never uses the full block, or the rows of busy GPUs would merge.
 Line sparkline(const TrendChart& chart, const Display& display) {
   constexpr std::array<std::string_view, 8> blocks{"▁", "▁", "▂", "▃", "▄", "▅", "▆", "▇"};
   constexpr std::array<std::string_view, 8> signs{"_", ".", ".", ":", "-", "=", "*", "#"};
@@ -54,7 +54,7 @@ std::vector<Line> TrendChart::lines(const Display& display) const {
   levels.reserve(readings(display));
   for (std::size_t steps = readings(display); steps-- > 0;) {
     const int level = level_of(trend->ago(steps), top, 4 * rows);
-    levels.push_back(level == 0 ? 1 : level);  // The floor tells nothing from no reading.
+    levels.push_back(level == 0 ? 1 : level);  // One dot tells 0 from no reading.
   }
   std::vector<Line> drawn;
   for (int floor = 4 * (rows - 1); floor >= 0; floor -= 4) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "features/top/cluster/tables.hpp"
-#include "features/top/cluster/tally.hpp"
+#include "features/top/cluster/totals.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 
@@ -12,12 +12,12 @@ namespace {
 
 constexpr std::size_t gap = 2;
 
-std::size_t divided_upwards(std::size_t count, std::size_t each) {
+std::size_t divide_rounding_up(std::size_t count, std::size_t each) {
   return (count + each - 1) / each;
 }
 
 // The part of a list that is in sight. It goes down, then across.
-struct Window {
+struct ListWindow {
   std::size_t total, height, columns = 1, first = 0;
   std::optional<std::size_t> selected = {};
 
@@ -32,8 +32,10 @@ struct Window {
     const std::size_t steps_shown = height * columns / step;
     first = scroll / step;
     if (selected)
-      first = std::clamp(first, less(*selected / step + 1, steps_shown), *selected / step);
-    first = scroll = step * std::min(first, less(divided_upwards(total, step), steps_shown));
+      first =
+          std::clamp(first, saturating_minus(*selected / step + 1, steps_shown), *selected / step);
+    first = scroll =
+        step * std::min(first, saturating_minus(divide_rounding_up(total, step), steps_shown));
     if (selected || frame.page_rows == 1) frame.page_rows = height * columns;
   }
 
@@ -61,23 +63,24 @@ struct Window {
 };
 
 // One line is for the headings, and one tells of what is out of sight.
-Window window_for(std::size_t total, std::size_t columns, std::size_t room) {
-  const std::size_t needed = divided_upwards(total, columns);
-  return {total, std::max<std::size_t>(needed < room ? needed : less(room, 2), 1), columns};
+ListWindow window_for(std::size_t total, std::size_t columns, std::size_t room) {
+  const std::size_t needed = divide_rounding_up(total, columns);
+  return {total, std::max<std::size_t>(needed < room ? needed : saturating_minus(room, 2), 1),
+          columns};
 }
 
-void add_hosts(const Scene& scene, const Lists& lists, std::size_t room, Frame& frame) {
+void add_hosts(const Scene& scene, const ClusterLists& lists, std::size_t room, Frame& frame) {
   const std::size_t count = lists.hosts.size();
   const std::size_t whole = scene.display.columns + gap;
-  const std::size_t most_columns =
-      scene.view.compact ? 1 : whole / (narrowest_host_row(lists.hosts) + gap);
+  const std::size_t max_columns =
+      scene.view.compact ? 1 : whole / (min_host_row_width(lists.hosts) + gap);
   const std::size_t columns = std::max<std::size_t>(
-      std::min(divided_upwards(count, std::max<std::size_t>(room, 2) - 1), most_columns), 1);
+      std::min(divide_rounding_up(count, std::max<std::size_t>(room, 2) - 1), max_columns), 1);
   for (const HostRow& row : lists.hosts)
     frame.items.push_back({Selectable::Kind::host, 0, 0, row.host->instance});
-  Window window = window_for(count, columns, room);
+  ListWindow window = window_for(count, columns, room);
   window.follow(scene.view.selected, frame.scroll.hosts, frame);
-  frame.hosts_a_column = columns > 1 ? window.height : 0;
+  frame.hosts_per_column = columns > 1 ? window.height : 0;
   Display display = scene.display;
   display.columns = whole / columns - gap;
   ClusterTable table = host_table(std::span(lists.hosts).subspan(window.first, window.size()),
@@ -86,7 +89,7 @@ void add_hosts(const Scene& scene, const Lists& lists, std::size_t room, Frame& 
                                   "hosts", frame));
 }
 
-void add_jobs(const Scene& scene, const Lists& lists, std::size_t room, Frame& frame) {
+void add_jobs(const Scene& scene, const ClusterLists& lists, std::size_t room, Frame& frame) {
   const bool by_user = scene.view.grouping == Grouping::user;
   frame.columns.assign(sort_columns.begin(), sort_columns.end());
   if (lists.jobs.empty()) return;
@@ -96,7 +99,7 @@ void add_jobs(const Scene& scene, const Lists& lists, std::size_t room, Frame& f
   }
   for (const JobRow& row : lists.jobs)
     frame.items.push_back({Selectable::Kind::job, 0, 0, row.key});
-  Window window = window_for(lists.jobs.size(), 1, room);
+  ListWindow window = window_for(lists.jobs.size(), 1, room);
   window.follow(scene.view.selected, frame.scroll.rows, frame);
   ClusterTable table =
       job_table(std::span(lists.jobs).subspan(window.first, window.size()), by_user, scene.display);
@@ -105,7 +108,7 @@ void add_jobs(const Scene& scene, const Lists& lists, std::size_t room, Frame& f
 }
 
 // Those of the selection, or else all, with the free ones first.
-std::vector<HostGpu> places_to_show(const Selectable& selected, const Lists& lists) {
+std::vector<HostGpu> places_to_show(const Selectable& selected, const ClusterLists& lists) {
   const auto job = std::ranges::find(lists.jobs, selected.group, &JobRow::key);
   if (selected.kind == Selectable::Kind::job && job != lists.jobs.end()) return job->places;
   std::vector<HostGpu> places;
@@ -119,10 +122,10 @@ std::vector<HostGpu> places_to_show(const Selectable& selected, const Lists& lis
   return places;
 }
 
-void add_gpus(const Scene& scene, const Lists& lists, std::size_t room, Frame& frame) {
-  constexpr std::size_t least_room = 5;
+void add_gpus(const Scene& scene, const ClusterLists& lists, std::size_t room, Frame& frame) {
+  constexpr std::size_t min_room = 5;
   const std::vector<HostGpu> places = places_to_show(scene.view.selected, lists);
-  if (room < std::min(least_room, places.size() + 2) || places.empty()) return;
+  if (room < std::min(min_room, places.size() + 2) || places.empty()) return;
   const std::size_t shown = window_for(places.size(), 1, room - 1).size();
   frame.lines.emplace_back();
   frame.add_below(gpu_table(std::span(places).first(shown), scene.display).panel(scene.display));
@@ -157,10 +160,10 @@ std::vector<Line> verdict_lines(const ClusterHost& host, const Display& display)
 }  // namespace
 
 void add_cluster_overview(const Scene& scene, std::size_t room, Frame& frame) {
-  const Lists lists = lists_of(*scene.cluster, scene.view);
+  const ClusterLists lists = lists_of(*scene.cluster, scene.view);
   const std::size_t end = frame.lines.size() + room;
   if (scene.cluster->hosts.empty()) return;
-  frame.add_below({tally_lines(*scene.cluster, 1 + scene.rows / 20, scene.display), {}});
+  frame.add_below({totals_lines(*scene.cluster, 1 + scene.rows / 20, scene.display), {}});
   if (room > 24) frame.lines.emplace_back();
   if (lists.hosts.empty()) {
     frame.lines.emplace_back("No host matches the filter. Esc clears it", Tone::faint);
@@ -168,15 +171,15 @@ void add_cluster_overview(const Scene& scene, std::size_t room, Frame& frame) {
   }
   const std::size_t for_jobs =
       lists.jobs.empty() ? 0 : std::min(lists.jobs.size() + 2, room * 2 / 5);
-  const std::size_t for_hosts = less(end, frame.lines.size() + for_jobs);
+  const std::size_t for_hosts = saturating_minus(end, frame.lines.size() + for_jobs);
   // These hosts would be out of sight, or have no room for a note.
   if (const Line troubles = troubles_line(*scene.cluster);
       troubles.width() > 0 && lists.hosts.size() >= for_hosts) {
     frame.lines.push_back(troubles);
   }
-  add_hosts(scene, lists, less(end, frame.lines.size() + for_jobs), frame);
-  add_jobs(scene, lists, less(end, frame.lines.size()), frame);
-  add_gpus(scene, lists, less(end, frame.lines.size()), frame);
+  add_hosts(scene, lists, saturating_minus(end, frame.lines.size() + for_jobs), frame);
+  add_jobs(scene, lists, saturating_minus(end, frame.lines.size()), frame);
+  add_gpus(scene, lists, saturating_minus(end, frame.lines.size()), frame);
 }
 
 void add_host_overview(const Scene& scene, std::size_t room, Frame& frame) {
@@ -189,19 +192,19 @@ void add_host_overview(const Scene& scene, std::size_t room, Frame& frame) {
   Panel verdicts{verdict_lines(*host, scene.display), {}};
   verdicts.crop(0, 1 + room / 10);
   frame.add_below(std::move(verdicts));
-  const Lists lists = lists_of(*scene.cluster, scene.view);
+  const ClusterLists lists = lists_of(*scene.cluster, scene.view);
   if (scene.history.is_empty()) return;
   const std::size_t for_jobs =
       lists.jobs.empty() ? 0 : std::min(lists.jobs.size() + 2, room * 2 / 5);
   if (!scene.history.snapshot().gpus.empty())
-    add_gpu_panel(scene, less(end, frame.lines.size() + for_jobs), frame);
-  add_jobs(scene, lists, less(end, frame.lines.size()), frame);
+    add_gpu_panel(scene, saturating_minus(end, frame.lines.size() + for_jobs), frame);
+  add_jobs(scene, lists, saturating_minus(end, frame.lines.size()), frame);
 }
 
 std::vector<Line> job_page(const Scene& scene) {
   ViewState whole;
   whole.grouping = scene.view.grouping;
-  const Lists lists = lists_of(*scene.cluster, whole);
+  const ClusterLists lists = lists_of(*scene.cluster, whole);
   const auto job = std::ranges::find(lists.jobs, scene.view.selected.group, &JobRow::key);
   if (job == lists.jobs.end()) return {Line(), Line("This job is no longer listed")};
   Panel page =

@@ -1,3 +1,4 @@
+// Draws one whole frame of the live screen, as a pure function of the scene.
 #pragma once
 
 #include "features/top/state/frame.hpp"

@@ -97,7 +97,7 @@ Gauges gauges_of(const Gpu& gpu, const Process& process, const WatchedProcess& t
 
 Detail detail_for(std::size_t width) { return width >= 90 ? Detail::full : Detail::brief; }
 
-Line strip(const Gauge& gauge, std::size_t width, const Display& display) {
+Line inline_gauge(const Gauge& gauge, std::size_t width, const Display& display) {
   constexpr std::size_t room_for_both = 12;
   const auto history = [&](std::size_t columns) {
     return TrendChart{gauge.trend, gauge.top, gauge.tone, columns}.lines(display).front();
@@ -105,12 +105,12 @@ Line strip(const Gauge& gauge, std::size_t width, const Display& display) {
   if (!gauge.percent.present()) return history(width);
   if (width >= room_for_both) {
     const std::size_t bar_width = std::min<std::size_t>(width / 3, 20);
-    // Thin, so that it does not read as a part of the history.
+    // The bar is thin, so that it does not look like a part of the history.
     return bar(gauge.percent, bar_width, gauge.tone, display, "━")
         .add(" ")
         .add(history(width - bar_width - 1));
   }
-  // Memory seldom moves, so its bar says more than its past.
+  // Memory seldom changes, so its bar says more than its history.
   return gauge.label == memory_label ? bar_of(gauge, width, display) : history(width);
 }
 
@@ -132,7 +132,7 @@ std::vector<Line> gauge_lines(const Gauges& gauges, std::size_t width, std::size
     title.add(" ").add_fitted(gauge.figure, std::max(figure_widths.at(i), gauge.figure.width()),
                               Align::right, display);
     if (const std::size_t taken = title.width() + 1; taken + 3 <= each) {
-      title.add(" ").add((height == 1 ? strip : bar_of)(gauge, each - taken, display));
+      title.add(" ").add((height == 1 ? inline_gauge : bar_of)(gauge, each - taken, display));
     }
     lines[0].pad_to(start).add_fitted(title, each, Align::left, display);
     if (height == 1) continue;
@@ -140,7 +140,7 @@ std::vector<Line> gauge_lines(const Gauges& gauges, std::size_t width, std::size
     std::size_t row = 1;
     for (const Line& line : chart.lines(display)) lines[row++].pad_to(start).add(line);
     if (!has_axis) continue;
-    // The first is in percent, so its axis is free to tell the time for all.
+    // The first chart is in percent and needs no scale, so its axis gives the time for all three.
     const bool needs_scale = !gauge.top_words.empty() && gauge.trend->peak() > 0;
     const std::string scale = needs_scale ? "0 to " + gauge.top_words : "";
     lines[row].pad_to(start).add(

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "features/table/gpu_cells.hpp"
+#include "features/top/state/frame.hpp"
 #include "features/top/state/machine_history.hpp"
 #include "features/top/state/scene.hpp"
 #include "features/top/state/trend.hpp"
@@ -30,7 +31,7 @@ Gauges gauges_of(const Gpu& gpu, const Process& process, const WatchedProcess& t
 Detail detail_for(std::size_t width);
 
 /// A bar, a history in one row, or where there is room both. Exactly `width` wide.
-Line strip(const Gauge& gauge, std::size_t width, const Display& display);
+Line inline_gauge(const Gauge& gauge, std::size_t width, const Display& display);
 
 /// The three side by side in `height` lines: figures and bars, below them the histories, and from
 /// five lines on a time axis.

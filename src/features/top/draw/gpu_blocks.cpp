@@ -18,8 +18,8 @@ constexpr std::size_t card_indent = 3;
 bool is_offered(const Value& value) { return value.reason() != Reason::unsupported; }
 
 // Empty where the GPU has no such reading, so that a column of those takes no room.
-Line fact(std::string_view label, const Value& value, std::size_t digits, std::string_view unit,
-          const Display& display) {
+Line labelled_number(std::string_view label, const Value& value, std::size_t digits,
+                     std::string_view unit, const Display& display) {
   if (!is_offered(value)) return {};
   const Line number = cell(value);
   return Line(label, Tone::faint)
@@ -28,7 +28,7 @@ Line fact(std::string_view label, const Value& value, std::size_t digits, std::s
 }
 
 // Five columns: the arrow, and KB/s as 940K, 1.2M or 12G.
-Line traffic(std::string_view arrow, const Value& kilobytes, const Display& display) {
+Line pcie_traffic(std::string_view arrow, const Value& kilobytes, const Display& display) {
   Line amount = absent_cell(kilobytes);
   if (auto number = kilobytes.number()) {
     std::string_view prefixes = "KMGT";
@@ -45,8 +45,8 @@ Line pcie_cell(const Gpu& one, std::string_view label, const Display& display) {
     line.add("gen ", Tone::faint).add(cell(one[pcie_gen]));
     return line.add(" x", Tone::faint).add(cell(one[pcie_width]));
   }
-  line.add(traffic(display.pick("↑", "^"), one[pci_tx], display)).add(" ");
-  return line.add(traffic(display.pick("↓", "v"), one[pci_rx], display));
+  line.add(pcie_traffic(display.pick("↑", "^"), one[pci_tx], display)).add(" ");
+  return line.add(pcie_traffic(display.pick("↓", "v"), one[pci_rx], display));
 }
 
 Line joined(const std::vector<Line>& parts) {
@@ -84,7 +84,7 @@ GpuBlocks::GpuBlocks(std::span<const Gpu> gpus, std::size_t width, std::size_t h
       detail_(width >= 150 ? Detail::full : Detail::brief),
       layout_(part_count, width) {
   if (width < 36) detail_ = Detail::tiny;
-  const Detail detail = height == 1 ? detail_ : detail_for(width - std::min(width, card_indent));
+  const Detail detail = height == 1 ? detail_ : detail_for(saturating_minus(width, card_indent));
   for (const Gpu& one : gpus) {
     gauges_.push_back(gauges_of(one, scene.history.track_of(one).trends, detail));
     cells_.push_back(cells_of(one, gauges_.back()));
@@ -108,11 +108,11 @@ GpuBlocks::Cells GpuBlocks::cells_of(const Gpu& one, const Gauges& gauges) const
   if (trouble_cell(one).width() > 0) return cells;
   if (is_offered(one[temp])) at(Part::temp) = temperature_cell(one[temp], display);
   at(Part::fan) = is_offered(one[fan_speed])
-                      ? fact(label("fan "), one[fan_speed], 3, "%", display)
-                      : fact(label("fan "), one[fan_rpm], 4, " rpm", display);
-  at(Part::clock) = fact("", one[gpu_clock], 4, label(" MHz"), display);
-  at(Part::mem_clock) = fact(label("mem "), one[mem_clock], 4, label(" MHz"), display);
-  at(Part::tensor) = fact(label("tensor "), one[tensor_activity], 3, "%", display);
+                      ? labelled_number(label("fan "), one[fan_speed], 3, "%", display)
+                      : labelled_number(label("fan "), one[fan_rpm], 4, " rpm", display);
+  at(Part::clock) = labelled_number("", one[gpu_clock], 4, label(" MHz"), display);
+  at(Part::mem_clock) = labelled_number(label("mem "), one[mem_clock], 4, label(" MHz"), display);
+  at(Part::tensor) = labelled_number(label("tensor "), one[tensor_activity], 3, "%", display);
   at(Part::pcie) = pcie_cell(one, label(width_ >= 76 ? "PCIe " : ""), display);
   if (const Value& joules = scene_.history.track_of(one).energy; joules.present()) {
     at(Part::energy) =
@@ -275,19 +275,19 @@ Line GpuBlocks::first_line(std::size_t position, bool is_selected) const {
     if (!layout_.has(part)) continue;
     const bool is_strip =
         part == Part::util_strip || part == Part::memory_strip || part == Part::power_strip;
-    layout_.put(
-        line, part,
-        is_strip ? strip(gauges_[position].at(strips++), layout_[part], display) : cells.at(i),
-        Align::right, display);
+    layout_.put(line, part,
+                is_strip ? inline_gauge(gauges_[position].at(strips++), layout_[part], display)
+                         : cells.at(i),
+                Align::right, display);
   }
   if (!layout_.has(Part::status)) return line;
   line.pad_to(layout_.start_of(Part::status));
   const Line words = status(one);
   line.add(words);
   if (height_ == 1) return line;
-  // It sets a card off from the one above.
+  // A rule sets a card off from the one above.
   if (words.width() > 0 && line.width() < width_) line.add(" ");
-  return line.add(rule("", width_ - std::min(width_, line.width()), display));
+  return line.add(rule("", saturating_minus(width_, line.width()), display));
 }
 
 Line GpuBlocks::mig_line(const MigInstance& instance, bool is_last) const {
@@ -301,7 +301,7 @@ Line GpuBlocks::mig_line(const MigInstance& instance, bool is_last) const {
                   Align::right, display);
   const Value percent = percent_of(instance[mem_used], instance[mem_total]);
   line.add(" ").add(bar(percent, 10, Tone::accent, display).pad_to(10));
-  line.add(fact("  SM ", instance[sm_activity], 3, "%", display));
+  line.add(labelled_number("  SM ", instance[sm_activity], 3, "%", display));
   const std::string holder = scene_.history.holder_of(instance);
   return line.add(holder.empty() ? "" : "  reserved by " + holder, Tone::faint);
 }
@@ -315,7 +315,7 @@ std::vector<Line> GpuBlocks::lines(std::size_t position, bool is_selected) const
     }
   }
   if (height_ > 1) {
-    const std::size_t width = width_ - std::min(width_, card_indent);
+    const std::size_t width = saturating_minus(width_, card_indent);
     for (const Line& line : gauge_lines(gauges_[position], width, height_ - 1, scene_)) {
       lines.emplace_back().pad_to(card_indent).add(line);
     }

@@ -7,11 +7,11 @@
 namespace gwatt::app {
 namespace {
 
-constexpr std::size_t narrowest_card = 58, narrowest_row = 19;
-constexpr std::size_t tallest_card = 14;
-constexpr std::size_t good_card = 5;
+constexpr std::size_t min_card_width = 58, min_row_width = 19;
+constexpr std::size_t max_card_height = 14;
+constexpr std::size_t good_card_height = 5;
 
-struct Arrangement {
+struct GpuArrangement {
   std::size_t columns = 1;
   std::size_t height = 1;  ///< Of one GPU; 1 for a row.
   bool shows_mig = false;
@@ -23,7 +23,7 @@ struct Arrangement {
 };
 
 // The GPUs go across, then down.
-std::size_t lines_needed(const std::vector<Gpu>& gpus, const Arrangement& plan) {
+std::size_t lines_needed(const std::vector<Gpu>& gpus, const GpuArrangement& plan) {
   std::size_t lines = plan.height == 1 ? 1 : 0;
   for (std::size_t first = 0; first < gpus.size(); first += plan.columns) {
     std::size_t instances = 0;
@@ -36,30 +36,30 @@ std::size_t lines_needed(const std::vector<Gpu>& gpus, const Arrangement& plan) 
   return lines;
 }
 
-std::optional<Arrangement> best_cards(const std::vector<Gpu>& gpus, std::size_t width,
-                                      std::size_t room) {
-  std::optional<Arrangement> best;
+std::optional<GpuArrangement> best_cards(const std::vector<Gpu>& gpus, std::size_t width,
+                                         std::size_t room) {
+  std::optional<GpuArrangement> best;
   // A further column must bring taller cards.
-  for (Arrangement plan{1, 2, true}; plan.columns <= gpus.size(); ++plan.columns) {
-    if (plan.columns > 1 && plan.width_of_one(width) < narrowest_card) break;
-    for (; plan.height <= tallest_card && lines_needed(gpus, plan) <= room; ++plan.height)
+  for (GpuArrangement plan{1, 2, true}; plan.columns <= gpus.size(); ++plan.columns) {
+    if (plan.columns > 1 && plan.width_of_one(width) < min_card_width) break;
+    for (; plan.height <= max_card_height && lines_needed(gpus, plan) <= room; ++plan.height)
       best = plan;
-    if (best && best->height >= good_card) break;
+    if (best && best->height >= good_card_height) break;
   }
   return best;
 }
 
-Arrangement arrange(const Scene& scene, std::size_t room) {
+GpuArrangement arrange(const Scene& scene, std::size_t room) {
   const std::vector<Gpu>& gpus = scene.history.snapshot().gpus;
   const std::size_t width = scene.display.columns;
   if (!scene.view.compact) {
     if (const auto cards = best_cards(gpus, width, room)) return *cards;
   }
-  Arrangement plan{1, 1, true};
+  GpuArrangement plan{1, 1, true};
   if (lines_needed(gpus, plan) <= room) return plan;
   plan.shows_mig = false;
   while (lines_needed(gpus, plan) > room && plan.columns < gpus.size() &&
-         Arrangement{plan.columns + 1}.width_of_one(width) >= narrowest_row) {
+         GpuArrangement{plan.columns + 1}.width_of_one(width) >= min_row_width) {
     ++plan.columns;
   }
   return plan;
@@ -67,10 +67,8 @@ Arrangement arrange(const Scene& scene, std::size_t room) {
 
 const Gpu* gpu_of_selection(const Scene& scene) {
   const Selectable& item = scene.view.selected;
-  const std::vector<Gpu>& gpus = scene.history.snapshot().gpus;
-  const auto found = std::ranges::find(gpus, item.gpu, &Gpu::index);
   const bool has_gpu = item.kind != Selectable::Kind::none && item.kind < Selectable::Kind::group;
-  return has_gpu && found != gpus.end() ? &*found : nullptr;
+  return has_gpu ? find_by(scene.history.snapshot().gpus, item.gpu, &Gpu::index) : nullptr;
 }
 
 // Room that is left over charts the selected GPU, or else all of them as one.
@@ -86,19 +84,18 @@ Panel large_chart(const Scene& scene, std::size_t room) {
   if (chosen != nullptr) name = std::to_string(chosen->index());
   const Line label = Line().add_fitted(
       Line(name, Tone::accent), std::max<std::size_t>(name.size(), 3), Align::right, scene.display);
-  const std::size_t width =
-      scene.display.columns - std::min(scene.display.columns, label.width() + 1);
+  const std::size_t width = saturating_minus(scene.display.columns, label.width() + 1);
   const Gauges gauges =
       chosen != nullptr ? gauges_of(*chosen, history.track_of(*chosen).trends, detail_for(width))
                         : gauges_of(history.total(), history.total_trends(), detail_for(width));
   Panel chart{{label}, {}};
-  chart.add_beside({gauge_lines(gauges, width, std::min(room, tallest_card), scene), {}},
+  chart.add_beside({gauge_lines(gauges, width, std::min(room, max_card_height), scene), {}},
                    label.width() + 1);
   return chart;
 }
 
 // Only rows scroll, so a line is a row of GPUs.
-void scroll(const Scene& scene, const Arrangement& plan, std::size_t room, Panel& body,
+void scroll(const Scene& scene, const GpuArrangement& plan, std::size_t room, Panel& body,
             Frame& frame) {
   const std::vector<Gpu>& gpus = scene.history.snapshot().gpus;
   const std::size_t shown = std::max<std::size_t>(room, 2) - 1;
@@ -107,7 +104,7 @@ void scroll(const Scene& scene, const Arrangement& plan, std::size_t room, Panel
     const std::size_t line = static_cast<std::size_t>(chosen - gpus.data()) / plan.columns;
     first = std::clamp(first, line + 1 - std::min(line + 1, shown), line);
   }
-  first = std::min(first, body.lines.size() - std::min(body.lines.size(), shown));
+  first = std::min(first, saturating_minus(body.lines.size(), shown));
   body.crop(first, shown);
   body.lines.push_back(more_line(gpus.size() - body.regions.size(), "GPUs", scene.display));
 }
@@ -116,7 +113,7 @@ void scroll(const Scene& scene, const Arrangement& plan, std::size_t room, Panel
 
 void add_gpu_panel(const Scene& scene, std::size_t room, Frame& frame) {
   const std::vector<Gpu>& gpus = scene.history.snapshot().gpus;
-  const Arrangement plan = arrange(scene, room);
+  const GpuArrangement plan = arrange(scene, room);
   const std::size_t width = plan.width_of_one(scene.display.columns);
   const GpuBlocks blocks(gpus, width, plan.height, plan.shows_mig, scene);
   Panel panel;
@@ -138,8 +135,8 @@ void add_gpu_panel(const Scene& scene, std::size_t room, Frame& frame) {
     scroll(scene, plan, std::max<std::size_t>(room, 1) - 1, body, frame);
   }
   panel.add_below(std::move(body));
-  const std::size_t spare = room - std::min(room, panel.lines.size());
-  if (plan.height < good_card && spare >= 3 && !scene.view.compact) {
+  const std::size_t spare = saturating_minus(room, panel.lines.size());
+  if (plan.height < good_card_height && spare >= 3 && !scene.view.compact) {
     panel.add_below(large_chart(scene, spare));
   }
   frame.add_below(std::move(panel));

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "features/table/rows.hpp"
-#include "features/top/cluster/tally.hpp"
+#include "features/top/cluster/totals.hpp"
 #include "features/top/draw/gpu_blocks.hpp"
 #include "features/top/input/keys.hpp"
 #include "lib/os/signal_name.hpp"
@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t date_width = 11;
 
 Line pace(const Playback& playback) {
-  if (playback.sought) return {"seeking", Tone::warning};
+  if (playback.seek_target) return {"seeking", Tone::warning};
   if (playback.paused) return {" PAUSED ", Tone::selected};
   if (playback.ended)
     return {playback.origin == PlaybackKind::file ? " END " : " INPUT ENDED ", Tone::selected};
@@ -55,7 +55,7 @@ Line title(const Scene& scene) {
   const Snapshot& snapshot = scene.history.snapshot();
   const Display& display = scene.display;
   const Line right = pace(scene.playback);
-  const std::size_t room = display.columns - std::min(display.columns, right.width() + 1);
+  const std::size_t room = saturating_minus(display.columns, right.width() + 1);
   Line line("gwatt", Tone::accent);
   const ScreenTitle subject = subject_of(scene);
   line.add(subject.simulation, Tone::warning);
@@ -81,9 +81,9 @@ std::vector<Line> alerts(const Scene& scene, std::size_t lines_each) {
       lines.emplace_back(piece, tone);
   };
   if (!playback.failure.empty()) say(playback.failure, Tone::alarm);
-  if (playback.silent_for) {
+  if (playback.seconds_without_reading) {
     say((playback.is_live() ? "No reading for " : "No input for ") +
-            text::brief_duration(*playback.silent_for) +
+            text::brief_duration(*playback.seconds_without_reading) +
             (scene.history.is_empty() && scene.cluster == nullptr ? "" : ": these values are old"),
         Tone::alarm);
   } else if (scene.history.is_empty() && playback.failure.empty() &&
@@ -112,33 +112,33 @@ void keep_first(std::vector<Line>& lines, std::size_t most) {
 }
 
 Line position_line(const Playback& playback, const Display& display) {
-  const double at = playback.sought.value_or(playback.position);
+  const double at = playback.seek_target.value_or(playback.position);
   Line line(text::brief_duration(std::min(at, playback.length.value_or(at))));
   line.add(" of " + (playback.length ? text::brief_duration(*playback.length) : "?"), Tone::faint);
   line.pad_to(17);
   const Value percent = playback.length ? percent_of(at, *playback.length) : Value();
-  return line.add(bar(percent, display.columns - std::min(display.columns, line.width()),
-                      Tone::accent, display));
+  return line.add(
+      bar(percent, saturating_minus(display.columns, line.width()), Tone::accent, display));
 }
 
-struct Hint {
+struct KeyHint {
   std::string_view keys, action;
   char32_t on_click;
 };
 
 // The most needed first.
-std::vector<Hint> hints(const Scene& scene) {
+std::vector<KeyHint> hints(const Scene& scene) {
   const ViewState& view = scene.view;
   const PlaybackKind origin = scene.playback.origin;
   const std::string_view across = scene.display.pick("←→", "<- ->");
   if (view.question)
     return {{"y", "Send", 0}, {"n", "Cancel", U'n'}, {"Tab", "Other signal", U'\t'}};
   if (view.edits_filter) return {{"Enter", "Keep", U'\n'}, {"Esc", "Clear", key::escape}};
-  std::vector<Hint> all{{"q", "Quit", U'q'}, {"h", "Help", U'h'}};
+  std::vector<KeyHint> all{{"q", "Quit", U'q'}, {"h", "Help", U'h'}};
   if (view.page != Page::overview || !view.host.empty())
     all.insert(all.begin(), {"Esc", "Back", key::escape});
   if (view.page == Page::help) return {all.front()};
-  const Hint pause{"Space", scene.playback.paused ? "Go on" : "Pause", U' '};
+  const KeyHint pause{"Space", scene.playback.paused ? "Go on" : "Pause", U' '};
   if (origin == PlaybackKind::file)
     all.insert(all.end(), {pause, {across, "Seek", key::right}, {"+ -", "Speed", U'+'}});
   if (view.page == Page::overview) {
@@ -149,7 +149,7 @@ std::vector<Hint> hints(const Scene& scene) {
   } else if (view.page == Page::gpu) {
     all.push_back({"Tab", "Next GPU", U'\t'});
   }
-  if (scene.signals_barred.empty() && view.page != Page::gpu) all.push_back({"k", "Signal", U'k'});
+  if (scene.why_no_signals.empty() && view.page != Page::gpu) all.push_back({"k", "Signal", U'k'});
   if (origin != PlaybackKind::file) all.push_back(pause);
   if (scene.playback.is_live()) all.push_back({"+ -", "Interval", U'+'});
   if (view.page != Page::overview) return all;
@@ -219,7 +219,7 @@ Panel footer_panel(const Scene& scene) {
     return footer;
   }
   Line line = filter_field(scene);
-  for (const Hint& hint : hints(scene)) {
+  for (const KeyHint& hint : hints(scene)) {
     const Line shown = Line(hint.keys, Tone::accent).add(" ").add(hint.action);
     if (line.width() + shown.width() > display.columns) break;
     footer.regions.push_back({footer.lines.size(), line.width(), 1, shown.width(), hint.on_click});

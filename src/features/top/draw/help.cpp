@@ -7,11 +7,11 @@
 namespace gwatt::app {
 namespace {
 
-struct Entry {
+struct HelpEntry {
   std::string_view term, meaning;  // A heading has no meaning.
 };
 
-constexpr auto entries = std::to_array<Entry>({
+constexpr auto entries = std::to_array<HelpEntry>({
     {"Move", ""},
     {"Up Down", "Select a process or a GPU; also PgUp, PgDn, Home, End"},
     {"Tab", "Between GPUs and processes"},
@@ -46,7 +46,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"! and r", "Where words have no room: throttled or a fault; reserved"},
 });
 
-constexpr auto cluster_entries = std::to_array<Entry>({
+constexpr auto cluster_entries = std::to_array<HelpEntry>({
     {"Move", ""},
     {"Up Down", "Select; also Left, Right, PgUp, PgDn, Home, End, the mouse"},
     {"Tab", "Between hosts and jobs"},
@@ -84,7 +84,7 @@ std::vector<Line> help_lines(const Scene& scene) {
   std::vector<Line> lines;
   const bool is_cluster = scene.playback.origin == PlaybackKind::cluster;
   for (const auto& [term, meaning] :
-       is_cluster ? std::span<const Entry>(cluster_entries) : entries) {
+       is_cluster ? std::span<const HelpEntry>(cluster_entries) : entries) {
     if (meaning.empty()) {
       lines.emplace_back(term, Tone::strong);
       continue;

@@ -16,9 +16,9 @@ namespace {
 
 constexpr std::size_t name_width = 20;
 
-class PageWriter {
+class DetailsPageWriter {
  public:
-  explicit PageWriter(const Scene& scene) : scene_(scene) {}
+  explicit DetailsPageWriter(const Scene& scene) : scene_(scene) {}
 
   [[nodiscard]] std::size_t chart_height() const {
     return std::clamp<std::size_t>(scene_.rows / 4, 3, 14);
@@ -101,7 +101,7 @@ class PageWriter {
   std::vector<Line> lines_;
 };
 
-void add_gpu_story(const Gpu& gpu, const Scene& scene, PageWriter& page) {
+void add_gpu_status(const Gpu& gpu, const Scene& scene, DetailsPageWriter& page) {
   const MachineHistory& history = scene.history;
   if (const Value& joules = history.track_of(gpu).energy; joules.present()) {
     page.add(Line("Energy ", Tone::faint)
@@ -134,10 +134,10 @@ std::vector<Line> gpu_page(const Scene& scene) {
   const std::vector<Gpu>& gpus = scene.history.snapshot().gpus;
   const auto gpu = std::ranges::find(gpus, scene.view.selected.gpu, &Gpu::index);
   if (gpu == gpus.end()) return {Line(), Line("This GPU is no longer listed")};
-  PageWriter page(scene);
+  DetailsPageWriter page(scene);
   page.add(GpuBlocks({&*gpu, 1}, scene.display.columns, page.chart_height() + 1, true, scene)
                .lines(0, false));
-  add_gpu_story(*gpu, scene, page);
+  add_gpu_status(*gpu, scene, page);
   page.add_fields<GpuField>(*gpu, {});
   for (const MigInstance& instance : gpu->mig.items) {
     if (&instance == gpu->mig.items.data()) page.add_heading({"MIG instances", Tone::strong});
@@ -159,7 +159,7 @@ Line workers_cell(const CounterRate& counter) {
   return line;
 }
 
-void add_program(const ProcessRow& row, const Scene& scene, PageWriter& page) {
+void add_program(const ProcessRow& row, const Scene& scene, DetailsPageWriter& page) {
   if (row.program == nullptr) {
     page.add_heading({"No counters of its own are shared with this user", Tone::faint});
     return;
@@ -193,7 +193,7 @@ std::vector<Line> process_page(const Scene& scene) {
   const std::optional<ProcessRow> row = find_process(scene.history, scene.view.selected);
   if (!row) return {Line(), Line("This process is no longer listed")};
   const Process& process = *row->process;
-  PageWriter page(scene);
+  DetailsPageWriter page(scene);
   page.add(Line("Process ", Tone::strong)
                .add(cell(process[ProcessField::pid], "", Tone::strong))
                .add(" of ")

@@ -13,7 +13,7 @@ namespace {
 
 using enum ListColumn;
 
-constexpr std::size_t widest_user = 14, widest_job = 28, widest_unit = 12, idle_width = 7;
+constexpr std::size_t max_user_width = 14, max_job_width = 28, max_unit_width = 12, idle_width = 7;
 
 Line command_cell(const ProcessRow& row, std::size_t skipped, std::size_t width) {
   if (row.process == nullptr) return {"(unattributed)", Tone::faint};
@@ -24,9 +24,9 @@ Line command_cell(const ProcessRow& row, std::size_t skipped, std::size_t width)
   if (skipped == 0 && words.size() > width && words.starts_with('/')) {
     words.remove_prefix(words.rfind('/', words.find(' ')) + 1);
   }
-  constexpr std::size_t most_bytes_a_column = 8;
+  constexpr std::size_t max_bytes_per_column = 8;
   const std::string shown =
-      text::printable(text::utf8_prefix(words, (skipped + width + 1) * most_bytes_a_column));
+      text::printable(text::utf8_prefix(words, (skipped + width + 1) * max_bytes_per_column));
   const std::optional<Reason> unlisted = row.gpu->processes.missing;
   const bool is_old = unlisted && (*row.process)[ProcessField::mem_used].reason() == unlisted;
   return Line(is_old ? "(last seen) " : "", Tone::warning)
@@ -34,9 +34,7 @@ Line command_cell(const ProcessRow& row, std::size_t skipped, std::size_t width)
 }
 
 Line members_cell(const ProcessGroup& group) {
-  std::vector<std::string> indices;
-  indices.reserve(group.gpus.size());
-  for (const int index : group.gpus) indices.push_back(std::to_string(index));
+  const auto indices = mapped(group.gpus, [](int index) { return std::to_string(index); });
   const std::size_t count = group.pids.size();
   const std::string members = std::to_string(count) + (count == 1 ? " process " : " processes ");
   return {(count > 0 ? members : "") + "on GPU " + text::join(indices, ","), Tone::faint};
@@ -55,7 +53,8 @@ class ProcessTable {
     ask({scene.view.sort, util, rate, idle, energy, cost, job});
     layout_.stretch(command, 22);
     ask({cpu, ram, age});
-    // Its place is kept where there is room, so that nothing moves when a process falls idle.
+    // The Idle column keeps its place where there is room, so that nothing moves when a process
+    // falls idle.
     if (width_of(util) > 0 && layout_.left() > 20 && layout_.ask(idle, idle_width))
       need(idle, idle_width);
     layout_.loosen(24);
@@ -71,7 +70,7 @@ class ProcessTable {
   }
 
   [[nodiscard]] std::size_t farthest_scroll() const {
-    return longest_command_ - std::min(longest_command_, layout_[command] / 2);
+    return saturating_minus(max_command_bytes_, layout_[command] / 2);
   }
 
   [[nodiscard]] Panel headings() const {
@@ -145,9 +144,9 @@ class ProcessTable {
       if (row.process == nullptr) continue;
       const Process& process = *row.process;
       if (const std::string* const name = process[ProcessField::user].text())
-        need(user, std::min(text::width(*name), widest_user));
+        need(user, std::min(text::width(*name), max_user_width));
       if (const std::string* const words = process[ProcessField::command].text())
-        longest_command_ = std::max(longest_command_, words->size());
+        max_command_bytes_ = std::max(max_command_bytes_, words->size());
       if (process[ProcessField::gpu_instance].present()) need(gpu, 4);
       if (!job_of(process).empty() && width_of(job) < job_width())
         need(job, cell_in(row, job).width());
@@ -164,7 +163,7 @@ class ProcessTable {
   }
 
   [[nodiscard]] std::size_t job_width() const {
-    return std::clamp<std::size_t>(scene_.display.columns / 6, 12, widest_job);
+    return std::clamp<std::size_t>(scene_.display.columns / 6, 12, max_job_width);
   }
 
   [[nodiscard]] Line cell_in(const ProcessRow& row, ListColumn column) const {
@@ -193,7 +192,7 @@ class ProcessTable {
 
   const Scene& scene_;
   std::array<std::size_t, column_count> widths_{};
-  std::size_t longest_command_ = 0;
+  std::size_t max_command_bytes_ = 0;
   ColumnLayout layout_;
 };
 
@@ -222,13 +221,13 @@ Line rate_cell(const Value& per_second, std::string_view counter, const Display&
   while (counter.ends_with('/')) counter.remove_suffix(1);
   counter.remove_prefix(counter.rfind('/') + 1);
   if (counter.ends_with("_total")) counter.remove_suffix(6);
-  return rate.add(" ").add(Line(counter).clipped(widest_unit, display)).add("/s");
+  return rate.add(" ").add(Line(counter).clipped(max_unit_width, display)).add("/s");
 }
 
 Line energy_cell(const ProcessRow& row, const Scene& scene) {
   const Value joules = number_in(row, energy, scene.history);
-  const bool has_holes = row.group ? row.group->energy_has_holes : row.track->energy_has_holes;
-  return Line(has_holes && joules.present() ? ">" : "").add(joules_cell(joules));
+  const bool has_gaps = row.group ? row.group->energy_has_gaps : row.track->energy_has_gaps;
+  return Line(has_gaps && joules.present() ? ">" : "").add(joules_cell(joules));
 }
 
 Line idle_cell(const ProcessRow& row, const Scene& scene) {

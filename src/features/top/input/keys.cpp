@@ -11,12 +11,12 @@
 namespace gwatt::app {
 namespace {
 
-using Ask = ScreenRequest::Kind;
+using RequestKind = ScreenRequest::Kind;
 
 constexpr std::array signals{SIGTERM, SIGINT, SIGKILL, SIGHUP, SIGSTOP, SIGCONT, SIGUSR1, SIGUSR2};
 
-constexpr std::size_t longest_filter = 200;
-constexpr std::ptrdiff_t far = 1 << 30;
+constexpr std::size_t max_filter_bytes = 200;
+constexpr std::ptrdiff_t to_the_end = 1 << 30;
 constexpr std::ptrdiff_t wheel_rows = 3, command_step = 8;
 
 constexpr char32_t control(char letter) { return static_cast<char32_t>(letter - 'A' + 1); }
@@ -61,7 +61,7 @@ class InputHandler {
   }
 
   ScreenRequest to_key(char32_t pressed) {
-    if (pressed == control('L')) return {Ask::redraw};
+    if (pressed == control('L')) return {RequestKind::redraw};
     if (view_.question) return answer(*view_.question, pressed);
     if (view_.edits_filter && edit_filter(pressed)) return {};
     if (const auto request = on_any_page(pressed)) return *request;
@@ -80,7 +80,7 @@ class InputHandler {
   ScreenRequest answer(SignalPrompt question, char32_t pressed) {
     const bool forwards = pressed == U'\t' || pressed == key::right || pressed == key::down;
     view_.question.reset();
-    if (pressed == U'y' || pressed == U'Y') return {Ask::signal, 0, question};
+    if (pressed == U'y' || pressed == U'Y') return {RequestKind::signal, 0, question};
     if (forwards || pressed == key::shift_tab || pressed == key::left || pressed == key::up) {
       question.signal = neighbour(signals, question.signal, forwards);
       view_.question = std::move(question);
@@ -98,7 +98,7 @@ class InputHandler {
     if (pressed == key::escape || pressed == U'\n') view_.edits_filter = false;
     if (pressed == key::backspace && !filter.empty())
       filter.resize(text::utf8_prefix(filter, filter.size() - 1).size());
-    if (!text::is_control(pressed) && filter.size() < longest_filter)
+    if (!text::is_control(pressed) && filter.size() < max_filter_bytes)
       text::append_utf8(filter, pressed);
     return true;
   }
@@ -106,11 +106,11 @@ class InputHandler {
   std::optional<ScreenRequest> in_replay(char32_t pressed) const {
     if (scene_.playback.origin != PlaybackKind::file) return std::nullopt;
     if (pressed >= U'0' && pressed <= U'9')
-      return ScreenRequest{Ask::seek_to_share, (pressed - U'0') / 10.0};
+      return ScreenRequest{RequestKind::seek_to_share, (pressed - U'0') / 10.0};
     if (pressed == key::left || pressed == key::right)
-      return ScreenRequest{Ask::seek_by, pressed == key::left ? -10.0 : 10.0};
+      return ScreenRequest{RequestKind::seek_by, pressed == key::left ? -10.0 : 10.0};
     if (pressed == U'[' || pressed == U']')
-      return ScreenRequest{Ask::seek_by, pressed == U'[' ? -300.0 : 300.0};
+      return ScreenRequest{RequestKind::seek_by, pressed == U'[' ? -300.0 : 300.0};
     return std::nullopt;
   }
 
@@ -119,7 +119,7 @@ class InputHandler {
     switch (pressed) {
       case U'q':
       case U'Q':
-        if (!is_help) return ScreenRequest{Ask::quit};
+        if (!is_help) return ScreenRequest{RequestKind::quit};
         [[fallthrough]];
       case U'h':
       case U'?':
@@ -127,15 +127,15 @@ class InputHandler {
         if (!is_help) view_.before_help = view_.page;
         show(is_help ? view_.before_help : Page::help);
         return ScreenRequest();
-      case key::function(10): return ScreenRequest{Ask::quit};
-      case key::function(5): return ScreenRequest{Ask::redraw};
+      case key::function(10): return ScreenRequest{RequestKind::quit};
+      case key::function(5): return ScreenRequest{RequestKind::redraw};
       case U' ':
       case U'p':
-      case U'Z': return ScreenRequest{Ask::pause};
+      case U'Z': return ScreenRequest{RequestKind::pause};
       case U'+':
-      case U'=': return ScreenRequest{Ask::more};
+      case U'=': return ScreenRequest{RequestKind::more};
       case U'-':
-      case U'_': return ScreenRequest{Ask::less};
+      case U'_': return ScreenRequest{RequestKind::less};
       case U'k':
       case U'T':
       case key::function(9): return ask(SIGTERM);
@@ -162,8 +162,8 @@ class InputHandler {
         return true;
       case key::left:
       case key::right:
-        if (view_.selected.kind != Selectable::Kind::job && frame_.hosts_a_column > 0) {
-          const auto steps = static_cast<std::ptrdiff_t>(frame_.hosts_a_column);
+        if (view_.selected.kind != Selectable::Kind::job && frame_.hosts_per_column > 0) {
+          const auto steps = static_cast<std::ptrdiff_t>(frame_.hosts_per_column);
           move(pressed, pressed == key::left ? -steps : steps);
         }
         return true;
@@ -243,8 +243,8 @@ class InputHandler {
       case key::wheel_down: return wheel_rows;
       case key::page_up: return -page;
       case key::page_down: return page;
-      case key::home: return -far;
-      case key::end: return far;
+      case key::home: return -to_the_end;
+      case key::end: return to_the_end;
       default: return std::nullopt;
     }
   }
@@ -361,7 +361,7 @@ class InputHandler {
       view_.message = {why, Tone::warning};
       return ScreenRequest();
     };
-    if (!scene_.signals_barred.empty()) return refuse(scene_.signals_barred);
+    if (!scene_.why_no_signals.empty()) return refuse(scene_.why_no_signals);
     const auto row = find_process(scene_.history, view_.selected);
     if (!row || !selection_is_shown()) return refuse("Select a process first, with Up or Down");
     const Process& process = *row->process;

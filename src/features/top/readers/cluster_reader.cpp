@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr os::Duration grace = 3s, most_patience = 30s;
+constexpr os::Duration grace = 3s, max_wait = 30s;
 
 class ClusterReader {
  public:
@@ -39,8 +39,7 @@ class ClusterReader {
  private:
   void expect_reading(os::Instant due, bool is_paused) {
     if (is_failing_ || !state_.cluster) return;
-    const os::Instant latest =
-        started_ + os::from_seconds(state_.playback.interval) + most_patience;
+    const os::Instant latest = started_ + os::from_seconds(state_.playback.interval) + max_wait;
     state_.overdue_at = std::min(std::max(due, os::Clock::now()) + 2 * took_ + grace, latest);
     if (is_paused) state_.overdue_at.reset();
   }
@@ -54,7 +53,7 @@ class ClusterReader {
       if (!state_.cluster) throw;
       is_failing_ = true;
       state_.overdue_at = os::Clock::now();
-      state_.announce({error.what()});
+      state_.set_notices({error.what()});
     }
   }
 
@@ -69,7 +68,7 @@ class ClusterReader {
     state_.cluster = std::move(cluster);
     state_.read_at = started_;
     show(host, std::move(history));
-    state_.announce(state_.cluster->notices);
+    state_.set_notices(state_.cluster->notices);
   }
 
   void read_host() {

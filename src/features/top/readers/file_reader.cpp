@@ -13,7 +13,7 @@ class TickCursor {
  public:
   TickCursor(SharedState& state, const ReadingOptions& options, bool is_prompt)
       : state_(state),
-        sampler_(open_origin(options.source, state.warner()),
+        sampler_(open_origin(options.source, state.warning_handler()),
                  {.normalizing = Normalizer::Options{options.interval, is_prompt}}) {}
 
   /// Reads the next tick, or finds the end. The state must not be locked.
@@ -79,9 +79,9 @@ std::unique_ptr<TickCursor> open_cursor(SharedState& state, const ReadingOptions
   return cursor;
 }
 
-class Replay {
+class FileReplay {
  public:
-  Replay(SharedState& state, const ReadingOptions& options)
+  FileReplay(SharedState& state, const ReadingOptions& options)
       : state_(state),
         options_(options),
         cursor_(open_cursor(state, options)),
@@ -93,7 +93,7 @@ class Replay {
     step();
     while (!state_.should_stop) {
       const Tick* const upcoming = cursor_->upcoming();
-      if (playback.sought) {
+      if (playback.seek_target) {
         seek();
       } else if (playback.paused || upcoming == nullptr) {
         state_.changed.wait(lock_);
@@ -114,7 +114,7 @@ class Replay {
   }
 
   void play_when_due(const Tick& upcoming) {
-    // Nobody wants to sit through the night in which nothing was recorded.
+    // A gap in the file takes at most a second to play.
     const double seconds = upcoming.time - cursor_->position();
     const os::Instant due =
         shown_at_ + os::from_seconds(std::min(seconds, upcoming.follows_gap ? 1.0 : 1e6) /
@@ -139,30 +139,30 @@ class Replay {
     shown_at_ = os::Clock::now();
   }
 
-  // Histories and energies need all that came before, so the way back leads through the start.
+  // Charts and energies need all earlier ticks, so a seek backwards reads the file from its start.
   void seek() {
-    std::optional<double>& sought = state_.playback.sought;
+    std::optional<double>& seek_target = state_.playback.seek_target;
     MachineHistory history = state_.history;
     // However far apart the readings are, a step forwards reaches the next.
-    bool must_move = sought > cursor_->position();
+    bool must_move = seek_target > cursor_->position();
     double overshoot = 0;
-    while (sought && !state_.should_stop) {
+    while (seek_target && !state_.should_stop) {
       const Tick* const upcoming = cursor_->upcoming();
-      if (*sought < cursor_->position() - overshoot) {
+      if (*seek_target < cursor_->position() - overshoot) {
         cursor_ = unlocked([&] { return open_cursor(state_, options_); });
         history = MachineHistory();
         must_move = true;
       } else if (upcoming != nullptr &&
-                 (std::exchange(must_move, false) || upcoming->time <= *sought)) {
-        overshoot = 1.001 * std::max(upcoming->time - *sought, 0.0);
+                 (std::exchange(must_move, false) || upcoming->time <= *seek_target)) {
+        overshoot = 1.001 * std::max(upcoming->time - *seek_target, 0.0);
         unlocked([&] { return history.add(cursor_->take_and_read_on()), true; });
       } else {
-        sought.reset();
+        seek_target.reset();
       }
     }
     state_.history = std::move(history);
     note_position();
-    state_.announce(cursor_->notices());
+    state_.set_notices(cursor_->notices());
   }
 
   SharedState& state_;
@@ -180,7 +180,7 @@ bool should_stop(SharedState& state) {
 }  // namespace
 
 void replay_file(SharedState& state, const ReadingOptions& options) {
-  Replay(state, options).run();
+  FileReplay(state, options).run();
 }
 
 void measure_file(SharedState& state, const ReadingOptions& options) {

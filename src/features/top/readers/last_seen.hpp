@@ -1,3 +1,4 @@
+// Keeps showing the processes of a GPU that has stopped listing them.
 #pragma once
 
 #include <map>
@@ -6,8 +7,8 @@
 
 namespace gwatt::app {
 
-/// Keeps the processes of a GPU that has stopped listing them, since one of them may be the cause.
-/// They keep only who they are, and go when they end.
+/// One of those processes may be why the GPU has failed. Each keeps only its identity, until it
+/// ends.
 class LastSeen {
  public:
   void complete(Snapshot& snapshot);

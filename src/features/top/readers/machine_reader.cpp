@@ -28,7 +28,8 @@ Query query_for(bool wants_every_field, const ReadingOptions& options) {
   return query;
 }
 
-// A source leaves such a field as it was, which would read as a fault.
+// A source leaves a field that was not asked for as it was, and its old value would show as a
+// fault.
 void mark_unasked(Snapshot& snapshot, const Query& asked, const Query& widest) {
   for (Gpu& gpu : snapshot.gpus) {
     for (const GpuField field : all_fields<GpuField>()) {
@@ -53,7 +54,7 @@ class MachineReader : public Schedule, public Sink {
       : state_(state),
         options_(options),
         sampler_(open_origin(options.source), {}),
-        world_(control::target_machine_of(options.source.settings)) {}
+        machine_(control::target_machine_of(options.source.settings)) {}
 
   void run() {
     Query first = query_for(false, options_);
@@ -127,7 +128,7 @@ class MachineReader : public Schedule, public Sink {
   void read_leases_and_reservations(const Snapshot& snapshot) {
     leases_due_ = read_at_ + 5s;
     dead_leases_ = control::abandoned_lease_warnings(
-        world_, control::devices_in(options_.source.settings, snapshot));
+        machine_, control::devices_in(options_.source.settings, snapshot));
     std::map<std::string, std::string> holders;
     for (const auto& [name, holder] : control::reserved_gpus(snapshot.simulated))
       holders[name] = holder.describe();
@@ -138,7 +139,7 @@ class MachineReader : public Schedule, public Sink {
   SharedState& state_;
   const ReadingOptions& options_;
   Sampler sampler_;
-  control::TargetMachine world_;
+  control::TargetMachine machine_;
   Query query_, widest_query_ = query_for(true, options_);
   bool had_every_field_ = false;
   std::optional<os::Instant> due_;

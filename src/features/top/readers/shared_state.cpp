@@ -16,10 +16,10 @@ SharedState::SharedState() : wake_fd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
 void SharedState::show(Tick tick, std::vector<std::string> notices) {
   history.add(std::move(tick));
   read_at = os::Clock::now();
-  announce(std::move(notices));
+  set_notices(std::move(notices));
 }
 
-void SharedState::announce(std::vector<std::string> notices) {
+void SharedState::set_notices(std::vector<std::string> notices) {
   playback.notices = std::move(notices);
   append_all(playback.notices, warnings);
   wake_screen();
@@ -38,15 +38,15 @@ void SharedState::wake_screen() {
   changed.notify_all();
 }
 
-Warn SharedState::warner() {
+Warn SharedState::warning_handler() {
   return [this](const std::string& warning) {
-    constexpr std::size_t most_warnings = 3;
+    constexpr std::size_t max_warnings = 3;
     const std::lock_guard lock(mutex);
     if (contains(warnings, warning)) return;
-    if (warnings.size() == most_warnings) warnings.erase(warnings.begin());
+    if (warnings.size() == max_warnings) warnings.erase(warnings.begin());
     warnings.push_back(warning);
     playback.notices.push_back(warning);
-    if (playback.notices.size() > 2 * most_warnings)
+    if (playback.notices.size() > 2 * max_warnings)
       playback.notices.erase(playback.notices.begin());
     wake_screen();
   };

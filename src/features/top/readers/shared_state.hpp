@@ -1,4 +1,5 @@
-// Where the thread that takes readings meets the one that draws them.
+// The state that the reading threads share with the thread that draws, and those threads'
+// functions.
 #pragma once
 
 #include <exception>
@@ -27,7 +28,7 @@ struct SharedState {
 
   MachineHistory history;
   std::shared_ptr<const Cluster> cluster;
-  std::string history_host;  ///< In a cluster, the instance that the activity is of.
+  std::string history_host;  ///< In a cluster, the instance that `history` is of.
   Playback playback;
   os::Instant read_at = os::Clock::now();
   std::optional<os::Instant> overdue_at;
@@ -42,12 +43,12 @@ struct SharedState {
   /// REQUIRES, for these five: `mutex` is held.
   [[nodiscard]] bool is_empty() const { return history.is_empty() && !cluster; }
   void show(Tick tick, std::vector<std::string> notices);
-  void announce(std::vector<std::string> notices);
+  void set_notices(std::vector<std::string> notices);
   void fail(const std::exception& error);
   void wake_screen();
 
-  /// For an Origin. It takes the mutex itself.
-  [[nodiscard]] Warn warner();
+  /// Returns a Warn that shows an origin's warnings on the screen. That takes the mutex itself.
+  [[nodiscard]] Warn warning_handler();
 };
 
 /// Runs the work in a thread that may outlive its caller. What it throws becomes the failure.
@@ -61,7 +62,7 @@ struct ReadingOptions {
   std::optional<PrometheusServer> server = {};
 };
 
-// Each runs until the stage asks it to stop.
+// Each of these runs until `should_stop` is set.
 
 void read_machine(SharedState& state, const ReadingOptions& options);
 void read_cluster(SharedState& state, const ReadingOptions& options);

@@ -25,9 +25,10 @@ void Panel::crop(std::size_t first, std::size_t count) {
   lines.erase(lines.begin(), lines.begin() + static_cast<std::ptrdiff_t>(first));
   lines.resize(std::min(count, lines.size()));
   for (Region& region : regions) {
-    const std::size_t end = std::min(less(region.row + region.height, first), lines.size());
-    region.row = less(region.row, first);
-    region.height = less(end, region.row);
+    const std::size_t end =
+        std::min(saturating_minus(region.row + region.height, first), lines.size());
+    region.row = saturating_minus(region.row, first);
+    region.height = saturating_minus(end, region.row);
   }
   std::erase_if(regions, [](const Region& region) { return region.height == 0; });
 }

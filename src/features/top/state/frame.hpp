@@ -1,3 +1,4 @@
+// A drawn frame: its lines, and which places on it answer to the mouse.
 #pragma once
 
 #include <variant>
@@ -20,7 +21,7 @@ struct Panel {
   std::vector<Region> regions;
 
   void add_below(Panel other);
-  /// The other begins at that column.
+  /// Places the other panel to the right, from that column on.
   void add_beside(const Panel& other, std::size_t column);
   /// Keeps `count` lines from `first` on, or fewer if there are no more.
   void crop(std::size_t first, std::size_t count);
@@ -29,14 +30,14 @@ struct Panel {
 struct Frame : Panel {
   std::vector<Selectable>
       items;  ///< In the order in which the cursor visits them; GPUs or hosts first.
-  std::vector<ListColumn> columns;  ///< Those that could be shown.
-  std::size_t page_rows = 1;        ///< How far a page key moves.
-  std::size_t hosts_a_column = 0;   ///< 0 unless they are in several.
+  std::vector<ListColumn> columns;   ///< The columns that could be shown.
+  std::size_t page_rows = 1;         ///< How far a page key moves.
+  std::size_t hosts_per_column = 0;  ///< 0 unless the hosts are in several columns.
   ViewState::Scroll scroll;
 };
 
-/// What is left of so many rows, and never below 0.
-inline std::size_t less(std::size_t rows, std::size_t taken) {
+/// The difference, or 0 where that would be negative.
+inline std::size_t saturating_minus(std::size_t rows, std::size_t taken) {
   return rows - std::min(rows, taken);
 }
 

@@ -10,15 +10,15 @@
 namespace gwatt::app {
 namespace {
 
-constexpr std::size_t most_xids = 100, most_absent_gpus = 64;
-constexpr double greatest_counter_age = 15;
+constexpr std::size_t max_xids = 100, max_absent_gpus = 64;
+constexpr double max_counter_age = 15;
 
 Value part_of(const Value& whole, const Value& share) {
   const auto fraction = share.number();
   return fraction ? scaled(whole, *fraction) : share;
 }
 
-// A tick that is not known adds nothing, and does not undo those that are.
+// A tick whose joules are not known adds nothing, and the total stays known.
 void accumulate(Value& total, const Value& joules) {
   if (!total.present()) {
     total = joules;
@@ -46,7 +46,7 @@ void note_idleness(const Gpu& gpu, const Process& process, double time, WatchedP
 
 void note_unseen(WatchedProcess& track) {
   track.trends.add({}, {}, {});
-  track.energy_has_holes = true;
+  track.energy_has_gaps = true;
   track.idle_since.reset();
   track.was_seen_busy = false;
 }
@@ -68,25 +68,25 @@ void MachineHistory::add(Tick tick) {
 
   // A log may give an index twice, and a track has one GPU.
   std::vector<Gpu>& gpus = newest_.snapshot.gpus;
-  std::ranges::sort(gpus, {}, &Gpu::index);
+  sort_by_index(gpus);
   gpus.erase(std::ranges::unique(gpus, {}, &Gpu::index).begin(), gpus.end());
   std::map<int, WatchedGpu> before = std::exchange(gpus_, {});
   for (const Gpu& gpu : gpus) {
     gpus_.insert(before.extract(gpu.index()));
     add_gpu(gpu, gpus_[gpu.index()], seconds);
   }
-  // One that a log leaves out may come back.
+  // A GPU that a log leaves out may come back.
   for (auto& [index, track] : before) {
-    if (gpus_.size() >= most_absent_gpus + gpus.size()) break;
+    if (gpus_.size() >= max_absent_gpus + gpus.size()) break;
     add_gpu(Gpu(), gpus_[index] = std::move(track), seconds);
   }
   add_total();
 
   for (const XidEvent& event : snapshot().events) xids_.push_back({event, newest_.time});
-  while (xids_.size() > most_xids) xids_.pop_front();
+  while (xids_.size() > max_xids) xids_.pop_front();
 
   if (newest_.counters) programs_read_at_ = newest_.time;
-  if (newest_.counters || newest_.time > programs_read_at_ + greatest_counter_age) {
+  if (newest_.counters || newest_.time > programs_read_at_ + max_counter_age) {
     add_programs(std::exchange(newest_.counters, {}).value_or(std::vector<JobCounters>()));
   }
 }
@@ -128,7 +128,7 @@ void MachineHistory::add_gpu(const Gpu& gpu, WatchedGpu& track, std::optional<do
     own.power = part_of(watts, split.share_of(i));
     own.trends.add(process[ProcessField::gpu_util], process[ProcessField::mem_used], own.power);
     if (!own_joules.present() && (own.energy.present() || own.trends.util.size() > 1))
-      own.energy_has_holes = true;
+      own.energy_has_gaps = true;
     accumulate(own.energy, own_joules);
     if (JobRates* const program = find_program(pid_of(process))) by_program[program].push_back(i);
     if (newest_.clock.has_seconds) note_idleness(gpu, process, newest_.time, own);

@@ -15,6 +15,7 @@
 
 namespace gwatt::app {
 
+/// What the screen has seen of one process on one GPU.
 struct WatchedProcess {
   using Key = std::tuple<unsigned, double, double>;  ///< The PID, and its MIG instance.
 
@@ -24,23 +25,24 @@ struct WatchedProcess {
   Trends trends{240};
   Value power;                     ///< Its share of the GPU's.
   Value energy = Reason::pending;  ///< Its share, while it was watched.
-  bool energy_has_holes = false;
+  bool energy_has_gaps = false;
   std::optional<double> idle_since;
   bool was_seen_busy = false;
 };
 
+/// What the screen has seen of one GPU.
 struct WatchedGpu {
   static constexpr std::size_t history = 600;
 
   Trends trends{history};
   Value energy = Reason::pending;  ///< While it was watched.
-  double seconds = 0;              ///< Those that the energy covers.
+  double seconds = 0;              ///< The time that the energy covers.
   energy::TickEnergy tick_energy;
-  /// In the order of the snapshot's. Those of a GPU that cannot list them wait for it to recover.
+  /// In the order of the snapshot's processes. They are kept while the GPU cannot list them.
   std::vector<WatchedProcess> processes;
 };
 
-/// Its memory does not grow with time.
+/// The sink behind the live screen. Its memory does not grow with time.
 class MachineHistory : public Sink {
  public:
   struct Xid {
@@ -62,7 +64,7 @@ class MachineHistory : public Sink {
   /// The seconds that so many of the newest readings span.
   [[nodiscard]] double span_of(std::size_t readings) const;
 
-  /// For a GPU of the snapshot.
+  /// REQUIRES: the GPU is one of the newest snapshot's.
   [[nodiscard]] const WatchedGpu& track_of(const Gpu& gpu) const { return gpus_.at(gpu.index()); }
 
   /// The GPUs as one: the mean utilisation, the memory and the power of those that have each.
@@ -73,9 +75,9 @@ class MachineHistory : public Sink {
   [[nodiscard]] const JobRates* program_of(unsigned pid) const;
 
   /// The most processes that any of the newest readings had.
-  [[nodiscard]] double most_processes() const { return process_counts_.peak(); }
+  [[nodiscard]] double max_process_count() const { return process_counts_.peak(); }
 
-  /// Who has reserved it with `gwatt pick`; empty if nobody.
+  /// Who has reserved the GPU with `gwatt pick`; empty if nobody.
   [[nodiscard]] std::string holder_of(const Gpu& gpu) const;
   [[nodiscard]] std::string holder_of(const MigInstance& instance) const;
 

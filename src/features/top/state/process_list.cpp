@@ -11,7 +11,7 @@ namespace gwatt::app {
 namespace {
 
 // Between two steps a process may rest for a moment.
-constexpr double shortest_idleness = 5;
+constexpr double min_idle_seconds = 5;
 
 // In the order of ListColumn.
 constexpr auto columns = std::to_array<ColumnInfo>({
@@ -126,7 +126,7 @@ ProcessGroup add_up(std::string name, const std::vector<ProcessRow>& members,
     const bool is_first = &row == members.data();
     const bool is_new = row.process == nullptr || group.pids.insert(pid_of(*row.process)).second;
     group.gpus.insert(row.gpu->index());
-    if (row.track != nullptr && row.track->energy_has_holes) group.energy_has_holes = true;
+    if (row.track != nullptr && row.track->energy_has_gaps) group.energy_has_gaps = true;
     for (const ListColumn column : {gpu, memory, util, cpu, ram, age, idle, energy}) {
       Value& total = group.totals.at(static_cast<std::size_t>(column));
       const Value own = number_in(row, column, history);
@@ -161,7 +161,7 @@ std::vector<ProcessRow> grouped(const std::vector<ProcessRow>& rows, const Scene
 Value idle_seconds(const ProcessRow& row, const MachineHistory& history) {
   const double seconds =
       history.newest().time - row.track->idle_since.value_or(history.newest().time);
-  return seconds >= shortest_idleness ? Value(seconds) : Value();
+  return seconds >= min_idle_seconds ? Value(seconds) : Value();
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ struct ProcessGroup {
   std::array<Value, column_count> totals;
   std::set<int> gpus;
   std::set<unsigned> pids;
-  bool energy_has_holes = false;
+  bool energy_has_gaps = false;
   bool was_seen_busy = false;  ///< The member that has been idle for the shortest time.
 };
 

@@ -1,4 +1,4 @@
-// All that the live screen is drawn from.
+// Everything that the live screen is drawn from: the readings, their pace and the user's choices.
 #pragma once
 
 #include <cstdint>
@@ -24,8 +24,8 @@ struct Playback {
   double speed = 1;     ///< Of a file's replay.
   double position = 0;  ///< Seconds into a file.
   std::optional<double> length;
-  std::optional<double> sought;      ///< The position that a seek is on its way to.
-  std::optional<double> silent_for;  ///< Set once a reading is overdue.
+  std::optional<double> seek_target;              ///< The position that a seek is on its way to.
+  std::optional<double> seconds_without_reading;  ///< Set once a reading is overdue.
   std::vector<std::string> notices;
   std::string failure;  ///< Why no more readings will come.
 
@@ -34,7 +34,8 @@ struct Playback {
   }
 };
 
-/// What the cursor can rest on. It names the thing, so the cursor follows it through a new order.
+/// Something that the cursor can select. It has no row number, so the cursor follows it when
+/// sorted.
 struct Selectable {
   enum class Kind : std::uint8_t { none, gpu, process, unattributed, group, host, job };
 
@@ -66,7 +67,7 @@ enum class ListColumn : std::uint8_t {
   host,
   power
 };
-/// Those of a process. The rest are for a cluster.
+/// The first so many columns are a process's. The rest are for a cluster.
 inline constexpr std::size_t column_count = 14;
 
 enum class Grouping : std::uint8_t { none, user, job };
@@ -83,7 +84,7 @@ struct SignalPrompt {
 struct ViewState {
   Page page = Page::overview;
   Page before_help = Page::overview;
-  std::string host;  ///< The instance of a cluster's that is open.
+  std::string host;  ///< In a cluster, the instance of the host that is open.
   Selectable selected;
   std::size_t last_row = 0;  ///< Where the cursor goes on from, if its process has ended.
   ListColumn sort = ListColumn::gpu;
@@ -96,7 +97,7 @@ struct ViewState {
   std::optional<SignalPrompt> question;
   Line message;
 
-  /// Lines or columns that are scrolled away. A frame tells what they came to.
+  /// Lines or columns that are scrolled away. Drawing a frame clamps them.
   struct Scroll {
     std::size_t hosts = 0, gpus = 0, rows = 0, page = 0, command = 0;
   } scroll;
@@ -109,9 +110,9 @@ struct Scene {
   Display display;
   std::size_t rows = 0;
   /// Why no signal may be sent; empty if one may.
-  std::string_view signals_barred = {};
+  std::string_view why_no_signals = {};
   std::string_view own_user = {};
-  /// With it, the activity is that of the host that is open.
+  /// If there is a cluster, `history` is that of the host that is open.
   const Cluster* cluster = nullptr;
 
   [[nodiscard]] bool shows_all_hosts() const {

@@ -1,3 +1,4 @@
+// The one order of the live screen's lists.
 #pragma once
 
 #include <algorithm>
@@ -5,6 +6,8 @@
 #include <optional>
 #include <string_view>
 #include <vector>
+
+#include "lib/model/generic.hpp"
 
 namespace gwatt::app {
 
@@ -16,10 +19,9 @@ struct SortKey {
 };
 
 /// What is absent comes last in either direction, and equals keep their order.
-template <class ProcessRow, class KeyOf>
-void sort_rows(std::vector<ProcessRow>& rows, const KeyOf& key_of, bool downwards) {
-  std::vector<SortKey> keys(rows.size());
-  std::ranges::transform(rows, keys.begin(), key_of);
+template <class Row, class KeyOf>
+void sort_rows(std::vector<Row>& rows, const KeyOf& key_of, bool downwards) {
+  const std::vector<SortKey> keys = mapped(rows, key_of);
   std::vector<std::size_t> order(rows.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, [&](std::size_t first, std::size_t second) {
@@ -28,10 +30,7 @@ void sort_rows(std::vector<ProcessRow>& rows, const KeyOf& key_of, bool downward
     if (left.number != right.number) return (left.number < right.number) != downwards;
     return left.text != right.text ? (left.text < right.text) != downwards : first < second;
   });
-  std::vector<ProcessRow> sorted;
-  sorted.reserve(rows.size());
-  for (const std::size_t position : order) sorted.push_back(std::move(rows[position]));
-  rows = std::move(sorted);
+  rows = mapped(order, [&](std::size_t position) { return std::move(rows[position]); });
 }
 
 }  // namespace gwatt::app

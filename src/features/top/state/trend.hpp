@@ -1,3 +1,4 @@
+// The recent readings that the live screen charts, in a fixed amount of memory.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Sends the signal that the user has confirmed on the live screen.
 #pragma once
 
 #include "features/top/state/scene.hpp"

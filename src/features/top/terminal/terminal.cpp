@@ -32,7 +32,7 @@ namespace {
 
 namespace key = key;
 
-constexpr int most_rows = 500, most_columns = 1000;
+constexpr int max_terminal_rows = 500, max_terminal_columns = 1000;
 
 std::atomic<int> signal_wake_fd = -1;
 std::atomic<bool> was_resized, was_suspended, was_continued;
@@ -51,7 +51,9 @@ std::optional<std::string> usable_type() {
   for (const char* type : {own.c_str(), "xterm-256color", "xterm", "vt100"}) {
     int problem = 0;
     if (setupterm(type, STDOUT_FILENO, &problem) != OK) continue;
-    const bool moves_cursor = cursor_address != nullptr;
+    // FrameEncoder moves the cursor as ECMA-48 does, which all terminals since the VT100 know.
+    const bool moves_cursor =
+        cursor_address != nullptr && std::string_view(cursor_address).starts_with("\x1b[");
     del_curterm(cur_term);
     return moves_cursor ? std::optional<std::string>(type) : std::nullopt;
   }
@@ -66,49 +68,38 @@ bool use_utf8_locale() {
   });
 }
 
-std::string reset_sequence(bool has_mouse) {
+// A capability's bytes, with its padding applied; empty if the terminal lacks it.
+std::string bytes_of(const char* capability) {
   static std::string bytes;
-  bytes = has_mouse ? "\x1b[?1006l\x1b[?1000l" : "";
-  for (const char* capability : {exit_attribute_mode, cursor_normal, keypad_local,
-                                 exit_ca_mode != nullptr ? exit_ca_mode : clear_screen}) {
-    if (capability != nullptr)
-      tputs(capability, 1, [](int byte) { return bytes += static_cast<char>(byte), byte; });
-  }
+  bytes.clear();
+  if (capability != nullptr)
+    tputs(capability, 1, [](int byte) { return bytes += static_cast<char>(byte), byte; });
   return bytes;
 }
 
-struct CursesStyle {
-  attr_t attributes;
-  short colour;  ///< The number of its pair too; 0 for the terminal's own.
-};
-
-CursesStyle look_of(Tone tone) {
-  switch (tone) {
-    case Tone::faint: return {A_DIM, 0};
-    case Tone::strong: return {A_BOLD, 0};
-    case Tone::good: return {A_NORMAL, COLOR_GREEN};
-    case Tone::warning: return {A_NORMAL, COLOR_YELLOW};
-    case Tone::alarm: return {A_BOLD, COLOR_RED};
-    case Tone::accent: return {A_NORMAL, COLOR_CYAN};
-    case Tone::selected: return {A_REVERSE, 0};
-    case Tone::plain: break;
-  }
-  return {A_NORMAL, 0};
+std::string reset_sequence(bool has_mouse) {
+  return (has_mouse ? "\x1b[?1006l\x1b[?1000l" : "") + bytes_of(exit_attribute_mode) +
+         bytes_of(cursor_normal) + bytes_of(keypad_local) +
+         bytes_of(exit_ca_mode != nullptr ? exit_ca_mode : clear_screen);
 }
 
 // The terminal's own palette and background. Its yellow and cyan may be too pale for a light one.
-bool start_colours(bool is_light) {
-  if (!has_colors() || start_color() != OK || use_default_colors() != OK) return false;
-  struct Colour {
-    short own, darker, darker_of_8;
+ToneSequences tone_sequences(const TerminalPlan& plan) {
+  const auto colour = [&](int own, int darker, int darker_of_8) {
+    const int number = !plan.light ? own : max_colors >= 256 ? darker : darker_of_8;
+    return plan.display.colour ? bytes_of(tiparm(set_a_foreground, number)) : "";
   };
-  for (const auto [own, darker, darker_of_8] : {Colour{COLOR_RED, 160, COLOR_RED},
-                                                {COLOR_GREEN, 28, COLOR_GREEN},
-                                                {COLOR_YELLOW, 130, COLOR_MAGENTA},
-                                                {COLOR_CYAN, 25, COLOR_BLUE}}) {
-    init_pair(own, !is_light ? own : COLORS >= 256 ? darker : darker_of_8, -1);
-  }
-  return true;
+  const std::string bold = bytes_of(enter_bold_mode);
+  ToneSequences sequences{"",
+                          bytes_of(enter_dim_mode),
+                          bold,
+                          colour(COLOR_GREEN, 28, COLOR_GREEN),
+                          colour(COLOR_YELLOW, 130, COLOR_MAGENTA),
+                          bold + colour(COLOR_RED, 160, COLOR_RED),
+                          colour(COLOR_CYAN, 25, COLOR_BLUE),
+                          bytes_of(enter_reverse_mode)};
+  for (std::string& sequence : sequences) sequence.insert(0, bytes_of(exit_attribute_mode));
+  return sequences;
 }
 
 // Events that come together, as a tap's press and release do, are one key, and the newest is first.
@@ -138,9 +129,8 @@ std::optional<Input> special_input(int code) {
                                                                  {KEY_ENTER, U'\n'}});
   if (code > KEY_F0 && code <= KEY_F(12))
     return Input{key::function(static_cast<unsigned>(code - KEY_F0))};
-  const auto* const found =
-      std::ranges::find(keys, code, [](const auto& entry) { return entry.first; });
-  return found != keys.end() ? std::optional(Input{found->second}) : std::nullopt;
+  const auto* const found = find_by(keys, code, &std::pair<int, char32_t>::first);
+  return found != nullptr ? std::optional(Input{found->second}) : std::nullopt;
 }
 
 // The letters of a sequence that terminfo does not know must not act as keys of their own.
@@ -239,15 +229,14 @@ Terminal::Terminal(TerminalPlan plan, const os::Descriptor& wake_fd)
   modes.c_iflag &= ~static_cast<tcflag_t>(IXON);
   tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
   def_prog_mode();
-  plan_.display.colour = plan_.display.colour && start_colours(plan_.light);
+  plan_.display.colour = plan_.display.colour && set_a_foreground != nullptr;
+  encoder_ = {tone_sequences(plan_), plan_.display.unicode};
   if (plan_.mouse) {
     mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, nullptr);
     mouseinterval(0);
   }
   curs_set(0);
-  // Until it has been resumed once, ncurses makes a write of its own for each move of the cursor.
-  endwin();
-  wrefresh(stdscr);
+
   follow_size();
 }
 
@@ -275,22 +264,23 @@ void Terminal::enter() {
 void Terminal::follow_size() {
   winsize window{};
   if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row > 0 && window.ws_col > 0) {
-    resize_term(std::min<int>(window.ws_row, most_rows),
-                std::min<int>(window.ws_col, most_columns));
+    resize_term(std::min<int>(window.ws_row, max_terminal_rows),
+                std::min<int>(window.ws_col, max_terminal_columns));
   }
   plan_.display.columns = static_cast<std::size_t>(getmaxx(stdscr));
-  shown_.resize(static_cast<std::size_t>(getmaxy(stdscr)));
-  draw_anew();
+  rows_ = static_cast<std::size_t>(getmaxy(stdscr));
+  redraw_all();
 }
 
-void Terminal::draw_anew() {
-  std::ranges::fill(shown_, Line());
+void Terminal::redraw_all() {
+  encoder_.forget_screen();
   wclear(stdscr);
+  wrefresh(stdscr);
 }
 
 void Terminal::drop_input() { flushinp(); }
 
-void Terminal::attend_to_signals() {
+void Terminal::handle_pending_signals() {
   if (was_suspended.exchange(false)) {
     leave();
     std::signal(SIGTSTP, SIG_DFL);
@@ -302,80 +292,24 @@ void Terminal::attend_to_signals() {
   if (was_resized.exchange(false)) follow_size();
 }
 
-void Terminal::write_span(const Line::Span& span) const {
-  std::wstring wide;
-  for (std::string_view rest = span.text; !rest.empty();) {
-    const std::string_view before = rest;
-    const auto character = static_cast<wchar_t>(text::take_character(rest));
-    if (character < 0x80 || (plan_.display.unicode && wcwidth(character) >= 0)) {
-      wide += character;
-    } else {
-      wide.append(text::width(before.substr(0, before.size() - rest.size())), L'?');
-    }
-  }
-  waddnwstr(stdscr, wide.data(), static_cast<int>(wide.size()));
-}
-
-// A chart that scrolls changes few of its cells.
-bool Terminal::write_changed_cells(int row, int column, std::string_view text,
-                                   std::string_view old) const {
-  const auto fills_one_cell = [this](char32_t character) {
-    const bool is_braille = character >= 0x2800 && character <= 0x28FF;
-    return character < 0x80 || (is_braille && plan_.display.unicode);
-  };
-  for (; !text.empty() && !old.empty(); ++column) {
-    const char32_t character = text::take_character(text);
-    const char32_t known = text::take_character(old);
-    if (!fills_one_cell(character) || !fills_one_cell(known)) return false;
-    const auto wide = static_cast<wchar_t>(character);
-    if (character != known) mvwaddnwstr(stdscr, row, column, &wide, 1);
-  }
-  return text.empty() && old.empty();
-}
-
-// Handing ncurses a character costs far more than finding that it has it already.
-void Terminal::write_changes(int row, const Line& line, const Line& old) const {
-  auto known = old.spans().begin();
-  std::size_t known_start = 0;
-  std::size_t start = 0;
-  for (const Line::Span& span : line.spans()) {
-    while (known != old.spans().end() && known_start < start) known_start += (known++)->width;
-    const bool is_in_place =
-        known != old.spans().end() && known_start == start && known->tone == span.tone;
-    const auto column = static_cast<int>(std::exchange(start, start + span.width));
-    if (is_in_place && *known == span) continue;
-    const CursesStyle look = look_of(span.tone);
-    wattr_set(stdscr, look.attributes, plan_.display.colour ? look.colour : short{0}, nullptr);
-    if (is_in_place && write_changed_cells(row, column, span.text, known->text)) continue;
-    wmove(stdscr, row, column);
-    write_span(span);
-  }
-  if (start < old.width() && wmove(stdscr, row, static_cast<int>(start)) == OK) wclrtoeol(stdscr);
-}
-
 void Terminal::present(const std::vector<Line>& lines) {
-  for (std::size_t row = 0; row < std::min(lines.size(), shown_.size()); ++row) {
-    if (lines[row] == shown_[row]) continue;
-    write_changes(static_cast<int>(row), lines[row], shown_[row]);
-    shown_[row] = lines[row];
-  }
-  wrefresh(stdscr);
+  os::write_all(STDOUT_FILENO, encoder_.changes_to(lines));
 }
 
-std::vector<Input> Terminal::wait(os::Instant deadline, bool listens) {
-  constexpr std::size_t most_at_once = 256;
-  constexpr int most_empty_reads = 100;
+std::vector<Input> Terminal::wait(os::Instant deadline, bool wakes_on_readings) {
+  constexpr std::size_t max_inputs_at_once = 256;
+  constexpr int max_empty_reads = 100;
   std::array<pollfd, 3> sources{{{fileno(plan_.keyboard.get()), POLLIN, 0},
                                  {STDOUT_FILENO, 0, 0},
-                                 {listens ? wake_fd_ : -1, POLLIN, 0}}};
+                                 {wakes_on_readings ? wake_fd_ : -1, POLLIN, 0}}};
   const auto left =
       std::chrono::ceil<std::chrono::milliseconds>(deadline - os::Clock::now()).count();
   poll(sources.data(), sources.size(),
        static_cast<int>(std::clamp<std::int64_t>(left, 0, 3'600'000)));
   if (((sources[0].revents | sources[1].revents) & (POLLHUP | POLLERR | POLLNVAL)) != 0)
     throw OutputClosed{};
-  if (eventfd_t rings = 0; sources[2].revents != 0) eventfd_read(wake_fd_, &rings);
-  attend_to_signals();
+  if (eventfd_t wakeups = 0; sources[2].revents != 0) eventfd_read(wake_fd_, &wakeups);
+  handle_pending_signals();
 
   std::vector<Input> inputs;
   if (sources[0].revents == 0) return inputs;
@@ -383,8 +317,8 @@ std::vector<Input> Terminal::wait(os::Instant deadline, bool listens) {
   int waiting = 0;
   ioctl(sources[0].fd, FIONREAD, &waiting);
   empty_reads_ = waiting > 0 ? 0 : empty_reads_ + 1;
-  if (empty_reads_ > most_empty_reads) throw OutputClosed{};
-  for (int code = 0; inputs.size() < most_at_once && (code = wgetch(stdscr)) != ERR;) {
+  if (empty_reads_ > max_empty_reads) throw OutputClosed{};
+  for (int code = 0; inputs.size() < max_inputs_at_once && (code = wgetch(stdscr)) != ERR;) {
     if (code == KEY_MOUSE) add_mouse_inputs(inputs);
     if (const auto input = key_input(code)) inputs.push_back(*input);
   }

@@ -1,4 +1,4 @@
-// The only code that speaks to ncurses.
+// Takes over the terminal for the live screen. This is the only code that uses ncurses.
 #pragma once
 
 #include <cstdio>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "features/top/input/keys.hpp"
+#include "features/top/terminal/frame_encoder.hpp"
 #include "lib/os/file.hpp"
 #include "render/line.hpp"
 
@@ -36,37 +37,32 @@ struct TerminalPlan {
 /// Holds the terminal for its life, and gives it back for the time of a Ctrl+Z. One at a time.
 class Terminal : NonCopyable {
  public:
-  /// Signals ring the doorbell, an eventfd. Throws Error.
+  /// `wake_fd` is an eventfd, to which signals and new readings write. Throws Error.
   Terminal(TerminalPlan plan, const os::Descriptor& wake_fd);
   ~Terminal();
 
   [[nodiscard]] const Display& display() const { return plan_.display; }
-  [[nodiscard]] std::size_t rows() const { return shown_.size(); }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
 
   void present(const std::vector<Line>& lines);
-  void draw_anew();
+  void redraw_all();
   /// Forgets what has been typed and not yet read.
   void drop_input();
 
-  /// Waits for keys, the deadline or, if it `listens`, the doorbell. Throws OutputClosed once the
-  /// terminal has gone.
-  std::vector<Input> wait(os::Instant deadline, bool listens);
+  /// Waits for keys, the deadline or, if `wakes_on_readings`, the eventfd. Throws OutputClosed once
+  /// the terminal has gone.
+  std::vector<Input> wait(os::Instant deadline, bool wakes_on_readings);
 
  private:
   void enter();
   void leave();
   void follow_size();
-  void attend_to_signals();
-  void write_span(const Line::Span& span) const;
-  /// False if the texts are not of as many one-cell characters; then the caller writes it all.
-  [[nodiscard]] bool write_changed_cells(int row, int column, std::string_view text,
-                                         std::string_view old) const;
-  void write_changes(int row, const Line& line, const Line& old) const;
-
+  void handle_pending_signals();
   TerminalPlan plan_;
   int wake_fd_;
   ::screen* screen_ = nullptr;
-  std::vector<Line> shown_;
+  FrameEncoder encoder_;
+  std::size_t rows_ = 0;
   int empty_reads_ = 0;
 };
 

@@ -15,7 +15,7 @@
 namespace gwatt::app {
 namespace {
 
-// The others end a program. The last two are taken care of by prepare_process.
+// All other signals end a program. prepare_process handles the last two of these.
 constexpr std::array harmless_signals{SIGCHLD, SIGCONT,  SIGTSTP, SIGTTIN, SIGTTOU,
                                       SIGURG,  SIGWINCH, SIGPIPE, SIGXFSZ};
 

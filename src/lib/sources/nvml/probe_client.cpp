@@ -53,6 +53,7 @@ void ProbeClient::exchange(ProbeRequest request, std::optional<os::Duration> int
   request.serial = request_.serial + 1;
   request.asked_at = Clock::now();
   request.slow_calls_at_once = slow_calls_at_once(interval);
+  if (interval >= 500ms) request.max_delay = std::min<os::Duration>(*interval / 20, 50ms);
   request_ = request;
   for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu) {
     ProbedGpu& probed = gpus_[gpu];
@@ -130,6 +131,8 @@ void ProbeClient::send_request() {
 }
 
 void ProbeClient::await_answers(std::optional<os::Duration> interval) {
+  // Each answer would wake this thread, and a quick driver gives them all within a moment.
+  if (listening_) std::this_thread::sleep_for(request_.max_delay / 20);
   while (listening_) {
     const os::Instant deadline = answer_deadline(interval);
     if (Clock::now() >= deadline || !os::wait_readable(probe_->socket(), deadline)) return;

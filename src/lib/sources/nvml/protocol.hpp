@@ -29,6 +29,8 @@ struct ProbeRequest {
   /// Lists for each GPU the readers that keep crashing.
   std::array<ReaderSet, max_gpus> skipped_readers;
   int slow_calls_at_once = 1;
+  /// How long one GPU may be kept waiting for another, so that one thread can read them all.
+  os::Duration max_delay{};
 };
 
 /// The first byte of a message from the probe. From `attached` on, the GPU's index follows it. Each

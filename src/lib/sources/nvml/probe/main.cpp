@@ -14,6 +14,7 @@
 #include <climits>
 #include <csignal>
 #include <cstdio>
+#include <deque>
 #include <thread>
 
 #include "lib/model/error.hpp"
@@ -22,6 +23,7 @@
 #include "lib/sources/attribute_file.hpp"
 #include "lib/sources/nvml/probe/caller_channel.hpp"
 #include "lib/sources/nvml/probe/cuda_start.hpp"
+#include "lib/sources/nvml/probe/scheduler.hpp"
 #include "lib/sources/nvml/probe/worker.hpp"
 
 namespace gwatt::nvml {
@@ -63,12 +65,20 @@ NvmlLibrary load(const std::string& path) {
   send(PacketWriter(ProbeMessageType::started)
            .put(count)
            .put(bool{library.gwattSimDescribeProcess}));
-  for (unsigned index = 0; index < count; ++index) {
-    std::thread([&, index] {
-      GpuWorker(library, scheduler, index, uuids[index], count).run();
-    }).detach();
-  }
-  while (true) pause();  // The workers use this function's locals.
+  std::deque<GpuWorker> workers;
+  for (unsigned index = 0; index < count; ++index)
+    workers.emplace_back(library, index, uuids[index], count);
+  scheduler.set_gpu_count(count);
+  const auto work = [&] {
+    for (std::optional<CallScheduler::Task> task;;) {
+      task = scheduler.next_task(task);
+      GpuWorker& worker = workers[task->gpu];
+      task->has_slow_call_left =
+          task->request ? worker.run_quick_calls(*task->request) : worker.run_slow_call();
+    }
+  };
+  for (unsigned index = 0; index < count; ++index) std::thread(work).detach();
+  while (true) pause();  // The threads use this function's locals.
 }
 
 // A forked copy of the caller can hold the socket open after the caller's death.
@@ -98,17 +108,18 @@ bool caller_has_ended() {
 
 // This thread never enters the driver, so it can always end the probe when the caller goes.
 [[noreturn]] void relay_requests(CallScheduler& scheduler) {
-  bool turns_awaited = false;
-  while (true) {
-    if (!os::wait_readable(caller, os::Clock::now() + (turns_awaited ? 200ms : 1s))) {
-      if (caller_has_ended()) break;
-      turns_awaited = scheduler.reclaim_turns();
-      continue;
+  ProbeRequest request;
+  for (bool tasks_may_wait = false;;) {
+    const os::Duration soon = request.max_delay > 0s ? request.max_delay : 200ms;
+    if (os::wait_readable(caller, os::Clock::now() + (tasks_may_wait ? soon : 1s))) {
+      if (recv(caller, &request, sizeof request, 0) != sizeof request) break;
+      scheduler.submit(request);
+      tasks_may_wait = true;
+    } else {
+      // Looking for the caller costs a read in /proc, and its requests show that it lives.
+      if (os::Clock::now() > request.asked_at + 200ms && caller_has_ended()) break;
+      tasks_may_wait = scheduler.wake_for_waiting_tasks();
     }
-    ProbeRequest request;
-    if (recv(caller, &request, sizeof request, 0) != sizeof request) break;
-    scheduler.submit(request);
-    turns_awaited = true;
   }
   _exit(0);
 }

@@ -10,82 +10,70 @@ constexpr auto presumed_hung_after = std::chrono::milliseconds(400);
 
 }  // namespace
 
+void CallScheduler::set_gpu_count(std::size_t count) {
+  const std::lock_guard lock(mutex_);
+  queues_.resize(count);
+  for (std::size_t gpu = 0; gpu < count; ++gpu) queues_[gpu].has_request = request_.gpus.test(gpu);
+}
+
 void CallScheduler::submit(const ProbeRequest& request) {
   std::unique_lock lock(mutex_);
   request_ = request;
-  const os::Instant now = os::Clock::now();
-  for (std::size_t gpu = 0; gpu < max_gpus; ++gpu) {
-    GpuQueue& queue = queues_.at(gpu);
-    queue.has_request = request.gpus.test(gpu);
-    if (!queue.has_request || gpu >= queues_in_use_) continue;
-    if (queue.activity == WorkerActivity::idle || queue.activity == WorkerActivity::waiting) {
-      queue.activity = WorkerActivity::quick_calls;
-      queue.since = now;
-    }
-  }
-  const std::size_t queues = queues_in_use_;
-  lock.unlock();  // Otherwise each worker would wake only to wait for the mutex.
-  for (std::size_t gpu = 0; gpu < queues; ++gpu) {
-    if (request.gpus.test(gpu)) queues_.at(gpu).changed.notify_one();
-  }
+  for (std::size_t gpu = 0; gpu < queues_.size(); ++gpu)
+    queues_[gpu].has_request = request.gpus.test(gpu);
+  lock.unlock();  // Otherwise the thread would wake only to wait for the mutex.
+  has_task_.notify_one();
 }
 
-ProbeRequest CallScheduler::next_request(std::size_t gpu) {
+CallScheduler::Task CallScheduler::next_task(const std::optional<Task>& done) {
   std::unique_lock lock(mutex_);
-  queues_in_use_ = std::max(queues_in_use_, gpu + 1);
-  GpuQueue& queue = queues_.at(gpu);
-  if (!queue.has_request) {
-    queue.activity = WorkerActivity::idle;
-    queue.waiting_since.reset();
-    grant_turns();
-    queue.changed.wait(lock, [&] { return queue.has_request; });
+  if (done) {
+    GpuQueue& queue = queues_[done->gpu];
+    const os::Instant now = os::Clock::now();
+    queue.last_duration.at(done->request ? quick : slow) = now - queue.running_since;
+    queue.running.reset();
+    queue.waiting_since =
+        done->has_slow_call_left ? std::optional(queue.waiting_since.value_or(now)) : std::nullopt;
   }
-  queue.has_request = false;
-  queue.activity = WorkerActivity::quick_calls;
-  queue.since = os::Clock::now();
-  return request_;
+  std::vector<std::size_t> ready;
+  has_task_.wait(lock, [&] { return !(ready = ready_gpus()).empty(); });
+
+  Task task{ready.front()};
+  GpuQueue& queue = queues_[task.gpu];
+  const CallKind kind = std::exchange(queue.has_request, false) ? quick : slow;
+  if (kind == quick) task.request = request_;
+  if (kind == slow) queue.waiting_since.reset();
+  queue.running = kind;
+  queue.running_since = os::Clock::now();
+  const bool is_brief = queue.last_duration.at(kind) < request_.max_delay / std::ssize(queues_);
+  lock.unlock();
+  for (std::size_t other = 1; other < ready.size() && !is_brief; ++other) has_task_.notify_one();
+  return task;
 }
 
-bool CallScheduler::await_slow_turn(std::size_t gpu) {
-  std::unique_lock lock(mutex_);
-  GpuQueue& queue = queues_.at(gpu);
-  if (!queue.waiting_since) queue.waiting_since = os::Clock::now();
-  if (queue.has_request) return false;
-  queue.activity = WorkerActivity::waiting;
-  grant_turns();
-  queue.changed.wait(lock, [&] { return queue.activity != WorkerActivity::waiting; });
-  return queue.activity == WorkerActivity::slow_call;
-}
-
-bool CallScheduler::reclaim_turns() {
+bool CallScheduler::wake_for_waiting_tasks() {
   const std::lock_guard lock(mutex_);
-  grant_turns();
-  return std::ranges::any_of(std::span(queues_).first(queues_in_use_), [](const GpuQueue& queue) {
-    return queue.activity == WorkerActivity::waiting;
+  if (!ready_gpus().empty()) has_task_.notify_all();
+  return std::ranges::any_of(queues_, [](const GpuQueue& queue) {
+    return !queue.running && (queue.has_request || queue.waiting_since);
   });
 }
 
-void CallScheduler::grant_turns() {
-  const std::span queues = std::span(queues_).first(queues_in_use_);
+std::vector<std::size_t> CallScheduler::ready_gpus() const {
   const os::Instant now = os::Clock::now();
+  std::vector<std::size_t> for_quick, for_slow;
   int free_turns = request_.slow_calls_at_once;
-  for (const GpuQueue& queue : queues) {
-    if (now - queue.since >= presumed_hung_after) continue;
-    if (queue.activity == WorkerActivity::quick_calls) return;
-    if (queue.activity == WorkerActivity::slow_call) --free_turns;
+  for (std::size_t gpu = 0; gpu < queues_.size(); ++gpu) {
+    const GpuQueue& queue = queues_[gpu];
+    if (!queue.running && (queue.has_request || queue.waiting_since))
+      (queue.has_request ? for_quick : for_slow).push_back(gpu);
+    if (queue.running && now - queue.running_since < presumed_hung_after)
+      free_turns = queue.running == slow ? free_turns - 1 : 0;
   }
-  for (; free_turns > 0; --free_turns) {
-    GpuQueue* first = nullptr;
-    for (GpuQueue& queue : queues) {
-      if (queue.activity != WorkerActivity::waiting) continue;
-      if (first == nullptr || queue.waiting_since < first->waiting_since) first = &queue;
-    }
-    if (first == nullptr) return;
-    first->activity = WorkerActivity::slow_call;
-    first->since = now;
-    first->waiting_since.reset();
-    first->changed.notify_one();
-  }
+  if (!for_quick.empty() || free_turns <= 0) return for_quick;
+  std::ranges::sort(for_slow, {}, [&](std::size_t gpu) { return queues_[gpu].waiting_since; });
+  for_slow.resize(std::min(for_slow.size(), static_cast<std::size_t>(free_turns)));
+  return for_slow;
 }
 
 }  // namespace gwatt::nvml

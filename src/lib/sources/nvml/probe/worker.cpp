@@ -30,28 +30,21 @@ constexpr std::size_t attach_reader = max_readers - 4;
 
 }  // namespace
 
-GpuWorker::GpuWorker(const NvmlLibrary& library, CallScheduler& scheduler, unsigned index,
-                     std::string uuid, unsigned gpu_count)
-    : scheduler_(&scheduler),
-      index_(index),
+GpuWorker::GpuWorker(const NvmlLibrary& library, unsigned index, std::string uuid,
+                     unsigned gpu_count)
+    : index_(index),
       uuid_(std::move(uuid)),
       gpu_count_(gpu_count),
       device_(library),
       readings_(packet(ProbeMessageType::readings)) {}
 
-void GpuWorker::run() {
-  while (true) {
-    request_ = scheduler_->next_request(index_);
-    serve();
-  }
-}
-
-void GpuWorker::serve() {
+bool GpuWorker::run_quick_calls(const ProbeRequest& request) {
+  request_ = request;
   device_.lost = false;
   readings_sent_at_ = os::Clock::now();
   if (!attach()) {
     send_answer(true);
-    return;
+    return false;
   }
   if (!last_read_.at(identity_reader)) {
     run_reader(identity_reader);
@@ -62,17 +55,16 @@ void GpuWorker::serve() {
   run_xid_reader();  // Xids are read even from a lost GPU, since the last one says why it was lost.
   run_quick_readers();
   run_list_readers();
-  std::optional<std::size_t> slow = next_slow_reader();
-  send_answer(!slow);
-  while (slow && scheduler_->await_slow_turn(index_)) {
-    run_reader(*slow);
-    slow = next_slow_reader();
-    if (slow) {
-      send_heartbeat();
-    } else {
-      send_answer(true);
-    }
-  }
+  const bool has_slow_call = next_slow_reader().has_value();
+  send_answer(!has_slow_call);
+  return has_slow_call;
+}
+
+bool GpuWorker::run_slow_call() {
+  if (const std::optional<std::size_t> reader = next_slow_reader()) run_reader(*reader);
+  const bool has_another = next_slow_reader().has_value();
+  has_another ? send_heartbeat() : send_answer(true);
+  return has_another;
 }
 
 bool GpuWorker::attach() {
@@ -114,7 +106,8 @@ void GpuWorker::run_quick_readers() {
     const FieldReader& reader = gpu_readers()[index];
     const bool due = reader.frequency == ReadFrequency::every_sample ||
                      (reader.frequency == ReadFrequency::rate && rate_window_passed(index));
-    if (due && reader.fields.overlaps(wanted)) run_reader(index);
+    if (!due || !reader.fields.overlaps(wanted)) continue;
+    run_reader(index);
     send_heartbeat();
   }
 }
@@ -123,10 +116,13 @@ void GpuWorker::run_reader(std::size_t index) {
   const FieldReader& reader = gpu_readers()[index];
   const bool skipped = is_skipped(index);
   const os::Instant begun = os::Clock::now();
-  Record<GpuField> values;
+
+  for (const GpuField field : all_fields<GpuField>()) {
+    if (reader.fields.has(field)) values_[field] = skipped ? Reason::error : Reason::unsupported;
+  }
   if (!skipped) {
     const ScopedCrashContext running(index_, index);
-    reader.read(device_, values);
+    reader.read(device_, values_);
   }
   const os::Instant now = os::Clock::now();
   // Slow readings are timed from the request, so that a long queue does not shift their schedule.
@@ -136,7 +132,7 @@ void GpuWorker::run_reader(std::size_t index) {
 
   for (const GpuField field : all_fields<GpuField>()) {
     if (!reader.fields.has(field)) continue;
-    const Value value = skipped ? Reason::error : values[field];
+    const Value& value = values_[field];
     add_reading(field, expiry, value);
     const bool failed = !value.present() && value.reason() != Reason::unsupported;
     if (failed && reader.frequency == ReadFrequency::once) last_read_.at(index).reset();

@@ -1,26 +1,25 @@
-// The probe's thread for one GPU, which runs the readers and sends their results.
+// The probe's work on one GPU: it runs the readers and sends their results.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "lib/sources/nvml/probe/readers.hpp"
-#include "lib/sources/nvml/probe/scheduler.hpp"
+#include "lib/sources/nvml/protocol.hpp"
 
 namespace gwatt::nvml {
 
-/// Each GPU has its own thread, so that a hung call stops only that GPU, and no second call piles
-/// up behind it.
+/// For one thread at a time.
 class GpuWorker {
  public:
   /// Finds the GPU by `uuid` if that is not empty, else by `index`.
-  GpuWorker(const NvmlLibrary& library, CallScheduler& scheduler, unsigned index, std::string uuid,
-            unsigned gpu_count);
+  GpuWorker(const NvmlLibrary& library, unsigned index, std::string uuid, unsigned gpu_count);
 
-  [[noreturn]] void run();
+  // Each of these two returns whether a slow call is left to make.
+  bool run_quick_calls(const ProbeRequest& request);
+  bool run_slow_call();
 
  private:
-  void serve();
   bool attach();
   [[nodiscard]] bool is_skipped(std::size_t reader) const {
     return request_.skipped_readers.at(index_).test(reader);
@@ -43,13 +42,13 @@ class GpuWorker {
   template <class Item, class Read>
   void send_list(ProbeMessageType type, std::size_t reader, const Read& read);
 
-  CallScheduler* scheduler_;
   unsigned index_;
   std::string uuid_;
   unsigned gpu_count_;
   ProbeDevice device_;
   ProbeRequest request_;
   std::array<std::optional<os::Instant>, max_readers> last_read_;
+  Record<GpuField> values_;  ///< A reader fills this in. Making a new one costs as much as a call.
   PacketWriter readings_;
   os::Instant readings_sent_at_;
 };

@@ -1,4 +1,4 @@
-// What is said of a cluster as a whole, and the marks for its GPUs.
+// The counts and troubles of a cluster as a whole, and the marks for its GPUs.
 #pragma once
 
 #include "features/cluster/hosts/cluster.hpp"
@@ -14,8 +14,8 @@ std::string_view simulation_remark(const Cluster& cluster);
 
 /// The GPUs of each status, which is also the marks' legend, and the free ones of each model in at
 /// most `model_lines`.
-std::vector<Line> tally_lines(const Cluster& cluster, std::size_t model_lines,
-                              const Display& display);
+std::vector<Line> totals_lines(const Cluster& cluster, std::size_t model_lines,
+                               const Display& display);
 
 /// What is wrong with a host, the gravest first; empty if nothing is.
 std::string troubles_of(const ClusterHost& host);

@@ -1,4 +1,4 @@
-#include "features/top/cluster/tally.hpp"
+#include "features/top/cluster/totals.hpp"
 
 #include <algorithm>
 #include <map>
@@ -48,17 +48,17 @@ std::vector<Line> status_items(const Cluster& cluster, const Display& display) {
 }
 
 std::vector<Line> model_items(const Cluster& cluster) {
-  struct Stock {
+  struct ModelCount {
     std::size_t free = 0, all = 0;
   };
-  std::map<std::string, Stock> stocks;
+  std::map<std::string, ModelCount> stocks;
   for (const ClusterHost& host : cluster.hosts) {
     for (const ClusterGpu& gpu : host.gpus) {
       const Line name = name_cell(gpu, 2);
-      Stock& stock = stocks[name.spans().empty() ? "?" : name.spans().front().text];
+      ModelCount& stock = stocks[name.width() == 0 ? "?" : std::string(name.spans().front().text)];
       ++stock.all;
       if (gpu.status == Availability::free) ++stock.free;
-      const auto of_profile = [&](const MigInstance& instance) -> Stock& {
+      const auto of_profile = [&](const MigInstance& instance) -> ModelCount& {
         return stocks["MIG " + instance[MigField::name].text_or("instance")];
       };
       for (const MigInstance& instance : gpu.mig.items) ++of_profile(instance).all;
@@ -92,8 +92,8 @@ std::string_view simulation_remark(const Cluster& cluster) {
   return count == std::ssize(cluster.hosts) ? " (simulated)" : " (partly simulated)";
 }
 
-std::vector<Line> tally_lines(const Cluster& cluster, std::size_t model_lines,
-                              const Display& display) {
+std::vector<Line> totals_lines(const Cluster& cluster, std::size_t model_lines,
+                               const Display& display) {
   if (cluster.hosts.empty()) return {};
   std::vector<Line> lines;
   flow(status_items(cluster, display), display, lines);
@@ -136,12 +136,12 @@ std::string troubles_of(const ClusterHost& host) {
 }
 
 Line troubles_line(const Cluster& cluster) {
-  constexpr std::size_t most_named = 12;
+  constexpr std::size_t max_named = 12;
   std::vector<std::string> named;
   std::size_t count = 0;
   for (const ClusterHost& host : cluster.hosts) {
     const std::string troubles = troubles_of(host);
-    if (!troubles.empty() && ++count <= most_named) named.push_back(host.name + ": " + troubles);
+    if (!troubles.empty() && ++count <= max_named) named.push_back(host.name + ": " + troubles);
   }
   if (count == 0) return {};
   return Line(count > 1 ? "Trouble on " + text::counted(count, "host") + ". " : "", Tone::alarm)
