@@ -1,16 +1,13 @@
 #include "cli/commands.hpp"
 
-#include <memory>
-
 #include "cli/options.hpp"
-#include "cli/usage/syntax.hpp"
 #include "features/lock/restore.hpp"
 #include "render/console.hpp"
 
 namespace gwatt::app {
 namespace {
 
-Command bare(TypedSource& to) {
+Command root(SourceArguments& to) {
   return {"",
           "[COMMAND]",
           "What your GPUs are doing, who is using them, and what it costs",
@@ -36,11 +33,11 @@ Command restore_command() {
           restore_settings};
 }
 
-using Word = std::optional<std::string>;
+using OptionalWord = std::optional<std::string>;
 
 Command completions() {
-  const auto shell = std::make_shared<Word>();
-  const auto print_script = [](const SourceOptions&, const Word& name) {
+  const auto shell = std::make_shared<OptionalWord>();
+  const auto print_script = [](const SourceOptions&, const OptionalWord& name) {
     if (!name) throw Error(Failure::usage, "name the shell. For example: gwatt completions bash");
     print(completion_script(*name));
   };
@@ -50,14 +47,13 @@ Command completions() {
           "Load it in the shell's start-up file, unless a package has installed it.",
           {{"SHELL", "bash|zsh|fish", shell.get(), "The shell"}},
           {"source <(gwatt completions bash)"},
-          calling(print_script, shell),
+          bind_options(print_script, shell),
           false};
 }
 
 Command manual(const Syntax& syntax) {
   const auto print_page = [&](const SourceOptions&) {
-    print(manual_page(syntax));
-    return 0;
+    return print_result(manual_page(syntax), 0);
   };
   return {"manual",
           "",
@@ -70,9 +66,9 @@ Command manual(const Syntax& syntax) {
 }
 
 Command help(const Syntax& syntax) {
-  const auto topic = std::make_shared<Word>();
-  const auto print_help = [&](const SourceOptions&, const Word& name) {
-    print(help_text(syntax, name ? syntax.at(*name) : syntax.bare, detect_display().columns));
+  const auto topic = std::make_shared<OptionalWord>();
+  const auto print_help = [&](const SourceOptions&, const OptionalWord& name) {
+    print(help_text(syntax, name ? syntax.at(*name) : syntax.root, detect_display().columns));
   };
   return {"help",
           "[COMMAND]",
@@ -80,14 +76,14 @@ Command help(const Syntax& syntax) {
           "It is the same as --help.",
           {{"COMMAND", "", topic.get(), "Without it, the list of commands"}},
           {"gwatt help run"},
-          calling(print_help, topic),
+          bind_options(print_help, topic),
           false};
 }
 
 }  // namespace
 
-void declare_commands(Syntax& syntax, TypedSource& source) {
-  syntax.bare = bare(source);
+void declare_commands(Syntax& syntax, SourceArguments& source) {
+  syntax.root = root(source);
   syntax.commands = {top_command(),    pick_command(),    stat_command(),   run_command(),
                      report_command(), record_command(),  lock_command(),   tune_command(),
                      clocks_command(), restore_command(), info_command(),   doctor_command(),

@@ -1,8 +1,10 @@
-// The commands. Each is one thin file in commands/, and one name in `declare_commands`.
+// Declares the commands. To add one, write a thin file in commands/, declare it here, and list it
+// in `declare_commands`.
 #pragma once
 
 #include <optional>
 #include <string>
+
 #include "cli/usage/syntax.hpp"
 #include "pipeline/origins/origin.hpp"
 
@@ -24,16 +26,17 @@ Command metrics_command();
 Command fields_command();
 Command capture_command();
 
-/// What plain `gwatt` does. Returns the exit status.
+/// Runs plain `gwatt`, which prints the table. Returns the exit status.
 int print_table(const SourceOptions& source);
 
-/// The options that go with every command, as they were typed.
-struct TypedSource {
+/// The options that every command accepts, as the user typed them.
+struct SourceArguments {
   std::optional<std::string> gpus, from, nvml, sysroot;
   bool demo = false;
 };
 
-/// Every command and option. `syntax` and `source` are referred to, and must stay where they are.
-void declare_commands(Syntax& syntax, TypedSource& source);
+/// Fills in every command and option. They keep pointers to `syntax` and `source`, so neither may
+/// move.
+void declare_commands(Syntax& syntax, SourceArguments& source);
 
 }  // namespace gwatt::app

@@ -1,5 +1,3 @@
-
-
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/usage/syntax.hpp"
@@ -10,11 +8,11 @@
 namespace gwatt::app {
 namespace {
 
-// What is typed comes before the variables.
-SourceOptions source_of(const TypedSource& typed) {
+// Options take precedence over environment variables.
+SourceOptions source_of(const SourceArguments& typed) {
   const bool names_a_driver = typed.demo || typed.nvml;
   if (typed.from && names_a_driver) {
-    misused("--from reads a file, and --demo and --nvml a driver. Give only one");
+    usage_error("--from reads a file, and --demo and --nvml a driver. Give only one");
   }
   MonitorSettings settings = MonitorSettings::from_environment();
   if (names_a_driver) settings.demo = typed.demo;
@@ -23,18 +21,18 @@ SourceOptions source_of(const TypedSource& typed) {
   return {settings, typed.gpus, typed.from};
 }
 
-int obey(const std::vector<std::string>& words) {
-  TypedSource source;
+int run_command_line(const std::vector<std::string>& words) {
+  SourceArguments source;
   Syntax syntax;
   declare_commands(syntax, source);
   if (!words.empty() && words.front() == "--complete") {
     print(complete(syntax, {words.begin() + 1, words.end()}));
     return 0;
   }
-  const auto [command, wish] = parse_arguments(syntax, words);
-  if (wish == Invocation::Wish::run) return command->run(source_of(source));
-  print(wish == Invocation::Wish::help ? help_text(syntax, *command, detect_display().columns)
-                                       : "gwatt " GWATT_VERSION "\n");
+  const auto [command, action] = parse_arguments(syntax, words);
+  if (action == Invocation::Action::run) return command->run(source_of(source));
+  print(action == Invocation::Action::help ? help_text(syntax, *command, detect_display().columns)
+                                           : "gwatt " GWATT_VERSION "\n");
   return 0;
 }
 
@@ -47,7 +45,7 @@ int main(int argc, char** argv) {
   try {
     os::helpers_are_children = true;
     prepare_process();
-    return obey({argv + std::min(argc, 1), argv + argc});
+    return run_command_line({argv + std::min(argc, 1), argv + argc});
   } catch (const OutputClosed&) {
     return 0;
   } catch (const CannotRun& error) {

@@ -6,23 +6,22 @@
 
 namespace gwatt::app {
 
-void misused(const std::string& message) { throw Error(Failure::usage, message); }
+void usage_error(const std::string& message) { throw Error(Failure::usage, message); }
 
-std::size_t parse_count(const std::string& option, const std::string& typed, std::size_t least,
-                        std::size_t most) {
+std::size_t parse_count(const std::string& option, const std::string& typed, std::size_t min,
+                        std::size_t max) {
   const auto count = text::parse_integer<std::size_t>(typed);
-  if (count && *count >= least && *count <= most) return *count;
-  misused(option + " '" + typed + "' is no whole number from " + std::to_string(least) + " to " +
-          std::to_string(most));
+  if (count && *count >= min && *count <= max) return *count;
+  usage_error(option + " '" + typed + "' is no whole number from " + std::to_string(min) + " to " +
+              std::to_string(max));
 }
 
-double parse_seconds(const std::string& option, const std::string& typed, double least,
-                     double most) {
+double parse_seconds(const std::string& option, const std::string& typed, double min, double max) {
   std::optional<double> seconds = text::parse_number(typed);
   if (!seconds) seconds = parse_offset(text::trim(typed));
-  if (seconds && *seconds >= least && *seconds <= most) return *seconds;
-  misused(option + " '" + typed + "' is no time from " + text::format_number(least) + " to " +
-          text::format_fixed(most, 0) + " s. Give one such as 0.5, 90s or 5m");
+  if (seconds && *seconds >= min && *seconds <= max) return *seconds;
+  usage_error(option + " '" + typed + "' is no time from " + text::format_number(min) + " to " +
+              text::format_fixed(max, 0) + " s. Give one such as 0.5, 90s or 5m");
 }
 
 double parse_size(const std::string& option, const std::string& typed) {
@@ -30,31 +29,32 @@ double parse_size(const std::string& option, const std::string& typed) {
   const std::size_t digits = std::min(size.find_first_not_of("0123456789."), size.size());
   const auto number = text::parse_number(size.substr(0, digits));
   const std::string unit(digits == size.size() ? "m" : text::trim(size.substr(digits)));
-  double mib_a_unit = 1.0 / 1024;
+  double mib_per_unit = 1.0 / 1024;
   for (const std::string prefix : {"k", "m", "g", "t"}) {
     for (const char* const ending : {"", "b", "i", "ib"}) {
-      if (number && unit == prefix + ending) return *number * mib_a_unit;
+      if (number && unit == prefix + ending) return *number * mib_per_unit;
     }
-    mib_a_unit *= 1024;
+    mib_per_unit *= 1024;
   }
-  misused(option + " '" + typed + "' is no size. Give one such as 20G or 512M");
+  usage_error(option + " '" + typed + "' is no size. Give one such as 20G or 512M");
 }
 
-double parse_setting(control::SettingKind knob, std::string_view typed) {
-  const control::SettingInfo& info = control::info_of(knob);
+double parse_setting(control::SettingKind kind, std::string_view typed) {
+  const control::SettingInfo& info = control::info_of(kind);
   std::string digits = text::lower(text::trim(typed));
   if (digits.ends_with(text::lower(info.unit))) digits.resize(digits.size() - info.unit.size());
   const auto number = text::parse_number(text::trim(digits));
   if (number && *number > 0) return *number;
-  misused("'" + std::string(typed) + "' is no " + std::string(info.title) + ". Give a number of " +
-          std::string(info.unit) + " that `gwatt clocks` lists");
+  usage_error("'" + std::string(typed) + "' is no " + std::string(info.title) +
+              ". Give a number of " + std::string(info.unit) + " that `gwatt clocks` lists");
 }
 
 StreamPlan TickOptions::plan() const {
   const StreamPlan plan{os::from_seconds(parse_seconds("DELAY", delay, 0.001, 1e6)),
                         text::parse_integer<std::uint64_t>(count.value_or(""))};
   if (count && plan.count.value_or(0) == 0)
-    misused("COUNT '" + *count + "' is no whole number above 0. Leave it out to run until Ctrl+C");
+    usage_error("COUNT '" + *count +
+                "' is no whole number above 0. Leave it out to run until Ctrl+C");
   return plan;
 }
 
@@ -67,18 +67,18 @@ std::map<control::SettingKind, std::string> LockOptions::settings() const {
 }
 
 std::optional<PrometheusServer> PrometheusOptions::server(const SourceOptions& source) const {
-  if (!url && token_file) misused("--token-file goes with --prometheus URL");
+  if (!url && token_file) usage_error("--token-file goes with --prometheus URL");
   if (!url) return std::nullopt;
   if (source.from || source.gpus) {
-    misused("--prometheus reads a cluster. Leave out --from and --gpu");
+    usage_error("--prometheus reads a cluster. Leave out --from and --gpu");
   }
   return PrometheusServer{*url, token_file ? read_token(*token_file) : ""};
 }
 
 std::string read_token(const std::string& path) {
-  constexpr std::size_t longest = 4096;
+  constexpr std::size_t max_token_bytes = 4096;
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const Value content = os::read_file(path, 2 * longest);
+  const Value content = os::read_file(path, 2 * max_token_bytes);
   if (const auto reason = content.reason()) {
     const bool is_denied = reason == Reason::no_permission;
     throw Error(is_denied ? Failure::no_permission : Failure::failed,
@@ -89,7 +89,7 @@ std::string read_token(const std::string& path) {
   if (token.starts_with(byte_order_mark)) token.remove_prefix(byte_order_mark.size());
   token = text::trim(token);
   const auto is_visible = [](char character) { return character > ' ' && character < '\x7f'; };
-  if (token.empty() || token.size() > longest || !std::ranges::all_of(token, is_visible)) {
+  if (token.empty() || token.size() > max_token_bytes || !std::ranges::all_of(token, is_visible)) {
     throw Error(Failure::failed, path + " must hold one word of up to 4096 ASCII characters. " +
                                      "Make one with `openssl rand -hex 32`");
   }

@@ -1,4 +1,5 @@
-// What several commands take, and how typed words become values. A wrong one throws Error.
+// The options that several commands share, and the parsers of their values. A parser throws Error
+// on a bad value.
 #pragma once
 
 #include "cli/usage/syntax.hpp"
@@ -9,21 +10,21 @@
 namespace gwatt::app {
 
 /// Throws the Error for a wrong use of a command.
-[[noreturn]] void misused(const std::string& message);
+[[noreturn]] void usage_error(const std::string& message);
 
-std::size_t parse_count(const std::string& option, const std::string& typed, std::size_t least,
-                        std::size_t most);
+std::size_t parse_count(const std::string& option, const std::string& typed, std::size_t min,
+                        std::size_t max);
 
-double parse_seconds(const std::string& option, const std::string& typed, double least,
-                     double most);
+double parse_seconds(const std::string& option, const std::string& typed, double min, double max);
 
-/// MiB, from a text such as `20G` or `512MiB`. Every unit is binary, and a bare number is MiB.
+/// Returns the MiB in a text such as `20G` or `512MiB`. Every unit is binary, and a bare number is
+/// MiB.
 double parse_size(const std::string& option, const std::string& typed);
 
-/// Perhaps with its unit.
-double parse_setting(control::SettingKind knob, std::string_view typed);
+/// Parses a clock or a power limit, with or without its unit.
+double parse_setting(control::SettingKind kind, std::string_view typed);
 
-/// DELAY and COUNT, as they were typed.
+/// The arguments DELAY and COUNT, as the user typed them.
 struct TickOptions {
   std::string delay = "1";
   std::optional<std::string> count;
@@ -31,29 +32,30 @@ struct TickOptions {
   [[nodiscard]] StreamPlan plan() const;
 };
 
-/// What `lock` and `tune` share.
+/// The options that `lock` and `tune` share.
 struct LockOptions {
   std::vector<std::string> command;
   std::optional<std::string> gpu_clock, mem_clock, power_limit;
   bool overrides = false;
 
-  /// The settings that were given, as they were typed.
+  /// Returns the text of each setting that was given.
   [[nodiscard]] std::map<control::SettingKind, std::string> settings() const;
 };
 
-/// --prometheus and --token-file, as they were typed.
+/// The options --prometheus and --token-file, as the user typed them.
 struct PrometheusOptions {
   std::optional<std::string> url, token_file;
 
-  /// Absent without --prometheus. Throws Error if the source options name another source.
+  /// Returns nothing without --prometheus. Throws Error if `source` names another source too.
   [[nodiscard]] std::optional<PrometheusServer> server(const SourceOptions& source) const;
 };
 
-/// The one word in a --token-file. Throws Error.
+/// Returns the token in a --token-file, which must hold one word. Throws Error.
 std::string read_token(const std::string& path);
 
+/// Makes a `Command::run` that keeps the options alive. If `run` returns nothing, the status is 0.
 template <class Options, class Run>
-auto calling(Run run, const std::shared_ptr<Options>& options) {
+auto bind_options(Run run, const std::shared_ptr<Options>& options) {
   return [run, options](const SourceOptions& source) {
     if constexpr (std::is_void_v<decltype(run(source, *options))>) {
       run(source, *options);
@@ -64,7 +66,7 @@ auto calling(Run run, const std::shared_ptr<Options>& options) {
   };
 }
 
-// Options that several commands have, so that they read the same everywhere.
+// These options are defined once, so that their help is the same in every command.
 inline Option json_option(bool& to) { return {"--json", "", &to, "Print it as JSON"}; }
 inline Option force_option(bool& to) { return {"--force", "", &to, "Overwrite files that exist"}; }
 inline Option html_option(std::optional<std::string>& to) {

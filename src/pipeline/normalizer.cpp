@@ -1,16 +1,14 @@
 #include "pipeline/normalizer.hpp"
 
-#include <algorithm>
-
 #include "lib/text/quantities.hpp"
 
 namespace gwatt::app {
 namespace {
 
 constexpr std::size_t look_ahead = 2;
-constexpr std::size_t most_remembered = 4096;
-constexpr std::size_t most_held_bytes = 32U << 20U;
-constexpr double coarsest_resolution = 60;  // A spreadsheet may drop the seconds.
+constexpr std::size_t max_fingerprints = 4096;
+constexpr std::size_t max_held_bytes = 32U << 20U;
+constexpr double max_time_resolution = 60;  // A spreadsheet may drop the seconds.
 
 std::size_t bytes_of_text(const Value& value) { return value.text() ? value.text()->size() : 0; }
 
@@ -23,7 +21,7 @@ std::size_t bytes_of(const Record<Field>& record) {
 
 std::size_t bytes_of(const Tick& tick) {
   const Snapshot& snapshot = tick.snapshot;
-  if (!tick.run_events.empty()) return most_held_bytes;  // No two ticks of a run share a time.
+  if (!tick.run_events.empty()) return max_held_bytes;  // No two ticks of a run share a time.
   std::size_t bytes = bytes_of(snapshot.host) + bytes_of_text(snapshot.hostname) +
                       snapshot.events.size() * sizeof(XidEvent);
   const auto add = [&](const auto& records) {
@@ -71,28 +69,27 @@ void LiveClock::redate(Tick& tick) {
                                (skew > 0 ? " ahead of" : " behind") + " the recording's times");
   }
   snapshot.time = time;
-  for (XidEvent& event : snapshot.events) {
+  for (XidEvent& event : snapshot.events)
     if (std::abs(skew) > 1) event.time = time;
-  }
 }
 
 void Normalizer::add(Tick tick) {
-  if (options_.is_prompt) {
+  if (options_.is_immediate) {
     time_ = time_of(tick.snapshot).value_or(time_);
-    return hand_on(std::move(tick), time_);
+    return emit(std::move(tick), time_);
   }
-  ahead_.push_back(std::move(tick));
-  if (ahead_.size() > look_ahead) take_next();
+  lookahead_.push_back(std::move(tick));
+  if (lookahead_.size() > look_ahead) take_next();
 }
 
 void Normalizer::finish() {
-  while (!ahead_.empty()) take_next();
-  release(time_);
+  while (!lookahead_.empty()) take_next();
+  emit_held(time_);
 }
 
 void Normalizer::take_next() {
-  Tick tick = std::move(ahead_.front());
-  ahead_.pop_front();
+  Tick tick = std::move(lookahead_.front());
+  lookahead_.pop_front();
   const std::optional<double> placed = time_of(tick.snapshot);
   if (!placed) {
     ++clock_.left_out;
@@ -103,37 +100,36 @@ void Normalizer::take_next() {
     event.time = clock_.has_dates ? event.time + shift_ : time;
   for (RunEvent& event : tick.run_events) {
     std::visit([&](auto& content) { content.time += shift_; }, event);
-    if (auto* const counts = std::get_if<Counts>(&event)) counts->since += shift_;
+    if (auto* const counts = std::get_if<CounterDeltas>(&event)) counts->since += shift_;
   }
   if (time <= time_) held_bytes_ += bytes_of(tick);
-  if (time > time_ || held_bytes_ >= most_held_bytes) release(time);
+  if (time > time_ || held_bytes_ >= max_held_bytes) emit_held(time);
   time_ = time;
   held_.push_back(std::move(tick));
 }
 
-// Absent for a snapshot that is left out.
+// Returns nothing for a snapshot that is left out.
 std::optional<double> Normalizer::time_of(const Snapshot& snapshot) {
   const auto own = snapshot.time.number();
   const bool is_first = std::exchange(is_first_, false);
   if (is_first) clock_ = {own.has_value(), own || options_.interval};
   if (!clock_.has_dates) return is_first ? 0 : time_ + options_.interval.value_or(1);
   if (!own) return time_;
-  if (options_.is_prompt) return prompt_time_of(*own);
+  if (options_.is_immediate) return immediate_time_of(*own);
 
-  Fingerprint print{*own, 0};
-  for (const Gpu& gpu : snapshot.gpus) print.second += gpu[GpuField::power].number_or(0);
+  Fingerprint fingerprint{*own, 0};
+  for (const Gpu& gpu : snapshot.gpus) fingerprint.second += gpu[GpuField::power].number_or(0);
   const double usual = own_spacing_.usual();
   const double step = is_first ? 0 : *own + shift_ - time_;
   if (step < -std::max(usual, 1.0)) {
-    const bool is_repeat = std::ranges::find(recent_, print) != recent_.end();
-    if (is_repeat || !goes_on_from(*own)) return std::nullopt;
+    if (contains(recent_, fingerprint) || !continues_from(*own)) return std::nullopt;
     shift_ = time_ + usual - *own;
     clock_.went_back = true;
-  } else if (step > std::max(4 * usual, 1.0) && goes_on_from(time_ - shift_)) {
+  } else if (step > std::max(4 * usual, 1.0) && continues_from(time_ - shift_)) {
     return std::nullopt;
   }
-  recent_.push_back(print);
-  if (recent_.size() > most_remembered) recent_.pop_front();
+  recent_.push_back(fingerprint);
+  if (recent_.size() > max_fingerprints) recent_.pop_front();
   if (is_first) return own;
   const double time = std::max(*own + shift_, time_);
   own_spacing_.add(time - time_);
@@ -141,7 +137,7 @@ std::optional<double> Normalizer::time_of(const Snapshot& snapshot) {
 }
 
 // One snapshot from the past may be a stray. A second that follows it shows that the clock stepped.
-double Normalizer::prompt_time_of(double own_time) {
+double Normalizer::immediate_time_of(double own_time) {
   const double step = own_time - std::exchange(last_own_time_, own_time);
   const bool is_behind = own_time + shift_ < time_ - 1;
   if (std::exchange(was_behind_, is_behind) && is_behind && step > 0) {
@@ -151,29 +147,29 @@ double Normalizer::prompt_time_of(double own_time) {
   return std::max(time_, own_time + shift_);
 }
 
-// Whether the snapshots ahead follow that time of the file's at the usual pace.
-bool Normalizer::goes_on_from(double time) const {
-  const double longest = std::max(2 * own_spacing_.usual(), 1.0);
-  return ahead_.size() == look_ahead && std::ranges::all_of(ahead_, [&](const Tick& next) {
+// Returns whether the next snapshots follow that time of the file's at the usual pace.
+bool Normalizer::continues_from(double time) const {
+  const double max_step = std::max(2 * own_spacing_.usual(), 1.0);
+  return lookahead_.size() == look_ahead && std::ranges::all_of(lookahead_, [&](const Tick& next) {
            const double earlier = std::exchange(time, next.snapshot.time.number_or(-1));
-           return time >= earlier && time - earlier <= longest;
+           return time >= earlier && time - earlier <= max_step;
          });
 }
 
-void Normalizer::release(double next_time) {
+void Normalizer::emit_held(double next_time) {
   const double room = next_time - time_;
-  const bool before_a_gap = room > std::min(4 * own_spacing_.usual(), coarsest_resolution);
+  const bool before_a_gap = room > std::min(4 * own_spacing_.usual(), max_time_resolution);
   const double step = (before_a_gap ? 1 : room) / static_cast<double>(held_.size());
   double position = 0;
-  for (Tick& tick : held_) hand_on(std::move(tick), std::min(time_ + step * position++, next_time));
+  for (Tick& tick : held_) emit(std::move(tick), std::min(time_ + step * position++, next_time));
   held_.clear();
   held_bytes_ = 0;
 }
 
-void Normalizer::hand_on(Tick tick, double time) {
+void Normalizer::emit(Tick tick, double time) {
   renumber_gpus(tick.snapshot);
   tick.time = time;
-  tick.follows_gap = spacing_.add(time - std::exchange(handed_on_at_, time).value_or(time));
+  tick.follows_gap = spacing_.add(time - std::exchange(emitted_at_, time).value_or(time));
   tick.usual_step = spacing_.usual();
   tick.clock = clock_;
   sink_->add(std::move(tick));

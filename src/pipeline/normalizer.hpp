@@ -1,9 +1,10 @@
-// The one place that gives ticks their times and gaps, and GPUs their indices.
+// Gives ticks their times and gaps, and GPUs their indices. No other code does that.
 #pragma once
 
 #include <deque>
 #include <map>
 #include <set>
+
 #include "lib/energy/gap_detector.hpp"
 #include "lib/model/snapshot.hpp"
 #include "lib/os/clock.hpp"
@@ -14,13 +15,13 @@ namespace gwatt::app {
 /// A live reading that comes later than this is overdue.
 inline constexpr os::Duration max_lateness = std::chrono::seconds(3);
 
-/// Stamps live ticks. Its times are Unix seconds as of its making, and go on by the monotonic
-/// clock, so a step of the wall clock changes nothing.
+/// Stamps live ticks. Its times start at the Unix time of its construction and advance by the
+/// monotonic clock, so a step of the wall clock changes nothing.
 class LiveClock {
  public:
   [[nodiscard]] double time_of(os::Instant instant) const;
 
-  /// For a reading that began at `begun`, and was due `interval` after the one before.
+  /// Stamps a reading that began at `begun`, and was due `interval` after the one before.
   void stamp(Tick& tick, os::Instant begun, os::Duration interval);
 
   /// Dates a stamped tick's snapshot by this clock, plus the time for which the machine has slept.
@@ -44,16 +45,18 @@ class LiveClock {
 class Normalizer : public Sink {
  public:
   struct Options {
-    std::optional<double> interval = {};  ///< For a file without times.
-    /// Each tick is handed on at once, as a live pipe needs. None is then spread or left out.
-    bool is_prompt = false;
+    /// Gives the seconds between the ticks of a file without times.
+    std::optional<double> interval = {};
+    /// If this is true, each tick is emitted at once, as a live pipe needs. None is then spread or
+    /// left out.
+    bool is_immediate = false;
   };
 
   Normalizer(Options options, Sink& sink) : options_(options), sink_(&sink) {}
 
   void add(Tick tick) override;
 
-  /// Hands on the ticks that it has held back.
+  /// Emits the ticks that have been held back.
   void finish();
 
  private:
@@ -62,26 +65,26 @@ class Normalizer : public Sink {
 
   void take_next();
   std::optional<double> time_of(const Snapshot& snapshot);
-  double prompt_time_of(double own_time);
-  [[nodiscard]] bool goes_on_from(double time) const;
-  void release(double next_time);
-  void hand_on(Tick tick, double time);
+  double immediate_time_of(double own_time);
+  [[nodiscard]] bool continues_from(double time) const;
+  void emit_held(double next_time);
+  void emit(Tick tick, double time);
   void renumber_gpus(Snapshot& snapshot);
 
   Options options_;
   Sink* sink_;
-  ClockFacts clock_;
+  ClockQuality clock_;
   bool is_first_ = true;
-  std::deque<Tick> ahead_;
-  std::vector<Tick> held_;      ///< All have `time_`.
-  std::size_t held_bytes_ = 0;  ///< Of all but the first.
+  std::deque<Tick> lookahead_;
+  std::vector<Tick> held_;      ///< These all have the time `time_`.
+  std::size_t held_bytes_ = 0;  ///< This counts all held ticks but the first.
   std::deque<Fingerprint> recent_;
   double time_ = 0;
-  double shift_ = 0;  ///< From the file's times to the ticks'.
+  double shift_ = 0;  ///< This offset turns the file's times into the ticks'.
   double last_own_time_ = 0;
   bool was_behind_ = false;
-  energy::GapDetector own_spacing_, spacing_;  ///< Before and after spreading.
-  std::optional<double> handed_on_at_;
+  energy::GapDetector own_spacing_, spacing_;  ///< These see the times before and after spreading.
+  std::optional<double> emitted_at_;
   Value hostname_;
   std::map<std::string, int> index_by_uuid_;
   std::set<int> taken_indices_;

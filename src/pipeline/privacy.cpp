@@ -17,15 +17,14 @@ void shorten_commands(std::vector<Gpu>& gpus, const Predicate& is_others) {
   }
 }
 
-void mask(Value& command) {
-  if (const std::string* const line = command.text()) command = text::without_secrets(*line);
-}
-
 }  // namespace
 
 void mask_secrets(Tick& tick) {
   for (Gpu& gpu : tick.snapshot.gpus) {
-    for (Process& process : gpu.processes.items) mask(process[ProcessField::command]);
+    for (Process& process : gpu.processes.items) {
+      Value& command = process[ProcessField::command];
+      if (const std::string* const line = command.text()) command = text::without_secrets(*line);
+    }
   }
   for (RunEvent& event : tick.run_events) {
     if (auto* const start = std::get_if<CommandStart>(&event))
@@ -33,7 +32,7 @@ void mask_secrets(Tick& tick) {
   }
 }
 
-// One that is unidentified is more probably the job's only if that has a daemon start its work.
+// An unidentified process is probably the job's only if the job has a daemon start its work.
 void shorten_others_commands(std::vector<Gpu>& gpus, const JobPids& job) {
   shorten_commands(gpus, [&](const Process& process) {
     return job.uses_daemon ? !job.may_have(pid_of(process)) : !job.is_own(pid_of(process));

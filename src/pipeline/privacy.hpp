@@ -1,4 +1,4 @@
-// What the files that gwatt writes may say of commands.
+// Keeps secrets and other people's command lines out of the files that gwatt writes.
 #pragma once
 
 #include <string>
@@ -8,13 +8,13 @@
 
 namespace gwatt::app {
 
-/// For a tick from a file, which an earlier release or another tool may have written.
+/// Masks the secrets in a file's tick, which an earlier release or another tool may have written.
 void mask_secrets(Tick& tick);
 
-/// Leaves only its program's name to each process that is not the job's.
+/// Cuts the command of each process outside the job to its program's name.
 void shorten_others_commands(std::vector<Gpu>& gpus, const JobPids& job);
 
-/// The same for a log, which has no job: to each process that is known to be another user's.
+/// Does the same in a log, which has no job, to each process that is known to be another user's.
 void shorten_others_commands(std::vector<Gpu>& gpus, const std::string& own_user);
 
 }  // namespace gwatt::app

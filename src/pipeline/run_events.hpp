@@ -36,7 +36,7 @@ struct CounterGrowth {
 };
 
 /// The increase of the counters between two readings. Readings come many times a second.
-struct Counts {
+struct CounterDeltas {
   double time = 0;
   double since = 0;
   std::vector<CounterGrowth> counters;
@@ -63,6 +63,6 @@ struct SectionEdge {
 };
 
 using RunEvent =
-    std::variant<PowerSample, CommandStart, CommandExit, Progress, SectionEdge, Counts>;
+    std::variant<PowerSample, CommandStart, CommandExit, Progress, SectionEdge, CounterDeltas>;
 
 }  // namespace gwatt::app

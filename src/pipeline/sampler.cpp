@@ -13,7 +13,7 @@ void Sampler::run(Sink& sink, Schedule& schedule) {
   while (!sink.is_done() && (!origin_->is_live() || schedule.wait(options_.plan))) {
     std::optional<Tick> tick = next();
     if (!tick) return;
-    if (options_.explains) origin_->explain(tick->snapshot);
+    if (options_.warns) origin_->explain(tick->snapshot);
     sink.add(std::move(*tick));
   }
 }

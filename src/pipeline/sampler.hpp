@@ -2,9 +2,9 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <thread>
 
-#include <memory>
 #include "lib/model/query.hpp"
 #include "pipeline/normalizer.hpp"
 #include "pipeline/origins/origin.hpp"
@@ -13,7 +13,7 @@ namespace gwatt::app {
 
 struct ReadingPlan {
   Query query = Query::everything();
-  os::Duration interval = std::chrono::seconds(1);  ///< From the reading before.
+  os::Duration interval = std::chrono::seconds(1);  ///< This is the time from the previous reading.
 };
 
 /// Says when a live origin is read, and for what. This one keeps to a steady grid.
@@ -25,7 +25,8 @@ class Schedule {
       : sleep_(sleep) {}
   virtual ~Schedule() = default;
 
-  /// Returns when the next reading is due, and may change its plan. False ends the sampling.
+  /// Blocks until the next reading is due, and may change its plan. Returning false ends the
+  /// sampling.
   virtual bool wait(ReadingPlan& plan) {
     const os::Instant now = os::Clock::now();
     due_ = due_ ? os::next_tick(*due_, plan.interval, now) : now;
@@ -38,15 +39,15 @@ class Schedule {
   std::optional<os::Instant> due_;
 };
 
-/// For one thread at a time. Its functions throw what the origin and the sink do.
+/// A Sampler is for one thread at a time. Its functions throw what the origin and the sink do.
 class Sampler : private Sink, NonCopyable {
  public:
   struct Options {
     ReadingPlan plan = {};
-    /// Without it, a file's ticks come unstamped and as they were written, for a copy of the file.
+    /// Without these options, a file's ticks come unstamped and as they were written, for copying.
     std::optional<Normalizer::Options> normalizing = Normalizer::Options();
     bool has_steady_dates = false;  ///< See LiveClock::redate.
-    bool explains = false;          ///< See Origin::explain.
+    bool warns = false;             ///< See Origin::explain.
   };
 
   Sampler(std::unique_ptr<Origin> origin, Options options);
@@ -58,7 +59,7 @@ class Sampler : private Sink, NonCopyable {
     run(sink, steady);
   }
 
-  /// One tick without waiting for a schedule; absent at the origin's end.
+  /// Returns one tick without waiting for a schedule, or nothing at the origin's end.
   std::optional<Tick> next();
 
   [[nodiscard]] Origin& origin() const { return *origin_; }
@@ -73,7 +74,8 @@ class Sampler : private Sink, NonCopyable {
   Normalizer normalizer_;
   std::deque<Tick> ready_;
   bool has_ended_ = false;
-  std::exception_ptr failure_;  ///< The origin's. It is thrown after the ticks that came before it.
+  /// The origin's failure is thrown after the ticks that came before it.
+  std::exception_ptr failure_;
 };
 
 }  // namespace gwatt::app

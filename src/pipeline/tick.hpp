@@ -1,7 +1,8 @@
-// The one thing that flows through gwatt: an origin yields ticks, and a sink takes them.
+// The Tick, which is the unit of data in gwatt: an origin yields ticks, and a sink takes them.
 #pragma once
 
 #include <functional>
+
 #include "lib/model/snapshot.hpp"
 #include "pipeline/run_events.hpp"
 
@@ -11,44 +12,48 @@ namespace gwatt::app {
 struct GaugeReading {
   std::string name;
   Value value;
-  unsigned pid = 0;  ///< Of the worker that set it; 0 if it is the whole job's.
+  unsigned pid = 0;  ///< This is the worker that set the gauge, or 0 for the whole job.
 };
 
 /// One job's own counts of its work, such as steps or tokens, at one moment.
 struct JobCounters {
-  std::string id;  ///< It stays the same from one reading of the job to the next.
+  std::string id;  ///< The id stays the same from one reading of the job to the next.
   std::string name;
   std::vector<unsigned> pids;
   std::vector<CounterTotal> counters;
   std::vector<GaugeReading> gauges = {};
-  /// The gains since the last reading, also by label. A source may leave this empty, and a run's
-  /// counters are then timed only to the second.
+  /// These are the gains since the last reading, also by label. A source may leave them out, and a
+  /// run's counters are then timed only to the second.
   std::vector<CounterGrowth> growth = {};
 };
 
-/// What the times of an origin's ticks are worth, as far as it has been read.
-struct ClockFacts {
-  bool has_dates = true;     ///< If not, the times count from 0.
-  bool has_seconds = true;   ///< If not, the times only count ticks, and give no energy.
+/// How far the times of an origin's ticks can be trusted, judged by the ticks so far.
+struct ClockQuality {
+  bool has_dates = true;     ///< Without dates, the times count from 0.
+  bool has_seconds = true;   ///< Without seconds, the times only count ticks, and give no energy.
   bool went_back = false;    ///< A file's clock has stepped back, and the times go on regardless.
-  std::size_t left_out = 0;  ///< Snapshots that were repeats, or out of order.
+  std::size_t left_out = 0;  ///< Counts the snapshots that were repeats, or out of order.
 };
 
 struct Tick {
   // The origin sets these.
   Snapshot snapshot;
-  std::vector<RunEvent> run_events = {};                  ///< Those since the tick before.
-  std::optional<std::vector<JobCounters>> counters = {};  ///< Absent if they were not read.
+  /// These are the events since the previous tick.
+  std::vector<RunEvent> run_events = {};
+  /// The counters are absent if they were not read.
+  std::optional<std::vector<JobCounters>> counters = {};
 
   // The sampler sets these.
-  double time = 0;           ///< Seconds. Unlike the snapshot's own time, it never goes back.
-  double usual_step = 0;     ///< The seconds that usually pass between two ticks.
+  /// This time is in seconds and, unlike the snapshot's own, never goes back.
+  double time = 0;
+  double usual_step = 0;     ///< This many seconds usually pass between two ticks.
   bool follows_gap = false;  ///< Nothing is known of the time since the tick before.
-  ClockFacts clock = {};
-  std::optional<double> reading_seconds = {};  ///< How long a live reading took; absent for a file.
+  ClockQuality clock = {};
+  /// Says how long a live reading took. A file's tick has none.
+  std::optional<double> reading_seconds = {};
 };
 
-/// Hears what the user should know about the input, such as that a part of a file was skipped.
+/// Receives a warning about the input, such as that a part of a file was skipped.
 using Warn = std::function<void(const std::string&)>;
 
 /// An output: the screen, a summary, a recording, the exporter.
@@ -58,7 +63,7 @@ class Sink {
 
   virtual void add(Tick tick) = 0;
 
-  /// Whether it wants no more ticks.
+  /// Returns whether the sink wants no more ticks.
   [[nodiscard]] virtual bool is_done() const { return false; }
 };
 

@@ -1,6 +1,5 @@
 #include "render/cells.hpp"
 
-#include <algorithm>
 #include <ctime>
 
 #include "lib/text/quantities.hpp"
@@ -45,7 +44,7 @@ Line bar(const Value& percent, std::size_t width, Tone tone, const Display& disp
   if (!share) return {};
   const double cells =
       std::round(std::clamp(*share, 0.0, 100.0) / 100 * static_cast<double>(width));
-  // A little must not look like nothing.
+  // From 1 % on, at least one cell is filled.
   const std::size_t filled =
       std::min(static_cast<std::size_t>(std::max(cells, *share >= 1 ? 1.0 : 0.0)), width);
   std::string full;
@@ -53,9 +52,7 @@ Line bar(const Value& percent, std::size_t width, Tone tone, const Display& disp
   for (std::size_t i = 0; i < width; ++i) {
     (i < filled ? full : empty) += i < filled ? display.pick(mark, "#") : display.pick("·", ".");
   }
-  Line line;
-  line.add_marks(full, filled, tone).add_marks(empty, width - filled, Tone::faint);
-  return line;
+  return Line().add_marks(full, filled, tone).add_marks(empty, width - filled, Tone::faint);
 }
 
 std::string scope_remark(const Value& scope) {

@@ -1,4 +1,4 @@
-// How single values look in a table.
+// Formats single values as the cells of a table.
 #pragma once
 
 #include "lib/model/value.hpp"
@@ -6,34 +6,34 @@
 
 namespace gwatt::app {
 
-/// `-` for what the device does not have, `?` for what it has and did not tell.
+/// Returns `-` for a value that the device does not have, and `?` for one that could not be read.
 Line absent_cell(const Value& value);
 
-/// A number without decimals and its suffix, or a text, or the mark of absence.
+/// Shows a number without decimals and with its suffix, or a text, or the mark of an absent value.
 Line cell(const Value& value, std::string_view suffix = "", Tone tone = Tone::plain);
 
-/// A number as `words` writes it, or the mark of absence.
+/// Shows a number as `words` formats it, or the mark of an absent value.
 Line amount_cell(const Value& value, std::string (*words)(double));
 
 Line joules_cell(const Value& joules);
 
-/// Plain below `warning`, then louder.
+/// Returns the plain tone below `warning`, the warning tone below `alarm`, and else the alarm tone.
 Tone tone_for(const Value& value, double warning, double alarm);
 
-/// The first as a percentage of the second.
+/// Returns `part` as a percentage of `whole`.
 Value percent_of(const Value& part, const Value& whole);
 
-/// A bar for a percentage; empty if that is absent.
+/// Draws a bar for a percentage, or nothing if that is absent.
 Line bar(const Value& percent, std::size_t width, Tone tone, const Display& display,
          std::string_view mark = "■");
 
-/// What a reader should know of a GPU's `power_scope`; empty if it covers nothing else.
+/// Returns the caveat on a GPU's `power_scope`, which is empty if the sensor covers the GPU alone.
 std::string scope_remark(const Value& scope);
 
-/// Such as `2026-05-17 14:30:05`.
+/// Returns a text such as `2026-05-17 14:30:05`.
 std::string local_time(double unix_seconds);
 
-/// A reason as words in a sentence.
+/// Returns a reason's name with spaces, for use in a sentence.
 std::string in_words(Reason reason);
 
 }  // namespace gwatt::app

@@ -1,24 +1,26 @@
-// The one way to fit columns into a line.
+// Fits columns into the width of a line, for every table and panel.
 #pragma once
 
 #include <algorithm>
 #include <functional>
+
 #include "render/line.hpp"
 
 namespace gwatt::app {
 
-/// Shares a line's width among columns, in the order in which they ask. A column is named by its
-/// position, as a number or an enumerator, and one without width takes no room.
+/// Shares a line's width among columns, first come, first served. A column is named by its
+/// position, as a number or an enumerator. A column without width takes no room.
 class ColumnLayout {
  public:
-  /// Room that no table can fill.
+  /// No table can fill this much room.
   static constexpr std::size_t unlimited = SIZE_MAX / 2;
 
   ColumnLayout(std::size_t count, std::size_t room, std::size_t gap = 1)
       : widths_(count), room_(room + gap), gap_(gap) {}
 
-  /// Widens a column to `width` if there is room for all of that, and tells whether it now has it.
-  bool ask(auto column, std::size_t width) {
+  /// Widens a column to `width` if there is room for all of that. Returns whether it is now that
+  /// wide.
+  bool reserve(auto column, std::size_t width) {
     std::size_t& own = widths_.at(static_cast<std::size_t>(column));
     if (width <= own) return true;
     const std::size_t cost = width - own + (own == 0 ? gap_ : 0);
@@ -28,13 +30,13 @@ class ColumnLayout {
     return true;
   }
 
-  /// Widens a column that is shown by what is left, up to `width`.
-  void stretch(auto column, std::size_t width) {
-    if (has(column)) ask(column, std::min(width, (*this)[column] + room_));
+  /// Widens a visible column with the room that is left, up to `width`.
+  void grow(auto column, std::size_t width) {
+    if (has(column)) reserve(column, std::min(width, (*this)[column] + room_));
   }
 
-  /// Puts one more space between the columns, if that leaves `spare`.
-  void loosen(std::size_t spare) {
+  /// Puts one more space between the columns, if that leaves `spare` cells free.
+  void widen_gaps(std::size_t spare) {
     const auto shown = static_cast<std::size_t>(std::ranges::count_if(widths_, std::identity()));
     if (room_ < shown + spare) return;
     room_ -= shown;

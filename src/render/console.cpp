@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <csignal>
-#include <cstdlib>
 #include <new>
 
 #include "lib/os/environment.hpp"
@@ -19,7 +17,7 @@ namespace gwatt::app {
 namespace {
 
 // A handler runs only after a write has returned, where the default action could cut one short.
-void die_of(int signal) {
+void reraise(int signal) {
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -32,9 +30,9 @@ bool locale_is_utf8() {
   return false;
 }
 
-// Input and output still fail as closed streams do, and a command that gwatt runs finds all three
-// as they were.
-void occupy_closed_streams() {
+// Opens /dev/null on each closed standard stream. Reads and writes still fail, and a command that
+// gwatt runs still finds the stream closed.
+void reserve_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0)
       open("/dev/null", (stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
@@ -50,14 +48,14 @@ struct OutOfMemory : std::bad_alloc {
 }  // namespace
 
 void prepare_process() {
-  occupy_closed_streams();
+  reserve_closed_streams();
   std::set_new_handler([] { throw OutOfMemory(); });
   const auto handle = [](int signal, void (*handler)(int)) {
     if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);  // As under nohup.
   };
-  // Handled rather than ignored, since a command that gwatt runs would inherit that.
+  // These are handled rather than ignored, since a command that gwatt runs would inherit that.
   for (const int signal : {SIGPIPE, SIGXFSZ}) handle(signal, [](int) {});
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) handle(signal, die_of);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) handle(signal, reraise);
 }
 
 void succeed_on_interrupt() {
@@ -107,14 +105,14 @@ void sleep_until(os::Instant deadline) {
 }
 
 Display detect_display(int stream) {
-  constexpr std::size_t narrowest = 40;
+  constexpr std::size_t min_columns = 40;
   Display display;
   winsize window{};
   const bool terminal = ioctl(stream, TIOCGWINSZ, &window) == 0;
   if (terminal && window.ws_col > 0) display.columns = window.ws_col;
   const auto asked = text::parse_integer<unsigned short>(os::get_env("COLUMNS").value_or(""));
   if (asked && *asked > 0) display.columns = *asked;
-  display.columns = std::max(display.columns, narrowest);
+  display.columns = std::max(display.columns, min_columns);
   const auto is_set = [](const char* name) { return !os::get_env(name).value_or("").empty(); };
   display.colour =
       !is_set("NO_COLOR") && ((terminal && os::get_env("TERM") != "dumb") ||

@@ -1,8 +1,7 @@
 #include "render/html_page.hpp"
 
-#include "page_template.hpp"
-
 #include "lib/text/strings.hpp"
+#include "page_template.hpp"
 
 namespace gwatt::app {
 

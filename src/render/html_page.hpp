@@ -1,4 +1,4 @@
-// The one HTML page: a file that needs nothing else. The scripts in page/ draw it from its data.
+// Builds gwatt's one self-contained HTML page. The scripts in page/ draw it from its data.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@ namespace gwatt::app {
 
 class HtmlPage {
  public:
-  /// Keeps room for that much data. The page reloads itself after `reload` seconds, if given.
+  /// Reserves room for that much data. The page reloads itself after `reload` seconds, if given.
   explicit HtmlPage(std::size_t data_bytes = 0, std::optional<int> reload = {});
 
   /// Appends a piece of the one JSON object that page/main.js takes.
@@ -17,7 +17,7 @@ class HtmlPage {
 
   std::string finish();
 
-  /// Whether the start of a file is that of such a page.
+  /// Returns whether a file that begins with `start` is such a page.
   static bool is_start(std::string_view start);
 
  private:

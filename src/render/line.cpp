@@ -1,9 +1,9 @@
 #include "render/line.hpp"
 
-#include <algorithm>
-
+#include <array>
 #include <utility>
 
+#include "lib/model/generic.hpp"
 #include "lib/text/unicode.hpp"
 
 namespace gwatt::app {
@@ -13,19 +13,8 @@ bool is_tone(char byte) {
   return static_cast<unsigned char>(byte) <= static_cast<unsigned char>(Tone::selected);
 }
 
-std::string_view escape_for(Tone tone) {
-  switch (tone) {
-    case Tone::faint: return "\x1b[2m";
-    case Tone::strong: return "\x1b[1m";
-    case Tone::good: return "\x1b[32m";
-    case Tone::warning: return "\x1b[33m";
-    case Tone::alarm: return "\x1b[1;31m";
-    case Tone::accent: return "\x1b[36m";
-    case Tone::selected: return "\x1b[7m";
-    case Tone::plain: break;
-  }
-  return "";
-}
+// The terminal's SGR parameters, in the order of Tone.
+constexpr std::array<std::string_view, 8> tone_codes{"", "2", "1", "32", "33", "1;31", "36", "7"};
 
 }  // namespace
 
@@ -101,7 +90,8 @@ std::string Line::render(const Display& display) const {
   const Line fitting = clipped(display.columns, display);
   for (const Span& span : fitting.spans()) {
     const bool painted = display.colour && span.tone != Tone::plain;
-    if (painted) shown += escape_for(span.tone);
+    if (painted)
+      shown.append("\x1b[").append(tone_codes.at(static_cast<std::size_t>(span.tone))) += 'm';
     shown += span.text;
     if (painted) shown += "\x1b[0m";
   }
@@ -109,11 +99,11 @@ std::string Line::render(const Display& display) const {
   return shown += '\n';
 }
 
-std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::size_t most_lines) {
+std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::size_t max_lines) {
   const std::string shown = text::printable(text);
   std::string_view rest = shown;
   std::vector<std::string> lines;
-  while (lines.size() + 1 < most_lines) {
+  while (lines.size() + 1 < max_lines) {
     std::string_view piece = text::prefix_of_width(rest, std::max<std::size_t>(columns, 2));
     if (piece.size() == rest.size()) break;
     const std::size_t space = rest.rfind(' ', piece.size());
@@ -128,11 +118,14 @@ std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::s
 
 std::vector<Line> hanging(Line start, std::size_t indent, const std::vector<std::string>& pieces,
                           Tone tone) {
-  std::vector<Line> lines;
-  lines.reserve(pieces.size());
-  for (const std::string& piece : pieces)
-    lines.push_back(std::exchange(start, {}).pad_to(indent).add(piece, tone));
-  return lines;
+  return mapped(pieces, [&](const std::string& piece) -> Line {
+    return std::exchange(start, {}).pad_to(indent).add(piece, tone);
+  });
+}
+
+std::vector<Line> wrapped_lines(std::string_view text, Tone tone, const Display& display,
+                                std::size_t max_lines, std::size_t indent, Line start) {
+  return hanging(std::move(start), indent, wrap(text, display.columns - indent, max_lines), tone);
 }
 
 void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines) {

@@ -20,7 +20,7 @@ struct Display {
   }
 };
 
-/// Only the terminal's own palette, which its owner has fitted to a light or dark background.
+/// Tones use only the terminal's own palette, which its owner has fitted to the background.
 enum class Tone : std::uint8_t { plain, faint, strong, good, warning, alarm, accent, selected };
 
 enum class Align : std::uint8_t { left, right };
@@ -40,13 +40,13 @@ class Line {
   Line& add(std::string_view text, Tone tone = Tone::plain);
   Line& add(const Line& other);
 
-  /// For marks of gwatt's own, which need no checking, and whose width is known.
+  /// Adds gwatt's own symbols, which need no escaping and whose width is known.
   Line& add_marks(std::string_view marks, std::size_t width, Tone tone);
 
-  /// Adds spaces until it is that wide.
+  /// Adds spaces until the line is that wide.
   Line& pad_to(std::size_t columns);
 
-  /// Adds the other in exactly that many columns.
+  /// Adds the other line, cut or padded to exactly that many columns.
   Line& add_fitted(const Line& other, std::size_t columns, Align align, const Display& display);
 
   Line& set_tone(Tone tone);
@@ -55,10 +55,10 @@ class Line {
   [[nodiscard]] std::vector<Span> spans() const;
   bool operator==(const Line&) const = default;
 
-  /// At most `columns` wide; ends in an ellipsis if it had to be cut.
+  /// Returns the line cut to `columns`, with an ellipsis if anything was cut.
   [[nodiscard]] Line clipped(std::size_t columns, const Display& display) const;
 
-  /// With a newline, cut to the display's width.
+  /// Returns the line cut to the display's width, with its colours and a newline.
   [[nodiscard]] std::string render(const Display& display) const;
 
  private:
@@ -69,17 +69,27 @@ class Line {
   Tone last_tone_ = Tone::plain;
 };
 
-/// A text in pieces of at most `columns`, broken at spaces where it can be. The last of
-/// `most_lines` pieces takes all the rest.
-std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::size_t most_lines);
+/// Breaks a text into pieces of at most `columns`, at spaces where it can. The last of `max_lines`
+/// pieces takes all the rest.
+std::vector<std::string> wrap(std::string_view text, std::size_t columns, std::size_t max_lines);
 
-/// `start`, and from column `indent` on the pieces, each on a line of its own.
+/// Puts each piece on a line of its own from column `indent` on. The first line begins with
+/// `start`.
 std::vector<Line> hanging(Line start, std::size_t indent, const std::vector<std::string>& pieces,
                           Tone tone = Tone::plain);
+
+/// Wraps a text to the display, and lays it out as `hanging` does.
+std::vector<Line> wrapped_lines(std::string_view text, Tone tone, const Display& display,
+                                std::size_t max_lines, std::size_t indent = 0, Line start = {});
 
 /// Adds the items side by side, on as many new lines as they need.
 void flow(const std::vector<Line>& items, const Display& display, std::vector<Line>& lines);
 
 std::string render(const std::vector<Line>& lines, const Display& display);
+
+/// Renders the lines without cutting them to the display's width.
+inline std::string render_uncut(const std::vector<Line>& lines, const Display& display) {
+  return render(lines, {SIZE_MAX, display.colour, display.unicode});
+}
 
 }  // namespace gwatt::app

@@ -1,12 +1,12 @@
+// Writes the files that the user names, so that a failure or a second gwatt leaves no torn file.
 #pragma once
 
 #include <sys/types.h>
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
-
-#include <initializer_list>
 
 #include "lib/os/file.hpp"
 
@@ -15,26 +15,27 @@ namespace gwatt::app {
 /// A file that a command was told to write. Its functions throw Error.
 class OutputFile {
  public:
-  enum class Existing : std::uint8_t { refuse, overwrite };
-  enum class Readers : std::uint8_t { by_umask, owner };
+  enum class IfExists : std::uint8_t { fail, overwrite };
+  enum class Permissions : std::uint8_t { from_umask, owner };
 
-  /// `-` is standard output. A file that exists and is empty is always used, and one that another
-  /// gwatt is writing never. `option` is the literal that messages name.
-  OutputFile(std::string path, Existing existing, std::string_view option = "-o",
-             Readers readers = Readers::by_umask);
+  /// `-` is standard output. An empty file is always overwritten, and one that another gwatt is
+  /// writing never is. `option` is a literal that names the option in messages.
+  OutputFile(std::string path, IfExists existing, std::string_view option = "-o",
+             Permissions readers = Permissions::from_umask);
 
   /// Writes all of the bytes or, if the disk is full, none: what is there stays whole. A file that
   /// is overwritten stays until the first call has succeeded.
   void append(std::string_view bytes);
 
-  /// Whether somebody has cut the file back since the last call. It then goes on from its new end.
-  bool was_cut_back();
+  /// Returns whether somebody has truncated the file since the last call. Writing then goes on from
+  /// its new end.
+  bool was_truncated();
 
  private:
   void write_at_end() const;
   void replace_with(std::string_view bytes);
   void overwrite_in_place(std::string_view bytes, off_t old_size);
-  [[noreturn]] void refuse(int cause) const;
+  [[noreturn]] void throw_error(int cause) const;
 
   std::string path_;
   std::string_view option_;
@@ -46,16 +47,18 @@ class OutputFile {
 };
 
 /// `cause` is an errno value.
-[[noreturn]] void refuse_to_write(const std::string& path, int cause, std::string_view option,
-                                  bool is_whole = false);
+[[noreturn]] void throw_write_error(const std::string& path, int cause, std::string_view option,
+                                    bool is_whole = false);
 
-/// The descriptor behind a path such as /dev/stdout.
-std::optional<int> stream_named(std::string_view path);
+[[noreturn]] void throw_file_exists(const std::string& path, std::string_view option);
+
+/// Returns the descriptor behind a path such as /dev/stdout.
+std::optional<int> descriptor_for_path(std::string_view path);
 
 /// Throws Error if two of the outputs that are named are one plain file, or will be.
-void refuse_shared_outputs(std::initializer_list<std::optional<std::string>> outputs);
+void check_distinct_outputs(std::initializer_list<std::optional<std::string>> outputs);
 
-/// Either may be `-`.
-bool is_the_input(const std::string& output, const std::string& input);
+/// Returns whether both are the same plain file. Either may be `-`.
+bool is_input_file(const std::string& output, const std::string& input);
 
 }  // namespace gwatt::app

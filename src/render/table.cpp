@@ -1,6 +1,7 @@
 #include "render/table.hpp"
 
 #include <map>
+
 #include "lib/text/unicode.hpp"
 
 namespace gwatt::app {
@@ -17,7 +18,7 @@ std::size_t Table::widest_cell(std::size_t column) const {
 ColumnLayout Table::whole(std::size_t gap) const {
   ColumnLayout layout(columns.size(), ColumnLayout::unlimited, gap);
   for (std::size_t i = 0; i < columns.size(); ++i)
-    layout.ask(i, std::max(widest_cell(i), Line(columns[i].heading).width()));
+    layout.reserve(i, std::max(widest_cell(i), Line(columns[i].heading).width()));
   return layout;
 }
 
@@ -34,11 +35,11 @@ ColumnLayout Table::fit(std::size_t width) const {
     for (const auto& [rank, i] : by_rank) {
       const std::size_t usual = std::max(columns[i].usual_width, text::width(columns[i].heading));
       if (is_extra == (rank >= TableColumn::extra))
-        layout.ask(i, std::min({wanted[i], usual, width}));
+        layout.reserve(i, std::min({wanted[i], usual, width}));
     }
-    for (const auto& [rank, i] : by_rank) layout.stretch(i, wanted[i]);
+    for (const auto& [rank, i] : by_rank) layout.grow(i, wanted[i]);
   }
-  layout.loosen(0);
+  layout.widen_gaps(0);
   return layout;
 }
 

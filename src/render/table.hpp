@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+
 #include "render/column_layout.hpp"
 
 namespace gwatt::app {
@@ -15,8 +16,8 @@ struct TableColumn {
 
   // These count only for `Table::fit`.
   int rank = 0;                 ///< The highest ranks are left out first.
-  std::size_t min_width = 0;    ///< So that the column does not jump as its numbers change.
-  std::size_t usual_width = 0;  ///< It gets more than this only if there is room to spare.
+  std::size_t min_width = 0;    ///< A minimum keeps the column from jumping as its numbers change.
+  std::size_t usual_width = 0;  ///< The column gets more than this only if there is room to spare.
 };
 
 struct Table {
@@ -24,13 +25,14 @@ struct Table {
   /// In a row that has fewer cells than there are columns, the last cell runs on freely.
   std::vector<std::vector<Line>> rows = {};
 
-  /// Every column as wide as its heading and its widest cell, however wide that makes the table.
+  /// Makes every column as wide as its heading and its widest cell, however wide the table gets.
   [[nodiscard]] ColumnLayout whole(std::size_t gap = 2) const;
 
-  /// As many columns as fit into that width, by their ranks. A column without cells is left out.
+  /// Fits as many columns into that width as it can, by their ranks. A column without cells is left
+  /// out.
   [[nodiscard]] ColumnLayout fit(std::size_t width) const;
 
-  /// The headings, and then the rows. The heading of the column `marked` stands out.
+  /// Returns the headings, and then the rows. The heading of the column `marked` stands out.
   [[nodiscard]] std::vector<Line> lines(const ColumnLayout& layout, const Display& display = {},
                                         std::optional<std::size_t> marked = {}) const;
   [[nodiscard]] std::vector<Line> lines() const { return lines(whole()); }

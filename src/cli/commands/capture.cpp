@@ -1,9 +1,6 @@
-
-
 #include "features/info/capture.hpp"
 #include "cli/options.hpp"
 #include "pipeline/formats/io/gzip.hpp"
-#include "pipeline/formats/io/tar.hpp"
 #include "render/console.hpp"
 #include "render/output_file.hpp"
 
@@ -17,17 +14,17 @@ struct CaptureOptions {
 
 void run_capture(const SourceOptions& source, const CaptureOptions& options) {
   if (source.from || source.gpus) {
-    misused("capture takes the whole live machine. Leave out --from and --gpu");
+    usage_error("capture takes the whole live machine. Leave out --from and --gpu");
   }
   const bool to_output = options.output == "-";
   if (to_output && isatty(STDOUT_FILENO) != 0) {
-    misused("an archive is not for a terminal. Redirect it, or name a file with -o");
+    usage_error("an archive is not for a terminal. Redirect it, or name a file with -o");
   }
   const auto files = capture_files(source.settings);
   const std::string archive =
       options.output.ends_with(".tar") ? tar_archive(files) : gzipped(tar_archive(files));
-  using enum OutputFile::Existing;
-  OutputFile(options.output, options.force ? overwrite : refuse).append(archive);
+  using enum OutputFile::IfExists;
+  OutputFile(options.output, options.force ? overwrite : fail).append(archive);
   if (to_output) return;
   warn("wrote " + std::to_string(files.size()) + " files to " + options.output +
        ". Unpack it into a directory, and that works as --sysroot");
@@ -44,7 +41,7 @@ Command capture_command() {
           {{"-o,--output,FILE", "FILE", &to->output, "The archive (default gwatt-capture.tar.gz)"},
            force_option(to->force)},
           {"gwatt capture -o board.tar.gz"},
-          calling(run_capture, to)};
+          bind_options(run_capture, to)};
 }
 
 }  // namespace gwatt::app

@@ -1,5 +1,3 @@
-
-
 #include "cli/options.hpp"
 #include "features/lock/clock_list.hpp"
 #include "features/lock/restore.hpp"
@@ -8,29 +6,25 @@
 namespace gwatt::app {
 namespace {
 
-struct ClocksOptions {
-  bool json = false;
-};
-
-void run_clocks(const SourceOptions& source, const ClocksOptions& options) {
-  const auto overviews = control::read_control_statuses(source.settings, live_selection(source));
-  print(options.json ? control::control_statuses_json(overviews, source.settings.demo) + "\n"
-                     : clock_list(overviews, detect_display()));
-  if (overviews.empty()) warn("no GPU found. `gwatt` tells why");
-  warn_of_dead_leases(source);
+void run_clocks(const SourceOptions& source, bool as_json) {
+  const auto statuses = control::read_control_statuses(source.settings, live_selection(source));
+  print(as_json ? control::control_statuses_json(statuses, source.settings.demo) + "\n"
+                : clock_list(statuses, detect_display()));
+  if (statuses.empty()) warn("no GPU found. `gwatt` tells why");
+  warn_of_abandoned_leases(source);
 }
 
 }  // namespace
 
 Command clocks_command() {
-  const auto to = std::make_shared<ClocksOptions>();
+  const auto as_json = std::make_shared<bool>();
   return {"clocks",
           "",
           "What can be locked, and who holds it",
           "It changes nothing.",
-          {json_option(to->json)},
+          {json_option(*as_json)},
           {"gwatt clocks --gpu 0"},
-          calling(run_clocks, to)};
+          bind_options(run_clocks, as_json)};
 }
 
 }  // namespace gwatt::app

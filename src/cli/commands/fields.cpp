@@ -1,5 +1,3 @@
-
-
 #include "cli/options.hpp"
 #include "features/info/field_list.hpp"
 #include "render/console.hpp"
@@ -28,7 +26,7 @@ Command fields_command() {
           {{"--markdown", "", &to->markdown, "As a Markdown page"},
            {"--python-stub", "", &to->python_stub, ""}},
           {"gwatt fields | grep power"},
-          calling(run_fields, to),
+          bind_options(run_fields, to),
           false};
 }
 

@@ -6,9 +6,8 @@
 #include "features/health/verdicts.hpp"
 #include "features/info/info_page.hpp"
 #include "lib/os/environment.hpp"
-#include "render/console.hpp"
-
 #include "lib/sysinfo/info_json.hpp"
+#include "render/console.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -26,7 +25,7 @@ struct DoctorOptions : InspectionOptions {
   bool all = false;
 };
 
-std::vector<Option> inspection(InspectionOptions& to, Option more) {
+std::vector<Option> inspection_options(InspectionOptions& to, Option more) {
   return {json_option(to.json),
           more,
           {"--python", "PATH", &to.python, "This Python or environment, not the active one"},
@@ -41,13 +40,14 @@ sysinfo::PythonRequest request_of(const InspectionOptions& options) {
   return request;
 }
 
-struct Facts {
+struct SystemFacts {
   sysinfo::MachineInfo machine;
   sysinfo::PythonEnvironment environment;
 };
 
-// The driver and Python start side by side.
-Facts gather(const SourceOptions& source, const InspectionOptions& options, const Query& query) {
+// The driver and Python are started concurrently.
+SystemFacts gather_facts(const SourceOptions& source, const InspectionOptions& options,
+                         const Query& query) {
   const sysinfo::PythonRequest request = request_of(options);
   auto machine = std::async(std::launch::async | std::launch::deferred,
                             [&, selection = live_selection(source)] {
@@ -59,12 +59,12 @@ Facts gather(const SourceOptions& source, const InspectionOptions& options, cons
 }
 
 void run_info(const SourceOptions& source, const InfoOptions& options) {
-  if (source.from) misused("no log describes a machine's software. Leave out --from");
-  if (options.json && options.markdown) misused("give only one of --json and --markdown");
+  if (source.from) usage_error("no log describes a machine's software. Leave out --from");
+  if (options.json && options.markdown) usage_error("give only one of --json and --markdown");
   const bool is_here = source.settings.sysroot.empty();
   auto lookup = std::async(std::launch::async | std::launch::deferred,
                            [&] { return is_here ? sysinfo::own_ip_address() : Value(); });
-  const auto [machine, environment] = gather(source, options, {});
+  const auto [machine, environment] = gather_facts(source, options, {});
   const Value address = lookup.get();
   if (options.json) return print(info_json(machine, address, environment) + "\n");
   const std::vector<InfoSection> sections = info_sections(machine, address, environment);
@@ -83,17 +83,16 @@ int run_doctor(const SourceOptions& source, const DoctorOptions& options) {
     results = doctor::run_checks(last);
     simulated = last.simulated;
   } else {
-    const auto [machine, environment] = gather(source, options, doctor::doctor_query());
+    const auto [machine, environment] = gather_facts(source, options, doctor::doctor_query());
     results = doctor::run_checks(machine, environment, request_of(options).timeout);
     simulated = machine.snapshot.simulated;
   }
-  const auto has_failed = [](const doctor::CheckResult& result) {
-    return result.verdict.status == doctor::CheckStatus::fail;
-  };
-  return print_result(
-      options.json ? results_json(results, simulated) + "\n"
-                   : verdicts_text(results, simulated, options.all, detect_display()),
-      std::ranges::any_of(results, has_failed) ? static_cast<int>(Failure::failed) : 0);
+  const auto status_of = [](const doctor::CheckResult& result) { return result.verdict.status; };
+  const bool has_failed = contains(results, doctor::CheckStatus::fail, status_of);
+  return print_result(options.json
+                          ? results_json(results, simulated) + "\n"
+                          : verdicts_text(results, simulated, options.all, detect_display()),
+                      has_failed ? static_cast<int>(Failure::failed) : 0);
 }
 
 }  // namespace
@@ -104,10 +103,10 @@ Command info_command() {
           "",
           "What this machine and its Python offer ML",
           "That is the CPU, its limits, GPUs, drivers and frameworks.",
-          inspection(*to, {"--markdown", "", &to->markdown,
-                           "For a bug report, without host, address or user"}),
+          inspection_options(*to, {"--markdown", "", &to->markdown,
+                                   "For a bug report, without host, address or user"}),
           {"gwatt info --markdown", "gwatt info --json --no-import --python .venv"},
-          calling(run_info, to)};
+          bind_options(run_info, to)};
 }
 
 Command doctor_command() {
@@ -116,9 +115,9 @@ Command doctor_command() {
           "",
           "Why a framework does not see the GPU, and the fix",
           "It changes nothing, and exits 1 if a check fails.",
-          inspection(*to, {"--all", "", &to->all, "List the checks that were skipped too"}),
+          inspection_options(*to, {"--all", "", &to->all, "List the checks that were skipped too"}),
           {"gwatt doctor --python .venv"},
-          calling(run_doctor, to)};
+          bind_options(run_doctor, to)};
 }
 
 }  // namespace gwatt::app

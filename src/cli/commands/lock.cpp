@@ -1,5 +1,3 @@
-
-
 #include "cli/options.hpp"
 #include "features/run/launcher.hpp"
 #include "lib/control/lease.hpp"
@@ -8,11 +6,11 @@
 namespace gwatt::app {
 namespace {
 
-control::SettingValues wanted_by(const LockOptions& options) {
+control::SettingValues requested_settings(const LockOptions& options) {
   control::SettingValues wanted;
   for (const auto& [kind, typed] : options.settings()) wanted[kind] = parse_setting(kind, typed);
   if (wanted.empty() || options.command.empty()) {
-    misused(
+    usage_error(
         "give a setting and a command. For example: gwatt lock --gpu 0 "
         "--gpu-clock 1200 -- ./benchmark");
   }
@@ -20,7 +18,7 @@ control::SettingValues wanted_by(const LockOptions& options) {
 }
 
 int run_lock(const SourceOptions& source, const LockOptions& options) {
-  const control::SettingValues wanted = wanted_by(options);
+  const control::SettingValues wanted = requested_settings(options);
   const std::string program = find_program(options.command.front());
   control::Lease lease(source.settings, live_selection(source));
   lease.set_override(options.overrides);
@@ -30,18 +28,18 @@ int run_lock(const SourceOptions& source, const LockOptions& options) {
   for (const std::string& objection : lease.overridden()) warn("warning: " + objection);
 
   Launcher launcher(source.settings);
-  launcher.run_as_caller_of_sudo();
+  launcher.run_as_sudo_user();
   const int status = launcher.run(program, options.command).status;
-  bool is_in_order = lease.losses().empty();
+  bool is_clean = lease.losses().empty();
   for (const std::string& loss : lease.losses()) warn(loss);
   try {
     lease.release();
   } catch (const Error& error) {
     warn_of(error);
-    is_in_order = false;
+    is_clean = false;
   }
-  launcher.die_of_ctrl_c(status);
-  return status != 0 || is_in_order ? status : static_cast<int>(Failure::failed);
+  launcher.reraise_ctrl_c(status);
+  return status != 0 || is_clean ? status : static_cast<int>(Failure::failed);
 }
 
 }  // namespace
@@ -58,7 +56,7 @@ Command lock_command() {
            {"--power-limit", "WATTS", &to->power_limit, "The power limit"},
            override_option(to->overrides)},
           {"gwatt lock --gpu 0 --gpu-clock 1200 -- ./benchmark"},
-          calling(run_lock, to)};
+          bind_options(run_lock, to)};
 }
 
 }  // namespace gwatt::app

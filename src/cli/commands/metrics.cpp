@@ -1,5 +1,3 @@
-
-
 #include "cli/options.hpp"
 #include "features/exporter/user_names.hpp"
 #include "lib/metrics/job_directory.hpp"
@@ -9,14 +7,8 @@
 namespace gwatt::app {
 namespace {
 
-struct MetricsOptions {
-  std::optional<std::string> job;
-};
-
 void keep_job(metrics::AllJobMetrics& jobs, const std::string& wanted) {
-  std::vector<std::string> names;
-  names.reserve(jobs.jobs.size());
-  for (const metrics::JobMetrics& job : jobs.jobs) names.push_back(job.name);
+  const std::vector<std::string> names = mapped(jobs.jobs, &metrics::JobMetrics::name);
   std::erase_if(jobs.jobs, [&](const metrics::JobMetrics& job) { return job.name != wanted; });
   if (!jobs.jobs.empty()) return;
   throw Error(Failure::failed,
@@ -24,15 +16,15 @@ void keep_job(metrics::AllJobMetrics& jobs, const std::string& wanted) {
               names);
 }
 
-void run_metrics(const SourceOptions& source, const MetricsOptions& options) {
-  if (source.from) misused("no log holds programs' metrics. Leave out --from");
+void run_metrics(const SourceOptions& source, const std::optional<std::string>& only_job) {
+  if (source.from) usage_error("no log holds programs' metrics. Leave out --from");
   const std::string runtime = metrics::runtime_path();
   metrics::AllJobMetrics jobs = metrics::read_jobs(runtime);
   for (const std::string& notice : jobs.notices) warn("warning: " + notice);
   if (const std::size_t more = jobs.skipped_files - jobs.notices.size(); more > 0) {
     warn("warning: " + std::to_string(more) + " more files were skipped");
   }
-  if (options.job) keep_job(jobs, *options.job);
+  if (only_job) keep_job(jobs, *only_job);
   print(metrics::jobs_text(jobs, UserNames().of(jobs)));
   for (const metrics::JobMetrics& job : jobs.jobs) {
     if (job.unshared_workers == 0) continue;
@@ -50,14 +42,14 @@ void run_metrics(const SourceOptions& source, const MetricsOptions& options) {
 }  // namespace
 
 Command metrics_command() {
-  const auto to = std::make_shared<MetricsOptions>();
+  const auto job = std::make_shared<std::optional<std::string>>();
   return {"metrics",
           "",
           "Programs' own metrics, in Prometheus text",
           "A program makes them with gwatt.monitoring or <gwatt/metrics.hpp>.",
-          {{"--job", "NAME", &to->job, "Only the job of this name"}},
+          {{"--job", "NAME", job.get(), "Only the job of this name"}},
           {"gwatt metrics"},
-          calling(run_metrics, to),
+          bind_options(run_metrics, job),
           false};
 }
 

@@ -1,5 +1,3 @@
-
-
 #include "features/pick/pick.hpp"
 #include "cli/options.hpp"
 
@@ -37,7 +35,7 @@ Command pick_command() {
            {"--wait", "", &to->wait, "Wait until enough are free"},
            {"--timeout", "TIME", &to->timeout, "Wait no longer than 90s, 30m or 2h"}},
           {"gwatt pick -n 2 --free 20G --wait -- python train.py"},
-          calling(run_pick, to)};
+          bind_options(run_pick, to)};
 }
 
 }  // namespace gwatt::app

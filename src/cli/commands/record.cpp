@@ -1,5 +1,3 @@
-
-
 #include "cli/options.hpp"
 #include "render/console.hpp"
 #include "render/output_file.hpp"
@@ -16,10 +14,10 @@ struct RecordOptions {
 void run_record(const SourceOptions& source, const RecordOptions& options) {
   succeed_on_interrupt();
   if (options.output.empty())
-    misused("name the recording. For example: gwatt record -o night.jsonl.gz");
+    usage_error("name the recording. For example: gwatt record -o night.jsonl.gz");
   const StreamPlan plan = options.ticks.plan();
-  if (source.from && is_the_input(options.output, *source.from))
-    misused("the output is the file that --from reads. Name another file with -o");
+  if (source.from && is_input_file(options.output, *source.from))
+    usage_error("the output is the file that --from reads. Name another file with -o");
   write_recording(source, plan, options.output, options.force);
 }
 
@@ -36,7 +34,7 @@ Command record_command() {
            {"-o,--output", "FILE", &to->output, "The recording; gzipped if it ends in .gz"},
            force_option(to->force)},
           {"gwatt record -o night.jsonl.gz", "gwatt record -o test.jsonl 0.1 600"},
-          calling(run_record, to)};
+          bind_options(run_record, to)};
 }
 
 }  // namespace gwatt::app

@@ -1,5 +1,3 @@
-
-
 #include "features/cluster/usage/report.hpp"
 #include "cli/options.hpp"
 #include "features/cluster/prometheus/promql.hpp"
@@ -17,39 +15,35 @@ struct ReportOptions {
   std::optional<std::string> file, html, since, until, last, host, interval;
   PrometheusOptions prometheus;
   std::optional<std::string> job, pod, user, by;
-  bool json = false;
-  bool csv = false;
-  bool force = false;
+  bool json = false, csv = false, force = false;
 };
 
-namespace label = label;
-
-constexpr double longest_window = 3660 * day;
+constexpr double max_window_seconds = 3660 * day;
 
 Period window_of(const ReportOptions& options) {
   const double now = os::unix_time();
   const double end = options.until ? TimeArgument("--until", *options.until).before(now) : now;
   double usual = options.job || options.pod ? 30 * day : day;
-  if (options.last) usual = parse_seconds("--last", *options.last, 0.001, longest_window);
+  if (options.last) usual = parse_seconds("--last", *options.last, 0.001, max_window_seconds);
   const double begin =
       options.since ? TimeArgument("--since", *options.since).before(now, end) : end - usual;
   if (begin >= std::min(end, now)) {
-    misused(
+    usage_error(
         "--since must be before --until, and in the past. Both count back "
         "from now, as in --since 7d --until 1d");
   }
-  if (now - begin > longest_window) misused("--since may go back ten years");
+  if (now - begin > max_window_seconds) usage_error("--since may go back ten years");
   return {begin, std::min(end, now)};
 }
 
 // An empty value would match every series.
 std::string matcher(std::string_view option, std::string_view label, const std::string& value) {
-  if (value.empty()) misused(std::string(option) + " needs a name");
+  if (value.empty()) usage_error(std::string(option) + " needs a name");
   return equals(label, value);
 }
 
 Subject subject_of(const ReportOptions& options, const Period& window) {
-  if (options.job && options.pod) misused("give --job or --pod, not both");
+  if (options.job && options.pod) usage_error("give --job or --pod, not both");
   std::vector<std::string> matchers;
   if (options.user) matchers.push_back(matcher("--user", label::user, *options.user));
   GroupKey group_key = user_group;
@@ -69,13 +63,13 @@ Subject subject_of(const ReportOptions& options, const Period& window) {
           window};
 }
 
-// Whether a table alone is asked for, rather than a summary.
+// Returns whether the user asks for a usage table rather than a summary.
 bool asks_for_usage_report(const ReportOptions& options) {
   if ((options.job || options.pod) && (options.by || options.csv)) {
-    misused("--by and --csv are for the table of all jobs or pods. Leave out --job and --pod");
+    usage_error("--by and --csv are for the table of all jobs or pods. Leave out --job and --pod");
   }
   if (options.user && options.csv && !options.by) {
-    misused("--csv is for a table. Beside --user, add one such as --by job");
+    usage_error("--csv is for a table. Beside --user, add one such as --by job");
   }
   return options.by || !(options.job || options.pod || options.user);
 }
@@ -111,29 +105,29 @@ FileReportOptions file_options_of(const ReportOptions& options) {
 
 void check_cluster_options(bool has_server, const ReportOptions& options) {
   if (has_server && (options.file || options.interval || options.host)) {
-    misused("--prometheus reads a cluster. Leave out the file, --interval and --host");
+    usage_error("--prometheus reads a cluster. Leave out the file, --interval and --host");
   }
   if (options.last && (options.since || options.until))
-    misused("give --last, or --since and --until, not both");
+    usage_error("give --last, or --since and --until, not both");
   if (!has_server && (options.job || options.pod || options.user || options.by || options.csv)) {
-    misused("--job, --pod, --user, --by and --csv go with --prometheus URL");
+    usage_error("--job, --pod, --user, --by and --csv go with --prometheus URL");
   }
-  if (options.csv && options.json) misused("give --csv or --json, not both");
+  if (options.csv && options.json) usage_error("give --csv or --json, not both");
 }
 
 void run_report(SourceOptions source, const ReportOptions& options) {
   const std::optional<PrometheusServer> server = options.prometheus.server(source);
   check_cluster_options(server.has_value(), options);
   if (!server && options.file.has_value() == source.from.has_value()) {
-    misused("name one recording or log. For example: gwatt report run.jsonl");
+    usage_error("name one recording or log. For example: gwatt report run.jsonl");
   }
   const std::string file = options.file.value_or(source.from.value_or(""));
   source.from = file;
   std::optional<ResultFile> page;
   if (options.html) {
-    if (is_the_input(*options.html, file) ||
+    if (is_input_file(*options.html, file) ||
         (*options.html == "-" && (options.json || options.csv))) {
-      misused("--html names a file that is in use. Name another");
+      usage_error("--html names a file that is in use. Name another");
     }
     page.emplace(*options.html, ResultFile::Format::page, options.force);
   }
@@ -184,7 +178,7 @@ Command report_command() {
           {"gwatt report night.jsonl.gz --since 5m --until 1h --html night.html",
            "gwatt report --prometheus http://monitor:9090 --job 48213",
            "gwatt report --prometheus http://monitor:9090 --since 30d --by job --csv"},
-          calling(run_report, to)};
+          bind_options(run_report, to)};
 }
 
 }  // namespace gwatt::app

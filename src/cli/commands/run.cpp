@@ -1,9 +1,8 @@
-
-
-#include "features/run/run.hpp"
 #include <unistd.h>
+
 #include "cli/options.hpp"
 #include "features/report/summary_windows.hpp"
+#include "features/run/run.hpp"
 #include "lib/text/strings.hpp"
 #include "render/output_file.hpp"
 
@@ -17,18 +16,19 @@ struct RunOptions {
 };
 
 void check(const SourceOptions& source, const RunOptions& options) {
-  if (source.from) misused("run measures this machine. For a file, use: gwatt report FILE");
+  if (source.from) usage_error("run measures this machine. For a file, use: gwatt report FILE");
   if (options.pid.has_value() != options.command.empty()) {
-    misused("give either a command or --pid. For example: gwatt run -- python train.py");
+    usage_error("give either a command or --pid. For example: gwatt run -- python train.py");
   }
-  if (options.pid && options.repeat) misused("--repeat needs a command, rather than --pid");
-  if (options.recording == "-") misused("standard output is the command's. Name a file with -o");
-  refuse_shared_outputs({options.recording, options.summary, options.html});
+  if (options.pid && options.repeat) usage_error("--repeat needs a command, rather than --pid");
+  if (options.recording == "-")
+    usage_error("standard output is the command's. Name a file with -o");
+  check_distinct_outputs({options.recording, options.summary, options.html});
 }
 
 ProcessStat find_process(const std::string& typed) {
   const auto pid = text::parse_integer<unsigned>(typed);
-  if (!pid || *pid == 0) misused("--pid needs a process id, such as `gwatt` lists");
+  if (!pid || *pid == 0) usage_error("--pid needs a process id, such as `gwatt` lists");
   const std::optional<ProcessStat> stat = read_stat(*pid);
   if (stat && !stat->ended && *pid != static_cast<unsigned>(getpid())) return *stat;
   throw Error(Failure::failed,
@@ -38,7 +38,7 @@ ProcessStat find_process(const std::string& typed) {
 int run_run(const SourceOptions& source, const RunOptions& options) {
   check(source, options);
   const std::size_t repeats =
-      parse_count("--repeat", options.repeat.value_or("1"), 1, SummaryWindows::most_runs);
+      parse_count("--repeat", options.repeat.value_or("1"), 1, SummaryWindows::max_runs);
   return measure_run(
       source,
       {options.command, options.pid ? std::optional(find_process(*options.pid)) : std::nullopt,
@@ -62,7 +62,7 @@ Command run_command() {
            {"--pid", "PID", &to->pid, "Measure a running process, until it ends or Ctrl+C"}},
           {"gwatt run --html run.html -- python train.py --epochs 3",
            "gwatt run --repeat 5 -- ./benchmark"},
-          calling(run_run, to)};
+          bind_options(run_run, to)};
 }
 
 }  // namespace gwatt::app

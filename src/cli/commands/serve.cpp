@@ -22,16 +22,16 @@ ListenAddress parse_address(const std::string& typed) {
   if (has_brackets) address.host = address.host.substr(1, address.host.size() - 2);
   const auto port = text::parse_integer<unsigned short>(typed.substr(colon + 1));
   if (!port || (!has_brackets && text::contains(address.host, ":"))) {
-    misused("--listen '" + typed + "' is no address. Give one such as " +
-            "127.0.0.1:9400 or [::1]:9400, or :9400 for every interface");
+    usage_error("--listen '" + typed + "' is no address. Give one such as " +
+                "127.0.0.1:9400 or [::1]:9400, or :9400 for every interface");
   }
   address.port = *port;
   return address;
 }
 
-// A GPU that fell off the bus before the exporter began is still known to the kernel. A container
-// sees the cards of the whole host there, and may be given only some.
-std::size_t cards_on_the_bus(const SourceOptions& source) {
+// The kernel still lists a GPU that fell off the bus before the exporter began. In a container it
+// lists all of the host's GPUs, of which the container may have only some.
+std::size_t count_pci_gpus(const SourceOptions& source) {
   const MonitorSettings& settings = source.settings;
   const SystemRoot root(settings.sysroot);
   const bool has_other_gpus = root.is_real() && (settings.demo || !settings.nvml.empty());
@@ -46,7 +46,7 @@ Exporter::Options exporter_options(const SourceOptions& source, const ServeOptio
   chosen.linger = parse_seconds("--linger", options.linger, 0, 86400);
   chosen.expected_gpus = options.expect_gpus
                              ? parse_count("--expect-gpus", *options.expect_gpus, 0, 1024)
-                             : cards_on_the_bus(source);
+                             : count_pci_gpus(source);
   // In a pod, the host name is the pod's.
   chosen.hostname = unless_empty(os::get_env("NODE_NAME").value_or(""));
   if (options.compat) {
@@ -59,7 +59,7 @@ Exporter::Options exporter_options(const SourceOptions& source, const ServeOptio
 
 metrics::UserLimits parse_limits(const std::string& typed) {
   const double mebibytes = parse_size("--user-metrics", typed);
-  if (mebibytes > 256) misused("--user-metrics takes a size up to 256M");
+  if (mebibytes > 256) usage_error("--user-metrics takes a size up to 256M");
   const auto series = static_cast<std::size_t>(mebibytes * bytes_per_mib);
   return {series, 16 * series, 128 * series};
 }
@@ -67,11 +67,11 @@ metrics::UserLimits parse_limits(const std::string& typed) {
 void run_serve(const SourceOptions& source, const ServeOptions& options) {
   const Exporter::Options chosen = exporter_options(source, options);
   metrics::UserLimits limits = parse_limits(options.user_metrics);
-  // No token guards a textfile.
+  // A textfile is not protected by the token.
   if (!options.all_users && (!options.token_file || options.textfile)) limits.only_user = geteuid();
   const ListenAddress address = options.listen ? parse_address(*options.listen) : ListenAddress();
   const bool listens = options.listen || !options.textfile;
-  if (!listens && options.token_file) misused("--token-file needs --listen");
+  if (!listens && options.token_file) usage_error("--token-file needs --listen");
   serve(source, {chosen, limits, listens ? std::optional(address) : std::nullopt,
                  options.token_file ? read_token(*options.token_file) : "", options.textfile,
                  !options.no_tensor});
@@ -98,7 +98,7 @@ Command serve_command() {
        {"--expect-gpus", "N", &to->expect_gpus, "How many the host should have"},
        no_tensor_option(to->no_tensor)},
       {"gwatt serve --listen :9400 --token-file /etc/gwatt/token --compat dcgm"},
-      calling(run_serve, to)};
+      bind_options(run_serve, to)};
 }
 
 }  // namespace gwatt::app

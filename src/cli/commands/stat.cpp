@@ -1,5 +1,3 @@
-
-
 #include "cli/options.hpp"
 #include "render/console.hpp"
 
@@ -8,16 +6,14 @@ namespace {
 
 struct StatOptions {
   TickOptions ticks;
-  std::optional<std::string> fields;
+  std::string fields{StatLines::default_fields};
   bool csv = false;
 };
 
 void run_stat(const SourceOptions& source, const StatOptions& options) {
   succeed_on_interrupt();
   const StreamPlan plan = options.ticks.plan();
-  print_stat_lines(source, plan,
-                   StatLines(options.fields ? *options.fields : StatLines::default_fields),
-                   options.csv);
+  print_stat_lines(source, plan, StatLines(options.fields), options.csv);
 }
 
 }  // namespace
@@ -34,7 +30,7 @@ Command stat_command() {
        {"--fields", "LIST", &to->fields, "Names from `gwatt fields`, or `all`", StatLines::names},
        {"--csv", "", &to->csv, "CSV instead of JSON"}},
       {"gwatt stat 0.5", "gwatt stat 1 60 --csv --gpu 0 --fields time,power,temp,throttle"},
-      calling(run_stat, to)};
+      bind_options(run_stat, to)};
 }
 
 }  // namespace gwatt::app

@@ -1,5 +1,3 @@
-
-
 #include "cli/options.hpp"
 #include "features/cluster/hosts/cluster_json.hpp"
 #include "features/cluster/hosts/overview.hpp"
@@ -28,7 +26,7 @@ double parse_speed(const std::string& typed) {
   const auto speed =
       text::parse_number(typed.substr(0, typed.size() - (typed.ends_with('x') ? 1 : 0)));
   if (speed && *speed >= 0.001 && *speed <= 1e6) return *speed;
-  misused("--speed '" + typed + "' is no number from 0.001 to 1000000. Give one such as 60");
+  usage_error("--speed '" + typed + "' is no number from 0.001 to 1000000. Give one such as 60");
 }
 
 std::string typed_name(ListColumn column) { return text::lower(info_of(column).heading); }
@@ -42,15 +40,14 @@ std::vector<ListColumn> sortable(bool is_cluster) {
 
 ListColumn parse_column(const std::string& typed, bool is_cluster) {
   std::string wanted = text::lower(typed);
-  // The headings that a cluster has for these.
+  // A cluster's tables have other headings for these columns.
   if (is_cluster && (wanted == "gpus" || wanted == "free")) wanted = "gpu";
   if (is_cluster && wanted == "where") wanted = "host";
-  std::vector<std::string> names;
-  for (const ListColumn column : sortable(is_cluster)) {
-    if (names.emplace_back(typed_name(column)) == wanted) return column;
-  }
-  misused("--sort '" + typed + "' is no column. " + text::did_you_mean(typed, names) +
-          "There are: " + text::join(names, ", "));
+  const std::vector<ListColumn> columns = sortable(is_cluster);
+  if (const ListColumn* const column = find_by(columns, wanted, typed_name)) return *column;
+  const std::vector<std::string> names = mapped(columns, typed_name);
+  usage_error("--sort '" + typed + "' is no column. " + text::did_you_mean(typed, names) +
+              "There are: " + text::join(names, ", "));
 }
 
 void check_statuses(const std::string& filter) {
@@ -58,8 +55,8 @@ void check_statuses(const std::string& filter) {
   const std::string typed = text::lower(filter);
   for (const std::string_view word : text::words(typed)) {
     if (!word.starts_with("is:") || contains(known, word.substr(3))) continue;
-    misused("--filter '" + std::string(word) +
-            "' names no status. There are: " + text::join({known.begin(), known.end()}, ", "));
+    usage_error("--filter '" + std::string(word) +
+                "' names no status. There are: " + text::join({known.begin(), known.end()}, ", "));
   }
 }
 
@@ -68,7 +65,7 @@ ScreenOptions screen_options(const SourceOptions& source, const TopOptions& opti
       {source, {}, !options.no_tensor, options.prometheus.server(source)}, {}, 1, options.readonly};
   if (options.interval)
     screen.readings.interval = parse_seconds("--interval", *options.interval, 0.001, 3600);
-  if (options.speed && !source.from) misused("--speed is for a replay. Add --from FILE");
+  if (options.speed && !source.from) usage_error("--speed is for a replay. Add --from FILE");
   if (options.speed) screen.speed = parse_speed(*options.speed);
   if (options.sort)
     screen.view.sort = parse_column(*options.sort, screen.readings.server.has_value());
@@ -92,15 +89,11 @@ void print_once(const SourceOptions& source, const TopOptions& options) {
   }
   Display display = detect_display();
   display.unicode = display.unicode && !options.ascii;
-  if (options.json) {
-    print(snapshot_json(snapshot) + "\n");
-  } else {
-    print(render_table(
-        snapshot, display,
-        origin->is_live() ? control::reservation_notes(snapshot) : std::vector<std::string>()));
-  }
+  std::vector<std::string> notes;
+  if (!options.json && origin->is_live()) notes = control::reservation_notes(snapshot);
+  print(options.json ? snapshot_json(snapshot) + "\n" : render_table(snapshot, display, notes));
   origin->explain(snapshot);
-  warn_of_dead_leases(source);
+  warn_of_abandoned_leases(source);
   if (options.sort || options.group || !options.filter.empty()) {
     warn("warning: --sort, --group and --filter act on the live screen alone");
   }
@@ -111,18 +104,12 @@ void print_cluster(const PrometheusServer& server, const TopOptions& options,
   const Cluster cluster = Overview(server).read(options.json ? Depth::everything : Depth::table);
   Display display = detect_display();
   display.unicode = display.unicode && !options.ascii;
-  // What grep is to find must not be cut off.
+  // Piped lines are not cut, so that grep finds all of their text.
   if (isatty(STDOUT_FILENO) == 0 && !os::get_env("COLUMNS")) display.columns = 1000;
   print(options.json ? cluster_json(cluster) + "\n" : render_table(cluster, view, display));
   for (const std::string& notice : cluster.notices) warn("warning: " + notice);
   if (options.json && (options.sort || options.group || !options.filter.empty()))
     warn("warning: --sort, --group and --filter do not act on --json");
-}
-
-std::vector<std::string> sortable_names() {
-  std::vector<std::string> names;
-  for (const ListColumn column : sortable(false)) names.push_back(typed_name(column));
-  return names;
 }
 
 void run_top(const SourceOptions& source, const TopOptions& options) {
@@ -157,7 +144,7 @@ Command top_command() {
            {"-d,--interval", "TIME", &to->interval, "Between readings (default 1s)"},
            {"--speed", "N", &to->speed, "Replay --from that many times as fast"},
            {"--sort", "COLUMN", &to->sort, "A heading of the processes, such as memory",
-            sortable_names},
+            [] { return mapped(sortable(false), typed_name); }},
            {"--group", "user|job", &to->group, "Group the processes"},
            {"--filter", "TEXT", &to->filter, "Only processes that have these words"},
            {"--readonly", "", &to->readonly, "Never send a signal"},
@@ -169,7 +156,7 @@ Command top_command() {
            token_option(to->prometheus)},
           {"gwatt top --group user --sort energy", "gwatt top --from night.jsonl.gz --speed 60",
            "gwatt top --prometheus http://monitor:9090"},
-          calling(run_top, to)};
+          bind_options(run_top, to)};
 }
 
 }  // namespace gwatt::app

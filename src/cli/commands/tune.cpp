@@ -1,10 +1,7 @@
-
-
-#include "cli/options.hpp"
-#include "features/tune/sweep_plan.hpp"
-#include "lib/text/strings.hpp"
-
 #include "features/tune/tune.hpp"
+#include "cli/options.hpp"
+#include "features/tune/sweep.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -12,20 +9,19 @@ namespace {
 struct TuneOptions : LockOptions {
   std::string steps = "8", repeat = "3", warmup = "1", max_slowdown = "5";
   std::optional<std::string> summary, html, part;
-  bool json = false;
-  bool force = false;
+  bool json = false, force = false;
 };
 
 double parse_slowdown(std::string_view typed) {
   if (typed.ends_with('%')) typed.remove_suffix(1);
   const auto percent = text::parse_number(text::trim(typed));
   if (percent && *percent >= 0) return *percent / 100;
-  misused("--max-slowdown '" + std::string(typed) + "' is no percentage. Give one such as 5");
+  usage_error("--max-slowdown '" + std::string(typed) + "' is no percentage. Give one such as 5");
 }
 
 int run_tune(const SourceOptions& source, const TuneOptions& options) {
   if (options.command.empty())
-    misused("give a command. For example: gwatt tune --gpu 0 -- ./benchmark");
+    usage_error("give a command. For example: gwatt tune --gpu 0 -- ./benchmark");
   SweptValues values;
   for (const auto& [kind, list] : options.settings()) {
     std::vector<double>& own = values[kind];
@@ -65,7 +61,7 @@ Command tune_command() {
            html_option(to->html),
            force_option(to->force)},
           {"gwatt tune --gpu 0 --max-slowdown 10 --html tune.html -- ./benchmark"},
-          calling(run_tune, to)};
+          bind_options(run_tune, to)};
 }
 
 }  // namespace gwatt::app

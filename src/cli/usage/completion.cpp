@@ -1,6 +1,6 @@
 #include "cli/usage/syntax.hpp"
 
-#include <algorithm>
+#include "lib/model/generic.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -76,60 +76,55 @@ complete --command gwatt --no-files --arguments '(__gwatt_complete)'
 
 struct CompletionState {
   const Command* command;
-  const Option* awaited = nullptr;  ///< The option whose value comes next.
+  const Option* pending_option = nullptr;  ///< The option whose value comes next.
   std::size_t positionals = 0;
 };
 
-const Option* option_named(const Syntax& syntax, const Command& command, std::string_view name) {
-  for (const Option* const option : syntax.options_of(command)) {
-    if (name.starts_with('-') && contains(option->spellings(), name)) return option;
-  }
-  return nullptr;
-}
-
-std::string fill_if_absent(std::string_view typing, const std::string& word,
+std::string offer_if_match(std::string_view partial, const std::string& word,
                            std::string_view meaning = "") {
-  return word.starts_with(typing) ? word + "\t" + std::string(meaning) + "\n" : "";
+  return word.starts_with(partial) ? word + "\t" + std::string(meaning) + "\n" : "";
 }
 
-// What comes before `value` in the word is kept, and so are a list's earlier items.
-std::string values_of(const Option& option, std::string_view typing, std::size_t value = 0) {
+// Each offer keeps the word's text before the position `value`, and a list's earlier items.
+std::string values_of(const Option& option, std::string_view partial, std::size_t value = 0) {
   if (option.value == "DIR") return "directories\n";
   if (option.value == "FILE" || option.value == "PATH") return "files\n";
-  const std::string kept(typing.substr(0, std::max(value, typing.rfind(',') + 1)));
+  const std::string kept(partial.substr(0, std::max(value, partial.rfind(',') + 1)));
   std::string answer = "words\n";
-  for (const std::string& word : option.offers != nullptr ? option.offers() : option.choices())
-    answer += fill_if_absent(typing, kept + word);
+  for (const std::string& word :
+       option.completions != nullptr ? option.completions() : option.choices())
+    answer += offer_if_match(partial, kept + word);
   return answer;
 }
 
-std::string options_at(const Syntax& syntax, const Command& command, std::string_view typing) {
-  if (const std::size_t equals = typing.find('='); equals != std::string_view::npos) {
-    const Option* const option = option_named(syntax, command, typing.substr(0, equals));
-    return option != nullptr ? values_of(*option, typing, equals + 1) : "words\n";
+std::string options_at(const Syntax& syntax, const Command& command, std::string_view partial) {
+  if (const std::size_t equals = partial.find('='); equals != std::string_view::npos) {
+    const Option* const option = syntax.option_named(command, partial.substr(0, equals));
+    return option != nullptr ? values_of(*option, partial, equals + 1) : "words\n";
   }
-  std::string answer = "words\n" + fill_if_absent(typing, "--help", "What it does, with examples");
+  std::string answer = "words\n" + offer_if_match(partial, "--help", "What it does, with examples");
   for (const Option* const option : syntax.options_of(command)) {
     if (option->names.starts_with('-'))
-      answer += fill_if_absent(typing, option->name(), option->help);
+      answer += offer_if_match(partial, option->name(), option->help);
   }
   return answer;
 }
 
-std::string word_at(const Syntax& syntax, const CompletionState& state, std::string_view typing) {
-  if (state.awaited != nullptr) return values_of(*state.awaited, typing);
-  if (typing.starts_with('-')) return options_at(syntax, *state.command, typing);
-  if (state.command == &syntax.bare || state.command->name == "help") {
+std::string word_at(const Syntax& syntax, const CompletionState& state, std::string_view partial) {
+  if (state.pending_option != nullptr) return values_of(*state.pending_option, partial);
+  if (partial.starts_with('-')) return options_at(syntax, *state.command, partial);
+  if (state.command == &syntax.root || state.command->name == "help") {
     std::string answer = "words\n";
     for (const Command& one : syntax.commands)
-      answer += fill_if_absent(typing, std::string(one.name), one.summary);
+      answer += offer_if_match(partial, std::string(one.name), one.summary);
     return answer;
   }
   std::size_t position = 0;
   for (const Option& option : state.command->options) {
-    if (option.is_positional() && position++ == state.positionals) return values_of(option, typing);
+    if (option.is_positional() && position++ == state.positionals)
+      return values_of(option, partial);
   }
-  return options_at(syntax, *state.command, typing);
+  return options_at(syntax, *state.command, partial);
 }
 
 }  // namespace
@@ -144,28 +139,28 @@ std::string complete(const Syntax& syntax, const std::vector<std::string>& words
   const auto command_after = [](std::size_t count) {
     return "command " + std::to_string(count) + "\n";
   };
-  CompletionState state{&syntax.bare};
+  CompletionState state{&syntax.root};
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
     const std::string& word = words[i];
-    if (state.awaited != nullptr) {
-      if (word != "=") state.awaited = nullptr;  // bash makes three words of --sort=energy.
+    if (state.pending_option != nullptr) {
+      if (word != "=") state.pending_option = nullptr;  // bash makes three words of --sort=energy.
     } else if (word.starts_with('-') && word != "--") {
-      const Option* const option = option_named(syntax, *state.command, word);
-      if (option != nullptr && !option->is_flag()) state.awaited = option;
-    } else if (state.command->runs_a_command()) {
+      const Option* const option = syntax.option_named(*state.command, word);
+      if (option != nullptr && !option->is_flag()) state.pending_option = option;
+    } else if (state.command->takes_user_command()) {
       return command_after(word == "--" ? i + 1 : i);
-    } else if (state.command == &syntax.bare && syntax.find(word) != nullptr) {
+    } else if (state.command == &syntax.root && syntax.find(word) != nullptr) {
       state.command = syntax.find(word);
-    } else if (state.command != &syntax.bare) {
+    } else if (state.command != &syntax.root) {
       ++state.positionals;
     }
   }
-  const std::string typing = words.back() == "=" ? "" : words.back();
-  if (state.command->runs_a_command() && state.awaited == nullptr && !typing.empty() &&
-      !typing.starts_with('-')) {
+  const std::string partial = words.back() == "=" ? "" : words.back();
+  if (state.command->takes_user_command() && state.pending_option == nullptr && !partial.empty() &&
+      !partial.starts_with('-')) {
     return command_after(words.size() - 1);
   }
-  return word_at(syntax, state, typing);
+  return word_at(syntax, state, partial);
 }
 
 }  // namespace gwatt::app

@@ -1,17 +1,17 @@
 #include "cli/usage/syntax.hpp"
 
-#include <algorithm>
-#include <cstdint>
+#include "lib/text/strings.hpp"
+#include "render/line.hpp"
 
 namespace gwatt::app {
 namespace {
 
-using Entries = std::vector<std::pair<std::string, std::string_view>>;
+using HelpEntries = std::vector<std::pair<std::string, std::string_view>>;
 
 constexpr std::string_view sources_heading = "Where readings come from";
 
-Entries entries_of(const std::vector<Option>& options) {
-  Entries entries;
+HelpEntries entries_of(const std::vector<Option>& options) {
+  HelpEntries entries;
   for (const Option& option : options) {
     if (!option.help.empty()) entries.emplace_back(option.heading(), option.help);
   }
@@ -19,28 +19,22 @@ Entries entries_of(const std::vector<Option>& options) {
 }
 
 std::string paragraph(std::string_view words, std::size_t columns) {
-  std::string lines;
-  for (const std::string& line : wrap(words, columns, SIZE_MAX)) lines += line + "\n";
-  return words.empty() ? "" : "\n" + lines;
+  return words.empty() ? "" : "\n" + text::join(wrap(words, columns, SIZE_MAX), "\n") + "\n";
 }
 
-std::string section(std::string_view heading, const Entries& entries, std::size_t columns) {
+std::string section(std::string_view heading, const HelpEntries& entries, std::size_t columns) {
   if (entries.empty()) return "";
   std::size_t indent = 0;
   for (const auto& [term, meaning] : entries) indent = std::max(indent, term.size() + 4);
   std::string lines = "\n" + std::string(heading) + ":\n";
   for (const auto& [term, meaning] : entries) {
-    std::string margin = "  " + term;
-    for (const std::string& line : wrap(meaning, columns - indent, SIZE_MAX)) {
-      margin.resize(indent, ' ');
-      lines.append(margin).append(line) += '\n';
-      margin.clear();
-    }
+    const Line start("  " + term);
+    lines += render_uncut(hanging(start, indent, wrap(meaning, columns - indent, SIZE_MAX)), {});
   }
   return lines;
 }
 
-// A plain hyphen or quote would come out as a character that a shell does not take.
+// roff would turn a plain hyphen or quote into a character that a shell does not accept.
 std::string roff(std::string_view words) {
   std::string escaped = words.starts_with('.') ? "\\&" : "";
   for (const char letter : words) {
@@ -55,7 +49,7 @@ std::string roff(std::string_view words) {
   return escaped;
 }
 
-std::string roff_list(const Entries& entries) {
+std::string roff_list(const HelpEntries& entries) {
   std::string list;
   for (const auto& [term, meaning] : entries)
     list += ".TP\n\\fB" + roff(term) + "\\fR\n" + roff(meaning) + "\n";
@@ -68,7 +62,7 @@ std::string roff_examples(const Command& command) {
   return lines + ".fi\n.RE\n";
 }
 
-Entries variables() {
+HelpEntries variables() {
   return {{"GWATT_DEMO", "With 1, the same as --demo."},
           {"GWATT_SIM", "The simulated machine and its faults, such as mig or gpus=2,hang=1."},
           {"GWATT_NVML", "The same as --nvml."},
@@ -80,7 +74,7 @@ Entries variables() {
           {"COLUMNS", "The width of tables."}};
 }
 
-Entries statuses() {
+HelpEntries statuses() {
   return {{"0", "Done, also when there is no GPU or one is failing."},
           {"1", "Failed, as on a bad file; or a check of doctor has."},
           {"2", "Wrong usage."},
@@ -92,32 +86,32 @@ Entries statuses() {
 
 std::string help_text(const Syntax& syntax, const Command& command, std::size_t columns) {
   columns = std::clamp<std::size_t>(columns, 60, 100);
-  const bool is_bare = &command == &syntax.bare;
+  const bool is_root = &command == &syntax.root;
   std::string help =
       "Usage: " + command.usage() + "\n" +
       paragraph(std::string(command.summary) + ". " + std::string(command.details), columns);
-  if (is_bare) {
-    Entries commands;
+  if (is_root) {
+    HelpEntries commands;
     for (const Command& one : syntax.commands) commands.emplace_back(one.name, one.summary);
     help += section("Commands", commands, columns);
   } else {
     help += section("Options", entries_of(command.options), columns);
   }
-  if (command.takes_readings)
-    help += section(sources_heading, entries_of(syntax.bare.options), columns);
+  if (command.has_source_options)
+    help += section(sources_heading, entries_of(syntax.root.options), columns);
   help += "\nExamples:\n";
   for (const std::string_view example : command.examples) help.append("  ").append(example) += '\n';
   return help;
 }
 
 std::string manual_page(const Syntax& syntax) {
-  const Command& bare = syntax.bare;
+  const Command& root = syntax.root;
   std::string page = ".TH GWATT 1 \"\" \"gwatt " GWATT_VERSION "\" \"User Commands\"\n.nh\n.ad l\n";
-  page += ".SH NAME\ngwatt \\- " + roff(bare.summary) + "\n";
-  page += ".SH SYNOPSIS\n\\fB" + roff(bare.usage()) + "\\fR\n";
-  page += ".SH DESCRIPTION\n" + roff(bare.details) + "\n" + roff_examples(bare);
+  page += ".SH NAME\ngwatt \\- " + roff(root.summary) + "\n";
+  page += ".SH SYNOPSIS\n\\fB" + roff(root.usage()) + "\\fR\n";
+  page += ".SH DESCRIPTION\n" + roff(root.details) + "\n" + roff_examples(root);
   page += ".SH OPTIONS\nThese say where readings come from, before or after a command's name.\n" +
-          roff_list(entries_of(bare.options)) +
+          roff_list(entries_of(root.options)) +
           roff_list(
               {{"-h, --help", "Print a command's help."}, {"-V, --version", "Print the version."}});
   page += ".SH COMMANDS\n";

@@ -1,7 +1,5 @@
 #include "cli/usage/syntax.hpp"
 
-#include <algorithm>
-
 #include "lib/model/error.hpp"
 #include "lib/os/file.hpp"
 #include "lib/text/did_you_mean.hpp"
@@ -31,11 +29,13 @@ std::string Option::heading() const {
   return text::join(dashed, ", ") + (is_flag() ? "" : " " + std::string(value));
 }
 
-bool Command::runs_a_command() const { return std::ranges::any_of(options, &Option::is_command); }
+bool Command::takes_user_command() const {
+  return std::ranges::any_of(options, &Option::is_command);
+}
 
 std::string Command::usage() const {
   std::string line = "gwatt";
-  const std::string_view any = takes_readings || synopsis.empty() ? "[OPTIONS]" : "";
+  const std::string_view any = has_source_options || synopsis.empty() ? "[OPTIONS]" : "";
   for (const std::string_view part : {name, any, synopsis}) {
     if (!part.empty()) line.append(" ").append(part);
   }
@@ -43,8 +43,7 @@ std::string Command::usage() const {
 }
 
 const Command* Syntax::find(std::string_view name) const {
-  const auto found = std::ranges::find(commands, name, &Command::name);
-  return found == commands.end() ? nullptr : &*found;
+  return find_by(commands, name, &Command::name);
 }
 
 const Command& Syntax::at(std::string_view name) const {
@@ -60,13 +59,19 @@ const Command& Syntax::at(std::string_view name) const {
 std::vector<const Option*> Syntax::options_of(const Command& command) const {
   std::vector<const Option*> shown;
   const auto add = [&](const Command& owner) {
-    for (const Option& option : owner.options) {
+    for (const Option& option : owner.options)
       if (!option.help.empty()) shown.push_back(&option);
-    }
   };
   add(command);
-  if (&command != &bare && command.takes_readings) add(bare);
+  if (&command != &root && command.has_source_options) add(root);
   return shown;
+}
+
+const Option* Syntax::option_named(const Command& command, std::string_view name) const {
+  for (const Option* const option : options_of(command)) {
+    if (name.starts_with('-') && contains(option->spellings(), name)) return option;
+  }
+  return nullptr;
 }
 
 }  // namespace gwatt::app

@@ -1,5 +1,5 @@
-// What can be typed, and the parser, the help, the man page and the completions that follow from
-// it.
+// The table of commands and options, from which the parser, the help, the man page and the shell
+// completions all follow.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,6 @@
 #include <string_view>
 #include <variant>
 #include <vector>
-#include "features/exporter/series.hpp"
 
 namespace gwatt::app {
 
@@ -19,71 +18,77 @@ struct Option {
   using Words = std::vector<std::string>;
   using Target = std::variant<bool*, std::string*, std::optional<std::string>*, Words*>;
 
-  std::string_view names;  ///< As in `-o,--output`. A name without a dash is a positional one.
-  std::string_view value;  ///< As in `FILE`, or in lower case all choices, as in `user|job`.
+  /// The names look like `-o,--output`. A name without a dash is that of a positional argument.
+  std::string_view names;
+  /// The value is a placeholder such as `FILE`, or all choices in lower case, as in `user|job`.
+  std::string_view value;
   Target target;
-  std::string_view help;        ///< Without it the option is hidden.
-  Words (*offers)() = nullptr;  ///< For completion, where `value` does not list them.
+  std::string_view help;             ///< An option without help is hidden.
+  Words (*completions)() = nullptr;  ///< Lists the values to complete, if `value` does not.
 
   [[nodiscard]] std::vector<std::string_view> spellings() const;
-  [[nodiscard]] std::string name() const;  ///< The last one with a dash, or else the only one.
+  [[nodiscard]] std::string name() const;  ///< Returns the long name, or else the first.
   [[nodiscard]] bool is_flag() const { return std::holds_alternative<bool*>(target); }
   [[nodiscard]] bool is_command() const { return std::holds_alternative<Words*>(target); }
   [[nodiscard]] bool is_positional() const { return !spellings().back().starts_with('-'); }
 
-  /// Empty if it takes any value.
+  /// Returns the allowed values, or none if any value is allowed.
   [[nodiscard]] Words choices() const;
 
-  /// As in `-o, --output FILE`.
+  /// Returns the option as the help shows it, as in `-o, --output FILE`.
   [[nodiscard]] std::string heading() const;
 };
 
 struct Command {
   std::string_view name;
-  std::string_view synopsis;  ///< What follows the options.
+  std::string_view synopsis;  ///< The synopsis follows `[OPTIONS]` in the usage line.
   std::string_view summary;
   std::string_view details;
   std::vector<Option> options;
   std::vector<std::string_view> examples;
   /// Returns the exit status, and keeps the options' targets alive.
   std::function<int(const SourceOptions&)> run;
-  /// If not, it accepts the source options, and does not offer them.
-  bool takes_readings = true;
+  /// If this is false, the source options are accepted but not shown.
+  bool has_source_options = true;
 
-  /// Whether it takes a command line of the user's.
-  [[nodiscard]] bool runs_a_command() const;
+  /// Returns whether the command runs a command line of the user's.
+  [[nodiscard]] bool takes_user_command() const;
   [[nodiscard]] std::string usage() const;
 };
 
 struct Syntax {
-  Command bare;  ///< `gwatt` alone. Its options name the source, and go with every command.
+  /// This is plain `gwatt`. Its options choose the source, and every command accepts them.
+  Command root;
   std::vector<Command> commands;
 
-  /// Null if there is none of that name.
+  /// Returns null if no command has that name.
   [[nodiscard]] const Command* find(std::string_view name) const;
 
-  /// Throws Error with a suggestion.
+  /// Throws Error, with a suggestion, if no command has that name.
   [[nodiscard]] const Command& at(std::string_view name) const;
 
-  /// Those that the user is to know of: the command's own, and the source options.
+  /// Returns the visible options: the command's own, and then the source options.
   [[nodiscard]] std::vector<const Option*> options_of(const Command& command) const;
+
+  /// Returns the visible option that has this dashed spelling, or null.
+  [[nodiscard]] const Option* option_named(const Command& command, std::string_view name) const;
 };
 
 struct Invocation {
   const Command* command;
-  enum class Wish : std::uint8_t { run, help, version } wish;
+  enum class Action : std::uint8_t { run, help, version } action;
 };
 
 /// Fills in the options' targets. Throws Error, saying what is wrong and what may have been meant.
 Invocation parse_arguments(const Syntax& syntax, std::vector<std::string> words);
 
-/// What --help prints, for a command or for `syntax.bare`.
+/// Returns what --help prints, for a command or for `syntax.root`.
 std::string help_text(const Syntax& syntax, const Command& command, std::size_t columns);
 
-/// gwatt(1), in roff.
+/// Returns the man page gwatt(1), in roff.
 std::string manual_page(const Syntax& syntax);
 
-/// For bash, zsh or fish.
+/// REQUIRES: `shell` is bash, zsh or fish.
 std::string completion_script(std::string_view shell);
 
 /// `words` follow `gwatt`, and the last is the one being typed. The answer's first line is

@@ -1,7 +1,5 @@
 #include "features/health/verdicts.hpp"
 
-#include <algorithm>
-
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 
@@ -10,7 +8,7 @@ namespace {
 
 using doctor::CheckResult;
 
-constexpr std::size_t id_column = 6, message_column = 28, most_verdict_lines = 20;
+constexpr std::size_t id_column = 6, message_column = 28, max_verdict_lines = 20;
 
 Line heading(const CheckResult& result) {
   constexpr std::array tones{Tone::faint, Tone::good, Tone::warning, Tone::alarm};
@@ -22,8 +20,7 @@ Line heading(const CheckResult& result) {
 
 std::string paragraph(Line start, std::size_t indent, const std::string& words, Tone tone,
                       const Display& display) {
-  return render(hanging(std::move(start), indent,
-                        wrap(words, display.columns - indent, most_verdict_lines), tone),
+  return render(wrapped_lines(words, tone, display, max_verdict_lines, indent, std::move(start)),
                 display);
 }
 
@@ -33,12 +30,9 @@ std::string problem(const CheckResult& result, const Display& display) {
                       paragraph({}, id_column, verdict.cause, Tone::strong, display) +
                       paragraph({}, id_column, verdict.evidence, Tone::plain, display);
   // A command is neither wrapped nor cut, so that it can be copied.
-  const Display endless{SIZE_MAX, display.colour, display.unicode};
   for (const std::string_view step : text::split(verdict.fix, '\n')) {
-    lines += Line()
-                 .pad_to(id_column + 2)
-                 .add(step, step.starts_with('#') ? Tone::faint : Tone::accent)
-                 .render(endless);
+    const Tone tone = step.starts_with('#') ? Tone::faint : Tone::accent;
+    lines += render_uncut({Line().pad_to(id_column + 2).add(step, tone)}, display);
   }
   return lines;
 }
@@ -47,7 +41,7 @@ std::string problem(const CheckResult& result, const Display& display) {
 
 std::string verdicts_text(const std::vector<CheckResult>& results, bool simulated,
                           bool shows_skipped, const Display& display) {
-  std::string fine, problems;
+  std::string passing, problems;
   std::array<std::size_t, 4> counts{};
   for (const CheckResult& result : results) {
     const doctor::CheckStatus status = result.verdict.status;
@@ -55,8 +49,8 @@ std::string verdicts_text(const std::vector<CheckResult>& results, bool simulate
     if (status >= doctor::CheckStatus::warn) {
       problems += problem(result, display);
     } else if (status == doctor::CheckStatus::ok || shows_skipped) {
-      fine += paragraph(heading(result), message_column, result.verdict.cause,
-                        status == doctor::CheckStatus::ok ? Tone::plain : Tone::faint, display);
+      passing += paragraph(heading(result), message_column, result.verdict.cause,
+                           status == doctor::CheckStatus::ok ? Tone::plain : Tone::faint, display);
     }
   }
   const auto [skipped, passed, warned, failed] = counts;
@@ -67,7 +61,7 @@ std::string verdicts_text(const std::vector<CheckResult>& results, bool simulate
              (shows_skipped ? " skipped." : " skipped (--all says why).");
   if (failed > 1) summary += " Mend them from the top.";
   if (simulated) summary += " The GPUs are simulated.";
-  return fine + problems + "\n" + paragraph({}, 0, summary, Tone::plain, display);
+  return passing + problems + "\n" + paragraph({}, 0, summary, Tone::plain, display);
 }
 
 }  // namespace gwatt::app

@@ -1,3 +1,4 @@
+// Formats the results of `gwatt doctor` as text.
 #pragma once
 
 #include "lib/sysinfo/doctor/doctor.hpp"
@@ -5,7 +6,7 @@
 
 namespace gwatt::app {
 
-/// What is well in a line each, then what is not, with its evidence and its fix.
+/// Gives each passed check one line, and then each problem with its evidence and its fix.
 std::string verdicts_text(const std::vector<doctor::CheckResult>& results, bool simulated,
                           bool shows_skipped, const Display& display);
 

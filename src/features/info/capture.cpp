@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstdio>
+
 #include "lib/monitor/monitor.hpp"
 #include "lib/text/json.hpp"
 #include "lib/text/strings.hpp"
@@ -9,9 +11,7 @@
 namespace gwatt::app {
 namespace {
 
-using Files = std::map<std::string, std::string>;
-
-// Processes are never asked for, so only these can tell who or where the user is.
+// Processes are never queried, so only these files could identify the user or the host.
 bool is_private(std::string_view path) {
   return path.ends_with("/hostname") || path.ends_with("/unique_id") ||
          (path.starts_with("/proc/") && path.find_first_of("0123456789") == 6);
@@ -43,23 +43,48 @@ Snapshot without_identities(Snapshot snapshot) {
   return snapshot;
 }
 
+constexpr std::size_t tar_block = 512;
+
+void append_tar_entry(std::string& archive, const std::string& path, char type,
+                      const std::string& content) {
+  std::string header(tar_block, '\0');
+  const auto put_octal = [&](std::size_t offset, int digits, std::size_t number) {
+    std::snprintf(&header[offset], static_cast<std::size_t>(digits) + 1, "%0*zo", digits, number);
+  };
+  path.copy(header.data(), 100);
+  put_octal(100, 7, 0644);
+  put_octal(108, 7, 0);
+  put_octal(116, 7, 0);
+  put_octal(124, 11, content.size());
+  put_octal(136, 11, 946684800);  // A fixed time, late enough for tar not to warn of it.
+  header.replace(148, 8, 8, ' ');
+  header[156] = type;
+  header.replace(257, 7, "ustar  ");
+  std::size_t checksum = 0;
+  for (const char byte : header) checksum += static_cast<unsigned char>(byte);
+  put_octal(148, 6, checksum);
+  archive.append(header).append(content).append(
+      (tar_block - content.size() % tar_block) % tar_block, '\0');
+}
+
 }  // namespace
 
-Files capture_files(const MonitorSettings& settings) {
+std::map<std::string, std::string> capture_files(const MonitorSettings& settings) {
   Query query = Query::everything();
   query.process_fields = {};
   query.gpu_fields.remove(GpuField::mem_unattributed);
   query.gpu_fields.remove(GpuField::process_list);
   query.may_list_processes = false;
-  FileReadLog journal;
-  Monitor monitor(settings, &journal);
+  FileReadLog read_log;
+  Monitor monitor(settings, &read_log);
   monitor.warm_up(query);
   const Snapshot snapshot = monitor.sample(query);
 
-  Files files{{"snapshot.json", snapshot_json(without_identities(snapshot)) + "\n"}};
+  std::map<std::string, std::string> files;
+  files["snapshot.json"] = snapshot_json(without_identities(snapshot)) + "\n";
   std::string notes = "gwatt " GWATT_VERSION "\n";
   for (const std::string& notice : snapshot.notices) notes += notice + "\n";
-  for (const auto& [path, content] : journal) {
+  for (const auto& [path, content] : read_log) {
     if (is_private(path)) continue;
     if (const auto reason = content.reason()) {
       if (*reason != Reason::unsupported)
@@ -70,6 +95,15 @@ Files capture_files(const MonitorSettings& settings) {
   }
   files["notes.txt"] = notes;
   return files;
+}
+
+std::string tar_archive(const std::map<std::string, std::string>& files) {
+  std::string archive;
+  for (const auto& [path, content] : files) {
+    if (path.size() >= 100) append_tar_entry(archive, "././@LongLink", 'L', path + '\0');
+    append_tar_entry(archive, path, '0', content);
+  }
+  return archive.append(2 * tar_block, '\0');
 }
 
 }  // namespace gwatt::app

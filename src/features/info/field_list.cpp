@@ -7,26 +7,25 @@
 namespace gwatt::app {
 namespace {
 
-struct Section {
+struct FieldSection {
   std::string_view title;
   std::vector<FieldInfo> rows;
   bool has_units = true;
 };
 
 template <class Field>
-Section section_of(std::string_view title) {
+FieldSection section_of(std::string_view title) {
   return {title, {FieldTable<Field>::rows.begin(), FieldTable<Field>::rows.end()}};
 }
 
-std::vector<Section> sections() {
-  Section causes{"Causes in throttle", {}, false};
-  for (const ThrottleCause& cause : throttle_causes) {
-    causes.rows.push_back({cause.name, "", FieldKind::text, cause.help});
-  }
-  Section reasons{"Reasons in missing", {}, false};
-  for (const ReasonInfo& reason : reason_table) {
-    reasons.rows.push_back({reason.name, "", FieldKind::text, reason.help});
-  }
+FieldSection glossary(std::string_view title, const auto& terms) {
+  const auto row = [](const auto& one) {
+    return FieldInfo{one.name, "", FieldKind::text, one.help};
+  };
+  return {title, mapped(terms, row), false};
+}
+
+std::vector<FieldSection> sections() {
   return {{"Sample", {time_info, hostname_info}},
           section_of<GpuField>("GPU"),
           section_of<HostField>("Host"),
@@ -35,28 +34,44 @@ std::vector<Section> sections() {
           section_of<RailField>("Power rail (in gwatt top --json)"),
           section_of<SensorField>("Temperature sensor (in gwatt top --json)"),
           section_of<EventField>("Event (in gwatt top --json)"),
-          causes,
-          reasons};
+          glossary("Causes in throttle", throttle_causes),
+          glossary("Reasons in missing", reason_table)};
 }
 
 std::string padded(std::string_view text, std::size_t columns) {
   return std::string(text) + std::string(columns - text::width(text), ' ');
 }
 
+std::string_view type_of(FieldKind kind) {
+  switch (kind) {
+    case FieldKind::id: return "int";
+    case FieldKind::text: return "str";
+    case FieldKind::causes: return "list[str]";
+    default: return "float";
+  }
+}
+
+template <class Field>
+std::string class_of(std::string_view name) {
+  std::string text = "\nclass " + std::string(name) + "Fields:\n";
+  for (const FieldInfo& field : FieldTable<Field>::rows) {
+    text.append("    ").append(field.name).append(": ").append(type_of(field.kind));
+    text.append(" | None").append(field.unit.empty() ? "" : "  # ").append(field.unit) += '\n';
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string render_field_list(const Display& display) {
-  constexpr std::size_t name_width = 20;
-  constexpr std::size_t unit_width = 7;
-  constexpr std::size_t indent = name_width + unit_width;
+  constexpr std::size_t name_width = 20, unit_width = 7, indent = name_width + unit_width;
   std::string page;
-  for (const Section& section : sections()) {
+  for (const FieldSection& section : sections()) {
     page += (page.empty() ? "" : "\n") + Line(section.title, Tone::strong).render(display);
     for (const FieldInfo& field : section.rows) {
       Line start(padded(field.name, name_width), Tone::accent);
       start.add(padded(field.unit == "°C" ? display.pick("°C", "C") : field.unit, unit_width));
-      page +=
-          render(hanging(start, indent, wrap(field.help, display.columns - indent, 20)), display);
+      page += render(wrapped_lines(field.help, Tone::plain, display, 20, indent, start), display);
     }
   }
   return page;
@@ -66,7 +81,7 @@ std::string field_reference_markdown() {
   std::string page =
       "# Fields\n\nA field has one name in every format. `gwatt fields --markdown` writes this "
       "page.\n";
-  for (const Section& section : sections()) {
+  for (const FieldSection& section : sections()) {
     page.append("\n## ").append(section.title).append("\n\n");
     page += section.has_units ? "| Name | Unit | Meaning |\n|---|---|---|\n"
                               : "| Name | Meaning |\n|---|---|\n";
@@ -77,6 +92,13 @@ std::string field_reference_markdown() {
     }
   }
   return page;
+}
+
+std::string python_stub() {
+  return "# `gwatt fields --python-stub` writes this file.\n" + class_of<HostField>("Host") +
+         class_of<GpuField>("Gpu") + class_of<MigField>("Mig") + class_of<ProcessField>("Process") +
+         class_of<RailField>("Rail") + class_of<SensorField>("Sensor") +
+         class_of<EventField>("Event");
 }
 
 }  // namespace gwatt::app

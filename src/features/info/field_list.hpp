@@ -2,17 +2,19 @@
 #pragma once
 
 #include <string>
+
 #include "render/line.hpp"
 
 namespace gwatt::app {
 
-/// Every field with its unit and meaning, then the throttle causes and the reasons for absence.
+/// Lists every field with its unit and meaning, then the throttle causes and the reasons for
+/// absence.
 std::string render_field_list(const Display& display);
 
-/// The same as the page docs/reference/fields.md.
+/// Returns the same list as the page docs/reference/fields.md.
 std::string field_reference_markdown();
 
-/// The fields as Python's type checkers and editors need them: python/gwatt/_fields.pyi.
+/// Returns python/gwatt/_fields.pyi, which gives the fields to type checkers and editors.
 std::string python_stub();
 
 }  // namespace gwatt::app

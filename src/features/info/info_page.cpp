@@ -1,6 +1,5 @@
 #include "features/info/info_page.hpp"
 
-#include <algorithm>
 #include <cctype>
 
 #include "lib/text/strings.hpp"
@@ -11,7 +10,7 @@ namespace {
 
 bool is_in_word(char byte) { return std::isalnum(static_cast<unsigned char>(byte)) != 0; }
 
-// Only where it is not a part of a longer word.
+// Replaces the secret wherever it is not a part of a longer word.
 void replace_word(std::string& words, const std::string& secret, std::string_view mask) {
   if (secret.size() < 2) return;
   for (std::size_t at = words.find(secret); at != std::string::npos;
@@ -24,7 +23,7 @@ void replace_word(std::string& words, const std::string& secret, std::string_vie
   }
 }
 
-std::string without_secrets(std::string words, const Secrets& secrets) {
+std::string without_secrets(std::string words, const PrivateNames& secrets) {
   replace_word(words, secrets.home, "~");
   constexpr std::string_view homes = "/home/";
   for (std::size_t at = words.find(homes); at != std::string::npos;
@@ -59,20 +58,20 @@ std::string as_code(std::string_view words) {
 }  // namespace
 
 std::string info_text(const std::vector<InfoSection>& sections, const Display& display) {
-  constexpr std::size_t indent = 17, most_lines = 12;
+  constexpr std::size_t indent = 17, max_lines = 12;
   std::string page;
   for (const InfoSection& section : sections) {
     page += (page.empty() ? "" : "\n") + Line(section.title, Tone::strong).render(display);
     for (const InfoSection::Entry& entry : section.entries) {
       const Line start = Line("  ").add(entry.label, Tone::accent).add(" ");
-      const auto pieces = wrap(entry.words, display.columns - indent, most_lines);
-      page += render(hanging(start, indent, pieces, entry.tone), display);
+      page += render(wrapped_lines(entry.words, entry.tone, display, max_lines, indent, start),
+                     display);
     }
   }
   return page;
 }
 
-std::string info_markdown(const std::vector<InfoSection>& sections, const Secrets& secrets) {
+std::string info_markdown(const std::vector<InfoSection>& sections, const PrivateNames& secrets) {
   std::string page;
   for (const InfoSection& section : sections) {
     page += (page.empty() ? "| " : "\n| ") + section.title + " | |\n|---|---|\n";

@@ -1,3 +1,4 @@
+// `gwatt info`: the facts about a machine in sections, as text or as Markdown for a bug report.
 #pragma once
 
 #include "lib/sysinfo/frameworks.hpp"
@@ -10,8 +11,8 @@ struct InfoSection {
   struct Entry {
     std::string label, words;
     Tone tone = Tone::plain;
-    bool is_private = false;       ///< It is left out of a bug report.
-    bool may_name_people = false;  ///< It holds paths, or what a program has printed.
+    bool is_private = false;       ///< A bug report leaves this entry out.
+    bool may_name_people = false;  ///< The entry holds paths or a program's output.
   };
 
   std::string title;
@@ -23,11 +24,11 @@ std::vector<InfoSection> info_sections(const sysinfo::MachineInfo& machine, cons
 
 std::string info_text(const std::vector<InfoSection>& sections, const Display& display);
 
-/// What a bug report must not show.
-struct Secrets {
+/// The names that are masked in a bug report.
+struct PrivateNames {
   std::string home, user, hostname, ip_address;
 };
 
-std::string info_markdown(const std::vector<InfoSection>& sections, const Secrets& secrets);
+std::string info_markdown(const std::vector<InfoSection>& sections, const PrivateNames& secrets);
 
 }  // namespace gwatt::app

@@ -1,6 +1,5 @@
-#include <algorithm>
-
 #include "features/info/info_page.hpp"
+
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 
@@ -14,14 +13,14 @@ std::string words_of(const Value& value) {
   return number ? text::format_number(std::round(*number * 100) / 100) : value.text_or("");
 }
 
-// Each of these is empty if the value is absent.
+// These formatters return an empty text for an absent value.
 
-std::string framed(std::string_view before, const Value& value, std::string_view after = "") {
+std::string formatted(std::string_view before, const Value& value, std::string_view after = "") {
   return value.present() ? std::string(before).append(words_of(value)).append(after) : "";
 }
 
 std::string counted(const Value& count, const std::string& noun) {
-  return framed("", count, " " + noun + (count.number() == 1.0 ? "" : "s"));
+  return formatted("", count, " " + noun + (count.number() == 1.0 ? "" : "s"));
 }
 
 std::string sized(std::string_view before, const Value& mebibytes, std::string_view after = "") {
@@ -31,11 +30,11 @@ std::string sized(std::string_view before, const Value& mebibytes, std::string_v
 
 std::string cache(std::string_view level, const Value& bytes) {
   const bool is_large = bytes.number() >= bytes_per_mib;
-  return framed(level, scaled(bytes, 1, is_large ? bytes_per_mib : 1024),
-                is_large ? " MiB" : " KiB");
+  return formatted(level, scaled(bytes, 1, is_large ? bytes_per_mib : 1024),
+                   is_large ? " MiB" : " KiB");
 }
 
-std::string listed(std::vector<std::string> parts, std::string_view separator = ", ") {
+std::string joined(std::vector<std::string> parts, std::string_view separator = ", ") {
   std::erase(parts, "");
   return text::join(parts, separator);
 }
@@ -43,36 +42,35 @@ std::string listed(std::vector<std::string> parts, std::string_view separator = 
 InfoSection system_section(const MachineInfo& machine, const Value& ip_address) {
   const SystemInfo& system = machine.system;
   return {"System",
-          {{"Host", listed({words_of(machine.snapshot.hostname), words_of(ip_address)}),
+          {{"Host", joined({words_of(machine.snapshot.hostname), words_of(ip_address)}),
             Tone::plain, true},
            {"Board", words_of(machine.snapshot.host[HostField::board])},
-           {"OS",
-            listed({words_of(system.os), framed("Linux ", system.kernel), words_of(system.libc)})},
-           {"Runs in", listed({system.is_wsl ? "WSL" : "", words_of(system.container)})},
+           {"OS", joined({words_of(system.os), formatted("Linux ", system.kernel),
+                          words_of(system.libc)})},
+           {"Runs in", joined({system.is_wsl ? "WSL" : "", words_of(system.container)})},
            {"gwatt", GWATT_VERSION}}};
 }
 
 InfoSection cpu_section(const MachineInfo& machine) {
   const auto& [cpu, topology] = machine.processor;
-  std::vector<std::string> kinds;
-  kinds.reserve(cpu.core_types.size());
-  for (const CoreType& type : cpu.core_types)
-    kinds.push_back(type.name + " (CPUs " + text::number_ranges(type.cpus) + ")");
+  const auto kinds = mapped(cpu.core_types, [](const CoreType& type) {
+    return type.name + " (CPUs " + text::number_ranges(type.cpus) + ")";
+  });
   const CpuCounts& online = topology.online;
   const bool names_vendor = text::contains(words_of(cpu.model), words_of(cpu.vendor_id));
   InfoSection section{
       "CPU and memory",
       {{"Model",
-        listed({listed({names_vendor ? "" : words_of(cpu.vendor_id), words_of(cpu.model)}, " "),
+        joined({joined({names_vendor ? "" : words_of(cpu.vendor_id), words_of(cpu.model)}, " "),
                 words_of(cpu.architecture)})},
-       {"Cores", listed({counted(online.sockets, "socket"), counted(online.cores, "core"),
+       {"Cores", joined({counted(online.sockets, "socket"), counted(online.cores, "core"),
                          counted(online.threads, "thread")})},
-       {"Kinds", kinds.size() > 1 ? listed(kinds) : ""},
+       {"Kinds", kinds.size() > 1 ? joined(kinds) : ""},
        {"For ML",
-        cpu.instruction_sets.empty() ? "no instruction set of note" : listed(cpu.instruction_sets)},
-       {"Caches", listed({cache("L1d ", topology.l1_data), cache("L1i ", topology.l1_instruction),
+        cpu.instruction_sets.empty() ? "no instruction set of note" : joined(cpu.instruction_sets)},
+       {"Caches", joined({cache("L1d ", topology.l1_data), cache("L1i ", topology.l1_instruction),
                           cache("L2 ", topology.l2), cache("L3 ", topology.l3)})},
-       {"RAM", listed({sized("", machine.snapshot.host[HostField::ram_total]),
+       {"RAM", joined({sized("", machine.snapshot.host[HostField::ram_total]),
                        sized("/dev/shm ", machine.system.shm_size)})}}};
   for (const NumaNode& node : topology.nodes) {
     // A Grace has dozens of nodes without CPUs or memory.
@@ -80,15 +78,15 @@ InfoSection cpu_section(const MachineInfo& machine) {
       continue;
     section.entries.push_back(
         {"NUMA node " + std::to_string(node.number),
-         listed({node.cpus.empty() ? "no CPUs" : "CPUs " + text::number_ranges(node.cpus),
+         joined({node.cpus.empty() ? "no CPUs" : "CPUs " + text::number_ranges(node.cpus),
                  sized("", node.ram_total)})});
   }
   const bool is_pinned = topology.available.threads != online.threads;
   const std::string limits =
-      listed({is_pinned ? "affinity " + text::number_ranges(topology.affinity) : "",
-              framed("CPU quota ", machine.limits.cpu_quota),
+      joined({is_pinned ? "affinity " + text::number_ranges(topology.affinity) : "",
+              formatted("CPU quota ", machine.limits.cpu_quota),
               sized("memory limit ", machine.limits.ram_limit)});
-  const std::string usable = listed(
+  const std::string usable = joined(
       {counted(usable_cpus(topology, machine.limits), "CPU"), sized("", machine.usable_ram())});
   section.entries.push_back({"Usable here", usable + (limits.empty() ? "" : " (" + limits + ")"),
                              limits.empty() ? Tone::plain : Tone::warning});
@@ -98,12 +96,12 @@ InfoSection cpu_section(const MachineInfo& machine) {
 std::string link_of(const Gpu& one) {
   using enum GpuField;
   const auto link = [&](GpuField generation, GpuField width) {
-    return listed({framed("gen ", one[generation]), framed("x", one[width])}, " ");
+    return joined({formatted("gen ", one[generation]), formatted("x", one[width])}, " ");
   };
   const std::string now = link(pcie_gen, pcie_width);
-  const std::string most = link(pcie_gen_max, pcie_width_max);
+  const std::string max_link = link(pcie_gen_max, pcie_width_max);
   if (now.empty() || one.shares_host_memory()) return "";
-  return "PCIe " + now + (most.empty() || most == now ? "" : " of " + most);
+  return "PCIe " + now + (max_link.empty() || max_link == now ? "" : " of " + max_link);
 }
 
 InfoSection gpu_section(const MachineInfo& machine) {
@@ -113,13 +111,13 @@ InfoSection gpu_section(const MachineInfo& machine) {
   for (const Gpu& one : machine.snapshot.gpus) {
     const std::string condition = one[state].text_or("ok");
     const std::string words =
-        listed({one[name].text_or("unnamed"), condition == "ok" ? "" : condition,
+        joined({one[name].text_or("unnamed"), condition == "ok" ? "" : condition,
                 sized("", one[mem_total], one.shares_host_memory() ? " shared" : ""),
-                framed("compute capability ", one[compute_capability]), link_of(one),
-                framed("NUMA node ", machine.numa_node_of(one)),
+                formatted("compute capability ", one[compute_capability]), link_of(one),
+                formatted("NUMA node ", machine.numa_node_of(one)),
                 one[mig_mode].text_or("") == "enabled" ? "MIG" : "",
-                is_nvidia(one) ? "" : framed("driver ", one[driver])});
-    // Neighbours that are alike share a line.
+                is_nvidia(one) ? "" : formatted("driver ", one[driver])});
+    // Consecutive GPUs with the same description share a line.
     if (section.entries.empty() || section.entries.back().words != words) {
       section.entries.push_back(
           {"", words, condition == "ok" || condition == "asleep" ? Tone::plain : Tone::alarm});
@@ -146,10 +144,10 @@ InfoSection software_section(const MachineInfo& machine) {
   const Toolkits& toolkits = machine.toolkits;
   return {"System software",
           {{"NVIDIA driver",
-            listed({words_of(machine.driver_version()),
-                    framed("for CUDA up to ", machine.of_nvidia(GpuField::cuda_version))})},
-           {"JetPack", listed({words_of(toolkits.jetpack),
-                               framed("L4T ", machine.snapshot.host[HostField::l4t_release])})},
+            joined({words_of(machine.driver_version()),
+                    formatted("for CUDA up to ", machine.of_nvidia(GpuField::cuda_version))})},
+           {"JetPack", joined({words_of(toolkits.jetpack),
+                               formatted("L4T ", machine.snapshot.host[HostField::l4t_release])})},
            {"CUDA toolkit", words_of(toolkits.cuda)},
            {"cuDNN", words_of(toolkits.cudnn)},
            {"NCCL", words_of(toolkits.nccl)},
@@ -163,11 +161,10 @@ std::string devices_of(const ImportResult& import) {
     if (runs.empty() || runs.back().first != gpu) runs.emplace_back(gpu, 0);
     ++runs.back().second;
   }
-  std::vector<std::string> kinds;
-  kinds.reserve(runs.size());
-  for (const auto& [name, count] : runs)
-    kinds.push_back((count > 1 ? std::to_string(count) + " x " : "") + name);
-  return kinds.empty() ? "no GPU" : listed(kinds);
+  if (runs.empty()) return "no GPU";
+  return joined(mapped(runs, [](const auto& run) {
+    return (run.second > 1 ? std::to_string(run.second) + " x " : "") + run.first;
+  }));
 }
 
 void add_framework(const Framework& framework, InfoSection& section) {
@@ -178,11 +175,11 @@ void add_framework(const Framework& framework, InfoSection& section) {
       !framework.distribution.empty() && framework.distribution != framework.module;
   const std::string built_for = framework.built_for();
   add(framework.title,
-      listed({(framework.version.empty() ? "no version" : framework.version) +
+      joined({(framework.version.empty() ? "no version" : framework.version) +
                   (has_own_name ? " (" + framework.distribution + ")" : ""),
               built_for.empty() ? "" : "built for " + built_for}),
       Tone::plain);
-  add("  kernels", listed(framework.architectures, " "), Tone::plain);
+  add("  kernels", joined(framework.architectures, " "), Tone::plain);
   if (!framework.import) return;
   const ImportResult& import = *framework.import;
   if (!import.succeeded()) {
@@ -192,10 +189,10 @@ void add_framework(const Framework& framework, InfoSection& section) {
   } else if (framework.module != "deepsparse") {
     add("  sees", devices_of(import), Tone::plain);
   }
-  add("  offers", listed(import.providers), Tone::plain);
+  add("  offers", joined(import.providers), Tone::plain);
   const std::vector<std::string_view> lines = text::split(import.output, '\n');
-  constexpr std::size_t most_lines = 3;
-  for (std::size_t i = lines.size() - std::min(lines.size(), most_lines); i < lines.size(); ++i)
+  constexpr std::size_t max_lines = 3;
+  for (std::size_t i = lines.size() - std::min(lines.size(), max_lines); i < lines.size(); ++i)
     add("  prints", std::string(lines[i]), Tone::faint);
 }
 
@@ -204,17 +201,17 @@ InfoSection python_section(const PythonEnvironment& environment) {
   InfoSection section{"Python", {}};
   if (python.executable.empty()) return {"Python", {{"Found", "none"}}};
   section.entries.push_back({"Interpreter",
-                             listed({python.version, python.executable, python.problem}),
+                             joined({python.version, python.executable, python.problem}),
                              python.works() ? Tone::plain : Tone::warning, false, true});
   if (python.works() && environment.frameworks.empty())
     section.entries.push_back({"Frameworks", "none"});
   for (const Framework& framework : environment.frameworks) add_framework(framework, section);
   std::vector<std::string> packages;
   for (const Distribution& one : python.distributions) {
-    const bool is_told = contains(environment.frameworks, one.name, &Framework::distribution);
-    if (!is_told) packages.push_back(one.name + "==" + one.version);
+    if (!contains(environment.frameworks, one.name, &Framework::distribution))
+      packages.push_back(one.name + "==" + one.version);
   }
-  section.entries.push_back({"Packages", listed(packages, " ")});
+  section.entries.push_back({"Packages", joined(packages, " ")});
   return section;
 }
 
@@ -225,10 +222,8 @@ std::vector<InfoSection> info_sections(const MachineInfo& machine, const Value& 
   std::vector<InfoSection> sections{system_section(machine, ip_address), cpu_section(machine),
                                     gpu_section(machine), software_section(machine),
                                     python_section(environment)};
-  for (InfoSection& section : sections) {
-    std::erase_if(section.entries,
-                  [](const InfoSection::Entry& entry) { return entry.words.empty(); });
-  }
+  for (InfoSection& section : sections)
+    std::erase_if(section.entries, [](const auto& entry) { return entry.words.empty(); });
   std::erase_if(sections, [](const InfoSection& section) { return section.entries.empty(); });
   return sections;
 }

@@ -1,3 +1,4 @@
+// `gwatt clocks`: lists the values that each GPU's settings allow, and who holds the GPU.
 #pragma once
 
 #include "lib/control/status.hpp"
@@ -5,7 +6,6 @@
 
 namespace gwatt::app {
 
-std::string clock_list(const std::vector<control::ControlStatus>& overviews,
-                       const Display& display);
+std::string clock_list(const std::vector<control::ControlStatus>& statuses, const Display& display);
 
 }  // namespace gwatt::app

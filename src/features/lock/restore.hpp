@@ -1,13 +1,13 @@
-// What dead leases have left on devices: the warning, and `gwatt restore`.
+// Warns of the settings that abandoned leases have left on devices, and puts them back.
 #pragma once
 
 #include "pipeline/origins/origin.hpp"
 
 namespace gwatt::app {
 
-void warn_of_dead_leases(const SourceOptions& source);
+void warn_of_abandoned_leases(const SourceOptions& source);
 
-/// Returns the exit status.
+/// Runs `gwatt restore`, and returns the exit status.
 int restore_settings(const SourceOptions& source);
 
 }  // namespace gwatt::app

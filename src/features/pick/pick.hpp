@@ -6,9 +6,9 @@
 namespace gwatt::app {
 
 struct PickPlan {
-  std::vector<std::string> command;  ///< Without one, nothing is reserved.
+  std::vector<std::string> command;  ///< Without a command, nothing is reserved.
   std::size_t count = 1;
-  std::optional<double> free_mib = {};  ///< With it, a GPU that others use will do.
+  std::optional<double> free_mib = {};  ///< If this is set, a GPU that others use may be shared.
   std::optional<double> seconds_to_wait = {};
 };
 

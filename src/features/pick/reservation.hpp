@@ -1,10 +1,9 @@
-// Makes and keeps the reservations that control/reservations.hpp reads.
+// Makes and holds the GPU reservations that lib/control/reservations.hpp reads.
 #pragma once
 
 #include <sys/types.h>
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,59 +12,60 @@
 
 namespace gwatt::app {
 
-/// This process's dealings with reservations. Within a command that `gwatt pick` runs, the GPUs
-/// of that pick count as unreserved, and are shared out again.
+/// One launch's reservation. Inside a command that `gwatt pick` runs, the GPUs of that outer pick
+/// count as unreserved, so that nested picks can share them out.
 class Reservation : NonCopyable {
  public:
   explicit Reservation(bool simulated);
   ~Reservation() { release(); }
 
-  /// Disturbs nobody.
+  /// Returns whether the name is reserved. The check does not disturb other launches.
   [[nodiscard]] bool is_taken(const std::string& name) const;
 
-  /// As `reserved_gpus`, without the picks that this one is within.
+  /// Returns what `reserved_gpus` does, without the outer picks.
   [[nodiscard]] control::ReservationHolders holders() const;
 
-  /// While the result lives, other launches wait, so that none sees half of a reservation. A turn
-  /// that does not come soon is done without: `take` is exclusive anyway.
-  [[nodiscard]] os::Descriptor await_turn();
+  /// Other launches wait while the result is open, so that none sees half of a reservation. If the
+  /// lock does not come soon, the result is closed; that is safe, since `take` is exclusive anyway.
+  [[nodiscard]] os::Descriptor acquire_launch_lock();
 
-  /// Tells later launches that this one waits for these, in place of those it named before.
-  void wait_for(const std::vector<std::string>& names);
+  /// Tells later launches that this one waits for these GPUs, in place of any that it named before.
+  void join_queue(const std::vector<std::string>& names);
 
-  /// Those of these that a launch waits for which came before this one, with its PID.
-  [[nodiscard]] std::map<std::string, unsigned> awaited(
+  /// Returns those of the names that an earlier launch waits for, each with that launch's PID.
+  [[nodiscard]] std::map<std::string, unsigned> earlier_waiters(
       const std::vector<std::string>& names) const;
 
-  /// All or nothing. Throws Error if sockets cannot be had.
+  /// Reserves all of the names, or none. Throws Error if it cannot create sockets.
   [[nodiscard]] bool take(const std::vector<std::string>& names);
 
-  /// Starts a process that holds the reservation too, for the case that gwatt is killed. The
-  /// command's pid_t is to be written to the descriptor that this returns. Throws Error.
-  int start_keeper();
+  /// Starts a process that holds the reservation too, in case gwatt is killed. The caller must
+  /// write the command's pid_t to the returned descriptor. Throws Error.
+  int start_holder_process();
 
-  /// Sets the variable by which picks within the command know this one.
+  /// Sets the environment variable by which nested picks recognise this one.
   void export_token() const;
 
-  /// The keeper is gone when this returns, so that a script's next command finds the GPUs free.
+  /// The holder process has ended when this returns, so a script's next command finds the GPUs
+  /// free.
   void release();
 
  private:
-  [[nodiscard]] std::string lock_of(const std::string& name) const;
-  [[nodiscard]] os::Descriptor label(pid_t holder) const;
-  [[noreturn]] void keep(const os::Descriptor& announcements);
+  [[nodiscard]] std::string lock_name_of(const std::string& name) const;
+  [[nodiscard]] os::Descriptor bind_label(pid_t holder) const;
+  [[noreturn]] void run_holder(const os::Descriptor& pid_pipe);
 
   bool simulated_;
   std::string prefix_;
-  std::vector<std::string> outer_tokens_;  ///< Outermost first.
+  std::vector<std::string> outer_tokens_;  ///< The outermost pick comes first.
   std::string token_;
   std::string user_;
   std::vector<os::Descriptor> sockets_;
-  os::Descriptor label_;
-  std::int64_t arrival_ = os::Clock::now().time_since_epoch().count();
-  std::map<std::string, os::Descriptor> waits_;  ///< By the sockets' names.
-  os::Descriptor to_keeper_;
-  pid_t keeper_ = 0;
+  os::Descriptor label_socket_;
+  std::int64_t arrival_time_ = os::Clock::now().time_since_epoch().count();
+  std::map<std::string, os::Descriptor> waits_;  ///< The keys are the sockets' names.
+  os::Descriptor to_holder_;
+  pid_t holder_pid_ = 0;
 };
 
 }  // namespace gwatt::app

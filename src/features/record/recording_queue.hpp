@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+
 #include "features/record/recording_writer.hpp"
 #include "lib/os/background.hpp"
 #include "lib/os/steady_condition.hpp"
@@ -25,7 +26,8 @@ class RecordingQueue : public Sink {
     shared_->changed.notify_all();
   }
 
-  /// Waits a while for the rest. Returns why the recording is incomplete, or nothing.
+  /// Waits up to 5 s for the queued ticks. Returns why the recording is incomplete, or an empty
+  /// text.
   std::string finish() {
     std::unique_lock lock(shared_->mutex);
     const auto is_over = [&] { return shared_->waiting.empty() || !shared_->failure.empty(); };
@@ -67,7 +69,7 @@ class RecordingQueue : public Sink {
     RecordingWriter writer;
     std::mutex mutex;
     os::SteadyCondition changed;
-    std::deque<Tick> waiting;  ///< The first keeps its place until it has been written.
+    std::deque<Tick> waiting;  ///< The first tick stays here until it has been written.
     std::string failure;
   };
 

@@ -23,15 +23,13 @@ class CountedSink : public Sink {
   std::function<void(Tick)> use_;
 };
 
-enum class Dates : std::uint8_t { of_wall_clock, steady };
-
-void stream(const SourceOptions& source, const StreamPlan& plan, Query query, Dates dates,
+void stream(const SourceOptions& source, const StreamPlan& plan, Query query, bool has_steady_dates,
             Schedule schedule, std::function<void(Tick)> use) {
   query.interval = plan.delay;
   Sampler sampler(open_origin(source, warn), {.plan = {query, plan.delay},
                                               .normalizing = std::nullopt,
-                                              .has_steady_dates = dates == Dates::steady,
-                                              .explains = true});
+                                              .has_steady_dates = has_steady_dates,
+                                              .warns = true});
   sampler.origin().warm_up(query);
   CountedSink sink(plan.count, std::move(use));
   sampler.run(sink, schedule);
@@ -42,7 +40,7 @@ void stream(const SourceOptions& source, const StreamPlan& plan, Query query, Da
 void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const StatLines& lines,
                       bool as_csv) {
   std::optional<bool> marks_simulated;  // The first snapshot decides on the columns.
-  stream(source, plan, lines.query(), Dates::of_wall_clock, Schedule(sleep_until),
+  stream(source, plan, lines.query(), /*has_steady_dates=*/false, Schedule(sleep_until),
          [&](const Tick& tick) {
            const Snapshot& snapshot = tick.snapshot;
            if (!as_csv) return print(lines.json(snapshot));
@@ -59,18 +57,18 @@ void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const
 
 void write_recording(const SourceOptions& source, const StreamPlan& plan, const std::string& path,
                      bool force) {
-  // Opened at the first tick, so that a mistake in the options neither makes nor empties a file.
+  // The file is opened at the first tick, so that a wrong option neither creates nor empties it.
   std::optional<RecordingWriter> writer;
   const auto write = [&](Tick tick) {
     if (!writer) {
       writer.emplace(path, force, source.from ? Value() : os::to_seconds(plan.delay),
-                     OutputFile::Readers::owner);
+                     OutputFile::Permissions::owner);
       if (path != "-" && !source.from && !plan.count && isatty(STDERR_FILENO) != 0)
         warn("recording to " + path + ". Ctrl+C ends it");
     }
     writer->add(std::move(tick));
   };
-  stream(source, plan, Query::everything(), Dates::steady,
+  stream(source, plan, Query::everything(), /*has_steady_dates=*/true,
          path == "-" ? Schedule(sleep_until) : Schedule(), write);
 }
 

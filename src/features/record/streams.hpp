@@ -8,14 +8,15 @@
 namespace gwatt::app {
 
 struct StreamPlan {
-  os::Duration delay;  ///< Between live ticks. A file's come as fast as it gives them.
-  std::optional<std::uint64_t> count;  ///< Of ticks. Without it, only the end of a file ends them.
+  os::Duration delay;  ///< This is the time between live ticks. A file's ticks are not delayed.
+  /// This limits the number of ticks. Without it, they end only with the file.
+  std::optional<std::uint64_t> count;
 };
 
 void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const StatLines& lines,
                       bool as_csv);
 
-/// `path` may be `-`.
+/// The path `-` means standard output.
 void write_recording(const SourceOptions& source, const StreamPlan& plan, const std::string& path,
                      bool force);
 

@@ -1,4 +1,4 @@
-// A command's use of the host's CPUs and RAM, within a summary's periods.
+// Accumulates a command's CPU time and peak RAM over a summary's periods.
 #pragma once
 
 #include "features/report/gpu_history.hpp"
@@ -10,22 +10,37 @@ namespace gwatt::app {
 
 class CommandHistory {
  public:
-  /// The next CPU time is the one that a run starts from.
+  /// Makes the next CPU time the baseline of a new run.
   void note_start() { last_time_.reset(); }
 
-  void add(const Progress& progress, const Periods& periods);
+  void add(const Progress& progress, const Periods& periods) {
+    const double time = std::max(progress.time, last_time_.value_or(progress.time));
+    const std::optional<double> from = std::exchange(last_time_, time);
+    const double seconds = time - from.value_or(time);
+    double share = from && periods.contains_time(time) ? 1 : 0;
+    if (seconds > 0) share = periods.overlap(time - seconds, time) / seconds;
+    if (const auto total = progress.cpu_time.number()) {
+      const double growth = std::max(*total - std::exchange(last_cpu_time_, *total), 0.0);
+      cpu_time_ = cpu_time_.value_or(0) + growth * share;
+      if (seconds > 0.1) cpu_util_ = 100 * growth / seconds;
+    }
+    if (share > 0) ram_.add(progress.ram_used, {.is_inside = periods.contains_time(time)});
+  }
 
-  /// The command's CPU use between its latest readings, with 100 for each CPU.
+  /// Returns the command's CPU use between its last two readings, with 100 for each CPU.
   [[nodiscard]] const Value& cpu_util() const { return cpu_util_; }
 
-  void fill(Summary& summary) const;
+  void fill(Summary& summary) const {
+    if (cpu_time_) summary.cpu_time = rounded(*cpu_time_, 1000);
+    summary.peak_ram_used = ram_.value();
+  }
 
  private:
   std::optional<double> last_time_;
   double last_cpu_time_ = 0;
   std::optional<double> cpu_time_;
   Value cpu_util_;
-  Peak ram_;
+  PeakValue ram_;
 };
 
 }  // namespace gwatt::app

@@ -3,10 +3,10 @@
 namespace gwatt::app {
 namespace {
 
-// It orders a change before an edge of the same time.
-constexpr double instant = 1e-6;
-// Over less, as between the last tick and the exit, a rate is all noise.
-constexpr double shortest_timed = 0.2;
+// This offset orders a change before an edge that has the same time.
+constexpr double time_epsilon = 1e-6;
+// Over a shorter time, as between the last tick and the exit, a rate is only noise.
+constexpr double min_timed_seconds = 0.2;
 
 CounterSummary per_unit(const energy::Measurement& measurement, double units, double timing_error) {
   const double seconds = measurement.duration.number_or(0);
@@ -25,7 +25,7 @@ CounterSummary per_unit(const energy::Measurement& measurement, double units, do
   return counter;
 }
 
-// By the power readings, while the job had a process on a GPU.
+// Returns the job's joules by the power readings, for the time in which it had a GPU process.
 double job_joules_at(const energy::WindowEdge& edge) {
   double joules = 0;
   for (const auto& [sensor, mark] : edge.checkpoints) {
@@ -33,14 +33,6 @@ double job_joules_at(const energy::WindowEdge& edge) {
       joules += (*mark.use)[energy::UsageTerm::own] + (*mark.use)[energy::UsageTerm::unknown_share];
   }
   return joules;
-}
-
-CounterSummary without_figures(Reason reason) {
-  CounterSummary counter;
-  counter.total = counter.rate = reason;
-  counter.energy = counter.widest = {reason, reason};
-  counter.host.fill(counter.energy);
-  return counter;
 }
 
 }  // namespace
@@ -62,16 +54,16 @@ CounterHistory::Series* CounterHistory::find(const Key& key) {
   return &series_[key];
 }
 
-void CounterHistory::add(const Counts& counts) {
+void CounterHistory::add(const CounterDeltas& counts) {
   if (!read_at_) return;
   for (const CounterGrowth& counter : counts.counters) {
     const Key key{counter.name, counter.labels};
     Series* const series = find(key);
     if (series == nullptr) continue;
     series->workers = series_.at({counter.name, ""}).workers;
-    grow(key, *series, {counts.since, counts.time, counter.amount});
+    add_increment(key, *series, {counts.since, counts.time, counter.amount});
   }
-  release_before(counts.time);
+  commit_pending_before(counts.time);
 }
 
 void CounterHistory::add(const Progress& progress, Timeline& timeline, double origin) {
@@ -79,92 +71,96 @@ void CounterHistory::add(const Progress& progress, Timeline& timeline, double or
   if (read_at_ && progress.counters.empty() && counters_ > 0) return;  // They were not read.
   const double seconds = read_at_ ? progress.time - charted_at_ : 0;
   const double middle = progress.time - seconds / 2;
-  if (!read_at_) {
+  if (!read_at_)
     for (auto& [key, series] : series_) series.total = series.charted_total = 0;
-  }
   for (const CounterTotal& counter : progress.counters) {
     const Key key{counter.name, ""};
     Series* const series = find(key);
     if (series == nullptr) continue;
     if (read_at_ && counter.total > series->total)
-      grow(key, *series, {*read_at_, progress.time, counter.total - series->total, 0, true});
+      add_increment(key, *series,
+                    {*read_at_, progress.time, counter.total - series->total, 0, true});
     series->total = counter.total;
     if (read_at_) series->workers = std::max(series->workers, counter.workers);
     const double growth = counter.total - std::exchange(series->charted_total, counter.total);
-    if (seconds < shortest_timed || !periods_->include(middle)) continue;
+    if (seconds < min_timed_seconds || !periods_->contains_time(middle)) continue;
     timeline.add({ChartKind::counter, std::nullopt, counter.name}, middle - origin,
                  std::max(growth, 0.0) / seconds);
   }
   // A reading that this tick has just missed may yet show that a counter went on.
-  release_before(progress.time - shortest_timed);
+  commit_pending_before(progress.time - min_timed_seconds);
   read_at_ = charted_at_ = std::max(progress.time, read_at_.value_or(progress.time));
 }
 
-void CounterHistory::grow(const Key& key, Series& series, Gain gain) {
-  if (gain.amount <= 0) return;
-  series.total += gain.amount;
-  const double seconds = gain.time - gain.since;
-  gain.amount *= seconds > 0 ? periods_->overlap(gain.since, gain.time) / seconds
-                             : static_cast<double>(periods_->include(gain.time));
-  series.counted += gain.amount;
-  if (const std::optional<Gain> before = series.held) {
-    const bool goes_on = gain.since <= before->time + instant;
-    if (goes_on && before->time > before->since)
-      gain.rate_before = before->amount / (before->time - before->since);
-    release(key, series, goes_on);
+void CounterHistory::add_increment(const Key& key, Series& series, Increment increment) {
+  if (increment.amount <= 0) return;
+  series.total += increment.amount;
+  const double seconds = increment.time - increment.since;
+  increment.amount *= seconds > 0 ? periods_->overlap(increment.since, increment.time) / seconds
+                                  : static_cast<double>(periods_->contains_time(increment.time));
+  series.counted += increment.amount;
+  if (const std::optional<Increment> before = series.pending) {
+    const bool continues = increment.since <= before->time + time_epsilon;
+    if (continues && before->time > before->since)
+      increment.rate_before = before->amount / (before->time - before->since);
+    commit_pending(key, series, continues);
   }
-  if (gain.amount > 0) series.held = gain;
+  if (increment.amount > 0) series.pending = increment;
 }
 
 // The readings on either side tell where in its interval a gain most probably came.
-void CounterHistory::release(const Key& key, Series& series, bool goes_on) {
-  if (!series.held) return;
-  const Gain gain = *series.held;
-  series.held.reset();
-  const bool stops = gain.rate_before > 0 && !goes_on;
+void CounterHistory::commit_pending(const Key& key, Series& series, bool continues) {
+  if (!series.pending) return;
+  const Increment increment = *series.pending;
+  series.pending.reset();
+  const bool stops = increment.rate_before > 0 && !continues;
   const double end =
-      stops ? std::min(gain.since + gain.amount / gain.rate_before, gain.time) : gain.time;
+      stops ? std::min(increment.since + increment.amount / increment.rate_before, increment.time)
+            : increment.time;
   const Series* const counter = key.second.empty() ? nullptr : &series_.at({key.first, ""});
-  windows_->defer(end - instant,
-                  [this, &series, counter, gain, end] { note_change(series, counter, gain, end); });
+  windows_->defer(end - time_epsilon, [this, &series, counter, increment, end] {
+    note_change(series, counter, increment, end);
+  });
   if (counter != nullptr) return;
-  windows_->count_at_edges(gain.since, gain.time, key.first, gain.amount);
+  windows_->count_at_edges(increment.since, increment.time, key.first, increment.amount);
   // A step is counted as it ends, and so before the end of its section.
-  double place = gain.since + instant;
-  if (goes_on) place = gain.rate_before > 0 ? (gain.since + gain.time) / 2 : gain.time - instant;
-  windows_->count_in_sections(place, key.first, {gain.amount, gain.time - gain.since});
+  double place = increment.since + time_epsilon;
+  if (continues)
+    place = increment.rate_before > 0 ? (increment.since + increment.time) / 2
+                                      : increment.time - time_epsilon;
+  windows_->count_in_sections(place, key.first,
+                              {increment.amount, increment.time - increment.since});
 }
 
-void CounterHistory::release_before(double time) {
+void CounterHistory::commit_pending_before(double time) {
   for (auto& [key, series] : series_) {
-    if (series.held && series.held->time < time) release(key, series, false);
+    if (series.pending && series.pending->time < time) commit_pending(key, series, false);
   }
 }
 
-void CounterHistory::flush() { release_before(HUGE_VAL); }
-
 // `counter` is the sum over all labels, for a series that has some.
-void CounterHistory::note_change(Series& series, const Series* counter, const Gain& gain,
+void CounterHistory::note_change(Series& series, const Series* counter, const Increment& increment,
                                  double time) {
   const std::optional<energy::WindowEdge>& begin = windows_->period_begin();
   if (!begin) return;
   if (series.period != windows_->period_count()) {
-    end_stretch(series);
-    windows_->settle_period(series.moving, std::exchange(series.period, windows_->period_count()));
-    // It was never seen to stand still.
-    if (gain.is_coarse && gain.since <= begin->time + instant)
+    end_step_run(series);
+    windows_->exclude_others_gpus(series.active,
+                                  std::exchange(series.period, windows_->period_count()));
+    // The counter was already moving when the period began.
+    if (increment.is_coarse && increment.since <= begin->time + time_epsilon)
       series.first = series.last = {std::make_shared<energy::WindowEdge>(*begin)};
   }
-  // One worker's labels take turns: a step is of the labels that are counted at its end.
+  // A single worker's labels take turns, so a step belongs to the labels counted at its end.
   if (counter != nullptr && counter->workers <= 1 && counter->previous &&
-      counter->previous->time > series.read_at + instant) {
-    end_stretch(series);
+      counter->previous->time > series.read_at + time_epsilon) {
+    end_step_run(series);
     series.first = series.last = {counter->previous};
   }
-  series.read_at = gain.time;
-  series.resolution = gain.time - gain.since;
+  series.read_at = increment.time;
+  series.resolution = increment.time - increment.since;
   note_step(series,
-            {windows_->edge_at(time), series.last.units + gain.amount, series.last.steps + 1});
+            {windows_->edge_at(time), series.last.units + increment.amount, series.last.steps + 1});
 }
 
 void CounterHistory::note_step(Series& series, const Change& change) {
@@ -174,53 +170,57 @@ void CounterHistory::note_step(Series& series, const Change& change) {
     return;
   }
   const auto leave_out = [&](const Change& from, const Change& to) {
-    enter_steps(series, from);
+    accumulate_steps(series, from);
     series.paused += to.edge->time - from.edge->time;
     series.first = to;
   };
   const StepPace::Wait wait{change.edge->time - series.previous->time,
                             job_joules_at(*change.edge) - job_joules_at(*series.previous)};
   switch (series.pace.add(wait, series.workers)) {
-    case StepPace::Verdict::step: break;
-    case StepPace::Verdict::pause:
+    case StepPace::WaitKind::step: break;
+    case StepPace::WaitKind::pause:
       leave_out(series.last, change);
       series.previous = nullptr;
       break;
-    case StepPace::Verdict::doubtful:
-      series.before_doubt = series.last;
-      series.after_doubt = change;
+    case StepPace::WaitKind::uncertain:
+      series.uncertain_begin = series.last;
+      series.uncertain_end = change;
       break;
-    case StepPace::Verdict::doubted_was_pause: leave_out(series.before_doubt, series.after_doubt);
+    case StepPace::WaitKind::uncertain_was_pause:
+      leave_out(series.uncertain_begin, series.uncertain_end);
   }
   series.last = change;
 }
 
-void CounterHistory::enter_steps(Series& series, const Change& until) {
+void CounterHistory::accumulate_steps(Series& series, const Change& until) {
   const Change& first = series.first;
   if (until.units <= first.units || until.edge->time <= first.edge->time) return;
-  ledger_->add_window(series.moving, *first.edge, *until.edge);
-  series.moving_units += until.units - first.units;
+  sensors_->add_window(series.active, *first.edge, *until.edge);
+  series.active_units += until.units - first.units;
   // The first change may have been one worker's alone.
   const double step = (until.edge->time - first.edge->time) / (until.steps - first.steps);
   series.timing_error += series.resolution + (series.workers > 1 ? step / 2 : 0);
 }
 
-void CounterHistory::end_stretch(Series& series) {
-  enter_steps(series, series.last);
-  series.first = series.last = series.before_doubt = series.after_doubt = {};
+void CounterHistory::end_step_run(Series& series) {
+  accumulate_steps(series, series.last);
+  series.first = series.last = series.uncertain_begin = series.uncertain_end = {};
   series.pace = {};
 }
 
 CounterSummary CounterHistory::summary_of(const Key& key, const Series& series,
                                           const energy::Measurement& whole,
                                           const energy::JobGpus& gpus) const {
-  CounterSummary counter = without_figures(counts_are_lost_ ? Reason::lost : Reason::pending);
+  const Reason why_absent = counts_are_lost_ ? Reason::lost : Reason::pending;
+  CounterSummary counter;
+  counter.total = counter.rate = why_absent;
+  counter.host.fill(counter.energy = counter.widest = {why_absent, why_absent});
   const double total = std::round(series.counted);
   if (!counts_are_lost_) {
-    if (series.moving.seconds >= shortest_timed) {
-      energy::Measurement moving = ledger_->measure(series.moving);
-      energy::attribute(moving, gpus);
-      counter = per_unit(moving, series.moving_units, series.timing_error);
+    if (series.active.seconds >= min_timed_seconds) {
+      energy::Measurement active = sensors_->measure(series.active);
+      energy::attribute(active, gpus);
+      counter = per_unit(active, series.active_units, series.timing_error);
       counter.is_timed = true;
       counter.paused = series.paused;
     } else if (key.second.empty()) {
@@ -244,15 +244,13 @@ void CounterHistory::place_counts_at_edges(std::vector<SectionSummary>& sections
       const SectionCount& count = found->second;
       if (std::max(count.at_begin, count.at_end) > series.counted - 0.5) beside.push_back(&section);
     }
-    const auto count_in = [&name = key.first](SectionSummary* one) -> SectionCount& {
-      return one->counts.at(name);
-    };
     const auto largest = std::ranges::max_element(
         beside, {}, [](const SectionSummary* one) { return one->measurement.job.energy.number(); });
-    if (largest == beside.end() || count_in(*largest).at_begin < count_in(*largest).at_end)
+    if (largest == beside.end()) continue;
+    if (const SectionCount& own = (*largest)->counts.at(key.first); own.at_begin < own.at_end)
       continue;
     for (SectionSummary* const section : beside) {
-      SectionCount& count = count_in(section);
+      SectionCount& count = section->counts.at(key.first);
       count.amount = count.at_begin < count.at_end ? 0 : series.counted;
     }
   }
@@ -275,8 +273,8 @@ void CounterHistory::fill_section(SectionSummary& section) const {
 
 void CounterHistory::fill(Summary& summary, const energy::JobGpus& gpus) {
   for (auto& [key, series] : series_) {
-    end_stretch(series);
-    windows_->settle_period(series.moving, series.period);
+    end_step_run(series);
+    windows_->exclude_others_gpus(series.active, series.period);
     CounterSummary counter = summary_of(key, series, summary.measurement, gpus);
     if (key.second.empty()) {
       summary.counters.push_back({std::move(counter), {}});
@@ -286,14 +284,11 @@ void CounterHistory::fill(Summary& summary, const energy::JobGpus& gpus) {
   }
   place_counts_at_edges(summary.sections);
   for (SectionSummary& section : summary.sections) fill_section(section);
-  if (dropped_counters_) {
-    summary.notes.push_back("Only the first " + std::to_string(max_counters) +
-                            " counters are kept. Use labels for the rest");
-  }
-  if (dropped_series_) {
-    summary.notes.push_back("Only the first " + std::to_string(max_labelled_series) +
-                            " sets of labels have figures of their own");
-  }
+  const auto note_limit = [&](std::size_t limit, const char* rest) {
+    summary.notes.push_back("Only the first " + std::to_string(limit) + rest);
+  };
+  if (dropped_counters_) note_limit(max_counters, " counters are kept. Use labels for the rest");
+  if (dropped_series_) note_limit(max_labelled_series, " sets of labels have figures of their own");
 }
 
 }  // namespace gwatt::app

@@ -1,4 +1,4 @@
-// A job's counters over a summary's time: how much they grew, when, and at what cost.
+// Tracks a job's counters for a summary: how much they grew, when, and at what cost in energy.
 #pragma once
 
 #include <map>
@@ -17,29 +17,29 @@ class CounterHistory {
  public:
   static constexpr std::size_t max_counters = 100, max_labelled_series = 100;
 
-  CounterHistory(const energy::SensorHistory& ledger, SummaryWindows& windows,
+  CounterHistory(const energy::SensorHistory& sensors, SummaryWindows& windows,
                  const Periods& periods)
-      : ledger_(&ledger), windows_(&windows), periods_(&periods) {}
+      : sensors_(&sensors), windows_(&windows), periods_(&periods) {}
 
-  /// The next totals are those that a run starts from.
+  /// Makes the next totals the baseline of a new run.
   void note_start();
 
-  void add(const Counts& counts);
+  void add(const CounterDeltas& counts);
   /// Rates go to the timeline, whose time 0 is `origin`.
   void add(const Progress& progress, Timeline& timeline, double origin);
 
-  /// Hands the last readings to the accounts, which must be settled afterwards.
-  void flush();
+  /// Passes the pending increments to the SummaryWindows, which must be settled afterwards.
+  void flush() { commit_pending_before(HUGE_VAL); }
 
-  /// REQUIRES: the accounts have put the sections into the summary.
+  /// REQUIRES: the SummaryWindows have put the sections into the summary.
   void fill(Summary& summary, const energy::JobGpus& gpus);
 
  private:
   /// What a series gained between two readings.
-  struct Gain {
+  struct Increment {
     double since = 0, time = 0, amount = 0;
-    double rate_before = 0;  ///< Up to `since`.
-    bool is_coarse = false;  ///< It comes from the totals at two ticks.
+    double rate_before = 0;  ///< This is the rate in the interval that ended at `since`.
+    bool is_coarse = false;  ///< True if the increment is the difference of two ticks' totals.
   };
 
   /// A moment at which a series changed, with what it had counted by then.
@@ -51,46 +51,49 @@ class CounterHistory {
   struct Series {
     double total = 0;
     double charted_total = 0;
-    double counted = 0;  ///< Within the periods.
+    double counted = 0;  ///< Only the growth within the periods is counted.
     double workers = 0;
-    std::optional<Gain> held;  ///< Until the next reading tells whether it went on growing.
+    /// The last increment waits until the next reading shows whether the growth went on.
+    std::optional<Increment> pending;
 
-    // The stretch of steps that is under way.
+    // These describe the current run of steps, which a pause ends.
     Change first, last;
-    Change before_doubt, after_doubt;                    ///< The ends of the pace's doubtful wait.
-    std::shared_ptr<const energy::WindowEdge> previous;  ///< Where the last step began.
+    /// These bound the wait that StepPace found uncertain.
+    Change uncertain_begin, uncertain_end;
+    std::shared_ptr<const energy::WindowEdge> previous;  ///< The last step began at this edge.
     StepPace pace;
-    double read_at = 0, resolution = 0;  ///< Of the reading that showed the last change.
+    /// These are the time and the length of the reading that showed the last change.
+    double read_at = 0, resolution = 0;
     std::size_t period = 0;
 
-    // Those that are over.
-    energy::WindowAccumulator moving;
-    double moving_units = 0;
-    double timing_error = 0;  ///< Seconds.
-    double paused = 0;        ///< Seconds between them.
+    // These sum up the finished runs of steps.
+    energy::WindowAccumulator active;
+    double active_units = 0;
+    double timing_error = 0;  ///< The error is in seconds.
+    double paused = 0;        ///< Counts the seconds between those runs.
   };
-  using Key = std::pair<std::string, std::string>;  ///< The name, and the labels.
+  using Key = std::pair<std::string, std::string>;  ///< A key is a name and its labels.
 
   Series* find(const Key& key);
-  void grow(const Key& key, Series& series, Gain gain);
-  void release(const Key& key, Series& series, bool goes_on);
-  void release_before(double time);
-  void note_change(Series& series, const Series* counter, const Gain& gain, double time);
+  void add_increment(const Key& key, Series& series, Increment increment);
+  void commit_pending(const Key& key, Series& series, bool continues);
+  void commit_pending_before(double time);
+  void note_change(Series& series, const Series* counter, const Increment& increment, double time);
   void note_step(Series& series, const Change& change);
-  void enter_steps(Series& series, const Change& until);
-  void end_stretch(Series& series);
+  void accumulate_steps(Series& series, const Change& until);
+  void end_step_run(Series& series);
   [[nodiscard]] CounterSummary summary_of(const Key& key, const Series& series,
                                           const energy::Measurement& whole,
                                           const energy::JobGpus& gpus) const;
   void place_counts_at_edges(std::vector<SectionSummary>& sections) const;
   void fill_section(SectionSummary& section) const;
 
-  const energy::SensorHistory* ledger_;
+  const energy::SensorHistory* sensors_;
   SummaryWindows* windows_;
   const Periods* periods_;
   std::map<Key, Series> series_;
   std::size_t counters_ = 0;
-  std::optional<double> read_at_;  ///< Absent until the totals to start from are known.
+  std::optional<double> read_at_;  ///< This is absent until the baseline totals are known.
   double charted_at_ = 0;
   bool counts_are_lost_ = false;
   bool dropped_counters_ = false, dropped_series_ = false;

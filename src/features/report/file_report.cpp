@@ -1,7 +1,5 @@
 #include "features/report/file_report.hpp"
 
-#include <unistd.h>
-
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -16,7 +14,6 @@
 #include "lib/text/quantities.hpp"
 #include "pipeline/sampler.hpp"
 #include "render/cells.hpp"
-
 #include "render/console.hpp"
 
 namespace gwatt::app {
@@ -24,10 +21,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// One line that a terminal overwrites. Elsewhere a line now and then, and only for a long wait.
+// Shows progress. A terminal gets one line that is overwritten, and anything else a line every 10
+// s.
 class ProgressLine : NonCopyable {
  public:
-  ProgressLine() = default;
   ~ProgressLine() {
     if (is_shown_) os::write_all(STDERR_FILENO, "\x1b[K");
   }
@@ -52,7 +49,7 @@ class ProgressLine : NonCopyable {
   bool is_shown_ = false;
 };
 
-// A file's ticks of one host.
+// An origin that yields only one host's ticks from a file.
 class OneHostOrigin : public Origin {
  public:
   OneHostOrigin(const SourceOptions& source, std::optional<std::string> host, Warn warn)
@@ -90,12 +87,12 @@ Sampler sampler_for(const SourceOptions& source, const FileReportOptions& option
           {.normalizing = Normalizer::Options{options.interval}}};
 }
 
-// A pipe can be read only once. Its copy has no name, and becomes standard input.
+// A pipe can be read only once, so it is copied to an unlinked file that becomes standard input.
 void copy_to_temporary_file(SourceOptions& source) {
   const std::string from = source.from.value_or("-");
   const os::Descriptor input(from == "-" ? dup(STDIN_FILENO)
                                          : open(from.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!input) return;  // Its reader tells why.
+  if (!input) return;  // The file's reader reports the failure.
   const std::string directory = os::get_env("TMPDIR").value_or("/tmp");
   std::string path = directory + "/gwatt-XXXXXX";
   const os::Descriptor copy(mkostemp(path.data(), O_CLOEXEC));
@@ -118,7 +115,7 @@ void copy_to_temporary_file(SourceOptions& source) {
   source.from = "-";
 }
 
-// The last snapshot's time. Afterwards the source can be read again.
+// Returns the last snapshot's time, and leaves the source ready to be read again.
 double find_end(SourceOptions& source, const FileReportOptions& options) {
   if (!source.plain_file()) copy_to_temporary_file(source);
   const off_t start = source.from == "-" ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;

@@ -1,4 +1,4 @@
-// `gwatt report` of a recording or a log.
+// `gwatt report FILE`: summarises a recording or a log, or a part of one.
 #pragma once
 
 #include "features/report/summary.hpp"
@@ -9,11 +9,11 @@ namespace gwatt::app {
 
 struct FileReportOptions {
   FileRange range;
-  std::optional<std::string> host;  ///< One of a file that has several.
-  std::optional<double> interval;   ///< Between the samples of a log without times.
+  std::optional<std::string> host;  ///< Chooses one host in a file that has several.
+  std::optional<double> interval;   ///< Gives the seconds between samples, for a log without times.
 };
 
-/// The summary of the part of `source.from` that the options choose. Throws Error.
+/// Summarises the part of `source.from` that the options choose. Throws Error.
 Summary summarize_file(SourceOptions source, const FileReportOptions& options);
 
 }  // namespace gwatt::app

@@ -1,4 +1,5 @@
-// What a summary says held the work back.
+// Finds what held a job back, such as heat, a busy CPU or a fault. The checks are listed at the end
+// of findings.cpp.
 #pragma once
 
 #include <map>
@@ -9,9 +10,9 @@
 
 namespace gwatt::app {
 
-/// What held the work back, the gravest first. Faults count on every GPU; the rest only on those
-/// that are the job's. `origin` is the summary's start. docs/reference/run.md lists the thresholds.
-std::vector<Finding> find_troubles(const std::map<int, GpuHistory>& histories,
-                                   const Summary& summary, double origin);
+/// Returns the findings, most serious first. Faults are reported on every GPU, and the rest only on
+/// the job's. `origin` is the summary's start. docs/reference/run.md lists the thresholds.
+std::vector<Finding> check_gpus(const std::map<int, GpuHistory>& histories, const Summary& summary,
+                                double origin);
 
 }  // namespace gwatt::app

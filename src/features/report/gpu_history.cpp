@@ -14,10 +14,8 @@ constexpr double saturated_cpu = 90;
 constexpr double starved_gpu = 50;
 constexpr double busy_gpu = 80;
 // A longer pause is another phase of the program, rather than a wait for the next batch.
-constexpr double longest_wait = 10;
+constexpr double max_batch_wait_seconds = 10;
 constexpr double full_memory = 0.95;
-
-double number_or_zero(const Value& value) { return value.number_or(0); }
 
 std::string in_words(const Process& process) {
   std::string words = process[ProcessField::pid].present()
@@ -40,18 +38,18 @@ bool competes_with(const Process& other, const Process& host) {
 }
 
 // In a log, any process that holds the GPU stands for its job.
-bool is_of(const JobPids* job, const Process& process) {
+bool belongs_to(const JobPids* job, const Process& process) {
   return job != nullptr ? job->may_have(pid_of(process)) : energy::holds_gpu(process);
 }
 
 bool saturates_cpu(const Gpu& gpu, const Host& host, const JobTick* job) {
-  double busiest = job != nullptr ? number_or_zero(job->progress.busiest_cpu_util) : 0;
+  double busiest = job != nullptr ? job->progress.busiest_cpu_util.number_or(0) : 0;
   for (const Process& process : gpu.processes.items) {
-    if (is_of(job != nullptr ? &job->progress.job : nullptr, process))
-      busiest = std::max(busiest, number_or_zero(process[ProcessField::cpu_util]));
+    if (belongs_to(job != nullptr ? &job->progress.job : nullptr, process))
+      busiest = std::max(busiest, process[ProcessField::cpu_util].number_or(0));
   }
   // Many data loaders together can fill a host, while none of them fills a core.
-  const double host_util = number_or_zero(host[HostField::cpu_util]);
+  const double host_util = host[HostField::cpu_util].number_or(0);
   const auto cpus = host[HostField::cpu_count].number();
   return busiest >= saturated_cpu || (job != nullptr && cpus && host_util >= saturated_cpu &&
                                       job->cpu_util.number() > host_util * *cpus / 2);
@@ -71,13 +69,13 @@ const Process* largest_of(const std::vector<Process>& processes, const Predicate
 
 }  // namespace
 
-Value credible_memory(const Gpu& gpu) {
-  constexpr double most_mebibytes = 1e8;
+Value plausible_memory(const Gpu& gpu) {
+  constexpr double max_mebibytes = 1e8;
   return range_checked(gpu[GpuField::mem_used], 0,
-                       1.1 * unless_zero(gpu[GpuField::mem_total]).number_or(most_mebibytes));
+                       1.1 * unless_zero(gpu[GpuField::mem_total]).number_or(max_mebibytes));
 }
 
-void Mean::add(const Value& value, double seconds) {
+void TimeWeightedMean::add(const Value& value, double seconds) {
   const auto number = value.number();
   if (!number) return fill_if_absent(latest_, value);
   latest_ = *number;
@@ -85,32 +83,30 @@ void Mean::add(const Value& value, double seconds) {
   seconds_ += seconds;
 }
 
-void Mean::add(const Mean& other) {
+void TimeWeightedMean::add(const TimeWeightedMean& other) {
   integral_ += other.integral_;
   seconds_ += other.seconds_;
   fill_if_absent(latest_, other.latest_);
 }
 
-Value Mean::value() const { return seconds_ > 0 ? integral_ / seconds_ : latest_; }
-
-void Condition::note(const Value& reading, bool holds, const SampleWeight& weight) {
-  Mean::add(reading.present() ? Value(holds ? 1.0 : 0.0) : reading, weight.seconds);
+void TimeShare::note(const Value& reading, bool holds, const SampleWeight& weight) {
+  TimeWeightedMean::add(reading.present() ? Value(holds ? 1.0 : 0.0) : reading, weight.seconds);
   if (reading.present() && holds && !first_time_) first_time_ = weight.time;
 }
 
-void Condition::add(const Condition& later) {
-  Mean::add(later);
+void TimeShare::add(const TimeShare& later) {
+  TimeWeightedMean::add(later);
   if (!first_time_) first_time_ = later.first_time_;
 }
 
-void Peak::add(const Value& value, const SampleWeight& weight) {
+void PeakValue::add(const Value& value, const SampleWeight& weight) {
   Value& peak = weight.is_inside ? inside_ : beside_;
   if (value.number() > peak.number()) peak = value;
   if (!value.present()) fill_if_absent(beside_, value);
 }
 
 void GpuHistory::add(const GpuSample& sample, const SampleWeight& weight) {
-  const auto note = [&](Condition& condition, std::uint64_t bits) {
+  const auto note = [&](TimeShare& condition, std::uint64_t bits) {
     condition.note(sample.throttle, (throttle_mask(sample.throttle) & bits) != 0, weight);
   };
   power.add(energy::plausible_power(sample), weight);
@@ -119,7 +115,7 @@ void GpuHistory::add(const GpuSample& sample, const SampleWeight& weight) {
   note(too_hot, thermal_bits);
   note(power_capped, power_bits);
   note(clock_set, clock_setting_bit);
-  note(braked, hardware_bits);
+  note(hardware_slowdown, hardware_bits);
 }
 
 void GpuHistory::add(const Gpu& gpu, const Host& host, const JobTick* job,
@@ -129,9 +125,9 @@ void GpuHistory::add(const Gpu& gpu, const Host& host, const JobTick* job,
   fill_if_absent(mem_total, gpu[GpuField::mem_total]);
   fill_if_absent(clock_max, gpu[GpuField::gpu_clock_max]);
   if (gpu[GpuField::power_limit].present()) power_limit = gpu[GpuField::power_limit];
-  const Value used = credible_memory(gpu);
+  const Value used = plausible_memory(gpu);
   memory.add(used, weight);
-  memory_full.note(unless_zero(mem_total), used.number() >= full_memory * number_or_zero(mem_total),
+  memory_full.note(unless_zero(mem_total), used.number() >= full_memory * mem_total.number_or(0),
                    weight);
   temp.add(gpu[GpuField::temp], weight);
   has_shared_memory = has_shared_memory || gpu.shares_host_memory();
@@ -148,7 +144,7 @@ void GpuHistory::add(const Gpu& gpu, const Host& host, const JobTick* job,
   }
   const JobPids* const pids = job != nullptr ? &job->progress.job : nullptr;
   add_work(gpu, host, job, weight);
-  add_holding(gpu, pids, weight);
+  add_idle_holding(gpu, pids, weight);
   add_users(gpu, pids, weight);
   shares.add(gpu, weight.time, weight.seconds, pids != nullptr ? *pids : JobPids());
 }
@@ -164,8 +160,9 @@ void GpuHistory::add_work(const Gpu& gpu, const Host& host, const JobTick* job,
   const bool host_is_full = host[HostField::cpu_util].number() >= saturated_cpu;
   since_last_work_.gpu_util.add(*util, seconds);
   since_last_work_.starved.note(*util, *util < starved_gpu && is_own_load, weight);
-  since_last_work_.crowded.note(*util, *util < starved_gpu && !is_own_load && host_is_full, weight);
-  if (*util > 0 && since_last_work_.gpu_util.seconds() <= longest_wait + seconds)
+  since_last_work_.host_saturated.note(*util, *util < starved_gpu && !is_own_load && host_is_full,
+                                       weight);
+  if (*util > 0 && since_last_work_.gpu_util.seconds() <= max_batch_wait_seconds + seconds)
     active.add(since_last_work_);
   has_worked_ = has_worked_ || *util > 0;
   if (*util > 0 || !has_worked_) since_last_work_ = {};
@@ -175,16 +172,16 @@ void GpuHistory::add_work(const Gpu& gpu, const Host& host, const JobTick* job,
   busy_tensor_activity.add(gpu[GpuField::tensor_activity], seconds);
 }
 
-void GpuHistory::add_holding(const Gpu& gpu, const JobPids* job, const SampleWeight& weight) {
+void GpuHistory::add_idle_holding(const Gpu& gpu, const JobPids* job, const SampleWeight& weight) {
   const Process* const largest = largest_of(gpu.processes.items, energy::holds_gpu);
   const bool is_held =
       largest != nullptr || (gpu.processes.missing && energy::has_unlisted_holder(gpu));
   const std::optional<bool> is_idle = energy::is_idle(gpu);
   if (is_held && is_idle) idle_while_held.note(1.0, *is_idle, weight);
-  idle_hold_ = is_held && is_idle == true ? idle_hold_ + weight.seconds : 0;
-  if (idle_hold_ > longest_idle_hold) {
-    longest_idle_hold = idle_hold_;
-    longest_idle_hold_began = weight.time + weight.seconds - idle_hold_;
+  idle_seconds_ = is_held && is_idle == true ? idle_seconds_ + weight.seconds : 0;
+  if (idle_seconds_ > max_idle_seconds) {
+    max_idle_seconds = idle_seconds_;
+    max_idle_start = weight.time + weight.seconds - idle_seconds_;
     memory_held_idle = has_shared_memory ? Value() : gpu[GpuField::mem_used];
     if (largest != nullptr && (holder.empty() || (*largest)[ProcessField::user].present())) {
       holder = in_words(*largest);
@@ -196,26 +193,26 @@ void GpuHistory::add_holding(const Gpu& gpu, const JobPids* job, const SampleWei
   if (job == nullptr) return;
   std::optional<Value> held;
   for (const Process& process : gpu.processes.items) {
-    if (is_of(job, process)) held = sum(held.value_or(0.0), process[ProcessField::mem_used]);
+    if (belongs_to(job, process)) held = sum(held.value_or(0.0), process[ProcessField::mem_used]);
   }
   had_own_process = had_own_process || held;
   if (held) own_memory.add(*held, weight);
 }
 
 void GpuHistory::add_users(const Gpu& gpu, const JobPids* job, const SampleWeight& weight) {
-  const Process* const host =
-      largest_of(gpu.processes.items, [&](const Process& process) { return is_of(job, process); });
+  const Process* const host = largest_of(
+      gpu.processes.items, [&](const Process& process) { return belongs_to(job, process); });
   if (host == nullptr) return;
-  const auto note = [&](bool has_same_user, Condition& shared, std::string& words) {
+  const auto note = [&](bool has_same_user, TimeShare& shared, std::string& words) {
     const Process* const other = largest_of(gpu.processes.items, [&](const Process& process) {
-      return competes_with(process, *host) && (job == nullptr || !is_of(job, process)) &&
+      return competes_with(process, *host) && (job == nullptr || !belongs_to(job, process)) &&
              (process[ProcessField::user] == (*host)[ProcessField::user]) == has_same_user;
     });
     shared.note(1.0, other != nullptr, weight);
     if (other != nullptr && words.empty())
       words = in_words(*other) + " ran beside " + in_words(*host);
   };
-  note(false, shared_with_stranger, stranger);
+  note(false, shared_with_other_user, other_user);
   if (job != nullptr) note(true, shared_with_own_user, other_job);
 }
 

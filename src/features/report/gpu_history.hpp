@@ -1,4 +1,4 @@
-// What a summary keeps of one GPU while the ticks go by.
+// Accumulates one GPU's statistics for a summary and its findings, tick by tick.
 #pragma once
 
 #include <map>
@@ -12,32 +12,32 @@
 
 namespace gwatt::app {
 
-/// `error` for far more than the GPU has.
-Value credible_memory(const Gpu& gpu);
+/// Returns the used memory, or `error` if that is far more than the GPU has.
+Value plausible_memory(const Gpu& gpu);
 
-/// A mean over time.
-class Mean {
+/// A mean in which each value counts for the seconds that it stands for.
+class TimeWeightedMean {
  public:
   void add(const Value& value, double seconds);
-  void add(const Mean& other);
+  void add(const TimeWeightedMean& other);
 
-  [[nodiscard]] Value value() const;
-  [[nodiscard]] double or_else(double fallback) const { return value().number_or(fallback); }
+  [[nodiscard]] Value value() const { return seconds_ > 0 ? integral_ / seconds_ : latest_; }
+  [[nodiscard]] double value_or(double fallback) const { return value().number_or(fallback); }
   [[nodiscard]] double seconds() const { return seconds_; }
   [[nodiscard]] double integral() const { return integral_; }
 
  private:
   double integral_ = 0;
   double seconds_ = 0;
-  Value latest_;  ///< For when no time has passed, or nothing could be read.
+  Value latest_;  ///< This is the result if no time has passed, or nothing could be read.
 };
 
 /// The share of the time in which something holds, and when it first did.
-class Condition : public Mean {
+class TimeShare : public TimeWeightedMean {
  public:
-  /// Nothing is known of it while the reading behind it is absent.
+  /// Time in which the underlying `reading` is absent counts neither way.
   void note(const Value& reading, bool holds, const SampleWeight& weight);
-  void add(const Condition& later);
+  void add(const TimeShare& later);
 
   [[nodiscard]] const std::optional<double>& first_time() const { return first_time_; }
 
@@ -45,8 +45,8 @@ class Condition : public Mean {
   std::optional<double> first_time_;
 };
 
-/// The highest reading inside the periods; if none falls inside, of those next to them.
-class Peak {
+/// The highest reading inside the periods or, if none is inside, next to them.
+class PeakValue {
  public:
   void add(const Value& value, const SampleWeight& weight);
   [[nodiscard]] Value value() const { return inside_.present() ? inside_ : beside_; }
@@ -55,24 +55,24 @@ class Peak {
   Value inside_, beside_;
 };
 
-/// What a GPU's work and the CPU behind it looked like over some time.
-struct Work {
-  Mean gpu_util;
-  // In each the GPU is mostly idle.
-  Condition starved;  ///< The job itself saturates a CPU core, or most of the host.
-  Condition crowded;  ///< The host is saturated, and not by the job as far as is known.
+/// How busy a GPU was over some time, and whether the CPU held it back.
+struct WorkProfile {
+  TimeWeightedMean gpu_util;
+  // Both of these hold only while the GPU is mostly idle.
+  TimeShare starved;         ///< The job itself saturates a CPU core, or most of the host.
+  TimeShare host_saturated;  ///< The host is saturated, and not by the job as far as is known.
 
-  void add(const Work& other) {
+  void add(const WorkProfile& other) {
     gpu_util.add(other.gpu_util);
     starved.add(other.starved);
-    crowded.add(other.crowded);
+    host_saturated.add(other.host_saturated);
   }
 };
 
-/// What a tick tells of the job.
+/// What one tick says about the job.
 struct JobTick {
   const Progress& progress;
-  Value cpu_util;  ///< Of all its processes, with 100 for each CPU.
+  Value cpu_util;  ///< This sums all of the job's processes, with 100 for each CPU.
 };
 
 struct XidRecord {
@@ -97,24 +97,25 @@ struct GpuHistory {
   [[nodiscard]] GpuSummary summary() const;
 
   Value name, uuid, mem_total, clock_max, power_limit;
-  Peak power, memory, own_memory, temp;
-  Mean gpu_util;
-  Condition idle, working, throttled, too_hot, power_capped, braked, clock_set, memory_full;
-  Condition stalled, lost;
-  Condition shared_with_stranger, shared_with_own_user;
+  PeakValue power, memory, own_memory, temp;
+  TimeWeightedMean gpu_util;
+  TimeShare idle, working, throttled, too_hot, power_capped, hardware_slowdown, clock_set,
+      memory_full;
+  TimeShare stalled, lost;
+  TimeShare shared_with_other_user, shared_with_own_user;
 
-  Work active;  ///< Without a program's start and end, and its long pauses.
-  Mean busy_clock, capped_clock, free_clock, busy_tensor_activity;
-  Condition idle_while_held;
-  double longest_idle_hold = 0;
-  double longest_idle_hold_began = 0;
+  WorkProfile active;  ///< This leaves out a program's start, its end and its long pauses.
+  TimeWeightedMean busy_clock, capped_clock, free_clock, busy_tensor_activity;
+  TimeShare idle_while_held;
+  double max_idle_seconds = 0;
+  double max_idle_start = 0;
   Value memory_held_idle;
-  std::string holder;     ///< The process with the most memory, in words.
-  std::string owner;      ///< Its job or its user, where known.
-  std::string stranger;   ///< Another user's process, in words.
-  std::string other_job;  ///< A process of the same user that is not the job's, in words.
+  std::string holder;      ///< Describes the process that holds the most memory.
+  std::string owner;       ///< Names that process's job or user, if known.
+  std::string other_user;  ///< Describes a process of another user.
+  std::string other_job;   ///< Describes a process of the same user outside the job.
 
-  double overcurrent_events = 0;  ///< A Jetson's.
+  double overcurrent_events = 0;  ///< Only a Jetson counts these.
   double first_overcurrent = 0;
 
   bool had_own_process = false;
@@ -124,12 +125,12 @@ struct GpuHistory {
 
  private:
   void add_work(const Gpu& gpu, const Host& host, const JobTick* job, const SampleWeight& weight);
-  void add_holding(const Gpu& gpu, const JobPids* job, const SampleWeight& weight);
+  void add_idle_holding(const Gpu& gpu, const JobPids* job, const SampleWeight& weight);
   void add_users(const Gpu& gpu, const JobPids* job, const SampleWeight& weight);
 
-  Work since_last_work_;
+  WorkProfile since_last_work_;
   bool has_worked_ = false;
-  double idle_hold_ = 0;
+  double idle_seconds_ = 0;
   std::optional<double> overcurrent_count_;
 };
 

@@ -1,9 +1,10 @@
-// Which times a summary covers, and how much of that each sample stands for.
+// Tracks which times a summary covers, and how many of those seconds each sample stands for.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <functional>
 #include <optional>
 
 namespace gwatt::app {
@@ -18,14 +19,14 @@ class Periods {
  public:
   void open(Period period) { periods_.push_back(period); }
 
-  /// Ends the latest by this time.
+  /// Ends the latest period at this time, unless it ends earlier.
   void close(double time) {
     if (!periods_.empty()) periods_.back().end = std::min(periods_.back().end, time);
   }
 
   [[nodiscard]] double end() const { return periods_.empty() ? 0 : periods_.back().end; }
 
-  [[nodiscard]] bool include(double time) const {
+  [[nodiscard]] bool contains_time(double time) const {
     return std::ranges::any_of(
         periods_, [&](const Period& period) { return time >= period.begin && time <= period.end; });
   }
@@ -48,44 +49,47 @@ class Periods {
 
 struct SampleWeight {
   double time = 0;
-  double seconds = 0;  ///< Of the periods, that are nearer to this sample than to another.
+  /// Counts the seconds of the periods that are nearer to this sample than to any other.
+  double seconds = 0;
   bool is_inside = false;
-  bool follows_a_gap = false;
+  bool follows_gap = false;
 
   [[nodiscard]] bool counts() const { return is_inside || seconds > 0; }
 };
 
-/// Holds each sample back until the next tells what it stands for. A gap belongs to neither.
+/// Holds each sample back until the next one shows how much time it stands for. A gap counts for
+/// neither sample.
 template <class Sample>
 class TimeWeighter {
  public:
-  /// `use` takes the sample before, and its SampleWeight, if that counts.
-  template <class Use>
-  void add(Sample sample, double time, bool is_gap, const Periods& periods, const Use& use) {
+  /// `use` receives each sample whose weight counts.
+  explicit TimeWeighter(std::function<void(const Sample&, const SampleWeight&)> use)
+      : use_(std::move(use)) {}
+
+  void add(Sample sample, double time, bool is_gap, const Periods& periods) {
     const double border = held_ && !is_gap ? (time_ + time) / 2 : time;
-    finish(is_gap ? time_ : border, periods, use);
+    finish(is_gap ? time_ : border, periods);
     held_ = std::move(sample);
     time_ = time;
     from_ = border;
-    follows_a_gap_ = is_gap;
+    follows_gap_ = is_gap;
   }
 
-  template <class Use>
-  void finish(double until, const Periods& periods, const Use& use) {
+  void finish(double until, const Periods& periods) {
     if (!held_) return;
-    const SampleWeight weight{time_, periods.overlap(from_, until), periods.include(time_),
-                              follows_a_gap_};
-    if (weight.counts()) use(*held_, weight);
+    const SampleWeight weight{time_, periods.overlap(from_, until), periods.contains_time(time_),
+                              follows_gap_};
+    if (weight.counts()) use_(*held_, weight);
     held_.reset();
   }
 
   [[nodiscard]] double earliest_time_needed() const { return from_; }
 
  private:
+  std::function<void(const Sample&, const SampleWeight&)> use_;
   std::optional<Sample> held_;
-  double time_ = 0;
-  double from_ = 0;
-  bool follows_a_gap_ = false;
+  double time_ = 0, from_ = 0;
+  bool follows_gap_ = false;
 };
 
 }  // namespace gwatt::app

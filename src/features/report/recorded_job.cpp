@@ -4,7 +4,7 @@ namespace gwatt::app {
 
 void RecordedJob::begin(const CommandStart& start, const std::vector<Gpu>& gpus) {
   if (!std::exchange(exists_, true)) {
-    are_named_ = start.gpus_are_named;
+    gpus_are_named_ = start.gpus_are_named;
     visible_ = start.visible;
   } else if (visible_ && start.visible) {
     std::erase_if(*visible_, [&](int gpu) { return contains(*start.visible, gpu); });
@@ -12,7 +12,7 @@ void RecordedJob::begin(const CommandStart& start, const std::vector<Gpu>& gpus)
   } else {
     visible_.reset();
   }
-  are_named_ = are_named_ && start.gpus_are_named;
+  gpus_are_named_ = gpus_are_named_ && start.gpus_are_named;
   tracker_ = {};
   pids_at_start_.clear();
   is_before_start_ = !start.was_running;
@@ -23,8 +23,8 @@ void RecordedJob::begin(const CommandStart& start, const std::vector<Gpu>& gpus)
   }
 }
 
-// For a recording that does not say: a newcomer whose user is not known, or that a container's
-// daemon may have started.
+// Where a recording does not list them, the unidentified processes are the new ones whose user is
+// unknown, or that a container's daemon may have started.
 void RecordedJob::find_unidentified(const std::vector<Gpu>& gpus, JobPids& job) const {
   for (const Gpu& gpu : gpus) {
     for (const Process& process : gpu.processes.items) {
@@ -38,17 +38,17 @@ void RecordedJob::find_unidentified(const std::vector<Gpu>& gpus, JobPids& job) 
 }
 
 void RecordedJob::add(const std::vector<Gpu>& gpus, Progress& progress, double time, bool is_inside,
-                      energy::SensorHistory& ledger) {
+                      energy::SensorHistory& sensors) {
   exists_ = true;
   max_gpus_ = std::max(max_gpus_, gpus.size());
   if (!progress.lists_unidentified) find_unidentified(gpus, progress.job);
   tracker_.drop_unidentified(progress.job);
   if (!std::exchange(is_before_start_, false))
-    tracker_.add(gpus, progress.job, time, is_inside, ledger);
+    tracker_.add(gpus, progress.job, time, is_inside, sensors);
 }
 
 energy::JobScope RecordedJob::scope(bool gpus_are_named) const {
-  return {!exists_ || gpus_are_named || are_named_, visible_, max_gpus_ == 1};
+  return {!exists_ || gpus_are_named || gpus_are_named_, visible_, max_gpus_ == 1};
 }
 
 }  // namespace gwatt::app

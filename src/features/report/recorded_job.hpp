@@ -1,4 +1,4 @@
-// The job that a run's ticks tell of: its processes, and what bounds its GPUs.
+// Reconstructs a job from a run's ticks: which processes are its own, and which GPUs it may use.
 #pragma once
 
 #include <set>
@@ -12,16 +12,16 @@ namespace gwatt::app {
 
 class RecordedJob {
  public:
-  /// False for a log, whose GPUs count whole.
+  /// Returns false for a log, which has no job, so that its GPUs count whole.
   [[nodiscard]] bool exists() const { return exists_; }
 
-  /// For the start that begins a recording. `gpus` are from just before it.
+  /// Takes the start that begins a recording. `gpus` were read just before it.
   void begin(const CommandStart& start, const std::vector<Gpu>& gpus);
 
-  /// Settles which of the tick's processes count as the job's, in `progress`, and enters their use
-  /// of the GPUs in the ledger. See JobTracker::add for `is_inside`.
+  /// Decides which of the tick's processes are the job's, notes that in `progress`, and adds their
+  /// use of the GPUs to `sensors`. See JobTracker::add for `is_inside`.
   void add(const std::vector<Gpu>& gpus, Progress& progress, double time, bool is_inside,
-           energy::SensorHistory& ledger);
+           energy::SensorHistory& sensors);
 
   [[nodiscard]] energy::JobScope scope(bool gpus_are_named) const;
 
@@ -29,8 +29,8 @@ class RecordedJob {
   void find_unidentified(const std::vector<Gpu>& gpus, JobPids& job) const;
 
   energy::JobTracker tracker_;
-  bool are_named_ = false;                   ///< In all of the recordings that were joined.
-  std::optional<std::vector<int>> visible_;  ///< In any of them.
+  bool gpus_are_named_ = false;              ///< True if that holds in all joined recordings.
+  std::optional<std::vector<int>> visible_;  ///< Lists the GPUs that are visible in any of them.
   std::set<unsigned> pids_at_start_;
   std::size_t max_gpus_ = 0;
   bool exists_ = false;

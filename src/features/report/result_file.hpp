@@ -1,3 +1,4 @@
+// The file of --summary or --html, which is checked before a run and written after it.
 #pragma once
 
 #include <cstdint>
@@ -8,28 +9,28 @@
 
 namespace gwatt::app {
 
-/// A summary's JSON or page, which is written whole at the end. Its functions throw Error.
+/// A ResultFile is written whole. Its functions throw Error.
 class ResultFile {
  public:
   enum class Format : std::uint8_t { json, page };
 
-  /// Makes sure now that it can be written, and changes nothing. Without `force`, the only file
-  /// that it will replace is an earlier result of its format. `-` is standard output.
+  /// Checks that the file can be written, and changes nothing. Without `force`, only an earlier
+  /// result of the same format is replaced. `-` is standard output.
   ResultFile(std::string path, Format format, bool force);
 
-  /// Whether it is a pipe or the like, which waits for its reader.
+  /// Returns whether the file is a pipe or the like, whose writer waits for a reader.
   [[nodiscard]] bool may_block() const { return may_block_; }
 
-  /// A reader that has gone is no failure.
+  /// A pipe whose reader has gone is not a failure.
   void write(const std::string& content) const;
   void write(const Summary& summary) const;
 
  private:
   [[nodiscard]] bool may_replace() const;
-  [[nodiscard]] std::string_view option() const;
 
   std::string path_;
   Format format_;
+  std::string_view option_ = format_ == Format::json ? "--summary" : "--html";
   bool force_;
   bool may_block_ = true;
 };

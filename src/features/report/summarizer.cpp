@@ -1,7 +1,5 @@
 #include "features/report/summarizer.hpp"
 
-#include <set>
-
 #include "features/report/findings.hpp"
 #include "lib/energy/power_split.hpp"
 #include "lib/text/strings.hpp"
@@ -10,31 +8,25 @@
 namespace gwatt::app {
 namespace {
 
-constexpr std::size_t most_notes = 20;
-constexpr std::size_t most_kinds_of_xid = 20;
-// Longer than a run's ticks are apart.
-constexpr double shortest_break = 2;
+constexpr std::size_t max_notes = 20;
+constexpr std::size_t max_xid_kinds = 20;
+// This is longer than the time between a run's ticks.
+constexpr double min_seconds_between_recordings = 2;
 
 template <class Event, class Events>
 auto* last_of(Events& events) {
   decltype(std::get_if<Event>(events.data())) last = nullptr;
-  for (auto& event : events) {
+  for (auto& event : events)
     if (auto* const found = std::get_if<Event>(&event)) last = found;
-  }
   return last;
 }
 
-void withdraw_energy(energy::SensorEnergy& reading) {
-  reading = {.energy = {},
-             .energy_error = {},
-             .energy_method = {},
-             .power_scope = reading.power_scope,
-             .mean_power = reading.mean_power,
-             .partial_energy = {},
-             .flags = {.throttled = reading.flags.throttled}};
+void clear_energy(energy::SensorEnergy& reading) {
+  reading.energy = reading.energy_error = reading.energy_method = reading.partial_energy = {};
+  reading.flags = {.throttled = reading.flags.throttled};
 }
 
-// Absent where it is not known.
+// Returns nothing if it is not known whether the job used the GPU.
 std::optional<bool> was_used(const energy::UsageSums& use) {
   using energy::UsageTerm;
   if (use.has(UsageTerm::identified)) return true;
@@ -65,23 +57,22 @@ void Summarizer::add(Tick tick) {
   const bool follows_gap = tick.follows_gap;
   clock_ = tick.clock;
   if (!first_time_) begin(tick);
-  ledger_.describe(snapshot);
+  sensors_.describe(snapshot);
   take_run_events(tick);
   take_event(energy::power_sample_of(snapshot, time));
   if (Progress* const progress = last_of<Progress>(tick.run_events)) {
-    job_.add(snapshot.gpus, *progress, time, is_running_ || periods_.include(time), ledger_);
+    job_.add(snapshot.gpus, *progress, time, is_running_ || periods_.contains_time(time), sensors_);
     shorten_others_commands(snapshot.gpus, progress->job);
   } else if (options_.own_user) {
     shorten_others_commands(snapshot.gpus, *options_.own_user);
   }
   for (const XidEvent& event : snapshot.events) take_xid(event);
   for (const std::string& notice : snapshot.notices) take_note(notice);
-  ticks_.add(std::move(tick), time, follows_gap, periods_,
-             [this](const Tick& held, const SampleWeight& weight) { weigh(held, weight); });
+  ticks_.add(std::move(tick), time, follows_gap, periods_);
 
   const double horizon = time - energy::context_seconds;
   windows_.settle_before(horizon);
-  ledger_.forget_before(horizon);
+  sensors_.forget_before(horizon);
   periods_.forget_before(std::min(horizon, ticks_.earliest_time_needed()));
 }
 
@@ -109,7 +100,7 @@ void Summarizer::take_run_events(const Tick& tick) {
       if (sample->time <= tick.time) take_event(*sample);
     } else if (const auto* const progress = std::get_if<Progress>(&event)) {
       take_progress(*progress, starts.erase(progress->time) > 0);
-    } else if (const auto* const counts = std::get_if<Counts>(&event)) {
+    } else if (const auto* const counts = std::get_if<CounterDeltas>(&event)) {
       counters_.add(*counts);
     } else if (const auto* const edge = std::get_if<SectionEdge>(&event)) {
       windows_.add(*edge);
@@ -122,7 +113,7 @@ void Summarizer::take_run_events(const Tick& tick) {
 void Summarizer::join_recording(const CommandStart& start, const Snapshot& first) {
   const bool was_killed = is_running_ && summary_.command.present();
   if (start.time <= latest_ || start.time > range_.end ||
-      (!was_killed && start.time < latest_ + shortest_break)) {
+      (!was_killed && start.time < latest_ + min_seconds_between_recordings)) {
     return;
   }
   if (was_killed) {
@@ -132,7 +123,7 @@ void Summarizer::join_recording(const CommandStart& start, const Snapshot& first
   counters_.flush();
   windows_.end_sections(latest_);
   windows_.settle_before(latest_);
-  ledger_.clear();
+  sensors_.clear();
   job_.begin(start, first.gpus);
 }
 
@@ -181,14 +172,12 @@ void Summarizer::take_event(const PowerSample& sample) {
   if (sample.time < latest_) return;
   const double before = std::exchange(latest_, sample.time);
   const bool follows_gap = std::isfinite(before) && sample_spacing_.add(sample.time - before);
-  ledger_.add(sample);
-  samples_.add(
-      sample, sample.time, follows_gap, periods_,
-      [this](const PowerSample& held, const SampleWeight& weight) { weigh(held, weight); });
+  sensors_.add(sample);
+  samples_.add(sample, sample.time, follows_gap, periods_);
 }
 
 void Summarizer::take_note(const std::string& note) {
-  if (summary_.notes.size() < most_notes && !contains(summary_.notes, note))
+  if (summary_.notes.size() < max_notes && !contains(summary_.notes, note))
     summary_.notes.push_back(note);
 }
 
@@ -206,7 +195,7 @@ void Summarizer::note_power_mode(const Value& mode, double time) {
 void Summarizer::take_xid(const XidEvent& event) {
   if (!origin_ || event.time < range_.begin || event.time > range_.end) return;
   auto& xids = gpus_[event.gpu].xids;
-  if (xids.size() < most_kinds_of_xid || xids.contains(event.xid))
+  if (xids.size() < max_xid_kinds || xids.contains(event.xid))
     ++xids.try_emplace(event.xid, XidRecord{0, event.time}).first->second.count;
   summary_.timeline.add_event(
       {std::max(since_start(event.time), 0.0), event.gpu, "Xid " + std::to_string(event.xid)});
@@ -218,11 +207,11 @@ bool Summarizer::is_charted(const SampleWeight& weight) const {
   return weight.is_inside || (time < 0 && time > -0.1);
 }
 
-void Summarizer::weigh(const PowerSample& sample, const SampleWeight& weight) {
+void Summarizer::accumulate(const PowerSample& sample, const SampleWeight& weight) {
   for (const GpuSample& gpu : sample.gpus) gpus_[gpu.gpu].add(gpu, weight);
   Timeline& timeline = summary_.timeline;
   const double time = since_start(weight.time);
-  if (weight.follows_a_gap) timeline.break_every_line();
+  if (weight.follows_gap) timeline.break_every_line();
   if (!is_charted(weight)) return;
   for (const GpuSample& gpu : sample.gpus) {
     timeline.add({ChartKind::power, gpu.gpu}, time, energy::plausible_power(gpu));
@@ -234,7 +223,7 @@ void Summarizer::weigh(const PowerSample& sample, const SampleWeight& weight) {
   }
 }
 
-void Summarizer::weigh(const Tick& tick, const SampleWeight& weight) {
+void Summarizer::accumulate(const Tick& tick, const SampleWeight& weight) {
   const Snapshot& snapshot = tick.snapshot;
   std::optional<JobTick> job;
   if (const Progress* const progress = last_of<Progress>(tick.run_events))
@@ -251,16 +240,15 @@ void Summarizer::weigh(const Tick& tick, const SampleWeight& weight) {
     if (history.stalled.first_time() != before.second)
       timeline.add_event({std::max(time, 0.0), gpu.index(), "Stalled"});
     if (!is_charted(weight)) continue;
-    timeline.add({ChartKind::mem_used, gpu.index()}, time, credible_memory(gpu));
+    timeline.add({ChartKind::mem_used, gpu.index()}, time, plausible_memory(gpu));
     timeline.add({ChartKind::gpu_clock, gpu.index()}, time, gpu[GpuField::gpu_clock]);
     timeline.add({ChartKind::temp, gpu.index()}, time, gpu[GpuField::temp]);
   }
 }
 
 std::optional<Summary> Summarizer::finish() {
-  const auto use = [this](const auto& held, const SampleWeight& weight) { weigh(held, weight); };
-  samples_.finish(latest_, periods_, use);
-  ticks_.finish(latest_, periods_, use);
+  samples_.finish(latest_, periods_);
+  ticks_.finish(latest_, periods_);
   if (!origin_ || range_.begin > latest_) return std::nullopt;
   const double origin = *origin_;
   counters_.flush();
@@ -275,8 +263,8 @@ std::optional<Summary> Summarizer::finish() {
   explain_gaps();
   attribute_energy();
   summarize_gpus();
-  summary_.findings = find_troubles(gpus_, summary_, origin);
-  add_remarks();
+  summary_.findings = check_gpus(gpus_, summary_, origin);
+  add_notes();
   if (!summary_.has_clock) summary_.timeline = {};
   return std::move(summary_);
 }
@@ -296,19 +284,19 @@ void Summarizer::explain_gaps() {
       "The file has no times, and so no energy. Give the seconds between its samples with "
       "--interval");
   whole.duration = Reason::unsupported;
-  std::ranges::for_each(whole.gpus, withdraw_energy);
-  std::ranges::for_each(whole.host, withdraw_energy);
+  std::ranges::for_each(whole.gpus, clear_energy);
+  std::ranges::for_each(whole.host, clear_energy);
 }
 
-// What may be meant, and so is no finding, but changes how the figures are to be read.
-void Summarizer::add_remarks() {
+// Notes what may be intended, and so is not a finding, but changes how to read the figures.
+void Summarizer::add_notes() {
   for (const int gpu : summary_.measurement.counted_gpus()) {
     const GpuHistory& history = gpus_[gpu];
     const auto clock = history.busy_clock.value().number();
-    const auto most = history.clock_max.number();
-    if (history.clock_set.or_else(0) < 0.5 || !clock || !most || *clock > 0.85 * *most) continue;
+    const auto max = history.clock_max.number();
+    if (history.clock_set.value_or(0) < 0.5 || !clock || !max || *clock > 0.85 * *max) continue;
     take_note("GPU " + std::to_string(gpu) + " worked at " + text::format_fixed(*clock, 0) +
-              " of " + text::format_fixed(*most, 0) +
+              " of " + text::format_fixed(*max, 0) +
               " MHz, with its clocks set. `gwatt clocks` tells who holds them");
   }
   if (summary_.signal.text_or("") == "SIGKILL") {
@@ -344,7 +332,7 @@ void Summarizer::summarize_gpus() {
     if (history.has_failed() && !summary_.measurement.attribution) gpu.used.reset();
     if (reading.is_counted && reading.is_shared() && history.had_own_process)
       gpu.peak_mem_used = history.own_memory.value();
-    // The counter sees what the samples miss.
+    // The energy counter catches peaks that the samples miss.
     if (reading.mean_power.number() > gpu.peak_power.number()) gpu.peak_power = reading.mean_power;
     if (const auto joules = reading.energy.number()) gpu.shares = history.shares.divide(*joules);
     if (!summary_.has_clock) gpu.throttled_time = Reason::unsupported;

@@ -1,4 +1,4 @@
-// From ticks to a Summary.
+// Turns a stream of ticks into a Summary.
 #pragma once
 
 #include <functional>
@@ -15,17 +15,18 @@ namespace gwatt::app {
 class Summarizer : public Sink, NonCopyable {
  public:
   struct Options {
-    /// The part to cover, given the first snapshot's time. It may throw.
+    /// Returns the part to cover, given the first snapshot's time. It may throw.
     std::function<Period(double first_time, bool has_dates)> range = {};
 
-    bool gpus_are_named = false;  ///< They then count whole.
-    /// Where the job should be. They count whole if it is found nowhere.
+    bool gpus_are_named = false;  ///< GPUs that the user named count whole.
+    /// The job should be on these GPUs. They count whole if it is found on none.
     std::vector<int> expected_gpus = {};
-    /// If it is given, a log's other users appear by their programs only, as a job's neighbours do.
+    /// If this is set, a log's other users' commands are cut to the program's name, as those
+    /// outside a job are.
     std::optional<std::string> own_user = {};
   };
 
-  /// What a live snapshot should hold.
+  /// Returns the query for the live snapshots that a Summarizer needs.
   static Query query();
 
   Summarizer() : Summarizer(Options()) {}
@@ -33,15 +34,15 @@ class Summarizer : public Sink, NonCopyable {
 
   void add(Tick tick) override;
 
-  /// Whether the ticks have passed the range, so that later ones can change nothing.
+  /// Returns whether the ticks have passed the range, so that later ones can change nothing.
   [[nodiscard]] bool is_done() const override {
     return latest_ > range_.end + energy::context_seconds;
   }
 
-  /// The times of the first snapshot and of the latest.
+  /// Returns the times of the first snapshot and of the latest.
   [[nodiscard]] Period extent() const { return {first_time_.value_or(0), latest_}; }
 
-  /// Absent if nothing fell within the range. Call it once.
+  /// Returns nothing if no tick fell within the range. Call it only once.
   std::optional<Summary> finish();
 
  private:
@@ -55,28 +56,28 @@ class Summarizer : public Sink, NonCopyable {
   void take_progress(const Progress& progress, bool begins_run);
   void take_note(const std::string& note);
   void take_xid(const XidEvent& event);
-  void weigh(const PowerSample& sample, const SampleWeight& weight);
-  void weigh(const Tick& tick, const SampleWeight& weight);
+  void accumulate(const PowerSample& sample, const SampleWeight& weight);
+  void accumulate(const Tick& tick, const SampleWeight& weight);
   [[nodiscard]] double since_start(double time) const { return time - origin_.value_or(time); }
   [[nodiscard]] bool is_charted(const SampleWeight& weight) const;
   void attribute_energy();
   void summarize_gpus();
   void explain_gaps();
   void note_power_mode(const Value& mode, double time);
-  void add_remarks();
+  void add_notes();
 
   Options options_;
-  ClockFacts clock_;
+  ClockQuality clock_;
   Summary summary_;
-  energy::SensorHistory ledger_;
-  SummaryWindows windows_{ledger_, summary_.timeline};
+  energy::SensorHistory sensors_;
+  SummaryWindows windows_{sensors_, summary_.timeline};
   Periods periods_;
-  TimeWeighter<PowerSample> samples_;
+  TimeWeighter<PowerSample> samples_{[this](auto& one, auto& weight) { accumulate(one, weight); }};
   energy::GapDetector sample_spacing_;
-  TimeWeighter<Tick> ticks_;
+  TimeWeighter<Tick> ticks_{[this](auto& one, auto& weight) { accumulate(one, weight); }};
   std::map<int, GpuHistory> gpus_;
   CommandHistory command_;
-  CounterHistory counters_{ledger_, windows_, periods_};
+  CounterHistory counters_{sensors_, windows_, periods_};
   RecordedJob job_;
   Value power_mode_;
   Period range_{-HUGE_VAL, HUGE_VAL};

@@ -1,26 +1,26 @@
 #include "features/report/summary.hpp"
 
-#include <algorithm>
-
 namespace gwatt::app {
-namespace {
 
-template <class Pick>
-Spread spread_of(const std::vector<RunSummary>& runs, const Pick& pick) {
-  std::vector<Value> values;
-  values.reserve(runs.size());
-  for (const RunSummary& run : runs) values.push_back(pick(run.measurement));
-  return Spread::of(values);
+Spread Spread::of(const std::vector<Value>& values) {
+  double count = 0, average = 0, squares = 0;
+  for (const Value& value : values) {
+    const auto number = value.number();
+    if (!number) return {value, value};
+    const double distance = *number - average;
+    average += distance / ++count;
+    squares += distance * (*number - average);
+  }
+  return {rounded(average, 1e6),
+          count > 1 ? rounded(std::sqrt(squares / (count - 1)), 1e6) : Reason::pending};
 }
-
-}  // namespace
 
 std::optional<Repeats> Summary::repeats() const {
   if (runs.size() < 2) return std::nullopt;
-  using energy::Measurement;
-  return Repeats{spread_of(runs, [](const Measurement& run) { return run.duration; }),
-                 spread_of(runs, [](const Measurement& run) { return run.job.energy; }),
-                 spread_of(runs, [](const Measurement& run) { return run.used.energy; })};
+  const auto spread = [&](const auto& figure) { return Spread::of(mapped(runs, figure)); };
+  return Repeats{spread([](const RunSummary& run) { return run.measurement.duration; }),
+                 spread([](const RunSummary& run) { return run.measurement.job.energy; }),
+                 spread([](const RunSummary& run) { return run.measurement.used.energy; })};
 }
 
 const energy::GpuEnergy& Summary::reading_of(int gpu) const {

@@ -1,12 +1,12 @@
-// What a run, or a part of a file, cost and what held it back, and a cluster's usage report.
-// docs/reference/run.md describes each member.
+// The summary of a run or a file, with what it cost and what held it back, and a cluster's usage
+// report. docs/reference/run.md describes each member.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
-#include "features/report/spread.hpp"
+
 #include "features/report/timeline.hpp"
 #include "lib/energy/measurement.hpp"
 #include "lib/energy/shares.hpp"
@@ -22,24 +22,25 @@ struct GpuLocation {
 
 struct GpuSummary {
   Value name, uuid;
-  std::optional<bool> used;  ///< By the command; absent where that is not known.
+  std::optional<bool> used;  ///< Says whether the command used the GPU, if that is known.
   Value peak_power, mean_gpu_util, idle_share, peak_mem_used, mem_total, peak_temp, throttled_time;
   Value device_peak_mem_used;  ///< `peak_mem_used` is the job's own where the GPU was shared.
   std::optional<energy::EnergyShares> shares;
-  /// In a cluster's report only.
+  /// Only a cluster's report has the next three.
   std::optional<GpuLocation> place = {};
   Value held = {}, idle_energy = {};
 };
 
 /// A counter over a run or a section, or those of its series that have one set of labels.
 struct CounterSummary {
-  std::string name;  ///< Or the labels.
+  std::string name;  ///< A labelled series has its labels here.
   Value total, rate;
-  double workers = 0;  ///< 0 if that is not known.
-  /// If not, it changed too seldom to tell when it moved, and its figures are of the whole run.
+  double workers = 0;  ///< The count is 0 if it is not known.
+  /// If this is false, the counter changed too seldom to be timed, and its figures are of the whole
+  /// run.
   bool is_timed = false;
-  double paused = 0;  ///< Seconds between its changes that are left out.
-  /// Joules for each unit.
+  double paused = 0;  ///< Counts the seconds of the pauses that are left out.
+  /// These energies are in joules per unit.
   energy::EnergyTotal energy, widest;
   std::array<energy::EnergyTotal, host_parts.size()> host;
 };
@@ -50,8 +51,9 @@ struct RunCounter : CounterSummary {
 
 struct SectionCount {
   double amount = 0;
-  double resolution = 0;  ///< The mean seconds between the readings that it comes from.
-  /// Counted between two readings between which the section also began, or ended.
+  double resolution = 0;  ///< This is the mean time between the readings behind the amount.
+  /// These amounts were counted between two readings between which the section also began, or
+  /// ended.
   double at_begin = 0, at_end = 0;
 };
 
@@ -59,7 +61,8 @@ struct SectionSummary {
   std::string name;
   double count = 0;
   energy::Measurement measurement;
-  std::map<std::string, SectionCount> counts = {};  ///< Until `counters` is made of them.
+  /// These are kept only until `counters` is made from them.
+  std::map<std::string, SectionCount> counts = {};
   std::vector<CounterSummary> counters = {};
 };
 
@@ -68,7 +71,7 @@ struct RunSummary {
   energy::Measurement measurement;
 };
 
-/// In seconds and joules. The energy includes the idle energy.
+/// A user's times in seconds and energies in joules. The energy includes the idle energy.
 struct UserSummary {
   Value user, held, busy, energy, idle_energy, unmeasured;
 };
@@ -77,7 +80,16 @@ struct Finding {
   std::string id;
   int gpu = 0;
   std::string title, evidence, advice;
-  double offset = 0;  ///< Seconds from the summary's start until it first showed.
+  /// Counts the seconds from the summary's start until the problem first showed.
+  double offset = 0;
+};
+
+/// The mean and the standard deviation of some values.
+struct Spread {
+  Value mean, stdev;
+
+  /// Both are absent if any value is. The deviation is also absent for a single value.
+  static Spread of(const std::vector<Value>& values);
 };
 
 struct Repeats {
@@ -85,11 +97,12 @@ struct Repeats {
 };
 
 struct Summary {
-  bool has_clock = true;  ///< Without one, no time in here means anything.
-  bool has_job = false;   ///< Otherwise it is of a log's whole GPUs, or a cluster's.
+  bool has_clock = true;  ///< Without a clock, the summary's times mean nothing.
+  /// Without a job, the summary is of a log's whole GPUs, or of a cluster's.
+  bool has_job = false;
   bool gpus_are_named = false;
   Value start, hostname, command, exit_status, signal, cpu_time, peak_ram_used;
-  Value power_mode;  ///< A Jetson's, at the start.
+  Value power_mode;  ///< This is a Jetson's mode at the start.
   energy::Measurement measurement;
   std::map<int, GpuSummary> gpus;
   std::vector<SectionSummary> sections;
@@ -104,21 +117,21 @@ struct Summary {
   std::vector<UserSummary> users;
   bool is_partial = false;  ///< The server has said that some of its data is missing.
 
-  /// The sums of what is known.
+  /// Returns the sums over the users, of the values that are known.
   [[nodiscard]] UserSummary all_users() const;
   [[nodiscard]] bool has_only_users() const { return subject.present() && gpus.empty(); }
 
   [[nodiscard]] const energy::GpuEnergy& reading_of(int gpu) const;
 
-  /// Whether having no findings says anything.
+  /// Returns whether enough was seen for an empty list of findings to mean something.
   [[nodiscard]] bool is_judged() const;
 
-  /// The mean of the job's GPUs.
+  /// Returns the mean over the job's GPUs.
   [[nodiscard]] Value mean_gpu_util() const;
-  /// What was seen of the job's GPUs, where too little was for their `energy`.
+  /// Returns the energy that was seen of the job's GPUs, if too little was seen to give a total.
   [[nodiscard]] Value partial_energy() const;
 
-  /// Over the runs, if there are several.
+  /// Returns the spread over the runs, if there are several.
   [[nodiscard]] std::optional<Repeats> repeats() const;
 };
 
@@ -126,14 +139,16 @@ using energy::per;
 
 struct UsageReport {
   struct Row {
-    std::vector<Value> names;  ///< One for each of the columns.
+    std::vector<Value> names;  ///< There is one name for each column.
     UserSummary usage;
   };
 
-  std::string by;                    ///< What a row is, as in `job`.
-  std::vector<std::string> columns;  ///< What tells the rows apart, as in `job` and `user`.
-  std::vector<Row> rows;             ///< Those that have used the most come first.
-  Summary summary;                   ///< The window, the notes, and the same use by user. No GPUs.
+  std::string by;  ///< Says what a row stands for, such as `job`.
+  /// Names the columns that tell the rows apart, such as `job` and `user`.
+  std::vector<std::string> columns;
+  std::vector<Row> rows;  ///< The rows with the most usage come first.
+  /// This has the window, the notes and the same usage by user, but no GPUs.
+  Summary summary;
 };
 
 }  // namespace gwatt::app

@@ -1,33 +1,16 @@
 #include "features/report/summary_windows.hpp"
 
-#include <algorithm>
-
 #include "lib/energy/attribution.hpp"
 
 namespace gwatt::app {
-namespace {
-
-constexpr std::size_t most_waiting = 200'000;
-
-}  // namespace
-
-void SummaryWindows::open_period(double time, bool is_run) {
-  waiting_.emplace(time, PeriodEdge{true, is_run, {}});
-}
-
-void SummaryWindows::close_period(double time, Value exit_status) {
-  waiting_.emplace(time, PeriodEdge{false, false, std::move(exit_status)});
-}
 
 void SummaryWindows::cancel_period(double begin) {
-  auto [entry, end] = waiting_.equal_range(begin);
+  auto [entry, end] = pending_.equal_range(begin);
   while (entry != end) {
     const auto* const edge = std::get_if<PeriodEdge>(&entry->second);
-    entry = edge != nullptr && edge->begins ? waiting_.erase(entry) : std::next(entry);
+    entry = edge != nullptr && edge->begins ? pending_.erase(entry) : std::next(entry);
   }
 }
-
-void SummaryWindows::add(const SectionEdge& edge) { waiting_.emplace(edge.time, edge); }
 
 void SummaryWindows::end_sections(double time) {
   defer(time, [this] {
@@ -52,7 +35,7 @@ void SummaryWindows::count_at_edges(double since, double time, const std::string
                                     double amount) {
   defer(time, [this, since, time, counter, amount] {
     for (auto& [name, section] : sections_) {
-      if (section.account.last_end > since) section.counts[counter].at_end += amount;
+      if (section.accumulator.last_end > since) section.counts[counter].at_end += amount;
       if (!section.begin || section.begin->time <= since) continue;
       SectionCount& own = section.counts[counter];
       own.at_begin += amount;
@@ -61,35 +44,34 @@ void SummaryWindows::count_at_edges(double since, double time, const std::string
   });
 }
 
-void SummaryWindows::settle_period(energy::WindowAccumulator& account, std::size_t period) const {
+void SummaryWindows::exclude_others_gpus(energy::WindowAccumulator& accumulator,
+                                         std::size_t period) const {
   const auto found = gpus_of_others_.find(period);
-  account.assign_to_others(found != gpus_of_others_.end() ? found->second : std::vector<int>());
+  accumulator.assign_to_others(found != gpus_of_others_.end() ? found->second : std::vector<int>());
 }
 
-void SummaryWindows::defer(double time, std::function<void()> action) {
-  waiting_.emplace(time, std::move(action));
-}
-
-// Many counters change at the same reading.
+// The last edge is cached, since many counters change at the same reading.
 std::shared_ptr<const energy::WindowEdge> SummaryWindows::edge_at(double time) {
   if (!latest_edge_ || latest_edge_->time != time)
-    latest_edge_ = std::make_shared<energy::WindowEdge>(ledger_->edge(time));
+    latest_edge_ = std::make_shared<energy::WindowEdge>(sensors_->edge(time));
   return latest_edge_;
 }
 
 void SummaryWindows::settle_before(double time) {
-  while (!waiting_.empty() && (waiting_.begin()->first <= time || waiting_.size() > most_waiting)) {
-    const auto next = waiting_.extract(waiting_.begin());
+  constexpr std::size_t max_pending_edges = 200'000;
+  while (!pending_.empty() &&
+         (pending_.begin()->first <= time || pending_.size() > max_pending_edges)) {
+    const auto next = pending_.extract(pending_.begin());
     std::visit([&](const auto& edge) { apply(next.key(), edge); }, next.mapped());
   }
 }
 
 void SummaryWindows::apply(double time, const PeriodEdge& edge) {
-  if (edge.begins == whole_.begin.has_value() || (edge.begins && time >= end_)) return;
-  const energy::WindowEdge here = ledger_->edge(time);
-  if (!whole_.begin) {
+  if (edge.begins == whole_run_.begin.has_value() || (edge.begins && time >= end_)) return;
+  const energy::WindowEdge here = sensors_->edge(time);
+  if (!whole_run_.begin) {
     if (!origin_) origin_ = time;
-    whole_.begin = here;
+    whole_run_.begin = here;
     is_in_run_ = edge.is_run;
     ++period_count_;
     for (auto& [name, section] : sections_) {
@@ -98,19 +80,19 @@ void SummaryWindows::apply(double time, const PeriodEdge& edge) {
     }
     return;
   }
-  ledger_->add_window(whole_.account, *whole_.begin, here);
-  if (is_in_run_ && runs_.size() < most_runs) {
+  sensors_->add_window(whole_run_.accumulator, *whole_run_.begin, here);
+  if (is_in_run_ && runs_.size() < max_runs) {
     energy::WindowAccumulator run;
-    ledger_->add_window(run, *whole_.begin, here);
-    gpus_of_others_[period_count_] = energy::gpus_of_others(ledger_->measure(run));
-    settle_period(run, period_count_);
-    runs_.push_back({edge.exit_status, ledger_->measure(run)});
+    sensors_->add_window(run, *whole_run_.begin, here);
+    gpus_of_others_[period_count_] = energy::gpus_of_others(sensors_->measure(run));
+    exclude_others_gpus(run, period_count_);
+    runs_.push_back({edge.exit_status, sensors_->measure(run)});
   }
-  whole_.begin.reset();
-  settle_period(whole_.account, period_count_);
+  whole_run_.begin.reset();
+  exclude_others_gpus(whole_run_.accumulator, period_count_);
   for (auto& [name, section] : sections_) {
     close(name, section, here);
-    settle_period(section.account, period_count_);
+    exclude_others_gpus(section.accumulator, period_count_);
   }
 }
 
@@ -118,29 +100,30 @@ void SummaryWindows::apply(double time, const SectionEdge& edge) {
   auto found = sections_.find(edge.name);
   if (found == sections_.end()) {
     if (!edge.begins) return;
-    // Those that were over before the period began make room.
-    if (sections_.size() == most_sections && !origin_) {
+    // Sections that were over before the period began are dropped to make room.
+    if (sections_.size() == max_sections && !origin_) {
       std::erase_if(sections_, [](const auto& entry) { return entry.second.depth == 0; });
     }
-    if (sections_.size() == most_sections) {
-      dropped_sections_ = dropped_sections_ || whole_.begin;
+    if (sections_.size() == max_sections) {
+      dropped_sections_ = dropped_sections_ || whole_run_.begin;
       return;
     }
     found = sections_.try_emplace(edge.name).first;
     found->second.order = ++names_seen_;
   }
-  Track& section = found->second;
+  SectionState& section = found->second;
   section.depth = std::max(section.depth + (edge.begins ? 1 : -1), 0.0);
-  if (!whole_.begin) return;
+  if (!whole_run_.begin) return;
   if (edge.begins) ++section.count;
-  if (edge.begins && !section.begin) section.begin = ledger_->edge(time);
-  if (section.depth == 0 && section.begin) close(edge.name, section, ledger_->edge(time));
+  if (edge.begins && !section.begin) section.begin = sensors_->edge(time);
+  if (section.depth == 0 && section.begin) close(edge.name, section, sensors_->edge(time));
 }
 
-void SummaryWindows::close(const std::string& name, Track& section, const energy::WindowEdge& end) {
+void SummaryWindows::close(const std::string& name, SectionState& section,
+                           const energy::WindowEdge& end) {
   if (!section.begin) return;
   if (end.time >= section.begin->time) {
-    ledger_->add_window(section.account, *section.begin, end);
+    sensors_->add_window(section.accumulator, *section.begin, end);
     const double origin = origin_.value_or(0);
     timeline_->add_section({name, section.begin->time - origin, end.time - origin});
   }
@@ -150,17 +133,17 @@ void SummaryWindows::close(const std::string& name, Track& section, const energy
 void SummaryWindows::finish(double time, Summary& summary) {
   settle_before(time);
   apply(time, PeriodEdge());
-  summary.measurement = ledger_->measure(whole_.account);
+  summary.measurement = sensors_->measure(whole_run_.accumulator);
   summary.runs = std::move(runs_);
   std::map<std::size_t, SectionSummary> in_order;
   for (const auto& [name, section] : sections_) {
     if (section.count == 0) continue;
-    in_order[section.order] = {name, section.count, ledger_->measure(section.account),
+    in_order[section.order] = {name, section.count, sensors_->measure(section.accumulator),
                                section.counts};
   }
   for (auto& [order, section] : in_order) summary.sections.push_back(std::move(section));
   if (dropped_sections_) {
-    summary.notes.push_back("Only the first " + std::to_string(most_sections) +
+    summary.notes.push_back("Only the first " + std::to_string(max_sections) +
                             " names of sections are kept. Give repeated work one name");
   }
 }

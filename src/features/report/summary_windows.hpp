@@ -1,4 +1,4 @@
-// The windows of a summary, measured by the ledger in the order of their edges.
+// Measures the energy of a summary's windows: the whole, each run and each section.
 #pragma once
 
 #include <functional>
@@ -13,59 +13,64 @@
 
 namespace gwatt::app {
 
-/// The energy of the whole, of each run and of each section. Edges wait until the ledger has seen
-/// what follows them, and may come in any order until then.
+/// A window's edges wait until the SensorHistory has the readings that follow them. Until then they
+/// may come in any order.
 class SummaryWindows {
  public:
-  static constexpr std::size_t most_runs = 10'000;
-  static constexpr std::size_t most_sections = 1000;
+  static constexpr std::size_t max_runs = 10'000;
+  static constexpr std::size_t max_sections = 1000;
 
   /// Sections go to the timeline as they end.
-  SummaryWindows(energy::SensorHistory& ledger, Timeline& timeline)
-      : ledger_(&ledger), timeline_(&timeline) {}
+  SummaryWindows(energy::SensorHistory& sensors, Timeline& timeline)
+      : sensors_(&sensors), timeline_(&timeline) {}
 
-  void open_period(double time, bool is_run);
-  void close_period(double time, Value exit_status);
-  /// For one that was opened ahead of its time.
+  void open_period(double time, bool is_run) { defer(time, PeriodEdge{true, is_run, {}}); }
+  void close_period(double time, const Value& status) {
+    defer(time, PeriodEdge{false, false, status});
+  }
+  /// Withdraws a period that was opened ahead of its time.
   void cancel_period(double begin);
   void end_everything_at(double time) { close_period(end_ = time, {}); }
-  void add(const SectionEdge& edge);
+  void add(const SectionEdge& edge) { defer(edge.time, edge); }
 
-  /// For a run that was cut off: its sections do not go on in the next.
+  /// Ends the sections of a run that was cut off, so that they do not go on in the next.
   void end_sections(double time);
 
   /// Adds to a counter's figure in each section that is open at that time.
   void count_in_sections(double time, const std::string& counter, SectionCount count);
 
-  /// The same for `at_begin` and `at_end`, in the sections that have an edge between those times.
+  /// Adds to `at_begin` and `at_end` in the sections that have an edge between those times.
   void count_at_edges(double since, double time, const std::string& counter, double amount);
 
-  /// Takes the GPUs that the job was not on in that period, which is over, out of the job's part of
-  /// what the account has gained since the last call. A restart may be on other GPUs.
-  void settle_period(energy::WindowAccumulator& account, std::size_t period) const;
+  /// Removes from the job's part of what the accumulator has gained since the last call those GPUs
+  /// that the job did not use in that finished period. A restarted job may be on other GPUs.
+  void exclude_others_gpus(energy::WindowAccumulator& accumulator, std::size_t period) const;
 
-  /// Calls `action` once the edges before that time are settled. It may use the three below.
-  void defer(double time, std::function<void()> action);
-  /// Absent between periods.
+  /// Applies an edge, or calls a function, once the edges before that time are settled. Such a
+  /// function may use the three below.
+  void defer(double time, auto edge_or_action) {
+    pending_.emplace(time, std::move(edge_or_action));
+  }
+  /// Returns nothing between periods.
   [[nodiscard]] const std::optional<energy::WindowEdge>& period_begin() const {
-    return whole_.begin;
+    return whole_run_.begin;
   }
   [[nodiscard]] std::size_t period_count() const { return period_count_; }
   [[nodiscard]] std::shared_ptr<const energy::WindowEdge> edge_at(double time);
 
   void settle_before(double time);
 
-  /// What is still open ends at `time`. Fills in the measurements.
+  /// Ends the open windows at `time`, and fills in the summary's measurements.
   void finish(double time, Summary& summary);
 
  private:
-  /// It is open while any of its windows is, so that ranks and threads count once.
-  struct Track {
+  /// A section is open while any of its windows is, so that ranks and threads count once.
+  struct SectionState {
     std::size_t order = 0;
     double depth = 0;
     double count = 0;
     std::optional<energy::WindowEdge> begin;
-    energy::WindowAccumulator account;
+    energy::WindowAccumulator accumulator;
     std::map<std::string, SectionCount> counts;
   };
 
@@ -78,21 +83,21 @@ class SummaryWindows {
   void apply(double time, const PeriodEdge& edge);
   void apply(double time, const SectionEdge& edge);
   static void apply(double /*time*/, const std::function<void()>& action) { action(); }
-  void close(const std::string& name, Track& section, const energy::WindowEdge& end);
+  void close(const std::string& name, SectionState& section, const energy::WindowEdge& end);
 
-  energy::SensorHistory* ledger_;
+  energy::SensorHistory* sensors_;
   Timeline* timeline_;
-  std::multimap<double, std::variant<PeriodEdge, SectionEdge, std::function<void()>>> waiting_;
+  std::multimap<double, std::variant<PeriodEdge, SectionEdge, std::function<void()>>> pending_;
   std::shared_ptr<const energy::WindowEdge> latest_edge_;
   std::size_t period_count_ = 0;
   std::optional<double> origin_;
   double end_ = HUGE_VAL;
-  Track whole_;
+  SectionState whole_run_;
   std::size_t names_seen_ = 0;
   bool is_in_run_ = false;
   std::vector<RunSummary> runs_;
-  std::map<std::string, Track> sections_;
-  std::map<std::size_t, std::vector<int>> gpus_of_others_;  ///< By period.
+  std::map<std::string, SectionState> sections_;
+  std::map<std::size_t, std::vector<int>> gpus_of_others_;  ///< The keys are the periods' numbers.
   bool dropped_sections_ = false;
 };
 

@@ -1,17 +1,14 @@
 #include "features/report/time_argument.hpp"
 
-#include <algorithm>
-
 #include "lib/model/error.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/io/cell.hpp"
-#include "pipeline/formats/io/timestamp.hpp"
 #include "render/cells.hpp"
 
 namespace gwatt::app {
 namespace {
 
-constexpr double longest_offset = 1e8;
+constexpr double max_offset_seconds = 1e8;
 
 std::optional<double> parse_date(const std::string& typed) {
   try {
@@ -28,7 +25,8 @@ std::optional<double> on_day_of(double time, const std::string& time_of_day) {
 }  // namespace
 
 std::optional<double> parse_offset(std::string_view typed) {
-  constexpr auto units = std::to_array<std::pair<std::string_view, double>>(
+  using Suffix = std::pair<std::string_view, double>;
+  constexpr auto units = std::to_array<Suffix>(
       {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", day}, {"w", 7 * day}});
   if (typed.starts_with('+')) typed.remove_prefix(1);
   std::optional<double> seconds;
@@ -37,9 +35,8 @@ std::optional<double> parse_offset(std::string_view typed) {
     const std::size_t end = std::min(typed.find_first_of("0123456789.", digits), typed.size());
     const auto number = text::parse_number(typed.substr(0, digits));
     const std::string_view name = text::trim(typed.substr(digits, end - digits));
-    const auto* const unit = std::ranges::find(units, name.empty() && !seconds ? "s" : name,
-                                               [](const auto& entry) { return entry.first; });
-    if (!number || unit == units.end()) return std::nullopt;
+    const auto* const unit = find_by(units, name.empty() && !seconds ? "s" : name, &Suffix::first);
+    if (!number || unit == nullptr) return std::nullopt;
     seconds = seconds.value_or(0) + *number * unit->second;
     typed.remove_prefix(end);
   }
@@ -66,7 +63,7 @@ TimeArgument::TimeArgument(const std::string& option, const std::string& typed)
 }
 
 double TimeArgument::in_file(double first_time, bool has_dates, double after) const {
-  const bool is_unix_time = seconds_ >= std::min(longest_offset, first_time) && has_dates;
+  const bool is_unix_time = seconds_ >= std::min(max_offset_seconds, first_time) && has_dates;
   if (form_ == Form::offset || (form_ == Form::number && !is_unix_time))
     return first_time + seconds_;
   if (!has_dates) {
@@ -74,14 +71,14 @@ double TimeArgument::in_file(double first_time, bool has_dates, double after) co
                 "the file has no dates. Give " + option_ + " from its start, as 90s");
   }
   if (form_ != Form::time_of_day) return seconds_;
-  // A file that begins in the evening means the next morning, but not a minute before its start.
+  // An earlier time of day means the next day, unless it is within an hour of the file's start.
   const double from = std::max(first_time, after);
   const double same_day = on_day_of(from, typed_).value_or(from);
   return same_day >= from - 3600 ? same_day : on_day_of(from + day, typed_).value_or(from);
 }
 
 double TimeArgument::before(double now, double latest) const {
-  if (form_ == Form::offset || (form_ == Form::number && seconds_ < longest_offset))
+  if (form_ == Form::offset || (form_ == Form::number && seconds_ < max_offset_seconds))
     return now - seconds_;
   if (form_ != Form::time_of_day) return seconds_;
   latest = std::min(latest, now);
@@ -95,13 +92,13 @@ bool FileRange::needs_end() const {
 
 Period FileRange::within(const Period& file, bool has_dates) const {
   if (last) return {file.end - *last, HUGE_VAL};
-  const auto latest = [&](const TimeArgument& moment, double bound) {
-    return moment.before(bound + 1e-3);
+  const auto latest = [&](const TimeArgument& argument, double bound) {
+    return argument.before(bound + 1e-3);
   };
   Period range{since ? since->in_file(file.begin, has_dates) : -HUGE_VAL, HUGE_VAL};
   if (until) range.end = until->in_file(file.begin, has_dates, range.begin);
   if (needs_end() && until) {
-    // The last that ends within the file, or else the first.
+    // The range is the last one that ends within the file, or else the first.
     if (until->is_time_of_day() && latest(*until, file.end) > file.begin)
       range.end = latest(*until, file.end);
     if (since) range.begin = since->before(range.end);

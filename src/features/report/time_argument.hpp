@@ -1,4 +1,4 @@
-// The times that --since, --until and --last choose.
+// Parses --since, --until and --last, and finds the part of a file that they choose.
 #pragma once
 
 #include <cmath>
@@ -8,13 +8,12 @@
 #include <string_view>
 
 #include "features/report/periods.hpp"
-#include "features/report/views/summary_caveats.hpp"
 
 namespace gwatt::app {
 
-inline constexpr double day = 86400;  ///< Seconds.
+inline constexpr double day = 86400;  ///< A day is this many seconds.
 
-/// The seconds in a text such as `90`, `90s` or `1h30m`; absent for any other.
+/// Returns the seconds in a text such as `90`, `90s` or `1h30m`, and nothing for any other text.
 std::optional<double> parse_offset(std::string_view typed);
 
 /// The value of --since or --until.
@@ -23,12 +22,13 @@ class TimeArgument {
   /// Throws Error, naming the option and the forms that it takes.
   TimeArgument(const std::string& option, const std::string& typed);
 
-  /// On the clock of a file that begins at `first_time`. Throws Error if it needs dates, and the
-  /// file has none. A time of day is the first after `after`, or else after the start.
+  /// Returns the time on the clock of a file that begins at `first_time`. A time of day is its
+  /// first occurrence after `after`, or else after the start. Throws Error if the argument needs
+  /// dates and the file has none.
   [[nodiscard]] double in_file(double first_time, bool has_dates, double after = 0) const;
 
-  /// For a cluster's past: a length of time counts back from now, and a time of day is the last
-  /// before `latest`.
+  /// Returns the time in a cluster's past. A length of time counts back from `now`, and a time of
+  /// day is its last occurrence before `latest`.
   [[nodiscard]] double before(double now, double latest = HUGE_VAL) const;
 
   [[nodiscard]] bool is_time_of_day() const { return form_ == Form::time_of_day; }
@@ -45,11 +45,11 @@ class TimeArgument {
 /// A part of a file.
 struct FileRange {
   std::optional<TimeArgument> since, until;
-  std::optional<double> last;  ///< Seconds.
+  std::optional<double> last;  ///< This length is in seconds.
 
   [[nodiscard]] bool is_whole() const { return !since && !until && !last; }
 
-  /// Whether `within` must be told the file's end.
+  /// Returns whether `within` needs the file's real end.
   [[nodiscard]] bool needs_end() const;
 
   /// Times of day mean their last occurrence in the file. Throws Error.

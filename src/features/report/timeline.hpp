@@ -1,3 +1,4 @@
+// The series, sections and events that a summary's page charts over time.
 #pragma once
 
 #include <cstdint>
@@ -12,34 +13,32 @@ namespace gwatt::app {
 
 enum class ChartKind : std::uint8_t { gpu_util, power, mem_used, gpu_clock, temp, counter };
 
-/// Readings over time, in a fixed amount of memory: when the buckets run out, each two become one,
-/// and keep their extremes. Times are seconds since the summary's start.
+/// A Timeline takes a fixed amount of memory: when the buckets run out, neighbours are merged and
+/// keep their extremes. Times are seconds since the summary's start.
 class Timeline {
  public:
   struct Key {
     ChartKind chart = ChartKind::power;
     std::optional<int> gpu;
-    std::string name = {};  ///< Of a part of the host, or of a counter.
+    std::string name = {};  ///< Names a part of the host, or a counter.
 
-    bool operator<(const Key& other) const {
-      return std::tie(chart, gpu, name) < std::tie(other.chart, other.gpu, other.name);
-    }
+    auto operator<=>(const Key&) const = default;
   };
 
   struct Bucket {
     std::uint32_t index = 0;
-    bool follows_a_break = false;
-    double least = 0, most = 0, sum = 0, count = 0;
+    bool follows_break = false;
+    double min = 0, max = 0, sum = 0, count = 0;
 
     [[nodiscard]] double mean() const { return sum / count; }
   };
 
   struct Series {
-    std::vector<Bucket> buckets;  ///< Only those that have readings.
+    std::vector<Bucket> buckets;  ///< Only buckets with readings are stored.
     bool is_broken = false;
   };
 
-  struct Stretch {
+  struct SectionSpan {
     std::string name;
     double begin = 0, end = 0;
   };
@@ -52,12 +51,14 @@ class Timeline {
 
   /// An absent value breaks the line. Times must not go back.
   void add(const Key& key, double time, const Value& value);
-  void break_every_line();
+  void break_every_line() {
+    for (auto& [key, series] : series_) series.is_broken = true;
+  }
 
-  /// When there are too many, the closest of one name are joined.
-  void add_section(const Stretch& stretch);
+  /// When there are too many spans, the closest ones of the same name are joined.
+  void add_section(const SectionSpan& span);
 
-  /// Only the first few are kept.
+  /// Only the first 200 events are kept.
   void add_event(Event event);
 
   /// Makes room for everything up to this time.
@@ -66,16 +67,16 @@ class Timeline {
   [[nodiscard]] double step() const { return step_; }
   [[nodiscard]] double length() const { return length_; }
   [[nodiscard]] const std::map<Key, Series>& series() const { return series_; }
-  [[nodiscard]] const std::vector<Stretch>& sections() const { return sections_; }
+  [[nodiscard]] const std::vector<SectionSpan>& sections() const { return sections_; }
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
 
  private:
   double step_ = 1.0 / 128;
   double length_ = 0;
   std::map<Key, Series> series_;
-  std::vector<Stretch> sections_;
+  std::vector<SectionSpan> sections_;
   std::map<std::string, std::size_t> latest_section_;
-  double shortest_pause_ = 0;
+  double merge_distance_ = 0;
   std::vector<Event> events_;
 };
 

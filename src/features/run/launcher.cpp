@@ -11,8 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <climits>
 #include <memory>
@@ -33,14 +31,14 @@ constexpr std::array stop_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 // Schedulers send these to ask for a checkpoint, or to warn of a limit.
 constexpr std::array other_signals{SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGWINCH, SIGURG};
 
-// One that gwatt was started to ignore, as under nohup, is passed on and stops nothing.
+// A signal that gwatt was started to ignore, as under nohup, is passed on and stops nothing.
 bool is_stop(int signal) {
   struct sigaction action{};
   return contains(stop_signals, signal) && sigaction(signal, nullptr, &action) == 0 &&
          action.sa_handler != SIG_IGN;
 }
 
-// Each of the others is a NAME=VALUE.
+// Each of `others` is a NAME=VALUE that replaces or adds a variable.
 std::vector<std::string> environment_with(const std::vector<std::string>& others) {
   std::vector<std::string> all = os::copy_of_environment();
   for (const std::string& variable : others) {
@@ -62,11 +60,6 @@ std::uint64_t signals_pending_in(pid_t process) {
       os::read_file(proc_directory(static_cast<unsigned>(process)) + "/status").text_or("");
   return text::parse_integer<std::uint64_t>(text::line_after(status, "ShdPnd:").value_or(""), 16)
       .value_or(0);
-}
-
-void announce_self(int descriptor) {
-  const pid_t own = getpid();
-  if (descriptor >= 0) os::write_all(descriptor, {reinterpret_cast<const char*>(&own), sizeof own});
 }
 
 const char* remedy_for_missing(const std::string& name) {
@@ -103,64 +96,59 @@ std::string find_program(const std::string& name) {
 }
 
 std::string command_line(const std::vector<std::string>& words) {
-  std::vector<std::string> shown;
-  std::ranges::transform(text::without_secrets(words), back_inserter(shown), text::shell_quote);
-  return text::join(shown, " ");
+  return text::join(mapped(text::without_secrets(words), text::shell_quote), " ");
 }
 
 Launcher::Launcher(const MonitorSettings& settings)
     : settings_(settings.variables_to_change()),
       ignored_children_(std::signal(SIGCHLD, SIG_DFL) == SIG_IGN) {
-  sigemptyset(&taken_);
-  for (const int signal : stop_signals) sigaddset(&taken_, signal);
-  for (const int signal : other_signals) sigaddset(&taken_, signal);
-  sigaddset(&taken_, SIGCHLD);
-  pthread_sigmask(SIG_BLOCK, &taken_, &first_mask_);
+  sigemptyset(&handled_signals_);
+  for (const int signal : stop_signals) sigaddset(&handled_signals_, signal);
+  for (const int signal : other_signals) sigaddset(&handled_signals_, signal);
+  sigaddset(&handled_signals_, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &handled_signals_, &original_mask_);
 }
 
-// The signals stay blocked, so that none cuts the summary short.
-Launcher::~Launcher() { end_witness(); }
-
-// The kernel does not say whether a signal was sent to gwatt alone or to its whole group, and a
-// second SIGINT or SIGTERM makes many programs give up their clean exit. So an idle process of the
-// group keeps them blocked, and is asked. It is not gwatt, or `pkill gwatt` would reach it too.
-void Launcher::start_witness() {
+// The kernel does not say whether a signal went to gwatt alone or to its whole group, and a second
+// SIGINT or SIGTERM makes many programs give up their clean exit. So the signal probe, an idle
+// `cat` in the group, keeps them pending for gwatt to see. `pkill gwatt` does not match it.
+void Launcher::start_signal_probe() {
   std::array<int, 2> ends{};
-  if (witness_ != 0 || pipe2(ends.data(), O_CLOEXEC) != 0) return;
-  const os::Descriptor its_end(ends[0]);
-  witness_input_ = os::Descriptor(ends[1]);
+  if (signal_probe_ != 0 || pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  const os::Descriptor read_end(ends[0]);
+  signal_probe_input_ = os::Descriptor(ends[1]);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, its_end.get(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, read_end.get(), STDIN_FILENO);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
   }
   std::vector<std::string> words{"cat"};
   std::array<char*, 1> no_variables{};
-  if (posix_spawn(&witness_, "/bin/cat", &actions, nullptr, os::to_c_string_array(words).data(),
-                  no_variables.data()) != 0) {
-    witness_ = 0;
+  if (posix_spawn(&signal_probe_, "/bin/cat", &actions, nullptr,
+                  os::to_c_string_array(words).data(), no_variables.data()) != 0) {
+    signal_probe_ = 0;
   }
   posix_spawn_file_actions_destroy(&actions);
 }
 
-void Launcher::end_witness() {
-  if (witness_ == 0) return;
-  kill(witness_, SIGKILL);
-  waitpid(std::exchange(witness_, 0), nullptr, 0);
+void Launcher::end_signal_probe() {
+  if (signal_probe_ == 0) return;
+  kill(signal_probe_, SIGKILL);
+  waitpid(std::exchange(signal_probe_, 0), nullptr, 0);
 }
 
 bool Launcher::has_reached_command(const siginfo_t& signal, pid_t command) {
   const bool is_in_our_group = getpgid(command) == getpgrp();
-  if (witness_ == 0) return is_in_our_group && signal.si_code == SI_KERNEL;
+  if (signal_probe_ == 0) return is_in_our_group && signal.si_code == SI_KERNEL;
   std::this_thread::sleep_for(10ms);  // Some senders go from one process to the next.
-  if (const std::uint64_t pending = signals_pending_in(witness_); pending != 0) {
-    witnessed_ |= pending;
-    end_witness();
-    start_witness();
+  if (const std::uint64_t pending = signals_pending_in(signal_probe_); pending != 0) {
+    group_signals_ |= pending;
+    end_signal_probe();
+    start_signal_probe();
   }
   const std::uint64_t bit = std::uint64_t{1} << static_cast<unsigned>(signal.si_signo - 1);
-  if ((std::exchange(witnessed_, witnessed_ & ~bit) & bit) == 0) return false;
+  if ((std::exchange(group_signals_, group_signals_ & ~bit) & bit) == 0) return false;
   sigset_t same;
   sigemptyset(&same);
   sigaddset(&same, signal.si_signo);
@@ -168,51 +156,52 @@ bool Launcher::has_reached_command(const siginfo_t& signal, pid_t command) {
   return is_in_our_group;
 }
 
-// A signal to the group from before the fork has reached the witness, and not the command. That
-// still has all of them blocked, so one that has reached it too comes only once.
-void Launcher::pass_on_early_signals(pid_t command) {
+// A signal to the group from before the fork has reached the probe, but not the command. The
+// command still has all signals blocked, so one that did reach it is delivered only once.
+void Launcher::forward_early_signals(pid_t command) {
   const timespec no_wait{};
-  for (siginfo_t signal{}; sigtimedwait(&taken_, &signal, &no_wait) > 0;) {
+  for (siginfo_t signal{}; sigtimedwait(&handled_signals_, &signal, &no_wait) > 0;) {
     if (signal.si_signo == SIGCHLD) continue;
     if (is_stop(signal.si_signo)) stop_signal_ = signal.si_signo;
-    std::ignore = has_reached_command(signal, command);  // The witness forgets it.
+    std::ignore = has_reached_command(signal, command);  // This clears the probe's record.
     kill(command, signal.si_signo);
   }
 }
 
-Launcher::Ending Launcher::run(const std::string& program, std::vector<std::string> words,
-                               const std::vector<std::string>& variables) {
+Launcher::ExitStatus Launcher::run(const std::string& program, std::vector<std::string> words,
+                                   const std::vector<std::string>& variables) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans stay in the tree that is measured.
-  end_witness();                     // What it saw of an earlier command says nothing of this one.
-  witnessed_ = 0;
-  start_witness();
-  auto [go, its_go] = os::socket_pair(SOCK_STREAM);
+  end_signal_probe();                // Its signals are of an earlier command.
+  group_signals_ = 0;
+  start_signal_probe();
+  auto [start_gate, child_gate] = os::socket_pair(SOCK_STREAM);
   std::vector<std::string> changed = user_ ? user_->variables : std::vector<std::string>();
-  changed.insert(changed.end(), settings_.begin(), settings_.end());
-  changed.insert(changed.end(), variables.begin(), variables.end());
+  append_all(changed, settings_);
+  append_all(changed, variables);
   std::vector<std::string> all_variables = environment_with(changed);
   const std::vector<char*> arguments = os::to_c_string_array(words);
   const std::vector<char*> environment = os::to_c_string_array(all_variables);
-  const std::string excuse =
+  const std::string exec_failure =
       "gwatt: cannot run the command. Check the interpreter in its first line\n";
   const pid_t command = fork();
   if (command < 0) throw CannotRun(126, "cannot start the command: " + os::describe_errno(errno));
   if (command == 0) {
-    announce_self(announcements_);
-    go = {};
+    const pid_t own = getpid();
+    if (pid_pipe_ >= 0) os::write_all(pid_pipe_, {reinterpret_cast<const char*>(&own), sizeof own});
+    start_gate = {};
     char nothing = 0;
-    std::ignore = read(its_go.get(), &nothing, 1);
+    std::ignore = read(child_gate.get(), &nothing, 1);
     if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
-    pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
+    pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
     if (redirects_output_) dup2(STDERR_FILENO, STDOUT_FILENO);
-    if (user_ && !user_->become()) _exit(126);
+    if (user_ && !user_->switch_to()) _exit(126);
     execvpe(program.c_str(), arguments.data(), environment.data());
     const int status = errno == ENOENT ? 127 : 126;
-    os::write_all(STDERR_FILENO, excuse);
+    os::write_all(STDERR_FILENO, exec_failure);
     _exit(status);
   }
-  pass_on_early_signals(command);
-  shutdown(go.get(), SHUT_WR);
+  forward_early_signals(command);
+  shutdown(start_gate.get(), SHUT_WR);
   while (true) {
     int status = 0;
     rusage usage{};
@@ -223,26 +212,27 @@ Launcher::Ending Launcher::run(const std::string& program, std::vector<std::stri
       return {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal,
               static_cast<double>(usage.ru_maxrss) / 1024};
     }
-    if (ended == witness_) witness_ = 0;
+    if (ended == signal_probe_) signal_probe_ = 0;
     siginfo_t signal{};
-    if (ended > 0 || sigwaitinfo(&taken_, &signal) <= 0 || signal.si_signo == SIGCHLD) continue;
+    if (ended > 0 || sigwaitinfo(&handled_signals_, &signal) <= 0 || signal.si_signo == SIGCHLD)
+      continue;
     if (is_stop(signal.si_signo)) stop_signal_ = signal.si_signo;
     if (!has_reached_command(signal, command)) kill(command, signal.si_signo);
   }
 }
 
-void Launcher::run_as_caller_of_sudo() {
+void Launcher::run_as_sudo_user() {
   const auto number = [](const char* name) {
     return text::parse_integer<unsigned>(os::get_env(name).value_or(""));
   };
   const auto uid = number("SUDO_UID");
   if (geteuid() != 0 || !uid || *uid == 0) return;
-  const passwd* const account = getpwuid(*uid);
-  const gid_t gid = number("SUDO_GID").value_or(account != nullptr ? account->pw_gid : *uid);
+  const passwd* const entry = getpwuid(*uid);
+  const gid_t gid = number("SUDO_GID").value_or(entry != nullptr ? entry->pw_gid : *uid);
   User& user = user_.emplace(User{*uid, gid, {gid}, {}});
-  if (account == nullptr) return;
-  const std::string name = account->pw_name;
-  user.variables = {"USER=" + name, "LOGNAME=" + name, std::string("HOME=") + account->pw_dir};
+  if (entry == nullptr) return;
+  const std::string name = entry->pw_name;
+  user.variables = {"USER=" + name, "LOGNAME=" + name, std::string("HOME=") + entry->pw_dir};
   int count = NGROUPS_MAX;
   user.groups.resize(NGROUPS_MAX, gid);
   user.groups.resize(getgrouplist(name.c_str(), gid, user.groups.data(), &count) < 0
@@ -250,39 +240,39 @@ void Launcher::run_as_caller_of_sudo() {
                          : static_cast<std::size_t>(count));
 }
 
-void Launcher::act_as_commands_user(const std::function<void()>& action) const {
+void Launcher::with_command_euid(const std::function<void()>& action) const {
   if (!user_ || seteuid(user_->uid) != 0) return action();
   const std::unique_ptr<const Launcher, void (*)(const Launcher*)> back_to_root(
       this, [](const Launcher*) { std::ignore = seteuid(0); });
   action();
 }
 
-bool Launcher::User::become() const {
+bool Launcher::User::switch_to() const {
   if (setgroups(groups.size(), groups.data()) == 0 && setgid(gid) == 0 && setuid(uid) == 0)
     return true;
   os::write_all(STDERR_FILENO, "gwatt: cannot run the command as the user who called sudo\n");
   return false;
 }
 
-void Launcher::die_of_ctrl_c(int status) const {
+void Launcher::reraise_ctrl_c(int status) const {
   const std::string parent = proc_directory(static_cast<unsigned>(getppid()));
   const std::vector<std::string_view> shells = text::words("sh bash dash zsh ksh");
   const std::string program = base_name(os::read_link(parent + "/exe").value_or(""));
   if (status != 128 + SIGINT || stop_signal_ != SIGINT || !contains(shells, program)) return;
   std::signal(SIGINT, SIG_DFL);
-  pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
+  pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
   std::raise(SIGINT);
 }
 
-void Launcher::give_signals_back() {
-  while (take_signal(taken_, {}) > 0) {
+void Launcher::restore_signal_mask() {
+  while (take_signal(handled_signals_, {}) > 0) {
   }
-  pthread_sigmask(SIG_SETMASK, &first_mask_, nullptr);
+  pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
 std::optional<int> Launcher::stop_signal(os::Duration wait) {
   while (!stop_signal_) {
-    const int signal = take_signal(taken_, std::exchange(wait, {}));
+    const int signal = take_signal(handled_signals_, std::exchange(wait, {}));
     if (signal <= 0) break;
     if (is_stop(signal)) stop_signal_ = signal;
   }

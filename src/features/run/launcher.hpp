@@ -1,4 +1,4 @@
-// Starts the command that gwatt wraps.
+// Starts the command that gwatt wraps, and passes signals on to it.
 #pragma once
 
 #include <sys/types.h>
@@ -22,52 +22,56 @@ struct CannotRun : Error {
   int status;
 };
 
-/// The file that a command's name stands for. Throws CannotRun.
+/// Returns the file that a command's name stands for, as a shell finds it. Throws CannotRun.
 std::string find_program(const std::string& name);
 
-/// As one would type it to a shell, but without its secrets.
+/// Returns the command as one would type it to a shell, with its secrets masked.
 std::string command_line(const std::vector<std::string>& words);
 
 /// Runs commands as if gwatt were not there: in its process group, with its streams, and with the
-/// signal mask and the ignored signals that it was started with. From its making on, a signal that
-/// would end gwatt goes to the command instead. No other thread may take signals.
+/// signal mask and the ignored signals that it was started with. Once a Launcher exists, a signal
+/// that would end gwatt goes to the command instead. REQUIRES: no other thread takes signals.
 class Launcher : NonCopyable {
  public:
-  struct Ending {
-    int status = 0;  ///< 128 + n for signal n.
+  struct ExitStatus {
+    int status = 0;  ///< The status is 128 + n for signal n.
     int signal = 0;
-    double peak_ram_mib = 0;  ///< Of its largest process.
+    double peak_ram_mib = 0;  ///< This is the peak of its largest process.
   };
 
-  /// The commands' own use of gwatt gets these settings.
+  /// The commands inherit these settings, for their own use of gwatt.
   explicit Launcher(const MonitorSettings& settings);
-  ~Launcher();
+  /// The signals stay blocked, so that none cuts the summary short.
+  ~Launcher() { end_signal_probe(); }
 
-  /// Under sudo, commands then run as the user who called that, with their groups and home.
-  void run_as_caller_of_sudo();
+  /// Under sudo, makes commands run as the user who called sudo, with that user's groups and home.
+  void run_as_sudo_user();
 
-  /// Calls `action` with the effective user of the commands, so that its files are theirs.
-  void act_as_commands_user(const std::function<void()>& action) const;
+  /// Calls `action` with the commands' user as the effective one, so that this user owns any new
+  /// files.
+  void with_command_euid(const std::function<void()>& action) const;
 
-  /// For when standard output is for gwatt's own results.
-  void send_output_to_standard_error() { redirects_output_ = true; }
+  /// Keeps standard output free for gwatt's own results.
+  void redirect_stdout_to_stderr() { redirects_output_ = true; }
 
-  /// A command's process then writes its pid_t there, before the command starts.
-  void announce_commands_to(int descriptor) { announcements_ = descriptor; }
+  /// Makes each command's process write its pid_t to the descriptor before the command starts.
+  void write_pid_to(int descriptor) { pid_pipe_ = descriptor; }
 
   /// Each variable is a NAME=VALUE for its environment. Throws Error.
-  Ending run(const std::string& program, std::vector<std::string> words,
-             const std::vector<std::string>& variables = {});
+  ExitStatus run(const std::string& program, std::vector<std::string> words,
+                 const std::vector<std::string>& variables = {});
 
-  /// The signal, if one has asked gwatt to stop. Waits that long for one.
+  /// Returns the signal that has asked gwatt to stop, if one has. Waits up to `wait` for one.
   std::optional<int> stop_signal(os::Duration wait = {});
 
-  /// A shell leaves its loop or script on Ctrl+C only if its child dies of that, and then gives the
-  /// same status, 130. Returns in any other case.
-  void die_of_ctrl_c(int status) const;
+  /// Ends gwatt by SIGINT if Ctrl+C ended the command and gwatt's parent is a shell, and otherwise
+  /// returns. A shell leaves its loop or script only if its child dies of the signal. The status is
+  /// 130 either way.
+  void reraise_ctrl_c(int status) const;
 
-  /// Before something that may block for good. Those that have come so far are dropped.
-  void give_signals_back();
+  /// Unblocks the signals, and drops those that have come so far. Call it before anything that may
+  /// block for good.
+  void restore_signal_mask();
 
  private:
   struct User {
@@ -76,25 +80,26 @@ class Launcher : NonCopyable {
     std::vector<gid_t> groups;
     std::vector<std::string> variables;
 
-    [[nodiscard]] bool become() const;
+    [[nodiscard]] bool switch_to() const;
   };
 
-  void start_witness();
-  void end_witness();
-  void pass_on_early_signals(pid_t command);
+  void start_signal_probe();
+  void end_signal_probe();
+  void forward_early_signals(pid_t command);
   [[nodiscard]] bool has_reached_command(const siginfo_t& signal, pid_t command);
 
-  std::vector<std::string> settings_;  ///< As variables.
+  std::vector<std::string> settings_;  ///< Each setting is a NAME=VALUE.
   std::optional<User> user_;
-  sigset_t taken_{};
-  sigset_t first_mask_{};
-  int announcements_ = -1;
+  sigset_t handled_signals_{};
+  sigset_t original_mask_{};
+  int pid_pipe_ = -1;
   bool redirects_output_ = false;
   bool ignored_children_ = false;
   std::optional<int> stop_signal_;
-  pid_t witness_ = 0;
-  std::uint64_t witnessed_ = 0;  ///< A bit for each signal to the group that gwatt has yet to take.
-  os::Descriptor witness_input_;
+  pid_t signal_probe_ = 0;
+  std::uint64_t group_signals_ =
+      0;  ///< This has a bit for each signal to the group that gwatt has yet to take.
+  os::Descriptor signal_probe_input_;
 };
 
 }  // namespace gwatt::app

@@ -7,10 +7,10 @@
 namespace gwatt::app {
 
 struct RunPlan {
-  std::vector<std::string> command;    ///< Empty if there is a `process`.
-  std::optional<ProcessStat> process;  ///< One that is running already.
+  std::vector<std::string> command;    ///< The command is empty if there is a `process`.
+  std::optional<ProcessStat> process;  ///< This process is running already.
   std::size_t repeats = 1;
-  std::optional<std::string> summary, html, recording;  ///< The files to write.
+  std::optional<std::string> summary, html, recording;  ///< These name the files to write.
   bool force = false;
 };
 

@@ -13,10 +13,9 @@
 #include "lib/text/command_name.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
+#include "pipeline/origins/machine_origin.hpp"
 #include "pipeline/privacy.hpp"
 #include "pipeline/sampler.hpp"
-
-#include "pipeline/origins/machine_origin.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -32,11 +31,11 @@ constexpr os::Duration section_interval = 333ms;
 constexpr os::Duration first_tick_interval = 250ms;
 // Reading the counters often tells when they begin and cease to move.
 constexpr os::Duration count_interval = 50ms, tuning_count_interval = 10ms;
-constexpr os::Duration longest_last_tick = 2s;
-constexpr std::size_t most_events_a_tick = 20'000;
+constexpr os::Duration last_tick_timeout = 2s;
+constexpr std::size_t max_events_per_tick = 20'000;
 
 // A failure, as when no probe can be started, is a gap in the readings rather than the run's end.
-class ForgivingOrigin : public MachineOrigin {
+class NonThrowingOrigin : public MachineOrigin {
  public:
   using MachineOrigin::MachineOrigin;
 
@@ -63,7 +62,7 @@ bool has_a_sensor(const PowerSample& sample) {
   return !sample.gpus.empty() || std::ranges::any_of(sample.host, is_read);
 }
 
-// A Python that has replaced its command line, as with setproctitle.
+// Returns whether this is a Python that has replaced its command line, as with setproctitle.
 bool shows_title_for_script(const Process& process) {
   const std::string title = process[ProcessField::command].text_or("python");
   if (text::contains(title, "python") || text::names_script(title)) return false;
@@ -75,14 +74,15 @@ bool shows_title_for_script(const Process& process) {
 
 // The sampler's schedule and its sink. Between two ticks it takes power samples and counts.
 struct RunSampler::Shared : Schedule, Sink {
-  Shared(const SourceOptions& source, std::unique_ptr<CommandWatch> command, const Options& options)
+  Shared(const SourceOptions& source, std::unique_ptr<CommandMonitor> command,
+         const Options& options)
       : tick_query(
             with_timeout(options.reads_every_field ? Query::everything() : Summarizer::query())),
         is_tuning(!options.tuned_gpus.empty()),
         watch(std::move(command)),
         summarizer({.expected_gpus = options.tuned_gpus}),
-        count_ration(is_tuning ? 25 : 400) {
-    auto origin = std::make_unique<ForgivingOrigin>(source, warn);
+        count_limiter(is_tuning ? 25 : 400) {
+    auto origin = std::make_unique<NonThrowingOrigin>(source, warn);
     start.was_running = watch->was_running();
     start.gpus_are_named = source.gpus.has_value();
     if (!start.gpus_are_named && !start.was_running) start.visible = origin->usable_gpus();
@@ -94,17 +94,17 @@ struct RunSampler::Shared : Schedule, Sink {
     // tick does neither, since it must be from just before the command.
     Query complete = tick_query;
     complete.interval.reset();
-    variables =
-        from_all(watch->sources(), &CounterSource::variables, origin->sample(complete).gpus);
+    variables = collect_from_sources(watch->sources(), &CounterSource::variables,
+                                     origin->sample(complete).gpus);
     sampler =
         std::make_unique<Sampler>(std::move(origin), Sampler::Options{{tick_query, tick_interval}});
     clock = sampler->clock();
   }
 
-  // These three are the thread's alone, once that runs.
+  // Once the sampling thread runs, only it uses these three.
   Query tick_query;
   std::unique_ptr<Sampler> sampler;
-  bool is_tick = true;  ///< Of the reading under way. If not, it is a power sample between ticks.
+  bool is_tick = true;  ///< If false, the current reading is a power sample between ticks.
 
   const bool is_tuning;
   LiveClock clock;
@@ -112,12 +112,12 @@ struct RunSampler::Shared : Schedule, Sink {
 
   std::mutex mutex;
   os::SteadyCondition changed;
-  std::unique_ptr<CommandWatch> watch;  ///< Null once the summary has been taken.
+  std::unique_ptr<CommandMonitor> watch;  ///< It is null after `finish`.
   Summarizer summarizer;
-  Normalizer normalizer{{}, summarizer};  ///< So that the summary is what its recording gives.
+  Normalizer normalizer{{}, summarizer};  ///< The summary then equals its recording's.
   std::optional<RecordingQueue> recording;
-  SamplePacer pace{tick_interval};
-  os::DutyCycleLimiter count_ration;
+  SamplePacer pacer{tick_interval};
+  os::DutyCycleLimiter count_limiter;
   Tick pending;  ///< Its events are those for the next tick.
   os::Instant read_at, started_at, exited_at, ticked_at, ticked_before, counted_at;
   std::optional<os::Instant> last_tick_due;
@@ -125,12 +125,11 @@ struct RunSampler::Shared : Schedule, Sink {
   std::optional<Process> demo_job;
   bool has_sensors = false;
   bool is_last = false, has_ended = false;
-  std::string recording_failure;
 
   void note_sample(Tick& tick) {
     tick.snapshot.time = tick.time;
     PowerSample sample = energy::power_sample_of(tick.snapshot, tick.time);
-    pace.note_sample(sample, read_at);
+    pacer.note_sample(sample, read_at);
     has_sensors = has_a_sensor(sample);
     if (has_sensors && !is_tick) pending.run_events.emplace_back(std::move(sample));
     for (XidEvent event : tick.snapshot.events) {
@@ -142,19 +141,19 @@ struct RunSampler::Shared : Schedule, Sink {
 
   void note_sections() {
     for (auto& [time, name, begins] :
-         from_all(watch->sources(), &CounterSource::take_section_edges)) {
-      pace.set_interval(section_interval);
+         collect_from_sources(watch->sources(), &CounterSource::take_section_edges)) {
+      pacer.set_interval(section_interval);
       pending.run_events.emplace_back(SectionEdge{clock.time_of(time), std::move(name), begins});
     }
   }
 
   void note_counts(os::Instant now) {
     std::vector<CounterGrowth> growth;
-    count_ration.run_cpu_bound([&] { growth = watch->take_growth(); });
+    count_limiter.run_cpu_bound([&] { growth = watch->take_increments(); });
     const os::Instant since = std::exchange(counted_at, now);
     if (growth.empty() || started_at == os::Instant()) return;
     pending.run_events.emplace_back(
-        Counts{clock.time_of(now), clock.time_of(since), std::move(growth)});
+        CounterDeltas{clock.time_of(now), clock.time_of(since), std::move(growth)});
   }
 
   Progress& note_progress(os::Instant now) {
@@ -180,14 +179,14 @@ struct RunSampler::Shared : Schedule, Sink {
 
   [[nodiscard]] os::Instant next_count() const {
     return std::max(counted_at + (is_tuning ? tuning_count_interval : count_interval),
-                    count_ration.next());
+                    count_limiter.next());
   }
 
   void add_tick(Snapshot snapshot) {
     snapshot.events = std::exchange(pending.snapshot.events, {});
     if (snapshot.gpus.empty() && snapshot.notices.empty()) snapshot.notices = snapshot.hints;
     append_all(snapshot.notices, std::exchange(pending.snapshot.notices, {}));
-    append_all(snapshot.notices, from_all(watch->sources(), &CounterSource::problems));
+    append_all(snapshot.notices, collect_from_sources(watch->sources(), &CounterSource::problems));
     Tick tick{std::move(snapshot), std::exchange(pending.run_events, {})};
     if (recording) recording->add(tick);
     normalizer.add(std::move(tick));
@@ -198,8 +197,8 @@ struct RunSampler::Shared : Schedule, Sink {
     return ticked_at + std::clamp(ticked_at - started_at, first_tick_interval, tick_interval);
   }
 
-  // It never changes, and is one of the driver's slow calls.
-  void stop_asking_for_known(const Snapshot& tick) {
+  // The highest clock never changes, and reading it is one of the driver's slow calls.
+  void drop_known_max_clock(const Snapshot& tick) {
     const auto is_pending = [](const Gpu& gpu) {
       return gpu[GpuField::gpu_clock_max].reason() > Reason::no_permission;
     };
@@ -211,7 +210,7 @@ struct RunSampler::Shared : Schedule, Sink {
     std::unique_lock lock(mutex);
     while (!is_last && watch) {
       const os::Instant due =
-          std::min({pace.next(), next_tick(), last_tick_due.value_or(os::Instant::max())});
+          std::min({pacer.next(), next_tick(), last_tick_due.value_or(os::Instant::max())});
       read_at = Clock::now();
       if (read_at >= next_count()) note_counts(read_at);
       if (read_at < due) {
@@ -220,7 +219,7 @@ struct RunSampler::Shared : Schedule, Sink {
       }
       is_last = last_tick_due && read_at >= *last_tick_due;
       is_tick = is_last || read_at >= next_tick() - 20ms ||
-                pending.run_events.size() > most_events_a_tick;
+                pending.run_events.size() > max_events_per_tick;
       plan.query = is_tick ? tick_query : with_timeout(energy::power_query());
       return true;
     }
@@ -233,7 +232,7 @@ struct RunSampler::Shared : Schedule, Sink {
     note_sample(tick);
     if (!is_tick) return;
     ticked_before = std::exchange(ticked_at, read_at);
-    stop_asking_for_known(tick.snapshot);
+    drop_known_max_clock(tick.snapshot);
     Progress& progress = note_progress(Clock::now());
     progress.job = identify(tick.snapshot.gpus);
     add_tick(std::move(tick.snapshot));
@@ -248,13 +247,13 @@ struct RunSampler::Shared : Schedule, Sink {
   }
 };
 
-RunSampler::RunSampler(const SourceOptions& source, std::unique_ptr<CommandWatch> watch,
+RunSampler::RunSampler(const SourceOptions& source, std::unique_ptr<CommandMonitor> watch,
                        const Options& options)
     : shared_(std::make_shared<Shared>(source, std::move(watch), options)) {}
 
 const std::vector<std::string>& RunSampler::variables() const { return shared_->variables; }
 
-// A thread that is stuck keeps the rest, but the job's files must go.
+// A stuck thread keeps the shared state alive, but the job's files must be removed now.
 RunSampler::~RunSampler() {
   const std::lock_guard lock(shared_->mutex);
   shared_->watch.reset();
@@ -283,7 +282,7 @@ void RunSampler::note_start(const std::string& command) {
   shared.start.time = progress.time;
   shared.start.command = command;
   shared.pending.run_events.emplace_back(shared.start);
-  shared.pace.note_edge(shared.started_at = now);
+  shared.pacer.note_edge(shared.started_at = now);
   shared.changed.notify_all();
   if (!first) return;
   shared.add_tick(std::move(first->snapshot));
@@ -295,8 +294,8 @@ void RunSampler::note_start(const std::string& command) {
 void RunSampler::note_exit(CommandExit exit, double peak_ram) {
   Shared& shared = *shared_;
   const std::lock_guard lock(shared.mutex);
-  shared.pace.note_edge(shared.exited_at = Clock::now());
-  // After a stop, the thread may have been the first to go on.
+  shared.pacer.note_edge(shared.exited_at = Clock::now());
+  // If gwatt was stopped, the sampling thread may have resumed before this one.
   const os::Instant seen =
       shared.exited_at - shared.ticked_at < 50ms ? shared.ticked_before : shared.ticked_at;
   if (const os::Duration unseen = shared.exited_at - std::max(seen, shared.started_at);
@@ -319,7 +318,7 @@ Summary RunSampler::finish() {
   std::unique_lock lock(shared.mutex);
   shared.last_tick_due = shared.exited_at + (shared.has_sensors ? SamplePacer::settling_time : 0s);
   shared.changed.notify_all();
-  if (!shared.changed.wait_for(lock, longest_last_tick, [&] { return shared.has_ended; })) {
+  if (!shared.changed.wait_for(lock, last_tick_timeout, [&] { return shared.has_ended; })) {
     Snapshot nothing;
     nothing.time = shared.clock.time_of(Clock::now());
     nothing.notices.emplace_back("The readings end early: a sensor hangs");
@@ -328,15 +327,10 @@ Summary RunSampler::finish() {
   shared.watch.reset();
   shared.normalizer.finish();
   Summary summary = shared.summarizer.finish().value_or(Summary());
-  if (shared.recording) shared.recording_failure = shared.recording->finish();
-  if (!shared.recording_failure.empty())
-    summary.notes.push_back("The recording ends early: " + shared.recording_failure);
+  const std::string failure = shared.recording ? shared.recording->finish() : "";
+  recording_failed_ = !failure.empty();
+  if (recording_failed_) summary.notes.push_back("The recording ends early: " + failure);
   return summary;
-}
-
-bool RunSampler::has_lost_the_recording() const {
-  const std::lock_guard lock(shared_->mutex);
-  return !shared_->recording_failure.empty();
 }
 
 }  // namespace gwatt::app

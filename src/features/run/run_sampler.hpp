@@ -1,13 +1,12 @@
-// The sampling behind `gwatt run` and `gwatt tune`.
+// Samples the machine for `gwatt run` and `gwatt tune`, and summarises the samples.
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "features/record/recording_writer.hpp"
 #include "features/report/summary.hpp"
-#include "features/run/command_watch.hpp"
+#include "features/run/command_monitor.hpp"
 #include "pipeline/origins/origin.hpp"
 
 namespace gwatt::app {
@@ -18,35 +17,37 @@ class RunSampler : NonCopyable {
  public:
   struct Options {
     bool reads_every_field = false;
-    /// For a sweep: see Summarizer::Options. Processes and counters are then read more often.
+    /// A sweep sets these; see `expected_gpus` in Summarizer::Options. Processes and counters are
+    /// then read more often.
     std::vector<int> tuned_gpus = {};
   };
 
   /// Starts the driver. Throws Error if the options name something that is not there.
-  RunSampler(const SourceOptions& source, std::unique_ptr<CommandWatch> watch,
+  RunSampler(const SourceOptions& source, std::unique_ptr<CommandMonitor> watch,
              const Options& options);
   ~RunSampler();
 
-  /// For the command's environment. Each is NAME=VALUE.
+  /// Returns the NAME=VALUE entries for the command's environment.
   [[nodiscard]] const std::vector<std::string>& variables() const;
 
-  /// Call it before the first start. If the file fails later, it ends there and the sampling goes
-  /// on.
+  /// Call this before the first start. If the file fails later, the recording ends and the sampling
+  /// goes on.
   void record_to(RecordingWriter writer);
 
   void note_start(const std::string& command);
 
-  /// Its time is filled in. `peak_ram` is what the kernel knows of the command.
+  /// Fills in the exit's time. `peak_ram` is the kernel's figure for the command, in MiB.
   void note_exit(CommandExit exit, double peak_ram);
 
-  /// Waits a moment for the sensors to catch up.
+  /// Waits a moment for the sensors to catch up, and returns the summary.
   Summary finish();
 
-  [[nodiscard]] bool has_lost_the_recording() const;
+  [[nodiscard]] bool recording_failed() const { return recording_failed_; }
 
  private:
   struct Shared;
   std::shared_ptr<Shared> shared_;
+  bool recording_failed_ = false;
 };
 
 }  // namespace gwatt::app

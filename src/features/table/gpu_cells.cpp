@@ -1,6 +1,5 @@
 #include "features/table/gpu_cells.hpp"
 
-#include <algorithm>
 #include <map>
 #include <span>
 
@@ -13,7 +12,7 @@ namespace {
 
 using enum GpuField;
 
-// What a name can do without, in the order in which it gives them up, two at a time.
+// These prefixes are dropped from a name in this order, two at a time.
 constexpr std::array<std::string_view, 4> brands{"NVIDIA ", "AMD ", "GeForce ", "Radeon "};
 
 std::vector<std::string> remarks_on(const Gpu& one) {
@@ -28,11 +27,9 @@ std::vector<std::string> remarks_on(const Gpu& one) {
     unread[*one.processes.missing].emplace_back(one.processes.items.empty() ? "processes"
                                                                             : "some processes");
   unread.erase(Reason::unsupported);
-  std::vector<std::string> remarks;
-  remarks.reserve(unread.size() + 1);
-  for (const auto& [reason, names] : unread) {
-    remarks.push_back(in_words(reason) + (blank ? "" : " for " + text::join(names, ", ")));
-  }
+  std::vector<std::string> remarks = mapped(unread, [&](const auto& entry) {
+    return in_words(entry.first) + (blank ? "" : " for " + text::join(entry.second, ", "));
+  });
   if (one.shares_host_memory()) remarks.emplace_back("its memory is the host's RAM");
   if (std::string scope = scope_remark(one[power_scope]); !scope.empty())
     remarks.push_back(std::move(scope));
@@ -41,11 +38,9 @@ std::vector<std::string> remarks_on(const Gpu& one) {
   return remarks;
 }
 
-const ThrottleCause* gravest_of(const Value& causes) {
-  const auto* const gravest = std::ranges::find_if(
-      throttle_causes,
-      [&](const ThrottleCause& cause) { return (throttle_mask(causes) & cause.bit) != 0; });
-  return gravest != throttle_causes.end() ? gravest : nullptr;
+const ThrottleCause* most_serious_cause(const Value& causes) {
+  const auto applies = [&](const auto& cause) { return (throttle_mask(causes) & cause.bit) != 0; };
+  return find_by(throttle_causes, true, applies);
 }
 
 }  // namespace
@@ -61,8 +56,8 @@ Line name_cell(const Gpu& gpu, std::size_t brands_dropped) {
 }
 
 Tone throttle_tone(const Value& causes) {
-  const ThrottleCause* const gravest = gravest_of(causes);
-  return gravest != nullptr && gravest->alarming ? Tone::alarm : Tone::warning;
+  const ThrottleCause* const cause = most_serious_cause(causes);
+  return cause != nullptr && cause->alarming ? Tone::alarm : Tone::warning;
 }
 
 Line throttle_cell(const Value& causes, bool every_cause) {
@@ -71,8 +66,8 @@ Line throttle_cell(const Value& causes, bool every_cause) {
   if (names.empty()) return {"none", Tone::faint};
   for (std::string& cause : names) std::ranges::replace(cause, '_', ' ');
   if (every_cause) return {text::join(names, ", "), throttle_tone(causes)};
-  const ThrottleCause* const gravest = gravest_of(causes);
-  const std::string_view label = gravest != nullptr ? gravest->label : "unknown";
+  const ThrottleCause* const cause = most_serious_cause(causes);
+  const std::string_view label = cause != nullptr ? cause->label : "unknown";
   return {std::string(label) + (names.size() > 1 ? "+" : ""), throttle_tone(causes)};
 }
 
@@ -90,39 +85,38 @@ Tone memory_tone(const Value& used, const Value& total) {
   return tone_for(percent_of(used, total), 90, 98);
 }
 
-Line memory_figure(const Value& used, const Value& total, Detail detail) {
+Line memory_figure(const Value& used, const Value& total, FigureDetail detail) {
   const auto in_gibibytes = [&](double mebibytes) {
     const double amount = mebibytes / 1024;
-    return text::format_fixed(amount, amount < (detail == Detail::full ? 999.95 : 9.95) ? 1 : 0);
+    return text::format_fixed(amount,
+                              amount < (detail == FigureDetail::full ? 999.95 : 9.95) ? 1 : 0);
   };
   const auto amount = used.number();
   if (!amount) return absent_cell(used);
   Line figure(in_gibibytes(*amount), memory_tone(used, total));
-  if (const auto whole = total.number(); whole && detail != Detail::tiny) {
+  if (const auto whole = total.number(); whole && detail != FigureDetail::tiny) {
     figure.add("/" + in_gibibytes(*whole), Tone::faint);
   }
-  return figure.add(detail == Detail::full ? " GiB" : "G", Tone::faint);
+  return figure.add(detail == FigureDetail::full ? " GiB" : "G", Tone::faint);
 }
 
-Line trouble_cell(const Gpu& gpu) {
+Line gpu_state_cell(const Gpu& gpu) {
   if (gpu.is(GpuState::lost)) return {"lost: the driver cannot reach it", Tone::alarm};
   if (gpu.is(GpuState::stalled)) return {"stalled: the driver does not answer", Tone::alarm};
   return {gpu.is(GpuState::asleep) ? "asleep, and not woken to be read" : "", Tone::faint};
 }
 
 std::vector<Line> remark_rows(const std::vector<Gpu>& gpus, const Display& display) {
-  std::map<std::string, std::vector<std::string>> concerned;
+  std::map<std::string, std::vector<std::string>> gpus_by_remark;
   for (const Gpu& one : gpus) {
     for (const std::string& remark : remarks_on(one)) {
-      concerned[remark].push_back(std::to_string(one.index()));
+      gpus_by_remark[remark].push_back(std::to_string(one.index()));
     }
   }
   std::vector<Line> lines;
-  for (const auto& [remark, indices] : concerned) {
+  for (const auto& [remark, indices] : gpus_by_remark) {
     const std::string sentence = "GPU " + text::join(indices, ", ") + ": " + remark;
-    for (const std::string& piece : wrap(sentence, display.columns, 4)) {
-      lines.emplace_back(piece, Tone::faint);
-    }
+    append_all(lines, wrapped_lines(sentence, Tone::faint, display, 4));
   }
   return lines;
 }

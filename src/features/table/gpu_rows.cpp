@@ -1,7 +1,5 @@
 #include "features/table/rows.hpp"
 
-#include <algorithm>
-
 #include "features/table/gpu_cells.hpp"
 #include "render/cells.hpp"
 #include "render/table.hpp"
@@ -11,7 +9,7 @@ namespace {
 
 using enum GpuField;
 
-struct Layout {
+struct GpuTableLayout {
   std::size_t bar_width = 0;
   std::size_t gap = 2;
   std::size_t brands_dropped = 0;
@@ -20,7 +18,7 @@ struct Layout {
   bool fan_and_perf = true;
 };
 
-constexpr auto layouts_richest_first = std::to_array<Layout>({
+constexpr auto layouts_richest_first = std::to_array<GpuTableLayout>({
     {.bar_width = 20},
     {.bar_width = 14},
     {.bar_width = 10},
@@ -37,7 +35,7 @@ constexpr auto layouts_richest_first = std::to_array<Layout>({
     {.gap = 1, .brands_dropped = 2, .every_cause = false, .name_width = 8, .fan_and_perf = false},
 });
 
-// The slashes line up when every whole is padded to the widest.
+// Each total is padded to the widest, so that the slashes line up.
 Line ratio_cell(Line part, const Value& whole, std::size_t whole_width, std::string_view unit) {
   const Line total = cell(whole, "", Tone::faint);
   return part.add("/", Tone::faint)
@@ -46,9 +44,9 @@ Line ratio_cell(Line part, const Value& whole, std::size_t whole_width, std::str
            Tone::faint);
 }
 
-class RowMaker {
+class GpuRowBuilder {
  public:
-  RowMaker(const std::vector<Gpu>& gpus, const Layout& layout, const Display& display)
+  GpuRowBuilder(const std::vector<Gpu>& gpus, const GpuTableLayout& layout, const Display& display)
       : layout_(layout), display_(display) {
     for (const Gpu& one : gpus) {
       limit_width_ = std::max(limit_width_, cell(one[power_limit]).width());
@@ -74,7 +72,8 @@ class RowMaker {
   [[nodiscard]] std::vector<Line> gpu_row(const Gpu& one) const {
     const Line index = cell(one[gpu], "", Tone::accent);
     const Line title = name_cell(one, layout_.brands_dropped).clipped(layout_.name_width, display_);
-    if (const Line trouble = trouble_cell(one); trouble.width() > 0) return {index, title, trouble};
+    if (const Line trouble = gpu_state_cell(one); trouble.width() > 0)
+      return {index, title, trouble};
     const Tone util_tone = one[gpu_util].number() > 0.0 ? Tone::good : Tone::plain;
     return {index,
             title,
@@ -111,29 +110,23 @@ class RowMaker {
                tone == Tone::plain ? Tone::accent : tone, display_);
   }
 
-  Layout layout_;
+  GpuTableLayout layout_;
   Display display_;
   std::size_t limit_width_ = 0;
   std::size_t total_width_ = 0;
 };
 
-Table lay_out(const std::vector<Gpu>& gpus, const Layout& layout, const Display& display) {
-  const RowMaker maker(gpus, layout, display);
-  Table table{maker.columns()};
-  for (const Gpu& one : gpus) {
-    table.rows.push_back(maker.gpu_row(one));
-    for (const MigInstance& instance : one.mig.items) {
-      table.rows.push_back(maker.mig_row(instance, &instance == &one.mig.items.back()));
-    }
-  }
-  return table;
-}
-
 }  // namespace
 
 std::vector<Line> gpu_rows(const std::vector<Gpu>& gpus, const Display& display) {
-  for (const Layout& layout : layouts_richest_first) {
-    const Table table = lay_out(gpus, layout, display);
+  for (const GpuTableLayout& layout : layouts_richest_first) {
+    const GpuRowBuilder maker(gpus, layout, display);
+    Table table{maker.columns()};
+    for (const Gpu& one : gpus) {
+      table.rows.push_back(maker.gpu_row(one));
+      for (const MigInstance& instance : one.mig.items)
+        table.rows.push_back(maker.mig_row(instance, &instance == &one.mig.items.back()));
+    }
     const ColumnLayout columns = table.whole(layout.gap);
     if (columns.width() <= display.columns || &layout == &layouts_richest_first.back())
       return table.lines(columns);

@@ -1,7 +1,5 @@
 #include "features/table/rows.hpp"
 
-#include <algorithm>
-
 #include "lib/text/strings.hpp"
 #include "render/cells.hpp"
 
@@ -10,15 +8,6 @@ namespace {
 
 Line labelled(std::string_view label, const std::string& value) {
   return Line(label, Tone::faint).add(" ").add(value);
-}
-
-std::vector<Line> title_items(const Snapshot& snapshot) {
-  std::vector<Line> items;
-  if (const auto time = snapshot.time.number()) items.emplace_back(local_time(*time));
-  if (const std::string* host = snapshot.hostname.text()) items.emplace_back(*host, Tone::strong);
-  append_all(items, version_items(snapshot));
-  if (snapshot.simulated) items.emplace_back("(simulated)", Tone::warning);
-  return items;
 }
 
 std::vector<Line> host_items(const Host& host) {
@@ -89,8 +78,12 @@ std::vector<Line> version_items(const Snapshot& snapshot) {
 }
 
 std::vector<Line> title_rows(const Snapshot& snapshot, const Display& display) {
-  std::vector<Line> lines;
-  flow(title_items(snapshot), display, lines);
+  std::vector<Line> items, lines;
+  if (const auto time = snapshot.time.number()) items.emplace_back(local_time(*time));
+  if (const std::string* host = snapshot.hostname.text()) items.emplace_back(*host, Tone::strong);
+  append_all(items, version_items(snapshot));
+  if (snapshot.simulated) items.emplace_back("(simulated)", Tone::warning);
+  flow(items, display, lines);
   return lines;
 }
 
@@ -98,7 +91,7 @@ std::vector<Line> host_rows(const Host& host, const Display& display) {
   std::vector<Line> lines;
   flow(host_items(host), display, lines);
   flow(board_items(host), display, lines);
-  // A CPU's meters are summed above. On a Jetson, each rail is worth seeing.
+  // A CPU's power meters are summed above, so only a Jetson's rails are listed.
   if (!host.sensors.empty())
     flow(reading_items(host.rails, RailField::power, 2, " W"), display, lines);
   flow(reading_items(host.sensors, SensorField::temp, 0, display.pick("°C", "C")), display, lines);

@@ -1,7 +1,5 @@
 #include "features/table/rows.hpp"
 
-#include <algorithm>
-
 #include "render/cells.hpp"
 #include "render/table.hpp"
 
@@ -11,22 +9,22 @@ namespace {
 using enum ProcessField;
 
 constexpr std::size_t gap = 2;
-constexpr std::size_t widest_user = 16;
-constexpr std::size_t most_command_lines = 5;
+constexpr std::size_t max_user_width = 16;
+constexpr std::size_t max_command_lines = 5;
 
-struct Description {
+struct CommandCell {
   std::string words;
   Tone tone;
 };
 
-std::vector<Line> with_commands(const Table& table, const std::vector<Description>& commands,
+std::vector<Line> with_commands(const Table& table, const std::vector<CommandCell>& commands,
                                 const Display& display) {
   const std::size_t indent = table.whole().width() + gap;
   const std::size_t room = display.columns - std::min(display.columns, indent);
   const std::vector<Line> starts = table.lines();
   std::vector<Line> lines{Line(starts.front()).pad_to(indent).add("Command", Tone::strong)};
   for (std::size_t i = 0; i < commands.size(); ++i) {
-    const auto pieces = wrap(commands[i].words, room, most_command_lines);
+    const auto pieces = wrap(commands[i].words, room, max_command_lines);
     append_all(lines, hanging(starts[i + 1], indent, pieces, commands[i].tone));
   }
   return lines;
@@ -34,7 +32,7 @@ std::vector<Line> with_commands(const Table& table, const std::vector<Descriptio
 
 }  // namespace
 
-Line place_cell(const Gpu& gpu, const Process& process) {
+Line gpu_index_cell(const Gpu& gpu, const Process& process) {
   Line place = cell(gpu[GpuField::gpu], "", Tone::accent);
   for (const MigInstance& instance : gpu.mig.items) {
     if (process[gpu_instance].present() &&
@@ -83,12 +81,12 @@ std::vector<Line> process_rows(const std::vector<Gpu>& gpus, const Display& disp
                {"User"},
                {std::ranges::any_of(gpus, has_job) ? "Job" : ""},
                {"Memory", Align::right}}};
-  std::vector<Description> descriptions;
+  std::vector<CommandCell> descriptions;
   bool any_process = false;
   for (const Gpu& gpu : gpus) {
     for (const Process& process : gpu.processes.items) {
-      table.rows.push_back({place_cell(gpu, process), cell(process[pid]),
-                            cell(process[user]).clipped(widest_user, display),
+      table.rows.push_back({gpu_index_cell(gpu, process), cell(process[pid]),
+                            cell(process[user]).clipped(max_user_width, display),
                             job_cell(process, display.columns / 4, display),
                             cell(process[mem_used], " MiB")});
       const Value& line = process[command];
@@ -97,11 +95,8 @@ std::vector<Line> process_rows(const std::vector<Gpu>& gpus, const Display& disp
       any_process = true;
     }
     if (!has_unattributed(gpu)) continue;
-    table.rows.push_back({place_cell(gpu, {}),
-                          cell({}),
-                          cell({}),
-                          {},
-                          cell(gpu[GpuField::mem_unattributed], " MiB")});
+    const Line memory = cell(gpu[GpuField::mem_unattributed], " MiB");
+    table.rows.push_back({gpu_index_cell(gpu, {}), cell({}), cell({}), {}, memory});
     descriptions.push_back({"(unattributed)", Tone::faint});
   }
   if (any_process) return with_commands(table, descriptions, display);

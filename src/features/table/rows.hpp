@@ -2,34 +2,35 @@
 #pragma once
 
 #include <vector>
+
 #include "lib/model/snapshot.hpp"
 #include "render/line.hpp"
 
 namespace gwatt::app {
 
-/// The time, the machine's name and its drivers.
+/// Shows the time, the machine's name and its drivers.
 std::vector<Line> title_rows(const Snapshot& snapshot, const Display& display);
 
-/// The versions of the drivers and of CUDA, each with its label.
+/// Returns the versions of the drivers and of CUDA, each with its label.
 std::vector<Line> version_items(const Snapshot& snapshot);
 
-/// Load and RAM; on a Jetson also the power mode, rails and temperatures.
+/// Shows load and RAM, and on a Jetson also the power mode, rails and temperatures.
 std::vector<Line> host_rows(const Host& host, const Display& display);
 
-/// A heading, then a row for each GPU and MIG instance, in the richest layout that fits.
+/// Returns a heading and a row for each GPU and MIG instance, in the richest layout that fits.
 std::vector<Line> gpu_rows(const std::vector<Gpu>& gpus, const Display& display);
 
-/// A heading and a row for each process, its command wrapped; or a line that says there is none.
-/// Nothing if no GPU's processes are known.
+/// Returns a heading and a row for each process, with its command wrapped, or a line that says that
+/// there is none. Returns nothing if no GPU's processes are known.
 std::vector<Line> process_rows(const std::vector<Gpu>& gpus, const Display& display);
 
-/// The GPU's index, and after a colon the MIG instance's.
-Line place_cell(const Gpu& gpu, const Process& process);
+/// Shows the GPU's index, and after a colon that of the process's MIG instance.
+Line gpu_index_cell(const Gpu& gpu, const Process& process);
 
-/// Its Slurm job, or else its pod or container; empty if it has none.
+/// Shows the process's Slurm job, or else its pod or container. It is empty if there is none.
 Line job_cell(const Process& process, std::size_t width, const Display& display);
 
-/// Drivers keep a little for themselves, which is no news.
+/// Returns whether more memory is unattributed than a driver usually keeps for itself.
 bool has_unattributed(const Gpu& gpu);
 
 std::string_view why_no_command(const Value& line);

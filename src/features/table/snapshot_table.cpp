@@ -1,7 +1,5 @@
 #include "features/table/snapshot_table.hpp"
 
-#include <algorithm>
-
 #include "features/table/gpu_cells.hpp"
 #include "features/table/rows.hpp"
 
@@ -12,7 +10,7 @@ using enum GpuField;
 
 void add_section(const std::vector<Line>& section, std::vector<Line>& lines) {
   if (!lines.empty() && !section.empty()) lines.emplace_back();
-  lines.insert(lines.end(), section.begin(), section.end());
+  append_all(lines, section);
 }
 
 }  // namespace
@@ -38,10 +36,8 @@ std::string render_table(const Snapshot& snapshot, const Display& display,
   append_all(lines, host_rows(snapshot.host, display));
   if (!snapshot.gpus.empty()) add_section(gpu_rows(snapshot.gpus, display), lines);
   append_all(lines, remark_rows(snapshot.gpus, display));
-  for (const std::string& note : notes) {
-    for (const std::string& piece : wrap(note, display.columns, 4))
-      lines.emplace_back(piece, Tone::faint);
-  }
+  for (const std::string& note : notes)
+    append_all(lines, wrapped_lines(note, Tone::faint, display, 4));
   add_section(process_rows(snapshot.gpus, display), lines);
   return render(lines, display);
 }

@@ -1,3 +1,4 @@
+// Renders a snapshot as the table that plain `gwatt` prints.
 #pragma once
 
 #include <string>
@@ -9,11 +10,10 @@
 
 namespace gwatt::app {
 
-/// What the table shows. It has no slow field.
+/// Returns the query for what the table shows. It has no slow field.
 Query table_query();
 
-/// The table that plain `gwatt` prints. No line is wider than the display. The notes go below
-/// the GPUs' rows.
+/// No line is wider than the display. The notes go below the GPUs' rows.
 std::string render_table(const Snapshot& snapshot, const Display& display,
                          const std::vector<std::string>& notes = {});
 

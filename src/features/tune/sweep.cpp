@@ -1,6 +1,5 @@
 #include "features/tune/sweep.hpp"
 
-#include <algorithm>
 #include <ranges>
 
 #include "lib/text/quantities.hpp"
@@ -28,13 +27,10 @@ std::string in_words(const Value& change, const char* less, const char* more) {
 }
 
 std::string listed_gpus(const std::set<int>& gpus, std::string_view separator) {
-  std::vector<std::string> indices;
-  indices.reserve(gpus.size());
-  for (const int gpu : gpus) indices.push_back(std::to_string(gpu));
-  return text::join(indices, separator);
+  return text::join(mapped(gpus, text::format_number), separator);
 }
 
-std::string trade_of(const Sweep& sweep, const Trial& trial) {
+std::string describe_tradeoff(const Sweep& sweep, const Trial& trial) {
   return trial.title() + ": " + in_words(sweep.extra_energy(trial), "less", "more") + " energy, " +
          in_words(sweep.slowdown(trial), "faster", "slower") + ".";
 }
@@ -42,41 +38,39 @@ std::string trade_of(const Sweep& sweep, const Trial& trial) {
 std::string why_no_recommendation(const Sweep& sweep) {
   if (!sweep.gpus_used_instead.empty()) return sweep.wrong_gpu_notice();
   if (!sweep.may_have_used_gpu) return "the command did not use " + sweep.title();
-  const Trial& usual = sweep.trials.front();
-  if (sweep.part && !usual.durations.empty() && !usual.duration().mean.present())
+  const Trial& baseline = sweep.trials.front();
+  if (sweep.part && !baseline.durations.empty() && !baseline.duration().mean.present())
     return "not every run had " + sweep.part->in_words();
-  if (!usual.energies.empty() && !usual.energy().mean.present())
+  if (!baseline.energies.empty() && !baseline.energy().mean.present())
     return "the GPU's energy is not known";
   return std::ranges::all_of(sweep.trials, &Trial::was_reached)
              ? "too few settings were measured"
              : "the GPU reached none of the settings that were tried. See `gwatt clocks`";
 }
 
-// The fastest on the front that clearly saves energy, and is too slow.
-void add_next_trade(const Sweep& sweep, std::vector<std::string>& lines) {
+// Names the fastest Pareto-optimal trial that clearly saves energy but is too slow.
+void add_next_tradeoff(const Sweep& sweep, std::vector<std::string>& lines) {
   const Trial* next = nullptr;
-  double least = HUGE_VAL;
+  double min = HUGE_VAL;
   for (const Trial& trial : sweep.trials) {
     const double slowdown = sweep.slowdown(trial).number_or(HUGE_VAL);
-    if (slowdown <= sweep.max_slowdown || slowdown >= least || !sweep.is_on_front(trial) ||
+    if (slowdown <= sweep.max_slowdown || slowdown >= min || !sweep.is_pareto_optimal(trial) ||
         trial.energy().overlaps(sweep.trials.front().energy())) {
       continue;
     }
     next = &trial;
-    least = slowdown;
+    min = slowdown;
   }
   if (next == nullptr) return;
-  lines.push_back("The next is " + trade_of(sweep, *next) + " --max-slowdown " +
-                  text::format_number(std::ceil(100 * least)) + " allows that.");
+  lines.push_back("The next is " + describe_tradeoff(sweep, *next) + " --max-slowdown " +
+                  text::format_number(std::ceil(100 * min)) + " allows that.");
 }
 
-void add_unreached(const Sweep& sweep, std::vector<std::string>& lines) {
+std::string titles_of(const Sweep& sweep, const auto& is_wanted) {
   std::vector<std::string> titles;
-  for (const Trial& trial : sweep.trials) {
-    if (!trial.was_reached()) titles.push_back(trial.title());
-  }
-  if (!titles.empty())
-    lines.push_back("Not reached by the GPU, and so left out: " + text::join(titles, "; ") + ".");
+  for (const Trial& trial : sweep.trials)
+    if (is_wanted(trial)) titles.push_back(trial.title());
+  return text::join(titles, "; ");
 }
 
 }  // namespace
@@ -98,9 +92,9 @@ bool Estimate::overlaps(const Estimate& other) const {
 
 std::string Trial::title() const {
   std::vector<std::string> parts;
-  for (const auto& [knob, value] : setting | std::views::reverse) {
-    parts.push_back((knob == control::SettingKind::mem_clock ? "memory " : "") +
-                    with_unit(knob, value));
+  for (const auto& [kind, value] : setting | std::views::reverse) {
+    parts.push_back((kind == control::SettingKind::mem_clock ? "memory " : "") +
+                    with_unit(kind, value));
   }
   return parts.empty() ? "default" : text::join(parts, ", ");
 }
@@ -159,7 +153,7 @@ std::string Sweep::wrong_gpu_notice() const {
          ", or send the command to " + title() + " with CUDA_VISIBLE_DEVICES";
 }
 
-bool Sweep::is_on_front(const Trial& trial) const {
+bool Sweep::is_pareto_optimal(const Trial& trial) const {
   if (!trial.was_reached() || !gpus_used_instead.empty() || !may_have_used_gpu) return false;
   const std::pair own{trial.duration().mean.number(), trial.energy().mean.number()};
   return own.second && std::ranges::none_of(trials, [&](const Trial& other) {
@@ -194,58 +188,38 @@ const Trial* Sweep::recommended() const {
 
 std::vector<std::string> Sweep::verdict() const {
   const Trial* const best = recommended();
-  const Trial& usual = trials.front();
+  const Trial& baseline = trials.front();
   if (best == nullptr) return {"No recommendation: " + why_no_recommendation(*this) + "."};
   const std::string limit = text::format_number(std::round(max_slowdown * 1e4) / 100) + "%";
-  std::vector<std::string> lines{best == &usual ? "Keep the default: nothing that is at most " +
-                                                      limit + " slower clearly saves energy."
-                                                : trade_of(*this, *best)};
-  if (best == &usual) add_next_trade(*this, lines);
-  std::vector<std::string> alike;
-  for (const Trial& trial : trials) {
-    if (&trial != best && trial.was_reached() && slowdown(trial).number() <= max_slowdown &&
-        trial.energy().overlaps(best->energy())) {
-      alike.push_back(trial.title());
-    }
-  }
-  if (!alike.empty()) {
-    lines.push_back(
-        "Its energy is within the spread of the repeats of: " + text::join(alike, "; ") +
-        ". More repeats, or a longer command, can tell them apart.");
-  }
-  if (best != &usual && best->duration().overlaps(usual.duration())) {
-    lines.emplace_back(
-        "Its time differs from the default's by less than the spread of the repeats.");
-  }
-  if (best->energies.size() < 2 || usual.energies.size() < 2) {
-    lines.emplace_back("With a single run of a setting, the spread is not known.");
-  }
-  if (best->flags.contains("disturbed") || usual.flags.contains("disturbed")) {
-    lines.emplace_back("Another process was on the GPU, and may have changed these figures.");
-  }
-  add_unreached(*this, lines);
-  if (best->flags.contains("throttled")) {
-    lines.emplace_back("The GPU ran below that clock, held down by heat or power.");
-  }
-  if (best->flags.contains("too_short")) {
-    lines.emplace_back("The command is too short for the sensor. Let it run for some seconds.");
-  }
-  if (!is_complete) lines.emplace_back("The sweep ended early, and this is what it had.");
+  std::vector<std::string> lines{best == &baseline ? "Keep the default: nothing that is at most " +
+                                                         limit + " slower clearly saves energy."
+                                                   : describe_tradeoff(*this, *best)};
+  if (best == &baseline) add_next_tradeoff(*this, lines);
+  const auto say_if = [&](bool holds, const std::string& sentence) {
+    if (holds) lines.push_back(sentence);
+  };
+  const std::string alike = titles_of(*this, [&](const Trial& trial) {
+    return &trial != best && trial.was_reached() && slowdown(trial).number() <= max_slowdown &&
+           trial.energy().overlaps(best->energy());
+  });
+  say_if(!alike.empty(), std::string(best == &baseline ? "The default's" : "Its") +
+                             " energy is within the spread of the repeats of: " + alike +
+                             ". More repeats, or a longer command, can tell them apart.");
+  say_if(best != &baseline && best->duration().overlaps(baseline.duration()),
+         "Its time differs from the default's by less than the spread of the repeats.");
+  say_if(best->energies.size() < 2 || baseline.energies.size() < 2,
+         "With a single run of a setting, the spread is not known.");
+  say_if(best->flags.contains("disturbed") || baseline.flags.contains("disturbed"),
+         "Another process was on the GPU, and may have changed these figures.");
+  const std::string unreached =
+      titles_of(*this, [](const Trial& one) { return !one.was_reached(); });
+  say_if(!unreached.empty(), "Not reached by the GPU, and so left out: " + unreached + ".");
+  say_if(best->flags.contains("throttled"),
+         "The GPU ran below that clock, held down by heat or power.");
+  say_if(best->flags.contains("too_short"),
+         "The command is too short for the sensor. Let it run for some seconds.");
+  say_if(!is_complete, "The sweep ended early, and this is what it had.");
   return lines;
-}
-
-std::vector<double> spread_over(control::SettingKind knob, const control::AllowedValues& choices,
-                                std::size_t count) {
-  std::vector<double> all = choices.allowed_steps();
-  if (!all.empty() && all.size() <= count) return all;
-  const double most = choices.cap.value_or(choices.max);
-  const double least = std::max(choices.min, most / 3);
-  std::set<double> chosen;
-  for (std::size_t step = 0; step < count; ++step) {
-    const double part = static_cast<double>(step) / static_cast<double>(count - 1);
-    chosen.insert(choices.snap(knob, std::lerp(least, most, part)));
-  }
-  return {chosen.begin(), chosen.end()};
 }
 
 }  // namespace gwatt::app

@@ -1,7 +1,6 @@
-#include "features/tune/sweep_plan.hpp"
+#include "features/tune/sweep.hpp"
 
 #include <ranges>
-#include <set>
 
 #include "render/console.hpp"
 
@@ -10,26 +9,26 @@ namespace {
 
 using namespace control;
 
-constexpr std::size_t most_settings = 1000;
+constexpr std::size_t max_settings = 1000;
 
-std::set<double> values_for(SettingKind knob, const std::vector<double>& list,
+std::set<double> values_for(SettingKind kind, const std::vector<double>& list,
                             const SettingState& state, std::size_t steps) {
   if (!state.choices) {
-    throw Error(state.failure, "the " + std::string(info_of(knob).title) +
+    throw Error(state.failure, "the " + std::string(info_of(kind).title) +
                                    " cannot be set: " + state.problem + ". See `gwatt clocks`");
   }
   if (list.empty()) {
     AllowedValues choices = *state.choices;
     // Someone may have lowered the limit for a reason.
-    if (knob == SettingKind::power_limit)
+    if (kind == SettingKind::power_limit)
       choices.max = std::max(state.actual.number_or(choices.max), choices.min);
-    const std::vector<double> spread = spread_over(knob, choices, steps);
+    const std::vector<double> spread = spaced_values(kind, choices, steps);
     return {spread.begin(), spread.end()};
   }
   std::set<double> values;
   for (const double wanted : list) {
-    const double nearest = state.choices->snap(knob, wanted);
-    if (nearest != wanted) warn(snap_notice(knob, wanted, nearest));
+    const double nearest = state.choices->snap(kind, wanted);
+    if (nearest != wanted) warn(snap_notice(kind, wanted, nearest));
     values.insert(nearest);
   }
   return values;
@@ -37,12 +36,26 @@ std::set<double> values_for(SettingKind knob, const std::vector<double>& list,
 
 }  // namespace
 
+std::vector<double> spaced_values(SettingKind kind, const AllowedValues& choices,
+                                  std::size_t count) {
+  std::vector<double> all = choices.allowed_steps();
+  if (!all.empty() && all.size() <= count) return all;
+  const double max = choices.cap.value_or(choices.max);
+  const double min = std::max(choices.min, max / 3);
+  std::set<double> chosen;
+  for (std::size_t step = 0; step < count; ++step) {
+    const double part = static_cast<double>(step) / static_cast<double>(count - 1);
+    chosen.insert(choices.snap(kind, std::lerp(min, max, part)));
+  }
+  return {chosen.begin(), chosen.end()};
+}
+
 std::vector<Trial> plan_trials(SweptValues lists, std::size_t steps, Lease& lease) {
   SettingValues asked;
-  for (const auto& [knob, list] : lists) asked[knob] = 0;
+  for (const auto& [kind, list] : lists) asked[kind] = 0;
   const std::vector<SettingState> states = lease.describe(asked);
-  const auto state_of = [&](SettingKind knob) -> const SettingState& {
-    return states.at(static_cast<std::size_t>(knob));
+  const auto state_of = [&](SettingKind kind) -> const SettingState& {
+    return states.at(static_cast<std::size_t>(kind));
   };
   if (lists.empty()) {
     const bool only_power =
@@ -50,14 +63,14 @@ std::vector<Trial> plan_trials(SweptValues lists, std::size_t steps, Lease& leas
     lists[only_power ? SettingKind::power_limit : SettingKind::gpu_clock] = {};
   }
   std::vector<SettingValues> settings{{}};
-  for (const auto& [knob, list] : lists) {
-    const std::set<double> values = values_for(knob, list, state_of(knob), steps);
-    if (settings.size() * values.size() > most_settings) {
+  for (const auto& [kind, list] : lists) {
+    const std::set<double> values = values_for(kind, list, state_of(kind), steps);
+    if (settings.size() * values.size() > max_settings) {
       throw Error(Failure::usage, "that is more than 1000 settings. List fewer");
     }
     for (const SettingValues& partial : std::exchange(settings, {})) {
       for (const double value : values | std::views::reverse)
-        settings.emplace_back(partial)[knob] = value;
+        settings.emplace_back(partial)[kind] = value;
     }
   }
   std::vector<Trial> trials(1);

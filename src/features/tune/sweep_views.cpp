@@ -1,10 +1,9 @@
-#include <algorithm>
-
 #include "features/tune/sweep_views.hpp"
 
 #include "features/report/views/summary_views.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
+#include "pipeline/formats/io/writing.hpp"
 #include "render/html_page.hpp"
 #include "render/table.hpp"
 
@@ -28,7 +27,7 @@ std::string change_cell(const Value& change) {
   return (*share > 0 ? "+" : "-") + text::format_fixed(100 * std::abs(*share), 1) + "%";
 }
 
-// The table's cells, the headings first. Settings that never ran are left out.
+// The first row has the headings. Settings that never ran are left out.
 using SweepRow = std::array<std::string, 7>;
 std::vector<SweepRow> sweep_rows(const Sweep& sweep, const Display& display) {
   std::vector<SweepRow> rows{{"Setting", "Runs", "Time", "", "Energy", "", ""}};
@@ -36,7 +35,7 @@ std::vector<SweepRow> sweep_rows(const Sweep& sweep, const Display& display) {
   for (const Trial& trial : sweep.trials) {
     if (trial.durations.empty()) continue;
     std::vector<std::string> marks(trial.flags.begin(), trial.flags.end());
-    if (&trial == best || sweep.is_on_front(trial))
+    if (&trial == best || sweep.is_pareto_optimal(trial))
       marks.insert(marks.begin(), &trial == best ? "best" : "Pareto");
     rows.push_back({trial.title(), std::to_string(trial.durations.size()),
                     estimate_cell(trial.duration(), "s", display),
@@ -46,7 +45,8 @@ std::vector<SweepRow> sweep_rows(const Sweep& sweep, const Display& display) {
   return rows;
 }
 
-void add_trial(const Sweep& sweep, const Trial& trial, JsonObject& object) {
+std::string trial_json(const Sweep& sweep, const Trial& trial) {
+  JsonObject object;
   for (const control::SettingInfo& info : control::setting_table) {
     const auto found = trial.setting.find(info.kind);
     object.add_json(info.name,
@@ -60,50 +60,38 @@ void add_trial(const Sweep& sweep, const Trial& trial, JsonObject& object) {
   object.add("sensor_error", Estimate::of(trial.sensor_errors).mean);
   object.add("slowdown", sweep.slowdown(trial));
   object.add("saving", sum(0.0, scaled(sweep.extra_energy(trial), -1)));
-  object.add_bool("pareto", sweep.is_on_front(trial));
+  object.add_bool("pareto", sweep.is_pareto_optimal(trial));
   object.add_json("flags", json_array(trial.flags, json_string));
+  return object.finish();
 }
 
 }  // namespace
 
 std::string sweep_text(const Sweep& sweep, const Display& display) {
   const std::vector<SweepRow> rows = sweep_rows(sweep, display);
-  std::vector<TableColumn> columns;
-  for (const std::string& heading : rows.front()) columns.push_back({heading, Align::right});
-  columns.front().align = columns.back().align = Align::left;
-  Table table{std::move(columns)};
+  Table table;
+  for (const std::string& heading : rows.front()) table.columns.push_back({heading, Align::right});
+  table.columns.front().align = table.columns.back().align = Align::left;
   for (std::size_t row = 1; row < rows.size(); ++row) {
     const Tone tone = rows[row].back().starts_with("best") ? Tone::good : Tone::plain;
-    std::vector<Line> cells;
-    for (const std::string& cell : rows[row]) cells.emplace_back(cell, tone);
-    table.rows.push_back(std::move(cells));
+    table.rows.push_back(mapped(rows[row], [&](const auto& cell) { return Line(cell, tone); }));
   }
   Line title("gwatt tune on " + sweep.title(), Tone::accent);
   title.add(sweep.simulated ? " (simulated)" : "", Tone::warning).add(": " + sweep.command);
-  std::string shown = title.render(display) + "\n";
-  shown += render(table.lines(), {SIZE_MAX, display.colour, display.unicode});
-  shown += '\n';
+  std::string shown = title.render(display) + "\n" + render_uncut(table.lines(), display) + "\n";
   Tone tone = Tone::strong;
   std::vector<std::string> sentences = sweep.verdict();
   sentences.push_back(sweep.basis());
-  for (const std::string& sentence : sentences) {
-    for (const std::string& piece : wrap(sentence, display.columns, 20))
-      shown += Line(piece, tone).render(display);
-    tone = Tone::plain;
-  }
+  for (const std::string& sentence : sentences)
+    shown +=
+        render(wrapped_lines(sentence, std::exchange(tone, Tone::plain), display, 20), display);
   return shown;
 }
 
 std::string sweep_json(const Sweep& sweep) {
-  const auto trial_json = [&](const Trial& trial) {
-    JsonObject object;
-    add_trial(sweep, trial, object);
-    return object.finish();
-  };
+  const auto json_of = [&](const Trial& trial) { return trial_json(sweep, trial); };
   const Trial* const best = sweep.recommended();
-  JsonObject object;
-  object.add("type", std::string("summary"));
-  object.add("version", summary_version);
+  JsonObject object = json_object({{"type", std::string("summary")}, {"version", summary_version}});
   object.add("command", sweep.command);
   object.add_json("gpus", json_array(sweep.gpus, text::format_number));
   object.add_bool("simulated", sweep.simulated);
@@ -114,8 +102,8 @@ std::string sweep_json(const Sweep& sweep) {
   constexpr std::array kinds{"run", "counter", "section"};
   object.add("part", std::string(kinds.at(static_cast<std::size_t>(part.kind))));
   object.add("part_name", part.kind == WorkingPart::Kind::run ? Value() : part.name);
-  object.add_json("settings", json_array(sweep.trials, trial_json));
-  object.add_json("recommendation", best != nullptr ? trial_json(*best) : "null");
+  object.add_json("settings", json_array(sweep.trials, json_of));
+  object.add_json("recommendation", best != nullptr ? json_of(*best) : "null");
   object.add_json("verdict", json_array(sweep.verdict(), json_string));
   return object.finish();
 }

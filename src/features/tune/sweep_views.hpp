@@ -1,6 +1,6 @@
+// Renders the result of `gwatt tune` as text, JSON or a page.
 #pragma once
 
-#include <array>
 #include <string>
 
 #include "features/tune/sweep.hpp"
@@ -11,7 +11,7 @@ namespace gwatt::app {
 std::string sweep_text(const Sweep& sweep, const Display& display);
 std::string sweep_json(const Sweep& sweep);
 
-/// The HTML page: the verdict, a chart of energy against time, and the table.
+/// The page has the verdict, a chart of energy against time, and the table.
 std::string sweep_page(const Sweep& sweep);
 
 }  // namespace gwatt::app

@@ -1,6 +1,5 @@
 #include "features/tune/tune.hpp"
 
-#include <algorithm>
 #include <numeric>
 #include <random>
 #include <thread>
@@ -13,12 +12,13 @@
 #include "lib/monitor/demo_job.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
+#include "render/cells.hpp"
 #include "render/console.hpp"
 
 namespace gwatt::app {
 namespace {
 
-// On a terminal it is one line, which the command's own output pushes down.
+// On a terminal the progress is one line, which the command's own output pushes down.
 void show_progress(std::size_t done, std::size_t all, os::Instant begun, const std::string& what) {
   const Display display = detect_display(STDERR_FILENO);
   const double share = static_cast<double>(done) / static_cast<double>(all);
@@ -34,9 +34,7 @@ void show_progress(std::size_t done, std::size_t all, os::Instant begun, const s
 }
 
 std::vector<int> indices_of(const control::Lease& lease) {
-  std::vector<int> indices;
-  for (const control::ControlledGpu& device : lease.devices()) indices.push_back(device.gpu);
-  return indices;
+  return mapped(lease.devices(), &control::ControlledGpu::gpu);
 }
 
 class TrialRunner {
@@ -49,20 +47,21 @@ class TrialRunner {
         lease_(lease) {
     // The command is on no GPU of --demo, so the tuned ones count whole.
     is_demo_ = has_simulated_processes(source_.settings);
-    source_.gpus = is_demo_ ? std::optional(gpu_list(lease)) : std::nullopt;
-    launcher.run_as_caller_of_sudo();
-    launcher.send_output_to_standard_error();
+    source_.gpus.reset();
+    if (is_demo_) source_.gpus = text::join(mapped(indices_of(lease), text::format_number), ",");
+    launcher.run_as_sudo_user();
+    launcher.redirect_stdout_to_stderr();
   }
 
-  /// The status to end with, if the run failed, was interrupted or was on other GPUs. Then, as for
-  /// a run that does not count, the trial is unchanged.
+  /// Returns the exit status if the run failed, was interrupted or was on other GPUs. The trial is
+  /// then unchanged, as it is for a run that does not count.
   std::optional<int> run(Sweep& sweep, Trial& trial, bool counts) {
     const bool is_reached = lease_.hold(trial.setting).empty();
-    // The sensors still tell of the last setting.
+    // The sensors lag, and still show the last setting.
     const os::Instant settled = os::Clock::now() + 2 * energy::SamplePacer::settling_time;
-    std::unique_ptr<CommandWatch> watch;
-    launcher.act_as_commands_user(
-        [&] { watch = std::make_unique<CommandWatch>(program_, plan_.command); });
+    std::unique_ptr<CommandMonitor> watch;
+    launcher.with_command_euid(
+        [&] { watch = std::make_unique<CommandMonitor>(program_, plan_.command); });
     RunSampler sampler(source_, std::move(watch), {.tuned_gpus = indices_of(lease_)});
     std::this_thread::sleep_until(settled);
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;
@@ -94,13 +93,6 @@ class TrialRunner {
   Launcher launcher;
 
  private:
-  static std::string gpu_list(const control::Lease& lease) {
-    std::vector<std::string> indices;
-    for (const control::ControlledGpu& device : lease.devices())
-      indices.push_back(std::to_string(device.gpu));
-    return text::join(indices, ",");
-  }
-
   SourceOptions source_;
   const TunePlan& plan_;
   std::string program_;
@@ -118,7 +110,7 @@ std::vector<std::size_t> shuffled_order(std::size_t trials, std::size_t rounds) 
   std::iota(round.begin(), round.end(), 0);
   for (std::size_t done = 0; done < rounds; ++done) {
     std::shuffle(round.begin() + (done == 0 ? 1 : 0), round.end(), random);
-    order.insert(order.end(), round.begin(), round.end());
+    append_all(order, round);
   }
   return order;
 }
@@ -126,34 +118,30 @@ std::vector<std::size_t> shuffled_order(std::size_t trials, std::size_t rounds) 
 class SweepFiles {
  public:
   explicit SweepFiles(const TunePlan& plan) {
-    refuse_shared_outputs({plan.summary, plan.html});
+    check_distinct_outputs({plan.summary, plan.html});
     if (plan.summary) json_.emplace(*plan.summary, ResultFile::Format::json, plan.force);
     if (plan.html) page_.emplace(*plan.html, ResultFile::Format::page, plan.force);
   }
 
-  /// Plain files are also written on the way, so that not even SIGKILL loses a finished run.
-  /// A failure is told, and costs neither the other file nor the sweep.
+  /// Plain files are also written after each run, so that not even SIGKILL loses one. A failure is
+  /// reported, and stops neither the other file nor the sweep.
   bool write(const Sweep& sweep, bool is_last) {
-    bool is_whole = true;
-    if (json_ && (is_last || !json_->may_block()))
-      is_whole = write(*json_, sweep_json(sweep) + "\n");
-    if (page_ && (is_last || !page_->may_block()))
-      is_whole = write(*page_, sweep_page(sweep)) && is_whole;
-    return is_whole;
+    bool is_written = true;
+    const auto write_to = [&](const std::optional<ResultFile>& file, const auto& content) {
+      try {
+        if (file && (is_last || !file->may_block())) file->write(content(sweep));
+      } catch (const Error& error) {
+        if (reported_.insert(error.what()).second) warn_of(error);
+        is_written = false;
+      }
+    };
+    write_to(json_, [](const Sweep& all) { return sweep_json(all) + "\n"; });
+    write_to(page_, sweep_page);
+    return is_written;
   }
 
  private:
-  bool write(const ResultFile& file, const std::string& content) {
-    try {
-      file.write(content);
-      return true;
-    } catch (const Error& error) {
-      if (told_.insert(error.what()).second) warn_of(error);
-      return false;
-    }
-  }
-
-  std::set<std::string> told_;
+  std::set<std::string> reported_;
   std::optional<ResultFile> json_, page_;
 };
 
@@ -211,7 +199,7 @@ int tune(const SourceOptions& source, const TunePlan& plan) {
           plan.json ? sweep_json(sweep) + "\n" : sweep_text(sweep, detect_display()), status);
     }
   }
-  runner.launcher.die_of_ctrl_c(status);
+  runner.launcher.reraise_ctrl_c(status);
   return status;
 }
 

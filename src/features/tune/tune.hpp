@@ -1,7 +1,7 @@
 // `gwatt tune`: runs a command at each setting of a sweep, and delivers the result.
 #pragma once
 
-#include "features/tune/sweep_plan.hpp"
+#include "features/tune/sweep.hpp"
 #include "pipeline/origins/origin.hpp"
 
 namespace gwatt::app {
@@ -10,7 +10,7 @@ struct TunePlan {
   std::vector<std::string> command;
   SweptValues values;
   std::size_t steps, rounds, warm_ups;  ///< `steps` is how many values `auto` tries.
-  double max_slowdown;                  ///< As a share of 1.
+  double max_slowdown;                  ///< The slowdown is a share of 1.
   std::optional<std::string> summary, html, part;
   bool json, force, overrides;
 };

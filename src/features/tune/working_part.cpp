@@ -1,7 +1,5 @@
 #include "features/tune/working_part.hpp"
 
-#include <algorithm>
-
 #include "lib/model/error.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/progress/counter_rate.hpp"
@@ -12,7 +10,7 @@ namespace {
 struct PartCandidate {
   WorkingPart part;
   double seconds = 0;
-  double watts = 0;  ///< The job's on its GPUs.
+  double watts = 0;  ///< This is the job's mean power on its GPUs.
 };
 
 bool is_named_like_setup(const std::string& name) {
@@ -23,7 +21,8 @@ bool is_named_like_setup(const std::string& name) {
          !text::contains(lower, "workload");
 }
 
-std::vector<PartCandidate> counters_in(const Summary& summary) {
+// Returns the counters that moved, and then the sections.
+std::vector<PartCandidate> parts_of(const Summary& summary) {
   std::vector<PartCandidate> candidates;
   for (const CounterSummary& counter : summary.counters) {
     const double total = counter.total.number_or(0);
@@ -33,12 +32,6 @@ std::vector<PartCandidate> counters_in(const Summary& summary) {
                           total / rate,
                           counter.energy.energy.number_or(0) * rate});
   }
-  return candidates;
-}
-
-std::vector<PartCandidate> sections_in(const Summary& summary) {
-  std::vector<PartCandidate> candidates;
-  candidates.reserve(summary.sections.size());
   for (const SectionSummary& section : summary.sections) {
     candidates.push_back({{WorkingPart::Kind::section, section.name},
                           section.measurement.duration.number_or(0),
@@ -47,8 +40,8 @@ std::vector<PartCandidate> sections_in(const Summary& summary) {
   return candidates;
 }
 
-// The longest of those whose power is near the highest, and a counter if there is one. A mere
-// moment sets no standard.
+// Returns the longest of the parts whose power is near the highest, and prefers a counter. Very
+// short parts are ignored.
 std::optional<WorkingPart> busiest_of(std::vector<PartCandidate> candidates) {
   std::erase_if(candidates, [](const PartCandidate& one) {
     return is_named_like_setup(one.part.name) ||
@@ -68,24 +61,18 @@ std::optional<WorkingPart> busiest_of(std::vector<PartCandidate> candidates) {
 }  // namespace
 
 WorkingPart WorkingPart::find(const Summary& summary) {
-  std::vector<PartCandidate> candidates = counters_in(summary);
-  append_all(candidates, sections_in(summary));
-  return busiest_of(std::move(candidates)).value_or(WorkingPart());
+  return busiest_of(parts_of(summary)).value_or(WorkingPart());
 }
 
 WorkingPart WorkingPart::named(const std::string& name, const Summary& summary) {
-  std::vector<PartCandidate> candidates = counters_in(summary);
-  append_all(candidates, sections_in(summary));
+  std::vector<PartCandidate> candidates = parts_of(summary);
   candidates.push_back({{Kind::run, "run"}});
-  std::vector<std::string> names;
-  for (const PartCandidate& one : candidates) {
-    if (one.part.name == name) return one.part;
-    names.push_back(one.part.name);
-  }
+  const auto name_of_part = [](const PartCandidate& one) { return one.part.name; };
+  if (const auto* const found = find_by(candidates, name, name_of_part)) return found->part;
   throw Error(Failure::usage,
               "the command has no section '" + name +
                   "', nor a counter of that name that moves. --part takes one of these:",
-              std::move(names));
+              mapped(candidates, name_of_part));
 }
 
 WorkingPart::Cost WorkingPart::cost_in(const Summary& summary) const {
@@ -94,11 +81,11 @@ WorkingPart::Cost WorkingPart::cost_in(const Summary& summary) const {
   };
   if (kind == Kind::run) return cost_of(summary.measurement);
   if (kind == Kind::section) {
-    const auto section = std::ranges::find(summary.sections, name, &SectionSummary::name);
-    return section != summary.sections.end() ? cost_of(section->measurement) : Cost();
+    const auto section = find_by(summary.sections, name, &SectionSummary::name);
+    return section != nullptr ? cost_of(section->measurement) : Cost();
   }
-  const auto counter = std::ranges::find(summary.counters, name, &RunCounter::name);
-  if (counter == summary.counters.end() || !counter->is_timed) return {};
+  const auto counter = find_by(summary.counters, name, &RunCounter::name);
+  if (counter == nullptr || !counter->is_timed) return {};
   const auto for_all = [&](const Value& each) { return rounded(scaled(each, units), 1e6); };
   return {for_all(per(1.0, counter->rate.number_or(0))),
           {for_all(counter->widest.energy), for_all(counter->widest.error)}};

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "features/report/summary.hpp"
-#include "render/cells.hpp"
 
 namespace gwatt::app {
 
@@ -15,25 +13,25 @@ struct WorkingPart {
 
   struct Cost {
     Value duration;
-    energy::EnergyTotal energy;  ///< The widest that can be read.
+    energy::EnergyTotal energy;  ///< This is the energy of the widest scope that can be read.
   };
 
   Kind kind = Kind::run;
   std::string name = {};
-  double units = 0;  ///< A counter's, in the run that it was found in.
+  double units = 0;  ///< This is a counter's total in the run that it was found in.
 
-  /// The counter, or else the section, in which the GPU worked hardest and longest. Failing both,
-  /// the whole run.
+  /// Returns the counter, or else the section, in which the GPU worked hardest and longest. Without
+  /// either, it returns the whole run.
   static WorkingPart find(const Summary& summary);
 
-  /// The counter or the section of that name, or the whole for `run`. Throws Error.
+  /// Returns the counter or the section of that name, or the whole run for `run`. Throws Error.
   static WorkingPart named(const std::string& name, const Summary& summary);
 
-  /// Absent in a run that lacks the part. A counter's is for `units`, so that runs that count for a
-  /// fixed time can be compared.
+  /// The cost is absent if the run lacks the part. A counter's cost is scaled to `units`, so that
+  /// runs of a fixed length can be compared.
   [[nodiscard]] Cost cost_in(const Summary& summary) const;
 
-  /// Such as `the section train`.
+  /// Returns a text such as `the section train`.
   [[nodiscard]] std::string in_words() const;
 };
 

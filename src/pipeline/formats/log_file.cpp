@@ -1,18 +1,14 @@
 #include "pipeline/formats/log_file.hpp"
 
-#include <algorithm>
-#include <utility>
-
 #include "lib/text/strings.hpp"
-#include "pipeline/formats/log_reader.hpp"
 #include "pipeline/formats/nvidia_smi/csv_columns.hpp"
 
 namespace gwatt::app {
 namespace {
 
-// Room for a shell's prompt, a login banner or a spreadsheet's title.
-constexpr std::size_t longest_preamble = 1000;
-constexpr std::size_t most_records = 50'000;
+// This leaves room for a shell's prompt, a login banner or a spreadsheet's title.
+constexpr std::size_t max_preamble_lines = 1000;
+constexpr std::size_t max_records = 50'000;
 
 std::size_t count_listed(const Snapshot& snapshot) {
   std::size_t count = snapshot.host.rails.size() + snapshot.host.sensors.size();
@@ -23,7 +19,7 @@ std::size_t count_listed(const Snapshot& snapshot) {
 std::unique_ptr<LogReader> open_by_content(LineReader& lines, const Warn& warn) {
   std::size_t first_text = 0;
   bool is_too_wide = false;
-  while (lines.line_number() <= longest_preamble) {
+  while (lines.line_number() <= max_preamble_lines) {
     const auto line = lines.next();
     if (!line) break;
     const std::string_view content = text::trim(*line);
@@ -42,17 +38,15 @@ std::unique_ptr<LogReader> open_by_content(LineReader& lines, const Warn& warn) 
     if (smi::is_csv_header(*line)) return from_this_line(smi::read_csv);
     const auto separates = [](char one) { return one == ',' || one == ';' || one == '\t'; };
     is_too_wide = is_too_wide ||
-                  std::cmp_greater_equal(std::ranges::count_if(*line, separates), smi::most_cells);
+                  std::cmp_greater_equal(std::ranges::count_if(*line, separates), smi::max_cells);
   }
   std::string cause = first_text == 0 ? "the file is empty" : "this is no log that gwatt knows";
   if (is_too_wide) cause += ", or it has more columns than the limit of 4096";
-  if (lines.line_number() > longest_preamble) cause += ", as far as its first 1000 lines show";
-  throw Error(Failure::failed,
-              lines.locate(
-                  first_text,
-                  cause + ". It reads recordings, and the output of `gwatt stat`, of "
-                          "`nvidia-smi -q -x`, of `nvidia-smi "
-                          "--query-gpu=... --format=csv` with its header line, and of tegrastats"));
+  if (lines.line_number() > max_preamble_lines) cause += ", as far as its first 1000 lines show";
+  cause +=
+      ". It reads recordings, and the output of `gwatt stat`, of `nvidia-smi -q -x`, of "
+      "`nvidia-smi --query-gpu=... --format=csv` with its header line, and of tegrastats";
+  throw lines.error_at(first_text, cause);
 }
 
 }  // namespace
@@ -62,7 +56,7 @@ LogFile::LogFile(const std::string& path, Warn warn)
 
 std::optional<Tick> LogFile::next() {
   std::optional<Tick> tick = log_->next();
-  if (tick && count_listed(tick->snapshot) > most_records) {
+  if (tick && count_listed(tick->snapshot) > max_records) {
     throw lines_.error(
         "the snapshot has more processes, instances and sensors than the limit of 50,000. Remove "
         "some");

@@ -10,10 +10,10 @@ class LogFile {
   /// `-` is standard input. Throws Error.
   LogFile(const std::string& path, Warn warn);
 
-  /// As LogReader's.
+  /// See LogReader::next.
   std::optional<Tick> next();
 
-  /// From 0 to 1; absent for a pipe.
+  /// Returns a share from 0 to 1, or nothing for a pipe.
   [[nodiscard]] std::optional<double> share_read() const { return lines_.share_read(); }
 
  private:

@@ -1,7 +1,5 @@
 #include "pipeline/formats/log_reader.hpp"
 
-#include <algorithm>
-
 #include "lib/text/strings.hpp"
 
 namespace gwatt::app {
@@ -11,9 +9,9 @@ bool is_shell_noise(std::string_view line) {
   const auto has = [&](std::string_view part) { return text::contains(line, part); };
   const bool prompt = has("$ ") || has("# ") || has("❯") || has("─") || line.starts_with("PS ") ||
                       line.ends_with('$') || line.ends_with('#') || line.ends_with('>');
-  const bool farewell = line == "^C" || line == "exit" || line == "logout" ||
-                        line.starts_with("Script ") || line.starts_with("Connection to ");
-  return line.empty() || prompt || farewell ||
+  const bool is_session_end = line == "^C" || line == "exit" || line == "logout" ||
+                              line.starts_with("Script ") || line.starts_with("Connection to ");
+  return line.empty() || prompt || is_session_end ||
          (line.starts_with('#') && !line.starts_with("#N/A")) || has("--query-gpu");
 }
 

@@ -10,14 +10,50 @@ namespace {
 /// A selection among a file's snapshots, whose GPUs may come, go and change places.
 class FileSelection {
  public:
-  explicit FileSelection(const GpuSelection& selection);
+  explicit FileSelection(const GpuSelection& selection) {
+    for (GpuSelection& one : selection.each_entry()) entries_.push_back({std::move(one), {}, {}});
+  }
 
-  /// Removes the other GPUs and their events. False if a named GPU is absent and no other is left.
-  /// Throws Error if an entry matches several.
-  bool filter(Tick& tick);
+  /// Removes the other GPUs and their events. Returns false if a named GPU is absent and no other
+  /// is left. Throws Error if an entry matches several.
+  bool filter(Tick& tick) {
+    Snapshot& snapshot = tick.snapshot;
+    std::set<int> kept;
+    bool all_matched = true;
+    for (Entry& entry : entries_) {
+      try {
+        const std::vector<int>& match =
+            entry.last_match.emplace(entry.selection.resolve(snapshot.gpus));
+        kept.insert(match.begin(), match.end());
+      } catch (const Error& error) {
+        if (error.failure() != Failure::absent) throw;
+        all_matched = false;
+        if (!entry.first_mismatch) entry.first_mismatch = error;
+        if (!entry.last_match) continue;
+        // A failing GPU may not tell its UUID, and is the same one still.
+        for (const Gpu& gpu : snapshot.gpus) {
+          if (!gpu[GpuField::uuid].present() && contains(*entry.last_match, gpu.index())) {
+            kept.insert(gpu.index());
+          }
+        }
+      }
+    }
+    std::erase_if(snapshot.gpus, [&](const Gpu& gpu) { return !kept.contains(gpu.index()); });
+    std::erase_if(snapshot.events,
+                  [&](const XidEvent& event) { return !kept.contains(event.gpu); });
+    for (RunEvent& event : tick.run_events) {
+      if (auto* const sample = std::get_if<PowerSample>(&event))
+        std::erase_if(sample->gpus, [&](const GpuSample& gpu) { return !kept.contains(gpu.gpu); });
+    }
+    return all_matched || !kept.empty();
+  }
 
-  /// Why an entry has matched nothing so far.
-  [[nodiscard]] std::optional<Error> unmatched() const;
+  /// Returns why an entry has matched nothing so far.
+  [[nodiscard]] std::optional<Error> unmatched() const {
+    const auto entry =
+        std::ranges::find_if(entries_, [](const Entry& one) { return !one.last_match; });
+    return entry != entries_.end() ? entry->first_mismatch : std::nullopt;
+  }
 
  private:
   struct Entry {
@@ -28,48 +64,6 @@ class FileSelection {
 
   std::vector<Entry> entries_;
 };
-
-FileSelection::FileSelection(const GpuSelection& selection) {
-  for (GpuSelection& one : selection.each_entry()) entries_.push_back({std::move(one), {}, {}});
-}
-
-bool FileSelection::filter(Tick& tick) {
-  Snapshot& snapshot = tick.snapshot;
-  std::set<int> kept;
-  bool all_matched = true;
-  for (Entry& entry : entries_) {
-    try {
-      const std::vector<int>& match =
-          entry.last_match.emplace(entry.selection.resolve(snapshot.gpus));
-      kept.insert(match.begin(), match.end());
-    } catch (const Error& error) {
-      if (error.failure() != Failure::absent) throw;
-      all_matched = false;
-      if (!entry.first_mismatch) entry.first_mismatch = error;
-      if (!entry.last_match) continue;
-      // A failing GPU may not tell its UUID, and is the same one still.
-      for (const Gpu& gpu : snapshot.gpus) {
-        if (!gpu[GpuField::uuid].present() && contains(*entry.last_match, gpu.index())) {
-          kept.insert(gpu.index());
-        }
-      }
-    }
-  }
-  std::erase_if(snapshot.gpus, [&](const Gpu& gpu) { return !kept.contains(gpu.index()); });
-  std::erase_if(snapshot.events, [&](const XidEvent& event) { return !kept.contains(event.gpu); });
-  for (RunEvent& event : tick.run_events) {
-    if (auto* const sample = std::get_if<PowerSample>(&event))
-      std::erase_if(sample->gpus, [&](const GpuSample& gpu) { return !kept.contains(gpu.gpu); });
-  }
-  return all_matched || !kept.empty();
-}
-
-std::optional<Error> FileSelection::unmatched() const {
-  for (const Entry& entry : entries_) {
-    if (!entry.last_match) return entry.first_mismatch;
-  }
-  return std::nullopt;
-}
 
 void take_counters_from_run_events(Tick& tick) {
   for (const RunEvent& event : tick.run_events) {

@@ -18,7 +18,7 @@ class MachineOrigin : public Origin {
 
   Snapshot sample(const Query& query) { return monitor_.sample(for_chosen_gpus(query)); }
 
-  /// See Monitor::usable_gpus. Absent too if CUDA_VISIBLE_DEVICES is not set.
+  /// See Monitor::usable_gpus. This also returns nothing if CUDA_VISIBLE_DEVICES is not set.
   std::optional<std::vector<int>> usable_gpus();
 
  private:

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <set>
+
 #include "lib/monitor/selection.hpp"
 #include "lib/monitor/settings.hpp"
 #include "pipeline/tick.hpp"
@@ -15,17 +16,17 @@ struct SourceOptions {
   std::optional<std::string> gpus;
   std::optional<std::string> from;
 
-  /// A path by which --from can be opened again; absent for a pipe or the like.
+  /// Returns a path by which --from can be opened again, or nothing for a pipe or the like.
   [[nodiscard]] std::optional<std::string> plain_file() const;
 };
 
-/// The GPUs of --gpu, for a command that acts on this machine. Throws Error under --from.
+/// Returns the GPUs of --gpu, for a command that acts on this machine. Throws Error under --from.
 std::optional<GpuSelection> live_selection(const SourceOptions& options);
 
-/// For one thread at a time. Its functions throw Error.
+/// An Origin is for one thread at a time. Its functions throw Error.
 class Origin {
  public:
-  /// `warn` hears what the user should know. Without it, nobody does.
+  /// `warn` receives the warnings for the user. Without it, they are dropped.
   explicit Origin(Warn warn = {}) : warn_(warn ? std::move(warn) : [](const std::string&) {}) {}
   virtual ~Origin() = default;
 
@@ -35,16 +36,16 @@ class Origin {
   /// Makes the next tick of that query complete, where that takes an earlier reading.
   virtual void warm_up(const Query& /*query*/) {}
 
-  /// Absent at the end. The tick may have more fields than the query asks for.
+  /// Returns nothing at the end. The tick may have more fields than the query asks for.
   virtual std::optional<Tick> next(const Query& query) = 0;
 
-  /// From 0 to 1, where that is known.
+  /// Returns a share from 0 to 1, if that is known.
   [[nodiscard]] virtual std::optional<double> share_read() const { return std::nullopt; }
 
-  /// The cause and the remedy, for a snapshot without GPUs.
+  /// Returns the cause and the remedy for a snapshot without GPUs.
   [[nodiscard]] virtual std::string why_no_gpu(const Snapshot& /*empty*/) const { return "no GPU"; }
 
-  /// A live snapshot, or else the last one.
+  /// Returns a new snapshot of a live origin, or the last snapshot of any other.
   Snapshot latest(const Query& query);
 
   /// Warns of a snapshot's Xids, and once each of its notices or its lack of GPUs.

@@ -1,8 +1,5 @@
 // The counters and gauges of every running job of the metrics library that this user may read.
-#include <sys/stat.h>
-
 #include <numeric>
-#include <set>
 
 #include "lib/metrics/jobs.hpp"
 #include "lib/metrics/launch.hpp"
@@ -12,9 +9,9 @@
 namespace gwatt::app {
 namespace {
 
-constexpr std::size_t most_counters = 100, most_figures = 200;
+constexpr std::size_t max_counters = 100, max_gauges = 200;
 
-// A worker's PID is its own claim, so it counts only for a process of the same user.
+// A worker reports its own PID, which is trusted only if the process is the same user's.
 bool belongs_to(unsigned pid, uid_t user) {
   struct stat status{};
   return stat(proc_directory(pid).c_str(), &status) == 0 && status.st_uid == user;
@@ -22,22 +19,22 @@ bool belongs_to(unsigned pid, uid_t user) {
 
 GaugeReading gauge_of(const metrics::JobMetrics& job, const metrics::MetricDefinition& definition,
                       const metrics::SeriesRow& row) {
-  GaugeReading figure{definition.name + (row.labels.empty() ? "" : "{" + row.labels + "}"),
-                      row.text};
+  GaugeReading gauge{definition.name + (row.labels.empty() ? "" : "{" + row.labels + "}"),
+                     row.text};
   if (const auto worker = job.workers.find(row.worker_slot.value_or(0));
       worker != job.workers.end()) {
-    figure.pid = static_cast<unsigned>(worker->second.process.pid);
+    gauge.pid = static_cast<unsigned>(worker->second.process.pid);
   }
-  if (definition.kind == metrics::MetricKind::string_gauge) return figure;
+  if (definition.kind == metrics::MetricKind::string_gauge) return gauge;
   const metrics::Word64 word = row.totals.front();
   if (definition.kind == metrics::MetricKind::bool_gauge) {
-    figure.value = std::string(word != 0 ? "true" : "false");
+    gauge.value = std::string(word != 0 ? "true" : "false");
   } else {
-    figure.value = definition.kind == metrics::MetricKind::gauge
-                       ? metrics::as_double(word)
-                       : static_cast<double>(static_cast<std::int64_t>(word));
+    gauge.value = definition.kind == metrics::MetricKind::gauge
+                      ? metrics::as_double(word)
+                      : static_cast<double>(static_cast<std::int64_t>(word));
   }
-  return figure;
+  return gauge;
 }
 
 // Counters and samplers are summed over their labels.
@@ -53,17 +50,17 @@ void add_metric(const metrics::JobMetrics& job, const metrics::MetricTable& tabl
           row.totals.begin(), row.totals.end() - (is_counter ? 0 : 1), count,
           [](double so_far, metrics::Word64 word) { return so_far + static_cast<double>(word); });
       total += metrics::as_double(row.totals.back());
-    } else if (program.gauges.size() < most_figures) {
+    } else if (program.gauges.size() < max_gauges) {
       program.gauges.push_back(gauge_of(job, definition, row));
     }
   }
-  if (is_counter && program.counters.size() < most_counters) {
-    const auto seats = job.workers_by_counter.find(definition.name);
+  if (is_counter && program.counters.size() < max_counters) {
+    const auto workers = job.workers_by_counter.find(definition.name);
     program.counters.push_back(
         {definition.name, count,
-         seats != job.workers_by_counter.end() ? static_cast<double>(seats->second) : 0});
+         workers != job.workers_by_counter.end() ? static_cast<double>(workers->second) : 0});
   }
-  if (definition.kind == metrics::MetricKind::sampler && program.gauges.size() < most_figures) {
+  if (definition.kind == metrics::MetricKind::sampler && program.gauges.size() < max_gauges) {
     program.gauges.push_back({definition.name + " count", count});
     program.gauges.push_back(
         {definition.name + " mean", count > 0 ? Value(total / count) : Value()});
@@ -79,7 +76,7 @@ std::vector<JobCounters> read_programs() {
     JobCounters& program = programs.emplace_back();
     program.id = std::to_string(job.user) + " " + job.name;
     program.name = job.name;
-    for (const auto& [seat, worker] : job.workers) {
+    for (const auto& [slot, worker] : job.workers) {
       const auto pid = static_cast<unsigned>(worker.process.pid);
       if (metrics::liveness_of(worker.process) != metrics::Liveness::running ||
           !belongs_to(pid, job.user))

@@ -1,14 +1,13 @@
 #include "pipeline/progress/counter_rate.hpp"
 
-#include <algorithm>
-
 #include "lib/text/strings.hpp"
 
 namespace gwatt::app {
 namespace {
 
-constexpr double window_seconds = 30, longest_first_step = 600;
-constexpr double finest_step = 0.5;  // Bounds the changes that are kept, however fast the ticks.
+constexpr double window_seconds = 30, max_first_step_seconds = 600;
+constexpr double min_change_spacing =
+    0.5;  // Bounds the changes that are kept, however fast the ticks.
 
 }  // namespace
 
@@ -19,7 +18,7 @@ bool counts_time(const std::string& name) {
          std::ranges::any_of(std::array{"time", "sec", "secs", "_us", "_ms", "_ns"}, ends_in);
 }
 
-void CounterRate::add(double time, double total, const EnergySpent& spent, double workers) {
+void CounterRate::add(double time, double total, const RunningEnergy& spent, double workers) {
   workers_ = workers;
   if (!unchanged_since_ || total < total_) {
     changes_.clear();
@@ -29,15 +28,15 @@ void CounterRate::add(double time, double total, const EnergySpent& spent, doubl
       pace_ = {};
     } else {
       const Change& last = changes_.back();
-      const StepPace::Verdict verdict =
+      const StepPace::WaitKind wait_kind =
           pace_.add({time - last.time, spent.joules - last.spent.joules}, workers);
-      if (verdict == StepPace::Verdict::pause) changes_.clear();
-      if (verdict == StepPace::Verdict::doubtful) doubted_until_ = time;
-      if (verdict == StepPace::Verdict::doubted_was_pause)
-        std::erase_if(changes_, [&](const Change& one) { return one.time < doubted_until_; });
+      if (wait_kind == StepPace::WaitKind::pause) changes_.clear();
+      if (wait_kind == StepPace::WaitKind::uncertain) uncertain_until_ = time;
+      if (wait_kind == StepPace::WaitKind::uncertain_was_pause)
+        std::erase_if(changes_, [&](const Change& one) { return one.time < uncertain_until_; });
     }
     const std::size_t count = changes_.size();
-    if (count >= 2 && changes_.back().time - changes_[count - 2].time < finest_step) {
+    if (count >= 2 && changes_.back().time - changes_[count - 2].time < min_change_spacing) {
       changes_.pop_back();
     }
     changes_.push_back({time, total, spent});
@@ -50,7 +49,7 @@ void CounterRate::add(double time, double total, const EnergySpent& spent, doubl
 
 bool CounterRate::has_stopped() const {
   const double still = time_ - unchanged_since_.value_or(time_);
-  if (changes_.size() < 2) return still > longest_first_step;
+  if (changes_.size() < 2) return still > max_first_step_seconds;
   return pace_.is_overdue(still);
 }
 
@@ -61,7 +60,7 @@ Value CounterRate::per_second() const {
          (changes_.back().time - changes_.front().time);
 }
 
-Value CounterRate::joules_each() const {
+Value CounterRate::joules_per_unit() const {
   if (has_stopped()) return {};
   if (changes_.size() < 2) return Reason::pending;
   const Change& first = changes_.front();

@@ -1,4 +1,4 @@
-// How fast a program's own counters grow, and what each unit costs.
+// Computes how fast a program's own counters grow, and the energy of each unit.
 #pragma once
 
 #include <deque>
@@ -11,11 +11,11 @@
 
 namespace gwatt::app {
 
-/// Whether a counter's name says that it adds up time, as a timer's does, rather than work.
+/// Returns whether a counter's name says that it adds up time, as a timer does, rather than work.
 bool counts_time(const std::string& name);
 
-/// What a job's processes have drawn so far.
-struct EnergySpent {
+/// The energy that a job's processes have drawn so far.
+struct RunningEnergy {
   double joules = 0;
   std::size_t unknown_ticks = 0;
 
@@ -29,26 +29,26 @@ struct EnergySpent {
 /// still has its true rate.
 class CounterRate {
  public:
-  void add(double time, double total, const EnergySpent& spent, double workers = 1);
+  void add(double time, double total, const RunningEnergy& spent, double workers = 1);
 
   [[nodiscard]] double total() const { return total_; }
   [[nodiscard]] double workers() const { return workers_; }
-  /// `pending` until it has changed twice; 0 once it has stopped.
+  /// The rate is `pending` until the counter has changed twice, and 0 once it has stopped.
   [[nodiscard]] Value per_second() const;
-  [[nodiscard]] Value joules_each() const;
+  [[nodiscard]] Value joules_per_unit() const;
 
  private:
   struct Change {
     double time;
     double total;
-    EnergySpent spent;
+    RunningEnergy spent;
   };
 
   [[nodiscard]] bool has_stopped() const;
 
   std::deque<Change> changes_;
   StepPace pace_;
-  double doubted_until_ = 0;
+  double uncertain_until_ = 0;
   double workers_ = 1;
   double total_ = 0;
   double time_ = 0;
@@ -59,11 +59,12 @@ struct JobRates {
   std::string name;
   std::map<std::string, CounterRate> counters;
   std::vector<GaugeReading> gauges;
-  EnergySpent spent;
+  RunningEnergy spent;
 
   void add(JobCounters reading, double time);
 
-  /// Work before time, one that grows before one that stands, then the largest. Null for none.
+  /// Returns the most telling counter, or null if there is none. It prefers work to time, then a
+  /// growing counter to a still one, and then the largest.
   [[nodiscard]] const std::pair<const std::string, CounterRate>* main_counter() const;
 };
 

@@ -10,14 +10,17 @@ namespace gwatt::app {
 
 /// Whose counters are wanted.
 struct CounterScope {
-  JobProcesses* job = nullptr;  ///< One job's, for `run`; null for all that the user may see.
-  std::optional<std::string> program = {};  ///< The job's program, if gwatt is about to start it.
+  /// This is one job's processes for `run`, or null for every job that the user may see.
+  JobProcesses* job = nullptr;
+  /// Names the job's program, if gwatt is about to start it.
+  std::optional<std::string> program = {};
 };
 
 /// A SectionEdge, with its time on the monotonic clock.
 using LiveSectionEdge = metrics::JobWatch::SectionBoundary;
 
-/// For one thread at a time. Only `read` is needed; the rest serve a source that follows one job.
+/// A CounterSource is for one thread at a time. Only `read` is required; the other functions serve
+/// a source that follows one job.
 class CounterSource {
  public:
   virtual ~CounterSource() = default;
@@ -25,24 +28,25 @@ class CounterSource {
   /// `top` calls it about once a second, and `run` twenty times.
   virtual std::vector<JobCounters> read() = 0;
 
-  /// What makes the counters or the sections incomplete, as sentences for the user.
+  /// Returns sentences for the user on what makes the counters or the sections incomplete.
   [[nodiscard]] virtual std::vector<std::string> problems() const { return {}; }
 
-  /// Whether counts have gone missing, so that the totals are too low.
+  /// Returns whether counts have gone missing, so that the totals are too low.
   [[nodiscard]] virtual bool has_lost_counts() const { return false; }
 
-  /// NAME=VALUE entries for the environment of the job's command. `gpus` are from before it starts.
+  /// Returns NAME=VALUE entries for the job's environment. `gpus` were read before its command
+  /// starts.
   [[nodiscard]] virtual std::vector<std::string> variables(const std::vector<Gpu>& /*gpus*/) const {
     return {};
   }
 
-  /// Called before each repeat of the job's command.
+  /// This is called before each repeat of the job's command.
   virtual void note_start() {}
 
-  /// Called once a tick, after the job's processes have been listed anew.
+  /// This is called once a tick, after the job's processes have been listed anew.
   virtual void search() {}
 
-  /// The beginnings and ends of the job's sections since the last call.
+  /// Returns the beginnings and ends of the job's sections since the last call.
   virtual std::vector<LiveSectionEdge> take_section_edges() { return {}; }
 };
 
@@ -60,9 +64,10 @@ inline CounterSources counter_sources(const CounterScope& scope) {
   return sources;
 }
 
-/// The lists that a function of each source gives, as one.
+/// Calls a function of each source, and joins the lists that it returns.
 template <class Function, class... Arguments>
-auto from_all(const CounterSources& sources, Function function, const Arguments&... arguments) {
+auto collect_from_sources(const CounterSources& sources, Function function,
+                          const Arguments&... arguments) {
   std::invoke_result_t<Function, CounterSource&, const Arguments&...> all;
   for (const auto& source : sources) append_all(all, std::invoke(function, *source, arguments...));
   return all;

@@ -11,17 +11,17 @@
 namespace gwatt::app {
 namespace {
 
-constexpr std::string_view made_up_suffix = "@run";
-constexpr std::size_t most_jobs = 256;
+constexpr std::string_view generated_suffix = "@run";
+constexpr std::size_t max_jobs = 256;
 // One more than a summary keeps, so that the summary can say that it has left some out.
 constexpr std::size_t max_watched_counters = 101, max_watched_series = 101;
 
 // The time tells containers apart, whose PIDs are often equal.
-std::string made_up_job_name(const std::string& program) {
+std::string generate_job_name(const std::string& program) {
   const auto microseconds = os::Clock::now().time_since_epoch() / std::chrono::microseconds(1);
   const std::string name(text::utf8_prefix(base_name(program), 64));
   return name + "-" + std::to_string(getpid()) + "-" +
-         std::to_string(microseconds % 1'000'000).append(made_up_suffix);
+         std::to_string(microseconds % 1'000'000).append(generated_suffix);
 }
 
 class OneJobMetrics : public CounterSource {
@@ -30,10 +30,10 @@ class OneJobMetrics : public CounterSource {
       : processes_(processes) {
     if (!program || !os::get_env_flag("GWATT_SHARE_METRICS").value_or(true)) return;
     job_name_ = os::get_env("GWATT_JOB").value_or("");
-    const bool is_made_up = job_name_.empty() || job_name_.ends_with(made_up_suffix);
-    if (is_made_up) job_name_ = made_up_job_name(*program);
+    const bool is_generated = job_name_.empty() || job_name_.ends_with(generated_suffix);
+    if (is_generated) job_name_ = generate_job_name(*program);
     try {
-      auto job = metrics::JobWatch::for_run(job_name_, is_made_up);
+      auto job = metrics::JobWatch::for_run(job_name_, is_generated);
       job_directory_ = job->directory_name();
       jobs_[job_directory_] = std::move(job);
     } catch (const std::runtime_error& error) {
@@ -46,14 +46,14 @@ class OneJobMetrics : public CounterSource {
   std::vector<JobCounters> read() override {
     std::map<std::pair<std::string, std::string>, double> amounts;
     for (const auto& [directory, job] : jobs_) {
-      for (const metrics::CounterIncrement& gain : job->take_increments()) {
-        if (totals_.size() == max_watched_counters && !totals_.contains(gain.name)) continue;
-        if (gain.labels.empty()) totals_[gain.name] += gain.amount;
-        if (gain.amount <= 0) continue;
-        amounts[{gain.name, gain.labels}] += gain.amount;
-        std::set<std::size_t>& slots = counting_slots_[directory][gain.name];
-        slots.insert(gain.worker_slot);
-        workers_[gain.name] = std::max(workers_[gain.name], slots.size());
+      for (const metrics::CounterIncrement& increment : job->take_increments()) {
+        if (totals_.size() == max_watched_counters && !totals_.contains(increment.name)) continue;
+        if (increment.labels.empty()) totals_[increment.name] += increment.amount;
+        if (increment.amount <= 0) continue;
+        amounts[{increment.name, increment.labels}] += increment.amount;
+        std::set<std::size_t>& slots = counting_slots_[directory][increment.name];
+        slots.insert(increment.worker_slot);
+        workers_[increment.name] = std::max(workers_[increment.name], slots.size());
       }
     }
     std::vector<JobCounters> read(1);
@@ -109,24 +109,25 @@ class OneJobMetrics : public CounterSource {
   }
 
  private:
-  bool is_outsider(const metrics::ProcessId& process) {
+  bool is_foreign_worker(const metrics::ProcessId& process) {
     constexpr std::size_t max_remembered = 4096;
     const std::pair key{process.pid, process.start_ticks};
-    if (outsiders_.contains(key) || processes_.is_older(static_cast<double>(process.start_ticks)))
+    if (foreign_workers_.contains(key) ||
+        processes_.is_older(static_cast<double>(process.start_ticks)))
       return true;
-    // One that came and went unseen is taken for the command's.
+    // A process that came and went unseen is taken to be the command's.
     if (processes_.has(static_cast<unsigned>(process.pid)) ||
         metrics::liveness_of(process) != metrics::Liveness::running) {
       return false;
     }
-    if (outsiders_.size() == max_remembered) outsiders_.erase(outsiders_.begin());
-    outsiders_.insert(key);
+    if (foreign_workers_.size() == max_remembered) foreign_workers_.erase(foreign_workers_.begin());
+    foreign_workers_.insert(key);
     return true;
   }
 
   // A command may be in another job too, as after `env -i`.
   void find_jobs() {
-    // One that had finished by the last search has been read to its end since.
+    // A job that had finished by the last search has been read to its end since.
     const std::set<std::string> finished = std::exchange(finished_jobs_, {});
     std::erase_if(jobs_, [&](const auto& entry) {
       const auto& [directory, job] = entry;
@@ -138,11 +139,11 @@ class OneJobMetrics : public CounterSource {
     });
     const auto is_member = [&](unsigned pid) { return processes_.tree().has(pid); };
     for (const std::string& directory : metrics::JobWatch::find(is_member)) {
-      if (jobs_.contains(directory) || jobs_.size() == most_jobs) continue;
+      if (jobs_.contains(directory) || jobs_.size() == max_jobs) continue;
       try {
         jobs_.emplace(directory,
                       std::make_unique<metrics::JobWatch>(
-                          directory, [this](const auto& one) { return is_outsider(one); }));
+                          directory, [this](const auto& one) { return is_foreign_worker(one); }));
       } catch (const metrics::BadFile&) {  // NOLINT(bugprone-empty-catch): it has just ended.
       }
     }
@@ -153,7 +154,7 @@ class OneJobMetrics : public CounterSource {
   std::vector<std::string> problems_;
   std::map<std::string, std::unique_ptr<metrics::JobWatch>> jobs_;  ///< By directory.
   std::set<std::string> finished_jobs_;  ///< They had no worker at the last search.
-  std::set<std::pair<std::uint64_t, std::uint64_t>> outsiders_;  ///< PIDs, and their starts.
+  std::set<std::pair<std::uint64_t, std::uint64_t>> foreign_workers_;  ///< PIDs, and their starts.
   os::DutyCycleLimiter search_limiter_{500};
   std::map<std::string, double> totals_;
   /// For each job, the worker slots that have added to each counter.

@@ -10,24 +10,24 @@ namespace gwatt::app {
 /// The summary and the live screen both leave pauses out by this rule.
 class StepPace {
  public:
-  /// From one change of the counter to the next.
+  /// A wait lasts from one change of the counter to the next.
   struct Wait {
     double seconds = 0;
-    double joules = 0;  ///< The job's on its GPUs; 0 if that is not known.
+    double joules = 0;  ///< This is the job's energy on its GPUs, or 0 if that is not known.
   };
 
-  enum class Verdict : std::uint8_t {
+  enum class WaitKind : std::uint8_t {
     step,
-    pause,  ///< A new stretch of steps begins at its end.
-    /// A long wait before the pace is known, as after a warm-up step. It is a step unless later
-    /// ones show otherwise.
-    doubtful,
-    doubted_was_pause  ///< This is a step, and the stretch began after the last doubtful wait.
+    pause,  ///< A new run of steps begins where the pause ends.
+    /// The wait is long, and the pace is not yet known, as after a warm-up step. It counts as a
+    /// step unless later waits show otherwise.
+    uncertain,
+    uncertain_was_pause  ///< This is a step, and the last uncertain wait was a pause.
   };
 
-  Verdict add(const Wait& wait, double workers);
+  WaitKind add(const Wait& wait, double workers);
 
-  /// Whether the counter has stood still for much longer than any of its recent steps took.
+  /// Returns whether the counter has stood still for much longer than any of its recent steps took.
   [[nodiscard]] bool is_overdue(double still_seconds) const;
 
  private:
@@ -38,7 +38,7 @@ class StepPace {
   std::deque<double> recent_;
   Wait all_;
   double steps_ = 0;
-  std::optional<Wait> doubted_;
+  std::optional<Wait> uncertain_;
 };
 
 }  // namespace gwatt::app

@@ -9,7 +9,7 @@ const CHART_KINDS = {
 };
 const COUNTER_KIND = { unit: "/s", height: 60, isCounter: true };
 
-const LEAST_ROW_HEIGHT = 22;
+const MIN_ROW_HEIGHT = 22;
 const PIXELS_PER_TICK = 19;
 
 class Chart {
@@ -55,8 +55,8 @@ class Chart {
 
   scaleFor(points) {
     const { kind } = this;
-    let high = points.reduce((most, point) => Math.max(most, point.max), kind.top ?? 0);
-    let low = points.reduce((least, point) => Math.min(least, point.min), kind.floats ? high : 0);
+    let high = points.reduce((largest, point) => Math.max(largest, point.max), kind.top ?? 0);
+    let low = points.reduce((min, point) => Math.min(min, point.min), kind.floats ? high : 0);
     if (kind.floats) [low, high] = [Math.min(low, high - 8), high + 2];
     else if (!kind.top) high *= 1.05;
     const { factor, unit } = this.axisUnit(high);
@@ -79,7 +79,7 @@ class Chart {
   describePeak(lines, view) {
     const peaks = lines.map(({ points }) => points
       .filter(({ time }) => time >= view.begin && time <= view.end)
-      .reduce((most, point) => Math.max(most, point.max), -Infinity));
+      .reduce((largest, point) => Math.max(largest, point.max), -Infinity));
     const peak = Math.max(...peaks);
     const holders = lines.filter((_, index) => peaks[index] === peak);
     const { unit } = this.kind;
@@ -103,7 +103,7 @@ class Chart {
 
   row(line, view, guides, rows) {
     const label = html("span.margin", {}, line.source.brief ?? line.source.label);
-    const height = Math.max(Math.round(this.kind.height / rows), LEAST_ROW_HEIGHT);
+    const height = Math.max(Math.round(this.kind.height / rows), MIN_ROW_HEIGHT);
     return this.plot([line], view, height, guides, label);
   }
 
@@ -130,20 +130,20 @@ class Chart {
 
   trace({ points, source }, x, y, isFilled) {
     const { top, bottom } = this.scale;
-    const along = (stretch, key) => stretch.map((point) => `${x(point.time)} ${y(point[key])}`);
-    const stretches = unbrokenStretches(points);
+    const along = (segment, key) => segment.map((point) => `${x(point.time)} ${y(point[key])}`);
+    const segments = unbrokenSegments(points);
     const path = (style, items, shape) =>
       svg("path", { class: style, d: items.map(shape).join("") });
     const floor = (point) => `${x(point.time)} ${y(bottom)}`;
     return svg("g", { class: `trace ${source.paint}` },
-      isFilled && path("area", stretches,
+      isFilled && path("area", segments,
         (one) => `M${floor(one[0])} ${along(one, "mean").join(" ")} ${floor(one.at(-1))}Z`),
-      path("band", stretches.filter((one) => one.some((point) => point.max > point.min)),
+      path("band", segments.filter((one) => one.some((point) => point.max > point.min)),
         (one) => `M${[...along(one, "max"), ...along(one, "min").reverse()].join(" ")}Z`),
       path("spike", outliers(points, (top - bottom) / 25),
         (point) => `M${x(point.time)} ${y(point.min)}V${y(point.max)}`),
-      path("mean", stretches, (one) => `M${along(one, "mean").join(" ")}`),
-      path("lone", stretches.filter((one) => one.length === 1),
+      path("mean", segments, (one) => `M${along(one, "mean").join(" ")}`),
+      path("lone", segments.filter((one) => one.length === 1),
         (one) => `M${along(one, "mean")}h0.01`));
   }
 

@@ -2,15 +2,15 @@
 
 const KEYS_HELP = "Keys: arrows point, + and − zoom, Shift with ← or → pans, Esc resets.";
 
-const LEAST_DRAG_PIXELS = 6;
+const MIN_DRAG_PIXELS = 6;
 
 function followPointer(timeline) {
   const { surface } = timeline;
   let press = null;
 
-  const sectionUnder = (event) => timeline.lanes.sectionOfNode.get(event.target);
+  const sectionUnder = (event) => timeline.rows.sectionOfNode.get(event.target);
   const draggedSpan = (event) => {
-    if (!press || Math.abs(event.clientX - press.clientX) < LEAST_DRAG_PIXELS) return null;
+    if (!press || Math.abs(event.clientX - press.clientX) < MIN_DRAG_PIXELS) return null;
     const times = [press, event].map(({ clientX }) => timeline.timeAt(clientX));
     return { begin: Math.min(...times), end: Math.max(...times) };
   };

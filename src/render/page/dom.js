@@ -43,9 +43,7 @@ function grouped(items, keyOf) {
   return groups;
 }
 
-function cssPercent(share) {
-  return `${(100 * share).toFixed(3)}%`;
-}
+const cssPercent = (share) => `${(100 * share).toFixed(3)}%`;
 
 function swatch(paint) {
   return html("span.swatch", { class: paint });

@@ -64,17 +64,9 @@ function prefixed(value, unit) {
   return `${significant(value / factor)} ${prefix}${unit}`;
 }
 
-function joules(value) {
-  return prefixed(value, "J");
-}
-
-function watts(value) {
-  return prefixed(value, "W");
-}
-
-function wattHours(energy) {
-  return prefixed(energy / 3600, "Wh");
-}
+const joules = (value) => prefixed(value, "J");
+const watts = (value) => prefixed(value, "W");
+const wattHours = (energy) => prefixed(energy / 3600, "Wh");
 
 // The energy and its error in one unit and to the same decimal place. No error rounds to zero.
 function joulesWithError(energy, error) {
@@ -94,6 +86,14 @@ function memory(mebibytes) {
 
 function percent(value) {
   return value > 0 && value < 0.5 ? "< 1 %" : `${fixed(value)} %`;
+}
+
+// Formats a share of 1 with the rounding of the text summary: a tie goes to the even number, and
+// only 1 gives 100 %.
+function percentOfShare(share) {
+  if (share >= 0.995 && share < 1) return "> 99 %";
+  const value = 100 * share;
+  return percent(value % 1 === 0.5 ? 2 * Math.round(value / 2) : value);
 }
 
 function duration(seconds) {

@@ -1,7 +1,7 @@
 // How GPUs are named and coloured, the same in every part of the page.
 
 const GPU_COLOURS = 8;
-const BRIEF_HOST = 6;
+const HOST_WIDTH = 6;
 
 // Colours go by position, so that any eight selected GPUs differ whatever their indices.
 function gpuPaint(summary, index) {
@@ -18,7 +18,7 @@ function gpuName(summary, index) {
 function briefGpuName(gpu, index) {
   if (gpu.hostname == null) return `GPU ${index}`;
   const host = /^[a-z]/i.test(gpu.hostname) ? gpu.hostname.split(".")[0] : gpu.hostname;
-  return `${host.length > BRIEF_HOST ? `…${host.slice(1 - BRIEF_HOST)}` : host}:${gpu.host_gpu}`;
+  return `${host.length > HOST_WIDTH ? `…${host.slice(1 - HOST_WIDTH)}` : host}:${gpu.host_gpu}`;
 }
 
 function gpuLabel(summary, index) {
@@ -26,7 +26,7 @@ function gpuLabel(summary, index) {
 }
 
 // Whether the job has GPUs, and this is not one of them.
-function isBystander(summary, gpu) {
+function isUnusedByJob(summary, gpu) {
   return gpu.counted === false && summary.attribution != null;
 }
 

@@ -1,6 +1,6 @@
 // Turns the timeline's series into charts, and lets the reader choose whose lines they show.
 
-const MOST_COUNTER_CHARTS = 8;
+const MAX_COUNTER_CHARTS = 8;
 
 // The GPUs and parts of the host that have a series, by GPU index or by part.
 function sourcesOf(summary, allSeries) {
@@ -8,7 +8,7 @@ function sourcesOf(summary, allSeries) {
   const indices = new Set(allSeries.map((series) => series.gpu).filter((gpu) => gpu != null));
   for (const index of [...indices].sort((one, other) => one - other)) {
     const gpu = summary.gpus.find((one) => one.gpu === index) ?? {};
-    const isShown = !isBystander(summary, gpu);
+    const isShown = !isUnusedByJob(summary, gpu);
     const note = [gpu.name, !isShown && "not used by the command"].filter(Boolean).join(", ");
     const [label, brief] = [gpuName(summary, index), briefGpuName(gpu, index)];
     sources.set(index, { label, brief, paint: gpuPaint(summary, index), isShown, note });
@@ -30,7 +30,7 @@ function chartsOf(allSeries, sources, redraw) {
     const title = isOnePart ? `${lines[0].source.label} power` : CHART_KINDS[id].title;
     return new Chart(id, { ...CHART_KINDS[id], title }, lines, redraw);
   });
-  const counters = (byChart.get("counter") ?? []).slice(0, MOST_COUNTER_CHARTS);
+  const counters = (byChart.get("counter") ?? []).slice(0, MAX_COUNTER_CHARTS);
   return deviceCharts.concat(counters.map((series) => {
     const source = { label: series.name, paint: "paint-counter", isShown: true };
     return new Chart("counter", { ...COUNTER_KIND, title: series.name }, [{ series, source }]);

@@ -43,7 +43,7 @@ function pointAt(points, column) {
   return column - before.column <= after.column - column ? before : after;
 }
 
-function unbrokenStretches(points) {
+function unbrokenSegments(points) {
   const stretches = [];
   for (const point of points) {
     if (!point.isJoined || stretches.length === 0) stretches.push([]);
@@ -53,9 +53,9 @@ function unbrokenStretches(points) {
 }
 
 // The points that reach much further from their mean than the series usually does.
-function outliers(points, leastReach) {
+function outliers(points, minReach) {
   const reachOf = (point) => Math.max(point.max - point.mean, point.mean - point.min);
   const reaches = points.map(reachOf).sort((one, other) => one - other);
   const usual = reaches[Math.floor(0.9 * (reaches.length - 1))];
-  return points.filter((point) => reachOf(point) > Math.max(2 * usual, leastReach));
+  return points.filter((point) => reachOf(point) > Math.max(2 * usual, minReach));
 }

@@ -7,15 +7,13 @@ const SHARE_KINDS = {
   unattributed: "Unattributed",
 };
 
-function estimate(energy) {
-  return `≈ ${joules(energy)}`;
-}
+const estimate = (energy) => `≈ ${joules(energy)}`;
 
 function processTable(gpu) {
   const { processes, idle, unattributed } = gpu.shares;
   const rest = [[SHARE_KINDS.idle, idle], [SHARE_KINDS.unattributed, unattributed]]
     .filter(([, energy]) => energy > 0).map(([kind, energy]) => ({ kind, energy }));
-  const ofProcess = (key) => (row) => !row.kind && valueOf(row, key, foreignText);
+  const ofProcess = (key) => (row) => !row.kind && valueOf(row, key, clippedText);
   const title = (row) => (name) => html("span.clipped", { title: row.command }, name);
   const name = (row) => row.kind ??
     [valueOf(row, "name", title(row)), row.own && html("span.tag", {}, "the command")];
@@ -25,7 +23,7 @@ function processTable(gpu) {
     textColumn("PID", ofProcess("pid")),
     textColumn("User", ofProcess("user")),
     processes.some((process) => process.job != null) &&
-      textColumn("Job", (row) => row.job != null && foreignText(row.job)),
+      textColumn("Job", (row) => row.job != null && clippedText(row.job)),
     numberColumn("Estimate", "energy", estimate),
     processes.some((process) => process.idle_energy > 0) &&
       { title: "Its part of idle", cell: (row) => !row.kind && estimate(row.idle_energy) },
@@ -50,7 +48,7 @@ function gpuShares(summary, gpu, names, isOpen) {
 function jobTable(summary) {
   const jobs = [...summary.jobs].sort((one, other) => other.energy - one.energy);
   return jobs.length > 0 && table("Jobs", jobs, [
-    textColumn("Job", (row) => valueOf(row, "job", foreignText)),
+    textColumn("Job", (row) => valueOf(row, "job", clippedText)),
     numberColumn("GPUs", "gpus", quantity),
     numberColumn("Estimate", "energy", estimate),
   ]);

@@ -1,6 +1,6 @@
 // The figures behind the verdict.
 
-const ROWS_AT_FIRST = 16;
+const INITIAL_ROWS = 16;
 const NARROW_TABLE_COLUMNS = 4;
 
 function textColumn(title, cell) {
@@ -16,7 +16,7 @@ function flagColumn(rows) {
     { title: "Flags", cell: (row) => row.flags.map(flagTag), style: "tags" };
 }
 
-function foreignText(text) {
+function clippedText(text) {
   return html("span.clipped", { title: text }, text);
 }
 
@@ -30,7 +30,7 @@ function table(label, rows, wantedColumns, rowStyle = () => null) {
   const columns = wantedColumns.flat().filter(Boolean);
   const line = (row, index) => html("tr", { class: rowStyle(row) },
     columns.map((column) => html("td", { class: column.style }, column.cell(row, index))));
-  const body = html("tbody", {}, rows.slice(0, ROWS_AT_FIRST).map(line));
+  const body = html("tbody", {}, rows.slice(0, INITIAL_ROWS).map(line));
   const head = columns.map((one) => html("th", { class: one.style, scope: "col" }, one.title));
   const box = html("div.scroller", { tabindex: 0, role: "group", "aria-label": label },
     html("table", { class: columns.length <= NARROW_TABLE_COLUMNS ? "narrow" : null },
@@ -40,15 +40,15 @@ function table(label, rows, wantedColumns, rowStyle = () => null) {
     event.target.remove();
     box.focus({ preventScroll: true });
   };
-  const hasMore = rows.length > ROWS_AT_FIRST;
+  const hasMore = rows.length > INITIAL_ROWS;
   return [box, hasMore && html("button.more", { onclick: showAll }, `Show all ${rows.length}`)];
 }
 
 function gpuTable(summary) {
   const { gpus } = summary;
   if (gpus.length === 0) return null;
-  const most = Math.max(...gpus.map((gpu) => gpu.energy ?? 0));
-  const energy = (gpu) => withBar(energyOf(gpu), gpu.energy / most, gpuPaint(summary, gpu.gpu));
+  const largest = Math.max(...gpus.map((gpu) => gpu.energy ?? 0));
+  const energy = (gpu) => withBar(energyOf(gpu), gpu.energy / largest, gpuPaint(summary, gpu.gpu));
   const peakMemory = (gpu) => valueOf(gpu, "peak_mem_used", (used) => [
     memory(used),
     gpu.mem_total > 0 && html("span.error", {}, ` of ${memory(gpu.mem_total)}`),
@@ -60,17 +60,17 @@ function gpuTable(summary) {
   return card("gpus", "GPUs", models.length === 1 && html("p.lead", {}, models),
     table("GPUs", gpus, [
       { title: "GPU", cell: identity, style: "tags" },
-      models.length > 1 && textColumn("Name", (gpu) => valueOf(gpu, "name", foreignText)),
+      models.length > 1 && textColumn("Name", (gpu) => valueOf(gpu, "name", clippedText)),
       { title: "Energy", cell: energy },
       numberColumn("Mean power", "mean_power", watts),
       numberColumn("Peak power", "peak_power", watts),
       numberColumn("Mean util.", "mean_gpu_util", percent),
-      numberColumn("Idle", "idle_share", (share) => percent(100 * share)),
+      numberColumn("Idle", "idle_share", percentOfShare),
       { title: "Peak memory", cell: peakMemory },
       numberColumn("Peak temp.", "peak_temp", (temp) => `${fixed(temp)} °C`),
       numberColumn("Throttled", "throttled_time", duration),
       flagColumn(gpus),
-    ], (gpu) => (isBystander(summary, gpu) ? "dimmed" : null)));
+    ], (gpu) => (isUnusedByJob(summary, gpu) ? "dimmed" : null)));
 }
 
 function hostTable({ host, rails = [], gpus }) {
@@ -79,7 +79,7 @@ function hostTable({ host, rails = [], gpus }) {
     sensors.length + gpus.length > 1 &&
       html("p.lead", {}, "Sensors can overlap with each other and the GPUs: do not add them."),
     table("Host", sensors, [
-      textColumn("Part", (one) => PARTS[one.part] ?? foreignText(`Rail ${one.name}`)),
+      textColumn("Part", (one) => PARTS[one.part] ?? clippedText(`Rail ${one.name}`)),
       { title: "Energy", cell: (one) => energyOf(one) },
       numberColumn("Mean power", "mean_power", watts),
       flagColumn(sensors),
@@ -88,8 +88,8 @@ function hostTable({ host, rails = [], gpus }) {
 
 // The columns that sections and runs share.
 function measurementColumns(summary, rows) {
-  const most = Math.max(...rows.map((row) => row.energy ?? 0));
-  const energy = (row) => withBar(energyOf(row), row.energy / most);
+  const largest = Math.max(...rows.map((row) => row.energy ?? 0));
+  const energy = (row) => withBar(energyOf(row), row.energy / largest);
   const partEnergy = (part) => (row) => energyOf(row.host.find((one) => one.part === part) ?? {});
   return [
     numberColumn("Time", "duration", duration),
@@ -105,7 +105,7 @@ function sectionTable(summary) {
   return sections.length > 0 && card("sections", "Sections",
     html("p.lead", {}, "Totals over each name. A section includes those nested in it."),
     table("Sections", sections, [
-      textColumn("Section", (section) => foreignText(section.name)),
+      textColumn("Section", (section) => clippedText(section.name)),
       numberColumn("Count", "count", quantity),
       measurementColumns(summary, sections),
     ]));
@@ -131,7 +131,7 @@ function counterTable({ counters, sections, gpus, host }) {
     joulesWithError(each, row.energy_per_unit_error));
   const rows = counters.flatMap((counter) => counterRows(counter, sections));
   return counters.length > 0 && card("counters", "Counters", table("Counters", rows, [
-    textColumn("Counter", (row) => foreignText(row.part ? `\u2003${row.part}` : row.name)),
+    textColumn("Counter", (row) => clippedText(row.part ? `\u2003${row.part}` : row.name)),
     numberColumn("Total", "total", quantity),
     numberColumn("Rate", "rate", (rate) => `${significant(rate)} /s`),
     gpus.length > 0 && { title: "GPU energy each", cell: energy },

@@ -1,8 +1,8 @@
 // The charts on their shared time axis: one zoom, one crosshair.
 
 const PIXELS_PER_COLUMN = 2;
-const MOST_POINTS_IN_A_CHART = 6000;
-const FEWEST_BUCKETS_IN_VIEW = 4;
+const MAX_POINTS_IN_A_CHART = 6000;
+const MIN_BUCKETS_IN_VIEW = 4;
 const REACH_PIXELS = 6;
 
 function lengthOf({ step, count, sections, events }) {
@@ -24,7 +24,7 @@ class Timeline {
     this.summary = summary;
     this.sources = [...sources.values()];
     this.charts = chartsOf(series, sources, redraw);
-    this.lanes = new Lanes(timeline, this.total);
+    this.rows = new SectionRows(timeline, this.total);
     this.axes = [html("div.axis"), html("div.axis.below")];
     this.crosshair = html("div.crosshair", { hidden: "" });
     this.selection = html("div.selection", { hidden: "" });
@@ -34,9 +34,9 @@ class Timeline {
       role: "application",
       "aria-label": "Charts over time",
       "aria-describedby": "chart-help",
-    }, this.lanes.node, this.charts.map((chart) => chart.node), this.selection, this.crosshair);
+    }, this.rows.node, this.charts.map((chart) => chart.node), this.selection, this.crosshair);
 
-    const uncharted = series.filter((one) => one.chart === "counter").length - MOST_COUNTER_CHARTS;
+    const uncharted = series.filter((one) => one.chart === "counter").length - MAX_COUNTER_CHARTS;
     const isColourFree = summary.gpus.length === 0 && sources.size <= 1;
     this.node = html("section.card", { id: "timeline", class: isColourFree ? "own-colours" : null },
       html("h2", {}, "Timeline"),
@@ -81,11 +81,11 @@ class Timeline {
     const { view, step, total, buttons } = this;
     view.width = Math.max(this.surface.clientWidth, 1);
     const lines = this.sources.filter((source) => source.isShown).length;
-    const columns = Math.min(view.width / PIXELS_PER_COLUMN, MOST_POINTS_IN_A_CHART / lines);
+    const columns = Math.min(view.width / PIXELS_PER_COLUMN, MAX_POINTS_IN_A_CHART / lines);
     view.buckets = Math.max(Math.ceil(this.span / step / columns - 1e-9), 1);
 
-    const guides = this.lanes.guides(view);
-    this.lanes.draw(view);
+    const guides = this.rows.guides(view);
+    this.rows.draw(view);
     for (const chart of this.charts) chart.draw(view, step, guides);
     for (const axis of this.axes) refill(axis, axisLabels(view, total));
 
@@ -109,7 +109,7 @@ class Timeline {
   }
 
   get leastSpan() {
-    return Math.min(FEWEST_BUCKETS_IN_VIEW * this.step, this.total);
+    return Math.min(MIN_BUCKETS_IN_VIEW * this.step, this.total);
   }
 
   get columnSeconds() {
@@ -190,11 +190,11 @@ class Timeline {
 
     const x = view.width * shareOf(view, time);
     const [first, last] = [Math.min(time, cursor.time), Math.max(time, cursor.time)];
-    const events = this.lanes.eventsWithin(first - this.reach, last + this.reach);
+    const events = this.rows.eventsWithin(first - this.reach, last + this.reach);
     this.crosshair.style.transform = `translateX(${x}px)`;
     refill(this.tooltip,
       this.tooltipHeading(column),
-      tooltipRemarks(this.lanes.sectionsAt(time), events, this.summary),
+      tooltipRemarks(this.rows.sectionsAt(time), events, this.summary),
       tooltipValues(this.charts, cursor.chart, this.sources, column));
     placeTooltip(this.tooltip, this.surface.getBoundingClientRect().left + x, cursor.clientY);
   }

@@ -1,7 +1,7 @@
 // The values under the crosshair.
 
-const MOST_TOOLTIP_SOURCES = 12;
-const MOST_TOOLTIP_REMARKS = 6;
+const MAX_TOOLTIP_SOURCES = 12;
+const MAX_TOOLTIP_REMARKS = 6;
 
 function pointOf(chart, source, column) {
   const line = chart.lines.find((one) => one.source === source);
@@ -18,13 +18,13 @@ function rangeText(chart, point) {
 function extremeSources(chart, sources, column) {
   const ranked = sources.map((source) => ({ source, point: pointOf(chart, source, column) }))
     .filter(({ point }) => point).sort((one, other) => other.point.max - one.point.max);
-  ranked.splice(MOST_TOOLTIP_SOURCES / 2, Math.max(ranked.length - MOST_TOOLTIP_SOURCES, 0));
+  ranked.splice(MAX_TOOLTIP_SOURCES / 2, Math.max(ranked.length - MAX_TOOLTIP_SOURCES, 0));
   return ranked.map(({ source }) => source);
 }
 
 // A row for each source and a column for each chart. The chart in focus also tells its extremes.
 function deviceValues(charts, focus, sources, column) {
-  const listed = sources.length <= MOST_TOOLTIP_SOURCES
+  const listed = sources.length <= MAX_TOOLTIP_SOURCES
     ? sources : extremeSources(focus, sources, column);
   const hasRange = listed.some((source) => rangeText(focus, pointOf(focus, source, column)));
   const styleOf = (chart) => (chart === focus ? "focus" : "aside");
@@ -76,11 +76,11 @@ function tooltipValues(charts, focus, sources, column) {
 
 function tooltipRemarks(sections, events, summary) {
   return [
-    events.slice(0, MOST_TOOLTIP_REMARKS).map((event) => html("p.remark", {},
+    events.slice(0, MAX_TOOLTIP_REMARKS).map((event) => html("p.remark", {},
       html("span.mark", { class: event.gpu == null ? null : "fault" }),
       event.gpu != null && html("b", {}, gpuName(summary, event.gpu), " "),
       event.text)),
-    sections.slice(0, MOST_TOOLTIP_REMARKS).map((section) => html("p.remark", {},
+    sections.slice(0, MAX_TOOLTIP_REMARKS).map((section) => html("p.remark", {},
       html("b.clipped", {}, section.name), " ",
       html("span.error", {}, duration(section.end - section.begin)))),
   ];

@@ -8,11 +8,11 @@ function userTable(summary) {
   if (!rows) return null;
   const title = `${NAME_COLUMNS[by]}s`;
   if (rows.length === 0) return card("users", title, html("p.lead", {}, `No ${by} held a GPU.`));
-  const [most] = rows;
-  const hours = (row) => withBar(significant(row.gpu_hours), row.gpu_hours / most.gpu_hours);
+  const [largest] = rows;
+  const hours = (row) => withBar(significant(row.gpu_hours), row.gpu_hours / largest.gpu_hours);
   return card("users", title, table(title, rows, [
     Object.entries(NAME_COLUMNS).map(([key, heading]) =>
-      key in most && textColumn(heading, (row) => valueOf(row, key, foreignText))),
+      key in largest && textColumn(heading, (row) => valueOf(row, key, clippedText))),
     { title: "GPU-hours", cell: hours },
     numberColumn("Busy hours", "busy_hours", significant),
     numberColumn("kWh", "kwh", significant),

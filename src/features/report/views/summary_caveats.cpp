@@ -1,7 +1,5 @@
 #include "features/report/views/summary_caveats.hpp"
 
-#include <algorithm>
-
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 #include "render/cells.hpp"
@@ -16,19 +14,14 @@ std::string ranges_of(const std::vector<int>& gpus) {
 }
 
 std::string sensor_of(const energy::SensorEnergy& reading, const GpuSummary& gpu) {
-  std::vector<std::string> about{gpu.name.text_or("")};
-  const std::string method = reading.energy_method.text_or("");
-  if (!method.empty())
-    about.emplace_back(method == "counter" ? "by energy counter" : "by power samples");
-  std::erase(about, "");
-  return text::join(about, ", ");
+  const std::string name = gpu.name.text_or(""), method = reading.energy_method.text_or("");
+  if (method.empty()) return name;
+  const char* const source = method == "counter" ? "by energy counter" : "by power samples";
+  return name + (name.empty() ? "" : ", ") + source;
 }
 
 std::vector<std::string> remarks_on(const energy::SensorEnergy& reading, const GpuSummary& gpu) {
-  std::vector<std::string> remarks;
-  if (const std::string scope = scope_remark(reading.power_scope); !scope.empty()) {
-    remarks.push_back(scope);
-  }
+  std::vector<std::string> remarks{scope_remark(reading.power_scope)};
   const energy::QualityFlags& flags = reading.flags;
   if (flags.too_short)
     remarks.emplace_back(gpu.place ? "too short for a firm figure"
@@ -44,7 +37,7 @@ std::vector<std::string> remarks_on(const energy::SensorEnergy& reading, const G
   return remarks;
 }
 
-std::string on_sharing(const Summary& summary) {
+std::string sharing_caveat(const Summary& summary) {
   const energy::Measurement& whole = summary.measurement;
   std::vector<int> shared;
   for (const energy::GpuEnergy& reading : whole.gpus) {
@@ -63,7 +56,7 @@ std::string on_sharing(const Summary& summary) {
   return sentence;
 }
 
-std::string why_whole(const Summary& summary) {
+std::string why_gpus_count_whole(const Summary& summary) {
   const std::vector<energy::GpuEnergy>& gpus = summary.measurement.gpus;
   if (summary.gpus_are_named) return "--gpu counts whole GPUs, with whatever else ran on them.";
   const bool cannot_tell = std::ranges::any_of(gpus, [&](const energy::GpuEnergy& reading) {
@@ -78,7 +71,7 @@ std::string why_whole(const Summary& summary) {
 }  // namespace
 
 std::string gpus_in_words(const std::vector<int>& gpus, const Summary& summary) {
-  constexpr std::size_t most_hosts = 2;
+  constexpr std::size_t max_hosts = 2;
   if (!summary.subject.present()) return ranges_of(gpus);
   std::vector<std::pair<std::string, std::vector<int>>> by_host;
   for (const int gpu : gpus) {
@@ -86,13 +79,11 @@ std::string gpus_in_words(const std::vector<int>& gpus, const Summary& summary) 
     if (by_host.empty() || by_host.back().first != place.host) by_host.push_back({place.host, {}});
     by_host.back().second.push_back(place.index);
   }
-  if (by_host.size() > most_hosts) {
+  if (by_host.size() > max_hosts) {
     return std::to_string(gpus.size()) + " GPUs of " + std::to_string(by_host.size()) + " hosts";
   }
-  std::vector<std::string> parts;
-  parts.reserve(by_host.size());
-  for (const auto& [host, own] : by_host) parts.push_back(host + " " + ranges_of(own));
-  return text::join(parts, "; ");
+  const auto on_host = [](const auto& host) { return host.first + " " + ranges_of(host.second); };
+  return text::join(mapped(by_host, on_host), "; ");
 }
 
 std::string attribution_label(const Summary& summary) {
@@ -114,8 +105,8 @@ std::string attribution_caveat(const Summary& summary) {
     return "No process of the job was seen on a GPU. If another program does its work, give that "
            "one with --pid, or count whole GPUs with --gpu.";
   }
-  if (whole.attribution == Attribution::device) return why_whole(summary);
-  std::string sharing = on_sharing(summary);
+  if (whole.attribution == Attribution::device) return why_gpus_count_whole(summary);
+  std::string sharing = sharing_caveat(summary);
   if (whole.attribution != Attribution::inferred) return sharing;
   return "Processes cannot be told apart here, so what appeared on " +
          ranges_of(whole.counted_gpus()) + " is taken to be the job's." +
@@ -140,11 +131,9 @@ std::vector<std::string> gpu_caveats(const Summary& summary, bool with_sensors) 
       same->second.push_back(reading.gpu);
     }
   }
-  std::vector<std::string> sentences;
-  sentences.reserve(remarks.size());
-  for (const auto& [remark, gpus] : remarks)
-    sentences.push_back(gpus_in_words(gpus, summary) + ": " + remark);
-  return sentences;
+  return mapped(remarks, [&](const auto& remark) {
+    return gpus_in_words(remark.second, summary) + ": " + remark.first;
+  });
 }
 
 std::vector<std::string> counter_caveats(const Summary& summary) {
@@ -168,21 +157,19 @@ std::vector<std::string> counter_caveats(const Summary& summary) {
     sentences.push_back("That leaves out pauses of " + text::duration(longest->paused) + " in " +
                         longest->name + ".");
   }
-  if (const auto names = names_of([](const CounterSummary& counter) { return !counter.is_timed; });
-      !names.empty()) {
-    sentences.push_back("Too few changes to time, and so over the whole run: " + names + ".");
-  }
-  if (const auto names =
-          names_of([](const CounterSummary& counter) { return counter.workers > 1; });
-      !names.empty()) {
-    sentences.push_back("Summed over several workers: " + names +
+  const std::string untimed = names_of([](const CounterSummary& one) { return !one.is_timed; });
+  if (!untimed.empty())
+    sentences.push_back("Too few changes to time, and so over the whole run: " + untimed + ".");
+  const std::string summed = names_of([](const CounterSummary& one) { return one.workers > 1; });
+  if (!summed.empty()) {
+    sentences.push_back("Summed over several workers: " + summed +
                         ". Where each counts the same steps, as ranks do, a step of the job is "
                         "the figure per worker.");
   }
   return sentences;
 }
 
-std::vector<std::string> all_caveats(const Summary& summary) {
+std::vector<std::string> summary_caveats(const Summary& summary) {
   std::vector<std::string> sentences{attribution_caveat(summary)};
   append_all(sentences, gpu_caveats(summary, false));
   append_all(sentences, counter_caveats(summary));

@@ -2,9 +2,50 @@
 
 #include "features/report/views/summary_caveats.hpp"
 #include "lib/text/command_name.hpp"
+#include "lib/text/strings.hpp"
+#include "pipeline/formats/io/writing.hpp"
 
 namespace gwatt::app {
 namespace {
+
+auto figures_of(const UserSummary& usage) {
+  const auto hours = [](const Value& seconds) { return rounded(scaled(seconds, 1, 3600), 1e9); };
+  return std::to_array<std::pair<std::string_view, Value>>({
+      {"gpu_hours", hours(usage.held)},
+      {"busy_hours", hours(usage.busy)},
+      {"unmeasured_hours", hours(usage.unmeasured)},
+      {"energy", usage.energy},
+      {"idle_energy", usage.idle_energy},
+      {"kwh", hours(scaled(usage.energy, 1, 1000))},
+  });
+}
+
+void add_figures(const UserSummary& usage, JsonObject& object) {
+  for (const auto& [key, value] : figures_of(usage)) object.add(key, value);
+}
+
+// Adds the keys that all of a cluster's reports have.
+void add_cluster(const Summary& summary, JsonObject& object) {
+  object.add("subject", summary.subject);
+  object.add_bool("partial", summary.is_partial);
+  object.add_json("users", json_array(summary.users, [](const UserSummary& user) {
+                    JsonObject own = json_object({{"user", user.user}});
+                    add_figures(user, own);
+                    return own.finish();
+                  }));
+}
+
+std::string process_share_json(const energy::ProcessShare& share) {
+  const Value& command = share.command;
+  const Value name = command.present() ? text::short_command(command.text_or("")) : command;
+  JsonObject object =
+      json_object({{"pid", share.pid}, {"user", share.user}, {"command", command}, {"name", name}});
+  object.add("job", share.job);
+  object.add_bool("own", share.own);
+  object.add("energy", share.energy);
+  object.add("idle_energy", share.idle_energy);
+  return object.finish();
+}
 
 std::string shares_json(const energy::EnergyShares& shares) {
   JsonObject object;
@@ -16,26 +57,11 @@ std::string shares_json(const energy::EnergyShares& shares) {
     others_and_own.at(share.own ? 1 : 0) += share.energy;
   object.add("own", rounded(others_and_own[1], 1e6));
   object.add("others", rounded(others_and_own[0], 1e6));
-  object.add_json("processes", json_array(shares.processes, [](const energy::ProcessShare& share) {
-                    JsonObject process;
-                    process.add("pid", share.pid);
-                    process.add("user", share.user);
-                    process.add("command", share.command);
-                    process.add("name", share.command.present()
-                                            ? text::short_command(share.command.text_or(""))
-                                            : share.command);
-                    process.add("job", share.job);
-                    process.add_bool("own", share.own);
-                    process.add("energy", share.energy);
-                    process.add("idle_energy", share.idle_energy);
-                    return process.finish();
-                  }));
-  object.add_json("jobs", json_array(shares.jobs, [](const auto& share) {
-                    JsonObject job;
-                    job.add("job", share.first);
-                    job.add("energy", rounded(share.second, 1e6));
-                    return job.finish();
-                  }));
+  object.add_json("processes", json_array(shares.processes, process_share_json));
+  object.add_json(
+      "jobs", json_array(shares.jobs, [](const auto& share) {
+        return json_object({{"job", share.first}, {"energy", rounded(share.second, 1e6)}}).finish();
+      }));
   return object.finish();
 }
 
@@ -69,15 +95,13 @@ std::string jobs_json(const Summary& summary) {
     }
   }
   return json_array(gpus_and_joules, [](const auto& entry) {
-    JsonObject job;
-    job.add("job", entry.first);
-    job.add("gpus", entry.second.first);
-    job.add("energy", rounded(entry.second.second, 1e6));
-    return job.finish();
+    const auto [gpus, joules] = entry.second;
+    return json_object({{"job", entry.first}, {"gpus", gpus}, {"energy", rounded(joules, 1e6)}})
+        .finish();
   });
 }
 
-// `workers` divides the counter among them.
+// The counter's figures are given per worker, for that many workers.
 void add_per_unit(const CounterSummary& counter, double workers, JsonObject& object) {
   object.add("total", per(counter.total, workers));
   object.add("rate", per(counter.rate, workers));
@@ -90,8 +114,7 @@ void add_per_unit(const CounterSummary& counter, double workers, JsonObject& obj
 }
 
 JsonObject counter_object(std::string_view name_key, const CounterSummary& counter) {
-  JsonObject object;
-  object.add(name_key, counter.name);
+  JsonObject object = json_object({{name_key, counter.name}});
   add_per_unit(counter, 1, object);
   object.add_bool("timed", counter.is_timed);
   object.add("workers", unless_zero(counter.workers));
@@ -112,39 +135,34 @@ std::string counter_json(const RunCounter& counter) {
 std::string repeats_json(const Summary& summary) {
   const std::optional<Repeats> repeats = summary.repeats();
   if (!repeats) return "null";
-  JsonObject object;
-  object.add("count", static_cast<double>(summary.runs.size()));
-  const auto add = [&](const std::string& name, const Spread& spread) {
-    object.add(name + "_mean", spread.mean);
-    object.add(name + "_stdev", spread.stdev);
-  };
-  add("duration", repeats->duration);
-  add("energy", repeats->energy);
-  add("used_energy", repeats->used_energy);
+  JsonObject object = json_object({{"count", static_cast<double>(summary.runs.size())}});
+  for (const auto& [name, spread] : {std::pair{"duration", repeats->duration},
+                                     {"energy", repeats->energy},
+                                     {"used_energy", repeats->used_energy}}) {
+    object.add(std::string(name) + "_mean", spread.mean);
+    object.add(std::string(name) + "_stdev", spread.stdev);
+  }
   return object.finish();
 }
 
-enum class Numbers : std::uint8_t { of_hosts, running };
-
-void add_gpus(const Summary& summary, Numbers numbers, JsonObject& object) {
+void add_gpus(const Summary& summary, GpuNumbering numbers, JsonObject& object) {
   energy::Measurement shown = summary.measurement;
   for (energy::GpuEnergy& reading : shown.gpus) {
     const std::optional<GpuLocation>& place = summary.gpus.at(reading.gpu).place;
-    if (place && numbers == Numbers::of_hosts) reading.gpu = place->index;
+    if (place && numbers == GpuNumbering::per_host) reading.gpu = place->index;
   }
   auto next = summary.measurement.gpus.begin();
   energy::add_measurement(shown, object, [&](int /*shown*/, JsonObject& own) {
     const GpuSummary& gpu = summary.gpus.at(next++->gpu);
-    if (gpu.place && numbers == Numbers::running) own.add("host_gpu", gpu.place->index);
+    if (gpu.place && numbers == GpuNumbering::sequential) own.add("host_gpu", gpu.place->index);
     add_gpu(gpu, own);
   });
 }
 
-std::string finding_json(const Finding& finding, const Summary& summary, Numbers numbers) {
+std::string finding_json(const Finding& finding, const Summary& summary, GpuNumbering numbers) {
   const std::optional<GpuLocation>& place = summary.gpus.at(finding.gpu).place;
-  JsonObject object;
-  object.add("id", finding.id);
-  object.add("gpu", place && numbers == Numbers::of_hosts ? place->index : finding.gpu);
+  JsonObject object = json_object({{"id", finding.id}});
+  object.add("gpu", place && numbers == GpuNumbering::per_host ? place->index : finding.gpu);
   if (place) object.add("hostname", place->host);
   object.add("time", sum(summary.start, finding.offset));
   object.add("time_of_day", time_of_day(summary, finding.offset));
@@ -155,10 +173,10 @@ std::string finding_json(const Finding& finding, const Summary& summary, Numbers
   return object.finish();
 }
 
-std::string whole_json(const Summary& summary, Numbers numbers) {
-  JsonObject object;
-  object.add("type", std::string("summary"));
-  object.add("version", summary_version);
+}  // namespace
+
+std::string summary_json(const Summary& summary, GpuNumbering numbers) {
+  JsonObject object = json_object({{"type", std::string("summary")}, {"version", summary_version}});
   object.add("start", summary.start);
   object.add("hostname", summary.hostname);
   object.add("power_mode", summary.power_mode);
@@ -173,9 +191,8 @@ std::string whole_json(const Summary& summary, Numbers numbers) {
   object.add("cpu_time", summary.cpu_time);
   object.add("peak_ram_used", summary.peak_ram_used);
   object.add_json("sections", json_array(summary.sections, [&](const SectionSummary& section) {
-                    JsonObject own;
-                    own.add("name", section.name);
-                    own.add("count", section.count);
+                    JsonObject own =
+                        json_object({{"name", section.name}, {"count", section.count}});
                     energy::add_measurement(section.measurement, own);
                     own.add_json("counters", json_array(section.counters, [](const auto& counter) {
                                    return counter_object("name", counter).finish();
@@ -184,8 +201,7 @@ std::string whole_json(const Summary& summary, Numbers numbers) {
                   }));
   object.add_json("counters", json_array(summary.counters, counter_json));
   object.add_json("runs", json_array(summary.runs, [&](const RunSummary& run) {
-                    JsonObject own;
-                    own.add("exit_status", run.exit_status);
+                    JsonObject own = json_object({{"exit_status", run.exit_status}});
                     energy::add_measurement(run.measurement, own);
                     return own.finish();
                   }));
@@ -195,17 +211,46 @@ std::string whole_json(const Summary& summary, Numbers numbers) {
                     return finding_json(finding, summary, numbers);
                   }));
   object.add_bool("judged", summary.is_judged());
-  object.add_json("caveats", json_array(all_caveats(summary), json_string));
+  object.add_json("caveats", json_array(summary_caveats(summary), json_string));
   object.add_json("notes", json_array(summary.notes, json_string));
   return object.finish();
 }
 
-}  // namespace
+std::string usage_report_json(const UsageReport& report) {
+  const Summary& summary = report.summary;
+  const auto row_json = [&](const UsageReport::Row& row) {
+    JsonObject own;
+    for (std::size_t i = 0; i < report.columns.size(); ++i)
+      own.add(report.columns[i], row.names[i]);
+    add_figures(row.usage, own);
+    return own.finish();
+  };
+  JsonObject object = json_object({{"type", std::string("usage")}, {"version", summary_version}});
+  object.add("start", summary.start);
+  object.add("duration", summary.measurement.duration);
+  object.add_bool("simulated", summary.measurement.simulated);
+  add_figures(summary.all_users(), object);
+  add_cluster(summary, object);
+  object.add("by", report.by);
+  if (report.by != "user") object.add_json(report.by + "s", json_array(report.rows, row_json));
+  object.add_json("notes", json_array(summary.notes, json_string));
+  return object.finish();
+}
 
-std::string summary_json(const Summary& summary) { return whole_json(summary, Numbers::of_hosts); }
-
-std::string page_summary_json(const Summary& summary) {
-  return whole_json(summary, Numbers::running);
+std::string usage_report_csv(const UsageReport& report) {
+  const bool is_simulated = report.summary.measurement.simulated;
+  std::vector<std::string> cells = report.columns;
+  for (const auto& [key, value] : figures_of({})) cells.emplace_back(key);
+  if (is_simulated) cells.emplace_back("simulated");
+  std::string lines = text::join(cells, ",") + "\n";
+  for (const UsageReport::Row& row : report.rows) {
+    cells.clear();
+    for (const Value& name : row.names) cells.push_back(csv_cell(name));
+    for (const auto& [key, value] : figures_of(row.usage)) cells.push_back(csv_cell(value));
+    if (is_simulated) cells.emplace_back("true");
+    lines.append(text::join(cells, ",")).append("\n");
+  }
+  return lines;
 }
 
 }  // namespace gwatt::app

@@ -1,6 +1,5 @@
 #include "features/report/views/summary_tables.hpp"
 
-#include <algorithm>
 #include <span>
 
 #include "lib/text/command_name.hpp"
@@ -14,21 +13,24 @@ namespace {
 
 using enum Align;
 
-constexpr std::size_t widest_name = 30;
-constexpr std::size_t most_rows = 20, most_cluster_rows = 64;
-constexpr std::size_t most_processes_a_gpu = 3;
+constexpr std::size_t max_name_width = 30;
+constexpr std::size_t max_rows = 20, max_cluster_rows = 64;
+constexpr std::size_t max_processes_per_gpu = 3;
 
 Line watts(const Value& value) {
   return amount_cell(value, [](double number) { return text::three_digits(number) + " W"; });
 }
 
 Line name_cell(const std::string& name, const Display& display) {
-  return Line(name).clipped(std::max(widest_name, display.columns / 3), display);
+  return Line(name).clipped(std::max(max_name_width, display.columns / 3), display);
 }
 
-void add_rest(std::size_t all, std::vector<Line>& lines, std::size_t shown = most_rows) {
-  if (all <= shown) return;
-  lines.emplace_back("and " + std::to_string(all - shown) + " more, in the JSON", Tone::faint);
+// Returns the table's lines, and a last one that counts any rows that were left out.
+std::vector<Line> with_rest(const Table& table, std::size_t all, std::size_t shown = max_rows) {
+  std::vector<Line> lines = table.lines();
+  if (all > shown)
+    lines.emplace_back("and " + std::to_string(all - shown) + " more, in the JSON", Tone::faint);
+  return lines;
 }
 
 std::vector<Line> gpu_row(const energy::GpuEnergy& reading, const GpuSummary& gpu,
@@ -47,9 +49,8 @@ std::vector<Line> gpu_row(const energy::GpuEnergy& reading, const GpuSummary& gp
 // Without a GPU, the energy that a table shows is the host's widest part.
 std::optional<std::size_t> part_in_place_of_gpus(const energy::Measurement& whole) {
   if (!whole.gpus.empty()) return std::nullopt;
-  for (const std::size_t part : {board_part, cpu_part}) {
+  for (const std::size_t part : {board_part, cpu_part})
     if (whole.has_host_part(part)) return part;
-  }
   return std::nullopt;
 }
 
@@ -64,13 +65,13 @@ std::string energy_heading(const Summary& summary) {
   return part ? std::string(host_part_title(*part)) + " energy" : "Energy";
 }
 
-// Beside the GPUs' energy, on a machine that measures its whole board.
-bool adds_the_board(const Summary& summary) {
+// A machine that measures its whole board shows that energy beside the GPUs'.
+bool shows_board_column(const Summary& summary) {
   return !summary.measurement.gpus.empty() && summary.measurement.has_host_part(board_part);
 }
 
-// A command alone on its GPUs has nothing to divide.
-bool is_worth_dividing(const energy::EnergyShares& shares) {
+// A command that was alone on a GPU needs no table of shares.
+bool has_several_users(const energy::EnergyShares& shares) {
   return shares.processes.size() > 1 ||
          !std::ranges::all_of(shares.processes, &energy::ProcessShare::own);
 }
@@ -84,7 +85,7 @@ Line process_cell(const energy::ProcessShare& share) {
   return line;
 }
 
-// `workers` divides it among them.
+// The counter's figures are given per worker, for that many workers.
 std::vector<Line> counter_row(Line name, const CounterSummary& counter, double workers,
                               const Summary& summary, const Display& display) {
   const auto each = [&](const energy::EnergyTotal& total) {
@@ -96,7 +97,7 @@ std::vector<Line> counter_row(Line name, const CounterSummary& counter, double w
           amount_cell(per(counter.rate, workers),
                       [](double rate) { return text::three_digits(rate) + "/s"; }),
           each(part ? counter.host.at(*part) : counter.energy),
-          adds_the_board(summary) ? each(counter.host.at(board_part)) : Line()};
+          shows_board_column(summary) ? each(counter.host.at(board_part)) : Line()};
 }
 
 std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage) {
@@ -115,25 +116,20 @@ std::vector<Line> usage_table(const std::vector<std::string>& names,
                               const std::vector<UsageReport::Row>& rows, const UserSummary& all,
                               const Display& display) {
   // The names of one deployment's pods differ only at the end, and are at most this long.
-  constexpr std::size_t widest_pod = 63;
+  constexpr std::size_t max_pod_width = 63;
   if (rows.empty()) return {};
-  std::vector<TableColumn> columns;
-  columns.reserve(names.size());
-  for (const std::string& name : names)
-    columns.push_back({text::upper(name.substr(0, 1)) + name.substr(1)});
+  Table table{mapped(names, [](const std::string& name) {
+    return TableColumn{text::upper(name.substr(0, 1)) + name.substr(1)};
+  })};
   for (const char* const heading : {"GPU-hours", "Busy hours", "kWh", "Of which idle"})
-    columns.push_back({heading, right});
-  columns.push_back({all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right});
-  Table table{std::move(columns)};
-  for (const UsageReport::Row& row : rows) {
-    std::vector<Line> cells;
-    cells.reserve(row.names.size());
-    for (const Value& name : row.names) {
-      cells.push_back(name.present() ? Line(name.text_or("")).clipped(widest_pod, display)
-                                     : absent_cell(name));
-    }
-    table.rows.push_back(usage_row(std::move(cells), row.usage));
-  }
+    table.columns.push_back({heading, right});
+  table.columns.push_back({all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right});
+  const auto name_or_mark = [&](const Value& name) {
+    return name.present() ? Line(name.text_or("")).clipped(max_pod_width, display)
+                          : absent_cell(name);
+  };
+  for (const UsageReport::Row& row : rows)
+    table.rows.push_back(usage_row(mapped(row.names, name_or_mark), row.usage));
   std::vector<Line> total(names.size());
   total.front() = Line("All", Tone::strong);
   if (rows.size() > 1) table.rows.push_back(usage_row(std::move(total), all));
@@ -157,7 +153,7 @@ Line energy_cell(const Value& energy, const Value& error, const Display& display
 std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
   const energy::Measurement& whole = summary.measurement;
   if (whole.gpus.empty()) return {};
-  const std::size_t shown = summary.subject.present() ? most_cluster_rows : SIZE_MAX;
+  const std::size_t shown = summary.subject.present() ? max_cluster_rows : SIZE_MAX;
   Table table{{{summary.subject.present() ? "Host" : ""},
                {"GPU", right},
                {"Energy", right},
@@ -167,30 +163,20 @@ std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
                {"Idle", right},
                {"Peak memory", right},
                {"Throttled", right}}};
-  std::vector<const energy::GpuEnergy*> others;
-  for (const energy::GpuEnergy& reading :
-       std::span(whole.gpus).first(std::min(shown, whole.gpus.size()))) {
-    if (!reading.is_counted) {
-      others.push_back(&reading);
-    } else {
-      table.rows.push_back(gpu_row(reading, summary.gpus.at(reading.gpu), display));
-    }
+  std::vector<std::vector<Line>> unused;
+  for (const auto& reading : std::span(whole.gpus).first(std::min(shown, whole.gpus.size()))) {
+    (reading.is_counted ? table.rows : unused)
+        .push_back(gpu_row(reading, summary.gpus.at(reading.gpu), display));
   }
-  if (!others.empty())
+  if (!unused.empty())
     table.rows.push_back({Line(), Line("Not used by the command:", Tone::faint)});
-  for (const energy::GpuEnergy* const reading : others) {
-    table.rows.push_back(gpu_row(*reading, summary.gpus.at(reading->gpu), display));
-  }
-  std::vector<Line> lines = table.lines();
-  add_rest(whole.gpus.size(), lines, shown);
-  return lines;
+  append_all(table.rows, std::move(unused));
+  return with_rest(table, whole.gpus.size(), shown);
 }
 
 std::vector<Line> user_table(const Summary& summary, const Display& display) {
-  std::vector<UsageReport::Row> rows;
-  rows.reserve(summary.users.size());
-  for (const UserSummary& user : summary.users) rows.push_back({{user.user}, user});
-  return usage_table({"user"}, rows, summary.all_users(), display);
+  const auto row = [](const UserSummary& user) { return UsageReport::Row{{user.user}, user}; };
+  return usage_table({"user"}, mapped(summary.users, row), summary.all_users(), display);
 }
 
 std::vector<Line> usage_report_table(const UsageReport& report, const Display& display) {
@@ -215,9 +201,9 @@ std::vector<Line> section_table(const Summary& summary, const Display& display) 
                {"Time", right},
                {energy_heading(summary), right},
                {"Mean", right},
-               {adds_the_board(summary) ? "Board" : "", right},
+               {shows_board_column(summary) ? "Board" : "", right},
                {""}}};
-  for (std::size_t row = 0; row < std::min(summary.sections.size(), most_rows); ++row) {
+  for (std::size_t row = 0; row < std::min(summary.sections.size(), max_rows); ++row) {
     const SectionSummary& section = summary.sections[row];
     const energy::Measurement& measurement = section.measurement;
     const auto [energy, error] = shown_energy(summary, measurement);
@@ -227,12 +213,11 @@ std::vector<Line> section_table(const Summary& summary, const Display& display) 
         {name_cell(section.name, display), cell(section.count),
          amount_cell(measurement.duration, text::duration), energy_cell(energy, error, display),
          watts(per(energy, measurement.duration.number_or(0))),
-         adds_the_board(summary) ? energy_cell(board.energy, board.energy_error, display) : Line(),
+         shows_board_column(summary) ? energy_cell(board.energy, board.energy_error, display)
+                                     : Line(),
          Line(flags.too_short ? "too short" : "", Tone::warning)});
   }
-  std::vector<Line> lines = table.lines();
-  add_rest(summary.sections.size(), lines);
-  return lines;
+  return with_rest(table, summary.sections.size());
 }
 
 std::vector<Line> counter_table(const Summary& summary, const Display& display) {
@@ -242,13 +227,13 @@ std::vector<Line> counter_table(const Summary& summary, const Display& display) 
                {"Total", right},
                {"Rate", right},
                {energy_heading(summary) + " per unit", right},
-               {adds_the_board(summary) ? "Board" : "", right}}};
+               {shows_board_column(summary) ? "Board" : "", right}}};
   const auto add = [&](const std::string& name, const CounterSummary& counter, double workers = 1) {
     table.rows.push_back(counter_row(name_cell(name, display), counter, workers, summary, display));
   };
   std::size_t left_out = 0;
   for (const RunCounter& counter :
-       std::span(summary.counters).first(std::min(summary.counters.size(), most_rows))) {
+       std::span(summary.counters).first(std::min(summary.counters.size(), max_rows))) {
     add(counter.name, counter);
     if (counter.workers > 1 && counter.total.present())
       add("  per worker, of " + text::format_number(counter.workers), counter, counter.workers);
@@ -258,20 +243,18 @@ std::vector<Line> counter_table(const Summary& summary, const Display& display) 
     };
     for (const CounterSummary& series : counter.labels) add_part("  " + series.name, series);
     for (const SectionSummary& section : summary.sections) {
-      const auto own = std::ranges::find(section.counters, counter.name, &CounterSummary::name);
-      if (own != section.counters.end()) add_part("  in " + section.name, *own);
+      if (const auto* const own = find_by(section.counters, counter.name, &CounterSummary::name))
+        add_part("  in " + section.name, *own);
     }
   }
-  std::vector<Line> lines = table.lines();
-  add_rest(std::max(summary.counters.size(), most_rows) + left_out, lines);
-  return lines;
+  return with_rest(table, std::max(summary.counters.size(), max_rows) + left_out);
 }
 
 std::vector<Line> share_table(const Summary& summary, const Display& display) {
   Table table{{{"GPU", right}, {"Estimated share", right}, {""}}};
   bool has_rows = false;
   for (const auto& [index, gpu] : summary.gpus) {
-    if (!gpu.shares || !summary.reading_of(index).is_counted || !is_worth_dividing(*gpu.shares))
+    if (!gpu.shares || !summary.reading_of(index).is_counted || !has_several_users(*gpu.shares))
       continue;
     has_rows = true;
     const auto add = [&, number = index](double energy, Line who) {
@@ -283,7 +266,7 @@ std::vector<Line> share_table(const Summary& summary, const Display& display) {
     std::size_t shown = 0;
     bool has_own_row = false;
     for (const energy::ProcessShare& share : gpu.shares->processes) {
-      if (++shown <= most_processes_a_gpu || (share.own && !has_own_row)) {
+      if (++shown <= max_processes_per_gpu || (share.own && !has_own_row)) {
         has_own_row = has_own_row || share.own;
         add(share.energy, process_cell(share));
       } else {
@@ -295,9 +278,9 @@ std::vector<Line> share_table(const Summary& summary, const Display& display) {
     add(gpu.shares->idle, Line("idle", Tone::faint));
     add(gpu.shares->unattributed, Line("unattributed", Tone::faint));
   }
-  std::vector<Line> lines = has_rows ? table.lines() : std::vector<Line>();
-  for (Line& line : lines) line = line.clipped(display.columns, display);
-  return lines;
+  if (!has_rows) return {};
+  return mapped(table.lines(),
+                [&](const Line& one) { return one.clipped(display.columns, display); });
 }
 
 }  // namespace gwatt::app

@@ -16,10 +16,10 @@ std::vector<Line> section_table(const Summary& summary, const Display& display);
 std::vector<Line> counter_table(const Summary& summary, const Display& display);
 std::vector<Line> share_table(const Summary& summary, const Display& display);
 
-/// Such as `12.3 kJ ± 0.6 kJ`, or the mark of absence.
+/// Returns a cell such as `12.3 kJ ± 0.6 kJ`, or the mark of an absent value.
 Line energy_cell(const Value& energy, const Value& error, const Display& display);
 
-/// As in a sentence: `CPU`, `RAM`, `Board`.
+/// Returns `CPU`, `RAM` or `Board`.
 std::string_view host_part_title(std::size_t part);
 
 }  // namespace gwatt::app

@@ -1,7 +1,5 @@
 #include "features/report/views/summary_views.hpp"
 
-#include <algorithm>
-
 #include "features/report/views/summary_caveats.hpp"
 #include "features/report/views/summary_tables.hpp"
 #include "lib/text/quantities.hpp"
@@ -12,13 +10,11 @@ namespace gwatt::app {
 namespace {
 
 constexpr std::size_t heading_width = 8;
-constexpr std::size_t most_lines = 12;
+constexpr std::size_t max_lines = 12;
 
 void add_wrapped(const std::string& sentence, std::size_t indent, Tone tone, const Display& display,
                  std::vector<Line>& lines) {
-  for (const std::string& piece : wrap(sentence, display.columns - indent, most_lines)) {
-    lines.push_back(Line(std::string(indent, ' ')).add(piece, tone));
-  }
+  append_all(lines, wrapped_lines(sentence, tone, display, max_lines, indent));
 }
 
 Line labelled(std::string_view label) {
@@ -128,7 +124,7 @@ std::vector<Line> with_caveats(std::vector<Line> table, const std::vector<std::s
   return table;
 }
 
-// Such as `, from 14:30:05 (5 min 07 s in)`.
+// Returns a text such as `, from 14:30:05 (5 min 07 s in)`.
 std::string onset(const Summary& summary, double offset) {
   if (!summary.has_clock) return "";
   const std::string into = offset < 0.5 ? "the start" : text::duration(offset) + " in";
@@ -136,7 +132,7 @@ std::string onset(const Summary& summary, double offset) {
   return ", from " + (clock.present() ? clock.text_or("") + " (" + into + ")" : into);
 }
 
-// GPUs with the same trouble share its title and its advice.
+// GPUs with the same finding share its title and its advice.
 std::vector<Line> findings(const Summary& summary, const Display& display) {
   std::vector<Line> lines;
   const std::vector<Finding>& all = summary.findings;
@@ -144,8 +140,7 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
     const auto end = std::find_if(first, all.end(), [&](const Finding& other) {
       return other.title != first->title || other.advice != first->advice;
     });
-    std::vector<int> gpus;
-    std::transform(first, end, std::back_inserter(gpus), std::mem_fn(&Finding::gpu));
+    const std::vector<int> gpus = mapped(std::ranges::subrange(first, end), &Finding::gpu);
     const double offset = std::ranges::min_element(first, end, {}, &Finding::offset)->offset;
     lines.push_back(Line(gpus_in_words(gpus, summary) + ": " + first->title, Tone::warning)
                         .add(onset(summary, offset), Tone::faint));
@@ -166,12 +161,10 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
 }
 
 std::string paragraphs(std::initializer_list<std::vector<Line>> parts, const Display& display) {
-  Display uncut = display;
-  uncut.columns = SIZE_MAX;
   std::string shown;
   for (const std::vector<Line>& part : parts) {
     if (!shown.empty() && !part.empty()) shown += '\n';
-    shown += render(part, uncut);
+    shown += render_uncut(part, display);
   }
   return shown;
 }

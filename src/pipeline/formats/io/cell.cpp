@@ -1,16 +1,13 @@
 #include "pipeline/formats/io/cell.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
-#include "pipeline/formats/io/ranges.hpp"
+#include "pipeline/formats/log_reader.hpp"
 
 namespace gwatt::app::smi {
 namespace {
 
-struct Unit {
+struct UnitConversion {
   std::string_view written;
   std::string_view of_field;
   double times;
@@ -18,7 +15,7 @@ struct Unit {
 };
 
 // Old drivers write MB for MiB.
-constexpr std::array<Unit, 16> units{{
+constexpr std::array<UnitConversion, 16> units{{
     {"mib", "MiB", 1},
     {"mb", "MiB", 1},
     {"gib", "MiB", 1024},
@@ -36,8 +33,6 @@ constexpr std::array<Unit, 16> units{{
     {"s", "s", 1},
     {"x", "", 1},
 }};
-
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 // Spreadsheets pad and group with spaces of several widths, and with apostrophes.
 std::string without_spacing(std::string_view cell) {
@@ -98,7 +93,7 @@ double read_number(std::string_view cell, const FieldInfo& field, const NumberSt
   }
   const std::string unit = text::lower(end < packed.size() ? packed.substr(end) : style.unit);
   if (unit.empty()) return *number;
-  for (const Unit& known : units) {
+  for (const UnitConversion& known : units) {
     if (known.written == unit && known.of_field == field.unit)
       return *number * known.times / known.over;
   }
@@ -131,14 +126,14 @@ char decimal_mark_in(std::string_view cell) {
 
 std::optional<Reason> absence_in(std::string_view cell) {
   if (cell.empty()) return Reason::unsupported;
-  if (is_digit(cell.front())) return std::nullopt;
+  if (cell.front() >= '0' && cell.front() <= '9') return std::nullopt;
   const bool bracketed = cell.starts_with('[') && cell.ends_with(']');
   const std::string words = text::lower(bracketed ? cell.substr(1, cell.size() - 2) : cell);
-  for (const std::string_view none : {"n/a", "#n/a", "na", "nan", "null", "-", "not supported",
-                                      "function not found", "not found", "deprecated"}) {
-    if (words == none) return Reason::unsupported;
-  }
-  if (words.starts_with("not available") || words.starts_with("requested functionality")) {
+  static constexpr auto unsupported =
+      std::to_array<std::string_view>({"n/a", "#n/a", "na", "nan", "null", "-", "not supported",
+                                       "function not found", "not found", "deprecated"});
+  if (contains(unsupported, words) || words.starts_with("not available") ||
+      words.starts_with("requested functionality")) {
     return Reason::unsupported;
   }
   if (words == "insufficient permissions" || words == "no permission") return Reason::no_permission;
@@ -158,8 +153,8 @@ Value read_cell(std::string_view cell, const FieldInfo& field, const NumberStyle
   if (field.kind == FieldKind::id && (number != std::floor(number) || number > 4294967295.0)) {
     throw BadCell(cell, "is not an index or an id. Correct it, or write N/A");
   }
-  return range_checked(number, -largest_number,
-                       largest_number);  // A driver's -1 in 64 bits is beyond.
+  // A driver's -1, printed as an unsigned 64-bit number, is out of this range.
+  return range_checked(number, -max_reading, max_reading);
 }
 
 std::optional<std::uint64_t> throttle_bit(std::string_view name) {
@@ -178,10 +173,8 @@ std::optional<std::uint64_t> throttle_bit(std::string_view name) {
       {"reliability", 0x400},
       {"unknown", 1ULL << 63U},
   }};
-  for (const auto& [known, bit] : bits) {
-    if (known == name) return bit;
-  }
-  return std::nullopt;
+  const auto* const found = find_by(bits, name, [](const auto& entry) { return entry.first; });
+  return found != nullptr ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<bool> read_active(std::string_view cell) {

@@ -64,7 +64,7 @@ Gunzip::Gunzip() : stream_(std::make_unique<z_stream>()) {
 
 Gunzip::~Gunzip() { inflateEnd(stream_.get()); }
 
-void Gunzip::give(std::string bytes) {
+void Gunzip::feed(std::string bytes) {
   input_ = std::move(bytes);
   stream_->next_in = reinterpret_cast<const Bytef*>(input_.data());
   stream_->avail_in = static_cast<uInt>(input_.size());

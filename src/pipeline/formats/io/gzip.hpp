@@ -1,3 +1,4 @@
+// Compresses and decompresses gzip data with zlib.
 #pragma once
 
 #include <memory>
@@ -10,18 +11,18 @@ struct z_stream_s;
 
 namespace gwatt::app {
 
-/// One whole gzip member. Members that follow each other are a gzip file too.
+/// Returns one whole gzip member. Members that follow each other are a gzip file too.
 std::string gzipped(std::string_view bytes);
 
-/// The start of a gzip member, to which each use adds a short ending of its own. Many HTTP clients
-/// read only one member.
+/// The start of a gzip member, compressed once, to which each response adds its own short ending. A
+/// second member would not do, since many HTTP clients read only one.
 class GzipStart {
  public:
   explicit GzipStart(std::string_view text);
 
   [[nodiscard]] const std::shared_ptr<const std::string>& bytes() const { return bytes_; }
 
-  /// The rest of the member, with `text` after the text that it began with.
+  /// Returns the rest of the member, which appends `text` to the text that it began with.
   [[nodiscard]] std::string ending_with(std::string_view text) const;
 
  private:
@@ -37,14 +38,14 @@ class Gunzip : NonCopyable {
 
   static bool is_start(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
-  /// Only when it `wants_input`.
-  void give(std::string bytes);
+  /// REQUIRES: `wants_input()` is true.
+  void feed(std::string bytes);
   [[nodiscard]] bool wants_input() const { return wants_input_; }
 
-  /// Appends up to 64 KiB. False if the data is damaged.
+  /// Appends up to 64 KiB. Returns false if the data is damaged.
   bool unpack(std::string& out);
 
-  /// Whether the input so far ends where a member does.
+  /// Returns whether the input so far ends where a member does.
   [[nodiscard]] bool is_whole() const { return between_members_; }
 
  private:

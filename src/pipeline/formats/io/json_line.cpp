@@ -10,11 +10,11 @@
 namespace gwatt::app {
 namespace {
 
-constexpr std::size_t deepest = 32;
+constexpr std::size_t max_depth = 32;
 
-class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
+class JsonNodeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonNodeBuilder> {
  public:
-  explicit Builder(std::vector<JsonNode>& nodes) : nodes_(nodes) {}
+  explicit JsonNodeBuilder(std::vector<JsonNode>& nodes) : nodes_(nodes) {}
 
   bool Null() { return add(JsonNode::Type::null); }
   bool Bool(bool value) { return add(JsonNode::Type::boolean, {}, value ? 1 : 0); }
@@ -39,12 +39,12 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
  private:
   bool add(JsonNode::Type type, std::string_view text = {}, double number = 0) {
     nodes_.push_back({type, 1, std::exchange(key_, {}), text, number});
-    return nodes_.size() <= JsonLine::most_values;
+    return nodes_.size() <= JsonLine::max_values;
   }
 
   bool open(JsonNode::Type type) {
     open_.push_back(nodes_.size());
-    return add(type) && open_.size() <= deepest;
+    return add(type) && open_.size() <= max_depth;
   }
 
   bool close() {
@@ -61,16 +61,21 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 }  // namespace
 
 const JsonNode* JsonNode::find(std::string_view member) const {
-  for (const JsonNode& child : *this) {
+  for (const JsonNode& child : *this)
     if (child.key == member) return &child;
-  }
   return nullptr;
+}
+
+const JsonNode& JsonNode::operator[](std::string_view member) const {
+  static const JsonNode null;
+  const JsonNode* const found = find(member);
+  return found != nullptr ? *found : null;
 }
 
 const JsonNode& JsonLine::parse(std::string_view line) {
   text_ = line;
   nodes_.clear();
-  Builder builder(nodes_);
+  JsonNodeBuilder builder(nodes_);
   rapidjson::InsituStringStream stream(text_.data());
   constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseNanAndInfFlag |
                              rapidjson::kParseNumbersAsStringsFlag;

@@ -1,3 +1,4 @@
+// Parses a line of JSON into a flat tree of nodes.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@
 
 namespace gwatt::app {
 
-/// Says what is wrong with a line. Whoever catches it knows which.
+/// Says what is wrong with a line. The catcher adds the file and the line's number.
 struct BadLine : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -18,10 +19,10 @@ struct JsonNode {
   enum class Type : std::uint8_t { null, boolean, number, text, object, list };
 
   Type type = Type::null;
-  std::uint32_t size = 1;  ///< In nodes, with itself.
+  std::uint32_t size = 1;  ///< Counts this node and its descendants.
   std::string_view key;
   std::string_view text;
-  double number = 0;  ///< 0 or 1 for a boolean.
+  double number = 0;  ///< A boolean is 0 or 1.
 
   class Iterator {
    public:
@@ -36,17 +37,20 @@ struct JsonNode {
   [[nodiscard]] Iterator begin() const { return Iterator(this + 1); }
   [[nodiscard]] Iterator end() const { return Iterator(this + size); }
 
-  /// Null if it has no such member.
+  /// Returns null if there is no such member.
   [[nodiscard]] const JsonNode* find(std::string_view member) const;
+
+  /// Returns the member, or a null node without items if there is no such member.
+  [[nodiscard]] const JsonNode& operator[](std::string_view member) const;
 };
 
 /// Parses one line after another, reusing its memory.
 class JsonLine {
  public:
-  /// More than fit into the longest line that gwatt writes.
-  static constexpr std::size_t most_values = 2'000'000;
+  /// The longest line that gwatt writes has fewer values than this.
+  static constexpr std::size_t max_values = 2'000'000;
 
-  /// The object that is the whole line, valid until the next call. Throws BadLine.
+  /// Returns the line's object, which is valid until the next call. Throws BadLine.
   const JsonNode& parse(std::string_view line);
 
  private:

@@ -1,20 +1,18 @@
 #include "pipeline/formats/io/json_records.hpp"
 
-#include <algorithm>
 #include <climits>
 #include <unordered_map>
 
 #include "lib/model/throttle.hpp"
 #include "lib/text/unicode.hpp"
-#include "pipeline/formats/io/ranges.hpp"
 #include "pipeline/formats/log_reader.hpp"
 
 namespace gwatt::app {
 namespace {
 
-using Type = JsonNode::Type;
+using JsonType = JsonNode::Type;
 
-[[noreturn]] void refuse(std::string_view key, std::string_view wanted) {
+[[noreturn]] void throw_bad_value(std::string_view key, std::string_view wanted) {
   throw BadLine("`" + std::string(text::utf8_prefix(key, 40)) + "` must be " + std::string(wanted) +
                 ". Correct it, or remove the line");
 }
@@ -26,31 +24,30 @@ Reason reason_named(const JsonNode& name) {
 }
 
 Reason reason_in(const JsonNode& object, std::string_view key) {
-  const JsonNode* const missing = object.find("missing");
-  const JsonNode* const reason = missing != nullptr ? missing->find(key) : nullptr;
+  const JsonNode* const reason = object["missing"].find(key);
   return reason != nullptr ? reason_named(*reason) : Reason::unsupported;
 }
 
 Value causes_of(const JsonNode& list) {
-  if (list.type != Type::list) refuse(list.key, "a list of names");
+  if (list.type != JsonType::list) throw_bad_value(list.key, "a list of names");
   std::uint64_t mask = 0;
   for (const JsonNode& name : list) mask |= throttle_bit(name.text);
   return static_cast<double>(mask);
 }
 
 Value value_of(const JsonNode& node, FieldKind kind) {
-  if (node.type == Type::null) return Reason::unsupported;
+  if (node.type == JsonType::null) return Reason::unsupported;
   if (kind == FieldKind::causes) return causes_of(node);
   if (kind == FieldKind::text) {
-    if (node.type != Type::text) refuse(node.key, "a text");
+    if (node.type != JsonType::text) throw_bad_value(node.key, "a text");
     return std::string(node.text);
   }
-  if (node.type != Type::number || std::abs(node.number) > largest_number) {
-    refuse(node.key, "a number, of at most 18 digits");
+  if (node.type != JsonType::number || std::abs(node.number) > max_reading) {
+    throw_bad_value(node.key, "a number, of at most 18 digits");
   }
   if (kind == FieldKind::id &&
       (node.number < 0 || node.number > UINT_MAX || std::trunc(node.number) != node.number)) {
-    refuse(node.key, "a whole number that is not negative");
+    throw_bad_value(node.key, "a whole number that is not negative");
   }
   return node.number;
 }
@@ -84,9 +81,7 @@ void fill(Record<Field>& record, const JsonNode& object) {
     if (const auto field = find(member.key))
       record[*field] = value_of(member, info_of(*field).kind);
   }
-  const JsonNode* const missing = object.find("missing");
-  if (missing == nullptr) return;
-  for (const JsonNode& reason : *missing) {
+  for (const JsonNode& reason : object["missing"]) {
     if (reason.text == name_of(Reason::unsupported)) continue;
     const auto field = find(reason.key);
     if (field && !record[*field].present()) record[*field] = reason_named(reason);
@@ -95,12 +90,12 @@ void fill(Record<Field>& record, const JsonNode& object) {
 
 template <class Item, class Read>
 Listing<Item> listing_of(const JsonNode& object, const std::string& key, const Read& read) {
-  const JsonNode* const list = object.find(key);
-  if (list == nullptr || list->type == Type::null) return {{}, reason_in(object, key)};
-  if (list->type != Type::list) refuse(key, "a list of objects");
+  const JsonNode& list = object[key];
+  if (list.type == JsonType::null) return {{}, reason_in(object, key)};
+  if (list.type != JsonType::list) throw_bad_value(key, "a list of objects");
   Listing<Item> listing{{}, std::nullopt};
-  for (const JsonNode& item : *list) {
-    if (item.type != Type::object) refuse(key, "a list of objects");
+  for (const JsonNode& item : list) {
+    if (item.type != JsonType::object) throw_bad_value(key, "a list of objects");
     read(listing.items.emplace_back(), item);
   }
   if (const JsonNode* const reason = object.find(key + "_incomplete")) {
@@ -113,14 +108,14 @@ template <class Field>
 Listing<Record<Field>> records_of(const JsonNode& object, const std::string& key) {
   return listing_of<Record<Field>>(object, key, [&](Record<Field>& record, const JsonNode& item) {
     // Without this, three bytes of input would take a record's memory.
-    if (item.size < 2) refuse(key, "a list of objects that have fields");
+    if (item.size < 2) throw_bad_value(key, "a list of objects that have fields");
     fill(record, item);
   });
 }
 
 void check_index(const Value& index) {
-  if (index.number_or(most_gpus_in_log) >= most_gpus_in_log) {
-    refuse("gpu", "there, and an index below " + std::to_string(most_gpus_in_log));
+  if (index.number_or(max_gpus_in_log) >= max_gpus_in_log) {
+    throw_bad_value("gpu", "there, and an index below " + std::to_string(max_gpus_in_log));
   }
 }
 
@@ -140,22 +135,16 @@ void complete_state(Gpu& gpu) {
   gpu[GpuField::state] = std::string(state);
 }
 
-void check_time(const Value& time) {
-  if (range_checked(time, 0, latest_time) != time) refuse("time", "in Unix seconds");
-}
-
-Value time_in(const JsonNode& object) {
-  Value time = read_member(object, time_info);
-  check_time(time);
+Value checked_time(const Value& time) {
+  if (range_checked(time, 0, max_unix_time) != time) throw_bad_value("time", "in Unix seconds");
   return time;
 }
 
 Snapshot start_of_snapshot(const JsonNode& object) {
   Snapshot snapshot;
-  snapshot.time = time_in(object);
+  snapshot.time = checked_time(read_member(object, time_info));
   snapshot.hostname = read_member(object, hostname_info);
-  const JsonNode* const simulated = object.find("simulated");
-  snapshot.simulated = simulated != nullptr && simulated->number != 0;
+  snapshot.simulated = object["simulated"].number != 0;
   return snapshot;
 }
 
@@ -164,12 +153,12 @@ Snapshot start_of_snapshot(const JsonNode& object) {
 Value read_member(const JsonNode& object, const FieldInfo& info) {
   const JsonNode* const node = object.find(info.name);
   if (node == nullptr) return Reason::unsupported;
-  return node->type == Type::null ? reason_in(object, info.name) : value_of(*node, info.kind);
+  return node->type == JsonType::null ? reason_in(object, info.name) : value_of(*node, info.kind);
 }
 
 double read_time(const JsonNode& object) {
-  const auto time = time_in(object).number();
-  if (!time) refuse("time", "in each event");
+  const auto time = checked_time(read_member(object, time_info)).number();
+  if (!time) throw_bad_value("time", "in each event");
   return *time;
 }
 
@@ -186,28 +175,27 @@ Snapshot read_snapshot(const JsonNode& object) {
     snapshot.host.rails = records_of<RailField>(*host, "rails").items;
     snapshot.host.sensors = records_of<SensorField>(*host, "sensors").items;
   }
-  std::bitset<most_gpus_in_log> seen;
-  snapshot.gpus = listing_of<Gpu>(object, "gpus", [&](Gpu& gpu, const JsonNode& item) {
-                    fill<GpuField>(gpu, item);
-                    check_index(gpu[GpuField::gpu]);
-                    const auto index = static_cast<std::size_t>(gpu.index());
-                    if (seen[index]) refuse("gpu", "different for each GPU");
-                    seen[index] = true;
-                    complete_state(gpu);
-                    gpu.processes = records_of<ProcessField>(item, "processes");
-                    gpu.mig = records_of<MigField>(item, "mig");
-                  }).items;
-  snapshot.events =
-      listing_of<XidEvent>(object, "events", [](XidEvent& event, const JsonNode& item) {
-        event = read_xid(item);
-      }).items;
+  std::bitset<max_gpus_in_log> seen;
+  const auto read_gpu = [&](Gpu& gpu, const JsonNode& item) {
+    fill<GpuField>(gpu, item);
+    check_index(gpu[GpuField::gpu]);
+    const auto index = static_cast<std::size_t>(gpu.index());
+    if (seen[index]) throw_bad_value("gpu", "different for each GPU");
+    seen[index] = true;
+    complete_state(gpu);
+    gpu.processes = records_of<ProcessField>(item, "processes");
+    gpu.mig = records_of<MigField>(item, "mig");
+  };
+  const auto read_event = [](XidEvent& event, const JsonNode& item) { event = read_xid(item); };
+  snapshot.gpus = listing_of<Gpu>(object, "gpus", read_gpu).items;
+  snapshot.events = listing_of<XidEvent>(object, "events", read_event).items;
   return snapshot;
 }
 
 XidEvent read_xid(const JsonNode& object) {
   const int gpu = read_gpu_index(object);
   const auto xid = read_member(object, info_of(EventField::xid)).number();
-  if (!xid) refuse("xid", "in each Xid event");
+  if (!xid) throw_bad_value("xid", "in each Xid event");
   return {read_time(object), gpu, static_cast<std::uint64_t>(*xid)};
 }
 
@@ -220,7 +208,7 @@ Snapshot read_stat_line(const JsonNode& object) {
 }
 
 Snapshot finish_stat_line(Snapshot snapshot, Gpu gpu) {
-  check_time(snapshot.time);
+  checked_time(snapshot.time);
   if (gpu[GpuField::gpu].present()) check_index(gpu[GpuField::gpu]);
   const bool tells_of_a_gpu = std::ranges::any_of(all_fields<GpuField>(), [&](GpuField field) {
     return gpu[field].reason() != Reason::unsupported;

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "lib/text/unicode.hpp"
@@ -57,13 +56,12 @@ std::optional<std::string_view> LineReader::next() {
       ++position_;
     }
     const std::string_view rest = std::string_view(text_).substr(position_);
-    const std::size_t feed = std::min(rest.find('\n', length), rest.size());
-    length = std::min(rest.substr(0, feed).find('\r', length), feed);
+    const std::size_t newline = std::min(rest.find('\n', length), rest.size());
+    length = std::min(rest.substr(0, newline).find('\r', length), newline);
     ended_ = length < rest.size();
-    if (length > longest_line) {
-      throw Error(Failure::failed, locate(line_number_ + 1,
-                                          "the line is longer than the limit of 16 MiB. Is this "
-                                          "a recording or a log?"));
+    if (length > max_line_bytes) {
+      throw error_at(line_number_ + 1,
+                     "the line is longer than the limit of 16 MiB. Is this a recording or a log?");
     }
     if (ended_ || !fill()) break;
   }
@@ -72,7 +70,7 @@ std::optional<std::string_view> LineReader::next() {
   position_ += length;
   if (ended_) after_carriage_return_ = text_[position_++] == '\r';
   ++line_number_;
-  // Not on the first line alone: files that were joined have one each.
+  // Any line may have a byte order mark, since joined files bring one each.
   if (line_.starts_with(byte_order_mark)) line_.remove_prefix(byte_order_mark.size());
   return line_;
 }
@@ -96,8 +94,8 @@ std::string LineReader::locate(std::size_t line, const std::string& message) con
 }
 
 Error LineReader::error(const std::string& message) const {
-  const std::string doubt = gunzip_ ? ". `gzip -t` tells whether the file is damaged" : "";
-  return {Failure::failed, locate(line_number_, message + doubt)};
+  const std::string hint = gunzip_ ? ". `gzip -t` tells whether the file is damaged" : "";
+  return error_at(line_number_, message + hint);
 }
 
 std::string LineReader::read_block() {
@@ -120,14 +118,14 @@ void LineReader::read_more() {
   if (!gunzip_) {
     undecoded_ += read_block();
     if (decode_ != nullptr || !Gunzip::is_start(undecoded_)) return;
-    gunzip_.emplace().give(std::exchange(undecoded_, {}));
+    gunzip_.emplace().feed(std::exchange(undecoded_, {}));
   }
   Gunzip& gunzip = *gunzip_;
-  if (gunzip.wants_input()) gunzip.give(read_block());
+  if (gunzip.wants_input()) gunzip.feed(read_block());
   if (!at_end_ && !gunzip.unpack(undecoded_)) {
-    throw Error(Failure::failed, locate(line_number_ + 1,
-                                        "the compressed data is damaged from here on. "
-                                        "`zcat FILE > COPY` saves what comes before"));
+    throw error_at(line_number_ + 1,
+                   "the compressed data is damaged from here on. "
+                   "`zcat FILE > COPY` saves what comes before");
   }
 }
 

@@ -1,7 +1,7 @@
+// Reads a file or a pipe line by line, whatever its encoding and compression.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,40 +12,44 @@
 
 namespace gwatt::app {
 
-/// The lines of a file or pipe as they arrive, in UTF-8, however an editor or shell saved them:
-/// with or without a byte order mark, as UTF-16, with any line ending, gzipped.
+/// Yields lines in UTF-8 as they arrive. The input may be UTF-16 or gzipped, and may have a byte
+/// order mark and any line ending.
 class LineReader {
  public:
-  static constexpr std::size_t longest_line = std::size_t{16} << 20U;
+  static constexpr std::size_t max_line_bytes = std::size_t{16} << 20U;
 
   /// `-` is standard input. Throws Error if the file cannot be opened.
   explicit LineReader(const std::string& path);
 
-  /// The next line without its ending, valid until the next call. Throws Error on a binary file.
+  /// Returns the next line without its ending, valid until the next call. Throws Error on a binary
+  /// file.
   std::optional<std::string_view> next();
 
   /// Makes `next` give the same line once more.
   void put_back() { repeat_ = true; }
 
-  /// Whether the current line had an ending. The last line of a file that was cut off has none.
+  /// Returns whether the current line had an ending. The last line of a cut-off file has none.
   [[nodiscard]] bool line_was_ended() const { return ended_; }
 
-  /// Whether the file has been read, and its compressed data stopped short.
+  /// Returns whether the file has been read, and its compressed data stopped short.
   [[nodiscard]] bool compression_was_cut() const {
     return at_end_ && gunzip_ && !gunzip_->is_whole();
   }
 
-  /// From 0 to 1; absent for a pipe.
+  /// Returns a share from 0 to 1, or nothing for a pipe.
   [[nodiscard]] std::optional<double> share_read() const;
 
-  /// Whether a pipe has nothing more to give for now.
+  /// Returns whether a pipe has nothing more to give for now.
   [[nodiscard]] bool paused() const;
 
   [[nodiscard]] std::size_t line_number() const { return line_number_; }
 
-  /// The message, after the file's name and the line's number.
+  /// Returns the message with the file's name and the line's number before it.
   [[nodiscard]] std::string locate(std::size_t line, const std::string& message) const;
   [[nodiscard]] Error error(const std::string& message) const;
+  [[nodiscard]] Error error_at(std::size_t line, const std::string& message) const {
+    return {Failure::failed, locate(line, message)};
+  }
 
  private:
   std::string read_block();
@@ -56,7 +60,8 @@ class LineReader {
   std::string name_;
   os::Descriptor file_;
   std::optional<Gunzip> gunzip_;
-  void (*decode_)(std::string& bytes, std::string& text) = nullptr;  ///< Null until it is known.
+  /// This is null until the encoding is known.
+  void (*decode_)(std::string& bytes, std::string& text) = nullptr;
   std::string undecoded_;
   std::string text_;
   std::size_t position_ = 0;

@@ -1,15 +1,11 @@
-#include "pipeline/formats/io/timestamp.hpp"
+#include "pipeline/formats/io/cell.hpp"
 
-#include <algorithm>
-#include <array>
 #include <chrono>
+#include <cstring>
 #include <ctime>
 
-#include <cstring>
-
 #include "lib/text/strings.hpp"
-#include "pipeline/formats/io/cell.hpp"
-#include "pipeline/formats/io/ranges.hpp"
+#include "pipeline/formats/log_reader.hpp"
 
 namespace gwatt::app::smi {
 namespace {
@@ -142,9 +138,9 @@ Value read_timestamp(std::string_view cell, const Value& previous) {
   read_date(lowered.substr(0, start) + " " + rest, cell, time->fields);
 
   const double seconds = unix_seconds_of(*time, previous);
-  if (seconds > latest_time) refuse_timestamp(cell);
+  if (seconds > max_unix_time) refuse_timestamp(cell);
   // A board without a battery starts in 1970, which east of Greenwich is before Unix time.
-  return range_checked(rounded(seconds, 1000), 0, latest_time);
+  return range_checked(rounded(seconds, 1000), 0, max_unix_time);
 }
 
 }  // namespace gwatt::app::smi

@@ -1,6 +1,5 @@
 #include "pipeline/formats/log_reader.hpp"
 
-#include <algorithm>
 #include <map>
 
 #include "lib/text/strings.hpp"
@@ -9,7 +8,7 @@
 namespace gwatt::app::smi {
 namespace {
 
-// A cell with its digits as one 0, and its decimals counted: what stays the same from row to row.
+// Returns what stays the same in a column: the cell, with one 0 for each integer part and decimal.
 std::string shape_of(std::string_view cell) {
   std::string shape;
   bool decimals = false;
@@ -30,7 +29,7 @@ class CsvReader : public LogReader {
     while (true) {
       // A live pipe's snapshot should not wait for the first row of the one after it. How many rows
       // make one is known only once a GPU has come twice.
-      if (most_rows_ > 0 && open_.gpus.size() >= most_rows_ && lines_->paused()) return close();
+      if (max_rows_ > 0 && open_.gpus.size() >= max_rows_ && lines_->paused()) return close();
       const auto line = lines_->next();
       if (!line) return finish();
       if (starts_new_table(*line)) {
@@ -52,7 +51,7 @@ class CsvReader : public LogReader {
   }
 
  private:
-  // Only a line without a digit can be a header, and rows are spared the costly look.
+  // Only a line without a digit can be a header, which spares rows the costly check.
   [[nodiscard]] bool starts_new_table(std::string_view line) const {
     if (!columns_ || line == header_) return true;
     return line.find_first_of("0123456789") == std::string_view::npos && is_csv_header(line);
@@ -80,7 +79,7 @@ class CsvReader : public LogReader {
       warn("nvidia-smi said: " + cells.front());
       return std::nullopt;
     }
-    auto& columns = *columns_;
+    const CsvColumns& columns = *columns_;
     const std::size_t expected = columns.size();
     const bool fits = cells.size() >= expected && is_blank(cells, expected);
     // With several columns, only a row has the right number of cells.
@@ -98,7 +97,7 @@ class CsvReader : public LogReader {
     }
   }
 
-  // Editors also save a whole last row without a newline, so its last cell must tell.
+  // Editors may save a whole last row without a newline, so the shape of its last cell decides.
   bool is_cut_off(const std::vector<std::string>& cells, const CsvColumns& columns) {
     const std::size_t expected = columns.size();
     if (cells.size() < expected) return true;
@@ -129,18 +128,15 @@ class CsvReader : public LogReader {
     do {
       after = cell_count == 1 ? lines_->next() : "row";
     } while (after && text::trim(*after).empty());
-    if (after) {
-      throw Error(
-          Failure::failed,
-          lines_->locate(line, wrong_cell_count(cell_count, columns_ ? columns_->size() : 0)));
-    }
+    if (after)
+      throw lines_->error_at(line, wrong_cell_count(cell_count, columns_ ? columns_->size() : 0));
     warn("skipped the last line, which is not a row", line);
     return std::nullopt;
   }
 
   int index_of(const CsvRow& row) {
     if (const auto given = row.gpu[GpuField::gpu].number()) {
-      if (*given >= most_gpus_in_log) refuse_gpu_count();
+      if (*given >= max_gpus_in_log) refuse_gpu_count();
       return row.gpu.index();
     }
     std::optional<int> index;
@@ -153,8 +149,8 @@ class CsvReader : public LogReader {
                             row.gpu[GpuField::pci_address].reason() > Reason::unsupported;
     if (keys.empty() && !unreadable) return guess_index(row);
     // A lost GPU cannot say which it is, but its row keeps its place.
-    if (keys.empty() && most_rows_ > 0) return static_cast<int>(open_.gpus.size() % most_rows_);
-    if (!index && gpus_seen_ == static_cast<int>(most_gpus_in_log)) refuse_gpu_count();
+    if (keys.empty() && max_rows_ > 0) return static_cast<int>(open_.gpus.size() % max_rows_);
+    if (!index && gpus_seen_ == static_cast<int>(max_gpus_in_log)) refuse_gpu_count();
     const int found = index ? *index : gpus_seen_++;
     for (const std::string& key : keys) indices_[key] = found;
     return found;
@@ -178,7 +174,7 @@ class CsvReader : public LogReader {
   }
 
   void add(CsvRow row, int index) {
-    if (open_.gpus.size() == most_gpus_in_log) refuse_gpu_count();
+    if (open_.gpus.size() == max_gpus_in_log) refuse_gpu_count();
     if (open_.gpus.empty()) {
       open_.time = row.time;
       open_.hostname = row.hostname;
@@ -193,7 +189,7 @@ class CsvReader : public LogReader {
 
   Tick close() {
     last_size_ = open_.gpus.size();
-    most_rows_ = std::max(most_rows_, last_size_);
+    max_rows_ = std::max(max_rows_, last_size_);
     return {std::exchange(open_, {})};
   }
 
@@ -214,7 +210,7 @@ class CsvReader : public LogReader {
   Snapshot open_;
   std::size_t last_size_ = 0;
   Value last_time_;
-  std::size_t most_rows_ = 0;
+  std::size_t max_rows_ = 0;
   std::string last_cell_;
   bool warned_of_guess_ = false;
 };

@@ -1,9 +1,6 @@
 #include "pipeline/formats/nvidia_smi/csv_columns.hpp"
 
-#include <algorithm>
-
 #include "lib/text/strings.hpp"
-#include "pipeline/formats/io/timestamp.hpp"
 #include "pipeline/formats/log_reader.hpp"
 
 namespace gwatt::app::smi {
@@ -11,7 +8,7 @@ namespace {
 
 using enum GpuField;
 
-// A field's better column is first.
+// Where a field has several columns, the preferred one comes first.
 constexpr auto field_columns = std::to_array<std::pair<std::string_view, GpuField>>({
     {"index", gpu},
     {"name", name},
@@ -100,7 +97,7 @@ std::uint64_t read_mask(std::string_view cell) {
 
 std::vector<std::string> split_cells(std::string_view line, char separator) {
   std::vector<std::string> cells;
-  while (cells.size() <= most_cells) {
+  while (cells.size() <= max_cells) {
     line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
     std::string cell = line.starts_with('"') ? take_quoted(line) : "";
     const std::size_t end = line.find(separator);
@@ -123,13 +120,13 @@ std::string wrong_cell_count(std::size_t in_row, std::size_t in_header) {
          std::to_string(in_header) + ". Correct or remove it";
 }
 
-Headings read_headings(std::string_view line) {
-  Headings headings{likely_separator(line), {}};
+CsvHeadings read_headings(std::string_view line) {
+  CsvHeadings headings{likely_separator(line), {}};
   std::vector<std::string> cells = split_cells(line, headings.separator);
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  if (cells.size() > most_cells) return headings;
+  if (cells.size() > max_cells) return headings;
   for (const std::string_view cell : cells) {
-    Heading& heading = headings.all.emplace_back();
+    CsvHeading& heading = headings.all.emplace_back();
     const std::size_t bracket = cell.find_first_of("[(");
     heading.name = text::lower(text::trim(cell.substr(0, bracket)));
     std::ranges::replace(heading.name, ' ', '_');
@@ -154,7 +151,7 @@ std::optional<CsvColumns> CsvColumns::from_header(std::string_view line) {
     header.lists_processes_ = header.lists_processes_ || headings[position].name == "pid";
   }
   // Any table might have a "name" or an "index". Alone they prove nothing.
-  const bool telling = std::ranges::any_of(header.columns_, [](const Column& column) {
+  const bool is_conclusive = std::ranges::any_of(header.columns_, [](const Column& column) {
     return column.name != "name" && column.name != "index" && column.role != Role::time &&
            column.role != Role::hostname && column.role != Role::gpu_count;
   });
@@ -164,12 +161,13 @@ std::optional<CsvColumns> CsvColumns::from_header(std::string_view line) {
       text::join(split_cells(line, separator), ", ") == line &&
       line.find_first_of("ABCDEFGHIJKLNOPQRSTUVXYZ") == std::string_view::npos;
   const bool all_known = !headings.empty() && header.columns_.size() == headings.size();
-  if (!telling && !all_known && !as_smi_writes && !header.lists_processes_) return std::nullopt;
+  if (!is_conclusive && !all_known && !as_smi_writes && !header.lists_processes_)
+    return std::nullopt;
   std::ranges::sort(header.columns_, {}, &Column::rank);
   return header;
 }
 
-std::optional<CsvColumns::Column> CsvColumns::recognise(const Heading& heading,
+std::optional<CsvColumns::Column> CsvColumns::recognise(const CsvHeading& heading,
                                                         std::size_t position) {
   Column column{position, heading.name, heading.unit};
   const std::string_view key = column.name;

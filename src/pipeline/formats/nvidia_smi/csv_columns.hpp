@@ -1,3 +1,4 @@
+// Splits CSV lines into cells, and maps the columns of `nvidia-smi --query-gpu` to fields.
 #pragma once
 
 #include <cstdint>
@@ -12,28 +13,28 @@
 
 namespace gwatt::app::smi {
 
-/// A stated limit.
-inline constexpr std::size_t most_cells = 4096;
+/// The documented limit on the cells in one line.
+inline constexpr std::size_t max_cells = 4096;
 
-/// The cells of one line, trimmed and unquoted.
+/// Returns the cells of one line, trimmed and unquoted.
 std::vector<std::string> split_cells(std::string_view line, char separator);
 
-/// Whether the cells from that one on are empty.
+/// Returns whether all cells from that position on are empty.
 bool is_blank(const std::vector<std::string>& cells, std::size_t from = 0);
 
 std::string wrong_cell_count(std::size_t in_row, std::size_t in_header);
 
-struct Heading {
-  std::string name;  ///< In lower case, with `_` for a space.
-  std::string unit;  ///< What follows in brackets.
+struct CsvHeading {
+  std::string name;  ///< The name is in lower case, with `_` for a space.
+  std::string unit;  ///< The unit is what follows the name in brackets.
 };
 
-struct Headings {
+struct CsvHeadings {
   char separator = ',';
-  std::vector<Heading> all;  ///< None if there are too many.
+  std::vector<CsvHeading> all;  ///< The list is empty if there are too many.
 };
 
-Headings read_headings(std::string_view line);
+CsvHeadings read_headings(std::string_view line);
 
 struct CsvRow {
   Gpu gpu;
@@ -45,16 +46,16 @@ struct CsvRow {
 /// What the header line of `nvidia-smi --query-gpu` says about the rows below it.
 class CsvColumns {
  public:
-  /// Absent if the line is no such header.
+  /// Returns nothing if the line is no such header.
   static std::optional<CsvColumns> from_header(std::string_view line);
 
   [[nodiscard]] char separator() const { return separator_; }
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// Whether it is the header of `--query-compute-apps` or its like.
+  /// Returns whether this is the header of `--query-compute-apps` or its like.
   [[nodiscard]] bool lists_processes() const { return lists_processes_; }
 
-  /// Takes at least `size()` cells. Throws BadCell, naming the column.
+  /// REQUIRES: there are at least `size()` cells. Throws BadCell, naming the column.
   [[nodiscard]] CsvRow read(const std::vector<std::string>& cells,
                             const Value& previous_time) const;
 
@@ -67,11 +68,12 @@ class CsvColumns {
     std::string unit;
     Role role = Role::field;
     GpuField field = GpuField::gpu;
-    std::size_t rank = 0;  ///< Of columns for one field, the lowest with a value counts.
+    /// Of several columns for one field, the lowest rank that has a value wins.
+    std::size_t rank = 0;
     std::uint64_t bit = 0;
   };
 
-  static std::optional<Column> recognise(const Heading& heading, std::size_t position);
+  static std::optional<Column> recognise(const CsvHeading& heading, std::size_t position);
   void read_column(const Column& column, std::string_view cell, CsvRow& row,
                    std::optional<std::uint64_t>& reasons) const;
 

@@ -1,28 +1,21 @@
-#include "pipeline/formats/log_reader.hpp"
-
-#include <algorithm>
-#include <utility>
-
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/io/json_records.hpp"
 #include "pipeline/formats/recording/recording.hpp"
-#include "pipeline/formats/recording/run_lines.hpp"
-
 #include "pipeline/formats/stat/stat_log.hpp"
 
 namespace gwatt::app {
 namespace {
 
-constexpr std::size_t most_between_snapshots = 100'000;
+constexpr std::size_t max_events_between_snapshots = 100'000;
 
 void check_version(const JsonNode& header) {
-  const JsonNode* const version = header.find("version");
-  if (version == nullptr || version->type != JsonNode::Type::number || version->number < 1) {
+  const JsonNode& version = header["version"];
+  if (version.type != JsonNode::Type::number || version.number < 1) {
     throw BadLine(
         "the header's `version` must be a number from 1 on. Is this a recording of gwatt's?");
   }
-  if (version->number <= recording_version) return;
-  throw BadLine("this recording has format version " + text::format_number(version->number) +
+  if (version.number <= recording_version) return;
+  throw BadLine("this recording has format version " + text::format_number(version.number) +
                 ", and gwatt " GWATT_VERSION " reads up to version " +
                 std::to_string(recording_version) + ". Upgrade gwatt");
 }
@@ -85,7 +78,7 @@ class JsonLogReader final : public StatLogReader {
       run_events_.push_back(std::move(*event));
       run_event_values_ += std::max<std::size_t>(object.size, line_bytes_ / 50);
     }
-    if (events_.size() + run_event_values_ / 10 > most_between_snapshots) {
+    if (events_.size() + run_event_values_ / 10 > max_events_between_snapshots) {
       throw BadLine(
           "there are more than 100,000 events, or 50 MB of them, without a snapshot. Remove some");
     }
@@ -97,7 +90,7 @@ class JsonLogReader final : public StatLogReader {
   std::size_t line_bytes_ = 0;
   std::vector<XidEvent> events_;
   std::vector<RunEvent> run_events_;
-  std::size_t run_event_values_ = 0;  ///< Ten, or 500 bytes, count as one event.
+  std::size_t run_event_values_ = 0;  ///< Ten values, or 500 bytes, count as one event.
   std::vector<std::string> notices_;
 };
 

@@ -1,12 +1,10 @@
-#include "pipeline/formats/log_reader.hpp"
-
 #include <set>
+
 #include "lib/text/strings.hpp"
+#include "pipeline/formats/io/cell.hpp"
 #include "pipeline/formats/io/json_records.hpp"
-#include "pipeline/formats/io/timestamp.hpp"
 #include "pipeline/formats/nvidia_smi/csv_columns.hpp"
 #include "pipeline/formats/stat/stat_lines.hpp"
-
 #include "pipeline/formats/stat/stat_log.hpp"
 
 namespace gwatt::app {
@@ -27,7 +25,7 @@ struct StatCsvHeader {
 };
 
 std::optional<StatCsvHeader> read_stat_header(std::string_view line) {
-  const smi::Headings headings = smi::read_headings(line);
+  const smi::CsvHeadings headings = smi::read_headings(line);
   StatCsvHeader header{headings.separator, headings.all.size(), {}};
   bool has_reading = false;
   for (std::size_t position = 0; position < header.size; ++position) {
@@ -76,7 +74,7 @@ class StatCsvReader final : public StatLogReader {
   void read_row(const std::vector<std::string>& cells) {
     row_ = {};
     gpu_ = {};
-    const Reason why_empty = survey(cells);
+    const Reason why_empty = scan_row(cells);
     for (const auto& [position, unit, field] : header_.columns) {
       const std::string& cell = cells[position];
       if (!field) {
@@ -92,7 +90,7 @@ class StatCsvReader final : public StatLogReader {
 
   // Notes the row's decimal marks, and returns the reason for its empty cells. An empty cell has
   // lost its own reason, but a GPU that is not `ok` gives its state as that.
-  Reason survey(const std::vector<std::string>& cells) {
+  Reason scan_row(const std::vector<std::string>& cells) {
     Reason why_empty = Reason::unsupported;
     for (const auto& [position, unit, field] : header_.columns) {
       if (!field) continue;

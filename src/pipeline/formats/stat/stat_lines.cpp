@@ -1,13 +1,12 @@
 #include "pipeline/formats/stat/stat_lines.hpp"
 
-#include <algorithm>
 #include <span>
 
 #include "lib/model/error.hpp"
 #include "lib/text/did_you_mean.hpp"
 #include "lib/text/json.hpp"
 #include "lib/text/strings.hpp"
-#include "pipeline/formats/io/csv_cell.hpp"
+#include "pipeline/formats/io/writing.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -31,9 +30,8 @@ const std::vector<StatColumn>& StatColumn::all() {
 }
 
 std::optional<StatColumn> StatColumn::named(std::string_view name) {
-  const auto found =
-      std::ranges::find(all(), name, [](const StatColumn& one) { return one.info.name; });
-  return found != all().end() ? std::optional(*found) : std::nullopt;
+  const auto* const found = find_by(all(), name, [](const auto& one) { return one.info.name; });
+  return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
 std::vector<std::string> StatLines::names() {
@@ -87,9 +85,7 @@ std::string StatLines::json(const Snapshot& snapshot) const {
 }
 
 std::string StatLines::csv_header(bool marks_simulated) const {
-  std::vector<std::string> names;
-  names.reserve(columns_.size() + 1);
-  for (const StatColumn& column : columns_) names.emplace_back(column.info.name);
+  auto names = mapped(columns_, [](const StatColumn& one) { return std::string(one.info.name); });
   if (marks_simulated) names.emplace_back("simulated");
   return text::join(names, ",") + "\n";
 }
@@ -97,11 +93,9 @@ std::string StatLines::csv_header(bool marks_simulated) const {
 std::string StatLines::csv(const Snapshot& snapshot, bool marks_simulated) const {
   std::string lines;
   for (const Gpu& gpu : rows_of(snapshot)) {
-    std::vector<std::string> cells;
-    cells.reserve(columns_.size() + 1);
-    for (const StatColumn& column : columns_) {
-      cells.push_back(csv_cell(column.in(snapshot, gpu), column.info.kind));
-    }
+    auto cells = mapped(columns_, [&](const StatColumn& column) {
+      return csv_cell(column.in(snapshot, gpu), column.info.kind);
+    });
     if (marks_simulated) cells.emplace_back(snapshot.simulated ? "true" : "false");
     const std::string line = text::join(cells, ",");
     lines.append(line.empty() ? "\"\"" : line).append("\n");  // Readers skip an empty line.

@@ -1,3 +1,4 @@
+// Writes the lines of `gwatt stat`, as JSON or CSV.
 #pragma once
 
 #include <string>
@@ -18,7 +19,7 @@ struct StatColumn {
   static const std::vector<StatColumn>& all();
   static std::optional<StatColumn> named(std::string_view name);
 
-  /// Its value, in a snapshot and a GPU that are both const or both not.
+  /// Returns the column's value. The snapshot and the GPU must both be const, or neither.
   [[nodiscard]] auto& in(auto& snapshot, auto& gpu) const {
     if (const auto* field = std::get_if<GpuField>(&source)) return gpu[*field];
     if (const auto* field = std::get_if<HostField>(&source)) return snapshot.host[*field];
@@ -26,17 +27,17 @@ struct StatColumn {
   }
 };
 
-/// A snapshot as flat lines, one a GPU. A machine without a GPU gets one line for the host.
+/// Formats a snapshot as one flat line for each GPU. A machine without a GPU gets one for the host.
 class StatLines {
  public:
   static constexpr std::string_view default_fields =
       "time,pci_tx,pci_rx,gpu_util,mem_util,mem_used,temp,fan_speed,"
       "gpu,name,state,mem_total,power,gpu_clock,cpu_util,ram_used";
 
-  /// Names with commas between them, or `all`. Throws Error on a name that is no field.
+  /// `fields` has names with commas between them, or `all`. Throws Error on an unknown name.
   explicit StatLines(std::string_view fields);
 
-  /// What the constructor takes.
+  /// Returns the names that the constructor accepts.
   static std::vector<std::string> names();
 
   [[nodiscard]] Query query() const;

@@ -1,12 +1,11 @@
 #include "pipeline/formats/stat/stat_log.hpp"
 
 #include "pipeline/formats/io/json_line.hpp"
-#include "pipeline/formats/log_reader.hpp"
 
 namespace gwatt::app {
 namespace {
 
-// Whether its line says which GPU it is.
+// Returns whether the GPU's line says which GPU it is.
 bool is_named(const Gpu& gpu) {
   return gpu[GpuField::gpu].present() || gpu[GpuField::uuid].present() ||
          gpu[GpuField::pci_address].present();
@@ -52,7 +51,7 @@ bool StatLogReader::is_noise(std::string_view line) {
 std::optional<Snapshot> StatLogReader::take_stat_line(Snapshot line, bool is_from_gpu_stat_py) {
   for (Gpu& gpu : line.gpus) {
     if (is_named(gpu)) continue;
-    // That script tells of one GPU, and may do so twice in one second.
+    // gpu_stat.py logs one GPU, and may do so twice in one second.
     if (is_from_gpu_stat_py) gpu[GpuField::gpu] = 0;
     if (!is_from_gpu_stat_py && !line.time.present() && !std::exchange(has_warned_of_names_, true))
       warn("without `gpu` or `time`, the lines count as one GPU over time");
@@ -75,12 +74,11 @@ double StatLogReader::index_of(const Gpu& gpu) {
   const std::string name = gpu[GpuField::pci_address].text_or(gpu[GpuField::uuid].text_or(""));
   const std::size_t index =
       indices_.try_emplace(name.substr(0, 100), indices_.size()).first->second;
-  if (index < most_gpus_in_log) return static_cast<double>(index);
-  throw BadLine("there are more than " + std::to_string(most_gpus_in_log) +
-                " GPUs. Split the file");
+  if (index < max_gpus_in_log) return static_cast<double>(index);
+  throw BadLine("there are more than " + std::to_string(max_gpus_in_log) + " GPUs. Split the file");
 }
 
-// False, and nothing is added, if the line begins another tick.
+// Returns false, and adds nothing, if the line begins another tick.
 bool StatLogReader::add_to_open(Snapshot line) {
   const bool same_time = line.time.present() && line.time == last_time_;
   if (line.gpus.empty()) {

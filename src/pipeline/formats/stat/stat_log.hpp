@@ -1,10 +1,10 @@
-// What the JSON and the CSV of `gwatt stat` share: a line for each GPU, put together into ticks.
+// The base of the readers of `gwatt stat`'s JSON and CSV, which joins the GPUs' lines into ticks.
 #pragma once
 
 #include <map>
-#include "pipeline/tick.hpp"
 
 #include "pipeline/formats/log_reader.hpp"
+#include "pipeline/tick.hpp"
 
 namespace gwatt::app {
 
@@ -16,19 +16,20 @@ class StatLogReader : public LogReader {
   std::optional<Tick> next() override;
 
  protected:
-  /// False for a line that holds nothing. Throws BadLine, which may mean that it is cut off.
+  /// Returns false for a line without data. Throws BadLine, which may mean that the line is cut
+  /// off.
   virtual bool parse(std::string_view line) = 0;
 
   /// Takes in the line that was parsed, and returns a snapshot if that ends one. Throws BadLine.
   virtual std::optional<Snapshot> take_parsed() = 0;
 
-  /// For `take_parsed`: adds a line's fields to the open tick.
+  /// Adds a line's fields to the open tick, and returns that tick if the line begins another.
   std::optional<Snapshot> take_stat_line(Snapshot line, bool is_from_gpu_stat_py = false);
 
   /// Ends the open tick, if there is one. The current line is then read again.
   std::optional<Snapshot> end_tick();
 
-  /// Whether a line is the shell's, gwatt's standard error, or a Markdown fence.
+  /// Returns whether a line is from the shell or gwatt's standard error, or is a Markdown fence.
   static bool is_noise(std::string_view line);
 
  private:
@@ -42,7 +43,8 @@ class StatLogReader : public LogReader {
   std::size_t last_gpu_count_ = 0;
   Value last_time_;
   bool last_was_named_ = true;
-  std::map<std::string, std::size_t> indices_;  ///< By UUID or address, in the order of coming.
+  /// Numbers the GPUs by UUID or address, as they appear.
+  std::map<std::string, std::size_t> indices_;
   bool has_given_any_ = false;
   bool has_warned_of_names_ = false;
 };

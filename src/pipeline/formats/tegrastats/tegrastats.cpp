@@ -1,26 +1,20 @@
 #include "pipeline/formats/log_reader.hpp"
 
-#include <algorithm>
-
 #include "lib/model/jetson_rails.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/io/cell.hpp"
-#include "pipeline/formats/io/ranges.hpp"
-#include "pipeline/formats/io/timestamp.hpp"
 
 namespace gwatt::app {
 namespace {
 
 using smi::BadCell;
-using Words = std::vector<std::string_view>;
 
-constexpr std::size_t longest_line = 8192;
-constexpr std::size_t nowhere = std::string_view::npos;
+constexpr std::size_t max_line_bytes = 8192;
 
 double number_in(std::string_view digits, std::string_view token) {
   const auto number = text::parse_number(digits);
-  // Halved, since the free memory is the difference of two.
-  if (!number || std::abs(*number) > largest_number / 2) {
+  // The limit is halved, since the free memory is the difference of two such numbers.
+  if (!number || std::abs(*number) > max_reading / 2) {
     throw BadCell(token, "is not as tegrastats writes it. Correct or remove the line");
   }
   return *number;
@@ -58,11 +52,11 @@ void read_cpus(std::string_view token, Host& host) {  // [1%@729,off]
 
 // 14%, 14%@407, 14%@[407,407] or @[314,314,314]. A part that is powered off has the clock 0.
 void read_load_and_clock(std::string_view token, Value& load, Value& clock) {
-  if (const std::size_t percent = token.find('%'); percent != nowhere) {
+  if (const std::size_t percent = token.find('%'); percent != std::string_view::npos) {
     load = range_checked(number_in(token.substr(0, percent), token), 0, 100);
   }
   const std::size_t at = token.find('@');
-  if (at == nowhere) return;
+  if (at == std::string_view::npos) return;
   std::string_view clocks = token.substr(at + 1);
   if (clocks.starts_with('[')) clocks = clocks.substr(1, clocks.find(']') - 1);
   for (const std::string_view part : text::split(clocks, ',')) {
@@ -74,17 +68,17 @@ void read_sensor(std::string_view token, Host& host, Gpu& gpu) {  // gpu@47.6C, 
   const std::size_t at = token.find('@');
   const std::string name = jetson::sensor_name(token.substr(0, at));
   const double degrees = number_in(token.substr(at + 1, token.find('C', at) - at - 1), token);
-  if (name == "pmic") return;  // A constant.
+  if (name == "pmic") return;  // This sensor reports a constant.
   Sensor& sensor = host.sensors.emplace_back();
   sensor[SensorField::name] = name;
   sensor[SensorField::temp] = degrees == -256 ? Reason::asleep : Value(degrees);
   if (name == "gpu") gpu[GpuField::temp] = sensor[SensorField::temp];
 }
 
-// 933/933, 3150mW/2971mW, or one or three of those. Only the first is of this moment.
+// A rail is 933/933 or 3150mW/2971mW, with one to three numbers. The first is the current power.
 bool read_rail(std::string_view label, std::string_view token, Host& host) {
-  const bool plain =
-      text::contains(token, "/") && token.find_first_not_of("0123456789/") == nowhere;
+  const bool plain = text::contains(token, "/") &&
+                     token.find_first_not_of("0123456789/") == std::string_view::npos;
   if (!plain && !token.ends_with("mW")) return false;
   if (label == "NC") return true;
   Rail& rail = host.rails.emplace_back();
@@ -111,14 +105,14 @@ bool read_pair(std::string_view key, std::string_view token, Host& host, Gpu& gp
 }
 
 Snapshot read_line(std::string_view line, const Value& previous_time) {
-  if (line.size() > longest_line)
+  if (line.size() > max_line_bytes)
     throw BadCell(line,
                   "is longer than the limit of 8192 bytes for a line of tegrastats. Remove it");
   Snapshot snapshot;
   const std::size_t start = line.find("RAM ");
   snapshot.time = read_time(line.substr(0, start), previous_time);
   Gpu& gpu = snapshot.gpus.emplace_back();
-  const Words words = text::words(line.substr(start));
+  const auto words = text::words(line.substr(start));
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i].find('@') > 0 && text::contains(words[i], "@") && words[i].ends_with('C')) {
       read_sensor(words[i], snapshot.host, gpu);
@@ -137,9 +131,9 @@ Snapshot read_line(std::string_view line, const Value& previous_time) {
   return snapshot;
 }
 
-// The last word without its digits, which is the same in every whole line of a log.
+// Returns the last two words without their digits, which are the same in every whole line.
 std::string ending_of(std::string_view line) {
-  const Words words = text::words(line);
+  const auto words = text::words(line);
   std::string ending = words.size() > 1
                            ? std::string(words[words.size() - 2]) + " " + std::string(words.back())
                            : "";
@@ -156,8 +150,7 @@ class TegrastatsReader : public LogReader {
     while (const auto raw = lines_->next()) {
       const std::string line = text::with_plain_spaces(*raw);
       if (!is_tegrastats_line(line) && is_shell_noise(line)) continue;
-      const bool whole = lines_->line_was_ended() || ending_.empty() || ending_of(line) == ending_;
-      if (!whole) {
+      if (!lines_->line_was_ended() && !ending_.empty() && ending_of(line) != ending_) {
         warn("skipped the last line, which is cut off");
         continue;
       }
@@ -184,7 +177,7 @@ class TegrastatsReader : public LogReader {
 
 bool is_tegrastats_line(std::string_view line) {
   const std::size_t start = line.find("RAM ");
-  if (start == nowhere) return false;
+  if (start == std::string_view::npos) return false;
   const std::string_view size = line.substr(start + 4, line.find(' ', start + 4) - start - 4);
   return size.ends_with("MB") && text::contains(size, "/");
 }

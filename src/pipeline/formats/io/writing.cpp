@@ -1,4 +1,4 @@
-#include "pipeline/formats/io/csv_cell.hpp"
+#include "pipeline/formats/io/writing.hpp"
 
 #include "lib/model/throttle.hpp"
 #include "lib/text/strings.hpp"

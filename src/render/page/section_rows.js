@@ -1,25 +1,25 @@
 // The strips above the charts: the time axis, the program's sections, and events.
 
-const MOST_LANES = 6;
+const MAX_SECTION_ROWS = 6;
 const SECTION_TINTS = 3;
-const MOST_GUIDES = 24;
+const MAX_GUIDES = 24;
 
-// Each section goes in the first lane that is free, so a nested one lies under its parent.
-function packedLanes(sections) {
-  const lanes = [];
+// Each section goes in the first row that is free, so a nested one lies under its parent.
+function packIntoRows(sections) {
+  const rows = [];
   const ordered = [...sections].sort((a, b) => a.begin - b.begin || b.end - a.end);
   for (const section of ordered) {
-    const free = lanes.find((lane) => lane.at(-1).end <= section.begin + 1e-6);
+    const free = rows.find((row) => row.at(-1).end <= section.begin + 1e-6);
     if (free) free.push(section);
-    else lanes.push([section]);
+    else rows.push([section]);
   }
-  return lanes;
+  return rows;
 }
 
-class Lanes {
+class SectionRows {
   constructor({ sections, events }, total) {
     Object.assign(this, { events, total });
-    this.lanes = packedLanes(sections);
+    this.rows = packIntoRows(sections);
     const names = [...new Set(sections.map((section) => section.name))];
     this.tints = new Map(names.map((name, index) => [name, `tint-${index % SECTION_TINTS}`]));
     this.sectionOfNode = new WeakMap();
@@ -27,16 +27,16 @@ class Lanes {
   }
 
   draw(view) {
-    const drawn = this.lanes.slice(0, MOST_LANES);
-    const leftOut = this.lanes.slice(MOST_LANES).flat().length;
+    const drawn = this.rows.slice(0, MAX_SECTION_ROWS);
+    const leftOut = this.rows.slice(MAX_SECTION_ROWS).flat().length;
     const marks = this.eventsWithin(view.begin, view.end).map((event) => html("span.mark", {
       class: event.gpu == null ? null : "fault",
       style: `left:${cssPercent(shareOf(view, event.time))}`,
     }));
     refill(this.node,
-      drawn.map((lane, index) => html("div.lane", {},
+      drawn.map((row, index) => html("div.lane", {},
         index === 0 && html("span.margin", {}, "Sections"),
-        lane.filter((section) => overlaps(section, view)).map((one) => this.box(one, view)))),
+        row.filter((section) => overlaps(section, view)).map((one) => this.box(one, view)))),
       leftOut > 0 && html("p.hint", {}, `${plural(leftOut, "more section")} in deeper lanes`),
       this.events.length > 0 && html("div.lane", {}, html("span.margin", {}, "Events"), marks));
   }
@@ -57,15 +57,15 @@ class Lanes {
   }
 
   sectionsAt(time) {
-    return this.lanes.flatMap((lane) => lane.filter((one) => one.begin <= time && time < one.end));
+    return this.rows.flatMap((row) => row.filter((one) => one.begin <= time && time < one.end));
   }
 
   // The times that get a line through every chart. Too many would hide the data.
   guides(view) {
     const isInside = (time) => time > view.begin && time < view.end;
-    const few = (times) => (times.length <= MOST_GUIDES ? times : []);
-    const edges = this.lanes.slice(0, MOST_LANES)
-      .map((lane) => few(lane.flatMap((one) => [one.begin, one.end]).filter(isInside)))
+    const few = (times) => (times.length <= MAX_GUIDES ? times : []);
+    const edges = this.rows.slice(0, MAX_SECTION_ROWS)
+      .map((row) => few(row.flatMap((one) => [one.begin, one.end]).filter(isInside)))
       .find((times) => times.length > 0);
     return { edges: edges ?? [], events: few(this.events.map((one) => one.time).filter(isInside)) };
   }

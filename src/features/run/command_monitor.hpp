@@ -5,27 +5,27 @@
 
 namespace gwatt::app {
 
-class CommandWatch : NonCopyable {
+class CommandMonitor : NonCopyable {
  public:
-  /// For the commands that this process will start.
-  CommandWatch(const std::string& program, const std::vector<std::string>& words);
-  /// For a process that is running already.
-  explicit CommandWatch(unsigned pid);
+  /// Follows the commands that this process will start.
+  CommandMonitor(const std::string& program, const std::vector<std::string>& words);
+  /// Follows a process that is running already.
+  explicit CommandMonitor(unsigned pid);
 
   [[nodiscard]] bool was_running() const { return was_running_; }
   [[nodiscard]] const CounterSources& sources() const { return sources_; }
 
-  /// Lists the processes anew. The result has the counters of the last `take_growth`, and lacks its
-  /// time and its GPU processes.
+  /// Lists the processes anew. The result has the counters of the last `take_increments`, and lacks
+  /// its time and its GPU processes.
   Progress progress();
 
   /// See JobProcesses::identify.
   JobPids identify(std::vector<Gpu>& gpus) { return processes_.identify(gpus); }
 
-  /// What the counters have gained since the last call.
-  std::vector<CounterGrowth> take_growth();
+  /// Returns what the counters have gained since the last call.
+  std::vector<CounterGrowth> take_increments();
 
-  /// Called before each repeat of the command.
+  /// Call this before each repeat of the command.
   void note_start();
 
  private:

@@ -1,4 +1,4 @@
-#include "features/run/command_watch.hpp"
+#include "features/run/command_monitor.hpp"
 
 #include <sys/resource.h>
 
@@ -8,13 +8,12 @@
 namespace gwatt::app {
 namespace {
 
-double seconds_of(const timeval& time) {
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-}
-
 double cpu_seconds_of_reaped_children() {
   rusage usage{};
   getrusage(RUSAGE_CHILDREN, &usage);
+  const auto seconds_of = [](const timeval& time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
   return seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
 }
 
@@ -28,15 +27,15 @@ bool begins_with_daemon_client(const std::vector<std::string>& words) {
 
 }  // namespace
 
-CommandWatch::CommandWatch(const std::string& program, const std::vector<std::string>& words)
+CommandMonitor::CommandMonitor(const std::string& program, const std::vector<std::string>& words)
     : was_running_(false), sources_(counter_sources({&processes_, program})) {
   if (begins_with_daemon_client(words)) processes_.note_daemon_use();
 }
 
-CommandWatch::CommandWatch(unsigned pid)
+CommandMonitor::CommandMonitor(unsigned pid)
     : processes_(pid), was_running_(true), sources_(counter_sources({&processes_})) {}
 
-Progress CommandWatch::progress() {
+Progress CommandMonitor::progress() {
   // In this order, a child that is reaped meanwhile is missed for a tick rather than counted twice.
   const double reaped = was_running_ ? 0 : cpu_seconds_of_reaped_children();
   const ProcessTree::HostUsage usage = processes_.tree().update();
@@ -49,17 +48,17 @@ Progress CommandWatch::progress() {
           totals_, has_lost_counts_};
 }
 
-std::vector<CounterGrowth> CommandWatch::take_growth() {
+std::vector<CounterGrowth> CommandMonitor::take_increments() {
   std::vector<CounterGrowth> growth;
   totals_.clear();
-  for (JobCounters& job : from_all(sources_, &CounterSource::read)) {
+  for (JobCounters& job : collect_from_sources(sources_, &CounterSource::read)) {
     append_all(totals_, std::move(job.counters));
     append_all(growth, std::move(job.growth));
   }
   return growth;
 }
 
-void CommandWatch::note_start() {
+void CommandMonitor::note_start() {
   for (const auto& source : sources_) source->note_start();
   for (CounterTotal& counter : totals_) counter.workers = 0;
 }
