@@ -1,6 +1,5 @@
 #include "features/exporter/readings.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "lib/text/strings.hpp"
@@ -13,8 +12,8 @@ using enum GpuField;
 struct DcgmField {
   std::string_view name;
   GpuField field;
-  double times = 1, over = 1;
-  std::string_view unit = {};  ///< Where it is not the field's.
+  double multiplier = 1, divisor = 1;
+  std::string_view unit = {};  ///< The unit is empty if it is the field's own.
 };
 
 constexpr auto dcgm_fields = std::to_array<DcgmField>({
@@ -43,36 +42,36 @@ constexpr auto dcgm_fields = std::to_array<DcgmField>({
 });
 
 constexpr MetricFamily xid_errors{"DCGM_FI_DEV_XID_ERRORS", "gauge", info_of(last_xid).help};
-// DCGM calls it a counter, and gives a rate.
+// DCGM declares this series as a counter, although its value is a rate.
 constexpr MetricFamily nvlink{"DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL", "counter",
                               "NVLink data sent and received (MiB/s)"};
 
-// As NVML spells it: 00000000:3B:00.0.
+// Returns a PCI address in NVML's spelling, such as 00000000:3B:00.0.
 std::string bus_id(std::string_view address) {
   const std::size_t domain = std::min<std::size_t>(address.find(':'), 8);
   return std::string(8 - domain, '0') + text::upper(address);
 }
 
-Labels dcgm_labels(const Gpu& one, const Snapshot& snapshot, const DeviceMinors& minors) {
-  const std::string index = std::to_string(one.index());
-  const std::string address = one[pci_address].text_or("");
+Labels dcgm_labels(const Gpu& device, const Snapshot& snapshot, const DeviceMinors& minors) {
+  const std::string index = std::to_string(device.index());
+  const std::string address = device[pci_address].text_or("");
   const auto minor = minors.find(address);
   return Labels()
       .with("gpu", index)
-      .with_value("UUID", one[uuid])
+      .with_value("UUID", device[uuid])
       .with("pci_bus_id", bus_id(address))
       .with("device",
-            !is_nvidia(one) ? "" : "nvidia" + (minor != minors.end() ? minor->second : index))
-      .with_value("modelName", one[name])
+            !is_nvidia(device) ? "" : "nvidia" + (minor != minors.end() ? minor->second : index))
+      .with_value("modelName", device[name])
       .with_value("Hostname", snapshot.hostname)
       .with_value("hostname", snapshot.hostname)
-      .with_value("DCGM_FI_DRIVER_VERSION", one[driver]);
+      .with_value("DCGM_FI_DRIVER_VERSION", device[driver]);
 }
 
 // A series is never copied for several pods, which would count its power twice.
-Labels with_lone_pod(const Labels& labels, const Gpu& one, const Value& instance) {
+Labels with_pod_if_unique(const Labels& labels, const Gpu& device, const Value& instance) {
   std::set<std::pair<std::string, std::string>> pods;
-  for (const Process& process : one.processes.items) {
+  for (const Process& process : device.processes.items) {
     const std::string* const pod = process[ProcessField::pod].text();
     if (pod == nullptr || (instance.present() && process[ProcessField::gpu_instance] != instance)) {
       continue;
@@ -89,7 +88,8 @@ void add_fields(const Record<GpuField>& fields, const Labels& labels, SampleSet&
     const std::string unit(dcgm.unit.empty() ? info.unit : dcgm.unit);
     const std::string help = std::string(info.help) + (unit.empty() ? "" : " (" + unit + ")");
     out.add({dcgm.name, info.kind == FieldKind::counter ? "counter" : "gauge", help}, labels,
-            rounded(scaled(fields[dcgm.field], dcgm.times, dcgm.over), dcgm.times > 1 ? 1 : 1e6)
+            rounded(scaled(fields[dcgm.field], dcgm.multiplier, dcgm.divisor),
+                    dcgm.multiplier > 1 ? 1 : 1e6)
                 .number());
   }
   out.add(xid_errors, labels.with_value("err_code", fields[last_xid]), fields[last_xid].number());
@@ -97,7 +97,7 @@ void add_fields(const Record<GpuField>& fields, const Labels& labels, SampleSet&
           rounded(scaled(sum(fields[nvlink_tx], fields[nvlink_rx]), 1, 1024)).number());
 }
 
-// Each instance repeats its GPU's sensors, and stands in its place.
+// In dcgm-exporter, MIG instances replace their GPU and each repeats its sensors.
 Record<GpuField> as_whole_gpu(const MigInstance& instance, Record<GpuField> fields) {
   fields[mem_used] = instance[MigField::mem_used];
   fields[mem_free] = sum(instance[MigField::mem_total], scaled(fields[mem_used], -1));
@@ -119,18 +119,18 @@ DeviceMinors read_device_minors(const SystemRoot& root) {
 }
 
 void add_dcgm_series(const Snapshot& snapshot, const DeviceMinors& minors, SampleSet& out) {
-  for (const Gpu& one : snapshot.gpus) {
-    const Labels labels = dcgm_labels(one, snapshot, minors);
-    if (one.mig.items.empty()) add_fields(one, with_lone_pod(labels, one, {}), out);
-    for (const MigInstance& instance : one.mig.items) {
+  for (const Gpu& device : snapshot.gpus) {
+    const Labels labels = dcgm_labels(device, snapshot, minors);
+    if (device.mig.items.empty()) add_fields(device, with_pod_if_unique(labels, device, {}), out);
+    for (const MigInstance& instance : device.mig.items) {
       const Value& id = instance[MigField::gpu_instance];
       // Compute instances, such as 1c.3g.40gb, share their GPU instance's series.
       std::string profile = instance[MigField::name].text_or("");
       if (profile.find("c.") == 1) profile.erase(0, 3);
-      add_fields(
-          as_whole_gpu(instance, one),
-          with_lone_pod(labels.with("GPU_I_PROFILE", profile).with_value("GPU_I_ID", id), one, id),
-          out);
+      add_fields(as_whole_gpu(instance, device),
+                 with_pod_if_unique(
+                     labels.with("GPU_I_PROFILE", profile).with_value("GPU_I_ID", id), device, id),
+                 out);
     }
   }
 }

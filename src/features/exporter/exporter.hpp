@@ -1,10 +1,11 @@
+// The state of `gwatt serve`: the latest sample, the running counters, and the texts made from
+// them.
 #pragma once
 
 #include <memory>
 #include <mutex>
 
 #include "features/exporter/fault_counters.hpp"
-#include "features/exporter/own_cost.hpp"
 #include "features/exporter/readings.hpp"
 #include "features/exporter/recent_ticks.hpp"
 #include "features/exporter/usage_accumulator.hpp"
@@ -13,34 +14,35 @@
 
 namespace gwatt::app {
 
-/// The sink of `gwatt serve`. One thread adds ticks while others read, and none waits for a driver.
+/// One thread adds ticks while others read. No reader ever waits for a driver.
 class Exporter : public Sink {
  public:
   struct Options {
-    double interval = 1;  ///< Between samples, in seconds.
-    double linger = 300;  ///< For which the counters of a job stay after its end.
+    double interval = 1;  ///< Samples are this many seconds apart.
+    double linger = 300;  ///< A job's counters stay for this many seconds after it ends.
     std::size_t expected_gpus = 0;
-    std::optional<DeviceMinors> dcgm;  ///< With it, dcgm-exporter's series are added.
-    Value hostname = {};               ///< In place of the snapshots' own, if it is present.
+    std::optional<DeviceMinors> dcgm;  ///< If this is set, dcgm-exporter's series are added.
+    Value hostname = {};               ///< If present, this replaces the snapshots' host name.
   };
 
   explicit Exporter(Options options) : options_(std::move(options)) {}
 
   void add(Tick tick) override;
 
-  /// For a file that has ended: its last snapshot never grows stale.
-  void keep_the_last();
+  /// Keeps the last sample from growing stale. Call it when an input file has ended.
+  void keep_last_sample_fresh();
 
-  /// Programs' own metrics, as Prometheus text.
+  /// Sets the programs' own metrics, as Prometheus text that follows the exporter's series.
   void set_programs_text(std::string text);
 
-  /// Seconds; absent before the first sample.
+  /// Returns the seconds since the last sample, or nothing before the first.
   [[nodiscard]] std::optional<double> age() const;
 
-  /// Whether there is a sample, and the next is not overdue. If not, every reading is `stalled`.
+  /// Returns whether there is a sample and the next is not overdue. If it is overdue, every reading
+  /// is `stalled`.
   [[nodiscard]] bool is_fresh() const;
 
-  /// Each gives the same text until there is something new.
+  /// These return the same cached text until its content changes.
   std::shared_ptr<const std::string> metrics();
   std::shared_ptr<const std::string> snapshot_json();
 
@@ -51,7 +53,7 @@ class Exporter : public Sink {
     Snapshot snapshot;
     SampleTime time;
     std::optional<double> reading_seconds;
-    OwnCost cost;
+    SampleSet resource_usage;
   };
 
   struct GpuCounters {
@@ -60,23 +62,23 @@ class Exporter : public Sink {
   };
 
   [[nodiscard]] bool is_overdue() const;
-  void withdraw_if_overdue();
-  void forget_ended(double now);
+  void mark_stale_if_overdue();
+  void expire_ended_accounts(double now);
   [[nodiscard]] SampleSet collect() const;
-  void write_own(SampleSet& out) const;
+  void write_exporter_series(SampleSet& out) const;
 
   const Options options_;
   const double start_time_ = os::unix_time();
   mutable std::mutex mutex_;
-  std::optional<LatestSample> newest_;
-  os::Instant taken_;
-  bool is_final_ = false;
-  bool is_withdrawn_ = false;
+  std::optional<LatestSample> latest_;
+  os::Instant last_sample_at_;
+  bool has_input_ended_ = false;
+  bool is_marked_stale_ = false;
   std::map<int, GpuCounters> counters_;
   RecentTicks recent_;
 
-  std::size_t most_gpus_seen_ = 0;
-  double samples_ = 0;
+  std::size_t max_gpus_seen_ = 0;
+  double sample_count_ = 0;
   double dropped_accounts_ = 0;
   std::string programs_text_;
   std::shared_ptr<const std::string> metrics_, json_;

@@ -1,3 +1,4 @@
+// Counts one GPU's Xid errors and throttled time since the exporter began.
 #pragma once
 
 #include <cstdint>
@@ -7,22 +8,21 @@
 
 namespace gwatt::app {
 
-/// One GPU's Xids and throttling since the exporter began.
 class FaultCounters {
  public:
-  /// The reading stands for that many seconds.
+  /// Adds a reading that stands for `seconds`.
   void add(const Gpu& gpu, double seconds);
   void add(const XidEvent& event);
 
   void write(const Gpu& gpu, SampleSet& out) const;
 
  private:
-  struct Xid {
+  struct XidTally {
     double count = 0;
     double time = 0;
   };
 
-  std::map<std::uint64_t, Xid> xids_;
+  std::map<std::uint64_t, XidTally> xids_;
   std::map<std::string_view, double> seconds_by_cause_;
 };
 

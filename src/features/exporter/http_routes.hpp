@@ -1,7 +1,9 @@
+// Answers the exporter's HTTP requests: authorisation, the routes, and gzip.
 #pragma once
 
 #include <map>
 #include <optional>
+
 #include "features/exporter/exporter.hpp"
 #include "features/exporter/http_server.hpp"
 #include "lib/os/clock.hpp"
@@ -9,38 +11,39 @@
 
 namespace gwatt::app {
 
-/// The exporter's routes. For the server's thread.
+/// Only the server's thread may use this class.
 class HttpRoutes {
  public:
-  /// An empty token lets everybody in. The exporter must outlive it.
+  /// An empty token admits everybody. REQUIRES: `exporter` outlives this object.
   HttpRoutes(Exporter& exporter, std::string token)
       : exporter_(exporter), token_(std::move(token)) {}
 
-  /// For a server on loopback: without a token, a request must name loopback or this host.
-  void answer_only_to(std::string host) { own_host_ = std::move(host); }
+  /// Unless there is a token, refuses requests whose Host header names neither loopback nor `host`.
+  /// This is for a server that listens on loopback.
+  void restrict_host_header(std::string host) { own_host_ = std::move(host); }
 
   HttpResponse answer(const HttpRequest& request);
 
  private:
-  /// A route's text, packed once for all who ask for it.
-  struct Packed {
-    std::weak_ptr<const std::string> of;
+  /// A route's text, compressed once for all clients.
+  struct GzipCache {
+    std::weak_ptr<const std::string> source;
     std::optional<GzipStart> gzip;
   };
 
-  [[nodiscard]] bool is_admitted(std::string_view authorization) const;
+  [[nodiscard]] bool is_authorized(std::string_view authorization) const;
   [[nodiscard]] HttpResponse health() const;
   HttpResponse metrics();
   HttpResponse page();
-  static void pack(HttpResponse& response, Packed& packed);
+  static void compress(HttpResponse& response, GzipCache& cache);
 
   Exporter& exporter_;
   std::string token_;
   std::optional<std::string> own_host_;
   double scrapes_ = 0;
   std::shared_ptr<const std::string> page_;
-  os::Instant page_due_;
-  std::map<std::string, Packed, std::less<>> packed_;  ///< By route.
+  os::Instant page_expires_at_;
+  std::map<std::string, GzipCache, std::less<>> gzip_caches_;  ///< The key is the route's path.
 };
 
 }  // namespace gwatt::app

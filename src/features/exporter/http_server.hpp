@@ -18,30 +18,31 @@ struct HttpRequest {
 struct HttpResponse {
   unsigned status = 200;
   std::vector<std::pair<std::string_view, std::string_view>> headers;
-  /// The body is a part that many responses may share, if it is not null, and then its own.
-  std::shared_ptr<const std::string> shared;
-  std::string own;
+  /// The body is `shared_body`, which many responses may share and which may be null, followed by
+  /// `body_suffix`.
+  std::shared_ptr<const std::string> shared_body;
+  std::string body_suffix;
 };
 
 class HttpServer : NonCopyable {
  public:
   using Handler = std::function<HttpResponse(const HttpRequest&)>;
 
-  /// Listens at once, on every address of the host's name; on all addresses for an empty one.
-  /// Throws Error.
+  /// Starts to listen on every address of `host`, or on all addresses if that is empty. Throws
+  /// Error.
   HttpServer(const std::string& host, unsigned short port, Handler handler);
   ~HttpServer();
 
-  /// The first address, with the port that was chosen, such as `[::1]:9400`.
+  /// Returns the first address with the port that was bound, such as `[::1]:9400`.
   [[nodiscard]] std::string address() const;
   [[nodiscard]] bool is_on_loopback() const;
 
-  /// Never returns.
+  /// Serves requests, and never returns.
   void run();
 
  private:
-  class Engine;
-  std::unique_ptr<Engine> engine_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace gwatt::app

@@ -1,19 +1,19 @@
 #include "features/exporter/readings.hpp"
 
+#include <unistd.h>
+
+#include "lib/os/file.hpp"
+#include "lib/os/process_stat.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::app {
 namespace {
 
-constexpr MetricFamily host_info{series::host_info, "gauge", "What the host is; always 1"};
-constexpr MetricFamily simulated{series::simulated, "gauge", "1 if the GPUs are simulated, else 0"};
-constexpr MetricFamily gpu_info{series::gpu_info, "gauge", "What the GPU is; always 1"};
-constexpr MetricFamily gpu_state{series::gpu_state, "gauge", "1 for the state that the GPU is in"};
-constexpr MetricFamily perf_state{series::perf_state, "gauge",
-                                  "Performance state, from 0 (fastest) to 15"};
-constexpr MetricFamily process_list{series::process_list, "gauge",
-                                    "1 if all of its processes could be listed, 0 if some"};
-constexpr MetricFamily mig_info{series::mig_info, "gauge", "What the MIG instance is; always 1"};
+constexpr MetricFamily cpu_time_family{
+    "gwatt_exporter_cpu_seconds_total", "counter",
+    "CPU time of the exporter, and of the probe that calls NVIDIA's driver"};
+constexpr MetricFamily memory_family{"gwatt_exporter_resident_memory_bytes", "gauge",
+                                     "Their resident memory"};
 
 template <class Field>
 Labels with_info(Labels labels, const Record<Field>& record) {
@@ -23,7 +23,7 @@ Labels with_info(Labels labels, const Record<Field>& record) {
   return labels;
 }
 
-// Each CPU socket may have a part of the same name.
+// Repeated names are numbered, since each CPU socket may have a rail or sensor of the same name.
 std::string unique_name(const Value& name, std::map<std::string, int>& uses) {
   const std::string given = name.text_or("unnamed");
   const int use = ++uses[given];
@@ -33,8 +33,10 @@ std::string unique_name(const Value& name, std::map<std::string, int>& uses) {
 void add_host(const Snapshot& snapshot, SampleSet& out) {
   const Labels identity =
       Labels().with_value(label::hostname, snapshot.hostname).with("version", GWATT_VERSION);
-  out.add(host_info, with_info(identity, snapshot.host), 1);
-  out.add(simulated, {}, snapshot.simulated ? 1 : 0);
+  out.add({series::host_info, "gauge", "What the host is; always 1"},
+          with_info(identity, snapshot.host), 1);
+  out.add({series::simulated, "gauge", "1 if the GPUs are simulated, else 0"}, {},
+          snapshot.simulated ? 1 : 0);
   out.add_fields(snapshot.host, {});
   std::map<std::string, int> uses;
   for (const Rail& rail : snapshot.host.rails) {
@@ -50,22 +52,26 @@ void add_host(const Snapshot& snapshot, SampleSet& out) {
 
 void add_gpu(const Gpu& gpu, SampleSet& out) {
   const Labels labels = labels_of(gpu);
-  out.add(gpu_info, with_info(labels, gpu), 1);
+  out.add({series::gpu_info, "gauge", "What the GPU is; always 1"}, with_info(labels, gpu), 1);
   out.add_fields(gpu, labels);
   const std::string present_state = gpu[GpuField::state].text_or("ok");
   for (const std::string_view state : gpu_state_names) {
-    out.add(gpu_state, labels.with("state", state), state == present_state ? 1 : 0);
+    out.add({series::gpu_state, "gauge", "1 for the state that the GPU is in"},
+            labels.with("state", state), state == present_state ? 1 : 0);
   }
   if (const std::string state = gpu[GpuField::perf_state].text_or(""); state.starts_with('P')) {
-    out.add(perf_state, labels, text::parse_number(state.substr(1)));
+    out.add({series::perf_state, "gauge", "Performance state, from 0 (fastest) to 15"}, labels,
+            text::parse_number(state.substr(1)));
   }
   if (const std::string* const listed = gpu[GpuField::process_list].text()) {
-    out.add(process_list, labels, *listed == "complete" ? 1 : 0);
+    out.add({series::process_list, "gauge", "1 if all of its processes could be listed, 0 if some"},
+            labels, *listed == "complete" ? 1 : 0);
   }
   for (const MigInstance& instance : gpu.mig.items) {
     const Labels own = labels.with_value("mig", instance[MigField::mig])
                            .with_value("mig_uuid", instance[MigField::uuid]);
-    out.add(mig_info, with_info(own, instance), 1);
+    out.add({series::mig_info, "gauge", "What the MIG instance is; always 1"},
+            with_info(own, instance), 1);
     out.add_fields(instance, own);
   }
 }
@@ -75,6 +81,30 @@ void add_gpu(const Gpu& gpu, SampleSet& out) {
 void add_readings(const Snapshot& snapshot, SampleSet& out) {
   add_host(snapshot, out);
   for (const Gpu& gpu : snapshot.gpus) add_gpu(gpu, out);
+}
+
+SampleSet read_resource_usage() {
+  SampleSet out;
+  const auto add = [&](std::string_view process, const Value& ticks, const Value& pages) {
+    const Labels labels = Labels().with("process", process);
+    out.add(cpu_time_family, labels,
+            scaled(ticks, 1, static_cast<double>(sysconf(_SC_CLK_TCK))).number());
+    out.add(memory_family, labels, scaled(pages, getpagesize()).number());
+  };
+  const auto own = parse_stat(os::read_file("/proc/self/stat").text_or(""));
+  if (!own) return out;
+  add("exporter", own->cpu_ticks, own->resident_pages);
+  const std::string children = os::read_file("/proc/thread-self/children").text_or("");
+  Value ticks = own->reaped_cpu_ticks;
+  std::optional<Value> pages;
+  for (const std::string_view child : text::words(children)) {
+    const auto probe = read_stat(text::parse_integer<unsigned>(child).value_or(0));
+    if (!probe) break;
+    ticks = sum(ticks, probe->cpu_ticks);
+    pages = sum(pages.value_or(0.0), probe->resident_pages);
+  }
+  if (pages) add("probe", ticks, *pages);
+  return out;
 }
 
 }  // namespace gwatt::app

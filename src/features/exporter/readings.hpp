@@ -1,23 +1,29 @@
-// A snapshot's fields as samples, under gwatt's names and under dcgm-exporter's.
+// Turns a snapshot's fields into samples, under gwatt's names and under dcgm-exporter's, and
+// samples the exporter's own use of resources.
 #pragma once
 
 #include <map>
 #include <string>
+
 #include "features/exporter/samples.hpp"
 #include "lib/model/snapshot.hpp"
 #include "lib/sources/system_root.hpp"
 
 namespace gwatt::app {
 
-/// The fields of the host, its rails and sensors, the GPUs and their MIG instances.
+/// Adds the fields of the host, its rails and sensors, the GPUs and their MIG instances.
 void add_readings(const Snapshot& snapshot, SampleSet& out);
 
-/// The N of each GPU's /dev/nvidiaN, by PCI address. It need not be the GPU's index.
+/// Maps each GPU's PCI address to the N of its /dev/nvidiaN, which need not be the GPU's index.
 using DeviceMinors = std::map<std::string, std::string>;
 
 DeviceMinors read_device_minors(const SystemRoot& root);
 
-/// dcgm-exporter's default series, with its units and labels.
+/// Adds dcgm-exporter's default series, with its units and labels.
 void add_dcgm_series(const Snapshot& snapshot, const DeviceMinors& minors, SampleSet& out);
+
+/// Returns the CPU time and memory of the exporter and its probe. REQUIRES: the calling thread is
+/// the one that started the probe.
+SampleSet read_resource_usage();
 
 }  // namespace gwatt::app

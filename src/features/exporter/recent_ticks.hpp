@@ -1,3 +1,4 @@
+// Keeps the last five minutes of ticks for the summary on the exporter's web page.
 #pragma once
 
 #include <deque>
@@ -8,23 +9,23 @@
 
 namespace gwatt::app {
 
-/// What a summary needs of the last five minutes, packed into a tenth of the snapshots' size.
+/// Only the fields that a summary needs are kept, packed into a tenth of the snapshots' size.
 class RecentTicks {
  public:
-  /// `time` is on a clock that does not go back.
+  /// REQUIRES: `time` never decreases.
   void add(const Snapshot& snapshot, double time);
 
-  /// `newest` gives what does not change.
+  /// `newest` supplies the fields that do not change, such as the GPUs' names.
   [[nodiscard]] std::optional<Summary> summary(const Snapshot& newest) const;
 
  private:
-  struct Entry {
+  struct PackedTick {
     double time = 0;
     std::string packed;
     std::vector<XidEvent> events;
   };
 
-  std::deque<Entry> entries_;
+  std::deque<PackedTick> ticks_;
 };
 
 }  // namespace gwatt::app

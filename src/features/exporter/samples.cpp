@@ -1,8 +1,8 @@
 #include "features/exporter/samples.hpp"
 
+#include <unordered_map>
 #include <unordered_set>
 
-#include <unordered_map>
 #include "lib/text/prometheus.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+
 #include "features/exporter/series.hpp"
 #include "lib/model/snapshot.hpp"
 
@@ -12,12 +13,13 @@ struct MetricFamily {
   std::string_view name, type, help;
 };
 
-/// An unchangeable list of labels. Its copies share it, so many samples can have the same.
+/// An immutable list of labels. Copies share the list, so it is cheap to give to many samples.
 class Labels {
  public:
   using List = std::vector<std::pair<std::string_view, std::string>>;
 
-  /// An empty value adds nothing, and one past 256 bytes is cut. `name` must be a constant.
+  /// Returns a copy with one more label. An empty value adds nothing, and a value is cut at 256
+  /// bytes. REQUIRES: `name` is a constant, since it is not copied.
   [[nodiscard]] Labels with(std::string_view name, std::string_view value) const;
   [[nodiscard]] Labels with_value(std::string_view name, const Value& value) const;
 
@@ -52,10 +54,11 @@ class SampleSet {
     }
   }
 
-  /// By name.
+  /// Returns a map from each family's name to its samples.
   [[nodiscard]] const auto& families() const { return families_; }
 
-  /// Prometheus text, with `more` after it. Of a series that a log gives twice, it has the first.
+  /// Returns Prometheus text, followed by `more`. If a series was added twice, as from a log, only
+  /// its first sample is written.
   [[nodiscard]] std::string text(std::string_view more = {}) const;
 
  private:

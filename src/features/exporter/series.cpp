@@ -1,15 +1,11 @@
 #include "features/exporter/series.hpp"
 
-#include <algorithm>
-
-#include "lib/model/snapshot.hpp"
-
 namespace gwatt::app {
 namespace {
 
 struct BaseUnit {
   std::string_view unit, suffix;
-  double times = 1, over = 1;
+  double multiplier = 1, divisor = 1;
 };
 
 // NVML's KB are 1024 bytes.
@@ -45,20 +41,19 @@ bool has_own_family(Field field) {
 }
 
 FieldFamily make_family(const FieldInfo& field, std::string_view table) {
-  const bool counts = field.kind == FieldKind::counter;
-  FieldFamily family{"gwatt_", counts ? "counter" : "gauge", std::string(field.help)};
+  const bool is_counter = field.kind == FieldKind::counter;
+  FieldFamily family{"gwatt_", is_counter ? "counter" : "gauge", std::string(field.help)};
   if (!field.name.starts_with(table)) family.name += table;
   family.name += field.name;
-  // Prometheus keeps that ending for histograms.
+  // Prometheus reserves the suffix `_count` for histograms.
   if (family.name.ends_with("_count")) family.name.replace(family.name.rfind('_'), 6, "s");
-  const auto* const base = std::ranges::find(base_units, field.unit, &BaseUnit::unit);
-  if (base != base_units.end()) {
+  if (const BaseUnit* const base = find_by(base_units, field.unit, &BaseUnit::unit)) {
     family.name += base->suffix;
-    family.times = base->times;
-    family.over = base->over;
+    family.multiplier = base->multiplier;
+    family.divisor = base->divisor;
   }
-  if (counts) family.name += "_total";
-  // As in "100 for each CPU".
+  if (is_counter) family.name += "_total";
+  // A percentage becomes a ratio, so a help text such as "100 for each CPU" must say 1.
   if (field.unit == "%" && family.help.find("100") != std::string::npos) {
     family.help.replace(family.help.find("100"), 3, "1");
   }
@@ -68,21 +63,21 @@ FieldFamily make_family(const FieldInfo& field, std::string_view table) {
 }  // namespace
 
 double FieldFamily::to_base_unit(double number) const {
-  // Or 33.3 % would have seventeen digits.
-  return over == 1 ? number * times : std::round(number * 1e6) / (over * 1e6);
+  // Without the rounding, 33.3 % would have seventeen digits.
+  return divisor == 1 ? number * multiplier : std::round(number * 1e6) / (divisor * 1e6);
 }
 
 Value FieldFamily::from_base_unit(double number) const {
-  return rounded(number * over / times, 1e6);
+  return rounded(number * divisor / multiplier, 1e6);
 }
 
 template <class Field>
 const FieldFamily& family_of(Field field) {
   static const auto families = [] {
     std::array<FieldFamily, field_count<Field>> all;
-    for (const Field one : all_fields<Field>()) {
-      if (has_own_family(one))
-        all.at(position_of(one)) = make_family(info_of(one), table_name(one));
+    for (const Field each : all_fields<Field>()) {
+      if (has_own_family(each))
+        all.at(position_of(each)) = make_family(info_of(each), table_name(each));
     }
     return all;
   }();

@@ -1,100 +1,121 @@
 #include "features/exporter/service.hpp"
 
 #include <malloc.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <set>
+#include <cerrno>
 #include <thread>
 
 #include "features/exporter/http_routes.hpp"
-#include "features/exporter/textfile.hpp"
 #include "features/exporter/user_names.hpp"
 #include "lib/metrics/job_directory.hpp"
-#include "lib/metrics/jobs_text.hpp"
+#include "lib/model/error.hpp"
 #include "lib/os/background.hpp"
 #include "pipeline/sampler.hpp"
 #include "render/console.hpp"
+#include "render/output_file.hpp"
 
 namespace gwatt::app {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Tells a trouble when it begins, and not again while it lasts.
-class NewProblemLog {
+// Returns the file for --textfile, which in a directory is gwatt.prom. It refuses any other file.
+std::string textfile_path(std::string path) {
+  if (path.empty()) refuse_to_write(path, ENOENT, "--textfile");
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) path += "/gwatt.prom";
+  if (stat(path.c_str(), &status) != 0) return path;
+  if (S_ISREG(status.st_mode) && (status.st_size == 0 || path.ends_with(".prom") ||
+                                  os::read_file(path, 16).text_or("").starts_with("# HELP "))) {
+    return path;
+  }
+  throw Error(Failure::failed, path + " exists, and holds no metrics. Give --textfile a name " +
+                                   "that ends in .prom, or node_exporter's directory");
+}
+
+// node_exporter reads only *.prom, so it never sees the half-written temporary file.
+void replace_textfile(const std::string& path, std::string_view text) {
+  const int failure = os::replace_file(path, path + ".gwatt-draft", text);
+  if (failure != 0) refuse_to_write(path, failure, "--textfile");
+}
+
+// Warns of a problem when it begins, and not again while it lasts.
+class ProblemWarner {
  public:
   void warn_of_new(const std::vector<std::string>& present) {
     for (const std::string& problem : present) {
-      if (!told_.contains(problem)) warn("warning: " + problem);
+      if (!reported_.contains(problem)) warn("warning: " + problem);
     }
-    told_ = {present.begin(), present.end()};
+    reported_ = {present.begin(), present.end()};
   }
 
  private:
-  std::set<std::string> told_;
+  std::set<std::string> reported_;
 };
 
-// Many users together must not pass what a scraper takes: VictoriaMetrics's limit is 16 MiB.
-// `share` is each one's part of the limits, as the last reading has found it.
-metrics::AllJobMetrics read_within(const metrics::UserLimits& limits, double& share) {
-  constexpr double users_with_full_room = 4;
+// All users together must stay within a scraper's limit, which is 16 MiB in VictoriaMetrics.
+// `share` is each user's fraction of `limits`, and carries over to the next call.
+metrics::AllJobMetrics read_jobs_within_limits(const metrics::UserLimits& limits, double& share) {
+  constexpr double max_users_at_full_limit = 4;
   while (true) {
     metrics::UserLimits own = limits;
     own.series = static_cast<std::size_t>(static_cast<double>(limits.series) * share);
     metrics::AllJobMetrics jobs = metrics::read_jobs(metrics::runtime_path(), own);
     std::set<uid_t> users;
     for (const metrics::JobMetrics& job : jobs.jobs) users.insert(job.user);
-    const double fair =
-        users_with_full_room / std::max(static_cast<double>(users.size()), users_with_full_room);
+    const double fair = max_users_at_full_limit /
+                        std::max(static_cast<double>(users.size()), max_users_at_full_limit);
     if (std::exchange(share, fair) <= fair) return jobs;
   }
 }
 
-// Returns only at the end of --from.
-void keep_sampling(const SourceOptions& source, const ReadingPlan& plan, Exporter& exporter) {
+// This returns only when the input of --from ends.
+void run_sampling_loop(const SourceOptions& source, const ReadingPlan& plan, Exporter& exporter) {
   Sampler sampler(
       open_origin(source, warn),
       {.plan = plan, .normalizing = Normalizer::Options{.is_prompt = true}, .explains = true});
   sampler.origin().warm_up(plan.query);
   sampler.run(exporter);
   if (!exporter.age()) throw Error(Failure::failed, "--from gave no snapshot. Name another file");
-  if (source.plain_file()) return exporter.keep_the_last();
+  if (source.plain_file()) return exporter.keep_last_sample_fresh();
   warn("warning: the input has ended, and its readings will go stale");
 }
 
-void keep_reading_programs(const metrics::UserLimits& limits,
-                           const std::vector<std::string_view>& reserved, os::Duration interval,
-                           Exporter& exporter) {
-  constexpr int parts_of_the_time = 20;
+void run_program_metrics_loop(const metrics::UserLimits& limits,
+                              const std::vector<std::string_view>& reserved, os::Duration interval,
+                              Exporter& exporter) {
+  constexpr int pause_factor = 20;
   double share = 1;
   UserNames names;
-  NewProblemLog problems;
+  ProblemWarner problems;
   while (true) {
     const os::Instant begun = os::Clock::now();
     try {
-      const metrics::AllJobMetrics jobs = read_within(limits, share);
+      const metrics::AllJobMetrics jobs = read_jobs_within_limits(limits, share);
       exporter.set_programs_text(metrics::jobs_text(jobs, names.of(jobs), reserved));
       problems.warn_of_new(jobs.notices);
     } catch (const std::exception& error) {
       exporter.set_programs_text({});
       problems.warn_of_new({std::string("no programs' metrics: ") + error.what()});
     }
-    // A lock or a directory server may have been waited for, so the pause has a bound.
-    const os::Duration rest =
-        std::min<os::Duration>(parts_of_the_time * (os::Clock::now() - begun), 10s);
-    std::this_thread::sleep_until(begun + std::max(interval, rest));
+    // The pause is capped, since the time may have been a wait for a lock or a directory server.
+    const os::Duration pause =
+        std::min<os::Duration>(pause_factor * (os::Clock::now() - begun), 10s);
+    std::this_thread::sleep_until(begun + std::max(interval, pause));
   }
 }
 
-void keep_writing(const Textfile& file, os::Duration interval, Exporter& exporter) {
-  NewProblemLog problems;
+void run_textfile_loop(const std::string& path, os::Duration interval, Exporter& exporter) {
+  ProblemWarner problems;
   std::shared_ptr<const std::string> written;
   while (true) {
     std::this_thread::sleep_for(std::min<os::Duration>(interval / 2, 250ms));
     const std::shared_ptr<const std::string> text = exporter.metrics();
     if (std::exchange(written, text) == text) continue;
     try {
-      file.replace(*text);
+      replace_textfile(path, *text);
       problems.warn_of_new({});
     } catch (const Error& error) {
       problems.warn_of_new({error.what()});
@@ -102,26 +123,26 @@ void keep_writing(const Textfile& file, os::Duration interval, Exporter& exporte
   }
 }
 
-// Prometheus's own, dcgm-exporter's, and those of node_exporter, which refuses to have one twice.
+// These names belong to Prometheus, dcgm-exporter and node_exporter, which refuses duplicates.
 std::vector<std::string_view> reserved_names(const ServiceOptions& options) {
   std::vector<std::string_view> reserved{"up", "scrape_", "ALERTS_", "DCGM_"};
   if (options.textfile) reserved.insert(reserved.end(), {"node_", "go_", "process_", "promhttp_"});
   return reserved;
 }
 
-// The threads may be stuck in a driver, so the command only ever ends at once.
-[[noreturn]] void end_with(const std::exception& error) {
+// The process exits without joining its threads, since they may be stuck in a driver.
+[[noreturn]] void exit_with_error(const std::exception& error) {
   const auto* const known = dynamic_cast<const Error*>(&error);
   known != nullptr ? warn_of(*known) : warn(error.what());
   std::_Exit(static_cast<int>(known != nullptr ? known->failure() : Failure::failed));
 }
 
-void start_or_exit(std::function<void()> work) {
+void start_thread(std::function<void()> work) {
   const bool has_started = os::run_in_background([work = std::move(work)] {
     try {
       work();
     } catch (const std::exception& error) {
-      end_with(error);
+      exit_with_error(error);
     }
   });
   if (!has_started) throw Error(Failure::failed, "cannot start a thread. Raise `ulimit -u`");
@@ -135,7 +156,7 @@ void await_first_sample(const Exporter& exporter) {
 
 void keep_memory_small() {
 #ifdef __GLIBC__
-  // Or glibc keeps, for each thread, the most that it has ever needed.
+  // Otherwise glibc keeps, for each thread, the most memory that it has ever needed.
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
 #endif
@@ -144,7 +165,7 @@ void keep_memory_small() {
 }  // namespace
 
 void serve(const SourceOptions& source, const ServiceOptions& options) {
-  const std::optional<Textfile> textfile(options.textfile);
+  const std::string textfile = options.textfile ? textfile_path(*options.textfile) : "";
   const os::Duration interval = os::from_seconds(options.exporter.interval);
   Query query = Query::everything();
   query.interval = interval;
@@ -157,33 +178,33 @@ void serve(const SourceOptions& source, const ServiceOptions& options) {
     const ListenAddress& address = *options.listen;
     server.emplace(address.host, address.port,
                    [&](const HttpRequest& request) { return routes.answer(request); });
-    if (server->is_on_loopback()) routes.answer_only_to(address.host);
+    if (server->is_on_loopback()) routes.restrict_host_header(address.host);
   }
   keep_memory_small();
   succeed_on_interrupt();
   std::signal(SIGTERM, [](int) { _exit(0); });  // A container's first process ignores the default.
   try {
     if (options.limits.series > 0 && !source.from) {
-      start_or_exit([&] {
-        keep_reading_programs(options.limits, reserved_names(options), interval, exporter);
+      start_thread([&] {
+        run_program_metrics_loop(options.limits, reserved_names(options), interval, exporter);
       });
     }
-    start_or_exit([&] { keep_sampling(source, {query, interval}, exporter); });
+    start_thread([&] { run_sampling_loop(source, {query, interval}, exporter); });
     await_first_sample(exporter);
     const std::string what = source.settings.demo && !source.from ? "simulated GPUs" : "metrics";
-    if (textfile) {
-      textfile->replace(*exporter.metrics());
-      warn("writing " + what + " to " + textfile->path());
-      if (server) start_or_exit([&] { keep_writing(*textfile, interval, exporter); });
+    if (options.textfile) {
+      replace_textfile(textfile, *exporter.metrics());
+      warn("writing " + what + " to " + textfile);
+      if (server) start_thread([&] { run_textfile_loop(textfile, interval, exporter); });
     }
-    if (!server) return keep_writing(textfile.value(), interval, exporter);
+    if (!server) return run_textfile_loop(textfile, interval, exporter);
     warn("serving " + what + " at http://" + server->address() + "/metrics");
     if (!server->is_on_loopback() && options.token.empty()) {
       warn("warning: whoever reaches this port sees who uses the GPUs. --token-file prevents that");
     }
     server->run();
   } catch (const std::exception& error) {
-    end_with(error);
+    exit_with_error(error);
   }
 }
 

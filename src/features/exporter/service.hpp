@@ -8,21 +8,21 @@
 namespace gwatt::app {
 
 struct ListenAddress {
-  std::string host = "127.0.0.1";  ///< Empty for every interface.
+  std::string host = "127.0.0.1";  ///< An empty host means every interface.
   unsigned short port = 9400;
 };
 
 struct ServiceOptions {
   Exporter::Options exporter;
-  metrics::UserLimits limits;  ///< For programs' own metrics.
+  metrics::UserLimits limits;  ///< These limits apply to programs' own metrics.
   std::optional<ListenAddress> listen;
-  std::string token;  ///< Empty to let everybody in.
+  std::string token;  ///< An empty token admits everybody.
   std::optional<std::string> textfile;
   bool reads_profiling_counters = true;
 };
 
-/// Never returns. Throws Error if it cannot start, and later ends the process on a failure.
-/// REQUIRES: `listen` or `textfile` is set.
+/// Runs the exporter, and never returns. Throws Error if it cannot start. A later failure ends the
+/// process. REQUIRES: `listen` or `textfile` is set.
 void serve(const SourceOptions& source, const ServiceOptions& options);
 
 }  // namespace gwatt::app

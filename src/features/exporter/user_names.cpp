@@ -1,7 +1,5 @@
 #include "features/exporter/user_names.hpp"
 
-#include <mutex>
-
 #include <unistd.h>
 
 #include "lib/os/environment.hpp"
@@ -9,27 +7,20 @@
 
 namespace gwatt::app {
 
-struct UserNames::Answers {
-  std::mutex mutex;
-  std::map<uid_t, std::string> names;
-};
-
-UserNames::UserNames() : answers_(std::make_shared<Answers>()) {}
-
 std::map<uid_t, std::string> UserNames::of(const metrics::AllJobMetrics& jobs) {
-  std::unique_lock lock(answers_->mutex);
+  std::unique_lock lock(cache_->mutex);
   for (const metrics::JobMetrics& job : jobs.jobs) {
-    if (!answers_->names.try_emplace(job.user, std::to_string(job.user)).second) continue;
-    errands_.post([answers = answers_, user = job.user] {
+    if (!cache_->names.try_emplace(job.user, std::to_string(job.user)).second) continue;
+    lookups_.post([cache = cache_, user = job.user] {
       std::string name = read_user_name(user);
-      const std::lock_guard answering(answers->mutex);
-      answers->names[user] = std::move(name);
+      const std::lock_guard cache_lock(cache->mutex);
+      cache->names[user] = std::move(name);
     });
   }
   lock.unlock();
-  errands_.wait(os::Clock::now() + std::chrono::seconds(1));
+  lookups_.wait(os::Clock::now() + std::chrono::seconds(1));
   lock.lock();
-  return answers_->names;
+  return cache_->names;
 }
 
 std::string own_user_name() {

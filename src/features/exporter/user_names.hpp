@@ -1,7 +1,9 @@
+// Looks up the names of users without hanging on a directory server.
 #pragma once
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "lib/metrics/jobs.hpp"
@@ -9,21 +11,24 @@
 
 namespace gwatt::app {
 
-/// Names the owners of jobs. A directory server may never answer, and is asked once for each.
+/// Caches the names of jobs' owners. A directory server may never answer, so it is asked once for
+/// each user.
 class UserNames {
  public:
-  UserNames();
-
-  /// Waits up to a second for those that are new. One without a name has its number.
+  /// Waits up to a second for new users. A user without a name gets the UID as a name.
   std::map<uid_t, std::string> of(const metrics::AllJobMetrics& jobs);
 
  private:
-  struct Answers;
-  std::shared_ptr<Answers> answers_;
-  os::BlockingCallPool errands_;
+  struct NameCache {
+    std::mutex mutex;
+    std::map<uid_t, std::string> names;
+  };
+
+  std::shared_ptr<NameCache> cache_ = std::make_shared<NameCache>();
+  os::BlockingCallPool lookups_;
 };
 
-/// USER, which saves asking a directory server; without it, the name of the account.
+/// Returns $USER, which saves asking a directory server, or else the name of this user's account.
 std::string own_user_name();
 
 }  // namespace gwatt::app

@@ -1,7 +1,5 @@
 #include "lib/api/common.hpp"
 
-#include <algorithm>
-
 #include "lib/metrics/registry.hpp"
 #include "lib/model/error.hpp"
 #include "lib/text/unicode.hpp"

@@ -10,6 +10,16 @@
 using namespace gwatt;
 using control::SettingKind;
 
+struct gwatt_lease {
+  explicit gwatt_lease(const std::optional<GpuSelection>& gpus)
+      : lease(MonitorSettings::from_environment(), gpus) {}
+
+  const pid_t owner = getpid();
+  std::mutex mutex;
+  control::Lease lease;
+  std::vector<std::string> notices;
+};
+
 namespace {
 
 constexpr auto members = std::to_array<std::pair<SettingKind, double gwatt_settings::*>>({
@@ -31,26 +41,12 @@ control::SettingValues values_of(const gwatt_settings* settings) {
   return values;
 }
 
-}  // namespace
-
-struct gwatt_lease {
-  explicit gwatt_lease(const char* gpus)
-      : lease(MonitorSettings::from_environment(), selection_of(gpus)) {}
-
-  const pid_t owner = getpid();
-  std::mutex mutex;
-  control::Lease lease;
-  std::vector<std::string> notices;
-
-  void set(const gwatt_settings* settings) {
-    const control::SettingValues values = values_of(settings);
-    if (values.empty()) lease.release();
-    notices = values.empty() ? std::vector<std::string>() : lease.hold(values);
-    if (!values.empty()) append_all(notices, lease.overridden());
-  }
-};
-
-namespace {
+void set_values(gwatt_lease& own, const gwatt_settings* settings) {
+  const control::SettingValues values = values_of(settings);
+  if (values.empty()) own.lease.release();
+  own.notices = values.empty() ? std::vector<std::string>() : own.lease.hold(values);
+  if (!values.empty()) append_all(own.notices, own.lease.overridden());
+}
 
 // A forked child must not touch the mutex, since another thread may have held it at the fork.
 template <class Action>
@@ -70,8 +66,8 @@ auto with_lease(gwatt_lease* lease, gwatt_error* error, const Action& action) {
 gwatt_lease* gwatt_lease_open(const char* gpus, const gwatt_settings* settings,
                               gwatt_error* error) {
   return api::catch_errors(error, [&] {
-    auto made = std::make_unique<gwatt_lease>(gpus);
-    made->set(settings);
+    auto made = std::make_unique<gwatt_lease>(selection_of(gpus));
+    set_values(*made, settings);
     return made.release();
   });
 }
@@ -85,7 +81,7 @@ void gwatt_lease_override(gwatt_lease* lease, bool overrides) {
 
 bool gwatt_lease_set(gwatt_lease* lease, const gwatt_settings* settings, gwatt_error* error) {
   return with_lease(lease, error, [&](gwatt_lease& own) {
-    own.set(settings);
+    set_values(own, settings);
     return true;
   });
 }
@@ -116,7 +112,7 @@ gwatt_settings gwatt_lease_held(gwatt_lease* lease) {
 gwatt_text* gwatt_lease_notices(gwatt_lease* lease) {
   gwatt_text* const notices = with_lease(lease, nullptr, [](const gwatt_lease& own) {
     std::vector<std::string> all = own.notices;
-    for (std::string& loss : own.lease.losses()) all.push_back(std::move(loss));
+    append_all(all, own.lease.losses());
     return new gwatt_text{text::join(all, "\n")};
   });
   return notices != nullptr ? notices : new (std::nothrow) gwatt_text;

@@ -1,7 +1,6 @@
 #include <cstring>
 
 #include "lib/api/common.hpp"
-#include "lib/api/per_process.hpp"
 #include "lib/api/records.hpp"
 #include "lib/energy/meter.hpp"
 #include "lib/metrics/launch.hpp"
@@ -12,19 +11,20 @@
 #include "lib/text/strings.hpp"
 
 using namespace gwatt;
+using energy::EnergyMeter;
 
 struct gwatt_meter {
   MonitorSettings settings = MonitorSettings::from_environment();
-  energy::EnergyMeter::MeasuredJob measured_job;
-  api::PerProcess<energy::EnergyMeter> meter;
+  EnergyMeter::MeasuredJob measured_job;
+  api::PerProcess<EnergyMeter> meter;
   std::string notices;
 };
 
 struct gwatt_window {
   pid_t owner = getpid();
   /// The meter is null for a window that only marks a section.
-  std::shared_ptr<energy::EnergyMeter> meter;
-  std::shared_ptr<energy::EnergyMeter::MeterWindow> window;
+  std::shared_ptr<EnergyMeter> meter;
+  std::shared_ptr<EnergyMeter::MeterWindow> window;
   std::string name;
   std::atomic<bool> section_is_open = false;
 };
@@ -33,7 +33,7 @@ namespace {
 
 // Under `gwatt run` a window measures the same job as the summary. Otherwise the job is this
 // launch, as for metrics.
-void find_job(energy::EnergyMeter::MeasuredJob& measured_job) {
+void find_job(EnergyMeter::MeasuredJob& measured_job) {
   const auto run = metrics::RunVariable::from_environment();
   const bool is_in_run =
       run && metrics::liveness_of(run->process) == metrics::Liveness::running &&
@@ -44,8 +44,8 @@ void find_job(energy::EnergyMeter::MeasuredJob& measured_job) {
 }
 
 // A fork stays in its parent's job, unless it has been orphaned, as a daemon is.
-energy::EnergyMeter::MeasuredJob current_job(const gwatt_meter& meter) {
-  energy::EnergyMeter::MeasuredJob measured_job = meter.measured_job;
+EnergyMeter::MeasuredJob current_job(const gwatt_meter& meter) {
+  EnergyMeter::MeasuredJob measured_job = meter.measured_job;
   const auto self = static_cast<unsigned>(getpid());
   if (!meter.meter.exists() && self != measured_job.root && !descends_from(self, measured_job.root))
     find_job(measured_job);

@@ -5,9 +5,7 @@
 #include <cstring>
 
 #include "lib/api/common.hpp"
-#include "lib/metrics/process_text.hpp"
 #include "lib/metrics/registry.hpp"
-#include "lib/metrics/timing.hpp"
 #include "lib/metrics/updates.hpp"
 #include "lib/text/unicode.hpp"
 
@@ -17,8 +15,7 @@ using namespace gwatt;
 using namespace gwatt::metrics;
 using api::catch_errors;
 
-// The registry is created as the library loads, so that no fork can happen while another thread
-// creates it.
+// The registry is created at load time, so that no fork can happen while a thread creates it.
 [[gnu::constructor]] void on_load() { Registry::instance(); }
 [[gnu::destructor]] void on_exit() {
   catch_errors(nullptr, [] { Registry::at_exit(); });

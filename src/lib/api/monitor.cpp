@@ -1,11 +1,9 @@
-#include "lib/monitor/monitor.hpp"
-
 #include <mutex>
 
 #include "lib/api/common.hpp"
-#include "lib/api/per_process.hpp"
 #include "lib/api/records.hpp"
 #include "lib/model/error.hpp"
+#include "lib/monitor/monitor.hpp"
 #include "lib/monitor/selection.hpp"
 
 namespace {

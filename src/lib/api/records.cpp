@@ -2,7 +2,6 @@
 
 #include "gwatt/gwatt.h"
 #include "lib/model/throttle.hpp"
-#include "lib/text/json.hpp"
 #include "lib/text/strings.hpp"
 
 namespace {
@@ -36,10 +35,9 @@ void add_list(gwatt_record& record, const char* name, const std::vector<Item>& i
               std::optional<Reason> missing = std::nullopt) {
   if (missing && items.empty()) {
     record.values[name] = *missing;
-    return;
+  } else {
+    record.lists[name] = mapped(items, [](const Item& item) { return record_of(item); });
   }
-  std::vector<gwatt_record>& list = record.lists[name];
-  for (const Item& item : items) list.push_back(record_of(item));
 }
 
 template <class Map>
@@ -68,8 +66,7 @@ gwatt_snapshot::gwatt_snapshot(const Snapshot& snapshot)
     add_list(gpus.back(), "processes", gpu.processes.items, gpu.processes.missing);
     add_list(gpus.back(), "mig", gpu.mig.items, gpu.mig.missing);
   }
-  std::vector<gwatt_record>& events = record.lists["events"];
-  for (const XidEvent& event : snapshot.events) events.push_back(record_of(event.record()));
+  add_list(record, "events", mapped(snapshot.events, &XidEvent::record));
 }
 
 gwatt_measurement::gwatt_measurement(const energy::Measurement& measurement)

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "lib/control/reservations.hpp"
 #include "lib/monitor/demo_job.hpp"
 #include "lib/monitor/hidden_gpus.hpp"
@@ -92,9 +90,7 @@ std::string describe_users(const std::vector<Process>& jobs) {
 std::vector<std::string> find_conflicts(const MonitorSettings& settings,
                                         const std::optional<GpuSelection>& selection,
                                         const std::vector<ControlledGpu>& devices) {
-  std::vector<int> indices;
-  indices.reserve(devices.size());
-  for (const ControlledGpu& device : devices) indices.push_back(device.gpu);
+  const std::vector<int> indices = mapped(devices, &ControlledGpu::gpu);
   Monitor monitor(settings);
   std::vector<std::string> found = notes_on_hidden_gpus(monitor, indices);
   const bool has_variable = os::get_env("CUDA_VISIBLE_DEVICES").has_value();

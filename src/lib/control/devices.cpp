@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "lib/monitor/monitor.hpp"
 #include "lib/os/ancestry.hpp"
 #include "lib/os/file.hpp"

@@ -85,8 +85,7 @@ class Lease::LeasedGpu : public std::enable_shared_from_this<LeasedGpu> {
     try {
       if (may_hold_) client_.ask("release");
     } catch (const Error& error) {
-      // The error is ignored if another lease has taken the GPU since this one lost it, and so has
-      // restored it.
+      // The error is ignored if this lease lost the GPU, and another has taken and restored it.
       if (error.failure() != Failure::absent || loss_.empty()) {
         throw Error(error.failure(),
                     device.title() + ": " + error.what() +
@@ -275,12 +274,7 @@ std::vector<std::string> Lease::losses() const {
   return all;
 }
 
-std::vector<ControlledGpu> Lease::devices() const {
-  std::vector<ControlledGpu> all;
-  all.reserve(gpus_.size());
-  for (const auto& gpu : gpus_) all.push_back(gpu->device);
-  return all;
-}
+std::vector<ControlledGpu> Lease::devices() const { return mapped(gpus_, &LeasedGpu::device); }
 
 std::vector<SettingState> Lease::describe(const SettingValues& wanted) {
   std::vector<SettingState> states = gpus_.front()->describe(wanted);

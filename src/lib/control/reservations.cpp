@@ -1,7 +1,5 @@
 #include "lib/control/reservations.hpp"
 
-#include <algorithm>
-
 #include "lib/os/environment.hpp"
 #include "lib/os/file.hpp"
 #include "lib/text/checksum.hpp"
@@ -89,11 +87,9 @@ std::vector<std::string> notes_on_holders(const std::vector<Gpu>& gpus,
           index + " MIG " + text::format_number(instance[MigField::mig].number_or(0)));
     }
   }
-  std::vector<std::string> notes;
-  notes.reserve(order.size());
-  for (const std::string& holder : order)
-    notes.push_back("GPU " + text::join(titles.at(holder), ", ") + ": reserved by " + holder);
-  return notes;
+  return mapped(order, [&](const std::string& holder) {
+    return "GPU " + text::join(titles.at(holder), ", ") + ": reserved by " + holder;
+  });
 }
 
 std::vector<std::string> reservation_notes(const Snapshot& snapshot) {

@@ -1,7 +1,5 @@
 #include "lib/control/setting_values.hpp"
 
-#include <algorithm>
-
 #include "lib/text/strings.hpp"
 
 namespace gwatt::control {
@@ -9,11 +7,6 @@ namespace {
 
 // People write 921 or 922 for 921.6 MHz.
 constexpr double rounding = 0.999;
-
-std::optional<SettingKind> setting_named(std::string_view name) {
-  const auto* const found = std::ranges::find(setting_table, name, &SettingInfo::name);
-  return found != setting_table.end() ? std::optional(found->kind) : std::nullopt;
-}
 
 std::string word_for(std::optional<double> number) {
   return number ? text::format_number(*number) : "-";
@@ -42,9 +35,10 @@ std::optional<SettingValues> parse_values(std::string_view text) {
   SettingValues values;
   for (const std::string_view word : text::words(text)) {
     const std::vector<std::string_view> parts = text::split(word, '=');
-    const auto kind = setting_named(parts.front());
+    const SettingInfo* const info = find_by(setting_table, parts.front(), &SettingInfo::name);
     const auto value = text::parse_number(parts.back());
-    if (parts.size() != 2 || !kind || !value || !values.emplace(*kind, *value).second) {
+    if (parts.size() != 2 || info == nullptr || !value ||
+        !values.emplace(info->kind, *value).second) {
       return std::nullopt;
     }
   }

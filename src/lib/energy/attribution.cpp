@@ -1,7 +1,5 @@
 #include "lib/energy/attribution.hpp"
 
-#include <algorithm>
-
 namespace gwatt::energy {
 namespace {
 

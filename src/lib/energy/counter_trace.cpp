@@ -1,7 +1,5 @@
 #include "lib/energy/counter_trace.hpp"
 
-#include <algorithm>
-
 namespace gwatt::energy {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "lib/energy/estimator.hpp"
 
-#include <algorithm>
-
 namespace gwatt::energy {
 namespace {
 
@@ -56,8 +54,7 @@ Value to_six_digits(double number) {
 
 void EnergyEstimator::add(const SensorCheckpoint& begin, const SensorCheckpoint& end,
                           double seconds, std::optional<double> pause, const SensorTraits& sensor) {
-  // Every window may have the same error at its edges, but no more than the energy of the pause
-  // before it.
+  // Every window may have the same edge error, but at most the energy of the pause before it.
   const auto at_edges = [&](double error) {
     return pause && end.power ? std::min(error, *pause * highest_near(*end.power)) : error;
   };

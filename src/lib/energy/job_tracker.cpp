@@ -1,7 +1,5 @@
 #include "lib/energy/job_tracker.hpp"
 
-#include <algorithm>
-
 #include "lib/energy/power_split.hpp"
 
 namespace gwatt::energy {
@@ -108,8 +106,7 @@ UsageSums JobTracker::rates_of(const Gpu& gpu, const JobPids& job, double watts)
   set(UsageTerm::unexplained_activity,
       gpu.processes.items.empty() && has_unexplained_activity(gpu, cannot_list));
   set(UsageTerm::other_job, occupants.has_other_job);
-  // If several unidentified processes were there before gwatt started, some are probably not the
-  // job's.
+  // If several unidentified processes predate gwatt, some are probably not the job's.
   const bool has_several_unidentified = unidentified > 1 && before_.empty();
   const bool has_hidden_holder = !occupants.members.empty() && has_unlisted_holder(gpu);
   set(UsageTerm::shared, occupants.has_other_user || has_hidden_holder || split.unlisted() > 0 ||
@@ -134,8 +131,7 @@ UsageSums JobTracker::rates_of(const Gpu& gpu, const JobPids& job, double watts)
 void JobTracker::add(const std::vector<Gpu>& gpus, const JobPids& job, double time, bool is_inside,
                      SensorHistory& history) {
   for (const Gpu& gpu : gpus) {
-    // A process list that fails briefly is skipped. The readings before and after it stand for that
-    // time.
+    // A process list that fails briefly is skipped. The readings around it stand for that time.
     const bool has_failed =
         gpu.processes.items.empty() && gpu.processes.missing > Reason::no_permission;
     const bool is_asleep = gpu.processes.missing == Reason::asleep;

@@ -1,7 +1,5 @@
 #include "lib/energy/measurement.hpp"
 
-#include <algorithm>
-
 namespace gwatt::energy {
 namespace {
 

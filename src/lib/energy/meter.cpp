@@ -1,6 +1,5 @@
 #include "lib/energy/meter.hpp"
 
-#include <deque>
 #include <mutex>
 
 #include "lib/energy/attribution.hpp"
@@ -21,8 +20,7 @@ using namespace std::chrono_literals;
 using os::Clock;
 
 constexpr os::Duration max_wait = 1s;
-// The GPUs' processes are listed at this interval, or at the shorter one just after a window's
-// edge.
+// Processes are listed at this interval, or at the shorter one just after a window's edge.
 constexpr os::Duration listing_interval = 250ms, listing_interval_at_edge = 50ms;
 constexpr os::Duration context = std::chrono::seconds(static_cast<int>(context_seconds));
 

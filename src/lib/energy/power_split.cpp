@@ -1,7 +1,5 @@
 #include "lib/energy/power_split.hpp"
 
-#include <algorithm>
-
 #include "lib/text/strings.hpp"
 
 namespace gwatt::energy {
@@ -24,8 +22,7 @@ double activity_of(const Record<Field>& record) {
   return percent_in(record[Field::gpu_util]) + video_weight * video_use(record);
 }
 
-// The driver charges the work of MPS clients to the server. The kernel keeps only 15 bytes of its
-// name.
+// The driver charges MPS clients' work to the server. The kernel keeps 15 bytes of its name.
 bool is_mps_server(const Process& process) {
   const std::string* const command = process[ProcessField::command].text();
   return command != nullptr &&

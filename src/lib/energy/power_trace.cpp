@@ -1,8 +1,5 @@
 #include "lib/energy/power_trace.hpp"
 
-#include <algorithm>
-#include <ranges>
-
 namespace gwatt::energy {
 namespace {
 
@@ -148,8 +145,7 @@ void PowerTrace::describe_surroundings(PowerCheckpoint& checkpoint, double time,
   }
   checkpoint.change = near.size();
 
-  // A real step in the load leaves one side calm. A load that aliases with the sensor's period does
-  // not.
+  // A real step in the load leaves one side calm, unlike a load that aliases with the sensor.
   const auto here = first_after(time);
   const SideVariation before = side_between(first_after(time - context_seconds), here);
   const SideVariation after = side_between(here, first_after(time + context_seconds));

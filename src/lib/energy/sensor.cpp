@@ -1,7 +1,5 @@
 #include "lib/energy/sensor.hpp"
 
-#include <algorithm>
-
 #include "lib/text/strings.hpp"
 
 namespace gwatt::energy {
@@ -20,8 +18,7 @@ bool is_jetson(const Gpu& gpu) {
          !title.ends_with("GB10");
 }
 
-// Before driver 530 there is no instant reading, and GPUs after the A100 report the mean of a
-// second.
+// Before driver 530 there is no instant reading, and GPUs after the A100 report a 1 s mean.
 bool has_only_a_mean(const Gpu& gpu) {
   const std::string version = gpu[driver].text_or("");
   const auto series = text::parse_integer<int>(version.substr(0, version.find('.')));
@@ -29,10 +26,6 @@ bool has_only_a_mean(const Gpu& gpu) {
 }
 
 }  // namespace
-
-double SensorTraits::unseen_share(double spacing) const {
-  return std::max(0.0, 1 - window / std::max(spacing, period));
-}
 
 // NVIDIA's periods and windows are those that Yang, Adamek and Armour measured (SC24).
 SensorTraits sensor_of(const Gpu& gpu) {

@@ -17,7 +17,9 @@ struct SensorTraits {
   [[nodiscard]] double lag() const { return period + window / 2; }
 
   /// Returns the share of the time that readings `spacing` seconds apart do not cover.
-  [[nodiscard]] double unseen_share(double spacing) const;
+  [[nodiscard]] double unseen_share(double spacing) const {
+    return std::max(0.0, 1 - window / std::max(spacing, period));
+  }
 };
 
 SensorTraits sensor_of(const Gpu& gpu);

@@ -44,11 +44,9 @@ Query describing_query() {
 PowerSample power_sample_of(const Snapshot& snapshot, double time) {
   using enum GpuField;
   PowerSample sample{time, {}, {}};
-  sample.gpus.reserve(snapshot.gpus.size());
-  for (const Gpu& device : snapshot.gpus) {
-    sample.gpus.push_back(
-        {{device[power], device[energy]}, device.index(), device[gpu_util], device[throttle]});
-  }
+  sample.gpus = mapped(snapshot.gpus, [](const Gpu& one) {
+    return GpuSample{{one[power], one[energy]}, one.index(), one[gpu_util], one[throttle]};
+  });
   for (std::size_t part = 0; part < host_parts.size(); ++part) {
     sample.host.at(part) = {snapshot.host[host_fields.at(part)],
                             counter_of(snapshot.host.rails, host_parts.at(part))};
@@ -143,10 +141,6 @@ void SensorHistory::add_rail(double time, const RailSample& rail) {
   SensorChannel& channel = channels_[host_id(host_parts.size() + position)];
   channel.sensor = host_sensor(false);
   channel.add(time, {rail.power, {}}, false);
-}
-
-void SensorHistory::add_use(int gpu, double time, const UsageSums& rates) {
-  channels_[gpu].use.add(time, rates);
 }
 
 bool SensorHistory::has_use_of(int gpu) const {

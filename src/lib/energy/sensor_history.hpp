@@ -55,7 +55,9 @@ class SensorHistory {
   void add(const PowerSample& sample);
 
   /// See UsageTrace::add.
-  void add_use(int gpu, double time, const UsageSums& rates);
+  void add_use(int gpu, double time, const UsageSums& rates) {
+    channels_[gpu].use.add(time, rates);
+  }
   [[nodiscard]] bool has_use_of(int gpu) const;
 
   /// The edge is most accurate once the samples reach `context_seconds` past `time`.

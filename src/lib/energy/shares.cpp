@@ -1,9 +1,6 @@
 #include "lib/energy/shares.hpp"
 
-#include <algorithm>
-
 #include "lib/energy/power_split.hpp"
-#include "lib/energy/process_identity.hpp"
 #include "lib/energy/sensor_history.hpp"
 #include "lib/text/command_name.hpp"
 #include "lib/text/unicode.hpp"
@@ -51,8 +48,7 @@ void ShareAccumulator::add(const Gpu& gpu, double time, double seconds, const Jo
 ProcessShare& ShareAccumulator::share_of(const Process& process, double time) {
   const auto is_successor = [&](const ProcessEntry& latest) {
     if (process[ProcessField::age].present()) return started_since(process, time, latest.last_seen);
-    // In a log without ages, a new process shows only as a PID that comes back with another
-    // command.
+    // In a log without ages, a new process shows only as a PID that returns with another command.
     const std::string* const command = process[ProcessField::command].text();
     return latest.last_seen < last_time_ && command != nullptr && latest.share.command.present() &&
            !command->starts_with(*latest.share.command.text());
@@ -69,9 +65,7 @@ ProcessShare& ShareAccumulator::share_of(const Process& process, double time) {
 
 // The work of the dropped processes becomes unattributed.
 void ShareAccumulator::drop_smallest_half() {
-  std::vector<double> sizes;
-  sizes.reserve(by_pid_.size());
-  for (const auto& [pid, entry] : by_pid_) sizes.push_back(size_of(entry.share));
+  auto sizes = mapped(by_pid_, [](const auto& entry) { return size_of(entry.second.share); });
   const auto middle = sizes.begin() + static_cast<std::ptrdiff_t>(sizes.size() / 2);
   std::ranges::nth_element(sizes, middle);
   std::size_t left_to_drop = sizes.size() / 2;

@@ -26,6 +26,13 @@ struct EnergyShares {
   std::map<std::string, double> jobs;   ///< Sums the same processes by their Slurm job.
 };
 
+/// Returns whether the process began after its PID was last listed, and so is a new process. Its
+/// title is no evidence, since a program may change that at any time.
+inline bool started_since(const Process& process, double now, double last_seen) {
+  const auto age = process[ProcessField::age].number();
+  return age && now - *age > last_seen;
+}
+
 /// Adds up the PowerSplit of each reading.
 class ShareAccumulator {
  public:

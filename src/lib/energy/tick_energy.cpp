@@ -1,6 +1,4 @@
 #include "lib/energy/tick_energy.hpp"
-#include <algorithm>
-#include <utility>
 
 namespace gwatt::energy {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+
 #include "lib/model/value.hpp"
 
 namespace gwatt::energy {

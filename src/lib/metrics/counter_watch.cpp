@@ -4,8 +4,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-
 #include "lib/metrics/jobs.hpp"
 
 namespace gwatt::metrics {
@@ -25,7 +23,6 @@ struct stat status_of(const os::Descriptor& file) {
   return status;
 }
 
-template <class TotalsByLabels>
 TotalsByLabels totals_in(const WorkerFileContents& contents) {
   TotalsByLabels totals;
   for (const MetricTable& table : contents.tables) {
@@ -92,8 +89,7 @@ void CounterWatch::read_worker_slot(const JobDirectory* directory, std::size_t w
   const auto [entry, is_first] =
       worker_files_.try_emplace(worker_slot, TrackedWorkerFile{worker_slot});
   TrackedWorkerFile& tracked = entry->second;
-  // The previous worker's final counts are credited to it, although its successor's file has them
-  // too.
+  // The previous worker is credited with its final counts, which its successor's file has too.
   if (tracked.file && status_of(tracked.file).st_ino != status_of(file).st_ino)
     read_file(tracked.file, tracked, false, increments);
   read_file(file, tracked, is_first, increments);
@@ -106,10 +102,9 @@ void CounterWatch::read_file(const os::Descriptor& file, TrackedWorkerFile& trac
   const WorkerFileContents contents = read_worker_file(file, budget);
   if (std::exchange(tracked.worker, contents.header.process) != contents.header.process)
     tracked.is_foreign = is_foreign_worker_ && is_foreign_worker_(tracked.worker);
-  const TotalsByLabels totals = totals_in<TotalsByLabels>(contents);
+  const TotalsByLabels totals = totals_in(contents);
   if (is_first && is_foreign_worker_ && is_named_)
-    tracked.totals =
-        totals_in<TotalsByLabels>(read_worker_file(file, budget, CounterPart::inherited));
+    tracked.totals = totals_in(read_worker_file(file, budget, CounterPart::inherited));
   for (const auto& [key, total] : totals) {
     const auto [before, is_new] = tracked.totals.try_emplace(key, 0);
     const double amount = std::max(total - std::exchange(before->second, total), 0.0);

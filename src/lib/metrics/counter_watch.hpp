@@ -14,6 +14,9 @@ namespace gwatt::metrics {
 /// Returns whether a worker belongs to another program that has joined the same job.
 using IsForeignWorker = std::function<bool(const ProcessId&)>;
 
+/// The key of a counter's total is the name and the labels.
+using TotalsByLabels = std::map<std::pair<std::string, std::string>, double>;
+
 struct CounterIncrement {
   std::string name;
   std::string labels;  ///< The labels are empty for the sum over all labels.
@@ -40,9 +43,6 @@ class CounterWatch {
   [[nodiscard]] bool has_lost_counts() const { return has_lost_counts_; }
 
  private:
-  /// The key is the name and the labels.
-  using TotalsByLabels = std::map<std::pair<std::string, std::string>, double>;
-
   struct TrackedWorkerFile {
     std::size_t worker_slot = 0;
     /// The descriptor is empty for a worker slot past the limit on open files.

@@ -1,8 +1,7 @@
 #include "lib/metrics/format.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstddef>
+#include <cstring>
 
 #include "lib/model/error.hpp"
 #include "lib/text/unicode.hpp"

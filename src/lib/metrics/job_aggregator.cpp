@@ -1,7 +1,5 @@
 #include "lib/metrics/job_aggregator.hpp"
 
-#include <algorithm>
-
 #include "lib/metrics/exposition.hpp"
 #include "lib/text/prometheus.hpp"
 

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "lib/metrics/job.hpp"
+#include "lib/metrics/jobs.hpp"
 #include "lib/metrics/worker_file_reader.hpp"
 
 namespace gwatt::metrics {

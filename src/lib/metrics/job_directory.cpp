@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cmath>
 
 #include "lib/metrics/launch.hpp"
 #include "lib/metrics/worker_file_reader.hpp"
@@ -46,6 +46,21 @@ Liveness liveness_of_launcher(const os::Descriptor& job_file, const ProcessId& e
   } catch (const BadFile&) {
     return Liveness::unknown;
   }
+}
+
+std::size_t bytes_of_jobs(const os::Descriptor& runtime, const std::vector<std::string>& jobs) {
+  constexpr std::size_t bytes_per_block = 512;
+  std::size_t bytes = 0;
+  for (const std::string& job : jobs) {
+    const os::Descriptor directory(
+        openat(runtime.get(), job.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    for (const std::string& name : os::list_directory(directory, "", 2 * max_worker_slots)) {
+      struct stat status{};
+      if (fstatat(directory.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0)
+        bytes += static_cast<std::size_t>(status.st_blocks) * bytes_per_block;
+    }
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -180,6 +195,28 @@ void remove_job_if_finished(const os::Descriptor& runtime, const std::string& na
       std::ignore = job->keep_or_remove(exiting);
   } catch (const BadFile&) {  // NOLINT(bugprone-empty-catch): `gwatt metrics` reports it.
   }
+}
+
+// A tmpfs without a limit reports a size of 0.
+std::size_t allowed_bytes(const os::Descriptor& file) {
+  struct statvfs system{};
+  if (fstatvfs(file.get(), &system) != 0 || system.f_blocks == 0) return SIZE_MAX;
+  return system.f_blocks * system.f_frsize / 16;
+}
+
+bool job_files_exceed(std::size_t bytes, const os::Descriptor& worker_file,
+                      const std::string& path) {
+  struct statvfs system{};
+  if (fstatvfs(worker_file.get(), &system) != 0 ||
+      (system.f_blocks - system.f_bfree) * system.f_frsize <= bytes) {
+    return false;
+  }
+  const os::Descriptor runtime = open_runtime_directory(path.substr(0, path.rfind('/')) + "/..");
+  const std::vector<std::string> jobs =
+      os::list_directory(runtime, job_directory_prefix, max_jobs_listed);
+  if (bytes_of_jobs(runtime, jobs) <= bytes) return false;
+  for (const std::string& job : jobs) remove_job_if_finished(runtime, job);
+  return bytes_of_jobs(runtime, jobs) > bytes;
 }
 
 }  // namespace gwatt::metrics

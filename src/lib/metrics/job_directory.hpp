@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <cstddef>
 #include <optional>
 #include <string>
 
@@ -14,6 +15,7 @@
 namespace gwatt::metrics {
 
 inline constexpr std::string_view job_directory_prefix = "gwatt-metrics-";
+inline constexpr std::size_t max_jobs_listed = 4096;
 
 /// A job that GWATT_JOB names stays this long after its last process, so that a restart continues
 /// from its totals.
@@ -88,5 +90,15 @@ class JobDirectory {
 /// Calls `keep_or_remove` on one job. A missing or damaged job is ignored.
 void remove_job_if_finished(const os::Descriptor& runtime, const std::string& name,
                             const ProcessId& exiting = {});
+
+/// Returns a sixteenth of the size of the file system that holds `file`, which is all that the
+/// metrics files may take. Docker's /dev/shm has 64 MiB, and a job that finds it full dies of
+/// SIGBUS in its own shared memory.
+std::size_t allowed_bytes(const os::Descriptor& file);
+
+/// Returns whether all the job files that this user can see beside `worker_file` take more than
+/// `bytes`. It removes finished jobs before it returns true.
+bool job_files_exceed(std::size_t bytes, const os::Descriptor& worker_file,
+                      const std::string& path);
 
 }  // namespace gwatt::metrics

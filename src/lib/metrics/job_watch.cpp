@@ -1,17 +1,15 @@
 #include "lib/metrics/job_watch.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
-
-#include <algorithm>
 
 #include "lib/metrics/launch.hpp"
 
 namespace gwatt::metrics {
 namespace {
 
-constexpr std::size_t max_jobs = 4096;
 constexpr unsigned max_runs_per_name = 256;
+
+bool any_pid(unsigned /*pid*/) { return true; }
 
 bool has_worker(const JobDirectory& job, const std::function<bool(unsigned)>& is_wanted) {
   const os::Descriptor job_file = job.open_file("job", O_RDONLY);
@@ -52,14 +50,14 @@ std::unique_ptr<JobWatch> JobWatch::for_run(const std::string& name, bool is_pri
 
 // A directory with living workers is not reused, since they would count towards the next run.
 bool JobWatch::reserve_for_run() {
-  const auto any_pid = [](unsigned) { return true; };
   return directory_ && try_lock(job_file_, run_lock_offset, LockMode::exclusive) &&
          !has_worker(*directory_, any_pid);
 }
 
 std::vector<std::string> JobWatch::find(const std::function<bool(unsigned)>& is_wanted) {
   const os::Descriptor runtime = open_runtime_directory(runtime_path());
-  std::vector<std::string> found = os::list_directory(runtime, job_directory_prefix, max_jobs);
+  std::vector<std::string> found =
+      os::list_directory(runtime, job_directory_prefix, max_jobs_listed);
   std::erase_if(found, [&](const std::string& name) {
     try {
       const auto job = JobDirectory::open(runtime, name);
@@ -99,7 +97,7 @@ JobWatch::~JobWatch() {
 }
 
 bool JobWatch::may_have_workers() const {
-  return was_deleted_ || !directory_ || has_worker(*directory_, [](unsigned) { return true; });
+  return was_deleted_ || !directory_ || has_worker(*directory_, any_pid);
 }
 
 // Workers that start after a deletion create the files again, and write sections only if a reader

@@ -1,4 +1,4 @@
-#include "lib/metrics/jobs_text.hpp"
+#include "lib/metrics/jobs.hpp"
 
 #include <algorithm>
 #include <set>

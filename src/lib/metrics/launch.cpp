@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "lib/os/clock.hpp"
 #include "lib/os/file.hpp"
@@ -24,8 +23,7 @@ constexpr std::array<std::string_view, 3> worker_commands{
     "from multiprocessing.spawn import ", "from multiprocessing.forkserver import ",
     "joblib.externals.loky.backend.popen_loky_posix"};
 
-// These programs outlive what they start, or adopt orphans, so their children do not form one
-// launch.
+// These programs outlive what they start, or adopt orphans, so their children are not one launch.
 constexpr auto not_launchers = std::to_array<std::string_view>(
     {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "systemd", "init", "tini",
      "docker-init", "dumb-init", "sshd", "slurmstepd", "tmux: server", "screen"});

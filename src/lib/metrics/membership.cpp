@@ -1,16 +1,11 @@
 #include "lib/metrics/membership.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <cstddef>
-#include <cstdio>
 #include <thread>
 
-#include "lib/metrics/inherited_totals.hpp"
 #include "lib/metrics/jobs.hpp"
 #include "lib/metrics/launch.hpp"
 #include "lib/metrics/worker_file_reader.hpp"
@@ -25,7 +20,6 @@ using namespace std::chrono_literals;
 
 // Joining has to wait only while another process is removing the job.
 constexpr os::Duration join_timeout = 1s;
-constexpr std::size_t max_jobs_cleaned = 4096;
 
 [[noreturn]] void throw_errno() { throw Error(Failure::failed, os::describe_errno(errno)); }
 
@@ -44,7 +38,7 @@ os::Descriptor open_runtime(const std::string& path, bool removes_finished_jobs)
   os::Descriptor runtime = open_runtime_directory(path);
   if (!runtime) throw_errno();
   if (!removes_finished_jobs) return runtime;
-  for (const std::string& name : os::list_directory(runtime, own_prefix(), max_jobs_cleaned)) {
+  for (const std::string& name : os::list_directory(runtime, own_prefix(), max_jobs_listed)) {
     remove_job_if_finished(runtime, name);
   }
   return runtime;
@@ -249,7 +243,7 @@ JobMembership::WorkerSlot JobMembership::claim_worker_slot() const {
             replace_worker_file(*job, job_path() + "/", std::to_string(worker_slot), *totals)};
   }
   throw Error(Failure::failed,
-              "none of the job's " + std::to_string(max_worker_slots) + " seats is free");
+              "none of the job's " + std::to_string(max_worker_slots) + " worker slots is free");
 }
 
 void JobMembership::report_unshared() const {

@@ -5,9 +5,8 @@
 
 #include "lib/metrics/exposition.hpp"
 #include "lib/metrics/pages.hpp"
-#include "lib/text/prometheus.hpp"
-
 #include "lib/model/generic.hpp"
+#include "lib/text/prometheus.hpp"
 
 namespace gwatt::metrics {
 

@@ -37,12 +37,10 @@ struct SeriesRow {
 class MetricTable {
  public:
   explicit MetricTable(MetricDefinition definition);
-  MetricTable(const MetricTable&) = delete;
-  MetricTable& operator=(const MetricTable&) = delete;
-  MetricTable(MetricTable&&) =
-      default;  // NOLINT(performance-noexcept-move-constructor): a deque's is not.
+  // A table cannot be copied, since `by_identity_` points into `rows_`.
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): a deque's is not.
+  MetricTable(MetricTable&&) = default;
   MetricTable& operator=(MetricTable&&) = default;
-  ~MetricTable() = default;
 
   [[nodiscard]] const MetricDefinition& definition() const { return definition_; }
   [[nodiscard]] const ExportedNames& names() const { return names_; }

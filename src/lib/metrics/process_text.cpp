@@ -1,7 +1,6 @@
-#include "lib/metrics/process_text.hpp"
+#include "lib/metrics/registry.hpp"
 
 #include "lib/metrics/exposition.hpp"
-#include "lib/metrics/registry.hpp"
 #include "lib/text/prometheus.hpp"
 #include "lib/text/unicode.hpp"
 

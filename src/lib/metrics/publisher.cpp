@@ -104,10 +104,6 @@ std::string MetricsPublisher::problem() const {
   return "this process's file in " + runtime_path() + " was deleted";
 }
 
-std::string MetricsPublisher::job_name() const {
-  return membership_ ? membership_->job_name() : "";
-}
-
 void MetricsPublisher::after_fork_in_child() {
   if (worker_slot_) worker_slot_->lock.forget();
   worker_slot_.reset();

@@ -33,7 +33,7 @@ class MetricsPublisher {
   }
 
   /// Returns an empty name if the process has joined no job.
-  [[nodiscard]] std::string job_name() const;
+  [[nodiscard]] std::string job_name() const { return membership_ ? membership_->job_name() : ""; }
 
   /// Returns why not everything is shared, or an empty string if it is.
   [[nodiscard]] std::string problem() const;

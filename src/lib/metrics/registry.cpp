@@ -1,9 +1,6 @@
 #include "lib/metrics/registry.hpp"
 
-#include <algorithm>
-
 #include "lib/metrics/exposition.hpp"
-#include "lib/metrics/timing.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::metrics {

@@ -1,10 +1,14 @@
 // The registry of this process's metrics and series.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -13,8 +17,23 @@
 #include "lib/metrics/page_table_pool.hpp"
 #include "lib/metrics/publisher.hpp"
 #include "lib/model/error.hpp"
+#include "lib/os/clock.hpp"
 
 namespace gwatt::metrics {
+
+/// Reads the clock behind the library's timers. Each reading is rounded down, rather than the
+/// difference of two, so that short spans add up to the right sum.
+inline std::int64_t microseconds() {
+  return std::chrono::floor<std::chrono::microseconds>(os::Clock::now().time_since_epoch()).count();
+}
+
+/// This is written only in a forked child, while it has one thread.
+inline std::int64_t time_of_fork = 0;
+
+/// The result leaves out the time before a fork, which the parent counts.
+inline std::int64_t microseconds_since(std::int64_t start) {
+  return microseconds() - std::max(start, time_of_fork);
+}
 
 /// Thrown when an open metric has the same name and a different shape.
 struct NameTaken : Error {
@@ -111,5 +130,9 @@ class Registry {
   MetricsPublisher publisher_;
   std::unordered_map<const MetricSeries*, std::vector<Word64>> counts_at_restart_;
 };
+
+/// Passes this process's metrics, as Prometheus text, to `write` in pieces of whole lines. No lock
+/// is held while `write` runs. Returns false as soon as `write` does.
+bool write_process_metrics(const std::function<bool(std::string_view)>& write);
 
 }  // namespace gwatt::metrics

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/metrics/space_limit.hpp"
 #include "lib/metrics/worker_file_reader.hpp"
 
 namespace gwatt::metrics {

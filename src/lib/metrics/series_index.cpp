@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "lib/metrics/metric.hpp"
+
 namespace gwatt::metrics {
 namespace {
 

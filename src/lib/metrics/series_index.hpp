@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "gwatt/gwatt.h"
-#include "lib/metrics/series.hpp"
 
 namespace gwatt::metrics {
+
+struct MetricSeries;
 
 using LabelValues = std::span<const gwatt_bytes>;
 

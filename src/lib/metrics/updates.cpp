@@ -43,8 +43,7 @@ void set_gauge(MetricSeries& gauge, Word64 value) {
   if (!registry.has_shared(gauge)) registry.share_gauge(gauge);
   Word64* const shared = gauge.shared_gauge;
   if (shared == nullptr) return;
-  // If two threads set the gauge at once, the value that won above must also win in the shared
-  // file.
+  // If two threads set the gauge at once, the value that won above must also win in the file.
   do {
     value = gauge.gauge;
     __atomic_store_n(shared, value, __ATOMIC_SEQ_CST);

@@ -5,8 +5,10 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "lib/metrics/format.hpp"
+#include "lib/metrics/metric_table.hpp"
 #include "lib/os/file_mapping.hpp"
 
 namespace gwatt::metrics {
@@ -66,5 +68,10 @@ class WorkerFileWriter {
   std::size_t used_ = sizeof(WorkerFileHeader);
   std::uint32_t metric_count_ = 0;
 };
+
+/// Writes a dead worker's counters and samplers into its successor's file. Labels that differ by
+/// worker, such as a PID, would make that file grow without end, so series past a limit are added
+/// to their metric's overflow series. The oldest series are kept.
+void inherit_totals(const std::vector<MetricTable>& tables, WorkerFileWriter& writer);
 
 }  // namespace gwatt::metrics

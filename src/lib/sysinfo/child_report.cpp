@@ -37,8 +37,7 @@ std::string without_colours(std::string output) {
   return output;
 }
 
-// Python runs a sitecustomize.py on its path before any script can remove the current directory
-// from it.
+// Python runs a sitecustomize.py before a script can take the current directory off its path.
 std::vector<std::string> child_environment() {
   constexpr std::string_view python_path = "PYTHONPATH=";
   std::vector<std::string> variables = os::copy_of_environment();
@@ -123,8 +122,7 @@ class ReportingChild : NonCopyable {
   [[nodiscard]] const ChildReport& report() const { return report_; }
 
  private:
-  // Reads are limited, so that a child that prints without end cannot delay the others or the
-  // timeout.
+  // Reads are limited, so that a child's endless output cannot delay the others or the timeout.
   static void take(os::Descriptor& source, std::string& kept, std::size_t max_size) {
     std::array<char, 16384> block{};
     for (int blocks = 0; source && blocks < 64; ++blocks) {
@@ -177,8 +175,7 @@ std::vector<ChildReport> run_children(const std::vector<std::vector<std::string>
     for (const ReportingChild& child : children) {
       if (child.is_running()) child.watch(sources);
     }
-    // The poll times out, since a child's own children may hold its sockets open after it has
-    // ended.
+    // The poll times out, since a child's own children may keep its sockets open after it ends.
     poll(sources.data(), sources.size(), 20);
     for (ReportingChild& child : children) {
       if (child.is_running()) child.poll_child();
@@ -188,10 +185,7 @@ std::vector<ChildReport> run_children(const std::vector<std::vector<std::string>
       }
     }
   }
-  std::vector<ChildReport> reports;
-  reports.reserve(children.size());
-  for (const ReportingChild& child : children) reports.push_back(child.report());
-  return reports;
+  return mapped(children, &ReportingChild::report);
 }
 
 }  // namespace gwatt::sysinfo

@@ -2,9 +2,9 @@
 
 #include <sys/utsname.h>
 
-#include <algorithm>
+#include <cstdio>
+#include <span>
 
-#include "lib/sysinfo/arm_names.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::sysinfo {
@@ -58,13 +58,55 @@ unsigned hexadecimal(std::string_view number) {
   return text::parse_integer<unsigned>(number, 16).value_or(0);
 }
 
+// The names behind the implementer and part numbers of an Arm core's main id register.
+using ArmName = std::pair<unsigned, std::string_view>;
+constexpr auto arm_implementers = std::to_array<ArmName>({{0x41, "ARM"},
+                                                          {0x42, "Broadcom"},
+                                                          {0x43, "Cavium"},
+                                                          {0x46, "Fujitsu"},
+                                                          {0x48, "HiSilicon"},
+                                                          {0x4e, "NVIDIA"},
+                                                          {0x50, "APM"},
+                                                          {0x51, "Qualcomm"},
+                                                          {0x61, "Apple"},
+                                                          {0x6d, "Microsoft"},
+                                                          {0xc0, "Ampere"}});
+// Each key is the implementer's two hexadecimal digits, followed by the part's three.
+constexpr auto arm_cores = std::to_array<ArmName>(
+    {{0x41c07, "Cortex-A7"},   {0x41c0f, "Cortex-A15"},    {0x41d03, "Cortex-A53"},
+     {0x41d05, "Cortex-A55"},  {0x41d07, "Cortex-A57"},    {0x41d08, "Cortex-A72"},
+     {0x41d09, "Cortex-A73"},  {0x41d0a, "Cortex-A75"},    {0x41d0b, "Cortex-A76"},
+     {0x41d0c, "Neoverse-N1"}, {0x41d0d, "Cortex-A77"},    {0x41d40, "Neoverse-V1"},
+     {0x41d41, "Cortex-A78"},  {0x41d42, "Cortex-A78AE"},  {0x41d44, "Cortex-X1"},
+     {0x41d46, "Cortex-A510"}, {0x41d47, "Cortex-A710"},   {0x41d48, "Cortex-X2"},
+     {0x41d49, "Neoverse-N2"}, {0x41d4d, "Cortex-A715"},   {0x41d4e, "Cortex-X3"},
+     {0x41d4f, "Neoverse-V2"}, {0x41d80, "Cortex-A520"},   {0x41d81, "Cortex-A720"},
+     {0x41d82, "Cortex-X4"},   {0x41d83, "Neoverse-V3AE"}, {0x41d84, "Neoverse-V3"},
+     {0x41d85, "Cortex-X925"}, {0x41d87, "Cortex-A725"},   {0x41d8e, "Neoverse-N3"},
+     {0x42516, "ThunderX2"},   {0x430a1, "ThunderX"},      {0x430af, "ThunderX2"},
+     {0x46001, "A64FX"},       {0x48d01, "Kunpeng-920"},   {0x4e000, "Denver"},
+     {0x4e003, "Denver 2"},    {0x4e004, "Carmel"},        {0x4e010, "Olympus"},
+     {0x50000, "X-Gene"},      {0x51001, "Oryon"},         {0x6dd49, "Cobalt 100"},
+     {0xc0ac3, "Ampere-1"},    {0xc0ac4, "Ampere-1a"}});
+
+std::string arm_name_or_number(std::span<const ArmName> table, unsigned key, const char* label,
+                               unsigned number) {
+  if (const ArmName* const found = find_by(table, key, &ArmName::first))
+    return std::string(found->second);
+  std::array<char, 32> words{};
+  std::snprintf(words.data(), words.size(), "%s 0x%x", label, number);
+  return words.data();
+}
+
 // On Arm, `model name` is absent, or the same on very different chips.
 void describe_arm(const std::map<unsigned, CpuEntry>& entries, Cpu& cpu) {
   std::vector<std::string> names;
   for (const auto& [number, entry] : entries) {
     const unsigned implementer = hexadecimal(entry_of(entry, "CPU implementer"));
-    const std::string name = arm_core_name(implementer, hexadecimal(entry_of(entry, "CPU part")));
-    fill_if_absent(cpu.vendor, arm_implementer_name(implementer));
+    const unsigned part = hexadecimal(entry_of(entry, "CPU part"));
+    const std::string name = arm_name_or_number(arm_cores, implementer << 12U | part, "part", part);
+    fill_if_absent(cpu.vendor,
+                   arm_name_or_number(arm_implementers, implementer, "implementer", implementer));
     if (!contains(names, name)) cpu.core_types.push_back({names.emplace_back(name), {}});
     std::ranges::find(cpu.core_types, name, &CoreType::name)->cpus.insert(number);
   }
@@ -115,10 +157,6 @@ std::map<unsigned, CpuEntry> read_cpuinfo(const SystemRoot& root) {
   if (entries.empty() && !anywhere.empty()) entries[0] = {};
   for (auto& [number, entry] : entries) entry.insert(anywhere.begin(), anywhere.end());
   return entries;
-}
-
-bool Cpu::has(std::string_view instruction_set) const {
-  return contains(instruction_sets, instruction_set);
 }
 
 Cpu read_cpu(const SystemRoot& root, const std::map<unsigned, CpuEntry>& entries) {

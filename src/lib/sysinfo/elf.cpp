@@ -2,11 +2,8 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-#include <array>
 #include <cstring>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include "lib/text/strings.hpp"
@@ -58,7 +55,14 @@ ElfFile::ElfFile(const std::string& path)
   }
 }
 
-bool ElfFile::is_foreign() const { return header_.e_ident[EI_CLASS] == ELFCLASS32; }
+bool ElfFile::is_for_other_cpu() const {
+#ifdef __aarch64__
+  constexpr Elf64_Half own_machine = EM_AARCH64;
+#else
+  constexpr Elf64_Half own_machine = EM_X86_64;
+#endif
+  return header_.e_machine != EM_NONE && header_.e_machine != own_machine;
+}
 
 std::string ElfFile::text_at(std::size_t offset) const {
   std::array<char, 4096> bytes{};

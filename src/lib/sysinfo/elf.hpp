@@ -15,9 +15,10 @@ class ElfFile {
  public:
   explicit ElfFile(const std::string& path);
 
-  /// Returns whether the library is for another kind of processor, so that the loader would skip
-  /// it.
-  [[nodiscard]] bool is_foreign() const;
+  [[nodiscard]] bool is_32_bit() const { return header_.e_ident[EI_CLASS] == ELFCLASS32; }
+
+  /// Returns whether the library is for another kind of processor than the one that gwatt runs on.
+  [[nodiscard]] bool is_for_other_cpu() const;
 
   [[nodiscard]] std::vector<std::string> needed() const { return dynamic_texts(DT_NEEDED); }
 

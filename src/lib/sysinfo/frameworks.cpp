@@ -49,8 +49,7 @@ void read_cuda_library(const std::string& file, Framework& framework) {
         name.starts_with("libcu") || name.starts_with("libnv") || name.starts_with("libnccl");
     const bool is_drivers = name.starts_with("libcuda.") || name.starts_with("libnvidia-");
     if (is_nvidias && !is_drivers && !name.starts_with("libcurl")) framework.needed.push_back(name);
-    // The library is trusted over the metadata beside it, which another package may have
-    // overwritten.
+    // The library is trusted over its metadata, which another package may have overwritten.
     const std::string major =
         digits_after(name, "libcudart.so.") + digits_after(name, "libcublas.so.");
     if (!major.empty() && !framework.backend_version.starts_with(major))
@@ -69,12 +68,14 @@ void need_usual_libraries(Framework& framework, const std::string& cudnn_major) 
   if (!cudnn_major.empty()) framework.needed.push_back("libcudnn.so." + cudnn_major);
 }
 
+constexpr std::array torch_backends{std::pair{"cuda", FrameworkBackend::cuda},
+                                    std::pair{"hip", FrameworkBackend::rocm}};
+
 void read_torch(const PythonInterpreter& /*python*/, Framework& torch) {
   const std::string source = source_of(torch, "/version.py");
   if (!source.empty() || torch.version.ends_with("+cpu")) torch.backend = FrameworkBackend::cpu;
   if (text::contains(torch.version, "+xpu")) torch.backend = FrameworkBackend::xpu;
-  for (const auto& [name, backend] :
-       {std::pair{"cuda", FrameworkBackend::cuda}, {"hip", FrameworkBackend::rocm}}) {
+  for (const auto& [name, backend] : torch_backends) {
     if (std::string version = value_in(source, name); !version.empty()) {
       torch.backend = backend;
       torch.backend_version = std::move(version);
@@ -192,8 +193,7 @@ void apply_import_report(const ChildReport& report, Framework& framework) {
   if (report.outcome != ChildOutcome::done)
     import.device_error = "the search for devices " + report.outcome_text;
   if (!report.all("architecture").empty()) framework.architectures = report.all("architecture");
-  for (const auto& [name, backend] :
-       {std::pair{"cuda", FrameworkBackend::cuda}, {"hip", FrameworkBackend::rocm}}) {
+  for (const auto& [name, backend] : torch_backends) {
     if (report.fact(name).empty()) continue;
     framework.backend = backend;
     framework.backend_version = report.fact(name);
@@ -225,15 +225,9 @@ std::string Framework::built_for() const {
          (has_version ? " " + backend_version : "");
 }
 
-const Framework* PythonEnvironment::find(std::string_view module) const {
-  const auto found = std::ranges::find(frameworks, module, &Framework::module);
-  return found != frameworks.end() ? &*found : nullptr;
-}
-
 PythonEnvironment read_environment(const PythonRequest& request, ImportPolicy imports) {
-  std::vector<std::string> modules;
-  modules.reserve(framework_table.size());
-  for (const FrameworkInfo& info : framework_table) modules.emplace_back(info.module);
+  const auto modules =
+      mapped(framework_table, [](const auto& info) { return std::string(info.module); });
   PythonEnvironment environment{find_python(request, modules), {}};
   const PythonInterpreter& python = environment.python;
   std::vector<std::string> wanted;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/model/generic.hpp"
 #include "lib/sysinfo/python.hpp"
 
 namespace gwatt::sysinfo {
@@ -48,7 +49,9 @@ struct PythonEnvironment {
   PythonInterpreter python;
   std::vector<Framework> frameworks;  ///< Only installed frameworks are listed.
 
-  [[nodiscard]] const Framework* find(std::string_view module) const;
+  [[nodiscard]] const Framework* find(std::string_view module) const {
+    return find_by(frameworks, module, &Framework::module);
+  }
 };
 
 /// Says which frameworks to import. `engines` means DeepSparse and ONNX Runtime.

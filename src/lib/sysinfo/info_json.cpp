@@ -28,10 +28,9 @@ std::string object_of(JsonMembers members) {
 }
 
 std::string pairs_json(const std::vector<std::pair<std::string, std::string>>& versions) {
-  std::vector<std::string> members;
-  members.reserve(versions.size());
-  for (const auto& [name, version] : versions)
-    members.push_back(json_string(name) + ": " + text_or_null(version));
+  const auto members = mapped(versions, [](const auto& one) {
+    return json_string(one.first) + ": " + text_or_null(one.second);
+  });
   return "{" + text::join(members, ", ") + "}";
 }
 
@@ -135,9 +134,8 @@ void add_engine_keys(const PythonEnvironment& environment, JsonObject& object) {
 std::string python_json(const PythonEnvironment& environment) {
   const PythonInterpreter& python = environment.python;
   if (python.executable.empty()) return "null";
-  std::vector<std::pair<std::string, std::string>> packages;
-  packages.reserve(python.distributions.size());
-  for (const Distribution& one : python.distributions) packages.emplace_back(one.name, one.version);
+  const auto packages = mapped(python.distributions,
+                               [](const auto& one) { return std::pair(one.name, one.version); });
   JsonObject object;
   object.add_json("executable", json_string(python.executable));
   object.add_json("version", text_or_null(python.version));

@@ -1,8 +1,5 @@
 #include "lib/sysinfo/library_locator.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "lib/os/environment.hpp"
 #include "lib/sysinfo/elf.hpp"
 #include "lib/text/strings.hpp"
@@ -30,8 +27,7 @@ LibraryLocator::LibraryLocator(SystemRoot root) : root_(std::move(root)) {
   for (const std::string_view directory : text::split(list, ':')) {
     if (!directory.empty()) ld_library_path_.emplace_back(directory);
   }
-  // Every format of the cache ends with its strings, and those that begin with a slash are the
-  // paths.
+  // Every format of the cache ends with its strings. Those that begin with a slash are paths.
   const std::string cache = root_.file("/etc/ld.so.cache", 16U << 20U).text_or("");
   for (std::size_t start = cache.find(std::string_view("\0/", 2)); start != std::string::npos;
        start = cache.find(std::string_view("\0/", 2), start + 1)) {
@@ -56,7 +52,9 @@ std::optional<FoundLibrary> LibraryLocator::find(
     candidates.push_back({root_.path_of(directory + file)});
   for (const FoundLibrary& candidate : candidates) {
     const auto path = os::real_path(candidate.path);
-    if (path && !ElfFile(*path).is_foreign())
+    if (!path) continue;
+    // The loader skips another processor's library. A copied tree may be from such a processor.
+    if (const ElfFile elf(*path); !elf.is_32_bit() && !(root_.is_real() && elf.is_for_other_cpu()))
       return FoundLibrary{*path, candidate.is_on_ld_library_path};
   }
   return std::nullopt;

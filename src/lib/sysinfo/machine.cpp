@@ -1,7 +1,5 @@
 #include "lib/sysinfo/machine.hpp"
 
-#include <algorithm>
-
 #include "lib/monitor/monitor.hpp"
 
 namespace gwatt::sysinfo {

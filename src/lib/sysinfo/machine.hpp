@@ -4,9 +4,9 @@
 #include "lib/model/snapshot.hpp"
 #include "lib/monitor/selection.hpp"
 #include "lib/monitor/settings.hpp"
+#include "lib/sysinfo/cpu.hpp"
 #include "lib/sysinfo/nvidia.hpp"
 #include "lib/sysinfo/system.hpp"
-#include "lib/sysinfo/topology.hpp"
 
 namespace gwatt::sysinfo {
 

@@ -26,9 +26,9 @@ NvidiaFiles NvidiaFiles::read(const SystemRoot& root, const LibraryLocator& loca
     if (!is_passed_on) files.cards.push_back(std::move(card));
   }
   // The bridges of a Tegra or Grace are NVIDIA's too, but of another PCI class.
-  files.has_nvswitch = !find_devices(root, nvidia_vendor, "0x0680").empty() && !files.cards.empty();
-  files.has_nvswitch =
-      files.has_nvswitch || !root.entries("/proc/driver/nvidia-nvswitch/devices").empty();
+  const bool has_bridge = !find_devices(root, nvidia_vendor, "0x0680").empty();
+  files.has_nvswitch = (has_bridge && !files.cards.empty()) ||
+                       !root.entries("/proc/driver/nvidia-nvswitch/devices").empty();
   const std::string proc = root.file("/proc/driver/nvidia/version").text_or("");
   files.module_version = version_in(proc.substr(0, proc.find('\n')));
   if (files.module_version.empty())

@@ -54,7 +54,7 @@ std::vector<std::string> inspector_command(const std::string& program, const std
                                            const std::string& modules,
                                            const std::vector<std::string>& search_path) {
   std::vector<std::string> words{program, "-u", "-c", inspector_script, task, modules};
-  words.insert(words.end(), search_path.begin(), search_path.end());
+  append_all(words, search_path);
   return words;
 }
 
@@ -92,8 +92,7 @@ std::optional<Distribution> distribution_at(const std::string& directory,
 
 const Distribution* PythonInterpreter::installed(std::string_view names) const {
   for (const std::string_view name : text::words(names)) {
-    const auto found = std::ranges::find(distributions, name, &Distribution::name);
-    if (found != distributions.end()) return &*found;
+    if (const auto* const found = find_by(distributions, name, &Distribution::name)) return found;
   }
   return nullptr;
 }
@@ -114,10 +113,9 @@ std::vector<std::string> PythonInterpreter::library_directories() const {
 
 std::vector<ChildReport> PythonInterpreter::import(const std::vector<std::string>& modules,
                                                    os::Duration timeout) const {
-  std::vector<std::vector<std::string>> commands;
-  commands.reserve(modules.size());
-  for (const std::string& name : modules)
-    commands.push_back(inspector_command(executable, "import", name, search_path));
+  const auto commands = mapped(modules, [&](const std::string& name) {
+    return inspector_command(executable, "import", name, search_path);
+  });
   return run_children(commands, timeout);
 }
 

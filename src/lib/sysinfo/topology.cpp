@@ -1,6 +1,4 @@
-#include "lib/sysinfo/topology.hpp"
-
-#include <algorithm>
+#include "lib/sysinfo/cpu.hpp"
 
 #include "lib/model/snapshot.hpp"
 #include "lib/text/strings.hpp"
@@ -93,7 +91,7 @@ std::vector<std::string> groups_above(const SystemRoot& root, std::string_view c
     const std::vector<std::string_view> parts = text::split(line, ':');
     if (parts.size() < 3) continue;
     const bool is_version_2 = parts[1].empty();
-    if (!is_version_2 && std::ranges::count(text::split(parts[1], ','), controller) == 0) continue;
+    if (!is_version_2 && !contains(text::split(parts[1], ','), controller)) continue;
     std::string mount = "/sys/fs/cgroup/" + std::string(parts[1]);
     if (!root.exists(mount)) mount = "/sys/fs/cgroup/" + std::string(controller);
     std::string_view path = line.substr(parts[0].size() + parts[1].size() + 2);

@@ -1,32 +1,32 @@
 #include "features/cluster/hosts/cluster.hpp"
 
-#include <algorithm>
 #include <cstring>
 #include <map>
 
 #include "features/pick/free_gpus.hpp"
+#include "lib/text/json.hpp"
 
 namespace gwatt::app {
 namespace {
 
-// Jobs rest for a while between epochs and at checkpoints.
-constexpr double shortest_idleness = 60;
-// Less than any CUDA context takes.
-constexpr double most_unexplained_mib = 100;
+// Jobs pause between epochs and at checkpoints, so a shorter pause is not idleness.
+constexpr double min_idle_seconds = 60;
+// This is less than any CUDA context takes.
+constexpr double max_unexplained_mib = 100;
 
-// An absent series does not tell a reading that is not offered from one that has failed.
-std::vector<GpuCandidate> cautious_candidates(Gpu gpu) {
+// An absent series may be an unsupported reading or a failed one, so it counts as failed.
+std::vector<GpuCandidate> conservative_candidates(Gpu gpu) {
   if (!gpu[GpuField::gpu_util].present()) gpu[GpuField::gpu_util] = Reason::error;
   if (gpu.processes.missing == Reason::unsupported) gpu.processes.missing = Reason::no_permission;
   return candidates_of(gpu, {});
 }
 
-// Absent if nobody computes on it.
+// Returns nothing if no tenant computes on the GPU.
 std::optional<Availability> status_by_tenants(const ClusterGpu& gpu) {
   std::optional<Availability> status;
-  for (std::size_t i = 0; i < gpu.tenancies.size(); ++i) {
+  for (std::size_t i = 0; i < gpu.tenant_loads.size(); ++i) {
     if (!is_compute_process(gpu.processes.items[i])) continue;
-    if (gpu.tenancies[i].idle_seconds.number() < shortest_idleness) return Availability::busy;
+    if (gpu.tenant_loads[i].idle_seconds.number() < min_idle_seconds) return Availability::busy;
     status = Availability::idle;
   }
   return status;
@@ -36,41 +36,41 @@ bool may_hide_a_tenant(const Gpu& gpu) {
   double mebibytes = gpu[GpuField::mem_used].number_or(0);
   for (const Process& tenant : gpu.processes.items)
     mebibytes -= tenant[ProcessField::mem_used].number_or(0);
-  return mebibytes > most_unexplained_mib;
+  return mebibytes > max_unexplained_mib;
 }
 
-void judge(ClusterGpu& gpu, bool is_partial) {
+void classify_gpu(ClusterGpu& gpu, bool is_partial) {
   const std::string state = gpu[GpuField::state].text_or("");
   const std::optional<Availability> held = status_by_tenants(gpu);
-  const bool is_split = gpu[GpuField::mig_mode].text_or("") == "enabled";
+  const bool uses_mig = gpu[GpuField::mig_mode].text_or("") == "enabled";
   gpu.status = held.value_or(Availability::unknown);
   if (state == "lost" || state == "stalled") {
     gpu.status = Availability::faulty;
     gpu.obstacle = state;
     return;
   }
-  if (held && !is_split) return;
+  if (held && !uses_mig) return;
   const bool lacks_identity = !gpu[GpuField::vendor].present();
   if (state.empty() || (is_partial && (lacks_identity || may_hide_a_tenant(gpu)))) {
     if (!held) gpu.obstacle = "some of its series may be lacking";
     return;
   }
-  const std::vector<GpuCandidate> candidates = cautious_candidates(gpu);
+  const std::vector<GpuCandidate> candidates = conservative_candidates(gpu);
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     if (candidates[i].fit != GpuCandidate::Fit::free) continue;
-    gpu.status = is_split ? Availability::free_mig : Availability::free;
-    if (i < gpu.mig.items.size() && is_split) gpu.free_instances.push_back(i);
+    gpu.status = uses_mig ? Availability::free_mig : Availability::free;
+    if (i < gpu.mig.items.size() && uses_mig) gpu.free_instances.push_back(i);
   }
   if (gpu.status != Availability::unknown) return;
   const GpuCandidate& first = candidates.front();
   if (first.shows_use) gpu.status = Availability::busy;
-  // Without the reason in brackets, which is only a guess here, and the free memory.
+  // The reason in brackets is cut off, since it is only a guess here, and so is the free memory.
   const std::string& words = first.obstacle;
   gpu.obstacle = words.substr(0, std::min(words.find(" ("), words.find(';')));
 }
 
-// A program's own bad access leaves the GPU sound.
-void distrust_after_xid(ClusterGpu& gpu, const std::vector<XidEvent>& xids) {
+// An Xid from a program's own bad memory access does not make the GPU faulty.
+void mark_faulty_after_xid(ClusterGpu& gpu, const std::vector<XidEvent>& xids) {
   if (gpu.status != Availability::free && gpu.status != Availability::free_mig) return;
   for (const XidEvent& event : xids) {
     if (event.gpu != gpu.index() || is_application_fault(event.xid)) continue;
@@ -80,12 +80,44 @@ void distrust_after_xid(ClusterGpu& gpu, const std::vector<XidEvent>& xids) {
   }
 }
 
+std::string gpu_json(const ClusterGpu& gpu) {
+  JsonObject object = object_of<GpuField>(gpu);
+  object.add_bool("free", gpu.status == Availability::free);
+  object.add("status", std::string(name_of(gpu.status)));
+  add_listing(object, "mig", gpu.mig, [&](std::size_t position, JsonObject& instance) {
+    instance.add_bool("free", contains(gpu.free_instances, position));
+  });
+  add_listing(object, "processes", gpu.processes, [&](std::size_t position, JsonObject& tenant) {
+    const TenantLoad& load = gpu.tenant_loads[position];
+    tenant.add("process_count", load.process_count);
+    tenant.add("power_share", load.power_share);
+    tenant.add("idle_time", load.idle_seconds);
+  });
+  return object.finish();
+}
+
+std::string cluster_host_json(const ClusterHost& host) {
+  JsonObject object;
+  object.add("instance", host.instance);
+  object.add("contact",
+             std::string(exporter_status_names.at(static_cast<std::size_t>(host.exporter_status))));
+  object.add("time", host.time);
+  object.add("hostname", host.hostname);
+  object.add_bool("simulated", host.simulated);
+  object.add("gpus_missing", static_cast<double>(host.gpus_missing));
+  object.add("gpus_unseen", static_cast<double>(host.gpus_unseen));
+  object.add_json("host", host_json(host.host));
+  object.add_json("gpus", json_array(host.gpus, gpu_json));
+  object.add_json("events", json_array(host.xids, event_json));
+  return object.finish();
+}
+
 }  // namespace
 
 std::size_t ClusterHost::count(Availability status) const {
   return static_cast<std::size_t>(std::ranges::count(gpus, status, &ClusterGpu::status)) +
-         (status == Availability::faulty ? missing : 0) +
-         (status == Availability::unknown ? unseen : 0);
+         (status == Availability::faulty ? gpus_missing : 0) +
+         (status == Availability::unknown ? gpus_unseen : 0);
 }
 
 Snapshot ClusterHost::snapshot() const {
@@ -99,25 +131,29 @@ Snapshot ClusterHost::snapshot() const {
   return snapshot;
 }
 
-const ClusterHost* Cluster::find(std::string_view instance) const {
-  const auto found = std::ranges::find(hosts, instance, &ClusterHost::instance);
-  return found != hosts.end() ? &*found : nullptr;
-}
-
-void conclude(Cluster& cluster) {
-  std::map<std::string, int> bearers;
-  for (const ClusterHost& host : cluster.hosts) ++bearers[host.hostname.text_or("")];
+void finish_cluster(Cluster& cluster) {
+  std::map<std::string, int> hosts_per_name;
+  for (const ClusterHost& host : cluster.hosts) ++hosts_per_name[host.hostname.text_or("")];
   for (ClusterHost& host : cluster.hosts) {
     const std::string hostname = host.hostname.text_or("");
-    host.name = !hostname.empty() && bearers[hostname] == 1 ? hostname : host.instance;
+    host.name = !hostname.empty() && hosts_per_name[hostname] == 1 ? hostname : host.instance;
     for (ClusterGpu& gpu : host.gpus) {
-      judge(gpu, cluster.is_partial);
-      distrust_after_xid(gpu, host.xids);
+      classify_gpu(gpu, cluster.is_partial);
+      mark_faulty_after_xid(gpu, host.xids);
     }
   }
   std::ranges::sort(cluster.hosts, [](const ClusterHost& left, const ClusterHost& right) {
     return strverscmp(left.name.c_str(), right.name.c_str()) < 0;
   });
+}
+
+std::string cluster_json(const Cluster& cluster) {
+  JsonObject object;
+  object.add("time", cluster.time);
+  object.add_bool("simulated", std::ranges::any_of(cluster.hosts, &ClusterHost::simulated));
+  object.add_bool("partial", cluster.is_partial);
+  object.add_json("hosts", json_array(cluster.hosts, cluster_host_json));
+  return object.finish();
 }
 
 }  // namespace gwatt::app

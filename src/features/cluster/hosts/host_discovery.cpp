@@ -1,6 +1,4 @@
-#include "features/cluster/hosts/host_discovery.hpp"
-
-#include <algorithm>
+#include "features/cluster/hosts/cluster_fetcher.hpp"
 
 #include "features/cluster/hosts/host_series.hpp"
 #include "features/cluster/prometheus/promql.hpp"
@@ -10,25 +8,25 @@ namespace gwatt::app {
 namespace {
 
 // Prometheus advises against scraping less often than every two minutes.
-constexpr double greatest_age = 150;
-constexpr double most_gpus = 1024;
-// VictoriaMetrics takes a query of 16 KiB.
-constexpr std::size_t instances_a_query = 50;
+constexpr double max_sample_age = 150;
+constexpr double max_gpus = 1024;
+// VictoriaMetrics limits a query to 16 KiB.
+constexpr std::size_t max_instances_per_query = 50;
 
 constexpr const char* down_targets = "(max by (instance,job) (up) == 0)";
 
-struct Entry {
+struct DiscoveredTarget {
   ClusterHost host;
   std::map<std::string, double, std::less<>> numbers;
-  std::optional<double> scraped_at;  ///< Absent unless its newest scrape has succeeded.
-  std::set<std::string> hostnames;   ///< Those that it has now.
+  std::optional<double> scraped_at;  ///< The time is absent if the newest scrape failed.
+  std::set<std::string> hostnames;   ///< These are the host names that the target reports now.
 
   [[nodiscard]] std::optional<double> number(std::string_view name) const {
     const auto found = numbers.find(name);
     return found != numbers.end() ? std::optional(found->second) : std::nullopt;
   }
 
-  void add(const Series& one) {
+  void add(const PromSeries& one) {
     const std::string& name = one.label(label::name);
     const double value = one.points.back().value;
     double& known = numbers.try_emplace(name, value).first->second;
@@ -39,7 +37,7 @@ struct Entry {
   }
 };
 
-std::string last_of_hosts(const std::string& matcher, double seconds) {
+std::string last_host_series_query(const std::string& matcher, double seconds) {
   using namespace series;
   return over_time("last",
                    selector({host_info, simulated, sample_time, sample_age, sample_interval,
@@ -48,68 +46,70 @@ std::string last_of_hosts(const std::string& matcher, double seconds) {
                    seconds);
 }
 
-// Of a job whose other targets are all exporters, even a target that has never answered is one.
-std::string down_among_exporters() {
+// A target that never answered counts as an exporter if the rest of its scrape job are exporters.
+std::string down_exporters_query() {
   const std::string exporters(series::host_info);
   return "(" + std::string(down_targets) + " and on (job) " + exporters +
          ") unless on (job) ((up == 1) unless on (instance,job) " + exporters + ")";
 }
 
 // The sample's own time is on the host's clock, so it is the last resort.
-ExporterStatus contact_with(const Entry& entry, bool is_down, double now) {
-  if (!entry.scraped_at) return is_down ? ExporterStatus::down : ExporterStatus::gone;
-  if (entry.hostnames.size() > 1) return ExporterStatus::ambiguous;
-  const auto age = entry.number(series::sample_age);
+ExporterStatus exporter_status_of(const DiscoveredTarget& target, bool is_down, double now) {
+  if (!target.scraped_at) return is_down ? ExporterStatus::down : ExporterStatus::gone;
+  if (target.hostnames.size() > 1) return ExporterStatus::ambiguous;
+  const auto age = target.number(series::sample_age);
   const double sampled_at =
-      age ? *entry.scraped_at - *age
-          : std::min(*entry.scraped_at, entry.number(series::sample_time).value_or(now));
-  const double interval = entry.number(series::sample_interval).value_or(0);
-  return now - sampled_at > greatest_age + 2 * interval ? ExporterStatus::stale
-                                                        : ExporterStatus::ok;
+      age ? *target.scraped_at - *age
+          : std::min(*target.scraped_at, target.number(series::sample_time).value_or(now));
+  const double interval = target.number(series::sample_interval).value_or(0);
+  return now - sampled_at > max_sample_age + 2 * interval ? ExporterStatus::stale
+                                                          : ExporterStatus::ok;
 }
 
-ClusterHost host_of(Entry& entry, const std::string& instance, ExporterStatus contact) {
+ClusterHost host_of(DiscoveredTarget& target, const std::string& instance,
+                    ExporterStatus exporter_status) {
   const auto count = [&](std::string_view name) {
-    return static_cast<std::size_t>(std::clamp(entry.number(name).value_or(0), 0.0, most_gpus));
+    return static_cast<std::size_t>(std::clamp(target.number(name).value_or(0), 0.0, max_gpus));
   };
-  ClusterHost host = std::move(entry.host);
+  ClusterHost host = std::move(target.host);
   host.instance = instance;
-  host.contact = contact;
+  host.exporter_status = exporter_status;
   host.simulated = count(series::simulated) > 0;
-  if (const auto time = entry.number(series::sample_time))
+  if (const auto time = target.number(series::sample_time))
     host.time = range_checked(*time, 0, 1e11);
   const std::size_t present = count(series::gpus_present);
   const std::size_t expected = std::max(count(series::gpus_expected), present);
-  host.unseen = contact == ExporterStatus::ok ? present : expected;
-  host.missing = expected - host.unseen;
+  host.gpus_unseen = exporter_status == ExporterStatus::ok ? present : expected;
+  host.gpus_missing = expected - host.gpus_unseen;
   return host;
 }
 
-// Those that answer come first, so that they stand for the same exporter's other addresses.
-std::vector<ClusterHost> distinct_hosts(std::map<std::string, Entry>& entries,
+// Targets that answer come first, so that an exporter's other addresses become their aliases.
+std::vector<ClusterHost> distinct_hosts(std::map<std::string, DiscoveredTarget>& targets,
                                         const std::set<std::string>& down, double now,
-                                        Aliases& aliases) {
+                                        InstanceAliases& aliases) {
   std::vector<ClusterHost> all;
-  all.reserve(entries.size());
-  for (auto& [instance, entry] : entries)
-    all.push_back(host_of(entry, instance, contact_with(entry, down.contains(instance), now)));
+  all.reserve(targets.size());
+  for (auto& [instance, target] : targets)
+    all.push_back(
+        host_of(target, instance, exporter_status_of(target, down.contains(instance), now)));
   std::ranges::sort(all, {}, [&](const ClusterHost& host) {
-    return std::tuple(!entries.at(host.instance).scraped_at, host.contact, host.instance);
+    return std::tuple(!targets.at(host.instance).scraped_at, host.exporter_status, host.instance);
   });
   std::vector<ClusterHost> distinct;
   std::map<std::pair<std::string, double>, std::string> by_start;
-  std::map<std::string, std::string> served;
+  std::map<std::string, std::string> instance_by_hostname;
   for (ClusterHost& host : all) {
-    const Entry& entry = entries.at(host.instance);
+    const DiscoveredTarget& target = targets.at(host.instance);
     const std::string hostname = host.hostname.text_or("");
-    const std::optional<double> start = entry.number(series::start_time);
+    const std::optional<double> start = target.number(series::start_time);
     std::string listed = host.instance;
-    // An exporter's pod comes back under another address.
-    if (host.contact == ExporterStatus::gone && served.contains(hostname))
-      listed = served[hostname];
-    else if (start && host.contact != ExporterStatus::ambiguous)
+    // An exporter's pod gets another address when it restarts.
+    if (host.exporter_status == ExporterStatus::gone && instance_by_hostname.contains(hostname))
+      listed = instance_by_hostname[hostname];
+    else if (start && host.exporter_status != ExporterStatus::ambiguous)
       listed = by_start.try_emplace({hostname, *start}, listed).first->second;
-    for (const std::string& name : entry.hostnames) served.try_emplace(name, listed);
+    for (const std::string& name : target.hostnames) instance_by_hostname.try_emplace(name, listed);
     if (listed == host.instance)
       distinct.push_back(std::move(host));
     else
@@ -121,59 +121,60 @@ std::vector<ClusterHost> distinct_hosts(std::map<std::string, Entry>& entries,
 }  // namespace
 
 // A week of samples is costly to read, so each target is looked up once.
-void HostDiscovery::recall(Prometheus& server, const std::set<std::string>& silent, double time) {
-  std::erase_if(long_down_, [&](const auto& entry) { return !silent.contains(entry.first); });
-  std::vector<std::string> batch;
-  const auto look_up = [&] {
-    const std::string query = last_of_hosts(one_of(label::instance, batch), 7 * 86400);
-    for (Series& one : server.query(query, time))
-      long_down_[one.label(label::instance)].push_back(std::move(one));
-    for (const std::string& instance : std::exchange(batch, {})) long_down_[instance];
-  };
+void HostDiscovery::look_up_long_down(Prometheus& server, const std::set<std::string>& silent,
+                                      double time) {
+  std::erase_if(long_down_series_,
+                [&](const auto& target) { return !silent.contains(target.first); });
+  std::vector<std::string> unknown;
   for (const std::string& instance : silent) {
-    if (!long_down_.contains(instance)) batch.push_back(instance);
-    if (batch.size() == instances_a_query) look_up();
+    if (!long_down_series_.contains(instance)) unknown.push_back(instance);
   }
-  if (!batch.empty()) look_up();
+  for (const std::vector<std::string>& batch : batches_of(unknown, max_instances_per_query)) {
+    for (PromSeries& one :
+         server.query(last_host_series_query(label_in(label::instance, batch), 7 * 86400), time))
+      long_down_series_[one.label(label::instance)].push_back(std::move(one));
+    for (const std::string& instance : batch) long_down_series_.try_emplace(instance);
+  }
 }
 
-Cluster HostDiscovery::call(Prometheus& server, Aliases& aliases) {
+Cluster HostDiscovery::discover(Prometheus& server, InstanceAliases& aliases) {
   std::optional<double> time;
   // The first reply that is not empty fixes the time of all that follow.
-  const auto ask = [&](const std::string& query) {
-    std::vector<Series> reply = server.query(query, time);
+  const auto run_query = [&](const std::string& query) {
+    std::vector<PromSeries> reply = server.query(query, time);
     if (!time && !reply.empty()) time = reply.front().points.back().time;
     return reply;
   };
-  std::map<std::string, Entry> entries;
-  for (const Series& one :
-       ask("max by (instance,hostname) (timestamp(" + std::string(series::host_info) +
-           ") unless on (instance,job) " + down_targets + ")")) {
-    Entry& entry = entries[one.label(label::instance)];
-    entry.scraped_at = one.points.back().value;
-    entry.host.hostname = unless_empty(one.label(label::hostname));
-    entry.hostnames.insert(one.label(label::hostname));
+  std::map<std::string, DiscoveredTarget> targets;
+  for (const PromSeries& one :
+       run_query("max by (instance,hostname) (timestamp(" + std::string(series::host_info) +
+                 ") unless on (instance,job) " + down_targets + ")")) {
+    DiscoveredTarget& target = targets[one.label(label::instance)];
+    target.scraped_at = one.points.back().value;
+    target.host.hostname = unless_empty(one.label(label::hostname));
+    target.hostnames.insert(one.label(label::hostname));
   }
-  for (const Series& one : ask(last_of_hosts("", 15 * 60)))
-    entries[one.label(label::instance)].add(one);
+  for (const PromSeries& one : run_query(last_host_series_query("", 15 * 60)))
+    targets[one.label(label::instance)].add(one);
   std::set<std::string> down, silent;
-  for (const Series& one : ask(down_targets)) {
+  for (const PromSeries& one : run_query(down_targets)) {
     const std::string& instance = one.label(label::instance);
     down.insert(instance);
-    if (!entries.contains(instance)) silent.insert(instance);
+    if (!targets.contains(instance)) silent.insert(instance);
   }
 
   Cluster cluster;
   cluster.server = server.name();
   cluster.time = time.value_or(os::unix_time());
-  recall(server, silent, cluster.time);
-  for (const auto& [instance, last] : long_down_) {
-    for (const Series& one : last) entries[instance].add(one);
+  look_up_long_down(server, silent, cluster.time);
+  for (const auto& [instance, last] : long_down_series_) {
+    for (const PromSeries& one : last) targets[instance].add(one);
   }
-  if (std::ranges::any_of(silent, [&](const auto& one) { return !entries.contains(one); })) {
-    for (const Series& one : ask(down_among_exporters())) entries[one.label(label::instance)];
+  if (std::ranges::any_of(silent, [&](const auto& one) { return !targets.contains(one); })) {
+    for (const PromSeries& one : run_query(down_exporters_query()))
+      targets[one.label(label::instance)];
   }
-  cluster.hosts = distinct_hosts(entries, down, cluster.time, aliases);
+  cluster.hosts = distinct_hosts(targets, down, cluster.time, aliases);
   return cluster;
 }
 

@@ -1,8 +1,7 @@
 #include "features/cluster/hosts/host_series.hpp"
 
-#include <algorithm>
-
 #include <unordered_map>
+
 #include "features/exporter/series.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/text/strings.hpp"
@@ -18,7 +17,7 @@ Value value_of_label(const std::string& text, Field field) {
 }
 
 template <class Field>
-void add_info(const Series& series, Record<Field>& record) {
+void add_info(const PromSeries& series, Record<Field>& record) {
   for (const Field field : all_fields<Field>()) {
     if (is_info_label(field))
       fill_if_absent(record[field], value_of_label(series.label(info_of(field).name), field));
@@ -39,9 +38,9 @@ void add_number(const std::string& name, double number, Record<Field>& record) {
   if (value.number() > record[found->second].number()) record[found->second] = value;
 }
 
-// Keeps the records in the order of their indices. Null if the label is no index.
+// Keeps the records sorted by index. Returns null if the label is not an index.
 template <class Item, class Field>
-Item* numbered(std::vector<Item>& items, Field id, const std::string& label) {
+Item* find_or_insert(std::vector<Item>& items, Field id, const std::string& label) {
   const auto index = text::parse_integer<std::uint16_t>(label);
   if (!index) return nullptr;
   const auto index_of = [&](const Item& item) { return item[id].number_or(0); };
@@ -51,7 +50,8 @@ Item* numbered(std::vector<Item>& items, Field id, const std::string& label) {
   return &*found;
 }
 
-void add_to_tenant(const Series& series, const std::string& name, double number, ClusterGpu& gpu) {
+void add_to_tenant(const PromSeries& series, const std::string& name, double number,
+                   ClusterGpu& gpu) {
   Process named;
   for (const auto& [label, field] : tenant_labels)
     named[field] = value_of_label(series.label(label), field);
@@ -63,17 +63,18 @@ void add_to_tenant(const Series& series, const std::string& name, double number,
   const auto position = static_cast<std::size_t>(found - tenants.begin());
   if (position == tenants.size()) {
     tenants.push_back(std::move(named));
-    gpu.tenancies.emplace_back();
+    gpu.tenant_loads.emplace_back();
   }
-  TenantLoad& tenancy = gpu.tenancies[position];
-  if (name == series::tenant_processes) tenancy.process_count = number;
-  if (name == series::tenant_share) tenancy.power_share = number;
-  if (name == series::tenant_idle) tenancy.idle_seconds = number;
+  TenantLoad& load = gpu.tenant_loads[position];
+  if (name == series::tenant_processes) load.process_count = number;
+  if (name == series::tenant_share) load.power_share = number;
+  if (name == series::tenant_idle) load.idle_seconds = number;
   add_number(name, number, tenants[position]);
 }
 
-void add_to_instance(const Series& series, const std::string& name, double number, Gpu& gpu) {
-  MigInstance* const instance = numbered(gpu.mig.items, MigField::mig, series.label("mig"));
+void add_to_mig_instance(const PromSeries& series, const std::string& name, double number,
+                         Gpu& gpu) {
+  MigInstance* const instance = find_or_insert(gpu.mig.items, MigField::mig, series.label("mig"));
   if (instance == nullptr) return;
   gpu.mig.missing.reset();
   add_number(name, number, *instance);
@@ -82,50 +83,49 @@ void add_to_instance(const Series& series, const std::string& name, double numbe
   (*instance)[MigField::uuid] = unless_empty(series.label("mig_uuid"));
 }
 
-void add_to_gpu(const Series& series, const std::string& name, double number, Gpu& gpu) {
-  using GpuField::uuid, GpuField::state, GpuField::throttle, GpuField::perf_state,
-      GpuField::process_list;
+void add_to_gpu(const PromSeries& series, const std::string& name, double number, Gpu& gpu) {
+  using GpuField::state, GpuField::throttle;
   if (name == series::gpu_info) {
     add_info<GpuField>(series, gpu);
-    gpu[uuid] = unless_empty(series.label(label::uuid));
+    gpu[GpuField::uuid] = unless_empty(series.label(label::uuid));
   } else if (name == series::gpu_state && number != 0) {
-    const auto* const told = std::ranges::find(gpu_state_names, series.label("state"));
+    const auto* const reported = std::ranges::find(gpu_state_names, series.label("state"));
     const auto* const known = std::ranges::find(gpu_state_names, gpu[state].text_or("ok"));
-    if (told != gpu_state_names.end() && told >= known) gpu[state] = std::string(*told);
+    if (reported != gpu_state_names.end() && reported >= known) gpu[state] = std::string(*reported);
   } else if (name == series::throttle) {
     const std::uint64_t bit = number != 0 ? throttle_bit(series.label("cause")) : 0;
     gpu[throttle] = static_cast<double>(throttle_mask(gpu[throttle]) | bit);
   } else if (name == series::throttle_time) {
-    const auto* const timed =
-        std::ranges::find(timed_causes, series.label("cause"), &TimedCause::cause);
-    if (timed != timed_causes.end()) gpu[timed->field] = number;
+    const auto* const timed = find_by(timed_causes, series.label("cause"), &TimedCause::cause);
+    if (timed != nullptr) gpu[timed->field] = number;
   } else if (name == series::perf_state) {
-    gpu[perf_state] = "P" + text::format_number(number);
+    gpu[GpuField::perf_state] = "P" + text::format_number(number);
   } else if (name == series::process_list) {
-    gpu[process_list] = std::string(number != 0 ? "complete" : "partial");
+    gpu[GpuField::process_list] = std::string(number != 0 ? "complete" : "partial");
     gpu.processes.missing = number != 0 ? std::nullopt : std::optional(Reason::no_permission);
   } else {
     add_number<GpuField>(name, number, gpu);
   }
 }
 
-// Absent if the GPU has gone, and another has its index.
-std::optional<int> present_index(const Series& series, const std::vector<ClusterGpu>& gpus) {
-  const std::optional<int> told = text::parse_integer<std::uint16_t>(series.label(label::gpu));
+// Returns nothing if the GPU has gone and another has its index.
+std::optional<int> current_gpu_index(const PromSeries& series,
+                                     const std::vector<ClusterGpu>& gpus) {
+  const std::optional<int> reported = text::parse_integer<std::uint16_t>(series.label(label::gpu));
   const std::string& uuid = series.label(label::uuid);
-  if (uuid.empty()) return told;
+  if (uuid.empty()) return reported;
   bool is_taken = false;
   for (const ClusterGpu& gpu : gpus) {
     const std::string own = gpu[GpuField::uuid].text_or("");
     if (own == uuid) return gpu.index();
-    is_taken = is_taken || (gpu.index() == told && !own.empty());
+    is_taken = is_taken || (gpu.index() == reported && !own.empty());
   }
-  return is_taken ? std::nullopt : told;
+  return is_taken ? std::nullopt : reported;
 }
 
 template <class Field>
-void add_to_named(const Series& series, const std::string& name, std::string_view label,
-                  std::vector<Record<Field>>& records) {
+void add_to_rail_or_sensor(const PromSeries& series, const std::string& name,
+                           std::string_view label, std::vector<Record<Field>>& records) {
   const Value own = unless_empty(series.label(label));
   auto found = std::ranges::find(records, own, [](const auto& one) { return one[Field::name]; });
   if (found == records.end()) found = records.emplace(found);
@@ -137,29 +137,30 @@ void add_to_named(const Series& series, const std::string& name, std::string_vie
 
 }  // namespace
 
-void add_series(const Series& series, ClusterHost& host) {
+void add_series(const PromSeries& series, ClusterHost& host) {
   const std::string& name = series.label(label::name);
   const double number = series.points.back().value;
   if (name == series::host_info) return add_info<HostField>(series, host.host);
   if (name.starts_with("gwatt_host_")) return add_number<HostField>(name, number, host.host);
-  if (name.starts_with("gwatt_rail_")) return add_to_named(series, name, "rail", host.host.rails);
+  if (name.starts_with("gwatt_rail_"))
+    return add_to_rail_or_sensor(series, name, "rail", host.host.rails);
   if (name.starts_with("gwatt_sensor_"))
-    return add_to_named(series, name, "sensor", host.host.sensors);
-  ClusterGpu* const gpu = numbered(host.gpus, GpuField::gpu, series.label(label::gpu));
+    return add_to_rail_or_sensor(series, name, "sensor", host.host.sensors);
+  ClusterGpu* const gpu = find_or_insert(host.gpus, GpuField::gpu, series.label(label::gpu));
   if (gpu != nullptr) add_gpu_point(series, number, *gpu);
 }
 
-void add_gpu_point(const Series& series, double number, ClusterGpu& gpu) {
+void add_gpu_point(const PromSeries& series, double number, ClusterGpu& gpu) {
   const std::string& name = series.label(label::name);
   if (name.starts_with("gwatt_tenant_")) return add_to_tenant(series, name, number, gpu);
-  if (name.starts_with("gwatt_mig_")) return add_to_instance(series, name, number, gpu);
+  if (name.starts_with("gwatt_mig_")) return add_to_mig_instance(series, name, number, gpu);
   add_to_gpu(series, name, number, gpu);
 }
 
-void add_xid(const Series& series, ClusterHost& host) {
+void add_xid(const PromSeries& series, ClusterHost& host) {
   const auto [now, time] = series.points.back();
   const auto xid = text::parse_integer<std::uint32_t>(series.label("xid"));
-  const std::optional<int> gpu = present_index(series, host.gpus);
+  const std::optional<int> gpu = current_gpu_index(series, host.gpus);
   if (!xid || !gpu || std::abs(now - time) > recent_xid_seconds) return;
   std::vector<XidEvent>& xids = host.xids;
   const auto same = std::ranges::find_if(
@@ -171,14 +172,14 @@ void add_xid(const Series& series, ClusterHost& host) {
   xids.insert(std::ranges::upper_bound(xids, time, {}, &XidEvent::time), {time, *gpu, *xid});
 }
 
-void settle(ClusterHost& host) {
+void finish_host(ClusterHost& host) {
   for (ClusterGpu& gpu : host.gpus) {
     if (gpu[GpuField::mig_mode].present()) gpu.mig.missing.reset();
     const auto* const state =
         std::ranges::find(gpu_state_names, gpu[GpuField::state].text_or("ok"));
     if (state == gpu_state_names.begin()) continue;
     gpu.set_state(static_cast<GpuState>(state - gpu_state_names.begin()));
-    gpu.tenancies.clear();
+    gpu.tenant_loads.clear();
   }
 }
 

@@ -1,4 +1,4 @@
-// The way back from an exporter's series to its host's fields.
+// Converts an exporter's series back into the fields of its host.
 #pragma once
 
 #include "features/cluster/hosts/cluster.hpp"
@@ -6,21 +6,21 @@
 
 namespace gwatt::app {
 
-/// Adds what a series of that host says, and passes over one that it does not know. Of a field that
-/// two jobs or replicas have scraped, the greater number counts.
-void add_series(const Series& series, ClusterHost& host);
+/// Adds one of the host's series, and ignores an unknown one. If two scrape jobs or replicas give
+/// the same field, the greater number wins.
+void add_series(const PromSeries& series, ClusterHost& host);
 
-/// The same for one point of a series that is known to be of this GPU.
-void add_gpu_point(const Series& series, double number, ClusterGpu& gpu);
+/// Does the same for one point of a series that is known to belong to this GPU.
+void add_gpu_point(const PromSeries& series, double number, ClusterGpu& gpu);
 
-/// How long an Xid is shown.
+/// An Xid is shown for this long.
 inline constexpr double recent_xid_seconds = 15 * 60;
 
-/// Adds the time of an Xid, once the host has its GPUs. An earlier exporter may have told it, and
-/// the GPU may since have gone, or got another index.
-void add_xid(const Series& series, ClusterHost& host);
+/// Adds an Xid from the series of its time. An earlier exporter may have reported it, and the GPU
+/// may since have gone or changed its index. REQUIRES: the host's GPUs have been added.
+void add_xid(const PromSeries& series, ClusterHost& host);
 
-/// After the last series: withdraws the readings of GPUs that cannot be read.
-void settle(ClusterHost& host);
+/// Clears the readings of GPUs whose state is not `ok`. Call it after the last series.
+void finish_host(ClusterHost& host);
 
 }  // namespace gwatt::app

@@ -11,8 +11,8 @@
 namespace gwatt::app {
 namespace {
 
-constexpr long seconds_to_connect = 10, seconds_to_answer = 130;  // Prometheus gives up after 120.
-constexpr std::size_t largest_reply = 256U << 20U;
+constexpr long connect_timeout = 10, reply_timeout = 130;  // Prometheus gives up after 120.
+constexpr std::size_t max_reply_size = 256U << 20U;
 
 void* load_curl() {
   for (const char* const name : {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl-nss.so.4"}) {
@@ -21,7 +21,7 @@ void* load_curl() {
   throw Error(Failure::failed, "--prometheus needs libcurl.so.4. Install the package `curl`");
 }
 
-struct Symbol {
+struct CurlSymbol {
   void* library;
   const char* name;
 
@@ -32,9 +32,9 @@ struct Symbol {
   }
 };
 
-std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
+std::size_t append_to_body(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
   auto& body = *static_cast<std::string*>(target);
-  if (body.size() + size > largest_reply) return 0;
+  if (body.size() + size > max_reply_size) return 0;
   try {
     body.append(bytes, size);
   } catch (const std::bad_alloc&) {
@@ -56,18 +56,18 @@ std::string_view remedy_for(CURLcode failure) {
 
 struct HttpClient::Curl {
   void* library = load_curl();
-  decltype(&curl_easy_init) easy_init = Symbol{library, "curl_easy_init"};
-  decltype(&curl_easy_setopt) easy_setopt = Symbol{library, "curl_easy_setopt"};
-  decltype(&curl_easy_perform) easy_perform = Symbol{library, "curl_easy_perform"};
-  decltype(&curl_easy_getinfo) easy_getinfo = Symbol{library, "curl_easy_getinfo"};
-  decltype(&curl_easy_strerror) easy_strerror = Symbol{library, "curl_easy_strerror"};
-  decltype(&curl_easy_escape) easy_escape = Symbol{library, "curl_easy_escape"};
-  decltype(&curl_free) release = Symbol{library, "curl_free"};
-  decltype(&curl_easy_cleanup) easy_cleanup = Symbol{library, "curl_easy_cleanup"};
-  decltype(&curl_slist_append) slist_append = Symbol{library, "curl_slist_append"};
-  decltype(&curl_slist_free_all) slist_free_all = Symbol{library, "curl_slist_free_all"};
+  decltype(&curl_easy_init) easy_init = CurlSymbol{library, "curl_easy_init"};
+  decltype(&curl_easy_setopt) easy_setopt = CurlSymbol{library, "curl_easy_setopt"};
+  decltype(&curl_easy_perform) easy_perform = CurlSymbol{library, "curl_easy_perform"};
+  decltype(&curl_easy_getinfo) easy_getinfo = CurlSymbol{library, "curl_easy_getinfo"};
+  decltype(&curl_easy_strerror) easy_strerror = CurlSymbol{library, "curl_easy_strerror"};
+  decltype(&curl_easy_escape) easy_escape = CurlSymbol{library, "curl_easy_escape"};
+  decltype(&curl_free) release = CurlSymbol{library, "curl_free"};
+  decltype(&curl_easy_cleanup) easy_cleanup = CurlSymbol{library, "curl_easy_cleanup"};
+  decltype(&curl_slist_append) slist_append = CurlSymbol{library, "curl_slist_append"};
+  decltype(&curl_slist_free_all) slist_free_all = CurlSymbol{library, "curl_slist_free_all"};
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{nullptr, slist_free_all};
-  std::array<char, CURL_ERROR_SIZE> complaint{};
+  std::array<char, CURL_ERROR_SIZE> error_message{};
   std::unique_ptr<CURL, void (*)(CURL*)> handle{easy_init(), easy_cleanup};
 
   template <class Setting>
@@ -87,13 +87,13 @@ HttpClient::HttpClient(std::string server, const std::string& token)
   for (const char* const variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
     if (const auto file = os::get_env(variable)) curl_->set(CURLOPT_CAINFO, file->c_str());
   }
-  curl_->set(CURLOPT_ERRORBUFFER, curl_->complaint.data());
-  curl_->set(CURLOPT_WRITEFUNCTION, receive);
+  curl_->set(CURLOPT_ERRORBUFFER, curl_->error_message.data());
+  curl_->set(CURLOPT_WRITEFUNCTION, append_to_body);
   curl_->set(CURLOPT_ACCEPT_ENCODING, "gzip");
   curl_->set(CURLOPT_USERAGENT, "gwatt/" GWATT_VERSION);
   curl_->set(CURLOPT_NOSIGNAL, 1L);
-  curl_->set(CURLOPT_CONNECTTIMEOUT, seconds_to_connect);
-  curl_->set(CURLOPT_TIMEOUT, seconds_to_answer);
+  curl_->set(CURLOPT_CONNECTTIMEOUT, connect_timeout);
+  curl_->set(CURLOPT_TIMEOUT, reply_timeout);
 }
 
 HttpClient::~HttpClient() = default;
@@ -106,9 +106,9 @@ std::string HttpClient::percent_encoded(const std::string& text) const {
   return encoded.get();
 }
 
-HttpClient::Reply HttpClient::post_form(const std::string& url, const std::string& form) {
-  Reply reply;
-  curl_->complaint.front() = '\0';
+HttpClient::HttpReply HttpClient::post_form(const std::string& url, const std::string& form) {
+  HttpReply reply;
+  curl_->error_message.front() = '\0';
   curl_->set(CURLOPT_URL, url.c_str());
   curl_->set(CURLOPT_POSTFIELDS, form.c_str());
   curl_->set(CURLOPT_WRITEDATA, &reply.body);
@@ -118,8 +118,8 @@ HttpClient::Reply HttpClient::post_form(const std::string& url, const std::strin
                                      "of the memory. Ask for a shorter time with --since");
   }
   if (failure != CURLE_OK) {
-    const std::string cause =
-        curl_->complaint.front() != '\0' ? curl_->complaint.data() : curl_->easy_strerror(failure);
+    const std::string cause = curl_->error_message.front() != '\0' ? curl_->error_message.data()
+                                                                   : curl_->easy_strerror(failure);
     throw Error(Failure::failed, "no reply from " + server_ + ": " + cause + ". " +
                                      std::string(remedy_for(failure)));
   }

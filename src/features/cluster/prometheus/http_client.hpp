@@ -1,18 +1,18 @@
+// An HTTP client on libcurl, which it loads at run time, since libcurl's TLS libraries would slow
+// the start of every other command.
 #pragma once
 
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include "lib/model/generic.hpp"
 
 namespace gwatt::app {
 
-/// libcurl, which is loaded only here: with its TLS libraries it would slow every other command's
-/// start. It keeps its connection. Its functions throw Error.
+/// The client keeps its connection open between requests. Its functions throw Error.
 class HttpClient : NonCopyable {
  public:
-  struct Reply {
+  struct HttpReply {
     long status = 0;
     std::string body;
   };
@@ -21,10 +21,10 @@ class HttpClient : NonCopyable {
   HttpClient(std::string server, const std::string& token);
   ~HttpClient();
 
-  /// For a value in a form.
+  /// Encodes a value for a form.
   [[nodiscard]] std::string percent_encoded(const std::string& text) const;
 
-  Reply post_form(const std::string& url, const std::string& form);
+  HttpReply post_form(const std::string& url, const std::string& form);
 
  private:
   struct Curl;

@@ -1,9 +1,6 @@
 #include "features/cluster/prometheus/prometheus.hpp"
 
-#include <algorithm>
-#include <utility>
-
-#include "features/cluster/prometheus/http_client.hpp"
+#include "features/cluster/prometheus/promql.hpp"
 #include "lib/model/error.hpp"
 #include "lib/os/clock.hpp"
 #include "lib/text/checksum.hpp"
@@ -13,9 +10,9 @@
 namespace gwatt::app {
 namespace {
 
-constexpr std::size_t most_warnings = 5, longest_quote = 300;
+constexpr std::size_t max_warnings = 5, max_excerpt_bytes = 300;
 
-// People do not escape their passwords. An @ in the query of a page's address is no login's.
+// Users do not escape their passwords. An @ in the query string of a page is not part of a login.
 void escape_login(std::string& url, std::size_t host) {
   std::size_t end = url.size();
   for (const std::string_view page : {"/graph?", "/query?", "/vmui"})
@@ -34,8 +31,8 @@ void escape_login(std::string& url, std::size_t host) {
   url.replace(host, at - host, login);
 }
 
-// People paste the address of the page that they have open.
-std::string base_of(std::string url) {
+// Users paste the address of the page that they have open, so that page's path is removed.
+std::string base_url_of(std::string url) {
   if (!text::contains(url, "://")) url.insert(0, "http://");
   const std::string scheme = text::lower(url.substr(0, url.find("://")));
   const std::size_t host = scheme.size() + 3;
@@ -57,85 +54,96 @@ std::string without_password(std::string url) {
 }
 
 std::string excerpt_of(std::string_view words) {
-  return std::string(text::utf8_prefix(text::trim(words), longest_quote));
+  return std::string(text::utf8_prefix(text::trim(words), max_excerpt_bytes));
 }
 
 std::string time_text(double seconds) { return text::format_fixed(seconds, 3); }
 
 }  // namespace
 
-struct Prometheus::State {
-  explicit State(const PrometheusServer& server)
-      : base(base_of(server.url)), name(without_password(base)), client(name, server.token) {}
+Prometheus::Prometheus(const PrometheusServer& server)
+    : base_url_(base_url_of(server.url)),
+      name_(without_password(base_url_)),
+      client_(name_, server.token) {}
 
-  std::vector<Series> ask(std::string_view route, const std::string& expression,
-                          const std::string& times) {
-    // Or VictoriaMetrics moves the times, and answers for 30 s ago. Prometheus ignores both.
-    constexpr std::string_view as_asked = "&nocache=1&latency_offset=1ms";
-    HttpClient::Reply reply = client.post_form(
-        base + "/api/v1/" + std::string(route),
-        "query=" + client.percent_encoded(expression) + times + std::string(as_asked));
-    if (reply.status == 401 || reply.status == 403) {
-      throw Error(Failure::no_permission,
-                  name + " refuses with status " + std::to_string(reply.status) +
-                      ". Give --token-file, or a user and password in the URL");
-    }
-    std::optional<QueryReply> answer = parse_reply(std::move(reply.body));
-    if (answer && !answer->is_success) {
-      throw Error(Failure::failed, name + " could not answer: " + excerpt_of(answer->error) +
-                                       ". Try again, or ask for a shorter time");
-    }
-    if (!answer || reply.status != 200) {
-      throw Error(Failure::failed,
-                  name + " answers with status " + std::to_string(reply.status) +
-                      (reply.status >= 500 || reply.status == 429
-                           ? ". Try again later"
-                           : ", and not as Prometheus's query API does. Give the URL of Prometheus "
-                             "or VictoriaMetrics, not of an exporter or a login page"));
-    }
-    if (answer->is_partial) warn("some of its storage did not answer");
-    for (const std::string& warning : answer->warnings) warn(excerpt_of(warning));
-    return std::move(answer->series);
+std::vector<PromSeries> Prometheus::request(std::string_view route, const std::string& expression,
+                                            const std::string& time_parameters) {
+  // Otherwise VictoriaMetrics shifts the times, and answers for 30 s ago. Prometheus ignores both.
+  constexpr std::string_view exact_times = "&nocache=1&latency_offset=1ms";
+  HttpClient::HttpReply reply = client_.post_form(
+      base_url_ + "/api/v1/" + std::string(route),
+      "query=" + client_.percent_encoded(expression) + time_parameters + std::string(exact_times));
+  if (reply.status == 401 || reply.status == 403) {
+    throw Error(Failure::no_permission,
+                name_ + " refuses with status " + std::to_string(reply.status) +
+                    ". Give --token-file, or a user and password in the URL");
   }
-
-  void warn(const std::string& cause) {
-    const std::string warning = "The reply of " + name + " may be incomplete: " + cause;
-    if (warnings.size() < most_warnings && !contains(warnings, warning)) {
-      warnings.push_back(warning);
-    }
+  std::optional<QueryReply> answer = parse_reply(std::move(reply.body));
+  if (answer && !answer->is_success) {
+    throw Error(Failure::failed, name_ + " could not answer: " + excerpt_of(answer->error) +
+                                     ". Try again, or ask for a shorter time");
   }
-
-  std::string base, name;
-  HttpClient client;
-  std::vector<std::string> warnings;
-};
-
-Prometheus::Prometheus(const PrometheusServer& server) : state_(std::make_unique<State>(server)) {}
-
-Prometheus::~Prometheus() = default;
-
-std::vector<Series> Prometheus::query(const std::string& expression, std::optional<double> time) {
-  return state_->ask("query", expression, time ? "&time=" + time_text(*time) : "");
+  if (!answer || reply.status != 200) {
+    throw Error(Failure::failed,
+                name_ + " answers with status " + std::to_string(reply.status) +
+                    (reply.status >= 500 || reply.status == 429
+                         ? ". Try again later"
+                         : ", and not as Prometheus's query API does. Give the URL of Prometheus "
+                           "or VictoriaMetrics, not of an exporter or a login page"));
+  }
+  if (answer->is_partial) add_warning("some of its storage did not answer");
+  for (const std::string& warning : answer->warnings) add_warning(excerpt_of(warning));
+  return std::move(answer->series);
 }
 
-std::vector<Series> Prometheus::query_range(const std::string& expression, double begin, double end,
-                                            double step) {
+void Prometheus::add_warning(const std::string& cause) {
+  const std::string warning = "The reply of " + name_ + " may be incomplete: " + cause;
+  if (warnings_.size() < max_warnings && !contains(warnings_, warning))
+    warnings_.push_back(warning);
+}
+
+std::vector<PromSeries> Prometheus::query(const std::string& expression,
+                                          std::optional<double> time) {
+  return request("query", expression, time ? "&time=" + time_text(*time) : "");
+}
+
+std::vector<PromSeries> Prometheus::query_range(const std::string& expression, double begin,
+                                                double end, double step) {
   // VictoriaMetrics 1.79 flattens the last 30 s of a range, unless that reaches into the future.
-  constexpr double flattened = 60;
+  constexpr double flattened_seconds = 60;
   const double now = os::unix_time();
-  const double asked = end > now - flattened ? std::max(end, now + flattened + step) : end;
-  std::vector<Series> all = state_->ask(
+  const double asked =
+      end > now - flattened_seconds ? std::max(end, now + flattened_seconds + step) : end;
+  std::vector<PromSeries> all = request(
       "query_range", expression,
       "&start=" + time_text(begin) + "&end=" + time_text(asked) + "&step=" + time_text(step));
-  for (Series& series : all) {
-    std::erase_if(series.points, [&](const Point& point) { return point.time > end + 1e-3; });
+  for (PromSeries& series : all) {
+    std::erase_if(series.points, [&](const PromPoint& point) { return point.time > end + 1e-3; });
   }
-  std::erase_if(all, [](const Series& series) { return series.points.empty(); });
+  std::erase_if(all, [](const PromSeries& series) { return series.points.empty(); });
   return all;
 }
 
-std::vector<std::string> Prometheus::take_warnings() { return std::exchange(state_->warnings, {}); }
-
-const std::string& Prometheus::name() const { return state_->name; }
+std::optional<std::string> find_label_clash(Prometheus& server,
+                                            std::initializer_list<std::string_view> families,
+                                            std::initializer_list<std::string_view> labels,
+                                            const Period& window, const std::string& matchers) {
+  std::vector<std::string> selectors;
+  for (const std::string_view label : labels) {
+    const std::string matcher =
+        "exported_" + std::string(label) + "!=\"\"" + (matchers.empty() ? "" : ",") + matchers;
+    selectors.push_back(over_time("last", selector(families, matcher), window.end - window.begin));
+  }
+  for (const PromSeries& series :
+       server.query("topk(1," + text::join(selectors, " or ") + ")", window.end)) {
+    for (const std::string_view label : labels) {
+      if (series.label("exported_" + std::string(label)).empty()) continue;
+      return "the scrape target " + series.label("instance") + " has a label `" +
+             std::string(label) +
+             "`, which replaces gwatt's. Rename it, or set `honor_labels: true` for its job";
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace gwatt::app

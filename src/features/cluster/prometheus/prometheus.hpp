@@ -1,46 +1,57 @@
 // A client of Prometheus's query API, which VictoriaMetrics and others offer too.
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "features/cluster/prometheus/http_client.hpp"
 #include "features/cluster/prometheus/reply.hpp"
 #include "features/exporter/series.hpp"
+#include "features/report/periods.hpp"
 
 namespace gwatt::app {
 
 struct PrometheusServer {
-  std::string url;    ///< What comes before `/api/v1`. It may hold a user and a password.
-  std::string token;  ///< Sent as a bearer token, unless it is empty.
+  std::string url;    ///< The URL ends before `/api/v1`, and may hold a user and a password.
+  std::string token;  ///< This is sent as a bearer token, unless it is empty.
 };
 
-/// Its functions throw Error, naming the cause and the remedy. For one thread at a time.
-class Prometheus : NonCopyable {
+/// Its functions throw an Error that names the cause and the remedy. This class is not thread-safe.
+class Prometheus {
  public:
-  /// Loads libcurl, and asks nothing yet.
+  /// The constructor loads libcurl, and sends no request.
   explicit Prometheus(const PrometheusServer& server);
-  ~Prometheus();
 
-  /// One point for each series. Without a time, at the server's present.
-  std::vector<Series> query(const std::string& expression, std::optional<double> time = {});
+  /// Returns one point for each series, at `time` or else at the server's current time.
+  std::vector<PromSeries> query(const std::string& expression, std::optional<double> time = {});
 
-  /// The caller keeps to the server's limit of 11,000 points a series, with two minutes to spare.
-  std::vector<Series> query_range(const std::string& expression, double begin, double end,
-                                  double step);
+  /// REQUIRES: the range, plus two minutes, is within the server's limit of 11,000 points a series.
+  std::vector<PromSeries> query_range(const std::string& expression, double begin, double end,
+                                      double step);
 
-  /// What the replies since the last call have said of being incomplete. It is others' text.
-  std::vector<std::string> take_warnings();
+  /// Returns the warnings about incomplete replies since the last call. They quote untrusted text.
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
-  /// The URL without its password.
-  [[nodiscard]] const std::string& name() const;
+  /// Returns the URL without its user and password.
+  [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::vector<PromSeries> request(std::string_view route, const std::string& expression,
+                                  const std::string& time_parameters);
+  void add_warning(const std::string& cause);
+
+  std::string base_url_, name_;
+  HttpClient client_;
+  std::vector<std::string> warnings_;
 };
+
+/// Returns a message for the user if a scrape target has one of `labels`, which then replaces
+/// gwatt's label of that name.
+std::optional<std::string> find_label_clash(Prometheus& server,
+                                            std::initializer_list<std::string_view> families,
+                                            std::initializer_list<std::string_view> labels,
+                                            const Period& window, const std::string& matchers = "");
 
 }  // namespace gwatt::app

@@ -10,8 +10,7 @@
 namespace gwatt::app {
 namespace {
 
-// PromQL's strings are Go's, which include JSON's. It refuses the character that stands for a stray
-// byte, unless that is escaped.
+// PromQL's strings are Go's, which include JSON's. It accepts U+FFFD only as an escape.
 std::string string_literal(std::string_view text) {
   constexpr std::string_view replacement = "\xEF\xBF\xBD";
   std::string literal = json_string(text);
@@ -23,11 +22,11 @@ std::string string_literal(std::string_view text) {
 
 }  // namespace
 
-std::string equals(std::string_view label, std::string_view value) {
+std::string label_equals(std::string_view label, std::string_view value) {
   return std::string(label) + "=" + string_literal(value);
 }
 
-std::string one_of(std::string_view label, const std::vector<std::string>& values) {
+std::string label_in(std::string_view label, const std::vector<std::string>& values) {
   std::string pattern;
   for (const std::string& value : values) {
     if (&value != values.data()) pattern += '|';
@@ -40,7 +39,7 @@ std::string one_of(std::string_view label, const std::vector<std::string>& value
 }
 
 std::string selector(const std::vector<std::string>& families, const std::string& matchers) {
-  return "{" + one_of(label::name, families) + (matchers.empty() ? "" : ",") + matchers + "}";
+  return "{" + label_in(label::name, families) + (matchers.empty() ? "" : ",") + matchers + "}";
 }
 
 std::string selector(std::initializer_list<std::string_view> families,
@@ -54,6 +53,13 @@ std::string duration_literal(double seconds) {
 
 std::string over_time(std::string_view function, const std::string& selector, double seconds) {
   return std::string(function) + "_over_time(" + selector + "[" + duration_literal(seconds) + "])";
+}
+
+std::vector<std::vector<std::string>> batches_of(const std::vector<std::string>& items,
+                                                 std::size_t max_size) {
+  std::vector<std::vector<std::string>> batches((items.size() + max_size - 1) / max_size);
+  for (std::size_t i = 0; i < items.size(); ++i) batches[i / max_size].push_back(items[i]);
+  return batches;
 }
 
 }  // namespace gwatt::app

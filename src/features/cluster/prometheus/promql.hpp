@@ -1,4 +1,4 @@
-// The pieces of a query. Others' text stays text in them.
+// Builds the pieces of PromQL queries. Values are escaped, so untrusted text cannot change a query.
 #pragma once
 
 #include <initializer_list>
@@ -8,20 +8,24 @@
 
 namespace gwatt::app {
 
-/// `label="value"`.
-std::string equals(std::string_view label, std::string_view value);
+/// Returns `label="value"`.
+std::string label_equals(std::string_view label, std::string_view value);
 
-/// `label=~"a|b"`, for exactly these values.
-std::string one_of(std::string_view label, const std::vector<std::string>& values);
+/// Returns `label=~"a|b"`, which matches exactly these values.
+std::string label_in(std::string_view label, const std::vector<std::string>& values);
 
-/// `{...}`, for several families at once. The matchers have commas between them.
+/// These return `{...}`, which selects several families at once. `matchers` is separated by commas.
 std::string selector(const std::vector<std::string>& families, const std::string& matchers = "");
 std::string selector(std::initializer_list<std::string_view> families,
                      const std::string& matchers = "");
 
 std::string duration_literal(double seconds);
 
-/// Such as `last_over_time(up[300000ms])`.
+/// Returns an expression such as `last_over_time(up[300000ms])`.
 std::string over_time(std::string_view function, const std::string& selector, double seconds);
+
+/// Splits the items into batches of at most `max_size`, one for each query.
+std::vector<std::vector<std::string>> batches_of(const std::vector<std::string>& items,
+                                                 std::size_t max_size);
 
 }  // namespace gwatt::app

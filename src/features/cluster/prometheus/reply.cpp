@@ -9,10 +9,10 @@
 namespace gwatt::app {
 namespace {
 
-constexpr std::size_t most_kept_warnings = 1000;
+constexpr std::size_t max_kept_warnings = 1000;
 
-// Takes the values as they come, since a tree of a large reply would need several times its size.
-class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collector> {
+// A streaming handler is used, since the tree of a large reply would take several times its size.
+class ReplyHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ReplyHandler> {
  public:
   QueryReply reply;
   bool has_status = false;
@@ -24,7 +24,7 @@ class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collect
   }
   bool StartObject() {
     if (is_at({"data", "result", ""})) {
-      // One without points is dropped now, or three bytes of input would keep a series' memory.
+      // An empty series is dropped at once, or three bytes of input would cost a series' memory.
       if (!reply.series.empty() && reply.series.back().points.empty()) reply.series.pop_back();
       reply.series.emplace_back();
     }
@@ -60,7 +60,7 @@ class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collect
       reply.is_success = text == "success";
     } else if (is_at({"error"})) {
       reply.error = text;
-    } else if (is_at({"warnings", ""}) && reply.warnings.size() < most_kept_warnings) {
+    } else if (is_at({"warnings", ""}) && reply.warnings.size() < max_kept_warnings) {
       reply.warnings.emplace_back(text);
     }
     return true;
@@ -77,9 +77,9 @@ class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collect
   }
 
   bool open() {
-    constexpr std::size_t deepest = 32;
+    constexpr std::size_t max_depth = 32;
     path_.emplace_back();
-    return path_.size() <= deepest;
+    return path_.size() <= max_depth;
   }
 
   bool close() {
@@ -87,26 +87,27 @@ class Collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Collect
     return true;
   }
 
-  std::vector<std::string_view> path_;  ///< The key at each level; empty within a list.
+  /// This holds each level's key, which is empty in a list.
+  std::vector<std::string_view> path_;
   std::optional<double> time_;
 };
 
 }  // namespace
 
-const std::string& Series::label(std::string_view name) const {
+const std::string& PromSeries::label(std::string_view name) const {
   static const std::string none;
   const auto found = labels.find(name);
   return found != labels.end() ? found->second : none;
 }
 
 std::optional<QueryReply> parse_reply(std::string json) {
-  Collector collector;
+  ReplyHandler handler;
   rapidjson::InsituStringStream stream(json.data());
   constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
-  if (rapidjson::Reader().Parse<flags>(stream, collector).IsError()) return std::nullopt;
-  QueryReply& reply = collector.reply;
-  if (!collector.has_status || (reply.is_success && !collector.has_result)) return std::nullopt;
-  std::erase_if(reply.series, [](const Series& series) { return series.points.empty(); });
+  if (rapidjson::Reader().Parse<flags>(stream, handler).IsError()) return std::nullopt;
+  QueryReply& reply = handler.reply;
+  if (!handler.has_status || (reply.is_success && !handler.has_result)) return std::nullopt;
+  std::erase_if(reply.series, [](const PromSeries& series) { return series.points.empty(); });
   return std::move(reply);
 }
 

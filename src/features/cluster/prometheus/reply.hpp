@@ -1,3 +1,4 @@
+// Parses the JSON replies of Prometheus's query API.
 #pragma once
 
 #include <map>
@@ -8,29 +9,29 @@
 
 namespace gwatt::app {
 
-struct Point {
+struct PromPoint {
   double time = 0;
   double value = 0;
 };
 
-struct Series {
+struct PromSeries {
   std::map<std::string, std::string, std::less<>> labels;
-  std::vector<Point> points;  ///< In their order, finite, and at least one.
+  /// The points are in order of time and finite. There is at least one.
+  std::vector<PromPoint> points;
 
-  /// Empty if it has none of that name.
+  /// Returns an empty string if the series has no such label.
   [[nodiscard]] const std::string& label(std::string_view name) const;
 };
 
-/// What the query API answers.
 struct QueryReply {
   bool is_success = false;
   bool is_partial = false;
   std::string error;
   std::vector<std::string> warnings;
-  std::vector<Series> series;
+  std::vector<PromSeries> series;
 };
 
-/// Absent if the text is no such answer.
+/// Returns nothing if the text is not a reply of the query API.
 std::optional<QueryReply> parse_reply(std::string json);
 
 }  // namespace gwatt::app

@@ -1,33 +1,30 @@
 #include "features/cluster/usage/report.hpp"
 
-#include <algorithm>
 #include <ranges>
 
 #include "features/cluster/prometheus/promql.hpp"
-#include "features/cluster/usage/used_gpus.hpp"
 #include "lib/energy/attribution.hpp"
 #include "lib/model/error.hpp"
 
 namespace gwatt::app {
 namespace {
 
-constexpr std::size_t most_charted_gpus = 512;
+constexpr std::size_t max_charted_gpus = 512;
 
-// Whether any exporter in the window was simulated. Absent if it has no exporter's series.
+// Returns nothing if the window has no exporter's series.
 std::optional<bool> has_simulated_exporter(Prometheus& server, const Period& window) {
-  const std::vector<Series> found = server.query(
+  const std::vector<PromSeries> found = server.query(
       "max(" + over_time("max", std::string(series::simulated), window.end - window.begin) + ")",
       window.end);
   return found.empty() ? std::nullopt : std::optional(found.front().points.back().value != 0);
 }
 
-// What to tell if a scrape target has replaced a label of the subject's counters.
-std::optional<std::string> label_clash_of(Prometheus& server, const Subject& subject) {
-  const std::string family =
-      std::string(subject.group_key.prefix).append(usage_families.front().suffix);
-  return label_clash(server, {family},
-                     {label::gpu, label::uuid, label::user, subject.group_key.label},
-                     subject.window, subject.matchers);
+// Returns a message if a scrape target has replaced a label of the subject's counters.
+std::optional<std::string> label_clash_of(Prometheus& server, const ReportSubject& subject) {
+  const std::string family = subject.group_key.series_name(usage_families.front().suffix);
+  return find_label_clash(server, {family},
+                          {label::gpu, label::uuid, label::user, subject.group_key.label},
+                          subject.window, subject.matchers);
 }
 
 std::string remedy_for_empty_window(Prometheus& prometheus) {
@@ -37,15 +34,15 @@ std::string remedy_for_empty_window(Prometheus& prometheus) {
                "reaches back that far";
 }
 
-[[noreturn]] void fail_for_lack_of(const std::string& what, const Period& window,
-                                   const std::string& remedy, Prometheus& prometheus) {
+[[noreturn]] void throw_no_data(const std::string& what, const Period& window,
+                                const std::string& remedy, Prometheus& prometheus) {
   throw Error(Failure::failed,
               prometheus.name() + " has no " + what + " from " + local_time(window.begin) + " to " +
                   local_time(window.end) + ". " + remedy,
               prometheus.take_warnings());
 }
 
-void add(const Usage& more, Usage& total) {
+void add(const UsageCounters& more, UsageCounters& total) {
   for (const UsageFamily& family : usage_families) {
     const std::optional<double>& number = more.*family.number;
     if (number) total.*family.number = (total.*family.number).value_or(0) + *number;
@@ -54,17 +51,17 @@ void add(const Usage& more, Usage& total) {
 
 Value value_of(std::optional<double> number) { return number ? rounded(*number, 1000) : Value(); }
 
-Value joules_of(const Usage& usage) {
+Value joules_of(const UsageCounters& usage) {
   return usage.energy ? value_of(*usage.energy + usage.idle_energy.value_or(0)) : Value();
 }
 
-UserSummary summary_of(const Usage& usage, Value user = {}) {
+UserSummary summary_of(const UsageCounters& usage, Value user = {}) {
   return {std::move(user),  value_of(usage.held),        value_of(usage.busy),
           joules_of(usage), value_of(usage.idle_energy), value_of(usage.unmeasured.value_or(0))};
 }
 
-// Those who have used the most come first.
-void list_users(const std::map<std::string, Usage>& by_user, Summary& summary) {
+// The users who held GPUs longest come first.
+void list_users(const std::map<std::string, UsageCounters>& by_user, Summary& summary) {
   for (const auto& [user, usage] : by_user) {
     if (usage.held > 0) summary.users.push_back(summary_of(usage, unless_empty(user)));
   }
@@ -81,7 +78,7 @@ void list_users(const std::map<std::string, Usage>& by_user, Summary& summary) {
   }
 }
 
-void add_warnings(Prometheus& server, const Subject& subject, Summary& summary) {
+void add_warnings(Prometheus& server, const ReportSubject& subject, Summary& summary) {
   const std::optional<std::string> clash = label_clash_of(server, subject);
   std::vector<std::string> warnings = server.take_warnings();
   if (clash) warnings.push_back("Some use is miscounted: " + *clash);
@@ -89,26 +86,28 @@ void add_warnings(Prometheus& server, const Subject& subject, Summary& summary) 
   summary.notes.insert(summary.notes.begin(), warnings.begin(), warnings.end());
 }
 
-void enter_energy(const UsedGpu& gpu, energy::GpuEnergy& reading, GpuSummary& about) {
-  Usage total;
+void fill_in_energy(const UsedGpu& gpu, energy::GpuEnergy& reading, GpuSummary& details) {
+  UsageCounters total;
   std::map<std::string, double> held_by_user;
-  double doubt = 0;
-  for (const UsageInterval& stay : gpu.stays) {
-    add(stay.used, total);
-    held_by_user[stay.user] += stay.used.held.value_or(0);
+  double error_joules = 0;
+  for (const UsageInterval& interval : gpu.intervals) {
+    add(interval.used, total);
+    held_by_user[interval.user] += interval.used.held.value_or(0);
     // Each end is known only to within a sample.
-    doubt += stay.doubt + stay.mean_power() * (gpu.interval + stay.used.unmeasured.value_or(0) +
-                                               stay.used.unseen.value_or(0));
-    reading.flags.gap = reading.flags.gap || stay.has_gap;
+    const UsageCounters& used = interval.used;
+    const double unsure_seconds =
+        gpu.sample_interval + used.unmeasured.value_or(0) + used.unseen.value_or(0);
+    error_joules += interval.error_joules + interval.mean_power() * unsure_seconds;
+    reading.flags.gap = reading.flags.gap || interval.has_gap;
   }
   const double held = std::ranges::max(held_by_user | std::views::values);
   const double unmeasured = total.unmeasured.value_or(0);
   const Value joules = joules_of(total);
   reading.power_scope = gpu.power_scope;
   reading.flags.gap = reading.flags.gap || (joules.present() && unmeasured > 0.01 * held);
-  reading.flags.too_short = held < 10 * gpu.interval;
-  about.shares.reset();
-  about.held = value_of(held);
+  reading.flags.too_short = held < 10 * gpu.sample_interval;
+  details.shares.reset();
+  details.held = value_of(held);
   if (!joules.present() || unmeasured > total.held.value_or(0) / 2) {
     reading.partial_energy = unless_zero(joules);
     return;
@@ -116,15 +115,16 @@ void enter_energy(const UsedGpu& gpu, energy::GpuEnergy& reading, GpuSummary& ab
   const bool has_counter = std::ranges::any_of(
       gpu.starts, [](const ExporterStart& start) { return start.energy.has_value(); });
   reading.energy = joules;
-  reading.energy_error = rounded(sum(scaled(joules, energy::calibration_error), doubt), 1000);
+  reading.energy_error =
+      rounded(sum(scaled(joules, energy::calibration_error), error_joules), 1000);
   reading.energy_method = std::string(has_counter ? "counter" : "power");
   reading.mean_power = rounded(per(joules, held - unmeasured), 1000);
-  if (about.peak_power.present() && about.peak_power.number() < reading.mean_power.number())
-    about.peak_power = reading.mean_power;
-  about.idle_energy = value_of(total.idle_energy);
+  if (details.peak_power.present() && details.peak_power.number() < reading.mean_power.number())
+    details.peak_power = reading.mean_power;
+  details.idle_energy = value_of(total.idle_energy);
 }
 
-void enter_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
+void fill_in_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
   const auto basis = summary.measurement.attribution.value_or(energy::Attribution::measured);
   std::vector<energy::GpuEnergy> sampled = std::exchange(summary.measurement, {}).gpus;
   energy::JobGpus own{basis, {}};
@@ -134,12 +134,12 @@ void enter_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
     energy::GpuEnergy& reading = summary.measurement.gpus.emplace_back();
     reading.gpu = static_cast<int>(position);
     reading.flags.throttled = position < sampled.size() && sampled[position].flags.throttled;
-    GpuSummary& about = summary.gpus[reading.gpu];
-    about.name = gpu.name;
-    about.uuid = gpu.uuid;
-    about.used = true;
-    about.place = {gpu.host, gpu.index};
-    enter_energy(gpu, reading, about);
+    GpuSummary& details = summary.gpus[reading.gpu];
+    details.name = gpu.name;
+    details.uuid = gpu.uuid;
+    details.used = true;
+    details.place = {gpu.host, gpu.index};
+    fill_in_energy(gpu, reading, details);
     own.entries.push_back({reading.gpu, true});  // Its reading holds only the subject's share.
     summary.measurement.simulated = summary.measurement.simulated || gpu.is_simulated;
     hosts.insert(gpu.host);
@@ -148,7 +148,7 @@ void enter_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
   summary.hostname = hosts.size() == 1 ? Value(*hosts.begin()) : Value();
 }
 
-// To hide a GPU from a program does not give it back to a scheduler.
+// The usual advice does not apply, since hiding a GPU does not return it to the scheduler.
 std::string advice_on_idle_gpu(const GroupKey& group_key) {
   if (group_key.field == ProcessField::pod)
     return "If the pod does not need it, end the pod or lower its GPU limit, so that others can "
@@ -158,8 +158,8 @@ std::string advice_on_idle_gpu(const GroupKey& group_key) {
   return "If it is not needed, end what holds it or ask for fewer GPUs, so that others can use it.";
 }
 
-void fit_findings(const Subject& subject, std::vector<Finding>& findings) {
-  // These compare the GPUs and the times of one job.
+void adapt_findings(const ReportSubject& subject, std::vector<Finding>& findings) {
+  // These findings compare the GPUs or times of one job, and a user may have many jobs.
   std::erase_if(findings, [&](const Finding& finding) {
     return subject.group_key.field == ProcessField::user &&
            (finding.id == "lagging_gpu" || finding.id == "memory_growing");
@@ -173,19 +173,25 @@ void fit_findings(const Subject& subject, std::vector<Finding>& findings) {
   }
 }
 
-template <class Predicate>
-bool has_stay(const std::vector<UsedGpu>& gpus, const Predicate& holds) {
-  return std::ranges::any_of(
-      gpus, [&](const UsedGpu& gpu) { return std::ranges::any_of(gpu.stays, holds); });
+Period extent_of(const std::vector<UsedGpu>& gpus) {
+  Period extent{HUGE_VAL, 0};
+  for (const UsedGpu& gpu : gpus) {
+    for (const UsageInterval& interval : gpu.intervals) {
+      extent = {std::min(extent.begin, interval.period.begin),
+                std::max(extent.end, interval.period.end)};
+    }
+  }
+  return extent;
 }
 
-struct Division {
+struct ReportGrouping {
   GroupKey group_key;
   std::string plural;
-  std::vector<std::pair<std::string, std::string_view>> columns;  ///< Each with its label.
+  /// Each is a title and a label.
+  std::vector<std::pair<std::string, std::string_view>> columns;
 };
 
-Division division_by(std::string_view by) {
+ReportGrouping grouping_by(std::string_view by) {
   if (by == "user") return {user_group, "users", {{"user", label::user}}};
   if (by == "job")
     return {job_group, "Slurm jobs", {{"job", label::slurm_job}, {"user", label::user}}};
@@ -195,48 +201,48 @@ Division division_by(std::string_view by) {
   throw Error(Failure::usage, "there is no table by " + std::string(by));
 }
 
-// A counter's last value in the window, less its last before it. increase() would miss all that a
-// counter has gained before its first scrape.
-std::string growth_by(const std::string& labels, const std::string& counters, double seconds) {
-  const std::string once =
+// The growth is a counter's last value in the window minus its last before it. increase() would
+// miss all that a counter has gained before its first scrape.
+std::string growth_query(const std::string& labels, const std::string& counters, double seconds) {
+  const std::string deduplicated =
       "max by(uuid,gpu,user,slurm_job,pod_namespace,pod_name,since)(max_over_time(" + counters;
-  const std::string last = once + "[" + duration_literal(seconds) + "]))";
-  const std::string before = once + "[" + duration_literal(seconds_of_look_back) + "] offset " +
+  const std::string last = deduplicated + "[" + duration_literal(seconds) + "]))";
+  const std::string before = deduplicated + "[" + duration_literal(lookback_seconds) + "] offset " +
                              duration_literal(seconds) + "))";
   return "sum by(" + labels + ")(" + last + " - (" + before + " or 0 * " + last + "))";
 }
 
-void add_rows(Prometheus& server, const Division& division, const Subject& subject,
+void add_rows(Prometheus& server, const ReportGrouping& grouping, const ReportSubject& subject,
               UsageReport& report) {
   std::string labels(label::user);
-  for (const auto& [column, own] : division.columns) {
+  for (const auto& [column, own] : grouping.columns) {
     report.columns.push_back(column);
     if (own != label::user) labels.append(",").append(own);
   }
-  std::map<std::vector<std::string>, Usage> by_names;
-  std::map<std::string, Usage> by_user;
+  std::map<std::vector<std::string>, UsageCounters> by_names;
+  std::map<std::string, UsageCounters> by_user;
   const auto [begin, end] = subject.window;
   for (const UsageFamily& family : usage_families) {
     if (family.type != "counter") continue;
     const std::string counters =
-        std::string(subject.group_key.prefix).append(family.suffix) + "{" + subject.matchers + "}";
-    for (const Series& series : server.query(growth_by(labels, counters, end - begin), end)) {
-      std::vector<std::string> names;
-      names.reserve(division.columns.size());
-      for (const auto& [column, own] : division.columns) names.push_back(series.label(own));
-      Usage grown;
-      grown.*family.number = series.points.back().value;
-      add(grown, by_names[names]);
-      add(grown, by_user[series.label(label::user)]);
+        subject.group_key.series_name(family.suffix) + "{" + subject.matchers + "}";
+    for (const PromSeries& series :
+         server.query(growth_query(labels, counters, end - begin), end)) {
+      const auto names =
+          mapped(grouping.columns, [&](const auto& column) { return series.label(column.second); });
+      UsageCounters growth;
+      growth.*family.number = series.points.back().value;
+      add(growth, by_names[names]);
+      add(growth, by_user[series.label(label::user)]);
     }
   }
-  std::set<std::pair<double, std::vector<std::string>>> most_first;
+  std::set<std::pair<double, std::vector<std::string>>> by_held_time;
   for (const auto& [names, usage] : by_names) {
-    if (usage.held > 0) most_first.emplace(-usage.held.value_or(0), names);
+    if (usage.held > 0) by_held_time.emplace(-usage.held.value_or(0), names);
   }
-  for (const auto& [rank, names] : most_first) {
+  for (const auto& [rank, names] : by_held_time) {
     UsageReport::Row& row = report.rows.emplace_back();
-    for (const std::string& name : names) row.names.push_back(unless_empty(name));
+    row.names = mapped(names, unless_empty);
     row.usage = summary_of(by_names.at(names));
   }
   list_users(by_user, report.summary);
@@ -258,7 +264,7 @@ void note_gaps(Prometheus& server, const Period& window, Summary& summary) {
   }
 }
 
-[[noreturn]] void fail_for_lack_of_use(Prometheus& server, const Subject& subject) {
+[[noreturn]] void throw_no_usage(Prometheus& server, const ReportSubject& subject) {
   std::string remedy = "Check the name, or look further back with --since";
   if (!has_simulated_exporter(server, subject.window).has_value()) {
     remedy = remedy_for_empty_window(server);
@@ -268,41 +274,43 @@ void note_gaps(Prometheus& server, const Period& window, Summary& summary) {
   }
   if (const auto clash = label_clash_of(server, {subject.group_key, "", "", subject.window}))
     remedy += ". Or it is because " + *clash;
-  fail_for_lack_of("GPU time of " + subject.name, subject.window, remedy, server);
+  throw_no_data("GPU time of " + subject.name, subject.window, remedy, server);
 }
 
 }  // namespace
 
-Summary report_on(Prometheus& server, const Subject& subject) {
-  std::vector<UsageInterval> stays = find_usage_intervals(server, subject);
-  if (stays.empty()) fail_for_lack_of_use(server, subject);
-  std::vector<UsedGpu> gpus = gather_gpus(server, subject, std::move(stays));
-  std::vector<std::string> notes = bridge_restarts(server, subject, gpus);
+Summary subject_summary(Prometheus& server, const ReportSubject& subject) {
+  std::vector<UsageInterval> intervals = find_usage_intervals(server, subject);
+  if (intervals.empty()) throw_no_usage(server, subject);
+  std::vector<UsedGpu> gpus = find_used_gpus(server, subject, std::move(intervals));
+  std::vector<std::string> notes = fill_restart_gaps(server, subject, gpus);
   const Period extent = extent_of(gpus);
-  const std::span charted = std::span(gpus).first(std::min(gpus.size(), most_charted_gpus));
+  const std::span charted = std::span(gpus).first(std::min(gpus.size(), max_charted_gpus));
 
   Summary summary = summarize_time_series(server, subject, charted, extent);
   summary.subject = subject.name;
   summary.start = value_of(extent.begin);
   summary.notes = std::move(notes);
-  if (has_stay(gpus, std::mem_fn(&UsageInterval::is_running)))
-    summary.exit_status = Reason::pending;
-  if (subject.group_key.field != ProcessField::user &&
-      has_stay(gpus, [](const UsageInterval& stay) { return stay.since < stay.period.begin; })) {
+  std::map<std::string, UsageCounters> by_user;
+  bool began_earlier = false;
+  for (const UsedGpu& gpu : gpus) {
+    for (const UsageInterval& interval : gpu.intervals) {
+      add(interval.used, by_user[interval.user]);
+      if (interval.is_running) summary.exit_status = Reason::pending;
+      began_earlier = began_earlier || interval.since < interval.period.begin;
+    }
+  }
+  if (began_earlier && subject.group_key.field != ProcessField::user) {
     summary.notes.emplace_back("It began before the window. An earlier --since takes in all of it");
   }
-  enter_gpus(gpus, summary);
+  fill_in_gpus(gpus, summary);
   summary.measurement.duration = value_of(extent.end - extent.begin);
-  fit_findings(subject, summary.findings);
+  adapt_findings(subject, summary.findings);
   if (summary.timeline.series().empty()) {
     summary.notes.emplace_back("The server has no scrape from while it ran, and so no charts");
   } else if (charted.size() < gpus.size()) {
     summary.notes.push_back("Charts and findings are of the first " +
                             std::to_string(charted.size()) + " GPUs");
-  }
-  std::map<std::string, Usage> by_user;
-  for (const UsedGpu& gpu : gpus) {
-    for (const UsageInterval& stay : gpu.stays) add(stay.used, by_user[stay.user]);
   }
   list_users(by_user, summary);
   add_warnings(server, subject, summary);
@@ -311,14 +319,14 @@ Summary report_on(Prometheus& server, const Subject& subject) {
 
 UsageReport usage_report_by(Prometheus& server, std::string_view by,
                             const std::optional<std::string>& user, const Period& window) {
-  const Division division = division_by(by);
+  const ReportGrouping grouping = grouping_by(by);
   const std::optional<bool> is_simulated = has_simulated_exporter(server, window);
   if (!is_simulated)
-    fail_for_lack_of("series of gwatt", window, remedy_for_empty_window(server), server);
-  Subject subject{division.group_key, "all " + division.plural, "", window};
+    throw_no_data("series of gwatt", window, remedy_for_empty_window(server), server);
+  ReportSubject subject{grouping.group_key, "all " + grouping.plural, "", window};
   if (user) {
-    subject.name = (by == "user" ? "user " : division.plural + " of user ") + *user;
-    subject.matchers = equals(label::user, *user);
+    subject.name = (by == "user" ? "user " : grouping.plural + " of user ") + *user;
+    subject.matchers = label_equals(label::user, *user);
   }
   UsageReport report;
   report.by = by;
@@ -328,7 +336,7 @@ UsageReport usage_report_by(Prometheus& server, std::string_view by,
   summary.measurement.duration = value_of(window.end - window.begin);
   summary.measurement.simulated = *is_simulated;
   note_gaps(server, window, summary);
-  add_rows(server, division, subject, report);
+  add_rows(server, grouping, subject, report);
   add_warnings(server, subject, summary);
   return report;
 }

@@ -1,4 +1,4 @@
-// The summaries of `gwatt report --prometheus`. All throw Error.
+// Builds the summaries of `gwatt report --prometheus`. Every function throws Error.
 #pragma once
 
 #include "features/cluster/prometheus/prometheus.hpp"
@@ -7,11 +7,12 @@
 
 namespace gwatt::app {
 
-/// One job, pod or user on all of its GPUs. It fails if that had none in the window.
-Summary report_on(Prometheus& server, const Subject& subject);
+/// Summarises one job, pod or user on all of its GPUs. It fails if the subject had no GPU in the
+/// window.
+Summary subject_summary(Prometheus& server, const ReportSubject& subject);
 
-/// The table by `user`, `job`, `pod` or `namespace`, which the server adds up. With a user, it has
-/// only that one's part. It fails if the window has no exporter's series.
+/// Returns the table by `user`, `job`, `pod` or `namespace`, which the server adds up. With `user`,
+/// it covers only that user. It fails if the window has no exporter's series.
 UsageReport usage_report_by(Prometheus& server, std::string_view by,
                             const std::optional<std::string>& user, const Period& window);
 

@@ -1,8 +1,5 @@
 #include "features/cluster/usage/usage_intervals.hpp"
 
-#include <algorithm>
-#include <set>
-
 #include "features/cluster/prometheus/promql.hpp"
 #include "lib/model/error.hpp"
 #include "lib/text/strings.hpp"
@@ -10,34 +7,33 @@
 namespace gwatt::app {
 namespace {
 
-struct Key {
+struct UsageCounterKey {
   int gpu = 0;
-  std::string uuid, user, name_space, since;
+  std::string uuid, user, pod_namespace, since;
 
-  auto operator<=>(const Key&) const = default;
+  auto operator<=>(const UsageCounterKey&) const = default;
 };
 
-Key key_of(const Series& series, const GpuAddress& address) {
+UsageCounterKey key_of(const PromSeries& series, const GpuAddress& address) {
   return {address.gpu, address.uuid, series.label(label::user), series.label(label::pod_namespace),
           series.label(label::since)};
 }
 
-struct Counters {
-  Usage usage;
+struct ScrapedCounters {
+  UsageCounters usage;
   GpuAddress newest;
   std::set<GpuAddress> addresses;
 };
 
-// Two scrapers may have one exporter's series. The one that has seen more is right.
-std::map<Key, Counters> counters_at(Prometheus& server, const Subject& subject, double time,
-                                    double range) {
-  std::vector<std::string> names;
-  names.reserve(usage_families.size());
-  for (const UsageFamily& family : usage_families) {
-    names.push_back(std::string(subject.group_key.prefix).append(family.suffix));
-  }
-  std::map<decltype(Series::labels), Usage> by_labels;
-  for (Series& series :
+// If two scrapers have one exporter's series, the copy that has counted more wins.
+std::map<UsageCounterKey, ScrapedCounters> counters_at(Prometheus& server,
+                                                       const ReportSubject& subject, double time,
+                                                       double range) {
+  const std::vector<std::string> names = mapped(usage_families, [&](const UsageFamily& family) {
+    return subject.group_key.series_name(family.suffix);
+  });
+  std::map<decltype(PromSeries::labels), UsageCounters> by_labels;
+  for (PromSeries& series :
        server.query(over_time("last", selector(names, subject.matchers), range), time)) {
     const auto name = std::ranges::find(names, series.label(label::name));
     if (name == names.end()) continue;
@@ -46,15 +42,15 @@ std::map<Key, Counters> counters_at(Prometheus& server, const Subject& subject, 
     by_labels[series.labels].*usage_families.at(position).number =
         std::max(series.points.back().value, 0.0);
   }
-  std::map<Key, Counters> found;
-  const auto progress = [](const Usage& usage) {
+  std::map<UsageCounterKey, ScrapedCounters> found;
+  const auto progress = [](const UsageCounters& usage) {
     return std::pair(usage.held, usage.active == 0.0);
   };
   for (const auto& [labels, usage] : by_labels) {
-    const Series series{labels, {}};
+    const PromSeries series{labels, {}};
     const std::optional<GpuAddress> address = address_of(series);
     if (!address || !usage.held) continue;
-    Counters& counters = found[key_of(series, *address)];
+    ScrapedCounters& counters = found[key_of(series, *address)];
     counters.addresses.insert(*address);
     if (progress(usage) <= progress(counters.usage)) continue;
     counters.usage = usage;
@@ -63,10 +59,10 @@ std::map<Key, Counters> counters_at(Prometheus& server, const Subject& subject, 
   return found;
 }
 
-std::set<Key> running_at_the_end(Prometheus& server, const Subject& subject) {
-  const std::string active = std::string(subject.group_key.prefix) + "active";
-  std::set<Key> running;
-  for (const Series& series :
+std::set<UsageCounterKey> running_at_the_end(Prometheus& server, const ReportSubject& subject) {
+  const std::string active = subject.group_key.series_name("active");
+  std::set<UsageCounterKey> running;
+  for (const PromSeries& series :
        server.query(selector({active}, subject.matchers) + " == 1", subject.window.end)) {
     if (const std::optional<GpuAddress> address = address_of(series))
       running.insert(key_of(series, *address));
@@ -74,50 +70,53 @@ std::set<Key> running_at_the_end(Prometheus& server, const Subject& subject) {
   return running;
 }
 
-// What was running at the last scrape before the window is taken to have run up to its start.
-void cut_off_before(double begin, const Usage& before, UsageInterval& stay) {
-  const double grown = std::max(stay.used.held.value_or(0) - before.held.value_or(0), 1e-3);
-  const double ran_on = before.active == 1.0 ? begin - before.last_seen.value_or(begin) : 0;
-  const double inside =
-      std::clamp(std::min(stay.period.end - begin, grown - ran_on) / grown, 1e-9, 1.0);
+// Use that was active at the last scrape before the window is assumed to last until its start.
+void cut_off_before(double begin, const UsageCounters& before, UsageInterval& interval) {
+  const double held_growth =
+      std::max(interval.used.held.value_or(0) - before.held.value_or(0), 1e-3);
+  const double seconds_before_window =
+      before.active == 1.0 ? begin - before.last_seen.value_or(begin) : 0;
+  const double share_inside = std::clamp(
+      std::min(interval.period.end - begin, held_growth - seconds_before_window) / held_growth,
+      1e-9, 1.0);
   for (const UsageFamily& family : usage_families) {
-    std::optional<double>& number = stay.used.*family.number;
+    std::optional<double>& number = interval.used.*family.number;
     if (!number || family.type != "counter") continue;
-    number = std::max(*number - (before.*family.number).value_or(0), 0.0) * inside;
+    number = std::max(*number - (before.*family.number).value_or(0), 0.0) * share_inside;
   }
-  if (stay.used.unseen) *stay.used.unseen -= std::min(before.unseen.value_or(0), *stay.used.unseen);
-  stay.period.begin = begin;
-  stay.doubt = stay.joules() * std::min(1 / inside - 1, 1.0);
+  if (interval.used.unseen)
+    *interval.used.unseen -= std::min(before.unseen.value_or(0), *interval.used.unseen);
+  interval.period.begin = begin;
+  interval.error_joules = interval.joules() * std::min(1 / share_inside - 1, 1.0);
 }
 
 }  // namespace
 
-std::optional<GpuAddress> address_of(const Series& series) {
+std::optional<GpuAddress> address_of(const PromSeries& series) {
   const auto index = text::parse_integer<std::uint16_t>(series.label(label::gpu));
-  return index ? std::optional(
-                     GpuAddress{series.label(label::instance), *index, series.label(label::uuid)})
-               : std::nullopt;
+  if (!index) return std::nullopt;
+  return GpuAddress{series.label(label::instance), *index, series.label(label::uuid)};
 }
 
-std::vector<UsageInterval> find_usage_intervals(Prometheus& server, const Subject& subject) {
+std::vector<UsageInterval> find_usage_intervals(Prometheus& server, const ReportSubject& subject) {
   const auto [begin, end] = subject.window;
-  std::optional<std::map<Key, Counters>> before;
-  std::optional<std::set<Key>> running;
-  std::vector<UsageInterval> stays;
+  std::optional<std::map<UsageCounterKey, ScrapedCounters>> before;
+  std::optional<std::set<UsageCounterKey>> running;
+  std::vector<UsageInterval> intervals;
   std::set<std::string> namespaces;
   for (const auto& [key, counters] : counters_at(server, subject, end, end - begin)) {
-    const Usage& usage = counters.usage;
+    const UsageCounters& usage = counters.usage;
     const std::optional<double> since = text::parse_number(key.since);
     if (!since || usage.last_seen <= begin) continue;
-    if (!key.name_space.empty()) namespaces.insert(key.name_space);
+    if (!key.pod_namespace.empty()) namespaces.insert(key.pod_namespace);
     const Period period{*since, std::max(usage.last_seen.value_or(0), *since)};
-    UsageInterval& stay = stays.emplace_back(
+    UsageInterval& interval = intervals.emplace_back(
         UsageInterval{counters.newest, counters.addresses, key.user, *since, period, usage});
     if (usage.active == 1.0 && !running) running = running_at_the_end(server, subject);
-    stay.is_running = running && running->contains(key);
+    interval.is_running = running && running->contains(key);
     if (*since >= begin) continue;
-    if (!before) before = counters_at(server, subject, begin, seconds_of_look_back);
-    cut_off_before(begin, (*before)[key].usage, stay);
+    if (!before) before = counters_at(server, subject, begin, lookback_seconds);
+    cut_off_before(begin, (*before)[key].usage, interval);
   }
   if (namespaces.size() > 1) {
     throw Error(Failure::usage,
@@ -125,27 +124,25 @@ std::vector<UsageInterval> find_usage_intervals(Prometheus& server, const Subjec
                     ". Give --pod NAMESPACE/NAME, with one of these:",
                 {namespaces.begin(), namespaces.end()});
   }
-  std::ranges::sort(stays, {}, [](const UsageInterval& stay) { return stay.since; });
-  return stays;
+  std::ranges::sort(intervals, {}, &UsageInterval::since);
+  return intervals;
 }
 
-std::vector<std::string> among_instances(const std::set<GpuAddress>& addresses) {
-  constexpr std::size_t longest = 2500;  // VictoriaMetrics takes 16 KiB, and a query repeats it.
+std::vector<std::string> instance_matchers(const std::set<GpuAddress>& addresses) {
+  constexpr std::size_t max_matcher_size =
+      2500;  // VictoriaMetrics takes 16 KiB, and a query repeats it.
   std::vector<std::vector<std::string>> batches;
-  std::size_t size = longest;
+  std::size_t size = max_matcher_size;
   for (const GpuAddress& address : addresses) {
     if (!batches.empty() && batches.back().back() == address.instance) continue;
-    if (size >= longest) {
+    if (size >= max_matcher_size) {
       batches.emplace_back();
       size = 0;
     }
     batches.back().push_back(address.instance);
     size += address.instance.size() + 1;
   }
-  std::vector<std::string> matchers;
-  matchers.reserve(batches.size());
-  for (const auto& batch : batches) matchers.push_back(one_of(label::instance, batch));
-  return matchers;
+  return mapped(batches, [](const auto& batch) { return label_in(label::instance, batch); });
 }
 
 }  // namespace gwatt::app

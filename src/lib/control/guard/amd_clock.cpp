@@ -1,11 +1,8 @@
 // The rules for each chip are those of its force_clk_levels in Linux's drivers/gpu/drm/amd/pm.
-#include "lib/control/guard/amd_clock.hpp"
-
-#include <algorithm>
+#include "lib/control/guard/setting.hpp"
 
 #include "lib/control/guard/attribute.hpp"
-#include "lib/sources/drm/amd_card.hpp"
-#include "lib/sources/drm/card_files.hpp"
+#include "lib/sources/drm/card.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::control {

@@ -26,6 +26,11 @@ class SysfsAttribute {
   void write(const std::string& content) const;
   void write(double whole_number) const;
 
+  /// Writes a saved word back, unless it is `none`, which stands for a file that was absent.
+  void restore(const std::string& saved) const {
+    if (saved != "none") write(saved);
+  }
+
  private:
   [[noreturn]] void throw_write_error(int cause) const;
 

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <ranges>
 #include <thread>
 
@@ -193,7 +192,7 @@ void DeviceController::set(SettingKind kind, double value) {
     throw;
   }
   journal_.held[kind] = 0;
-  // The actual limit is recorded, since the driver's rounding must not look like somebody else's
+  // The actual limit is recorded, so that the driver's rounding does not look like another's
   // change.
   if (kind == SettingKind::power_limit) value = setting(kind).actual().number_or(value);
   journal_.held[kind] = value;

@@ -1,9 +1,7 @@
-#include <map>
-
-#include "lib/control/guard/amd_clock.hpp"
-#include "lib/control/guard/attribute.hpp"
 #include "lib/control/guard/setting.hpp"
-#include "lib/sources/drm/card_files.hpp"
+
+#include "lib/control/guard/attribute.hpp"
+#include "lib/sources/drm/card.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::control {
@@ -101,9 +99,7 @@ class IntelClock final : public DeviceSetting {
   void restore(const SavedState& earlier) override {
     try_all(
         {[&] { write_limits(floor_, ceiling_, lowest_.number(), earlier.at(0), earlier.at(1)); },
-         [&] {
-           if (earlier.at(2) != "none") boost_.write(earlier.at(2));
-         }});
+         [&] { boost_.restore(earlier.at(2)); }});
   }
 
  private:

@@ -1,4 +1,5 @@
 #include "lib/control/guard/attribute.hpp"
+
 #include "lib/control/guard/setting.hpp"
 #include "lib/sources/jetson/board.hpp"
 #include "lib/text/strings.hpp"
@@ -76,17 +77,13 @@ class DevfreqClock final : public DeviceSetting {
       if (earlier.at(0) != "none")
         write_limits(floor_, ceiling_, lowest(), earlier.at(0), earlier.at(1));
     };
-    try_all({limits, [&] {
-               if (earlier.at(2) != "none") rail_gating_.write(earlier.at(2));
-             }});
+    try_all({limits, [&] { rail_gating_.restore(earlier.at(2)); }});
   }
 
  private:
   [[nodiscard]] AllowedValues table() const {
-    std::vector<double> steps;
     const std::string words = table_.text();
-    for (const std::string_view word : text::words(words)) steps.push_back(megahertz_in(word));
-    return AllowedValues::of_steps(std::move(steps));
+    return AllowedValues::of_steps(mapped(text::words(words), megahertz_in));
   }
 
   // The floor is never set to 0, which kernels interpret in different ways.
@@ -152,9 +149,7 @@ class FirmwareClock final : public DeviceSetting {
 
   void restore(const SavedState& earlier) override {
     try_all({[&] { rate_.write(earlier.at(0)); }, [&] { locked_.write(earlier.at(1)); },
-             [&] {
-               if (earlier.at(2) != "none") halted_.write(earlier.at(2));
-             }});
+             [&] { halted_.restore(earlier.at(2)); }});
   }
 
  private:

@@ -1,9 +1,10 @@
+#include "lib/control/guard/setting.hpp"
+
 #include <dlfcn.h>
 
 #include <thread>
 
 #include "lib/control/guard/clock_lock_evidence.hpp"
-#include "lib/control/guard/setting.hpp"
 #include "lib/os/clock.hpp"
 #include "lib/sources/nvml/library.hpp"
 #include "lib/text/strings.hpp"
@@ -34,8 +35,7 @@ void check(Status status) {
               "NVIDIA's driver fails with NVML error " + std::to_string(static_cast<int>(status)));
 }
 
-// The library stays open, since without persistence mode the settings end with the driver's last
-// client.
+// The library stays open, since without persistence mode the settings end with the last client.
 const NvmlControlLibrary& started_library(const std::string& path) {
   static const NvmlControlLibrary library = [&] {
     NvmlControlLibrary loaded(path);
@@ -180,8 +180,7 @@ class NvmlClockLock final : public NvmlSetting {
     return reading;
   }
 
-  // A GB10 may list no clocks, and still accepts a lock. It idles at about the lower end of this
-  // range.
+  // A GB10 may list no clocks, and still accepts a lock. It idles near this range's lower end.
   [[nodiscard]] AllowedValues range_of_gb10() const {
     constexpr double lowest = 200;
     unsigned highest = 0;

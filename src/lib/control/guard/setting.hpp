@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lib/control/journal.hpp"
+#include "lib/sources/pci.hpp"
 #include "lib/sources/system_root.hpp"
 
 namespace gwatt::control {
@@ -12,7 +13,6 @@ namespace gwatt::control {
 /// Every function throws Error, and only `set` and `restore` change the device.
 class DeviceSetting : NonCopyable {
  public:
-  DeviceSetting() = default;
   virtual ~DeviceSetting() = default;
 
   /// Returns the allowed values. `earlier` is null unless a lease has changed the setting.
@@ -48,5 +48,9 @@ std::unique_ptr<DeviceSetting> nvml_setting(const std::string& library, const st
 std::unique_ptr<DeviceSetting> jetson_setting(const SystemRoot& root, SettingKind kind);
 std::unique_ptr<DeviceSetting> drm_setting(const SystemRoot& root, const std::string& address,
                                            SettingKind kind);
+
+/// Returns null if amdgpu cannot hold this clock of this chip at one of its levels.
+std::unique_ptr<DeviceSetting> amd_clock(const SystemRoot& root, const PciDevice& pci,
+                                         bool is_memory);
 
 }  // namespace gwatt::control

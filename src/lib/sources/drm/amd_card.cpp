@@ -1,10 +1,7 @@
-#include "lib/sources/drm/amd_card.hpp"
-
-#include <algorithm>
+#include "lib/sources/drm/card.hpp"
 
 #include "lib/model/throttle.hpp"
-#include "lib/sources/drm/amd_energy.hpp"
-#include "lib/sources/drm/card_files.hpp"
+#include "lib/sources/counters.hpp"
 #include "lib/sources/drm/gpu_metrics.hpp"
 #include "lib/text/strings.hpp"
 
@@ -40,6 +37,52 @@ Value highest_level(const Value& table, bool only_starred) {
   return highest;
 }
 
+// Converts amdgpu's energy accumulator to joules. It is wrong on some GPUs, so the result is an
+// `error` while it differs from the power reading more than tenfold.
+class AmdEnergy {
+ public:
+  Value joules(const Value& counts, const Value& watts, os::Instant now) {
+    constexpr double counts_per_joule = 65536;
+    constexpr double narrow_range = 4294967296.0;  // Some firmware counts in 32 of the 64 bits.
+    const Value total =
+        scaled(unwrapper_.total(counts, narrow_range, counts_per_joule, now), 1, counts_per_joule);
+    if (const auto counted = total.number()) check(*counted, watts.number_or(0), now);
+    return total.present() && !plausible_ ? Reason::error : rounded(total, 1000);
+  }
+
+ private:
+  void check(double counted, double watts, os::Instant now) {
+    constexpr double min_window = 0.5;
+    // The power at the ends of a longer gap says little about the time between them.
+    const bool can_compare = watts > 0 && started_ && now - last_at_ < std::chrono::seconds(5);
+    if (can_compare) {
+      const double seconds = os::to_seconds(now - last_at_);
+      expected_ += (watts + last_watts_) / 2 * seconds;
+      window_ += seconds;
+    }
+    if (window_ >= min_window) {
+      const double ratio = (counted - window_start_) / expected_;
+      plausible_ = ratio > 0.1 && ratio < 10;
+    }
+    if (!can_compare || window_ >= min_window) {
+      window_start_ = counted;
+      expected_ = window_ = 0;
+    }
+    started_ = true;
+    last_at_ = now;
+    last_watts_ = watts;
+  }
+
+  CounterUnwrapper unwrapper_;
+  bool started_ = false;
+  bool plausible_ = true;
+  os::Instant last_at_;
+  double last_watts_ = 0;
+  double window_start_ = 0;
+  double window_ = 0;
+  double expected_ = 0;
+};
+
 class AmdCard : public DrmCard {
  public:
   explicit AmdCard(SystemRoot root) : root_(std::move(root)) {}
@@ -63,7 +106,10 @@ class AmdCard : public DrmCard {
 
   void read(const FieldSet<GpuField>& wanted, Gpu& out) override {
     table_read_ = false;
-    read_activity(wanted, out);
+    if (wanted.has(gpu_util))
+      out[gpu_util] = or_table(root_.percent(device_ + "/gpu_busy_percent"), &GpuMetrics::gpu_util);
+    if (wanted.has(mem_util))
+      out[mem_util] = or_table(root_.percent(device_ + "/mem_busy_percent"), &GpuMetrics::mem_util);
     read_memory(wanted, out);
     read_heat(wanted, out);
     read_power(wanted, out);
@@ -87,15 +133,6 @@ class AmdCard : public DrmCard {
   Value or_table(Value attribute, Value GpuMetrics::* member) {
     if (!attribute.present()) fill_if_absent(attribute, metrics().*member);
     return attribute;
-  }
-
-  void read_activity(const FieldSet<GpuField>& wanted, Gpu& out) {
-    if (wanted.has(gpu_util)) {
-      out[gpu_util] = or_table(root_.percent(device_ + "/gpu_busy_percent"), &GpuMetrics::gpu_util);
-    }
-    if (wanted.has(mem_util)) {
-      out[mem_util] = or_table(root_.percent(device_ + "/mem_busy_percent"), &GpuMetrics::mem_util);
-    }
   }
 
   void read_memory(const FieldSet<GpuField>& wanted, Gpu& out) const {
@@ -174,8 +211,7 @@ class AmdCard : public DrmCard {
     return throttle_value(mask);
   }
 
-  // Newer cards contain a PCIe switch, and sysfs describes the link behind it. The table has the
-  // real link.
+  // On newer cards sysfs describes the link behind a built-in switch. The table has the real link.
   void read_link(Gpu& out) {
     const GpuMetrics& table = metrics();
     if (apu_) return;

@@ -1,7 +1,12 @@
-// The interface for reading one AMD or Intel GPU from the files of its kernel driver.
+// Finds and reads the files of an AMD or Intel GPU's kernel driver. The guard uses the functions
+// that find files too.
 #pragma once
 
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "lib/model/snapshot.hpp"
 #include "lib/sources/pci.hpp"
@@ -10,7 +15,6 @@ namespace gwatt::drm {
 
 class DrmCard : NonCopyable {
  public:
-  DrmCard() = default;
   virtual ~DrmCard() = default;
 
   /// Finds the files under `/sys/class/drm/cardN` and sets the identity fields, without waking the
@@ -23,5 +27,43 @@ class DrmCard : NonCopyable {
 
 /// Converts bytes to whole MiB.
 inline Value mebibytes(const Value& bytes) { return rounded(scaled(bytes, 1, bytes_per_mib)); }
+
+/// Returns a reader for a card of the driver amdgpu or radeon.
+std::unique_ptr<DrmCard> make_amd_card(SystemRoot root);
+
+/// Recognises an APU by its PCI id and its hwmon labels, without waking it.
+bool is_amd_apu(const SystemRoot& root, const PciDevice& pci);
+
+/// Returns a reader for a card of the driver i915 or xe.
+std::unique_ptr<DrmCard> make_intel_card(SystemRoot root);
+
+struct DrmCardLocation {
+  std::string card;  ///< This is the card's directory under /sys/class/drm.
+  PciDevice pci;
+};
+
+/// Lists the cards. It skips connectors such as card0-DP-1, and an MI300's further partitions,
+/// which have no address.
+std::map<std::string, DrmCardLocation> cards_by_address(const SystemRoot& root);
+
+/// The files of the graphics part of an Intel GPU. Under xe, the second part is the media engine.
+struct IntelFiles {
+  std::string actual, floor, cap, boost, lowest, highest;
+  std::string idle_ms, idle_enabled, throttled, reason_prefix;
+};
+
+IntelFiles intel_files(const SystemRoot& root, const DrmCardLocation& location);
+
+/// Returns the hwmon directory of the whole card, or an empty path if it has none.
+std::string intel_hwmon(const SystemRoot& root, const PciDevice& pci);
+
+struct AmdLevel {
+  std::optional<unsigned> index;  ///< The deep sleep level has no index.
+  unsigned megahertz = 0;
+  bool is_current = false;
+};
+
+/// Parses rows such as "1: 800Mhz *", which may be in any order.
+std::vector<AmdLevel> amd_levels(std::string_view table);
 
 }  // namespace gwatt::drm

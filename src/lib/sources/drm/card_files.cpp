@@ -1,4 +1,4 @@
-#include "lib/sources/drm/card_files.hpp"
+#include "lib/sources/drm/card.hpp"
 
 #include "lib/text/strings.hpp"
 

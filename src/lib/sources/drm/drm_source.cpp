@@ -1,13 +1,6 @@
 #include "lib/sources/drm/drm_source.hpp"
 
-#include <algorithm>
-
 #include "lib/model/packet.hpp"
-#include "lib/os/file.hpp"
-#include "lib/sources/drm/amd_card.hpp"
-#include "lib/sources/drm/card_files.hpp"
-#include "lib/sources/drm/intel_card.hpp"
-#include "lib/text/strings.hpp"
 
 namespace gwatt {
 namespace {
@@ -51,13 +44,12 @@ void DrmSource::rediscover(os::Instant now) {
   for (CardState& state : cards_) state.gone = true;
   for (const auto& [address, found] : drm::cards_by_address(root_)) {
     const auto& [card, pci] = found;
-    auto state =
-        std::ranges::find(cards_, address, [](const CardState& one) { return one.pci.address; });
-    if (state == cards_.end()) {
+    CardState* state = find_by(cards_, address, [](const auto& one) { return one.pci.address; });
+    if (state == nullptr) {
       auto files = std::make_unique<drm::SensorFiles>(helper_);
       std::unique_ptr<drm::DrmCard> reader = make_card(root_.with_reader(*files), pci.driver);
       if (!reader) continue;
-      state = cards_.emplace(cards_.end());
+      state = &cards_.emplace_back();
       state->files = std::move(files);
       state->card = std::move(reader);
       state->identity[GpuField::gpu] = static_cast<double>(cards_.size() - 1);
@@ -74,8 +66,7 @@ void DrmSource::rediscover(os::Instant now) {
   if (!cards_.empty()) processes_.discover();
 }
 
-// The address is checked too, since the kernel reuses a card's number for the next GPU that
-// appears.
+// The address is checked too, since the kernel reuses a card's number for the next new GPU.
 bool DrmSource::is_gone(CardState& state, const Value& runtime_status, os::Instant now) const {
   if (!state.gone && now - state.confirmed_at > std::chrono::milliseconds(500)) {
     state.gone = PciDevice::read(root_, state.pci.directory).address != state.pci.address;

@@ -1,6 +1,4 @@
-#include "lib/sources/drm/fdinfo.hpp"
-
-#include <array>
+#include "lib/sources/drm/client_finder.hpp"
 
 #include "lib/text/strings.hpp"
 

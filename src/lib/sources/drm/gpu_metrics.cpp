@@ -1,14 +1,11 @@
 #include "lib/sources/drm/gpu_metrics.hpp"
 
-#include <algorithm>
-
 #include "lib/model/throttle.hpp"
 
 namespace gwatt::drm {
 namespace {
 
-// The byte offsets of the fields in one revision. An offset of 0 means that the revision lacks the
-// field.
+// The byte offsets of the fields in one revision. 0 means that the revision lacks the field.
 struct GpuMetricsLayout {
   unsigned format, first_content, last_content, min_size;
   unsigned edge = 0, hotspot = 0, memory_temp = 0, activity = 0, memory_activity = 0, power = 0;

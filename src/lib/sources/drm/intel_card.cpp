@@ -1,10 +1,7 @@
-#include "lib/sources/drm/intel_card.hpp"
-
-#include <algorithm>
+#include "lib/sources/drm/card.hpp"
 
 #include "lib/model/throttle.hpp"
 #include "lib/sources/counters.hpp"
-#include "lib/sources/drm/card_files.hpp"
 
 namespace gwatt::drm {
 namespace {

@@ -1,20 +1,17 @@
 #include "lib/sources/drm/process_lister.hpp"
 
-#include <algorithm>
+#include <cstdio>
 
 #include "lib/sources/drm/card.hpp"
-#include "lib/sources/drm/kfd.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::drm {
 namespace {
 
 constexpr auto min_window = std::chrono::milliseconds(40);
 
-using EngineNames = std::initializer_list<std::string_view>;
-
 // Engines run in parallel, so the busiest one counts rather than their sum.
-template <class Map>
-double busiest(const Map& shares, EngineNames engines) {
+double busiest(const EngineShares& shares, std::initializer_list<std::string_view> engines) {
   double max_share = 0;
   for (const std::string_view engine : engines) {
     if (const auto found = shares.find(engine); found != shares.end())
@@ -23,9 +20,45 @@ double busiest(const Map& shares, EngineNames engines) {
   return std::round(std::min(max_share, 1.0) * 1000) / 10;
 }
 
-template <class Map>
-double work_percent(const Map& shares) {
+double work_percent(const EngineShares& shares) {
   return busiest(shares, {"gfx", "compute", "render", "rcs", "ccs"});
+}
+
+// Returns the PCI address for each of KFD's GPU ids. The partitions of one MI300 share an address.
+std::map<std::string, std::string> read_kfd_addresses(const SystemRoot& root) {
+  std::map<std::string, std::string> addresses;
+  for (const std::string& node : root.entries("/sys/class/kfd/kfd/topology/nodes")) {
+    const std::string id = root.text(node + "/gpu_id").text_or("0");
+    if (id == "0") continue;  // The node is a CPU.
+    const std::string properties = root.text(node + "/properties").text_or("");
+    const auto property = [&](std::string_view key) {
+      return text::parse_integer<unsigned>(text::line_after(properties, key).value_or(""));
+    };
+    const auto location = property("location_id ");
+    if (!location) continue;
+    // A partition's number takes the place of the PCI function, which is 0 for a GPU.
+    std::array<char, 32> address{};
+    std::snprintf(address.data(), address.size(), "%04x:%02x:%02x.0",
+                  property("domain ").value_or(0), *location >> 8U & 0xFFU,
+                  *location >> 3U & 0x1FU);
+    addresses[id] = address.data();
+  }
+  return addresses;
+}
+
+// Returns the bytes of GPU memory by PCI address and by the host's PID.
+std::map<std::pair<std::string, unsigned>, double> read_kfd_memory(
+    const SystemRoot& root, const std::map<std::string, std::string>& addresses) {
+  std::map<std::pair<std::string, unsigned>, double> memory;
+  for (const std::string& directory : root.entries("/sys/class/kfd/kfd/proc")) {
+    const auto pid = text::parse_integer<unsigned>(base_name(directory));
+    for (const auto& [id, address] : addresses) {
+      // A process has a file for every GPU that it can see, used or not.
+      const double bytes = root.number((directory + "/vram_").append(id)).number_or(0);
+      if (pid && bytes > 0) memory[{address, *pid}] += bytes;
+    }
+  }
+  return memory;
 }
 
 }  // namespace

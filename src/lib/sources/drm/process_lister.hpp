@@ -1,4 +1,5 @@
-// Lists the processes of AMD and Intel GPUs, from their open files and from KFD.
+// Lists the processes of AMD and Intel GPUs, from their open files and from KFD, which is AMD's
+// compute driver. ROCm programs bypass the DRM scheduler, and appear in KFD instead.
 #pragma once
 
 #include <map>
@@ -10,6 +11,9 @@
 
 namespace gwatt::drm {
 
+/// Maps each engine to its busy share, from 0 to 1.
+using EngineShares = std::map<std::string, double, std::less<>>;
+
 class ProcessLister {
  public:
   explicit ProcessLister(const SystemRoot& root) : root_(root), finder_(root) {}
@@ -20,9 +24,6 @@ class ProcessLister {
   void list(std::span<Gpu> gpus, const std::set<std::string>& skipped_nodes);
 
  private:
-  /// Maps each engine to its busy share, from 0 to 1.
-  using EngineShares = std::map<std::string, double, std::less<>>;
-
   struct ClientHistory {
     os::Instant at;
     std::map<std::string, EngineUse, std::less<>> engines;

@@ -2,8 +2,6 @@
 
 #include <sys/socket.h>
 
-#include <algorithm>
-
 #include "lib/model/error.hpp"
 #include "lib/model/packet.hpp"
 #include "lib/sources/attribute_file.hpp"

@@ -1,8 +1,5 @@
 #include "lib/sources/jetson/board.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "lib/model/jetson_rails.hpp"
 #include "lib/text/strings.hpp"
 
@@ -20,7 +17,7 @@ void find_gpu(const SystemRoot& root, JetsonBoard& board) {
     }
     const std::string node =
         root.text(entry + "/device/of_node/name").text_or(name.substr(name.rfind('.') + 1));
-    if (std::ranges::find(nodes, node) == nodes.end()) continue;
+    if (!contains(nodes, node)) continue;
     // Other makers' chips have a node named gpu too, but not nvgpu's files.
     const bool ours = node != "gpu" || name == "17000000.gpu" || name == "57000000.gpu" ||
                       board.release.present() || root.exists(entry + "/device/railgate_enable") ||

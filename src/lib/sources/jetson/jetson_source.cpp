@@ -1,10 +1,7 @@
 #include "lib/sources/jetson/jetson_source.hpp"
 
-#include <algorithm>
-
 #include "lib/model/jetson_rails.hpp"
 #include "lib/model/throttle.hpp"
-#include "lib/sources/jetson/nvmap.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt {
@@ -43,6 +40,38 @@ Value first_clock(const SystemRoot& root, std::initializer_list<const char*> pat
   return clock;
 }
 
+// Returns the processes that hold GPU or multimedia buffers on an nvgpu board. This needs root.
+Listing<Process> read_nvmap(const SystemRoot& root, bool in_container) {
+  const Value table = root.file("/sys/kernel/debug/nvmap/iovmm/clients", std::size_t{1} << 20U);
+  if (!table.present()) return {{}, table.reason()};
+  if (!table.text()->starts_with("CLIENT")) return {{}, Reason::error};
+
+  std::map<unsigned, std::pair<std::string, double>> names_and_kib;
+  for (const std::string_view line : text::split(*table.text(), '\n')) {
+    // The columns CLIENT PROCESS PID SIZE are read from the right, since a name may have spaces.
+    const std::vector<std::string_view> words = text::words(line);
+    if (words.size() < 4 || !words.back().ends_with('K')) continue;
+    const auto id = text::parse_integer<unsigned>(words[words.size() - 2]);
+    const auto kib =
+        text::parse_integer<std::uint64_t>(words.back().substr(0, words.back().size() - 1));
+    if (!id || *id == 0 || !kib) continue;
+    auto& [command, total] = names_and_kib[*id];
+    command = text::join({words.begin() + 1, words.end() - 2}, " ");
+    total += static_cast<double>(*kib);
+  }
+  Listing<Process> listing{{}, std::nullopt};
+  for (const auto& [id, client] : names_and_kib) {
+    if (client.second == 0) continue;
+    Process& process = listing.items.emplace_back();
+    process[ProcessField::pid] = id;
+    process[ProcessField::mem_used] = std::round(client.second / 1024);
+    process[ProcessField::command] = client.first;
+    if (in_container)
+      process[ProcessField::user] = Reason::no_permission;  // The PID is the host's.
+  }
+  return listing;
+}
+
 bool is_integrated(const Gpu& listed) {
   const std::string title = listed[name].text_or("");
   return std::ranges::any_of(std::array{"nvgpu", "Tegra", "Orin", "Thor"},
@@ -62,9 +91,6 @@ void fill_from_nvml(Gpu& own, const Gpu& nvml_gpu, bool nvgpu) {
 }
 
 }  // namespace
-
-JetsonSource::JetsonSource(SystemRoot root, std::unique_ptr<Source> nvml)
-    : root_(std::move(root)), nvml_(std::move(nvml)) {}
 
 void JetsonSource::sample(const Query& query, Snapshot& snapshot) {
   if (rescan_.due(os::Clock::now())) rediscover();
@@ -170,15 +196,15 @@ Gpu JetsonSource::read_gpu(const Query& query) {
     out[gpu_util] = root_.number(board_.devfreq + "/device/load", 10, 0, 100);
   }
   read_clocks(wanted, out);
-  const auto zone = std::ranges::find(board_.zones, "gpu", &jetson::ZoneFile::name);
-  if (wanted.has(temp) && zone != board_.zones.end()) out[temp] = read_zone(*zone);
+  const auto* const zone = find_by(board_.zones, "gpu", &jetson::ZoneFile::name);
+  if (wanted.has(temp) && zone != nullptr) out[temp] = read_zone(*zone);
   if (wanted.has(fan_speed) && !board_.fan_pwm.empty()) {
     out[fan_speed] = root_.pwm_percent(board_.fan_pwm);
   }
   if (wanted.has(fan_rpm) && !board_.fan_rpm.empty()) out[fan_rpm] = root_.number(board_.fan_rpm);
   if (wanted.has(throttle)) out[throttle] = read_throttle();
   if (query.process_fields.has(ProcessField::pid) && board_.nvgpu) {
-    out.processes = jetson::read_nvmap(root_, in_container_);
+    out.processes = read_nvmap(root_, in_container_);
   }
   return out;
 }

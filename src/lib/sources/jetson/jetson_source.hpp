@@ -16,7 +16,8 @@ namespace gwatt {
 class JetsonSource : public Source {
  public:
   /// `nvml` may be null.
-  JetsonSource(SystemRoot root, std::unique_ptr<Source> nvml);
+  JetsonSource(SystemRoot root, std::unique_ptr<Source> nvml)
+      : root_(std::move(root)), nvml_(std::move(nvml)) {}
 
   void sample(const Query& query, Snapshot& snapshot) override;
 

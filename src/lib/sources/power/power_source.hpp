@@ -2,14 +2,38 @@
 // Grace.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
-#include "lib/sources/power/rapl.hpp"
+#include "lib/model/snapshot.hpp"
+#include "lib/sources/counters.hpp"
 #include "lib/sources/rescan_timer.hpp"
 #include "lib/sources/source.hpp"
+#include "lib/sources/system_root.hpp"
 
 namespace gwatt {
+
+/// Reads RAPL, the energy counters of Intel and AMD CPUs.
+class Rapl {
+ public:
+  /// Returns false if a zone's name could not be read.
+  bool discover(const SystemRoot& root);
+
+  /// Adds a rail for each zone. Only zones that do not overlap get the scopes cpu, dram and board.
+  void read(const SystemRoot& root, std::vector<Rail>& rails);
+
+ private:
+  struct RaplZone {
+    std::string directory;
+    std::string name;
+    Value scope;  ///< The scope is absent if the name cannot be read.
+    double range = 0;
+    EnergyCounterReader meter;
+  };
+
+  std::map<std::string, RaplZone> zones_;  ///< The key is an id such as intel-rapl:0:1.
+};
 
 class PowerSource : public Source {
  public:

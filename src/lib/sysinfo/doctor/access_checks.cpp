@@ -1,13 +1,10 @@
 // Checks whether this user, in this environment, has access to the GPUs.
 
+#include "lib/sysinfo/doctor/checks.hpp"
+
 #include <unistd.h>
 
-#include <algorithm>
 #include <span>
-
-#include "lib/os/environment.hpp"
-#include "lib/sysinfo/doctor/checks.hpp"
-#include "lib/text/strings.hpp"
 
 namespace gwatt::doctor {
 namespace {

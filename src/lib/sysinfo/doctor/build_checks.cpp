@@ -1,10 +1,6 @@
 // Checks whether the installed frameworks can run on these GPUs. No check here needs an import.
 
-#include <algorithm>
-#include <functional>
-
 #include "lib/sysinfo/doctor/checks.hpp"
-#include "lib/text/strings.hpp"
 
 namespace gwatt::doctor {
 namespace {
@@ -13,25 +9,21 @@ using sysinfo::Framework;
 using sysinfo::FrameworkBackend;
 using sysinfo::major_and_minor;
 
-constexpr const char* none_for_cuda = "No framework here is built for CUDA.";
-
-// `from` is a compute capability times ten. `first` and `last` are the CUDA versions that can build
-// for it.
+// `from` is a compute capability times ten. CUDA `first` to `last` can build for it.
 struct GpuGeneration {
   int from;
-  std::pair<int, int> first, last;
+  std::pair<int, int> first, last = {99, 0};
 };
-constexpr std::pair no_last_version{99, 0};
-constexpr auto generations = std::to_array<GpuGeneration>({{121, {12, 9}, no_last_version},
-                                                           {120, {12, 8}, no_last_version},
-                                                           {110, {13, 0}, no_last_version},
-                                                           {103, {12, 9}, no_last_version},
-                                                           {100, {12, 8}, no_last_version},
-                                                           {89, {11, 8}, no_last_version},
-                                                           {87, {11, 4}, no_last_version},
-                                                           {86, {11, 1}, no_last_version},
-                                                           {80, {11, 0}, no_last_version},
-                                                           {75, {10, 0}, no_last_version},
+constexpr auto generations = std::to_array<GpuGeneration>({{121, {12, 9}},
+                                                           {120, {12, 8}},
+                                                           {110, {13, 0}},
+                                                           {103, {12, 9}},
+                                                           {100, {12, 8}},
+                                                           {89, {11, 8}},
+                                                           {87, {11, 4}},
+                                                           {86, {11, 1}},
+                                                           {80, {11, 0}},
+                                                           {75, {10, 0}},
                                                            {72, {10, 0}, {12, 2}},
                                                            {50, {0, 0}, {12, 9}},
                                                            {35, {0, 0}, {11, 8}},
@@ -47,8 +39,7 @@ int capability_of(const Gpu& gpu) {
   return std::max(10 * major + minor, 0);
 }
 
-// Returns the newest major CUDA version that both the driver and the GPUs support, or 0 if it is
-// unknown.
+// Returns the newest major CUDA version that the driver and the GPUs support, or 0 if unknown.
 int best_cuda(const CheckContext& context) {
   int major = major_and_minor(context.driver_cuda()).first;
   for (const Gpu& gpu : context.nvidia_gpus) {
@@ -94,14 +85,14 @@ std::string reinstall(const CheckContext& context, const Framework& framework) {
   return pip(context, "install --force-reinstall 'onnxruntime-gpu" + wanted + "'");
 }
 
-std::vector<CheckVerdict> for_each_cuda_build(const CheckContext& context,
-                                              CheckVerdict (*judge)(const CheckContext&,
-                                                                    const Framework&)) {
+CheckVerdict check_cuda_builds(const CheckContext& context,
+                               CheckVerdict (*judge)(const CheckContext&, const Framework&)) {
+  if (!context.has_nvidia()) return skip("No NVIDIA GPU.");
   std::vector<CheckVerdict> verdicts;
   for (const Framework& framework : context.environment.frameworks) {
     if (framework.backend == FrameworkBackend::cuda) verdicts.push_back(judge(context, framework));
   }
-  return verdicts;
+  return merge_verdicts(verdicts, skip("No framework here is built for CUDA."));
 }
 
 CheckVerdict check_build(const CheckContext& context, const Framework& framework) {
@@ -154,8 +145,7 @@ KernelSupport support_in(std::string_view architecture, int capability) {
   return is_ptx ? KernelSupport::by_compiling : KernelSupport::direct;
 }
 
-// A build that lists no architectures is known to lack only those that its toolkit cannot build
-// for.
+// A build that lists no architectures is known to lack only those that its toolkit has dropped.
 KernelSupport support_of(const Framework& framework, int capability) {
   if (framework.architectures.empty()) {
     return major_and_minor(framework.backend_version).first > generation_of(capability).last.first
@@ -308,19 +298,17 @@ CheckVerdict framework_build(const CheckContext& context) {
 }
 
 CheckVerdict driver_version(const CheckContext& context) {
-  if (!context.has_nvidia()) return skip("No NVIDIA GPU.");
-  if (context.driver_cuda().empty()) return skip("The driver's version is not known.");
-  return merge_verdicts(for_each_cuda_build(context, check_driver), skip(none_for_cuda));
+  if (context.has_nvidia() && context.driver_cuda().empty())
+    return skip("The driver's version is not known.");
+  return check_cuda_builds(context, check_driver);
 }
 
 CheckVerdict gpu_architecture(const CheckContext& context) {
-  if (!context.has_nvidia()) return skip("No NVIDIA GPU.");
-  return merge_verdicts(for_each_cuda_build(context, check_architecture), skip(none_for_cuda));
+  return check_cuda_builds(context, check_architecture);
 }
 
 CheckVerdict cuda_libraries(const CheckContext& context) {
-  if (!context.has_nvidia()) return skip("No NVIDIA GPU.");
-  return merge_verdicts(for_each_cuda_build(context, check_libraries), skip(none_for_cuda));
+  return check_cuda_builds(context, check_libraries);
 }
 
 CheckVerdict onnxruntime_conflict(const CheckContext& context) {

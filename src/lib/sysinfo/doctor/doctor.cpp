@@ -1,10 +1,8 @@
 #include "lib/sysinfo/doctor/doctor.hpp"
 
-#include <algorithm>
-#include <variant>
-
 #include "lib/sysinfo/doctor/checks.hpp"
 #include "lib/text/json.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::doctor {
 namespace {
@@ -49,6 +47,10 @@ constexpr auto checks = std::to_array<CheckInfo>({
     {"sensor-permissions", sensor_permissions},
 });
 
+void append_new(std::string& all, const std::string& more, std::string_view separator) {
+  if (!text::contains(all, more)) all.append(all.empty() ? "" : separator).append(more);
+}
+
 // CUDA is not started from a copied tree, whose code is never run, or for simulated GPUs, which the
 // real driver does not know.
 std::optional<sysinfo::CudaStart> try_cuda(const CheckContext& context, os::Duration timeout) {
@@ -60,6 +62,82 @@ std::optional<sysinfo::CudaStart> try_cuda(const CheckContext& context, os::Dura
 }
 
 }  // namespace
+
+CheckContext::CheckContext(const sysinfo::MachineInfo& machine_info,
+                           const sysinfo::PythonEnvironment& python_environment)
+    : machine(machine_info), environment(python_environment) {
+  std::ranges::copy_if(machine.every_gpu, back_inserter(nvidia_gpus), is_nvidia);
+}
+
+bool CheckContext::has_nvidia() const {
+  const bool is_named = machine.settings.demo || !machine.settings.nvml.empty();
+  // WSL shows no PCI device of NVIDIA's.
+  return has_path("/usr/lib/wsl/lib/libcuda.so.1") || !machine.nvidia.cards.empty() ||
+         machine.nvidia.has_module || !nvidia_gpus.empty() ||
+         (is_named && machine.snapshot.nvml_failure);
+}
+
+bool CheckContext::is_jetson() const {
+  return machine.snapshot.host[HostField::l4t_release].present() ||
+         text::contains(machine.snapshot.host[HostField::board].text_or(""), "Jetson") ||
+         machine.of_nvidia(GpuField::driver).text_or("") == "nvgpu";
+}
+
+bool CheckContext::has_amd() const {
+  return std::ranges::any_of(
+      machine.every_gpu, [](const Gpu& gpu) { return gpu[GpuField::vendor].text_or("") == "amd"; });
+}
+
+bool CheckContext::uses_rocm() const {
+  return machine.toolkits.rocm.present() ||
+         contains(environment.frameworks, sysinfo::FrameworkBackend::rocm,
+                  &sysinfo::Framework::backend);
+}
+
+const Gpu* CheckContext::amd_card() const {
+  const auto found = std::ranges::find_if(machine.every_gpu, [](const Gpu& gpu) {
+    return gpu[GpuField::vendor].text_or("") == "amd" &&
+           gpu[GpuField::mem_scope].text_or("") == "gpu" &&
+           gpu[GpuField::mem_total].number() >= 8000.0;
+  });
+  return found != machine.every_gpu.end() ? &*found : nullptr;
+}
+
+// The version of the library that programs load is preferred, since it may be a newer one for
+// forward compatibility.
+std::string CheckContext::driver_cuda() const {
+  if (cuda && cuda_status_is(sysinfo::CudaStatus::success) && !cuda->version.empty())
+    return cuda->version;
+  Value version = machine.of_nvidia(GpuField::cuda_version);
+  fill_if_absent(version, machine.toolkits.jetpack_cuda);
+  if (version.present() || is_jetson()) return version.text_or("");
+  const int driver = sysinfo::major_and_minor(machine.driver_version().text_or("")).first;
+  for (const auto& [min, supported] : {std::pair{580, "13"},
+                                       {525, "12"},
+                                       {450, "11"},
+                                       {440, "10.2"},
+                                       {418, "10.1"},
+                                       {410, "10.0"}}) {
+    if (driver >= min) return supported;
+  }
+  return "";
+}
+
+std::string_view name_of(CheckStatus status) {
+  return std::array{"skip", "ok", "warn", "fail"}.at(static_cast<std::size_t>(status));
+}
+
+CheckVerdict merge_verdicts(const std::vector<CheckVerdict>& verdicts, CheckVerdict otherwise) {
+  if (verdicts.empty()) return otherwise;
+  CheckVerdict all{std::ranges::max(verdicts, {}, &CheckVerdict::status).status, ""};
+  for (const CheckVerdict& one : verdicts) {
+    if (one.status < std::min(all.status, CheckStatus::warn)) continue;
+    append_new(all.cause, one.cause, " ");
+    append_new(all.evidence, one.evidence, " ");
+    append_new(all.fix, one.fix, "\n");
+  }
+  return all;
+}
 
 Query doctor_query() {
   using enum GpuField;

@@ -2,11 +2,23 @@
 // else is wrong.
 #pragma once
 
-#include "lib/sysinfo/doctor/verdict.hpp"
 #include "lib/sysinfo/frameworks.hpp"
 #include "lib/sysinfo/machine.hpp"
 
 namespace gwatt::doctor {
+
+/// The statuses are in order of rising severity.
+enum class CheckStatus : std::uint8_t { skip, ok, warn, fail };
+
+std::string_view name_of(CheckStatus status);
+
+/// Every text may quote untrusted input. In `fix`, that input is quoted for a shell.
+struct CheckVerdict {
+  CheckStatus status = CheckStatus::skip;
+  std::string cause;  ///< This is one sentence. For `ok` and `skip` it is the whole message.
+  std::string evidence = {};
+  std::string fix = {};  ///< Each line is a command, or advice that starts with `#`.
+};
 
 struct CheckResult {
   std::string_view id;

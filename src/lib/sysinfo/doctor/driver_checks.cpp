@@ -1,14 +1,13 @@
 // Checks each layer from the GPU's hardware up to the start of CUDA.
 
+#include "lib/sysinfo/doctor/checks.hpp"
+
 #include <fcntl.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "lib/os/file.hpp"
 #include "lib/sources/nvml/abi.hpp"
-#include "lib/sysinfo/doctor/checks.hpp"
-#include "lib/text/strings.hpp"
 
 namespace gwatt::doctor {
 namespace {
@@ -87,9 +86,8 @@ CheckVerdict gpu_hardware(const CheckContext& context) {
     for (const PciDevice& card : machine.nvidia.cards)
       ++counts[card.product_name(machine.root, "NVIDIA")];
   }
-  std::vector<std::string> kinds;
-  kinds.reserve(counts.size());
-  for (const auto& [name, count] : counts) kinds.push_back(std::to_string(count) + " x " + name);
+  const auto kinds = mapped(
+      counts, [](const auto& kind) { return std::to_string(kind.second) + " x " + kind.first; });
   // A container or a Slurm job may be given only some of the GPUs.
   const auto bound = static_cast<std::size_t>(
       std::ranges::count(machine.nvidia.cards, "nvidia", &PciDevice::driver));
@@ -119,8 +117,7 @@ CheckVerdict nvidia_module(const CheckContext& context) {
   const std::vector<PciDevice>& cards = machine.nvidia.cards;
   if (cards.empty() && !nvml_status_is(context, nvml::Status::driver_not_loaded))
     return skip(no_files);
-  const bool is_bound = contains(cards, "nvidia", &PciDevice::driver);
-  if (is_bound) return ok("It is bound to the GPU.");
+  if (contains(cards, "nvidia", &PciDevice::driver)) return ok("It is bound to the GPU.");
 
   CheckVerdict verdict{
       CheckStatus::fail, "NVIDIA's kernel module is not loaded.",

@@ -1,14 +1,11 @@
 // Checks for what makes a working machine slow, wrong or hard to measure.
 
-#include <algorithm>
+#include "lib/sysinfo/doctor/checks.hpp"
 
 #include "lib/control/devices.hpp"
 #include "lib/control/status.hpp"
 #include "lib/model/throttle.hpp"
-#include "lib/os/environment.hpp"
-#include "lib/sysinfo/doctor/checks.hpp"
 #include "lib/text/quantities.hpp"
-#include "lib/text/strings.hpp"
 
 namespace gwatt::doctor {
 namespace {

@@ -1,11 +1,9 @@
 // Checks what the interpreter and the frameworks reported when they were run.
 
-#include <algorithm>
+#include "lib/sysinfo/doctor/checks.hpp"
 
 #include "lib/os/file.hpp"
-#include "lib/sysinfo/doctor/checks.hpp"
 #include "lib/text/quantities.hpp"
-#include "lib/text/strings.hpp"
 
 namespace gwatt::doctor {
 namespace {
@@ -106,12 +104,10 @@ CheckVerdict python_environment(const CheckContext& context) {
 }
 
 CheckVerdict framework_import(const CheckContext& context) {
-  std::vector<CheckVerdict> verdicts;
-  verdicts.reserve(context.environment.frameworks.size());
-  for (const Framework& framework : context.environment.frameworks) {
-    verdicts.push_back(framework.import ? check_import(context, framework, *framework.import)
-                                        : skip("Nothing was imported."));
-  }
+  const auto verdicts = mapped(context.environment.frameworks, [&](const Framework& framework) {
+    return framework.import ? check_import(context, framework, *framework.import)
+                            : skip("Nothing was imported.");
+  });
   return merge_verdicts(verdicts, skip("No framework is installed."));
 }
 
