@@ -11,17 +11,16 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Callable
 
+import energy
+import fleet
 import info
+import metrics
 import restoring
 import screen
 import serve
 import sysfs
 from measure import GWATT, RUNTIME, Cost, cost_of, environment, memory_of, real_pids
 from table import heading, row
-
-import energy
-import fleet
-import metrics
 
 TOOLS = Path(sys.executable).parent
 TABLES = {

@@ -10,7 +10,7 @@ from pathlib import Path
 from measure import BUILD
 from table import heading, row
 
-TREES = BUILD.parent / "tests/cli/trees.py"
+TREES = BUILD.parent / "tests/support/trees.py"
 
 
 def tick_cost(root: str, fields: str, seconds_between: float, ticks: int) -> list[float]:

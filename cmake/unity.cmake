@@ -1,9 +1,9 @@
 # Compiles a target's files a dozen at a time. Most of a file's cost is the standard headers and their
 # templates, so that halves a build. File-local names must therefore differ within a target.
-function(gwatt_compile_in_batches root)
-  gwatt_targets_under(${root} targets)
-  foreach(target IN LISTS targets)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+function(gwatt_batch_targets)
+  foreach(target IN LISTS ARGN)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12
+      UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
     get_target_property(directory ${target} SOURCE_DIR)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")
@@ -16,4 +16,9 @@ function(gwatt_compile_in_batches root)
       endif()
     endforeach()
   endforeach()
+endfunction()
+
+function(gwatt_compile_in_batches root)
+  gwatt_targets_under(${root} targets)
+  gwatt_batch_targets(${targets})
 endfunction()

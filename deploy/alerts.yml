@@ -1,4 +1,4 @@
-# docs/reference/deploy.md explains these. Test a change with: promtool test rules tests/cli/alerts_test.yml
+# docs/reference/deploy.md explains these. Test a change with: promtool test rules tests/features/exporter/alerts_test.yml
 groups:
   - name: gwatt-gpus
     rules:

@@ -7,21 +7,27 @@ if(NOT EXISTS "${GWATT_NVML_HEADER}")
 endif()
 get_filename_component(nvml_header_directory ${GWATT_NVML_HEADER} DIRECTORY)
 
-add_executable(gwatt_tests
-  abi/header_test.cpp
-  unit/activity_test.cpp
-  unit/attribution_test.cpp
-  unit/cluster_screen_test.cpp
-  unit/formats_test.cpp
-  unit/ledger_test.cpp
-  unit/policies_test.cpp
-  unit/properties_test.cpp
-  unit/screen_test.cpp)
-target_include_directories(gwatt_tests PRIVATE ../simulator)
+# The unit tests lie in the folders that mirror src. The guard's controller is compiled in without
+# the settings of real devices: lib/control/device_controller_test.cpp has made-up ones.
+set(mirrors lib pipeline render features)
+list(TRANSFORM mirrors APPEND /*_test.cpp OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE folders LIST_DIRECTORIES true ${patterns})
+set(unit_tests ${folders})
+list(FILTER unit_tests INCLUDE REGEX "\\.cpp$")
+# A directory changes when a file comes or goes, and CMake then runs again.
+list(FILTER folders EXCLUDE REGEX "\\.cpp$|__pycache__")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${mirrors} ${folders})
+set(guard ${PROJECT_SOURCE_DIR}/src/lib/control/guard)
+add_library(gwatt_guard_core OBJECT ${guard}/device_controller.cpp ${guard}/journal_store.cpp)
+target_link_libraries(gwatt_guard_core PUBLIC gwatt_control)
+add_executable(gwatt_tests abi/header_test.cpp ${unit_tests})
+target_include_directories(gwatt_tests PRIVATE . ../simulator)
 target_include_directories(gwatt_tests SYSTEM PRIVATE ${nvml_header_directory})
 target_link_libraries(gwatt_tests PRIVATE
-  gwatt_top gwatt_library GTest::gtest_main rapidcheck)
-gtest_discover_tests(gwatt_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+  gwatt_guard_core gwatt_top gwatt_tune gwatt_library GTest::gtest_main rapidcheck)
+# One process runs them all, because a sanitised program takes longer to start than most of them take.
+add_test(NAME unit COMMAND gwatt_tests --gtest_brief=1)
+set_tests_properties(unit PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 600)
 
 add_executable(c_api_test api/c_api_test.c)
 set_target_properties(c_api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
@@ -38,7 +44,7 @@ target_link_libraries(threads_test PRIVATE gwatt_os gwatt_library GTest::gtest_m
 gtest_discover_tests(threads_test DISCOVERY_MODE PRE_TEST)
 add_dependencies(threads_test gwatt-guard gwatt-probe gwatt_simulator)
 
-add_executable(busy_program cli/busy_program.cpp)
+add_executable(busy_program support/busy_program.cpp)
 target_link_libraries(busy_program PRIVATE gwatt_library Threads::Threads)
 
 # It takes the metrics alone, which is all that the preset `threads` has to compile.
@@ -70,8 +76,11 @@ gwatt_add_simulator(gwatt_simulator_old ${PROJECT_BINARY_DIR}/lib/gwatt/old LACK
   nvmlEventSetWait_v2 nvmlGpmQueryDeviceSupport)
 
 # The tests compile these themselves, without the sanitizers. They are here for clang-tidy.
-add_library(kernels OBJECT EXCLUDE_FROM_ALL cli/amdgpu_kernel.c cli/devfreq_kernel.c)
-add_library(stepping_clock OBJECT EXCLUDE_FROM_ALL cli/stepping_clock.c)
+add_library(kernels OBJECT EXCLUDE_FROM_ALL support/amdgpu_kernel.c support/devfreq_kernel.c)
+add_library(stepping_clock OBJECT EXCLUDE_FROM_ALL support/stepping_clock.c)
 
 add_subdirectory(fuzz)
+if(GWATT_UNITY)
+  gwatt_batch_targets(gwatt_tests gwatt_guard_core gwatt_fuzz metrics_test _native)
+endif()
 include(precompile.cmake)

@@ -6,13 +6,36 @@ import pytest
 from support import ROOT, Gwatt
 from terminal import Terminal
 
+# Here gwatt parses what others have written, draws a screen or serves, and gains most from the
+# sanitizers. Elsewhere the `gwatt` fixture is the optimised build, which starts far faster.
+SANITIZED_FOLDERS = [
+    ROOT / "tests" / folder
+    for folder in ("pipeline", "features/cluster", "features/exporter", "features/top")
+]
+
 
 def pytest_addoption(parser):
+    parser.addoption(
+        "--both-builds",
+        action="store_true",
+        help="run each test that takes the `gwatt` fixture on both builds",
+    )
     parser.addoption(
         "--races",
         action="store_true",
         help="run only the tests of the sanitised build, and on build/races instead",
     )
+
+
+def pytest_generate_tests(metafunc):
+    if "gwatt" not in metafunc.fixturenames:
+        return
+    test, option = metafunc.definition, metafunc.config.getoption
+    if option("both_builds") or option("races") or test.get_closest_marker("both_builds"):
+        builds = ["release", "sanitize"]
+    else:
+        builds = ["sanitize" if test.path.resolve().parent in SANITIZED_FOLDERS else "release"]
+    metafunc.parametrize("gwatt", builds, indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -45,8 +68,9 @@ def sanitized_build(request):
     return ROOT / ("build/races" if request.config.getoption("races") else "build/sanitize")
 
 
-@pytest.fixture(params=["release", "sanitize"])
+@pytest.fixture
 def gwatt(request, tmp_path):
+    """Either build. `pytest_generate_tests` chooses."""
     build = ROOT / "build" if request.param == "release" else sanitized_build(request)
     yield from provide(build, tmp_path)
 

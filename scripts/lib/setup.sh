@@ -89,16 +89,19 @@ compile() {
   [[ $("${ninja[@]}" -n) == *"no work to do"* ]] || "${ninja[@]}" -j "$(nproc)" >&2
 }
 
-# configure_tests PRESET
+# configure_tests PRESET [DIRECTORY]
 configure_tests() {
   need_packages chromium fish groff-base jq libgtest-dev librapidcheck-dev locales pkg-config pocl-opencl-icd \
     prometheus prometheus-cpp-dev strace sudo systemd tmux victoria-metrics zsh
   need_python_tools
-  configure "$1" "build/$1" -DGWATT_NVML_HEADER="$(find "$venv" -name nvml.h -print -quit)" \
+  configure "$1" "${2:-build/$1}" -DGWATT_NVML_HEADER="$(find "$venv/" -name nvml.h -print -quit)" \
     -DPython_EXECUTABLE="$venv/bin/python"
 }
 
+# clang's analyser follows paths through the files of a batch only under a path with this word in it.
+lint_build=build/lint-UnifiedSource
+
 configure_lint() {
   need_packages clang-format-19 clang-tidy-22 shellcheck
-  configure_tests lint
+  configure_tests lint "$lint_build"
 }

@@ -61,7 +61,7 @@ def test_a_mistake_is_named_with_what_may_have_been_meant(sanitized, arguments, 
         "top --once --interval {}",
         "pick --gpu 0 --free 1M --timeout {}",
         "info --no-import --timeout {}",
-        f"report {ROOT}/tests/cli/samples/recording-1.jsonl --interval {{}}",
+        f"report {ROOT}/tests/samples/recording-1.jsonl --interval {{}}",
     ],
 )
 def test_every_length_of_time_is_typed_and_refused_alike(release, line):

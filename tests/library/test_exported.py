@@ -3,11 +3,10 @@
 import getpass
 import subprocess
 
+from fleet import Exporter
 from programs import COUNT
 from scrapes import Scrape
 from support import eventually
-
-from fleet import Exporter
 
 SIM = "gpus=1,costs=off"
 

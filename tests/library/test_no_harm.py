@@ -1,11 +1,10 @@
 """The library does a program, and other users, no harm."""
 
 import pytest
+from fleet import Exporter
 from programs import COUNT, job_files, needs_namespaces, needs_root
 from scrapes import Scrape
 from support import eventually
-
-from fleet import Exporter
 
 AS_NOBODY = "os.setgid(65534); os.setuid(65534)\n"
 IDLE = {"GWATT_DEMO": "1", "GWATT_SIM": "gpus=8,load=0,claims=/dev/null"}

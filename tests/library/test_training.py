@@ -10,11 +10,10 @@ import subprocess
 import pytest
 from browser import Browser
 from claims import IDLE_WATTS, Claims, watts
+from fleet import Exporter
 from programs import HEAVY_PYTHON, needs_root
 from pytest import approx  # noqa: PT013
 from support import PATIENCE
-
-from fleet import Exporter
 
 TRAINING = """
 import json, sys, time
