@@ -6,7 +6,7 @@ target_precompile_headers(gwatt_model PRIVATE
   <vector>)
 gwatt_targets_under(${PROJECT_SOURCE_DIR}/src targets)
 list(REMOVE_ITEM targets gwatt_model gwatt_page_template)
-foreach(target IN LISTS targets ITEMS gwatt_simulator_objects gwatt_guard_core gwatt_tests gwatt_fuzz)
+foreach(target IN LISTS targets ITEMS gwatt_simulator_objects gwatt_helper_parts gwatt_tests gwatt_fuzz)
   if(NOT TARGET ${target})
     continue()
   endif()

@@ -50,7 +50,7 @@ Log read_log(std::string_view content) {
 void require_round_trip(Tick tick) {
   Snapshot& snapshot = tick.snapshot;
   std::ranges::sort(snapshot.gpus, {}, &Gpu::index);
-  const std::string written = RecordingLines({}).next(tick);
+  const std::string written = RecordingEncoder({}).next(tick);
   require_printable(written);
   const Log again = read_log(written);
   require(again.refusal.empty() && again.ticks.size() == 1, "gwatt reads what it records",

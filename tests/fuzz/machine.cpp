@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "lib/owners/cgroup.hpp"
-#include "lib/sources/drm/fdinfo.hpp"
+#include "lib/sources/drm/client_finder.hpp"
 #include "lib/sources/drm/gpu_metrics.hpp"
 #include "lib/sysinfo/elf.hpp"
 #include "lib/text/strings.hpp"
@@ -76,7 +76,7 @@ bool elf(std::string_view input) {
 bool prometheus_reply(std::string_view input) {
   const std::optional<QueryReply> reply = parse_reply(std::string(input));
   if (!reply) return false;
-  for (const Series& series : reply->series) {
+  for (const PromSeries& series : reply->series) {
     require(!series.points.empty(), "a series has points");
     for (const auto& [time, value] : series.points) {
       require(std::isfinite(time) && std::isfinite(value), "a point is finite");

@@ -9,7 +9,7 @@
 #include "lib/control/guard/request.hpp"
 #include "lib/control/journal.hpp"
 #include "lib/metrics/job_aggregator.hpp"
-#include "lib/metrics/jobs_text.hpp"
+#include "lib/metrics/jobs.hpp"
 #include "lib/metrics/sections.hpp"
 #include "lib/sources/nvml/gpu_cache.hpp"
 #include "lib/text/json.hpp"

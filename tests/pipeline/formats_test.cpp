@@ -6,7 +6,6 @@
 
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/io/cell.hpp"
-#include "pipeline/formats/io/timestamp.hpp"
 #include "pipeline/formats/nvidia_smi/csv_columns.hpp"
 
 namespace gwatt::app {

@@ -74,8 +74,7 @@ TEST(LineReader, APipesLastLineDoesNotWaitForTheNextByte) {
   }
 }
 
-// It is disabled because a lone first half takes the next character with it, here the line feed.
-TEST(LineReader, DISABLED_AHalfOfASurrogatePairBecomesAReplacementCharacter) {
+TEST(LineReader, AHalfOfASurrogatePairBecomesAReplacementCharacter) {
   for (const char16_t half : {u'\xD83D', u'\xDE00'}) {
     PipedLines lines;
     lines.send(utf16_bytes(std::u16string(u"\uFEFFa") + half + u"\nb" + half + u"\n"));

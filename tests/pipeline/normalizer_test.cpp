@@ -72,13 +72,13 @@ TEST(Normalizer, LeavesOutAStrayFromThePastOrTheFuture) {
 TEST(Normalizer, TimeAndEventsGoOnWhereTheClockStepsBack) {
   Ticks after = at_seconds({0, 1, 2}, 200);
   after[1].snapshot.events = {{epoch + 0.5, 0, 48}};
-  after[1].run_events = {Counts{epoch + 0.75, epoch + 0.25, {}}};
+  after[1].run_events = {CounterDeltas{epoch + 0.75, epoch + 0.25, {}}};
   const Ticks all = normalized(joined(at_seconds({0, 1, 2, 3}), after));
   EXPECT_EQ(stamps_of(all), (Numbers{0, 1, 2, 3, 4, 5, 6}));
   EXPECT_TRUE(all.back().clock.went_back);
   EXPECT_EQ(all.at(5).snapshot.events.at(0).time, epoch + 4.5);
-  EXPECT_EQ(std::get<Counts>(all.at(5).run_events.at(0)).time, epoch + 4.75);
-  EXPECT_EQ(std::get<Counts>(all.at(5).run_events.at(0)).since, epoch + 4.25);
+  EXPECT_EQ(std::get<CounterDeltas>(all.at(5).run_events.at(0)).time, epoch + 4.75);
+  EXPECT_EQ(std::get<CounterDeltas>(all.at(5).run_events.at(0)).since, epoch + 4.25);
 }
 
 TEST(Normalizer, SpreadsTicksOfOneSecondUpToTheNext) {
@@ -104,7 +104,7 @@ TEST(Normalizer, CountsTicksWithoutTimesByTheInterval) {
 
 TEST(Normalizer, WhenPromptHandsOnEachTickAtOnce) {
   KeptTicks kept;
-  Normalizer normalizer({.is_prompt = true}, kept);
+  Normalizer normalizer({.is_immediate = true}, kept);
   std::size_t count = 0;
   for (const Tick& one : at_seconds({0, 0, 1, -50, 2})) {
     normalizer.add(one);
@@ -115,7 +115,7 @@ TEST(Normalizer, WhenPromptHandsOnEachTickAtOnce) {
 }
 
 TEST(Normalizer, WhenPromptTakesASecondTickFromThePastForAStepOfTheClock) {
-  const Ticks all = normalized(at_seconds({0, 1, 2, -50, -49, -48}), {.is_prompt = true});
+  const Ticks all = normalized(at_seconds({0, 1, 2, -50, -49, -48}), {.is_immediate = true});
   EXPECT_EQ(stamps_of(all), (Numbers{0, 1, 2, 2, 4, 5}));
   EXPECT_TRUE(all.back().clock.went_back);
 }

@@ -19,34 +19,34 @@ Table jobs_table() {
 
 TEST(ColumnLayout, GivesAColumnAllThatItAsksForOrNothing) {
   ColumnLayout layout(3, 10);
-  EXPECT_TRUE(layout.ask(2, 4));
-  EXPECT_FALSE(layout.ask(1, 6));
-  EXPECT_TRUE(layout.ask(0, 5));
+  EXPECT_TRUE(layout.reserve(2, 4));
+  EXPECT_FALSE(layout.reserve(1, 6));
+  EXPECT_TRUE(layout.reserve(0, 5));
   EXPECT_FALSE(layout.has(1));
   EXPECT_EQ(layout.start_of(2), 6U);
   EXPECT_EQ(layout.width(), 10U);
-  EXPECT_TRUE(layout.ask(0, 3));
+  EXPECT_TRUE(layout.reserve(0, 3));
   EXPECT_EQ(layout[0], 5U);
 }
 
 TEST(ColumnLayout, StretchesOnlyAShownColumnAndOnlyByWhatIsLeft) {
   ColumnLayout layout(2, 10);
-  layout.ask(0, 4);
-  layout.stretch(1, 3);
+  layout.reserve(0, 4);
+  layout.grow(1, 3);
   EXPECT_FALSE(layout.has(1));
-  layout.stretch(0, 6);
+  layout.grow(0, 6);
   EXPECT_EQ(layout[0], 6U);
-  layout.stretch(0, 99);
+  layout.grow(0, 99);
   EXPECT_EQ(layout[0], 10U);
 }
 
 TEST(ColumnLayout, LoosensOnlyIfThatLeavesTheSpareRoom) {
   ColumnLayout layout(2, 20);
-  layout.ask(0, 4);
-  layout.ask(1, 4);
-  layout.loosen(11);
+  layout.reserve(0, 4);
+  layout.reserve(1, 4);
+  layout.widen_gaps(11);
   EXPECT_EQ(layout.start_of(1), 5U);
-  layout.loosen(9);
+  layout.widen_gaps(9);
   EXPECT_EQ(layout.start_of(1), 6U);
 }
 

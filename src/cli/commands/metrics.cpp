@@ -1,7 +1,7 @@
 #include "cli/options.hpp"
 #include "features/exporter/user_names.hpp"
 #include "lib/metrics/job_directory.hpp"
-#include "lib/metrics/jobs_text.hpp"
+#include "lib/metrics/jobs.hpp"
 #include "render/console.hpp"
 
 namespace gwatt::app {

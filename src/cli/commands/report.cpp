@@ -39,10 +39,10 @@ Period window_of(const ReportOptions& options) {
 // An empty value would match every series.
 std::string matcher(std::string_view option, std::string_view label, const std::string& value) {
   if (value.empty()) usage_error(std::string(option) + " needs a name");
-  return equals(label, value);
+  return label_equals(label, value);
 }
 
-Subject subject_of(const ReportOptions& options, const Period& window) {
+ReportSubject subject_of(const ReportOptions& options, const Period& window) {
   if (options.job && options.pod) usage_error("give --job or --pod, not both");
   std::vector<std::string> matchers;
   if (options.user) matchers.push_back(matcher("--user", label::user, *options.user));
@@ -59,7 +59,7 @@ Subject subject_of(const ReportOptions& options, const Period& window) {
     }
   }
   const std::string name = options.job.value_or(options.pod.value_or(options.user.value_or("")));
-  return {group_key, std::string(group_key.in_words) + " " + name, text::join(matchers, ","),
+  return {group_key, std::string(group_key.display_name) + " " + name, text::join(matchers, ","),
           window};
 }
 
@@ -135,13 +135,13 @@ void run_report(SourceOptions source, const ReportOptions& options) {
   if (server) {
     const bool is_table = asks_for_usage_report(options);
     const Period window = window_of(options);
-    const Subject subject = subject_of(options, window);
+    const ReportSubject subject = subject_of(options, window);
     Prometheus prometheus(*server);
     if (is_table)
       return show_usage_report(
           usage_report_by(prometheus, options.by.value_or("user"), options.user, window), options,
           page);
-    summary = report_on(prometheus, subject);
+    summary = subject_summary(prometheus, subject);
   } else {
     summary = summarize_file(source, file_options_of(options));
   }

@@ -1,6 +1,6 @@
 #include "cli/options.hpp"
-#include "features/cluster/hosts/cluster_json.hpp"
-#include "features/cluster/hosts/overview.hpp"
+#include "features/cluster/hosts/cluster.hpp"
+#include "features/cluster/hosts/cluster_fetcher.hpp"
 #include "features/lock/restore.hpp"
 #include "features/top/cluster/tables.hpp"
 #include "features/top/screen.hpp"
@@ -51,7 +51,7 @@ ListColumn parse_column(const std::string& typed, bool is_cluster) {
 }
 
 void check_statuses(const std::string& filter) {
-  const auto& known = status_names;
+  const auto& known = availability_names;
   const std::string typed = text::lower(filter);
   for (const std::string_view word : text::words(typed)) {
     if (!word.starts_with("is:") || contains(known, word.substr(3))) continue;
@@ -101,7 +101,8 @@ void print_once(const SourceOptions& source, const TopOptions& options) {
 
 void print_cluster(const PrometheusServer& server, const TopOptions& options,
                    const ViewState& view) {
-  const Cluster cluster = Overview(server).read(options.json ? Depth::everything : Depth::table);
+  const Cluster cluster =
+      ClusterFetcher(server).read(options.json ? DetailLevel::everything : DetailLevel::table);
   Display display = detect_display();
   display.unicode = display.unicode && !options.ascii;
   // Piped lines are not cut, so that grep finds all of their text.

@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 
 // Returns the file for --textfile, which in a directory is gwatt.prom. It refuses any other file.
 std::string textfile_path(std::string path) {
-  if (path.empty()) refuse_to_write(path, ENOENT, "--textfile");
+  if (path.empty()) throw_write_error(path, ENOENT, "--textfile");
   struct stat status{};
   if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) path += "/gwatt.prom";
   if (stat(path.c_str(), &status) != 0) return path;
@@ -38,7 +38,7 @@ std::string textfile_path(std::string path) {
 // node_exporter reads only *.prom, so it never sees the half-written temporary file.
 void replace_textfile(const std::string& path, std::string_view text) {
   const int failure = os::replace_file(path, path + ".gwatt-draft", text);
-  if (failure != 0) refuse_to_write(path, failure, "--textfile");
+  if (failure != 0) throw_write_error(path, failure, "--textfile");
 }
 
 // Warns of a problem when it begins, and not again while it lasts.
@@ -75,7 +75,7 @@ metrics::AllJobMetrics read_jobs_within_limits(const metrics::UserLimits& limits
 void run_sampling_loop(const SourceOptions& source, const ReadingPlan& plan, Exporter& exporter) {
   Sampler sampler(
       open_origin(source, warn),
-      {.plan = plan, .normalizing = Normalizer::Options{.is_prompt = true}, .explains = true});
+      {.plan = plan, .normalizing = Normalizer::Options{.is_immediate = true}, .warns = true});
   sampler.origin().warm_up(plan.query);
   sampler.run(exporter);
   if (!exporter.age()) throw Error(Failure::failed, "--from gave no snapshot. Name another file");

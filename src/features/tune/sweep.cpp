@@ -63,7 +63,7 @@ void add_next_tradeoff(const Sweep& sweep, std::vector<std::string>& lines) {
   }
   if (next == nullptr) return;
   lines.push_back("The next is " + describe_tradeoff(sweep, *next) + " --max-slowdown " +
-                  text::format_number(std::ceil(100 * min)) + " allows that.");
+                  text::format_number(std::ceil(100 * min - 1e-9)) + " allows that.");
 }
 
 std::string titles_of(const Sweep& sweep, const auto& is_wanted) {

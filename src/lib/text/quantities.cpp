@@ -72,7 +72,7 @@ std::string counted(std::size_t count, std::string_view thing) {
 }
 
 std::string percent(double share) {
-  if (share > 1e-9 && share < 0.005) return "<1%";
+  if (share > 1e-9 && share <= 0.005) return "<1%";
   return share >= 0.995 && share < 1 - 1e-9 ? ">99%" : format_fixed(share * 100, 0) + "%";
 }
 

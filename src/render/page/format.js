@@ -92,6 +92,7 @@ function percent(value) {
 // only 1 gives 100 %.
 function percentOfShare(share) {
   if (share >= 0.995 && share < 1) return "> 99 %";
+  if (share > 0 && share <= 0.005) return "< 1 %";
   const value = 100 * share;
   return percent(value % 1 === 0.5 ? 2 * Math.round(value / 2) : value);
 }

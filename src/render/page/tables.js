@@ -64,7 +64,7 @@ function gpuTable(summary) {
       { title: "Energy", cell: energy },
       numberColumn("Mean power", "mean_power", watts),
       numberColumn("Peak power", "peak_power", watts),
-      numberColumn("Mean util.", "mean_gpu_util", percent),
+      numberColumn("Mean util.", "mean_gpu_util", (util) => percentOfShare(util * 0.01)),
       numberColumn("Idle", "idle_share", percentOfShare),
       { title: "Peak memory", cell: peakMemory },
       numberColumn("Peak temp.", "peak_temp", (temp) => `${fixed(temp)} °C`),

@@ -261,7 +261,7 @@ class Scrape {
  public:
   explicit Scrape(const Ticks& all, double linger = 300) {
     Exporter exporter({.linger = linger, .dcgm = std::nullopt});
-    exporter.keep_the_last();
+    exporter.keep_last_sample_fresh();
     play(all, exporter);
     text_ = *exporter.metrics();
   }

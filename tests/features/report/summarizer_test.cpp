@@ -362,7 +362,7 @@ Ticks stepping(const Ticks& snapshots, const StepLog& steps) {
     if (!labels.empty()) ++amounts[labels];
   }
   for (const auto& [reading, amounts] : amounts_by_reading) {
-    Counts counts{epoch + reading / 20, epoch + (reading - 1) / 20, {}};
+    CounterDeltas counts{epoch + reading / 20, epoch + (reading - 1) / 20, {}};
     for (const auto& [labels, amount] : amounts)
       counts.counters.push_back({"steps", labels, amount});
     add_event(all, counts);

@@ -15,7 +15,7 @@ Cluster cluster_of(int hosts) {
   for (int number = 1; number <= hosts; ++number) {
     ClusterHost& host = cluster.hosts.emplace_back();
     host.instance = "node" + std::to_string(number);
-    if (number == 1) host.contact = ExporterStatus::down;
+    if (number == 1) host.exporter_status = ExporterStatus::down;
     for (int index = 0; index < 1 + number % 2 && number > 1; ++index) {
       ClusterGpu& gpu = host.gpus.emplace_back();
       gpu.set_state(GpuState::ok);
@@ -24,10 +24,10 @@ Cluster cluster_of(int hosts) {
       gpu.processes.missing.reset();
       if (number == hosts) continue;
       gpu.processes.items.emplace_back()[ProcessField::job] = std::to_string(2 * number + index);
-      gpu.tenancies.emplace_back();
+      gpu.tenant_loads.emplace_back();
     }
   }
-  conclude(cluster);
+  finish_cluster(cluster);
   return cluster;
 }
 

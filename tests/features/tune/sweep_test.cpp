@@ -54,8 +54,7 @@ TEST(Sweep, KeepsTheDefaultAndNamesTheNextTrade) {
             "The next is 1200 MHz: 40% less energy, 50% slower. --max-slowdown 50 allows that.");
 }
 
-// It is disabled because 100 * 0.07 is a little above 7, and so is rounded up to 8.
-TEST(Sweep, DISABLED_TheSlowdownThatTheNextTradeNeedsIsNotRoundedPastAWholePercent) {
+TEST(Sweep, TheSlowdownThatTheNextTradeNeedsIsNotRoundedPastAWholePercent) {
   EXPECT_TRUE(sweep_of({trial_at(1200, 107, 600)})
                   .verdict()
                   .at(1)
@@ -68,7 +67,7 @@ TEST(Sweep, KeepsTheDefaultIfTheSavingIsWithinTheSpread) {
   const Sweep unclear = sweep_of({trial_at(1500, 102, 900, 7.9)});
   EXPECT_EQ(choice_of(unclear), "default");
   EXPECT_TRUE(unclear.verdict().at(1).starts_with(
-      "Its energy is within the spread of the repeats of: 1500 MHz."));
+      "The default's energy is within the spread of the repeats of: 1500 MHz."));
 }
 
 TEST(Sweep, NeverRecommendsASettingThatWasNotReached) {
@@ -92,13 +91,13 @@ TEST(Sweep, RecommendsNothingForACommandThatRanElsewhere) {
 
 TEST(Sweep, TheFrontLeavesOutWhatIsBothSlowerAndDearer) {
   const Sweep sweep = sweep_of({trial_at(1500, 110, 800), trial_at(900, 200, 850)});
-  EXPECT_TRUE(sweep.is_on_front(sweep.trials[0]));
-  EXPECT_TRUE(sweep.is_on_front(sweep.trials[1]));
-  EXPECT_FALSE(sweep.is_on_front(sweep.trials[2]));
+  EXPECT_TRUE(sweep.is_pareto_optimal(sweep.trials[0]));
+  EXPECT_TRUE(sweep.is_pareto_optimal(sweep.trials[1]));
+  EXPECT_FALSE(sweep.is_pareto_optimal(sweep.trials[2]));
 }
 
 TEST(Sweep, SpreadsItsSettingsFromAThirdOfTheHighest) {
-  EXPECT_EQ(spread_over(control::SettingKind::power_limit, {100, 700, {}, 600}, 3),
+  EXPECT_EQ(spaced_values(control::SettingKind::power_limit, {100, 700, {}, 600}, 3),
             (std::vector<double>{200, 400, 600}));
 }
 

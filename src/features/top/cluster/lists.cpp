@@ -90,9 +90,9 @@ std::string job_key(const ClusterHost& host, const Process& tenant) {
 void add_tenant(const HostGpu& place, std::size_t position, JobRow& row) {
   const ClusterGpu& gpu = *place.gpu;
   const Process& tenant = gpu.processes.items[position];
-  const TenantLoad& tenancy = gpu.tenancies[position];
+  const TenantLoad& tenancy = gpu.tenant_loads[position];
   Value util = tenant[ProcessField::gpu_util];
-  if (gpu.tenancies.size() == 1 && !gpu.processes.missing)
+  if (gpu.tenant_loads.size() == 1 && !gpu.processes.missing)
     fill_if_absent(util, gpu[GpuField::gpu_util]);
   const auto share = tenancy.power_share.number();
   if (row.first == nullptr) {
@@ -114,7 +114,7 @@ void add_tenant(const HostGpu& place, std::size_t position, JobRow& row) {
 bool add_gpu(const HostGpu& place, const ClusterFilter& filter, bool by_user,
              std::map<std::string, JobRow>& jobs) {
   bool passes = filter.passes(place, place.gpu->status, nullptr);
-  for (std::size_t i = 0; i < place.gpu->tenancies.size(); ++i) {
+  for (std::size_t i = 0; i < place.gpu->tenant_loads.size(); ++i) {
     const Process& tenant = place.gpu->processes.items[i];
     if (!is_compute_process(tenant) || !filter.passes(place, place.gpu->status, &tenant)) continue;
     const std::string key =
@@ -128,7 +128,7 @@ bool add_gpu(const HostGpu& place, const ClusterFilter& filter, bool by_user,
 // The most free GPUs first, then free MIG instances, then what needs attention.
 double free_gpu_score(const ClusterHost& host) {
   const bool has_trouble =
-      host.count(Availability::faulty) > 0 || host.contact != ExporterStatus::ok;
+      host.count(Availability::faulty) > 0 || host.exporter_status != ExporterStatus::ok;
   return static_cast<double>(4 * host.count(Availability::free)) +
          (host.count(Availability::free_mig) > 0 ? 2 : 0) + (has_trouble ? 1 : 0);
 }
@@ -186,9 +186,9 @@ ClusterLists lists_of(const Cluster& cluster, const ViewState& view) {
       if (add_gpu({&host, &gpu}, filter, by_user, jobs)) lists.places.push_back({&host, &gpu});
     }
     const HostGpu rest{&host, nullptr};
-    const bool lacks_gpus = host.missing + host.unseen > 0 || host.gpus.empty();
+    const bool lacks_gpus = host.gpus_missing + host.gpus_unseen > 0 || host.gpus.empty();
     if (lacks_gpus &&
-        filter.passes(rest, host.missing > 0 ? Availability::faulty : Availability::unknown,
+        filter.passes(rest, host.gpus_missing > 0 ? Availability::faulty : Availability::unknown,
                       nullptr))
       lists.places.push_back(rest);
     if (lists.places.size() > before) lists.hosts.push_back(add_up(host));

@@ -58,9 +58,10 @@ Line listed(const Names& names) {
 Line marks_of(const ClusterHost& host, const Display& display) {
   Line marks;
   for (const ClusterGpu& gpu : host.gpus) marks.add(mark_of(gpu.status, display));
-  for (std::size_t i = 0; i < host.missing + host.unseen; ++i)
-    marks.add(mark_of(i < host.missing ? Availability::faulty : Availability::unknown, display));
-  if (marks.width() == 0 && host.contact != ExporterStatus::ok)
+  for (std::size_t i = 0; i < host.gpus_missing + host.gpus_unseen; ++i)
+    marks.add(
+        mark_of(i < host.gpus_missing ? Availability::faulty : Availability::unknown, display));
+  if (marks.width() == 0 && host.exporter_status != ExporterStatus::ok)
     return mark_of(Availability::unknown, display);
   return marks;
 }
@@ -156,7 +157,7 @@ ClusterTable host_table(std::span<const HostRow> hosts, const Cluster& cluster,
                models_of(host),
                util_cell(row.util),
                bar(row.util, bar_width, Tone::good, display, "━"),
-               memory_figure(row.memory, row.memory_total, Detail::brief),
+               memory_figure(row.memory, row.memory_total, FigureDetail::brief),
                bar(percent_of(row.memory, row.memory_total), bar_width, Tone::accent, display, "━"),
                power_cell(row.power),
                listed(users_of(host)),
@@ -181,7 +182,7 @@ std::size_t min_host_row_width(std::span<const HostRow> hosts) {
     const ClusterHost& host = *row.host;
     name =
         std::max(name, text::width(host.name) + (host.simulated && is_mixed ? simulation_mark : 0));
-    marks = std::max(marks, host.gpus.size() + host.missing + host.unseen);
+    marks = std::max(marks, host.gpus.size() + host.gpus_missing + host.gpus_unseen);
     if (host.gpus.empty()) continue;
     const Value& own_model = host.gpus.front()[GpuField::name];
     if (first_model == nullptr) first_model = &own_model;
@@ -211,8 +212,8 @@ ClusterTable gpu_table(std::span<const HostGpu> places, const Display& display) 
     if (place.gpu == nullptr) {
       const std::string troubles = troubles_of(host);
       cells[0] = {host.name};
-      cells[2] =
-          status_cell(host.missing > 0 ? Availability::faulty : Availability::unknown, display);
+      cells[2] = status_cell(host.gpus_missing > 0 ? Availability::faulty : Availability::unknown,
+                             display);
       cells.back() = troubles.empty() ? Line("no GPU", Tone::faint) : Line(troubles, Tone::alarm);
       continue;
     }
@@ -223,7 +224,7 @@ ClusterTable gpu_table(std::span<const HostGpu> places, const Display& display) 
              name_cell(one, 2),
              util_cell(one[gpu_util]),
              bar(one[gpu_util], bar_width, Tone::good, display, "━"),
-             memory_figure(one[mem_used], one[mem_total], Detail::brief),
+             memory_figure(one[mem_used], one[mem_total], FigureDetail::brief),
              bar(percent_of(one[mem_used], one[mem_total]), bar_width, Tone::accent, display, "━"),
              power_cell(one[power]),
              one[temp].present() ? temperature_cell(one[temp], display) : Line(),

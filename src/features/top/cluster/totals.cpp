@@ -99,7 +99,7 @@ std::vector<Line> totals_lines(const Cluster& cluster, std::size_t model_lines,
   flow(status_items(cluster, display), display, lines);
   std::size_t gpus = 0;
   for (const ClusterHost& host : cluster.hosts)
-    gpus += host.gpus.size() + host.missing + host.unseen;
+    gpus += host.gpus.size() + host.gpus_missing + host.gpus_unseen;
   const Line size(
       "  of " + text::counted(gpus, "GPU") + " on " + text::counted(cluster.hosts.size(), "host"),
       Tone::faint);
@@ -113,8 +113,8 @@ std::vector<Line> totals_lines(const Cluster& cluster, std::size_t model_lines,
 }
 
 std::string troubles_of(const ClusterHost& host) {
-  if (host.contact != ExporterStatus::ok)
-    return std::string(contact_words.at(static_cast<std::size_t>(host.contact)));
+  if (host.exporter_status != ExporterStatus::ok)
+    return std::string(contact_words.at(static_cast<std::size_t>(host.exporter_status)));
   std::map<std::string, std::vector<std::string>> concerned;
   for (const ClusterGpu& gpu : host.gpus) {
     if (gpu.status == Availability::faulty)
@@ -123,10 +123,12 @@ std::string troubles_of(const ClusterHost& host) {
       concerned["too hot"].push_back(std::to_string(gpu.index()));
   }
   std::vector<std::string> troubles;
-  if (host.missing > 0) troubles.push_back(text::counted(host.missing, "GPU") + " missing");
+  if (host.gpus_missing > 0)
+    troubles.push_back(text::counted(host.gpus_missing, "GPU") + " missing");
   for (const auto& [what, indices] : concerned)
     troubles.push_back("GPU " + text::join(indices, ",") + " " + what);
-  if (host.unseen > 0) troubles.push_back("no series of " + text::counted(host.unseen, "GPU"));
+  if (host.gpus_unseen > 0)
+    troubles.push_back("no series of " + text::counted(host.gpus_unseen, "GPU"));
   if (!host.xids.empty()) {
     const XidEvent& newest = host.xids.back();
     troubles.push_back("Xid " + std::to_string(newest.xid) + " on GPU " +

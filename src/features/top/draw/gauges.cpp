@@ -12,13 +12,13 @@ namespace {
 
 constexpr std::string_view memory_label = "Memory";
 
-Line power_figure(const Gpu& gpu, Detail detail) {
+Line power_figure(const Gpu& gpu, FigureDetail detail) {
   Line figure = watts_cell(gpu);
   if (!gpu[GpuField::power].present()) return figure;
-  if (detail != Detail::tiny && gpu[GpuField::power_limit].present()) {
+  if (detail != FigureDetail::tiny && gpu[GpuField::power_limit].present()) {
     figure.add("/", Tone::faint).add(cell(gpu[GpuField::power_limit], "", Tone::faint));
   }
-  return figure.add(detail == Detail::full ? " W" : "W", Tone::faint);
+  return figure.add(detail == FigureDetail::full ? " W" : "W", Tone::faint);
 }
 
 // The first of 1, 2, 5, 10… that is no less, so that a chart's scale seldom changes.
@@ -35,7 +35,7 @@ Gauge util_gauge(const Value& percent, const Trend& trend) {
   return {"Util", cell(percent, "%"), percent, Tone::good, &trend, 100, {}};
 }
 
-Gauge memory_gauge(const Value& used, const Value& total, const Trend& trend, Detail detail) {
+Gauge memory_gauge(const Value& used, const Value& total, const Trend& trend, FigureDetail detail) {
   Gauge gauge{memory_label,
               memory_figure(used, total, detail),
               percent_of(used, total),
@@ -77,7 +77,7 @@ std::string time_span(const Gauge& gauge, const TrendChart& chart, const Scene& 
 
 }  // namespace
 
-Gauges gauges_of(const Gpu& gpu, const Trends& trends, Detail detail) {
+Gauges gauges_of(const Gpu& gpu, const Trends& trends, FigureDetail detail) {
   using GpuField::gpu_util, GpuField::mem_used, GpuField::mem_total, GpuField::power,
       GpuField::power_limit;
   return {util_gauge(gpu[gpu_util], trends.util),
@@ -86,7 +86,7 @@ Gauges gauges_of(const Gpu& gpu, const Trends& trends, Detail detail) {
 }
 
 Gauges gauges_of(const Gpu& gpu, const Process& process, const WatchedProcess& track,
-                 Detail detail) {
+                 FigureDetail detail) {
   const auto watts = track.power.number();
   const Line figure = watts ? Line(text::three_digits(*watts) + " W") : absent_cell(track.power);
   return {util_gauge(process[ProcessField::gpu_util], track.trends.util),
@@ -95,7 +95,9 @@ Gauges gauges_of(const Gpu& gpu, const Process& process, const WatchedProcess& t
           power_gauge(figure, track.power, gpu[GpuField::power_limit], track.trends.power)};
 }
 
-Detail detail_for(std::size_t width) { return width >= 90 ? Detail::full : Detail::brief; }
+FigureDetail detail_for(std::size_t width) {
+  return width >= 90 ? FigureDetail::full : FigureDetail::brief;
+}
 
 Line inline_gauge(const Gauge& gauge, std::size_t width, const Display& display) {
   constexpr std::size_t room_for_both = 12;
@@ -120,7 +122,7 @@ std::vector<Line> gauge_lines(const Gauges& gauges, std::size_t width, std::size
   const Display& display = scene.display;
   const std::size_t each = (std::max(width, 3 * gap) - 2 * gap) / 3;
   const bool has_axis = height >= 5;
-  const bool is_roomy = detail_for(width) == Detail::full;
+  const bool is_roomy = detail_for(width) == FigureDetail::full;
   // Fixed, so that the bars neither jump nor differ between GPUs.
   const std::array<std::size_t, 3> figure_widths{4, is_roomy ? 13U : 7U, is_roomy ? 9U : 8U};
   constexpr std::array<std::string_view, 3> brief_labels{"Util", "Mem", "Pwr"};

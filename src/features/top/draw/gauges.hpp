@@ -23,12 +23,12 @@ struct Gauge {
 
 using Gauges = std::array<Gauge, 3>;
 
-Gauges gauges_of(const Gpu& gpu, const Trends& trends, Detail detail);
+Gauges gauges_of(const Gpu& gpu, const Trends& trends, FigureDetail detail);
 Gauges gauges_of(const Gpu& gpu, const Process& process, const WatchedProcess& track,
-                 Detail detail);
+                 FigureDetail detail);
 
 /// What suits three meters in that width.
-Detail detail_for(std::size_t width);
+FigureDetail detail_for(std::size_t width);
 
 /// A bar, a history in one row, or where there is room both. Exactly `width` wide.
 Line inline_gauge(const Gauge& gauge, std::size_t width, const Display& display);

@@ -81,10 +81,11 @@ GpuBlocks::GpuBlocks(std::span<const Gpu> gpus, std::size_t width, std::size_t h
       height_(height),
       shows_mig_(shows_mig),
       scene_(scene),
-      detail_(width >= 150 ? Detail::full : Detail::brief),
+      detail_(width >= 150 ? FigureDetail::full : FigureDetail::brief),
       layout_(part_count, width) {
-  if (width < 36) detail_ = Detail::tiny;
-  const Detail detail = height == 1 ? detail_ : detail_for(saturating_minus(width, card_indent));
+  if (width < 36) detail_ = FigureDetail::tiny;
+  const FigureDetail detail =
+      height == 1 ? detail_ : detail_for(saturating_minus(width, card_indent));
   for (const Gpu& one : gpus) {
     gauges_.push_back(gauges_of(one, scene.history.track_of(one).trends, detail));
     cells_.push_back(cells_of(one, gauges_.back()));
@@ -105,7 +106,7 @@ GpuBlocks::Cells GpuBlocks::cells_of(const Gpu& one, const Gauges& gauges) const
   at(Part::index) = cell(one[gpu], "", Tone::accent);
   at(Part::name) = name_cell(one, is_card && width_ >= 110 ? 0 : 2);
   if (is_card) at(Part::name).set_tone(Tone::strong);
-  if (trouble_cell(one).width() > 0) return cells;
+  if (gpu_state_cell(one).width() > 0) return cells;
   if (is_offered(one[temp])) at(Part::temp) = temperature_cell(one[temp], display);
   at(Part::fan) = is_offered(one[fan_speed])
                       ? labelled_number(label("fan "), one[fan_speed], 3, "%", display)
@@ -134,61 +135,62 @@ std::size_t GpuBlocks::widest(Part part) const {
 
 bool GpuBlocks::widen_strips(std::size_t width) {
   ColumnLayout wider = layout_;
-  const bool fits = wider.ask(Part::util_strip, width) && wider.ask(Part::memory_strip, width) &&
-                    wider.ask(Part::power_strip, width);
+  const bool fits = wider.reserve(Part::util_strip, width) &&
+                    wider.reserve(Part::memory_strip, width) &&
+                    wider.reserve(Part::power_strip, width);
   if (fits) layout_ = std::move(wider);
   return fits;
 }
 
 void GpuBlocks::fit_row() {
   const auto ask = [&](Part part, std::size_t least) {
-    if (widest(part) > 0) layout_.ask(part, std::max(widest(part), least));
+    if (widest(part) > 0) layout_.reserve(part, std::max(widest(part), least));
   };
-  const bool is_tiny = detail_ == Detail::tiny;
-  layout_.ask(Part::index, std::max<std::size_t>(widest(Part::index), is_tiny ? 2 : 3));
-  layout_.ask(Part::util, std::max<std::size_t>(widest(Part::util), 4));
-  layout_.ask(Part::memory, std::max<std::size_t>(widest(Part::memory), is_tiny ? 4 : 7));
-  layout_.ask(Part::power, std::max<std::size_t>(widest(Part::power), is_tiny ? 4 : 8));
-  layout_.ask(Part::status, 1);
+  const bool is_tiny = detail_ == FigureDetail::tiny;
+  layout_.reserve(Part::index, std::max<std::size_t>(widest(Part::index), is_tiny ? 2 : 3));
+  layout_.reserve(Part::util, std::max<std::size_t>(widest(Part::util), 4));
+  layout_.reserve(Part::memory, std::max<std::size_t>(widest(Part::memory), is_tiny ? 4 : 7));
+  layout_.reserve(Part::power, std::max<std::size_t>(widest(Part::power), is_tiny ? 4 : 8));
+  layout_.reserve(Part::status, 1);
   ask(Part::temp, 4);
-  if (!is_tiny) layout_.ask(Part::status, 8);
-  if (!widen_strips(6) && layout_.ask(Part::util_strip, 4)) {
-    layout_.stretch(Part::util_strip, width_);
+  if (!is_tiny) layout_.reserve(Part::status, 8);
+  if (!widen_strips(6) && layout_.reserve(Part::util_strip, 4)) {
+    layout_.grow(Part::util_strip, width_);
     return;
   }
   if (layout_.has(Part::util_strip))
-    layout_.ask(Part::name, std::min<std::size_t>(widest(Part::name), 10));
+    layout_.reserve(Part::name, std::min<std::size_t>(widest(Part::name), 10));
   ask(Part::clock, 4);
   ask(Part::fan, 3);
   ask(Part::tensor, 6);
   ask(Part::pcie, 10);
-  layout_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 16));
+  layout_.grow(Part::name, std::min<std::size_t>(widest(Part::name), 16));
   widen_strips(10);
-  layout_.ask(Part::status, 14);
+  layout_.reserve(Part::status, 14);
   ask(Part::energy, 7);
   ask(Part::mem_clock, 7);
   widen_strips(16);
-  layout_.loosen(0);
-  layout_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 32));
-  layout_.ask(Part::status, 24);
+  layout_.widen_gaps(0);
+  layout_.grow(Part::name, std::min<std::size_t>(widest(Part::name), 32));
+  layout_.reserve(Part::status, 24);
   if (layout_.has(Part::util_strip)) widen_strips(layout_[Part::util_strip] + layout_.left() / 3);
-  layout_.stretch(Part::status, width_);
+  layout_.grow(Part::status, width_);
 }
 
 void GpuBlocks::fit_card() {
-  layout_.ask(Part::index, std::max(widest(Part::index), card_indent - 1));
-  layout_.ask(Part::name, std::min<std::size_t>(widest(Part::name), 9));
-  layout_.ask(Part::status, 9);
+  layout_.reserve(Part::index, std::max(widest(Part::index), card_indent - 1));
+  layout_.reserve(Part::name, std::min<std::size_t>(widest(Part::name), 9));
+  layout_.reserve(Part::status, 9);
   for (const Part part :
        {Part::temp, Part::clock, Part::fan, Part::tensor, Part::pcie, Part::energy}) {
-    layout_.ask(part, widest(part));
+    layout_.reserve(part, widest(part));
   }
-  layout_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 24));
-  layout_.loosen(0);
-  layout_.stretch(Part::name, std::min<std::size_t>(widest(Part::name), 40));
-  layout_.ask(Part::status, 20);
-  layout_.ask(Part::mem_clock, widest(Part::mem_clock));
-  layout_.stretch(Part::status, width_);
+  layout_.grow(Part::name, std::min<std::size_t>(widest(Part::name), 24));
+  layout_.widen_gaps(0);
+  layout_.grow(Part::name, std::min<std::size_t>(widest(Part::name), 40));
+  layout_.reserve(Part::status, 20);
+  layout_.reserve(Part::mem_clock, widest(Part::mem_clock));
+  layout_.grow(Part::status, width_);
 }
 
 // The fullest wording that fits.
@@ -223,7 +225,7 @@ Line GpuBlocks::status(const Gpu& one) const {
 }
 
 Line GpuBlocks::headings() const {
-  const bool is_tiny = detail_ == Detail::tiny;
+  const bool is_tiny = detail_ == FigureDetail::tiny;
   const std::array<std::string_view, part_count> words{
       is_tiny ? "#" : "GPU",
       "Name",
@@ -261,7 +263,7 @@ Line GpuBlocks::first_line(std::size_t position, bool is_selected) const {
   if (is_selected)
     line.pad_to(layout_.has(Part::name) ? layout_.start_of(Part::name) + layout_[Part::name] : 0)
         .set_tone(Tone::selected);
-  if (const Line trouble = trouble_cell(one); trouble.width() > 0) {
+  if (const Line trouble = gpu_state_cell(one); trouble.width() > 0) {
     line.pad_to(layout_.start_of(Part::temp));
     const Line fault = recent_xid(scene_.history, one.index()) != nullptr ? status(one) : Line();
     for (const Line& wording : {joined({trouble, fault}), trouble}) {
@@ -297,7 +299,7 @@ Line GpuBlocks::mig_line(const MigInstance& instance, bool is_last) const {
   line.add(is_last ? display.pick("└ ", "`- ") : display.pick("├ ", "|- "), Tone::faint);
   line.add("MIG ").add(cell(instance[mig])).add(" ");
   line.add_fitted(cell(instance[name]), 11, Align::left, display);
-  line.add_fitted(memory_figure(instance[mem_used], instance[mem_total], Detail::full), 14,
+  line.add_fitted(memory_figure(instance[mem_used], instance[mem_total], FigureDetail::full), 14,
                   Align::right, display);
   const Value percent = percent_of(instance[mem_used], instance[mem_total]);
   line.add(" ").add(bar(percent, 10, Tone::accent, display).pad_to(10));

@@ -56,7 +56,7 @@ class GpuBlocks {
   std::size_t width_, height_;
   bool shows_mig_;
   const Scene& scene_;
-  Detail detail_;
+  FigureDetail detail_;
   std::vector<Gauges> gauges_;
   std::vector<Cells> cells_;
   ColumnLayout layout_;

@@ -153,7 +153,7 @@ std::vector<Line> gpu_page(const Scene& scene) {
 Line workers_cell(const CounterRate& counter) {
   if (counter.workers() < 2) return {};
   Line line("summed over " + text::format_number(counter.workers()) + " workers", Tone::faint);
-  if (const auto each = counter.joules_each().number())
+  if (const auto each = counter.joules_per_unit().number())
     line.add("; " + text::with_si_prefix(*each * counter.workers(), "J") + " for one in each",
              Tone::faint);
   return line;
@@ -171,7 +171,7 @@ void add_program(const ProcessRow& row, const Scene& scene, DetailsPageWriter& p
   for (const auto& [name, counter] : row.program->counters) {
     counters.rows.push_back({Line(name).clipped(display.columns / 3, display),
                              cell(counter.total()), rate_cell(counter.per_second(), name, display),
-                             joules_cell(counter.joules_each()), workers_cell(counter)});
+                             joules_cell(counter.joules_per_unit()), workers_cell(counter)});
   }
   if (!row.program->counters.empty()) page.add(counters.lines());
   Table gauges{{{"Gauge or sampler"}, {"Value"}}};
@@ -199,7 +199,7 @@ std::vector<Line> process_page(const Scene& scene) {
                .add(" of ")
                .add(cell(process[ProcessField::user]))
                .add(" on GPU ")
-               .add(place_cell(*row->gpu, process)));
+               .add(gpu_index_cell(*row->gpu, process)));
   page.add(
       gauge_lines(gauges_of(*row->gpu, process, *row->track, detail_for(scene.display.columns)),
                   scene.display.columns, page.chart_height(), scene));

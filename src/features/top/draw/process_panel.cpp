@@ -46,19 +46,19 @@ class ProcessTable {
       : scene_(scene), layout_(column_count, scene.display.columns) {
     measure(rows);
     const auto ask = [&](std::initializer_list<ListColumn> wanted) {
-      for (const ListColumn column : wanted) layout_.ask(column, width_of(column));
+      for (const ListColumn column : wanted) layout_.reserve(column, width_of(column));
     };
     ask({gpu, pid, user, memory});
-    layout_.ask(command, 12);
+    layout_.reserve(command, 12);
     ask({scene.view.sort, util, rate, idle, energy, cost, job});
-    layout_.stretch(command, 22);
+    layout_.grow(command, 22);
     ask({cpu, ram, age});
     // The Idle column keeps its place where there is room, so that nothing moves when a process
     // falls idle.
-    if (width_of(util) > 0 && layout_.left() > 20 && layout_.ask(idle, idle_width))
+    if (width_of(util) > 0 && layout_.left() > 20 && layout_.reserve(idle, idle_width))
       need(idle, idle_width);
-    layout_.loosen(24);
-    layout_.stretch(command, scene.display.columns);
+    layout_.widen_gaps(24);
+    layout_.grow(command, scene.display.columns);
   }
 
   [[nodiscard]] std::vector<ListColumn> columns() const {
@@ -172,7 +172,7 @@ class ProcessTable {
     const auto* const counter = row.program != nullptr ? row.program->main_counter() : nullptr;
     if (process == nullptr && value.reason() == Reason::unsupported) return {};
     switch (column) {
-      case gpu: return place_cell(*row.gpu, process != nullptr ? *process : Process());
+      case gpu: return gpu_index_cell(*row.gpu, process != nullptr ? *process : Process());
       case user: return process != nullptr ? cell((*process)[ProcessField::user]) : Line();
       case job:
         return process != nullptr ? job_cell(*process, job_width(), scene_.display) : Line();

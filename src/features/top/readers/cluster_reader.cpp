@@ -1,6 +1,6 @@
 #include <future>
 
-#include "features/cluster/hosts/overview.hpp"
+#include "features/cluster/hosts/cluster_fetcher.hpp"
 #include "features/top/readers/shared_state.hpp"
 
 namespace gwatt::app {
@@ -60,7 +60,7 @@ class ClusterReader {
   void read_cluster() {
     const std::string host = state_.wanted_host;
     lock_.unlock();
-    auto cluster = std::make_shared<const Cluster>(overview_.read(Depth::glance));
+    auto cluster = std::make_shared<const Cluster>(overview_.read(DetailLevel::minimal));
     MachineHistory history = history_of(*cluster, host);
     lock_.lock();
     if (state_.playback.paused && state_.cluster) return;
@@ -95,7 +95,7 @@ class ClusterReader {
   }
 
   SharedState& state_;
-  Overview overview_;
+  ClusterFetcher overview_;
   std::unique_lock<std::mutex> lock_{state_.mutex};
   std::string host_read_;
   os::Instant started_ = os::Instant::min();

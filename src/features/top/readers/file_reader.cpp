@@ -11,10 +11,10 @@ using namespace std::chrono_literals;
 // A file's or a pipe's ticks from its start, with times that count from 0. A bad line ends them.
 class TickCursor {
  public:
-  TickCursor(SharedState& state, const ReadingOptions& options, bool is_prompt)
+  TickCursor(SharedState& state, const ReadingOptions& options, bool is_immediate)
       : state_(state),
         sampler_(open_origin(options.source, state.warning_handler()),
-                 {.normalizing = Normalizer::Options{options.interval, is_prompt}}) {}
+                 {.normalizing = Normalizer::Options{options.interval, is_immediate}}) {}
 
   /// Reads the next tick, or finds the end. The state must not be locked.
   void read_on() {
@@ -73,8 +73,8 @@ class TickCursor {
 };
 
 std::unique_ptr<TickCursor> open_cursor(SharedState& state, const ReadingOptions& options,
-                                        bool is_prompt = false) {
-  auto cursor = std::make_unique<TickCursor>(state, options, is_prompt);
+                                        bool is_immediate = false) {
+  auto cursor = std::make_unique<TickCursor>(state, options, is_immediate);
   cursor->read_on();
   return cursor;
 }

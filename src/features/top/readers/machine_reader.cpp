@@ -103,7 +103,7 @@ class MachineReader : public Schedule, public Sink {
     std::vector<std::string> notices = snapshot.notices;
     if (snapshot.gpus.empty()) notices = {sampler_.origin().why_no_gpu(snapshot)};
     append_all(notices, dead_leases_);
-    append_all(notices, from_all(counter_sources_, &CounterSource::problems));
+    append_all(notices, collect_from_sources(counter_sources_, &CounterSource::problems));
     const std::lock_guard lock(state_.mutex);
     state_.show(std::move(tick), std::move(notices));
   }
@@ -120,7 +120,8 @@ class MachineReader : public Schedule, public Sink {
   std::optional<std::vector<JobCounters>> read_counters() {
     if (!counter_limiter_.is_due() || read_at_ < counters_due_) return std::nullopt;
     std::vector<JobCounters> jobs;
-    counter_limiter_.run([&] { jobs = from_all(counter_sources_, &CounterSource::read); });
+    counter_limiter_.run(
+        [&] { jobs = collect_from_sources(counter_sources_, &CounterSource::read); });
     if (jobs.empty()) counters_due_ = read_at_ + 1500ms;
     return jobs;
   }

@@ -4,8 +4,8 @@
 
 #include "lib/control/reservations.hpp"
 #include "lib/energy/power_split.hpp"
-#include "lib/energy/process_identity.hpp"
 #include "lib/energy/sensor_history.hpp"
+#include "lib/energy/shares.hpp"
 
 namespace gwatt::app {
 namespace {

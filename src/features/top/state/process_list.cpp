@@ -201,7 +201,7 @@ Value number_in(const ProcessRow& row, ListColumn column, const MachineHistory& 
     case ListColumn::idle: return idle_seconds(row, history);
     case ListColumn::energy: return row.track->energy;
     case ListColumn::rate: return counter != nullptr ? counter->second.per_second() : Value();
-    case ListColumn::cost: return counter != nullptr ? counter->second.joules_each() : Value();
+    case ListColumn::cost: return counter != nullptr ? counter->second.joules_per_unit() : Value();
     default: return {};
   }
 }

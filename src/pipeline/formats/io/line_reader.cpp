@@ -23,12 +23,14 @@ void transcode(std::string& bytes, std::string& text) {
     using Ch = typename Utf16::Ch;
     rapidjson::MemoryStream stream;
     Ch Take() { return Utf16::Take(stream); }
-  } units{{bytes.data(), bytes.size() / 2 * 2}};
+  };
   std::size_t used = 0;
-  for (unsigned character = 0; used + 2 <= bytes.size(); used = units.stream.Tell()) {
+  for (unsigned character = 0; used + 2 <= bytes.size();) {
+    CodeUnits units{{&bytes[used], (bytes.size() - used) / 2 * 2}};
     const bool is_valid = Utf16::Decode(units, &character);
     if (!is_valid && used + 4 > bytes.size()) break;  // A surrogate's other half is yet to come.
     text::append_utf8(text, is_valid ? character : text::replacement_character);
+    used += is_valid ? units.stream.Tell() : 2;
   }
   bytes.erase(0, used);
 }
