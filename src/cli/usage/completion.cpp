@@ -1,7 +1,5 @@
 #include "cli/usage/syntax.hpp"
 
-#include "lib/model/generic.hpp"
-
 namespace gwatt::app {
 namespace {
 

@@ -6,8 +6,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::string_view plain_text = "text/plain; charset=utf-8";
 constexpr int seconds_between_reloads = 15;
 

@@ -21,7 +21,6 @@ namespace {
 
 namespace asio = boost::asio;
 namespace http = boost::beast::http;
-using namespace std::chrono_literals;
 using asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 using TcpSocket = tcp::socket::rebind_executor<asio::io_context::executor_type>::other;

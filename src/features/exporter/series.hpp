@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "lib/model/snapshot.hpp"
-#include "render/cells.hpp"
 
 namespace gwatt::app {
 

@@ -19,8 +19,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Returns the file for --textfile, which in a directory is gwatt.prom. It refuses any other file.
 std::string textfile_path(std::string path) {
   if (path.empty()) throw_write_error(path, ENOENT, "--textfile");

@@ -15,7 +15,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
 using Candidates = std::vector<GpuCandidate>;
 
 constexpr const char* cuda_variable = "CUDA_VISIBLE_DEVICES";

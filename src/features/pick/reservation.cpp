@@ -19,7 +19,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
 using namespace control;
 
 constexpr std::string_view waiter_label = "waiter,";

@@ -19,8 +19,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Shows progress. A terminal gets one line that is overwritten, and anything else a line every 10
 // s.
 class ProgressLine : NonCopyable {

@@ -25,8 +25,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::array stop_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 // Schedulers send these to ask for a checkpoint, or to warn of a limit.
 constexpr std::array other_signals{SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGWINCH, SIGURG};

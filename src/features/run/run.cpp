@@ -17,8 +17,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t max_command_bytes = 16384;
 
 // Reading the command line can block for good if the process is stuck in the driver.

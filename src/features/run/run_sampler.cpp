@@ -20,7 +20,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
 using energy::SamplePacer;
 using os::Clock;
 

@@ -12,8 +12,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::array intervals{0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 300.0};
 constexpr std::array speeds{0.25, 0.5,  1.0,   2.0,   4.0,   8.0,   16.0,
                             32.0, 64.0, 128.0, 256.0, 512.0, 1024.0};

@@ -13,8 +13,6 @@
 namespace gwatt::control {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Without persistence mode the driver takes seconds to attach a GPU.
 constexpr auto answer_timeout = 15s;
 constexpr int max_guard_deaths = 5;

@@ -11,8 +11,6 @@
 namespace gwatt::control {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr os::Duration max_switch_time = 500ms;
 
 template <class Action>

@@ -86,15 +86,12 @@ std::string control_status_json(const ControlStatus& status) {
 std::vector<ControlStatus> read_control_statuses(const MonitorSettings& settings,
                                                  const std::optional<GpuSelection>& selection) {
   const TargetMachine machine = target_machine_of(settings);
-  std::vector<std::future<ControlStatus>> pending;
-  for (const ControlledGpu& device : find_devices(settings, selection)) {
-    pending.push_back(std::async(std::launch::async | std::launch::deferred, read_control_status,
-                                 machine, device));
-  }
-  std::vector<ControlStatus> statuses;
-  statuses.reserve(pending.size());
-  for (std::future<ControlStatus>& one : pending) statuses.push_back(one.get());
-  return statuses;
+  const auto pending = mapped(find_devices(settings, selection), [&](const ControlledGpu& device) {
+    return std::async(std::launch::async | std::launch::deferred, read_control_status, machine,
+                      device)
+        .share();
+  });
+  return mapped(pending, [](const auto& status) { return status.get(); });
 }
 
 std::string control_statuses_json(const std::vector<ControlStatus>& statuses, bool is_demo) {

@@ -16,7 +16,6 @@
 namespace gwatt::energy {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 
 constexpr os::Duration max_wait = 1s;

@@ -38,7 +38,6 @@ class SamplePacer {
   }
 
   [[nodiscard]] os::Instant next() const {
-    using namespace std::chrono_literals;
     if (last_ < fast_until_) return last_ + 25ms;
     return last_ + (integrates_ ? std::min<os::Duration>(100ms, with_counters_) : with_counters_);
   }

@@ -14,8 +14,6 @@
 namespace gwatt::metrics {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t max_notices = 10;
 // Time is charged as the number of bytes that could be handled in it.
 constexpr std::size_t cost_of_opening = 8192;

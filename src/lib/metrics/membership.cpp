@@ -16,8 +16,6 @@
 namespace gwatt::metrics {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Joining has to wait only while another process is removing the job.
 constexpr os::Duration join_timeout = 1s;
 

@@ -1,7 +1,5 @@
 #include "lib/monitor/hidden_gpus.hpp"
 
-#include <algorithm>
-
 #include "lib/model/error.hpp"
 #include "lib/os/environment.hpp"
 #include "lib/text/strings.hpp"

@@ -14,8 +14,6 @@
 namespace gwatt {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr os::Duration rate_window = 105ms;
 constexpr os::Duration owner_lookup_timeout = 500ms;
 

@@ -4,6 +4,10 @@
 #include <chrono>
 #include <ctime>
 
+namespace gwatt {
+using namespace std::chrono_literals;
+}
+
 namespace gwatt::os {
 
 /// This is CLOCK_MONOTONIC, which all processes of a machine share.

@@ -24,8 +24,6 @@
 namespace gwatt::os {
 namespace {
 
-using namespace std::chrono_literals;
-
 // If the caller closed a standard stream, a new socket would take its number and get its output.
 Descriptor above_reserved_numbers(const Descriptor& descriptor) {
   return Descriptor(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, HelperProcess::child_socket + 1));

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "lib/os/file.hpp"
 #include "lib/owners/cgroup.hpp"
 #include "lib/owners/proc_files.hpp"

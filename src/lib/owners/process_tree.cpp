@@ -14,8 +14,6 @@
 namespace gwatt {
 namespace {
 
-using namespace std::chrono_literals;
-
 double number_of(const Value& value) { return value.number_or(0); }
 
 double all_ticks(const ProcessStat& stat) {

@@ -18,8 +18,6 @@
 namespace gwatt::sysinfo {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t max_report_size = 1U << 20U, kept_output = 2000;
 constexpr std::string_view last_fact("done\0\0", 6);
 

@@ -5,6 +5,7 @@
 #include "features/cluster/prometheus/promql.hpp"
 #include "lib/energy/attribution.hpp"
 #include "lib/model/error.hpp"
+#include "render/cells.hpp"
 
 namespace gwatt::app {
 namespace {

@@ -10,6 +10,7 @@
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
+#include "render/cells.hpp"
 
 namespace gwatt::app {
 namespace {

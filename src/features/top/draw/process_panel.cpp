@@ -6,6 +6,7 @@
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
+#include "render/cells.hpp"
 #include "render/column_layout.hpp"
 
 namespace gwatt::app {

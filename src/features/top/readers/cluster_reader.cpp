@@ -6,8 +6,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr os::Duration grace = 3s, max_wait = 30s;
 
 class ClusterReader {

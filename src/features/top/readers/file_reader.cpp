@@ -1,12 +1,9 @@
-#include <deque>
 
 #include "features/top/readers/shared_state.hpp"
 #include "pipeline/sampler.hpp"
 
 namespace gwatt::app {
 namespace {
-
-using namespace std::chrono_literals;
 
 // A file's or a pipe's ticks from its start, with times that count from 0. A bad line ends them.
 class TickCursor {

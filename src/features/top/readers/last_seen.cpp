@@ -1,7 +1,5 @@
 #include "features/top/readers/last_seen.hpp"
 
-#include <algorithm>
-
 #include "lib/os/process_stat.hpp"
 
 namespace gwatt::app {

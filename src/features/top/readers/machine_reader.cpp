@@ -13,8 +13,6 @@
 namespace gwatt::app {
 namespace {
 
-using namespace std::chrono_literals;
-
 Query query_for(bool wants_every_field, const ReadingOptions& options) {
   using enum GpuField;
   Query query = Query::everything();

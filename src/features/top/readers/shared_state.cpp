@@ -2,8 +2,6 @@
 
 #include <sys/eventfd.h>
 
-#include <algorithm>
-
 #include "lib/os/background.hpp"
 
 namespace gwatt::app {

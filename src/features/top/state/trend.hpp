@@ -1,7 +1,6 @@
 // The recent readings that the live screen charts, in a fixed amount of memory.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <vector>

@@ -30,8 +30,6 @@
 namespace gwatt::app {
 namespace {
 
-namespace key = key;
-
 constexpr int max_terminal_rows = 500, max_terminal_columns = 1000;
 
 std::atomic<int> signal_wake_fd = -1;

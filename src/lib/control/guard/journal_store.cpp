@@ -10,8 +10,6 @@
 
 namespace gwatt::control {
 
-using namespace std::chrono_literals;
-
 Error held_by_error(const LeaseJournal& journal) {
   return {Failure::absent, "it is held by " + journal.describe_holder() + ", at " +
                                describe_values(journal.held) + ". Wait until that ends"};

@@ -134,7 +134,6 @@ class NvmlClockLock final : public NvmlSetting {
   // The driver's readings lag by up to 0.1 s. The evidence must persist, since it also appears
   // briefly after a job or an unlock.
   [[nodiscard]] std::string foreign_lock() const override {
-    using namespace std::chrono_literals;
     const os::Instant begun = os::Clock::now();
     while (true) {
       const std::optional<ClockReading> reading = read_clock();

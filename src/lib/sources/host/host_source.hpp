@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "lib/sources/source.hpp"
 #include "lib/sources/system_root.hpp"

@@ -15,7 +15,6 @@ class CrashPolicy {
   /// A GPU's first crash disables nothing. Each further crash disables the reader for twice as long
   /// as the last one did. Once three readers have crashed, the whole GPU is disabled.
   void record_crash(std::size_t gpu, std::size_t reader, os::Instant now) {
-    using namespace std::chrono_literals;
     if (gpu >= max_gpus || reader >= max_readers) return;
     const bool seen_elsewhere = std::ranges::any_of(crashes_by_gpu_, [&](const auto& other) {
       return other.second.readers.test(reader) && now < other.second.disabled_until;

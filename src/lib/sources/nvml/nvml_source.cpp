@@ -8,7 +8,6 @@
 namespace gwatt {
 namespace {
 
-using namespace std::chrono_literals;
 using nvml::StartFailure;
 using nvml::StartStage;
 using nvml::Status;
@@ -171,8 +170,8 @@ Gpu NvmlSource::gpu_at(std::size_t gpu, os::Instant time, GpuState state) {
   result[GpuField::vendor] = std::string("nvidia");
   const std::string address = address_of(gpu);
   if (!address.empty()) result[GpuField::pci_address] = address;
-  const auto card = std::ranges::find(cards_, address, &PciDevice::address);
-  if (!result[GpuField::name].present() && card != cards_.end() && !card->ids.empty()) {
+  const PciDevice* const card = find_by(cards_, address, &PciDevice::address);
+  if (!result[GpuField::name].present() && card != nullptr && !card->ids.empty()) {
     const auto [entry, is_new] = names_by_ids_.try_emplace(card->ids);
     if (is_new) entry->second = card->product_name(root_, "NVIDIA");
     result[GpuField::name] = entry->second;

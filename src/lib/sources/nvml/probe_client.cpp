@@ -10,7 +10,6 @@
 namespace gwatt::nvml {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 
 constexpr os::Duration stalled_after = 900ms;

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <optional>
-#include <vector>
 
 #include "lib/model/rate.hpp"
 #include "lib/model/snapshot.hpp"

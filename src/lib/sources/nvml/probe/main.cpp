@@ -29,8 +29,6 @@
 namespace gwatt::nvml {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr int caller = os::HelperProcess::child_socket;
 
 [[noreturn]] void give_up(const PacketWriter& why) {

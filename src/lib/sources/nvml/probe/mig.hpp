@@ -1,8 +1,6 @@
 // Reads the MIG instances of a GPU.
 #pragma once
 
-#include <vector>
-
 #include "lib/sources/nvml/probe/device.hpp"
 
 namespace gwatt::nvml {

@@ -1,7 +1,5 @@
 #include "lib/sources/nvml/probe/readers.hpp"
 
-#include <algorithm>
-
 #include "lib/model/throttle.hpp"
 #include "lib/os/clock.hpp"
 #include "lib/text/strings.hpp"

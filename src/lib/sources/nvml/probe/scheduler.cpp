@@ -1,7 +1,6 @@
 #include "lib/sources/nvml/probe/scheduler.hpp"
 
 #include <algorithm>
-#include <span>
 
 namespace gwatt::nvml {
 namespace {

@@ -9,8 +9,6 @@
 namespace gwatt::nvml {
 namespace {
 
-using namespace std::chrono_literals;
-
 // A value that is not renewed within its maximum age is reported as stalled.
 constexpr os::Duration max_age = 1s;
 constexpr os::Duration max_slow_age = 5s;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "lib/sources/nvml/probe/readers.hpp"
 #include "lib/sources/nvml/protocol.hpp"
