@@ -27,30 +27,50 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} lacks {{ $value }} of its GPUs."
 
-      # By its time, since increase() cannot see the Xid with which a counter begins.
-      - alert: GpuXid
-        expr: time() - max_over_time(gwatt_gpu_xid_last_seen_timestamp_seconds{fault="system"}[15m]) < 900
+      - alert: GpuUnreadable
+        expr: gwatt_gpu_state{state="unreadable"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The driver refuses every call for GPU {{ $labels.gpu }} of {{ $labels.instance }}.
+
+      # These three follow the verdict of `gwatt health`, so each lasts until its action is taken.
+      # A GPU that cannot be read has one of the alerts above instead.
+      - alert: GpuNeedsReset
+        expr: |
+          gwatt_gpu_health{status="fail", action="reset_gpu"}
+            unless on (job, instance, gpu) gwatt_gpu_state{state=~"lost|stalled|unreadable"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.instance }} needs a reset: {{ $labels.reason }}."
+
+      - alert: GpuNeedsReboot
+        expr: |
+          gwatt_gpu_health{status="fail", action="reboot"}
+            unless on (job, instance, gpu) gwatt_gpu_state{state=~"lost|stalled|unreadable"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} needs a reboot for GPU {{ $labels.gpu }}: {{ $labels.reason }}."
+
+      - alert: GpuNeedsInspection
+        expr: gwatt_gpu_health{status="fail", action="inspect"}
+        labels: {severity: critical}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.instance }} needs inspection: {{ $labels.reason }}."
+
+      - alert: GpuDegraded
+        expr: gwatt_gpu_health{status="warn"}
+        for: 5m
         labels: {severity: warning}
         annotations:
-          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} raised Xid {{ $labels.xid }}. See dmesg.
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.instance }} still works, but: {{ $labels.reason }}."
 
+      # By its time, since increase() cannot see the Xid with which a counter begins.
       - alert: GpuProgramXid
         expr: time() - max_over_time(gwatt_gpu_xid_last_seen_timestamp_seconds{fault="program"}[15m]) < 900
         labels: {severity: info}
         annotations:
           summary: A program on GPU {{ $labels.gpu }} of {{ $labels.instance }} caused Xid {{ $labels.xid }}.
-
-      - alert: GpuUncorrectedMemoryError
-        expr: increase(gwatt_gpu_ecc_uncorrected_total[15m]) > 0
-        labels: {severity: critical}
-        annotations:
-          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} had an uncorrected memory error. Reset it.
-
-      - alert: GpuRemapFailed
-        expr: gwatt_gpu_remap_failure == 1
-        labels: {severity: critical}
-        annotations:
-          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} could not replace a bad memory row.
 
       # The power cap is no fault: a GPU at full load sits there.
       - alert: GpuThrottled

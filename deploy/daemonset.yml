@@ -54,6 +54,9 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            # With MIG in use, the driver sends no Xids to a client without this capability.
+            - name: NVIDIA_MIG_MONITOR_DEVICES
+              value: all
           ports:
             - name: metrics
               containerPort: 9400
@@ -64,10 +67,11 @@ spec:
               memory: 64Mi
             limits:
               memory: 512Mi
-          # It fails when the sampler is stuck, and never because a GPU is lost or hangs.
+          # It fails when the sampler is stuck or the container has lost its devices, and never
+          # because a GPU is lost or hangs.
           livenessProbe:
             httpGet:
-              path: /healthz
+              path: /livez
               port: metrics
             periodSeconds: 30
             timeoutSeconds: 5
@@ -77,6 +81,9 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+              # NVIDIA's runtime gives the MIG capability only to a container that may have this.
+              # The exporter is not root and can gain no privilege, so it never holds it.
+              add: [SYS_ADMIN]
           volumeMounts:
             - name: token
               mountPath: /etc/gwatt

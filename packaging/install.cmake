@@ -56,6 +56,7 @@ install(DIRECTORY docs DESTINATION share/doc/gwatt)
 gwatt_install_notices(share/doc/gwatt/licenses)
 install(FILES deploy/alerts.yml deploy/dashboard.json deploy/program-metrics.conf deploy/prometheus.yml
   DESTINATION share/gwatt)
+install(PROGRAMS deploy/slurm-health-check DESTINATION share/gwatt)
 install(FILES deploy/gwatt-restore.timer DESTINATION lib/systemd/system)
 
 install(CODE "set(gwatt \"${CMAKE_CROSSCOMPILING_EMULATOR};$<TARGET_FILE:gwatt>\")")

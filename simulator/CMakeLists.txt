@@ -3,6 +3,7 @@ add_library(gwatt_simulator_objects OBJECT
   api_cuda.cpp
   api_events.cpp
   api_gpm.cpp
+  api_health.cpp
   api_processes.cpp
   api_sensors.cpp
   api_system.cpp

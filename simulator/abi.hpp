@@ -22,14 +22,12 @@ struct Bar1Memory {
   X(nvmlDeviceGetSerial, Handle, char*, unsigned) \
   X(nvmlDeviceGetBAR1MemoryInfo, Handle, Bar1Memory*) \
   X(nvmlDeviceGetTemperatureThreshold, Handle, unsigned, unsigned*) \
-  X(nvmlDeviceGetComputeMode, Handle, unsigned*) \
   X(nvmlDeviceGetDisplayActive, Handle, unsigned*) \
   X(nvmlDeviceGetDisplayMode, Handle, unsigned*) \
   X(nvmlDeviceGetDriverModel, Handle, unsigned*, unsigned*) \
   X(nvmlDeviceGetDriverModel_v2, Handle, unsigned*, unsigned*) \
   X(nvmlDeviceIsMigDeviceHandle, Handle, unsigned*) \
   X(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, Handle, Handle*) \
-  X(nvmlDeviceGetPersistenceMode, Handle, unsigned*) \
   X(nvmlDeviceSetPersistenceMode, Handle, unsigned) \
   X(nvmlDeviceGetPowerManagementDefaultLimit, Handle, unsigned*)
 // clang-format on

@@ -82,6 +82,7 @@ Status nvmlDeviceGetProcessUtilization(Handle handle, ProcessSample* target, uns
                                        std::uint64_t since_us) {
   return device_call({__func__, 1700us}, handle, [&](const Device& device) {
     if (device.has_mig() || device.config().machine.windows_host) return Status::not_supported;
+    if (device.config().machine.key == "thor") return Status::not_found;
     const double update = device.last_update(0.2);
     const Load load = load_at(device.config(), device.index, update);
     const auto unix_us =

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "driver.hpp"
-#include "lib/text/strings.hpp"
+#include "lib/model/throttle.hpp"
 
 namespace gwatt::nvml {
 namespace {
@@ -13,9 +13,10 @@ using namespace sim;
 using namespace std::chrono_literals;
 
 constexpr std::uint64_t mib = 1U << 20U;
-constexpr unsigned field_energy = 83, field_link_count = 91, field_power_average = 185;
+constexpr unsigned field_energy = 83, field_power_average = 185;
 
 double celsius(const Device& device) {
+  if (device.has(Defect::hot)) return 93;
   return std::round(30 + 44 * device.point().watts /
                              (device.model().idle_watts + device.model().work_watts));
 }
@@ -56,14 +57,12 @@ Status memory_of(const Device& device, MemoryV2& memory) {
 
 // Thermal and brake times are zero here. Where a driver gives their ids another meaning, the value
 // is not, so that a client that asks the wrong ids shows it.
-std::optional<double> slowdown_field(const Device& device, unsigned id) {
-  const auto parts = text::split(device.config().driver, '.');
-  const double version = text::parse_number(parts.front()).value_or(0) +
-                         (parts.size() > 1 ? text::parse_number(parts[1]).value_or(0) / 1000 : 0);
+std::optional<double> slowdown_field(const Device& device, unsigned id, unsigned scope) {
+  const double version = device.driver_version();
   const bool moved = version > 580.0815;
-  if (id >= 269 && id <= 271 && moved) return 0;
+  if (id >= 269 && id <= 271 && moved) return id == 269 && device.has(Defect::hot) ? 2e9 : 0;
   if (id >= 251 && id <= 253 && version >= 570) return version >= 575 && !moved ? 0 : 123456789;
-  return std::nullopt;
+  return health_field(device, id, scope);
 }
 
 std::optional<double> field_value(const Device& device, unsigned id, unsigned scope) {
@@ -80,7 +79,7 @@ std::optional<double> field_value(const Device& device, unsigned id, unsigned sc
     case field_sync_boost_ns: return 0;
     case field_memory_temperature:
       return when(!model.has_fan, model.integrated ? 0 : celsius(device) - 5);
-    case field_link_count: return when(model.datacenter, 18);
+    case field_thermal_ns: return device.has(Defect::hot) ? 2e9 : 0;
     case field_nvlink_tx_kib:
     case field_nvlink_rx_kib: {
       const double links = scope == all_links ? 18 : 1;
@@ -88,7 +87,7 @@ std::optional<double> field_value(const Device& device, unsigned id, unsigned sc
       return when(model.datacenter && !device.has_mig(),
                   work * links * (id == field_nvlink_tx_kib ? 5e5 : 4e5));
     }
-    default: return slowdown_field(device, id);
+    default: return slowdown_field(device, id, scope);
   }
 }
 
@@ -98,6 +97,9 @@ Cost batch_cost(std::span<const FieldValue> fields) {
   for (const FieldValue& field : fields) {
     if (field.id == field_memory_temperature) cost += 1200us;
     if (field.id == field_energy) cost += 2600us;
+    if (field.id == field_link_state || field.id == field_link_crc ||
+        field.id == field_link_recoveries)
+      cost += 100us;
     if (field.id == field_power_average) cost += 3300us;
   }
   return cost;
@@ -120,7 +122,11 @@ Status give_codec_use(const char* function, Handle handle, unsigned* percent, un
 
 std::uint64_t reasons_of(const Device& device) {
   constexpr std::uint64_t clock_setting = 0x2;
-  return device.point().reasons & ~(device.config().reports_clock_setting ? 0 : clock_setting);
+  const std::uint64_t faults =
+      (device.has(Defect::hot) ? hw_thermal_bit | hw_slowdown_bit : 0) |
+      (device.has(Defect::power_brake) ? power_brake_bit | hw_slowdown_bit : 0);
+  return faults |
+         (device.point().reasons & ~(device.config().reports_clock_setting ? 0 : clock_setting));
 }
 
 }  // namespace
@@ -188,6 +194,18 @@ Status nvmlDeviceGetTemperatureV(Handle handle, Temperature* result) {
     if (result == nullptr || result->sensor != temperature_gpu) return Status::invalid_argument;
     if (result->version != struct_version<Temperature>(1)) return Status::argument_version_mismatch;
     return store_result(&result->celsius, celsius(device));
+  });
+}
+
+Status nvmlDeviceGetMarginTemperature(Handle handle, MarginTemperature* result) {
+  return device_call({__func__}, handle, [&](const Device& device) {
+    if (result == nullptr) return Status::invalid_argument;
+    if (result->version != struct_version<MarginTemperature>(1))
+      return Status::argument_version_mismatch;
+    const GpuModel& model = device.model();
+    return store_result(
+        &result->celsius, 87 - celsius(device),
+        std::pair(model.cuda_major, model.cuda_minor) >= std::pair(8, 9) && !model.integrated);
   });
 }
 
@@ -269,35 +287,12 @@ Status nvmlDeviceGetMaxPcieLinkGeneration(Handle handle, unsigned* generation) {
 
 Status nvmlDeviceGetCurrPcieLinkWidth(Handle handle, unsigned* lanes) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    return store_result(lanes, device.model().pcie_width);
+    return store_result(lanes, device.has(Defect::pcie_narrow) ? 4 : device.model().pcie_width);
   });
 }
 
 Status nvmlDeviceGetMaxPcieLinkWidth(Handle handle, unsigned* lanes) {
   return device_call({__func__}, handle, [&](const Device&) { return store_result(lanes, 16); });
-}
-
-Status nvmlDeviceGetPcieReplayCounter(Handle handle, unsigned* replays) {
-  return device_call({__func__}, handle, [&](const Device&) { return store_result(replays, 0); });
-}
-
-Status nvmlDeviceGetTotalEccErrors(Handle handle, unsigned type, unsigned /*period*/,
-                                   std::uint64_t* count) {
-  return device_call({__func__}, handle, [&](const Device& device) {
-    return store_result(count, type == ecc_corrected && device.index == 3 ? 2 : 0,
-                        device.model().datacenter);
-  });
-}
-
-Status nvmlDeviceGetRemappedRows(Handle handle, unsigned* corrected, unsigned* uncorrected,
-                                 unsigned* is_pending, unsigned* has_failed) {
-  return device_call({__func__}, handle, [&](const Device& device) {
-    for (unsigned* const none : {uncorrected, is_pending, has_failed}) {
-      const Status status = store_result(none, 0, device.model().datacenter);
-      if (status != Status::success) return status;
-    }
-    return store_result(corrected, device.index == 3 ? 1 : 0);
-  });
 }
 
 Status nvmlDeviceGetFieldValues(Handle handle, int count, FieldValue* values) {

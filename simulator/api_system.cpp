@@ -191,10 +191,6 @@ Status nvmlDeviceGetCudaComputeCapability(Handle handle, int* major, int* minor)
   });
 }
 
-Status nvmlDeviceGetComputeMode(Handle handle, unsigned* mode) {
-  return device_call({__func__}, handle, [&](const Device&) { return store_result(mode, 0); });
-}
-
 Status nvmlDeviceGetDisplayActive(Handle handle, unsigned* active) {
   return device_call({__func__}, handle, [&](const Device& device) {
     return store_result(active, device.config().machine.usage == Usage::desktop);

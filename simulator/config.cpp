@@ -50,6 +50,13 @@ void set_load(Config& config, Text value) {
   if (!config.load_follows_claims) config.steady_load = whole(value, 100);
 }
 
+void add_defect(Config& config, Text value) {
+  const auto* const name = std::ranges::find(defect_names, value);
+  if (name == defect_names.end())
+    expect("one of " + text::join({defect_names.begin(), defect_names.end()}, ", "));
+  config.faults.defects.set(static_cast<std::size_t>(name - defect_names.begin()));
+}
+
 struct Option {
   Text key;
   void (*set)(Config&, Text);
@@ -67,11 +74,16 @@ constexpr auto options = std::to_array<Option>({
     {"serial", [](Config& c, Text v) { c.serial = is_on(v); }},
     {"calls", [](Config& c, Text v) { c.call_log = word(v); }},
     {"lost", [](Config& c, Text v) { c.faults.lost = victims(v); }},
-    {"as", [](Config& c, Text v) { c.faults.lost_status = whole(v, 999); }},
+    {"as",
+     [](Config& c, Text v) { c.faults.lost_status = c.faults.denied_status = whole(v, 999); }},
     {"hang", [](Config& c, Text v) { c.faults.hang = victims(v); }},
     {"crash", [](Config& c, Text v) { c.faults.crash = victims(v); }},
     {"denied", [](Config& c, Text v) { c.faults.denied = victims(v); }},
     {"xid", [](Config& c, Text v) { c.faults.xid = whole(v, 999); }},
+    {"burst", [](Config& c, Text v) { c.faults.xid_repeats = whole(v, 1000000); }},
+    {"recovery", [](Config& c, Text v) { c.faults.recovery_action = whole(v, 99); }},
+    {"defect", add_defect},
+    {"on", [](Config& c, Text v) { c.faults.on = victims(v); }},
     {"init", [](Config& c, Text v) { c.faults.init_status = whole(v, 999); }},
     {"in", [](Config& c, Text v) { c.faults.only_in = word(v); }},
     {"faults", [](Config& c, Text v) { c.faults_file = word(v); }},
@@ -147,7 +159,8 @@ Config parse_config(std::string_view text) {
   }
   const Faults faults =
       config.faults_file.empty() ? config.faults : read_faults(config.faults_file);
-  for (const FaultTargets& fault : {faults.lost, faults.hang, faults.crash, faults.denied}) {
+  for (const FaultTargets& fault : {faults.lost, faults.hang, faults.crash, faults.denied,
+                                    faults.on.one > 0U ? faults.on : FaultTargets()}) {
     if (fault.one >= config.machine.gpu_count) {
       throw std::invalid_argument("GWATT_SIM: a fault names a GPU that the machine lacks. It has " +
                                   std::to_string(config.machine.gpu_count));

@@ -1,6 +1,7 @@
 // Parses GWATT_SIM, which chooses the simulated machine, its load and its faults.
 #pragma once
 
+#include <bitset>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,10 +23,42 @@ struct FaultTargets {
   [[nodiscard]] bool include(unsigned gpu) const { return all || one == gpu; }
 };
 
+/// What can be wrong with a GPU that still answers.
+enum class Defect : std::uint8_t {
+  ecc,
+  remap_pending,
+  remap_failure,
+  repair_pending,
+  repair_failure,
+  sram,
+  retired_pages,
+  nvlink_down,
+  nvlink_errors,
+  fabric_unhealthy,
+  fabric_limited,
+  fabric_pending,
+  pcie_fatal,
+  pcie_narrow,
+  pcie_replays,
+  hot,
+  power_brake,
+  prohibited,
+  exclusive,
+};
+inline constexpr auto defect_names = std::to_array<std::string_view>(
+    {"ecc", "remap_pending", "remap_failure", "repair_pending", "repair_failure", "sram",
+     "retired_pages", "nvlink_down", "nvlink_errors", "fabric_unhealthy", "fabric_limited",
+     "fabric_pending", "pcie_fatal", "pcie_narrow", "pcie_replays", "hot", "power_brake",
+     "prohibited", "exclusive"});
+
 struct Faults {
   FaultTargets lost, hang, crash, denied;
   unsigned lost_status = 15;
-  unsigned xid = 0;
+  unsigned denied_status = 4;
+  /// These GPUs have the Xid, the recovery action and the defects.
+  FaultTargets on{false, 0};
+  unsigned xid = 0, xid_repeats = 1, recovery_action = 0;
+  std::bitset<defect_names.size()> defects;
   unsigned init_status = 0;
   std::string only_in;
 };

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "lib/os/environment.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::sim {
 namespace {
@@ -97,7 +98,7 @@ Status Driver::begin_call(std::string_view function, std::optional<unsigned> gpu
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   if (strikes(present.lost, false)) return static_cast<Status>(present.lost_status);
-  if (strikes(present.denied)) return Status::no_permission;
+  if (strikes(present.denied)) return static_cast<Status>(present.denied_status);
   if (config.costs && cost > Cost(0)) std::this_thread::sleep_for(cost);
   if (config.claimed_load) config.claimed_load->refresh(now());
   return Status::success;
@@ -131,6 +132,17 @@ void Driver::set_controls(unsigned gpu, const std::function<void(Controls&)>& ed
 }
 
 double Device::last_update(double period) const { return std::floor(now / period + 1e-6) * period; }
+
+bool Device::has(Defect defect) const {
+  const Faults faults = driver.faults();
+  return faults.on.include(index) && faults.defects.test(static_cast<std::size_t>(defect));
+}
+
+double Device::driver_version() const {
+  const auto parts = text::split(config().driver, '.');
+  return text::parse_number(parts.front()).value_or(0) +
+         (parts.size() > 1 ? text::parse_number(parts[1]).value_or(0) / 1000 : 0);
+}
 
 OperatingPoint Device::point() const {
   const ControlHistory past = driver.history(index);

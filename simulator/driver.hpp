@@ -74,6 +74,10 @@ struct Device {
   [[nodiscard]] bool has_mig() const { return config().has_mig(index); }
   [[nodiscard]] Controls controls() const { return driver.history(index).current; }
 
+  [[nodiscard]] bool has(Defect defect) const;
+  /// Returns a number such as 580.082.
+  [[nodiscard]] double driver_version() const;
+
   /// Returns when a sensor that updates every `period` seconds last did so.
   [[nodiscard]] double last_update(double period = 0.1) const;
   [[nodiscard]] Load load() const { return load_at(config(), index, last_update()); }
@@ -120,6 +124,9 @@ Status store_result(Target* target, const Result& result, bool supported = true)
   *target = static_cast<Target>(result);
   return Status::success;
 }
+
+/// Returns the value of a field id that is about errors or links, or nothing for any other.
+std::optional<double> health_field(const Device& device, unsigned id, unsigned scope);
 
 nvml::PciInfo pci_info_of(const GpuModel& model, unsigned gpu);
 

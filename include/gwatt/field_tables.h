@@ -24,7 +24,10 @@
   X(gpu, "", id, "Index: NVIDIA GPUs as in nvidia-smi, then the others by PCI address") \
   X(name, "", text, "Product name") \
   X(vendor, "", text, "nvidia, amd or intel") \
-  X(state, "", text, "ok, asleep, stalled or lost") \
+  X(state, "", text, "ok, asleep, unreadable, stalled or lost") \
+  X(health, "", text, "The verdict of `gwatt health`: ok, warn, fail or unknown") \
+  X(health_action, "", text, "What to do: none, restart_job, reset_gpu, reboot or inspect") \
+  X(health_reason, "", text, "The most serious reason for the verdict, or none") \
   X(uuid, "", text, "Identifier that survives reboots and reordering") \
   X(pci_address, "", text, "PCI address as the kernel spells it, such as 0000:3b:00.0") \
   X(driver, "", text, "Version of NVIDIA's driver, or the name of another") \
@@ -51,9 +54,11 @@
   X(temp, "°C", gauge, "Temperature of the GPU") \
   X(hotspot_temp, "°C", gauge, "Temperature of the chip's hottest point") \
   X(mem_temp, "°C", gauge, "Temperature of the memory") \
+  X(temp_margin, "°C", gauge, "Degrees left until the GPU slows down (Ada and later)") \
   X(fan_speed, "%", gauge, "Speed that the fan is asked to run at; may exceed 100") \
   X(fan_rpm, "rpm", gauge, "Measured speed of the fan") \
   X(power, "W", gauge, "Power draw: the instant reading where there is one, else the average") \
+  X(power_mean, "W", gauge, "Power draw as NVIDIA's tools give it: from Ampere on, the mean of the last second") \
   X(power_limit, "W", gauge, "Power cap in force") \
   X(power_scope, "", text, "What the power sensor covers: gpu, shared (CPU or SoC too) or board") \
   X(module_power, "W", gauge, "Power draw of the whole superchip module, CPU included") \
@@ -80,15 +85,33 @@
   X(pcie_width, "", gauge, "PCIe lanes in use") \
   X(pcie_width_max, "", gauge, "Most PCIe lanes of this GPU") \
   X(pcie_replays, "", counter, "PCIe packets sent again after an error") \
+  X(pcie_corrected, "", counter, "Corrected PCIe errors, by the GPU or by the kernel (AER), whichever counts more") \
+  X(pcie_nonfatal, "", counter, "Uncorrected PCIe errors that left the link usable") \
+  X(pcie_fatal, "", counter, "Uncorrected PCIe errors that did not") \
   X(nvlink_tx, "KiB/s", gauge, "NVLink data sent on all links since the last sample") \
   X(nvlink_rx, "KiB/s", gauge, "NVLink data received on all links since the last sample") \
+  X(nvlink_count, "", gauge, "NVLinks that the GPU has") \
+  X(nvlink_active, "", gauge, "NVLinks that are up") \
+  X(nvlink_errors, "", counter, "Errors after which an NVLink had to recover; on Blackwell, failed to") \
+  X(nvlink_crc_errors, "", counter, "Damaged NVLink packets, which were sent again (before Blackwell)") \
+  X(fabric_state, "", text, "The GPU in its NVSwitch fabric: ready, limited, unhealthy, not_started, in_progress or failed") \
   X(ecc_corrected, "", counter, "Corrected memory errors since the driver was loaded") \
   X(ecc_uncorrected, "", counter, "Uncorrected memory errors since the driver was loaded") \
+  X(ecc_corrected_lifetime, "", counter, "Corrected memory errors in the GPU's life") \
+  X(ecc_uncorrected_lifetime, "", counter, "Uncorrected memory errors in the GPU's life") \
+  X(retired_pages, "", counter, "Memory pages taken out of use (AMD, and NVIDIA before Ampere)") \
   X(remapped_corrected, "", counter, "Memory rows replaced after corrected errors (Ampere and later)") \
   X(remapped_uncorrected, "", counter, "Memory rows replaced after uncorrected errors") \
-  X(remap_failure, "", gauge, "1 if a memory row could not be replaced, else 0") \
-  X(xid_count, "", counter, "Xid errors since gwatt began to watch") \
+  X(remap_pending, "", gauge, "1 if a bad memory row or page stays in use until the next reset, else 0") \
+  X(remap_failure, "", gauge, "1 if a bad memory row or page could not be taken out of use, else 0") \
+  X(repair_pending, "", gauge, "1 if a spare memory channel or compute unit takes over at the next reset, else 0") \
+  X(repair_failure, "", gauge, "1 if the memory has a fault that cannot be repaired, else 0") \
+  X(sram_threshold_exceeded, "", gauge, "1 if the on-chip memory has had more errors than NVIDIA allows, else 0") \
+  X(recovery_action, "", text, "What the driver asks for: none, reset, reboot, drain_p2p, drain_and_reset, recover_imex or bus_reset") \
+  X(xid_count, "", counter, "Xid errors since gwatt began to watch; a burst counts once") \
   X(last_xid, "", id, "Newest Xid error since gwatt began to watch; 0 for none") \
+  X(compute_mode, "", text, "default, exclusive_process (one at a time) or prohibited") \
+  X(persistence_mode, "", text, "enabled if the driver stays loaded while no program uses the GPU, or disabled") \
   X(mig_mode, "", text, "enabled or disabled") \
   X(partition_mode, "", text, "Compute and memory partitioning of an AMD Instinct, such as CPX/NPS4")
 

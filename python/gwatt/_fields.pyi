@@ -21,6 +21,9 @@ class GpuFields:
     name: str | None
     vendor: str | None
     state: str | None
+    health: str | None
+    health_action: str | None
+    health_reason: str | None
     uuid: str | None
     pci_address: str | None
     driver: str | None
@@ -47,9 +50,11 @@ class GpuFields:
     temp: float | None  # °C
     hotspot_temp: float | None  # °C
     mem_temp: float | None  # °C
+    temp_margin: float | None  # °C
     fan_speed: float | None  # %
     fan_rpm: float | None  # rpm
     power: float | None  # W
+    power_mean: float | None  # W
     power_limit: float | None  # W
     power_scope: str | None
     module_power: float | None  # W
@@ -76,15 +81,33 @@ class GpuFields:
     pcie_width: float | None
     pcie_width_max: float | None
     pcie_replays: float | None
+    pcie_corrected: float | None
+    pcie_nonfatal: float | None
+    pcie_fatal: float | None
     nvlink_tx: float | None  # KiB/s
     nvlink_rx: float | None  # KiB/s
+    nvlink_count: float | None
+    nvlink_active: float | None
+    nvlink_errors: float | None
+    nvlink_crc_errors: float | None
+    fabric_state: str | None
     ecc_corrected: float | None
     ecc_uncorrected: float | None
+    ecc_corrected_lifetime: float | None
+    ecc_uncorrected_lifetime: float | None
+    retired_pages: float | None
     remapped_corrected: float | None
     remapped_uncorrected: float | None
+    remap_pending: float | None
     remap_failure: float | None
+    repair_pending: float | None
+    repair_failure: float | None
+    sram_threshold_exceeded: float | None
+    recovery_action: str | None
     xid_count: float | None
     last_xid: int | None
+    compute_mode: str | None
+    persistence_mode: str | None
     mig_mode: str | None
     partition_mode: str | None
 

@@ -21,6 +21,7 @@ Command tune_command();
 Command clocks_command();
 Command info_command();
 Command doctor_command();
+Command health_command();
 Command serve_command();
 Command metrics_command();
 Command fields_command();

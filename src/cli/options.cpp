@@ -69,7 +69,7 @@ std::map<control::SettingKind, std::string> LockOptions::settings() const {
 std::optional<PrometheusServer> PrometheusOptions::server(const SourceOptions& source) const {
   if (!url && token_file) usage_error("--token-file goes with --prometheus URL");
   if (!url) return std::nullopt;
-  if (source.from || source.gpus) {
+  if (!source.is_this_machine() || source.gpus) {
     usage_error("--prometheus reads a cluster. Leave out --from and --gpu");
   }
   return PrometheusServer{*url, token_file ? read_token(*token_file) : ""};

@@ -113,6 +113,15 @@ TEST(NvidiaHeader, HasTheSameLayouts) {
   EXPECT_MEMBER(EventData, type, nvmlEventData_t, eventType);
   EXPECT_MEMBER(EventData, data, nvmlEventData_t, eventData);
   EXPECT_MEMBER(EventData, gpu_instance, nvmlEventData_t, gpuInstanceId);
+  EXPECT_MEMBER(MarginTemperature, celsius, nvmlMarginTemperature_t, marginTemperature);
+  EXPECT_MEMBER(SramStatus, threshold_exceeded, nvmlEccSramErrorStatus_t, bThresholdExceeded);
+  EXPECT_MEMBER(RepairStatus, channel_pending, nvmlRepairStatus_t, bChannelRepairPending);
+  EXPECT_MEMBER(RepairStatus, tpc_pending, nvmlRepairStatus_t, bTpcRepairPending);
+  EXPECT_MEMBER(FabricInfo, status, nvmlGpuFabricInfoV_t, status);
+  EXPECT_MEMBER(FabricInfo, state, nvmlGpuFabricInfoV_t, state);
+  EXPECT_MEMBER(FabricInfo, health_mask, nvmlGpuFabricInfoV_t, healthMask);
+  EXPECT_MEMBER(FabricInfo, health_mask, nvmlGpuFabricInfo_v2_t, healthMask);
+  EXPECT_MEMBER(FabricInfo, summary, nvmlGpuFabricInfoV_t, healthSummary);
   EXPECT_SIZE(GpmSupport, nvmlGpmSupport_t);
   EXPECT_MEMBER(GpmSupport, version, nvmlGpmSupport_t, version);
   EXPECT_MEMBER(GpmSupport, supported, nvmlGpmSupport_t, isSupportedDevice);
@@ -195,6 +204,38 @@ TEST(NvidiaHeader, HasTheSameConstants) {
   EXPECT_SAME(field_nvlink_tx_kib, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX);
   EXPECT_SAME(field_nvlink_rx_kib, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX);
   EXPECT_SAME(field_power_instant, NVML_FI_DEV_POWER_INSTANT);
+}
+
+TEST(NvidiaHeader, HasTheSameConstantsOfHealth) {
+  EXPECT_SAME(struct_version<MarginTemperature>(1), nvmlMarginTemperature_v1);
+  EXPECT_SAME(struct_version<SramStatus>(1), nvmlEccSramErrorStatus_v1);
+  EXPECT_SAME(struct_version<RepairStatus>(1), nvmlRepairStatus_v1);
+  EXPECT_SAME(struct_version<FabricInfo>(3), nvmlGpuFabricInfo_v3);
+  EXPECT_SAME(fabric_info_v2, nvmlGpuFabricInfo_v2);
+  EXPECT_SAME(ecc_aggregate, NVML_AGGREGATE_ECC);
+  EXPECT_SAME(event_unavailable, nvmlEventTypeGpuUnavailableError);
+  EXPECT_SAME(event_recovery, nvmlEventTypeGpuRecoveryAction);
+  EXPECT_SAME(fabric_not_started, NVML_GPU_FABRIC_STATE_NOT_STARTED);
+  EXPECT_SAME(fabric_in_progress, NVML_GPU_FABRIC_STATE_IN_PROGRESS);
+  EXPECT_SAME(fabric_completed, NVML_GPU_FABRIC_STATE_COMPLETED);
+  EXPECT_SAME(fabric_healthy, NVML_GPU_FABRIC_HEALTH_SUMMARY_HEALTHY);
+  EXPECT_SAME(fabric_unhealthy, NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY);
+  EXPECT_SAME(fabric_limited, NVML_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY);
+  EXPECT_SAME(fabric_degraded_shift, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW);
+  EXPECT_SAME(fabric_bad_route_shift, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY);
+  EXPECT_SAME(field_thermal_ns, NVML_FI_DEV_PERF_POLICY_THERMAL);
+  EXPECT_SAME(field_retired_corrected, NVML_FI_DEV_RETIRED_SBE);
+  EXPECT_SAME(field_retired_uncorrected, NVML_FI_DEV_RETIRED_DBE);
+  EXPECT_SAME(field_retired_pending, NVML_FI_DEV_RETIRED_PENDING);
+  EXPECT_SAME(field_link_count, NVML_FI_DEV_NVLINK_LINK_COUNT);
+  EXPECT_SAME(field_link_state, NVML_FI_DEV_NVLINK_GET_STATE);
+  EXPECT_SAME(field_link_recoveries, NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY);
+  EXPECT_SAME(field_link_crc, NVML_FI_DEV_NVLINK_ERROR_DL_CRC);
+  EXPECT_SAME(field_link_failed_recoveries, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS);
+  EXPECT_SAME(field_pcie_corrected, NVML_FI_DEV_PCIE_COUNT_CORRECTABLE_ERRORS);
+  EXPECT_SAME(field_pcie_nonfatal, NVML_FI_DEV_PCIE_COUNT_NON_FATAL_ERROR);
+  EXPECT_SAME(field_pcie_fatal, NVML_FI_DEV_PCIE_COUNT_FATAL_ERROR);
+  EXPECT_SAME(field_recovery_action, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
 }
 
 TEST(NvidiaHeader, HasTheSameThrottleBits) {

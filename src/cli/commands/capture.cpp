@@ -13,7 +13,7 @@ struct CaptureOptions {
 };
 
 void run_capture(const SourceOptions& source, const CaptureOptions& options) {
-  if (source.from || source.gpus) {
+  if (!source.is_this_machine() || source.gpus) {
     usage_error("capture takes the whole live machine. Leave out --from and --gpu");
   }
   const bool to_output = options.output == "-";

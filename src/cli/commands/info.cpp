@@ -59,7 +59,8 @@ SystemFacts gather_facts(const SourceOptions& source, const InspectionOptions& o
 }
 
 void run_info(const SourceOptions& source, const InfoOptions& options) {
-  if (source.from) usage_error("no log describes a machine's software. Leave out --from");
+  if (!source.is_this_machine())
+    usage_error("no log describes a machine's software. Leave out --from");
   if (options.json && options.markdown) usage_error("give only one of --json and --markdown");
   const bool is_here = source.settings.sysroot.empty();
   auto lookup = std::async(std::launch::async | std::launch::deferred,
@@ -78,7 +79,7 @@ void run_info(const SourceOptions& source, const InfoOptions& options) {
 int run_doctor(const SourceOptions& source, const DoctorOptions& options) {
   std::vector<doctor::CheckResult> results;
   bool simulated = false;
-  if (source.from) {
+  if (!source.is_this_machine()) {
     const Snapshot last = open_origin(source, warn)->latest(Query::everything());
     results = doctor::run_checks(last);
     simulated = last.simulated;

@@ -17,7 +17,7 @@ void keep_job(metrics::AllJobMetrics& jobs, const std::string& wanted) {
 }
 
 void run_metrics(const SourceOptions& source, const std::optional<std::string>& only_job) {
-  if (source.from) usage_error("no log holds programs' metrics. Leave out --from");
+  if (!source.is_this_machine()) usage_error("no log holds programs' metrics. Leave out --from");
   const std::string runtime = metrics::runtime_path();
   metrics::AllJobMetrics jobs = metrics::read_jobs(runtime);
   for (const std::string& notice : jobs.notices) warn("warning: " + notice);

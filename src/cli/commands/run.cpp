@@ -16,7 +16,8 @@ struct RunOptions {
 };
 
 void check(const SourceOptions& source, const RunOptions& options) {
-  if (source.from) usage_error("run measures this machine. For a file, use: gwatt report FILE");
+  if (!source.is_this_machine())
+    usage_error("run measures this machine. For a file, use: gwatt report FILE");
   if (options.pid.has_value() != options.command.empty()) {
     usage_error("give either a command or --pid. For example: gwatt run -- python train.py");
   }

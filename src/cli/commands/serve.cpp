@@ -35,7 +35,7 @@ std::size_t count_pci_gpus(const SourceOptions& source) {
   const MonitorSettings& settings = source.settings;
   const SystemRoot root(settings.sysroot);
   const bool has_other_gpus = root.is_real() && (settings.demo || !settings.nvml.empty());
-  if (source.from || source.gpus || has_other_gpus || root.has_own_pids()) return 0;
+  if (!source.is_this_machine() || source.gpus || has_other_gpus || root.has_own_pids()) return 0;
   return static_cast<std::size_t>(std::ranges::count(
       find_devices(root, nvidia_vendor, display_class), "nvidia", &PciDevice::driver));
 }
@@ -50,7 +50,7 @@ Exporter::Options exporter_options(const SourceOptions& source, const ServeOptio
   // In a pod, the host name is the pod's.
   chosen.hostname = unless_empty(os::get_env("NODE_NAME").value_or(""));
   if (options.compat) {
-    const bool is_this_machine = !source.from && !source.settings.demo;
+    const bool is_this_machine = source.is_this_machine() && !source.settings.demo;
     chosen.dcgm =
         is_this_machine ? read_device_minors(SystemRoot(source.settings.sysroot)) : DeviceMinors();
   }

@@ -21,7 +21,7 @@ constexpr auto dcgm_fields = std::to_array<DcgmField>({
     {"DCGM_FI_DEV_MEM_CLOCK", mem_clock},
     {"DCGM_FI_DEV_GPU_TEMP", temp},
     {"DCGM_FI_DEV_MEMORY_TEMP", mem_temp},
-    {"DCGM_FI_DEV_POWER_USAGE", power},
+    {"DCGM_FI_DEV_POWER_USAGE", power_mean},
     {"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", energy, 1000, 1, "mJ"},
     {"DCGM_FI_DEV_PCIE_REPLAY_COUNTER", pcie_replays},
     {"DCGM_FI_DEV_GPU_UTIL", gpu_util},
@@ -97,11 +97,13 @@ void add_fields(const Record<GpuField>& fields, const Labels& labels, SampleSet&
           rounded(scaled(sum(fields[nvlink_tx], fields[nvlink_rx]), 1, 1024)).number());
 }
 
-// In dcgm-exporter, MIG instances replace their GPU and each repeats its sensors.
+// In dcgm-exporter, MIG instances replace their GPU and each repeats its sensors. That makes a sum
+// of power or energy count the GPU once for each instance, so here the GPU keeps those two.
 Record<GpuField> as_whole_gpu(const MigInstance& instance, Record<GpuField> fields) {
   fields[mem_used] = instance[MigField::mem_used];
   fields[mem_free] = sum(instance[MigField::mem_total], scaled(fields[mem_used], -1));
   fields[mem_reserved] = fields[tensor_activity] = fields[mem_bandwidth_util] = Value();
+  fields[power_mean] = fields[energy] = Value();
   return fields;
 }
 
@@ -121,7 +123,12 @@ DeviceMinors read_device_minors(const SystemRoot& root) {
 void add_dcgm_series(const Snapshot& snapshot, const DeviceMinors& minors, SampleSet& out) {
   for (const Gpu& device : snapshot.gpus) {
     const Labels labels = dcgm_labels(device, snapshot, minors);
-    if (device.mig.items.empty()) add_fields(device, with_pod_if_unique(labels, device, {}), out);
+    Record<GpuField> whole =
+        device.mig.items.empty() ? Record<GpuField>(device) : Record<GpuField>();
+    whole[energy] = device[energy];
+    // Only NVML has a mean.
+    whole[power_mean] = device[power_mean].present() ? device[power_mean] : device[power];
+    add_fields(whole, with_pod_if_unique(labels, device, {}), out);
     for (const MigInstance& instance : device.mig.items) {
       const Value& id = instance[MigField::gpu_instance];
       // Compute instances, such as 1c.3g.40gb, share their GPU instance's series.

@@ -95,6 +95,17 @@ bool Exporter::is_fresh() const {
   return latest_ && !is_overdue();
 }
 
+Exporter::UnreadableGpus Exporter::unreadable_gpus() const {
+  const std::lock_guard lock(mutex_);
+  UnreadableGpus found;
+  if (!latest_) return found;
+  for (const Gpu& gpu : latest_->snapshot.gpus) {
+    if (gpu.is(GpuState::unreadable)) found.indices.push_back(gpu.index());
+  }
+  found.are_all = !found.indices.empty() && found.indices.size() == latest_->snapshot.gpus.size();
+  return found;
+}
+
 bool Exporter::is_overdue() const {
   return !has_input_ended_ && os::to_seconds(os::Clock::now() - last_sample_at_) >
                                   2 * options_.interval + max_lateness_seconds;
@@ -104,6 +115,10 @@ void Exporter::mark_stale_if_overdue() {
   if (!latest_ || !is_overdue() || std::exchange(is_marked_stale_, true)) return;
   Snapshot& snapshot = latest_->snapshot;
   for (Gpu& gpu : snapshot.gpus) {
+    // A failure stands until a sample shows its end. Any other verdict is out of date.
+    if (gpu.health() != HealthStatus::fail)
+      gpu[GpuField::health] = gpu[GpuField::health_action] = gpu[GpuField::health_reason] =
+          Reason::stalled;
     if (!gpu.is(GpuState::lost)) gpu.set_state(GpuState::stalled);
   }
   for (const HostField field : all_fields<HostField>()) {
@@ -151,7 +166,7 @@ void Exporter::write_exporter_series(SampleSet& out) const {
   out.add({series::gpus_expected, "gauge", "GPUs that the host should have"}, {},
           static_cast<double>(std::max(options_.expected_gpus, max_gpus_seen_)));
   if (!latest_) return;
-  out.add({series::gpus_present, "gauge", "GPUs that are neither lost nor stalled"}, {},
+  out.add({series::gpus_present, "gauge", "GPUs that are not lost, stalled or unreadable"}, {},
           static_cast<double>(std::ranges::count_if(latest_->snapshot.gpus, is_present)));
   out.add({series::sample_time, "gauge", "When the last sample was taken"}, {},
           rounded(latest_->time.unix_time, 1000).number());

@@ -42,6 +42,12 @@ class Exporter : public Sink {
   /// is `stalled`.
   [[nodiscard]] bool is_fresh() const;
 
+  struct UnreadableGpus {
+    std::vector<int> indices;
+    bool are_all = false;
+  };
+  [[nodiscard]] UnreadableGpus unreadable_gpus() const;
+
   /// These return the same cached text until its content changes.
   std::shared_ptr<const std::string> metrics();
   std::shared_ptr<const std::string> snapshot_json();

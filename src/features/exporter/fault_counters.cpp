@@ -1,5 +1,6 @@
 #include "features/exporter/fault_counters.hpp"
 
+#include "lib/health/xids.hpp"
 #include "lib/model/throttle.hpp"
 
 namespace gwatt::app {
@@ -35,8 +36,11 @@ void FaultCounters::add(const XidEvent& event) {
 void FaultCounters::write(const Gpu& gpu, SampleSet& out) const {
   const Labels labels = labels_of(gpu);
   for (const auto& [number, xid] : xids_) {
+    const health::XidInfo info = health::xid_info(number);
     const Labels own = labels.with("xid", std::to_string(number))
-                           .with("fault", is_application_fault(number) ? "program" : "system");
+                           .with("fault", info.is_programs     ? "program"
+                                          : info.is_harmless() ? "harmless"
+                                                               : "system");
     out.add({series::xid_errors, "counter", "Xid errors of this number since the exporter began"},
             own, xid.count);
     out.add({series::xid_time, "gauge", "When an Xid of this number was last noticed"}, own,

@@ -1,6 +1,7 @@
 #include "features/exporter/http_routes.hpp"
 
 #include "features/report/views/summary_views.hpp"
+#include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::app {
@@ -86,7 +87,7 @@ HttpResponse HttpRoutes::answer(const HttpRequest& request) {
     refusal.headers.emplace_back("Allow", "GET, HEAD");
     return refusal;
   }
-  if (path == "/healthz") return health();
+  if (path == "/healthz" || path == "/livez") return health(path == "/healthz");
   if (own_host_ && token_.empty() && !names_this_host(request.host, *own_host_)) {
     return text_response(403,
                          "This exporter is for localhost. Behind a proxy, give it --token-file.");
@@ -106,7 +107,7 @@ HttpResponse HttpRoutes::answer(const HttpRequest& request) {
   } else if (path == "/") {
     found = page();
   } else {
-    return text_response(404, "There are /metrics, /snapshot, /healthz and /.");
+    return text_response(404, "There are /metrics, /snapshot, /healthz, /livez and /.");
   }
   if (!found.shared_body) return no_sample_response();
   found.headers.emplace_back("Vary", "Accept-Encoding");
@@ -125,8 +126,12 @@ bool HttpRoutes::is_authorized(std::string_view authorization) const {
   return equals_in_constant_time(login.substr(login.find(':') + 1), token_);
 }
 
-HttpResponse HttpRoutes::health() const {
-  if (exporter_.is_fresh()) return text_response(200, "ok");
+HttpResponse HttpRoutes::health(bool needs_every_gpu) const {
+  if (exporter_.is_fresh()) {
+    const auto [unreadable, are_all] = exporter_.unreadable_gpus();
+    if (needs_every_gpu ? unreadable.empty() : !are_all) return text_response(200, "ok");
+    return text_response(503, "GPU " + text::number_ranges(unreadable) + " cannot be read.");
+  }
   const std::optional<double> age = exporter_.age();
   return age ? text_response(503, "No sample for " + text::format_fixed(*age, 0) + " s.")
              : no_sample_response();

@@ -32,7 +32,7 @@ class HttpRoutes {
   };
 
   [[nodiscard]] bool is_authorized(std::string_view authorization) const;
-  [[nodiscard]] HttpResponse health() const;
+  [[nodiscard]] HttpResponse health(bool needs_every_gpu) const;
   HttpResponse metrics();
   HttpResponse page();
   static void compress(HttpResponse& response, GzipCache& cache);

@@ -59,6 +59,13 @@ void add_gpu(const Gpu& gpu, SampleSet& out) {
     out.add({series::gpu_state, "gauge", "1 for the state that the GPU is in"},
             labels.with("state", state), state == present_state ? 1 : 0);
   }
+  if (gpu[GpuField::health].present()) {
+    out.add({series::gpu_health, "gauge", "The verdict of `gwatt health`; always 1"},
+            labels.with_value("status", gpu[GpuField::health])
+                .with_value("action", gpu[GpuField::health_action])
+                .with_value("reason", gpu[GpuField::health_reason]),
+            1);
+  }
   if (const std::string state = gpu[GpuField::perf_state].text_or(""); state.starts_with('P')) {
     out.add({series::perf_state, "gauge", "Performance state, from 0 (fastest) to 15"}, labels,
             text::parse_number(state.substr(1)));

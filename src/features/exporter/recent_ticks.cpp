@@ -16,6 +16,7 @@ Query kept_fields() {
     if (identity_fields().has(field)) query.gpu_fields.remove(field);
   }
   query.gpu_fields.add({GpuField::gpu, GpuField::state});
+  query.gpu_fields.remove(GpuField::health);
   return query;
 }
 
@@ -57,7 +58,7 @@ std::string packed(const Snapshot& snapshot) {
   return out.bytes();
 }
 
-Snapshot unpacked(std::string_view bytes, const Snapshot& newest) {
+Snapshot unpacked(std::string_view bytes, const Snapshot& newest, bool is_last) {
   const Query kept = kept_fields();
   PacketReader in(bytes);
   Snapshot snapshot;
@@ -72,6 +73,8 @@ Snapshot unpacked(std::string_view bytes, const Snapshot& newest) {
     for (Process& process : gpu.processes.items) unpack(in, kept.process_fields, process);
     const Gpu* const same = find_by(newest.gpus, gpu.index(), &Gpu::index);
     if (same == nullptr) continue;
+    if (is_last)
+      gpu[GpuField::health] = (*same)[GpuField::health], gpu.health_reasons = same->health_reasons;
     for (const GpuField field : all_fields<GpuField>()) {
       if (identity_fields().has(field)) gpu[field] = (*same)[field];
     }
@@ -96,7 +99,7 @@ std::optional<Summary> RecentTicks::summary(const Snapshot& newest) const {
   Summarizer summarizer;
   Normalizer normalizer({}, summarizer);
   for (const PackedTick& tick : ticks_) {
-    Snapshot snapshot = unpacked(tick.packed, newest);
+    Snapshot snapshot = unpacked(tick.packed, newest, &tick == &ticks_.back());
     // Times are counted back from the newest, so that a step of the wall clock has no effect.
     const double time = newest.time.number_or(0) - (ticks_.back().time - tick.time);
     snapshot.time = time;

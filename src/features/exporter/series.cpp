@@ -90,7 +90,8 @@ bool is_info_label(Field field) {
   if constexpr (std::is_same_v<Field, GpuField>) {
     using enum GpuField;
     return info.kind == FieldKind::text &&
-           !FieldSet{uuid, state, perf_state, process_list}.has(field);
+           !FieldSet{uuid, state, health, health_action, health_reason, perf_state, process_list}
+                .has(field);
   }
   return (info.kind == FieldKind::text || info.kind == FieldKind::id) && info.name != "mig" &&
          info.name != "uuid";

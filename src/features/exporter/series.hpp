@@ -81,6 +81,8 @@ inline constexpr std::string_view gpus_present = "gwatt_gpus_present";
 inline constexpr std::string_view gpu_info = "gwatt_gpu_info";
 /// It is 0 or 1 for each `state`.
 inline constexpr std::string_view gpu_state = "gwatt_gpu_state";
+/// It is 1, and has the labels `status`, `action` and `reason`.
+inline constexpr std::string_view gpu_health = "gwatt_gpu_health";
 inline constexpr std::string_view perf_state = "gwatt_gpu_perf_state";
 inline constexpr std::string_view process_list = "gwatt_gpu_process_list_complete";
 /// It is 0 or 1 for each `cause`.

@@ -182,14 +182,15 @@ void serve(const SourceOptions& source, const ServiceOptions& options) {
   succeed_on_interrupt();
   std::signal(SIGTERM, [](int) { _exit(0); });  // A container's first process ignores the default.
   try {
-    if (options.limits.series > 0 && !source.from) {
+    if (options.limits.series > 0 && source.is_this_machine()) {
       start_thread([&] {
         run_program_metrics_loop(options.limits, reserved_names(options), interval, exporter);
       });
     }
     start_thread([&] { run_sampling_loop(source, {query, interval}, exporter); });
     await_first_sample(exporter);
-    const std::string what = source.settings.demo && !source.from ? "simulated GPUs" : "metrics";
+    const std::string what =
+        source.settings.demo && source.is_this_machine() ? "simulated GPUs" : "metrics";
     if (options.textfile) {
       replace_textfile(textfile, *exporter.metrics());
       warn("writing " + what + " to " + textfile);

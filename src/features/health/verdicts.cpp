@@ -26,18 +26,22 @@ std::string paragraph(Line start, std::size_t indent, const std::string& words, 
 
 std::string problem(const CheckResult& result, const Display& display) {
   const doctor::CheckVerdict& verdict = result.verdict;
-  std::string lines = "\n" + heading(result).render(display) +
-                      paragraph({}, id_column, verdict.cause, Tone::strong, display) +
-                      paragraph({}, id_column, verdict.evidence, Tone::plain, display);
-  // A command is neither wrapped nor cut, so that it can be copied.
-  for (const std::string_view step : text::split(verdict.fix, '\n')) {
-    const Tone tone = step.starts_with('#') ? Tone::faint : Tone::accent;
-    lines += render_uncut({Line().pad_to(id_column + 2).add(step, tone)}, display);
-  }
-  return lines;
+  return "\n" + heading(result).render(display) +
+         paragraph({}, id_column, verdict.cause, Tone::strong, display) +
+         paragraph({}, id_column, verdict.evidence, Tone::plain, display) +
+         steps_text(verdict.fix, id_column + 2, display);
 }
 
 }  // namespace
+
+std::string steps_text(const std::string& steps, std::size_t indent, const Display& display) {
+  std::string lines;
+  for (const std::string_view step : text::split(steps, '\n')) {
+    const Tone tone = step.starts_with('#') ? Tone::faint : Tone::accent;
+    if (!step.empty()) lines += render_uncut({Line().pad_to(indent).add(step, tone)}, display);
+  }
+  return lines;
+}
 
 std::string verdicts_text(const std::vector<CheckResult>& results, bool simulated,
                           bool shows_skipped, const Display& display) {

@@ -37,7 +37,7 @@ std::vector<ControlledGpu> devices_if_any(const MonitorSettings& settings) {
 }  // namespace
 
 void warn_of_abandoned_leases(const SourceOptions& source) {
-  if (source.from) return;
+  if (!source.is_this_machine()) return;
   const TargetMachine machine = target_machine_of(source.settings);
   if (abandoned_lease_warnings(machine).empty()) return;  // Numbering the GPUs would need a driver.
   for (const auto& warning : abandoned_lease_warnings(machine, find_devices(source.settings, {})))

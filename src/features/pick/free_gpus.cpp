@@ -4,6 +4,7 @@
 
 #include "lib/control/conflicts.hpp"
 #include "lib/control/reservations.hpp"
+#include "lib/health/advice.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
@@ -144,12 +145,24 @@ std::vector<MigInstance> named_instances(const Gpu& gpu, const GpuRequest& reque
   return named.empty() ? gpu.mig.items : named;
 }
 
+std::string verdict_of(const Gpu& gpu) {
+  return std::string(health::need_of(gpu.health_action())) + ": " +
+         gpu[GpuField::health_reason].text_or("?");
+}
+
+// Under MPS, the server is the one process, and any number of clients share it.
+bool is_mps(const Process& process) {
+  return text::contains(process[ProcessField::type].text_or(""), "mps") ||
+         text::contains(process[ProcessField::command].text_or(""), "nvidia-cuda-mps-server");
+}
+
 GpuCandidate whole_gpu(const Gpu& gpu) {
   GpuCandidate candidate;
   candidate.gpu = gpu.index();
   candidate.title = "GPU " + std::to_string(gpu.index());
   candidate.uuid = gpu[GpuField::uuid].text_or("");
   candidate.names = control::reservation_names(gpu);
+  if (gpu.health() == HealthStatus::warn) candidate.warning = verdict_of(gpu);
   return candidate;
 }
 
@@ -173,6 +186,11 @@ std::vector<GpuCandidate> candidates_of(const Gpu& gpu, const GpuRequest& reques
     return std::vector{with_fit(whole_gpu(gpu), fit, std::move(why))};
   };
   const std::string state = gpu[GpuField::state].text_or("ok");
+  if (gpu.is_denied()) return none(Fit::never, "the driver refuses this user");
+  if (gpu[GpuField::compute_mode].text_or("") == "prohibited")
+    return none(Fit::never, "its compute mode is prohibited");
+  if (gpu.health() == HealthStatus::fail && (state == "ok" || state == "asleep"))
+    return none(Fit::not_now, verdict_of(gpu) + ". See `gwatt health`");
   if (state == "asleep") {
     return request.free_mib
                ? none(Fit::not_now, "asleep, so its memory is unknown: leave out --free")
@@ -183,7 +201,14 @@ std::vector<GpuCandidate> candidates_of(const Gpu& gpu, const GpuRequest& reques
   const Value& mig_mode = gpu[GpuField::mig_mode];
   if (!mig_mode.present() && mig_mode.reason() != Reason::unsupported)
     return none(Fit::not_now, unknown("its state", mig_mode.reason()));
-  if (mig_mode.text_or("") != "enabled") return {assessed(whole_gpu(gpu), load_of(gpu), request)};
+  if (mig_mode.text_or("") != "enabled") {
+    GpuCandidate whole = assessed(whole_gpu(gpu), load_of(gpu), request);
+    const bool takes_one = gpu[GpuField::compute_mode].text_or("").starts_with("exclusive") &&
+                           !std::ranges::any_of(gpu.processes.items, is_mps);
+    if (!takes_one || whole.fit == Fit::free || whole.fit == Fit::never) return {whole};
+    whole.has_room = false;
+    return {with_fit(whole, Fit::not_now, whole.obstacle + "; it takes one process at a time")};
+  }
   if (request.count > 1)
     return none(Fit::never, "in MIG mode, and a CUDA process can use only one instance: use -n 1");
   if (gpu.mig.items.empty()) {
@@ -200,7 +225,8 @@ Query free_gpus_query() {
   query.host_fields = {HostField::ram_used, HostField::ram_total};
   query.gpu_fields = identity_fields();
   query.gpu_fields.add({GpuField::state, GpuField::gpu_util, GpuField::mem_used, GpuField::mem_free,
-                        GpuField::mem_total, GpuField::mem_scope, GpuField::mig_mode});
+                        GpuField::mem_total, GpuField::mem_scope, GpuField::mig_mode,
+                        GpuField::health});
   query.process_fields = {ProcessField::pid,  ProcessField::user,     ProcessField::command,
                           ProcessField::type, ProcessField::mem_used, ProcessField::gpu_instance};
   query.mig_fields = {MigField::mig,          MigField::uuid,
@@ -225,7 +251,8 @@ std::vector<GpuCandidate> candidates_in(const Snapshot& snapshot, const GpuReque
 std::vector<GpuCandidate> ranked(std::vector<GpuCandidate> candidates) {
   std::erase_if(candidates, [](const GpuCandidate& one) { return one.fit > Fit::shared; });
   std::ranges::sort(candidates, {}, [](const GpuCandidate& one) {
-    return std::tie(one.fit, one.used_share, one.gpu, one.title);
+    return std::tuple(one.fit, !one.warning.empty(), one.used_share, one.gpu,
+                      std::string_view(one.title));
   });
   return candidates;
 }

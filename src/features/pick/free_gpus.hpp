@@ -30,6 +30,8 @@ struct GpuCandidate {
   Fit fit = Fit::not_now;
   /// Says why the candidate is not wholly free. It may quote untrusted text.
   std::string obstacle;
+  std::string
+      warning;  ///< This is its verdict, if that is `warn`. It is then taken after the others.
   bool shows_use = false;  ///< The obstacle is a sign of use, rather than a gap in the readings.
   bool has_room = false;   ///< The candidate is in use, but has free memory.
   double used_share = 0;   ///< This is the mean of its memory's and its time's used shares.

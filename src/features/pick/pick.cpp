@@ -47,12 +47,13 @@ class GpuPicker {
  public:
   GpuPicker(SourceOptions source, const PickPlan& plan)
       : source_(std::move(source)),
-        uses_cuda_variable_(!source_.gpus && !source_.from && os::get_env(cuda_variable)),
+        uses_cuda_variable_(!source_.gpus && source_.is_this_machine() &&
+                            os::get_env(cuda_variable)),
         reserves_(!plan.command.empty()),
         timeout_(plan.seconds_to_wait) {
     if (uses_cuda_variable_) source_.gpus = "visible";
     request_ = request_of(source_, plan);
-    if (source_.from && (reserves_ || timeout_)) {
+    if (!source_.is_this_machine() && (reserves_ || timeout_)) {
       throw Error(Failure::usage,
                   "a file's GPUs cannot be waited for or run on. Leave out --from, or else --wait, "
                   "--timeout and the command");
@@ -103,7 +104,12 @@ Candidates GpuPicker::pick() {
   const std::unique_ptr<Origin> origin = open_origin(source_, warn);
   for (bool is_first = true;; is_first = false) {
     read_gpus(*origin, is_first);
-    if (auto chosen = choose()) return std::move(*chosen);
+    if (auto chosen = choose()) {
+      for (const GpuCandidate& one : *chosen) {
+        if (!one.warning.empty()) warn("warning: " + one.title + " " + one.warning);
+      }
+      return std::move(*chosen);
+    }
     check_satisfiable();
     const std::string found =
         "need " + describe_request() + ", and found " + std::to_string(ranked(candidates_).size());
@@ -188,7 +194,7 @@ std::string GpuPicker::describe_request() const {
 
 std::string GpuPicker::advice() const {
   std::vector<std::string> ways;
-  if (!source_.from) ways.emplace_back("add --wait");
+  if (source_.is_this_machine()) ways.emplace_back("add --wait");
   if (std::ranges::any_of(candidates_, &GpuCandidate::has_room))
     ways.emplace_back(request_.free_mib ? "lower --free" : "share one with --free SIZE");
   if (!ranked(candidates_).empty()) ways.emplace_back("lower -n");

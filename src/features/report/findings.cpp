@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "lib/health/advice.hpp"
+#include "lib/health/xids.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 
@@ -66,26 +68,49 @@ std::optional<Finding> check_stalled(const GpuEvidence& seen) {
                            "hung for as long."));
 }
 
+std::string advice_on_xid(const health::XidInfo& worst, bool is_elsewhere) {
+  if (worst.is_programs)
+    return is_elsewhere
+               ? "It is usually another program's fault."
+               : "That is usually a program's bad memory access: run it under compute-sanitizer.";
+  const std::string need = "The GPU " + std::string(health::need_of(worst.action));
+  if (worst.status != HealthStatus::fail || is_elsewhere) return need + ": see `gwatt health`.";
+  return need +
+         ": see `gwatt health`, and do not trust this run's results until you know the cause.";
+}
+
 std::optional<Finding> check_xid(const GpuEvidence& seen) {
   std::vector<std::string> raised;
-  bool is_the_programs = true;
+  std::optional<health::XidInfo> worst;
   double time = HUGE_VAL;
   for (const auto& [number, record] : seen.history.xids) {
-    const std::size_t count = record.count;
+    const health::XidInfo info = health::xid_info(number);
+    if (info.is_harmless()) continue;
     time = std::min(time, record.first_time);
-    raised.push_back("Xid " + std::to_string(number) +
-                     (count > 1 ? " (" + std::to_string(count) + " times)" : ""));
-    is_the_programs = is_the_programs && is_application_fault(number);
+    const std::string repeats =
+        record.count > 1 ? ", " + std::to_string(record.count) + " times" : "";
+    raised.push_back(
+        (number == health::xid_unavailable ? "an event" : "Xid " + std::to_string(number)) + " (" +
+        std::string(info.name) + repeats + ")");
+    if (!worst || std::pair(info.status, info.action) > std::pair(worst->status, worst->action))
+      worst = info;
   }
-  if (raised.empty()) return std::nullopt;
-  std::string advice = "Read the driver's message with `dmesg | grep -i xid`";
-  advice +=
-      seen.is_elsewhere() ? "." : ", and do not trust this run's results until you know the cause.";
-  if (is_the_programs && !seen.is_elsewhere())
-    advice = "That is usually a program's bad memory access: run it under compute-sanitizer.";
+  if (!worst) return std::nullopt;
   return seen.finding(time, "xid", "Driver error",
                       "The driver raised " + text::join(raised, ", ") + ".",
-                      seen.advice_on_fault(advice));
+                      seen.advice_on_fault(advice_on_xid(*worst, seen.is_elsewhere())));
+}
+
+std::optional<Finding> check_unhealthy(const GpuEvidence& seen) {
+  const std::optional<HealthReason>& failure = seen.history.failure;
+  const auto tells_of_it = [&](const auto& entry) {
+    return health::xid_info(entry.first).status == HealthStatus::fail;
+  };
+  if (!failure || std::ranges::any_of(seen.history.xids, tells_of_it)) return std::nullopt;
+  return seen.finding(seen.history.failed_at, "gpu_unhealthy", "Unhealthy",
+                      "It fails its health check: " + failure->title + ".",
+                      "It " + std::string(health::need_of(failure->action)) +
+                          ": see `gwatt health`. Check this run's results.");
 }
 
 std::optional<Finding> check_thermal(const GpuEvidence& seen) {
@@ -343,6 +368,7 @@ constexpr auto finding_checks = std::to_array<FindingCheck>({
     {.run = check_lost, .is_fault = true},
     {.run = check_xid, .is_fault = true},
     {.run = check_stalled, .is_fault = true},
+    {check_unhealthy},
     {check_thermal},
     {check_other_user},
     {check_other_job},

@@ -133,6 +133,11 @@ void GpuHistory::add(const Gpu& gpu, const Host& host, const JobTick* job,
   has_shared_memory = has_shared_memory || gpu.shares_host_memory();
   lost.note(1.0, gpu.is(GpuState::lost), weight);
   stalled.note(1.0, gpu.is(GpuState::stalled), weight);
+  if (!failure && !gpu.health_reasons.empty() && gpu.health() == HealthStatus::fail &&
+      !gpu.is(GpuState::lost) && !gpu.is(GpuState::stalled)) {
+    failure = gpu.health_reasons.front();
+    failed_at = weight.time;
+  }
   const std::optional<bool> is_idle = energy::is_idle(gpu);
   const Value tells_idleness = is_idle ? 1.0 : range_checked(gpu[GpuField::gpu_util], 0, 100);
   idle.note(tells_idleness, is_idle == true, weight);

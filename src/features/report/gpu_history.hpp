@@ -121,6 +121,9 @@ struct GpuHistory {
   bool had_own_process = false;
   bool has_shared_memory = false;
   std::map<std::uint64_t, XidRecord> xids;
+  /// This is its first failing verdict that the state did not show, and the time of that.
+  std::optional<HealthReason> failure;
+  double failed_at = 0;
   energy::ShareAccumulator shares;
 
  private:

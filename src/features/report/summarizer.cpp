@@ -40,8 +40,9 @@ std::optional<bool> was_used(const energy::UsageSums& use) {
 Query Summarizer::query() {
   using enum GpuField;
   Query query = energy::describing_query();
-  query.gpu_fields.add(
-      {uuid, mem_total, temp, gpu_clock, gpu_clock_max, power_limit, tensor_activity, xid_count});
+  query.gpu_fields.add({uuid, mem_total, temp, gpu_clock, gpu_clock_max, power_limit,
+                        tensor_activity, xid_count, GpuField::health});
+  query.reads_slow_health_fields = false;
   query.host_fields.add({HostField::cpu_util, HostField::cpu_count, HostField::power_mode,
                          HostField::overcurrent_events});
   query.process_fields = {ProcessField::user, ProcessField::command, ProcessField::job,

@@ -3,7 +3,9 @@
 #include <map>
 #include <span>
 
+#include "lib/health/advice.hpp"
 #include "lib/model/throttle.hpp"
+#include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 #include "render/cells.hpp"
 
@@ -103,7 +105,35 @@ Line memory_figure(const Value& used, const Value& total, FigureDetail detail) {
 Line gpu_state_cell(const Gpu& gpu) {
   if (gpu.is(GpuState::lost)) return {"lost: the driver cannot reach it", Tone::alarm};
   if (gpu.is(GpuState::stalled)) return {"stalled: the driver does not answer", Tone::alarm};
+  if (gpu.is_denied()) return {"unreadable: the driver refuses this user", Tone::warning};
+  if (gpu.is(GpuState::unreadable)) return {"unreadable: every call fails", Tone::alarm};
   return {gpu.is(GpuState::asleep) ? "asleep, and not woken to be read" : "", Tone::faint};
+}
+
+Tone health_tone(HealthStatus status) {
+  return std::array{Tone::good, Tone::faint, Tone::warning, Tone::alarm}.at(
+      static_cast<std::size_t>(status));
+}
+
+bool has_hidden_fault(const Gpu& gpu) {
+  return gpu.health() >= HealthStatus::warn && (gpu.is(GpuState::ok) || gpu.is(GpuState::asleep));
+}
+
+std::vector<Line> health_rows(const std::vector<Gpu>& gpus, const Display& display) {
+  std::map<std::pair<HealthStatus, std::string>, std::vector<int>, std::greater<>> gpus_by_verdict;
+  for (const Gpu& one : gpus) {
+    if (!has_hidden_fault(one)) continue;
+    gpus_by_verdict[{one.health(), std::string(health::need_of(one.health_action())) + ": " +
+                                       one[health_reason].text_or("?")}]
+        .push_back(one.index());
+  }
+  std::vector<Line> lines;
+  for (const auto& [verdict, indices] : gpus_by_verdict) {
+    const std::string sentence =
+        "GPU " + text::number_ranges(indices) + " " + verdict.second + ". See `gwatt health`";
+    append_all(lines, wrapped_lines(sentence, health_tone(verdict.first), display, 4));
+  }
+  return lines;
 }
 
 std::vector<Line> remark_rows(const std::vector<Gpu>& gpus, const Display& display) {

@@ -28,6 +28,14 @@ Line memory_figure(const Value& used, const Value& total, FigureDetail detail);
 /// Says why a GPU has no readings at all, and is empty if it has some.
 Line gpu_state_cell(const Gpu& gpu);
 
+Tone health_tone(HealthStatus status);
+
+/// Returns whether a GPU's verdict is a warning or a failure that its state does not show.
+bool has_hidden_fault(const Gpu& gpu);
+
+/// Returns a line for each such verdict, with the GPUs that have it.
+std::vector<Line> health_rows(const std::vector<Gpu>& gpus, const Display& display);
+
 /// The readings that the table shows.
 inline constexpr std::array main_readings{
     GpuField::fan_speed, GpuField::temp,        GpuField::perf_state,

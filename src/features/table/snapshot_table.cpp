@@ -19,7 +19,9 @@ Query table_query() {
   Query query;
   query.host_fields = FieldSet<HostField>::all();
   query.gpu_fields = identity_fields();
-  query.gpu_fields.add({state, mem_scope, mem_unattributed, power_scope, gpu_util_method});
+  query.reads_slow_health_fields = false;
+  query.gpu_fields.add(
+      {state, GpuField::health, mem_scope, mem_unattributed, power_scope, gpu_util_method});
   for (const GpuField field : main_readings) query.gpu_fields.add(field);
   query.process_fields = {ProcessField::pid,        ProcessField::user,      ProcessField::command,
                           ProcessField::mem_used,   ProcessField::container, ProcessField::pod,
@@ -35,6 +37,7 @@ std::string render_table(const Snapshot& snapshot, const Display& display,
   std::vector<Line> lines = title_rows(snapshot, display);
   append_all(lines, host_rows(snapshot.host, display));
   if (!snapshot.gpus.empty()) add_section(gpu_rows(snapshot.gpus, display), lines);
+  append_all(lines, health_rows(snapshot.gpus, display));
   append_all(lines, remark_rows(snapshot.gpus, display));
   for (const std::string& note : notes)
     append_all(lines, wrapped_lines(note, Tone::faint, display, 4));

@@ -1,9 +1,9 @@
 #include "lib/control/permission.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/monitor/settings.hpp"
+#include "lib/os/file.hpp"
 #include "lib/owners/proc_files.hpp"
 #include "lib/text/strings.hpp"
 
@@ -11,19 +11,6 @@ namespace gwatt::control {
 namespace {
 
 constexpr const char* installed_guard = "/usr/local/libexec/gwatt-guard";
-
-// Checks that only root can change the file and every directory above it, and that none is a link.
-bool belongs_to_root(std::string path) {
-  for (bool is_top = false; !is_top; path.erase(is_top ? 0 : path.rfind('/'))) {
-    is_top = path.empty();
-    struct stat status{};
-    if (lstat(is_top ? "/" : path.c_str(), &status) != 0 || status.st_uid != 0 ||
-        (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
-      return false;
-    }
-  }
-  return true;
-}
 
 // Other characters have a special meaning in sudoers.
 bool is_plain(const std::string& text) {
@@ -34,13 +21,13 @@ bool is_plain(const std::string& text) {
 }  // namespace
 
 std::string guard_for_sudo() {
-  return belongs_to_root(installed_guard) ? installed_guard : find_guard();
+  return os::belongs_to_root(installed_guard) ? installed_guard : find_guard();
 }
 
 Error sudo_refused_error(const std::string& cause) {
   const std::string guard = guard_for_sudo();
   const std::string message = cause + ". Use `sudo gwatt lock`, which runs the command as you. Or ";
-  if (!belongs_to_root(guard) || !is_plain(guard)) {
+  if (!os::belongs_to_root(guard) || !is_plain(guard)) {
     return {
         Failure::no_permission,
         message + "have a copy of the guard installed that only root can change, and try again:",

@@ -18,6 +18,8 @@ struct Query {
   FieldSet<MigField> mig_fields;          ///< MIG instances are listed if this has `mig`.
   /// If false, processes are not listed even where only they would give a GPU's utilisation.
   bool may_list_processes = true;
+  /// If false, the field `health` is judged without the readings that take long.
+  bool reads_slow_health_fields = true;
   bool hostname = true;
   bool rails = false;
   /// Asks for the power of every rail, which takes fewer reads than `rails`.
@@ -27,6 +29,10 @@ struct Query {
   /// The time until the next sample, which limits how long this one may take. It is absent for a
   /// sample that should be complete rather than punctual.
   std::optional<std::chrono::nanoseconds> interval;
+
+  /// Until this time, a sample without an interval waits for a driver that is silent or starting.
+  /// Without a deadline, a GPU is `stalled` after a second of silence.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
 
   static Query everything() {
     Query query;
@@ -45,6 +51,11 @@ struct Query {
       gpu_fields.remove(field);
     }
     mig_fields.remove(MigField::sm_activity);
+  }
+
+  [[nodiscard]] bool wants_health() const {
+    return gpu_fields.overlaps(
+        {GpuField::health, GpuField::health_action, GpuField::health_reason});
   }
 
   [[nodiscard]] bool wants_gpu(int index) const {

@@ -5,7 +5,9 @@
 namespace gwatt {
 namespace {
 
-Reason reason_for(GpuState state) {
+Reason reason_for(GpuState state, const Gpu& gpu) {
+  if (state == GpuState::unreadable)
+    return gpu[GpuField::gpu_util] == Reason::error ? Reason::error : Reason::no_permission;
   if (state == GpuState::asleep) return Reason::asleep;
   return state == GpuState::stalled ? Reason::stalled : Reason::lost;
 }
@@ -93,6 +95,23 @@ bool Gpu::is(GpuState state) const {
          gpu_state_names.at(static_cast<std::size_t>(state));
 }
 
+HealthStatus Gpu::health() const {
+  const auto* const name =
+      find_by(health_status_names, (*this)[GpuField::health].text_or(""), std::identity());
+  return name != nullptr ? static_cast<HealthStatus>(name - health_status_names.data())
+                         : HealthStatus::unknown;
+}
+
+HealthAction Gpu::health_action() const {
+  const auto* const name =
+      find_by(health_action_names, (*this)[GpuField::health_action].text_or(""), std::identity());
+  return static_cast<HealthAction>(name != nullptr ? name - health_action_names.data() : 0);
+}
+
+bool Gpu::is_denied() const {
+  return is(GpuState::unreadable) && (*this)[GpuField::gpu_util] != Reason::error;
+}
+
 bool Gpu::shares_host_memory() const {
   return (*this)[GpuField::mem_scope].text_or("") == "shared";
 }
@@ -102,12 +121,13 @@ void Gpu::set_state(GpuState state) {
     (*this)[GpuField::state] = std::string("ok");
     return;
   }
-  const Reason reason = reason_for(state);
-  const FieldSet<GpuField> kept = identity_fields();
+  const Reason reason = reason_for(state, *this);
+  FieldSet<GpuField> kept = identity_fields();
+  kept.add({GpuField::health, GpuField::health_action, GpuField::health_reason});
   for (const GpuField field : all_fields<GpuField>()) {
     if (!kept.has(field) || !(*this)[field].present()) (*this)[field] = reason;
   }
-  (*this)[GpuField::state] = std::string(name_of(reason));
+  (*this)[GpuField::state] = std::string(gpu_state_names.at(static_cast<std::size_t>(state)));
   processes = {{}, reason};
   mig = {{}, reason};
 }

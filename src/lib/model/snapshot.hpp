@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lib/model/fields.hpp"
+#include "lib/model/health.hpp"
 #include "lib/model/power_sample.hpp"
 #include "lib/model/value.hpp"
 
@@ -50,15 +51,17 @@ struct Host : Record<HostField> {
   std::vector<Sensor> sensors;
 };
 
-/// The states are in order of rising severity.
-enum class GpuState : std::uint8_t { ok, asleep, stalled, lost };
+/// The states are in order of rising severity. An `unreadable` GPU refuses or fails every call.
+enum class GpuState : std::uint8_t { ok, asleep, unreadable, stalled, lost };
 
 inline constexpr auto gpu_state_names =
-    std::to_array<std::string_view>({"ok", "asleep", "stalled", "lost"});
+    std::to_array<std::string_view>({"ok", "asleep", "unreadable", "stalled", "lost"});
 
 struct Gpu : Record<GpuField> {
   Listing<Process> processes;
   Listing<MigInstance> mig;
+  /// These are the reasons behind the field `health`, the most serious first.
+  std::vector<HealthReason> health_reasons;
 
   [[nodiscard]] int index() const;
 
@@ -66,8 +69,15 @@ struct Gpu : Record<GpuField> {
   [[nodiscard]] bool is(GpuState state) const;
   [[nodiscard]] bool shares_host_memory() const;
 
+  /// These read the fields `health` and `health_action`. A GPU without them is `unknown`.
+  [[nodiscard]] HealthStatus health() const;
+  [[nodiscard]] HealthAction health_action() const;
+
+  /// Returns whether the driver denies this user the GPU, as for one outside a job's cgroup.
+  [[nodiscard]] bool is_denied() const;
+
   /// Sets the state. Any state but `ok` also replaces every reading with that state as its reason,
-  /// except for the identity fields that are known.
+  /// except for the identity fields and the verdict, where those are known.
   void set_state(GpuState state);
 };
 
@@ -89,12 +99,6 @@ struct XidEvent {
   [[nodiscard]] Record<EventField> record() const;
 };
 
-/// Returns whether an Xid usually comes from a program's bad memory access, rather than from the
-/// hardware.
-constexpr bool is_application_fault(std::uint64_t xid) {
-  return xid == 13 || xid == 31 || xid == 43;
-}
-
 /// A machine at one moment, read live or from a file.
 struct Snapshot {
   Value time;  ///< The time is in Unix seconds.
@@ -113,6 +117,9 @@ struct Snapshot {
   /// Set if NVML has not started. It holds NVML's status, or 0 if NVML is missing, has crashed or
   /// hangs.
   std::optional<int> nvml_failure;
+  /// The kernel log's errors that belong to none of the GPUs. The log is read along with the field
+  /// `health`, on a live machine that has NVIDIA's driver.
+  Listing<HealthReason> other_errors;
 };
 
 /// Returns whether two snapshots are from different hosts. A machine with a new name and the same

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "lib/health/rules.hpp"
 #include "lib/model/error.hpp"
 #include "lib/monitor/cuda_order.hpp"
+#include "lib/sources/aer_source.hpp"
 #include "lib/sources/drm/drm_source.hpp"
 #include "lib/sources/host/host_source.hpp"
 #include "lib/sources/jetson/jetson_source.hpp"
@@ -26,6 +28,9 @@ std::unique_ptr<Source> make_nvml_source(const MonitorSettings& settings, const 
 
 Query with_dependencies(Query query) {
   using enum GpuField;
+  if (query.wants_health()) query.gpu_fields.add(health::quick_fields());
+  if (query.wants_health() && query.reads_slow_health_fields)
+    query.gpu_fields.add(health::slow_fields());
   if (query.gpu_fields.has(gpu_util_method)) query.gpu_fields.add(gpu_util);
   if (query.gpu_fields.has(process_list)) query.process_fields.add(ProcessField::pid);
   if (query.gpu_fields.has(mem_unattributed)) {
@@ -70,6 +75,7 @@ Monitor::Monitor(const MonitorSettings& settings, FileReadLog* read_log, FindOwn
     sources_.push_back({std::make_unique<JetsonSource>(root, std::move(nvml))});
     sources_.push_back({std::make_unique<DrmSource>(root, find_probe)});
     sources_.push_back({std::make_unique<PowerSource>(root)});
+    sources_.push_back({std::make_unique<AerSource>(root)});
   } else {
     sources_.push_back({std::move(nvml)});
   }
@@ -88,12 +94,25 @@ Snapshot Monitor::sample(const Query& query) {
   std::erase_if(snapshot.gpus, [&](const Gpu& gpu) { return !query.wants_gpu(gpu.index()); });
   sort_by_index(snapshot.gpus);
   for (Gpu& gpu : snapshot.gpus) derive_fields(gpu, snapshot.host);
+  if (query.wants_health()) assess_health(snapshot);
   if (owners_ && query.process_fields.overlaps(OwnerResolver::fields())) {
     const os::Duration wait = query.interval ? *query.interval / 5 : owner_lookup_timeout;
     owners_->describe(snapshot, os::Clock::now() + std::min(wait, owner_lookup_timeout),
                       query.interval.has_value());
   }
   return snapshot;
+}
+
+void Monitor::assess_health(Snapshot& snapshot) {
+  const bool has_nvidia = std::ranges::any_of(snapshot.gpus, is_nvidia) ||
+                          (snapshot.nvml_failure && !snapshot.notices.empty());
+  if (!kernel_log_ && has_nvidia && settings_.sees_sysfs())
+    kernel_log_.emplace(SystemRoot(settings_.sysroot));
+  if (kernel_log_) {
+    for (const health::KernelMessage& message : kernel_log_->read_new()) assessor_.add(message);
+    snapshot.other_errors.missing = kernel_log_->failure();
+  }
+  assessor_.assess(snapshot, !snapshot.simulated && os::time_since_boot() < 5min);
 }
 
 void Monitor::sample_source(SourceEntry& source_entry, const Query& query, Snapshot& snapshot) {

@@ -6,9 +6,11 @@
 #include <optional>
 #include <vector>
 
+#include "lib/health/assessor.hpp"
 #include "lib/monitor/selection.hpp"
 #include "lib/monitor/settings.hpp"
 #include "lib/owners/owners.hpp"
+#include "lib/sources/kernel_log.hpp"
 #include "lib/sources/source.hpp"
 
 namespace gwatt {
@@ -51,10 +53,14 @@ class Monitor {
 
   void sample_source(SourceEntry& source_entry, const Query& query, Snapshot& snapshot);
 
+  void assess_health(Snapshot& snapshot);
+
   MonitorSettings settings_;
   std::vector<SourceEntry> sources_;
   int next_index_ = 0;
   std::optional<OwnerResolver> owners_;
+  std::optional<KernelLog> kernel_log_;
+  health::Assessor assessor_{{.is_live = true, .has_live_log = true}};
   std::vector<XidEvent> early_events_;  ///< The events of the warm-up are kept for the next sample.
 };
 

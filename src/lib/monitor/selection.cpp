@@ -140,13 +140,16 @@ std::vector<GpuSelection> GpuSelection::each_entry() const {
 
 std::vector<int> GpuSelection::visible(const std::vector<Gpu>& gpus,
                                        const AskCuda& ask_cuda) const {
-  std::vector<int> indices;
-  if (!cuda_visible_) {
-    for (const Gpu& gpu : gpus) {
-      if (is_nvidia(gpu)) indices.push_back(gpu.index());
-    }
-    return indices;
+  // NVML can count GPUs that a cgroup denies. CUDA does not, and numbers the others without them.
+  std::vector<int> allowed;
+  bool has_denied = false;
+  for (const Gpu& gpu : gpus) {
+    const bool is_hidden = gpu.is_denied() && !gpu[GpuField::uuid].present();
+    has_denied = has_denied || is_hidden;
+    if (is_nvidia(gpu) && !is_hidden) allowed.push_back(gpu.index());
   }
+  if (!cuda_visible_) return allowed;
+  std::vector<int> indices;
   std::vector<std::string> cuda_order;
   for (const std::string_view part : text::split(*cuda_visible_, ',')) {
     std::string_view entry = text::trim(part);
@@ -156,6 +159,10 @@ std::vector<int> GpuSelection::visible(const std::vector<Gpu>& gpus,
       if (cuda_order.empty()) throw unknown_cuda_order(gpus);
       if (std::cmp_greater_equal(index, cuda_order.size())) break;
       entry = cuda_order[static_cast<std::size_t>(index)];
+    } else if (index >= 0 && has_denied) {
+      if (std::cmp_greater_equal(index, allowed.size())) break;
+      indices.push_back(allowed[static_cast<std::size_t>(index)]);
+      continue;
     }
     std::vector<int> found = matching(gpus, entry);
     std::erase_if(

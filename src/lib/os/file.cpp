@@ -105,6 +105,19 @@ std::optional<std::string> real_path(const std::string& path) {
 }
 
 // This uses stat(), since access() would ignore a service's capabilities.
+bool belongs_to_root(std::string path) {
+  for (bool is_top = false; !is_top; path.erase(is_top ? 0 : path.rfind('/'))) {
+    is_top = path.empty();
+    struct stat status{};
+    if (lstat(is_top ? "/" : path.c_str(), &status) != 0 || status.st_uid != 0) return false;
+    // /nix/store is sticky, so the group that may write there cannot replace root's entries.
+    const mode_t writers =
+        S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0 ? S_IWOTH : S_IWGRP | S_IWOTH;
+    if ((status.st_mode & writers) != 0) return false;
+  }
+  return true;
+}
+
 bool exists(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0;

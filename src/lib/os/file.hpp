@@ -56,6 +56,10 @@ std::optional<std::string> real_path(const std::string& path);
 
 bool exists(const std::string& path);
 
+/// Checks that only root can change the file and every directory above it, and that none is a link.
+/// REQUIRES: the path is absolute.
+bool belongs_to_root(std::string path);
+
 /// Waits for one of poll's `events`, an error or a hang-up. Returns false at the deadline.
 bool wait_for(int descriptor, short events, Instant deadline);
 

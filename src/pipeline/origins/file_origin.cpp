@@ -1,5 +1,6 @@
 #include "pipeline/origins/origin.hpp"
 
+#include "lib/health/assessor.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/log_file.hpp"
 #include "pipeline/privacy.hpp"
@@ -82,11 +83,12 @@ class FileOrigin : public Origin {
         log_(options.from.value_or("-"),
              [this](const std::string& text) { warn_("warning: " + text); }) {}
 
-  std::optional<Tick> next(const Query& /*query*/) override {
+  std::optional<Tick> next(const Query& query) override {
     constexpr std::uint64_t ticks_before_warning = 10;
     for (std::uint64_t passed = 1; std::optional<Tick> tick = log_.next(); ++passed) {
       mask_secrets(*tick);
       take_counters_from_run_events(*tick);
+      if (query.wants_health()) assessor_.assess(tick->snapshot);
       if (!selection_ || selection_->filter(*tick)) return tick;
       // A pipe may never end, and so never reach the error below.
       if (passed == ticks_before_warning && selection_->unmatched())
@@ -108,6 +110,7 @@ class FileOrigin : public Origin {
  private:
   std::optional<FileSelection> selection_;
   LogFile log_;
+  health::Assessor assessor_{{}};
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "lib/health/xids.hpp"
 #include "lib/model/error.hpp"
 #include "pipeline/origins/machine_origin.hpp"
 
@@ -20,7 +21,8 @@ std::optional<std::string> SourceOptions::plain_file() const {
 }
 
 std::optional<GpuSelection> live_selection(const SourceOptions& options) {
-  if (options.from) throw Error(Failure::usage, "a file has no settings. Leave out --from");
+  if (!options.is_this_machine())
+    throw Error(Failure::usage, "a file has no settings. Leave out --from");
   if (!options.gpus) return std::nullopt;
   return GpuSelection(*options.gpus);
 }
@@ -45,7 +47,9 @@ void Origin::explain(const Snapshot& snapshot) {
     warn_once({why_no_gpu(snapshot)});
   }
   for (const XidEvent& event : snapshot.events)
-    warn_("GPU " + std::to_string(event.gpu) + " raised Xid " + std::to_string(event.xid));
+    warn_("GPU " + std::to_string(event.gpu) +
+          (event.xid == health::xid_unavailable ? ": " : " raised ") +
+          health::xid_title(event.xid));
 }
 
 void Origin::warn_once(const std::vector<std::string>& messages) {

@@ -16,6 +16,9 @@ struct SourceOptions {
   std::optional<std::string> gpus;
   std::optional<std::string> from;
 
+  /// Only this machine's GPUs can be run on, locked or signalled. A new origin makes this false.
+  [[nodiscard]] bool is_this_machine() const { return !from; }
+
   /// Returns a path by which --from can be opened again, or nothing for a pipe or the like.
   [[nodiscard]] std::optional<std::string> plain_file() const;
 };

@@ -185,7 +185,9 @@ def test_a_long_job_keeps_its_peak_and_its_xid(report):
     assert (summary["duration"], summary["energy"]) == (2 * DAY, 300 * 2 * DAY)
     assert (gpu["hostname"], gpu["gpu"], gpu["mean_gpu_util"]) == ("old:9400", 5, 50)
     assert gpu["peak_mem_used"] == 16384
-    assert [one["evidence"] for one in summary["findings"]] == ["The driver raised Xid 31."]
+    assert [one["evidence"] for one in summary["findings"]] == [
+        "The driver raised Xid 31 (bad memory access)."
+    ]
 
 
 def test_two_scrapers_a_new_address_and_a_long_outage_add_nothing(report):

@@ -48,23 +48,14 @@ tests:
           - exp_labels: {instance: driverless, severity: critical}
             exp_annotations: {summary: driverless lacks 8 of its GPUs.}
 
-  - name: the first Xid and a later one, each for a quarter of an hour, even if the host then dies
+  - name: a program's Xid for a quarter of an hour, but not that of a Ctrl+C
     interval: 1m
     input_series:
-      - series: 'gwatt_gpu_xid_last_seen_timestamp_seconds{instance="a", gpu="0", xid="79", fault="system"}'
-        values: _ _ 100x27 1790 stale
+      - series: 'gwatt_gpu_xid_last_seen_timestamp_seconds{instance="a", gpu="0", xid="45", fault="harmless"}'
+        values: _ _ 100x40
       - series: 'gwatt_gpu_xid_last_seen_timestamp_seconds{instance="a", gpu="1", xid="13", fault="program"}'
         values: _ _ 100x40
     alert_rule_test:
-      - {alertname: GpuXid, eval_time: 1m}
-      - alertname: GpuXid
-        eval_time: 2m
-        exp_alerts: &xid
-          - exp_labels: {instance: a, gpu: 0, xid: 79, fault: system, severity: warning}
-            exp_annotations: {summary: GPU 0 of a raised Xid 79. See dmesg.}
-      - {alertname: GpuXid, eval_time: 17m}
-      - {alertname: GpuXid, eval_time: 40m, exp_alerts: *xid}
-      - {alertname: GpuXid, eval_time: 46m}
       - alertname: GpuProgramXid
         eval_time: 2m
         exp_alerts:
@@ -72,26 +63,51 @@ tests:
             exp_annotations: {summary: A program on GPU 1 of a caused Xid 13.}
       - {alertname: GpuProgramXid, eval_time: 17m}
 
-  - name: new memory errors, but neither old ones nor the driver's reload
+  - name: each action until it is taken, but not twice for a lost GPU, nor for a brief warning
     interval: 1m
     input_series:
-      - {series: 'gwatt_gpu_ecc_uncorrected_total{instance="a", gpu="0"}', values: 0 0 1x20}
-      - {series: 'gwatt_gpu_ecc_uncorrected_total{instance="a", gpu="1"}', values: 3 3 0x20}
-      - {series: 'gwatt_gpu_remap_failure{instance="a", gpu="0"}', values: 0 0 1}
-      - {series: 'gwatt_gpu_remap_failure{instance="a", gpu="1"}', values: 0 0 0}
+      - {series: 'gwatt_gpu_health{instance="a", gpu="0", status="fail", action="reset_gpu", reason="r"}', values: _ 1x600 stale}
+      - {series: 'gwatt_gpu_health{instance="a", gpu="1", status="fail", action="reboot", reason="b"}', values: _ 1x9}
+      - {series: 'gwatt_gpu_health{instance="a", gpu="2", status="fail", action="reboot", reason="lost"}', values: _ 1x9}
+      - {series: 'gwatt_gpu_state{instance="a", gpu="2", state="lost"}', values: 0 1x9}
+      - {series: 'gwatt_gpu_health{instance="a", gpu="3", status="fail", action="inspect", reason="i"}', values: _ 1x9}
+      - {series: 'gwatt_gpu_health{instance="a", gpu="4", status="warn", action="reset_gpu", reason="w"}', values: _ 1x9}
+      - {series: 'gwatt_gpu_health{instance="a", gpu="5", status="warn", action="inspect", reason="w"}', values: _ 1 1 stale}
+      - {series: 'gwatt_gpu_health{instance="a", gpu="6", status="ok", action="restart_job", reason="p"}', values: 1x9}
+      - {series: 'gwatt_gpu_state{instance="a", gpu="7", state="unreadable"}', values: 0 1x9}
     alert_rule_test:
-      - alertname: GpuUncorrectedMemoryError
-        eval_time: 2m
+      - {alertname: GpuNeedsReset, eval_time: 0m}
+      - alertname: GpuNeedsReset
+        eval_time: 1m
+        exp_alerts: &reset
+          - exp_labels: {instance: a, gpu: 0, status: fail, action: reset_gpu, reason: r, severity: critical}
+            exp_annotations: {summary: "GPU 0 of a needs a reset: r."}
+      - {alertname: GpuNeedsReset, eval_time: 600m, exp_alerts: *reset}
+      - {alertname: GpuNeedsReset, eval_time: 603m}
+      - {alertname: GpuNeedsReboot, eval_time: 0m}
+      - alertname: GpuNeedsReboot
+        eval_time: 1m
         exp_alerts:
-          - exp_labels: {instance: a, gpu: 0, severity: critical}
-            exp_annotations: {summary: GPU 0 of a had an uncorrected memory error. Reset it.}
-      - {alertname: GpuUncorrectedMemoryError, eval_time: 20m}
-      - {alertname: GpuRemapFailed, eval_time: 1m}
-      - alertname: GpuRemapFailed
-        eval_time: 2m
+          - exp_labels: {instance: a, gpu: 1, status: fail, action: reboot, reason: b, severity: critical}
+            exp_annotations: {summary: "a needs a reboot for GPU 1: b."}
+      - {alertname: GpuNeedsInspection, eval_time: 0m}
+      - alertname: GpuNeedsInspection
+        eval_time: 1m
         exp_alerts:
-          - exp_labels: {instance: a, gpu: 0, severity: critical}
-            exp_annotations: {summary: GPU 0 of a could not replace a bad memory row.}
+          - exp_labels: {instance: a, gpu: 3, status: fail, action: inspect, reason: i, severity: critical}
+            exp_annotations: {summary: "GPU 3 of a needs inspection: i."}
+      - {alertname: GpuDegraded, eval_time: 5m}
+      - alertname: GpuDegraded
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, gpu: 4, status: warn, action: reset_gpu, reason: w, severity: warning}
+            exp_annotations: {summary: "GPU 4 of a still works, but: w."}
+      - {alertname: GpuUnreadable, eval_time: 2m}
+      - alertname: GpuUnreadable
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: a, gpu: 7, state: unreadable, severity: critical}
+            exp_annotations: {summary: The driver refuses every call for GPU 7 of a.}
 
   - name: lasting heat and the brake, but not the power cap, a little heat, or a hot minute
     interval: 1m

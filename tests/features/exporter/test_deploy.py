@@ -116,7 +116,10 @@ def test_the_images_files_run_the_daemon_sets_command_and_pass_its_probe(image):
     mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
     options = on_loopback(image, container["args"], mounts["token"] + "/token")
     exporter = Exporter(
-        image, "--demo", *options, **{one["name"]: "node7" for one in container["env"]}
+        image,
+        "--demo",
+        *options,
+        **{one["name"]: one.get("value", "node7") for one in container["env"]},
     )
     assert exporter.get(container["livenessProbe"]["httpGet"]["path"])[0] == 200
     assert exporter.get("/metrics")[0] == 401
@@ -129,6 +132,7 @@ def test_the_images_files_run_the_daemon_sets_command_and_pass_its_probe(image):
 @pytest.mark.parametrize("file", ["gwatt.service", "program-metrics.conf"])
 def test_owners_need_no_privilege_and_others_metrics_only_the_drop_ins(image, file):
     granted = "".join(f",+{cap[4:].lower()}" for cap in settings(file, "AmbientCapabilities"))
+    reads_others = "dac_read_search" in granted
     runtime = image.program.parent / "shm"
     runtime.mkdir(mode=0o755)
     image.scratch, program, image.program = runtime, image.program, runtime / "confined"
@@ -156,11 +160,11 @@ def test_owners_need_no_privilege_and_others_metrics_only_the_drop_ins(image, fi
             lambda one: (
                 one.value("gwatt_samples_total") > 5
                 and one.all("gwatt_tenant_info", user="root")
-                and (one.all("steps_total") or not granted)
+                and (one.all("steps_total") or not reads_others)
             )
         )
         job.kill()
-    assert scrape.value("steps_total") == (3 if granted else None)
+    assert scrape.value("steps_total") == (3 if reads_others else None)
 
 
 def test_the_dockerfile_passes_hadolint():
@@ -177,6 +181,14 @@ def test_the_daemon_set_takes_no_gpu_and_sees_the_hosts_processes():
     (container,) = pod()["containers"]
     assert {name for part in container["resources"].values() for name in part} == {"cpu", "memory"}
     assert pod()["hostPID"]
+
+
+def test_the_daemon_set_asks_for_the_mig_monitor_capability_as_nvidias_runtime_wants():
+    (container,) = pod()["containers"]
+    assert {"name": "NVIDIA_MIG_MONITOR_DEVICES", "value": "all"} in container["env"]
+    assert container["securityContext"]["capabilities"]["add"] == ["SYS_ADMIN"]
+    assert pod()["securityContext"]["runAsNonRoot"]
+    assert not container["securityContext"]["allowPrivilegeEscalation"]
 
 
 def test_the_scrape_config_is_valid(tmp_path):
@@ -242,6 +254,9 @@ def cluster(tmp_path_factory):
             "lost": Exporter(gwatt, *demo, sim=f"gpus=2,lost=1,while={fault}"),
             "hung": Exporter(gwatt, *demo, sim=f"gpus=2,hang=1,while={fault}"),
             "buggy": Exporter(gwatt, *demo, "--expect-gpus", 2, sim=f"gpus=1,xid=13,while={fault}"),
+            "failing": Exporter(gwatt, *demo, sim="gpus=2,xid=119"),
+            "stuck": Exporter(gwatt, *demo, sim="gpus=2,recovery=2,denied=1"),
+            "worn": Exporter(gwatt, *demo, sim="gpus=1,defect=remap_pending"),
             "ailing": Exporter(gwatt, "--from", "-"),
             "dead": Exporter(gwatt, *demo),
         }
@@ -256,7 +271,7 @@ def cluster(tmp_path_factory):
         exporters["dead"].kill()
         database.until("gwatt_tenant_idle_seconds > 3600")
         database.until("gwatt_gpu_state{state='stalled'} == 1")
-        database.until("count(gwatt_gpu_xid_errors_total) == 2")
+        database.until("count(gwatt_gpu_xid_errors_total) == 4")
         yield SimpleNamespace(database=database, hosts=hosts, node=node, settled=settled)
 
 
@@ -264,13 +279,15 @@ def test_real_faults_raise_their_alerts_and_a_healthy_node_none(cluster):
     """An alert that waits for its `for` is in ALERTS too."""
     expected = {
         ("lost", "GpuLost"),
-        ("lost", "GpuXid"),
+        ("failing", "GpuNeedsReset"),
+        ("stuck", "GpuNeedsReboot"),
+        ("stuck", "GpuUnreadable"),
+        ("worn", "GpuDegraded"),
         ("hung", "GpuStalled"),
         ("buggy", "GpuMissing"),
         ("buggy", "GpuProgramXid"),
         ("ailing", "GpuThrottled"),
-        ("ailing", "GpuUncorrectedMemoryError"),
-        ("ailing", "GpuRemapFailed"),
+        ("ailing", "GpuNeedsInspection"),
         ("ailing", "GpuHeldButIdle"),
         ("ailing", "GwattSamplesStale"),
         ("dead", "GwattExporterDown"),

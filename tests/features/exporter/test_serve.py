@@ -232,6 +232,10 @@ def test_dcgm_s_device_is_the_minor_and_mig_instances_stand_for_their_gpu(saniti
         (int(one.labels["GPU_I_ID"]), one.labels["GPU_I_PROFILE"], one.value)
         for one in scrape.all("DCGM_FI_DEV_FB_USED", gpu="0")
     } == {(one["gpu_instance"], one["name"], one["mem_used"]) for one in first["mig"]}
+    # The dashboard of dcgm-exporter adds these up, and so each GPU must have one.
+    powers = [one.value for one in scrape.all("DCGM_FI_DEV_POWER_USAGE")]
+    assert powers == [first["power_mean"], second["power_mean"]]
+    assert len(scrape.all("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION")) == 2
 
 
 def test_the_textfile_is_always_whole_and_readable_by_all(sanitized, tmp_path):

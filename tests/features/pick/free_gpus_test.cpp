@@ -42,6 +42,22 @@ TEST(FreeGpus, AComputeProcessCountsAndADisplayServerDoesNot) {
   EXPECT_EQ(fit_of(hosting(unused({{G::mem_used, 3000}}), {display})), Fit::free);
 }
 
+TEST(FreeGpus, AFailingGpuIsNeverTakenAndOneWithAWarningLast) {
+  EXPECT_EQ(fit_of(unused({{G::health, "fail"}})), Fit::not_now);
+  EXPECT_EQ(fit_of(unused({{G::health, "fail"}}), 1), Fit::not_now);
+  EXPECT_EQ(fit_of(unused({{G::compute_mode, "prohibited"}})), Fit::never);
+  const Snapshot two = tick(0, {unused({{G::health, "warn"}}), unused()}).snapshot;
+  EXPECT_EQ(mapped(ranked(candidates_in(two, {})), &GpuCandidate::gpu), (std::vector{1, 0}));
+}
+
+TEST(FreeGpus, AnExclusiveGpuIsNotSharedExceptThroughMps) {
+  const Gpu exclusive = unused({{G::compute_mode, "exclusive_process"}});
+  EXPECT_EQ(fit_of(exclusive, 1), Fit::free);
+  EXPECT_EQ(fit_of(hosting(exclusive, {process(7, "ada")}), 1), Fit::not_now);
+  EXPECT_EQ(fit_of(hosting(exclusive, {process(7, "ada", {{ProcessField::type, "mps"}})}), 1),
+            Fit::shared);
+}
+
 TEST(FreeGpus, ASleepingGpuIsFreeAndOneWhoseReadingsFailIsNot) {
   EXPECT_EQ(fit_of(gpu_that_is(GpuState::asleep)), Fit::free);
   Gpu unlisted = unused();

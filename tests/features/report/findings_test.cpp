@@ -96,11 +96,29 @@ TEST(Findings, XidsAreCountedAndAProgramsOwnGetsOtherAdvice) {
   all[4].snapshot.events = {{epoch + 4, 0, 13}};
   all[9].snapshot.events = {{epoch + 9, 0, 13}};
   EXPECT_EQ(found(all), "xid");
-  EXPECT_TRUE(has_evidence(all, "Xid 13 (2 times)"));
+  EXPECT_TRUE(has_evidence(all, "Xid 13 (engine exception, 2 times)"));
   EXPECT_EQ(summary_of(all).findings.at(0).offset, 4);
   EXPECT_NE(summary_of(all).findings.at(0).advice.find("compute-sanitizer"), std::string::npos);
   all[12].snapshot.events = {{epoch + 12, 0, 79}};
   EXPECT_NE(summary_of(all).findings.at(0).advice.find("do not trust"), std::string::npos);
+}
+
+TEST(Findings, TheXidOfACtrlCIsNoFinding) {
+  Ticks all = steady(20, {healthy()});
+  all[19].snapshot.events = {{epoch + 19, 0, 45}};
+  EXPECT_EQ(found(all), "");
+}
+
+TEST(Findings, AFailingVerdictIsOneUnlessItsXidIs) {
+  Gpu failing = with(healthy(), {{G::health, "fail"}});
+  failing.health_reasons = {
+      {"ecc_uncorrected", HealthStatus::fail, HealthAction::reset_gpu, "bad memory", ""}};
+  Ticks all = ticks(20, [&](int second) { return second < 8 ? healthy() : failing; });
+  EXPECT_EQ(found(all), "gpu_unhealthy");
+  EXPECT_TRUE(has_evidence(all, "bad memory"));
+  EXPECT_NEAR(summary_of(all).findings.at(0).offset, 8, 1);
+  all[8].snapshot.events = {{epoch + 8, 0, 48}};
+  EXPECT_EQ(found(all), "xid");
 }
 
 TEST(Findings, OnlyFaultsCountOnAGpuThatTheCommandDidNotUse) {

@@ -115,21 +115,43 @@ def test_each_revision_of_the_table(gwatt, revision, size, offsets):
     ] == [70, 93, 450, 10, 2100, None]
 
 
-def test_the_self_describing_revision(gwatt):
-    def record(number, kind, layout, *values):
-        return struct.pack(
-            f"<Q{len(values)}{layout}", len(values) | number << 10 | kind << 20, *values
-        )
-
-    body = (
-        record(0, 2, "H", 70)
-        + record(99, 0, "B", 1, 2, 3)
-        + record(7, 6, "Q", 655360)
-        + record(33, 2, "H", 2100, 5)
+def self_describing(*records):
+    """Each record is an id, a type's number, its struct format, and its values."""
+    body = b"".join(
+        struct.pack(f"<Q{len(values)}{layout}", len(values) | number << 10 | kind << 20, *values)
+        for number, kind, layout, *values in records
     )
-    table = struct.pack("<HBBi", 8 + len(body), 1, 9, 4) + body
-    (gpu,) = gpus(gwatt, {**pci_card("amdgpu", "1002:75A0"), CARD + "gpu_metrics": table})
+    return {CARD + "gpu_metrics": struct.pack("<HBBi", 8 + len(body), 1, 9, len(records)) + body}
+
+
+def test_the_self_describing_revision(gwatt):
+    table = self_describing(
+        (0, 2, "H", 70),
+        (99, 0, "B", 1, 2, 3),
+        (7, 6, "Q", 655360),
+        (16, 2, "H", 16),
+        (17, 2, "H", 320),
+        (33, 2, "H", 2100, 5),
+    )
+    (gpu,) = gpus(gwatt, {**pci_card("amdgpu", "1002:75A0"), **table})
     assert (gpu["temp"], gpu["energy"], gpu["gpu_clock"]) == (70, 10, 2100)
+    assert (gpu["pcie_width"], gpu["pcie_gen"]) == (16, 5)
+
+
+def test_the_self_describing_revisions_residencies(gwatt):
+    def residencies(power):
+        return self_describing((10, 4, "I", 0), (11, 4, "I", power), (14, 4, "I", 9))
+
+    write_tree(gwatt.scratch, {**pci_card("amdgpu", "1002:75A0"), **residencies(5)})
+    stream = gwatt.stream("--sysroot", gwatt.scratch, "stat", "0.02", "--fields", "throttle")
+    assert stream.line()["throttle"] == []
+    write_tree(gwatt.scratch, residencies(6))
+    stream.until(1, lambda tick: tick[0]["throttle"] == ["power_cap"])
+
+
+def test_a_boosting_rdna_3_keeps_its_top_level(gwatt):
+    levels = {CARD + "pp_dpm_sclk": "0: 500Mhz\n1: 2780Mhz *\n2: 2219Mhz\n"}
+    assert gpus(gwatt, {**RADEON, **levels})[0]["gpu_clock_max"] == 2219
 
 
 @pytest.mark.parametrize(

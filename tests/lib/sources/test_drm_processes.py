@@ -166,3 +166,19 @@ def test_kfd_and_fdinfo_are_not_added(gwatt, tmp_path, path):
     )
     hold(tmp_path, 30, *re.split(r"(?m)^== .*\n", path.with_name("amdgpu-hip.txt").read_text()))
     assert memory(gwatt) == [[(30, round(int(files["vram_19306"]) / 2**20))]]
+
+
+@pytest.mark.parametrize(("vcn", "decodes"), [(3, False), (4, True)])
+def test_from_vcn_4_on_the_one_video_queue_counts_for_both(gwatt, tmp_path, vcn, decodes):
+    version = under("sys/class/drm/card1/device/ip_discovery/die/0/12/0", major=vcn)
+    write_tree(tmp_path, RADEON | version)
+    hold(tmp_path, 30, client(7, "drm-engine-enc:\t1 ns"))
+    stream = gwatt.stream("--sysroot", tmp_path, "record", "-o", "-", "0.1")
+    stream.until(1, lambda lines: lines[0]["type"] == "snapshot")
+    hold(tmp_path, 30, client(7, "drm-engine-enc:\t900000000000 ns"))
+
+    def player(lines):
+        return lines[0]["gpus"][0]["processes"][0]
+
+    busy = player(stream.until(1, lambda lines: "gpus" in lines[0] and player(lines)["enc_util"]))
+    assert (busy["enc_util"], busy["dec_util"]) == (100, 100 if decodes else 0)

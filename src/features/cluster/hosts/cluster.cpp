@@ -4,6 +4,8 @@
 #include <map>
 
 #include "features/pick/free_gpus.hpp"
+#include "lib/health/advice.hpp"
+#include "lib/health/xids.hpp"
 #include "lib/text/json.hpp"
 
 namespace gwatt::app {
@@ -44,9 +46,10 @@ void classify_gpu(ClusterGpu& gpu, bool is_partial) {
   const std::optional<Availability> held = status_by_tenants(gpu);
   const bool uses_mig = gpu[GpuField::mig_mode].text_or("") == "enabled";
   gpu.status = held.value_or(Availability::unknown);
-  if (state == "lost" || state == "stalled") {
+  if (state == "lost" || state == "stalled" || gpu.health() == HealthStatus::fail) {
     gpu.status = Availability::faulty;
-    gpu.obstacle = state;
+    gpu.obstacle =
+        state == "lost" || state == "stalled" ? state : health::need_of(gpu.health_action());
     return;
   }
   if (held && !uses_mig) return;
@@ -69,11 +72,12 @@ void classify_gpu(ClusterGpu& gpu, bool is_partial) {
   gpu.obstacle = words.substr(0, std::min(words.find(" ("), words.find(';')));
 }
 
-// An Xid from a program's own bad memory access does not make the GPU faulty.
+// An exporter that cannot read the kernel log forgets its Xids when it restarts.
 void mark_faulty_after_xid(ClusterGpu& gpu, const std::vector<XidEvent>& xids) {
   if (gpu.status != Availability::free && gpu.status != Availability::free_mig) return;
   for (const XidEvent& event : xids) {
-    if (event.gpu != gpu.index() || is_application_fault(event.xid)) continue;
+    if (event.gpu != gpu.index() || health::xid_info(event.xid).status != HealthStatus::fail)
+      continue;
     gpu.status = Availability::faulty;
     gpu.obstacle = "has had an Xid";
     gpu.free_instances.clear();

@@ -54,7 +54,7 @@ std::vector<std::string> numeric_names(DetailLevel detail) {
 std::vector<std::string> queries_for(DetailLevel detail, std::size_t gpus,
                                      const std::string& matcher) {
   using namespace series;
-  std::vector<std::string> queries{selector({gpu_info, mig_info}, matcher),
+  std::vector<std::string> queries{selector({gpu_info, gpu_health, mig_info}, matcher),
                                    selector({gpu_state, throttle}, matcher) + " == 1"};
   const std::size_t names_per_query = std::max<std::size_t>(max_series_per_query / (gpus + 1), 1);
   for (const auto& batch : batches_of(numeric_names(detail), names_per_query))

@@ -92,6 +92,14 @@ void add_to_gpu(const PromSeries& series, const std::string& name, double number
     const auto* const reported = std::ranges::find(gpu_state_names, series.label("state"));
     const auto* const known = std::ranges::find(gpu_state_names, gpu[state].text_or("ok"));
     if (reported != gpu_state_names.end() && reported >= known) gpu[state] = std::string(*reported);
+  } else if (name == series::gpu_health) {
+    // Of two replicas' verdicts, the worse one counts.
+    Gpu reported;
+    reported[GpuField::health] = unless_empty(series.label("status"));
+    if (gpu[GpuField::health].present() && gpu.health() > reported.health()) return;
+    gpu[GpuField::health] = reported[GpuField::health];
+    gpu[GpuField::health_action] = unless_empty(series.label("action"));
+    gpu[GpuField::health_reason] = unless_empty(series.label("reason"));
   } else if (name == series::throttle) {
     const std::uint64_t bit = number != 0 ? throttle_bit(series.label("cause")) : 0;
     gpu[throttle] = static_cast<double>(throttle_mask(gpu[throttle]) | bit);

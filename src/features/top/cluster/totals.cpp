@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "features/table/gpu_cells.hpp"
+#include "lib/health/xids.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
@@ -129,11 +130,12 @@ std::string troubles_of(const ClusterHost& host) {
     troubles.push_back("GPU " + text::join(indices, ",") + " " + what);
   if (host.gpus_unseen > 0)
     troubles.push_back("no series of " + text::counted(host.gpus_unseen, "GPU"));
-  if (!host.xids.empty()) {
-    const XidEvent& newest = host.xids.back();
-    troubles.push_back("Xid " + std::to_string(newest.xid) + " on GPU " +
-                       std::to_string(newest.gpu));
-  }
+  const auto newest = std::ranges::find_if(
+      host.xids.rbegin(), host.xids.rend(),
+      [](const XidEvent& event) { return !health::xid_info(event.xid).is_harmless(); });
+  if (newest != host.xids.rend())
+    troubles.push_back("Xid " + std::to_string(newest->xid) + " on GPU " +
+                       std::to_string(newest->gpu));
   return text::join(troubles, ", ");
 }
 

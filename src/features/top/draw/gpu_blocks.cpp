@@ -4,6 +4,8 @@
 #include <ranges>
 
 #include "features/top/draw/charts.hpp"
+#include "lib/health/advice.hpp"
+#include "lib/health/xids.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/text/strings.hpp"
 #include "render/cells.hpp"
@@ -59,16 +61,26 @@ Line joined(const std::vector<Line>& parts) {
 
 Line faults_of(const Gpu& one, const MachineHistory& history) {
   const auto* const xid = recent_xid(history, one.index());
-  return joined({Line(xid != nullptr ? "Xid " + std::to_string(xid->event.xid) : "", Tone::alarm),
-                 Line(one[ecc_uncorrected].number() > 0.0 ? "bad ECC" : "", Tone::alarm)});
+  const bool shows_xid = xid != nullptr && xid->event.xid != health::xid_unavailable;
+  return joined(
+      {shows_xid ? Line("Xid " + std::to_string(xid->event.xid), xid_tone(xid->event)) : Line(),
+       Line(has_hidden_fault(one) ? health::need_of(one.health_action()) : "",
+            health_tone(one.health()))});
 }
 
 }  // namespace
 
+Tone xid_tone(const XidEvent& event) {
+  const health::XidInfo info = health::xid_info(event.xid);
+  return info.is_harmless()                  ? Tone::faint
+         : info.status == HealthStatus::fail ? Tone::alarm
+                                             : Tone::warning;
+}
+
 const MachineHistory::Xid* recent_xid(const MachineHistory& history, int gpu) {
   constexpr double recent_seconds = 15 * 60;
   for (const auto& xid : std::views::reverse(history.xids())) {
-    if (xid.event.gpu == gpu)
+    if (xid.event.gpu == gpu && !health::xid_info(xid.event.xid).is_harmless())
       return history.newest().time - xid.seen_at <= recent_seconds ? &xid : nullptr;
   }
   return nullptr;

@@ -62,7 +62,9 @@ class GpuBlocks {
   ColumnLayout layout_;
 };
 
-/// The newest Xid of that GPU in the last quarter of an hour, or null.
+Tone xid_tone(const XidEvent& event);
+
+/// The newest Xid of that GPU that is not harmless, in the last quarter of an hour, or null.
 const MachineHistory::Xid* recent_xid(const MachineHistory& history, int gpu);
 
 }  // namespace gwatt::app

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "features/table/gpu_cells.hpp"
 #include "features/table/rows.hpp"
 #include "features/top/cluster/totals.hpp"
 #include "features/top/draw/gpu_blocks.hpp"
 #include "features/top/input/keys.hpp"
+#include "lib/health/xids.hpp"
 #include "lib/os/signal_name.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/unicode.hpp"
@@ -99,6 +101,7 @@ std::vector<Line> alerts(const Scene& scene, std::size_t lines_each) {
     if (!indices.empty() && gpus.size() > 16)
       say("GPU " + text::join(indices, ", ") + ": " + std::string(state), Tone::alarm);
   }
+  append_all(lines, health_rows(gpus, scene.display));
   for (const Gpu& gpu : gpus) {
     if (const auto* const xid = recent_xid(scene.history, gpu.index()))
       lines.push_back(xid_line(xid->event));
@@ -237,11 +240,15 @@ Line more_line(std::size_t count, std::string_view things, const Display& displa
 
 Line xid_line(const XidEvent& event) {
   const std::string when = local_time(event.time);
-  return Line("Xid " + std::to_string(event.xid) + " on GPU " + std::to_string(event.gpu) + " at " +
+  const std::string what =
+      event.xid == health::xid_unavailable ? "An event" : "Xid " + std::to_string(event.xid);
+  const health::XidInfo info = health::xid_info(event.xid);
+  return Line(what + " on GPU " + std::to_string(event.gpu) + " at " +
                   when.substr(std::min(date_width, when.size())),
-              Tone::alarm)
-      .add(is_application_fault(event.xid) ? ": usually a program's bad memory access"
-                                           : ": `dmesg | grep -i xid` tells more");
+              xid_tone(event))
+      .add(": ")
+      .add(info.name)
+      .add(info.is_programs ? ", usually a program's fault" : "");
 }
 
 }  // namespace gwatt::app

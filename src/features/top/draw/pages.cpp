@@ -4,8 +4,10 @@
 #include <map>
 #include <ranges>
 
+#include "features/table/gpu_cells.hpp"
 #include "features/table/rows.hpp"
 #include "features/top/draw/gpu_blocks.hpp"
+#include "lib/health/advice.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
@@ -112,6 +114,11 @@ void add_gpu_status(const Gpu& gpu, const Scene& scene, DetailsPageWriter& page)
   for (const ThrottleCause& cause : throttle_causes) {
     if ((throttle_mask(gpu[GpuField::throttle]) & cause.bit) == 0) continue;
     page.add_text(cause.help, cause.alarming ? Tone::alarm : Tone::warning);
+  }
+  for (const HealthReason& reason : gpu.health_reasons) {
+    if (reason.status >= HealthStatus::warn)
+      page.add_text("Health: " + reason.title + ". " + health::evidence_with_age(reason),
+                    health_tone(reason.status));
   }
   if (const std::string holder = history.holder_of(gpu); !holder.empty()) {
     page.add_text("Reserved with `gwatt pick` by " + holder);

@@ -55,9 +55,7 @@ class MachineReader : public Schedule, public Sink {
         machine_(control::target_machine_of(options.source.settings)) {}
 
   void run() {
-    Query first = query_for(false, options_);
-    first.gpu_fields.add(GpuField::ecc_uncorrected);
-    sampler_.origin().warm_up(first);
+    sampler_.origin().warm_up(query_for(false, options_));
     sampler_.run(*this, *this);
   }
 
@@ -83,10 +81,6 @@ class MachineReader : public Schedule, public Sink {
     // Fields that were not asked for so far are waited for.
     if (!needs_more()) query_.interval = interval();
     had_every_field_ = state_.wants_every_field;
-    if (read_at_ >= ecc_due_) {
-      query_.gpu_fields.add(GpuField::ecc_uncorrected);
-      ecc_due_ = read_at_ + 30s;
-    }
     plan.query = query_;
     return !state_.should_stop;
   }
@@ -95,7 +89,6 @@ class MachineReader : public Schedule, public Sink {
     Snapshot& snapshot = tick.snapshot;
     mark_unasked(snapshot, query_, widest_query_);
     last_seen_.complete(snapshot);
-    keep_ecc_errors(snapshot);
     tick.counters = read_counters();
     if (read_at_ >= leases_due_) read_leases_and_reservations(snapshot);
     std::vector<std::string> notices = snapshot.notices;
@@ -104,15 +97,6 @@ class MachineReader : public Schedule, public Sink {
     append_all(notices, collect_from_sources(counter_sources_, &CounterSource::problems));
     const std::lock_guard lock(state_.mutex);
     state_.show(std::move(tick), std::move(notices));
-  }
-
-  void keep_ecc_errors(Snapshot& snapshot) {
-    for (Gpu& gpu : snapshot.gpus) {
-      Value& errors = gpu[GpuField::ecc_uncorrected];
-      Value& known = ecc_errors_[gpu.index()];
-      if (errors.present()) known = errors;
-      if (errors.reason() == Reason::pending && known.present()) errors = known;
-    }
   }
 
   std::optional<std::vector<JobCounters>> read_counters() {
@@ -142,11 +126,10 @@ class MachineReader : public Schedule, public Sink {
   Query query_, widest_query_ = query_for(true, options_);
   bool had_every_field_ = false;
   std::optional<os::Instant> due_;
-  os::Instant read_at_, counters_due_, leases_due_, ecc_due_;
+  os::Instant read_at_, counters_due_, leases_due_;
   CounterSources counter_sources_ = counter_sources({});
   os::DutyCycleLimiter counter_limiter_{50};
   LastSeen last_seen_;
-  std::map<int, Value> ecc_errors_;
   std::vector<std::string> dead_leases_;
 };
 

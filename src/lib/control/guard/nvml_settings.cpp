@@ -38,7 +38,7 @@ void check(Status status) {
 // The library stays open, since without persistence mode the settings end with the last client.
 const NvmlControlLibrary& started_library(const std::string& path) {
   static const NvmlControlLibrary library = [&] {
-    NvmlControlLibrary loaded(path);
+    NvmlControlLibrary loaded(path, true);
     check(loaded.start());
     return loaded;
   }();

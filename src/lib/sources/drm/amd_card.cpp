@@ -2,6 +2,7 @@
 
 #include "lib/model/throttle.hpp"
 #include "lib/sources/counters.hpp"
+#include "lib/sources/drm/amd_ras.hpp"
 #include "lib/sources/drm/gpu_metrics.hpp"
 #include "lib/text/strings.hpp"
 
@@ -27,14 +28,20 @@ Value leading_number(const Value& words) {
   return number ? Value(*number) : Reason::unsupported;
 }
 
-Value highest_level(const Value& table, bool only_starred) {
+// From RDNA 2 on, the starred row in the middle is the present clock, which can be above the top
+// level. So the top level is the last row, not the highest.
+Value clock_of_level(const Value& table, bool is_current) {
   if (!table.present()) return table;
-  Value highest = Reason::error;
+  Value clock = Reason::error;
+  std::optional<unsigned> top_index;
   for (const AmdLevel& level : amd_levels(*table.text())) {
-    if ((!only_starred || level.is_current) && level.megahertz > highest.number())
-      highest = level.megahertz;
+    if (is_current ? level.is_current && level.megahertz > clock.number()
+                   : level.index > top_index) {
+      clock = level.megahertz;
+      top_index = level.index;
+    }
   }
-  return highest;
+  return clock;
 }
 
 // Converts amdgpu's energy accumulator to joules. It is wrong on some GPUs, so the result is an
@@ -116,6 +123,7 @@ class AmdCard : public DrmCard {
     read_clocks(wanted, out);
     if (wanted.has(throttle)) out[throttle] = read_throttle();
     if (wanted.overlaps({pcie_gen, pcie_width, pcie_gen_max, pcie_width_max})) read_link(out);
+    if (wanted.overlaps(AmdRas::fields())) ras_.read(root_, device_, out);
     if (wanted.has(partition_mode)) out[partition_mode] = read_partition_mode();
   }
 
@@ -187,10 +195,10 @@ class AmdCard : public DrmCard {
       if (wanted.has(now)) {
         out[now] = or_table(root_.number(hwmon_ + input, 1e6, 0, 1e5), member);
         if (!out[now].present())
-          fill_if_absent(out[now], highest_level(root_.text(device_ + levels), true));
+          fill_if_absent(out[now], clock_of_level(root_.text(device_ + levels), true));
       }
       if (wanted.has(max_field))
-        out[max_field] = unless_zero(highest_level(root_.text(device_ + levels), false));
+        out[max_field] = unless_zero(clock_of_level(root_.text(device_ + levels), false));
     };
     read_clock(gpu_clock, gpu_clock_max, "/freq1_input", "/pp_dpm_sclk", &GpuMetrics::gpu_clock);
     read_clock(mem_clock, mem_clock_max, "/freq2_input", "/pp_dpm_mclk", &GpuMetrics::mem_clock);
@@ -242,6 +250,7 @@ class AmdCard : public DrmCard {
   bool table_read_ = false;
   GpuMetrics metrics_;
   AmdEnergy energy_;
+  AmdRas ras_;
   std::optional<std::array<std::uint32_t, 5>> throttle_counts_;
 };
 

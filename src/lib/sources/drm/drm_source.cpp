@@ -96,8 +96,11 @@ Gpu DrmSource::read(CardState& state, const Query& query, os::Instant now) {
   FieldSet<GpuField> wanted = query.gpu_fields;
   if (state.can_sleep) wanted.add(GpuField::gpu_util);
   gpu.set_state(GpuState::ok);
+  // Half of the time until a deadline is left for the GPUs that follow.
   const os::Duration timeout =
-      std::clamp(query.interval.value_or(max_read_timeout), min_read_timeout, max_read_timeout);
+      query.deadline ? std::max<os::Duration>((*query.deadline - os::Clock::now()) / 2, 100ms)
+                     : std::clamp(query.interval.value_or(max_read_timeout), min_read_timeout,
+                                  max_read_timeout);
   if (!state.files->sample(PacketWriter().put(wanted).bytes(), timeout,
                            [&] { state.card->read(wanted, gpu); })) {
     gpu.set_state(GpuState::stalled);

@@ -119,16 +119,19 @@ GpuMetrics read_fixed(std::string_view table, const GpuMetricsLayout& layout) {
 
 // Revision 1.9 has a count and then records. Each record is a descriptor followed by its values.
 std::optional<GpuMetrics> read_self_describing(std::string_view table) {
-  static constexpr std::array<std::pair<unsigned, Value GpuMetrics::*>, 8> known{{
+  static constexpr std::array<std::pair<unsigned, Value GpuMetrics::*>, 10> known{{
       {0, &GpuMetrics::hotspot_temp},
       {1, &GpuMetrics::mem_temp},
       {3, &GpuMetrics::power},
       {4, &GpuMetrics::gpu_util},
       {5, &GpuMetrics::mem_util},
       {7, &GpuMetrics::energy_counts},
+      {16, &GpuMetrics::pcie_width},
+      {17, &GpuMetrics::pcie_gigatransfers},
       {33, &GpuMetrics::gpu_clock},
       {37, &GpuMetrics::mem_clock},
   }};
+  constexpr std::size_t first_residency = 10;
   if (table.size() < 8) return std::nullopt;
   GpuMetrics metrics;
   std::size_t at = 8;
@@ -139,12 +142,20 @@ std::optional<GpuMetrics> read_self_describing(std::string_view table) {
     const std::size_t type = descriptor >> 20U & 0xFU;
     const std::size_t width = std::size_t{1} << (type / 2);
     if (type > 7 || at + 8 + count * width > table.size()) return std::nullopt;
+    const std::size_t own_id = descriptor >> 10U & 0x3FFU;
     for (const auto& [id, member] : known) {
-      if (id == (descriptor >> 10U & 0x3FFU) && count > 0)
-        metrics.*member = value_at(table, at + 8, width);
+      if (id == own_id && count > 0) metrics.*member = value_at(table, at + 8, width);
+    }
+    const bool is_residency =
+        own_id >= first_residency && own_id < first_residency + 5 && count > 0;
+    if (const auto bits = is_residency ? bits_at(table, at + 8, width) : std::nullopt) {
+      if (!metrics.throttle_counts) metrics.throttle_counts.emplace();
+      metrics.throttle_counts->at(own_id - first_residency) = static_cast<std::uint32_t>(*bits);
     }
     at += 8 + count * width;
   }
+  metrics.pcie_width = unless_zero(metrics.pcie_width);
+  metrics.pcie_gigatransfers = scaled(unless_zero(metrics.pcie_gigatransfers), 1, 10);
   return metrics;
 }
 

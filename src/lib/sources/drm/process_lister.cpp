@@ -68,6 +68,12 @@ void ProcessLister::discover() {
   kfd_addresses_ = read_kfd_addresses(root_);
   in_container_ = root_.has_own_pids();
   if (in_container_) kfd_addresses_.clear();
+  with_one_video_queue_.clear();
+  for (const auto& [address, location] : cards_by_address(root_)) {
+    // 12 is the hardware id of the video engine, VCN.
+    if (root_.number(location.pci.directory + "/ip_discovery/die/0/12/0/major").number() >= 4.0)
+      with_one_video_queue_.insert(address);
+  }
 }
 
 ProcessLister::ClientHistory ProcessLister::advance(const DrmClient& client,
@@ -125,13 +131,13 @@ ProcessLister::DrmProcessUsages ProcessLister::gather(const std::set<std::string
   return usages;
 }
 
-Process ProcessLister::describe(unsigned id, const DrmProcessUsage& usage, bool shared_memory) {
+Process ProcessLister::describe(unsigned id, const DrmProcessUsage& usage, const Gpu& gpu) const {
   using enum ProcessField;
   Process process;
   process[pid] = id;
   if (usage.in_kfd) process[type] = std::string("compute");
   if (usage.reports_memory) {
-    process[mem_used] = mebibytes(shared_memory ? usage.host_bytes : usage.device_bytes);
+    process[mem_used] = mebibytes(gpu.shares_host_memory() ? usage.host_bytes : usage.device_bytes);
     process[gtt_used] = mebibytes(usage.host_bytes);
   }
   if (!usage.reports_time) return process;
@@ -141,9 +147,12 @@ Process ProcessLister::describe(unsigned id, const DrmProcessUsage& usage, bool 
   // fdinfo does not count ROCm's work, so a zero would be wrong.
   if (!usage.in_kfd || work_percent(usage.shares) > 0)
     process[gpu_util] = share(work_percent(usage.shares));
-  // Intel has one engine for both encoding and decoding.
+  // Intel has one engine for both encoding and decoding. So has AMD from VCN 4 on, and calls it
+  // `enc`.
+  const bool has_one_queue = with_one_video_queue_.contains(gpu[GpuField::pci_address].text_or(""));
   process[enc_util] = share(busiest(usage.shares, {"enc", "enc_1", "video", "vcs"}));
-  process[dec_util] = share(busiest(usage.shares, {"dec", "jpeg", "video", "vcs"}));
+  process[dec_util] =
+      share(busiest(usage.shares, {has_one_queue ? "enc" : "dec", "jpeg", "video", "vcs"}));
   return process;
 }
 
@@ -158,7 +167,7 @@ void ProcessLister::list(std::span<Gpu> gpus, const std::set<std::string>& skipp
     EngineShares total;
     bool timed = false;
     for (const auto& [id, usage] : usages[one[pci_address].text_or("")]) {
-      one.processes.items.push_back(describe(id, usage, one[mem_scope].text_or("") == "shared"));
+      one.processes.items.push_back(describe(id, usage, one));
       for (const auto& [engine, share] : usage.shares) total[engine] += share;
       timed = timed || usage.has_rate;
     }

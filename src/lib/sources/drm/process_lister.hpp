@@ -45,12 +45,13 @@ class ProcessLister {
 
   [[nodiscard]] ClientHistory advance(const DrmClient& client, os::Instant now) const;
   DrmProcessUsages gather(const std::set<std::string>& skipped_nodes);
-  static Process describe(unsigned id, const DrmProcessUsage& usage, bool shared_memory);
+  [[nodiscard]] Process describe(unsigned id, const DrmProcessUsage& usage, const Gpu& gpu) const;
 
   SystemRoot root_;
   ClientFinder finder_;
   std::map<std::string, std::string> kfd_addresses_;
   std::map<ClientKey, ClientHistory> histories_;
+  std::set<std::string> with_one_video_queue_;  ///< These are PCI addresses.
   bool in_container_ = false;
 };
 

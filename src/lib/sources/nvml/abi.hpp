@@ -122,6 +122,38 @@ struct EventData {
   unsigned gpu_instance, compute_instance;
 };
 
+struct MarginTemperature {
+  unsigned version;
+  int celsius;
+};
+
+struct SramStatus {
+  unsigned version;
+  std::array<std::uint64_t, 11> counts;
+  unsigned threshold_exceeded;
+};
+
+struct RepairStatus {
+  unsigned version, channel_pending, tpc_pending;
+};
+
+struct UnrepairableMemory {
+  unsigned is_unrepairable;
+};
+
+/// This is version 3. Version 2 ends before `summary`.
+struct FabricInfo {
+  unsigned version;
+  std::array<unsigned char, 16> cluster;
+  Status status;
+  unsigned clique;
+  unsigned char state;
+  unsigned health_mask;
+  unsigned char summary;
+};
+
+inline constexpr unsigned fabric_info_v2 = 36 | 2U << 24U;
+
 struct GpmSupport {
   unsigned version, supported;
 };
@@ -144,18 +176,32 @@ inline constexpr unsigned text_size = 96;
 inline constexpr unsigned temperature_gpu = 0;
 inline constexpr unsigned clock_graphics = 0, clock_sm = 1, clock_memory = 2, clock_video = 3;
 inline constexpr unsigned pcie_tx = 0, pcie_rx = 1;
-inline constexpr unsigned ecc_corrected = 0, ecc_uncorrected = 1, ecc_volatile = 0;
+inline constexpr unsigned ecc_corrected = 0, ecc_uncorrected = 1, ecc_volatile = 0,
+                          ecc_aggregate = 1;
 inline constexpr unsigned perf_state_unknown = 32;
 inline constexpr unsigned power_scope_gpu = 0, power_scope_module = 1;
 inline constexpr unsigned all_links = no_u32;
-inline constexpr std::uint64_t event_xid = 0x8;
+inline constexpr std::uint64_t event_xid = 0x8, event_unavailable = 0x4000, event_recovery = 0x8000;
+inline constexpr unsigned fabric_not_started = 1, fabric_in_progress = 2, fabric_completed = 3;
+inline constexpr unsigned fabric_healthy = 1, fabric_unhealthy = 2, fabric_limited = 3;
+/// Each of these two conditions has two bits of the health mask, which are 1 if it holds.
+inline constexpr unsigned fabric_degraded_shift = 0, fabric_bad_route_shift = 4;
+inline constexpr unsigned max_links = 256;  ///< NVIDIA's own limit grows from release to release.
 inline constexpr unsigned gpm_version = 1;
 inline constexpr unsigned gpm_sm = 2, gpm_occupancy = 3, gpm_tensor = 5, gpm_dram = 10;
 
-inline constexpr unsigned field_power_cap_ns = 74, field_sync_boost_ns = 76;
+inline constexpr unsigned field_power_cap_ns = 74, field_thermal_ns = 75, field_sync_boost_ns = 76;
 inline constexpr unsigned field_memory_temperature = 82;
 inline constexpr unsigned field_nvlink_tx_kib = 138, field_nvlink_rx_kib = 139;
 inline constexpr unsigned field_power_instant = 186;
+inline constexpr unsigned field_retired_corrected = 29, field_retired_uncorrected = 30,
+                          field_retired_pending = 31;
+inline constexpr unsigned field_link_count = 91, field_link_state = 165;
+inline constexpr unsigned field_link_recoveries = 162, field_link_crc = 163,
+                          field_link_failed_recoveries = 214;
+inline constexpr unsigned field_pcie_corrected = 173, field_pcie_nonfatal = 179,
+                          field_pcie_fatal = 180;
+inline constexpr unsigned field_recovery_action = 230;
 /// This is the first of three fields: software thermal, hardware thermal and power brake. Their ids
 /// changed in driver 580.82.
 inline constexpr unsigned field_slowdown_ns = 269, field_slowdown_ns_before_580_82 = 251;
@@ -197,6 +243,14 @@ inline constexpr unsigned field_slowdown_ns = 269, field_slowdown_ns_before_580_
   X(nvmlDeviceGetPcieReplayCounter, Handle, unsigned*) \
   X(nvmlDeviceGetRemappedRows, Handle, unsigned*, unsigned*, unsigned*, unsigned*) \
   X(nvmlDeviceGetTotalEccErrors, Handle, unsigned, unsigned, std::uint64_t*) \
+  X(nvmlDeviceGetSramEccErrorStatus, Handle, SramStatus*) \
+  X(nvmlDeviceGetRepairStatus, Handle, RepairStatus*) \
+  X(nvmlDeviceGetUnrepairableMemoryFlag_v1, Handle, UnrepairableMemory*) \
+  X(nvmlDeviceGetGpuFabricInfoV, Handle, FabricInfo*) \
+  X(nvmlDeviceGetNvLinkState, Handle, unsigned, unsigned*) \
+  X(nvmlDeviceGetMarginTemperature, Handle, MarginTemperature*) \
+  X(nvmlDeviceGetComputeMode, Handle, unsigned*) \
+  X(nvmlDeviceGetPersistenceMode, Handle, unsigned*) \
   X(nvmlDeviceGetFieldValues, Handle, int, FieldValue*) \
   X(nvmlDeviceGetComputeRunningProcesses, Handle, unsigned*, ProcessV1*) \
   X(nvmlDeviceGetComputeRunningProcesses_v2, Handle, unsigned*, ProcessV2*) \

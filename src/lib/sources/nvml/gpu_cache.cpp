@@ -33,9 +33,13 @@ void GpuCache::take_readings(PacketReader& packet) {
   }
 }
 
-void GpuCache::count_xid(std::uint64_t xid) {
-  ++xid_count_;
+bool GpuCache::count_xid(std::uint64_t xid, double time) {
+  constexpr std::size_t max_kinds = 1000;
+  if (bursts_.size() > max_kinds) bursts_.clear();
   last_xid_ = static_cast<double>(xid);
+  if (!bursts_[xid].begins(time)) return false;
+  ++xid_count_;
+  return true;
 }
 
 void GpuCache::drop_partial_lists() {

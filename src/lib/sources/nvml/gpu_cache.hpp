@@ -2,8 +2,10 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 
+#include "lib/health/xids.hpp"
 #include "lib/model/snapshot.hpp"
 #include "lib/sources/nvml/protocol.hpp"
 
@@ -16,7 +18,9 @@ class GpuCache {
   void take_readings(PacketReader& packet);
   void take_processes(PacketReader& packet) { processes_.take(packet); }
   void take_mig(PacketReader& packet) { mig_.take(packet); }
-  void count_xid(std::uint64_t xid);
+
+  /// Returns false, and does not count the Xid, if it only continues a burst.
+  bool count_xid(std::uint64_t xid, double time);
 
   /// Discards the incomplete lists that a crashed probe left.
   void drop_partial_lists();
@@ -42,6 +46,7 @@ class GpuCache {
   std::array<std::optional<os::Instant>, field_count<GpuField>> expiries_;
   CachedList<ProcessField> processes_;
   CachedList<MigField> mig_;
+  std::map<std::uint64_t, health::XidBurst> bursts_;
   double xid_count_ = 0;
   double last_xid_ = 0;
 };

@@ -3,25 +3,35 @@
 #include <dlfcn.h>
 
 #include "lib/model/error.hpp"
+#include "lib/os/file.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::nvml {
 namespace {
 
-void* open_library(const std::string& path) {
-  if (void* library = dlopen(path.empty() ? "libnvidia-ml.so.1" : path.c_str(), RTLD_LAZY)) {
+// WSL2, GKE and other Kubernetes hosts, and NixOS leave these off the loader's path.
+constexpr std::array other_places{"/usr/lib/wsl/lib", "/usr/local/nvidia/lib64",
+                                  "/run/opengl-driver/lib"};
+
+void* open_library(const std::string& path, bool needs_roots_path) {
+  if (void* library = dlopen(path.empty() ? "libnvidia-ml.so.1" : path.c_str(), RTLD_LAZY))
     return library;
-  }
   const std::string explanation = dlerror();
-  // WSL2 mounts the library here, and some containers and distributions leave it off the path.
-  void* library = path.empty() ? dlopen("/usr/lib/wsl/lib/libnvidia-ml.so.1", RTLD_LAZY) : nullptr;
-  if (library == nullptr) throw Error(Failure::failed, explanation);
-  return library;
+  for (const std::string directory : other_places) {
+    const auto file = path.empty() ? os::real_path(directory + "/libnvidia-ml.so.1") : std::nullopt;
+    if (!file ||
+        (needs_roots_path && !(os::belongs_to_root(*file) &&
+                               os::belongs_to_root(os::real_path(directory).value_or(directory)))))
+      continue;
+    if (void* library = dlopen(file->c_str(), RTLD_LAZY)) return library;
+  }
+  throw Error(Failure::failed, explanation);
 }
 
 }  // namespace
 
-NvmlLibrary::NvmlLibrary(const std::string& path) {
-  void* const library = handle = open_library(path);
+NvmlLibrary::NvmlLibrary(const std::string& path, bool needs_roots_path) {
+  void* const library = handle = open_library(path, needs_roots_path);
 #define GWATT_RESOLVE(name, ...) name = NvmlFunction<__VA_ARGS__>(dlsym(library, #name));
   GWATT_NVML_FUNCTIONS(GWATT_RESOLVE)
   GWATT_SIMULATOR_FUNCTIONS(GWATT_RESOLVE)
@@ -32,6 +42,19 @@ NvmlLibrary::NvmlLibrary(const std::string& path) {
   // withdrawn.
   early_535 = dlsym(library, "nvmlDeviceGetConfComputeMemSizeInfo") != nullptr &&
               dlsym(library, "nvmlDeviceGetRunningProcessDetailList") == nullptr;
+}
+
+// A copy of the stub is known by the warning that it prints.
+std::optional<std::string> NvmlLibrary::stub_path() const {
+  constexpr std::size_t max_stub_bytes = 512 << 10;
+  Dl_info info{};
+  if (dladdr(dlsym(handle, "nvmlInit_v2"), &info) == 0) return std::nullopt;
+  const std::string file = os::real_path(info.dli_fname).value_or(info.dli_fname);
+  const std::string content = os::read_file(file, max_stub_bytes).text_or("");
+  const bool is_stub = text::contains(file, "/stubs/") ||
+                       (content.size() < max_stub_bytes &&
+                        text::contains(content, "always run with libnvidia-ml.so"));
+  return is_stub ? std::optional(file) : std::nullopt;
 }
 
 Status NvmlLibrary::start() {

@@ -27,8 +27,14 @@ class NvmlFunction {
 
 /// A loaded NVML. It is never shut down or unloaded, since both can hang or crash.
 struct NvmlLibrary {
-  /// An empty path means the system's library. Throws Error with the loader's explanation.
-  explicit NvmlLibrary(const std::string& path);
+  /// An empty path means the system's library. Where the loader does not find that, it is looked
+  /// for in a few usual places. A program that runs as root for others takes it from there only if
+  /// root owns the path.
+  /// Throws Error with the loader's explanation.
+  explicit NvmlLibrary(const std::string& path, bool needs_roots_path = false);
+
+  /// Returns the library's path if it is the CUDA toolkit's stub, which is only for linking.
+  [[nodiscard]] std::optional<std::string> stub_path() const;
 
   /// Initialises NVML and reads the versions.
   Status start();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/health/advice.hpp"
 #include "lib/model/error.hpp"
 #include "lib/text/strings.hpp"
 
@@ -18,8 +19,9 @@ constexpr os::Duration attach_time = 3s;
 std::string explain_refusal(Status status) {
   switch (status) {
     case Status::driver_not_loaded:
-      return "NVIDIA's kernel driver is not loaded. Load it (`sudo modprobe nvidia`), or start "
-             "the container with `--gpus all`";
+      return health::for_this_user(
+          "NVIDIA's kernel driver is not loaded. Load it (`sudo modprobe nvidia`), or start the "
+          "container with `--gpus all`");
     case Status::version_mismatch:
       return "NVIDIA's library and kernel driver differ in version, as after an upgrade. Reboot";
     case Status::no_permission:
@@ -103,7 +105,7 @@ void NvmlSource::sample_awake(const Query& query, const std::vector<std::string>
     request.gpus[gpu] = query.wants_gpu(static_cast<int>(gpu)) && !asleep(gpu);
   }
   const os::Instant time = os::Clock::now();
-  probe_.exchange(request, query.interval);
+  probe_.exchange(request, query.interval, query.deadline);
 
   explain_failure(snapshot);
   bool all_idle = true;
@@ -168,6 +170,8 @@ Gpu NvmlSource::gpu_at(std::size_t gpu, os::Instant time, GpuState state) {
                                         : nvml::GpuCache().at(time, state);
   result[GpuField::gpu] = static_cast<double>(gpu);
   result[GpuField::vendor] = std::string("nvidia");
+  if (state == GpuState::lost && gpu < probe_.gpu_count() && probe_.needs_reset(gpu))
+    result[GpuField::recovery_action] = std::string("reset");
   const std::string address = address_of(gpu);
   if (!address.empty()) result[GpuField::pci_address] = address;
   const PciDevice* const card = find_by(cards_, address, &PciDevice::address);

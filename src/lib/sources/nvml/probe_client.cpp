@@ -44,7 +44,9 @@ ProbeClient::ProbeClient(std::string program, std::string library, os::Duration 
       extra_start_time_(extra_start_time),
       buffer_(max_packet_size, '\0') {}
 
-void ProbeClient::exchange(ProbeRequest request, std::optional<os::Duration> interval) {
+void ProbeClient::exchange(ProbeRequest request, std::optional<os::Duration> interval,
+                           std::optional<os::Instant> deadline) {
+  deadline_ = deadline;
   // This reaps a probe that was slow to die, which would otherwise be a zombie until the next
   // start.
   if (probe_ && (!listening_ || !probe_->ours())) release();
@@ -66,7 +68,8 @@ void ProbeClient::exchange(ProbeRequest request, std::optional<os::Duration> int
   }
   await_answers(interval);
 
-  if (listening_ && !started_ && Clock::now() >= spawned_at_ + stalled_after + extra_start_time_) {
+  if (listening_ && !started_ &&
+      Clock::now() >= deadline.value_or(spawned_at_ + stalled_after + extra_start_time_)) {
     failure_ = {StartStage::silence};
   }
   // A new probe might hang as it starts, so the old one is replaced only when every GPU is silent.
@@ -97,7 +100,9 @@ GpuState ProbeClient::state(std::size_t gpu) const {
   const bool stuck_in_slow_call = probed.slow_awaited && now >= last_message_at_ + stalled_after;
   const bool only_crashes = crash_policy_.crashed_repeatedly(gpu, now) &&
                             has_no_readings(probed.cache.at(now, GpuState::ok));
-  return silent || stuck_in_slow_call || only_crashes ? GpuState::stalled : GpuState::ok;
+  const bool is_late = deadline_ && probed.slow_awaited && now >= *deadline_;
+  if (silent || stuck_in_slow_call || only_crashes || is_late) return GpuState::stalled;
+  return probed.refuses_all ? GpuState::unreadable : GpuState::ok;
 }
 
 void ProbeClient::restart_if_due() {
@@ -148,6 +153,9 @@ os::Instant ProbeClient::silence_deadline(const ProbedGpu& probed, os::Instant s
 }
 
 os::Instant ProbeClient::answer_deadline(std::optional<os::Duration> interval) const {
+  if (deadline_)
+    return !started_ || contains(gpus_, true, &ProbedGpu::slow_awaited) ? *deadline_
+                                                                        : os::Instant();
   os::Instant quick = started_ ? os::Instant() : spawned_at_ + stalled_after + extra_start_time_;
   os::Instant slow;
   for (const ProbedGpu& probed : gpus_) {
@@ -237,14 +245,15 @@ void ProbeClient::handle_for_gpu(ProbeMessageType type, PacketReader& packet) {
     case ProbeMessageType::xid: {
       const auto time = packet.take<double>();
       const auto xid = packet.take<std::uint64_t>();
-      probed.cache.count_xid(xid);
-      events_.push_back({time, static_cast<int>(gpu), xid});
+      if (probed.cache.count_xid(xid, time)) events_.push_back({time, static_cast<int>(gpu), xid});
       return;
     }
     case ProbeMessageType::answered: {
       const bool current = packet.take<std::uint64_t>() == request_.serial;
       const bool complete = packet.take<bool>();
       probed.lost = packet.take<bool>();
+      probed.needs_reset = packet.take<bool>();
+      probed.refuses_all = packet.take<bool>();
       probed.cache.take_readings(packet);
       if (current) probed.awaited = false;
       if (current && complete) probed.slow_awaited = false;

@@ -30,8 +30,10 @@ class ProbeClient {
   ProbeClient(std::string program, std::string library, os::Duration extra_start_time);
 
   /// Sends the request and reads the answers. With an interval it returns within that time. Without
-  /// one it returns when every GPU has answered in full or has been silent for a second.
-  void exchange(ProbeRequest request, std::optional<os::Duration> interval);
+  /// one it returns when every GPU has answered in full or has been silent for a second, or else at
+  /// the deadline if there is one.
+  void exchange(ProbeRequest request, std::optional<os::Duration> interval,
+                std::optional<os::Instant> deadline = {});
 
   /// Ends the probe, which closes the GPUs. The next `exchange` starts another probe.
   void release();
@@ -39,6 +41,7 @@ class ProbeClient {
   [[nodiscard]] std::size_t gpu_count() const { return gpus_.size(); }
   [[nodiscard]] const GpuCache& cache(std::size_t gpu) const { return gpus_.at(gpu).cache; }
   [[nodiscard]] GpuState state(std::size_t gpu) const;
+  [[nodiscard]] bool needs_reset(std::size_t gpu) const { return gpus_.at(gpu).needs_reset; }
   [[nodiscard]] bool keeps_crashing(std::size_t gpu) const {
     return crash_policy_.disabled_readers(gpu, os::Clock::now()).any();
   }
@@ -50,7 +53,7 @@ class ProbeClient {
   struct ProbedGpu {
     GpuCache cache;
     bool attached = false;
-    bool lost = false;
+    bool lost = false, needs_reset = false, refuses_all = false;
     os::Instant last_message_at;
     /// This is the time of the oldest request that the GPU has not answered.
     os::Instant asked_at;
@@ -86,6 +89,7 @@ class ProbeClient {
   std::optional<StartFailure> failure_;
 
   ProbeRequest request_;
+  std::optional<os::Instant> deadline_;
   std::vector<ProbedGpu> gpus_;
   std::vector<XidEvent> events_;
   bool simulated_ = false;

@@ -46,7 +46,9 @@ enum class ProbeMessageType : std::uint8_t {
   processes,  ///< Expiry, whether this part is the last, reason or none, any number of records.
   mig,        ///< As for `processes`, with MIG instances.
   xid,        ///< Unix time, Xid.
-  answered,  ///< Serial, whether the slow readings are included, whether the GPU is lost, readings.
+  /// Serial, whether the slow readings are included, whether the GPU is lost, needs a reset, and
+  /// refuses every call, and then readings.
+  answered,
 };
 
 }  // namespace gwatt::nvml

@@ -82,6 +82,7 @@ std::string title_of(const sysinfo::Framework& framework);
 
 // These are defined in health_checks.cpp.
 CheckVerdict gpu_state(const Snapshot& snapshot);
+CheckVerdict gpu_health(const Snapshot& snapshot);
 CheckVerdict ecc_errors(const Snapshot& snapshot);
 CheckVerdict pcie_link(const Snapshot& snapshot);
 CheckVerdict clock_lock(const CheckContext& context);

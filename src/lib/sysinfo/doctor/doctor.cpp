@@ -1,5 +1,6 @@
 #include "lib/sysinfo/doctor/doctor.hpp"
 
+#include "lib/health/advice.hpp"
 #include "lib/sysinfo/doctor/checks.hpp"
 #include "lib/text/json.hpp"
 #include "lib/text/strings.hpp"
@@ -26,6 +27,7 @@ constexpr auto checks = std::to_array<CheckInfo>({
     {"container-devices", container_devices},
     {"driver-libraries", driver_libraries},
     {"gpu-state", gpu_state},
+    {"gpu-health", gpu_health},
     {"nvidia-uvm", nvidia_uvm},
     {"fabric-manager", fabric_manager},
     {"driver-start", driver_start, true},
@@ -143,8 +145,8 @@ Query doctor_query() {
   using enum GpuField;
   Query query;
   query.host_fields = {HostField::cpu_power, HostField::board_power};
-  query.gpu_fields = {gpu_util,      mem_used,        temp,      power,
-                      throttle,      ecc_uncorrected, gpu_clock, gpu_clock_floor,
+  query.gpu_fields = {gpu_util,      mem_used,         temp,      power,
+                      throttle,      GpuField::health, gpu_clock, gpu_clock_floor,
                       gpu_clock_cap, mem_clock};
   query.process_fields = {ProcessField::pid};
   query.rails = true;
@@ -166,6 +168,7 @@ std::vector<CheckResult> run_checks(const sysinfo::MachineInfo& machine,
     if (is_symptom && verdict.status == CheckStatus::fail && cause != results.end()) {
       verdict = skip(verdict.cause + " Mend " + std::string(cause->id) + " first.");
     }
+    verdict.fix = health::for_this_user(verdict.fix);
     results.push_back({id, std::move(verdict)});
   }
   return results;
@@ -177,6 +180,7 @@ std::vector<CheckResult> run_checks(const Snapshot& logged) {
     const SnapshotCheck* const of_snapshot = std::get_if<SnapshotCheck>(&check.run);
     results.push_back({check.id, of_snapshot != nullptr ? (*of_snapshot)(logged)
                                                         : skip("A file does not tell.")});
+    results.back().verdict.fix = health::for_this_user(results.back().verdict.fix);
   }
   return results;
 }

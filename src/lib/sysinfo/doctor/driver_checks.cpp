@@ -47,6 +47,17 @@ std::optional<bool> is_running(const SystemRoot& root, std::string_view short_na
   });
 }
 
+bool is_os(const CheckContext& context, std::string_view name) {
+  return text::contains(context.machine.system.os.text_or(""), name);
+}
+
+// Returns how this distribution installs NVIDIA's driver, as words for a sentence.
+std::string driver_installation(const CheckContext& context) {
+  if (is_os(context, "Ubuntu")) return "run `sudo ubuntu-drivers install`";
+  return is_os(context, "Debian") ? "run `sudo apt-get install nvidia-driver`, from non-free"
+                                  : "install your distribution's package of NVIDIA's driver";
+}
+
 CheckVerdict mismatch_in_compatibility_package(const CheckContext& context,
                                                const std::string& evidence) {
   if (context.cuda_status_is(CudaStatus::success))
@@ -68,7 +79,10 @@ CheckVerdict without_libcuda(const CheckContext& context) {
   if (context.is_in_container() || (needs_module(context) && !files.has_module))
     return skip("There is no libcuda.so.1.");
   const std::string series = std::to_string(sysinfo::major_and_minor(files.module_version).first);
-  std::string fix = "sudo apt-get install libnvidia-compute-" + series + "\n# On Debian: libcuda1";
+  std::string fix =
+      "# Install your distribution's package of libcuda, version " + series + "\nsudo ldconfig";
+  if (is_os(context, "Ubuntu")) fix = "sudo apt-get install libnvidia-compute-" + series;
+  if (is_os(context, "Debian")) fix = "sudo apt-get install libcuda1";
   if (context.is_jetson()) fix = "sudo apt-get install nvidia-l4t-cuda";
   if (context.machine.system.is_wsl)
     fix = "export LD_LIBRARY_PATH=/usr/lib/wsl/lib:$LD_LIBRARY_PATH";
@@ -119,23 +133,19 @@ CheckVerdict nvidia_module(const CheckContext& context) {
     return skip(no_files);
   if (contains(cards, "nvidia", &PciDevice::driver)) return ok("It is bound to the GPU.");
 
-  CheckVerdict verdict{
-      CheckStatus::fail, "NVIDIA's kernel module is not loaded.",
-      cards.empty()
-          ? "NVML says so."
-          : "There is a GPU at " + cards.front().address + ", and no /proc/driver/nvidia/version.",
-      "sudo dkms autoinstall && sudo modprobe nvidia\n# Without a driver, first: sudo "
-      "ubuntu-drivers install, or sudo apt-get install nvidia-driver"};
+  CheckVerdict verdict{CheckStatus::fail, "NVIDIA's kernel module is not loaded.",
+                       cards.empty() ? "NVML says so."
+                                     : "There is a GPU at " + cards.front().address +
+                                           ", and no /proc/driver/nvidia/version.",
+                       "sudo dkms autoinstall && sudo modprobe nvidia\n# Without a driver, first " +
+                           driver_installation(context)};
   if (const auto taken =
           std::ranges::find_if(cards, [](const PciDevice& card) { return !card.driver.empty(); });
       taken != cards.end()) {
     verdict.evidence = "The driver " + taken->driver + " holds the GPU at " + taken->address + ".";
-    verdict.fix =
-        "# Install NVIDIA's driver first, as by `sudo ubuntu-drivers install`. Then this, and "
-        "reboot:\n"
-        "echo " +
-        text::shell_quote("blacklist " + taken->driver) +
-        " | sudo tee /etc/modprobe.d/prefer-nvidia.conf && sudo update-initramfs -u";
+    verdict.fix = "# First " + driver_installation(context) + ". Then this, and reboot:\necho " +
+                  text::shell_quote("blacklist " + taken->driver) +
+                  " | sudo tee /etc/modprobe.d/prefer-nvidia.conf && sudo update-initramfs -u";
   } else if (has_secure_boot(machine.root)) {
     verdict.evidence += " Secure Boot is on, and rejects a module that is not signed.";
     verdict.fix +=

@@ -4,6 +4,7 @@
 
 #include "lib/control/devices.hpp"
 #include "lib/control/status.hpp"
+#include "lib/health/advice.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/text/quantities.hpp"
 
@@ -27,6 +28,36 @@ bool is_less(const Value& left, const Value& right) {
 
 std::string link_of(const Gpu& one, GpuField generation, GpuField width) {
   return "generation " + number(one[generation]) + " x" + number(one[width]);
+}
+
+// Three checks share the reasons of `gwatt health` between them.
+enum class HealthTopic : std::uint8_t { state, memory, other };
+
+HealthTopic topic_of(const HealthReason& reason) {
+  if (reason.id == "ecc_uncorrected") return HealthTopic::memory;
+  return contains(std::array{"lost", "stalled", "unreadable", "denied"}, reason.id)
+             ? HealthTopic::state
+             : HealthTopic::other;
+}
+
+std::vector<CheckVerdict> health_verdicts(const Snapshot& snapshot, HealthTopic topic) {
+  std::vector<CheckVerdict> verdicts;
+  // A job is often denied the GPUs of other jobs.
+  const bool are_all_denied = std::ranges::all_of(snapshot.gpus, &Gpu::is_denied);
+  for (const Gpu& one : snapshot.gpus) {
+    for (const HealthReason& reason : one.health_reasons) {
+      const bool counts =
+          reason.status >= HealthStatus::warn || (reason.id == "denied" && are_all_denied);
+      if (!counts || topic_of(reason) != topic) continue;
+      const bool is_state = reason.id == "lost" || reason.id == "stalled";
+      verdicts.push_back(
+          {reason.status == HealthStatus::warn ? CheckStatus::warn : CheckStatus::fail,
+           title_of(one) + (is_state ? " is " : ": ") + reason.title + ".",
+           health::evidence_with_age(reason),
+           reason.id == "denied" ? "ls -l /dev/nvidia*" : health::remedy_for(one)});
+    }
+  }
+  return verdicts;
 }
 
 std::optional<CheckVerdict> foreign_lock(const CheckContext& context, const Gpu& one) {
@@ -54,36 +85,29 @@ std::optional<CheckVerdict> foreign_lock(const CheckContext& context, const Gpu&
 }  // namespace
 
 CheckVerdict gpu_state(const Snapshot& snapshot) {
-  std::vector<CheckVerdict> verdicts;
-  for (const Gpu& one : snapshot.gpus) {
-    const std::string condition = one[state].text_or("ok");
-    if (condition != "lost" && condition != "stalled") continue;
-    verdicts.push_back({CheckStatus::fail, title_of(one) + " is " + condition + ".",
-                        condition == "lost"
-                            ? "The driver cannot reach it, as when it has fallen off the bus."
-                            : "The driver's calls do not return.",
-                        "sudo dmesg | grep -i -E 'xid|amdgpu|pcieport'\nsudo reboot\n# If it "
-                        "recurs, check its power cables, cooling and slot"});
-  }
-  return merge_verdicts(verdicts,
+  return merge_verdicts(health_verdicts(snapshot, HealthTopic::state),
                         snapshot.gpus.empty() ? skip(no_gpu) : ok("No GPU is lost or stalled."));
 }
 
+CheckVerdict gpu_health(const Snapshot& snapshot) {
+  std::vector<CheckVerdict> verdicts = health_verdicts(snapshot, HealthTopic::other);
+  const auto is_judged = [](const Gpu& one) { return one.health() != HealthStatus::unknown; };
+  if (std::ranges::none_of(snapshot.gpus, is_judged))
+    return merge_verdicts(verdicts,
+                          skip(snapshot.gpus.empty() ? no_gpu : "No GPU tells its health."));
+  const bool lacks_log =
+      snapshot.other_errors.missing && std::ranges::any_of(snapshot.gpus, is_nvidia);
+  return merge_verdicts(verdicts, ok(lacks_log ? "No other fault shows now. Earlier Xids are "
+                                                 "unknown, since the kernel log was not read."
+                                               : "No other fault shows."));
+}
+
 CheckVerdict ecc_errors(const Snapshot& snapshot) {
-  std::vector<CheckVerdict> verdicts;
-  for (const Gpu& one : snapshot.gpus) {
-    if (one[ecc_uncorrected].number() == 0.0)
-      verdicts.push_back(ok("No uncorrected memory errors."));
-    if (one[ecc_uncorrected].number() <= 0.0) continue;
-    verdicts.push_back(
-        {CheckStatus::fail,
-         "The memory of " + title_of(one) + " has had errors that could not be corrected.",
-         title_of(one) + " counts " + number(one[ecc_uncorrected]) +
-             " since the driver was loaded.",
-         "sudo nvidia-smi --gpu-reset -i " + std::to_string(one.index()) +
-             "\n# That retires the bad memory. If errors recur, have the GPU replaced"});
-  }
-  return merge_verdicts(verdicts, skip(snapshot.gpus.empty() ? no_gpu : "No GPU counts them."));
+  const auto counts_them = [](const Gpu& one) { return one[ecc_uncorrected].present(); };
+  return merge_verdicts(health_verdicts(snapshot, HealthTopic::memory),
+                        std::ranges::any_of(snapshot.gpus, counts_them)
+                            ? ok("No uncorrected memory errors.")
+                            : skip(snapshot.gpus.empty() ? no_gpu : "No GPU counts them."));
 }
 
 CheckVerdict pcie_link(const Snapshot& snapshot) {

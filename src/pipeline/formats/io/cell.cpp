@@ -1,5 +1,6 @@
 #include "pipeline/formats/io/cell.hpp"
 
+#include "lib/health/kernel_message.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
 #include "pipeline/formats/log_reader.hpp"
@@ -102,12 +103,27 @@ double read_number(std::string_view cell, const FieldInfo& field, const NumberSt
                           ". Check it, and the columns' order");
 }
 
+// The words are those of the fabric's health summary, of its status, or of its state.
+std::string fabric_state_named(std::string words) {
+  if (words == "healthy" || words == "success" || words == "completed") return "ready";
+  if (words.starts_with("limited")) return "limited";
+  std::ranges::replace(words, ' ', '_');
+  return contains(std::array{"unhealthy", "not_started", "in_progress"}, words) ? words : "failed";
+}
+
+bool is_flag(const FieldInfo& field) {
+  return field.name.ends_with("_pending") || field.name.ends_with("_failure") ||
+         field.name.ends_with("_exceeded");
+}
+
 Value read_text(std::string_view cell, const FieldInfo& field) {
   if (field.name == "pci_address") {
     const auto address = text::canonical_pci_address(cell);
     return address ? Value(*address) : Reason::error;
   }
-  if (field.name == "mig_mode") return text::lower(cell);
+  if (field.name.ends_with("_mode")) return text::lower(cell);
+  if (field.name == "recovery_action") return health::recovery_action_named(cell);
+  if (field.name == "fabric_state") return fabric_state_named(text::lower(cell));
   // Driver 610 follows some values with a remark.
   return std::string(text::trim(cell.substr(0, cell.find("[Deprecated"))));
 }
@@ -146,7 +162,7 @@ Value read_cell(std::string_view cell, const FieldInfo& field, const NumberStyle
   cell = text::trim(cell);
   if (const auto reason = absence_in(cell)) return *reason;
   if (field.kind == FieldKind::text) return read_text(cell, field);
-  if (field.name == info_of(GpuField::remap_failure).name && (cell == "Yes" || cell == "No")) {
+  if (is_flag(field) && (cell == "Yes" || cell == "No")) {
     return cell == "Yes" ? 1.0 : 0.0;
   }
   const double number = read_number(cell, field, style);

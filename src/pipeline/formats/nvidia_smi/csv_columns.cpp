@@ -64,6 +64,18 @@ constexpr auto field_columns = std::to_array<std::pair<std::string_view, GpuFiel
     {"remapped_rows.correctable", remapped_corrected},
     {"remapped_rows.uncorrectable", remapped_uncorrected},
     {"remapped_rows.failure", remap_failure},
+    {"remapped_rows.pending", remap_pending},
+    {"retired_pages.pending", remap_pending},
+    {"ecc.errors.corrected.aggregate.total", ecc_corrected_lifetime},
+    {"ecc.errors.uncorrected.aggregate.total", ecc_uncorrected_lifetime},
+    {"ecc.errors.uncorrected.aggregate.sram.thresholdexceeded", sram_threshold_exceeded},
+    {"gpu_recovery_action", recovery_action},
+    {"fabric.health.summary", fabric_state},
+    {"fabric.status", fabric_state},
+    {"fabric.state", fabric_state},
+    {"temperature.gpu.tlimit", temp_margin},
+    {"compute_mode", compute_mode},
+    {"persistence_mode", persistence_mode},
     {"mig.mode.current", mig_mode},
 });
 

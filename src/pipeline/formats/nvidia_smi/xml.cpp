@@ -76,6 +76,24 @@ constexpr auto gpu_paths = std::to_array<FieldPath<GpuField>>({
     {remapped_corrected, "remapped_rows/remapped_row_corr"},
     {remapped_uncorrected, "remapped_rows/remapped_row_unc"},
     {remap_failure, "remapped_rows/remapped_row_failure"},
+    {remap_pending, "remapped_rows/remapped_row_pending"},
+    {remap_pending, "retired_pages/pending_retirement"},
+    {remap_pending, "retired_pages/pending_blacklist"},
+    {repair_pending, "ecc_errors/channel_repair_pending"},
+    {repair_failure, "ecc_errors/unrepairable_memory"},
+    {sram_threshold_exceeded, "ecc_errors/aggregate/sram_threshold_exceeded"},
+    {ecc_corrected_lifetime, "ecc_errors/aggregate/single_bit/total"},
+    {ecc_uncorrected_lifetime, "ecc_errors/aggregate/double_bit/total"},
+    {recovery_action, "gpu_recovery_action"},
+    {fabric_state, "fabric/health/summary"},
+    {fabric_state, "fabric/status"},
+    {fabric_state, "fabric/state"},
+    {temp_margin, "temperature/gpu_temp_tlimit"},
+    {power_mean, "gpu_power_readings/average_power_draw"},
+    {power_mean, "gpu_power_readings/power_draw"},
+    {power_mean, "power_readings/power_draw"},
+    {compute_mode, "compute_mode"},
+    {persistence_mode, "persistence_mode"},
     {mig_mode, "mig_mode/current_mig"},
 });
 
@@ -120,15 +138,42 @@ void read_paths(XmlNode parent, const std::array<FieldPath<Field>, size>& paths,
 }
 
 // From Ampere on, errors are counted by kind of memory, with no total.
-Value sum_ecc(XmlNode gpu_node, std::string_view kind) {
+Value sum_ecc(XmlNode gpu_node, const char* period, std::string_view kind) {
   Value total;
-  for (const XmlNode counter : gpu_node.first_element_by_path("ecc_errors/volatile").children()) {
+  for (const XmlNode counter : gpu_node.child("ecc_errors").child(period).children()) {
     if (!text::contains(counter.name(), kind)) continue;
     const Value count = read_node(counter, info_of(ecc_corrected));
     if (const auto number = count.number()) total = total.number_or(0) + *number;
     fill_if_absent(total, count);
   }
   return range_checked(total, 0, max_reading);
+}
+
+// Reads the fields that come from several tags.
+void read_health_fields(XmlNode gpu_node, Gpu& result) {
+  const auto at = [&](const char* path, GpuField field) {
+    return read_node(gpu_node.first_element_by_path(path), info_of(field));
+  };
+  const auto says = [&](const char* path, std::string_view word) {
+    return text::trim(gpu_node.first_element_by_path(path).child_value()) == word;
+  };
+  fill_if_absent(result[ecc_corrected], sum_ecc(gpu_node, "volatile", "ram_correctable"));
+  fill_if_absent(result[ecc_uncorrected], sum_ecc(gpu_node, "volatile", "ram_uncorrectable"));
+  fill_if_absent(result[ecc_corrected_lifetime], sum_ecc(gpu_node, "aggregate", "ram_correctable"));
+  fill_if_absent(result[ecc_uncorrected_lifetime],
+                 sum_ecc(gpu_node, "aggregate", "ram_uncorrectable"));
+  result[retired_pages] = range_checked(
+      sum(at("retired_pages/multiple_single_bit_retirement/retired_count", retired_pages),
+          at("retired_pages/double_bit_retirement/retired_count", retired_pages)),
+      0, max_reading);
+  if (says("ecc_errors/tpc_repair_pending", "Yes")) result[repair_pending] = 1;
+  // These are from before the recovery action, and from before the fabric's health summary.
+  if (says("gpu_reset_status/reset_required", "Yes"))
+    fill_if_absent(result[recovery_action], std::string("reset"));
+  if (says("gpu_reset_status/drain_and_reset_recommended", "Yes"))
+    fill_if_absent(result[recovery_action], std::string("drain_and_reset"));
+  if (says("fabric/health/route_unhealthy", "True"))
+    result[fabric_state] = std::string("unhealthy");
 }
 
 Value read_throttle(XmlNode gpu_node) {
@@ -190,8 +235,7 @@ Gpu read_gpu(XmlNode node, std::size_t index) {
   read_paths(node, gpu_paths, result);
   fill_if_absent(result[pci_address],
                  read_cell(node.attribute("id").value(), info_of(pci_address)));
-  fill_if_absent(result[ecc_corrected], sum_ecc(node, "ram_correctable"));
-  fill_if_absent(result[ecc_uncorrected], sum_ecc(node, "ram_uncorrectable"));
+  read_health_fields(node, result);
   result[throttle] = read_throttle(node);
   read_lists(node, result);
   complete_logged_gpu(result);

@@ -15,20 +15,7 @@ Value decoded(std::uint64_t bits) {
   return static_cast<double>(number);
 }
 
-}  // namespace
-
-Value ProbeDevice::text(const NvmlFunction<Handle, char*, unsigned>& call, Handle of) {
-  std::array<char, text_size> buffer{};
-  const Status status = check(call(of, buffer.data(), text_size));
-  return status == Status::success ? Value(text_in(buffer)) : reason_for(status);
-}
-
-Value ProbeDevice::field(unsigned id, unsigned scope) {
-  // Some drivers succeed without filling in the entry, which must not be read as a zero.
-  FieldValue entry{id, scope, 0, 0, ValueType::u64, Status::not_supported, 0};
-  Status status = nvml.nvmlDeviceGetFieldValues(handle, 1, &entry);
-  if (status == Status::success) status = entry.status;
-  if (check(status) != Status::success) return reason_for(status);
+Value number_in(const FieldValue& entry) {
   switch (entry.type) {
     case ValueType::f64: return decoded<double>(entry.bits);
     case ValueType::u32: return decoded<std::uint32_t>(entry.bits);
@@ -39,6 +26,27 @@ Value ProbeDevice::field(unsigned id, unsigned scope) {
     case ValueType::u16: return decoded<std::uint16_t>(entry.bits);
   }
   return Reason::error;
+}
+
+}  // namespace
+
+Value ProbeDevice::text(const NvmlFunction<Handle, char*, unsigned>& call, Handle of) {
+  std::array<char, text_size> buffer{};
+  const Status status = check(call(of, buffer.data(), text_size));
+  return status == Status::success ? Value(text_in(buffer)) : reason_for(status);
+}
+
+std::vector<Value> ProbeDevice::fields(unsigned id, unsigned first_scope, unsigned count) {
+  // Some drivers succeed without filling in an entry, which must not be read as a zero.
+  std::vector<FieldValue> entries(
+      count, {id, first_scope, 0, 0, ValueType::u64, Status::not_supported, 0});
+  for (unsigned i = 0; i < count; ++i) entries[i].scope += i;
+  const Status whole =
+      nvml.nvmlDeviceGetFieldValues(handle, static_cast<int>(count), entries.data());
+  return mapped(entries, [&](const FieldValue& entry) {
+    const Status status = check(whole == Status::success ? entry.status : whole);
+    return status == Status::success ? number_in(entry) : reason_for(status);
+  });
 }
 
 Value mebibytes(std::uint64_t bytes) {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "lib/model/rate.hpp"
 #include "lib/model/snapshot.hpp"
@@ -19,6 +20,7 @@ struct ProbeDevice {
   /// Sets `lost` if the status says that the GPU is gone, and returns the status.
   Status check(Status status) {
     if (reason_for(status) == Reason::lost) lost = true;
+    if (status == Status::reset_required) needs_reset = true;
     return status;
   }
 
@@ -39,19 +41,24 @@ struct ProbeDevice {
   Value text(const NvmlFunction<Handle, char*, unsigned>& call, Handle of);
 
   /// Reads one of the values that NVML offers by field id rather than by function.
-  Value field(unsigned id, unsigned scope = 0);
+  Value field(unsigned id, unsigned scope = 0) { return fields(id, scope, 1).front(); }
+
+  /// Reads a field for `count` scopes, such as links, in one call. REQUIRES: `count` is above 0.
+  std::vector<Value> fields(unsigned id, unsigned first_scope, unsigned count);
 
   const NvmlLibrary& nvml;
   Handle handle = nullptr;
-  bool lost = false;
+  /// These three say what the calls for the present request have shown.
+  bool lost = false, needs_reset = false, refuses_all = false;
   /// True for a GPU on the CPU's package, which has no memory or PCIe link of its own.
   bool integrated = false;
-  bool is_grace_hopper = false;
+  bool is_grace_hopper = false, is_thor = false;
 
   std::optional<CounterSample> nvlink_tx, nvlink_rx;
   GpmMeter gpm;
   std::map<std::string, GpmMeter> mig_gpm;  ///< The key is the UUID, since instance ids are reused.
   EventSet events = nullptr;
+  bool had_mig_at_registration = false;
 };
 
 /// Converts bytes to whole MiB, rounding up as nvidia-smi 570 and later do. All ones is

@@ -54,6 +54,11 @@ NvmlLibrary load(const std::string& path) {
   }
   unsigned count = 0;
   Status status = library.start();
+  if (const auto stub = status == Status::driver_not_loaded ? library.stub_path() : std::nullopt) {
+    give_up(PacketWriter(ProbeMessageType::no_library)
+                .put(Value(*stub + " is the CUDA toolkit's stub, which is only for linking. Take "
+                                   "it out of LD_LIBRARY_PATH and /etc/ld.so.conf.d")));
+  }
   if (status == Status::success) status = library.nvmlDeviceGetCount_v2(&count);
   if (status != Status::success) give_up(PacketWriter(ProbeMessageType::no_driver).put(status));
 

@@ -180,7 +180,9 @@ void add_simulated_owner(const NvmlLibrary& nvml, Process& process) {
 
 Listing<Process> read_processes(ProbeDevice& device, const FieldSet<ProcessField>& wanted) {
   Listing<Process> listing = list_processes(device);
-  if (!listing.items.empty() && wanted.overlaps({gpu_util, mem_util, enc_util, dec_util})) {
+  // Thor gives no utilisation by process, and its lack of samples would read as idleness.
+  if (!listing.items.empty() && !device.is_thor &&
+      wanted.overlaps({gpu_util, mem_util, enc_util, dec_util})) {
     add_utilization(device, listing.items);
   }
   if (device.nvml.gwattSimDescribeProcess) {

@@ -2,6 +2,7 @@
 
 #include "lib/model/throttle.hpp"
 #include "lib/os/clock.hpp"
+#include "lib/sources/nvml/probe/health_readers.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::nvml {
@@ -38,6 +39,7 @@ void read_identity(ProbeDevice& device, GpuRecord& out) {
   // Some GB10 drivers do answer the memory calls, but count the page cache as used.
   device.integrated = out[name].text_or("").ends_with("GB10");
   device.is_grace_hopper = text::contains(out[name].text_or(""), "GH200");
+  device.is_thor = text::contains(out[name].text_or(""), "Thor");
 }
 
 void read_utilization(ProbeDevice& device, GpuRecord& out) {
@@ -46,6 +48,13 @@ void read_utilization(ProbeDevice& device, GpuRecord& out) {
   // Some healthy laptops fail this one call with `unknown`. A lost GPU fails other calls too.
   if (status == Status::unknown && read_memory(device, device.handle).status == Status::unknown)
     device.lost = true;
+  // Under MIG, a user without privilege is refused the memory but not the temperature.
+  const auto is_refused = [](const Value& value) {
+    return value == Reason::no_permission || value == Reason::error;
+  };
+  device.refuses_all =
+      is_refused(device.value(status, 0)) && is_refused(read_memory(device, device.handle).used) &&
+      is_refused(device.number(device.nvml.nvmlDeviceGetTemperature, temperature_gpu));
   const auto share = [&](unsigned percent) -> Value {
     return percent == no_u32 ? Reason::unsupported : percentage(device.value(status, percent));
   };
@@ -111,6 +120,10 @@ void read_power(ProbeDevice& device, GpuRecord& out) {
   if (!out[power].present() && !is_modules)
     out[power] = scaled(device.number(device.nvml.nvmlDeviceGetPowerUsage), 1, 1000);
   out[power_scope] = out[power].present() ? std::string(is_modules ? "shared" : "gpu") : out[power];
+}
+
+void read_mean_power(ProbeDevice& device, GpuRecord& out) {
+  out[power_mean] = scaled(device.number(device.nvml.nvmlDeviceGetPowerUsage), 1, 1000);
 }
 
 void read_module_power(ProbeDevice& device, GpuRecord& out) {
@@ -180,6 +193,8 @@ void read_throttle_times(ProbeDevice& device, GpuRecord& out) {
     out[sw_thermal_time] = seconds(*first);
     out[hw_thermal_time] = seconds(*first + 1);
     out[power_brake_time] = seconds(*first + 2);
+  } else {
+    out[sw_thermal_time] = seconds(field_thermal_ns);
   }
 }
 
@@ -221,27 +236,6 @@ void read_activity(ProbeDevice& device, GpuRecord& out) {
   out[mem_bandwidth_util] = activity.memory_bandwidth;
 }
 
-void read_ecc(ProbeDevice& device, GpuRecord& out) {
-  const auto errors = [&](unsigned type) {
-    return device.number<std::uint64_t>(device.nvml.nvmlDeviceGetTotalEccErrors, type,
-                                        ecc_volatile);
-  };
-  out[GpuField::ecc_corrected] = errors(nvml::ecc_corrected);
-  out[GpuField::ecc_uncorrected] = errors(nvml::ecc_uncorrected);
-}
-
-void read_remapped_rows(ProbeDevice& device, GpuRecord& out) {
-  unsigned corrected = 0;
-  unsigned uncorrected = 0;
-  unsigned is_pending = 0;
-  unsigned has_failed = 0;
-  const Status status = device.nvml.nvmlDeviceGetRemappedRows(
-      device.handle, &corrected, &uncorrected, &is_pending, &has_failed);
-  out[remapped_corrected] = device.value(status, corrected);
-  out[remapped_uncorrected] = device.value(status, uncorrected);
-  out[remap_failure] = device.value(status, has_failed != 0 ? 1 : 0);
-}
-
 void read_mig_mode(ProbeDevice& device, GpuRecord& out) {
   unsigned current = 0;
   unsigned pending = 0;
@@ -251,8 +245,10 @@ void read_mig_mode(ProbeDevice& device, GpuRecord& out) {
   out[mig_mode] = status == Status::success ? Value(mode) : reason_for(status);
 }
 
-// The first reader also covers the fields that NVML lacks, and leaves them `unsupported`.
-std::vector<FieldReader> with_the_rest_unsupported(std::vector<FieldReader> readers) {
+// Adds the readers of health. The first reader also covers the fields that NVML lacks, and leaves
+// them `unsupported`.
+std::vector<FieldReader> completed(std::vector<FieldReader> readers) {
+  append_all(readers, health_readers());
   FieldSet<GpuField> covered{xid_count, last_xid};
   for (const FieldReader& reader : readers) covered.add(reader.fields);
   for (const GpuField field : all_fields<GpuField>()) {
@@ -265,7 +261,7 @@ std::vector<FieldReader> with_the_rest_unsupported(std::vector<FieldReader> read
 
 std::span<const FieldReader> gpu_readers() {
   using enum ReadFrequency;
-  static const std::vector<FieldReader> readers = with_the_rest_unsupported({
+  static const std::vector<FieldReader> readers = completed({
       {{name, uuid, pci_address, driver, cuda_version, compute_capability}, once, read_identity},
       {{gpu_util, mem_util}, every_sample, read_utilization},
       {{mem_used, mem_free, mem_reserved, mem_total, mem_scope}, every_sample, read_gpu_memory},
@@ -273,6 +269,7 @@ std::span<const FieldReader> gpu_readers() {
       {{temp}, every_sample, read_temperature},
       {{fan_speed}, every_sample, read_fan},
       {{power, power_scope}, every_sample, read_power},
+      {{power_mean}, every_sample, read_mean_power},
       {{module_power}, every_sample, read_module_power},
       {{power_limit}, every_sample, read_power_limit},
       {{energy}, every_sample, read_energy},
@@ -289,36 +286,12 @@ std::span<const FieldReader> gpu_readers() {
       {{mem_temp}, slow, read_memory_temperature},
       {{gpu_clock_max, mem_clock_max}, slow, read_max_clocks},
       {{pcie_gen, pcie_gen_max, pcie_width, pcie_width_max, pcie_replays}, slow, read_pcie_link},
-      {{GpuField::ecc_corrected, GpuField::ecc_uncorrected}, slow, read_ecc},
-      {{remapped_corrected, remapped_uncorrected, remap_failure}, slow, read_remapped_rows},
+
       {{power_cap_time, sync_boost_time, sw_thermal_time, hw_thermal_time, power_brake_time},
        slow,
        read_throttle_times},
   });
   return readers;
-}
-
-Listing<std::uint64_t> read_xids(ProbeDevice& device) {
-  const NvmlLibrary& nvml = device.nvml;
-  Status status = Status::success;
-  if (device.events == nullptr) {
-    status = nvml.nvmlEventSetCreate(&device.events);
-    if (status != Status::success) return {{}, reason_for(status)};
-    status = nvml.nvmlDeviceRegisterEvents(device.handle, event_xid, device.events);
-  }
-  constexpr std::size_t max_xids_per_call = 256;  // A failing GPU can raise Xids without end.
-  Listing<std::uint64_t> xids{{}, std::nullopt};
-  while (status == Status::success && xids.items.size() < max_xids_per_call) {
-    EventData event{};
-    status = nvml.nvmlEventSetWait_v2(device.events, &event, 0);
-    if (status == Status::success) xids.items.push_back(event.data);
-  }
-  if (status != Status::success && status != Status::timeout) {
-    // An event set that has failed once keeps failing.
-    nvml.nvmlEventSetFree(std::exchange(device.events, nullptr));
-    xids.missing = reason_for(device.check(status));
-  }
-  return xids;
 }
 
 }  // namespace gwatt::nvml

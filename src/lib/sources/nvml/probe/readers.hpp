@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "lib/os/clock.hpp"
 #include "lib/sources/nvml/probe/device.hpp"
 
 namespace gwatt::nvml {
@@ -23,12 +24,11 @@ struct FieldReader {
   FieldSet<GpuField> fields;
   ReadFrequency frequency;
   void (*read)(ProbeDevice&, Record<GpuField>&);
+  /// A slow reader with a period runs only that often, and again after each Xid.
+  os::Duration period{};
 };
 
 /// The identity reader comes first, since it tells the others whether the GPU is integrated.
 std::span<const FieldReader> gpu_readers();
-
-/// Returns the Xids since the last call. The first call registers for them.
-Listing<std::uint64_t> read_xids(ProbeDevice& device);
 
 }  // namespace gwatt::nvml

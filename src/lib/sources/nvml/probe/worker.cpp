@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/sources/nvml/probe/caller_channel.hpp"
+#include "lib/sources/nvml/probe/health_readers.hpp"
 #include "lib/sources/nvml/probe/mig.hpp"
 #include "lib/sources/nvml/probe/processes.hpp"
 
@@ -38,7 +39,7 @@ GpuWorker::GpuWorker(const NvmlLibrary& library, unsigned index, std::string uui
 
 bool GpuWorker::run_quick_calls(const ProbeRequest& request) {
   request_ = request;
-  device_.lost = false;
+  device_.lost = device_.needs_reset = device_.refuses_all = false;
   readings_sent_at_ = os::Clock::now();
   if (!attach()) {
     send_answer(true);
@@ -53,6 +54,7 @@ bool GpuWorker::run_quick_calls(const ProbeRequest& request) {
   run_xid_reader();  // Xids are read even from a lost GPU, since the last one says why it was lost.
   run_quick_readers();
   run_list_readers();
+  if (device_.lost || device_.refuses_all) renew_periodic_readings();
   const bool has_slow_call = next_slow_reader().has_value();
   send_answer(!has_slow_call);
   return has_slow_call;
@@ -84,9 +86,14 @@ bool GpuWorker::attach() {
   // A GPU that fell off the bus before NVML started gives "unknown error" here.
   device_.lost = reason_for(status) == Reason::lost || status == Status::unknown ||
                  status == Status::not_found || status == Status::invalid_argument;
+  device_.check(status);
   if (device_.lost) return false;
+  device_.refuses_all = true;
   const os::Instant expiry = os::Clock::now() + max_age;
-  const Reason reason = reason_for(status);
+  // A cgroup that denies the device makes this call fail in either of two ways.
+  const Reason reason = status == Status::operating_system && !is_skipped(attach_reader)
+                            ? Reason::no_permission
+                            : reason_for(status);
   for (const GpuField field : all_fields<GpuField>()) add_reading(field, expiry, reason);
   send_list<Process>(ProbeMessageType::processes, process_reader,
                      [&] { return Listing<Process>{{}, reason}; });
@@ -125,7 +132,9 @@ void GpuWorker::run_reader(std::size_t index) {
   const os::Instant now = os::Clock::now();
   // Slow readings are timed from the request, so that a long queue does not shift their schedule.
   last_read_.at(index) = reader.frequency == ReadFrequency::slow ? request_.asked_at : now;
-  os::Instant expiry = begun + (reader.frequency == ReadFrequency::slow ? max_slow_age : max_age);
+  os::Instant expiry =
+      begun +
+      (reader.frequency == ReadFrequency::slow ? max_slow_age + 2 * reader.period : max_age);
   if (reader.frequency == ReadFrequency::once) expiry = os::Instant::max();
 
   for (const GpuField field : all_fields<GpuField>()) {
@@ -158,14 +167,21 @@ void GpuWorker::run_xid_reader() {
       is_skipped(xid_reader) ? Listing<std::uint64_t>{{}, Reason::error} : read_xids(device_);
   for (const std::uint64_t xid : xids.items)
     send(packet(ProbeMessageType::xid).put(os::unix_time()).put(xid));
+  if (!xids.items.empty()) renew_periodic_readings();
   // A zero means that Xids are being received. The caller counts them, since it survives a crash.
   for (const GpuField field : {GpuField::xid_count, GpuField::last_xid}) {
     add_reading(field, os::Clock::now() + max_age, xids.missing ? *xids.missing : Value(0.0));
   }
 }
 
+void GpuWorker::renew_periodic_readings() {
+  for (std::size_t index = 0; index < gpu_readers().size(); ++index) {
+    if (gpu_readers()[index].period > 0s) last_read_.at(index).reset();
+  }
+}
+
 std::optional<std::size_t> GpuWorker::next_slow_reader() const {
-  if (device_.lost) return std::nullopt;
+  if (device_.lost || device_.refuses_all) return std::nullopt;
   const auto watched = std::min<std::size_t>(request_.gpus.count(), gpu_count_);
   const os::Duration period =
       std::min(slow_period_per_gpu * static_cast<int>(watched), max_slow_period);
@@ -175,7 +191,7 @@ std::optional<std::size_t> GpuWorker::next_slow_reader() const {
     const std::optional<os::Instant>& last = last_read_.at(index);
     if (reader.frequency != ReadFrequency::slow || !reader.fields.overlaps(request_.gpu_fields))
       continue;
-    if (last && request_.asked_at - *last < period) continue;
+    if (last && request_.asked_at - *last < std::max(period, reader.period)) continue;
     if (!oldest || last < last_read_.at(*oldest)) oldest = index;
   }
   return oldest;
@@ -203,7 +219,11 @@ void GpuWorker::send_heartbeat() {
 void GpuWorker::send_answer(bool complete) {
   const PacketWriter readings = std::exchange(readings_, packet(ProbeMessageType::readings));
   PacketWriter answer = packet(ProbeMessageType::answered);
-  answer.put(request_.serial).put(complete).put(device_.lost);
+  answer.put(request_.serial)
+      .put(complete)
+      .put(device_.lost)
+      .put(device_.needs_reset)
+      .put(device_.refuses_all);
   send(answer.put_tail(readings, readings_.bytes().size()));
   readings_sent_at_ = os::Clock::now();
 }

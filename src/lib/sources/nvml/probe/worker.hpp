@@ -27,6 +27,7 @@ class GpuWorker {
   void run_reader(std::size_t index);
   void run_list_readers();
   void run_xid_reader();
+  void renew_periodic_readings();
   [[nodiscard]] std::optional<std::size_t> next_slow_reader() const;
   [[nodiscard]] bool rate_window_passed(std::size_t reader) const;
 
