@@ -9,6 +9,7 @@ function(gwatt_install_helpers bin lib)
   install(TARGETS gwatt-probe gwatt-guard DESTINATION ${bin})
   install(TARGETS gwatt_simulator DESTINATION ${lib}/gwatt)
   install(TARGETS gwatt_simulator_535 DESTINATION ${lib}/gwatt/535)
+  install(TARGETS gwatt_simulator_replay DESTINATION ${lib}/gwatt/replay)
 endfunction()
 
 # The licences of the libraries whose code ends up in the command, as Debian's packages have them.

@@ -35,3 +35,12 @@ endfunction()
 gwatt_add_simulator(gwatt_simulator ${PROJECT_BINARY_DIR}/lib/gwatt)
 gwatt_add_simulator(gwatt_simulator_535 ${PROJECT_BINARY_DIR}/lib/gwatt/535 EARLY_535
   LACKS nvmlDeviceGetRunningProcessDetailList nvmlDeviceGetTemperatureV nvmlDeviceGetDriverModel_v2)
+
+# Answers from a dump that scripts/check-hardware wrote.
+set(replay_exports ${CMAKE_CURRENT_SOURCE_DIR}/replay/exports.map)
+add_library(gwatt_simulator_replay MODULE replay/answers.cpp replay/dump.cpp replay/exports.cpp)
+target_link_libraries(gwatt_simulator_replay PRIVATE gwatt_os)
+target_link_options(gwatt_simulator_replay PRIVATE
+  LINKER:--version-script=${replay_exports} LINKER:-soname,libnvidia-ml.so.1 LINKER:-Bsymbolic)
+set_target_properties(gwatt_simulator_replay PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gwatt/replay LINK_DEPENDS ${replay_exports})

@@ -29,6 +29,17 @@ std::string find_installed(const std::string& relative_path) {
                                    " is missing. Keep its bin and lib directories together");
 }
 
+std::string simulator_directory(const std::string& simulated) {
+  const std::vector<std::string_view> options = text::split(simulated, ',');
+  const auto is_replay = [](std::string_view option) {
+    return option == "replay" || option.starts_with("replay=");
+  };
+  if (std::ranges::any_of(options, is_replay)) return "lib/gwatt/replay";
+  // The early 535 driver is recognised by the symbols that it lacks, so it needs a library of its
+  // own.
+  return std::ranges::count(options, "early535") != 0 ? "lib/gwatt/535" : "lib/gwatt";
+}
+
 }  // namespace
 
 MonitorSettings MonitorSettings::from_environment() {
@@ -53,11 +64,7 @@ std::string find_probe() { return find_installed("bin/gwatt-probe"); }
 std::string find_guard() { return find_installed("bin/gwatt-guard"); }
 
 std::string find_simulator(const std::string& simulated) {
-  // The early 535 driver is recognised by the symbols that it lacks, so it needs a library of its
-  // own.
-  const bool early_535 = std::ranges::count(text::split(simulated, ','), "early535") != 0;
-  const std::string path =
-      early_535 ? "lib/gwatt/535/libnvidia-ml.so.1" : "lib/gwatt/libnvidia-ml.so.1";
+  const std::string path = simulator_directory(simulated) + "/libnvidia-ml.so.1";
   // `pip install --target` leaves out PREFIX/lib, but puts the package and its copy in PREFIX.
   const std::string prefix = installation_prefix();
   const bool only_in_package =
