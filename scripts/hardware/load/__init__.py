@@ -1,0 +1,1 @@
+"""Known work for a GPU, real or simulated."""
