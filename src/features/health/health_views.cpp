@@ -102,10 +102,11 @@ std::string health_summary(const MachineHealth& machine) {
   }
   if (worst == nullptr) return gpus.empty() ? "no GPU found" : "no GPU could be judged";
   const auto others = problems - std::max<std::ptrdiff_t>(std::ssize(concerned), 1);
-  std::string words = concerned.empty() ? "" : "GPU " + text::number_ranges(concerned) + " ";
-  words += worst->action == HealthAction::none
-               ? std::string(name_of(status))
-               : (concerned.empty() ? "node " : "") + std::string(health::need_of(worst->action));
+  std::string words = concerned.empty() ? "node " + std::string(health::need_of(worst->action))
+                                        : health::need_of(concerned, worst->action);
+  if (worst->action == HealthAction::none)
+    words = "cannot judge " +
+            (concerned.empty() ? "the node" : "GPU " + text::number_ranges(concerned));
   return words + ": " + worst->title +
          (others > 0 ? " (+" + std::to_string(others) + " more)" : "");
 }

@@ -5,7 +5,7 @@
 
 #include "lib/health/advice.hpp"
 #include "lib/model/throttle.hpp"
-#include "lib/text/quantities.hpp"
+
 #include "lib/text/strings.hpp"
 #include "render/cells.hpp"
 
@@ -120,18 +120,19 @@ bool has_hidden_fault(const Gpu& gpu) {
 }
 
 std::vector<Line> health_rows(const std::vector<Gpu>& gpus, const Display& display) {
-  std::map<std::pair<HealthStatus, std::string>, std::vector<int>, std::greater<>> gpus_by_verdict;
+  std::map<std::tuple<HealthStatus, HealthAction, std::string>, std::vector<int>, std::greater<>>
+      gpus_by_verdict;
   for (const Gpu& one : gpus) {
     if (!has_hidden_fault(one)) continue;
-    gpus_by_verdict[{one.health(), std::string(health::need_of(one.health_action())) + ": " +
-                                       one[health_reason].text_or("?")}]
-        .push_back(one.index());
+    gpus_by_verdict[{one.health(), one.health_action(), one[health_reason].text_or("?")}].push_back(
+        one.index());
   }
   std::vector<Line> lines;
   for (const auto& [verdict, indices] : gpus_by_verdict) {
+    const auto& [status, action, reason] = verdict;
     const std::string sentence =
-        "GPU " + text::number_ranges(indices) + " " + verdict.second + ". See `gwatt health`";
-    append_all(lines, wrapped_lines(sentence, health_tone(verdict.first), display, 4));
+        health::need_of(indices, action) + ": " + reason + ". See `gwatt health`";
+    append_all(lines, wrapped_lines(sentence, health_tone(status), display, 4));
   }
   return lines;
 }

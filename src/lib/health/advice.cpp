@@ -10,9 +10,15 @@
 namespace gwatt::health {
 
 std::string_view need_of(HealthAction action) {
-  return std::array{"", "needs its job restarted", "needs a reset", "needs a reboot",
+  return std::array{"", "needs a job restart", "needs a reset", "needs a reboot",
                     "needs inspection"}
       .at(static_cast<std::size_t>(action));
+}
+
+std::string need_of(const std::vector<int>& gpus, HealthAction action) {
+  std::string need(need_of(action));
+  if (gpus.size() > 1 && !need.empty()) need.erase(4, 1);
+  return (gpus.size() > 1 ? "GPUs " : "GPU ") + text::number_ranges(gpus) + " " + need;
 }
 
 std::string evidence_with_age(const HealthReason& reason) {

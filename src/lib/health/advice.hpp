@@ -10,6 +10,10 @@ namespace gwatt::health {
 /// Returns words such as `needs a reset`, or nothing for the action `none`.
 std::string_view need_of(HealthAction action);
 
+/// Returns words such as `GPU 3 needs a reset` or `GPUs 0-2 need a reset`. REQUIRES: the action is
+/// not `none`.
+std::string need_of(const std::vector<int>& gpus, HealthAction action);
+
 /// Returns a reason's evidence, followed by its age if it has one.
 std::string evidence_with_age(const HealthReason& reason);
 

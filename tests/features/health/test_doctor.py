@@ -1,12 +1,13 @@
 """`gwatt doctor` on healthy machines, logs and leases, and what it prints."""
 
+import os
 import re
 import shlex
 
 import pytest
 from environments import distribution, libcuda, library, make_environment, torch
 from leases import SIM, finish, hold, journals, kill_both
-from patients import LIBCUDA, PLAIN, Machine, problems, with_torch
+from patients import CARD, LIBCUDA, MODULE, PLAIN, Machine, problems, with_torch
 from recordings import text_of, tick
 from support import ROOT, captures, write_tree
 from trees import JETSONS
@@ -144,3 +145,27 @@ def test_the_page_keeps_others_text_as_text(gwatt, tmp_path):
     )
     assert r"OSError: \x1b]0;x\x07" in page
     assert "simulated" in page
+
+
+@pytest.mark.parametrize(
+    ("system", "advice"),
+    [
+        ("Debian GNU/Linux 12", "install nvidia-driver"),
+        ("Ubuntu 24.04", "ubuntu-drivers"),
+        ("Fedora", "your distribution's"),
+    ],
+)
+def test_the_advice_fits_the_distribution_and_the_user(release, tmp_path, system, advice):
+    files = {
+        MODULE: None,
+        CARD + "/uevent": "PCI_ID=10DE:2330",
+        "etc/os-release": f'PRETTY_NAME="{system}"',
+    }
+    for caller in ({}, {"SUDO_USER": "ada"}):
+        machine = Machine(files, sim="init=9", variables=caller)
+        fix = problems(machine.examine(release, tmp_path / str(len(caller))))["nvidia-module"][
+            "fix"
+        ]
+        assert advice in fix
+        assert ("ubuntu-drivers" in fix) == system.startswith("Ubuntu")
+        assert ("sudo" in fix) == (os.geteuid() != 0 or bool(caller))
