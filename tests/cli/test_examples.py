@@ -77,6 +77,8 @@ class Reader:
             "/etc/gwatt/token": "token",
             "/var/lib/prometheus/node-exporter": "node-exporter",
             "--listen :9400": "--listen 127.0.0.1:0",
+            "--expect-gpus 8": "--expect-gpus 4",
+            "gwatt-hardware/load.dump": f"{ROOT}/tests/simulator/simulated-geforce-1.dump",
         }
 
     def record(self):

@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "lib/energy/gap_detector.hpp"
+#include "lib/health/assessor.hpp"
 #include "lib/model/error.hpp"
 #include "lib/text/json.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
 #include "targets.hpp"
 
+#include "features/health/health_views.hpp"
+#include "features/health/saved_kernel_log.hpp"
 #include "features/report/summarizer.hpp"
 #include "features/report/views/summary_views.hpp"
 #include "features/top/cluster/tables.hpp"
@@ -120,6 +123,25 @@ bool other_log(std::string_view input) {
   const Log log = read_log(input);
   if (!log.ticks.empty()) require_round_trip(log.ticks.back());
   return log.refusal.empty();
+}
+
+// As `gwatt health --kernel-log`.
+bool kernel_log(std::string_view input) {
+  health::Assessor assessor({});
+  try {
+    for (const auto& message : read_saved_kernel_log(scratch_file("log", input), false))
+      assessor.add(message);
+  } catch (const Error&) {
+    return false;
+  }
+  MachineHealth machine;
+  machine.snapshot.time = os::unix_time();
+  machine.snapshot.gpus.emplace_back()[GpuField::pci_address] = std::string("0000:1a:00.0");
+  assessor.assess(machine.snapshot);
+  machine.reasons = machine.snapshot.other_errors.items;
+  require_json(health_json(machine));
+  require_printable(health_text(machine, {80}));
+  return true;
 }
 
 bool recording(std::string_view input) {

@@ -32,6 +32,7 @@ constexpr auto targets = std::to_array<Target>({
     {"smi-csv", other_log},
     {"smi-xml", other_log},
     {"tegrastats", other_log},
+    {"kernel-log", kernel_log},
     {"gpu-metrics", gpu_metrics},
     {"fdinfo", fdinfo},
     {"cgroup", cgroup},

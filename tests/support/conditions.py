@@ -52,6 +52,7 @@ USES = {
     "serve": Use("serve --demo -d 0.5", prints=False, files={"--textfile": "a.prom"}),
     "metrics": Use("metrics", prints=False),
     "fields": Use("fields"),
+    "health": Use("health --demo"),
     "capture": Use("capture --demo", prints=False, files={"-o": "a.tar.gz"}),
     "help": Use("help run"),
     "manual": Use("manual"),

@@ -5,7 +5,7 @@
 #include "lib/health/assessor.hpp"
 #include "lib/health/rules.hpp"
 #include "lib/monitor/monitor.hpp"
-#include "lib/os/environment.hpp"
+
 #include "lib/sources/nvml/abi.hpp"
 #include "lib/sources/pci.hpp"
 #include "lib/sysinfo/system.hpp"
@@ -15,6 +15,10 @@
 
 namespace gwatt::app {
 namespace {
+
+constexpr const char* slow_start =
+    "Without persistence mode, a healthy driver takes up to 3 s for each GPU. Allow that with "
+    "--timeout.";
 
 using SavedLog = std::optional<std::vector<health::KernelMessage>>;
 
@@ -50,7 +54,7 @@ Snapshot read_file_end(const SourceOptions& source, const SavedLog& log) {
 
 // Returns whether this process may see only some of the machine's GPUs.
 bool is_confined(const MonitorSettings& settings) {
-  return os::get_env("SLURM_JOB_ID") ||
+  return sysinfo::is_in_job() ||
          (settings.sees_sysfs() &&
           sysinfo::read_system(SystemRoot(settings.sysroot)).container.present());
 }
@@ -68,10 +72,9 @@ void judge_driver(MachineHealth& machine, bool is_confined) {
       (status == nvml::Status::success || status == nvml::Status::driver_not_loaded);
   HealthReason reason{
       "driver", HealthStatus::fail,
-      is_silent || status == nvml::Status::version_mismatch ? HealthAction::reboot
-                                                            : HealthAction::inspect,
+      status == nvml::Status::version_mismatch ? HealthAction::reboot : HealthAction::inspect,
       is_silent ? "NVIDIA's driver does not answer" : "NVIDIA's driver does not start",
-      text::join(snapshot.notices, ". ") + "."};
+      text::join(snapshot.notices, ". ") + "." + (is_silent ? std::string(" ") + slow_start : "")};
   if (is_refused || may_have_no_gpu)
     reason.status = HealthStatus::unknown, reason.action = HealthAction::none;
   machine.reasons.push_back(std::move(reason));
@@ -98,18 +101,14 @@ void judge_unlisted_cards(MachineHealth& machine, const SystemRoot& root) {
        "It is bound to " + std::to_string(bound) + ", and lists " + std::to_string(listed) + "."});
 }
 
-// Only an NVSwitch's error, or a GPU that is gone from the list, fails the machine.
 void judge_other_errors(MachineHealth& machine, bool is_confined) {
-  for (HealthReason reason : machine.snapshot.other_errors.items) {
-    if (reason.status == HealthStatus::ok) continue;
-    if (reason.id == "xid" && is_confined) {
-      machine.notes.push_back("A GPU that is not seen from here has had " + reason.title + ".");
-      continue;
+  for (const HealthReason& reason : machine.snapshot.other_errors.items) {
+    if (is_confined && reason.id != "sxid") {
+      machine.notes.push_back(
+          "For a GPU that is not seen from here, the kernel log has: " + reason.title + ".");
+    } else {
+      machine.reasons.push_back(reason);
     }
-    if (reason.id == "xid" && reason.action != HealthAction::reboot)
-      reason.status = HealthStatus::warn;
-    if (reason.id == "xid") reason.evidence += " No listed GPU has that address.";
-    machine.reasons.push_back(std::move(reason));
   }
 }
 
@@ -126,6 +125,11 @@ void add_notes(MachineHealth& machine, const SourceOptions& source) {
         (has_no_log || why != Reason::no_permission ? "Give" : "Run this as root, or give") +
         " a saved log with --kernel-log FILE.");
   }
+  const auto is_still_starting = [](const Gpu& gpu) {
+    return gpu.is(GpuState::stalled) && !gpu[GpuField::uuid].present();
+  };
+  if (source.is_this_machine() && std::ranges::any_of(snapshot.gpus, is_still_starting))
+    machine.notes.emplace_back(slow_start);
   std::vector<std::string> unread;
   for (const GpuField field : all_fields<GpuField>()) {
     const auto lacks_it = [&](const Gpu& gpu) {
@@ -160,8 +164,10 @@ HealthStatus MachineHealth::status() const {
 }
 
 MachineHealth check_health(const SourceOptions& source, const HealthRequest& request) {
-  const SavedLog log =
-      request.kernel_log ? SavedLog(read_saved_kernel_log(*request.kernel_log)) : std::nullopt;
+  const bool is_own = source.is_this_machine() && !source.settings.demo;
+  const SavedLog log = request.kernel_log
+                           ? SavedLog(read_saved_kernel_log(*request.kernel_log, is_own))
+                           : std::nullopt;
   MachineHealth machine;
   Snapshot& snapshot = machine.snapshot;
   std::optional<std::vector<int>> chosen;

@@ -40,6 +40,7 @@ KernelLine split_line(std::string_view line) {
   };
   constexpr std::size_t max_prefix = 120, npos = std::string_view::npos;
   std::string_view stamp;
+  if (rest.starts_with("kern") && rest.find(": ", 7) < 16) take(rest.find(": ", 7), 2);
   if (const std::size_t end = rest.substr(0, max_prefix).find(" kernel: "); end != npos) {
     stamp = take(end, 9);
     stamp = stamp.substr(0, stamp.rfind(' '));
@@ -52,10 +53,9 @@ KernelLine split_line(std::string_view line) {
     stamp = take(std::min(rest.find(' '), rest.size()), 0);
   } else if (rest.starts_with('<') && rest.find('>') < 5) {
     take(rest.find('>'), 1);
-  } else if (rest.starts_with("kern") && rest.find(": ", 7) < 16) {
-    take(rest.find(": ", 7), 2);
   }
-  if (rest.starts_with('[') && rest.find(']') < 40) {
+  // A second bracket names the calling thread.
+  while (rest.starts_with('[') && rest.find(']') < 40) {
     const std::string_view bracketed = take(rest.find(']') + 1, 0);
     if (stamp.empty()) stamp = bracketed;
   }
@@ -64,6 +64,10 @@ KernelLine split_line(std::string_view line) {
     parts.since_boot = text::parse_number(stamp);
   }
   if (!parts.since_boot) parts.date = stamp;
+  // An Xid after words of an unknown form still counts, unless they end as a program's tag does.
+  if (const std::size_t at = rest.find("NVRM: Xid (");
+      at != npos && at > 0 && !rest.substr(0, at).ends_with("]: "))
+    rest.remove_prefix(at);
   return parts;
 }
 
@@ -91,49 +95,88 @@ std::optional<double> time_of_date(std::string_view date, double saved_at) {
   return std::nullopt;
 }
 
+// The messages between two boots.
+struct LoggedBoot {
+  std::vector<health::KernelMessage> messages;
+  std::vector<std::size_t> timed_since_boot;
+  double last_since_boot = 0;
+};
+
+// Finds out whether a log has its newest line first, as from `journalctl -r` or `tac`.
+class LineOrder {
+ public:
+  void add(const KernelLine& line) {
+    if (line.since_boot) {
+      const double step =
+          *line.since_boot - std::exchange(since_boot_, line.since_boot).value_or(*line.since_boot);
+      if (step != 0) steps_back_ += step < 0 ? 1 : -1;
+    }
+    if (!line.date.empty()) (first_date_.empty() ? first_date_ : last_date_) = line.date;
+  }
+
+  [[nodiscard]] bool is_reversed(double saved_at) const {
+    const auto first = time_of_date(first_date_, saved_at),
+               last = time_of_date(last_date_, saved_at);
+    return first && last ? *first > *last : steps_back_ > 1;
+  }
+
+ private:
+  std::optional<double> since_boot_;
+  std::int64_t steps_back_ = 0;
+  std::string first_date_, last_date_;
+};
+
 }  // namespace
 
-std::vector<health::KernelMessage> read_saved_kernel_log(const std::string& path) {
+std::vector<health::KernelMessage> read_saved_kernel_log(const std::string& path,
+                                                         bool is_of_this_machine) {
   LineReader lines(path);
   struct stat status{};
   const bool is_file =
       stat(path == "-" ? "/dev/stdin" : path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
   const double saved_at =
       is_file ? std::min(static_cast<double>(status.st_mtime), os::unix_time()) : os::unix_time();
-  std::vector<health::KernelMessage> messages;
-  std::vector<std::size_t> timed_since_boot;
-  double last_since_boot = 0;
+  std::optional<LoggedBoot> first_boot;
+  LoggedBoot boot;
+  LineOrder order;
   bool is_a_log = false;
   while (const std::optional<std::string_view> line = lines.next()) {
     const std::string plain = without_colours(*line);
     const KernelLine parts = split_line(plain);
+    order.add(parts);
     std::optional<health::KernelMessage> message = health::parse_kernel_message(parts.text);
-    const bool begins_boot = parts.text.starts_with("-- Boot ") || parts.text == "-- Reboot --" ||
-                             (message && message->kind == health::KernelMessage::Kind::boot);
     is_a_log = is_a_log || parts.is_stamped || message || parts.text.starts_with("NVRM: ") ||
                parts.text.starts_with("-- No entries");
-    if (begins_boot) messages.clear(), timed_since_boot.clear(), last_since_boot = 0;
-    last_since_boot = std::max(last_since_boot, parts.since_boot.value_or(0));
+    if (parts.text.starts_with("-- Boot ") || parts.text == "-- Reboot --" ||
+        (message && message->kind == health::KernelMessage::Kind::boot)) {
+      if (!first_boot) first_boot = std::move(boot);
+      boot = {};
+      continue;
+    }
+    boot.last_since_boot = std::max(boot.last_since_boot, parts.since_boot.value_or(0));
     if (!message) continue;
-    if (messages.size() == max_messages)
+    if (boot.messages.size() == max_messages)
       throw lines.error(
           "the log has more than the limit of a million messages about GPUs. Give its end");
-    if (parts.since_boot) timed_since_boot.push_back(messages.size());
+    if (parts.since_boot) boot.timed_since_boot.push_back(boot.messages.size());
     message->time = parts.since_boot ? *parts.since_boot
                                      : time_of_date(parts.date, saved_at).value_or(saved_at);
-    messages.push_back(std::move(*message));
+    boot.messages.push_back(std::move(*message));
   }
   // An empty file is what a refused `dmesg > FILE` leaves, and must not read as "no errors".
   if (!is_a_log)
     throw lines.error(
         "this has no line of a kernel log. Save one with `sudo dmesg` or `journalctl -k`");
-  // A pipe is from the running kernel, whose log may have been quiet for long.
-  if (!is_file)
-    last_since_boot =
-        std::max(last_since_boot, os::to_seconds(os::Clock::now().time_since_epoch()));
-  for (const std::size_t index : timed_since_boot)
-    messages[index].time += saved_at - last_since_boot;
-  return messages;
+  const bool is_reversed = order.is_reversed(saved_at);
+  if (is_reversed && first_boot) boot = std::move(*first_boot);
+  // The running kernel's log may have been quiet for long.
+  if (!is_file && is_of_this_machine)
+    boot.last_since_boot =
+        std::max(boot.last_since_boot, os::to_seconds(os::Clock::now().time_since_epoch()));
+  for (const std::size_t index : boot.timed_since_boot)
+    boot.messages[index].time += saved_at - boot.last_since_boot;
+  if (is_reversed) std::ranges::reverse(boot.messages);
+  return std::move(boot.messages);
 }
 
 }  // namespace gwatt::app

@@ -39,7 +39,7 @@ std::vector<FieldSection> sections() {
 }
 
 std::string padded(std::string_view text, std::size_t columns) {
-  return std::string(text) + std::string(columns - text::width(text), ' ');
+  return std::string(text) + std::string(columns - std::min(columns, text::width(text)), ' ');
 }
 
 std::string_view type_of(FieldKind kind) {
@@ -64,7 +64,12 @@ std::string class_of(std::string_view name) {
 }  // namespace
 
 std::string render_field_list(const Display& display) {
-  constexpr std::size_t name_width = 20, unit_width = 7, indent = name_width + unit_width;
+  std::size_t name_width = 0;
+  for (const FieldSection& section : sections()) {
+    for (const FieldInfo& field : section.rows)
+      name_width = std::max(name_width, field.name.size() + 2);
+  }
+  const std::size_t unit_width = 7, indent = name_width + unit_width;
   std::string page;
   for (const FieldSection& section : sections()) {
     page += (page.empty() ? "" : "\n") + Line(section.title, Tone::strong).render(display);

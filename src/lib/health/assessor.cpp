@@ -60,6 +60,7 @@ void Assessor::assess(Snapshot& snapshot, bool is_booting) {
   const double now = snapshot.time.number_or(0);
   const std::vector<std::string> devices = mapped(snapshot.gpus, device_of);
   is_watching_ = true;
+  const std::vector<HealthReason> switch_errors = judge_unlisted(snapshot, devices);
   for (std::size_t i = 0; i < devices.size(); ++i) {
     Gpu& gpu = snapshot.gpus[i];
     note_reset(gpu, devices[i]);
@@ -70,6 +71,11 @@ void Assessor::assess(Snapshot& snapshot, bool is_booting) {
     gpu.health_reasons = reasons_in_readings(gpu, snapshot.gpus);
     append_all(gpu.health_reasons,
                history_.reasons(devices[i], now, gpu[GpuField::recovery_action].present()));
+    // A GPU that answers has started since.
+    std::erase_if(gpu.health_reasons, [&](const HealthReason& reason) {
+      return reason.id == "init_failure" && gpu.is(GpuState::ok);
+    });
+    if (is_nvidia(gpu)) append_all(gpu.health_reasons, switch_errors);
     judge_growth(gpu, devices[i], now);
     HealthReason* const setup = find_by(gpu.health_reasons, "fabric_setup", &HealthReason::id);
     if (is_booting && setup != nullptr)
@@ -78,14 +84,25 @@ void Assessor::assess(Snapshot& snapshot, bool is_booting) {
     keep_recorded_verdict(gpu);
     if (options_.is_live || !gpu.health_reasons.empty() || has_evidence(gpu)) set_verdict(gpu);
   }
+}
+
+// Sets the snapshot's other errors. A fatal error of an NVSwitch concerns all GPUs, and is
+// returned.
+std::vector<HealthReason> Assessor::judge_unlisted(Snapshot& snapshot,
+                                                   const std::vector<std::string>& listed) const {
+  std::vector<HealthReason> switch_errors;
   snapshot.other_errors.items.clear();
   for (const std::string& device : history_.devices()) {
-    if (contains(devices, device)) continue;
-    for (HealthReason& reason : history_.reasons(device, now, false)) {
+    if (contains(listed, device)) continue;
+    for (HealthReason& reason : history_.reasons(device, snapshot.time.number_or(0), false)) {
+      if (reason.status == HealthStatus::ok) continue;
       reason.title += " at " + device;
-      snapshot.other_errors.items.push_back(std::move(reason));
+      if (reason.id != "sxid") reason.evidence += " No listed GPU has that address.";
+      const bool is_for_gpus = reason.id == "sxid" && std::ranges::any_of(snapshot.gpus, is_nvidia);
+      (is_for_gpus ? switch_errors : snapshot.other_errors.items).push_back(std::move(reason));
     }
   }
+  return switch_errors;
 }
 
 // A reset shows in three ways: a lost GPU answers again, the driver takes back its request, or the
@@ -102,10 +119,9 @@ void Assessor::note_reset(const Gpu& gpu, const std::string& device) {
   const bool is_well = gpu.is(GpuState::ok) &&
                        (action == "none" || gpu[GpuField::recovery_action] == Reason::unsupported);
   const std::optional<double> energy = gpu[GpuField::energy].number();
-  const bool was_reset =
-      (watched.needed_reset && is_well) || (energy && energy < watched.energy) ||
-      (options_.has_live_log && action == "none" && history_.had_asked_for_recovery(device));
-  if (was_reset) history_.forget(device);
+  if ((watched.needed_reset && is_well) || (energy && energy < watched.energy))
+    history_.forget(device);
+  if (options_.has_live_log && action == "none") history_.note_no_recovery_asked(device);
   watched.needed_reset = needs_reset || (watched.needed_reset && !is_well);
   if (energy) watched.energy = energy;
 }

@@ -43,6 +43,8 @@ class Assessor {
     GrowthWatch pcie_replays, nvlink_crc_errors;
   };
 
+  std::vector<HealthReason> judge_unlisted(Snapshot& snapshot,
+                                           const std::vector<std::string>& listed) const;
   void note_reset(const Gpu& gpu, const std::string& device);
   void judge_growth(Gpu& gpu, const std::string& device, double now);
 

@@ -44,7 +44,10 @@ std::optional<KernelMessage> parse_xid(MessageKind kind, std::string_view text) 
   if (message.code != xid_recovery_action || !text::contains(text, " to 0x")) return message;
   message.recovery_action =
       recovery_action_named(between(text.substr(text.rfind(" to 0x")), "(", ")"));
-  if (message.recovery_action == "none") message.kind = MessageKind::gpu_reset;
+  const std::string before =
+      recovery_action_named(between(between(text, " from 0x", " to 0x"), "(", ")"));
+  if (message.recovery_action == "none" && (before.ends_with("reset") || before == "reboot"))
+    message.kind = MessageKind::gpu_reset;
   return message;
 }
 
@@ -65,6 +68,8 @@ std::optional<KernelMessage> parse_kernel_message(std::string_view text) {
         between(text, text.starts_with("NVRM: GPU at ") ? " at " : "GPU ", " ");
     return about_device(MessageKind::xid, address.substr(0, address.find('.')), xid_off_the_bus);
   }
+  if (text.starts_with("NVRM: GPU ") && text::contains(text, ": RmInitAdapter failed"))
+    return about_device(MessageKind::init_failure, between(text, "GPU ", ": "));
   // This message spans lines. It ends either with "has fallen off the bus" or with "is not
   // supported", and in the second case its first line goes on after the address.
   if (text.starts_with("NVRM: The NVIDIA GPU ")) {
@@ -92,6 +97,7 @@ std::string device_key(std::string_view address) {
 
 std::string recovery_action_named(std::string_view words) {
   std::string lowered = text::lower(words);
+  std::ranges::replace(lowered, '_', ' ');
   for (const auto& [part, action] : {std::pair{"reboot", "reboot"},
                                      {"and reset", "drain_and_reset"},
                                      {"bus reset", "bus_reset"},

@@ -12,6 +12,7 @@ struct KernelMessage {
   enum class Kind : std::uint8_t {
     xid,
     switch_xid,    ///< This is an SXid, which is an NVSwitch's error.
+    init_failure,  ///< The driver could not start the GPU.
     gpu_reset,     ///< The device's earlier errors are over.
     driver_start,  ///< All earlier errors are over.
     boot,

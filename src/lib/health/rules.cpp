@@ -66,7 +66,8 @@ void judge_counts(const Gpu& one, Reasons& reasons) {
     if (const std::size_t at = evidence.find('#'); at != std::string::npos)
       evidence.replace(at, 1, count_of(one[rule.field]));
     // amdgpu's counts outlast a reset.
-    const HealthAction action = rule.action == reset_gpu && !is_nvidia(one) ? reboot : rule.action;
+    const bool is_amd = one[vendor].text_or("") == "amd";
+    const HealthAction action = rule.action == reset_gpu && is_amd ? reboot : rule.action;
     reasons.push_back({std::string(info_of(rule.field).name), rule.status, action,
                        std::string(rule.title), evidence});
   }
@@ -96,7 +97,9 @@ void judge_fabric(const Gpu& one, Reasons& reasons) {
 
 // A card's links depend on its slot and its bridges. On a baseboard, all GPUs have the same.
 void judge_links(const Gpu& one, const std::vector<Gpu>& all, Reasons& reasons) {
+  // SXM2 boards have a mesh, in a part of which, as in a virtual machine, the GPUs differ.
   const bool lacks_nvlinks = one[nvlink_active].present() &&
+                             !text::contains(one[name].text_or(""), "SXM2") &&
                              one[nvlink_active].number() < one[nvlink_count].number() &&
                              one[mig_mode].text_or("") != "enabled";  // MIG turns NVLink off.
   const bool lacks_lanes =

@@ -10,6 +10,8 @@ constexpr std::size_t max_devices = 1024, max_xids_per_device = 256;
 // NVIDIA's NVSentinel escalates at this many in a day.
 constexpr std::size_t suspicious_bursts = 5;
 constexpr std::uint64_t xid_work_cancelled = 45;
+// The Xids of one fault come within this time.
+constexpr double incident_seconds = 180;
 
 double lifetime_of(HealthStatus status) {
   if (status == HealthStatus::fail) return 3 * day;
@@ -32,6 +34,11 @@ void XidHistory::add(const KernelMessage& message, bool is_witnessed) {
   if (message.kind == KernelMessage::Kind::gpu_reset) return forget(message.device);
   if (devices_.size() >= max_devices && !devices_.contains(message.device)) return;
   auto& entries = devices_[message.device];
+  if (message.recovery_action == "none") return void(entries.erase(xid_recovery_action));
+  if (message.code == xid_recovery_action) {
+    for (auto& [code, earlier] : entries)
+      earlier.led_to_request = message.time - earlier.last.time <= incident_seconds;
+  }
   if (entries.size() >= max_xids_per_device && !entries.contains(message.code)) return;
   XidEntry& entry = entries[message.code];
   if (entry.bursts == 0 || message.time - entry.counted_since > day)
@@ -56,12 +63,16 @@ void XidHistory::forget_earlier_driver() {
 
 void XidHistory::forget(const std::string& device) { devices_.erase(device); }
 
-bool XidHistory::had_asked_for_recovery(const std::string& device) const {
+void XidHistory::note_no_recovery_asked(const std::string& device) {
   const auto entries = devices_.find(device);
-  if (entries == devices_.end()) return false;
-  const auto entry = entries->second.find(xid_recovery_action);
-  return entry != entries->second.end() && !entry->second.is_witnessed &&
-         recovery_reason(entry->second.last.recovery_action).status == HealthStatus::fail;
+  if (entries == devices_.end()) return;
+  const auto request = entries->second.find(xid_recovery_action);
+  if (request == entries->second.end() || request->second.is_witnessed ||
+      recovery_reason(request->second.last.recovery_action).status != HealthStatus::fail)
+    return;
+  std::erase_if(entries->second, [asked_at = request->second.last.time](const auto& entry) {
+    return entry.second.led_to_request || entry.second.last.time <= asked_at + incident_seconds;
+  });
 }
 
 HealthReason XidHistory::reason_of(const XidEntry& entry, double now) {
@@ -70,6 +81,9 @@ HealthReason XidHistory::reason_of(const XidEntry& entry, double now) {
   HealthReason reason{"xid", info.status, info.action, xid_title(last.code), ""};
   if (last.kind == KernelMessage::Kind::switch_xid) {
     reason = switch_reason(last);
+  } else if (last.kind == KernelMessage::Kind::init_failure) {
+    reason = {"init_failure", HealthStatus::fail, HealthAction::reboot, "a GPU failed to start",
+              ""};
   } else if (!last.recovery_action.empty()) {
     reason = recovery_reason(last.recovery_action);
     reason.id = "xid";

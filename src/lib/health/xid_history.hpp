@@ -17,8 +17,9 @@ class XidHistory {
 
   void forget(const std::string& device);
 
-  /// Returns whether the driver had asked for a reset or a reboot before the watching began.
-  [[nodiscard]] bool had_asked_for_recovery(const std::string& device) const;
+  /// Notes that the driver asks for no recovery now. If it had asked for a reset or a reboot before
+  /// the watching began, that was done, which ended the Xids up to then.
+  void note_no_recovery_asked(const std::string& device);
 
   /// Returns a reason for each of the device's Xids that still counts. `knows_recovery_action` says
   /// that the driver's present request has been read.
@@ -35,6 +36,8 @@ class XidHistory {
     double counted_since = 0;
     std::size_t bursts = 0;
     bool is_witnessed = false;
+    /// It came along with the driver's request for recovery, and so goes on until that is done.
+    bool led_to_request = false;
   };
 
   void forget_earlier_driver();

@@ -198,4 +198,10 @@ std::pair<int, int> major_and_minor(std::string_view version) {
           text::parse_integer<int>(parts[1]).value_or(0)};
 }
 
+// A prolog or an epilog has the job's id too, and sees the whole node.
+bool is_in_job() {
+  return os::get_env("SLURM_JOB_ID") &&
+         !os::get_env("SLURM_SCRIPT_CONTEXT").value_or("").ends_with("_slurmd");
+}
+
 }  // namespace gwatt::sysinfo

@@ -29,4 +29,7 @@ Toolkits read_toolkits(const SystemRoot& root, const LibraryLocator& locator,
 /// Returns the first two numbers of a version, for comparing. A missing number is 0.
 std::pair<int, int> major_and_minor(std::string_view version);
 
+/// Returns whether this process is part of a Slurm job, which may have only some of the GPUs.
+bool is_in_job();
+
 }  // namespace gwatt::sysinfo

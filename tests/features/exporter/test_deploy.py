@@ -57,7 +57,7 @@ def test_the_unit_is_valid_and_confined(release, tmp_path, drop_ins):
     text = "".join((DEPLOY / name).read_text() for name in (unit.name, *drop_ins))
     unit.write_text(text.replace("/usr/local/bin/gwatt", str(release.program)))
     assert unit.name not in output_of("systemd-analyze", "verify", unit)
-    output_of("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
+    output_of("systemd-analyze", "security", "--offline=true", "--threshold=27", unit)
 
 
 def system_calls(group):

@@ -50,7 +50,7 @@ def test_every_number_of_a_gpu_has_a_series_in_base_units(sanitized):
     scrape = from_lines(sanitized, [tick(0, {**gpu, "uuid": "GPU-a", "power_cap_time": 2.5})])
     for name, unit, kind in numbers:
         suffix, factor = BASE_UNITS[unit]
-        series = "gwatt_gpu_" + name.removeprefix("gpu_").replace("xid_count", "xids") + suffix
+        series = "gwatt_gpu_" + name.removeprefix("gpu_").replace("_count", "s") + suffix
         value = scrape.value(series + ("_total" if kind == "counter" else ""), uuid="GPU-a")
         assert value == pytest.approx(gpu[name] * factor), series
     assert scrape.value("gwatt_gpu_throttled_seconds_total", cause="power_cap") == 2.5
@@ -235,7 +235,7 @@ def test_dcgm_s_device_is_the_minor_and_mig_instances_stand_for_their_gpu(saniti
     # The dashboard of dcgm-exporter adds these up, and so each GPU must have one.
     powers = [one.value for one in scrape.all("DCGM_FI_DEV_POWER_USAGE")]
     assert powers == [first["power_mean"], second["power_mean"]]
-    assert len(scrape.all("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION")) == 2
+    assert len(scrape.all("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION_total")) == 2
 
 
 def test_the_textfile_is_always_whole_and_readable_by_all(sanitized, tmp_path):

@@ -106,7 +106,10 @@ def test_a_link_is_judged_only_under_load(gwatt, load, generation, width, is_deg
 
 def test_uncorrected_errors(gwatt):
     log = text_of([tick(0, {"ecc_uncorrected": 0, "ecc_corrected": 9}, {"ecc_uncorrected": 2})])
-    assert "GPU 1 counts 2" in from_log(gwatt, "-", stdin=log, status=1)["ecc-errors"]["message"]
+    assert (
+        "GPU 1: uncorrected memory errors. It counts 2"
+        in from_log(gwatt, "-", stdin=log, status=1)["ecc-errors"]["message"]
+    )
     assert from_log(gwatt, "-", "--gpu", "0", stdin=log) == {}
 
 

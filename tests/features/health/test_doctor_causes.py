@@ -134,7 +134,7 @@ CASES = [
     case(
         "no libcuda",
         "driver-libraries fail",
-        "libnvidia-compute-580",
+        "package of libcuda, version 580",
         Machine({LIBCUDA: None, "usr/lib/other": ""}),
     ),
     case(

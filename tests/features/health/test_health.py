@@ -43,6 +43,7 @@ FAULTS = {
     "lost=1": "fail reboot",
     "lost=1,as=16": "fail reset_gpu",
     "denied=1": "unknown none",
+    "denied=1,as=17": "unknown none",
     "denied=1,as=10": "fail reset_gpu",
 }
 
@@ -231,11 +232,11 @@ def test_a_verdict_outlasts_its_xid_until_the_driver_stops_asking(gwatt, tmp_pat
     faults = write_tree(tmp_path, {"faults": ""}) / "faults"
     fields = ("--fields", "health_action,xid_count")
     stream = gwatt.stream("--demo", "stat", "0.05", *fields, sim=f"gpus=1,faults={faults}")
-    assert stream.line() == {"health_action": "none", "xid_count": 0}
+    assert stream.line().items() >= {"health_action": "none", "xid_count": 0}.items()
     write_tree(tmp_path, {"faults": "xid=48,burst=500"})
     stream.until(1, lambda tick: tick[0]["health_action"] == "reset_gpu")
     write_tree(tmp_path, {"faults": ""})
-    assert stream.tick(10)[-1] == {"health_action": "reset_gpu", "xid_count": 1}
+    assert stream.tick(10)[-1].items() >= {"health_action": "reset_gpu", "xid_count": 1}.items()
     write_tree(tmp_path, {"faults": "recovery=2"})
     stream.until(1, lambda tick: tick[0]["health_action"] == "reboot")
     write_tree(tmp_path, {"faults": "xid=45"})

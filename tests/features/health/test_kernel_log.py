@@ -22,6 +22,8 @@ FORMS = {
     "dmesg -r": lambda age: f"<4>[{10 * DAY - age:12.6f}] ",
     "dmesg -x": lambda age: f"kern  :warn  : [{10 * DAY - age:12.6f}] ",
     "dmesg --color": lambda age: f"\x1b[32m[{10 * DAY - age:12.6f}] \x1b[0m",
+    "dmesg with callers": lambda age: f"[{10 * DAY - age:12.6f}][ T1234] ",
+    "dmesg -x iso": lambda age: dated("kern  :warn  : %Y-%m-%dT%H:%M:%S,000000+00:00 ", age),
     "dmesg -T": lambda age: dated("[%a %b %e %H:%M:%S %Y] ", age),
     "dmesg iso": lambda age: dated("%Y-%m-%dT%H:%M:%S,000000+00:00 ", age),
     "kmsg": lambda age: f"4,812,{(10 * DAY - age) * 10**6},-;",
@@ -105,7 +107,45 @@ def test_errors_of_devices_that_are_not_listed(gwatt):
     assert "0000:e1:00" in saved(gwatt, gone, 1)["summary"]
     assert "0000:e1:00" in saved(gwatt, gone, 0, "--gpu", 0)["notes"][0]
     switch = "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 22003, Fatal, Link 3 Minion Halt"
-    assert saved(gwatt, log_of("dmesg", (60, switch)), 1)["reasons"][0]["id"] == "sxid"
+    gpus = saved(gwatt, log_of("dmesg", (60, switch)), 1)["gpus"]
+    assert [gpu["reasons"][0]["id"] for gpu in gpus] == ["sxid", "sxid"]
+    assert saved(gwatt, log_of("dmesg", (60, GSP.replace("1d", "e1"))), 1)["status"] == "fail"
+
+
+@pytest.mark.parametrize(("bus", "status"), [("e1", 1), ("1d", 0)])
+def test_a_failed_start_counts_only_while_the_gpu_is_missing(gwatt, bus, status):
+    failed = f"NVRM: GPU 0000:{bus}:00.0: RmInitAdapter failed! (0x62:0x40:2015)"
+    assert (
+        "failed to start" in saved(gwatt, log_of("dmesg", (60, failed)), status)["summary"]
+    ) == status
+
+
+def test_a_prolog_judges_the_whole_node_and_a_job_its_own_gpus(gwatt):
+    arguments = "health", "--for", "slurm", *running(gwatt, (60, FELL.replace("1d", "e1")))
+    gwatt.run(*arguments, SLURM_JOB_ID="1")
+    gwatt.run(*arguments, SLURM_JOB_ID="1", SLURM_SCRIPT_CONTEXT="prolog_slurmd", status=1)
+
+
+def test_the_doctor_tells_of_a_gpu_that_is_gone_and_pick_of_a_switch(gwatt):
+    gone = running(gwatt, (60, FELL.replace("1d", "e1")))
+    assert "Xid 79, fell off the bus at 0000:e1:00" in gwatt.run("doctor", *gone, status=1).stdout
+    switch = running(gwatt, (60, "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 12020, Fatal, Link 3"))
+    assert "SXid 12020" in gwatt.run("pick", *switch, status=3).stderr
+
+
+@pytest.mark.parametrize("form", ["journal", "dmesg"])
+def test_a_log_with_its_newest_line_first(gwatt, form):
+    messages = (900, "Linux version 6.8.0"), (800, "gwatt: reset 0000:1d:00.0"), (60, FELL)
+    assert (
+        saved(gwatt, "".join(reversed(log_of(form, *messages).splitlines(True))), 1)["status"]
+        == "fail"
+    )
+
+
+def test_the_end_of_a_milder_request_is_no_reset(gwatt):
+    end = "NVRM: Xid (PCI:0000:1d:00): 154, GPU recovery action changed from 0x3 (Drain P2P) to 0x0 (None)"
+    (reason,) = saved(gwatt, log_of("dmesg", (90, GSP), (60, end)), 1)["gpus"][1]["reasons"]
+    assert reason["reason"].startswith("Xid 119")
 
 
 def test_a_programs_name_stays_text(gwatt, tmp_path):

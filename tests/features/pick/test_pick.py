@@ -110,7 +110,7 @@ def test_a_refusal_explains_each_gpu(gwatt):
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"), [("lost", "lost"), ("denied", "no_permission"), ("hang", "stalled")]
+    ("fault", "words"), [("lost", "lost"), ("denied", "refuses this user"), ("hang", "stalled")]
 )
 def test_a_failing_gpu_is_not_free(release, fault, words):
     said = refusal(release, "-n", 2, "--free", "1M", sim=f"{idle(2)},{fault}=0")

@@ -63,7 +63,8 @@ def test_an_idle_gpu_says_so(gwatt):
 
 
 def test_unlisted_processes_are_not_called_none(gwatt):
-    table = gwatt.run("--demo", sim="geforce,denied=0").stdout
+    sim = "geforce,denied=0,in=nvmlDeviceGetComputeRunningProcesses_v3"
+    table = gwatt.run("--demo", sim=sim).stdout
     assert "No running" not in table
     assert "GPU 0: no permission" in table
 

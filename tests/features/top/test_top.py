@@ -72,7 +72,7 @@ def test_faults_stand_out_and_keys_answer_during_a_hang(terminal, tmp_path):
     screen.press("Enter")
     screen.until(r"^stalled: The call", r"^  gpu_util ")
     fault.unlink()
-    screen.until(r"gpu_util +\d+ %", r"mem_temp +\d+ °C", r"^unsupported: ", without="^stalled")
+    screen.until(r"gpu_util +\d+ %", r"mem_temp +\d+ °C", without="^stalled")
     fault.touch()
     screen.until("^stalled")
     screen.quit()

@@ -76,7 +76,7 @@ def test_a_runs_counters_and_jobs(terminal, tmp_path):
 
 def test_uncorrected_memory_errors_stand_out(terminal, tmp_path):
     path = saved(tmp_path, [tick(0, {**GPU, "ecc_uncorrected": 0}, {**GPU, "ecc_uncorrected": 5})])
-    terminal().top("--from", path).until("^ 1 .*bad ECC", without="^ 0 .*bad ECC")
+    terminal().top("--from", path).until("^ 1 .*needs a reset", without="^ 0 .*needs")
 
 
 def test_a_gap_is_skipped_and_counts_no_energy(terminal, tmp_path):

@@ -108,6 +108,24 @@ TEST(Health, TheDriversPresentRequestOverrulesItsEarlierOne) {
             "fail reset_gpu");
 }
 
+TEST(Health, AnOldRequestEndsItsOwnXidsAndNoLaterOne) {
+  WatchedMachine machine;
+  machine.log(0, 119), machine.log(1, 154, "reset"), machine.log(an_hour, 119);
+  machine.log(a_day, 74);
+  EXPECT_EQ(machine.at(a_day + 10), "fail reset_gpu");
+  ASSERT_EQ(machine.last.gpus[0].health_reasons.size(), 1U);
+  EXPECT_TRUE(machine.last.gpus[0].health_reasons[0].title.starts_with("Xid 74"));
+}
+
+TEST(Health, GpusInAPartOfAMeshMayDiffer) {
+  const auto v100 = [](double up) {
+    return sound({{GpuField::name, "Tesla V100-SXM2-16GB"},
+                  {GpuField::nvlink_count, 6},
+                  {GpuField::nvlink_active, up}});
+  };
+  EXPECT_EQ(verdict_among(v100(4), {v100(4), v100(5), v100(5)}), "ok none");
+}
+
 TEST(Health, ANewDriverEndsEarlierXidsButNotThatOfItsOwnStart) {
   WatchedMachine earlier, own;
   earlier.log(0, 79);

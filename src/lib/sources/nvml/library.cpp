@@ -97,6 +97,8 @@ Reason reason_for(Status status) {
   // Drivers answer "invalid argument" to a sensor, scope or field id that they do not know.
   if (is_unavailable(status) || status == Status::invalid_argument) return Reason::unsupported;
   switch (status) {
+    // A cgroup that denies the device makes calls fail in either of these ways.
+    case Status::operating_system:
     case Status::no_permission: return Reason::no_permission;
     case Status::gpu_is_lost:
     case Status::gpu_not_found:

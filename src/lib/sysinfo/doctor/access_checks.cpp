@@ -48,8 +48,8 @@ CheckVerdict check_device_list(const CheckContext& context, const std::string& v
   const std::string state = state_of("CUDA_VISIBLE_DEVICES", value);
   const std::string fix =
       "unset CUDA_VISIBLE_DEVICES" +
-      std::string(context.is_in_job() ? "\n# Slurm sets it for the job, so do not override it"
-                                      : "");
+      std::string(sysinfo::is_in_job() ? "\n# Slurm sets it for the job, so do not override it"
+                                       : "");
   if (count == 0 && valid == 0 && !value.empty() && !value.starts_with('-'))
     return skip("No GPU is listed to compare it with.");
   std::string evidence = state + ".";
@@ -78,7 +78,7 @@ CheckVerdict cuda_visible_devices(const CheckContext& context) {
   if (!context.has_nvidia())
     return context.has_amd() && context.uses_rocm() ? visible_to_rocm() : skip("No NVIDIA GPU.");
   const std::size_t listed = context.nvidia_gpus.size();
-  if (context.is_in_job() && listed == 0 &&
+  if (sysinfo::is_in_job() && listed == 0 &&
       context.cuda_status_is(sysinfo::CudaStatus::no_device)) {
     return {CheckStatus::fail, "This Slurm job was given no GPU.",
             "The node has one, and the driver lists none here.", "srun --gpus=1 ..."};

@@ -24,7 +24,7 @@ struct CheckContext {
   [[nodiscard]] bool cuda_status_is(sysinfo::CudaStatus status) const {
     return cuda && cuda->status == status;
   }
-  [[nodiscard]] bool is_in_job() const { return os::get_env("SLURM_JOB_ID").has_value(); }
+
   /// Returns whether the path exists on the GPUs' machine. A copied tree may lack /dev or /usr, and
   /// then says nothing about their contents.
   [[nodiscard]] bool has_path(const std::string& path) const {
@@ -82,7 +82,7 @@ std::string title_of(const sysinfo::Framework& framework);
 
 // These are defined in health_checks.cpp.
 CheckVerdict gpu_state(const Snapshot& snapshot);
-CheckVerdict gpu_health(const Snapshot& snapshot);
+CheckVerdict gpu_health(const CheckContext& context);
 CheckVerdict ecc_errors(const Snapshot& snapshot);
 CheckVerdict pcie_link(const Snapshot& snapshot);
 CheckVerdict clock_lock(const CheckContext& context);

@@ -106,7 +106,7 @@ CheckVerdict gpu_hardware(const CheckContext& context) {
   const auto bound = static_cast<std::size_t>(
       std::ranges::count(machine.nvidia.cards, "nvidia", &PciDevice::driver));
   const std::size_t listed = context.nvidia_gpus.size();
-  if (listed > 0 && listed < bound && !context.is_in_container() && !context.is_in_job()) {
+  if (listed > 0 && listed < bound && !context.is_in_container() && !sysinfo::is_in_job()) {
     return {
         CheckStatus::warn, "The driver does not list every GPU, as when one has failed to start.",
         "It is bound to " + std::to_string(bound) + ", and lists " + std::to_string(listed) + ".",

@@ -89,8 +89,17 @@ CheckVerdict gpu_state(const Snapshot& snapshot) {
                         snapshot.gpus.empty() ? skip(no_gpu) : ok("No GPU is lost or stalled."));
 }
 
-CheckVerdict gpu_health(const Snapshot& snapshot) {
+CheckVerdict gpu_health(const CheckContext& context) {
+  const Snapshot& snapshot = context.machine.snapshot;
   std::vector<CheckVerdict> verdicts = health_verdicts(snapshot, HealthTopic::other);
+  const bool sees_every_gpu = !context.is_in_container() && !sysinfo::is_in_job() &&
+                              snapshot.gpus.size() == context.machine.every_gpu.size();
+  for (const HealthReason& reason : snapshot.other_errors.items) {
+    if (!sees_every_gpu && reason.id != "sxid") continue;
+    verdicts.push_back({reason.status == HealthStatus::warn ? CheckStatus::warn : CheckStatus::fail,
+                        "The kernel log has: " + reason.title + ".",
+                        health::evidence_with_age(reason), "sudo gwatt health"});
+  }
   const auto is_judged = [](const Gpu& one) { return one.health() != HealthStatus::unknown; };
   if (std::ranges::none_of(snapshot.gpus, is_judged))
     return merge_verdicts(verdicts,

@@ -105,7 +105,8 @@ double read_number(std::string_view cell, const FieldInfo& field, const NumberSt
 
 // The words are those of the fabric's health summary, of its status, or of its state.
 std::string fabric_state_named(std::string words) {
-  if (words == "healthy" || words == "success" || words == "completed") return "ready";
+  if (words == "ready" || words == "healthy" || words == "success" || words == "completed")
+    return "ready";
   if (words.starts_with("limited")) return "limited";
   std::ranges::replace(words, ' ', '_');
   return contains(std::array{"unhealthy", "not_started", "in_progress"}, words) ? words : "failed";

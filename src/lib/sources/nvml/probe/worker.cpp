@@ -90,10 +90,7 @@ bool GpuWorker::attach() {
   if (device_.lost) return false;
   device_.refuses_all = true;
   const os::Instant expiry = os::Clock::now() + max_age;
-  // A cgroup that denies the device makes this call fail in either of two ways.
-  const Reason reason = status == Status::operating_system && !is_skipped(attach_reader)
-                            ? Reason::no_permission
-                            : reason_for(status);
+  const Reason reason = is_skipped(attach_reader) ? Reason::error : reason_for(status);
   for (const GpuField field : all_fields<GpuField>()) add_reading(field, expiry, reason);
   send_list<Process>(ProbeMessageType::processes, process_reader,
                      [&] { return Listing<Process>{{}, reason}; });
