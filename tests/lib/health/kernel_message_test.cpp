@@ -9,7 +9,7 @@ namespace {
 std::string parsed(std::string_view text) {
   const auto message = parse_kernel_message(text);
   if (!message) return "nothing";
-  constexpr std::array kinds{"xid", "sxid", "reset", "driver", "boot"};
+  constexpr std::array kinds{"xid", "sxid", "start failed", "reset", "driver", "boot"};
   std::string words = kinds.at(static_cast<std::size_t>(message->kind));
   for (const std::string& part :
        {message->device, message->code != 0 ? std::to_string(message->code) : "",
