@@ -14,6 +14,7 @@ from typing import Any, Callable
 import energy
 import fleet
 import info
+import logs
 import metrics
 import restoring
 import screen
@@ -174,6 +175,7 @@ PARTS = {
     "monitor": report_monitor,
     "top": screen.report,
     "energy": energy.report,
+    "logs": logs.report,
     "leases": restoring.report,
     "metrics": metrics.report,
     "info": info.report,

@@ -72,6 +72,7 @@ std::optional<double> field_value(const Device& device, unsigned id, unsigned sc
   };
   switch (id) {
     case field_power_instant:
+      if (device.has(Defect::power_spike)) return power_in_scope(device, scope, 7.5e6);
       return power_in_scope(device, scope, std::round(device.point().watts * 1000));
     case field_power_average: return power_in_scope(device, scope, average_milliwatts(device));
     case field_energy: return counted_millijoules(device);

@@ -42,14 +42,30 @@ enum class Defect : std::uint8_t {
   pcie_replays,
   hot,
   power_brake,
+  power_spike,
   prohibited,
   exclusive,
 };
-inline constexpr auto defect_names = std::to_array<std::string_view>(
-    {"ecc", "remap_pending", "remap_failure", "repair_pending", "repair_failure", "sram",
-     "retired_pages", "nvlink_down", "nvlink_errors", "fabric_unhealthy", "fabric_limited",
-     "fabric_pending", "pcie_fatal", "pcie_narrow", "pcie_replays", "hot", "power_brake",
-     "prohibited", "exclusive"});
+inline constexpr auto defect_names = std::to_array<std::string_view>({"ecc",
+                                                                      "remap_pending",
+                                                                      "remap_failure",
+                                                                      "repair_pending",
+                                                                      "repair_failure",
+                                                                      "sram",
+                                                                      "retired_pages",
+                                                                      "nvlink_down",
+                                                                      "nvlink_errors",
+                                                                      "fabric_unhealthy",
+                                                                      "fabric_limited",
+                                                                      "fabric_pending",
+                                                                      "pcie_fatal",
+                                                                      "pcie_narrow",
+                                                                      "pcie_replays",
+                                                                      "hot",
+                                                                      "power_brake",
+                                                                      "power_spike",
+                                                                      "prohibited",
+                                                                      "exclusive"});
 
 struct Faults {
   FaultTargets lost, hang, crash, denied;

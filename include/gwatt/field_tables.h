@@ -145,7 +145,7 @@
   X(container, "", text, "Id of its container") \
   X(pod, "", text, "Name of its Kubernetes pod, or the pod's UID if the name is not to be had") \
   X(namespace_, "", text, "Its pod's namespace") \
-  X(job, "", text, "Number of its Slurm job, or the job's SLUID if the number is not to be had")
+  X(job, "", text, "Number of its Slurm or PBS job, or a SLUID if the number is not to be had")
 
 #define GWATT_RAIL_FIELDS(X) \
   X(name, "", text, "The board's or the kernel's label") \

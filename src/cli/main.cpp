@@ -9,7 +9,7 @@ namespace gwatt::app {
 namespace {
 
 // Options take precedence over environment variables.
-SourceOptions source_of(const SourceArguments& typed) {
+SourceOptions source_of(const SourceArguments& typed, bool reads_file) {
   const bool names_a_driver = typed.demo || typed.nvml;
   if (typed.from && names_a_driver) {
     usage_error("--from reads a file, and --demo and --nvml a driver. Give only one");
@@ -18,7 +18,11 @@ SourceOptions source_of(const SourceArguments& typed) {
   if (names_a_driver) settings.demo = typed.demo;
   if (typed.nvml) settings.nvml = *typed.nvml;
   if (typed.sysroot) settings.sysroot = *typed.sysroot;
-  return {settings, typed.gpus, typed.from};
+  if ((typed.columns || typed.gpu_count) && !typed.from && !reads_file)
+    usage_error("--columns and --gpu-count describe a file. Add --from FILE");
+  LogOptions log{typed.columns};
+  if (typed.gpu_count) log.gpu_count = parse_count("--gpu-count", *typed.gpu_count, 1, 1024);
+  return {settings, typed.gpus, typed.from, log};
 }
 
 int run_command_line(const std::vector<std::string>& words) {
@@ -30,7 +34,8 @@ int run_command_line(const std::vector<std::string>& words) {
     return 0;
   }
   const auto [command, action] = parse_arguments(syntax, words);
-  if (action == Invocation::Action::run) return command->run(source_of(source));
+  if (action == Invocation::Action::run)
+    return command->run(source_of(source, command->name == "report"));
   print(action == Invocation::Action::help ? help_text(syntax, *command, detect_display().columns)
                                            : "gwatt " GWATT_VERSION "\n");
   return 0;

@@ -50,11 +50,15 @@ double parse_setting(control::SettingKind kind, std::string_view typed) {
 }
 
 StreamPlan TickOptions::plan() const {
-  const StreamPlan plan{os::from_seconds(parse_seconds("DELAY", delay, 0.001, 1e6)),
-                        text::parse_integer<std::uint64_t>(count.value_or(""))};
-  if (count && plan.count.value_or(0) == 0)
+  // As for the gpu_stat.py script, a delay of 0 is the shortest, and a count may be `2.0`.
+  StreamPlan plan{os::from_seconds(std::max(parse_seconds("DELAY", delay, 0, 1e6), 0.001)),
+                  std::nullopt};
+  if (!count) return plan;
+  const double number = text::parse_number(*count).value_or(0);
+  if (number < 1 || number > 1e18 || number != std::floor(number))
     usage_error("COUNT '" + *count +
                 "' is no whole number above 0. Leave it out to run until Ctrl+C");
+  plan.count = static_cast<std::uint64_t>(number);
   return plan;
 }
 

@@ -10,6 +10,10 @@ constexpr std::size_t max_fingerprints = 4096;
 constexpr std::size_t max_held_bytes = 32U << 20U;
 constexpr double max_time_resolution = 60;  // A spreadsheet may drop the seconds.
 
+std::optional<double> own_time_of(const Tick& tick) {
+  return tick.elapsed ? tick.elapsed : tick.snapshot.time.number();
+}
+
 std::size_t bytes_of_text(const Value& value) { return value.text() ? value.text()->size() : 0; }
 
 template <class Field>
@@ -75,7 +79,7 @@ void LiveClock::redate(Tick& tick) {
 
 void Normalizer::add(Tick tick) {
   if (options_.is_immediate) {
-    time_ = time_of(tick.snapshot).value_or(time_);
+    time_ = time_of(tick).value_or(time_);
     return emit(std::move(tick), time_);
   }
   lookahead_.push_back(std::move(tick));
@@ -90,7 +94,7 @@ void Normalizer::finish() {
 void Normalizer::take_next() {
   Tick tick = std::move(lookahead_.front());
   lookahead_.pop_front();
-  const std::optional<double> placed = time_of(tick.snapshot);
+  const std::optional<double> placed = time_of(tick);
   if (!placed) {
     ++clock_.left_out;
     return;
@@ -109,11 +113,21 @@ void Normalizer::take_next() {
 }
 
 // Returns nothing for a snapshot that is left out.
-std::optional<double> Normalizer::time_of(const Snapshot& snapshot) {
-  const auto own = snapshot.time.number();
+std::optional<double> Normalizer::time_of(const Tick& tick) {
+  const Snapshot& snapshot = tick.snapshot;
+  const std::optional<double> own = own_time_of(tick);
+  // A file may begin in the middle of a snapshot, after its time.
+  const auto later_times = static_cast<std::size_t>(std::ranges::count_if(
+      lookahead_, [](const Tick& next) { return own_time_of(next).has_value(); }));
+  if (is_first_ && !own && later_times == look_ahead) return std::nullopt;
   const bool is_first = std::exchange(is_first_, false);
-  if (is_first) clock_ = {own.has_value(), own || options_.interval};
-  if (!clock_.has_dates) return is_first ? 0 : time_ + options_.interval.value_or(1);
+  if (is_first) {
+    // One date above all the snapshots does not time them.
+    has_own_times_ = own && (later_times > 0 || lookahead_.empty());
+    clock_.has_dates = has_own_times_ && !tick.elapsed;
+    clock_.has_seconds = has_own_times_ || options_.interval;
+  }
+  if (!has_own_times_) return is_first ? 0 : time_ + options_.interval.value_or(1);
   if (!own) return time_;
   if (options_.is_immediate) return immediate_time_of(*own);
 
@@ -151,7 +165,7 @@ double Normalizer::immediate_time_of(double own_time) {
 bool Normalizer::continues_from(double time) const {
   const double max_step = std::max(2 * own_spacing_.usual(), 1.0);
   return lookahead_.size() == look_ahead && std::ranges::all_of(lookahead_, [&](const Tick& next) {
-           const double earlier = std::exchange(time, next.snapshot.time.number_or(-1));
+           const double earlier = std::exchange(time, own_time_of(next).value_or(-1));
            return time >= earlier && time - earlier <= max_step;
          });
 }

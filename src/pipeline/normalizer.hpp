@@ -64,7 +64,7 @@ class Normalizer : public Sink {
   using Fingerprint = std::pair<double, double>;
 
   void take_next();
-  std::optional<double> time_of(const Snapshot& snapshot);
+  std::optional<double> time_of(const Tick& tick);
   double immediate_time_of(double own_time);
   [[nodiscard]] bool continues_from(double time) const;
   void emit_held(double next_time);
@@ -74,7 +74,7 @@ class Normalizer : public Sink {
   Options options_;
   Sink* sink_;
   ClockQuality clock_;
-  bool is_first_ = true;
+  bool is_first_ = true, has_own_times_ = false;
   std::deque<Tick> lookahead_;
   std::vector<Tick> held_;      ///< These all have the time `time_`.
   std::size_t held_bytes_ = 0;  ///< This counts all held ticks but the first.

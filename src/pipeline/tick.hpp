@@ -43,6 +43,10 @@ struct Tick {
   /// The counters are absent if they were not read.
   std::optional<std::vector<JobCounters>> counters = {};
 
+  /// A log whose times have no date gives the seconds since its start, in place of the snapshot's
+  /// time.
+  std::optional<double> elapsed = {};
+
   // The sampler sets these.
   /// This time is in seconds and, unlike the snapshot's own, never goes back.
   double time = 0;

@@ -31,6 +31,7 @@ FILES = {
     "smi.xml": SMI_XML,
     "log.csv": "index, power.draw [W]\n0, 100.00 W\n",
     "tegrastats.log": "RAM 1000/4000MB CPU [5%@102] GR3D_FREQ 40% POM_5V_GPU 80/80\n",
+    "bare.csv": "2026/01/01 00:00:00.000, 0, 7, 100.00\n",
     "token": "secret\n",
     "node-exporter/.keep": "",
 }

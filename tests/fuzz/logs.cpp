@@ -30,13 +30,13 @@ struct Log {
   std::string refusal;  ///< What ended the reading early.
 };
 
-Log read_log(std::string_view content) {
+Log read_log(std::string_view content, const LogOptions& options = {}) {
   // A few bytes can make a snapshot, and checking one takes milliseconds.
   constexpr std::size_t most_snapshots = 40;
   const std::string path = scratch_file("log", content);
   Log log;
   try {
-    LogFile file(path, [](const std::string&) {});
+    logs::LogFile file(path, options, [](const std::string&) {});
     while (log.ticks.size() < most_snapshots) {
       std::optional<Tick> tick = file.next();
       if (!tick) break;
@@ -121,6 +121,12 @@ void replay(const std::vector<Tick>& ticks, const Display& display) {
 // What passes the round trip is a recording too, so the views are left to that target.
 bool other_log(std::string_view input) {
   const Log log = read_log(input);
+  if (!log.ticks.empty()) require_round_trip(log.ticks.back());
+  return log.refusal.empty();
+}
+
+bool named_csv(std::string_view input) {
+  const Log log = read_log(input, {"timestamp,gpu_util,memory.used,power.draw"});
   if (!log.ticks.empty()) require_round_trip(log.ticks.back());
   return log.refusal.empty();
 }

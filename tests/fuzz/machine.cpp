@@ -53,12 +53,12 @@ bool cgroup(std::string_view input) {
             found.container);
     require(is_made_of(found.pod_uid, "0123456789abcdef-"), "a pod's UID is hexadecimal",
             found.pod_uid);
-    require(found.has_sluid() || is_made_of(found.slurm_job, "0123456789"),
-            "a job has a number or a SLUID", found.slurm_job);
-    is_placed = is_placed || !(found.container + found.pod_uid + found.slurm_job).empty();
+    require(found.has_sluid() || is_made_of(found.job, "0123456789[]"),
+            "a job has a number or a SLUID", found.job);
+    is_placed = is_placed || !(found.container + found.pod_uid + found.job).empty();
   }
   const CgroupPlacement own = placement_in_cgroups(input);
-  require(!is_cgroup_root(input) || (own.container + own.pod_uid + own.slurm_job).empty(),
+  require(!is_cgroup_root(input) || (own.container + own.pod_uid + own.job).empty(),
           "the root is nobody's");
   return is_placed;
 }

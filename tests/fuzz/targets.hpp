@@ -29,6 +29,7 @@ using namespace app;
 
 bool recording(std::string_view input);
 bool other_log(std::string_view input);
+bool named_csv(std::string_view input);
 bool kernel_log(std::string_view input);
 
 bool gpu_metrics(std::string_view input);

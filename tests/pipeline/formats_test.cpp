@@ -6,7 +6,7 @@
 
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/io/cell.hpp"
-#include "pipeline/formats/nvidia_smi/csv_columns.hpp"
+#include "pipeline/formats/io/split.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 using Texts = std::vector<std::string>;
 
 Value cell(std::string_view text, GpuField field, bool dots_may_group = false) {
-  return smi::read_cell(text, info_of(field), {"", dots_may_group});
+  return logs::read_cell(text, info_of(field), {"", dots_may_group});
 }
 
 void use_zone(const char* zone) {
@@ -43,13 +43,13 @@ TEST(Cell, ReadsNumbersAsSpreadsheetsWriteThem) {
 }
 
 TEST(Cell, RefusesWhatItWouldHaveToGuess) {
-  EXPECT_THROW(cell("1,200", GpuField::power), smi::BadCell);
-  EXPECT_THROW(cell("754.000", GpuField::mem_used, true), smi::BadCell);
-  EXPECT_THROW(cell("754 MiB", GpuField::power), smi::BadCell);
-  EXPECT_THROW(cell("-3", GpuField::power), smi::BadCell);
-  EXPECT_THROW(cell("1e999", GpuField::power), smi::BadCell);
-  EXPECT_THROW(cell("1.5", GpuField::gpu), smi::BadCell);
-  EXPECT_THROW(cell("warm", GpuField::temp), smi::BadCell);
+  EXPECT_THROW(cell("1,200", GpuField::power), logs::BadCell);
+  EXPECT_THROW(cell("754.000", GpuField::mem_used, true), logs::BadCell);
+  EXPECT_THROW(cell("754 MiB", GpuField::power), logs::BadCell);
+  EXPECT_THROW(cell("-3", GpuField::power), logs::BadCell);
+  EXPECT_THROW(cell("1e999", GpuField::power), logs::BadCell);
+  EXPECT_THROW(cell("1.5", GpuField::gpu), logs::BadCell);
+  EXPECT_THROW(cell("warm", GpuField::temp), logs::BadCell);
 }
 
 TEST(Cell, IsReadOrRefusedByName) {
@@ -57,9 +57,9 @@ TEST(Cell, IsReadOrRefusedByName) {
   EXPECT_TRUE(rc::check([&] {
     const auto cell = *rc::gen::container<std::string>(rc::gen::elementOf(letters));
     try {
-      RC_ASSERT(smi::read_cell(cell, info_of(GpuField::power)).number().value_or(0) >= 0);
-      RC_ASSERT(smi::read_timestamp(cell).number().value_or(0) >= 0);
-    } catch (const smi::BadCell& refusal) {
+      RC_ASSERT(logs::read_cell(cell, info_of(GpuField::power)).number().value_or(0) >= 0);
+      RC_ASSERT(logs::read_timestamp(cell).number().value_or(0) >= 0);
+    } catch (const logs::BadCell& refusal) {
       RC_ASSERT(text::contains(refusal.what(), text::trim(cell).substr(0, 60)));
     }
   }));
@@ -74,7 +74,7 @@ TEST(Cell, KeepsTheReasonForAnAbsence) {
 }
 
 TEST(Csv, UnquotesCells) {
-  EXPECT_EQ(smi::split_cells(R"(a, "b,c" ,"""d""",,"")", ','),
+  EXPECT_EQ(logs::split_cells(R"(a, "b,c" ,"""d""",,"")", ','),
             (Texts{"a", "b,c", "\"d\"", "", ""}));
 }
 
@@ -85,9 +85,9 @@ TEST(Timestamp, ReadsEverySpellingOfOneMoment) {
         "2026-07-14T10:12:53+02:00", "14.07.2026 08:12:53", "7/14/2026 8:12:53 AM",
         "14/07/26 08:12:53", "7/14/2026 8:12:53\u202FAM", "14-Jul-2026 08:12:53", "1784016773",
         "2026-07-14 13:42:53 +0530", "2026-07-14 01:12:53 GMT-7"}) {
-    EXPECT_EQ(smi::read_timestamp(spelling), 1784016773.0) << spelling;  // From date -u +%s.
+    EXPECT_EQ(logs::read_timestamp(spelling), 1784016773.0) << spelling;  // From date -u +%s.
   }
-  EXPECT_EQ(smi::read_timestamp("2026/07/14 08:12:53.353"), 1784016773.353);
+  EXPECT_EQ(logs::read_timestamp("2026/07/14 08:12:53.353"), 1784016773.353);
 }
 
 TEST(Timestamp, RefusesAmbiguousAndImpossibleDates) {
@@ -95,19 +95,19 @@ TEST(Timestamp, RefusesAmbiguousAndImpossibleDates) {
        {"01/02/2026 08:12", "12:53.4", "2026/02/30 08:12:53", "2026/07/14 25:00:00",
         "2026/07/14 08:12:53 CST", "46217.34", "2026/07/14 08:12:53+", "2026/07/14 08:12:53+0270",
         "2026/07/14 08:12:53-99999", "9999/07/14 08:12:53"}) {
-    EXPECT_THROW(smi::read_timestamp(spelling), smi::BadCell) << spelling;
+    EXPECT_THROW(logs::read_timestamp(spelling), logs::BadCell) << spelling;
   }
 }
 
 TEST(Timestamp, IsNeverBeforeUnixTime) {
-  EXPECT_EQ(smi::read_timestamp("1970/01/01 00:00:09+01:00"), Reason::error);
+  EXPECT_EQ(logs::read_timestamp("1970/01/01 00:00:09+01:00"), Reason::error);
 }
 
 TEST(Timestamp, RunsOnThroughTheRepeatedHour) {
   use_zone("CET-1CEST,M3.5.0,M10.5.0/3");
-  const Value before = smi::read_timestamp("2026/10/25 02:59:59");
+  const Value before = logs::read_timestamp("2026/10/25 02:59:59");
   EXPECT_EQ(before, 1792889999.0);
-  EXPECT_EQ(smi::read_timestamp("2026/10/25 02:00:00", before), 1792890000.0);
+  EXPECT_EQ(logs::read_timestamp("2026/10/25 02:00:00", before), 1792890000.0);
 }
 
 }  // namespace

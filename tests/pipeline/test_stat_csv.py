@@ -42,7 +42,8 @@ def rows(done):
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_rows_give_their_values(sanitized, saving):
     done = read(sanitized, SAVINGS[saving])
-    assert (rows(done), done.stderr) == (ROWS, "")
+    assert rows(done) == ROWS
+    assert "does not read: note" in done.stderr if saving == "own-column" else done.stderr == ""
 
 
 def test_every_field_reads_back(gwatt):

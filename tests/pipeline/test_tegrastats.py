@@ -80,11 +80,33 @@ def test_a_cut_off_line_is_skipped_with_a_warning(gwatt, length):
     assert (len(done.stdout.splitlines()), "cut off" in done.stderr) == (1, True)
 
 
-@pytest.mark.parametrize("bad", ["something else\n", NANO.replace("99%", "9x%")])
-def test_a_bad_line_is_named(gwatt, bad):
-    assert (
-        "line 2: '" in gwatt.run("--from", "-", stdin=(NANO + bad + NANO).encode(), status=1).stderr
-    )
+def test_a_bad_line_is_named(gwatt):
+    log = NANO + NANO.replace("99%", "9x%") + NANO
+    assert "line 2: '" in gwatt.run("--from", "-", stdin=log.encode(), status=1).stderr
+
+
+def test_without_times_no_rail_has_joules(gwatt):
+    def rails(*more):
+        (summary,) = gwatt.lines("report", "-", "--json", *more, stdin=(NANO * 11).encode())
+        return [(rail["energy"], rail["mean_power"]) for rail in summary["rails"]]
+
+    assert rails() == [(None, 0.933), (None, 0.41), (None, 0.123)]
+    assert rails("--interval", 0.1)[0] == (pytest.approx(0.933), 0.933)
+
+
+@pytest.mark.parametrize(
+    ("prefix", "start"),
+    [
+        ("[10:00:{0}] ", None),
+        ("17737416{0}.250 03-17-2026 11:00:{0} ", 1773741610.25),
+        ("2026-03-17T10:00:{0}Z, ", 1773741610),
+        ("step 5: 03-17-2026 10:00:{0} ", 1773741610),
+    ],
+)
+def test_a_time_that_a_script_has_put_in_front(gwatt, prefix, start):
+    log = "".join(prefix.format(second) + NANO for second in (10, 20, 30))
+    (summary,) = gwatt.lines("report", "-", "--json", stdin=log.encode())
+    assert (summary["start"], summary["energy"]) == (start, pytest.approx(8.2))
 
 
 @captures("tegrastats/*.log")

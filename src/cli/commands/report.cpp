@@ -118,6 +118,8 @@ void check_cluster_options(bool has_server, const ReportOptions& options) {
 void run_report(SourceOptions source, const ReportOptions& options) {
   const std::optional<PrometheusServer> server = options.prometheus.server(source);
   check_cluster_options(server.has_value(), options);
+  if (server && (source.log.columns || source.log.gpu_count))
+    usage_error("--columns and --gpu-count describe a file. Leave them out");
   if (!server && options.file.has_value() == source.from.has_value()) {
     usage_error("name one recording or log. For example: gwatt report run.jsonl");
   }

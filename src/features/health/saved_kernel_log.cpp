@@ -75,8 +75,8 @@ KernelLine split_line(std::string_view line) {
 std::optional<double> time_of_date(std::string_view date, double saved_at) {
   const auto parsed = [](const std::string& text) -> std::optional<double> {
     try {
-      return smi::read_timestamp(text).number();
-    } catch (const smi::BadCell&) {
+      return logs::read_timestamp(text).number();
+    } catch (const logs::BadCell&) {
       return std::nullopt;
     }
   };

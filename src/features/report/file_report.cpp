@@ -72,6 +72,8 @@ class OneHostOrigin : public Origin {
     throw Error(Failure::absent, "the file has no host '" + *host_ + "'. It has " + other_host_);
   }
 
+  InputRemarks remarks() override { return file_->remarks(); }
+
  private:
   std::unique_ptr<Origin> file_;
   ProgressLine progress_;
@@ -131,13 +133,12 @@ Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOp
   const FileRange& range = options.range;
   if (range.is_whole()) return chosen;
   const double end = range.needs_end() ? find_end(source, options) : HUGE_VAL;
-  chosen.range = [range, end, has_interval = options.interval.has_value()](double first_time,
-                                                                           bool has_dates) {
-    if (!has_dates && !has_interval) {
+  chosen.range = [range, end](double first_time, const ClockQuality& clock) {
+    if (!clock.has_seconds) {
       throw Error(Failure::usage,
                   "the file has no times. Give the seconds between its samples with --interval");
     }
-    return range.within({first_time, end}, has_dates);
+    return range.within({first_time, end}, clock.has_dates);
   };
   return chosen;
 }
@@ -146,9 +147,11 @@ Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOp
 
 Summary summarize_file(SourceOptions source, const FileReportOptions& options) {
   Summarizer summarizer(summarizer_options(source, options));
-  sampler_for(source, options, warn).run(summarizer);
+  Sampler sampler = sampler_for(source, options, warn);
+  sampler.run(summarizer);
   const bool was_read_whole = !summarizer.is_done();
-  if (std::optional<Summary> summary = summarizer.finish()) return std::move(*summary);
+  if (std::optional<Summary> summary = summarizer.finish(sampler.origin().remarks()))
+    return std::move(*summary);
   if (options.range.is_whole()) {
     throw Error(Failure::failed,
                 "the file has no sample from before its command ended. Give the whole recording");

@@ -109,7 +109,9 @@ void GpuHistory::add(const GpuSample& sample, const SampleWeight& weight) {
   const auto note = [&](TimeShare& condition, std::uint64_t bits) {
     condition.note(sample.throttle, (throttle_mask(sample.throttle) & bits) != 0, weight);
   };
-  power.add(energy::plausible_power(sample), weight);
+  const Value watts = energy::plausible_power(sample);
+  power.add(watts, weight);
+  if (watts == Reason::error && weight.is_inside) ++bad_power_readings;
   gpu_util.add(range_checked(sample.gpu_util, 0, 100), weight.seconds);
   throttled.note(sample.throttle, energy::is_throttled(sample.throttle), weight);
   note(too_hot, thermal_bits);
@@ -130,6 +132,10 @@ void GpuHistory::add(const Gpu& gpu, const Host& host, const JobTick* job,
   memory_full.note(unless_zero(mem_total), used.number() >= full_memory * mem_total.number_or(0),
                    weight);
   temp.add(gpu[GpuField::temp], weight);
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    if (const Value& reading = gpu[averaged_fields.at(i)]; reading.present())
+      means.at(i).add(reading, weight.seconds);
+  }
   has_shared_memory = has_shared_memory || gpu.shares_host_memory();
   lost.note(1.0, gpu.is(GpuState::lost), weight);
   stalled.note(1.0, gpu.is(GpuState::stalled), weight);
@@ -224,6 +230,11 @@ void GpuHistory::add_users(const Gpu& gpu, const JobPids* job, const SampleWeigh
 GpuSummary GpuHistory::summary() const {
   const Value seconds_throttled =
       throttled.value().present() ? rounded(throttled.integral(), 1000) : throttled.value();
+  std::map<GpuField, double> known_means;
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    if (const auto mean = rounded(means.at(i).value(), 100).number())
+      known_means[averaged_fields.at(i)] = *mean;
+  }
   return {.name = name,
           .uuid = uuid,
           .used = std::nullopt,
@@ -235,7 +246,8 @@ GpuSummary GpuHistory::summary() const {
           .peak_temp = temp.value(),
           .throttled_time = seconds_throttled,
           .device_peak_mem_used = memory.value(),
-          .shares = std::nullopt};
+          .shares = std::nullopt,
+          .means = known_means};
 }
 
 }  // namespace gwatt::app

@@ -99,6 +99,8 @@ struct GpuHistory {
   Value name, uuid, mem_total, clock_max, power_limit;
   PeakValue power, memory, own_memory, temp;
   TimeWeightedMean gpu_util;
+  std::array<TimeWeightedMean, averaged_fields.size()> means;
+  std::size_t bad_power_readings = 0;  ///< These failed, or cannot be true.
   TimeShare idle, working, throttled, too_hot, power_capped, hardware_slowdown, clock_set,
       memory_full;
   TimeShare stalled, lost;

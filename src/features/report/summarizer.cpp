@@ -2,6 +2,7 @@
 
 #include "features/report/findings.hpp"
 #include "lib/energy/power_split.hpp"
+#include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/privacy.hpp"
 
@@ -60,7 +61,9 @@ void Summarizer::add(Tick tick) {
   if (!first_time_) begin(tick);
   sensors_.describe(snapshot);
   take_run_events(tick);
-  take_event(energy::power_sample_of(snapshot, time));
+  PowerSample sample = energy::power_sample_of(snapshot, time);
+  if (!clock_.has_seconds) count_without_clock(sample);
+  take_event(sample);
   if (Progress* const progress = last_of<Progress>(tick.run_events)) {
     job_.add(snapshot.gpus, *progress, time, is_running_ || periods_.contains_time(time), sensors_);
     shorten_others_commands(snapshot.gpus, progress->job);
@@ -77,10 +80,22 @@ void Summarizer::add(Tick tick) {
   periods_.forget_before(std::min(horizon, ticks_.earliest_time_needed()));
 }
 
+void Summarizer::count_without_clock(PowerSample& sample) {
+  for (GpuSample& gpu : sample.gpus) {
+    const std::optional<double> joules = std::exchange(gpu.energy, {}).number();
+    if (!joules) continue;
+    CounterGain& gain = counter_gains_.try_emplace(gpu.gpu, CounterGain{*joules}).first->second;
+    const double growth = *joules - std::exchange(gain.last, *joules);
+    gain.joules += growth;
+    gain.has_grown = gain.has_grown || growth > 0;
+    gain.was_reset = gain.was_reset || growth < 0;
+  }
+}
+
 void Summarizer::begin(const Tick& first) {
   first_time_ = first.time;
   summary_.hostname = first.snapshot.hostname;
-  if (options_.range) range_ = options_.range(first.time, clock_.has_dates);
+  if (options_.range) range_ = options_.range(first.time, clock_);
   windows_.end_everything_at(range_.end);
   if (last_of<CommandStart>(first.run_events) == nullptr) open_period(first.time, false);
 }
@@ -247,7 +262,7 @@ void Summarizer::accumulate(const Tick& tick, const SampleWeight& weight) {
   }
 }
 
-std::optional<Summary> Summarizer::finish() {
+std::optional<Summary> Summarizer::finish(const InputRemarks& remarks) {
   samples_.finish(latest_, periods_);
   ticks_.finish(latest_, periods_);
   if (!origin_ || range_.begin > latest_) return std::nullopt;
@@ -265,7 +280,7 @@ std::optional<Summary> Summarizer::finish() {
   attribute_energy();
   summarize_gpus();
   summary_.findings = check_gpus(gpus_, summary_, origin);
-  add_notes();
+  add_notes(remarks);
   if (!summary_.has_clock) summary_.timeline = {};
   return std::move(summary_);
 }
@@ -281,16 +296,35 @@ void Summarizer::explain_gaps() {
                              std::to_string(clock_.left_out));
   }
   if (summary_.has_clock) return;
-  summary_.notes.emplace_back(
-      "The file has no times, and so no energy. Give the seconds between its samples with "
-      "--interval");
+
   whole.duration = Reason::unsupported;
   std::ranges::for_each(whole.gpus, clear_energy);
   std::ranges::for_each(whole.host, clear_energy);
+  std::ranges::for_each(whole.rails, clear_energy);
+  bool has_energy = false;
+  for (energy::GpuEnergy& reading : whole.gpus) {
+    const CounterGain& gain = counter_gains_[reading.gpu];
+    if (!gain.has_grown || gain.was_reset) continue;
+    reading.energy = rounded(gain.joules, 1e6);
+    reading.energy_error = rounded(gain.joules * energy::calibration_error, 1e6);
+    reading.energy_method = std::string("counter");
+    has_energy = true;
+  }
+  summary_.notes.push_back(std::string("The file has no times, and so no ") +
+                           (has_energy ? "duration" : "energy") +
+                           ". Give the seconds between its samples with --interval");
 }
 
 // Notes what may be intended, and so is not a finding, but changes how to read the figures.
-void Summarizer::add_notes() {
+void Summarizer::add_notes(const InputRemarks& remarks) {
+  append_all(summary_.notes, remarks.notes);
+  summary_.lacks_power_column = remarks.lacks_power_column;
+  summary_.has_unplaced_fault = remarks.tells_of_lost_gpu;
+  for (const auto& [gpu, history] : gpus_) {
+    if (history.bad_power_readings == 0 || remarks.tells_of_impossible_power) continue;
+    take_note("Left out " + text::counted(history.bad_power_readings, "power reading") +
+              " of GPU " + std::to_string(gpu) + " that failed or cannot be true");
+  }
   for (const int gpu : summary_.measurement.counted_gpus()) {
     const GpuHistory& history = gpus_[gpu];
     const auto clock = history.busy_clock.value().number();

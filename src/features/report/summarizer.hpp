@@ -7,6 +7,7 @@
 #include "features/report/command_history.hpp"
 #include "features/report/counter_history.hpp"
 #include "features/report/recorded_job.hpp"
+#include "pipeline/formats/log_options.hpp"
 #include "pipeline/tick.hpp"
 
 namespace gwatt::app {
@@ -16,7 +17,7 @@ class Summarizer : public Sink, NonCopyable {
  public:
   struct Options {
     /// Returns the part to cover, given the first snapshot's time. It may throw.
-    std::function<Period(double first_time, bool has_dates)> range = {};
+    std::function<Period(double first_time, const ClockQuality& clock)> range = {};
 
     bool gpus_are_named = false;  ///< GPUs that the user named count whole.
     /// The job should be on these GPUs. They count whole if it is found on none.
@@ -43,7 +44,7 @@ class Summarizer : public Sink, NonCopyable {
   [[nodiscard]] Period extent() const { return {first_time_.value_or(0), latest_}; }
 
   /// Returns nothing if no tick fell within the range. Call it only once.
-  std::optional<Summary> finish();
+  std::optional<Summary> finish(const InputRemarks& remarks = {});
 
  private:
   void begin(const Tick& first);
@@ -64,7 +65,8 @@ class Summarizer : public Sink, NonCopyable {
   void summarize_gpus();
   void explain_gaps();
   void note_power_mode(const Value& mode, double time);
-  void add_notes();
+  void add_notes(const InputRemarks& remarks);
+  void count_without_clock(PowerSample& sample);
 
   Options options_;
   ClockQuality clock_;
@@ -79,6 +81,12 @@ class Summarizer : public Sink, NonCopyable {
   CommandHistory command_;
   CounterHistory counters_{sensors_, windows_, periods_};
   RecordedJob job_;
+  /// Without a clock, an energy counter gives only its growth.
+  struct CounterGain {
+    double last = 0, joules = 0;
+    bool has_grown = false, was_reset = false;
+  };
+  std::map<int, CounterGain> counter_gains_;
   Value power_mode_;
   Period range_{-HUGE_VAL, HUGE_VAL};
   std::optional<double> first_time_;

@@ -28,9 +28,9 @@ const energy::GpuEnergy& Summary::reading_of(int gpu) const {
 }
 
 bool Summary::is_judged() const {
-  return !signal.present() && std::ranges::any_of(measurement.counted_gpus(), [&](int gpu) {
-    return gpus.at(gpu).mean_gpu_util.present();
-  });
+  return !signal.present() && !has_unplaced_fault &&
+         std::ranges::any_of(measurement.counted_gpus(),
+                             [&](int gpu) { return gpus.at(gpu).mean_gpu_util.present(); });
 }
 
 Value Summary::mean_gpu_util() const {

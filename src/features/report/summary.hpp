@@ -10,7 +10,7 @@
 #include "features/report/timeline.hpp"
 #include "lib/energy/measurement.hpp"
 #include "lib/energy/shares.hpp"
-#include "lib/model/value.hpp"
+#include "lib/model/fields.hpp"
 
 namespace gwatt::app {
 
@@ -20,12 +20,20 @@ struct GpuLocation {
   int index = 0;
 };
 
+/// A summary gives the mean of each of these that its ticks have.
+inline constexpr std::array averaged_fields{
+    GpuField::fan_speed,   GpuField::gpu_clock,       GpuField::mem_util,
+    GpuField::sm_activity, GpuField::tensor_activity, GpuField::enc_util,
+    GpuField::dec_util,    GpuField::pci_tx,          GpuField::pci_rx};
+
 struct GpuSummary {
   Value name, uuid;
   std::optional<bool> used;  ///< Says whether the command used the GPU, if that is known.
   Value peak_power, mean_gpu_util, idle_share, peak_mem_used, mem_total, peak_temp, throttled_time;
   Value device_peak_mem_used;  ///< `peak_mem_used` is the job's own where the GPU was shared.
   std::optional<energy::EnergyShares> shares;
+  /// These are the means of those `averaged_fields` that were read.
+  std::map<GpuField, double> means = {};
   /// Only a cluster's report has the next three.
   std::optional<GpuLocation> place = {};
   Value held = {}, idle_energy = {};
@@ -101,6 +109,8 @@ struct Summary {
   /// Without a job, the summary is of a log's whole GPUs, or of a cluster's.
   bool has_job = false;
   bool gpus_are_named = false;
+  bool lacks_power_column = false;  ///< The log was written without power.
+  bool has_unplaced_fault = false;  ///< The log tells of a lost GPU, but not of which.
   Value start, hostname, command, exit_status, signal, cpu_time, peak_ram_used;
   Value power_mode;  ///< This is a Jetson's mode at the start.
   energy::Measurement measurement;

@@ -12,8 +12,8 @@ constexpr double max_offset_seconds = 1e8;
 
 std::optional<double> parse_date(const std::string& typed) {
   try {
-    return smi::read_timestamp(text::contains(typed, ":") ? typed : typed + " 00:00:00").number();
-  } catch (const smi::BadCell&) {
+    return logs::read_timestamp(text::contains(typed, ":") ? typed : typed + " 00:00:00").number();
+  } catch (const logs::BadCell&) {
     return std::nullopt;
   }
 }

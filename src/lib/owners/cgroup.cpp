@@ -57,6 +57,12 @@ std::string_view job_in(std::string_view segment) {
   return sluid ? segment : "";
 }
 
+// PBS names a job `73412.server`, or `73412[5].server` in an array.
+std::string_view pbs_job_in(std::string_view segment) {
+  const std::string_view id = segment.substr(0, segment.find('.'));
+  return is_made_of(id.substr(0, 1), digits) && is_made_of(id, "0123456789[]") ? id : "";
+}
+
 // Of nested containers the innermost counts. Of nested jobs the outermost counts, since a user can
 // name the groups within it.
 void read_path(std::string_view whole, CgroupPlacement& placement) {
@@ -64,13 +70,17 @@ void read_path(std::string_view whole, CgroupPlacement& placement) {
   std::ranges::replace(path, ':', '/');
   std::string_view parent;
   bool under_slurm = false;
+  bool under_pbs = false;
   bool under_user = false;
   for (const std::string_view part : text::split(path, '/')) {
     const std::string_view segment = without_unit_type(part);
     if (const std::string_view id = container_in(segment, parent); !id.empty())
       placement.container = id;
     if (std::string uid = pod_in(segment); !uid.empty()) placement.pod_uid = std::move(uid);
-    if (under_slurm && placement.slurm_job.empty()) placement.slurm_job = job_in(segment);
+    if (under_slurm && placement.job.empty()) placement.job = job_in(segment);
+    if (under_pbs && parent == "jobid" && placement.job.empty())
+      placement.job = pbs_job_in(segment);
+    under_pbs = under_pbs || (!under_user && segment.starts_with("pbs"));
     under_user = under_user || segment.starts_with("user@");
     under_slurm = under_slurm || (!under_user && text::contains(segment, "slurm"));
     parent = segment;

@@ -1,4 +1,4 @@
-// Finds a process's container, Kubernetes pod and Slurm job from its control groups.
+// Finds a process's container, Kubernetes pod and Slurm or PBS job from its control groups.
 #pragma once
 
 #include <string>
@@ -10,9 +10,9 @@ namespace gwatt {
 struct CgroupPlacement {
   std::string container;
   std::string pod_uid;
-  std::string slurm_job;  ///< This is a number, or from Slurm 26.05 on a SLUID.
+  std::string job;  ///< This is a number, or from Slurm 26.05 on a SLUID.
 
-  [[nodiscard]] bool has_sluid() const { return slurm_job.starts_with('s'); }
+  [[nodiscard]] bool has_sluid() const { return job.starts_with('s'); }
 };
 
 /// Parses /proc/PID/cgroup, of version 1 or 2.

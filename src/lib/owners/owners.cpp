@@ -181,7 +181,7 @@ void OwnerResolver::fill(const CachedProcess& cached, const Value& uptime, Proce
   process[pod] = unless_empty(name ? name->name : cached.placement.pod_uid);
   if (name) process[namespace_] = name->name_space;
   if (cached.job_number) process[job] = cached.job_number->get();
-  fill_if_absent(process[job], unless_empty(cached.placement.slurm_job));
+  fill_if_absent(process[job], unless_empty(cached.placement.job));
 }
 
 void OwnerResolver::look_up(std::shared_ptr<AsyncLookup>& lookup, std::function<Value()> work) {

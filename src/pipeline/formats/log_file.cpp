@@ -1,71 +1,218 @@
 #include "pipeline/formats/log_file.hpp"
 
+#include "lib/model/power_limit.hpp"
+#include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
-#include "pipeline/formats/nvidia_smi/csv_columns.hpp"
+#include "pipeline/formats/csv/missing_header.hpp"
 
-namespace gwatt::app {
+namespace gwatt::app::logs {
+
+extern const LogFormat json_lines_format, amd_json_format, xml_format, query_text_format,
+    table_format, dmon_format, pmon_format, dcgmi_format, tegrastats_format, amd_csv_format,
+    csv_format;
+
 namespace {
+
+// Of the formats that could begin at one line, the first counts.
+constexpr std::array formats{&amd_json_format,   &json_lines_format, &xml_format,
+                             &query_text_format, &table_format,      &pmon_format,
+                             &dmon_format,       &dcgmi_format,      &tegrastats_format,
+                             &amd_csv_format,    &csv_format};
 
 // This leaves room for a shell's prompt, a login banner or a spreadsheet's title.
 constexpr std::size_t max_preamble_lines = 1000;
-constexpr std::size_t max_records = 50'000;
 
 std::size_t count_listed(const Snapshot& snapshot) {
   std::size_t count = snapshot.host.rails.size() + snapshot.host.sensors.size();
-  for (const Gpu& gpu : snapshot.gpus) count += gpu.processes.items.size() + gpu.mig.items.size();
+  for (const Gpu& one : snapshot.gpus) count += one.processes.items.size() + one.mig.items.size();
   return count;
 }
 
-std::unique_ptr<LogReader> open_by_content(LineReader& lines, const Warn& warn) {
+// Leaves the lines at the format's first.
+const LogFormat& find_format(LogInput& input) {
+  CleanLines& lines = input.lines;
   std::size_t first_text = 0;
-  bool is_too_wide = false;
-  while (lines.line_number() <= max_preamble_lines) {
+  MissingHeader missing_header(input.options);
+  bool has_other_format = false;
+  std::size_t read = 0;
+  for (; read <= max_preamble_lines; ++read) {
     const auto line = lines.next();
     if (!line) break;
     const std::string_view content = text::trim(*line);
     if (first_text == 0 && !content.empty()) first_text = lines.line_number();
-    const auto from_this_line = [&](const auto& open) {
-      lines.put_back();
-      return open(lines, warn);
-    };
-    if (starts_json_object(content)) return from_this_line(read_json_log);
     if (text::lower(content.substr(0, 14)) == "<!doctype html")
       throw lines.error("this is a page for a browser. Record readings with `gwatt run -o FILE`");
-    if (content.starts_with('<') || text::contains(content, "<nvidia_smi_log"))
-      return from_this_line(smi::read_xml);
-    if (is_tegrastats_line(text::with_plain_spaces(*line))) return from_this_line(read_tegrastats);
-    if (is_stat_csv_header(*line)) return from_this_line(read_stat_csv);
-    if (smi::is_csv_header(*line)) return from_this_line(smi::read_csv);
-    const auto separates = [](char one) { return one == ',' || one == ';' || one == '\t'; };
-    is_too_wide = is_too_wide ||
-                  std::cmp_greater_equal(std::ranges::count_if(*line, separates), smi::max_cells);
+    for (const LogFormat* const format : formats) {
+      if (!format->is_start(*line, input.options)) continue;
+      // The user's names are for the rows of a CSV, whatever stands above them.
+      if (input.options.columns && format != &csv_format) {
+        if (format != &amd_csv_format) has_other_format = true;
+        continue;
+      }
+      lines.keep_to_this_task(
+          [format, &input](auto other) { return format->is_start(other, input.options); });
+      lines.put_back();
+      return *format;
+    }
+    input.strays.add(*line);
+    missing_header.add(*line, lines.line_number());
   }
+  if (has_other_format)
+    throw Error(Failure::usage,
+                lines.locate(first_text,
+                             "this is no CSV, and names its own readings. Leave out --columns"));
+  if (const std::string advice = missing_header.advice(); !advice.empty())
+    throw lines.error_at(missing_header.line_number(), advice);
   std::string cause = first_text == 0 ? "the file is empty" : "this is no log that gwatt knows";
-  if (is_too_wide) cause += ", or it has more columns than the limit of 4096";
-  if (lines.line_number() > max_preamble_lines) cause += ", as far as its first 1000 lines show";
-  cause +=
-      ". It reads recordings, and the output of `gwatt stat`, of `nvidia-smi -q -x`, of "
-      "`nvidia-smi --query-gpu=... --format=csv` with its header line, and of tegrastats";
-  throw lines.error_at(first_text, cause);
+  if (read > max_preamble_lines) cause += ", as far as its first 1000 lines show";
+  throw lines.error_at(
+      first_text,
+      cause +
+          ". It reads recordings, and the output of `gwatt stat`, nvidia-smi, `dcgmi dmon`, "
+          "tegrastats, and amd-smi or rocm-smi with --csv or --json");
 }
 
 }  // namespace
 
-LogFile::LogFile(const std::string& path, Warn warn)
-    : warn_(std::move(warn)), lines_(path), log_(open_by_content(lines_, warn_)) {}
+LogFile::LogFile(const std::string& path, LogOptions options, Warn warn)
+    : input_(path, std::move(options), std::move(warn)),
+      format_(&find_format(input_)),
+      reader_(format_->open(input_)) {
+  input_.strays.begin_data();
+  input_.begins_other_log = [this](std::string_view line) {
+    const bool has_load =
+        std::ranges::any_of(std::array{"util", "power.draw", "pwr", "POWER"},
+                            [&](const char* word) { return text::contains(line, word); });
+    return has_load && std::ranges::any_of(std::array{&csv_format, &dmon_format, &dcgmi_format},
+                                           [&](const LogFormat* other) {
+                                             return other->is_start(line, input_.options);
+                                           });
+  };
+  input_.lines.on_nul_bytes = [this] { input_.strays.add_nul_bytes(); };
+}
 
 std::optional<Tick> LogFile::next() {
-  std::optional<Tick> tick = log_->next();
-  if (tick && count_listed(tick->snapshot) > max_records) {
-    throw lines_.error(
+  constexpr std::size_t enough_to_tell = 10, enough_to_stop = 100'000;
+  std::optional<Tick> tick = reader_->next();
+  if (std::exchange(input_.has_given_way, false)) {
+    input_.lines.put_back();
+    reader_ = (format_ = &find_format(input_))->open(input_);
+    tick = reader_->next();
+  }
+  refuse_if_mostly_strange(tick ? enough_to_stop : enough_to_tell);
+  if (!tick) {
+    finish();
+    return tick;
+  }
+  if (count_listed(tick->snapshot) > max_listed_in_snapshot) {
+    throw input_.lines.error(
         "the snapshot has more processes, instances and sensors than the limit of 50,000. Remove "
         "some");
   }
-  // A gzipped file that is cut off may well end on a whole line.
-  if (!tick && lines_.compression_was_cut()) {
-    warn_(lines_.locate(lines_.line_number(), "the compressed data is cut off here"));
-  }
+  add_lost_gpus(tick->snapshot);
+  reject_impossible_power(tick->snapshot);
   return tick;
 }
 
-}  // namespace gwatt::app
+void LogFile::refuse_if_mostly_strange(std::size_t min_count) const {
+  const StrayLines& strays = input_.strays;
+  if (format_->allows_any_text || !strays.are_most(min_count)) return;
+  throw input_.lines.error_at(strays.first_line(),
+                              "most of the file's lines are not readings. The first is here: " +
+                                  strays.first_words() + ". Remove them, as with grep");
+}
+
+// nvidia-smi writes its message in place of the GPU's readings, or before or instead of all of
+// them.
+void LogFile::add_lost_gpus(Snapshot& snapshot) {
+  for (const Gpu& one : snapshot.gpus) {
+    if (!addresses_.contains(one.index()))
+      addresses_[one.index()] = one[GpuField::pci_address].text_or("");
+  }
+  std::deque<LostGpu>& messages = input_.strays.lost;
+  const std::optional<std::size_t> next_position = reader_->next_position();
+  const std::size_t own_position = std::exchange(last_position_, next_position.value_or(0));
+  std::erase_if(messages, [&](const LostGpu& lost) {
+    if (next_position && lost.position > *next_position) return false;
+    std::optional<int> index = lost.index;
+    for (const auto& [known, address] : addresses_) {
+      const bool is_missing = !contains(snapshot.gpus, known, &Gpu::index);
+      const bool must_be_it =
+          addresses_.size() == 1 || (is_missing && addresses_.size() == snapshot.gpus.size() + 1);
+      if (address == lost.address || (!index && address.empty() && must_be_it)) index = known;
+    }
+    Gpu* gpu = index ? find_by(snapshot.gpus, *index, &Gpu::index) : nullptr;
+    if (gpu != nullptr && gpu->is(GpuState::lost)) return true;
+    const bool may_be_of_next = next_position && lost.position > own_position;
+    if ((gpu != nullptr || !index) && may_be_of_next) return false;
+    if (index && gpu == nullptr) {
+      gpu = &snapshot.gpus.emplace_back();
+      (*gpu)[GpuField::gpu] = *index;
+      (*gpu)[GpuField::vendor] = std::string("nvidia");
+      (*gpu)[GpuField::pci_address] = unless_empty(lost.address.value_or(""));
+      gpu->set_state(GpuState::lost);
+      sort_by_index(snapshot.gpus);
+    } else if (gpu != nullptr && !next_position) {
+      (*gpu)[GpuField::state] = std::string("lost");  // These are its last readings.
+    } else {
+      note_lost(lost);
+    }
+    return true;
+  });
+}
+
+void LogFile::note_lost(const LostGpu& lost) {
+  input_.remarks.tells_of_lost_gpu = true;
+  input_.note("a call of nvidia-smi could not reach GPU " +
+              lost.address.value_or(std::to_string(lost.index.value_or(0))) +
+              ". Look for its Xid in `dmesg`");
+}
+
+void LogFile::reject_impossible_power(Snapshot& snapshot) {
+  using enum GpuField;
+  for (Gpu& one : snapshot.gpus) {
+    if (is_impossible_power(one[power_mean], one[power_limit])) one[power_mean] = Reason::error;
+    if (!is_impossible_power(one[power], one[power_limit])) continue;
+    if (impossible_count_++ == 0) {
+      first_impossible_line_ =
+          input_.snapshot_line > 0 ? input_.snapshot_line : input_.lines.line_number();
+      first_impossible_ = text::format_fixed(one[power].number_or(0), 0) + " W on GPU " +
+                          std::to_string(one.index()) + ", whose power limit is " +
+                          text::format_fixed(one[power_limit].number_or(0), 0) + " W";
+    }
+    one[power] = Reason::error;
+  }
+}
+
+const InputRemarks& LogFile::finish() {
+  InputRemarks& remarks = input_.remarks;
+  if (std::exchange(is_finished_, true)) return remarks;
+  // A gzipped file that is cut off may well end on a whole line.
+  if (input_.lines.compression_was_cut())
+    input_.warn(
+        input_.lines.locate(input_.lines.line_number(), "the compressed data is cut off here"));
+  StrayLines& strays = input_.strays;
+  strays.end_data();
+  if (strays.size() > 0) {
+    const std::string count = "over " + text::counted(strays.size(), "line") + " without readings";
+    input_.warn(input_.lines.locate(
+        strays.first_line(), "passed " + count + ". The first is here: " + strays.first_words()));
+    remarks.notes.push_back("Passed " + count + ", from line " +
+                            std::to_string(strays.first_line()) + " on");
+  }
+  for (const LostGpu& lost : strays.lost) note_lost(lost);
+  remarks.tells_of_impossible_power = impossible_count_ > 0;
+  if (impossible_count_ > 0) {
+    input_.note("left out " + text::counted(impossible_count_, "impossible power reading") +
+                    (impossible_count_ > 1 ? ", such as " : ": ") + first_impossible_,
+                first_impossible_line_);
+  }
+  remarks.lacks_power_column = !input_.has_power_column && !format_->power_advice.empty();
+  if (remarks.lacks_power_column)
+    remarks.notes.push_back(
+        "The log has no power column: " +
+        std::string(input_.power_advice.empty() ? format_->power_advice : input_.power_advice));
+  return remarks;
+}
+
+}  // namespace gwatt::app::logs

@@ -1,25 +1,41 @@
 // Opens a recording or a log of any format.
 #pragma once
 
+#include <map>
+
 #include "pipeline/formats/log_reader.hpp"
 
-namespace gwatt::app {
+namespace gwatt::app::logs {
 
 class LogFile {
  public:
   /// `-` is standard input. Throws Error.
-  LogFile(const std::string& path, Warn warn);
+  LogFile(const std::string& path, LogOptions options, Warn warn);
 
   /// See LogReader::next.
   std::optional<Tick> next();
 
   /// Returns a share from 0 to 1, or nothing for a pipe.
-  [[nodiscard]] std::optional<double> share_read() const { return lines_.share_read(); }
+  [[nodiscard]] std::optional<double> share_read() const { return input_.lines.share_read(); }
+
+  /// Ends the reading, and warns of what was passed over if the file's end has not done so.
+  const InputRemarks& finish();
 
  private:
-  Warn warn_;
-  LineReader lines_;
-  std::unique_ptr<LogReader> log_;
+  void add_lost_gpus(Snapshot& snapshot);
+  void note_lost(const LostGpu& lost);
+  void reject_impossible_power(Snapshot& snapshot);
+  void refuse_if_mostly_strange(std::size_t min_count) const;
+
+  LogInput input_;
+  const LogFormat* format_;
+  std::unique_ptr<LogReader> reader_;
+  /// These GPUs have been seen, with their addresses if the log has those.
+  std::map<int, std::string> addresses_;
+  std::size_t last_position_ = 0;
+  std::size_t impossible_count_ = 0, first_impossible_line_ = 0;
+  std::string first_impossible_;
+  bool is_finished_ = false;
 };
 
-}  // namespace gwatt::app
+}  // namespace gwatt::app::logs

@@ -2,31 +2,36 @@
 
 #include "lib/text/strings.hpp"
 
-namespace gwatt::app {
+namespace gwatt::app::logs {
 
-bool is_shell_noise(std::string_view line) {
-  line = text::trim(line);
-  const auto has = [&](std::string_view part) { return text::contains(line, part); };
-  const bool prompt = has("$ ") || has("# ") || has("❯") || has("─") || line.starts_with("PS ") ||
-                      line.ends_with('$') || line.ends_with('#') || line.ends_with('>');
-  const bool is_session_end = line == "^C" || line == "exit" || line == "logout" ||
-                              line.starts_with("Script ") || line.starts_with("Connection to ");
-  return line.empty() || prompt || is_session_end ||
-         (line.starts_with('#') && !line.starts_with("#N/A")) || has("--query-gpu");
+void LogInput::note(const std::string& words, std::optional<std::size_t> line) {
+  constexpr std::size_t max_notes = 10;
+  const std::string sentence = text::upper(words.substr(0, 1)) + words.substr(1);
+  if (remarks.notes.size() == max_notes || contains(remarks.notes, sentence)) return;
+  remarks.notes.push_back(sentence);
+  warn(lines.locate(line.value_or(lines.line_number()), words));
 }
 
-void complete_logged_gpu(Gpu& logged) {
+void LogReader::check_room_for_gpu(std::size_t count) const {
+  if (count >= max_gpus_in_log)
+    throw lines_->error("the file has more GPUs than the limit of 1024. Split it by machine");
+}
+
+void complete_logged_gpu(Gpu& logged, std::string_view maker) {
   using enum GpuField;
   const bool lost = std::ranges::any_of(all_fields<GpuField>(), [&](GpuField field) {
     return logged[field].reason() == Reason::lost;
   });
-  logged[state] = std::string(lost ? "lost" : "ok");
+  if (lost || !contains(gpu_state_names, logged[state].text_or("")))
+    logged[state] = std::string(lost ? "lost" : "ok");
   const Value own = std::string("gpu");
-  logged[power_scope] = logged[power].present() ? own : logged[power];
+  fill_if_absent(logged[power_scope], logged[power].present() ? own : logged[power]);
   const bool has_memory = logged[mem_total].present() || logged[mem_used].present();
-  logged[mem_scope] = has_memory ? own : logged[mem_total];
-  logged[vendor] = std::string("nvidia");
-  derive_fields(logged, {});
+  fill_if_absent(logged[mem_scope], has_memory ? own : logged[mem_total]);
+  fill_if_absent(logged[vendor], unless_empty(maker));
+  // AMD's Instinct GPUs have no sensor at the edge.
+  if (logged[temp] == Reason::unsupported) logged[temp] = logged[hotspot_temp];
+  if (!logged.shares_host_memory()) derive_fields(logged, {});
 }
 
-}  // namespace gwatt::app
+}  // namespace gwatt::app::logs

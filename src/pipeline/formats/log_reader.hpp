@@ -1,80 +1,92 @@
-// The interface of a file format's reader, and the readers. To add a format, derive from LogReader,
-// declare its two functions here, and name them in `open_by_content` in log_file.cpp.
+// The interface of a file format and its reader. To add a format, define a LogFormat in a file of
+// its own, and name it in the list in log_file.cpp. A format with a row for each GPU derives from
+// RowReader.
 #pragma once
 
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "pipeline/formats/io/line_reader.hpp"
+#include "pipeline/formats/io/limits.hpp"
+#include "pipeline/formats/log_options.hpp"
+#include "pipeline/formats/stray_lines.hpp"
 #include "pipeline/tick.hpp"
 
-namespace gwatt::app {
+namespace gwatt::app::logs {
+
+/// An open log, and what has been learnt of it so far.
+struct LogInput : NonCopyable {
+  LogInput(const std::string& path, LogOptions given, Warn warn_of)
+      : lines(path), options(std::move(given)), warn(std::move(warn_of)) {}
+
+  /// Warns of something once, and keeps it for the summary. `words` begin in lower case.
+  void note(const std::string& words, std::optional<std::size_t> line = {});
+
+  CleanLines lines;
+  StrayLines strays{lines};
+  LogOptions options;
+  Warn warn;
+  InputRemarks remarks;
+  /// Returns whether a log of another format begins at that line. LogFile sets this.
+  std::function<bool(std::string_view)> begins_other_log;
+  /// A reader sets this, and ends without a snapshot, if what it has read was only an introduction
+  /// to such a log.
+  bool has_given_way = false;
+  std::size_t snapshot_line =
+      0;  ///< The last snapshot began here, if its reader has read on since.
+  bool has_power_column = false;  ///< The column counts even if it has no value.
+  std::string_view power_advice;  ///< If this is set, it replaces the format's.
+};
 
 /// Yields the snapshots of a recording or a log, one at a time and in constant memory.
 class LogReader {
  public:
-  /// The reader goes on from where `lines` are, and they must outlive it.
-  LogReader(LineReader& lines, Warn warn) : lines_(&lines), warn_(std::move(warn)) {}
+  /// The reader goes on from where the input's lines are, and the input must outlive it.
+  explicit LogReader(LogInput& input) : input_(&input), lines_(&input.lines) {}
   virtual ~LogReader() = default;
 
   /// Returns nothing at the end. Throws Error, with file, line and cause, on what it cannot read
   /// and on a log without one whole snapshot.
   virtual std::optional<Tick> next() = 0;
 
+  /// Returns CleanLines::count where the next snapshot begins, or nothing if the log has ended.
+  [[nodiscard]] virtual std::optional<std::size_t> next_position() const { return lines_->count(); }
+
  protected:
   /// Warns of a problem in that line, or else in the current one.
   void warn(const std::string& problem, std::optional<std::size_t> line = {}) const {
-    warn_(lines_->locate(line.value_or(lines_->line_number()), problem));
+    input_->warn(lines_->locate(line.value_or(lines_->line_number()), problem));
   }
 
-  LineReader* lines_;
+  /// Throws Error if the snapshot has as many GPUs as a log may have.
+  void check_room_for_gpu(std::size_t count) const;
 
- private:
-  Warn warn_;
+  LogInput* input_;
+  CleanLines* lines_;
 };
 
-/// The documented limit on the GPUs in one log.
-inline constexpr std::size_t max_gpus_in_log = 1024;
+struct LogFormat {
+  /// Returns whether a log of this format can begin at that line.
+  bool (*is_start)(std::string_view line, const LogOptions& options);
+  std::unique_ptr<LogReader> (*open)(LogInput& input);
+  /// Says how to log power. It is empty if the format always has it.
+  std::string_view power_advice = {};
+  /// True if the format's parts cannot be mistaken, so that any amount of text may lie between
+  /// them.
+  bool allows_any_text = false;
+};
 
-/// A larger number is not a reading. Every reader keeps to this limit and the next, so that any log
-/// can be converted to a recording.
-inline constexpr double max_reading = 1e18;
+template <class Reader>
+std::unique_ptr<LogReader> open_reader(LogInput& input) {
+  return std::make_unique<Reader>(input);
+}
 
-/// The last time that can be shown, in Unix seconds.
-inline constexpr double max_unix_time = 1e11;
+/// Sets the fields that follow from those that a vendor's tool gives. `maker` may be empty.
+void complete_logged_gpu(Gpu& logged, std::string_view maker = "nvidia");
 
-/// Returns whether a line is blank, a comment, or what a shell leaves in a saved terminal.
-bool is_shell_noise(std::string_view line);
+inline void set_time(Tick& tick, LogTime time) {
+  tick.snapshot.time = std::move(time.date);
+  tick.elapsed = time.elapsed;
+}
 
-/// Sets the fields that follow from those that nvidia-smi gives.
-void complete_logged_gpu(Gpu& logged);
-
-/// Returns whether a line begins as a JSON object does.
-bool starts_json_object(std::string_view line);
-
-/// Reads gwatt's own JSON Lines, in any mixture: a recording, `gwatt top --json`, and `gwatt stat`,
-/// whose first keys are those of the gpu_stat.py script.
-std::unique_ptr<LogReader> read_json_log(LineReader& lines, Warn warn);
-
-/// Returns whether most of the line's cells name fields, and one of them a reading.
-bool is_stat_csv_header(std::string_view line);
-
-/// Reads the output of `gwatt stat --csv`, from a header line on.
-std::unique_ptr<LogReader> read_stat_csv(LineReader& lines, Warn warn);
-
-bool is_tegrastats_line(std::string_view line);
-
-/// Reads the log of a Jetson's tegrastats, of any release: one snapshot a line.
-std::unique_ptr<LogReader> read_tegrastats(LineReader& lines, Warn warn);
-
-namespace smi {
-bool is_csv_header(std::string_view line);
-
-/// Reads the rows that `nvidia-smi --query-gpu=... --format=csv` writes, from a header line on.
-std::unique_ptr<LogReader> read_csv(LineReader& lines, Warn warn);
-/// Reads the documents that `nvidia-smi -q -x` writes, one after another.
-std::unique_ptr<LogReader> read_xml(LineReader& lines, Warn warn);
-}  // namespace smi
-
-}  // namespace gwatt::app
+}  // namespace gwatt::app::logs

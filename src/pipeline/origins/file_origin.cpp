@@ -80,7 +80,7 @@ class FileOrigin : public Origin {
       : Origin(std::move(warn)),
         selection_(options.gpus ? std::optional(FileSelection(GpuSelection(*options.gpus)))
                                 : std::nullopt),
-        log_(options.from.value_or("-"),
+        log_(options.from.value_or("-"), options.log,
              [this](const std::string& text) { warn_("warning: " + text); }) {}
 
   std::optional<Tick> next(const Query& query) override {
@@ -101,6 +101,8 @@ class FileOrigin : public Origin {
 
   [[nodiscard]] std::optional<double> share_read() const override { return log_.share_read(); }
 
+  InputRemarks remarks() override { return log_.finish(); }
+
   [[nodiscard]] std::string why_no_gpu(const Snapshot& empty) const override {
     if (selection_) return no_visible_gpu;
     const std::string notices = text::join(empty.notices, ". ");
@@ -109,7 +111,7 @@ class FileOrigin : public Origin {
 
  private:
   std::optional<FileSelection> selection_;
-  LogFile log_;
+  logs::LogFile log_;
   health::Assessor assessor_{{}};
 };
 

@@ -6,6 +6,7 @@
 
 #include "lib/monitor/selection.hpp"
 #include "lib/monitor/settings.hpp"
+#include "pipeline/formats/log_options.hpp"
 #include "pipeline/tick.hpp"
 
 namespace gwatt::app {
@@ -15,6 +16,7 @@ struct SourceOptions {
   MonitorSettings settings;
   std::optional<std::string> gpus;
   std::optional<std::string> from;
+  LogOptions log = {};
 
   /// Only this machine's GPUs can be run on, locked or signalled. A new origin makes this false.
   [[nodiscard]] bool is_this_machine() const { return !from; }
@@ -44,6 +46,9 @@ class Origin {
 
   /// Returns a share from 0 to 1, if that is known.
   [[nodiscard]] virtual std::optional<double> share_read() const { return std::nullopt; }
+
+  /// Returns what a summary should say of the input. Call it after the last tick that is wanted.
+  virtual InputRemarks remarks() { return {}; }
 
   /// Returns the cause and the remedy for a snapshot without GPUs.
   [[nodiscard]] virtual std::string why_no_gpu(const Snapshot& /*empty*/) const { return "no GPU"; }

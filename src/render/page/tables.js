@@ -69,6 +69,10 @@ function gpuTable(summary) {
       { title: "Peak memory", cell: peakMemory },
       numberColumn("Peak temp.", "peak_temp", (temp) => `${fixed(temp)} °C`),
       numberColumn("Throttled", "throttled_time", duration),
+      [["Mean fan", "mean_fan_speed", "%"], ["PCIe out", "mean_pci_tx", "KB/s"],
+        ["PCIe in", "mean_pci_rx", "KB/s"]]
+        .filter(([, key]) => summary.command == null && gpus.some((gpu) => key in gpu))
+        .map(([title, key, unit]) => numberColumn(title, key, (mean) => `${fixed(mean)} ${unit}`)),
       flagColumn(gpus),
     ], (gpu) => (isUnusedByJob(summary, gpu) ? "dimmed" : null)));
 }

@@ -116,7 +116,6 @@ def test_a_full_disk_is_an_error(gwatt):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("stat 0", "DELAY '0'"),
         ("stat -1", "DELAY '-1'"),
         ("stat nan", "DELAY 'nan'"),
         ("stat 1 0", "COUNT '0'"),
@@ -143,3 +142,7 @@ def test_the_field_reference_is_current(release):
     assert (ROOT / "docs/reference/fields.md").read_text() == release.run(
         "fields", "--markdown"
     ).stdout
+
+
+def test_the_arguments_that_the_gpu_stat_script_takes(gwatt):
+    assert len(gwatt.lines("stat", "0", "2.0", "--demo", "--gpu", "0")) == 2

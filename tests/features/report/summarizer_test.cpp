@@ -20,7 +20,9 @@ double joules_of(const Summary& summary) { return number(summary.measurement.job
 double seconds_of(const Summary& summary) { return number(summary.measurement.duration); }
 
 Summarizer::Options between(double since, double until) {
-  return {.range = [=](double first, bool) { return Period{first + since, first + until}; }};
+  return {.range = [=](double first, const ClockQuality&) {
+    return Period{first + since, first + until};
+  }};
 }
 
 void add_section(Ticks& all, const std::string& name, double begin, double end) {

@@ -104,6 +104,9 @@ def placed(gwatt, root, cgroup, files=None):
         ("/system.slice/node7_slurmstepd.scope/job_42/step_0/user/job_7", {"job": "42"}),
         ("/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0", {"job": "sEKNKTV3WPV500"}),
         (f"{USER}/slurmstepd.scope/job_42", {}),
+        ("/pbs_jobs.service/jobid/73412.sched01", {"job": "73412"}),
+        ("/pbspro.service/jobid/73413[5].sched01", {"job": "73413[5]"}),
+        (f"{USER}/pbspro.service/jobid/73412.sched01", {}),
         ("/system.slice/training.service", {}),
     ],
 )

@@ -287,6 +287,14 @@ def test_intel_power_and_time_awake_come_from_counters(gwatt):
     assert second["gpu_util_method"] == "awake"
 
 
+def test_a_counter_that_runs_far_above_the_limit_is_an_error(gwatt):
+    root = write_tree(gwatt.scratch, ARC)
+    stream = gwatt.stream("--sysroot", root, "stat", "1", "--fields", "power,energy")
+    stream.line()
+    write_tree(root, {HWMON + "energy1_input": "3505000000\n"})
+    assert stream.line()["missing"] == {"power": "error", "energy": "error"}
+
+
 def test_the_table_takes_its_second_sample_by_itself(gwatt):
     write_tree(gwatt.scratch, {**HOST, **ARC})
     stream = gwatt.stream("--sysroot", gwatt.scratch)

@@ -82,6 +82,8 @@ void add_gpu(const GpuSummary& gpu, JsonObject& object) {
   object.add("mem_total", gpu.mem_total);
   object.add("peak_temp", gpu.peak_temp);
   object.add("throttled_time", gpu.throttled_time);
+  for (const auto& [field, mean] : gpu.means)
+    object.add("mean_" + std::string(info_of(field).name), mean);
   gpu.shares ? object.add_json("shares", shares_json(*gpu.shares)) : object.add("shares", Value());
 }
 

@@ -21,6 +21,12 @@ Line watts(const Value& value) {
   return amount_cell(value, [](double number) { return text::three_digits(number) + " W"; });
 }
 
+std::string mean_in_words(double mean, std::string_view unit) {
+  if (unit == "%") return text::percent(mean / 100);
+  if (unit == "KB/s" && mean >= 1e4) return text::three_digits(mean / 1024) + " MB/s";
+  return text::format_fixed(mean, 0) + " " + std::string(unit);
+}
+
 Line name_cell(const std::string& name, const Display& display) {
   return Line(name).clipped(std::max(max_name_width, display.columns / 3), display);
 }
@@ -172,6 +178,32 @@ std::vector<Line> sensor_table(const Summary& summary, const Display& display) {
     table.rows.push_back({Line(), Line("Not used by the command:", Tone::faint)});
   append_all(table.rows, std::move(unused));
   return with_rest(table, whole.gpus.size(), shown);
+}
+
+// A run's summary keeps to its cost. That of a log also shows what else was logged.
+std::vector<Line> other_readings_table(const Summary& summary, const Display& display) {
+  constexpr std::array<std::string_view, averaged_fields.size()> headings{
+      "Fan", "Clock", "Mem I/O", "SMs", "Tensor", "Encoder", "Decoder", "PCIe out", "PCIe in"};
+  if (summary.has_job || summary.subject.present()) return {};
+  Table table{{{"GPU", right}, {"Peak temp", right}}};
+  for (const std::string_view heading : headings)
+    table.columns.push_back({std::string(heading), right, 1});
+  bool has_cells = false;
+  for (const auto& [index, gpu] : summary.gpus) {
+    std::vector<Line>& row = table.rows.emplace_back(1, Line(std::to_string(index), Tone::accent));
+    const auto peak = gpu.peak_temp.number();
+    row.emplace_back(peak ? text::format_fixed(*peak, 0) + std::string(display.pick("°C", "C"))
+                          : "");
+    for (const GpuField field : averaged_fields) {
+      const auto mean = gpu.means.find(field);
+      const bool is_video = field == GpuField::enc_util || field == GpuField::dec_util;
+      row.emplace_back(mean == gpu.means.end() || (is_video && mean->second == 0)
+                           ? ""
+                           : mean_in_words(mean->second, info_of(field).unit));
+    }
+    has_cells = has_cells || peak || !gpu.means.empty();
+  }
+  return has_cells ? table.lines(table.fit(display.columns), display) : std::vector<Line>();
 }
 
 std::vector<Line> user_table(const Summary& summary, const Display& display) {

@@ -11,6 +11,7 @@ namespace gwatt::app {
 std::vector<Line> sensor_table(const Summary& summary, const Display& display);
 std::vector<Line> usage_report_table(const UsageReport& report, const Display& display);
 std::vector<Line> user_table(const Summary& summary, const Display& display);
+std::vector<Line> other_readings_table(const Summary& summary, const Display& display);
 std::vector<Line> rail_table(const Summary& summary, const Display& display);
 std::vector<Line> section_table(const Summary& summary, const Display& display);
 std::vector<Line> counter_table(const Summary& summary, const Display& display);

@@ -61,6 +61,8 @@ Line energy_line(std::string_view label, const Value& energy, const Value& error
     const Reason reason = energy.reason().value_or(Reason::error);
     std::string why = in_words(reason);
     if (reason == Reason::unsupported) why = summary.has_clock ? "no sensor" : "no times";
+    if (reason == Reason::unsupported && summary.lacks_power_column)
+      why = "the log has no power column";
     if (reason == Reason::unsupported && summary.subject.present()) why = "see below";
     if (reason == Reason::stalled || reason == Reason::lost) why = "readings are missing";
     if (reason == Reason::no_process) why = "none of its processes was on a GPU";
@@ -69,8 +71,8 @@ Line energy_line(std::string_view label, const Value& energy, const Value& error
   }
   return labelled(label)
       .add(energy_cell(energy, error, display))
-      .add(" (" + text::with_si_prefix(*joules / 3600, "Wh") + "), mean " +
-           text::three_digits(*joules / seconds) + " W");
+      .add(" (" + text::with_si_prefix(*joules / 3600, "Wh") + ")" +
+           (seconds > 0 ? ", mean " + text::three_digits(*joules / seconds) + " W" : ""));
 }
 
 Line job_energy_line(const Summary& summary, const Display& display) {
@@ -175,7 +177,8 @@ std::string summary_text(const Summary& summary, const Display& display) {
   return paragraphs(
       {headline(summary, display),
        with_caveats(sensor_table(summary, display), gpu_caveats(summary, true), display),
-       rail_table(summary, display), section_table(summary, display),
+       other_readings_table(summary, display), rail_table(summary, display),
+       section_table(summary, display),
        with_caveats(counter_table(summary, display), counter_caveats(summary), display),
        share_table(summary, display), user_table(summary, display), findings(summary, display)},
       display);

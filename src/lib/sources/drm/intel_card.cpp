@@ -1,5 +1,6 @@
 #include "lib/sources/drm/card.hpp"
 
+#include "lib/model/power_limit.hpp"
 #include "lib/model/throttle.hpp"
 #include "lib/sources/counters.hpp"
 
@@ -59,11 +60,20 @@ class IntelCard : public DrmCard {
       out[power_scope] = reading.joules.present() ? std::string("gpu") : reading.joules;
       out[energy] = std::move(reading.joules);
       out[power] = std::move(reading.watts);
+      // The power is the counter's growth, so both are wrong.
+      if (power_check_.is_impossible(out[power], [this] { return read_power_limit(); }))
+        out[power] = out[energy] = Reason::error;
     }
+    if (wanted.has(power_limit)) out[power_limit] = read_power_limit();
+  }
+
+  [[nodiscard]] Value read_power_limit() const {
+    Value watts;
     for (const char* file : {"/power1_max", "/power1_cap", "/power2_max", "/power2_cap"}) {
-      if (!wanted.has(power_limit) || out[power_limit].present()) break;
-      fill_if_absent(out[power_limit], unless_zero(root_.number(hwmon_ + file, 1e6, 0, 1e4)));
+      if (!watts.present())
+        fill_if_absent(watts, unless_zero(root_.number(hwmon_ + file, 1e6, 0, 1e4)));
     }
+    return watts;
   }
 
   // Neither driver counts busy time for the whole GPU. They count only the time in its idle state.
@@ -108,6 +118,7 @@ class IntelCard : public DrmCard {
   bool integrated_ = false;
   std::string hwmon_, temp_, memory_temp_, energy_;
   EnergyCounterReader meter_;
+  PowerCheck power_check_;
   RateMeter idle_;
 };
 

@@ -3,9 +3,9 @@
 #include "lib/health/kernel_message.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
-#include "pipeline/formats/log_reader.hpp"
+#include "pipeline/formats/io/limits.hpp"
 
-namespace gwatt::app::smi {
+namespace gwatt::app::logs {
 namespace {
 
 struct UnitConversion {
@@ -16,7 +16,7 @@ struct UnitConversion {
 };
 
 // Old drivers write MB for MiB.
-constexpr std::array<UnitConversion, 16> units{{
+constexpr auto units = std::to_array<UnitConversion>({
     {"mib", "MiB", 1},
     {"mb", "MiB", 1},
     {"gib", "MiB", 1024},
@@ -33,7 +33,16 @@ constexpr std::array<UnitConversion, 16> units{{
     {"ms", "s", 1, 1e3},
     {"s", "s", 1},
     {"x", "", 1},
-}};
+    {"gb", "MiB", 1024},
+    {"b", "MiB", 1, 1024 * 1024},
+    {"j", "J", 1},
+    {"mj", "J", 1, 1e3},
+    {"uj", "J", 1, 1e6},
+    {"b/s", "KB/s", 1, 1024},
+    {"b/s", "KiB/s", 1, 1024},
+    {"ratio", "%", 100},
+    {"rpm", "rpm", 1},
+});
 
 // Spreadsheets pad and group with spaces of several widths, and with apostrophes.
 std::string without_spacing(std::string_view cell) {
@@ -78,7 +87,21 @@ std::string plain_digits(std::string digits, std::string_view cell, bool whole,
   return digits;
 }
 
+// Most cells are digits with at most a decimal point, and then the field's own unit.
+std::optional<double> read_plain_number(std::string_view cell, const FieldInfo& field,
+                                        const NumberStyle& style) {
+  if (style.dots_may_group || style.decimal_mark == ',') return std::nullopt;
+  const auto* const end =
+      std::ranges::find_if(cell, [](char one) { return one != '.' && (one < '0' || one > '9'); });
+  const std::string_view unit = end != cell.end() ? text::trim({end, cell.end()}) : style.unit;
+  const bool is_own_unit =
+      unit.empty() || unit == field.unit || (unit == "C" && field.unit == "°C");
+  return is_own_unit && end - cell.begin() < 20 ? text::parse_number({cell.begin(), end})
+                                                : std::nullopt;
+}
+
 double read_number(std::string_view cell, const FieldInfo& field, const NumberStyle& style) {
+  if (const auto plain = read_plain_number(cell, field, style)) return *plain;
   const std::string packed = without_spacing(cell);
   std::size_t end = std::min(packed.find_first_not_of("0123456789,.+-"), packed.size());
   if (end + 1 < packed.size() && (packed[end] == 'E' || packed[end] == 'e')) {
@@ -117,12 +140,22 @@ bool is_flag(const FieldInfo& field) {
          field.name.ends_with("_exceeded");
 }
 
+Value read_causes(std::string_view cell) {
+  std::uint64_t mask = 0;
+  for (const std::string_view name : text::split(cell, '+')) {
+    if (name != "none") mask |= gwatt::throttle_bit(text::trim(name));
+  }
+  return static_cast<double>(mask);
+}
+
 Value read_text(std::string_view cell, const FieldInfo& field) {
+  // gwatt puts a quote before what a spreadsheet would run as a formula.
+  if (cell.starts_with('\'') && cell.find_first_of("=+-@") == 1) cell.remove_prefix(1);
   if (field.name == "pci_address") {
     const auto address = text::canonical_pci_address(cell);
     return address ? Value(*address) : Reason::error;
   }
-  if (field.name.ends_with("_mode")) return text::lower(cell);
+  if (field.name.ends_with("_mode") && field.name != "power_mode") return text::lower(cell);
   if (field.name == "recovery_action") return health::recovery_action_named(cell);
   if (field.name == "fabric_state") return fabric_state_named(text::lower(cell));
   // Driver 610 follows some values with a remark.
@@ -144,6 +177,7 @@ char decimal_mark_in(std::string_view cell) {
 std::optional<Reason> absence_in(std::string_view cell) {
   if (cell.empty()) return Reason::unsupported;
   if (cell.front() >= '0' && cell.front() <= '9') return std::nullopt;
+  if (cell == "N/A") return Reason::unsupported;
   const bool bracketed = cell.starts_with('[') && cell.ends_with(']');
   const std::string words = text::lower(bracketed ? cell.substr(1, cell.size() - 2) : cell);
   static constexpr auto unsupported =
@@ -163,9 +197,8 @@ Value read_cell(std::string_view cell, const FieldInfo& field, const NumberStyle
   cell = text::trim(cell);
   if (const auto reason = absence_in(cell)) return *reason;
   if (field.kind == FieldKind::text) return read_text(cell, field);
-  if (is_flag(field) && (cell == "Yes" || cell == "No")) {
-    return cell == "Yes" ? 1.0 : 0.0;
-  }
+  if (field.kind == FieldKind::causes) return read_causes(cell);
+  if ((cell == "Yes" || cell == "No") && is_flag(field)) return cell == "Yes" ? 1.0 : 0.0;
   const double number = read_number(cell, field, style);
   if (field.kind == FieldKind::id && (number != std::floor(number) || number > 4294967295.0)) {
     throw BadCell(cell, "is not an index or an id. Correct it, or write N/A");
@@ -194,6 +227,14 @@ std::optional<std::uint64_t> throttle_bit(std::string_view name) {
   return found != nullptr ? std::optional(found->second) : std::nullopt;
 }
 
+Value process_type(std::string_view letters) {
+  std::vector<std::string> types;
+  if (text::contains(letters, "C")) types.emplace_back("compute");
+  if (text::contains(letters, "G")) types.emplace_back("graphics");
+  if (text::contains(letters, "M")) types.emplace_back("mps");
+  return types.empty() ? Value() : Value(text::join(types, "+"));
+}
+
 std::optional<bool> read_active(std::string_view cell) {
   const std::string words = text::lower(text::trim(cell));
   if (words == "active") return true;
@@ -201,4 +242,4 @@ std::optional<bool> read_active(std::string_view cell) {
   return std::nullopt;
 }
 
-}  // namespace gwatt::app::smi
+}  // namespace gwatt::app::logs

@@ -1,4 +1,4 @@
-// Parses one value of nvidia-smi's output, also after a spreadsheet has rewritten it.
+// Parses one value of a log, also after a spreadsheet has rewritten it.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 #include "lib/model/fields.hpp"
 #include "lib/model/throttle.hpp"
 
-namespace gwatt::app::smi {
+namespace gwatt::app::logs {
 
 /// A cell that cannot be read. The reader that catches it adds the file and line.
 class BadCell : public std::runtime_error {
@@ -46,4 +46,11 @@ std::optional<bool> read_active(std::string_view cell);
 /// time ends. Throws BadCell on anything else, and on a date whose day and month could be swapped.
 Value read_timestamp(std::string_view cell, const Value& previous = {});
 
-}  // namespace gwatt::app::smi
+/// Returns the seconds since midnight, if the cell has only a time of day, with seconds or with AM
+/// or PM.
+std::optional<double> read_time_of_day(std::string_view cell);
+
+/// Returns the field `type` for nvidia-smi's letters, such as `C+G`.
+Value process_type(std::string_view letters);
+
+}  // namespace gwatt::app::logs

@@ -5,7 +5,7 @@
 
 #include "lib/model/throttle.hpp"
 #include "lib/text/unicode.hpp"
-#include "pipeline/formats/log_reader.hpp"
+#include "pipeline/formats/io/limits.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -204,19 +204,17 @@ Snapshot read_stat_line(const JsonNode& object) {
   fill<HostField>(snapshot.host, object);
   Gpu gpu;
   fill<GpuField>(gpu, object);
-  return finish_stat_line(std::move(snapshot), std::move(gpu));
+  if (gpu[GpuField::gpu].present()) check_index(gpu[GpuField::gpu]);
+  if (complete_stat_gpu(gpu)) snapshot.gpus.push_back(std::move(gpu));
+  return snapshot;
 }
 
-Snapshot finish_stat_line(Snapshot snapshot, Gpu gpu) {
-  checked_time(snapshot.time);
-  if (gpu[GpuField::gpu].present()) check_index(gpu[GpuField::gpu]);
+bool complete_stat_gpu(Gpu& gpu) {
   const bool tells_of_a_gpu = std::ranges::any_of(all_fields<GpuField>(), [&](GpuField field) {
     return gpu[field].reason() != Reason::unsupported;
   });
-  if (!tells_of_a_gpu) return snapshot;
-  complete_state(gpu);
-  snapshot.gpus.push_back(std::move(gpu));
-  return snapshot;
+  if (tells_of_a_gpu) complete_state(gpu);
+  return tells_of_a_gpu;
 }
 
 bool has_stat_field(const JsonNode& object) {

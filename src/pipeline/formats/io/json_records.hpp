@@ -22,8 +22,8 @@ int read_gpu_index(const JsonNode& object);
 /// field. The GPU's index is absent if the line's is.
 Snapshot read_stat_line(const JsonNode& object);
 
-/// Does the same for the fields of such a line that were read from any format.
-Snapshot finish_stat_line(Snapshot snapshot, Gpu gpu);
+/// Sets the state of a GPU in a line of `gwatt stat`. Returns false if the line has no GPU's field.
+bool complete_stat_gpu(Gpu& gpu);
 
 /// Returns whether an object has a key that a line of `gwatt stat` could have.
 bool has_stat_field(const JsonNode& object);

@@ -35,6 +35,14 @@ void transcode(std::string& bytes, std::string& text) {
   bytes.erase(0, used);
 }
 
+// A log may have runs of NUL bytes, but no other such bytes beside them.
+bool is_binary(std::string_view bytes) {
+  bytes = bytes.substr(0, 64);
+  return bytes.find('\0') != std::string_view::npos && std::ranges::any_of(bytes, [](char byte) {
+           return (byte > 0 && byte < '\a') || (byte > '\r' && byte < '\x1b') || byte == '\x7f';
+         });
+}
+
 os::Descriptor open_input(const std::string& path) {
   os::Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
                                   : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
@@ -75,6 +83,16 @@ std::optional<std::string_view> LineReader::next() {
   // Any line may have a byte order mark, since joined files bring one each.
   if (line_.starts_with(byte_order_mark)) line_.remove_prefix(byte_order_mark.size());
   return line_;
+}
+
+void LineReader::unread_line() {
+  position_ = static_cast<std::size_t>(line_.data() - text_.data());
+  after_carriage_return_ = false;
+}
+
+std::string_view LineReader::peek() {
+  while (position_ == text_.size() && fill()) continue;
+  return std::string_view(text_).substr(position_);
 }
 
 std::optional<double> LineReader::share_read() const {
@@ -148,7 +166,7 @@ void LineReader::decide_encoding() {
   rapidjson::MemoryStream first_bytes(start.data(), start.size());
   const rapidjson::UTFType type =
       rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>(first_bytes).GetType();
-  if (type > rapidjson::kUTF16BE || (type == rapidjson::kUTF8 && undecoded_.find('\0') < 64)) {
+  if (type > rapidjson::kUTF16BE || (type == rapidjson::kUTF8 && is_binary(undecoded_))) {
     throw error(
         "the file is not text. Give a recording or a log, as UTF-8 or UTF-16, plain or gzipped");
   }

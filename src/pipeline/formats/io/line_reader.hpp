@@ -28,6 +28,12 @@ class LineReader {
   /// Makes `next` give the same line once more.
   void put_back() { repeat_ = true; }
 
+  /// These read on as a stream of text: `unread_line` goes back to the current line's start, `peek`
+  /// returns what comes next, which is nothing only at the end, and `skip` consumes some of that.
+  void unread_line();
+  std::string_view peek();
+  void skip(std::size_t bytes) { position_ += bytes; }
+
   /// Returns whether the current line had an ending. The last line of a cut-off file has none.
   [[nodiscard]] bool line_was_ended() const { return ended_; }
 

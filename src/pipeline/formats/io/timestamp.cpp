@@ -5,9 +5,9 @@
 #include <ctime>
 
 #include "lib/text/strings.hpp"
-#include "pipeline/formats/log_reader.hpp"
+#include "pipeline/formats/io/limits.hpp"
 
-namespace gwatt::app::smi {
+namespace gwatt::app::logs {
 namespace {
 
 constexpr const char* digits = "0123456789";
@@ -78,7 +78,8 @@ std::string date_words(std::string_view text) {
 }
 
 void read_date(std::string_view text, std::string_view cell, std::tm& fields) {
-  const std::string words = date_words(text);
+  std::string words = date_words(text);
+  if (words.size() == 9 && words.rfind(' ') == 0) words.insert(7, " ").insert(5, " ");  // 20260317
   std::optional<std::chrono::year_month_day> found;
   for (const std::string_view format :
        {" %Y %m %d", " %Y %b %d", " %d %b %Y", " %b %d %Y", " %d %m %Y", " %m %d %Y"}) {
@@ -104,20 +105,38 @@ double unix_seconds_of(TimeOfDay time, const Value& previous) {
   const auto offset = static_cast<double>(time.fields.tm_gmtoff);
   const double seconds = std::exchange(time.fields.tm_sec, 0) + time.fraction;
   if (time.has_zone) return static_cast<double>(timegm(&time.fields)) - offset + seconds;
+  // mktime is not used, since it takes 30 µs to find that a zone has no summer time.
+  const auto offset_at = [](std::time_t when) {
+    std::tm local{};
+    return localtime_r(&when, &local) != nullptr ? local.tm_gmtoff : 0;
+  };
+  constexpr std::time_t one_day = 86400;
+  const std::time_t wall = timegm(&time.fields);
+  const std::time_t earlier = wall - offset_at(wall - one_day),
+                    later = wall - offset_at(wall + one_day);
+  if (earlier == later) return static_cast<double>(earlier) + seconds;
+  const auto is_valid = [&](std::time_t minute) { return minute + offset_at(minute) == wall; };
   // Within the repeated hour both readings are valid: take the first that does not go back.
-  double best = -1;
-  for (const int summer : {1, 0}) {
-    std::tm tried = time.fields;
-    tried.tm_isdst = summer;
-    const auto minute = static_cast<double>(std::mktime(&tried));
-    if (tried.tm_isdst != summer) continue;
-    if (best < 0 || best + 60 <= previous.number_or(0)) best = minute;
-  }
-  time.fields.tm_isdst = -1;
-  return (best >= 0 ? best : static_cast<double>(std::mktime(&time.fields))) + seconds;
+  const bool goes_back = static_cast<double>(earlier) + 60 <= previous.number_or(0);
+  return static_cast<double>(is_valid(later) && (goes_back || !is_valid(earlier)) ? later
+                                                                                  : earlier) +
+         seconds;
 }
 
 }  // namespace
+
+std::optional<double> read_time_of_day(std::string_view cell) {
+  cell = text::trim(cell);
+  // A spreadsheet's `12:53.4` has minutes and seconds.
+  const bool has_hours = std::ranges::count(cell, ':') == 2 || cell.ends_with('M');
+  if (cell.find(':') > 2 || cell.size() > 30 || !has_hours) return std::nullopt;
+  const std::string lowered = text::with_plain_spaces(text::lower(cell));
+  const char* rest = lowered.c_str();
+  const std::optional<TimeOfDay> time = take_time_of_day(rest);
+  if (!time || *rest != '\0') return std::nullopt;
+  return (time->fields.tm_hour * 60 + time->fields.tm_min) * 60 + time->fields.tm_sec +
+         time->fraction;
+}
 
 Value read_timestamp(std::string_view cell, const Value& previous) {
   cell = text::trim(cell);
@@ -143,4 +162,4 @@ Value read_timestamp(std::string_view cell, const Value& previous) {
   return range_checked(rounded(seconds, 1000), 0, max_unix_time);
 }
 
-}  // namespace gwatt::app::smi
+}  // namespace gwatt::app::logs

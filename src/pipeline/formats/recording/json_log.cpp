@@ -1,9 +1,12 @@
+// Reads gwatt's own JSON Lines, in any mixture: a recording, `gwatt top --json`, and `gwatt stat`,
+// whose first keys are those of the gpu_stat.py script.
+
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/io/json_records.hpp"
 #include "pipeline/formats/recording/recording.hpp"
 #include "pipeline/formats/stat/stat_log.hpp"
 
-namespace gwatt::app {
+namespace gwatt::app::logs {
 namespace {
 
 constexpr std::size_t max_events_between_snapshots = 100'000;
@@ -18,6 +21,11 @@ void check_version(const JsonNode& header) {
   throw BadLine("this recording has format version " + text::format_number(version.number) +
                 ", and gwatt " GWATT_VERSION " reads up to version " +
                 std::to_string(recording_version) + ". Upgrade gwatt");
+}
+
+bool is_json_start(std::string_view line, const LogOptions& /*options*/ = {}) {
+  line = text::trim(line);
+  return line.starts_with('{') && text::trim(line.substr(1)).starts_with('"');
 }
 
 class JsonLogReader final : public StatLogReader {
@@ -49,9 +57,14 @@ class JsonLogReader final : public StatLogReader {
     }
     line = text::trim(line);
     if (line.ends_with("},")) line.remove_suffix(1);
-    if (!line.starts_with('{') && is_noise(line)) return false;
-    object_ = &json_.parse(line);
-    return true;
+    const bool is_json = is_json_start(line) || (line == "{" && !lines_->line_was_ended());
+    if (is_json) object_ = &json_.parse(line);
+    // A job may write objects of its own into the same file.
+    if (is_json && (!has_given_any() || object_->find("type") != nullptr ||
+                    object_->find("gpus") != nullptr || has_stat_field(*object_)))
+      return true;
+    input_->strays.add(line);
+    return false;
   }
 
   std::optional<Snapshot> take_parsed() override {
@@ -60,9 +73,14 @@ class JsonLogReader final : public StatLogReader {
     if (type == nullptr && object.find("gpus") == nullptr) {
       if (!has_stat_field(object))
         throw BadLine("the line has none of gwatt's fields. `gwatt fields` lists them");
+      input_->has_power_column = input_->has_power_column || object.find("power") != nullptr ||
+                                 object.find("energy") != nullptr;
+      if (object.find("missing") == nullptr)
+        input_->power_advice = "`gwatt stat` writes one, and the same keys";
       return take_stat_line(read_stat_line(object),
                             object.find("missing") == nullptr && object.find("pci_tx") != nullptr);
     }
+    input_->has_power_column = true;
     if (std::optional<Snapshot> of_stat_lines = end_tick()) return of_stat_lines;
     if (type == nullptr || type->text == "snapshot") return read_snapshot(object);
     if (type->text == "summary" || type->text == "usage")
@@ -96,13 +114,7 @@ class JsonLogReader final : public StatLogReader {
 
 }  // namespace
 
-bool starts_json_object(std::string_view line) {
-  line = text::trim(line);
-  return line == "{" || (line.starts_with('{') && text::trim(line.substr(1)).starts_with('"'));
-}
+extern const LogFormat json_lines_format{is_json_start, open_reader<JsonLogReader>,
+                                         "add power to --fields"};
 
-std::unique_ptr<LogReader> read_json_log(LineReader& lines, Warn warn) {
-  return std::make_unique<JsonLogReader>(lines, std::move(warn));
-}
-
-}  // namespace gwatt::app
+}  // namespace gwatt::app::logs

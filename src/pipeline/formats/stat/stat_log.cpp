@@ -2,7 +2,7 @@
 
 #include "pipeline/formats/io/json_line.hpp"
 
-namespace gwatt::app {
+namespace gwatt::app::logs {
 namespace {
 
 // Returns whether the GPU's line says which GPU it is.
@@ -28,7 +28,7 @@ std::optional<Snapshot> StatLogReader::read() {
   while (!looks_whole() || !lines_->paused()) {
     std::optional<std::string_view> line = lines_->next();
     if (!line) break;
-    if (line->starts_with("^C")) line->remove_prefix(2);
+
     bool is_parsed = false;
     try {
       is_parsed = parse(*line);
@@ -42,10 +42,6 @@ std::optional<Snapshot> StatLogReader::read() {
     }
   }
   return take_open();
-}
-
-bool StatLogReader::is_noise(std::string_view line) {
-  return is_shell_noise(line) || line.starts_with("gwatt: ") || line.starts_with("```");
 }
 
 std::optional<Snapshot> StatLogReader::take_stat_line(Snapshot line, bool is_from_gpu_stat_py) {
@@ -100,4 +96,4 @@ bool StatLogReader::add_to_open(Snapshot line) {
   return true;
 }
 
-}  // namespace gwatt::app
+}  // namespace gwatt::app::logs

@@ -1,4 +1,4 @@
-// The base of the readers of `gwatt stat`'s JSON and CSV, which joins the GPUs' lines into ticks.
+// The base of the reader of gwatt's JSON, which joins the lines of `gwatt stat` into ticks.
 #pragma once
 
 #include <map>
@@ -6,7 +6,7 @@
 #include "pipeline/formats/log_reader.hpp"
 #include "pipeline/tick.hpp"
 
-namespace gwatt::app {
+namespace gwatt::app::logs {
 
 /// A tick ends where the time changes or a GPU comes again.
 class StatLogReader : public LogReader {
@@ -29,8 +29,7 @@ class StatLogReader : public LogReader {
   /// Ends the open tick, if there is one. The current line is then read again.
   std::optional<Snapshot> end_tick();
 
-  /// Returns whether a line is from the shell or gwatt's standard error, or is a Markdown fence.
-  static bool is_noise(std::string_view line);
+  [[nodiscard]] bool has_given_any() const { return has_given_any_ || open_; }
 
  private:
   [[nodiscard]] bool looks_whole() const { return open_ && open_->gpus.size() >= last_gpu_count_; }
@@ -49,4 +48,4 @@ class StatLogReader : public LogReader {
   bool has_warned_of_names_ = false;
 };
 
-}  // namespace gwatt::app
+}  // namespace gwatt::app::logs

@@ -1,15 +1,13 @@
-#include "pipeline/formats/log_reader.hpp"
+// Reads the log of a Jetson's tegrastats, of any release: one snapshot a line.
 
 #include "lib/model/jetson_rails.hpp"
 #include "lib/text/strings.hpp"
-#include "pipeline/formats/io/cell.hpp"
+#include "pipeline/formats/log_reader.hpp"
 
-namespace gwatt::app {
+namespace gwatt::app::logs {
 namespace {
 
-using smi::BadCell;
-
-constexpr std::size_t max_line_bytes = 8192;
+constexpr std::size_t max_tegrastats_bytes = 8192;
 
 double number_in(std::string_view digits, std::string_view token) {
   const auto number = text::parse_number(digits);
@@ -20,15 +18,27 @@ double number_in(std::string_view digits, std::string_view token) {
   return *number;
 }
 
-// The date is month first, whatever the locale.
-Value read_time(std::string_view words, const Value& previous) {
-  words = text::trim(words);
-  if (words.starts_with('[') && words.ends_with(']')) words = words.substr(1, words.size() - 2);
-  if (words.size() < 10 || words[2] != '-' || words[5] != '-')
-    return smi::read_timestamp(words, previous);
-  const std::string date(words.substr(0, 10));
-  return smi::read_timestamp(
-      date.substr(6) + "-" + date.substr(0, 5) + std::string(words.substr(10)), previous);
+// The time of tegrastats itself has its month first, whatever the locale. Scripts put times of
+// their own before the line, which count if they can be read, since they are often finer.
+LogTime read_line_time(std::string_view words, LogClock& clock) {
+  constexpr std::string_view punctuation = " \t[]\",;|:-";
+  constexpr std::size_t own_length = 19;
+  const auto trimmed = [&](std::string_view text) {
+    text = text.substr(0, text.find_last_not_of(punctuation) + 1);
+    return text.substr(std::min(text.find_first_not_of(punctuation), text.size()));
+  };
+  words = trimmed(words);
+  if (words.find_first_of("0123456789") == std::string_view::npos) return {};
+  const std::string own(words.substr(words.size() - std::min(words.size(), own_length)));
+  if (own.size() < own_length || own[2] != '-' || own[5] != '-') {
+    const std::optional<LogTime> time = clock.read_line(words);
+    return time ? *time : clock.read(words);
+  }
+  const std::string_view before = trimmed(words.substr(0, words.size() - own_length));
+  if (const auto time = before.empty() ? std::nullopt : LogClock().read_line(before);
+      time && time->date.present())
+    return clock.read_line(before).value_or(*time);
+  return clock.read(own.substr(6, 4) + "-" + own.substr(0, 5) + own.substr(10));
 }
 
 void read_ram(std::string_view token, Host& host) {  // 2257/30536MB
@@ -104,13 +114,15 @@ bool read_pair(std::string_view key, std::string_view token, Host& host, Gpu& gp
   return true;
 }
 
-Snapshot read_line(std::string_view line, const Value& previous_time) {
-  if (line.size() > max_line_bytes)
+Tick read_line(std::string_view line, LogClock& clock) {
+  if (line.size() > max_tegrastats_bytes)
     throw BadCell(line,
                   "is longer than the limit of 8192 bytes for a line of tegrastats. Remove it");
-  Snapshot snapshot;
+  Tick tick;
+  Snapshot& snapshot = tick.snapshot;
   const std::size_t start = line.find("RAM ");
-  snapshot.time = read_time(line.substr(0, start), previous_time);
+  set_time(tick, read_line_time(line.substr(0, start), clock));
+  if (line.ends_with('"')) line.remove_suffix(1);
   Gpu& gpu = snapshot.gpus.emplace_back();
   const auto words = text::words(line.substr(start));
   for (std::size_t i = 0; i < words.size(); ++i) {
@@ -128,7 +140,7 @@ Snapshot read_line(std::string_view line, const Value& previous_time) {
   jetson::set_gpu_power(gpu, snapshot.host.rails);
   snapshot.host[HostField::board_power] = jetson::total_power(snapshot.host.rails);
   derive_fields(gpu, snapshot.host);
-  return snapshot;
+  return tick;
 }
 
 // Returns the last two words without their digits, which are the same in every whole line.
@@ -142,39 +154,6 @@ std::string ending_of(std::string_view line) {
   return ending;
 }
 
-class TegrastatsReader : public LogReader {
- public:
-  using LogReader::LogReader;
-
-  std::optional<Tick> next() override {
-    while (const auto raw = lines_->next()) {
-      const std::string line = text::with_plain_spaces(*raw);
-      if (!is_tegrastats_line(line) && is_shell_noise(line)) continue;
-      if (!lines_->line_was_ended() && !ending_.empty() && ending_of(line) != ending_) {
-        warn("skipped the last line, which is cut off");
-        continue;
-      }
-      try {
-        if (!is_tegrastats_line(line))
-          throw BadCell(line, "is not a line of tegrastats. Remove it");
-        Snapshot snapshot = read_line(line, time_);
-        time_ = snapshot.time;
-        ending_ = ending_of(line);
-        return Tick{std::move(snapshot)};
-      } catch (const BadCell& bad) {
-        throw lines_->error(bad.what());
-      }
-    }
-    return std::nullopt;
-  }
-
- private:
-  Value time_;
-  std::string ending_;
-};
-
-}  // namespace
-
 bool is_tegrastats_line(std::string_view line) {
   const std::size_t start = line.find("RAM ");
   if (start == std::string_view::npos) return false;
@@ -182,8 +161,56 @@ bool is_tegrastats_line(std::string_view line) {
   return size.ends_with("MB") && text::contains(size, "/");
 }
 
-std::unique_ptr<LogReader> read_tegrastats(LineReader& lines, Warn warn) {
-  return std::make_unique<TegrastatsReader>(lines, std::move(warn));
+class TegrastatsReader final : public LogReader {
+ public:
+  using LogReader::LogReader;
+
+  std::optional<Tick> next() override {
+    while (const auto raw = lines_->next()) {
+      const std::string line = text::with_plain_spaces(*raw);
+      const bool is_whole = is_tegrastats_line(line);
+      const bool may_be_cut = is_whole || text::contains(line, "RAM") ||
+                              line.find_first_not_of("0123456789-: ") == std::string::npos;
+      if (!lines_->line_was_ended() && !ending_.empty() && !line.empty() && may_be_cut &&
+          ending_of(line) != ending_) {
+        warn("skipped the last line, which is cut off");
+      } else if (!is_whole || line.find("MB (lfb") != line.rfind("MB (lfb")) {
+        input_->strays.add(line);  // A second start shows that a line was left unfinished.
+      } else {
+        return read_tick(line);
+      }
+    }
+    if (ending_.empty())
+      throw lines_->error("the file has no whole line of tegrastats. Save its whole output");
+    return std::nullopt;
+  }
+
+ private:
+  Tick read_tick(const std::string& line) {
+    try {
+      Tick tick = read_line(line, clock_);
+      if (!tick.snapshot.time.present() && !tick.elapsed)
+        set_time(tick, input_->strays.take_date());
+      input_->strays.drop_date();
+      input_->has_power_column = input_->has_power_column || !tick.snapshot.host.rails.empty();
+      ending_ = ending_of(line);
+      return tick;
+    } catch (const BadCell& bad) {
+      throw lines_->error(bad.what());
+    }
+  }
+
+  LogClock clock_;
+  std::string ending_;
+};
+
+bool is_tegrastats_start(std::string_view line, const LogOptions& /*options*/) {
+  return is_tegrastats_line(text::with_plain_spaces(line));
 }
 
-}  // namespace gwatt::app
+}  // namespace
+
+extern const LogFormat tegrastats_format{is_tegrastats_start, open_reader<TegrastatsReader>,
+                                         "run tegrastats with sudo"};
+
+}  // namespace gwatt::app::logs

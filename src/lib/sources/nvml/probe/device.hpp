@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "lib/model/power_limit.hpp"
 #include "lib/model/rate.hpp"
 #include "lib/model/snapshot.hpp"
 #include "lib/sources/nvml/library.hpp"
@@ -55,6 +56,7 @@ struct ProbeDevice {
   bool is_grace_hopper = false, is_thor = false;
 
   std::optional<CounterSample> nvlink_tx, nvlink_rx;
+  PowerCheck power_check;
   GpmMeter gpm;
   std::map<std::string, GpmMeter> mig_gpm;  ///< The key is the UUID, since instance ids are reused.
   EventSet events = nullptr;

@@ -113,6 +113,24 @@ bool has_only_module_power(ProbeDevice& device) {
          !is_unsupported(instant_watts(device, power_scope_module));
 }
 
+Value power_limit_of(ProbeDevice& device) {
+  Value milliwatts = device.number(device.nvml.nvmlDeviceGetEnforcedPowerLimit);
+  if (is_unsupported(milliwatts)) {
+    milliwatts = device.number(device.nvml.nvmlDeviceGetPowerManagementLimit);
+  }
+  return scaled(unless_zero(milliwatts), 1, 1000);
+}
+
+void read_power_limit(ProbeDevice& device, GpuRecord& out) {
+  out[power_limit] = power_limit_of(device);
+}
+
+Value checked_power(ProbeDevice& device, const Value& watts) {
+  return device.power_check.is_impossible(watts, [&] { return power_limit_of(device); })
+             ? Reason::error
+             : watts;
+}
+
 void read_power(ProbeDevice& device, GpuRecord& out) {
   const bool is_modules = has_only_module_power(device);
   out[power] = instant_watts(device, is_modules ? power_scope_module : power_scope_gpu);
@@ -120,22 +138,16 @@ void read_power(ProbeDevice& device, GpuRecord& out) {
   if (!out[power].present() && !is_modules)
     out[power] = scaled(device.number(device.nvml.nvmlDeviceGetPowerUsage), 1, 1000);
   out[power_scope] = out[power].present() ? std::string(is_modules ? "shared" : "gpu") : out[power];
+  if (!is_modules) out[power] = checked_power(device, out[power]);
 }
 
 void read_mean_power(ProbeDevice& device, GpuRecord& out) {
-  out[power_mean] = scaled(device.number(device.nvml.nvmlDeviceGetPowerUsage), 1, 1000);
+  out[power_mean] =
+      checked_power(device, scaled(device.number(device.nvml.nvmlDeviceGetPowerUsage), 1, 1000));
 }
 
 void read_module_power(ProbeDevice& device, GpuRecord& out) {
   out[module_power] = instant_watts(device, power_scope_module);
-}
-
-void read_power_limit(ProbeDevice& device, GpuRecord& out) {
-  Value milliwatts = device.number(device.nvml.nvmlDeviceGetEnforcedPowerLimit);
-  if (is_unsupported(milliwatts)) {
-    milliwatts = device.number(device.nvml.nvmlDeviceGetPowerManagementLimit);
-  }
-  out[power_limit] = scaled(unless_zero(milliwatts), 1, 1000);
 }
 
 void read_energy(ProbeDevice& device, GpuRecord& out) {

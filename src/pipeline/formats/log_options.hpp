@@ -1,0 +1,23 @@
+// What the user can say about a log that does not say it itself, and what gwatt says of a log.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gwatt::app {
+
+struct LogOptions {
+  std::optional<std::string> columns = {};    ///< Names a CSV's columns, with commas between them.
+  std::optional<std::size_t> gpu_count = {};  ///< Counts the GPUs in a CSV that does not name them.
+};
+
+/// What a summary should say of the input that it was made from.
+struct InputRemarks {
+  std::vector<std::string> notes;  ///< These are sentences without their full stops.
+  bool lacks_power_column = false;
+  bool tells_of_impossible_power = false;
+  bool tells_of_lost_gpu = false;  ///< The snapshots do not show which GPU that was.
+};
+
+}  // namespace gwatt::app

@@ -1,0 +1,188 @@
+#include "pipeline/formats/rows/row_reader.hpp"
+
+#include "lib/text/quantities.hpp"
+
+namespace gwatt::app::logs {
+namespace {
+
+// A second column numbers the GPUs if the first never changes, and it counts up and starts again.
+bool is_other_index_better(const std::deque<Row>& rows) {
+  const Row& first = rows.front();
+  const auto period = std::find_if(rows.begin() + 1, rows.end(), [&](const Row& row) {
+    return row.other_index == first.other_index;
+  });
+  const auto other = [](const Row& row) { return row.other_index.number_or(max_gpus_in_log); };
+  return period - rows.begin() > 1 && period - rows.begin() <= 16 &&
+         std::ranges::is_sorted(rows.begin(), period, {}, other) && other(first) >= 0 &&
+         std::ranges::all_of(rows, [&](const Row& row) {
+           return row.gpu[GpuField::gpu] == first.gpu[GpuField::gpu] && other(row) < 64 &&
+                  contains(std::ranges::subrange(rows.begin(), period), other(row), other);
+         });
+}
+
+}  // namespace
+
+std::optional<Tick> RowReader::next() {
+  while (true) {
+    // A live pipe's snapshot should not wait for the first row of the one after it.
+    const std::size_t usual_size = unnamed_ ? unnamed_->count : max_size_;
+    if (ahead_.empty() && open_ && (has_given_any_ || unnamed_ || has_shared_times_) &&
+        open_->snapshot.gpus.size() >= usual_size && lines_->paused())
+      return close();
+    if (ahead_.empty() && !read_ahead()) return finish();
+    if (ahead_.front().header != gathered_header_) {
+      if (std::optional<Tick> whole = close()) return whole;
+      learn_identities();
+    }
+    Row& row = ahead_.front();
+    const int index = index_of(row);
+    std::optional<Tick> whole;
+    if (open_ &&
+        (begins_snapshot(row) || (!unnamed_ && contains(open_->snapshot.gpus, index, &Gpu::index))))
+      whole = close();
+    add(row, index);
+    ahead_.pop_front();
+    if (whole) return whole;
+  }
+}
+
+std::optional<std::size_t> RowReader::next_position() const {
+  if (open_) return open_position_;
+  if (!ahead_.empty()) return ahead_.front().position;
+  return has_ended_ ? std::nullopt : std::optional(lines_->count());
+}
+
+void RowReader::learn_identities() {
+  constexpr std::size_t max_rows = 256;
+  gathered_header_ = ahead_.front().header;
+  indices_.clear();
+  gpus_seen_ = 0;
+  unnamed_.reset();
+  uses_other_index_ = false;
+  const bool is_named = ahead_.front().names_its_gpu() || !ahead_.front().has_gpu;
+  if (!is_named && input_->options.gpu_count) unnamed_ = {*input_->options.gpu_count};
+  if (unnamed_ || (is_named && !ahead_.front().other_index.present())) return;
+
+  const auto is_later = [&](const Row& row) { return row.header != gathered_header_; };
+  for (int pauses = 0; ahead_.size() < max_rows && !is_later(ahead_.back());) {
+    if ((lines_->paused() && ++pauses == 3) || !read_ahead()) break;
+  }
+  const std::deque<Row> rows(ahead_.begin(), std::ranges::find_if(ahead_, is_later));
+  if (is_named) {
+    uses_other_index_ = is_other_index_better(rows);
+    return;
+  }
+  unnamed_ = count_gpus(rows);
+  if (unnamed_->certainty == GpuCount::Certainty::ambiguous) {
+    throw lines_->error_at(
+        rows.at(rows.size() > 1 ? 1 : 0).line,
+        "these may be several GPUs, or one GPU several times: the rows come " +
+            std::to_string(unnamed_->count) +
+            " at a time, and no column tells them apart. Give the number of GPUs with "
+            "--gpu-count, and next time add `index` to --query-gpu");
+  }
+  if (unnamed_->certainty == GpuCount::Certainty::assumed) {
+    input_->note(
+        "no column tells GPUs apart, so the rows are read as one GPU over time. For several GPUs, "
+        "give --gpu-count, or add `index` to --query-gpu",
+        rows.front().line);
+  }
+}
+
+bool RowReader::begins_snapshot(const Row& row) const {
+  const Snapshot& open = open_->snapshot;
+  const std::optional<double> seconds = row.time.seconds();
+  if (row.hostname != open.hostname || (!row.has_gpu && !seconds)) return true;
+  if (!unnamed_) return has_shared_times_ && seconds != last_seconds_;
+  const bool is_late = seconds && last_seconds_ &&
+                       std::abs(*seconds - *last_seconds_) > unnamed_->max_seconds_within;
+  return open.gpus.size() >= unnamed_->count || row.begins_call || is_late;
+}
+
+int RowReader::index_of(const Row& row) {
+  const Value& given = uses_other_index_ ? row.other_index : row.gpu[GpuField::gpu];
+  if (const auto number = range_checked(given, 0, HUGE_VAL).number()) {
+    check_room_for_gpu(static_cast<std::size_t>(std::min<double>(*number, max_gpus_in_log)));
+    return static_cast<int>(*number);
+  }
+  std::optional<int> index;
+  std::vector<std::string> keys;
+  for (const GpuField field : {GpuField::uuid, GpuField::pci_address}) {
+    if (const std::string* key = row.gpu[field].text()) keys.push_back(key->substr(0, 100));
+    if (!keys.empty() && indices_.contains(keys.back())) index = indices_[keys.back()];
+  }
+  if (unnamed_ || !row.has_gpu) return -1;
+  // A lost GPU cannot say which it is, but its row keeps its place.
+  if (keys.empty() && max_size_ > 0)
+    return static_cast<int>((open_ ? open_->snapshot.gpus.size() : 0) % max_size_);
+  if (!index) check_room_for_gpu(static_cast<std::size_t>(gpus_seen_));
+  const int found = index ? *index : gpus_seen_++;
+  for (const std::string& key : keys) {
+    if (indices_.size() < 2 * max_gpus_in_log) indices_[key] = found;
+  }
+  return found;
+}
+
+void RowReader::add(Row& row, int index) {
+  if (!open_) {
+    Snapshot& first = open_.emplace().snapshot;
+    static_cast<Record<HostField>&>(first.host) = std::move(row.host);
+    first.hostname = std::move(row.hostname);
+    first.simulated = row.is_simulated;
+    first.gpus.reserve(last_size_);
+    open_position_ = row.position;
+    open_line_ = row.line;
+    set_time(*open_, row.time);
+  }
+  last_seconds_ = row.time.seconds();
+  if (!row.has_gpu) return;
+  std::vector<Gpu>& gpus = open_->snapshot.gpus;
+  check_room_for_gpu(gpus.size());
+  row.gpu[GpuField::gpu] = unnamed_ ? static_cast<int>(gpus.size()) : index;
+  gpus.push_back(std::move(row.gpu));
+}
+
+// Returns nothing if no snapshot is open, or if its rows cannot be told apart.
+std::optional<Tick> RowReader::close() {
+  std::optional<Tick> tick = std::exchange(open_, std::nullopt);
+  if (!tick) return tick;
+  std::vector<Gpu>& gpus = tick->snapshot.gpus;
+  if (unnamed_ && gpus.size() < unnamed_->count) {
+    const std::set<int>& lost = input_->strays.lost_indices;
+    if (gpus.size() + lost.size() != unnamed_->count) {
+      ++incomplete_;
+      return std::nullopt;
+    }
+    int index = 0;
+    for (Gpu& one : gpus) {
+      while (lost.contains(index)) ++index;
+      one[GpuField::gpu] = index++;
+    }
+  }
+  sort_by_index(gpus);
+  last_size_ = gpus.size();
+  max_size_ = std::max(max_size_, last_size_);
+  has_given_any_ = true;
+  input_->snapshot_line = open_line_;
+  return tick;
+}
+
+std::optional<Tick> RowReader::finish() {
+  const bool is_short = open_ && open_->snapshot.gpus.size() < last_size_;
+  if (is_short && was_cut_off_) open_.reset();
+  if (is_short && !was_cut_off_ && !unnamed_ && input_->strays.lost.empty())
+    warn("the last snapshot has fewer GPUs than the one before, and may be cut off");
+  if (std::optional<Tick> last = close()) return last;
+  if (incomplete_ > 0) {
+    const std::string words = text::counted(std::exchange(incomplete_, 0), "snapshot") +
+                              " with fewer than " +
+                              std::to_string(unnamed_.value_or(GpuCount()).count) +
+                              " rows, since no column tells which GPU is missing";
+    if (!has_given_any_) throw lines_->error("the file has only " + words + ". Check --gpu-count");
+    input_->note("left out " + words);
+  }
+  if (!has_given_any_) refuse_empty();
+  return std::nullopt;
+}
+
+}  // namespace gwatt::app::logs
