@@ -1,4 +1,4 @@
-"""`gwatt report` on a long loop of nvidia-smi's tables, beside a script that only finds the power."""
+"""`gwatt report` on a long loop of nvidia-smi's tables, beside a script that finds the power."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The live screen beside nvitop and nvtop, each in a pseudo-terminal that takes all output at once."""
+"""The live screen beside nvitop and nvtop, each in a pseudo-terminal that never blocks."""
 
 from __future__ import annotations
 

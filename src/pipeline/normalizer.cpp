@@ -192,25 +192,39 @@ void Normalizer::emit(Tick tick, double time) {
 void Normalizer::renumber_gpus(Snapshot& snapshot) {
   constexpr std::size_t max_remembered = 1024;
   const auto is_known = [&](const Gpu& gpu) {
-    return index_by_uuid_.contains(gpu[GpuField::uuid].text_or(""));
+    return index_by_key_.contains(gpu[GpuField::uuid].text_or(""));
   };
+  const bool brings_uuids = !has_uuids_ && std::ranges::any_of(snapshot.gpus, [](const Gpu& gpu) {
+    return gpu[GpuField::uuid].present();
+  });
+  has_uuids_ = has_uuids_ || brings_uuids;
   // The logs of two hosts may have been joined.
-  if (std::exchange(hostname_, snapshot.hostname) != snapshot.hostname && !snapshot.gpus.empty() &&
-      std::ranges::none_of(snapshot.gpus, is_known)) {
-    index_by_uuid_.clear();
+  const bool is_other_host = std::exchange(hostname_, snapshot.hostname) != snapshot.hostname &&
+                             !snapshot.gpus.empty() &&
+                             std::ranges::none_of(snapshot.gpus, is_known);
+  if (is_other_host || brings_uuids) {
+    index_by_key_.clear();
     taken_indices_.clear();
   }
   for (Gpu& gpu : snapshot.gpus) {
     const std::string* const uuid = gpu[GpuField::uuid].text();
-    if (uuid == nullptr) continue;
-    auto known = index_by_uuid_.find(*uuid);
-    if (known == index_by_uuid_.end() && index_by_uuid_.size() < max_remembered) {
+    // nvidia-smi's tables have only the address. The partitions of an AMD GPU share theirs.
+    const std::string* const address = gpu[GpuField::pci_address].text();
+    const bool has_own_address =
+        !has_uuids_ && address != nullptr &&
+        std::ranges::count_if(snapshot.gpus, [&](const Gpu& other) {
+          return other[GpuField::pci_address] == gpu[GpuField::pci_address];
+        }) == 1;
+    const std::string* const key = has_own_address ? address : uuid;
+    if (key == nullptr) continue;
+    auto known = index_by_key_.find(*key);
+    if (known == index_by_key_.end() && index_by_key_.size() < max_remembered) {
       const int index =
           taken_indices_.contains(gpu.index()) ? *taken_indices_.rbegin() + 1 : gpu.index();
       taken_indices_.insert(index);
-      known = index_by_uuid_.emplace(*uuid, index).first;
+      known = index_by_key_.emplace(*key, index).first;
     }
-    if (known != index_by_uuid_.end()) gpu[GpuField::gpu] = known->second;
+    if (known != index_by_key_.end()) gpu[GpuField::gpu] = known->second;
   }
 }
 

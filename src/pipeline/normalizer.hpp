@@ -86,7 +86,9 @@ class Normalizer : public Sink {
   energy::GapDetector own_spacing_, spacing_;  ///< These see the times before and after spreading.
   std::optional<double> emitted_at_;
   Value hostname_;
-  std::map<std::string, int> index_by_uuid_;
+  bool has_uuids_ = false;
+  /// The key is a GPU's UUID, or its PCI address in a log without those.
+  std::map<std::string, int> index_by_key_;
   std::set<int> taken_indices_;
 };
 

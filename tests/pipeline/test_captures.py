@@ -50,7 +50,8 @@ def test_tables_match_an_independent_reader(gwatt, path):
     text = path.read_text()
     gpus = gwatt.snapshot("--from", path)["gpus"]
     keys = ("fan_speed", "temp", "power", "power_limit", "mem_used", "mem_total", "gpu_util")
-    row = r"\| ?(\d+|N/A|ERR!)%? +(\d+)C +P\d+ +(\d+)W / +(\d+)W \| +(\d+)MiB / +(\d+)MiB \| +(\d+|N/A)"
+    row = r"\| *(\d+|N/A|ERR!)%? +(\d+)C +P\d+ +(\d+)W / +(\d+)W \| +"
+    row += r"(\d+)MiB / +(\d+)MiB \| +(\d+|N/A)"
     assert [[gpu[key] for key in keys] for gpu in gpus] == found(row, text) != []
     processes = [
         [gpu["gpu"], one["pid"], one["mem_used"]] for gpu in gpus for one in gpu["processes"] or []
@@ -77,7 +78,7 @@ def test_queries_match_an_independent_reader(gwatt, path):
         "gpu_clock_max": r"\n    Max Clocks\n +Graphics +: (\S+)",
         "pci_tx": r"Tx Throughput +: (\S+)",
         "pcie_width": r"Link Width\n.*\n +Current +: (\d+)",
-        "remapped_uncorrected": r"(?:Remapped Rows\n.*\n +Uncorrectable Error|Remapped Rows) +: (\S+)",
+        "remapped_uncorrected": r"Remapped Rows(?:\n(?: {8}.*\n)*? +Uncorrectable Error)? +: (\S+)",
     }
     gpus = gwatt.snapshot("--from", path)["gpus"]
     assert len(gpus) == len(parts)
@@ -95,8 +96,9 @@ def test_queries_match_an_independent_reader(gwatt, path):
 
 @captures("nvidia-smi-runs/*/*-query.txt")
 def test_a_query_has_the_constants_of_the_same_machines_csv(gwatt, path):
-    keys = "name uuid pci_address driver mem_total mem_reserved power_limit gpu_clock_max mem_clock_max "
-    keys += "pcie_gen_max pcie_width_max compute_mode mig_mode ecc_uncorrected recovery_action remap_failure"
+    keys = "name uuid pci_address driver mem_total mem_reserved power_limit gpu_clock_max "
+    keys += "mem_clock_max pcie_gen_max pcie_width_max compute_mode mig_mode ecc_uncorrected "
+    keys += "recovery_action remap_failure"
     ours, theirs = (
         gwatt.lines("stat", "--from", one, "--fields", ",".join(keys.split()))
         for one in (path, path.with_name(path.name.replace(".txt", "-gpu.csv")))

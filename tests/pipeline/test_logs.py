@@ -204,7 +204,7 @@ BAD = {
         "line 1: elements nest",
     ),
     "many-gpus": (
-        b"index,pstate\n" + b"".join(b"%d,P0\n" % i for i in range(1100)),
+        b"timestamp,index,pstate\n" + b"".join(b"1773741600,%d,P0\n" % i for i in range(1100)),
         "line 1026: the file has more",
     ),
 }

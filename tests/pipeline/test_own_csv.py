@@ -144,7 +144,8 @@ def test_a_missing_column_is_not_a_missing_sensor(gwatt):
 
 
 def test_a_summary_shows_what_the_gpu_stat_script_logs(gwatt):
-    line = '{{"time": {}, "pci_tx": 4000, "pci_rx": 900, "gpu_util": 9, "temp": 71, "fan_speed": 40}}\n'
+    readings = '"pci_tx": 4000, "pci_rx": 900, "gpu_util": 9, "temp": 71, "fan_speed": 40'
+    line = '{{"time": {}, ' + readings + "}}\n"
     log = line.format(1773741600) + line.format(1773741601)
     text = gwatt.run("report", "-", stdin=log.encode()).stdout
     assert re.search(r"0 +71°?C +40% +4000 KB/s +900 KB/s", text)

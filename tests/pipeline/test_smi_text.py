@@ -1,7 +1,6 @@
 """The text of plain nvidia-smi, and of `nvidia-smi -q`."""
 
 import os
-
 import subprocess
 
 import pytest

@@ -10,7 +10,7 @@ from pathlib import Path
 from recordings import text_of, ticks
 from support import PATIENCE, Stream, eventually, library_to_preload
 
-# GPU 1 is lost, so that a check of the doctor's fails on any machine.
+# GPU 1 is lost, so that `health` and a check of the doctor's fail on any machine.
 SIM = "gpus=2,load=80,costs=off,lost=1"
 FAILS = ["--", "sh", "-c", "exit 7"]
 FAILS_LATER = ["--", "sh", "-c", 'mkdir "$INPUTS/ran" 2>/dev/null || exit 7']
@@ -52,7 +52,7 @@ USES = {
     "serve": Use("serve --demo -d 0.5", prints=False, files={"--textfile": "a.prom"}),
     "metrics": Use("metrics", prints=False),
     "fields": Use("fields"),
-    "health": Use("health --demo"),
+    "health": Use("health --demo", status=1),
     "capture": Use("capture --demo", prints=False, files={"-o": "a.tar.gz"}),
     "help": Use("help run"),
     "manual": Use("manual"),

@@ -1,5 +1,8 @@
 """Made-up output of plain nvidia-smi, in the layouts of three generations of drivers."""
 
+# The tables are as wide as the tool writes them.
+# ruff: noqa: E501
+
 LAYOUTS = {
     340: (
         """+------------------------------------------------------+

@@ -3,73 +3,16 @@
 #include "lib/model/power_limit.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
-#include "pipeline/formats/csv/missing_header.hpp"
+#include "pipeline/formats/find_format.hpp"
 
 namespace gwatt::app::logs {
 
-extern const LogFormat json_lines_format, amd_json_format, xml_format, query_text_format,
-    table_format, dmon_format, pmon_format, dcgmi_format, tegrastats_format, amd_csv_format,
-    csv_format;
-
 namespace {
-
-// Of the formats that could begin at one line, the first counts.
-constexpr std::array formats{&amd_json_format,   &json_lines_format, &xml_format,
-                             &query_text_format, &table_format,      &pmon_format,
-                             &dmon_format,       &dcgmi_format,      &tegrastats_format,
-                             &amd_csv_format,    &csv_format};
-
-// This leaves room for a shell's prompt, a login banner or a spreadsheet's title.
-constexpr std::size_t max_preamble_lines = 1000;
 
 std::size_t count_listed(const Snapshot& snapshot) {
   std::size_t count = snapshot.host.rails.size() + snapshot.host.sensors.size();
   for (const Gpu& one : snapshot.gpus) count += one.processes.items.size() + one.mig.items.size();
   return count;
-}
-
-// Leaves the lines at the format's first.
-const LogFormat& find_format(LogInput& input) {
-  CleanLines& lines = input.lines;
-  std::size_t first_text = 0;
-  MissingHeader missing_header(input.options);
-  bool has_other_format = false;
-  std::size_t read = 0;
-  for (; read <= max_preamble_lines; ++read) {
-    const auto line = lines.next();
-    if (!line) break;
-    const std::string_view content = text::trim(*line);
-    if (first_text == 0 && !content.empty()) first_text = lines.line_number();
-    if (text::lower(content.substr(0, 14)) == "<!doctype html")
-      throw lines.error("this is a page for a browser. Record readings with `gwatt run -o FILE`");
-    for (const LogFormat* const format : formats) {
-      if (!format->is_start(*line, input.options)) continue;
-      // The user's names are for the rows of a CSV, whatever stands above them.
-      if (input.options.columns && format != &csv_format) {
-        if (format != &amd_csv_format) has_other_format = true;
-        continue;
-      }
-      lines.keep_to_this_task(
-          [format, &input](auto other) { return format->is_start(other, input.options); });
-      lines.put_back();
-      return *format;
-    }
-    input.strays.add(*line);
-    missing_header.add(*line, lines.line_number());
-  }
-  if (has_other_format)
-    throw Error(Failure::usage,
-                lines.locate(first_text,
-                             "this is no CSV, and names its own readings. Leave out --columns"));
-  if (const std::string advice = missing_header.advice(); !advice.empty())
-    throw lines.error_at(missing_header.line_number(), advice);
-  std::string cause = first_text == 0 ? "the file is empty" : "this is no log that gwatt knows";
-  if (read > max_preamble_lines) cause += ", as far as its first 1000 lines show";
-  throw lines.error_at(
-      first_text,
-      cause +
-          ". It reads recordings, and the output of `gwatt stat`, nvidia-smi, `dcgmi dmon`, "
-          "tegrastats, and amd-smi or rocm-smi with --csv or --json");
 }
 
 }  // namespace
@@ -79,26 +22,14 @@ LogFile::LogFile(const std::string& path, LogOptions options, Warn warn)
       format_(&find_format(input_)),
       reader_(format_->open(input_)) {
   input_.strays.begin_data();
-  input_.begins_other_log = [this](std::string_view line) {
-    const bool has_load =
-        std::ranges::any_of(std::array{"util", "power.draw", "pwr", "POWER"},
-                            [&](const char* word) { return text::contains(line, word); });
-    return has_load && std::ranges::any_of(std::array{&csv_format, &dmon_format, &dcgmi_format},
-                                           [&](const LogFormat* other) {
-                                             return other->is_start(line, input_.options);
-                                           });
+  input_.lines.on_nul_bytes = [this](bool follows_text) {
+    input_.strays.add_nul_bytes(follows_text);
   };
-  input_.lines.on_nul_bytes = [this] { input_.strays.add_nul_bytes(); };
 }
 
 std::optional<Tick> LogFile::next() {
   constexpr std::size_t enough_to_tell = 10, enough_to_stop = 100'000;
   std::optional<Tick> tick = reader_->next();
-  if (std::exchange(input_.has_given_way, false)) {
-    input_.lines.put_back();
-    reader_ = (format_ = &find_format(input_))->open(input_);
-    tick = reader_->next();
-  }
   refuse_if_mostly_strange(tick ? enough_to_stop : enough_to_tell);
   if (!tick) {
     finish();

@@ -1,6 +1,6 @@
 // The interface of a file format and its reader. To add a format, define a LogFormat in a file of
-// its own, and name it in the list in log_file.cpp. A format with a row for each GPU derives from
-// RowReader.
+// its own, and name it in the list in find_format.cpp. A format with a row for each GPU derives
+// from RowReader.
 #pragma once
 
 #include <memory>
@@ -19,6 +19,10 @@ struct LogInput : NonCopyable {
   LogInput(const std::string& path, LogOptions given, Warn warn_of)
       : lines(path), options(std::move(given)), warn(std::move(warn_of)) {}
 
+  /// Reads `text`, and warns of nothing.
+  LogInput(std::in_place_t tag, std::string_view text, LogOptions given)
+      : lines(tag, text), options(std::move(given)), warn([](const auto& /*words*/) {}) {}
+
   /// Warns of something once, and keeps it for the summary. `words` begin in lower case.
   void note(const std::string& words, std::optional<std::size_t> line = {});
 
@@ -27,13 +31,8 @@ struct LogInput : NonCopyable {
   LogOptions options;
   Warn warn;
   InputRemarks remarks;
-  /// Returns whether a log of another format begins at that line. LogFile sets this.
-  std::function<bool(std::string_view)> begins_other_log;
-  /// A reader sets this, and ends without a snapshot, if what it has read was only an introduction
-  /// to such a log.
-  bool has_given_way = false;
-  std::size_t snapshot_line =
-      0;  ///< The last snapshot began here, if its reader has read on since.
+  /// The last snapshot began here, if its reader has read on since.
+  std::size_t snapshot_line = 0;
   bool has_power_column = false;  ///< The column counts even if it has no value.
   std::string_view power_advice;  ///< If this is set, it replaces the format's.
 };

@@ -44,8 +44,9 @@ bool is_tools_message(std::string_view line) {
 bool is_shell_noise(std::string_view line) {
   line = text::trim(line);
   const auto has = [&](std::string_view part) { return text::contains(line, part); };
-  const bool prompt = has("$ ") || has("# ") || has("❯") || has("─") || line.starts_with("PS ") ||
-                      line.ends_with('$') || line.ends_with('#') || line.ends_with('>');
+  const bool prompt = has("$ ") || (has("# ") && !has("%|")) || has("❯") || has("─") ||
+                      line.starts_with("PS ") || line.ends_with('$') || line.ends_with('#') ||
+                      line.ends_with('>');
   const bool is_session_end = line == "exit" || line == "logout" || line.starts_with("Script ") ||
                               line.starts_with("Connection to ");
   return line.empty() || prompt || is_session_end ||
@@ -78,7 +79,8 @@ void StrayLines::add(std::string_view line, const std::string& problem, bool is_
   // A whole table of nvidia-smi's counts as one line.
   const bool is_of_table =
       line.starts_with('|') && line.ends_with('|') && !line.starts_with("| NVIDIA-SMI");
-  if (has_begun_ && is_strange && !is_of_table && !is_tools_message(line)) ++strange_;
+  const bool is_usual = is_of_table || is_tools_message(line) || text::contains(line, "%|");
+  if (has_begun_ && is_strange && !is_usual) ++strange_;
   count(problem.empty() ? in_quotes(line) : problem);
 }
 

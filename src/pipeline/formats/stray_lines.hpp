@@ -29,7 +29,9 @@ class StrayLines {
   void add(std::string_view line, const std::string& problem = {}, bool is_strange = true);
 
   /// Counts the current line as damaged by NUL bytes.
-  void add_nul_bytes() { count("a run of NUL bytes"); }
+  void add_nul_bytes(bool follows_text) {
+    count(follows_text ? "a line that is cut off by NUL bytes" : "a run of NUL bytes");
+  }
 
   /// Says that the data begins. Of the lines above it, only a date and lost GPUs count.
   void begin_data() { has_begun_ = true; }

@@ -89,7 +89,8 @@ def test_a_log_as_people_save_it(gwatt, save):
         "Linux version 6.8.0-45-generic",
         "NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  580.105.08",
         "gwatt: reset 0000:1d:00.0",
-        "NVRM: Xid (PCI:0000:1d:00): 154, GPU recovery action changed from 0x1 (Reset) to 0x0 (None)",
+        "NVRM: Xid (PCI:0000:1d:00): 154, GPU recovery action changed "
+        "from 0x1 (Reset) to 0x0 (None)",
     ],
 )
 def test_what_ends_an_xid(gwatt, end):
@@ -143,7 +144,8 @@ def test_a_log_with_its_newest_line_first(gwatt, form):
 
 
 def test_the_end_of_a_milder_request_is_no_reset(gwatt):
-    end = "NVRM: Xid (PCI:0000:1d:00): 154, GPU recovery action changed from 0x3 (Drain P2P) to 0x0 (None)"
+    end = "NVRM: Xid (PCI:0000:1d:00): 154, GPU recovery action changed "
+    end += "from 0x3 (Drain P2P) to 0x0 (None)"
     (reason,) = saved(gwatt, log_of("dmesg", (90, GSP), (60, end)), 1)["gpus"][1]["reasons"]
     assert reason["reason"].startswith("Xid 119")
 

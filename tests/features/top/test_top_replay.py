@@ -100,7 +100,7 @@ def test_a_log_without_times_has_energy_only_with_an_interval(terminal, tmp_path
 
 def test_a_bad_line_ends_the_replay_and_a_bad_file_never_starts_it(terminal, tmp_path):
     path = tmp_path / "r.jsonl"
-    path.write_bytes(text_of(ticks(5, GPU)) + b"{]\n" + text_of([tick(6, GPU)]))
+    path.write_bytes(text_of(ticks(5, GPU)) + b'{"type": ]\n' + text_of([tick(6, GPU)]))
     screen = terminal(size=(200, 40)).top("--from", path, "--speed", "100")
     screen.until(" END$", r"r\.jsonl.*7", " 1.50 kJ +train")
     assert "gwatt: " in screen.quit(status=1)

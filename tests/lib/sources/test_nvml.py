@@ -189,6 +189,6 @@ def test_an_idle_laptop_gpu_is_let_go(release, tmp_path):
 def test_power_far_above_the_limit_is_an_error_that_a_run_tells_of(gwatt):
     sim = "gpus=2,defect=power_spike"
     lines = gwatt.lines("--demo", "stat", "1", "1", "--fields", "power", sim=sim)
-    assert [line["missing"] for line in lines] == [{}, {"power": "error"}]
-    said = gwatt.run("--demo", "run", "--gpu", "1", "--", "sleep", "0.3", sim=sim).stderr
-    assert "of GPU 1 that failed or cannot be true" in " ".join(said.split())
+    assert [line["missing"] for line in lines] == [{"power": "error"}, {}]
+    said = gwatt.run("--demo", "run", "--gpu", "0", "--", "sleep", "0.3", sim=sim).stderr
+    assert "of GPU 0 that failed or cannot be true" in " ".join(said.split())

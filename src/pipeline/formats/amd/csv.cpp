@@ -2,6 +2,7 @@
 
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/amd/amd_columns.hpp"
+#include "pipeline/formats/csv/column_names.hpp"
 #include "pipeline/formats/rows/row_reader.hpp"
 
 namespace gwatt::app::logs {
@@ -9,14 +10,22 @@ namespace {
 
 bool is_amd_csv_start(std::string_view line, const LogOptions& /*options*/ = {}) {
   line = text::trim(line);
-  if (line.starts_with("timestamp,")) line.remove_prefix(10);
+  if (line.starts_with("timestamp,") || line.starts_with("time,"))
+    line.remove_prefix(line.find(',') + 1);
   if (line.starts_with("device,"))
     return text::contains(line, "(Sensor ") || text::contains(line, "Graphics Package") ||
            text::contains(line, "GPU use (%)") || text::contains(line, "VRAM Total");
-  return line.starts_with("gpu,") &&
-         std::ranges::any_of(
-             std::array{",gfx", "socket_power", ",hotspot,", "hotspot_temperature", ",total_vram"},
-             [&](const char* own) { return text::contains(line, own); });
+  const bool has_amds_name =
+      line.starts_with("gpu,") &&
+      std::ranges::any_of(
+          std::array{",gfx", "socket_power", ",hotspot,", "hotspot_temperature", ",total_vram"},
+          [&](const char* own) { return text::contains(line, own); });
+  if (!has_amds_name) return false;
+  // People's own headings may have such a name too.
+  const Cells headings = split_headings(line);
+  return std::ssize(amd_columns(headings).known()) >=
+         std::ranges::count_if(
+             headings, [](const std::string& one) { return recognise_heading(one).has_value(); });
 }
 
 class AmdCsvReader final : public RowReader {

@@ -82,6 +82,7 @@ class AmdJsonReader final : public LogReader {
       const bool looks_whole = open_ && rest_.empty() && !objects_.is_open() &&
                                open_->snapshot.gpus.size() >= last_size_;
       if ((looks_whole && lines_->paused()) || (rest_.empty() && !next_line())) return finish();
+      if (!objects_.is_open()) object_line_ = lines_->line_number();
       const bool has_object = objects_.feed(rest_);
       if (objects_.object().size() > LineReader::max_line_bytes)
         throw lines_->error(
@@ -132,7 +133,8 @@ class AmdJsonReader final : public LogReader {
         add(card, card.key, *object);
     }
     if (gpus_read_ == 0) {
-      throw lines_->error(
+      throw lines_->error_at(
+          object_line_,
           "this JSON is not from amd-smi or rocm-smi. If it is gwatt's, put each object on one "
           "line with `jq -c .`");
     }
@@ -188,7 +190,7 @@ class AmdJsonReader final : public LogReader {
   LogClock clock_;
   std::optional<Tick> open_;
   std::deque<Tick> ready_;
-  std::size_t last_size_ = 0, gpus_read_ = 0;
+  std::size_t last_size_ = 0, gpus_read_ = 0, object_line_ = 0;
 };
 
 }  // namespace

@@ -103,11 +103,12 @@ constexpr auto other_spellings = std::to_array<std::pair<GpuField, std::string_v
 });
 
 constexpr auto unit_words = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"w", "W"},        {"watt", "W"},  {"watts", "W"}, {"mw", "mW"},     {"mib", "MiB"},
-    {"mb", "MiB"},     {"gib", "GiB"}, {"gb", "GiB"},  {"bytes", "B"},   {"c", "°C"},
-    {"celsius", "°C"}, {"%", "%"},     {"pct", "%"},   {"percent", "%"}, {"mhz", "MHz"},
-    {"j", "J"},        {"mj", "mJ"},   {"s", "s"},     {"sec", "s"},     {"seconds", "s"},
-    {"ms", "ms"},
+    {"w", "W"},        {"watt", "W"},  {"watts", "W"},     {"mw", "mW"},     {"mib", "MiB"},
+    {"mb", "MiB"},     {"gib", "GiB"}, {"gb", "GiB"},      {"bytes", "B"},   {"c", "°C"},
+    {"celsius", "°C"}, {"%", "%"},     {"pct", "%"},       {"percent", "%"}, {"mhz", "MHz"},
+    {"j", "J"},        {"mj", "mJ"},   {"s", "s"},         {"sec", "s"},     {"seconds", "s"},
+    {"ms", "ms"},      {"min", "min"}, {"minutes", "min"}, {"kw", "kW"},     {"wh", "Wh"},
+    {"kwh", "kWh"},
 });
 
 std::string letters_of(std::string_view words) {
@@ -195,6 +196,11 @@ std::optional<NamedColumn> column_named(std::string_view words, std::string_view
 
 }  // namespace
 
+bool may_be_header(std::string_view line) {
+  return std::ranges::count_if(line, [](char one) { return one >= '0' && one <= '9'; }) * 20 <
+         std::ssize(line);
+}
+
 std::optional<NamedColumn> recognise_heading(std::string_view heading) {
   constexpr std::size_t max_length = 100;
   if (heading.size() > max_length) return std::nullopt;
@@ -214,6 +220,8 @@ std::optional<NamedColumn> recognise_heading(std::string_view heading) {
       unit.empty() && last_word > 0 ? unit_named(words.substr(last_word)) : nullptr;
   std::optional<NamedColumn> named =
       suffix != nullptr ? column_named(words.substr(0, last_word), suffix->second) : std::nullopt;
+  // `power_min` is a least value, and no power in minutes.
+  if (named && suffix->second == "min" && named->column.role != Column::Role::time) named.reset();
   if (!named) return column_named(words, unit);
   named->spelling = Spelling::other;
   return named;

@@ -16,4 +16,7 @@ struct NamedColumn {
 /// follow.
 std::optional<NamedColumn> recognise_heading(std::string_view heading);
 
+/// Returns false for nearly every row, and quickly, since few headings have a digit.
+bool may_be_header(std::string_view line);
+
 }  // namespace gwatt::app::logs

@@ -86,6 +86,7 @@ bool is_csv_start(std::string_view line, const LogOptions& options) {
 class CsvReader final : public RowReader {
  public:
   explicit CsvReader(LogInput& input) : RowReader(input) {
+    has_own_headings_ = true;
     if (!input.options.columns) column_advice_ = ". --columns can give them other names";
   }
 
@@ -107,22 +108,24 @@ class CsvReader final : public RowReader {
       if (take_header(line)) return std::nullopt;
     }
     Cells cells = split_cells(line, separator_);
+    if (lists_processes_ && ends_processes(cells)) lists_processes_ = false;
     if (!lists_processes_) return cells;
     input_->strays.add(line, cells.size() > 1 ? "a list of processes" : "", false);
     return std::nullopt;
   }
 
-  // Few headings have a digit and nearly every row does, which spares rows the costly check.
-  static bool may_be_header(std::string_view line) {
-    return std::ranges::count_if(line, [](char one) { return one >= '0' && one <= '9'; }) * 20 <
-           std::ssize(line);
+  // A list of processes ends at a row that can only be of the GPUs.
+  [[nodiscard]] bool ends_processes(const Cells& cells) const {
+    if (cells.size() != columns().size()) return false;
+    if (cells.size() != process_headings_.size()) return cells.size() > 1;
+    return process_headings_.front() != "timestamp" && LogClock().read_line(cells.front());
   }
 
   bool take_header(std::string_view line) {
     std::optional<CsvHeader> header = read_csv_header(line);
     if (!header) return false;
     lists_processes_ = header->lists_processes;
-    had_processes_ = had_processes_ || lists_processes_;
+    if (lists_processes_) process_headings_ = split_headings(line);
     if (lists_processes_) return true;
     header_line_ = line;
     begin_call();
@@ -153,15 +156,16 @@ class CsvReader final : public RowReader {
   }
 
   [[noreturn]] void refuse_empty() const override {
-    if (!had_processes_) RowReader::refuse_empty();
+    if (process_headings_.empty()) RowReader::refuse_empty();
     throw lines_->error_at(1,
                            "this is a list of processes, not of GPUs. Give the output of "
                            "`nvidia-smi --query-gpu=... --format=csv`, or of `nvidia-smi -q -x`");
   }
 
   std::string header_line_;
+  Cells process_headings_;
   char separator_ = ',';
-  bool is_nvidias_ = false, lists_processes_ = false, had_processes_ = false;
+  bool is_nvidias_ = false, lists_processes_ = false;
 };
 
 }  // namespace

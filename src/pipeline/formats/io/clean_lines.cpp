@@ -31,6 +31,17 @@ bool has_terminal_codes(std::string_view line) {
          last + escape_length(line.substr(last)) == line.size();
 }
 
+// tqdm leaves its line open, as in ` 30%|###   | 3/10 [00:01<00:02, 3.1it/s]`, so the next line
+// of another program follows it directly.
+std::string_view after_progress_bar(std::string_view line) {
+  if (line.substr(0, 1).find_first_of("|+{<") == 0) return line;
+  std::size_t end = 0;
+  for (const std::string_view part : {"%|", "| ", " [", "<", "]"}) {
+    if ((end = line.find(part, end)) == std::string_view::npos) return line;
+  }
+  return text::trim(line.substr(end + 1)).empty() ? line : line.substr(end + 1);
+}
+
 }  // namespace
 
 std::optional<std::string_view> CleanLines::next() {
@@ -69,13 +80,13 @@ bool CleanLines::paused() const {
 
 std::string_view CleanLines::cleaned(std::string_view line) {
   if (line.find('\0') != std::string_view::npos) {
+    on_nul_bytes(line.front() != '\0');
     line.remove_prefix(line.rfind('\0') + 1);
-    on_nul_bytes();
   }
   if (line.find(escape) != std::string_view::npos && has_terminal_codes(line))
     line = plain_ = without_escapes(line);
   if (line.starts_with("^C")) line.remove_prefix(2);
-  return line;
+  return after_progress_bar(line);
 }
 
 std::string_view CleanLines::without_label(std::string_view line) {

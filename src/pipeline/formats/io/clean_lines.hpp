@@ -8,8 +8,9 @@
 
 namespace gwatt::app::logs {
 
-/// Takes out escape codes, an echoed `^C`, runs of NUL bytes and the labels of `srun -l`. The
-/// output of `watch` is given screen by screen. The functions are otherwise those of LineReader.
+/// Takes out escape codes, an echoed `^C`, runs of NUL bytes, progress bars and the labels of `srun
+/// -l`. The output of `watch` is given screen by screen. The functions are otherwise those of
+/// LineReader.
 class CleanLines : private LineReader {
  public:
   using LineReader::compression_was_cut;
@@ -18,6 +19,7 @@ class CleanLines : private LineReader {
   using LineReader::line_number;
   using LineReader::LineReader;
   using LineReader::locate;
+  using LineReader::look_ahead;
   using LineReader::share_read;
 
   std::optional<std::string_view> next();
@@ -32,8 +34,8 @@ class CleanLines : private LineReader {
   /// another task, `next` throws Error, since that task may have the same GPUs or others.
   void keep_to_this_task(std::function<bool(std::string_view)> is_start);
 
-  /// Is called for each line that has NUL bytes. The text before them is dropped.
-  std::function<void()> on_nul_bytes = [] {};
+  /// Is called for each line that has NUL bytes, with whether text before them is dropped.
+  std::function<void(bool)> on_nul_bytes = [](bool /*follows_text*/) {};
 
  private:
   std::optional<std::string_view> next_of_screen();

@@ -13,6 +13,7 @@
 namespace gwatt::app {
 namespace {
 
+constexpr auto pause_of_a_pipe = std::chrono::milliseconds(150);
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 // Moves the whole characters to `text`. RapidJSON's own streams read one character ahead, which
@@ -85,6 +86,16 @@ std::optional<std::string_view> LineReader::next() {
   return line_;
 }
 
+std::string_view LineReader::look_ahead(std::size_t bytes) {
+  peek();
+  const os::Instant deadline = os::Clock::now() + pause_of_a_pipe;
+  const auto has_more = [&] {
+    return (gunzip_ && !gunzip_->wants_input()) || os::wait_readable(file_.get(), deadline);
+  };
+  while (text_.size() < bytes && !at_end_ && !is_damaged_ && has_more()) fill();
+  return std::string_view(text_).substr(0, bytes);
+}
+
 void LineReader::unread_line() {
   position_ = static_cast<std::size_t>(line_.data() - text_.data());
   after_carriage_return_ = false;
@@ -104,9 +115,9 @@ std::optional<double> LineReader::share_read() const {
 
 bool LineReader::paused() const {
   const std::size_t unread = text_.size() - position_;
-  if (repeat_ || at_end_ || unread > (after_carriage_return_ ? 1 : 0)) return false;
+  if (repeat_ || at_end_ || is_damaged_ || unread > (after_carriage_return_ ? 1 : 0)) return false;
   if (gunzip_ && !gunzip_->wants_input()) return false;
-  return !os::wait_readable(file_.get(), os::Clock::now() + std::chrono::milliseconds(150));
+  return !os::wait_readable(file_.get(), os::Clock::now() + pause_of_a_pipe);
 }
 
 std::string LineReader::locate(std::size_t line, const std::string& message) const {
@@ -142,14 +153,16 @@ void LineReader::read_more() {
   }
   Gunzip& gunzip = *gunzip_;
   if (gunzip.wants_input()) gunzip.feed(read_block());
-  if (!at_end_ && !gunzip.unpack(undecoded_)) {
+  is_damaged_ = !at_end_ && !gunzip.unpack(undecoded_);
+  if (is_damaged_) undecoded_.clear();
+}
+
+bool LineReader::fill() {
+  if (is_damaged_) {
     throw error_at(line_number_ + 1,
                    "the compressed data is damaged from here on. "
                    "`zcat FILE > COPY` saves what comes before");
   }
-}
-
-bool LineReader::fill() {
   if (at_end_) return false;
   text_.erase(0, std::exchange(position_, 0));
   read_more();

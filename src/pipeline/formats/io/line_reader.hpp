@@ -21,6 +21,13 @@ class LineReader {
   /// `-` is standard input. Throws Error if the file cannot be opened.
   explicit LineReader(const std::string& path);
 
+  /// Reads `text`, which is in UTF-8.
+  LineReader(std::in_place_t /*tag*/, std::string_view text) : text_(text), at_end_(true) {}
+
+  /// Returns about `bytes` of the text that is to come, or what a pipe gives in a moment.
+  /// REQUIRES: no line has been read.
+  std::string_view look_ahead(std::size_t bytes);
+
   /// Returns the next line without its ending, valid until the next call. Throws Error on a binary
   /// file.
   std::optional<std::string_view> next();
@@ -76,6 +83,7 @@ class LineReader {
   bool ended_ = false;
   bool after_carriage_return_ = false;
   bool at_end_ = false;
+  bool is_damaged_ = false;  ///< The compressed data cannot be unpacked beyond `text_`.
   bool repeat_ = false;
 };
 

@@ -25,8 +25,9 @@ LogTime LogClock::read(std::string_view cell, std::string_view unit) {
   cell = text::trim(cell);
   if (const auto number = text::parse_number(cell)) {
     if (const auto seconds = as_unix_seconds(*number)) return {*seconds};
-    if ((unit == "s" || unit == "ms") && std::abs(*number) < 1e9)
-      return since_first(unit == "s" ? *number : *number / 1000);
+    for (const auto& [name, seconds] : {std::pair{"s", 1.0}, {"ms", 1e-3}, {"min", 60.0}}) {
+      if (unit == name && std::abs(*number) < 1e9) return since_first(*number * seconds);
+    }
   }
   const std::optional<double> time_of_day = read_time_of_day(cell);
   if (!time_of_day) return {last_date_ = read_timestamp(cell, last_date_)};

@@ -11,7 +11,7 @@ bool is_pmon_start(std::string_view line, const LogOptions& /*options*/ = {}) {
   return contains(headings, "pid") && contains(headings, "type");
 }
 
-struct ProcessRow {
+struct PmonRow {
   LogTime time;
   int gpu = 0;
   Process process;  // A GPU without processes has a row of dashes.
@@ -29,7 +29,7 @@ class PmonReader final : public LogReader {
       if (!line) break;
       if (is_pmon_start(*line)) headings_ = monitor_headings(*line);
       if (is_pmon_start(*line) || is_monitor_units_line(*line)) continue;
-      std::optional<ProcessRow> row = read_row(*line);
+      std::optional<PmonRow> row = read_row(*line);
       if (!row) continue;
       std::optional<Tick> whole = open_ && !continues(*row) ? close() : std::nullopt;
       add(std::move(*row));
@@ -41,7 +41,7 @@ class PmonReader final : public LogReader {
   }
 
  private:
-  std::optional<ProcessRow> read_row(std::string_view line) {
+  std::optional<PmonRow> read_row(std::string_view line) {
     using enum ProcessField;
     static constexpr auto numbers =
         std::to_array<std::pair<std::string_view, ProcessField>>({{"pid", pid},
@@ -51,7 +51,7 @@ class PmonReader final : public LogReader {
                                                                   {"dec", dec_util},
                                                                   {"fb", mem_used}});
     const Cells cells = split_words(line);
-    ProcessRow row;
+    PmonRow row;
     std::string stamp;
     try {
       if (cells.size() < headings_.size()) throw BadCell(line, "is too short");
@@ -78,7 +78,7 @@ class PmonReader final : public LogReader {
     return std::nullopt;
   }
 
-  [[nodiscard]] bool continues(const ProcessRow& row) const {
+  [[nodiscard]] bool continues(const PmonRow& row) const {
     const int last = open_->snapshot.gpus.back().index();
     if (row.time.seconds() != seconds_ || row.gpu != last)
       return row.time.seconds() == seconds_ && row.gpu > last;
@@ -86,7 +86,7 @@ class PmonReader final : public LogReader {
            !pids_.contains(pid_of(row.process)) && (seconds_ || !input_->strays.has_date());
   }
 
-  void add(ProcessRow row) {
+  void add(PmonRow row) {
     check_room_for_gpu(static_cast<std::size_t>(row.gpu));
     seconds_ = row.time.seconds();
     if (!open_) set_time(open_.emplace(), seconds_ ? row.time : input_->strays.take_date());

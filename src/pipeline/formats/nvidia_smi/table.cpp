@@ -112,11 +112,7 @@ class TableReader final : public LogReader {
       if (!line) break;
       const std::string_view row = text::trim(*line);
       if (!is_table_start(row)) {
-        if (read_row(row)) continue;
-        // Job scripts often print one table, and then start the log.
-        input_->has_given_way = last_size_ == 0 && input_->begins_other_log(*line);
-        if (input_->has_given_way) return std::nullopt;
-        input_->strays.add(*line);
+        if (!read_row(row)) input_->strays.add(*line);
       } else if (std::optional<Tick> whole = close()) {
         lines_->put_back();
         return whole;

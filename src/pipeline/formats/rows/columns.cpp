@@ -46,6 +46,17 @@ bool is_label(const Column& column, std::string_view cell) {
          std::isalpha(static_cast<unsigned char>(cell.front())) != 0 && !absence_in(cell);
 }
 
+// A mistyped number has no `=`, and is not several words.
+bool is_prose(std::string_view cell) {
+  const auto is_long_word = [](std::string_view word) {
+    return std::ranges::count_if(word, [](unsigned char one) { return std::isalpha(one) != 0; }) >
+           3;
+  };
+  const auto words = text::words(cell.substr(0, 100));
+  return text::contains(cell, "=") ||
+         (words.size() > 1 && std::ranges::any_of(words, is_long_word));
+}
+
 bool is_text(const Column& column) {
   if (column.role == Role::host_field) return info_of(column.host_field).kind == FieldKind::text;
   const FieldKind kind = info_of(column.field).kind;
@@ -59,6 +70,11 @@ bool is_text(const Column& column) {
 bool Row::names_its_gpu() const {
   return gpu[GpuField::gpu].present() || gpu[GpuField::uuid] != Reason::unsupported ||
          gpu[GpuField::pci_address] != Reason::unsupported;
+}
+
+bool Columns::starts_with_time() const {
+  const Column* const first = find_by(known_, std::size_t{0}, &Column::position);
+  return first != nullptr && (first->role == Role::time || first->role == Role::unix_time);
 }
 
 bool Column::is_reading() const {
@@ -123,6 +139,7 @@ CellCheck Columns::read(const Cells& cells, LogClock& clock, Row& row) {
     } catch (const BadCell& bad) {
       if (check.bad++ == 0)
         check.problem = BadCell(column.heading, std::string("column: ") + bad.what()).what();
+      check.has_prose = check.has_prose || is_prose(cell);
       check.is_first_bad = check.is_first_bad || column.position == 0;
     }
   }
@@ -161,7 +178,9 @@ void Columns::read_column(const Column& column, const Cells& cells, LogClock& cl
     case Role::throttle_mask:
     case Role::throttle_bit: return read_throttle_column(column, cell, row.gpu[GpuField::throttle]);
     case Role::unix_time:
-      if (text::contains(cell, ":") || text::parse_number(cell) > max_unix_time) break;
+      if (text::contains(cell, ":") || text::parse_number(cell) > max_unix_time ||
+          column.unit != "s")
+        break;
       row.time = {range_checked(as(time_info), 0, max_unix_time)};
       return;
     // Spreadsheets write TRUE in their own language, and the column is only there if it is.

@@ -1,7 +1,9 @@
 // Says what each column of a table holds, and reads a row's cells accordingly.
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <ranges>
 #include <set>
 #include <span>
 
@@ -22,12 +24,14 @@ struct Row {
   bool is_simulated = false;
   bool has_gpu = true;       ///< gwatt writes a row for the host if there is no GPU.
   bool begins_call = false;  ///< A header or a date line stands before it.
-  std::size_t header = 0;    ///< Counts the different headers so far.
+  std::size_t header = 0;    ///< This is a hash of its header.
   std::size_t position = 0;  ///< This is CleanLines::count.
   std::size_t line = 0;
 
   [[nodiscard]] bool names_its_gpu() const;
 };
+
+using RowRange = std::ranges::subrange<std::deque<Row>::const_iterator>;
 
 struct Column {
   enum class Role : std::uint8_t {
@@ -74,7 +78,8 @@ std::optional<Column> find_column(std::span<const ColumnName> names, std::string
 struct CellCheck {
   std::size_t good = 0, bad = 0;
   bool is_first_bad = false;
-  std::string problem;  ///< This names the first bad cell's column, and its fault.
+  bool has_prose = false;  ///< A bad cell has the words of some other program.
+  std::string problem;     ///< This names the first bad cell's column, and its fault.
 };
 
 class Columns {
@@ -90,6 +95,7 @@ class Columns {
   /// Returns the headings that are unknown, or that come a second time.
   [[nodiscard]] const std::vector<std::string>& passed_over() const { return passed_over_; }
   [[nodiscard]] bool has(GpuField field) const;
+  [[nodiscard]] bool starts_with_time() const;
   [[nodiscard]] bool last_has_fixed_decimals() const;
 
   /// Reads the cells that there are.

@@ -14,6 +14,11 @@ constexpr double max_seconds_within_call = 0.5, usual_seconds_within_call = 0.05
 struct RowGroups {
   std::size_t count = 0, usual_size = 1;
   bool is_regular = false;  ///< Nearly all have the usual size.
+
+  // Two groups may be two runs with the same number of samples.
+  [[nodiscard]] bool are_calls() const {
+    return is_regular && count >= 3 && usual_size > 1 && usual_size <= max_rows_of_a_call;
+  }
 };
 
 // The last group may be cut short, and so may the first.
@@ -34,7 +39,7 @@ RowGroups groups_of(std::size_t rows, const BeginsGroup& begins_group) {
 }
 
 // Returns after how many rows the models and memory sizes repeat.
-std::size_t period_of_models(const std::deque<Row>& rows) {
+std::size_t period_of_models(RowRange rows) {
   const auto is_same_model = [](const Row& one, const Row& other) {
     return std::ranges::all_of(std::array{GpuField::name, GpuField::mem_total},
                                [&](GpuField field) {
@@ -63,9 +68,15 @@ GpuCount count_by_times(const std::vector<double>& times) {
     return {times.size(), has_fractions ? Certainty::sure : Certainty::ambiguous,
             max_seconds_within_call};
 
+  const auto bursts_within = [&](double seconds) {
+    return groups_of(times.size(), [&](std::size_t row) { return steps[row - 1] > seconds; });
+  };
   const double limit = std::min(between_calls / 2, max_seconds_within_call);
-  const RowGroups bursts =
-      groups_of(times.size(), [&](std::size_t row) { return steps[row - 1] > limit; });
+  const RowGroups bursts = bursts_within(limit);
+  // Without persistence mode, nvidia-smi can take a second for each GPU.
+  if (const RowGroups slow = bursts_within(between_calls / 2);
+      bursts.usual_size == 1 && slow.are_calls() && median <= 2)
+    return {slow.usual_size, Certainty::ambiguous};
   if (bursts.usual_size == 1 || bursts.usual_size > max_rows_of_a_call)
     return {1, median >= 2 * usual_seconds_within_call ? Certainty::sure : Certainty::assumed};
   // Where times are whole seconds or minutes, the rows with one time may be a single GPU's.
@@ -82,28 +93,51 @@ GpuCount count_by_times(const std::vector<double>& times) {
   return {1, Certainty::assumed};
 }
 
+RowGroups calls_in(RowRange rows) {
+  return groups_of(rows.size(), [&](std::size_t row) {
+    return rows[static_cast<std::ptrdiff_t>(row)].begins_call;
+  });
+}
+
+// `count` is that of the machine even under `-i`, and people's own may count samples.
+std::size_t count_in_column(RowRange rows) {
+  const Value& given = rows.front().gpu_count;
+  const bool is_constant =
+      std::ranges::all_of(rows, [&](const Row& row) { return row.gpu_count == given; });
+  return is_constant ? static_cast<std::size_t>(given.number_or(0)) : 0;
+}
+
 }  // namespace
 
-GpuCount count_gpus(const std::deque<Row>& rows) {
-  if (const double given = rows.front().gpu_count.number_or(0); given >= 1)
-    return {static_cast<std::size_t>(given)};
+GpuCount count_gpus(RowRange rows) {
   if (rows.size() == 1) return {};
   std::vector<double> times;
   for (const Row& row : rows) {
     if (const auto seconds = row.time.seconds()) times.push_back(*seconds);
   }
-  GpuCount found =
+  const GpuCount found =
       times.size() == rows.size() ? count_by_times(times) : GpuCount{1, Certainty::assumed};
-  if (found.certainty == Certainty::sure && found.count > 1) return found;
-  const RowGroups calls =
-      groups_of(rows.size(), [&](std::size_t row) { return rows[row].begins_call; });
-  // Two groups may be two runs with the same number of samples.
-  if (found.certainty != Certainty::sure && calls.is_regular &&
-      calls.usual_size <= max_rows_of_a_call && calls.count >= (calls.usual_size > 1 ? 3U : 2U))
-    return {calls.usual_size};
+  const bool is_sure = found.certainty == Certainty::sure;
+  if (is_sure && found.count > 1) return found;
+  const RowGroups calls = calls_in(rows);
+  if (calls.are_calls())
+    return {calls.usual_size, is_sure ? Certainty::ambiguous : Certainty::sure};
+  if (calls.is_regular && calls.usual_size == 1) return {};
+  if (const std::size_t given = count_in_column(rows);
+      given > 0 && !is_sure && (found.certainty == Certainty::assumed || found.count % given == 0))
+    return {given};
   const std::size_t models = period_of_models(rows);
   if (models == 1) return found;
   return {found.count % models == 0 ? found.count : models};
+}
+
+std::optional<RowRange> first_run_of(RowRange rows) {
+  const RowRange run(rows.begin(), std::find_if(rows.begin() + 1, rows.end(),
+                                                [](const Row& row) { return row.begins_call; }));
+  const GpuCount own = count_gpus(run);
+  if (own.certainty != Certainty::sure || run.size() < 2 * own.count || calls_in(rows).are_calls())
+    return std::nullopt;
+  return run;
 }
 
 }  // namespace gwatt::app::logs

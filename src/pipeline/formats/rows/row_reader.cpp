@@ -5,20 +5,7 @@
 namespace gwatt::app::logs {
 namespace {
 
-// A second column numbers the GPUs if the first never changes, and it counts up and starts again.
-bool is_other_index_better(const std::deque<Row>& rows) {
-  const Row& first = rows.front();
-  const auto period = std::find_if(rows.begin() + 1, rows.end(), [&](const Row& row) {
-    return row.other_index == first.other_index;
-  });
-  const auto other = [](const Row& row) { return row.other_index.number_or(max_gpus_in_log); };
-  return period - rows.begin() > 1 && period - rows.begin() <= 16 &&
-         std::ranges::is_sorted(rows.begin(), period, {}, other) && other(first) >= 0 &&
-         std::ranges::all_of(rows, [&](const Row& row) {
-           return row.gpu[GpuField::gpu] == first.gpu[GpuField::gpu] && other(row) < 64 &&
-                  contains(std::ranges::subrange(rows.begin(), period), other(row), other);
-         });
-}
+constexpr std::size_t max_queries_of_snapshot = 16;
 
 }  // namespace
 
@@ -30,16 +17,17 @@ std::optional<Tick> RowReader::next() {
         open_->snapshot.gpus.size() >= usual_size && lines_->paused())
       return close();
     if (ahead_.empty() && !read_ahead()) return finish();
-    if (ahead_.front().header != gathered_header_) {
-      if (std::optional<Tick> whole = close()) return whole;
+    const bool has_new_header = ahead_.front().header != gathered_header_;
+    if (has_new_header || (is_of_one_run_ && ahead_.front().begins_call)) {
+      if (open_ && !adds_to_snapshot(ahead_.front())) {
+        if (std::optional<Tick> whole = close()) return whole;
+      }
       learn_identities();
     }
     Row& row = ahead_.front();
     const int index = index_of(row);
     std::optional<Tick> whole;
-    if (open_ &&
-        (begins_snapshot(row) || (!unnamed_ && contains(open_->snapshot.gpus, index, &Gpu::index))))
-      whole = close();
+    if (open_ && (begins_snapshot(row) || (!unnamed_ && contains(added_, index)))) whole = close();
     add(row, index);
     ahead_.pop_front();
     if (whole) return whole;
@@ -52,30 +40,45 @@ std::optional<std::size_t> RowReader::next_position() const {
   return has_ended_ ? std::nullopt : std::optional(lines_->count());
 }
 
-void RowReader::learn_identities() {
+// Returns the first rows under the current header. A pipe may pause that often before they end.
+RowRange RowReader::first_rows(int max_pauses) {
   constexpr std::size_t max_rows = 256;
-  gathered_header_ = ahead_.front().header;
-  indices_.clear();
-  gpus_seen_ = 0;
-  unnamed_.reset();
-  uses_other_index_ = false;
-  const bool is_named = ahead_.front().names_its_gpu() || !ahead_.front().has_gpu;
-  if (!is_named && input_->options.gpu_count) unnamed_ = {*input_->options.gpu_count};
-  if (unnamed_ || (is_named && !ahead_.front().other_index.present())) return;
-
   const auto is_later = [&](const Row& row) { return row.header != gathered_header_; };
   for (int pauses = 0; ahead_.size() < max_rows && !is_later(ahead_.back());) {
-    if ((lines_->paused() && ++pauses == 3) || !read_ahead()) break;
+    if ((lines_->paused() && ++pauses > max_pauses) || !read_ahead()) break;
   }
-  const std::deque<Row> rows(ahead_.begin(), std::ranges::find_if(ahead_, is_later));
-  if (is_named) {
-    uses_other_index_ = is_other_index_better(rows);
+  return {ahead_.begin(), std::ranges::find_if(ahead_, is_later)};
+}
+
+void RowReader::learn_identities() {
+  const Row& first = ahead_.front();
+  const bool is_same_header = std::exchange(gathered_header_, first.header) == first.header;
+  const std::optional<GpuCount> earlier = std::exchange(unnamed_, std::nullopt);
+  indices_.clear();
+  added_.clear();
+  gpus_seen_ = 0;
+  index_column_ = IndexColumn::first;
+  is_of_one_run_ = false;
+  if (has_own_headings_ && first.gpu[GpuField::gpu].present())
+    index_column_ = find_index_column(first_rows(first.other_index.present() ? 2 : 0));
+  if (index_column_ == IndexColumn::none) {
+    input_->note("passed over the column for the GPU's index, whose values are no indices",
+                 first.line);
+    ahead_.front().gpu[GpuField::gpu] = Value();
+  }
+  if (first.names_its_gpu() || !first.has_gpu) return;
+  if (input_->options.gpu_count) {
+    unnamed_ = {*input_->options.gpu_count};
     return;
   }
-  unnamed_ = count_gpus(rows);
+  const RowRange rows = first_rows(2);
+  const std::optional<RowRange> run = first_run_of(rows);
+  unnamed_ = count_gpus(run.value_or(rows));
+  is_of_one_run_ = run || is_same_header;
+  if (!run && is_same_header && earlier) unnamed_ = earlier;
   if (unnamed_->certainty == GpuCount::Certainty::ambiguous) {
     throw lines_->error_at(
-        rows.at(rows.size() > 1 ? 1 : 0).line,
+        rows[rows.size() > 1 ? 1 : 0].line,
         "these may be several GPUs, or one GPU several times: the rows come " +
             std::to_string(unnamed_->count) +
             " at a time, and no column tells them apart. Give the number of GPUs with "
@@ -89,19 +92,30 @@ void RowReader::learn_identities() {
   }
 }
 
+// A script may ask for some of a snapshot's readings with one query, and for the rest with another.
+bool RowReader::adds_to_snapshot(const Row& row) const {
+  const std::optional<double> seconds = row.time.seconds();
+  return !unnamed_ && !has_shared_times_ && row.gpu[GpuField::gpu].present() &&
+         !open_headers_.empty() && open_headers_.size() < max_queries_of_snapshot &&
+         !contains(open_headers_, row.header) &&
+         (!seconds || !last_seconds_ || std::abs(*seconds - *last_seconds_) < 1);
+}
+
 bool RowReader::begins_snapshot(const Row& row) const {
   const Snapshot& open = open_->snapshot;
   const std::optional<double> seconds = row.time.seconds();
   if (row.hostname != open.hostname || (!row.has_gpu && !seconds)) return true;
-  if (!unnamed_) return has_shared_times_ && seconds != last_seconds_;
+  if (!unnamed_) return has_shared_times_ && seconds && seconds != last_seconds_;
   const bool is_late = seconds && last_seconds_ &&
                        std::abs(*seconds - *last_seconds_) > unnamed_->max_seconds_within;
   return open.gpus.size() >= unnamed_->count || row.begins_call || is_late;
 }
 
 int RowReader::index_of(const Row& row) {
-  const Value& given = uses_other_index_ ? row.other_index : row.gpu[GpuField::gpu];
-  if (const auto number = range_checked(given, 0, HUGE_VAL).number()) {
+  const Value& given =
+      index_column_ == IndexColumn::second ? row.other_index : row.gpu[GpuField::gpu];
+  if (const auto number = range_checked(given, 0, HUGE_VAL).number();
+      number && index_column_ != IndexColumn::none) {
     check_room_for_gpu(static_cast<std::size_t>(std::min<double>(*number, max_gpus_in_log)));
     return static_cast<int>(*number);
   }
@@ -132,14 +146,23 @@ void RowReader::add(Row& row, int index) {
     first.gpus.reserve(last_size_);
     open_position_ = row.position;
     open_line_ = row.line;
-    set_time(*open_, row.time);
+    open_headers_.clear();
+    added_.clear();
+    last_seconds_.reset();
   }
-  last_seconds_ = row.time.seconds();
+  if (row.begins_call) open_headers_.push_back(row.header);
+  if (!last_seconds_) set_time(*open_, row.time);
+  if (row.time.seconds()) last_seconds_ = row.time.seconds();
   if (!row.has_gpu) return;
   std::vector<Gpu>& gpus = open_->snapshot.gpus;
   check_room_for_gpu(gpus.size());
   row.gpu[GpuField::gpu] = unnamed_ ? static_cast<int>(gpus.size()) : index;
-  gpus.push_back(std::move(row.gpu));
+  added_.push_back(index);
+  Gpu* const same =
+      open_headers_.size() > 1 ? find_by(gpus, row.gpu.index(), &Gpu::index) : nullptr;
+  if (same == nullptr) return gpus.push_back(std::move(row.gpu));
+  for (const GpuField field : all_fields<GpuField>())
+    fill_if_absent((*same)[field], row.gpu[field]);
 }
 
 // Returns nothing if no snapshot is open, or if its rows cannot be told apart.

@@ -17,6 +17,8 @@ std::string shape_of(std::string_view cell) {
   return shape;
 }
 
+bool is_date(std::string_view line) { return LogClock().read_line(line).has_value(); }
+
 std::string wrong_cell_count(std::size_t in_row, std::size_t in_header) {
   return "the row has " + text::counted(in_row, "cell") + ", but the header has " +
          std::to_string(in_header);
@@ -26,7 +28,10 @@ std::string wrong_cell_count(std::size_t in_row, std::size_t in_header) {
 
 void RowScanner::set_columns(Columns columns, bool names_others) {
   columns_ = std::move(columns);
-  ++header_;
+  std::string headings = std::to_string(columns_.size());
+  for (const Column& column : columns_.known()) headings.append(",").append(column.heading);
+  header_ = std::hash<std::string>()(headings);
+  rows_below_header_ = 0;
   begins_call_ = true;
   last_cells_.clear();
   input_->has_power_column =
@@ -74,6 +79,7 @@ bool RowScanner::read_ahead() {
 
 bool RowScanner::read_row(std::string_view line, Cells cells, Row& row) {
   const std::size_t expected = columns_.size();
+  const bool shares_time = add_shared_time(cells);
   const bool fits = cells.size() >= expected && is_blank(cells, expected);
   const auto pass_over = [&](const std::string& problem = {}) {
     input_->strays.add(line, problem);
@@ -83,16 +89,20 @@ bool RowScanner::read_row(std::string_view line, Cells cells, Row& row) {
   if (is_blank(cells) || text::contains(line, "--query-gpu") ||
       ((!fits || expected == 1 || line.starts_with("# ")) && is_shell_noise(line)))
     return pass_over();
+  // No single reading is as large as a Unix time, except a counter.
+  if (expected == 1 && line.size() >= 10 && !columns_.has(GpuField::energy) && is_date(line))
+    return pass_over();
   const CellCheck check = columns_.read(cells, clock_, row);
   const bool looks_like_row = check.good > 0 || (fits && check.bad == 0);
   if (!lines_->line_was_ended() &&
       (looks_like_row || std::isdigit(static_cast<unsigned char>(line.front())) != 0) &&
       is_cut_off(cells)) {
     was_cut_off_ = true;
-    if (has_read_a_row() || header_ > 1) warn("skipped the last row, which is cut off");
+    if (has_had_rows_) warn("skipped the last row, which is cut off");
     return false;
   }
   if (!fits || check.bad > 0) {
+    if (is_date(line)) return pass_over();
     const std::string problem = fits ? check.problem : wrong_cell_count(cells.size(), expected);
     if (is_damaged_row(cells, check))
       throw lines_->error(problem + (fits ? "" : ". Correct or remove it"));
@@ -104,7 +114,26 @@ bool RowScanner::read_row(std::string_view line, Cells cells, Row& row) {
       (has_shared_times_ || shape_of(cells[expected - 1]).ends_with('0')))
     warn("the last row has no line ending, so its last cell may be cut off");
   complete(row, cells);
+  if (shares_time) omits_times_ = true;
+  if (omits_times_ && !shares_time) begins_call_ = true;
   last_cells_ = std::move(cells);
+  ++rows_below_header_;
+  return has_had_rows_ = true;
+}
+
+// `echo "$(date),$(nvidia-smi ...)"` writes the time before the first GPU's row only. A log of that
+// kind shows it in its second row.
+bool RowScanner::add_shared_time(Cells& cells) const {
+  if (cells.size() + 1 != columns_.size() || !has_read_a_row() || !lines_->line_was_ended() ||
+      (rows_below_header_ > 1 && !omits_times_) || !columns_.starts_with_time() ||
+      is_date(cells.front()))
+    return false;
+  Cells whole = cells;
+  whole.insert(whole.begin(), last_cells_.front());
+  LogClock clock;
+  Row row;
+  if (!is_date(whole.front()) || Columns(columns_).read(whole, clock, row).bad > 0) return false;
+  cells = std::move(whole);
   return true;
 }
 
@@ -123,6 +152,7 @@ bool RowScanner::is_cut_off(const Cells& cells) const {
 // A line that is mostly a row may have been changed by hand, and is refused. A row that a writer
 // left unfinished, or that another's text has run into, is passed over like that text.
 bool RowScanner::is_damaged_row(const Cells& cells, const CellCheck& check) const {
+  if (check.has_prose && check.good <= 1) return false;
   const std::size_t expected = columns_.size();
   const bool starts_with_digit =
       !cells.front().empty() &&

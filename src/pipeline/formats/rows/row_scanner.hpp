@@ -1,8 +1,6 @@
 // The first half of a RowReader, which turns lines into rows.
 #pragma once
 
-#include <deque>
-
 #include "pipeline/formats/log_reader.hpp"
 #include "pipeline/formats/rows/columns.hpp"
 
@@ -32,6 +30,8 @@ class RowScanner : public LogReader {
 
   /// True if all rows of a snapshot have the same time.
   bool has_shared_times_ = false;
+  /// True if people may have named the columns, so that `index` or `gpu` may be something else.
+  bool has_own_headings_ = false;
   /// This ends the warning about the columns that are passed over.
   std::string_view column_advice_;
 
@@ -43,14 +43,16 @@ class RowScanner : public LogReader {
 
  private:
   bool read_row(std::string_view line, Cells cells, Row& row);
+  bool add_shared_time(Cells& cells) const;
   [[nodiscard]] bool is_cut_off(const Cells& cells) const;
   [[nodiscard]] bool is_damaged_row(const Cells& cells, const CellCheck& check) const;
 
   Columns columns_;
   LogClock clock_;
   Cells last_cells_;
-  std::size_t header_ = 0;
-  bool begins_call_ = false;
+  std::size_t header_ = 0, rows_below_header_ = 0;
+  bool begins_call_ = false, has_had_rows_ = false;
+  bool omits_times_ = false;  ///< Only the first row of each call has the time.
 };
 
 }  // namespace gwatt::app::logs
