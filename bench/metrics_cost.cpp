@@ -13,21 +13,6 @@
 #include <random>
 #include <thread>
 
-#include "lib/model/error.hpp"
-#include "lib/model/throttle.hpp"
-#include "lib/monitor/cuda_order.hpp"
-#include "lib/monitor/demo_job.hpp"
-#include "lib/monitor/hidden_gpus.hpp"
-#include "lib/os/ancestry.hpp"
-#include "lib/owners/job_processes.hpp"
-#include "lib/sources/attribute_file.hpp"
-#include "lib/sources/drm/drm_source.hpp"
-#include "lib/sources/host/host_source.hpp"
-#include "lib/sources/jetson/jetson_source.hpp"
-#include "lib/sources/nvml/nvml_source.hpp"
-#include "lib/sources/power/power_source.hpp"
-#include "lib/text/json.hpp"
-
 namespace {
 
 constexpr std::size_t rounds = 15;

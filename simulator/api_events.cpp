@@ -29,9 +29,8 @@ bool next_event(const Driver& driver, OpaqueEventSet& set, EventData& event) {
   for (auto& [device, types, sent] : set.listeners) {
     if (driver.config.has_mig(device->gpu) && driver.config.unprivileged) continue;
     const bool is_named = faults.on.include(device->gpu);
-    const unsigned xid = faults.lost.include(device->gpu) ? fallen_off_the_bus
-                         : is_named                       ? faults.xid
-                                                          : 0;
+    unsigned xid = is_named ? faults.xid : 0;
+    if (faults.lost.include(device->gpu)) xid = fallen_off_the_bus;
     const std::array<std::pair<std::uint64_t, unsigned>, 3> due{
         {{event_xid, xid != 0 && xid != gsp_timeout ? faults.xid_repeats : 0},
          {event_unavailable, xid == fallen_off_the_bus || xid == gsp_timeout},

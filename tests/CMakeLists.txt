@@ -78,6 +78,7 @@ gwatt_add_simulator(gwatt_simulator_old ${PROJECT_BINARY_DIR}/lib/gwatt/old LACK
 
 # The tests compile these themselves, without the sanitizers. They are here for clang-tidy.
 add_library(kernels OBJECT EXCLUDE_FROM_ALL support/amdgpu_kernel.c support/devfreq_kernel.c)
+add_library(made_up_cuda OBJECT EXCLUDE_FROM_ALL simulator/made_up_cuda.c)
 add_library(stepping_clock OBJECT EXCLUDE_FROM_ALL support/stepping_clock.c)
 
 add_subdirectory(fuzz)

@@ -183,11 +183,12 @@ void check_distinct_outputs(std::initializer_list<std::optional<std::string>> ou
   std::vector<std::string> earlier;
   for (const std::optional<std::string>& output : outputs) {
     if (!output) continue;
+    const std::string path = output.value_or("");
     for (const std::string& other : earlier) {
-      if (is_same_file(*output, other))
-        throw Error(Failure::usage, *output + " is named twice. Give each output its own");
+      if (is_same_file(path, other))
+        throw Error(Failure::usage, path + " is named twice. Give each output its own");
     }
-    earlier.push_back(*output);
+    earlier.push_back(path);
   }
 }
 

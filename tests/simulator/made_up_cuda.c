@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if __has_include(<cuda.h>)
+#if __has_include(<cuda.h>) && !defined(__clang_analyzer__)
 #include <cuda.h>
 #else
 typedef int CUresult, CUdevice, CUdevice_attribute;
@@ -33,7 +33,7 @@ CUresult cuDeviceGetCount(int* count) { return *count = 1, 0; }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return *device = 7, ordinal != 0; }
 
 CUresult cuDeviceGetPCIBusId(char* text, int size, CUdevice device) {
-  return snprintf(text, size, "0000:1A:00.0"), device != 7;
+  return snprintf(text, (size_t)size, "0000:1A:00.0"), device != 7;
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {

@@ -76,7 +76,11 @@ FILES = {
     ),
     "xml gpus": (1024, lambda n: xml("<gpu/>" * n), "1024"),
     "json gpus": (1024, lambda n: snapshot(f'{{"gpu": {i}}}' for i in range(n)), "1024"),
-    "csv gpus": (1024, lambda n: "index,pstate\n" + "".join(f"{i},P0\n" for i in range(n)), "1024"),
+    "csv gpus": (
+        1024,
+        lambda n: "timestamp,index,pstate\n" + "".join(f"1773741600,{i},P0\n" for i in range(n)),
+        "1024",
+    ),
     "processes": (50_000, with_processes, "50,000"),
     "events": (
         100_000,

@@ -162,10 +162,10 @@ HttpResponse HttpRoutes::page() {
 }
 
 void HttpRoutes::compress(HttpResponse& response, GzipCache& cache) {
-  if (!cache.gzip || cache.source.lock() != response.shared_body)
-    cache = {response.shared_body, GzipStart(*response.shared_body)};
-  response.shared_body = cache.gzip->bytes();
-  response.body_suffix = cache.gzip->ending_with(response.body_suffix);
+  if (cache.source.lock() != response.shared_body) cache = {response.shared_body, std::nullopt};
+  auto& gzip = cache.gzip ? *cache.gzip : cache.gzip.emplace(*response.shared_body);
+  response.shared_body = gzip.bytes();
+  response.body_suffix = gzip.ending_with(response.body_suffix);
   response.headers.emplace_back("Content-Encoding", "gzip");
 }
 

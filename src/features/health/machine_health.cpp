@@ -112,6 +112,20 @@ void judge_other_errors(MachineHealth& machine, bool is_confined) {
   }
 }
 
+std::vector<std::string> unread_fields(const Snapshot& snapshot) {
+  std::vector<std::string> unread;
+  for (const GpuField field : all_fields<GpuField>()) {
+    const auto lacks_it = [&](const Gpu& gpu) {
+      return gpu.is(GpuState::ok) &&
+             (gpu[field] == Reason::no_permission || gpu[field] == Reason::error);
+    };
+    if ((health::quick_fields().has(field) || health::slow_fields().has(field)) &&
+        std::ranges::any_of(snapshot.gpus, lacks_it))
+      unread.emplace_back(info_of(field).name);
+  }
+  return unread;
+}
+
 void add_notes(MachineHealth& machine, const SourceOptions& source) {
   const Snapshot& snapshot = machine.snapshot;
   const std::optional<Reason> why = snapshot.other_errors.missing;
@@ -130,16 +144,7 @@ void add_notes(MachineHealth& machine, const SourceOptions& source) {
   };
   if (source.is_this_machine() && std::ranges::any_of(snapshot.gpus, is_still_starting))
     machine.notes.emplace_back(slow_start);
-  std::vector<std::string> unread;
-  for (const GpuField field : all_fields<GpuField>()) {
-    const auto lacks_it = [&](const Gpu& gpu) {
-      return gpu.is(GpuState::ok) &&
-             (gpu[field] == Reason::no_permission || gpu[field] == Reason::error);
-    };
-    if ((health::quick_fields().has(field) || health::slow_fields().has(field)) &&
-        std::ranges::any_of(snapshot.gpus, lacks_it))
-      unread.emplace_back(info_of(field).name);
-  }
+  const std::vector<std::string> unread = unread_fields(snapshot);
   if (!unread.empty())
     machine.notes.push_back("These could not be read of every GPU: " + text::join(unread, ", ") +
                             ".");

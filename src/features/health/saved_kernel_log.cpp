@@ -126,6 +126,16 @@ class LineOrder {
   std::string first_date_, last_date_;
 };
 
+bool is_of_a_kernel_log(const KernelLine& line) {
+  return line.is_stamped || line.text.starts_with("NVRM: ") ||
+         line.text.starts_with("-- No entries");
+}
+
+bool begins_boot(const KernelLine& line, const std::optional<health::KernelMessage>& message) {
+  return line.text.starts_with("-- Boot ") || line.text == "-- Reboot --" ||
+         (message && message->kind == health::KernelMessage::Kind::boot);
+}
+
 }  // namespace
 
 std::vector<health::KernelMessage> read_saved_kernel_log(const std::string& path,
@@ -145,10 +155,8 @@ std::vector<health::KernelMessage> read_saved_kernel_log(const std::string& path
     const KernelLine parts = split_line(plain);
     order.add(parts);
     std::optional<health::KernelMessage> message = health::parse_kernel_message(parts.text);
-    is_a_log = is_a_log || parts.is_stamped || message || parts.text.starts_with("NVRM: ") ||
-               parts.text.starts_with("-- No entries");
-    if (parts.text.starts_with("-- Boot ") || parts.text == "-- Reboot --" ||
-        (message && message->kind == health::KernelMessage::Kind::boot)) {
+    is_a_log = is_a_log || message || is_of_a_kernel_log(parts);
+    if (begins_boot(parts, message)) {
       if (!first_boot) first_boot = std::move(boot);
       boot = {};
       continue;

@@ -200,6 +200,11 @@ Launcher::ExitStatus Launcher::run(const std::string& program, std::vector<std::
   }
   forward_early_signals(command);
   shutdown(start_gate.get(), SHUT_WR);
+  return wait_for(command);
+}
+
+// Forwards signals to the command until it ends.
+Launcher::ExitStatus Launcher::wait_for(pid_t command) {
   while (true) {
     int status = 0;
     rusage usage{};

@@ -85,6 +85,7 @@ class Launcher : NonCopyable {
 
   void start_signal_probe();
   void end_signal_probe();
+  ExitStatus wait_for(pid_t command);
   void forward_early_signals(pid_t command);
   [[nodiscard]] bool has_reached_command(const siginfo_t& signal, pid_t command);
 

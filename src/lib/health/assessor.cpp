@@ -51,9 +51,15 @@ void set_verdict(Gpu& gpu) {
 
 // An Xid says more than the state that it caused.
 void sort_reasons(std::vector<HealthReason>& reasons) {
-  std::ranges::stable_sort(reasons, std::greater(), [](const HealthReason& one) {
+  const auto rank = [](const HealthReason& one) {
     return std::tuple(one.status, one.action, one.age.present());
-  });
+  };
+  // This is a stable sort. clang warns of a deprecated call within libstdc++ 12's own.
+  for (auto next = reasons.begin(); next != reasons.end(); ++next) {
+    const auto place =
+        std::ranges::upper_bound(reasons.begin(), next, rank(*next), std::greater(), rank);
+    std::rotate(place, next, next + 1);
+  }
 }
 
 void Assessor::assess(Snapshot& snapshot, bool is_booting) {

@@ -81,6 +81,26 @@ Error unknown_cuda_order(const std::vector<Gpu>& gpus) {
                   gpus);
 }
 
+// NVML can count GPUs that a cgroup denies. CUDA does not, and numbers the others without them.
+bool is_hidden_from_cuda(const Gpu& gpu) {
+  return gpu.is_denied() && !gpu[GpuField::uuid].present();
+}
+
+std::vector<int> gpus_of_cuda(const std::vector<Gpu>& gpus) {
+  std::vector<int> indices;
+  for (const Gpu& gpu : gpus) {
+    if (is_nvidia(gpu) && !is_hidden_from_cuda(gpu)) indices.push_back(gpu.index());
+  }
+  return indices;
+}
+
+// A GPU that sleeps or fails cannot report its UUID. If it is the only GPU, it must be the one
+// meant.
+bool must_be_only_gpu(std::string_view entry, const std::vector<Gpu>& gpus) {
+  return gpus.size() == 1 && entry.starts_with("GPU-") && !gpus.front().is(GpuState::ok) &&
+         !gpus.front()[GpuField::uuid].present();
+}
+
 }  // namespace
 
 GpuSelection::GpuSelection(std::string_view list)
@@ -140,14 +160,8 @@ std::vector<GpuSelection> GpuSelection::each_entry() const {
 
 std::vector<int> GpuSelection::visible(const std::vector<Gpu>& gpus,
                                        const AskCuda& ask_cuda) const {
-  // NVML can count GPUs that a cgroup denies. CUDA does not, and numbers the others without them.
-  std::vector<int> allowed;
-  bool has_denied = false;
-  for (const Gpu& gpu : gpus) {
-    const bool is_hidden = gpu.is_denied() && !gpu[GpuField::uuid].present();
-    has_denied = has_denied || is_hidden;
-    if (is_nvidia(gpu) && !is_hidden) allowed.push_back(gpu.index());
-  }
+  const bool has_denied = std::ranges::any_of(gpus, is_hidden_from_cuda);
+  std::vector<int> allowed = gpus_of_cuda(gpus);
   if (!cuda_visible_) return allowed;
   std::vector<int> indices;
   std::vector<std::string> cuda_order;
@@ -167,12 +181,7 @@ std::vector<int> GpuSelection::visible(const std::vector<Gpu>& gpus,
     std::vector<int> found = matching(gpus, entry);
     std::erase_if(
         found, [&](int index) { return !is_nvidia(*std::ranges::find(gpus, index, &Gpu::index)); });
-    // A GPU that sleeps or fails cannot report its UUID. If it is the only GPU, it must be the one
-    // meant.
-    if (found.empty() && gpus.size() == 1 && entry.starts_with("GPU-") &&
-        !gpus.front().is(GpuState::ok) && !gpus.front()[GpuField::uuid].present()) {
-      return {gpus.front().index()};
-    }
+    if (found.empty() && must_be_only_gpu(entry, gpus)) return {gpus.front().index()};
     if (found.size() != 1) break;  // CUDA ignores an invalid entry and all after it.
     indices.push_back(found.front());
   }

@@ -24,6 +24,15 @@ constexpr std::size_t max_preamble_lines = 1000;
 // This holds several outputs of `nvidia-smi -q` for eight GPUs.
 constexpr std::size_t bytes_compared = 512U << 10U;
 
+// Returns null if no format begins at the line. If `only` is given, no other counts.
+const LogFormat* format_at(std::string_view line, const LogOptions& options,
+                           const LogFormat* only = nullptr) {
+  const auto* const found = std::ranges::find_if(formats, [&](const LogFormat* format) {
+    return (only == nullptr || format == only) && format->is_start(line, options);
+  });
+  return found != formats.end() ? *found : nullptr;
+}
+
 // Leaves the lines at the start of `chosen`, or of the first format if that is null.
 const LogFormat& go_to_start(LogInput& input, const LogFormat* chosen) {
   CleanLines& lines = input.lines;
@@ -38,19 +47,17 @@ const LogFormat& go_to_start(LogInput& input, const LogFormat* chosen) {
     if (first_text == 0 && !content.empty()) first_text = lines.line_number();
     if (text::lower(content.substr(0, 14)) == "<!doctype html")
       throw lines.error("this is a page for a browser. Record readings with `gwatt run -o FILE`");
-    for (const LogFormat* const format : formats) {
-      if ((chosen != nullptr && format != chosen) || !format->is_start(*line, input.options))
-        continue;
-      // The user's names are for the rows of a CSV, whatever stands above them.
-      if (input.options.columns && format != &csv_format) {
-        if (format != &amd_csv_format) has_other_format = true;
-        continue;
-      }
+    // The user's names are for the rows of a CSV, whatever stands above them.
+    if (const LogFormat* const format =
+            format_at(*line, input.options, input.options.columns ? &csv_format : chosen)) {
       lines.keep_to_this_task(
           [format, &input](auto other) { return format->is_start(other, input.options); });
       lines.put_back();
       return *format;
     }
+    const LogFormat* const other =
+        input.options.columns ? format_at(*line, input.options) : nullptr;
+    has_other_format = has_other_format || (other != nullptr && other != &amd_csv_format);
     input.strays.add(*line);
     missing_header.add(*line, lines.line_number());
   }

@@ -53,6 +53,17 @@ void LogFile::refuse_if_mostly_strange(std::size_t min_count) const {
                                   strays.first_words() + ". Remove them, as with grep");
 }
 
+std::optional<int> LogFile::index_of(const LostGpu& lost, const Snapshot& snapshot) const {
+  std::optional<int> index = lost.index;
+  for (const auto& [known, address] : addresses_) {
+    const bool is_missing = !contains(snapshot.gpus, known, &Gpu::index);
+    const bool must_be_it =
+        addresses_.size() == 1 || (is_missing && addresses_.size() == snapshot.gpus.size() + 1);
+    if (address == lost.address || (!index && address.empty() && must_be_it)) index = known;
+  }
+  return index;
+}
+
 // nvidia-smi writes its message in place of the GPU's readings, or before or instead of all of
 // them.
 void LogFile::add_lost_gpus(Snapshot& snapshot) {
@@ -65,13 +76,7 @@ void LogFile::add_lost_gpus(Snapshot& snapshot) {
   const std::size_t own_position = std::exchange(last_position_, next_position.value_or(0));
   std::erase_if(messages, [&](const LostGpu& lost) {
     if (next_position && lost.position > *next_position) return false;
-    std::optional<int> index = lost.index;
-    for (const auto& [known, address] : addresses_) {
-      const bool is_missing = !contains(snapshot.gpus, known, &Gpu::index);
-      const bool must_be_it =
-          addresses_.size() == 1 || (is_missing && addresses_.size() == snapshot.gpus.size() + 1);
-      if (address == lost.address || (!index && address.empty() && must_be_it)) index = known;
-    }
+    const std::optional<int> index = index_of(lost, snapshot);
     Gpu* gpu = index ? find_by(snapshot.gpus, *index, &Gpu::index) : nullptr;
     if (gpu != nullptr && gpu->is(GpuState::lost)) return true;
     const bool may_be_of_next = next_position && lost.position > own_position;

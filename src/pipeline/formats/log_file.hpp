@@ -22,6 +22,7 @@ class LogFile {
   const InputRemarks& finish();
 
  private:
+  [[nodiscard]] std::optional<int> index_of(const LostGpu& lost, const Snapshot& snapshot) const;
   void add_lost_gpus(Snapshot& snapshot);
   void note_lost(const LostGpu& lost);
   void reject_impossible_power(Snapshot& snapshot);

@@ -10,9 +10,10 @@ MachineOrigin::MachineOrigin(const SourceOptions& options, Warn warn)
       selection_(live_selection(options)),
       monitor_(settings_) {
   if (!selection_) return;
-  const Snapshot present = monitor_.sample(selection_->query());
+  const GpuSelection& selection = *selection_;
+  const Snapshot present = monitor_.sample(selection.query());
   warn_once(present.notices);
-  chosen_gpus_ = monitor_.resolve(*selection_, present);
+  chosen_gpus_ = monitor_.resolve(selection, present);
 }
 
 Query MachineOrigin::for_chosen_gpus(Query query) const {

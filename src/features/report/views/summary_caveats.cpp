@@ -14,7 +14,8 @@ std::string ranges_of(const std::vector<int>& gpus) {
 }
 
 std::string sensor_of(const energy::SensorEnergy& reading, const GpuSummary& gpu) {
-  const std::string name = gpu.name.text_or(""), method = reading.energy_method.text_or("");
+  std::string name = gpu.name.text_or("");
+  const std::string method = reading.energy_method.text_or("");
   if (method.empty()) return name;
   const char* const source = method == "counter" ? "by energy counter" : "by power samples";
   return name + (name.empty() ? "" : ", ") + source;

@@ -104,8 +104,9 @@ SettingValues DeviceController::check(const SettingValues& wanted, OverrideFlags
     SavedState& earlier = journal_.saved.at(SettingKind::power_limit);
     earlier = setting(SettingKind::power_limit).state_to_restore(earlier, held->second);
   }
-  bool may_be_locked = !override_flags.locks && !journal_.held.contains(SettingKind::gpu_clock) &&
-                       !journal_.held.contains(SettingKind::mem_clock);
+  // A guard that died while it changed a clock has left that saved, but not listed as held.
+  bool may_be_locked = !override_flags.locks && !journal_.saved.contains(SettingKind::gpu_clock) &&
+                       !journal_.saved.contains(SettingKind::mem_clock);
   SettingValues snapped;
   for (const auto& entry : wanted) {
     const SettingKind kind = entry.first;

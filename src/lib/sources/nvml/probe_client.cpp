@@ -54,7 +54,8 @@ void ProbeClient::exchange(ProbeRequest request, std::optional<os::Duration> int
   request.serial = request_.serial + 1;
   request.asked_at = Clock::now();
   request.slow_calls_at_once = slow_calls_at_once(interval);
-  if (interval >= 500ms) request.max_delay = std::min<os::Duration>(*interval / 20, 50ms);
+  if (interval && *interval >= 500ms)
+    request.max_delay = std::min<os::Duration>(*interval / 20, 50ms);
   request_ = request;
   for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu) {
     ProbedGpu& probed = gpus_[gpu];

@@ -51,6 +51,7 @@ class JsonObjects {
 struct FlatObject {
   Cells headings, cells;
 
+  // NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth.
   void add_members(const JsonNode& object, const std::string& prefix = {}) {
     const auto text_of = [](const JsonNode& node) {
       return node.type == JsonNode::Type::number ? text::format_number(node.number)

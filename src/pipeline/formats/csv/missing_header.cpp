@@ -50,8 +50,8 @@ std::string guess_columns(const Cells& row) {
   const auto first_size = std::ranges::find(kinds, "MiB") - kinds.begin();
   if (std::ranges::count(kinds, "MiB") == 2 &&
       kinds[static_cast<std::size_t>(first_size) + 1] == "MiB" &&
-      std::atof(row[static_cast<std::size_t>(first_size)].c_str()) >
-          std::atof(row[static_cast<std::size_t>(first_size) + 1].c_str()))
+      std::strtod(row[static_cast<std::size_t>(first_size)].c_str(), nullptr) >
+          std::strtod(row[static_cast<std::size_t>(first_size) + 1].c_str(), nullptr))
     left["MiB"] = {"memory.total", "memory.used"};
   std::vector<std::string> names;
   for (const std::string& kind : kinds) {

@@ -37,7 +37,8 @@ std::string_view after_progress_bar(std::string_view line) {
   if (line.substr(0, 1).find_first_of("|+{<") == 0) return line;
   std::size_t end = 0;
   for (const std::string_view part : {"%|", "| ", " [", "<", "]"}) {
-    if ((end = line.find(part, end)) == std::string_view::npos) return line;
+    end = line.find(part, end);
+    if (end == std::string_view::npos) return line;
   }
   return text::trim(line.substr(end + 1)).empty() ? line : line.substr(end + 1);
 }
@@ -62,9 +63,10 @@ std::optional<std::string_view> CleanLines::next() {
 
 std::optional<std::string_view> CleanLines::next_of_screen() {
   while (screen_ && next_row_ == screen_->frame().size()) {
-    std::string_view text = screen_->is_left() ? "" : peek();
+    TerminalScreen& screen = *screen_;
+    std::string_view text = screen.is_left() ? "" : peek();
     const std::size_t size = text.size();
-    const bool has_frame = size > 0 ? screen_->feed(text) : screen_->end_frame();
+    const bool has_frame = size > 0 ? screen.feed(text) : screen.end_frame();
     skip(size - text.size());
     if (has_frame) next_row_ = 0;
     if (!has_frame && size == 0) screen_.reset();
@@ -74,8 +76,8 @@ std::optional<std::string_view> CleanLines::next_of_screen() {
 }
 
 bool CleanLines::paused() const {
-  return !is_repeated_ && (!screen_ || next_row_ == screen_->frame().size()) &&
-         LineReader::paused();
+  if (screen_ && next_row_ < screen_->frame().size()) return false;
+  return !is_repeated_ && LineReader::paused();
 }
 
 std::string_view CleanLines::cleaned(std::string_view line) {

@@ -27,9 +27,10 @@ bool TerminalScreen::feed(std::string_view& text) {
     text.remove_prefix(1);
     if (byte != '\x1b' && sequence_.empty()) {
       if (put(byte)) return true;
-    } else if (escape_length(sequence_ += byte) > 0 && apply(std::exchange(sequence_, {}))) {
-      return true;
+      continue;
     }
+    sequence_ += byte;
+    if (escape_length(sequence_) > 0 && apply(std::exchange(sequence_, {}))) return true;
   }
   return false;
 }
@@ -66,7 +67,8 @@ bool TerminalScreen::apply(std::string_view sequence) {
     return end_frame();
   }
   if (sequence == "\x1bM" && row_ == top_) scroll(top_, 1, false);
-  if (sequence == "\x1bM" && row_ != top_) return apply("\x1b[A");
+  if (sequence == "\x1bM" && row_ != top_)
+    return move_to(row_ - std::min<std::size_t>(1, row_), column_);
   if (!sequence.starts_with("\x1b[")) return false;
   const auto arguments = text::split(sequence.substr(2, sequence.size() - 3), ';');
   const auto argument = [&](std::size_t position, std::size_t usual) {

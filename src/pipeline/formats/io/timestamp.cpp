@@ -81,14 +81,14 @@ void read_date(std::string_view text, std::string_view cell, std::tm& fields) {
   std::string words = date_words(text);
   if (words.size() == 9 && words.rfind(' ') == 0) words.insert(7, " ").insert(5, " ");  // 20260317
   std::optional<std::chrono::year_month_day> found;
-  for (const std::string_view format :
+  for (const char* const format :
        {" %Y %m %d", " %Y %b %d", " %d %b %Y", " %b %d %Y", " %d %m %Y", " %m %d %Y"}) {
     const char* rest = words.c_str();
     std::tm tried = fields;
-    if (!take_fields(rest, format.data(), tried) || *rest != '\0' ||
-        text::split(words, ' ').size() != 4)
+    if (!take_fields(rest, format, tried) || *rest != '\0' || text::split(words, ' ').size() != 4)
       continue;
-    if (format.ends_with('Y') && tried.tm_year < 100 - 1900) tried.tm_year += 2000;
+    if (std::string_view(format).ends_with('Y') && tried.tm_year < 100 - 1900)
+      tried.tm_year += 2000;
     const auto date = std::chrono::year(tried.tm_year + 1900) / (tried.tm_mon + 1) / tried.tm_mday;
     if (!date.ok() || tried.tm_year < 70) continue;
     if (found && found != date)
@@ -96,7 +96,7 @@ void read_date(std::string_view text, std::string_view cell, std::tm& fields) {
     found = date;
     fields = tried;
     // Only a date with dots is sure to have its day before its month.
-    if (format != " %d %m %Y" || text::contains(text, ".")) break;
+    if (std::string_view(format) != " %d %m %Y" || text::contains(text, ".")) break;
   }
   if (!found) refuse_timestamp(cell);
 }

@@ -31,7 +31,7 @@ class PmonReader final : public LogReader {
       if (is_pmon_start(*line) || is_monitor_units_line(*line)) continue;
       std::optional<PmonRow> row = read_row(*line);
       if (!row) continue;
-      std::optional<Tick> whole = open_ && !continues(*row) ? close() : std::nullopt;
+      std::optional<Tick> whole = open_ && !continues(*open_, *row) ? close() : std::nullopt;
       add(std::move(*row));
       if (whole) return whole;
     }
@@ -78,8 +78,8 @@ class PmonReader final : public LogReader {
     return std::nullopt;
   }
 
-  [[nodiscard]] bool continues(const PmonRow& row) const {
-    const int last = open_->snapshot.gpus.back().index();
+  [[nodiscard]] bool continues(const Tick& open, const PmonRow& row) const {
+    const int last = open.snapshot.gpus.back().index();
     if (row.time.seconds() != seconds_ || row.gpu != last)
       return row.time.seconds() == seconds_ && row.gpu > last;
     return !pids_.empty() && row.process[ProcessField::pid].present() &&

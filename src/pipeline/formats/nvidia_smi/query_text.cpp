@@ -188,7 +188,8 @@ class QueryTextReader final : public LogReader {
         continue;
       }
       input_->has_power_column = input_->has_power_column || text::contains(*line, "Power Draw");
-      if ((bytes += line->size()) > max_document_bytes || ++labels > max_tags)
+      bytes += line->size();
+      if (bytes > max_document_bytes || ++labels > max_tags)
         throw lines_->error(
             "the snapshot is past the limit of 16 MiB, or of 500,000 lines. Is it from "
             "nvidia-smi?");

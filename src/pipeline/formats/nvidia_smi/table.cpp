@@ -168,7 +168,7 @@ class TableReader final : public LogReader {
       has_types_ = has_types_ || text::contains(row, " Type ");
       return true;
     }
-    if (section_ == Section::gpus) return read_gpu_row(parts_of(row));
+    if (section_ == Section::gpus) return read_gpu_row(parts_of(row), open_->snapshot.gpus);
     if (++listed_ > max_listed_in_snapshot)
       throw lines_->error(
           "the table has more processes and instances than the limit of 50,000. Remove some");
@@ -176,8 +176,7 @@ class TableReader final : public LogReader {
                                           : read_process_row(row);
   }
 
-  bool read_gpu_row(std::array<std::string_view, 3> parts) {
-    std::vector<Gpu>& gpus = open_->snapshot.gpus;
+  bool read_gpu_row(std::array<std::string_view, 3> parts, std::vector<Gpu>& gpus) {
     if (parts[1].empty()) return false;
     if (rows_of_gpu_ == 1) read_readings_row(parts, gpus.back());
     if (const std::string_view mode = text::trim(parts[2]);
@@ -202,6 +201,7 @@ class TableReader final : public LogReader {
   }
 
   Gpu* gpu_named(std::string_view word) {
+    if (!open_) return nullptr;
     return find_by(open_->snapshot.gpus, text::parse_integer<int>(word).value_or(-1), &Gpu::index);
   }
 

@@ -105,7 +105,8 @@ Columns::Columns(const Cells& headings, const Recognise& recognise, bool dots_ma
     column->heading = text::trim(std::string_view(heading).substr(0, heading.find('[')));
     known_.push_back(std::move(*column));
   }
-  std::ranges::stable_sort(known_, {}, &Column::rank);
+  std::ranges::sort(known_, {},
+                    [](const Column& one) { return std::pair(one.rank, one.position); });
   Column* const date = find_by(known_, Role::date, &Column::role);
   if (date != nullptr) date_position_ = date->position;
   if (date != nullptr && !contains(known_, Role::time, &Column::role)) date->role = Role::time;

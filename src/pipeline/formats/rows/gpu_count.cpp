@@ -39,7 +39,7 @@ RowGroups groups_of(std::size_t rows, const BeginsGroup& begins_group) {
 }
 
 // Returns after how many rows the models and memory sizes repeat.
-std::size_t period_of_models(RowRange rows) {
+std::size_t period_of_models(const RowRange& rows) {
   const auto is_same_model = [](const Row& one, const Row& other) {
     return std::ranges::all_of(std::array{GpuField::name, GpuField::mem_total},
                                [&](GpuField field) {
@@ -93,14 +93,14 @@ GpuCount count_by_times(const std::vector<double>& times) {
   return {1, Certainty::assumed};
 }
 
-RowGroups calls_in(RowRange rows) {
+RowGroups calls_in(const RowRange& rows) {
   return groups_of(rows.size(), [&](std::size_t row) {
     return rows[static_cast<std::ptrdiff_t>(row)].begins_call;
   });
 }
 
 // `count` is that of the machine even under `-i`, and people's own may count samples.
-std::size_t count_in_column(RowRange rows) {
+std::size_t count_in_column(const RowRange& rows) {
   const Value& given = rows.front().gpu_count;
   const bool is_constant =
       std::ranges::all_of(rows, [&](const Row& row) { return row.gpu_count == given; });
@@ -109,7 +109,7 @@ std::size_t count_in_column(RowRange rows) {
 
 }  // namespace
 
-GpuCount count_gpus(RowRange rows) {
+GpuCount count_gpus(const RowRange& rows) {
   if (rows.size() == 1) return {};
   std::vector<double> times;
   for (const Row& row : rows) {
@@ -131,9 +131,9 @@ GpuCount count_gpus(RowRange rows) {
   return {found.count % models == 0 ? found.count : models};
 }
 
-std::optional<RowRange> first_run_of(RowRange rows) {
-  const RowRange run(rows.begin(), std::find_if(rows.begin() + 1, rows.end(),
-                                                [](const Row& row) { return row.begins_call; }));
+std::optional<RowRange> first_run_of(const RowRange& rows) {
+  RowRange run(rows.begin(), std::find_if(rows.begin() + 1, rows.end(),
+                                          [](const Row& row) { return row.begins_call; }));
   const GpuCount own = count_gpus(run);
   if (own.certainty != Certainty::sure || run.size() < 2 * own.count || calls_in(rows).are_calls())
     return std::nullopt;

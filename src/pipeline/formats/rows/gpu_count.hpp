@@ -20,10 +20,10 @@ struct GpuCount {
 
 /// Judges by a log's first rows. One call of nvidia-smi writes a row for each GPU, within
 /// milliseconds and in the same order. REQUIRES: there is a row.
-GpuCount count_gpus(RowRange rows);
+GpuCount count_gpus(const RowRange& rows);
 
 /// Returns the rows before the second header or date, if those are a run of several calls that
 /// shows its own number of GPUs. Another run may have another number.
-std::optional<RowRange> first_run_of(RowRange rows);
+std::optional<RowRange> first_run_of(const RowRange& rows);
 
 }  // namespace gwatt::app::logs

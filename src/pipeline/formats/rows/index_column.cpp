@@ -12,19 +12,19 @@ double first_index(const Row& row) { return row.gpu[GpuField::gpu].number_or(0);
 double second_index(const Row& row) { return row.other_index.number_or(HUGE_VAL); }
 
 // Returns after how many rows the first row's index comes again, or the number of rows.
-std::ptrdiff_t period_of(RowRange rows, double (*index)(const Row&)) {
+std::ptrdiff_t period_of(const RowRange& rows, double (*index)(const Row&)) {
   return std::ranges::find(rows.next(), index(rows.front()), index) - rows.begin();
 }
 
 // Returns whether the indices count up and start again.
-bool is_cyclic(RowRange rows, double (*index)(const Row&)) {
+bool is_cyclic(const RowRange& rows, double (*index)(const Row&)) {
   const RowRange call(rows.begin(), rows.begin() + period_of(rows, index));
   return std::ranges::is_sorted(call, {}, index) && index(call.front()) >= 0 &&
          std::ranges::all_of(rows,
                              [&](const Row& row) { return contains(call, index(row), index); });
 }
 
-bool numbers_gpus(RowRange rows) {
+bool numbers_gpus(const RowRange& rows) {
   const auto is_earlier = [](const Row& one, const Row& next) {
     return std::abs(next.time.seconds().value_or(0) - one.time.seconds().value_or(0)) >= 0.9;
   };
@@ -51,7 +51,7 @@ bool numbers_gpus(RowRange rows) {
 
 }  // namespace
 
-IndexColumn find_index_column(RowRange rows) {
+IndexColumn find_index_column(const RowRange& rows) {
   const bool has_second =
       std::ranges::all_of(rows, [](const Row& row) { return second_index(row) < 64; }) &&
       is_cyclic(rows, second_index);

@@ -12,6 +12,6 @@ enum class IndexColumn : std::uint8_t {
 };
 
 /// Judges by a log's first rows. REQUIRES: there is a row.
-IndexColumn find_index_column(RowRange rows);
+IndexColumn find_index_column(const RowRange& rows);
 
 }  // namespace gwatt::app::logs

@@ -12,26 +12,26 @@ constexpr std::size_t max_queries_of_snapshot = 16;
 std::optional<Tick> RowReader::next() {
   while (true) {
     // A live pipe's snapshot should not wait for the first row of the one after it.
-    const std::size_t usual_size = unnamed_ ? unnamed_->count : max_size_;
-    if (ahead_.empty() && open_ && (has_given_any_ || unnamed_ || has_shared_times_) &&
-        open_->snapshot.gpus.size() >= usual_size && lines_->paused())
-      return close();
+    if (ahead_.empty() && looks_whole() && lines_->paused()) return close();
     if (ahead_.empty() && !read_ahead()) return finish();
     const bool has_new_header = ahead_.front().header != gathered_header_;
     if (has_new_header || (is_of_one_run_ && ahead_.front().begins_call)) {
-      if (open_ && !adds_to_snapshot(ahead_.front())) {
-        if (std::optional<Tick> whole = close()) return whole;
-      }
+      if (auto whole = adds_to_snapshot(ahead_.front()) ? std::nullopt : close()) return whole;
       learn_identities();
     }
     Row& row = ahead_.front();
     const int index = index_of(row);
     std::optional<Tick> whole;
-    if (open_ && (begins_snapshot(row) || (!unnamed_ && contains(added_, index)))) whole = close();
+    if (open_ && begins_snapshot(open_->snapshot, row, index)) whole = close();
     add(row, index);
     ahead_.pop_front();
     if (whole) return whole;
   }
+}
+
+bool RowReader::looks_whole() const {
+  return open_ && (has_given_any_ || unnamed_ || has_shared_times_) &&
+         open_->snapshot.gpus.size() >= (unnamed_ ? unnamed_->count : max_size_);
 }
 
 std::optional<std::size_t> RowReader::next_position() const {
@@ -95,17 +95,17 @@ void RowReader::learn_identities() {
 // A script may ask for some of a snapshot's readings with one query, and for the rest with another.
 bool RowReader::adds_to_snapshot(const Row& row) const {
   const std::optional<double> seconds = row.time.seconds();
-  return !unnamed_ && !has_shared_times_ && row.gpu[GpuField::gpu].present() &&
+  return open_ && !unnamed_ && !has_shared_times_ && row.gpu[GpuField::gpu].present() &&
          !open_headers_.empty() && open_headers_.size() < max_queries_of_snapshot &&
          !contains(open_headers_, row.header) &&
          (!seconds || !last_seconds_ || std::abs(*seconds - *last_seconds_) < 1);
 }
 
-bool RowReader::begins_snapshot(const Row& row) const {
-  const Snapshot& open = open_->snapshot;
+bool RowReader::begins_snapshot(const Snapshot& open, const Row& row, int index) const {
   const std::optional<double> seconds = row.time.seconds();
   if (row.hostname != open.hostname || (!row.has_gpu && !seconds)) return true;
-  if (!unnamed_) return has_shared_times_ && seconds && seconds != last_seconds_;
+  if (!unnamed_)
+    return contains(added_, index) || (has_shared_times_ && seconds && seconds != last_seconds_);
   const bool is_late = seconds && last_seconds_ &&
                        std::abs(*seconds - *last_seconds_) > unnamed_->max_seconds_within;
   return open.gpus.size() >= unnamed_->count || row.begins_call || is_late;

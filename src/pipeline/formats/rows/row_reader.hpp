@@ -21,7 +21,8 @@ class RowReader : public RowScanner {
   RowRange first_rows(int max_pauses);
   void learn_identities();
   [[nodiscard]] bool adds_to_snapshot(const Row& row) const;
-  [[nodiscard]] bool begins_snapshot(const Row& row) const;
+  [[nodiscard]] bool begins_snapshot(const Snapshot& open, const Row& row, int index) const;
+  [[nodiscard]] bool looks_whole() const;
   int index_of(const Row& row);
   void add(Row& row, int index);
   std::optional<Tick> close();

@@ -81,17 +81,10 @@ bool RowScanner::read_row(std::string_view line, Cells cells, Row& row) {
   const std::size_t expected = columns_.size();
   const bool shares_time = add_shared_time(cells);
   const bool fits = cells.size() >= expected && is_blank(cells, expected);
-  const auto pass_over = [&](const std::string& problem = {}) {
-    input_->strays.add(line, problem);
+  if (is_blank(cells) || is_plainly_no_row(line, fits)) {
+    input_->strays.add(line);
     return false;
-  };
-  // With several columns, only a row has the right number of cells.
-  if (is_blank(cells) || text::contains(line, "--query-gpu") ||
-      ((!fits || expected == 1 || line.starts_with("# ")) && is_shell_noise(line)))
-    return pass_over();
-  // No single reading is as large as a Unix time, except a counter.
-  if (expected == 1 && line.size() >= 10 && !columns_.has(GpuField::energy) && is_date(line))
-    return pass_over();
+  }
   const CellCheck check = columns_.read(cells, clock_, row);
   const bool looks_like_row = check.good > 0 || (fits && check.bad == 0);
   if (!lines_->line_was_ended() &&
@@ -102,16 +95,10 @@ bool RowScanner::read_row(std::string_view line, Cells cells, Row& row) {
     return false;
   }
   if (!fits || check.bad > 0) {
-    if (is_date(line)) return pass_over();
-    const std::string problem = fits ? check.problem : wrong_cell_count(cells.size(), expected);
-    if (is_damaged_row(cells, check))
-      throw lines_->error(problem + (fits ? "" : ". Correct or remove it"));
-    return pass_over(cells.size() > 1 && looks_like_row ? problem : "");
+    refuse_or_pass_over(line, cells, check, fits);
+    return false;
   }
-  const bool may_be_short = has_shared_times_ || !has_read_a_row() ||
-                            cells[expected - 1].size() < last_cells_[expected - 1].size();
-  if (!lines_->line_was_ended() && may_be_short &&
-      (has_shared_times_ || shape_of(cells[expected - 1]).ends_with('0')))
+  if (!lines_->line_was_ended() && may_be_short(cells[expected - 1]))
     warn("the last row has no line ending, so its last cell may be cut off");
   complete(row, cells);
   if (shares_time) omits_times_ = true;
@@ -119,6 +106,31 @@ bool RowScanner::read_row(std::string_view line, Cells cells, Row& row) {
   last_cells_ = std::move(cells);
   ++rows_below_header_;
   return has_had_rows_ = true;
+}
+
+// With several columns, only a row has the right number of cells.
+bool RowScanner::is_plainly_no_row(std::string_view line, bool fits) const {
+  const bool is_single = columns_.size() == 1;
+  // No reading is as large as a Unix time, except a counter.
+  return text::contains(line, "--query-gpu") ||
+         ((!fits || is_single || line.starts_with("# ")) && is_shell_noise(line)) ||
+         (is_single && line.size() >= 10 && !columns_.has(GpuField::energy) && is_date(line));
+}
+
+void RowScanner::refuse_or_pass_over(std::string_view line, const Cells& cells,
+                                     const CellCheck& check, bool fits) {
+  if (is_date(line)) return input_->strays.add(line);
+  const std::string problem =
+      fits ? check.problem : wrong_cell_count(cells.size(), columns_.size());
+  if (is_damaged_row(cells, check))
+    throw lines_->error(problem + (fits ? "" : ". Correct or remove it"));
+  input_->strays.add(line, cells.size() > 1 && check.good > 0 ? problem : "");
+}
+
+bool RowScanner::may_be_short(const std::string& last_cell) const {
+  if (has_shared_times_) return true;
+  return (!has_read_a_row() || last_cell.size() < last_cells_[columns_.size() - 1].size()) &&
+         shape_of(last_cell).ends_with('0');
 }
 
 // `echo "$(date),$(nvidia-smi ...)"` writes the time before the first GPU's row only. A log of that

@@ -43,6 +43,10 @@ class RowScanner : public LogReader {
 
  private:
   bool read_row(std::string_view line, Cells cells, Row& row);
+  [[nodiscard]] bool is_plainly_no_row(std::string_view line, bool fits) const;
+  void refuse_or_pass_over(std::string_view line, const Cells& cells, const CellCheck& check,
+                           bool fits);
+  [[nodiscard]] bool may_be_short(const std::string& last_cell) const;
   bool add_shared_time(Cells& cells) const;
   [[nodiscard]] bool is_cut_off(const Cells& cells) const;
   [[nodiscard]] bool is_damaged_row(const Cells& cells, const CellCheck& check) const;
