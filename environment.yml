@@ -13,6 +13,7 @@ dependencies:
   - ncurses
   - pugixml
   - rapidjson
+  - yaml
   - zlib
   - gtest
   - rapidcheck

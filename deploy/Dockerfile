@@ -17,7 +17,7 @@ FROM ${BASE}
 # The names of AMD's and Intel's GPUs. Debian keeps only a package's newest version, so none is pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends libdrm-common pci.ids \
+    && apt-get install -y --no-install-recommends libdrm-common libssl3 pci.ids \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /gwatt/build/bin/gwatt /gwatt/build/bin/gwatt-probe /usr/local/bin/
 # The simulator, for --demo. The loader does not search this directory.
@@ -28,4 +28,4 @@ ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=utility
 USER 65532:65532
 EXPOSE 9400
 ENTRYPOINT ["gwatt"]
-CMD ["serve", "--listen", ":9400", "--token-file", "/etc/gwatt/token"]
+CMD ["serve", "--listen", ":9400", "--web.config.file", "/etc/gwatt/web.yml"]

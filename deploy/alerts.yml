@@ -17,11 +17,11 @@ groups:
           summary: The driver does not answer for GPU {{ $labels.gpu }} of {{ $labels.instance }}.
 
       # Those that are not even listed. A restart can make the exporter expect fewer, so this
-      # remembers for a day.
+      # remembers for a day, also when the target's labels change.
       - alert: GpuMissing
         expr: |
-          max_over_time(gwatt_gpus_expected[1d])
-            - (sum without (gpu, uuid, state) (gwatt_gpu_state) or 0 * gwatt_gpus_expected) > 0
+          max by (instance) (max_over_time(gwatt_gpus_expected[1d])) - on (instance) group_right ()
+            (sum without (gpu, uuid, state) (gwatt_gpu_state) or 0 * gwatt_gpus_expected) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -95,6 +95,17 @@ groups:
             {{- with $labels.pod_name }} (pod {{ . }}){{ end }}
             has held GPU {{ $labels.gpu }} of {{ $labels.instance }} idle
             for {{ $value | humanizeDuration }}.
+
+      - alert: GpuAllocatedButUnused
+        expr: gwatt_allocation_vacant_seconds > 3600
+        labels: {severity: info}
+        annotations:
+          summary: >-
+            {{ or $labels.user "Somebody" }}
+            {{- with $labels.slurm_job }} (job {{ . }}){{ end }}
+            {{- with $labels.pod_name }} (pod {{ . }}){{ end }}
+            has had GPU {{ $labels.gpu }} of {{ $labels.instance }} allocated
+            for {{ $value | humanizeDuration }} without a process on it.
 
   - name: gwatt-exporters
     rules:

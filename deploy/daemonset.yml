@@ -1,5 +1,5 @@
-# The exporter on every node with NVIDIA GPUs. Name your image below, and make the secret:
-#   kubectl -n gwatt create secret generic gwatt --from-file=token
+# The exporter on every node with NVIDIA GPUs. Name your image below, and make the secret as
+# docs/reference/deploy.md says.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -48,7 +48,7 @@ spec:
       containers:
         - name: gwatt
           image: gwatt:0.1.0
-          args: [serve, --listen, ":9400", --token-file, /etc/gwatt/token]
+          args: [serve, --listen, ":9400", --web.config.file, /etc/gwatt/web.yml]
           env:
             - name: NODE_NAME
               valueFrom:
@@ -73,6 +73,7 @@ spec:
             httpGet:
               path: /livez
               port: metrics
+              scheme: HTTPS
             periodSeconds: 30
             timeoutSeconds: 5
             failureThreshold: 6
@@ -85,14 +86,14 @@ spec:
               # The exporter is not root and can gain no privilege, so it never holds it.
               add: [SYS_ADMIN]
           volumeMounts:
-            - name: token
+            - name: web
               mountPath: /etc/gwatt
               readOnly: true
             - name: pod-names
               mountPath: /var/log/containers
               readOnly: true
       volumes:
-        - name: token
+        - name: web
           secret:
             secretName: gwatt
         # It holds only links, whose names tell the pods'. The logs themselves stay out of reach.

@@ -8,8 +8,13 @@ rule_files:
 
 scrape_configs:
   - job_name: gwatt # GwattExporterDown goes by this name.
-    authorization:
-      credentials_file: token
+    scheme: https
+    tls_config:
+      ca_file: ca.crt
+      server_name: gwatt # The pods' certificate has this name.
+    basic_auth:
+      username: prometheus
+      password_file: password
     kubernetes_sd_configs:
       - role: pod
         namespaces:

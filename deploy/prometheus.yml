@@ -1,4 +1,4 @@
-# An example for hosts that run gwatt.service. The exporters' token lies beside this file.
+# An example for hosts that run gwatt.service. The certificates and the key lie beside this file.
 global:
   scrape_interval: 15s
   evaluation_interval: 30s
@@ -8,7 +8,10 @@ rule_files:
 
 scrape_configs:
   - job_name: gwatt # GwattExporterDown goes by this name.
-    authorization:
-      credentials_file: token
+    scheme: https
+    tls_config:
+      ca_file: ca.crt
+      cert_file: prometheus.crt
+      key_file: prometheus.key
     static_configs:
       - targets: ["node1:9400", "node2:9400"]

@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # For --prometheus, and the names of AMD's and Intel's GPUs.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4 | libcurl3-gnutls, libdrm-common, pci.ids")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4 | libcurl3-gnutls, libdrm-common, libssl3 | libssl1.1, pci.ids")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS sudo)
 set(control ${PROJECT_BINARY_DIR}/packaging)
 file(CONFIGURE OUTPUT ${control}/shlibs CONTENT "libgwatt 0 gwatt (>= ${PROJECT_VERSION})\n")

@@ -17,7 +17,7 @@ endfunction()
 function(gwatt_install_notices directory)
   set(packages libcli11-dev rapidjson-dev)
   if(GWATT_SELF_CONTAINED)
-    list(APPEND packages libncurses-dev libpugixml-dev zlib1g-dev)
+    list(APPEND packages libncurses-dev libpugixml-dev libyaml-dev zlib1g-dev)
   endif()
   foreach(package ${packages})
     find_file(GWATT_NOTICE_${package} copyright PATHS /usr/share/doc/${package} NO_DEFAULT_PATH)
@@ -55,7 +55,7 @@ install(FILES ${PROJECT_BINARY_DIR}/packaging/gwatt.pc DESTINATION ${libdir}/pkg
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/gwatt)
 install(DIRECTORY docs DESTINATION share/doc/gwatt)
 gwatt_install_notices(share/doc/gwatt/licenses)
-install(FILES deploy/alerts.yml deploy/dashboard.json deploy/program-metrics.conf deploy/prometheus.yml
+install(FILES deploy/alerts.yml deploy/dashboard.json deploy/program-metrics.conf deploy/web.yml deploy/prometheus.yml
   DESTINATION share/gwatt)
 install(PROGRAMS deploy/slurm-health-check DESTINATION share/gwatt)
 install(FILES deploy/gwatt-restore.timer DESTINATION lib/systemd/system)

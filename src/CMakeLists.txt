@@ -74,13 +74,15 @@ set_target_properties(gwatt_library PROPERTIES OUTPUT_NAME gwatt SOVERSION 0 LIN
 if(NOT GWATT_WITH_COMMAND)
   return()
 endif()
-include_directories(SYSTEM ${RAPIDJSON_INCLUDE_DIRS} ${CURL_INCLUDE_DIRS} ${CURSES_INCLUDE_DIRS})
+include_directories(SYSTEM ${RAPIDJSON_INCLUDE_DIRS} ${CURL_INCLUDE_DIRS} ${CURSES_INCLUDE_DIRS}
+  ${GWATT_YAML_INCLUDE_DIR})
 
 gwatt_add_folder(pipeline/formats USES gwatt_sources ${GWATT_PUGIXML} ZLIB::ZLIB)
 # RapidJSON is fast only with its small steps inlined, so this file is compiled alone, at -O3.
 set_source_files_properties(pipeline/formats/io/json_line.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-gwatt_add_folder(pipeline EXCEPT formats USES gwatt_formats gwatt_energy gwatt_metrics)
+gwatt_add_folder(pipeline/allocations SMALL USES gwatt_formats gwatt_owners)
+gwatt_add_folder(pipeline EXCEPT formats allocations USES gwatt_allocations gwatt_energy gwatt_metrics)
 target_sources(gwatt_pipeline PRIVATE $<TARGET_OBJECTS:gwatt_metrics>)
 
 gwatt_add_folder(render USES gwatt_os)
@@ -101,7 +103,7 @@ gwatt_add_folder(features/pick SMALL USES gwatt_run)
 gwatt_add_folder(features/tune SMALL USES gwatt_run)
 gwatt_add_folder(features/info SMALL USES gwatt_sysinfo gwatt_render)
 gwatt_add_folder(features/health NAME gwatt_health_feature SMALL USES gwatt_sysinfo gwatt_pipeline gwatt_table)
-gwatt_add_folder(features/exporter SMALL USES gwatt_report Boost::headers)
+gwatt_add_folder(features/exporter SMALL USES gwatt_report Boost::headers ${GWATT_YAML})
 # Boost 1.74's coroutines do not compile with g++ 12.
 set_source_files_properties(features/exporter/http_server.cpp PROPERTIES
   COMPILE_DEFINITIONS BOOST_ASIO_DISABLE_CO_AWAIT)

@@ -145,7 +145,20 @@
   X(container, "", text, "Id of its container") \
   X(pod, "", text, "Name of its Kubernetes pod, or the pod's UID if the name is not to be had") \
   X(namespace_, "", text, "Its pod's namespace") \
-  X(job, "", text, "Number of its Slurm or PBS job, or a SLUID if the number is not to be had")
+  X(job, "", text, "Number of its Slurm, PBS, LSF or HTCondor job, or else Slurm's SLUID")
+
+#define GWATT_ALLOCATION_FIELDS(X) \
+  X(job, "", text, "Number of the batch job that the GPU is allocated to") \
+  X(user, "", text, "The job's user") \
+  X(account, "", text, "The job's Slurm account") \
+  X(partition, "", text, "The job's Slurm partition") \
+  X(array_job, "", text, "Number of the job array that the job is a task of") \
+  X(array_task, "", text, "The job's index in that array") \
+  X(node, "", text, "Slurm's name for this host") \
+  X(start, "s", gauge, "When the job started, in Unix time") \
+  X(pod, "", text, "Name of the Kubernetes pod that the GPU is allocated to, or else its UID") \
+  X(namespace_, "", text, "The pod's namespace") \
+  X(gpu_instance, "", id, "The MIG GPU instance, if only that is allocated")
 
 #define GWATT_RAIL_FIELDS(X) \
   X(name, "", text, "The board's or the kernel's label") \

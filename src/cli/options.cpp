@@ -3,8 +3,27 @@
 #include "features/report/time_argument.hpp"
 #include "lib/os/file.hpp"
 #include "lib/text/strings.hpp"
+#include "render/console.hpp"
 
 namespace gwatt::app {
+namespace {
+
+// The message leaves the value out, since that may be a secret.
+std::string checked_header(const std::string& typed) {
+  const std::string name = typed.substr(0, typed.find(':'));
+  const std::string_view value =
+      text::trim(std::string_view(typed).substr(std::min(name.size() + 1, typed.size())));
+  const auto is_of_name = [](unsigned char one) {
+    return std::isalnum(one) != 0 || one == '-' || one == '_';
+  };
+  const auto is_control = [](unsigned char one) { return std::iscntrl(one) != 0; };
+  if (name.empty() || value.empty() || !std::ranges::all_of(name, is_of_name) ||
+      std::ranges::any_of(value, is_control))
+    usage_error("--header needs one line with a name and a value, such as 'X-Scope-OrgID: lab'");
+  return name + ": " + std::string(value);
+}
+
+}  // namespace
 
 void usage_error(const std::string& message) { throw Error(Failure::usage, message); }
 
@@ -72,11 +91,26 @@ std::map<control::SettingKind, std::string> LockOptions::settings() const {
 
 std::optional<PrometheusServer> PrometheusOptions::server(const SourceOptions& source) const {
   if (!url && token_file) usage_error("--token-file goes with --prometheus URL");
+  if (!url && (!matches.empty() || !headers.empty()))
+    usage_error("--match and --header go with --prometheus URL");
   if (!url) return std::nullopt;
   if (!source.is_this_machine() || source.gpus) {
     usage_error("--prometheus reads a cluster. Leave out --from and --gpu");
   }
-  return PrometheusServer{*url, token_file ? read_token(*token_file) : ""};
+  PrometheusServer server{*url, mapped(headers, checked_header)};
+  if (token_file) server.headers.push_back("Authorization: Bearer " + read_token(*token_file));
+  for (const std::string& typed : matches) {
+    const std::optional<std::string> matchers = parse_matchers(typed);
+    if (!matchers)
+      usage_error("--match '" + typed + "' is no matcher. Give one such as 'cluster=\"a\"'");
+    server.matchers = both(server.matchers, matchers.value_or(""));
+  }
+  if (!url->empty() && !parameters_of(*url).empty()) {
+    warn(
+        "warning: the URL's query string goes to the server, which may ignore it. --match chooses "
+        "a part of the fleet");
+  }
+  return server;
 }
 
 std::string read_token(const std::string& path) {

@@ -42,9 +42,10 @@ struct LockOptions {
   [[nodiscard]] std::map<control::SettingKind, std::string> settings() const;
 };
 
-/// The options --prometheus and --token-file, as the user typed them.
+/// The option --prometheus and those that go with it, as the user typed them.
 struct PrometheusOptions {
   std::optional<std::string> url, token_file;
+  std::vector<std::string> matches, headers;
 
   /// Returns nothing without --prometheus. Throws Error if `source` names another source too.
   [[nodiscard]] std::optional<PrometheusServer> server(const SourceOptions& source) const;
@@ -89,6 +90,12 @@ inline Option prometheus_option(PrometheusOptions& to) {
 }
 inline Option token_option(PrometheusOptions& to) {
   return {"--token-file", "FILE", &to.token_file, "That server's bearer token"};
+}
+inline Option match_option(PrometheusOptions& to) {
+  return {"--match", "LABEL=VALUE", &to.matches, "Only this part of the fleet, as in PromQL"};
+}
+inline Option header_option(PrometheusOptions& to) {
+  return {"--header", "NAME:VALUE", &to.headers, "Send this header, such as Mimir's tenant"};
 }
 inline Option no_tensor_option(bool& to) {
   return {"--no-tensor", "", &to, "Leave the profiling counters to DCGM or Nsight"};

@@ -37,6 +37,7 @@ std::size_t bytes_of(const Tick& tick) {
   for (const Gpu& gpu : snapshot.gpus) {
     add(gpu.processes.items);
     add(gpu.mig.items);
+    add(gpu.allocations.items);
   }
   for (const std::string& notice : snapshot.notices) bytes += notice.size();
   return bytes;

@@ -12,6 +12,7 @@ struct CommandStart {
   std::optional<std::vector<int>> visible = {};
   bool was_running = false;     ///< True if gwatt attached to the command rather than started it.
   bool gpus_are_named = false;  ///< True if the user named the GPUs with --gpu.
+  unsigned sharers = 1;  ///< This many tasks of one Slurm step, each measured, can use its GPUs.
 };
 
 struct CommandExit {

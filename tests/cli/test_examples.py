@@ -33,6 +33,7 @@ FILES = {
     "tegrastats.log": "RAM 1000/4000MB CPU [5%@102] GR3D_FREQ 40% POM_5V_GPU 80/80\n",
     "bare.csv": "2026/01/01 00:00:00.000, 0, 7, 100.00\n",
     "token": "secret\n",
+    "web.yml": "",
     "node-exporter/.keep": "",
 }
 PROGRAMS = {
@@ -76,6 +77,7 @@ class Reader:
         self.changes = {
             "4242": str(os.getpid()),
             "/etc/gwatt/token": "token",
+            "/etc/gwatt/web.yml": "web.yml",
             "/var/lib/prometheus/node-exporter": "node-exporter",
             "--listen :9400": "--listen 127.0.0.1:0",
             "--expect-gpus 8": "--expect-gpus 4",
@@ -149,6 +151,7 @@ def test_the_commands_of_one_machine(release):
 
 def test_the_commands_of_a_cluster(release):
     node = Node(release, "node1")
+    write_tree(node.root, {"etc/slurm/slurm.conf": "ClusterName=east\n"})
     node.begin([0], "ada", job="48213")
     node.begin([1], "bo", pod="ml/trainer-0")
     with Database("prometheus", release.scratch / "data", [node.serve().address]) as server:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from claims import Claims, watts
 from hardware_parts import SCRIPT, check_hardware, named
-from support import PATIENCE, commands, eventually, living
+from support import PATIENCE, commands, eventually, living, write_program
 
 SMI = """#!{python}
 import sys
@@ -37,13 +37,6 @@ else
   exec {gwatt} "$@"
 fi
 """
-
-
-def write_program(path, text):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text)
-    path.chmod(0o755)
-    return path
 
 
 def with_smi(gwatt, error=0, extra=""):

@@ -17,10 +17,14 @@ from trees import process_files
 LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def get(url, data=None, **headers):
-    """The status, the headers and the body."""
+def get(url, data=None, tls=None, **headers):
+    """The status, the headers and the body. `tls` is an SSLContext."""
+    opener = LOCAL
+    if tls:
+        handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls)
+        opener = urllib.request.build_opener(*handlers)
     try:
-        reply = LOCAL.open(urllib.request.Request(url, data, headers), timeout=PATIENCE)
+        reply = opener.open(urllib.request.Request(url, data, headers), timeout=PATIENCE)
     except urllib.error.HTTPError as refusal:
         reply = refusal
     with reply:
@@ -44,15 +48,15 @@ class Exporter:
         )
         gwatt.streams.append(self)
         self.told = ""
-        while not (announced := re.search(r"http://(\S+)/metrics", self.told)):
+        while not (announced := re.search(r"(https?)://(\S+)/metrics", self.told)):
             line = self.process.stderr.readline().decode()
             assert line, self.told
             self.told += line
-        self.address = announced[1]
+        self.scheme, self.address = announced.groups()
         self.port = int(self.address.rsplit(":", 1)[1])
 
     def get(self, path, **headers):
-        return get(f"http://{self.address}{path}", **headers)
+        return get(f"{self.scheme}://{self.address}{path}", **headers)
 
     def scrape(self):
         status, _, body = self.get("/metrics")
@@ -127,15 +131,27 @@ class Node:
         return self.exporter
 
 
+def backfill(samples, directory):
+    """Writes (series, value, time) as the data of a Prometheus that will run in `directory`."""
+    directory.mkdir()
+    lines = "".join(f"{name} {value} {time}\n" for name, value, time in samples)
+    (directory / "past").write_text(lines + "# EOF\n")
+    command = ["promtool", "tsdb", "create-blocks-from", "--max-block-duration=500h", "openmetrics"]
+    subprocess.run(
+        [*command, directory / "past", directory / "data"], check=True, capture_output=True
+    )
+
+
 class Database:
     """Debian's Prometheus or VictoriaMetrics, for a `with` statement. It scrapes every 0.25 s.
 
     `targets` are addresses. Prometheus takes some 6 s until its first scrape.
     """
 
-    def __init__(self, kind, directory, targets, rule_files=()):
+    def __init__(self, kind, directory, targets, rule_files=(), **scrape_options):
         directory.mkdir(exist_ok=True)
         scraping = {"job_name": "gwatt", "static_configs": [{"targets": list(targets)}]}
+        scraping |= scrape_options
         config = {"global": {"scrape_interval": "250ms"}, "scrape_configs": [scraping]}
         if rule_files:
             config["global"]["evaluation_interval"] = "1s"
@@ -149,11 +165,13 @@ class Database:
                 f"--config.file={path}",
                 f"--storage.tsdb.path={data}",
                 f"--web.listen-address={address}",
+                "--storage.tsdb.retention.time=1y",
                 "--scrape.discovery-reload-interval=100ms",
             ],
             "victoria-metrics": [
                 f"-promscrape.config={path}",
                 f"-storageDataPath={data}",
+                "-retentionPeriod=12",
                 f"-httpListenAddr={address}",
             ],
         }[kind]

@@ -191,3 +191,10 @@ def commands(gwatt):
     """Their names, as the help lists them."""
     listed = gwatt.run("--help").stdout.split("\nCommands:\n")[1].split("\n\n")[0]
     return [line.split()[0] for line in listed.splitlines() if line[2] != " "]
+
+
+def write_program(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+    return path

@@ -1,6 +1,8 @@
 #include "features/cluster/usage/report.hpp"
 #include "cli/options.hpp"
 #include "features/cluster/prometheus/promql.hpp"
+#include "features/cluster/usage/job_choice.hpp"
+#include "features/cluster/usage/usage_table.hpp"
 #include "features/report/file_report.hpp"
 #include "features/report/result_file.hpp"
 #include "features/report/views/summary_views.hpp"
@@ -49,7 +51,7 @@ ReportSubject subject_of(const ReportOptions& options, const Period& window) {
   GroupKey group_key = user_group;
   if (options.job) {
     group_key = job_group;
-    matchers.push_back(matcher("--job", label::slurm_job, *options.job));
+    if (options.job->empty()) usage_error("--job needs a name");
   } else if (options.pod) {
     group_key = pod_group;
     const std::size_t slash = options.pod->find('/');
@@ -143,7 +145,8 @@ void run_report(SourceOptions source, const ReportOptions& options) {
       return show_usage_report(
           usage_report_by(prometheus, options.by.value_or("user"), options.user, window), options,
           page);
-    summary = subject_summary(prometheus, subject);
+    summary = subject_summary(prometheus,
+                              options.job ? with_jobs(prometheus, subject, *options.job) : subject);
   } else {
     summary = summarize_file(source, file_options_of(options));
   }
@@ -172,10 +175,13 @@ Command report_command() {
            {"--interval", "TIME", &to->interval, "Between the samples of a log without times"},
            prometheus_option(to->prometheus),
            token_option(to->prometheus),
-           {"--job", "ID", &to->job, "There, this Slurm job on all its nodes"},
+           match_option(to->prometheus),
+           header_option(to->prometheus),
+           {"--job", "ID", &to->job, "There, this Slurm job, array or task (5_0)"},
            {"--pod", "[NAMESPACE/]NAME", &to->pod, "Or this pod"},
            {"--user", "NAME", &to->user, "Or this user; with none of the three, all users"},
-           {"--by", "user|job|pod|namespace", &to->by, "Only a table of GPU-hours and kWh"},
+           {"--by", "user|job|account|partition|cluster|pod|namespace", &to->by,
+            "Only a table of GPU-hours and kWh"},
            {"--csv", "", &to->csv, "Print that table as CSV"}},
           {"gwatt report night.jsonl.gz --since 5m --until 1h --html night.html",
            "gwatt report --prometheus http://monitor:9090 --job 48213",

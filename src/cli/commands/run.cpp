@@ -3,6 +3,7 @@
 #include "cli/options.hpp"
 #include "features/report/summary_windows.hpp"
 #include "features/run/run.hpp"
+#include "features/run/slurm_task.hpp"
 #include "lib/text/strings.hpp"
 #include "render/output_file.hpp"
 
@@ -40,10 +41,15 @@ int run_run(const SourceOptions& source, const RunOptions& options) {
   check(source, options);
   const std::size_t repeats =
       parse_count("--repeat", options.repeat.value_or("1"), 1, SummaryWindows::max_runs);
+  const SlurmTask task = SlurmTask::from_environment();
+  const auto named = [&](const std::optional<std::string>& pattern) {
+    return pattern ? std::optional(task.file_name(*pattern)) : std::nullopt;
+  };
   return measure_run(
       source,
       {options.command, options.pid ? std::optional(find_process(*options.pid)) : std::nullopt,
-       repeats, options.summary, options.html, options.recording, options.force});
+       repeats, named(options.summary), named(options.html), named(options.recording),
+       options.force});
 }
 
 }  // namespace

@@ -1,15 +1,17 @@
-#include <unistd.h>
-
 #include "cli/options.hpp"
 #include "features/exporter/service.hpp"
 #include "lib/os/environment.hpp"
+#include "lib/os/file.hpp"
 #include "lib/sources/pci.hpp"
+#include "pipeline/allocations/job_mapping.hpp"
+#include "pipeline/allocations/slurm_config.hpp"
 
 namespace gwatt::app {
 namespace {
 
 struct ServeOptions {
-  std::optional<std::string> listen, compat, token_file, textfile, expect_gpus;
+  std::optional<std::string> listen, compat, token_file, textfile, expect_gpus, web_config,
+      job_mapping;
   std::string interval = "1", linger = "5m", user_metrics = "2M";
   bool no_tensor = false, all_users = false;
 };
@@ -49,11 +51,10 @@ Exporter::Options exporter_options(const SourceOptions& source, const ServeOptio
                              : count_pci_gpus(source);
   // In a pod, the host name is the pod's.
   chosen.hostname = unless_empty(os::get_env("NODE_NAME").value_or(""));
-  if (options.compat) {
-    const bool is_this_machine = source.is_this_machine() && !source.settings.demo;
-    chosen.dcgm =
-        is_this_machine ? read_device_minors(SystemRoot(source.settings.sysroot)) : DeviceMinors();
-  }
+  const bool is_this_machine = source.is_this_machine() && !source.settings.demo;
+  const SystemRoot root(source.settings.sysroot);
+  if (options.compat) chosen.dcgm = is_this_machine ? read_device_minors(root) : DeviceMinors();
+  if (is_this_machine) chosen.cluster = read_slurm_cluster_name(root);
   return chosen;
 }
 
@@ -66,15 +67,20 @@ metrics::UserLimits parse_limits(const std::string& typed) {
 
 void run_serve(const SourceOptions& source, const ServeOptions& options) {
   const Exporter::Options chosen = exporter_options(source, options);
-  metrics::UserLimits limits = parse_limits(options.user_metrics);
-  // A textfile is not protected by the token.
-  if (!options.all_users && (!options.token_file || options.textfile)) limits.only_user = geteuid();
+  const metrics::UserLimits limits = parse_limits(options.user_metrics);
+  if (options.job_mapping) {
+    if (!os::exists(*options.job_mapping + "/."))
+      usage_error("--hpc-job-mapping-dir " + *options.job_mapping +
+                  " is no directory. Create it first");
+    setenv(job_mapping_variable, options.job_mapping->c_str(), 1);
+  }
   const ListenAddress address = options.listen ? parse_address(*options.listen) : ListenAddress();
   const bool listens = options.listen || !options.textfile;
   if (!listens && options.token_file) usage_error("--token-file needs --listen");
+  if (!listens && options.web_config) usage_error("--web.config.file needs --listen");
   serve(source, {chosen, limits, listens ? std::optional(address) : std::nullopt,
                  options.token_file ? read_token(*options.token_file) : "", options.textfile,
-                 !options.no_tensor});
+                 !options.no_tensor, options.web_config, options.all_users});
 }
 
 }  // namespace
@@ -88,8 +94,10 @@ Command serve_command() {
       "It answers at /metrics, /healthz and /snapshot, and has a page at /.",
       {{"--listen", "HOST:PORT", &to->listen, "127.0.0.1:9400 by default; :9400 for everybody"},
        {"--token-file", "FILE", &to->token_file, "Demand this bearer token"},
+       {"--web.config.file", "FILE", &to->web_config, "TLS, client certificates and passwords"},
        {"--textfile", "FILE", &to->textfile, "Write for node_exporter instead of listening"},
        {"--compat", "dcgm", &to->compat, "Add dcgm-exporter's series"},
+       {"--hpc-job-mapping-dir", "DIR", &to->job_mapping, "Read allocations as dcgm-exporter does"},
        {"-d,--interval", "TIME", &to->interval, "Between readings (default 1s)"},
        {"--linger", "TIME", &to->linger, "Keep an ended job's counters (default 5m)"},
        {"--user-metrics", "SIZE", &to->user_metrics,
@@ -97,7 +105,7 @@ Command serve_command() {
        {"--all-users", "", &to->all_users, "Export every user's own metrics, even without a token"},
        {"--expect-gpus", "N", &to->expect_gpus, "How many the host should have"},
        no_tensor_option(to->no_tensor)},
-      {"gwatt serve --listen :9400 --token-file /etc/gwatt/token --compat dcgm"},
+      {"gwatt serve --listen :9400 --web.config.file /etc/gwatt/web.yml"},
       bind_options(run_serve, to)};
 }
 

@@ -77,7 +77,7 @@ ScreenOptions screen_options(const SourceOptions& source, const TopOptions& opti
 }
 
 void print_once(const SourceOptions& source, const TopOptions& options) {
-  const Query query = options.json ? Query::everything() : table_query();
+  const Query query = options.json ? Query::everything().with_allocations() : table_query();
   const std::unique_ptr<Origin> origin = open_origin(source, warn);
   if (options.json) origin->warm_up(query);
   Snapshot snapshot = origin->latest(query);
@@ -154,7 +154,9 @@ Command top_command() {
            {"--no-mouse", "", &to->no_mouse, "Leave the mouse to the terminal"},
            no_tensor_option(to->no_tensor),
            prometheus_option(to->prometheus),
-           token_option(to->prometheus)},
+           token_option(to->prometheus),
+           match_option(to->prometheus),
+           header_option(to->prometheus)},
           {"gwatt top --group user --sort energy", "gwatt top --from night.jsonl.gz --speed 60",
            "gwatt top --prometheus http://monitor:9090"},
           bind_options(run_top, to)};

@@ -44,6 +44,8 @@ void declare(CLI::App& app, const Command& command, const std::vector<Option>& o
     } else if (option.is_command()) {
       app.add_option(names, *std::get<Arguments*>(option.target));
       app.positionals_at_end();
+    } else if (auto* const* const words = std::get_if<Arguments*>(&option.target)) {
+      app.add_option(names, **words)->allow_extra_args(false);
     } else {
       const auto take = [&](const CLI::results_t& typed) {
         if (typed.size() > 1)

@@ -16,6 +16,7 @@ struct SourceOptions;
 
 struct Option {
   using Words = std::vector<std::string>;
+  /// With `Words`, a positional argument is a command line, and an option may be repeated.
   using Target = std::variant<bool*, std::string*, std::optional<std::string>*, Words*>;
 
   /// The names look like `-o,--output`. A name without a dash is that of a positional argument.
@@ -29,7 +30,9 @@ struct Option {
   [[nodiscard]] std::vector<std::string_view> spellings() const;
   [[nodiscard]] std::string name() const;  ///< Returns the long name, or else the first.
   [[nodiscard]] bool is_flag() const { return std::holds_alternative<bool*>(target); }
-  [[nodiscard]] bool is_command() const { return std::holds_alternative<Words*>(target); }
+  [[nodiscard]] bool is_command() const {
+    return std::holds_alternative<Words*>(target) && is_positional();
+  }
   [[nodiscard]] bool is_positional() const { return !spellings().back().starts_with('-'); }
 
   /// Returns the allowed values, or none if any value is allowed.

@@ -68,18 +68,24 @@ Labels dcgm_labels(const Gpu& device, const Snapshot& snapshot, const DeviceMino
       .with_value("DCGM_FI_DRIVER_VERSION", device[driver]);
 }
 
-// A series is never copied for several pods, which would count its power twice.
-Labels with_pod_if_unique(const Labels& labels, const Gpu& device, const Value& instance) {
+// A series is never copied for several pods or jobs, which would count its power twice. The GPU's
+// allocations count, or else its processes.
+Labels with_owner_if_unique(const Labels& labels, const Gpu& device, const Value& instance) {
   std::set<std::pair<std::string, std::string>> pods;
-  for (const Process& process : device.processes.items) {
-    const std::string* const pod = process[ProcessField::pod].text();
-    if (pod == nullptr || (instance.present() && process[ProcessField::gpu_instance] != instance)) {
-      continue;
-    }
-    pods.emplace(*pod, process[ProcessField::namespace_].text_or(""));
-  }
-  if (pods.size() != 1) return labels;
-  return labels.with("pod", pods.begin()->first).with("namespace", pods.begin()->second);
+  std::set<std::string> jobs;
+  const auto add = [&]<class Field>(const Record<Field>& owner) {
+    if (instance.present() && owner[Field::gpu_instance].present() &&
+        owner[Field::gpu_instance] != instance)
+      return;
+    if (const std::string* const pod = owner[Field::pod].text())
+      pods.emplace(*pod, owner[Field::namespace_].text_or(""));
+    if (const std::string* const job = owner[Field::job].text()) jobs.insert(*job);
+  };
+  std::ranges::for_each(device.allocations.items, add);
+  if (pods.empty() && jobs.empty()) std::ranges::for_each(device.processes.items, add);
+  const Labels with_job = labels.with("hpc_job", jobs.size() == 1 ? *jobs.begin() : "");
+  return with_job.with("pod", pods.size() == 1 ? pods.begin()->first : "")
+      .with("namespace", pods.size() == 1 ? pods.begin()->second : "");
 }
 
 void add_fields(const Record<GpuField>& fields, const Labels& labels, SampleSet& out) {
@@ -109,17 +115,6 @@ Record<GpuField> as_whole_gpu(const MigInstance& instance, Record<GpuField> fiel
 
 }  // namespace
 
-DeviceMinors read_device_minors(const SystemRoot& root) {
-  DeviceMinors minors;
-  for (const std::string& directory : root.entries("/proc/driver/nvidia/gpus")) {
-    const std::string information = root.file(directory + "/information").text_or("");
-    if (const auto minor = text::line_after(information, "Device Minor:")) {
-      minors.emplace(base_name(directory), *minor);
-    }
-  }
-  return minors;
-}
-
 void add_dcgm_series(const Snapshot& snapshot, const DeviceMinors& minors, SampleSet& out) {
   for (const Gpu& device : snapshot.gpus) {
     const Labels labels = dcgm_labels(device, snapshot, minors);
@@ -128,14 +123,14 @@ void add_dcgm_series(const Snapshot& snapshot, const DeviceMinors& minors, Sampl
     whole[energy] = device[energy];
     // Only NVML has a mean.
     whole[power_mean] = device[power_mean].present() ? device[power_mean] : device[power];
-    add_fields(whole, with_pod_if_unique(labels, device, {}), out);
+    add_fields(whole, with_owner_if_unique(labels, device, {}), out);
     for (const MigInstance& instance : device.mig.items) {
       const Value& id = instance[MigField::gpu_instance];
       // Compute instances, such as 1c.3g.40gb, share their GPU instance's series.
       std::string profile = instance[MigField::name].text_or("");
       if (profile.find("c.") == 1) profile.erase(0, 3);
       add_fields(as_whole_gpu(instance, device),
-                 with_pod_if_unique(
+                 with_owner_if_unique(
                      labels.with("GPU_I_PROFILE", profile).with_value("GPU_I_ID", id), device, id),
                  out);
     }

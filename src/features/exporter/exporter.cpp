@@ -41,7 +41,7 @@ void Exporter::add(Tick tick) {
   const double seconds = latest_ ? now.time - latest_->time.time : 0;
   const double max_step_seconds = 3 * std::max(options_.interval, tick.usual_step) + 2;
   for (auto& [index, counters] : counters_) {
-    if (!contains(snapshot.gpus, index, &Gpu::index)) counters.usage.close_accounts();
+    if (!contains(snapshot.gpus, index, &Gpu::index)) counters.usage.close();
   }
   for (const Gpu& gpu : snapshot.gpus) {
     GpuCounters& counters = counters_[gpu.index()];
@@ -133,7 +133,8 @@ void Exporter::mark_stale_if_overdue() {
 std::shared_ptr<const std::string> Exporter::metrics() {
   const std::lock_guard lock(mutex_);
   mark_stale_if_overdue();
-  if (!metrics_) metrics_ = std::make_shared<const std::string>(collect().text(programs_text_));
+  if (!metrics_)
+    metrics_ = std::make_shared<const std::string>(collect().text(programs_text_, common_labels()));
   return metrics_;
 }
 

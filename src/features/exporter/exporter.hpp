@@ -23,11 +23,16 @@ class Exporter : public Sink {
     std::size_t expected_gpus = 0;
     std::optional<DeviceMinors> dcgm;  ///< If this is set, dcgm-exporter's series are added.
     Value hostname = {};               ///< If present, this replaces the snapshots' host name.
+    std::string cluster = {};
   };
 
   explicit Exporter(Options options) : options_(std::move(options)) {}
 
   void add(Tick tick) override;
+
+  [[nodiscard]] Labels common_labels() const {
+    return Labels().with(label::cluster, options_.cluster);
+  }
 
   /// Keeps the last sample from growing stale. Call it when an input file has ended.
   void keep_last_sample_fresh();

@@ -68,19 +68,17 @@ bool names_this_host(std::string_view header, const std::string& own) {
   return name.empty() || is_loopback_address || name == "localhost" || name == text::lower(own);
 }
 
-// The running time does not reveal how much of the guess was right.
-bool equals_in_constant_time(std::string_view guess, std::string_view secret) {
-  std::size_t difference = guess.size() ^ secret.size();
-  for (std::size_t i = 0; i < guess.size(); ++i) {
-    difference |= std::size_t{static_cast<unsigned char>(guess[i])} ^
-                  static_cast<unsigned char>(secret[i % secret.size()]);
-  }
-  return difference == 0;
-}
-
 }  // namespace
 
 HttpResponse HttpRoutes::answer(const HttpRequest& request) {
+  if (security_ == nullptr) return route(request);
+  security_->refresh();
+  HttpResponse response = route(request);
+  append_all(response.headers, security_->config().headers);
+  return response;
+}
+
+HttpResponse HttpRoutes::route(const HttpRequest& request) {
   const std::string_view path = request.target.substr(0, request.target.find('?'));
   if (request.method != "GET" && request.method != "HEAD") {
     HttpResponse refusal = text_response(405, "gwatt only answers GET and HEAD.");
@@ -88,14 +86,20 @@ HttpResponse HttpRoutes::answer(const HttpRequest& request) {
     return refusal;
   }
   if (path == "/healthz" || path == "/livez") return health(path == "/healthz");
-  if (own_host_ && token_.empty() && !names_this_host(request.host, *own_host_)) {
+  const bool is_open =
+      token_.empty() && !has_users() && (security_ == nullptr || security_->tls() == nullptr);
+  if (own_host_ && is_open && !names_this_host(request.host, *own_host_)) {
     return text_response(403,
                          "This exporter is for localhost. Behind a proxy, give it --token-file.");
   }
-  if (!is_authorized(request.authorization)) {
+  const WebSecurity::Login login = check_login(request.authorization);
+  if (login == WebSecurity::Login::too_many_attempts)
+    return text_response(429, "There have been too many wrong passwords. Try again in a moment.");
+  if (login == WebSecurity::Login::refused) {
     HttpResponse refusal =
-        text_response(401, "Send the token as a bearer token, or as a password.");
-    refusal.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"gwatt\"");
+        text_response(401, token_.empty() ? "Send a user and a password."
+                                          : "Send the token as a bearer token, or as a password.");
+    if (!token_.empty()) refusal.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"gwatt\"");
     refusal.headers.emplace_back("WWW-Authenticate", "Basic realm=\"gwatt\"");
     return refusal;
   }
@@ -116,14 +120,18 @@ HttpResponse HttpRoutes::answer(const HttpRequest& request) {
 }
 
 // The token is also accepted as a password, since a browser cannot send a bearer token.
-bool HttpRoutes::is_authorized(std::string_view authorization) const {
-  if (token_.empty()) return true;
+WebSecurity::Login HttpRoutes::check_login(std::string_view authorization) {
+  using enum WebSecurity::Login;
+  if (token_.empty() && !has_users()) return accepted;
   const std::vector<std::string_view> parts = text::words(authorization);
-  if (parts.size() != 2) return false;
-  const std::string scheme = text::lower(parts[0]);
-  if (scheme != "basic") return scheme == "bearer" && equals_in_constant_time(parts[1], token_);
-  const std::string login = from_base64(parts[1]);
-  return equals_in_constant_time(login.substr(login.find(':') + 1), token_);
+  if (parts.size() != 2) return refused;
+  const std::string scheme = text::lower(parts[0]), login = from_base64(parts[1]);
+  if (scheme != "basic" && scheme != "bearer") return refused;
+  const std::string secret(scheme == "basic" ? login.substr(login.find(':') + 1) : parts[1]);
+  if (!token_.empty() && equals_in_constant_time(secret, token_)) return accepted;
+  return scheme == "basic" && has_users()
+             ? security_->check(login.substr(0, login.find(':')), secret)
+             : refused;
 }
 
 HttpResponse HttpRoutes::health(bool needs_every_gpu) const {
@@ -145,7 +153,7 @@ HttpResponse HttpRoutes::metrics() {
     now.add({series::sample_age, "gauge", "Time since the last sample"}, {},
             rounded(*age, 1000).number());
   return make_response(200, "text/plain; version=0.0.4; charset=utf-8", std::move(sampled),
-                       now.text());
+                       now.text({}, exporter_.common_labels()));
 }
 
 HttpResponse HttpRoutes::page() {

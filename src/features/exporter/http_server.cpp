@@ -6,6 +6,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/empty_body.hpp>
@@ -28,6 +29,8 @@ using TcpAcceptor = tcp::acceptor::rebind_executor<asio::io_context::executor_ty
 
 constexpr std::size_t max_header_size = 8192;
 constexpr std::size_t max_connections = 512, descriptors_for_sampling = 128;
+// A handshake takes some 50 KiB.
+constexpr std::size_t max_tls_connections = 32;
 // Each slow client can keep another body in memory. One sample has up to six bodies.
 constexpr std::size_t max_bodies_in_flight = 12;
 constexpr os::Duration request_timeout = 10s, write_timeout = 30s, idle_timeout = 150s;
@@ -50,8 +53,9 @@ std::string_view view_of(const Text& text) {
 
 class HttpServer::Impl {
  public:
-  Impl(const std::string& host, unsigned short port, Handler handler)
-      : handler_(std::move(handler)) {
+  Impl(const std::string& host, unsigned short port, Handler handler, GetTls get_tls)
+      : handler_(std::move(handler)), get_tls_(std::move(get_tls)) {
+    if (get_tls_() != nullptr) connection_limit_ = std::min(connection_limit_, max_tls_connections);
     ErrorCode failure;
     std::vector<asio::ip::address> addresses{asio::ip::address_v6::any(),
                                              asio::ip::address_v4::any()};
@@ -87,11 +91,13 @@ class HttpServer::Impl {
  private:
   struct Connection;
   using ConnectionPtr = std::shared_ptr<Connection>;
+  using WriteHandler = std::function<void(ErrorCode, std::size_t)>;
 
   struct Connection {
     explicit Connection(TcpSocket accepted) : socket(std::move(accepted)) {}
 
     TcpSocket socket;
+    std::optional<TlsSession> tls;
     std::list<ConnectionPtr>::iterator position;
     os::Instant deadline;
     std::string input;  ///< The input never exceeds `max_header_size`.
@@ -132,6 +138,8 @@ class HttpServer::Impl {
         connections_.emplace_back(std::make_shared<Connection>(std::move(socket)));
     client->position = std::prev(connections_.end());
     extend_deadline(client, request_timeout);
+    if (const TlsContext* const tls = get_tls_())
+      client->tls.emplace(*tls, client->socket.native_handle());
     read(client, true);
   }
 
@@ -150,6 +158,8 @@ class HttpServer::Impl {
 
   // This waits for input before it takes a buffer, so that an idle connection has none.
   void read(const ConnectionPtr& client, bool keeps_input) {
+    // OpenSSL may hold input that the socket no longer shows.
+    if (client->tls && keeps_input) return defer([this, client] { read_tls(client); });
     client->socket.async_wait(TcpSocket::wait_read, [this, client, keeps_input](ErrorCode failure) {
       if (failure) return close(client);
       std::array<char, max_header_size> bytes{};
@@ -161,6 +171,53 @@ class HttpServer::Impl {
       client->input.append(bytes.data(), size);
       handle_request(client);
     });
+  }
+
+  void defer(std::function<void()> work) { asio::post(context_, std::move(work)); }
+
+  void retry_tls(const ConnectionPtr& client, Transfer::Status status,
+                 std::function<void()> retry) {
+    if (status == Transfer::Status::failed) return close(client);
+    client->socket.async_wait(
+        status == Transfer::Status::wants_read ? TcpSocket::wait_read : TcpSocket::wait_write,
+        [this, client, retry = std::move(retry)](ErrorCode failure) {
+          failure ? close(client) : retry();
+        });
+  }
+
+  void read_tls(const ConnectionPtr& client) {
+    if (!client->socket.is_open() || !client->tls) return;
+    std::array<char, max_header_size> bytes{};
+    const Transfer got =
+        client->tls->read(std::span(bytes).first(bytes.size() - client->input.size()));
+    if (got.status != Transfer::Status::done)
+      return retry_tls(client, got.status, [this, client] { read_tls(client); });
+    client->deadline = std::min(client->deadline, os::Clock::now() + request_timeout);
+    client->input.append(bytes.data(), got.bytes);
+    handle_request(client);
+  }
+
+  // `written` counts the bytes of the head and the body that have gone already.
+  void write_tls(const ConnectionPtr& client, std::size_t written, const WriteHandler& on_written) {
+    if (!client->socket.is_open() || !client->tls) return;
+    TlsSession& tls = *client->tls;
+    const HttpResponse& response = client->response;
+    std::size_t before = 0;
+    for (const std::string_view part :
+         {std::string_view(client->head),
+          response.shared_body ? std::string_view(*response.shared_body) : "",
+          std::string_view(response.body_suffix)}) {
+      while (written < before + part.size()) {
+        const Transfer sent = tls.write(part.substr(written - before));
+        written += sent.bytes;
+        if (sent.status != Transfer::Status::done)
+          return retry_tls(client, sent.status, [this, client, written, on_written] {
+            write_tls(client, written, on_written);
+          });
+      }
+      before += part.size();
+    }
+    defer([on_written, written] { on_written({}, written); });
   }
 
   void handle_request(const ConnectionPtr& client) {
@@ -176,7 +233,7 @@ class HttpServer::Impl {
       return reject(client, 431, "The request's header is past the limit of 8 KiB.\n");
     }
     if (!parser.is_header_done()) {
-      return reject(client, 400, "That is not plain HTTP. gwatt speaks no TLS.\n");
+      return reject(client, 400, "That is not HTTP. For TLS, give gwatt --web.config.file.\n");
     }
     client->input.erase(0, size);
     client->input.shrink_to_fit();
@@ -213,19 +270,20 @@ class HttpServer::Impl {
     const std::array<asio::const_buffer, 3> parts{
         asio::buffer(head), shared != nullptr ? asio::buffer(*shared) : asio::const_buffer(),
         asio::buffer(client->response.body_suffix)};
-    using WriteHandler = std::function<void(ErrorCode, std::size_t)>;
     const WriteHandler on_written = [this, client, keep_alive](ErrorCode failure, std::size_t) {
       if (failure || !client->socket.is_open()) return close(client);
       release_body(*client);
       extend_deadline(client, keep_alive && client->input.empty() ? idle_timeout : request_timeout);
       keep_alive ? handle_request(client) : half_close(client);
     };
+    if (client->tls) return write_tls(client, 0, on_written);
     asio::async_write(client->socket, parts, on_written);
   }
 
   // Closing with input unread would reset the connection, and could take the response with it.
   void half_close(const ConnectionPtr& client) {
     ErrorCode ignored;
+    if (client->tls) client->tls->end();
     std::ignore = client->socket.shutdown(TcpSocket::shutdown_send, ignored);
     client->input = {};
     extend_deadline(client, close_timeout);
@@ -260,6 +318,7 @@ class HttpServer::Impl {
   }
 
   Handler handler_;
+  GetTls get_tls_;
   asio::io_context context_{1};
   asio::steady_timer timer_{context_};
   std::list<TcpAcceptor> acceptors_;
@@ -270,8 +329,9 @@ class HttpServer::Impl {
   std::map<const std::string*, std::size_t> clients_by_body_;
 };
 
-HttpServer::HttpServer(const std::string& host, unsigned short port, Handler handler)
-    : impl_(std::make_unique<Impl>(host, port, std::move(handler))) {}
+HttpServer::HttpServer(const std::string& host, unsigned short port, Handler handler,
+                       GetTls get_tls)
+    : impl_(std::make_unique<Impl>(host, port, std::move(handler), std::move(get_tls))) {}
 
 HttpServer::~HttpServer() = default;
 

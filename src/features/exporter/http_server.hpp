@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "features/exporter/tls.hpp"
 #include "lib/model/generic.hpp"
 
 namespace gwatt::app {
@@ -28,9 +29,12 @@ class HttpServer : NonCopyable {
  public:
   using Handler = std::function<HttpResponse(const HttpRequest&)>;
 
+  /// Returns the context for a new connection, or null for plain HTTP.
+  using GetTls = std::function<const TlsContext*()>;
+
   /// Starts to listen on every address of `host`, or on all addresses if that is empty. Throws
   /// Error.
-  HttpServer(const std::string& host, unsigned short port, Handler handler);
+  HttpServer(const std::string& host, unsigned short port, Handler handler, GetTls get_tls);
   ~HttpServer();
 
   /// Returns the first address with the port that was bound, such as `[::1]:9400`.

@@ -74,6 +74,10 @@ void add_gpu(const Gpu& gpu, SampleSet& out) {
     out.add({series::process_list, "gauge", "1 if all of its processes could be listed, 0 if some"},
             labels, *listed == "complete" ? 1 : 0);
   }
+  if (gpu.allocations.missing != Reason::unsupported) {
+    out.add({series::allocation_list, "gauge", "1 if the scheduler has told who has it, else 0"},
+            labels, gpu.allocations.missing ? 0 : 1);
+  }
   for (const MigInstance& instance : gpu.mig.items) {
     const Labels own = labels.with_value("mig", instance[MigField::mig])
                            .with_value("mig_uuid", instance[MigField::uuid]);

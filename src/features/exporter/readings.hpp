@@ -2,22 +2,14 @@
 // samples the exporter's own use of resources.
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "features/exporter/samples.hpp"
 #include "lib/model/snapshot.hpp"
-#include "lib/sources/system_root.hpp"
+#include "pipeline/allocations/device_allocation.hpp"
 
 namespace gwatt::app {
 
 /// Adds the fields of the host, its rails and sensors, the GPUs and their MIG instances.
 void add_readings(const Snapshot& snapshot, SampleSet& out);
-
-/// Maps each GPU's PCI address to the N of its /dev/nvidiaN, which need not be the GPU's index.
-using DeviceMinors = std::map<std::string, std::string>;
-
-DeviceMinors read_device_minors(const SystemRoot& root);
 
 /// Adds dcgm-exporter's default series, with its units and labels.
 void add_dcgm_series(const Snapshot& snapshot, const DeviceMinors& minors, SampleSet& out);

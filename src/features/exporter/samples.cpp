@@ -37,6 +37,10 @@ Labels labels_of(const Gpu& gpu) {
       .with_value(label::uuid, gpu[GpuField::uuid]);
 }
 
+Labels with_since(const Labels& labels, double unix_time) {
+  return labels.with(label::since, text::format_fixed(unix_time, 6));
+}
+
 void SampleSet::add(const MetricFamily& family, const Labels& labels,
                     std::optional<double> number) {
   if (!number) return;
@@ -49,16 +53,19 @@ void SampleSet::add(const MetricFamily& family, const Labels& labels,
   entry->second.samples.emplace_back(labels, *number);
 }
 
-std::string SampleSet::text(std::string_view more) const {
+std::string SampleSet::text(std::string_view more, const Labels& common) const {
   std::unordered_map<const Labels::List*, std::string> rendered;
   std::string all;
   for (const auto& [name, family] : families_) {
     text::append_family_header(all, name, family.type, family.help);
+    const Labels own_common = name.starts_with("gwatt_") ? common : Labels();
     std::unordered_set<std::string_view> written;
     for (const auto& [labels, number] : family.samples) {
       const auto [entry, is_new] = rendered.try_emplace(&labels.list());
-      for (const auto& [label, value] : is_new ? labels.list() : Labels().list())
-        text::append_label(entry->second, label, value);
+      for (const Labels* const part : {&labels, &own_common}) {
+        for (const auto& [label, value] : is_new ? part->list() : Labels().list())
+          text::append_label(entry->second, label, value);
+      }
       if (written.insert(entry->second).second)
         text::append_sample(all, name, entry->second, text::prometheus_number(number));
     }

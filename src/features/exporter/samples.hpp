@@ -32,6 +32,8 @@ class Labels {
 
 Labels labels_of(const Gpu& gpu);
 
+Labels with_since(const Labels& labels, double unix_time);
+
 /// Collects samples in any order, and keeps each family's together.
 class SampleSet {
  public:
@@ -58,8 +60,8 @@ class SampleSet {
   [[nodiscard]] const auto& families() const { return families_; }
 
   /// Returns Prometheus text, followed by `more`. If a series was added twice, as from a log, only
-  /// its first sample is written.
-  [[nodiscard]] std::string text(std::string_view more = {}) const;
+  /// its first sample is written. The series with gwatt's own names also get the labels `common`.
+  [[nodiscard]] std::string text(std::string_view more = {}, const Labels& common = {}) const;
 
  private:
   std::map<std::string, FamilySamples, std::less<>> families_;

@@ -54,6 +54,10 @@ inline constexpr std::string_view pod_namespace = "pod_namespace", container = "
 /// This label is the Unix time at which a counter was 0. Together with the GPU and the user, job or
 /// pod, it identifies the counter.
 inline constexpr std::string_view since = "since";
+/// Every series has Slurm's name for the cluster, unless a scrape target's label replaces it.
+inline constexpr std::string_view cluster = "cluster";
+inline constexpr std::string_view account = "slurm_account", partition = "slurm_partition";
+inline constexpr std::string_view array_job = "slurm_array_job", array_task = "slurm_array_task";
 inline constexpr std::string_view instance = "instance", name = "__name__";
 }  // namespace label
 
@@ -67,6 +71,21 @@ inline constexpr auto tenant_labels = std::to_array<std::pair<std::string_view, 
     {"gpu_instance", ProcessField::gpu_instance},
     {"type", ProcessField::type},
 });
+
+/// These labels distinguish the allocations of a GPU.
+inline constexpr auto allocation_labels =
+    std::to_array<std::pair<std::string_view, AllocationField>>({
+        {label::user, AllocationField::user},
+        {label::slurm_job, AllocationField::job},
+        {label::account, AllocationField::account},
+        {label::partition, AllocationField::partition},
+        {label::array_job, AllocationField::array_job},
+        {label::array_task, AllocationField::array_task},
+        {"slurm_node", AllocationField::node},
+        {label::pod, AllocationField::pod},
+        {label::pod_namespace, AllocationField::namespace_},
+        {"gpu_instance", AllocationField::gpu_instance},
+    });
 
 namespace series {
 inline constexpr std::string_view host_info = "gwatt_host_info";
@@ -100,6 +119,20 @@ inline constexpr std::string_view tenant_info = "gwatt_tenant_info";
 inline constexpr std::string_view tenant_processes = "gwatt_tenant_processes";
 inline constexpr std::string_view tenant_share = "gwatt_tenant_power_share_ratio";
 inline constexpr std::string_view tenant_idle = "gwatt_tenant_idle_seconds";
+
+/// It is 0 while the scheduler has not told who has the GPU, and absent without a scheduler.
+inline constexpr std::string_view allocation_list = "gwatt_gpu_allocation_list_complete";
+inline constexpr std::string_view allocation_info = "gwatt_allocation_info";
+inline constexpr std::string_view allocation_vacant = "gwatt_allocation_vacant_seconds";
+/// The `since` of these two is the job's start, so they go on across a restart of the exporter.
+inline constexpr std::string_view allocated_time = "gwatt_allocation_seconds_total";
+inline constexpr std::string_view allocation_seen = "gwatt_allocation_last_seen_timestamp_seconds";
+/// These count while no process of the job is seen on the GPU.
+inline constexpr std::string_view unused_time = "gwatt_allocation_unused_seconds_total";
+inline constexpr std::string_view unused_energy = "gwatt_allocation_unused_energy_joules_total";
+inline constexpr std::string_view unused_unseen = "gwatt_allocation_unused_unseen_seconds_total";
+inline constexpr std::string_view unused_seen =
+    "gwatt_allocation_unused_last_seen_timestamp_seconds";
 }  // namespace series
 
 /// A way to group the use of a GPU: by user, by Slurm job or by pod.

@@ -152,6 +152,21 @@ void await_first_sample(const Exporter& exporter) {
   while (!exporter.age() && os::Clock::now() < deadline) std::this_thread::sleep_for(5ms);
 }
 
+const TlsContext* current_tls(WebSecurity* security) {
+  if (security == nullptr) return nullptr;
+  security->refresh();
+  return security->tls();
+}
+
+void announce(const std::string& what, const HttpServer& server, bool has_tls, bool is_protected) {
+  warn("serving " + what + (has_tls ? " at https://" : " at http://") + server.address() +
+       "/metrics");
+  if (!server.is_on_loopback() && !is_protected)
+    warn(
+        "warning: whoever reaches this port sees who uses the GPUs. --web.config.file or "
+        "--token-file prevents that");
+}
+
 void keep_memory_small() {
 #ifdef __GLIBC__
   // Otherwise glibc keeps, for each thread, the most memory that it has ever needed.
@@ -162,20 +177,29 @@ void keep_memory_small() {
 
 }  // namespace
 
-void serve(const SourceOptions& source, const ServiceOptions& options) {
+void serve(const SourceOptions& source, ServiceOptions options) {
+  const auto security =
+      options.web_config_file ? std::make_unique<WebSecurity>(*options.web_config_file) : nullptr;
+  const bool is_protected =
+      !options.token.empty() || (security && security->config().demands_identity());
+  // Nothing protects a textfile.
+  if (!options.exports_all_users && (!is_protected || options.textfile))
+    options.limits.only_user = geteuid();
   const std::string textfile = options.textfile ? textfile_path(*options.textfile) : "";
   const os::Duration interval = os::from_seconds(options.exporter.interval);
-  Query query = Query::everything();
+  Query query = Query::everything().with_allocations();
   query.interval = interval;
   if (!options.reads_profiling_counters) query.leave_out_profiling_counters();
 
   Exporter exporter(options.exporter);
-  HttpRoutes routes(exporter, options.token);
+  HttpRoutes routes(exporter, options.token, security.get());
   std::optional<HttpServer> server;
   if (options.listen) {
     const ListenAddress& address = *options.listen;
-    server.emplace(address.host, address.port,
-                   [&](const HttpRequest& request) { return routes.answer(request); });
+    server.emplace(
+        address.host, address.port,
+        [&](const HttpRequest& request) { return routes.answer(request); },
+        [&] { return current_tls(security.get()); });
     if (server->is_on_loopback()) routes.restrict_host_header(address.host);
   }
   keep_memory_small();
@@ -197,10 +221,7 @@ void serve(const SourceOptions& source, const ServiceOptions& options) {
       if (server) start_thread([&] { run_textfile_loop(textfile, interval, exporter); });
     }
     if (!server) return run_textfile_loop(textfile, interval, exporter);
-    warn("serving " + what + " at http://" + server->address() + "/metrics");
-    if (!server->is_on_loopback() && options.token.empty()) {
-      warn("warning: whoever reaches this port sees who uses the GPUs. --token-file prevents that");
-    }
+    announce(what, *server, current_tls(security.get()) != nullptr, is_protected);
     server->run();
   } catch (const std::exception& error) {
     exit_with_error(error);

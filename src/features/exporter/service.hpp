@@ -19,10 +19,13 @@ struct ServiceOptions {
   std::string token;  ///< An empty token admits everybody.
   std::optional<std::string> textfile;
   bool reads_profiling_counters = true;
+  std::optional<std::string> web_config_file = {};
+  /// If this is false, other users' own metrics go only to clients that have proved who they are.
+  bool exports_all_users = false;
 };
 
 /// Runs the exporter, and never returns. Throws Error if it cannot start. A later failure ends the
 /// process. REQUIRES: `listen` or `textfile` is set.
-void serve(const SourceOptions& source, const ServiceOptions& options);
+void serve(const SourceOptions& source, ServiceOptions options);
 
 }  // namespace gwatt::app

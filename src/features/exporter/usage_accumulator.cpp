@@ -10,11 +10,7 @@ using enum ProcessField;
 
 constexpr MetricFamily counted_energy{
     series::counted_energy, "counter",
-    "Energy since the exporter began: users', idle, or unattributed"};
-
-Labels with_since(const Labels& labels, double unix_time) {
-  return labels.with(label::since, text::format_fixed(unix_time, 6));
-}
+    "Energy since the exporter began: users', allocated, idle, or unattributed"};
 
 std::optional<double> to_thousandths(std::optional<double> number) {
   return number ? rounded(*number, 1000).number() : number;
@@ -80,7 +76,10 @@ void UsageAccumulator::add(const Gpu& gpu, const SampleTime& now, double max_ste
   if (gpu.is(GpuState::lost) || gpu.is(GpuState::asleep)) close_accounts();
   // The time of a bad reading is counted with the next good one.
   unreadable_seconds_.reset();
-  if (!has_usable_process_list(gpu)) return note_bad_reading(now);
+  if (!has_usable_process_list(gpu)) {
+    allocations_.add(gpu, now, gpu.is(GpuState::asleep), std::nullopt);
+    return note_bad_reading(now);
+  }
   const double step_began = last_good_.value_or(now).unix_time;
   const SampleStep step = measure_step(gpu, now, max_step_seconds);
   const energy::PowerSplit split(gpu);
@@ -99,8 +98,12 @@ void UsageAccumulator::add(const Gpu& gpu, const SampleTime& now, double max_ste
     const double joules = advance_account(account, group, step, now);
     if (group_keys.at(key.first).field == ProcessField::user) users_joules += joules;
   }
+  const bool is_vacant = step.is_idle && !step.is_gap && groups.empty();
+  const bool is_allocated =
+      allocations_.add(gpu, now, true, is_vacant ? step.joules : std::nullopt);
   if (!step.joules) return;
   increase(users_energy_, users_joules);
+  if (is_allocated) return increase(allocated_energy_, *step.joules);
   (step.is_idle && !step.is_gap ? idle_energy_ : unattributed_energy_) +=
       std::max(*step.joules - users_joules, 0.0);
 }
@@ -200,6 +203,11 @@ void UsageAccumulator::update_idle_since(double time) {
   }
 }
 
+void UsageAccumulator::close() {
+  close_accounts();
+  allocations_.close();
+}
+
 void UsageAccumulator::close_accounts() {
   for (auto& [key, account] : accounts_) {
     if (account.is_open) close(account, unreadable_seconds_.value_or(0));
@@ -210,12 +218,13 @@ void UsageAccumulator::append_end_times(std::vector<double>& times) const {
   for (const auto& [key, account] : accounts_) {
     if (!account.is_open) times.push_back(account.seen_at);
   }
+  allocations_.append_end_times(times);
 }
 
 std::size_t UsageAccumulator::forget_ended_before(double time) {
-  return std::erase_if(accounts_, [&](const auto& entry) {
-    return !entry.second.is_open && entry.second.seen_at < time;
-  });
+  return allocations_.forget_ended_before(time) + std::erase_if(accounts_, [&](const auto& entry) {
+           return !entry.second.is_open && entry.second.seen_at < time;
+         });
 }
 
 void UsageAccumulator::write(const Gpu& gpu, SampleSet& out) const {
@@ -225,6 +234,7 @@ void UsageAccumulator::write(const Gpu& gpu, SampleSet& out) const {
             of_gpu, energy_at_start_.number());
   if (users_energy_) {
     out.add(counted_energy, of_gpu.with("part", "users"), to_thousandths(users_energy_));
+    out.add(counted_energy, of_gpu.with("part", "allocated"), to_thousandths(allocated_energy_));
     out.add(counted_energy, of_gpu.with("part", "idle"), to_thousandths(idle_energy_));
     out.add(counted_energy, of_gpu.with("part", "unattributed"),
             to_thousandths(unattributed_energy_));
@@ -245,6 +255,7 @@ void UsageAccumulator::write(const Gpu& gpu, SampleSet& out) const {
 }
 
 void UsageAccumulator::write_accounts(SampleSet& out) const {
+  allocations_.write(out);
   for (const auto& [key, account] : accounts_) {
     const GroupKey& group_key = group_keys.at(key.first);
     UsageCounters usage = account.usage;

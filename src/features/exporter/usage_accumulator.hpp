@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "features/exporter/allocation_accumulator.hpp"
 #include "features/exporter/samples.hpp"
 #include "features/exporter/series.hpp"
 #include "lib/energy/power_split.hpp"
@@ -27,11 +28,6 @@ std::map<Labels, Tenant> tenants_of(const Gpu& gpu, const energy::PowerSplit& sp
 /// the tenant has no such owner.
 std::optional<Labels> group_labels(const Gpu& gpu, const Tenant& tenant, const GroupKey& group_key);
 
-struct SampleTime {
-  double time = 0;  ///< These seconds are on a clock that never goes back.
-  double unix_time = 0;
-};
-
 /// Divides one GPU's time and energy among users, jobs and pods, each of which has an account of
 /// counters. No counter ever falls: one that restarts gets another `since` label.
 class UsageAccumulator {
@@ -39,8 +35,8 @@ class UsageAccumulator {
   /// Readings that are more than `max_step_seconds` apart have a gap between them.
   void add(const Gpu& gpu, const SampleTime& now, double max_step_seconds);
 
-  /// Ends every open account. Call it for a GPU that is gone.
-  void close_accounts();
+  /// Ends every open account and allocation. Call it for a GPU that is gone.
+  void close();
 
   /// Appends the time at which each ended account was last in use, on the clock of the ticks.
   void append_end_times(std::vector<double>& times) const;
@@ -78,6 +74,7 @@ class UsageAccumulator {
   };
 
   [[nodiscard]] bool has_usable_process_list(const Gpu& gpu) const;
+  void close_accounts();
   static void close(Account& account, double unseen_seconds);
   SampleStep measure_step(const Gpu& gpu, const SampleTime& now, double max_step_seconds);
   [[nodiscard]] std::map<AccountKey, GroupShare> group_shares(
@@ -98,6 +95,8 @@ class UsageAccumulator {
   Value energy_at_start_;
   std::optional<double> users_energy_;
   double idle_energy_ = 0, unattributed_energy_ = 0;
+  std::optional<double> allocated_energy_;
+  AllocationAccumulator allocations_;
   std::map<Labels, Tenant> tenants_;
   std::map<Labels, double> idle_since_;
   std::map<AccountKey, Account> accounts_;

@@ -31,6 +31,7 @@ std::vector<FieldSection> sections() {
           section_of<HostField>("Host"),
           section_of<ProcessField>("Process (in gwatt top --json)"),
           section_of<MigField>("MIG instance (in gwatt top --json)"),
+          section_of<AllocationField>("Allocation (in gwatt top --json)"),
           section_of<RailField>("Power rail (in gwatt top --json)"),
           section_of<SensorField>("Temperature sensor (in gwatt top --json)"),
           section_of<EventField>("Event (in gwatt top --json)"),

@@ -166,6 +166,30 @@ GpuCandidate whole_gpu(const Gpu& gpu) {
   return candidate;
 }
 
+// Returns an empty text unless a scheduler has given the GPU, or that instance of it, to another.
+std::string why_allocated(const Gpu& gpu, const Value& instance, const GpuRequest& request) {
+  std::vector<std::string> holders;
+  for (const Allocation& one : gpu.allocations.items) {
+    const Value& part = one[AllocationField::gpu_instance];
+    if (part.present() && instance.present() && part != instance) continue;
+    if (one[AllocationField::job] == Value(request.own_job)) return "";
+    holders.push_back(holder_of(one));
+  }
+  if (!holders.empty()) return "allocated to " + text::join(holders, ", ");
+  // Within a job, CUDA_VISIBLE_DEVICES says which GPUs are its own.
+  const bool is_unknown = gpu.allocations.missing > Reason::unsupported && request.own_job.empty();
+  return is_unknown ? unknown("its allocations", gpu.allocations.missing) : "";
+}
+
+GpuCandidate unless_allocated(GpuCandidate candidate, const Gpu& gpu, const Value& instance,
+                              const GpuRequest& request) {
+  const std::string why = why_allocated(gpu, instance, request);
+  if (why.empty() || candidate.fit == Fit::never) return candidate;
+  candidate.has_room = false;
+  const std::string use = candidate.shows_use ? "; " + candidate.obstacle : "";
+  return with_fit(std::move(candidate), Fit::not_now, why + use);
+}
+
 GpuCandidate assessed_instance(const Gpu& gpu, const MigInstance& instance,
                                const GpuRequest& request) {
   GpuCandidate candidate = whole_gpu(gpu);
@@ -176,7 +200,8 @@ GpuCandidate assessed_instance(const Gpu& gpu, const MigInstance& instance,
     return with_fit(candidate, Fit::not_now,
                     unknown("its UUID", instance[MigField::uuid].reason()));
   candidate.names = {candidate.uuid};
-  return assessed(candidate, load_of(gpu, instance), request);
+  return unless_allocated(assessed(candidate, load_of(gpu, instance), request), gpu,
+                          instance[MigField::gpu_instance], request);
 }
 
 }  // namespace
@@ -192,9 +217,9 @@ std::vector<GpuCandidate> candidates_of(const Gpu& gpu, const GpuRequest& reques
   if (gpu.health() == HealthStatus::fail && (state == "ok" || state == "asleep"))
     return none(Fit::not_now, verdict_of(gpu) + ". See `gwatt health`");
   if (state == "asleep") {
-    return request.free_mib
-               ? none(Fit::not_now, "asleep, so its memory is unknown: leave out --free")
-               : none(Fit::free, "");
+    if (request.free_mib)
+      return none(Fit::not_now, "asleep, so its memory is unknown: leave out --free");
+    return {unless_allocated(with_fit(whole_gpu(gpu), Fit::free, ""), gpu, {}, request)};
   }
   if (state != "ok") return none(Fit::not_now, state + ": look for Xid errors in `dmesg`");
 
@@ -202,7 +227,8 @@ std::vector<GpuCandidate> candidates_of(const Gpu& gpu, const GpuRequest& reques
   if (!mig_mode.present() && mig_mode.reason() != Reason::unsupported)
     return none(Fit::not_now, unknown("its state", mig_mode.reason()));
   if (mig_mode.text_or("") != "enabled") {
-    GpuCandidate whole = assessed(whole_gpu(gpu), load_of(gpu), request);
+    GpuCandidate whole =
+        unless_allocated(assessed(whole_gpu(gpu), load_of(gpu), request), gpu, {}, request);
     const bool takes_one = gpu[GpuField::compute_mode].text_or("").starts_with("exclusive") &&
                            !std::ranges::any_of(gpu.processes.items, is_mps);
     if (!takes_one || whole.fit == Fit::free || whole.fit == Fit::never) return {whole};
@@ -222,6 +248,7 @@ std::vector<GpuCandidate> candidates_of(const Gpu& gpu, const GpuRequest& reques
 Query free_gpus_query() {
   Query query;
   query.hostname = false;
+  query.allocations = true;
   query.host_fields = {HostField::ram_used, HostField::ram_total};
   query.gpu_fields = identity_fields();
   query.gpu_fields.add({GpuField::state, GpuField::gpu_util, GpuField::mem_used, GpuField::mem_free,

@@ -16,6 +16,7 @@ struct GpuRequest {
   /// These are the entries of --gpu or CUDA_VISIBLE_DEVICES. If they name some of a GPU's MIG
   /// instances, only those are candidates.
   std::vector<std::string> named;
+  std::string own_job = {};  ///< A GPU that is allocated to this batch job may be free.
 };
 
 /// A whole GPU or a MIG instance, and how well it fits a request.

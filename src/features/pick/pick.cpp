@@ -9,6 +9,7 @@
 #include "features/run/launcher.hpp"
 #include "lib/control/devices.hpp"
 #include "lib/os/environment.hpp"
+#include "lib/owners/batch_job.hpp"
 #include "lib/text/quantities.hpp"
 #include "render/console.hpp"
 
@@ -21,7 +22,7 @@ constexpr const char* cuda_variable = "CUDA_VISIBLE_DEVICES";
 constexpr os::Duration poll_interval = 1s;
 
 GpuRequest request_of(const SourceOptions& source, const PickPlan& plan) {
-  GpuRequest request{plan.count, plan.free_mib, {}};
+  GpuRequest request{plan.count, plan.free_mib, {}, own_batch_job()};
   std::string list = source.gpus.value_or("");
   if (text::contains(list, "visible")) list += "," + os::get_env(cuda_variable).value_or("");
   for (const std::string_view entry : text::split(list, ','))

@@ -68,7 +68,7 @@ void write_recording(const SourceOptions& source, const StreamPlan& plan, const 
     }
     writer->add(std::move(tick));
   };
-  stream(source, plan, Query::everything(), /*has_steady_dates=*/true,
+  stream(source, plan, Query::everything().with_allocations(), /*has_steady_dates=*/true,
          path == "-" ? Schedule(sleep_until) : Schedule(), write);
 }
 

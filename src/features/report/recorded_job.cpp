@@ -13,6 +13,7 @@ void RecordedJob::begin(const CommandStart& start, const std::vector<Gpu>& gpus)
     visible_.reset();
   }
   gpus_are_named_ = gpus_are_named_ && start.gpus_are_named;
+  sharers_ = start.sharers;
   tracker_ = {};
   pids_at_start_.clear();
   is_before_start_ = !start.was_running;
@@ -48,7 +49,7 @@ void RecordedJob::add(const std::vector<Gpu>& gpus, Progress& progress, double t
 }
 
 energy::JobScope RecordedJob::scope(bool gpus_are_named) const {
-  return {!exists_ || gpus_are_named || gpus_are_named_, visible_, max_gpus_ == 1};
+  return {!exists_ || gpus_are_named || gpus_are_named_, visible_, max_gpus_ == 1, {}, sharers_};
 }
 
 }  // namespace gwatt::app

@@ -33,6 +33,7 @@ class RecordedJob {
   std::optional<std::vector<int>> visible_;  ///< Lists the GPUs that are visible in any of them.
   std::set<unsigned> pids_at_start_;
   std::size_t max_gpus_ = 0;
+  unsigned sharers_ = 1;
   bool exists_ = false;
   bool is_before_start_ = false;
 };

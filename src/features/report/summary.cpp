@@ -1,5 +1,7 @@
 #include "features/report/summary.hpp"
 
+#include <numeric>
+
 namespace gwatt::app {
 
 Spread Spread::of(const std::vector<Value>& values) {
@@ -54,15 +56,25 @@ Value Summary::partial_energy() const {
 
 UserSummary Summary::all_users() const {
   UserSummary all;
-  for (const auto member : {&UserSummary::held, &UserSummary::busy, &UserSummary::energy,
-                            &UserSummary::idle_energy, &UserSummary::unmeasured}) {
+  for (const auto member :
+       {&UserSummary::held, &UserSummary::busy, &UserSummary::energy, &UserSummary::idle_energy,
+        &UserSummary::unmeasured, &UserSummary::allocated}) {
     Value& total = all.*member;
-    if (users.empty()) total = 0.0;
+    if (users.empty() && member != &UserSummary::allocated) total = 0.0;
     for (const UserSummary& user : users) {
       if ((user.*member).present()) total = sum(total.number_or(0), user.*member);
     }
   }
+  all.is_partial = is_partial;
   return all;
+}
+
+std::vector<std::size_t> UsageReport::by_waste() const {
+  std::vector<std::size_t> positions(rows.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  std::ranges::sort(positions, {},
+                    [&](std::size_t row) { return std::pair(-rows[row].usage.wasted(), row); });
+  return positions;
 }
 
 }  // namespace gwatt::app

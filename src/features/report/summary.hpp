@@ -34,9 +34,9 @@ struct GpuSummary {
   std::optional<energy::EnergyShares> shares;
   /// These are the means of those `averaged_fields` that were read.
   std::map<GpuField, double> means = {};
-  /// Only a cluster's report has the next three.
+  /// Only a cluster's report has the next four.
   std::optional<GpuLocation> place = {};
-  Value held = {}, idle_energy = {};
+  Value held = {}, allocated = {}, idle_energy = {};
 };
 
 /// A counter over a run or a section, or those of its series that have one set of labels.
@@ -82,6 +82,15 @@ struct RunSummary {
 /// A user's times in seconds and energies in joules. The energy includes the idle energy.
 struct UserSummary {
   Value user, held, busy, energy, idle_energy, unmeasured;
+  Value allocated = {};     ///< This is absent where no scheduler was asked.
+  bool is_partial = false;  ///< Some of the use is not known.
+
+  /// Returns the time for which the GPUs were allocated or held, whichever is more.
+  [[nodiscard]] double taken() const { return std::max(allocated.number_or(0), held.number_or(0)); }
+  /// Returns the part of that time without work. Held time whose work is not known is not wasted.
+  [[nodiscard]] double wasted() const {
+    return std::max(taken() - busy.number_or(held.number_or(0)), 0.0);
+  }
 };
 
 struct Finding {
@@ -125,7 +134,7 @@ struct Summary {
   /// A cluster's report has a subject, such as `Slurm job 7`, and only that one's energy.
   Value subject;
   std::vector<UserSummary> users;
-  bool is_partial = false;  ///< The server has said that some of its data is missing.
+  bool is_partial = false;  ///< Some use is missing. The first note says why.
 
   /// Returns the sums over the users, of the values that are known.
   [[nodiscard]] UserSummary all_users() const;
@@ -156,9 +165,14 @@ struct UsageReport {
   std::string by;  ///< Says what a row stands for, such as `job`.
   /// Names the columns that tell the rows apart, such as `job` and `user`.
   std::vector<std::string> columns;
+  /// The columns after this many are details, such as a job's account.
+  std::size_t main_columns = 1;
   std::vector<Row> rows;  ///< The rows with the most usage come first.
   /// This has the window, the notes and the same usage by user, but no GPUs.
   Summary summary;
+
+  /// Returns the positions of the rows, with the most wasted time first.
+  [[nodiscard]] std::vector<std::size_t> by_waste() const;
 };
 
 }  // namespace gwatt::app

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "lib/os/environment.hpp"
 #include "lib/sources/system_root.hpp"
 #include "lib/text/strings.hpp"
 
@@ -56,6 +57,22 @@ std::vector<CounterGrowth> CommandMonitor::take_increments() {
     append_all(growth, std::move(job.growth));
   }
   return growth;
+}
+
+void CommandMonitor::follow_slurm_tasks(const std::vector<std::string>& variables) {
+  for (const std::string& variable : variables) {
+    if (variable.starts_with("GWATT_RUN=")) processes_.tree().follow_slurm_tasks(variable);
+  }
+}
+
+std::vector<std::string> CommandMonitor::take_notices() {
+  const bool has_srun =
+      processes_.tree().has_program([](std::string_view name) { return name == "srun"; });
+  const bool has_one_node = os::get_env("SLURM_JOB_NUM_NODES") == "1";
+  if (!has_srun || has_one_node || std::exchange(has_told_of_srun_, true)) return {};
+  return {
+      "This covers only the tasks on this node, and none on other nodes. To measure all, put gwatt "
+      "after srun: `srun gwatt run -- CMD`"};
 }
 
 void CommandMonitor::note_start() {

@@ -28,10 +28,15 @@ class CommandMonitor : NonCopyable {
   /// Call this before each repeat of the command.
   void note_start();
 
+  /// Counts the tasks that srun starts on this node, which get the command's `variables`.
+  void follow_slurm_tasks(const std::vector<std::string>& variables);
+  std::vector<std::string> take_notices();
+
  private:
   JobProcesses processes_;
   bool was_running_;
   CounterSources sources_;
+  bool has_told_of_srun_ = false;
   double cpu_time_ = 0;
   std::vector<CounterTotal> totals_;
   bool has_lost_counts_ = false;

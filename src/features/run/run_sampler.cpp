@@ -6,6 +6,7 @@
 
 #include "features/record/recording_queue.hpp"
 #include "features/report/summarizer.hpp"
+#include "features/run/slurm_task.hpp"
 #include "lib/energy/sample_pacer.hpp"
 #include "lib/monitor/demo_job.hpp"
 #include "lib/os/duty_cycle_limiter.hpp"
@@ -83,8 +84,10 @@ struct RunSampler::Shared : Schedule, Sink {
         count_limiter(is_tuning ? 25 : 400) {
     auto origin = std::make_unique<NonThrowingOrigin>(source, warn);
     start.was_running = watch->was_running();
-    start.gpus_are_named = source.gpus.has_value();
-    if (!start.gpus_are_named && !start.was_running) start.visible = origin->usable_gpus();
+    if (!start.was_running) start.sharers = SlurmTask::from_environment().sharers;
+    // Tasks that name the same GPUs cannot each count them whole.
+    start.gpus_are_named = source.gpus && start.sharers == 1;
+    if (!source.gpus && !start.was_running) start.visible = origin->usable_gpus();
     if (!start.gpus_are_named && has_simulated_processes(source.settings)) {
       demo_job.emplace()[ProcessField::pid] = getpid();
       (*demo_job)[ProcessField::user] = read_user_name(getuid());
@@ -95,6 +98,7 @@ struct RunSampler::Shared : Schedule, Sink {
     complete.interval.reset();
     variables = collect_from_sources(watch->sources(), &CounterSource::variables,
                                      origin->sample(complete).gpus);
+    if (!start.was_running) watch->follow_slurm_tasks(variables);
     sampler =
         std::make_unique<Sampler>(std::move(origin), Sampler::Options{{tick_query, tick_interval}});
     clock = sampler->clock();
@@ -186,6 +190,7 @@ struct RunSampler::Shared : Schedule, Sink {
     if (snapshot.gpus.empty() && snapshot.notices.empty()) snapshot.notices = snapshot.hints;
     append_all(snapshot.notices, std::exchange(pending.snapshot.notices, {}));
     append_all(snapshot.notices, collect_from_sources(watch->sources(), &CounterSource::problems));
+    append_all(snapshot.notices, watch->take_notices());
     Tick tick{std::move(snapshot), std::exchange(pending.run_events, {})};
     if (recording) recording->add(tick);
     normalizer.add(std::move(tick));

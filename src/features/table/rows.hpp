@@ -35,4 +35,7 @@ bool has_unattributed(const Gpu& gpu);
 
 std::string_view why_no_command(const Value& line);
 
+/// Returns a line for each job or pod that GPUs are allocated to.
+std::vector<Line> allocation_rows(const std::vector<Gpu>& gpus, const Display& display);
+
 }  // namespace gwatt::app

@@ -26,7 +26,7 @@ Query table_query() {
   query.process_fields = {ProcessField::pid,        ProcessField::user,      ProcessField::command,
                           ProcessField::mem_used,   ProcessField::container, ProcessField::pod,
                           ProcessField::namespace_, ProcessField::job};
-  query.rails = query.sensors = true;
+  query.rails = query.sensors = query.allocations = true;
   query.mig_fields = {MigField::mig, MigField::uuid, MigField::name, MigField::mem_used,
                       MigField::mem_total};
   return query;
@@ -38,6 +38,7 @@ std::string render_table(const Snapshot& snapshot, const Display& display,
   append_all(lines, host_rows(snapshot.host, display));
   if (!snapshot.gpus.empty()) add_section(gpu_rows(snapshot.gpus, display), lines);
   append_all(lines, health_rows(snapshot.gpus, display));
+  append_all(lines, allocation_rows(snapshot.gpus, display));
   append_all(lines, remark_rows(snapshot.gpus, display));
   for (const std::string& note : notes)
     append_all(lines, wrapped_lines(note, Tone::faint, display, 4));

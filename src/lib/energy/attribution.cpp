@@ -21,10 +21,16 @@ double assumed_share(const UsageSums& use) {
   return mean > 0.99 && use.has(UsageTerm::shared) ? 0.5 : mean;
 }
 
-Value share_in(const UsageSums& use) {
+// A job gets what its GPU draws with nobody on it. One of several tasks gets its usual share of
+// that.
+Value share_in(const UsageSums& use, bool is_a_task) {
   if (!use.has(UsageTerm::all) || has_mostly_unknown_share(use)) return {};
-  const double others =
-      use[UsageTerm::others] + use[UsageTerm::unknown_share] * (1 - assumed_share(use));
+  double others = use[UsageTerm::others] + use[UsageTerm::unknown_share] * (1 - assumed_share(use));
+  if (is_a_task && use.has(UsageTerm::present)) {
+    const double vacant = use[UsageTerm::all] - use[UsageTerm::others] - use[UsageTerm::own] -
+                          use[UsageTerm::unknown_share];
+    others += std::max(vacant, 0.0) * (1 - use[UsageTerm::own] / use[UsageTerm::present]);
+  }
   return rounded(std::clamp(1 - others / use[UsageTerm::all], 0.0, 1.0), 1e9);
 }
 
@@ -102,6 +108,9 @@ JobGpus by_evidence(const Measurement& measurement, const JobScope& scope) {
 JobGpus find_job_gpus(const Measurement& measurement, const JobScope& scope) {
   if (!scope.is_whole) {
     JobGpus found = by_evidence(measurement, scope);
+    found.sharers = scope.sharers;
+    if (found.sharers > 1 && found.basis == Attribution::device)
+      found.basis = Attribution::inferred;
     if (!found.entries.empty()) return found;
   }
   return {Attribution::device, select_gpus(measurement, true, [&](const GpuEnergy& reading) {
@@ -130,9 +139,17 @@ void attribute(Measurement& measurement, const JobGpus& gpus) {
     reading.is_counted = entry != gpus.entries.end();
     reading.job_energy = reading.job_share = Reason::no_process;
     if (!reading.is_counted) continue;
-    reading.job_share = share_in(reading.use);
-    const EnergyTotal part =
+    const bool is_own_process = !entry->is_whole && reading.use.has(UsageTerm::identified);
+    reading.job_share = share_in(reading.use, gpus.sharers > 1 && is_own_process);
+    EnergyTotal part =
         entry->is_whole ? EnergyTotal{reading.energy, reading.energy_error} : job_part_of(reading);
+    // Tasks whose processes cannot be told apart all see the same, and get even parts of it.
+    if (gpus.sharers > 1 && !is_own_process) {
+      part = {rounded(scaled(part.energy, 1, gpus.sharers), 1e6),
+              rounded(scaled(part.error, 1, gpus.sharers), 1e6)};
+      reading.job_share =
+          rounded(scaled(entry->is_whole ? Value(1.0) : reading.job_share, 1, gpus.sharers), 1e9);
+    }
     reading.job_energy = part.energy;
     add(measurement.job, part.energy, part.error);
     add(measurement.used, reading.energy, reading.energy_error);

@@ -18,6 +18,8 @@ struct JobScope {
   bool has_one_gpu = false;
   /// If the job is found on no GPU, all energy of these GPUs counts.
   std::vector<int> fallback = {};
+  /// This many tasks of one step share the GPUs, and each is measured. Their figures must add up.
+  unsigned sharers = 1;
 };
 
 struct JobGpus {
@@ -30,6 +32,7 @@ struct JobGpus {
   /// `measured` also stands for `shared` here, since the difference depends on the window.
   Attribution basis = Attribution::measured;
   std::vector<CountedGpu> entries;  ///< The list is empty if the job used no GPU.
+  unsigned sharers = 1;
 };
 
 /// Finds the job's GPUs from what was seen during the measurement.

@@ -1,5 +1,7 @@
 #include "lib/energy/power_split.hpp"
 
+#include <map>
+
 #include "lib/text/strings.hpp"
 
 namespace gwatt::energy {
@@ -37,6 +39,8 @@ void add_split_fields(Query& query) {
                         GpuField::mem_used, GpuField::mem_unattributed});
   using enum ProcessField;
   query.process_fields.add({pid, type, mem_used, gpu_util, enc_util, dec_util, gpu_instance});
+  query.mig_fields.add(
+      {MigField::mig, MigField::gpu_instance, MigField::sm_count, MigField::mem_total});
 }
 
 std::optional<bool> is_idle(const Gpu& gpu) {
@@ -80,6 +84,7 @@ PowerSplit::PowerSplit(const Gpu& gpu)
     : is_idle_(energy::is_idle(gpu) == true), shares_(gpu.processes.items.size(), 0.0) {
   for (const Process& process : gpu.processes.items) is_user_.push_back(uses_gpu(process));
   is_idle_ ? divide_idle_power(gpu) : divide_work(gpu);
+  if (!is_idle_ && !gpu.processes.missing) divide_among_instances(gpu);
   users_ = std::count(is_user_.begin(), is_user_.end(), true);
 }
 
@@ -126,6 +131,42 @@ void PowerSplit::divide_work(const Gpu& gpu) {
       shares_[i] = activity_of(listed[i]) / whole;
     } else if (all_report_util) {
       shares_[i] = Reason::pending;
+    }
+  }
+}
+
+// MIG tells no process's utilisation. An instance gets power by its size, and by its activity where
+// that is measured. Its processes get even parts.
+void PowerSplit::divide_among_instances(const Gpu& gpu) {
+  const std::vector<Process>& listed = gpu.processes.items;
+  std::map<const MigInstance*, std::vector<std::size_t>> users;
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    if (!is_user_[i]) continue;
+    const Value& id = listed[i][ProcessField::gpu_instance];
+    const MigInstance* const instance = find_by(
+        gpu.mig.items, id, [](const MigInstance& one) { return one[MigField::gpu_instance]; });
+    if (!id.present() || instance == nullptr || !(*instance)[MigField::mem_total].present()) return;
+    users[instance].push_back(i);
+  }
+  const auto have_all = [&](MigField field) {
+    return std::ranges::all_of(users,
+                               [&](const auto& entry) { return (*entry.first)[field].present(); });
+  };
+  const MigField size = have_all(MigField::sm_count) ? MigField::sm_count : MigField::mem_total;
+  const bool goes_by_activity =
+      have_all(MigField::sm_activity) && std::ranges::any_of(users, [](const auto& entry) {
+        return (*entry.first)[MigField::sm_activity].number() > 0.0;
+      });
+  const auto weight_of = [&](const MigInstance& instance) {
+    return instance[size].number_or(0) *
+           (goes_by_activity ? instance[MigField::sm_activity].number_or(0) : 1);
+  };
+  double total = 0;
+  for (const auto& [instance, processes] : users) total += weight_of(*instance);
+  for (const auto& [instance, processes] : users) {
+    for (const std::size_t i : processes) {
+      if (total > 0)
+        shares_[i] = weight_of(*instance) / total / static_cast<double>(processes.size());
     }
   }
 }

@@ -55,6 +55,7 @@ class PowerSplit {
  private:
   void divide_idle_power(const Gpu& gpu);
   void divide_work(const Gpu& gpu);
+  void divide_among_instances(const Gpu& gpu);
 
   bool is_idle_;
   std::vector<Value> shares_;

@@ -25,6 +25,9 @@ struct Query {
   /// Asks for the power of every rail, which takes fewer reads than `rails`.
   bool rail_power = false;
   bool sensors = false;
+  /// Asks the scheduler who has the GPUs. `everything` leaves it out, since thousands of tasks of
+  /// one job must not all ask.
+  bool allocations = false;
   std::optional<std::vector<int>> gpus;  ///< Holds the wanted indices, or is absent for all GPUs.
   /// The time until the next sample, which limits how long this one may take. It is absent for a
   /// sample that should be complete rather than punctual.
@@ -41,6 +44,12 @@ struct Query {
     query.process_fields = FieldSet<ProcessField>::all();
     query.mig_fields = FieldSet<MigField>::all();
     query.rails = query.sensors = true;
+    return query;
+  }
+
+  [[nodiscard]] Query with_allocations() const {
+    Query query = *this;
+    query.allocations = true;
     return query;
   }
 

@@ -32,6 +32,17 @@ unsigned pid_of(const Process& process) {
   return static_cast<unsigned>(process[ProcessField::pid].number_or(0));
 }
 
+std::string holder_of(const Allocation& allocation) {
+  using enum AllocationField;
+  if (const std::string* const name = allocation[pod].text()) {
+    const std::string* const space = allocation[namespace_].text();
+    return "pod " + (space != nullptr ? *space + "/" : "") + *name;
+  }
+  if (!allocation[job].present()) return "a hidden job";
+  const std::string* const owner = allocation[user].text();
+  return "job " + allocation[job].text_or("") + (owner != nullptr ? " (" + *owner + ")" : "");
+}
+
 bool is_compute_process(const Process& process) {
   const std::string* const type = process[ProcessField::type].text();
   return type == nullptr || *type != "graphics";

@@ -29,6 +29,11 @@ using Rail = Record<RailField>;
 using Sensor = Record<SensorField>;
 using MigInstance = Record<MigField>;
 using Process = Record<ProcessField>;
+/// A scheduler's grant of a GPU to a job or a pod, whether or not that has a process on it.
+using Allocation = Record<AllocationField>;
+
+/// Returns words such as `job 7 (ada)` or `pod ml/train-0`. They quote untrusted text.
+std::string holder_of(const Allocation& allocation);
 
 unsigned pid_of(const Process& process);
 
@@ -60,6 +65,8 @@ inline constexpr auto gpu_state_names =
 struct Gpu : Record<GpuField> {
   Listing<Process> processes;
   Listing<MigInstance> mig;
+  /// These stay known in any state. The library never asks a scheduler, and leaves them out.
+  Listing<Allocation> allocations;
   /// These are the reasons behind the field `health`, the most serious first.
   std::vector<HealthReason> health_reasons;
 

@@ -63,6 +63,11 @@ std::string_view pbs_job_in(std::string_view segment) {
   return is_made_of(id.substr(0, 1), digits) && is_made_of(id, "0123456789[]") ? id : "";
 }
 
+// LSF names a group `job.42420.HOST.TIME`, or `job.42420[5].HOST.TIME` in an array.
+std::string_view lsf_job_in(std::string_view segment) {
+  return segment.starts_with("job.") ? pbs_job_in(segment.substr(4)) : "";
+}
+
 // Of nested containers the innermost counts. Of nested jobs the outermost counts, since a user can
 // name the groups within it.
 void read_path(std::string_view whole, CgroupPlacement& placement) {
@@ -80,6 +85,7 @@ void read_path(std::string_view whole, CgroupPlacement& placement) {
     if (under_slurm && placement.job.empty()) placement.job = job_in(segment);
     if (under_pbs && parent == "jobid" && placement.job.empty())
       placement.job = pbs_job_in(segment);
+    if (whole.starts_with("/lsf/") && placement.job.empty()) placement.job = lsf_job_in(segment);
     under_pbs = under_pbs || (!under_user && segment.starts_with("pbs"));
     under_user = under_user || segment.starts_with("user@");
     under_slurm = under_slurm || (!under_user && text::contains(segment, "slurm"));

@@ -1,4 +1,4 @@
-// Finds a process's container, Kubernetes pod and Slurm or PBS job from its control groups.
+// Finds a process's container, Kubernetes pod and Slurm, PBS or LSF job from its control groups.
 #pragma once
 
 #include <string>

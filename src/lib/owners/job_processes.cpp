@@ -48,7 +48,8 @@ bool JobProcesses::may_be_started_by_daemon(const Process& process, const Proces
       !placement_in_cgroups(cgroups).container.empty()) {
     return true;
   }
-  return (uid == "0" || uid == std::to_string(getuid())) &&
+  // Once the job's own tasks have been found, other tasks are other steps'.
+  return !tree_.has_had_slurm_tasks() && (uid == "0" || uid == std::to_string(getuid())) &&
          (tree_.has_program(is_daemon_client) || text::contains(cgroups, "/run-"));
 }
 

@@ -58,6 +58,7 @@ void OwnerResolver::describe(Snapshot& snapshot, os::Instant deadline, bool keep
   std::vector<std::pair<Process*, const CachedProcess*>> rows;
   std::map<unsigned, CachedProcess> seen;
   placement_by_mount_namespace_.clear();
+  starters_ = {};
   for (Gpu& gpu : snapshot.gpus) {
     const bool from_nvml = is_nvidia(gpu);
     for (Process& process : gpu.processes.items) {
@@ -139,8 +140,12 @@ void OwnerResolver::read_identity(unsigned id, CachedProcess& cached) {
   const SystemRoot root(root_.path_of(""));
   cached.uid = read_uid(root_, id);
   cached.placement = read_placement(id);
-  if (cached.placement.has_sluid() && !cached.job_number) {
-    look_up(cached.job_number, [root, id] { return read_slurm_job_number(root, id); });
+  const bool has_sluid = cached.placement.has_sluid();
+  if ((has_sluid || cached.placement.job.empty()) && !cached.job_number) {
+    const std::optional<JobStarter> starter = starters_.find(root_, cached.stat.parent);
+    if (starter || has_sluid)
+      look_up(cached.job_number,
+              [root, id, starter] { return read_job_number(root, id, starter); });
   }
   if (const std::string* uid = cached.uid.text(); uid != nullptr && !user_names_.contains(*uid)) {
     look_up(user_names_[*uid],

@@ -1,4 +1,4 @@
-// Finds each GPU process's user, command, CPU and RAM use, container, pod and Slurm job.
+// Finds each GPU process's user, command, CPU and RAM use, container, pod and batch job.
 #pragma once
 
 #include <map>
@@ -8,6 +8,7 @@
 #include "lib/model/snapshot.hpp"
 #include "lib/os/blocking_call_pool.hpp"
 #include "lib/os/file.hpp"
+#include "lib/owners/batch_job.hpp"
 #include "lib/owners/pod_names.hpp"
 #include "lib/owners/proc_files.hpp"
 #include "lib/sources/counters.hpp"
@@ -54,7 +55,8 @@ class OwnerResolver {
   bool nvml_pids_may_be_foreign_;
   std::map<unsigned, CachedProcess> processes_;
   std::map<std::string, std::shared_ptr<AsyncLookup>> user_names_;
-  /// This cache lasts for one call of `describe`.
+  /// These two caches last for one call of `describe`.
+  JobStarterFinder starters_;
   std::map<std::string, CgroupPlacement> placement_by_mount_namespace_;
   PodNames pod_names_;
   os::BlockingCallPool blocking_calls_;

@@ -14,10 +14,6 @@ namespace {
 
 constexpr std::size_t max_command_size = 16384;
 
-Value as_job_number(std::string_view word) {
-  return text::parse_integer<std::uint64_t>(word) ? Value(std::string(word)) : Value();
-}
-
 }  // namespace
 
 Value read_uid(const SystemRoot& root, unsigned pid) {
@@ -80,25 +76,12 @@ std::string read_user_name(unsigned uid) {
   return read_user_name(SystemRoot(), std::to_string(uid));
 }
 
-Value read_slurm_job_number(const SystemRoot& root, unsigned pid) {
-  // The step's manager has the title "slurmstepd: [JOB.STEP]". It runs as root, so no job can forge
-  // it.
-  constexpr std::string_view title = "slurmstepd: [";
-  unsigned ancestor = pid;
-  for (int generation = 0; generation < 64 && ancestor > 1; ++generation) {
-    const auto stat = parse_stat(root.file(proc_directory(ancestor) + "/stat").text_or(""));
-    if (!stat) break;
-    if (stat->short_name.starts_with("slurmstepd") && read_uid(root, ancestor).text_or("") == "0") {
-      const std::string line = read_command(root, ancestor, "").text_or("");
-      if (line.starts_with(title))
-        return as_job_number(line.substr(title.size(), line.find('.') - title.size()));
-    }
-    ancestor = stat->parent;
-  }
-  const std::string environment =
-      root.file(proc_directory(pid) + "/environ", 1U << 20U).text_or("");
-  for (const std::string_view entry : text::split(environment, '\0')) {
-    if (entry.starts_with("SLURM_JOB_ID=")) return as_job_number(entry.substr(entry.find('=') + 1));
+Value read_variable(const SystemRoot& root, unsigned pid, std::string_view name) {
+  const Value environment = root.file(proc_directory(pid) + "/environ", 1U << 20U);
+  if (!environment.present()) return environment.reason().value_or(Reason::error);
+  for (const std::string_view entry : text::split(*environment.text(), '\0')) {
+    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('='))
+      return std::string(entry.substr(name.size() + 1));
   }
   return {};
 }

@@ -30,8 +30,8 @@ std::string read_user_name(const SystemRoot& root, const std::string& uid);
 /// Looks the user up on this machine.
 std::string read_user_name(unsigned uid);
 
-/// Returns the number of the Slurm job that the process runs in. This is needed when its cgroup
-/// gives only a SLUID.
-Value read_slurm_job_number(const SystemRoot& root, unsigned pid);
+/// Returns the value of a variable with which the process was started. Only its user and root may
+/// read that.
+Value read_variable(const SystemRoot& root, unsigned pid, std::string_view name);
 
 }  // namespace gwatt

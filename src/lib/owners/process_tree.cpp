@@ -26,6 +26,8 @@ double proportional_mib(unsigned pid) {
   return words.empty() ? 0 : text::parse_number(words.front()).value_or(0) / 1024;
 }
 
+bool starts_slurm_tasks(std::string_view program) { return program == "srun"; }
+
 }  // namespace
 
 // The members' proportional set size (PSS), which counts shared pages once. Reading it walks their
@@ -87,7 +89,8 @@ void ProcessTree::refresh_members() {
       continue;
     }
     gone.push_back(pid);
-    if (!root_is_self_ && !has(member.stat.parent)) exited_ticks_ += all_ticks(member.stat);
+    if ((!root_is_self_ || member.is_slurm_task) && !has(member.stat.parent))
+      exited_ticks_ += all_ticks(member.stat);
   }
   constexpr std::size_t max_exited = 256;
   for (const unsigned pid : gone) {
@@ -105,7 +108,7 @@ void ProcessTree::find_new_members() {
   if (std::exchange(newest_pid_, newest) == newest && newest.size() > 1) return;
 
   std::set<unsigned> non_members;
-  std::multimap<unsigned, ProcessStat> by_parent;
+  StatsByParent by_parent;
   for (const std::string& name : os::list_directory("/proc")) {
     const auto pid = text::parse_integer<unsigned>(name);
     if (!pid || has(*pid)) continue;
@@ -115,6 +118,12 @@ void ProcessTree::find_new_members() {
       by_parent.emplace(stat->parent, *stat);
     }
   }
+  non_members_ = std::move(non_members);
+  add_descendants(by_parent);
+  if (!task_variable_.empty() && has_program(starts_slurm_tasks)) add_slurm_tasks(by_parent);
+}
+
+void ProcessTree::add_descendants(const StatsByParent& by_parent) {
   std::vector<unsigned> parents;
   if (root_is_self_) parents.push_back(root_);
   for (const auto& [pid, member] : members_) parents.push_back(pid);
@@ -122,11 +131,28 @@ void ProcessTree::find_new_members() {
     for (auto [child, end] = by_parent.equal_range(parents[next]); child != end; ++child) {
       const ProcessStat& stat = child->second;
       if (!members_.try_emplace(stat.pid, TreeMember{stat}).second) continue;
-      non_members.erase(stat.pid);
+      non_members_.erase(stat.pid);
       parents.push_back(stat.pid);
     }
   }
-  non_members_ = std::move(non_members);
+}
+
+void ProcessTree::add_slurm_tasks(const StatsByParent& by_parent) {
+  for (const auto& [parent, stat] : by_parent) {
+    if (read_stat(parent).value_or(ProcessStat()).short_name != "slurmstepd") continue;
+    const std::string environment =
+        os::read_file(proc_directory(stat.pid) + "/environ", 1U << 20U).text_or("");
+    if (contains(text::split(environment, '\0'), task_variable_)) {
+      members_.emplace(stat.pid, TreeMember{stat, 0, true});
+      non_members_.erase(stat.pid);
+      has_had_tasks_ = true;
+    } else if (stat.short_name == "slurmstepd") {
+      // A task has slurmstepd's name and environment until it calls exec, and is looked at again.
+      non_members_.erase(stat.pid);
+      newest_pid_.clear();
+    }
+  }
+  add_descendants(by_parent);
 }
 
 Value ProcessTree::ram_used() {

@@ -32,6 +32,12 @@ class ProcessTree {
   HostUsage update();
   void find_members();
 
+  /// Makes members of the tasks that Slurm has started with this NAME=VALUE in their environment,
+  /// as srun passes it on. They descend from Slurm's daemon, and not from srun.
+  void follow_slurm_tasks(std::string variable) { task_variable_ = std::move(variable); }
+
+  [[nodiscard]] bool has_had_slurm_tasks() const { return has_had_tasks_; }
+
   [[nodiscard]] bool has(unsigned pid) const { return members_.contains(pid); }
   /// Returns whether the process is one of the members that ended most recently.
   [[nodiscard]] bool had(unsigned pid) const;
@@ -42,11 +48,15 @@ class ProcessTree {
   struct TreeMember {
     ProcessStat stat;
     double rate_ticks = 0;  ///< This was the member's own CPU time at `rate_at_`.
+    bool is_slurm_task = false;
   };
   struct PssEstimate;
+  using StatsByParent = std::multimap<unsigned, ProcessStat>;
 
   void refresh_members();
   void find_new_members();
+  void add_descendants(const StatsByParent& by_parent);
+  void add_slurm_tasks(const StatsByParent& by_parent);
   Value ram_used();
 
   unsigned root_;
@@ -54,7 +64,8 @@ class ProcessTree {
   std::map<unsigned, TreeMember> members_;
   std::set<unsigned> non_members_;
   std::deque<unsigned> exited_;
-  std::string newest_pid_;
+  std::string newest_pid_, task_variable_;
+  bool has_had_tasks_ = false;
   double exited_ticks_ = 0;
   os::Instant rate_at_;
   Value busiest_ = Reason::pending;

@@ -14,6 +14,7 @@ std::string gpu_json(const Gpu& gpu) {
   JsonObject object = object_of<GpuField>(gpu);
   add_listing(object, "mig", gpu.mig);
   add_listing(object, "processes", gpu.processes);
+  add_listing(object, "allocations", gpu.allocations);
   return object.finish();
 }
 

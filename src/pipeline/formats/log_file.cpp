@@ -11,7 +11,8 @@ namespace {
 
 std::size_t count_listed(const Snapshot& snapshot) {
   std::size_t count = snapshot.host.rails.size() + snapshot.host.sensors.size();
-  for (const Gpu& one : snapshot.gpus) count += one.processes.items.size() + one.mig.items.size();
+  for (const Gpu& one : snapshot.gpus)
+    count += one.processes.items.size() + one.mig.items.size() + one.allocations.items.size();
   return count;
 }
 

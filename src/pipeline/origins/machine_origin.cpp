@@ -16,6 +16,20 @@ MachineOrigin::MachineOrigin(const SourceOptions& options, Warn warn)
   chosen_gpus_ = monitor_.resolve(selection, present);
 }
 
+void MachineOrigin::warm_up(const Query& query) {
+  std::vector<Gpu> none;
+  const bool asks_scheduler = query.allocations && !settings_.demo;
+  if (asks_scheduler) allocations_.describe(none, /*waits=*/false);
+  monitor_.warm_up(for_chosen_gpus(query));
+  if (asks_scheduler) allocations_.describe(none, /*waits=*/true);
+}
+
+Snapshot MachineOrigin::sample(const Query& query) {
+  Snapshot snapshot = monitor_.sample(for_chosen_gpus(query));
+  if (query.allocations && !settings_.demo) allocations_.describe(snapshot.gpus, !query.interval);
+  return snapshot;
+}
+
 Query MachineOrigin::for_chosen_gpus(Query query) const {
   query.gpus = chosen_gpus_;
   return query;

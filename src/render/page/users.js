@@ -1,6 +1,9 @@
-// A cluster's GPU-hours and energy by user, job, pod or namespace.
+// A cluster's GPU-hours and energy by user, job, account or the like.
 
-const NAME_COLUMNS = { namespace: "Namespace", pod: "Pod", job: "Job", user: "User" };
+const NAME_COLUMNS = {
+  namespace: "Namespace", pod: "Pod", job: "Job", user: "User",
+  account: "Account", partition: "Partition", cluster: "Cluster",
+};
 
 function userTable(summary) {
   const by = summary.by ?? "user";
@@ -9,16 +12,22 @@ function userTable(summary) {
   const title = `${NAME_COLUMNS[by]}s`;
   if (rows.length === 0) return card("users", title, html("p.lead", {}, `No ${by} held a GPU.`));
   const [largest] = rows;
-  const hours = (row) => withBar(significant(row.gpu_hours), row.gpu_hours / largest.gpu_hours);
+  const most = Math.max(largest.gpu_hours, largest.allocated_hours ?? 0);
+  const hours = (row) => withBar(significant(row.gpu_hours), row.gpu_hours / most);
+  const isAllocated = rows.some((row) => row.allocated_hours > 0);
+  const isShown = (key) => key in largest && (key === by || rows.some((row) => row[key] !== null));
   return card("users", title, table(title, rows, [
     Object.entries(NAME_COLUMNS).map(([key, heading]) =>
-      key in largest && textColumn(heading, (row) => valueOf(row, key, clippedText))),
-    { title: "GPU-hours", cell: hours },
+      isShown(key) && textColumn(heading, (row) => valueOf(row, key, clippedText))),
+    isAllocated && numberColumn("Allocated hours", "allocated_hours", significant),
+    { title: isAllocated ? "Held hours" : "GPU-hours", cell: hours },
     numberColumn("Busy hours", "busy_hours", significant),
+    isAllocated && numberColumn("Wasted hours", "wasted_hours", significant),
     numberColumn("kWh", "kwh", significant),
     numberColumn("Of which idle", "idle_energy", (energy) => significant(energy / 3.6e6)),
     rows.some((row) => row.unmeasured_hours > 0) &&
       numberColumn("Unmeasured hours", "unmeasured_hours", significant),
+    rows.some((row) => row.partial) && textColumn("Note", (row) => (row.partial ? "incomplete" : "")),
   ]));
 }
 

@@ -18,6 +18,11 @@ def success(*series, **more):
     return {"status": "success", "data": {"resultType": "vector", "result": result}, **more}
 
 
+def without_allocations(labels):
+    """Answers that each counter has grown by 7200."""
+    return lambda query: (200, success(*[(labels, 7200)] * ("allocation" not in query)))
+
+
 @pytest.fixture
 def server():
     """`answer` takes a query, and gives a status and a body."""
@@ -66,7 +71,7 @@ def job(gpus, user="ada", seconds=3600, **more):
     ("status", "body", "exit_status", "words"),
     [
         (422, {"status": "error", "error": "too many \x1b[31msamples"}, 1, "too many \\x1b[31m"),
-        (503, b"busy", 1, "status 503. Try again later"),
+        (503, b"busy", 1, "status 503 (busy). Try again later"),
         (401, b"", 4, "--token-file"),
         (200, b"<html>Sign in", 1, "not as Prometheus's query API does"),
         (200, json.dumps(success(({}, 1))).encode()[:-9], 1, "not as Prometheus's"),
@@ -132,7 +137,7 @@ def test_credentials_are_sent_and_never_shown(sanitized, server, tmp_path):
 
 
 def test_lengths_of_time_count_back_from_now(sanitized, server):
-    server.answer = lambda _: (200, success(({"user": "ada"}, 7200)))
+    server.answer = without_allocations({"user": "ada"})
     before = time.time()
     options = ("--since", "1w", "--until", "2d", "--json")
     (usage,) = sanitized.lines("report", "--prometheus", server.url, *options)
@@ -146,7 +151,7 @@ def test_lengths_of_time_count_back_from_now(sanitized, server):
         ("--job 7", 2, "go with --prometheus"),
         ("run.jsonl --by job", 2, "go with --prometheus"),
         ("run.jsonl --csv", 2, "go with --prometheus"),
-        ("--prometheus {} --by account", 2, "`pod` or `namespace`"),
+        ("--prometheus {} --by group", 2, "`pod` or `namespace`"),
         ("--prometheus {} --by user --job 7", 2, "Leave out --job"),
         ("--prometheus {} --user ada --csv", 2, "--by job"),
         ("--prometheus {} --by job --user ''", 2, "needs a name"),
@@ -172,9 +177,9 @@ def test_the_pages_keep_others_text_as_text(release, server, tmp_path):
     try:
         for answer, options, words in [
             (job(9, user=hostile), ["--job", 7], "n1:9400 GPU 0"),
-            (lambda _: (200, success(({"user": hostile}, 7200))), [], "All users"),
+            (without_allocations({"user": hostile}), [], "All users"),
             (
-                lambda _: (200, success(({"pod_name": hostile, "pod_namespace": "ml"}, 7200))),
+                without_allocations({"pod_name": hostile, "pod_namespace": "ml"}),
                 ["--by", "pod"],
                 "PodsNamespacePodGPU-hoursBusy hourskWhOf which idle",
             ),
@@ -190,3 +195,30 @@ def test_the_pages_keep_others_text_as_text(release, server, tmp_path):
             assert browser.problems == []
     finally:
         browser.close()
+
+
+def test_headers_and_a_query_string_reach_the_server_whose_refusal_is_shown(sanitized, server):
+    server.answer = lambda _: (401, b"no org id\x1b[2J\n")
+    headers = ("--header", "X-Scope-OrgID: lab", "--header", "A:b")
+    url = server.url + "/?extra_label=a%3Db"
+    said = sanitized.run("report", "--prometheus", url, *headers, status=4).stderr
+    assert ("(no org id" in said, "\x1b" in said, "query string" in said) == (True, False, True)
+    path, sent, _ = server.requests[0]
+    assert (path, sent["X-Scope-OrgID"], sent["A"]) == (
+        "/api/v1/query?extra_label=a%3Db",
+        "lab",
+        "b",
+    )
+    for option in (("--header", "A: b\r\nC: d"), ("--header", "A"), ("--match", "a")):
+        sanitized.run("report", "--prometheus", server.url, *option, status=2)
+
+
+@pytest.mark.parametrize("command", ["report", "report --job 1", "report --by job", "top --once"])
+def test_every_selector_has_the_match(sanitized, server, command):
+    labels = {"instance": "a", "gpu": "0", "since": "1", "user": "u", "slurm_job": "1"}
+    names = ("gwatt_slurm_job_held_seconds_total", "gwatt_host_info")
+    server.answer = lambda _: (200, success(*(({"__name__": one, **labels}, 1) for one in names)))
+    sanitized.run(*command.split(), "--prometheus", server.url, "--match", "site=x")
+    for _, _, form in server.requests:
+        query = form["query"]
+        assert query.count('site="x"') == query.count("{__name__") > 0 or "(up)" in query

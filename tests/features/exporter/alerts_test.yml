@@ -38,6 +38,9 @@ tests:
       - {series: 'gwatt_gpu_state{instance="lost", gpu="0", uuid="C", state="ok"}', values: 0x22}
       - {series: 'gwatt_gpu_state{instance="lost", gpu="0", uuid="C", state="lost"}', values: 1x22}
       - {series: 'gwatt_gpus_expected{instance="retired"}', values: 8 stale}
+      - {series: 'gwatt_gpus_expected{instance="relabelled"}', values: 2 2 stale}
+      - {series: 'gwatt_gpus_expected{instance="relabelled", rack="7"}', values: _ _ 1x20}
+      - {series: 'gwatt_gpu_state{instance="relabelled", rack="7", gpu="0", state="ok"}', values: _ _ 1x20}
     alert_rule_test:
       - {alertname: GpuMissing, eval_time: 4m}
       - alertname: GpuMissing
@@ -47,6 +50,8 @@ tests:
             exp_annotations: {summary: restarted lacks 1 of its GPUs.}
           - exp_labels: {instance: driverless, severity: critical}
             exp_annotations: {summary: driverless lacks 8 of its GPUs.}
+          - exp_labels: {instance: relabelled, rack: 7, severity: critical}
+            exp_annotations: {summary: relabelled lacks 1 of its GPUs.}
 
   - name: a program's Xid for a quarter of an hour, but not that of a Ctrl+C
     interval: 1m
@@ -143,6 +148,19 @@ tests:
             exp_annotations: {summary: ada (job 7) has held GPU 0 of a idle for 1h 1m 0s.}
           - exp_labels: {instance: a, gpu: 1, pod_name: lab-0, severity: info}
             exp_annotations: {summary: Somebody (pod lab-0) has held GPU 1 of a idle for 1h 1m 0s.}
+
+  - name: an hour allocated without a process, but not one with a step in it
+    interval: 1m
+    input_series:
+      - {series: 'gwatt_allocation_vacant_seconds{instance="a", gpu="0", user="ada", slurm_job="7"}', values: 0+60x70}
+      - {series: 'gwatt_allocation_vacant_seconds{instance="a", gpu="1", user="bo", slurm_job="8"}', values: 0+60x40 0+60x30}
+    alert_rule_test:
+      - {alertname: GpuAllocatedButUnused, eval_time: 60m}
+      - alertname: GpuAllocatedButUnused
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: {instance: a, gpu: 0, user: ada, slurm_job: 7, severity: info}
+            exp_annotations: {summary: ada (job 7) has had GPU 0 of a allocated for 1h 1m 0s without a process on it.}
 
   - name: an exporter that stays down, but not one that restarts, nor another job's
     interval: 1m

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
+from certificates import BCRYPT, Authority, login
 from fleet import Database, Exporter, Node
 from support import PATIENCE, ROOT, Gwatt, eventually
 
@@ -41,13 +42,20 @@ def alert_names():
     return set(re.findall(r"- alert: (\w+)", (DEPLOY / "alerts.yml").read_text()))
 
 
-def on_loopback(release, arguments, token_path):
-    """The options of a deploy file's `serve`, without its address, with the token `secret`."""
-    token = release.scratch / "token"
-    token.write_text("secret\n")
+def on_loopback(arguments, folder, config_folder):
+    """The options of a deploy file's `serve`, with its files in `folder` and no address."""
     command, listen, address, *rest = arguments
     assert (command, listen, address) == ("serve", "--listen", ":9400")
-    return [token if word == token_path else word for word in rest]
+    return [word.replace(config_folder, str(folder)) for word in rest]
+
+
+def units_files(folder):
+    """What the unit loads as credentials, and Prometheus's certificate."""
+    authority = Authority(folder).issue("host", "IP:127.0.0.1").issue("prometheus")
+    shutil.copy(DEPLOY / "web.yml", folder)
+    loaded = {line.split(":")[0] for line in settings("gwatt.service", "LoadCredential")}
+    assert {"web.yml", *re.findall(r"_file: (.*)", (folder / "web.yml").read_text())} == loaded
+    return authority
 
 
 @needs_systemd
@@ -72,16 +80,18 @@ def system_calls(group):
 def test_the_units_command_makes_only_calls_that_its_filter_allows(release, tmp_path, sleeper):
     _, *arguments, more = shlex.split(*settings("gwatt.service", "ExecStart"))
     assert more == "$GWATT_OPTIONS"
-    options = on_loopback(release, arguments, "${CREDENTIALS_DIRECTORY}/token")
+    authority = units_files(tmp_path / "etc")
+    options = on_loopback(arguments, authority.folder, "${CREDENTIALS_DIRECTORY}")
     trace, program = tmp_path / "trace", release.program
     release.program = tmp_path / "traced"
     release.program.write_text(f'#!/bin/sh\nexec strace -D -f -qq -o {trace} {program} "$@"\n')
     release.program.chmod(0o755)
     sim = f"gpus=1,pids={sleeper().pid}"
     exporter = Exporter(release, *options, "--nvml", release.simulator, sim=sim)
-    assert exporter.get("/metrics")[0] == 401
+    with pytest.raises(OSError, match=r"closed|EOF|reset"):
+        exporter.get("/metrics", tls=authority.client("host"))
     for path in ("/metrics", "/snapshot", "/"):
-        assert exporter.get(path, Authorization="Bearer secret")[0] == 200
+        assert exporter.get(path, tls=authority.client("prometheus"))[0] == 200
     exporter.process.terminate()
     assert exporter.process.wait() == 0
     eventually(lambda: "exit_group" in trace.read_text())
@@ -114,16 +124,21 @@ def image(release):
 def test_the_images_files_run_the_daemon_sets_command_and_pass_its_probe(image):
     (container,) = pod()["containers"]
     mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
-    options = on_loopback(image, container["args"], mounts["token"] + "/token")
+    authority = Authority(image.scratch / "etc").issue("tls", "IP:127.0.0.1")
+    config = {"tls_server_config": {"cert_file": "tls.crt", "key_file": "tls.key"}}
+    config["basic_auth_users"] = {"prometheus": BCRYPT}
+    (authority.folder / "web.yml").write_text(yaml.safe_dump(config))
+    options = on_loopback(container["args"], authority.folder, mounts["web"])
     exporter = Exporter(
         image,
         "--demo",
         *options,
         **{one["name"]: one.get("value", "node7") for one in container["env"]},
     )
-    assert exporter.get(container["livenessProbe"]["httpGet"]["path"])[0] == 200
-    assert exporter.get("/metrics")[0] == 401
-    _, _, scrape = exporter.get("/metrics", Authorization="Bearer secret")
+    probe, tls = container["livenessProbe"]["httpGet"], authority.client()
+    assert (exporter.get(probe["path"], tls=tls)[0], probe["scheme"]) == (200, "HTTPS")
+    assert exporter.get("/metrics", tls=tls)[0] == 401
+    _, _, scrape = exporter.get("/metrics", tls=tls, Authorization=login("prometheus"))
     assert b'hostname="node7"' in scrape
     assert b"\ngwatt_gpus_present 8\n" in scrape
 
@@ -191,11 +206,16 @@ def test_the_daemon_set_asks_for_the_mig_monitor_capability_as_nvidias_runtime_w
     assert not container["securityContext"]["allowPrivilegeEscalation"]
 
 
-def test_the_scrape_config_is_valid(tmp_path):
+def test_prometheus_scrapes_the_unit_over_tls(release, tmp_path):
     for name in ("prometheus.yml", "alerts.yml"):
         shutil.copy(DEPLOY / name, tmp_path)
-    (tmp_path / "token").write_text("secret\n")
+    units_files(tmp_path)
     assert "rules found" in output_of("promtool", "check", "config", tmp_path / "prometheus.yml")
+    (job,) = yaml.safe_load((tmp_path / "prometheus.yml").read_text())["scrape_configs"]
+    options = {key: job[key] for key in ("scheme", "tls_config")}
+    exporter = Exporter(release, "--demo", "--web.config.file", tmp_path / "web.yml")
+    with Database("prometheus", tmp_path, [exporter.address], **options) as database:
+        assert database.until("gwatt_gpus_present")[0][1] == 8
 
 
 def test_each_alert_fires_and_keeps_quiet_when_it_should():
@@ -209,7 +229,7 @@ def test_each_alert_fires_and_keeps_quiet_when_it_should():
 
 
 def ailing_snapshot(step):
-    """What the simulator lacks: heat, bad memory and an idle hour, on a clock that is behind."""
+    """What the simulator lacks: heat, bad memory and idle hours, on a clock that is behind."""
     gpu = {
         "gpu": 0,
         "state": "ok",
@@ -220,7 +240,8 @@ def ailing_snapshot(step):
         "remap_failure": 1,
         "processes": [{"pid": 5, "user": "cy", "gpu_util": 0}],
     }
-    return json.dumps({"time": 1e9 + 4000 * step, "gpus": [gpu]}).encode() + b"\n"
+    unused = {"gpu": 1, "gpu_util": 0, "processes": [], "allocations": [{"job": "5", "user": "di"}]}
+    return json.dumps({"time": 1e9 + 4000 * step, "gpus": [gpu, unused]}).encode() + b"\n"
 
 
 def replay(exporter, step):
@@ -289,6 +310,7 @@ def test_real_faults_raise_their_alerts_and_a_healthy_node_none(cluster):
         ("ailing", "GpuThrottled"),
         ("ailing", "GpuNeedsInspection"),
         ("ailing", "GpuHeldButIdle"),
+        ("ailing", "GpuAllocatedButUnused"),
         ("ailing", "GwattSamplesStale"),
         ("dead", "GwattExporterDown"),
     }

@@ -56,9 +56,11 @@ def test_a_card_has_clocks_pcie_tensor_and_the_throttle_cause(terminal, sanitize
     )
 
 
-def test_mig_instances_have_lines_and_their_processes_no_invented_energy(terminal):
+def test_mig_instances_have_lines_and_their_processes_an_estimated_energy(terminal):
     screen = terminal(sim="mig").top("--demo", "-d", "0.1")
-    screen.until(r"MIG 0 3g.40gb +30.5/39.5 GiB", r"0:1 +4300000 .* - +python", r" k?J +\./md_run")
+    screen.until(
+        r"MIG 0 3g.40gb +30.5/39.5 GiB", r"0:1 +4300000 .* k?J +python", r" k?J +\./md_run"
+    )
 
 
 def test_faults_stand_out_and_keys_answer_during_a_hang(terminal, tmp_path):

@@ -7,6 +7,7 @@
 #include "lib/health/advice.hpp"
 #include "lib/health/xids.hpp"
 #include "lib/text/json.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -41,6 +42,17 @@ bool may_hide_a_tenant(const Gpu& gpu) {
   return mebibytes > max_unexplained_mib;
 }
 
+void explain_not_free(ClusterGpu& gpu, const GpuCandidate& first) {
+  const std::vector<Allocation>& allocations = gpu.allocations.items;
+  if (!allocations.empty()) gpu.status = Availability::allocated;
+  if (first.shows_use) gpu.status = Availability::busy;
+  // The reason in brackets is cut off, since it is only a guess here, and so is the free memory.
+  const std::string& words = first.obstacle;
+  gpu.obstacle = allocations.empty()
+                     ? words.substr(0, std::min(words.find(" ("), words.find(';')))
+                     : "allocated to " + text::join(mapped(allocations, holder_of), ", ");
+}
+
 void classify_gpu(ClusterGpu& gpu, bool is_partial) {
   const std::string state = gpu[GpuField::state].text_or("");
   const std::optional<Availability> held = status_by_tenants(gpu);
@@ -64,12 +76,7 @@ void classify_gpu(ClusterGpu& gpu, bool is_partial) {
     gpu.status = uses_mig ? Availability::free_mig : Availability::free;
     if (i < gpu.mig.items.size() && uses_mig) gpu.free_instances.push_back(i);
   }
-  if (gpu.status != Availability::unknown) return;
-  const GpuCandidate& first = candidates.front();
-  if (first.shows_use) gpu.status = Availability::busy;
-  // The reason in brackets is cut off, since it is only a guess here, and so is the free memory.
-  const std::string& words = first.obstacle;
-  gpu.obstacle = words.substr(0, std::min(words.find(" ("), words.find(';')));
+  if (gpu.status == Availability::unknown) explain_not_free(gpu, candidates.front());
 }
 
 // An exporter that cannot read the kernel log forgets its Xids when it restarts.
@@ -97,6 +104,7 @@ std::string gpu_json(const ClusterGpu& gpu) {
     tenant.add("power_share", load.power_share);
     tenant.add("idle_time", load.idle_seconds);
   });
+  add_listing(object, "allocations", gpu.allocations);
   return object.finish();
 }
 

@@ -9,9 +9,9 @@
 
 namespace gwatt::app {
 
-enum class Availability : std::uint8_t { free, free_mig, busy, idle, faulty, unknown };
-inline constexpr auto availability_names =
-    std::to_array<std::string_view>({"free", "free_mig", "busy", "idle", "faulty", "unknown"});
+enum class Availability : std::uint8_t { free, free_mig, busy, idle, allocated, faulty, unknown };
+inline constexpr auto availability_names = std::to_array<std::string_view>(
+    {"free", "free_mig", "busy", "idle", "allocated", "faulty", "unknown"});
 constexpr std::string_view name_of(Availability status) {
   return availability_names.at(static_cast<std::size_t>(status));
 }

@@ -28,7 +28,8 @@ std::vector<std::string> charted_names() {
 std::vector<std::string> numeric_names(DetailLevel detail) {
   using namespace series;
   std::vector<std::string> names;
-  for (const std::string_view name : {process_list, tenant_info, tenant_share, tenant_idle})
+  for (const std::string_view name :
+       {process_list, tenant_info, tenant_share, tenant_idle, allocation_list, allocation_info})
     names.emplace_back(name);
   if (detail == DetailLevel::everything) {
     for (const std::string_view name : {perf_state, throttle, throttle_time, tenant_processes})
@@ -94,7 +95,8 @@ void drop_duplicate_gpus(std::vector<ClusterHost>& hosts, InstanceAliases& alias
 // The query covers the whole period, since an exporter forgets its Xids when it restarts.
 void add_recent_xids(Prometheus& server, const InstanceAliases& aliases, Cluster& cluster) {
   if (cluster.hosts.empty()) return;
-  const std::string query = over_time("last", std::string(series::xid_time), recent_xid_seconds);
+  const std::string query =
+      over_time("last", selector({series::xid_time}, server.matching()), recent_xid_seconds);
   for (const PromSeries& one : server.query(query, cluster.time)) {
     std::string instance = one.label(label::instance);
     while (aliases.contains(instance)) instance = aliases.at(instance);
@@ -118,8 +120,8 @@ Cluster ClusterFetcher::read(DetailLevel detail) {
     host.gpus.reserve(host.gpus_unseen);
   }
   if (current.size() <= max_hosts_for_table) detail = std::max(detail, DetailLevel::table);
-  for (const std::string& query :
-       current.empty() ? std::vector<std::string>() : queries_for(detail, gpus, "")) {
+  for (const std::string& query : current.empty() ? std::vector<std::string>()
+                                                  : queries_for(detail, gpus, server_.matching())) {
     for (const PromSeries& one : server_.query(query, cluster.time)) {
       const auto host = current.find(one.label(label::instance));
       if (host != current.end()) add_series(one, *host->second);
@@ -141,8 +143,11 @@ Cluster ClusterFetcher::read(DetailLevel detail) {
   }
   if (!label_clash_->empty()) cluster.notices.push_back(*label_clash_);
   if (cluster.hosts.empty()) {
-    cluster.notices.push_back(cluster.server + " has no series of gwatt. Run `gwatt serve` on " +
-                              "each host, and add it to the server's scrape targets");
+    cluster.notices.push_back(
+        cluster.server + " has no series of gwatt" +
+        (server_.matching().empty()
+             ? ". Run `gwatt serve` on each host, and add it to the server's scrape targets"
+             : " with " + server_.matching() + ". Check --match"));
   }
   finish_cluster(cluster);
   return cluster;
@@ -156,7 +161,7 @@ std::vector<Tick> ClusterFetcher::history_of(const Cluster& cluster, const std::
   const ClusterHost* const known = cluster.find(instance);
   ClusterHost host = known != nullptr ? *known : ClusterHost();
   if (!host.gpus.empty()) {
-    const std::string this_host = label_equals(label::instance, instance);
+    const std::string this_host = server_.matching(label_equals(label::instance, instance));
     // The steps are at fixed times, or the charts would change their shape with each reading.
     const double end = (std::ceil(cluster.time / history_step) - 1) * history_step;
     const double begin = end - history_steps * history_step;

@@ -47,10 +47,10 @@ std::string last_host_series_query(const std::string& matcher, double seconds) {
 }
 
 // A target that never answered counts as an exporter if the rest of its scrape job are exporters.
-std::string down_exporters_query() {
+std::string down_exporters_query(const std::string& matchers) {
   const std::string exporters(series::host_info);
-  return "(" + std::string(down_targets) + " and on (job) " + exporters +
-         ") unless on (job) ((up == 1) unless on (instance,job) " + exporters + ")";
+  return "((max by (instance,job) (" + selector({"up"}, matchers) + ") == 0) and on (job) " +
+         exporters + ") unless on (job) ((up == 1) unless on (instance,job) " + exporters + ")";
 }
 
 // The sample's own time is on the host's clock, so it is the last resort.
@@ -130,8 +130,9 @@ void HostDiscovery::look_up_long_down(Prometheus& server, const std::set<std::st
     if (!long_down_series_.contains(instance)) unknown.push_back(instance);
   }
   for (const std::vector<std::string>& batch : batches_of(unknown, max_instances_per_query)) {
-    for (PromSeries& one :
-         server.query(last_host_series_query(label_in(label::instance, batch), 7 * 86400), time))
+    for (PromSeries& one : server.query(
+             last_host_series_query(server.matching(label_in(label::instance, batch)), 7 * 86400),
+             time))
       long_down_series_[one.label(label::instance)].push_back(std::move(one));
     for (const std::string& instance : batch) long_down_series_.try_emplace(instance);
   }
@@ -146,15 +147,15 @@ Cluster HostDiscovery::discover(Prometheus& server, InstanceAliases& aliases) {
     return reply;
   };
   std::map<std::string, DiscoveredTarget> targets;
-  for (const PromSeries& one :
-       run_query("max by (instance,hostname) (timestamp(" + std::string(series::host_info) +
-                 ") unless on (instance,job) " + down_targets + ")")) {
+  for (const PromSeries& one : run_query("max by (instance,hostname) (timestamp(" +
+                                         selector({series::host_info}, server.matching()) +
+                                         ") unless on (instance,job) " + down_targets + ")")) {
     DiscoveredTarget& target = targets[one.label(label::instance)];
     target.scraped_at = one.points.back().value;
     target.host.hostname = unless_empty(one.label(label::hostname));
     target.hostnames.insert(one.label(label::hostname));
   }
-  for (const PromSeries& one : run_query(last_host_series_query("", 15 * 60)))
+  for (const PromSeries& one : run_query(last_host_series_query(server.matching(), 15 * 60)))
     targets[one.label(label::instance)].add(one);
   std::set<std::string> down, silent;
   for (const PromSeries& one : run_query(down_targets)) {
@@ -171,7 +172,7 @@ Cluster HostDiscovery::discover(Prometheus& server, InstanceAliases& aliases) {
     for (const PromSeries& one : last) targets[instance].add(one);
   }
   if (std::ranges::any_of(silent, [&](const auto& one) { return !targets.contains(one); })) {
-    for (const PromSeries& one : run_query(down_exporters_query()))
+    for (const PromSeries& one : run_query(down_exporters_query(server.matching())))
       targets[one.label(label::instance)];
   }
   cluster.hosts = distinct_hosts(targets, down, cluster.time, aliases);

@@ -72,6 +72,19 @@ void add_to_tenant(const PromSeries& series, const std::string& name, double num
   add_number(name, number, tenants[position]);
 }
 
+void add_allocation(const PromSeries& series, Gpu& gpu) {
+  Allocation named;
+  for (const auto& [label, field] : allocation_labels)
+    named[field] = value_of_label(series.label(label), field);
+  const auto is_same = [&](const Allocation& one) {
+    return std::ranges::all_of(allocation_labels, [&](const auto& entry) {
+      return one[entry.second] == named[entry.second];
+    });
+  };
+  if (std::ranges::none_of(gpu.allocations.items, is_same))
+    gpu.allocations.items.push_back(std::move(named));
+}
+
 void add_to_mig_instance(const PromSeries& series, const std::string& name, double number,
                          Gpu& gpu) {
   MigInstance* const instance = find_or_insert(gpu.mig.items, MigField::mig, series.label("mig"));
@@ -162,6 +175,9 @@ void add_gpu_point(const PromSeries& series, double number, ClusterGpu& gpu) {
   const std::string& name = series.label(label::name);
   if (name.starts_with("gwatt_tenant_")) return add_to_tenant(series, name, number, gpu);
   if (name.starts_with("gwatt_mig_")) return add_to_mig_instance(series, name, number, gpu);
+  if (name == series::allocation_info) return add_allocation(series, gpu);
+  if (name == series::allocation_list)
+    gpu.allocations.missing = number != 0 ? std::nullopt : std::optional(Reason::error);
   add_to_gpu(series, name, number, gpu);
 }
 

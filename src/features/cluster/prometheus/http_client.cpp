@@ -1,36 +1,18 @@
 #include "features/cluster/prometheus/http_client.hpp"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <array>
 
 #include "lib/model/error.hpp"
 #include "lib/os/environment.hpp"
+#include "lib/os/shared_library.hpp"
 
 namespace gwatt::app {
 namespace {
 
 constexpr long connect_timeout = 10, reply_timeout = 130;  // Prometheus gives up after 120.
 constexpr std::size_t max_reply_size = 256U << 20U;
-
-void* load_curl() {
-  for (const char* const name : {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl-nss.so.4"}) {
-    if (void* const library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
-  }
-  throw Error(Failure::failed, "--prometheus needs libcurl.so.4. Install the package `curl`");
-}
-
-struct CurlSymbol {
-  void* library;
-  const char* name;
-
-  template <class Function>
-  operator Function*() const {
-    if (void* const symbol = dlsym(library, name)) return reinterpret_cast<Function*>(symbol);
-    throw Error(Failure::failed, "libcurl lacks " + std::string(name) + ". Install `curl` again");
-  }
-};
 
 std::size_t append_to_body(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
   auto& body = *static_cast<std::string*>(target);
@@ -55,17 +37,18 @@ std::string_view remedy_for(CURLcode failure) {
 }  // namespace
 
 struct HttpClient::Curl {
-  void* library = load_curl();
-  decltype(&curl_easy_init) easy_init = CurlSymbol{library, "curl_easy_init"};
-  decltype(&curl_easy_setopt) easy_setopt = CurlSymbol{library, "curl_easy_setopt"};
-  decltype(&curl_easy_perform) easy_perform = CurlSymbol{library, "curl_easy_perform"};
-  decltype(&curl_easy_getinfo) easy_getinfo = CurlSymbol{library, "curl_easy_getinfo"};
-  decltype(&curl_easy_strerror) easy_strerror = CurlSymbol{library, "curl_easy_strerror"};
-  decltype(&curl_easy_escape) easy_escape = CurlSymbol{library, "curl_easy_escape"};
-  decltype(&curl_free) release = CurlSymbol{library, "curl_free"};
-  decltype(&curl_easy_cleanup) easy_cleanup = CurlSymbol{library, "curl_easy_cleanup"};
-  decltype(&curl_slist_append) slist_append = CurlSymbol{library, "curl_slist_append"};
-  decltype(&curl_slist_free_all) slist_free_all = CurlSymbol{library, "curl_slist_free_all"};
+  os::SharedLibrary library{{"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl-nss.so.4"},
+                            "--prometheus needs libcurl.so.4. Install the package `curl`"};
+  decltype(&curl_easy_init) easy_init = library["curl_easy_init"];
+  decltype(&curl_easy_setopt) easy_setopt = library["curl_easy_setopt"];
+  decltype(&curl_easy_perform) easy_perform = library["curl_easy_perform"];
+  decltype(&curl_easy_getinfo) easy_getinfo = library["curl_easy_getinfo"];
+  decltype(&curl_easy_strerror) easy_strerror = library["curl_easy_strerror"];
+  decltype(&curl_easy_escape) easy_escape = library["curl_easy_escape"];
+  decltype(&curl_free) release = library["curl_free"];
+  decltype(&curl_easy_cleanup) easy_cleanup = library["curl_easy_cleanup"];
+  decltype(&curl_slist_append) slist_append = library["curl_slist_append"];
+  decltype(&curl_slist_free_all) slist_free_all = library["curl_slist_free_all"];
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{nullptr, slist_free_all};
   std::array<char, CURL_ERROR_SIZE> error_message{};
   std::unique_ptr<CURL, void (*)(CURL*)> handle{easy_init(), easy_cleanup};
@@ -76,13 +59,12 @@ struct HttpClient::Curl {
   }
 };
 
-HttpClient::HttpClient(std::string server, const std::string& token)
+HttpClient::HttpClient(std::string server, const std::vector<std::string>& headers)
     : server_(std::move(server)), curl_(std::make_unique<Curl>()) {
   if (!curl_->handle) throw Error(Failure::failed, "libcurl does not start. See whether curl does");
-  if (!token.empty()) {
-    curl_->headers.reset(curl_->slist_append(nullptr, ("Authorization: Bearer " + token).c_str()));
-    curl_->set(CURLOPT_HTTPHEADER, curl_->headers.get());
-  }
+  for (const std::string& header : headers)
+    curl_->headers.reset(curl_->slist_append(curl_->headers.release(), header.c_str()));
+  curl_->set(CURLOPT_HTTPHEADER, curl_->headers.get());
   // The curl command reads these itself, and the library does not.
   for (const char* const variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
     if (const auto file = os::get_env(variable)) curl_->set(CURLOPT_CAINFO, file->c_str());

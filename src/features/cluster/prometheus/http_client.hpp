@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "lib/model/generic.hpp"
 
@@ -18,7 +19,7 @@ class HttpClient : NonCopyable {
   };
 
   /// `server` names the other side in messages.
-  HttpClient(std::string server, const std::string& token);
+  HttpClient(std::string server, const std::vector<std::string>& headers);
   ~HttpClient();
 
   /// Encodes a value for a form.

@@ -1,6 +1,5 @@
 #include "features/cluster/prometheus/prometheus.hpp"
 
-#include "features/cluster/prometheus/promql.hpp"
 #include "lib/model/error.hpp"
 #include "lib/os/clock.hpp"
 #include "lib/text/checksum.hpp"
@@ -57,26 +56,51 @@ std::string excerpt_of(std::string_view words) {
   return std::string(text::utf8_prefix(text::trim(words), max_excerpt_bytes));
 }
 
+// A page for a browser says nothing that fits in a line.
+std::string own_words_in(const std::string& body) {
+  const std::optional<QueryReply> reply = parse_reply(body.substr(0, 65536));
+  const std::string words = excerpt_of(reply ? reply->error : body);
+  return words.empty() || words.starts_with('<') ? ""
+                                                 : " (" + words.substr(0, words.find('\n')) + ")";
+}
+
 std::string time_text(double seconds) { return text::format_fixed(seconds, 3); }
 
 }  // namespace
 
+std::string parameters_of(std::string url) {
+  escape_login(url, text::contains(url, "://") ? url.find("://") + 3 : 0);
+  url.erase(std::min(url.find('#'), url.size()));
+  std::string kept;
+  for (const std::string_view one : text::split(
+           std::string_view(url).substr(std::min(url.find('?'), url.size() - 1) + 1), '&')) {
+    const bool is_of_page = one.starts_with('g') && one.substr(0, one.find('=')).find('.') ==
+                                                        one.find_first_not_of("0123456789", 1);
+    if (!one.empty() && !is_of_page) kept.append(kept.empty() ? "?" : "&").append(one);
+  }
+  return kept;
+}
+
 Prometheus::Prometheus(const PrometheusServer& server)
     : base_url_(base_url_of(server.url)),
+      parameters_(parameters_of(server.url)),
       name_(without_password(base_url_)),
-      client_(name_, server.token) {}
+      matchers_(server.matchers),
+      client_(name_, server.headers) {}
 
 std::vector<PromSeries> Prometheus::request(std::string_view route, const std::string& expression,
                                             const std::string& time_parameters) {
   // Otherwise VictoriaMetrics shifts the times, and answers for 30 s ago. Prometheus ignores both.
   constexpr std::string_view exact_times = "&nocache=1&latency_offset=1ms";
   HttpClient::HttpReply reply = client_.post_form(
-      base_url_ + "/api/v1/" + std::string(route),
+      base_url_ + "/api/v1/" + std::string(route) + parameters_,
       "query=" + client_.percent_encoded(expression) + time_parameters + std::string(exact_times));
+  const std::string status =
+      std::to_string(reply.status) + (reply.status >= 400 ? own_words_in(reply.body) : "");
   if (reply.status == 401 || reply.status == 403) {
     throw Error(Failure::no_permission,
-                name_ + " refuses with status " + std::to_string(reply.status) +
-                    ". Give --token-file, or a user and password in the URL");
+                name_ + " refuses with status " + status +
+                    ". Give --token-file, --header, or a user and password in the URL");
   }
   std::optional<QueryReply> answer = parse_reply(std::move(reply.body));
   if (answer && !answer->is_success) {
@@ -85,7 +109,7 @@ std::vector<PromSeries> Prometheus::request(std::string_view route, const std::s
   }
   if (!answer || reply.status != 200) {
     throw Error(Failure::failed,
-                name_ + " answers with status " + std::to_string(reply.status) +
+                name_ + " answers with status " + status +
                     (reply.status >= 500 || reply.status == 429
                          ? ". Try again later"
                          : ", and not as Prometheus's query API does. Give the URL of Prometheus "
@@ -131,7 +155,7 @@ std::optional<std::string> find_label_clash(Prometheus& server,
   std::vector<std::string> selectors;
   for (const std::string_view label : labels) {
     const std::string matcher =
-        "exported_" + std::string(label) + "!=\"\"" + (matchers.empty() ? "" : ",") + matchers;
+        both("exported_" + std::string(label) + "!=\"\"", server.matching(matchers));
     selectors.push_back(over_time("last", selector(families, matcher), window.end - window.begin));
   }
   for (const PromSeries& series :

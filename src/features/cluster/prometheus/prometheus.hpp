@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "features/cluster/prometheus/http_client.hpp"
+#include "features/cluster/prometheus/promql.hpp"
 #include "features/cluster/prometheus/reply.hpp"
 #include "features/exporter/series.hpp"
 #include "features/report/periods.hpp"
@@ -14,8 +15,9 @@
 namespace gwatt::app {
 
 struct PrometheusServer {
-  std::string url;    ///< The URL ends before `/api/v1`, and may hold a user and a password.
-  std::string token;  ///< This is sent as a bearer token, unless it is empty.
+  std::string url;  ///< The URL ends before `/api/v1`, and may hold a user and a password.
+  std::vector<std::string> headers = {};  ///< Each is a line `NAME: VALUE`.
+  std::string matchers = {};              ///< These choose a part of the fleet.
 };
 
 /// Its functions throw an Error that names the cause and the remedy. This class is not thread-safe.
@@ -23,6 +25,12 @@ class Prometheus {
  public:
   /// The constructor loads libcurl, and sends no request.
   explicit Prometheus(const PrometheusServer& server);
+
+  /// Returns `more` together with the matchers that choose the part of the fleet. Every selector
+  /// must have them.
+  [[nodiscard]] std::string matching(const std::string& more = "") const {
+    return both(matchers_, more);
+  }
 
   /// Returns one point for each series, at `time` or else at the server's current time.
   std::vector<PromSeries> query(const std::string& expression, std::optional<double> time = {});
@@ -42,10 +50,13 @@ class Prometheus {
                                   const std::string& time_parameters);
   void add_warning(const std::string& cause);
 
-  std::string base_url_, name_;
+  std::string base_url_, parameters_, name_, matchers_;
   HttpClient client_;
   std::vector<std::string> warnings_;
 };
+
+/// Returns the URL's query string with its `?`, without what a server's own page has put there.
+std::string parameters_of(std::string url);
 
 /// Returns a message for the user if a scrape target has one of `labels`, which then replaces
 /// gwatt's label of that name.

@@ -20,7 +20,71 @@ std::string string_literal(std::string_view text) {
   return literal;
 }
 
+// PromQL cannot compare a label as a number. Unix times have ten digits until 2286.
+std::string earlier_times_pattern(double unix_time) {
+  const std::string digits =
+      text::format_fixed(std::floor(std::clamp(unix_time, 1e9, 1e10 - 1)), 0);
+  std::string pattern = "[0-9]{1,9}([.].*)?";
+  for (std::size_t place = 0; place < digits.size(); ++place) {
+    if (digits[place] > '0')
+      pattern +=
+          "|" + digits.substr(0, place) + "[0-" + static_cast<char>(digits[place] - 1) + "].*";
+  }
+  return string_literal(pattern);
+}
+
+// Removes the value from `typed`.
+std::optional<std::string> take_value(std::string_view& typed) {
+  typed = text::trim(typed);
+  const bool is_quoted = typed.starts_with('"') || typed.starts_with('\'');
+  const char end = is_quoted ? typed.front() : ',';
+  std::string value;
+  std::size_t at = is_quoted ? 1 : 0;
+  for (; at < typed.size() && typed[at] != end; ++at) {
+    if (is_quoted && typed[at] == '\\' && at + 1 < typed.size() &&
+        (typed[at + 1] == end || typed[at + 1] == '\\'))
+      ++at;
+    value += typed[at];
+  }
+  if (is_quoted ? at == typed.size() : value.empty()) return std::nullopt;
+  typed = text::trim(typed.substr(is_quoted ? at + 1 : at));
+  return value;
+}
+
 }  // namespace
+
+std::string since_before(double unix_time) {
+  return std::string(label::since) + "=~" + earlier_times_pattern(unix_time);
+}
+
+std::string since_from(double unix_time) {
+  return std::string(label::since) + "!~" + earlier_times_pattern(unix_time);
+}
+
+std::optional<std::string> parse_matchers(std::string_view typed) {
+  typed = text::trim(typed);
+  if (typed.starts_with('{') && typed.ends_with('}')) typed = typed.substr(1, typed.size() - 2);
+  std::string matchers;
+  do {
+    const std::string_view name = text::trim(typed.substr(0, typed.find_first_of("=!")));
+    typed.remove_prefix(std::min(typed.find_first_of("=!"), typed.size()));
+    const std::string_view relation =
+        typed.substr(0, contains(std::array{"=~", "!~", "!="}, typed.substr(0, 2)) ? 2 : 1);
+    typed.remove_prefix(relation.size());
+    const std::optional<std::string> value = take_value(typed);
+    const auto is_of_name = [](unsigned char one) { return std::isalnum(one) != 0 || one == '_'; };
+    if (!value || relation == "!" || name.empty() || !std::ranges::all_of(name, is_of_name) ||
+        (!typed.empty() && typed.front() != ','))
+      return std::nullopt;
+    matchers = both(matchers, std::string(name).append(relation) + string_literal(*value));
+    typed.remove_prefix(std::min<std::size_t>(1, typed.size()));
+  } while (!typed.empty());
+  return matchers;
+}
+
+std::string both(const std::string& matchers, const std::string& more) {
+  return matchers + (matchers.empty() || more.empty() ? "" : ",") + more;
+}
 
 std::string label_equals(std::string_view label, std::string_view value) {
   return std::string(label) + "=" + string_literal(value);

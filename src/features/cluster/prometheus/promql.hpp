@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,18 @@ std::string label_equals(std::string_view label, std::string_view value);
 
 /// Returns `label=~"a|b"`, which matches exactly these values.
 std::string label_in(std::string_view label, const std::vector<std::string>& values);
+
+/// Returns a matcher for the label `since`, and the times before or from `unix_time`, cut to whole
+/// seconds.
+std::string since_before(double unix_time);
+std::string since_from(double unix_time);
+
+/// Returns a user's matchers, such as `cluster="a",rack=~"r[12]"`, in gwatt's own spelling, or
+/// nothing if they are anything else. A value may lack its quotes.
+std::optional<std::string> parse_matchers(std::string_view typed);
+
+/// Joins two lists of matchers, either of which may be empty.
+std::string both(const std::string& matchers, const std::string& more);
 
 /// These return `{...}`, which selects several families at once. `matchers` is separated by commas.
 std::string selector(const std::vector<std::string>& families, const std::string& matchers = "");

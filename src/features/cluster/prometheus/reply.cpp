@@ -54,7 +54,9 @@ class ReplyHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Repl
       const auto value = text::parse_number(text);
       if (time_ && value) reply.series.back().points.push_back({*time_, *value});
     } else if (is_in_series("metric", 5)) {
-      reply.series.back().labels.emplace(path_.back(), text);
+      // A server may add labels such as `__type__`, which differ between the series of one GPU.
+      if (path_.back() == "__name__" || !path_.back().starts_with("__"))
+        reply.series.back().labels.emplace(path_.back(), text);
     } else if (is_at({"status"})) {
       has_status = true;
       reply.is_success = text == "success";

@@ -57,8 +57,9 @@ class JobTimeSeries {
         addresses.insert(interval.all_addresses.begin(), interval.all_addresses.end());
       }
     }
-    instance_matchers_ = instance_matchers(addresses);
-    subject_selector_ = selector({series::tenant_info}, subject.matchers);
+    instance_matchers_ = mapped(instance_matchers(addresses),
+                                [&](const std::string& one) { return server.matching(one); });
+    subject_selector_ = selector({series::tenant_info}, server.matching(subject.matchers));
     const double points =
         std::min(max_points, max_points_of_all_gpus / static_cast<double>(gpus.size()));
     step_ = std::ceil(std::max((extent.end - extent.begin) / points, min_step) * 1000) / 1000;
@@ -131,8 +132,9 @@ class JobTimeSeries {
     };
     add_gpu_series(of_tenants(series::tenant_info));
     // A sum over several processes says nothing of one saturated core.
-    add_gpu_series("(" + of_tenants(family_of(ProcessField::cpu_util).name) + " and " +
-                   of_tenants(series::tenant_processes) + " == 1)");
+    add_gpu_series("(" + of_tenants(family_of(ProcessField::cpu_util).name) +
+                   " and ignoring(__type__,__unit__) " + of_tenants(series::tenant_processes) +
+                   " == 1)");
   }
 
   [[nodiscard]] bool was_in_use(std::size_t position, double time, double slack) const {

@@ -2,97 +2,44 @@
 
 #include <ranges>
 
-#include "features/cluster/prometheus/promql.hpp"
+#include "features/cluster/usage/duplicate_exporters.hpp"
+#include "features/cluster/usage/report_parts.hpp"
 #include "lib/energy/attribution.hpp"
 #include "lib/model/error.hpp"
-#include "render/cells.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::app {
 namespace {
 
 constexpr std::size_t max_charted_gpus = 512;
 
-// Returns nothing if the window has no exporter's series.
-std::optional<bool> has_simulated_exporter(Prometheus& server, const Period& window) {
-  const std::vector<PromSeries> found = server.query(
-      "max(" + over_time("max", std::string(series::simulated), window.end - window.begin) + ")",
-      window.end);
-  return found.empty() ? std::nullopt : std::optional(found.front().points.back().value != 0);
+void add_interval(const UsageInterval& interval, UsageTotals& total) {
+  const UsageCounters& used = interval.used;
+  total.add({used.held,
+             used.busy,
+             used.energy,
+             used.idle_energy,
+             used.unmeasured,
+             {},
+             {},
+             {},
+             interval.lacks_use});
 }
 
-// Returns a message if a scrape target has replaced a label of the subject's counters.
-std::optional<std::string> label_clash_of(Prometheus& server, const ReportSubject& subject) {
-  const std::string family = subject.group_key.series_name(usage_families.front().suffix);
-  return find_label_clash(server, {family},
-                          {label::gpu, label::uuid, label::user, subject.group_key.label},
-                          subject.window, subject.matchers);
-}
-
-std::string remedy_for_empty_window(Prometheus& prometheus) {
-  return prometheus.query(std::string(series::simulated)).empty()
-             ? "See whether it scrapes `gwatt serve`"
-             : "It scrapes `gwatt serve` now, so check the dates, and whether its retention "
-               "reaches back that far";
-}
-
-[[noreturn]] void throw_no_data(const std::string& what, const Period& window,
-                                const std::string& remedy, Prometheus& prometheus) {
-  throw Error(Failure::failed,
-              prometheus.name() + " has no " + what + " from " + local_time(window.begin) + " to " +
-                  local_time(window.end) + ". " + remedy,
-              prometheus.take_warnings());
-}
-
-void add(const UsageCounters& more, UsageCounters& total) {
-  for (const UsageFamily& family : usage_families) {
-    const std::optional<double>& number = more.*family.number;
-    if (number) total.*family.number = (total.*family.number).value_or(0) + *number;
-  }
-}
-
-Value value_of(std::optional<double> number) { return number ? rounded(*number, 1000) : Value(); }
-
-Value joules_of(const UsageCounters& usage) {
-  return usage.energy ? value_of(*usage.energy + usage.idle_energy.value_or(0)) : Value();
-}
-
-UserSummary summary_of(const UsageCounters& usage, Value user = {}) {
-  return {std::move(user),  value_of(usage.held),        value_of(usage.busy),
-          joules_of(usage), value_of(usage.idle_energy), value_of(usage.unmeasured.value_or(0))};
-}
-
-// The users who held GPUs longest come first.
-void list_users(const std::map<std::string, UsageCounters>& by_user, Summary& summary) {
-  for (const auto& [user, usage] : by_user) {
-    if (usage.held > 0) summary.users.push_back(summary_of(usage, unless_empty(user)));
-  }
-  std::ranges::sort(summary.users, {}, [](const UserSummary& user) {
-    return std::pair(-user.held.number_or(0), user.user.text_or(""));
-  });
-  const auto lacks_energy = [](const UserSummary& user) {
-    return user.unmeasured.number() > 0.01 * user.held.number_or(0);
-  };
-  if (std::ranges::any_of(summary.users, lacks_energy)) {
-    summary.notes.emplace_back(
-        "Unmeasured time has no energy: the GPU had no power sensor, or was shared and did not "
-        "tell whose work it did, as under MIG");
-  }
-}
-
-void add_warnings(Prometheus& server, const ReportSubject& subject, Summary& summary) {
-  const std::optional<std::string> clash = label_clash_of(server, subject);
-  std::vector<std::string> warnings = server.take_warnings();
-  if (clash) warnings.push_back("Some use is miscounted: " + *clash);
-  summary.is_partial = !warnings.empty();
-  summary.notes.insert(summary.notes.begin(), warnings.begin(), warnings.end());
+UsageTotals totals_of(const UsedGpu& gpu) {
+  UsageTotals total;
+  for (const UsageInterval& interval : gpu.intervals) add_interval(interval, total);
+  for (const UsageInterval& interval : gpu.allocations)
+    total.add(interval.allocation.value_or(UsageTotals()));
+  return total;
 }
 
 void fill_in_energy(const UsedGpu& gpu, energy::GpuEnergy& reading, GpuSummary& details) {
-  UsageCounters total;
-  std::map<std::string, double> held_by_user;
+  const UsageTotals total = totals_of(gpu);
+  std::map<std::string, double> held_by_user{{"", 0}};
   double error_joules = 0;
   for (const UsageInterval& interval : gpu.intervals) {
-    add(interval.used, total);
     held_by_user[interval.user] += interval.used.held.value_or(0);
     // Each end is known only to within a sample.
     const UsageCounters& used = interval.used;
@@ -103,12 +50,14 @@ void fill_in_energy(const UsedGpu& gpu, energy::GpuEnergy& reading, GpuSummary& 
   }
   const double held = std::ranges::max(held_by_user | std::views::values);
   const double unmeasured = total.unmeasured.value_or(0);
-  const Value joules = joules_of(total);
+  const Value joules = summary_of(total).energy;
+  const double unused = total.unused.value_or(0) - total.unseen_allocated.value_or(0);
   reading.power_scope = gpu.power_scope;
   reading.flags.gap = reading.flags.gap || (joules.present() && unmeasured > 0.01 * held);
-  reading.flags.too_short = held < 10 * gpu.sample_interval;
+  reading.flags.too_short = held + unused < 10 * gpu.sample_interval;
   details.shares.reset();
-  details.held = value_of(held);
+  details.held = in_thousandths(held);
+  details.allocated = in_thousandths(total.allocated);
   if (!joules.present() || unmeasured > total.held.value_or(0) / 2) {
     reading.partial_energy = unless_zero(joules);
     return;
@@ -119,10 +68,10 @@ void fill_in_energy(const UsedGpu& gpu, energy::GpuEnergy& reading, GpuSummary& 
   reading.energy_error =
       rounded(sum(scaled(joules, energy::calibration_error), error_joules), 1000);
   reading.energy_method = std::string(has_counter ? "counter" : "power");
-  reading.mean_power = rounded(per(joules, held - unmeasured), 1000);
+  reading.mean_power = rounded(per(joules, held + unused - unmeasured), 1000);
   if (details.peak_power.present() && details.peak_power.number() < reading.mean_power.number())
     details.peak_power = reading.mean_power;
-  details.idle_energy = value_of(total.idle_energy);
+  details.idle_energy = in_thousandths(total.idle_energy);
 }
 
 void fill_in_gpus(const std::vector<UsedGpu>& gpus, Summary& summary) {
@@ -162,7 +111,7 @@ std::string advice_on_idle_gpu(const GroupKey& group_key) {
 void adapt_findings(const ReportSubject& subject, std::vector<Finding>& findings) {
   // These findings compare the GPUs or times of one job, and a user may have many jobs.
   std::erase_if(findings, [&](const Finding& finding) {
-    return subject.group_key.field == ProcessField::user &&
+    return (subject.group_key.field == ProcessField::user || subject.is_several_jobs) &&
            (finding.id == "lagging_gpu" || finding.id == "memory_growing");
   });
   for (Finding& finding : findings) {
@@ -177,91 +126,88 @@ void adapt_findings(const ReportSubject& subject, std::vector<Finding>& findings
 Period extent_of(const std::vector<UsedGpu>& gpus) {
   Period extent{HUGE_VAL, 0};
   for (const UsedGpu& gpu : gpus) {
-    for (const UsageInterval& interval : gpu.intervals) {
-      extent = {std::min(extent.begin, interval.period.begin),
-                std::max(extent.end, interval.period.end)};
+    for (const auto* const intervals : {&gpu.intervals, &gpu.allocations}) {
+      for (const UsageInterval& interval : *intervals)
+        extent = {std::min(extent.begin, interval.period.begin),
+                  std::max(extent.end, interval.period.end)};
     }
   }
   return extent;
 }
 
-struct ReportGrouping {
-  GroupKey group_key;
-  std::string plural;
-  /// Each is a title and a label.
-  std::vector<std::pair<std::string, std::string_view>> columns;
-};
-
-ReportGrouping grouping_by(std::string_view by) {
-  if (by == "user") return {user_group, "users", {{"user", label::user}}};
-  if (by == "job")
-    return {job_group, "Slurm jobs", {{"job", label::slurm_job}, {"user", label::user}}};
-  if (by == "pod")
-    return {pod_group, "pods", {{"namespace", label::pod_namespace}, {"pod", label::pod}}};
-  if (by == "namespace") return {pod_group, "namespaces", {{"namespace", label::pod_namespace}}};
-  throw Error(Failure::usage, "there is no table by " + std::string(by));
+// Returns an interval for each allocation of a GPU.
+std::vector<UsageInterval> find_allocations(Prometheus& server, const ReportSubject& subject) {
+  const std::vector<std::string_view> labels{label::instance, label::gpu,       label::uuid,
+                                             label::user,     label::slurm_job, label::since};
+  UsageByLabels allocated, unused;
+  add_counter_growth(server, allocated_families(), subject.matchers, subject.window, labels,
+                     allocated);
+  if (allocated.empty()) return {};
+  add_counter_growth(server, unused_families(), subject.matchers, subject.window, labels, unused);
+  std::vector<UsageInterval> found;
+  for (const auto& [names, totals] : allocated) {
+    const auto gpu = text::parse_integer<std::uint16_t>(names[1]);
+    if (!gpu) continue;
+    const double since = text::parse_number(names[5]).value_or(0),
+                 begin = std::max(since, subject.window.begin);
+    const GpuAddress address{names[0], *gpu, names[2]};
+    UsageTotals& own =
+        found
+            .emplace_back(UsageInterval{
+                address,
+                {address},
+                names[3],
+                since,
+                {begin, std::min(begin + totals.allocated.value_or(0), subject.window.end)},
+                {}})
+            .allocation.emplace(totals);
+    std::erase_if(unused, [&, &key = names](const auto& entry) {
+      const bool is_its = std::equal(key.begin() + 1, key.end() - 1, entry.first.begin() + 1) &&
+                          entry.first[0] == key[0];
+      if (is_its) own.add(entry.second);
+      return is_its;
+    });
+  }
+  return found;
 }
 
-// The growth is a counter's last value in the window minus its last before it. increase() would
-// miss all that a counter has gained before its first scrape.
-std::string growth_query(const std::string& labels, const std::string& counters, double seconds) {
-  const std::string deduplicated =
-      "max by(uuid,gpu,user,slurm_job,pod_namespace,pod_name,since)(max_over_time(" + counters;
-  const std::string last = deduplicated + "[" + duration_literal(seconds) + "]))";
-  const std::string before = deduplicated + "[" + duration_literal(lookback_seconds) + "] offset " +
-                             duration_literal(seconds) + "))";
-  return "sum by(" + labels + ")(" + last + " - (" + before + " or 0 * " + last + "))";
+void drop_duplicates(Prometheus& server, const ReportSubject& subject,
+                     std::vector<UsageInterval>& intervals) {
+  std::map<std::string, std::string> instances;
+  const bool shares_a_gpu = std::ranges::any_of(intervals, [&](const UsageInterval& one) {
+    return instances.try_emplace(one.address.uuid, one.address.instance).first->second !=
+           one.address.instance;
+  });
+  if (!shares_a_gpu) return;
+  const std::vector<DuplicateExporter> duplicates =
+      find_duplicate_exporters(server, subject.window);
+  std::erase_if(intervals, [&](const UsageInterval& one) {
+    const DuplicateExporter* const duplicate =
+        find_by(duplicates, one.address.instance, &DuplicateExporter::instance);
+    const double middle = (one.period.begin + one.period.end) / 2;
+    return duplicate != nullptr && !one.allocation &&
+           std::ranges::none_of(duplicate->alone, [&](const Period& alone) {
+             return middle >= alone.begin && middle <= alone.end;
+           });
+  });
 }
 
-void add_rows(Prometheus& server, const ReportGrouping& grouping, const ReportSubject& subject,
-              UsageReport& report) {
-  std::string labels(label::user);
-  for (const auto& [column, own] : grouping.columns) {
-    report.columns.push_back(column);
-    if (own != label::user) labels.append(",").append(own);
-  }
-  std::map<std::vector<std::string>, UsageCounters> by_names;
-  std::map<std::string, UsageCounters> by_user;
-  const auto [begin, end] = subject.window;
-  for (const UsageFamily& family : usage_families) {
-    if (family.type != "counter") continue;
-    const std::string counters =
-        subject.group_key.series_name(family.suffix) + "{" + subject.matchers + "}";
-    for (const PromSeries& series :
-         server.query(growth_query(labels, counters, end - begin), end)) {
-      const auto names =
-          mapped(grouping.columns, [&](const auto& column) { return series.label(column.second); });
-      UsageCounters growth;
-      growth.*family.number = series.points.back().value;
-      add(growth, by_names[names]);
-      add(growth, by_user[series.label(label::user)]);
-    }
-  }
-  std::set<std::pair<double, std::vector<std::string>>> by_held_time;
-  for (const auto& [names, usage] : by_names) {
-    if (usage.held > 0) by_held_time.emplace(-usage.held.value_or(0), names);
-  }
-  for (const auto& [rank, names] : by_held_time) {
-    UsageReport::Row& row = report.rows.emplace_back();
-    row.names = mapped(names, unless_empty);
-    row.usage = summary_of(by_names.at(names));
-  }
-  list_users(by_user, report.summary);
-}
-
-void note_gaps(Prometheus& server, const Period& window, Summary& summary) {
-  constexpr double hour = 3600;
-  if (!has_simulated_exporter(server, {window.begin - hour, window.begin}).has_value()) {
-    summary.notes.emplace_back(
-        "The server has nothing from the start of this time. If exporters ran then, see whether "
-        "its retention is long enough");
-  }
-  const std::string restarted = "count(changes(" + std::string(series::start_time) + "[" +
-                                duration_literal(window.end - window.begin) + "]) > 0)";
-  if (!server.query(restarted, window.end).empty()) {
-    summary.notes.emplace_back(
-        "Exporters have restarted, and their gaps are missing here. A report on one user or job "
-        "fills them in");
+void add_unused_findings(const std::vector<UsedGpu>& gpus, const ReportSubject& subject,
+                         Summary& summary) {
+  for (std::size_t position = 0; position < gpus.size(); ++position) {
+    const UsageTotals total = totals_of(gpus[position]);
+    // The time with a process whose job cannot be told is neither held nor unused.
+    const double vacant = total.unused.value_or(0) - total.unseen_allocated.value_or(0);
+    const bool is_never_used = total.held.value_or(0) == 0 && vacant > 0 &&
+                               total.unseen_allocated.value_or(0) < vacant / 10 &&
+                               vacant > total.allocated.value_or(0) / 2;
+    if (!is_never_used) continue;
+    summary.findings.push_back(
+        {"allocated_unused", static_cast<int>(position), "Allocated and never used",
+         "It was allocated for " + text::duration(total.allocated.value_or(0)) +
+             ", and no process was seen on it.",
+         advice_on_idle_gpu(subject.group_key),
+         gpus[position].allocations.front().period.begin - summary.start.number_or(0)});
   }
 }
 
@@ -271,7 +217,7 @@ void note_gaps(Prometheus& server, const Period& window, Summary& summary) {
     remedy = remedy_for_empty_window(server);
   } else if (subject.group_key.field == ProcessField::job &&
              subject.name.find_first_of("_+.") != std::string::npos) {
-    remedy = "Give the JobIDRaw that `sacct` shows";
+    remedy = "Check the name, or give the JobIDRaw that `sacct` shows";
   }
   if (const auto clash = label_clash_of(server, {subject.group_key, "", "", subject.window}))
     remedy += ". Or it is because " + *clash;
@@ -282,7 +228,10 @@ void note_gaps(Prometheus& server, const Period& window, Summary& summary) {
 
 Summary subject_summary(Prometheus& server, const ReportSubject& subject) {
   std::vector<UsageInterval> intervals = find_usage_intervals(server, subject);
+  append_all(intervals, find_allocations(server, subject));
+  drop_duplicates(server, subject, intervals);
   if (intervals.empty()) throw_no_usage(server, subject);
+  std::ranges::sort(intervals, {}, &UsageInterval::since);
   std::vector<UsedGpu> gpus = find_used_gpus(server, subject, std::move(intervals));
   std::vector<std::string> notes = fill_restart_gaps(server, subject, gpus);
   const Period extent = extent_of(gpus);
@@ -290,24 +239,42 @@ Summary subject_summary(Prometheus& server, const ReportSubject& subject) {
 
   Summary summary = summarize_time_series(server, subject, charted, extent);
   summary.subject = subject.name;
-  summary.start = value_of(extent.begin);
+  summary.start = in_thousandths(extent.begin);
   summary.notes = std::move(notes);
-  std::map<std::string, UsageCounters> by_user;
-  bool began_earlier = false;
+  std::map<std::string, UsageTotals> by_user;
+  bool began_earlier = false, is_unseen = false;
   for (const UsedGpu& gpu : gpus) {
     for (const UsageInterval& interval : gpu.intervals) {
-      add(interval.used, by_user[interval.user]);
+      add_interval(interval, by_user[interval.user]);
+      summary.is_partial = summary.is_partial || interval.lacks_use;
       if (interval.is_running) summary.exit_status = Reason::pending;
       began_earlier = began_earlier || interval.since < interval.period.begin;
     }
+    for (const UsageInterval& interval : gpu.allocations) {
+      const bool takes_user = interval.user.empty() && !by_user.empty();
+      (takes_user ? by_user.begin()->second : by_user[interval.user])
+          .add(interval.allocation.value_or(UsageTotals()));
+    }
+    const UsageTotals total = totals_of(gpu);
+    is_unseen = is_unseen || total.unseen_allocated.value_or(0) >
+                                 std::max(2 * gpu.sample_interval, total.held.value_or(0));
   }
+  if (summary.is_partial && summary.notes.empty())
+    summary.notes.emplace_back(
+        "The server has no scrape from before the window, so the part within it is an estimate");
+  if (is_unseen && !std::exchange(summary.is_partial, true))
+    summary.notes.insert(summary.notes.begin(),
+                         "One of its GPUs could not be read, and what it used of that is missing");
   if (began_earlier && subject.group_key.field != ProcessField::user) {
     summary.notes.emplace_back("It began before the window. An earlier --since takes in all of it");
   }
   fill_in_gpus(gpus, summary);
-  summary.measurement.duration = value_of(extent.end - extent.begin);
+  summary.measurement.duration = in_thousandths(extent.end - extent.begin);
   adapt_findings(subject, summary.findings);
-  if (summary.timeline.series().empty()) {
+  add_unused_findings(gpus, subject, summary);
+  const bool was_held =
+      std::ranges::any_of(gpus, [](const UsedGpu& gpu) { return !gpu.intervals.empty(); });
+  if (summary.timeline.series().empty() && was_held) {
     summary.notes.emplace_back("The server has no scrape from while it ran, and so no charts");
   } else if (charted.size() < gpus.size()) {
     summary.notes.push_back("Charts and findings are of the first " +
@@ -316,30 +283,6 @@ Summary subject_summary(Prometheus& server, const ReportSubject& subject) {
   list_users(by_user, summary);
   add_warnings(server, subject, summary);
   return summary;
-}
-
-UsageReport usage_report_by(Prometheus& server, std::string_view by,
-                            const std::optional<std::string>& user, const Period& window) {
-  const ReportGrouping grouping = grouping_by(by);
-  const std::optional<bool> is_simulated = has_simulated_exporter(server, window);
-  if (!is_simulated)
-    throw_no_data("series of gwatt", window, remedy_for_empty_window(server), server);
-  ReportSubject subject{grouping.group_key, "all " + grouping.plural, "", window};
-  if (user) {
-    subject.name = (by == "user" ? "user " : grouping.plural + " of user ") + *user;
-    subject.matchers = label_equals(label::user, *user);
-  }
-  UsageReport report;
-  report.by = by;
-  Summary& summary = report.summary;
-  summary.subject = subject.name;
-  summary.start = value_of(window.begin);
-  summary.measurement.duration = value_of(window.end - window.begin);
-  summary.measurement.simulated = *is_simulated;
-  note_gaps(server, window, summary);
-  add_rows(server, grouping, subject, report);
-  add_warnings(server, subject, summary);
-  return report;
 }
 
 }  // namespace gwatt::app

@@ -11,9 +11,4 @@ namespace gwatt::app {
 /// window.
 Summary subject_summary(Prometheus& server, const ReportSubject& subject);
 
-/// Returns the table by `user`, `job`, `pod` or `namespace`, which the server adds up. With `user`,
-/// it covers only that user. It fails if the window has no exporter's series.
-UsageReport usage_report_by(Prometheus& server, std::string_view by,
-                            const std::optional<std::string>& user, const Period& window);
-
 }  // namespace gwatt::app

@@ -89,7 +89,7 @@ class RestartGapFiller {
   }
 
   static void mark_gap(UsageInterval& interval, const UsedGpu& gpu, std::set<std::string>& hosts) {
-    interval.has_gap = true;
+    interval.has_gap = interval.lacks_use = true;
     hosts.insert(gpu.host);
   }
 
@@ -109,7 +109,8 @@ class RestartGapFiller {
   }
 
   LastScrape fetch_scrape(const UsageInterval& interval, double time) {
-    const std::string this_host = label_equals(label::instance, interval.address.instance);
+    const std::string this_host =
+        server_.matching(label_equals(label::instance, interval.address.instance));
     const std::string& energy = family_of(GpuField::energy).name;
     const double range = time - interval.period.end + clock_skew;
     const std::string query =

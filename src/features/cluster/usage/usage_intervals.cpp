@@ -7,15 +7,22 @@
 namespace gwatt::app {
 namespace {
 
+// A counter that began less than this before the window may well have its first scrape within it.
+constexpr double max_unscraped_seconds = 300;
+
 struct UsageCounterKey {
   int gpu = 0;
-  std::string uuid, user, pod_namespace, since;
+  std::string uuid, user, job, pod_namespace, since;
 
   auto operator<=>(const UsageCounterKey&) const = default;
 };
 
 UsageCounterKey key_of(const PromSeries& series, const GpuAddress& address) {
-  return {address.gpu, address.uuid, series.label(label::user), series.label(label::pod_namespace),
+  return {address.gpu,
+          address.uuid,
+          series.label(label::user),
+          series.label(label::slurm_job),
+          series.label(label::pod_namespace),
           series.label(label::since)};
 }
 
@@ -33,8 +40,8 @@ std::map<UsageCounterKey, ScrapedCounters> counters_at(Prometheus& server,
     return subject.group_key.series_name(family.suffix);
   });
   std::map<decltype(PromSeries::labels), UsageCounters> by_labels;
-  for (PromSeries& series :
-       server.query(over_time("last", selector(names, subject.matchers), range), time)) {
+  for (PromSeries& series : server.query(
+           over_time("last", selector(names, server.matching(subject.matchers)), range), time)) {
     const auto name = std::ranges::find(names, series.label(label::name));
     if (name == names.end()) continue;
     series.labels.erase(std::string(label::name));
@@ -62,8 +69,8 @@ std::map<UsageCounterKey, ScrapedCounters> counters_at(Prometheus& server,
 std::set<UsageCounterKey> running_at_the_end(Prometheus& server, const ReportSubject& subject) {
   const std::string active = subject.group_key.series_name("active");
   std::set<UsageCounterKey> running;
-  for (const PromSeries& series :
-       server.query(selector({active}, subject.matchers) + " == 1", subject.window.end)) {
+  for (const PromSeries& series : server.query(
+           selector({active}, server.matching(subject.matchers)) + " == 1", subject.window.end)) {
     if (const std::optional<GpuAddress> address = address_of(series))
       running.insert(key_of(series, *address));
   }
@@ -88,6 +95,19 @@ void cut_off_before(double begin, const UsageCounters& before, UsageInterval& in
     *interval.used.unseen -= std::min(before.unseen.value_or(0), *interval.used.unseen);
   interval.period.begin = begin;
   interval.error_joules = interval.joules() * std::min(1 / share_inside - 1, 1.0);
+}
+
+// Without a scrape from before the window, only the time that cannot lie before it counts.
+void cut_off_unscraped(double begin, UsageInterval& interval) {
+  const double held = interval.used.held.value_or(0);
+  const double inside = std::max(held - (begin - interval.since), 0.0);
+  for (const UsageFamily& family : usage_families) {
+    std::optional<double>& number = interval.used.*family.number;
+    if (number && family.type == "counter") *number *= inside / std::max(held, 1e-3);
+  }
+  interval.period.begin = begin;
+  interval.error_joules = interval.joules();
+  interval.has_gap = interval.lacks_use = true;
 }
 
 }  // namespace
@@ -116,7 +136,11 @@ std::vector<UsageInterval> find_usage_intervals(Prometheus& server, const Report
     interval.is_running = running && running->contains(key);
     if (*since >= begin) continue;
     if (!before) before = counters_at(server, subject, begin, lookback_seconds);
-    cut_off_before(begin, (*before)[key].usage, interval);
+    if (before->contains(key) || begin - *since < max_unscraped_seconds) {
+      cut_off_before(begin, (*before)[key].usage, interval);
+    } else {
+      cut_off_unscraped(begin, interval);
+    }
   }
   if (namespaces.size() > 1) {
     throw Error(Failure::usage,

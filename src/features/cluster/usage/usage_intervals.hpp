@@ -7,6 +7,7 @@
 #include <span>
 
 #include "features/cluster/prometheus/prometheus.hpp"
+#include "features/cluster/usage/counter_growth.hpp"
 #include "features/exporter/series.hpp"
 #include "features/report/periods.hpp"
 #include "features/report/summary.hpp"
@@ -19,10 +20,8 @@ struct ReportSubject {
   std::string name;      ///< An example is `Slurm job 7`.
   std::string matchers;  ///< These are PromQL label matchers, separated by commas.
   Period window;
+  bool is_several_jobs = false;
 };
-
-/// A counter's value at the start of a window is looked for up to this far back.
-inline constexpr double lookback_seconds = 86400;
 
 /// Identifies a GPU within one scrape target.
 struct GpuAddress {
@@ -47,8 +46,11 @@ struct UsageInterval {
   UsageCounters used;
   double error_joules = 0;  ///< The energy may be off by this much, besides the sensor's error.
   bool has_gap = false;
+  bool lacks_use = false;  ///< A gap could not be filled.
   /// True if it ran at the end of the window, and not only at its last scrape.
   bool is_running = false;
+  /// If this is set, the interval is the time for which the GPU was allocated, and `used` is empty.
+  std::optional<UsageTotals> allocation = {};
 
   [[nodiscard]] double joules() const {
     return used.energy.value_or(0) + used.idle_energy.value_or(0);
@@ -81,8 +83,9 @@ struct UsedGpu {
   bool is_simulated = false;
   double sample_interval = 1;  ///< The exporter's samples are this many seconds apart.
   double last_sample = 0;
-  std::vector<ExporterStart> starts;     ///< The starts are in order of time.
-  std::vector<UsageInterval> intervals;  ///< These are in order of time. There is at least one.
+  std::vector<ExporterStart> starts;  ///< The starts are in order of time.
+  /// These are in order of time. There is at least one of either kind.
+  std::vector<UsageInterval> intervals, allocations;
 };
 
 /// Groups the intervals by GPU, and returns the GPUs sorted by host and index.

@@ -100,7 +100,7 @@ std::vector<UsedGpu> find_used_gpus(Prometheus& server, const ReportSubject& sub
     const std::string families = selector(
         {series::host_info, series::simulated, series::sample_interval, series::sample_time,
          series::gpu_info, series::counted_energy, series::energy_at_start},
-        instance_matcher);
+        server.matching(instance_matcher));
     for (const PromSeries& series :
          server.query(over_time("last", families, time - extent.begin + restart_margin), time)) {
       const std::optional<GpuAddress> address = address_of(series);
@@ -124,6 +124,10 @@ std::vector<UsedGpu> find_used_gpus(Prometheus& server, const ReportSubject& sub
   }
   std::vector<UsedGpu> gpus = joined_across_addresses(std::move(parts));
   disambiguate_host_names(gpus);
+  for (UsedGpu& gpu : gpus) {
+    for (UsageInterval& interval : std::exchange(gpu.intervals, {}))
+      (interval.allocation ? gpu.allocations : gpu.intervals).push_back(std::move(interval));
+  }
   return gpus;
 }
 

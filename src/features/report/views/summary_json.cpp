@@ -17,6 +17,8 @@ auto figures_of(const UserSummary& usage) {
       {"energy", usage.energy},
       {"idle_energy", usage.idle_energy},
       {"kwh", hours(scaled(usage.energy, 1, 1000))},
+      {"allocated_hours", hours(usage.allocated)},
+      {"wasted_hours", hours(usage.wasted())},
   });
 }
 
@@ -24,15 +26,28 @@ void add_figures(const UserSummary& usage, JsonObject& object) {
   for (const auto& [key, value] : figures_of(usage)) object.add(key, value);
 }
 
+std::vector<double> waste_ranks(const UsageReport& report) {
+  std::vector<double> ranks(report.rows.size());
+  double rank = 0;
+  for (const std::size_t row : report.by_waste()) ranks[row] = ++rank;
+  return ranks;
+}
+
+Value end_of(const Summary& summary) {
+  return rounded(sum(summary.start, summary.measurement.duration), 1000);
+}
+
 // Adds the keys that all of a cluster's reports have.
 void add_cluster(const Summary& summary, JsonObject& object) {
   object.add("subject", summary.subject);
   object.add_bool("partial", summary.is_partial);
-  object.add_json("users", json_array(summary.users, [](const UserSummary& user) {
-                    JsonObject own = json_object({{"user", user.user}});
-                    add_figures(user, own);
-                    return own.finish();
-                  }));
+}
+
+std::string user_json(const UserSummary& user) {
+  JsonObject own = json_object({{"user", user.user}});
+  add_figures(user, own);
+  own.add_bool("partial", user.is_partial);
+  return own.finish();
 }
 
 std::string process_share_json(const energy::ProcessShare& share) {
@@ -69,6 +84,7 @@ void add_gpu(const GpuSummary& gpu, JsonObject& object) {
   if (gpu.place) {
     object.add("hostname", gpu.place->host);
     object.add("held_time", gpu.held);
+    object.add("allocated_time", gpu.allocated);
     object.add("idle_energy", gpu.idle_energy);
   }
   object.add("name", gpu.name);
@@ -208,7 +224,10 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
                     return own.finish();
                   }));
   object.add_json("repeat", repeats_json(summary));
-  if (summary.subject.present()) add_cluster(summary, object);
+  if (summary.subject.present()) {
+    add_cluster(summary, object);
+    object.add_json("users", json_array(summary.users, user_json));
+  }
   object.add_json("findings", json_array(summary.findings, [&](const Finding& finding) {
                     return finding_json(finding, summary, numbers);
                   }));
@@ -220,37 +239,53 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
 
 std::string usage_report_json(const UsageReport& report) {
   const Summary& summary = report.summary;
+  const std::vector<double> ranks = waste_ranks(report);
   const auto row_json = [&](const UsageReport::Row& row) {
     JsonObject own;
     for (std::size_t i = 0; i < report.columns.size(); ++i)
       own.add(report.columns[i], row.names[i]);
     add_figures(row.usage, own);
+    own.add("waste_rank", ranks[static_cast<std::size_t>(&row - report.rows.data())]);
+    own.add_bool("partial", row.usage.is_partial);
     return own.finish();
   };
   JsonObject object = json_object({{"type", std::string("usage")}, {"version", summary_version}});
   object.add("start", summary.start);
+  object.add("end", end_of(summary));
   object.add("duration", summary.measurement.duration);
   object.add_bool("simulated", summary.measurement.simulated);
   add_figures(summary.all_users(), object);
   add_cluster(summary, object);
   object.add("by", report.by);
-  if (report.by != "user") object.add_json(report.by + "s", json_array(report.rows, row_json));
+  if (report.by != "user") object.add_json("users", json_array(summary.users, user_json));
+  object.add_json(report.by + "s", json_array(report.rows, row_json));
   object.add_json("notes", json_array(summary.notes, json_string));
   return object.finish();
 }
 
 std::string usage_report_csv(const UsageReport& report) {
-  const bool is_simulated = report.summary.measurement.simulated;
-  std::vector<std::string> cells = report.columns;
-  for (const auto& [key, value] : figures_of({})) cells.emplace_back(key);
-  if (is_simulated) cells.emplace_back("simulated");
-  std::string lines = text::join(cells, ",") + "\n";
-  for (const UsageReport::Row& row : report.rows) {
-    cells.clear();
-    for (const Value& name : row.names) cells.push_back(csv_cell(name));
-    for (const auto& [key, value] : figures_of(row.usage)) cells.push_back(csv_cell(value));
-    if (is_simulated) cells.emplace_back("true");
-    lines.append(text::join(cells, ",")).append("\n");
+  const auto line_of = [&](const std::vector<std::string>& names,
+                           const std::vector<std::string>& figures, const char* simulated) {
+    const auto details = names.begin() + static_cast<std::ptrdiff_t>(report.main_columns);
+    std::vector<std::string> cells(names.begin(), details);
+    append_all(cells, figures);
+    cells.insert(cells.end(), details, names.end());
+    if (report.summary.measurement.simulated) cells.emplace_back(simulated);
+    return text::join(cells, ",") + "\n";
+  };
+  std::vector<std::string> figures =
+      mapped(figures_of({}), [](const auto& one) { return std::string(one.first); });
+  figures.insert(figures.end(), {"waste_rank", "partial", "start", "end"});
+  std::string lines = line_of(report.columns, figures, "simulated");
+  const std::vector<double> ranks = waste_ranks(report);
+  for (std::size_t position = 0; position < report.rows.size(); ++position) {
+    const UsageReport::Row& row = report.rows[position];
+    figures = mapped(figures_of(row.usage), [](const auto& one) { return csv_cell(one.second); });
+    figures.insert(figures.end(),
+                   {csv_cell(ranks[position]), row.usage.is_partial ? "true" : "false",
+                    csv_cell(report.summary.start), csv_cell(end_of(report.summary))});
+    lines += line_of(mapped(row.names, [](const Value& name) { return csv_cell(name); }), figures,
+                     "true");
   }
   return lines;
 }

@@ -106,8 +106,11 @@ std::vector<Line> counter_row(Line name, const CounterSummary& counter, double w
           shows_board_column(summary) ? each(counter.host.at(board_part)) : Line()};
 }
 
-std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage) {
+std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage,
+                            bool shows_allocated) {
   const double held = usage.held.number_or(0);
+  cells.push_back(
+      shows_allocated ? amount_cell(scaled(usage.allocated, 1, 3600), text::three_digits) : Line());
   cells.emplace_back(text::three_digits(held / 3600));
   cells.push_back(amount_cell(scaled(usage.busy, 1, 3600), text::three_digits));
   for (const Value& energy : {usage.energy, usage.idle_energy})
@@ -115,6 +118,7 @@ std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage) {
   cells.push_back(usage.unmeasured.number() > 0.0
                       ? amount_cell(per(usage.unmeasured, held), text::percent)
                       : Line());
+  cells.emplace_back(usage.is_partial ? "incomplete" : "", Tone::warning);
   return cells;
 }
 
@@ -127,18 +131,22 @@ std::vector<Line> usage_table(const std::vector<std::string>& names,
   Table table{mapped(names, [](const std::string& name) {
     return TableColumn{text::upper(name.substr(0, 1)) + name.substr(1)};
   })};
-  for (const char* const heading : {"GPU-hours", "Busy hours", "kWh", "Of which idle"})
+  const bool has_allocations = all.allocated.present();
+  for (const char* const heading :
+       {has_allocations ? "Allocated hours" : "", has_allocations ? "Held hours" : "GPU-hours",
+        "Busy hours", "kWh", "Of which idle"})
     table.columns.push_back({heading, right});
   table.columns.push_back({all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right});
+  table.columns.push_back({""});
   const auto name_or_mark = [&](const Value& name) {
     return name.present() ? Line(name.text_or("")).clipped(max_pod_width, display)
                           : absent_cell(name);
   };
   for (const UsageReport::Row& row : rows)
-    table.rows.push_back(usage_row(mapped(row.names, name_or_mark), row.usage));
+    table.rows.push_back(usage_row(mapped(row.names, name_or_mark), row.usage, has_allocations));
   std::vector<Line> total(names.size());
   total.front() = Line("All", Tone::strong);
-  if (rows.size() > 1) table.rows.push_back(usage_row(std::move(total), all));
+  if (rows.size() > 1) table.rows.push_back(usage_row(std::move(total), all, has_allocations));
   return table.lines();
 }
 
@@ -212,7 +220,38 @@ std::vector<Line> user_table(const Summary& summary, const Display& display) {
 }
 
 std::vector<Line> usage_report_table(const UsageReport& report, const Display& display) {
-  return usage_table(report.columns, report.rows, report.summary.all_users(), display);
+  // Of the details, the cluster is needed to tell the rows apart.
+  const std::size_t cluster = static_cast<std::size_t>(
+      std::ranges::find(report.columns, "cluster") - report.columns.begin());
+  const bool has_several = cluster == report.main_columns && cluster < report.columns.size() &&
+                           std::ranges::any_of(
+                               report.rows,
+                               [&](const auto& row) {
+                                 return row.names[cluster] != report.rows.front().names[cluster];
+                               });
+  const std::size_t shown = report.main_columns + (has_several ? 1 : 0);
+  std::vector<UsageReport::Row> rows = report.rows;
+  for (UsageReport::Row& row : rows) row.names.resize(shown);
+  std::vector<std::string> columns = report.columns;
+  columns.resize(shown);
+  return usage_table(columns, rows, report.summary.all_users(), display);
+}
+
+std::vector<Line> waste_table(const UsageReport& report, const Display& display) {
+  constexpr std::size_t max_named = 5;
+  Table table{{{"Most wasted"}, {"Hours without work", right}, {"Share", right}}};
+  for (const std::size_t position : report.by_waste()) {
+    const UsageReport::Row& row = report.rows[position];
+    const double wasted = row.usage.wasted();
+    if (table.rows.size() == max_named || wasted <= 0) break;
+    std::vector<std::string> names =
+        mapped(row.names, [](const Value& name) { return name.text_or("-"); });
+    names.resize(report.main_columns);
+    table.rows.push_back({name_cell(text::join(names, " "), display),
+                          Line(text::three_digits(wasted / 3600)),
+                          Line(text::percent(wasted / row.usage.taken()))});
+  }
+  return report.rows.size() > 1 && !table.rows.empty() ? table.lines() : std::vector<Line>();
 }
 
 std::vector<Line> rail_table(const Summary& summary, const Display& display) {

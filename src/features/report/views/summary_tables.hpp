@@ -10,6 +10,7 @@ namespace gwatt::app {
 
 std::vector<Line> sensor_table(const Summary& summary, const Display& display);
 std::vector<Line> usage_report_table(const UsageReport& report, const Display& display);
+std::vector<Line> waste_table(const UsageReport& report, const Display& display);
 std::vector<Line> user_table(const Summary& summary, const Display& display);
 std::vector<Line> other_readings_table(const Summary& summary, const Display& display);
 std::vector<Line> rail_table(const Summary& summary, const Display& display);

@@ -187,7 +187,8 @@ std::string summary_text(const Summary& summary, const Display& display) {
 std::string usage_report_text(const UsageReport& report, const Display& display) {
   std::vector<Line> head = headline(report.summary, display);
   if (report.rows.empty()) head.emplace_back("No " + report.by + " held a GPU.");
-  return paragraphs({head, usage_report_table(report, display), findings(report.summary, display)},
+  return paragraphs({head, usage_report_table(report, display), waste_table(report, display),
+                     findings(report.summary, display)},
                     display);
 }
 

@@ -24,6 +24,7 @@ constexpr auto looks = std::to_array<AvailabilityStyle>({
     {"◐", "m", "with free MIG", Tone::good},
     {"■", "#", "busy", Tone::faint},
     {"z", "z", "held idle", Tone::warning},
+    {"a", "a", "allocated, unused", Tone::warning},
     {"X", "X", "faulty", Tone::alarm},
     {"?", "?", "unknown", Tone::warning},
 });

@@ -15,7 +15,7 @@ namespace {
 
 Query query_for(bool wants_every_field, const ReadingOptions& options) {
   using enum GpuField;
-  Query query = Query::everything();
+  Query query = Query::everything().with_allocations();
   if (!wants_every_field) {
     query.gpu_fields = table_query().gpu_fields;
     query.gpu_fields.add(

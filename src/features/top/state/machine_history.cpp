@@ -6,6 +6,7 @@
 #include "lib/energy/power_split.hpp"
 #include "lib/energy/sensor_history.hpp"
 #include "lib/energy/shares.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -197,11 +198,11 @@ double MachineHistory::span_of(std::size_t readings) const {
 }
 
 std::string MachineHistory::holder_of(const Gpu& gpu) const {
-  if (reservations.empty()) return {};
-  for (const std::string& name : control::reservation_names(gpu)) {
+  for (const std::string& name :
+       reservations.empty() ? std::vector<std::string>() : control::reservation_names(gpu)) {
     if (reservations.contains(name)) return reservations.at(name);
   }
-  return {};
+  return text::join(mapped(gpu.allocations.items, gwatt::holder_of), ", ");
 }
 
 std::string MachineHistory::holder_of(const MigInstance& instance) const {

@@ -185,6 +185,7 @@ Snapshot read_snapshot(const JsonNode& object) {
     complete_state(gpu);
     gpu.processes = records_of<ProcessField>(item, "processes");
     gpu.mig = records_of<MigField>(item, "mig");
+    gpu.allocations = records_of<AllocationField>(item, "allocations");
   };
   const auto read_event = [](XidEvent& event, const JsonNode& item) { event = read_xid(item); };
   snapshot.gpus = listing_of<Gpu>(object, "gpus", read_gpu).items;

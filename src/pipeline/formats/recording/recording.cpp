@@ -74,6 +74,7 @@ std::string_view fill(JsonObject& object, const CommandStart& start) {
   if (start.visible) object.add_json("visible", json_array(*start.visible, text::format_number));
   if (start.was_running) object.add_bool("was_running", true);
   if (start.gpus_are_named) object.add_bool("gpus_named", true);
+  if (start.sharers > 1) object.add("sharers", start.sharers);
   return "start";
 }
 
@@ -168,6 +169,7 @@ CommandStart read_start(const JsonNode& object) {
   if (object.find("visible") != nullptr) start.visible = std::move(visible);
   start.was_running = is_true(object, "was_running");
   start.gpus_are_named = is_true(object, "gpus_named");
+  start.sharers = static_cast<unsigned>(std::clamp(object["sharers"].number, 1.0, 1e6));
   return start;
 }
 

@@ -1,0 +1,80 @@
+#include "features/run/slurm_task.hpp"
+
+#include <unistd.h>
+
+#include <cmath>
+
+#include "lib/os/environment.hpp"
+#include "lib/owners/batch_job.hpp"
+
+namespace gwatt::app {
+namespace {
+
+unsigned number_in(const char* variable, unsigned usual) {
+  return text::parse_integer<unsigned>(os::get_env(variable).value_or("")).value_or(usual);
+}
+
+// The list is like `4(x2),3`, with an entry for each node.
+unsigned tasks_on_node(std::string_view list, unsigned node) {
+  for (const std::string_view entry : text::split(list, ',')) {
+    const std::size_t bracket = std::min(entry.find("(x"), entry.size());
+    const unsigned nodes =
+        bracket == entry.size()
+            ? 1
+            : text::parse_integer<unsigned>(entry.substr(bracket + 2, entry.size() - bracket - 3))
+                  .value_or(1);
+    if (node < nodes) return text::parse_integer<unsigned>(entry.substr(0, bracket)).value_or(1);
+    node -= nodes;
+  }
+  return 1;
+}
+
+}  // namespace
+
+SlurmTask SlurmTask::from_environment() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  const std::string whole = name.data();
+  SlurmTask own{own_batch_job(),
+                os::get_env("SLURMD_NODENAME").value_or(whole.substr(0, whole.find('.')))};
+  own.task = number_in("SLURM_PROCID", 0);
+  own.tasks = number_in("SLURM_STEP_NUM_TASKS", 1);
+  if (own.tasks < 2) return own;
+  const double here = tasks_on_node(os::get_env("SLURM_STEP_TASKS_PER_NODE").value_or(""),
+                                    number_in("SLURM_NODEID", 0));
+  // Under --gpus-per-task or --gpu-bind, a task sees only some of the step's GPUs.
+  const double visible = static_cast<double>(
+      text::split(os::get_env("CUDA_VISIBLE_DEVICES").value_or(""), ',').size());
+  const double all = number_in("SLURM_GPUS_ON_NODE", 0);
+  own.sharers =
+      static_cast<unsigned>(std::max(1.0, std::round(all > visible ? here * visible / all : here)));
+  return own;
+}
+
+std::string SlurmTask::file_name(const std::string& pattern) const {
+  std::string name;
+  bool has_task = false;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    const char letter = pattern[at] == '%' ? pattern[at + 1] : '\0';
+    if (letter == 't')
+      name += std::to_string(task), has_task = true;
+    else if (letter == 'h')
+      name += host;
+    else if (letter == 'j' && !job.empty())
+      name += job;
+    else if (letter == '%')
+      name += '%';
+    else {
+      name += pattern[at];
+      continue;
+    }
+    ++at;
+  }
+  if (has_task || tasks < 2 || name.empty() || name == "-" || name.starts_with("/dev/") ||
+      name.starts_with("/proc/"))
+    return name;
+  return name.insert(std::min(name.find('.', name.rfind('/') + 2), name.size()),
+                     "." + std::to_string(task));
+}
+
+}  // namespace gwatt::app
