@@ -9,7 +9,7 @@ from support import write_program, write_tree
 from trees import process_files
 
 CHECKPOINT = "var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
-SQUEUE = "echo '7|7|N/A|ada|physics|main|RUNNING|1773741600'"
+SQUEUE = "echo '7|7|N/A|ada|physics|main|RUNNING|1773741600|7'"
 
 
 @pytest.fixture

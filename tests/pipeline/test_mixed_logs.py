@@ -156,3 +156,9 @@ def test_date_lines_time_dmon(gwatt):
 def test_minutes_and_kilowatts(gwatt):
     assert energies(gwatt, "elapsed_min,gpu,power_kw\n0,0,0.1\n0.5,0,0.1\n") == [3000]
     assert energies(gwatt, "time (min),gpu,power\n0,0,100\n0.5,0,100\n") == [3000]
+
+
+@pytest.mark.parametrize("separator", [";", "\t", ", "])
+def test_amds_csv_from_a_spreadsheet(gwatt, separator):
+    log = "Socket_Power,GPU,Timestamp\n2,0,1773741600\n2,0,1773741630\n"
+    assert energies(gwatt, log.replace(",", separator)) == [60]

@@ -37,8 +37,11 @@ AllocationAccumulator::Counters& AllocationAccumulator::counters_of(const Gpu& g
   const auto [entry, is_new] = counters_.try_emplace({labels, start.value_or(now.unix_time)});
   Counters& counters = entry->second;
   if (!is_new) return counters;
-  counters.unused_labels = with_since(labels, now.unix_time);
   counters.allocated = std::max(now.unix_time - entry->first.second, 0.0);
+  // A job that is noticed late, and has no process now, is taken to have had none yet.
+  const bool was_watched = entry->first.second >= watched_since_.value_or(HUGE_VAL);
+  counters.unused = was_watched && !is_used_by(allocation, gpu) ? counters.allocated : 0;
+  counters.unused_labels = with_since(labels, now.unix_time - counters.unused);
   counters.vacant_since = now.time;
   counters.seen = now;
   counters.is_billed =
@@ -65,6 +68,10 @@ bool AllocationAccumulator::add(const Gpu& gpu, const SampleTime& now, bool is_r
       charged.push_back(&counters);
   }
   for (auto& [key, counters] : counters_) counters.is_open = contains(present, &counters);
+  if (!is_readable || gpu.allocations.missing)
+    watched_since_.reset();
+  else if (!watched_since_)
+    watched_since_ = now.unix_time;
   for (Counters* const counters : charged)
     counters->unused_joules += idle_joules.value_or(0) / static_cast<double>(charged.size());
   return idle_joules && !charged.empty();
@@ -105,6 +112,8 @@ void AllocationAccumulator::write(SampleSet& out) const {
         counters.allocated);
     add({series::allocation_seen, "gauge", "When it was last allocated"}, whole,
         counters.seen.unix_time);
+    add({series::allocation_active, "gauge", "1 while the GPU is allocated, and 0 afterwards"},
+        whole, counters.is_open ? 1 : 0);
     const Labels& unused = counters.unused_labels;
     add({series::unused_time, "counter", "Time allocated in which no process of the job was seen"},
         unused, counters.unused);

@@ -43,6 +43,8 @@ class AllocationAccumulator {
   Counters& counters_of(const Gpu& gpu, const Allocation& allocation, const SampleTime& now);
 
   std::map<Key, Counters> counters_;
+  /// The GPU and the scheduler have both answered from this Unix time on.
+  std::optional<double> watched_since_;
 };
 
 }  // namespace gwatt::app

@@ -124,9 +124,10 @@ inline constexpr std::string_view tenant_idle = "gwatt_tenant_idle_seconds";
 inline constexpr std::string_view allocation_list = "gwatt_gpu_allocation_list_complete";
 inline constexpr std::string_view allocation_info = "gwatt_allocation_info";
 inline constexpr std::string_view allocation_vacant = "gwatt_allocation_vacant_seconds";
-/// The `since` of these two is the job's start, so they go on across a restart of the exporter.
+/// The `since` of these three is the job's start, so they go on across a restart of the exporter.
 inline constexpr std::string_view allocated_time = "gwatt_allocation_seconds_total";
 inline constexpr std::string_view allocation_seen = "gwatt_allocation_last_seen_timestamp_seconds";
+inline constexpr std::string_view allocation_active = "gwatt_allocation_active";
 /// These count while no process of the job is seen on the GPU.
 inline constexpr std::string_view unused_time = "gwatt_allocation_unused_seconds_total";
 inline constexpr std::string_view unused_energy = "gwatt_allocation_unused_energy_joules_total";

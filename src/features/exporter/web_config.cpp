@@ -143,6 +143,8 @@ std::optional<TlsSettings> read_tls(YamlFile& yaml, YamlFile::Node section) {
   for (const auto& [key, value] : members) read_tls_key(yaml, key, value, tls);
   if (tls.cert_file.empty() || tls.key_file.empty())
     yaml.refuse(section, "TLS needs both `cert_file` and `key_file`");
+  if (tls.min_version > tls.max_version)
+    yaml.refuse(section, "`min_version` is above `max_version`. Correct one");
   const bool verifies = tls.client_auth == verify_if_given || tls.client_auth == require_and_verify;
   if (verifies && tls.client_ca_file.empty())
     yaml.refuse(section, "to verify clients, name their authority in `client_ca_file`");

@@ -58,7 +58,7 @@ UserSummary Summary::all_users() const {
   UserSummary all;
   for (const auto member :
        {&UserSummary::held, &UserSummary::busy, &UserSummary::energy, &UserSummary::idle_energy,
-        &UserSummary::unmeasured, &UserSummary::allocated}) {
+        &UserSummary::unmeasured, &UserSummary::allocated, &UserSummary::unused}) {
     Value& total = all.*member;
     if (users.empty() && member != &UserSummary::allocated) total = 0.0;
     for (const UserSummary& user : users) {

@@ -83,13 +83,15 @@ struct RunSummary {
 struct UserSummary {
   Value user, held, busy, energy, idle_energy, unmeasured;
   Value allocated = {};     ///< This is absent where no scheduler was asked.
+  Value unused = {};        ///< This is the allocated time that was seen to be without a process.
   bool is_partial = false;  ///< Some of the use is not known.
 
   /// Returns the time for which the GPUs were allocated or held, whichever is more.
   [[nodiscard]] double taken() const { return std::max(allocated.number_or(0), held.number_or(0)); }
-  /// Returns the part of that time without work. Held time whose work is not known is not wasted.
+  /// Returns the part of that time that was seen to be without work.
   [[nodiscard]] double wasted() const {
-    return std::max(taken() - busy.number_or(held.number_or(0)), 0.0);
+    const double working = std::min(busy.number_or(HUGE_VAL), held.number_or(0));
+    return std::min(unused.number_or(0) + held.number_or(0), taken()) - working;
   }
 };
 

@@ -10,6 +10,7 @@
 #include "lib/energy/sample_pacer.hpp"
 #include "lib/monitor/demo_job.hpp"
 #include "lib/os/duty_cycle_limiter.hpp"
+#include "lib/os/environment.hpp"
 #include "lib/owners/proc_files.hpp"
 #include "lib/text/command_name.hpp"
 #include "lib/text/quantities.hpp"
@@ -84,9 +85,12 @@ struct RunSampler::Shared : Schedule, Sink {
         count_limiter(is_tuning ? 25 : 400) {
     auto origin = std::make_unique<NonThrowingOrigin>(source, warn);
     start.was_running = watch->was_running();
-    if (!start.was_running) start.sharers = SlurmTask::from_environment().sharers;
+    const SlurmTask task = start.was_running ? SlurmTask() : SlurmTask::from_environment();
+    const bool names_some = source.gpus && source.gpus != "visible";
+    start.sharers =
+        task.sharers((names_some ? source.gpus : os::get_env("CUDA_VISIBLE_DEVICES")).value_or(""));
     // Tasks that name the same GPUs cannot each count them whole.
-    start.gpus_are_named = source.gpus && start.sharers == 1;
+    start.gpus_are_named = source.gpus && task.tasks_here == 1;
     if (!source.gpus && !start.was_running) start.visible = origin->usable_gpus();
     if (!start.gpus_are_named && has_simulated_processes(source.settings)) {
       demo_job.emplace()[ProcessField::pid] = getpid();

@@ -40,15 +40,17 @@ SlurmTask SlurmTask::from_environment() {
   own.task = number_in("SLURM_PROCID", 0);
   own.tasks = number_in("SLURM_STEP_NUM_TASKS", 1);
   if (own.tasks < 2) return own;
-  const double here = tasks_on_node(os::get_env("SLURM_STEP_TASKS_PER_NODE").value_or(""),
-                                    number_in("SLURM_NODEID", 0));
-  // Under --gpus-per-task or --gpu-bind, a task sees only some of the step's GPUs.
-  const double visible = static_cast<double>(
-      text::split(os::get_env("CUDA_VISIBLE_DEVICES").value_or(""), ',').size());
-  const double all = number_in("SLURM_GPUS_ON_NODE", 0);
-  own.sharers =
-      static_cast<unsigned>(std::max(1.0, std::round(all > visible ? here * visible / all : here)));
+  own.tasks_here = tasks_on_node(os::get_env("SLURM_STEP_TASKS_PER_NODE").value_or(""),
+                                 number_in("SLURM_NODEID", 0));
+  own.gpus_here = number_in("SLURM_GPUS_ON_NODE", 0);
   return own;
+}
+
+// Under --gpus-per-task or --gpu-bind, a task has only some of the step's GPUs.
+unsigned SlurmTask::sharers(std::string_view gpus) const {
+  const auto own = static_cast<double>(gpus.empty() ? gpus_here : text::split(gpus, ',').size());
+  const double share = gpus_here > own ? own / gpus_here : 1;
+  return static_cast<unsigned>(std::max(1.0, std::round(tasks_here * share)));
 }
 
 std::string SlurmTask::file_name(const std::string& pattern) const {

@@ -14,10 +14,13 @@ struct SlurmTask {
   /// another's.
   [[nodiscard]] std::string file_name(const std::string& pattern) const;
 
+  /// Returns how many of the node's tasks, this one included, can use each of its GPUs. `gpus` is
+  /// the list of this task's.
+  [[nodiscard]] unsigned sharers(std::string_view gpus) const;
+
   std::string job, host;
   unsigned task = 0, tasks = 1;
-  /// This many of the node's tasks, this one included, can use each of its GPUs.
-  unsigned sharers = 1;
+  unsigned tasks_here = 1, gpus_here = 0;  ///< These are the step's on this node.
 };
 
 }  // namespace gwatt::app

@@ -112,12 +112,12 @@ std::optional<AskSlurm> find_slurm_commands() {
 Listing<ListedJob> list_slurm_jobs(const AskSlurm& ask, const std::string& option) {
   using enum AllocationField;
   const Value answer = ask({"squeue", "--noheader", "--all", "--array", "--states=R,CF,S,ST,CG",
-                            option, "--format=%A|%F|%K|%u|%a|%P|%T|%S"});
+                            option, "--format=%A|%F|%K|%u|%a|%P|%T|%S|%i"});
   Listing<ListedJob> listing{{}, answer.reason()};
   const std::string lines = answer.text_or("");
   for (const std::string_view line : text::split(lines, '\n')) {
     const std::vector<std::string_view> cells = text::split(line, '|');
-    if (cells.size() != 8 || !text::parse_integer<std::uint64_t>(cells[0])) continue;
+    if (cells.size() != 9 || !text::parse_integer<std::uint64_t>(cells[0])) continue;
     ListedJob& listed = listing.items.emplace_back();
     std::size_t position = 0;
     for (const AllocationField field : {job, array_job, array_task, user, account, partition}) {
@@ -126,19 +126,17 @@ Listing<ListedJob> list_slurm_jobs(const AskSlurm& ask, const std::string& optio
     }
     if (!listed.allocation[array_task].present()) listed.allocation[array_job] = Value();
     if (const auto time = text::parse_number(cells[7])) listed.allocation[start] = *time;
+    listed.own_id = cells[8];
     listed.is_completing = cells[6] == "COMPLETING";
   }
   return listing;
 }
 
 // The lines are like `Nodes=n[1-2] CPU_IDs=0 Mem=1 GRES=gpu:2(IDX:0-1)`.
-Listing<std::size_t> list_gpus_of_job(const AskSlurm& ask, const Allocation& job,
+Listing<std::size_t> list_gpus_of_job(const AskSlurm& ask, const ListedJob& job,
                                       const std::string& node) {
-  // An array's own number would give all of its tasks.
-  const std::string* const task = job[AllocationField::array_task].text();
-  const std::string id = task != nullptr ? job[AllocationField::array_job].text_or("") + "_" + *task
-                                         : job[AllocationField::job].text_or("");
-  const Value answer = ask({"scontrol", "--details", "show", "job", id});
+  // The plain number of an array or a heterogeneous job would give all of its parts.
+  const Value answer = ask({"scontrol", "--details", "show", "job", job.own_id});
   Listing<std::size_t> listing{{}, answer.reason()};
   const std::string lines = answer.text_or("");
   for (const std::string_view line : text::split(lines, '\n')) {

@@ -15,6 +15,8 @@ std::optional<AskSlurm> find_slurm_commands();
 
 struct ListedJob {
   Allocation allocation;
+  /// This is like `7`, `5_0` for a task of an array, or `5+0` for a part of a heterogeneous job.
+  std::string own_id;
   bool is_completing = false;  ///< It has ended, but its node may still count its GPUs as used.
 };
 
@@ -22,7 +24,7 @@ struct ListedJob {
 Listing<ListedJob> list_slurm_jobs(const AskSlurm& ask, const std::string& option);
 
 /// Returns the job's positions among the node's GPUs.
-Listing<std::size_t> list_gpus_of_job(const AskSlurm& ask, const Allocation& job,
+Listing<std::size_t> list_gpus_of_job(const AskSlurm& ask, const ListedJob& job,
                                       const std::string& node);
 
 struct NodeGpus {

@@ -109,8 +109,9 @@ void SlurmJobs::learn(const std::string& id, os::Instant now) {
 
 void SlurmJobs::learn(ListedJob job, os::Instant now) {
   Listing<std::size_t> gpus{{}, std::nullopt};
-  if (!job.is_completing) gpus = list_gpus_of_job(ask_, job.allocation, node_);
+  if (!job.is_completing) gpus = list_gpus_of_job(ask_, job, node_);
   if (has_failed(gpus.missing, now)) return;
+  if (!gpus.items.empty()) poll_at_ = std::min(poll_at_, now + node_poll_interval);
   job.allocation[AllocationField::node] = node_;
   const std::string id = job.allocation[AllocationField::job].text_or("");
   jobs_[id] = {std::move(job.allocation), std::move(gpus.items), 0, now + stepless_poll_interval};
@@ -124,19 +125,29 @@ void SlurmJobs::poll_node(os::Instant now) {
   if (node_gpus_.count != before.count || devices_.empty())
     devices_ =
         read_slurm_devices(root_, find_slurm_conf(root_).value_or(""), node_, node_gpus_.count);
-  bool is_settled = true;
-  if (node_gpus_.used > known_gpus() && (!has_hidden_jobs_ || node_gpus_.used != before.used)) {
-    Listing<ListedJob> listed = list_slurm_jobs(ask_, "--nodelist=" + node_);
-    has_failed(listed.missing, now);
-    for (ListedJob& job : listed.items) {
-      is_settled = is_settled && !job.is_completing;
-      if (!jobs_.contains(job.allocation[AllocationField::job].text_or("")) && !failure_)
-        learn(std::move(job), now);
-    }
-  }
+  const bool has_changed = !has_hidden_jobs_ || node_gpus_.used != before.used;
+  const bool is_settled = node_gpus_.used == known_gpus() || !has_changed || list_node(now);
   has_hidden_jobs_ = is_settled && !failure_ && node_gpus_.used > known_gpus();
-  const bool needs_polls = !has_extern_steps_ || has_hidden_jobs_ || failure_;
+  const bool needs_polls = !has_extern_steps_ || node_gpus_.used > 0 || failure_;
   poll_at_ = now + (needs_polls && node_gpus_.count > 0 ? node_poll_interval : os::Duration(5min));
+}
+
+// A job that was cancelled is over for Slurm while its processes may still take minutes to end.
+bool SlurmJobs::list_node(os::Instant now) {
+  Listing<ListedJob> listed = list_slurm_jobs(ask_, "--nodelist=" + node_);
+  if (has_failed(listed.missing, now)) return false;
+  std::set<std::string> running;
+  bool is_settled = true;
+  for (ListedJob& job : listed.items) {
+    const std::string id = job.allocation[AllocationField::job].text_or("");
+    is_settled = is_settled && !job.is_completing;
+    if (!job.is_completing) running.insert(id);
+    if (!jobs_.contains(id) && !failure_) learn(std::move(job), now);
+  }
+  for (auto& [id, job] : jobs_) {
+    if (!running.contains(id)) job.positions.clear();
+  }
+  return is_settled;
 }
 
 std::size_t SlurmJobs::known_gpus() const {

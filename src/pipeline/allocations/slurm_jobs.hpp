@@ -11,7 +11,8 @@
 namespace gwatt::app {
 
 /// A job is noticed by its slurmstepd, asked about once, and over when its batch or extern step is.
-/// Only a job that has no step here, as from `salloc`, needs the node to be polled.
+/// Polling the node finds a job that has no step here, as from `salloc`, and one that is slow to
+/// end.
 class SlurmJobs {
  public:
   SlurmJobs(const SystemRoot& root, AskSlurm ask);
@@ -35,6 +36,8 @@ class SlurmJobs {
   void learn(const std::string& id, os::Instant now);
   void learn(ListedJob job, os::Instant now);
   void poll_node(os::Instant now);
+  /// Returns false if Slurm has failed, or a job is still completing.
+  bool list_node(os::Instant now);
   [[nodiscard]] std::size_t known_gpus() const;
   [[nodiscard]] Listing<DeviceAllocation> listing(const Steps& steps) const;
   /// Returns true if Slurm has failed, and then leaves it alone for a while.

@@ -34,6 +34,7 @@ def job(gpu, times, user, number, began, ended=0, types=False):
             "held_seconds_total": lambda t: t - since,
             "energy_joules_total": lambda t: 100 * (t - since),
             "last_seen_timestamp_seconds": lambda t: t,
+            "active": lambda t: int(t < end),
         }
         for suffix, value in figures.items():
             unit = f',__unit__="{suffix}"' * types
@@ -73,6 +74,11 @@ def history():
     add('instance="f1",case="twice"', 5, 1, ("ada", 7, 5), uuid="f")
     add('instance="f2",case="twice"', 3, 0, ("ada", 7, 3), uuid="f")
     add('instance="g",case="types"', 3, 0, ("ada", 8, 2, 1, True))
+    add('instance="h",case="lost"', 6, 3, ("ada", 9, 6, 1))
+    for first, last in ((12, 8), (4, 0)):
+        add('instance="i",case="outage"', first, last, ("ada", 10, 11, 1), started=12)
+        add('instance="j1",case="cover"', first, last, uuid="j")
+    add('instance="j2",case="cover"', 8, 4, ("bo", 11, 7, 5), uuid="j")
     return samples
 
 
@@ -86,7 +92,7 @@ def server(request, tmp_path_factory):
         if request.param != "prometheus":
             lines = "".join(f"{name} {value} {t * 1000}\n" for name, value, t in samples)
             get(f"{database.url}/api/v1/import/prometheus", lines.encode())
-            last = 'last_over_time(gwatt_user_held_seconds_total{case="types"}[9d])'
+            last = 'last_over_time(gwatt_user_held_seconds_total{case="cover"}[9d])'
             eventually(lambda: get(f"{database.url}/internal/force_flush") and database.query(last))
         yield database
 
@@ -160,6 +166,15 @@ def test_a_new_target_label_and_a_second_exporter_add_nothing(report):
     assert hours(twice) == {"ada": 120}
     assert any("count once" in note for note in twice["notes"])
     assert report("twice", 5, 1, "--job", 7)["users"][0]["gpu_hours"] == 96
+    assert hours(report("cover", 12, 0)) == {"bo": 48}
+
+
+def test_scrapes_that_break_off_are_marked(report):
+    lost = report("lost", 5.5, 0)
+    assert (hours(lost), lost["users"][0]["partial"]) == ({"ada": 60}, True)
+    first, second = report("outage", 11.5, 6), report("outage", 6, 0)
+    assert [(bill["gpu_hours"], bill["partial"]) for bill in (first, second)] == [(120, True)] * 2
+    assert report("outage", 8.5, 7)["gpu_hours"] == 36
 
 
 def test_labels_that_begin_with_two_underscores(report):

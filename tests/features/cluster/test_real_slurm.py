@@ -196,7 +196,11 @@ def test_bills_by_account_and_partition_rank_the_waste(cluster):
     half, idle = by_job[cluster.jobs["half"]], by_job[cluster.jobs["idle"]]
     assert 3600 * half["gpu_hours"] == pytest.approx(6, abs=1)
     assert half["energy"] == pytest.approx(6 * (watts(100) + IDLE_WATTS), rel=0.2)
-    assert (idle["gpu_hours"], idle["wasted_hours"]) == (0, idle["allocated_hours"])
+    assert (idle["gpu_hours"], idle["wasted_hours"]) == (
+        0,
+        pytest.approx(idle["allocated_hours"], rel=0.2),
+    )
+    assert not idle["partial"]
     assert idle["energy"] == pytest.approx(6 * IDLE_WATTS, rel=0.25)
     assert {half["waste_rank"], idle["waste_rank"]} == {1, 2}
     for by in ("account", "partition", "cluster", "user"):
@@ -232,6 +236,27 @@ def test_an_allocation_without_any_process(cluster):
     assert [gpu["status"] for gpu in host["gpus"]] == ["free", "allocated", "free", "free", "free"]
     cluster.slurm.cancel_all()
     cluster.exporter.until(lambda one: not one.all("gwatt_allocation_info"))
+
+
+def test_a_job_whose_gpu_refused_every_call_is_incomplete_and_no_waste(cluster):
+    fault = cluster.folder / "fault"
+    variables = cluster.variables | {"GWATT_SIM": f"{cluster.claims.sim},denied=all,while={fault}"}
+    exporter = Exporter(cluster.gwatt, "--interval", 0.2, **variables)
+    with Database("prometheus", cluster.folder / "refused", [exporter.address]) as database:
+        database.until("gwatt_gpu_allocation_list_complete == 1")
+        job = cluster.slurm.submit("--gres=gpu:1", script=work(cluster, 7))
+        exporter.until(lambda one: one.value("gwatt_slurm_job_held_seconds_total"))
+        fault.touch()
+        database.until("gwatt_allocation_active == 0")
+        report = ("report", "--prometheus", database.url, "--json")
+        (row,) = cluster.gwatt.lines(*report, "--by", "job")[0]["jobs"]
+        assert (row["partial"], cluster.gwatt.lines(*report, "--job", job)[0]["partial"]) == (
+            True,
+            True,
+        )
+    assert 3600 * row["allocated_hours"] == pytest.approx(7, abs=TOLERANCE)
+    assert 3600 * row["wasted_hours"] < TOLERANCE
+    exporter.kill()
 
 
 def in_job(here, *words):

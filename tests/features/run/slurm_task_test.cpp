@@ -13,6 +13,14 @@ TEST(SlurmTask, GivesEachTaskItsOwnFile) {
   EXPECT_EQ(task.file_name("/dev/stderr"), "/dev/stderr");
 }
 
+TEST(SlurmTask, SharesItsGpusWithTheTasksThatCanUseThem) {
+  const SlurmTask task{"48", "n1", 0, 8, 4, 2};
+  EXPECT_EQ(task.sharers("0,1"), 4);
+  EXPECT_EQ(task.sharers(""), 4);
+  EXPECT_EQ(task.sharers("1"), 2);
+  EXPECT_EQ(SlurmTask().sharers("0"), 1);
+}
+
 TEST(SlurmTask, LeavesOtherNamesAlone) {
   EXPECT_EQ((SlurmTask{"", "n1"}.file_name("50%load-%j.json%")), "50%load-%j.json%");
 }

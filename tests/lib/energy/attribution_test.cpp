@@ -58,6 +58,22 @@ Measurement ten_seconds_of(const std::vector<Gpu>& gpus, const JobPids& job,
   return measure_job(std::vector(11, gpus), job, scope);
 }
 
+TEST(PowerSplit, MigInstancesGoByTheirSizeAndThenByTheirActivity) {
+  Gpu gpu = gpu_with({}, {worker(1, {}), worker(2, {}), worker(3, {})});
+  for (const auto& [id, sms] : {std::pair{1, 42}, {2, 14}, {3, 42}}) {
+    MigInstance& instance = gpu.mig.items.emplace_back();
+    instance[MigField::gpu_instance] = id;
+    instance[MigField::sm_count] = instance[MigField::mem_total] = sms;
+  }
+  for (std::size_t i = 0; i < 3; ++i)
+    gpu.processes.items[i][ProcessField::gpu_instance] = i < 2 ? 1 : 2;
+  EXPECT_EQ(number_of(PowerSplit(gpu).share_of(0)), 0.375);
+  EXPECT_EQ(number_of(PowerSplit(gpu).share_of(2)), 0.25);
+  gpu.mig.items[0][MigField::sm_activity] = 10;
+  gpu.mig.items[1][MigField::sm_activity] = 90;
+  EXPECT_EQ(number_of(PowerSplit(gpu).share_of(2)), 0.75);
+}
+
 TEST(PowerSplit, WorkGoesByUtilisationAndIdlePowerEvenlyToTheHolders) {
   const PowerSplit working(gpu_with(80, {worker(1, 60), worker(2, 20), worker(3, 0)}));
   EXPECT_EQ(working.share_of(0), Value(0.75));

@@ -1,5 +1,8 @@
 #include "features/cluster/usage/counter_growth.hpp"
 
+#include <set>
+#include <span>
+
 #include "lib/os/clock.hpp"
 #include "lib/text/strings.hpp"
 
@@ -9,7 +12,13 @@ namespace {
 // Use is divided in proportion between two scrapes that are up to this far apart.
 constexpr double max_divided_seconds = 2 * 3600;
 
-// These tell a counter from all others.
+// The scrapes on the other side of an outage are looked for this far away.
+constexpr double max_outage_seconds = 35 * 86400;
+// A counter that is silent for less than this may still be going, or have a successor after a
+// restart.
+constexpr double max_restart_seconds = 300;
+
+// These tell a counter from all others. `since` is the last.
 constexpr auto identity_labels = std::to_array<std::string_view>(
     {label::uuid, label::gpu, "gpu_instance", label::user, label::slurm_job, "slurm_node",
      label::pod_namespace, label::pod, label::since});
@@ -77,8 +86,8 @@ class GrowthReader {
   // These are at most a few for each GPU.
   void add_counters_at_edges(const Period& window, UsageByLabels& totals) {
     const double seconds = window.end - window.begin;
-    const EdgeScrapes begin = edge_at(window.begin, std::max(seconds, lookback_seconds));
-    const EdgeScrapes end = edge_at(window.end, lookback_seconds);
+    const EdgeScrapes begin = edge_at(window.begin, seconds + max_outage_seconds);
+    const EdgeScrapes end = edge_at(window.end, max_outage_seconds);
     const ScrapesByIdentity last =
         begin.after.empty() ? ScrapesByIdentity()
                             : last_scrapes(since_before(window.begin), window.end, seconds);
@@ -99,6 +108,46 @@ class GrowthReader {
       if (!begin.after.contains(identity))
         add_if_used(rest_until(end, identity, next),
                     before.group.empty() ? next.group : before.group, totals);
+    }
+  }
+
+  // A counter that was active at its last scrape has lost its end, unless a restart has replaced
+  // it.
+  void mark_broken_off(const Period& window, UsageByLabels& totals) {
+    if (families_.active.empty() || totals.empty()) return;
+    const double until = std::min(window.end + lookback_seconds, os::unix_time());
+    const auto last = [&](const std::string& name) {
+      return over_time("last", selector({name}, matchers_), until - window.begin);
+    };
+    const std::string identity = listed(identity_labels),
+                      holder = listed(std::span(identity_labels).first(identity_labels.size() - 1));
+    const std::string seen = "max by(" + identity + ")(" + last(families_.last_seen) + ")";
+    const std::string broken = "(((" + seen + " < " + text::format_fixed(window.end, 3) +
+                               ") and on(" + identity + ") (min by(" + identity + ")(" +
+                               last(families_.active) + ") == 1)) unless on(" + identity + ") " +
+                               selector({families_.active}, matchers_) + ")";
+    std::map<std::vector<std::string>, double> ends;
+    for (const PromSeries& series : server_.query(broken, until))
+      ends[values_of(series, identity_labels)] = series.points.back().value;
+    if (ends.empty()) return;
+    const std::vector<PromSeries> related =
+        server_.query(last(families_.last_seen) + " and on(" + holder + ") " + broken, until);
+    std::map<std::vector<std::string>, std::set<double>> starts;
+    for (const PromSeries& series : related) {
+      std::vector<std::string> own = values_of(series, identity_labels);
+      own.pop_back();
+      starts[own].insert(text::parse_number(series.label(label::since)).value_or(0));
+    }
+    for (const PromSeries& series : related) {
+      std::vector<std::string> own = values_of(series, identity_labels);
+      const auto end = ends.find(own);
+      const auto row = totals.find(values_of(series, labels_));
+      if (end == ends.end() || row == totals.end()) continue;
+      own.pop_back();
+      const auto next =
+          starts[own].upper_bound(text::parse_number(series.label(label::since)).value_or(0));
+      if (next == starts[own].end() || *next > end->second + max_restart_seconds)
+        row->second.is_partial = true;
     }
   }
 
@@ -139,19 +188,31 @@ class GrowthReader {
 
   EdgeScrapes edge_at(double time, double reach) {
     EdgeScrapes edge{time, {}, {}};
-    const double until = std::min(time + reach, os::unix_time());
-    if (until <= time) return edge;
+    // Whole seconds make the offset below end exactly at the edge.
+    const double until = time + std::ceil(std::min(reach, os::unix_time() - time));
+    const double seconds = std::round(until - time);
+    if (seconds <= 0) return edge;
     const std::string older = both(matchers_, since_before(time));
     for (const std::string& name : all_names()) {
       for (const PromSeries& series :
-           server_.query(over_time("min", selector({name}, older), until - time), until))
+           server_.query(over_time("min", selector({name}, older), seconds), until))
         merge(series, name, false, edge.after);
       if (edge.after.empty()) return edge;
     }
-    const std::string last = over_time("last", selector(all_names(), older), lookback_seconds);
-    for (const PromSeries& series : server_.query(last, time)) {
-      if (edge.after.contains(values_of(series, identity_labels)))
+    // Of the many counters that a day has, only those that go on are wanted.
+    const std::string going_on =
+        " and on(" + listed(identity_labels) + ") " +
+        over_time("min", selector({families_.counters.front().first}, older), seconds);
+    for (const double range : {lookback_seconds, max_outage_seconds}) {
+      const std::string last = "last_over_time(" + selector(all_names(), older) + "[" +
+                               duration_literal(range) + "] offset " + duration_literal(seconds) +
+                               ")";
+      for (const PromSeries& series : server_.query(last + going_on, until))
         merge(series, series.label(label::name), true, edge.before);
+      if (std::ranges::all_of(edge.after, [&](const auto& one) {
+            return edge.before.contains(one.first) || one.second.number(0) <= max_divided_seconds;
+          }))
+        break;
     }
     return edge;
   }
@@ -206,6 +267,8 @@ class GrowthReader {
   void add_if_used(const UsageTotals& growth, const std::vector<std::string>& group,
                    UsageByLabels& totals) const {
     if (growth.*families_.counters.front().second > 0.0) totals[group].add(growth);
+    if (const auto row = totals.find(group); row != totals.end() && growth.is_partial)
+      row->second.is_partial = true;
   }
 
   Prometheus& server_;
@@ -227,6 +290,14 @@ void UsageTotals::add(const UsageTotals& more) {
   is_partial = is_partial || more.is_partial;
 }
 
+bool UsageTotals::was_unobserved() const {
+  constexpr double max_seconds = 3, max_share = 0.01;
+  // Time in which a GPU could not be read becomes held time if the job outlasts it.
+  const double observed = held.value_or(0) + unused.value_or(0) - unseen_allocated.value_or(0);
+  return allocated.value_or(0) - observed >
+         std::max(max_seconds, max_share * allocated.value_or(0));
+}
+
 CounterFamilies families_of(const GroupKey& group_key) {
   const auto name = [&](std::optional<double> UsageCounters::* number) {
     return group_key.series_name(
@@ -237,12 +308,14 @@ CounterFamilies families_of(const GroupKey& group_key) {
            {name(&UsageCounters::energy), &UsageTotals::energy},
            {name(&UsageCounters::idle_energy), &UsageTotals::idle_energy},
            {name(&UsageCounters::unmeasured), &UsageTotals::unmeasured}},
-          name(&UsageCounters::last_seen)};
+          name(&UsageCounters::last_seen),
+          name(&UsageCounters::active)};
 }
 
 CounterFamilies allocated_families() {
   return {{{std::string(series::allocated_time), &UsageTotals::allocated}},
-          std::string(series::allocation_seen)};
+          std::string(series::allocation_seen),
+          std::string(series::allocation_active)};
 }
 
 CounterFamilies unused_families() {
@@ -258,6 +331,7 @@ void add_counter_growth(Prometheus& server, const CounterFamilies& families,
   GrowthReader reader(server, families, matchers, labels);
   reader.add_new_counters(window, totals);
   reader.add_counters_at_edges(window, totals);
+  reader.mark_broken_off(window, totals);
 }
 
 }  // namespace gwatt::app

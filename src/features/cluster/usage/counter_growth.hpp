@@ -18,6 +18,10 @@ struct UsageTotals {
   bool is_partial = false;  ///< Some use within the window is not known.
 
   void add(const UsageTotals& more);
+
+  /// Returns whether the GPUs were allocated for notably longer than an exporter saw who was on
+  /// them.
+  [[nodiscard]] bool was_unobserved() const;
 };
 
 /// Counter families that have the same labels.
@@ -25,6 +29,7 @@ struct CounterFamilies {
   /// The first counts time.
   std::vector<std::pair<std::string, std::optional<double> UsageTotals::*>> counters;
   std::string last_seen;
+  std::string active = {};  ///< This is empty if another set of families tells it.
 };
 
 CounterFamilies families_of(const GroupKey& group_key);

@@ -16,4 +16,7 @@ struct DuplicateExporter {
 std::vector<DuplicateExporter> find_duplicate_exporters(Prometheus& server, const Period& window,
                                                         const std::string& matchers = "");
 
+/// Returns a matcher for all other exporters, or an empty text if there is no duplicate.
+std::string without_duplicates(const std::vector<DuplicateExporter>& duplicates);
+
 }  // namespace gwatt::app

@@ -171,24 +171,37 @@ std::vector<UsageInterval> find_allocations(Prometheus& server, const ReportSubj
   return found;
 }
 
-void drop_duplicates(Prometheus& server, const ReportSubject& subject,
-                     std::vector<UsageInterval>& intervals) {
-  std::map<std::string, std::string> instances;
-  const bool shares_a_gpu = std::ranges::any_of(intervals, [&](const UsageInterval& one) {
-    return instances.try_emplace(one.address.uuid, one.address.instance).first->second !=
-           one.address.instance;
-  });
-  if (!shares_a_gpu) return;
-  const std::vector<DuplicateExporter> duplicates =
-      find_duplicate_exporters(server, subject.window);
-  std::erase_if(intervals, [&](const UsageInterval& one) {
-    const DuplicateExporter* const duplicate =
-        find_by(duplicates, one.address.instance, &DuplicateExporter::instance);
-    const double middle = (one.period.begin + one.period.end) / 2;
-    return duplicate != nullptr && !one.allocation &&
-           std::ranges::none_of(duplicate->alone, [&](const Period& alone) {
-             return middle >= alone.begin && middle <= alone.end;
-           });
+// Where two exporters watched one of the subject's GPUs, only the one that saw more of its time
+// counts. Returns false if that one has missed a part of it.
+bool leave_out_duplicates(Prometheus& server, ReportSubject& subject) {
+  const auto times = [&](const std::string& function) {
+    const std::string seen =
+        selector({families_of(subject.group_key).last_seen}, server.matching(subject.matchers));
+    const std::string allocated =
+        selector({series::allocation_seen}, server.matching(subject.matchers));
+    const double seconds = subject.window.end - subject.window.begin;
+    return server.query(function + " by(instance,uuid)(" + over_time(function, seen, seconds) +
+                            " or " + over_time(function, allocated, seconds) + ")",
+                        subject.window.end);
+  };
+  std::map<std::string, std::set<std::string>> by_uuid;
+  Period extent{subject.window.end, 0};
+  for (const PromSeries& one : times("max")) {
+    by_uuid[one.label(label::uuid)].insert(one.label(label::instance));
+    extent.end = std::max(extent.end, one.points.back().value);
+  }
+  std::set<std::string> sharing;
+  for (const auto& [uuid, instances] : by_uuid) {
+    if (instances.size() > 1 && !uuid.empty()) sharing.insert(instances.begin(), instances.end());
+  }
+  if (sharing.empty()) return true;
+  for (const PromSeries& one : times("min"))
+    extent.begin = std::min(extent.begin, one.points.back().value);
+  extent = {std::max(extent.begin, subject.window.begin), std::max(extent.end, extent.begin + 1)};
+  const std::vector<DuplicateExporter> duplicates = find_duplicate_exporters(server, extent);
+  subject.matchers = both(subject.matchers, without_duplicates(duplicates));
+  return std::ranges::none_of(duplicates, [&](const DuplicateExporter& one) {
+    return sharing.contains(one.instance) && !one.alone.empty();
   });
 }
 
@@ -203,12 +216,57 @@ void add_unused_findings(const std::vector<UsedGpu>& gpus, const ReportSubject& 
                                vacant > total.allocated.value_or(0) / 2;
     if (!is_never_used) continue;
     summary.findings.push_back(
-        {"allocated_unused", static_cast<int>(position), "Allocated and never used",
+        {"allocated_unused", static_cast<int>(position),
+         gpus[position].allocations.front().since < subject.window.begin
+             ? "Allocated and not used in this time"
+             : "Allocated and never used",
          "It was allocated for " + text::duration(total.allocated.value_or(0)) +
              ", and no process was seen on it.",
          advice_on_idle_gpu(subject.group_key),
          gpus[position].allocations.front().period.begin - summary.start.number_or(0)});
   }
+}
+
+std::map<std::string, UsageTotals> usage_by_user(const std::vector<UsedGpu>& gpus) {
+  std::map<std::string, UsageTotals> by_user;
+  for (const UsedGpu& gpu : gpus) {
+    for (const UsageInterval& interval : gpu.intervals)
+      add_interval(interval, by_user[interval.user]);
+  }
+  for (const UsedGpu& gpu : gpus) {
+    for (const UsageInterval& interval : gpu.allocations) {
+      const bool takes_user = interval.user.empty() && !by_user.empty();
+      (takes_user ? by_user.begin()->second : by_user[interval.user])
+          .add(interval.allocation.value_or(UsageTotals()));
+    }
+  }
+  for (auto& [user, usage] : by_user) {
+    // The held time can be known for longer than the server has scrapes.
+    if (usage.is_partial && usage.allocated)
+      usage.allocated = std::max(usage.allocated, usage.held);
+    usage.is_partial = usage.is_partial || usage.was_unobserved();
+  }
+  return by_user;
+}
+
+void add_gap_notes(const std::vector<UsedGpu>& gpus, const ReportSubject& subject,
+                   const std::map<std::string, UsageTotals>& by_user, Summary& summary) {
+  bool began_earlier = false, is_explained = false;
+  for (const UsedGpu& gpu : gpus) {
+    for (const UsageInterval& interval : gpu.intervals) {
+      if (interval.is_running) summary.exit_status = Reason::pending;
+      began_earlier = began_earlier || interval.since < interval.period.begin;
+      is_explained = is_explained || (interval.lacks_use && !summary.notes.empty());
+    }
+  }
+  summary.is_partial =
+      std::ranges::any_of(by_user, [](const auto& entry) { return entry.second.is_partial; });
+  if (summary.is_partial && !is_explained)
+    summary.notes.insert(summary.notes.begin(),
+                         "For a part of its time, a GPU could not be read or the server has no "
+                         "scrape, and that use is not known");
+  if (began_earlier && subject.group_key.field != ProcessField::user)
+    summary.notes.emplace_back("It began before the window. An earlier --since takes in all of it");
 }
 
 [[noreturn]] void throw_no_usage(Prometheus& server, const ReportSubject& subject) {
@@ -226,10 +284,10 @@ void add_unused_findings(const std::vector<UsedGpu>& gpus, const ReportSubject& 
 
 }  // namespace
 
-Summary subject_summary(Prometheus& server, const ReportSubject& subject) {
+Summary subject_summary(Prometheus& server, ReportSubject subject) {
+  const bool has_one_view = leave_out_duplicates(server, subject);
   std::vector<UsageInterval> intervals = find_usage_intervals(server, subject);
   append_all(intervals, find_allocations(server, subject));
-  drop_duplicates(server, subject, intervals);
   if (intervals.empty()) throw_no_usage(server, subject);
   std::ranges::sort(intervals, {}, &UsageInterval::since);
   std::vector<UsedGpu> gpus = find_used_gpus(server, subject, std::move(intervals));
@@ -241,32 +299,13 @@ Summary subject_summary(Prometheus& server, const ReportSubject& subject) {
   summary.subject = subject.name;
   summary.start = in_thousandths(extent.begin);
   summary.notes = std::move(notes);
-  std::map<std::string, UsageTotals> by_user;
-  bool began_earlier = false, is_unseen = false;
-  for (const UsedGpu& gpu : gpus) {
-    for (const UsageInterval& interval : gpu.intervals) {
-      add_interval(interval, by_user[interval.user]);
-      summary.is_partial = summary.is_partial || interval.lacks_use;
-      if (interval.is_running) summary.exit_status = Reason::pending;
-      began_earlier = began_earlier || interval.since < interval.period.begin;
-    }
-    for (const UsageInterval& interval : gpu.allocations) {
-      const bool takes_user = interval.user.empty() && !by_user.empty();
-      (takes_user ? by_user.begin()->second : by_user[interval.user])
-          .add(interval.allocation.value_or(UsageTotals()));
-    }
-    const UsageTotals total = totals_of(gpu);
-    is_unseen = is_unseen || total.unseen_allocated.value_or(0) >
-                                 std::max(2 * gpu.sample_interval, total.held.value_or(0));
-  }
-  if (summary.is_partial && summary.notes.empty())
-    summary.notes.emplace_back(
-        "The server has no scrape from before the window, so the part within it is an estimate");
-  if (is_unseen && !std::exchange(summary.is_partial, true))
+  const std::map<std::string, UsageTotals> by_user = usage_by_user(gpus);
+  add_gap_notes(gpus, subject, by_user, summary);
+  if (!has_one_view) {
+    summary.is_partial = true;
     summary.notes.insert(summary.notes.begin(),
-                         "One of its GPUs could not be read, and what it used of that is missing");
-  if (began_earlier && subject.group_key.field != ProcessField::user) {
-    summary.notes.emplace_back("It began before the window. An earlier --since takes in all of it");
+                         "Two exporters watched its GPUs, and only one counts here. The usage "
+                         "table has the time in which the other ran alone");
   }
   fill_in_gpus(gpus, summary);
   summary.measurement.duration = in_thousandths(extent.end - extent.begin);

@@ -9,6 +9,6 @@ namespace gwatt::app {
 
 /// Summarises one job, pod or user on all of its GPUs. It fails if the subject had no GPU in the
 /// window.
-Summary subject_summary(Prometheus& server, const ReportSubject& subject);
+Summary subject_summary(Prometheus& server, ReportSubject subject);
 
 }  // namespace gwatt::app

@@ -54,6 +54,7 @@ UserSummary summary_of(const UsageTotals& usage, Value user) {
                       has_energy ? in_thousandths(usage.idle_energy) : Value(),
                       in_thousandths(usage.unmeasured.value_or(0))};
   summary.allocated = in_thousandths(usage.allocated);
+  summary.unused = in_thousandths(usage.unused.value_or(0) - usage.unseen_allocated.value_or(0));
   summary.is_partial = usage.is_partial;
   return summary;
 }

@@ -80,25 +80,27 @@ class UsageCollector {
   // Returns an entry for each job, pod or user. A job's processes may have other users than the
   // job.
   UsageByLabels joined() {
-    std::map<std::vector<std::string>, std::vector<std::string>> known;
+    std::multimap<std::vector<std::string>, std::vector<std::string>> known;
     for (const auto& [names, usage] : allocated_) known.emplace(holder_in(names), names);
+    // A job's number may come again for another user. A mapping directory's or a pod's has no user.
+    const auto allocation_of = [&](const std::vector<std::string>& names) {
+      const auto [first, end] = known.equal_range(holder_in(names));
+      const auto own = std::find_if(
+          first, end, [&](const auto& one) { return one.second.front() == names.front(); });
+      return own != end ? &own->second : first != end ? &first->second : nullptr;
+    };
     UsageByLabels all;
     for (const auto& [names, usage] : used_) {
       std::vector<std::string> whole = names;
       whole.resize(labels_.size());
-      if (const auto own = known.find(holder_in(names)); own != known.end()) {
-        if (own->second.front().empty()) own->second.front() = names.front();
-        whole = own->second;
+      if (std::vector<std::string>* const own = allocation_of(names)) {
+        if (own->front().empty()) own->front() = names.front();
+        whole = *own;
       }
       all[whole].add(usage);
     }
-    for (const auto& [names, usage] : allocated_)
-      all[names.front().empty() ? known.at(holder_in(names)) : names].add(usage);
-    for (auto& [names, usage] : all) {
-      usage.is_partial =
-          usage.is_partial || usage.unseen_allocated.value_or(0) >
-                                  std::max(max_harmless_unseen_seconds, usage.held.value_or(0));
-    }
+    for (const auto& [names, usage] : allocated_) all[*allocation_of(names)].add(usage);
+    for (auto& [names, usage] : all) usage.is_partial = usage.is_partial || usage.was_unobserved();
     return all;
   }
 
@@ -125,12 +127,7 @@ void read_each_gpu_once(Prometheus& server, const ReportSubject& subject, UsageC
   constexpr std::size_t max_single_periods = 20;
   const std::vector<DuplicateExporter> duplicates =
       find_duplicate_exporters(server, subject.window);
-  std::string others =
-      duplicates.empty()
-          ? ""
-          : label_in(label::instance, mapped(duplicates, &DuplicateExporter::instance));
-  if (!others.empty()) others.replace(label::instance.size(), 1, "!");
-  collector.read(both(subject.matchers, others), subject.window);
+  collector.read(both(subject.matchers, without_duplicates(duplicates)), subject.window);
   if (duplicates.empty()) return;
   std::size_t periods = 0;
   for (const DuplicateExporter& duplicate : duplicates) {

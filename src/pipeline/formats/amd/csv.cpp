@@ -9,23 +9,20 @@ namespace gwatt::app::logs {
 namespace {
 
 bool is_amd_csv_start(std::string_view line, const LogOptions& /*options*/ = {}) {
-  line = text::trim(line);
-  if (line.starts_with("timestamp,") || line.starts_with("time,"))
-    line.remove_prefix(line.find(',') + 1);
-  if (line.starts_with("device,"))
-    return text::contains(line, "(Sensor ") || text::contains(line, "Graphics Package") ||
-           text::contains(line, "GPU use (%)") || text::contains(line, "VRAM Total");
+  const std::string words = text::lower(line.substr(0, 4096));
   const bool has_amds_name =
-      line.starts_with("gpu,") &&
-      std::ranges::any_of(
-          std::array{",gfx", "socket_power", ",hotspot,", "hotspot_temperature", ",total_vram"},
-          [&](const char* own) { return text::contains(line, own); });
+      std::ranges::any_of(std::array{"gfx", "socket_power", "hotspot", "total_vram", "(sensor ",
+                                     "graphics package", "gpu use (%)", "vram total"},
+                          [&](const char* own) { return text::contains(words, own); });
   if (!has_amds_name) return false;
   // People's own headings may have such a name too.
   const Cells headings = split_headings(line);
-  return std::ssize(amd_columns(headings).known()) >=
-         std::ranges::count_if(
-             headings, [](const std::string& one) { return recognise_heading(one).has_value(); });
+  const Columns columns = amd_columns(headings);
+  const auto is_known_anyway = [](const std::string& one) {
+    return recognise_heading(one).has_value();
+  };
+  return columns.has(GpuField::gpu) && std::ranges::any_of(columns.known(), &Column::is_reading) &&
+         std::ssize(columns.known()) >= std::ranges::count_if(headings, is_known_anyway);
 }
 
 class AmdCsvReader final : public RowReader {
@@ -37,6 +34,7 @@ class AmdCsvReader final : public RowReader {
     if (line == header_line_) return std::nullopt;
     if (is_amd_csv_start(line)) {
       header_line_ = line;
+      separator_ = likely_separator(line);
       set_columns(amd_columns(split_headings(line)), false);
       return std::nullopt;
     }
@@ -47,7 +45,7 @@ class AmdCsvReader final : public RowReader {
       if (letter == '[' || letter == ']') is_in_list = letter == '[';
       if (letter == ',' && is_in_list) letter = ' ';
     }
-    Cells cells = split_cells(plain, ',');
+    Cells cells = split_cells(plain, separator_);
     tidy_amd_cells(columns(), cells);
     return cells;
   }
@@ -57,6 +55,7 @@ class AmdCsvReader final : public RowReader {
   }
 
   std::string header_line_;
+  char separator_ = ',';
 };
 
 }  // namespace

@@ -13,8 +13,7 @@ bool is_amd_json_start(std::string_view line, const LogOptions& /*options*/) {
   std::string start(text::trim(line).substr(0, 40));
   std::erase(start, ' ');
   return start == "{" || start == "[" || start == "[{" ||
-         std::ranges::any_of(std::array{R"({"card)", R"({"system":{)", R"({"gpu_data")",
-                                        R"([{"gpu")", R"([{"timestamp")"},
+         std::ranges::any_of(std::array{R"({"card)", R"({"system":{)", R"({"gpu_data")", R"([{")"},
                              [&](const char* own) { return start.starts_with(own); });
 }
 
