@@ -14,8 +14,7 @@ constexpr double max_divided_seconds = 2 * 3600;
 
 // The scrapes on the other side of an outage are looked for this far away.
 constexpr double max_outage_seconds = 35 * 86400;
-// A counter that is silent for less than this may still be going, or have a successor after a
-// restart.
+// After a restart, an exporter begins the successor of a counter within this time.
 constexpr double max_restart_seconds = 300;
 
 // These tell a counter from all others. `since` is the last.
