@@ -16,6 +16,7 @@ import fleet
 import info
 import logs
 import metrics
+import progress
 import restoring
 import screen
 import serve
@@ -175,6 +176,7 @@ PARTS = {
     "monitor": report_monitor,
     "top": screen.report,
     "energy": energy.report,
+    "progress": progress.report,
     "logs": logs.report,
     "leases": restoring.report,
     "metrics": metrics.report,

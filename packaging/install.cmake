@@ -10,6 +10,10 @@ function(gwatt_install_helpers bin lib)
   install(TARGETS gwatt_simulator DESTINATION ${lib}/gwatt)
   install(TARGETS gwatt_simulator_535 DESTINATION ${lib}/gwatt/535)
   install(TARGETS gwatt_simulator_replay DESTINATION ${lib}/gwatt/replay)
+  if(GWATT_WITH_COMMAND)
+    install(TARGETS gwatt-nvtx DESTINATION ${lib}/gwatt)
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/src/hooks/python DESTINATION ${lib}/gwatt PATTERN __pycache__ EXCLUDE)
+  endif()
 endfunction()
 
 # The licences of the libraries whose code ends up in the command, as Debian's packages have them.

@@ -1,6 +1,6 @@
 # Each folder is one target, gwatt_FOLDER, and is listed after those that it may include.
 
-# gwatt_add_folder(FOLDER [TYPE STATIC|OBJECT|SHARED|PROGRAM] [NAME target] [SMALL]
+# gwatt_add_folder(FOLDER [TYPE STATIC|OBJECT|SHARED|MODULE|PROGRAM] [NAME target] [SMALL]
 #                  [EXCEPT subfolder...] [USES target...])
 # The target has every .cpp file in the folder and below. SMALL is for code that waits for other
 # programs, or runs once: optimising it for speed would only double its size.
@@ -74,6 +74,17 @@ set_target_properties(gwatt_library PROPERTIES OUTPUT_NAME gwatt SOVERSION 0 LIN
 if(NOT GWATT_WITH_COMMAND)
   return()
 endif()
+
+# hooks: `gwatt run` puts these into a job.
+gwatt_add_folder(hooks/nvtx TYPE MODULE NAME gwatt-nvtx SMALL USES gwatt_metrics)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/hooks/nvtx/exports.map)
+target_link_options(gwatt-nvtx PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+set_target_properties(gwatt-nvtx PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gwatt LINK_DEPENDS ${exports})
+file(GLOB_RECURSE python_hook RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/hooks hooks/python/*.py)
+foreach(file IN LISTS python_hook)
+  configure_file(hooks/${file} ${PROJECT_BINARY_DIR}/lib/gwatt/${file} COPYONLY)
+endforeach()
+
 include_directories(SYSTEM ${RAPIDJSON_INCLUDE_DIRS} ${CURL_INCLUDE_DIRS} ${CURSES_INCLUDE_DIRS}
   ${GWATT_YAML_INCLUDE_DIR})
 
@@ -97,6 +108,7 @@ target_compile_options(gwatt_render PRIVATE ${generated_options})
 gwatt_add_folder(features/table USES gwatt_health gwatt_render)
 gwatt_add_folder(features/record SMALL USES gwatt_pipeline gwatt_render)
 gwatt_add_folder(features/report USES gwatt_pipeline gwatt_render)
+gwatt_add_folder(features/compare SMALL USES gwatt_report)
 gwatt_add_folder(features/lock SMALL USES gwatt_control gwatt_pipeline gwatt_render)
 gwatt_add_folder(features/run SMALL USES gwatt_lock gwatt_record gwatt_report)
 gwatt_add_folder(features/pick SMALL USES gwatt_run)
@@ -110,5 +122,5 @@ set_source_files_properties(features/exporter/http_server.cpp PROPERTIES
 gwatt_add_folder(features/cluster SMALL USES gwatt_exporter gwatt_pick)
 gwatt_add_folder(features/top USES gwatt_cluster gwatt_table ${GWATT_CURSES})
 
-gwatt_add_folder(cli TYPE PROGRAM NAME gwatt SMALL USES gwatt_health_feature gwatt_info gwatt_top gwatt_tune CLI11::CLI11)
-add_dependencies(gwatt gwatt-probe gwatt-guard)
+gwatt_add_folder(cli TYPE PROGRAM NAME gwatt SMALL USES gwatt_compare gwatt_health_feature gwatt_info gwatt_top gwatt_tune CLI11::CLI11)
+add_dependencies(gwatt gwatt-probe gwatt-guard gwatt-nvtx)

@@ -25,7 +25,7 @@ add_executable(gwatt_tests abi/header_test.cpp ${unit_tests})
 target_include_directories(gwatt_tests PRIVATE . ../simulator)
 target_include_directories(gwatt_tests SYSTEM PRIVATE ${nvml_header_directory})
 target_link_libraries(gwatt_tests PRIVATE
-  gwatt_helper_parts gwatt_health_feature gwatt_top gwatt_tune gwatt_library GTest::gtest_main rapidcheck)
+  gwatt_helper_parts gwatt_compare gwatt_health_feature gwatt_top gwatt_tune gwatt_library GTest::gtest_main rapidcheck)
 # One process runs them all, because a sanitised program takes longer to start than most of them take.
 add_test(NAME unit COMMAND gwatt_tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 600)

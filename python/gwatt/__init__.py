@@ -3,13 +3,14 @@
 Importing starts no thread and touches no GPU.
 """
 
-from gwatt import _native, monitoring, sysinfo
+from gwatt import _native, callbacks, monitoring, sysinfo
 from gwatt._exit import protect_daemon_threads as _protect_daemon_threads
 from gwatt._monitor import Monitor, snapshot
+from gwatt._report import report
 from gwatt.control import Lease, clocks, lock
 from gwatt.energy import Window, measure, section
 from gwatt.errors import AbsentError, Error
-from gwatt.records import Measurement, Snapshot
+from gwatt.records import Measurement, Snapshot, Summary
 
 __all__ = [
     "AbsentError",
@@ -18,11 +19,14 @@ __all__ = [
     "Measurement",
     "Monitor",
     "Snapshot",
+    "Summary",
     "Window",
+    "callbacks",
     "clocks",
     "lock",
     "measure",
     "monitoring",
+    "report",
     "section",
     "snapshot",
     "sysinfo",

@@ -39,12 +39,22 @@ class Section:
         self._open: list[_native.Window] = []
         self._latest: _native.Window | None = None
 
-    def __enter__(self: _Self) -> _Self:
+    def start(self: _Self) -> _Self:
+        """Begins it where `with` does not fit, as across a notebook's cells."""
         self._open.append(self._begin())
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def stop(self: _Self) -> _Self:
+        if not self._open:
+            raise InvalidArgumentError("this window is not open. Call start() first")
         self._end(self._open.pop())
+        return self
+
+    def __enter__(self: _Self) -> _Self:
+        return self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
 
     def __call__(self, function: Function) -> Function:
         """Each call is a window; for a generator, its work on each item is."""
@@ -130,6 +140,12 @@ class Window(Section):
         if name not in Window.__annotations__:
             raise AttributeError(f"a Window has no attribute {name!r}")
         return getattr(self.read(), name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *Window.__annotations__]
+
+    def _repr_html_(self) -> str | None:
+        return self.read()._repr_html_(self.name or "Window") if self._latest else None
 
     def __repr__(self) -> str:
         return f"Window({self.name!r}, {self.read() if self._latest else 'not begun'})"

@@ -21,6 +21,7 @@ __all__ = [
     "Record",
     "Sensor",
     "Snapshot",
+    "Summary",
 ]
 
 
@@ -102,6 +103,11 @@ class Snapshot(Record):
     """What a user should hear, such as why there is no GPU."""
     _parts: ClassVar[dict[str, type[Record]]] = {"host": Host, "gpus": Gpu, "events": Event}
 
+    def _repr_html_(self) -> str:
+        from gwatt._tables import snapshot_table
+
+        return snapshot_table(self)
+
 
 class _SensorEnergy(Record):
     energy: float | None
@@ -164,4 +170,64 @@ class Measurement(Record):
         "gpus": GpuEnergy,
         "host": HostEnergy,
         "rails": RailEnergy,
+    }
+
+    def _repr_html_(self, title: str = "Measurement") -> str:
+        from gwatt._tables import measurement_table
+
+        return measurement_table(self, title)
+
+
+class CounterSummary(Record):
+    name: str
+    source: str
+    total: float | None
+    rate: float | None
+    energy_per_unit: float | None
+    energy_per_unit_error: float | None
+
+
+class GaugeSummary(Record):
+    name: str
+    unit: str | None
+    mean: float
+    min: float
+    max: float
+
+
+class Finding(Record):
+    id: str
+    gpu: int | None
+    title: str
+    evidence: str
+    advice: str
+
+
+class SectionSummary(Measurement):
+    name: str
+    count: int
+    counters: list[CounterSummary]
+    _parts: ClassVar[dict[str, type[Record]]] = {**Measurement._parts, "counters": CounterSummary}
+
+
+class Summary(Measurement):
+    """It has every key of a summary's JSON, of which these are the main ones."""
+
+    command: str | None
+    exit_status: int | None
+    cost: float | None
+    co2: float | None
+    sections: list[SectionSummary]
+    counters: list[CounterSummary]
+    gauges: list[GaugeSummary]
+    runs: list[Measurement]
+    findings: list[Finding]
+    notes: list[str]
+    _parts: ClassVar[dict[str, type[Record]]] = {
+        **Measurement._parts,
+        "sections": SectionSummary,
+        "counters": CounterSummary,
+        "gauges": GaugeSummary,
+        "runs": Measurement,
+        "findings": Finding,
     }

@@ -15,6 +15,7 @@ Command pick_command();
 Command stat_command();
 Command run_command();
 Command report_command();
+Command compare_command();
 Command record_command();
 Command lock_command();
 Command tune_command();

@@ -1,6 +1,7 @@
 #include "cli/options.hpp"
 
 #include "features/report/time_argument.hpp"
+#include "lib/os/environment.hpp"
 #include "lib/os/file.hpp"
 #include "lib/text/strings.hpp"
 #include "render/console.hpp"
@@ -23,7 +24,58 @@ std::string checked_header(const std::string& typed) {
   return name + ": " + std::string(value);
 }
 
+Value parse_rate(const std::optional<std::string>& given, const char* option, const char* variable, double min, const char* example) {
+  const std::string typed = given.value_or(os::get_env(variable).value_or(""));
+  if (!given && typed.empty()) return {};
+  const auto rate = text::parse_number(text::trim(typed));
+  if (rate && *rate >= min && *rate <= 1e12) return *rate;
+  usage_error(std::string(given ? option : variable) + " '" + typed + "' is no number of " + text::format_number(min) +
+              " or more. Give one such as " + example + ", with no unit");
+}
+
 }  // namespace
+
+double parse_percent(const std::string& option, std::string_view typed) {
+  if (typed.ends_with('%')) typed.remove_suffix(1);
+  const auto percent = text::parse_number(text::trim(typed));
+  if (percent && *percent >= 0) return *percent / 100;
+  usage_error(option + " '" + std::string(typed) + "' is no percentage. Give one such as 5");
+}
+
+std::vector<Option> ProgressArguments::options() {
+  return {{"--scrape", "URL", &scrape, "Count by this Prometheus endpoint"},
+          {"--no-hooks", "", &no_hooks, "Leave the job's Python alone, and count no steps"},
+          {"--nvtx", "", &nvtx, "Make sections of the job's NVTX ranges"}};
+}
+
+ProgressOptions ProgressArguments::parsed() const {
+  for (const std::string& url : scrape) {
+    if (!url.starts_with("http://") && !url.starts_with("https://"))
+      usage_error("--scrape needs a whole URL, such as http://localhost:8000/metrics");
+  }
+  if (std::set(scrape.begin(), scrape.end()).size() < scrape.size())
+    usage_error("--scrape names a URL twice, which would count twice. Give it once");
+  if (nvtx && !os::get_env("NVTX_INJECTION64_PATH").value_or("").empty())
+    usage_error("a profiler already reads the NVTX ranges, through NVTX_INJECTION64_PATH. Leave out --nvtx");
+  return {!no_hooks, nvtx, scrape};
+}
+
+std::vector<Option> RateArguments::options() {
+  return {{"--price", "PER_KWH", &price, "Give the cost at this price of electricity"},
+          {"--carbon", "G_PER_KWH", &carbon, "Give the CO2 at this intensity of the grid"},
+          {"--pue", "X", &pue, "Multiply the energy by this for both"},
+          {"--gpu-price", "PER_HOUR", &gpu_price, "Add this rent for each GPU to the cost"}};
+}
+
+CostRates RateArguments::parsed() const {
+  return {parse_rate(price, "--price", "GWATT_PRICE", 0, "0.25"), parse_rate(carbon, "--carbon", "GWATT_CARBON", 0, "400"),
+          parse_rate(pue, "--pue", "GWATT_PUE", 1, "1.2"), parse_rate(gpu_price, "--gpu-price", "GWATT_GPU_PRICE", 0, "2.50")};
+}
+
+Command with_options(Command command, std::initializer_list<std::vector<Option>> groups) {
+  for (const std::vector<Option>& group : groups) append_all(command.options, group);
+  return command;
+}
 
 void usage_error(const std::string& message) { throw Error(Failure::usage, message); }
 

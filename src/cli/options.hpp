@@ -5,7 +5,9 @@
 #include "cli/usage/syntax.hpp"
 #include "features/cluster/prometheus/prometheus.hpp"
 #include "features/record/streams.hpp"
+#include "features/report/cost.hpp"
 #include "lib/control/setting_values.hpp"
+#include "pipeline/progress/counter_source.hpp"
 
 namespace gwatt::app {
 
@@ -16,6 +18,9 @@ std::size_t parse_count(const std::string& option, const std::string& typed, std
                         std::size_t max);
 
 double parse_seconds(const std::string& option, const std::string& typed, double min, double max);
+
+/// Returns a share of 1, from a text such as `5` or `5%`.
+double parse_percent(const std::string& option, std::string_view typed);
 
 /// Returns the MiB in a text such as `20G` or `512MiB`. Every unit is binary, and a bare number is
 /// MiB.
@@ -41,6 +46,27 @@ struct LockOptions {
   /// Returns the text of each setting that was given.
   [[nodiscard]] std::map<control::SettingKind, std::string> settings() const;
 };
+
+/// The options that say how a job's progress is read, as the user typed them.
+struct ProgressArguments {
+  std::vector<std::string> scrape;
+  bool no_hooks = false, nvtx = false;
+
+  [[nodiscard]] std::vector<Option> options();
+  [[nodiscard]] ProgressOptions parsed() const;
+};
+
+/// The rates for cost and CO2, as the user typed them.
+struct RateArguments {
+  std::optional<std::string> price, carbon, pue, gpu_price;
+
+  [[nodiscard]] std::vector<Option> options();
+  /// A rate without its option comes from its environment variable.
+  [[nodiscard]] CostRates parsed() const;
+};
+
+/// Returns the command with more options after its own.
+Command with_options(Command command, std::initializer_list<std::vector<Option>> groups);
 
 /// The option --prometheus and those that go with it, as the user typed them.
 struct PrometheusOptions {

@@ -27,6 +27,9 @@ struct CounterTotal {
   double total = 0;
   /// Counts the processes that add to the counter concurrently, or is 0 if that is unknown.
   double workers = 0;
+  std::string source = {};  ///< See CounterId.
+  /// Says whether requests are under way. Only a server's counter has this.
+  std::optional<bool> is_busy = {};
 };
 
 struct CounterGrowth {
@@ -34,6 +37,22 @@ struct CounterGrowth {
   /// The labels look like `phase="main"`, and are empty for the sum over all labels.
   std::string labels;
   double amount = 0;
+  std::string source = {};
+  /// These say whether a server had requests under way at the earlier reading, and at the later.
+  /// Where they differ, the amount may be 0.
+  bool was_busy = false, is_busy = false;
+};
+
+/// A gauge's value, or the count or the mean of some observations.
+struct GaugeReading {
+  std::string name;
+  Value value;
+  unsigned pid = 0;  ///< This is the worker that set the gauge, or 0 for the whole job.
+  /// A server's latency, in seconds, is the mean of its newest observations. This sums all so far.
+  struct Observations {
+    double sum = 0, count = 0;
+  };
+  std::optional<Observations> observations = {};
 };
 
 /// The increase of the counters between two readings. Readings come many times a second.
@@ -55,6 +74,7 @@ struct Progress {
   bool counts_are_lost = false;  ///< True if some counts were lost, so that the totals are too low.
   /// False if this comes from a recording without the `unidentified` key.
   bool lists_unidentified = true;
+  std::vector<GaugeReading> gauges = {};  ///< Each has a number, and a name of its own.
 };
 
 struct SectionEdge {

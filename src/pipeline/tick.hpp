@@ -4,16 +4,10 @@
 #include <functional>
 
 #include "lib/model/snapshot.hpp"
+#include "lib/os/clock.hpp"
 #include "pipeline/run_events.hpp"
 
 namespace gwatt::app {
-
-/// A gauge's value, or a sampler's count or mean.
-struct GaugeReading {
-  std::string name;
-  Value value;
-  unsigned pid = 0;  ///< This is the worker that set the gauge, or 0 for the whole job.
-};
 
 /// One job's own counts of its work, such as steps or tokens, at one moment.
 struct JobCounters {
@@ -25,6 +19,10 @@ struct JobCounters {
   /// These are the gains since the last reading, also by label. A source may leave them out, and a
   /// run's counters are then timed only to the second.
   std::vector<CounterGrowth> growth = {};
+  /// The gains came after this time, if that is earlier than the last reading.
+  std::optional<os::Instant> growth_since = {};
+  /// Only a job that gwatt has found by itself has these two: its first process, and its user.
+  unsigned root_pid = 0, uid = 0;
 };
 
 /// How far the times of an origin's ticks can be trusted, judged by the ticks so far.

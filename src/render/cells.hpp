@@ -17,6 +17,9 @@ Line amount_cell(const Value& value, std::string (*words)(double));
 
 Line joules_cell(const Value& joules);
 
+/// Shows a program's gauge, of any size, or a latency in seconds.
+Line gauge_cell(const Value& value, bool is_latency);
+
 /// Returns the plain tone below `warning`, the warning tone below `alarm`, and else the alarm tone.
 Tone tone_for(const Value& value, double warning, double alarm);
 

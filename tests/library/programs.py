@@ -9,9 +9,7 @@ import subprocess
 
 import pytest
 import scrapes
-from support import PATIENCE, ROOT
-
-HEAVY_PYTHON = ROOT / "build/venv-full/bin/python"
+from support import PATIENCE
 
 COUNT = """
     m.Counter("/steps", "Steps.").get_cell().increase_by({})

@@ -7,8 +7,8 @@ import sys
 import urllib.request
 
 import pytest
-from programs import HEAVY_PYTHON, job_files, scrape
-from support import PATIENCE, ROOT, eventually
+from programs import job_files, scrape
+from support import HEAVY_PYTHON, PATIENCE, ROOT, eventually
 
 PARENT = pytest.mark.parametrize("parent_counts", [0, 100], ids=["bare parent", "parent counts"])
 

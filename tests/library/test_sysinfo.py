@@ -11,10 +11,10 @@ from support import write_tree
 
 from gwatt import sysinfo
 
-# DeepSparse's keys, as of its release 1.4.2.
+# DeepSparse's keys, as of its release 1.8.0.
 CPU_KEYS = {
     str: "vendor isa architecture vendor_id vendor_model",
-    bool: "vnni bf16 dotprod i8mm",
+    bool: "vnni bf16 dotprod i8mm vbmi vbmi2 zen1",
     int: "num_sockets cores_per_socket threads_per_core available_sockets num_cores num_numa "
     "available_cores_per_socket available_threads_per_core num_hw_threads available_num_cores "
     "available_num_hw_threads available_num_numa available_num_sockets "

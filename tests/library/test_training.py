@@ -11,9 +11,9 @@ import pytest
 from browser import Browser
 from claims import IDLE_WATTS, Claims, watts
 from fleet import Exporter
-from programs import HEAVY_PYTHON, needs_root
+from programs import needs_root
 from pytest import approx  # noqa: PT013
-from support import PATIENCE
+from support import HEAVY_PYTHON, PATIENCE
 
 TRAINING = """
 import json, sys, time
@@ -99,7 +99,7 @@ def test_every_view_has_the_jobs_own_joules(release, terminal, stranger, tmp_pat
     # It has 60 of GPU 1's 80 %. The second rank has GPU 0 to itself, with its idle time.
     power = watts(80) * 60 / 80 + (ranks - 1) * watts(60)
     idle_joules = (ranks - 1) * IDLE_WATTS * (summary["duration"] - held)
-    (section,), (counter,) = summary["sections"], summary["counters"]
+    (_, section), (counter, found_steps) = summary["sections"], summary["counters"]
     step = counter["per_worker"] or counter
     scrape = exporter.until(lambda s: not s.all("gwatt_tenant_info", user="root"))
     served = sum(one.value for one in scrape.all("gwatt_user_energy_joules_total", user="root"))
@@ -108,6 +108,7 @@ def test_every_view_has_the_jobs_own_joules(release, terminal, stranger, tmp_pat
         ("section", section["energy"], section["energy_error"], power * seconds),
         ("window", window["energy"], window["energy_error"], power * seconds),
         ("step", step["energy_per_unit"], step["energy_per_unit_error"], power * seconds / 150),
+        ("hook", found_steps["energy_per_unit"], found_steps["energy_per_unit_error"], power * seconds / 150),
         ("top", ranks * joules_in(row.split("/s ")[1]), None, power * seconds / 150),
         ("serve", served, None, power * held),
     ]:
@@ -121,7 +122,7 @@ def test_every_view_has_the_jobs_own_joules(release, terminal, stranger, tmp_pat
     assert joules_in(text.split("\nEnergy")[1]) == approx(summary["energy"], rel=0.005)
     browser = Browser(tmp_path / "chromium")
     try:
-        energy, *_, each = browser.open(tmp_path / "run.html").texts("#verdict .value")
+        energy, *_, each, _ = browser.open(tmp_path / "run.html").texts("#verdict .value")
     finally:
         browser.close()
     assert joules_in(energy) == approx(summary["energy"], rel=0.005)

@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 CAPTURES = ROOT.parent / "shared" / "captures"
 SIMULATOR = ROOT / "build/lib/gwatt/libnvidia-ml.so.1"
+HEAVY_PYTHON = ROOT / "build/venv-full/bin/python"
 PATIENCE = 60  # Seconds until a test calls something a hang. No test measures speed.
 
 
@@ -30,6 +31,7 @@ class Gwatt:
             "LANG": "C.UTF-8",
             "TZ": "UTC",
             "GWATT_RUNTIME_DIR": str(self.scratch),
+            "GWATT_FIND_SERVERS": "0",  # Or it would ask other tests' servers, and the user's.
             "ASAN_OPTIONS": f"log_path={self.scratch}/sanitizer",
             "UBSAN_OPTIONS": f"log_path={self.scratch}/sanitizer",
             "TSAN_OPTIONS": f"log_path={self.scratch}/sanitizer atexit_sleep_ms=0",

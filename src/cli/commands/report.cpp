@@ -5,6 +5,7 @@
 #include "features/cluster/usage/usage_table.hpp"
 #include "features/report/file_report.hpp"
 #include "features/report/result_file.hpp"
+#include "features/report/trace.hpp"
 #include "features/report/views/summary_views.hpp"
 #include "lib/text/strings.hpp"
 #include "render/console.hpp"
@@ -14,7 +15,8 @@ namespace gwatt::app {
 namespace {
 
 struct ReportOptions {
-  std::optional<std::string> file, html, since, until, last, host, interval;
+  std::optional<std::string> file, html, since, until, last, host, interval, trace, into;
+  RateArguments rates;
   PrometheusOptions prometheus;
   std::optional<std::string> job, pod, user, by;
   bool json = false, csv = false, force = false;
@@ -81,8 +83,9 @@ void warn_if_partial(const Summary& summary, const ReportOptions& options) {
     warn("warning: " + summary.notes.front());
 }
 
-void show_usage_report(const UsageReport& report, const ReportOptions& options,
-                       const std::optional<ResultFile>& page) {
+void show_usage_report(UsageReport report, const CostRates& rates, const ReportOptions& options,
+ const std::optional<ResultFile>& page) {
+  report.summary.rates = rates;
   warn_if_partial(report.summary, options);
   if (page) page->write(usage_report_page(report));
   if (options.csv) {
@@ -117,6 +120,16 @@ void check_cluster_options(bool has_server, const ReportOptions& options) {
   if (options.csv && options.json) usage_error("give --csv or --json, not both");
 }
 
+void check_trace_options(bool has_server, const std::string& file, const ReportOptions& options) {
+  if (options.into && !options.trace) usage_error("--into needs --trace, which names the copy to write");
+  if (!options.trace) return;
+  if (has_server) usage_error("--trace is for a recording or a log. Leave out --prometheus");
+  if (is_input_file(*options.trace, file) || (options.into && is_input_file(*options.trace, *options.into)) ||
+      (options.trace == "-" && (options.json || options.html == "-")))
+    usage_error("--trace names a file that is in use. Name another");
+  check_distinct_outputs({options.trace, options.html});
+}
+
 void run_report(SourceOptions source, const ReportOptions& options) {
   const std::optional<PrometheusServer> server = options.prometheus.server(source);
   check_cluster_options(server.has_value(), options);
@@ -127,6 +140,8 @@ void run_report(SourceOptions source, const ReportOptions& options) {
   }
   const std::string file = options.file.value_or(source.from.value_or(""));
   source.from = file;
+  const CostRates rates = options.rates.parsed();
+  check_trace_options(server.has_value(), file, options);
   std::optional<ResultFile> page;
   if (options.html) {
     if (is_input_file(*options.html, file) ||
@@ -143,16 +158,21 @@ void run_report(SourceOptions source, const ReportOptions& options) {
     Prometheus prometheus(*server);
     if (is_table)
       return show_usage_report(
-          usage_report_by(prometheus, options.by.value_or("user"), options.user, window), options,
+          usage_report_by(prometheus, options.by.value_or("user"), options.user, window), rates, options,
           page);
     summary = subject_summary(prometheus,
                               options.job ? with_jobs(prometheus, subject, *options.job) : subject);
+  } else if (options.trace) {
+    const RereadableFile input(source);
+    summary = summarize_file(input.from_start(), file_options_of(options));
+    write_trace(input, file_options_of(options), {*options.trace, options.into, options.force});
   } else {
     summary = summarize_file(source, file_options_of(options));
   }
+  summary.rates = rates;
   warn_if_partial(summary, options);
   if (page) page->write(summary);
-  if (options.html == "-") return;
+  if (options.html == "-" || options.trace == "-") return;
   print(options.json ? summary_json(summary) + "\n" : summary_text(summary, detect_display()));
 }
 
@@ -160,13 +180,15 @@ void run_report(SourceOptions source, const ReportOptions& options) {
 
 Command report_command() {
   const auto to = std::make_shared<ReportOptions>();
-  return {"report",
+  return with_options({"report",
           "[FILE]",
           "The same summary, of a recording, a log or a cluster's job",
           "With --prometheus, --since 2h and --until 1h count back from now.",
           {{"FILE", "FILE", &to->file, "What --from reads; - is standard input"},
            json_option(to->json),
            html_option(to->html),
+           {"--trace", "FILE", &to->trace, "Write a trace for Perfetto too"},
+           {"--into", "FILE", &to->into, "Make that a copy of this PyTorch trace, added to"},
            force_option(to->force),
            {"--since", "TIME", &to->since, "From 90s or 5m into the file, 14:30, or a date"},
            {"--until", "TIME", &to->until, "Up to such a time"},
@@ -186,7 +208,7 @@ Command report_command() {
           {"gwatt report night.jsonl.gz --since 5m --until 1h --html night.html",
            "gwatt report --prometheus http://monitor:9090 --job 48213",
            "gwatt report --prometheus http://monitor:9090 --since 30d --by job --csv"},
-          bind_options(run_report, to)};
+          bind_options(run_report, to)}, {to->rates.options()});
 }
 
 }  // namespace gwatt::app

@@ -12,8 +12,10 @@ namespace {
 
 struct RunOptions {
   std::vector<std::string> command;
-  std::optional<std::string> pid, repeat, summary, recording, html;
+  std::optional<std::string> pid, time, repeat, summary, recording, html;
   bool force = false;
+  ProgressArguments progress;
+  RateArguments rates;
 };
 
 void check(const SourceOptions& source, const RunOptions& options) {
@@ -23,6 +25,8 @@ void check(const SourceOptions& source, const RunOptions& options) {
     usage_error("give either a command or --pid. For example: gwatt run -- python train.py");
   }
   if (options.pid && options.repeat) usage_error("--repeat needs a command, rather than --pid");
+  if (options.time && !options.pid) usage_error("--for goes with --pid. To end a command after a while, put `timeout` before it");
+  if (options.pid && options.progress.nvtx) usage_error("--nvtx needs a command, rather than --pid");
   if (options.recording == "-")
     usage_error("standard output is the command's. Name a file with -o");
   check_distinct_outputs({options.recording, options.summary, options.html});
@@ -49,14 +53,14 @@ int run_run(const SourceOptions& source, const RunOptions& options) {
       source,
       {options.command, options.pid ? std::optional(find_process(*options.pid)) : std::nullopt,
        repeats, named(options.summary), named(options.html), named(options.recording),
-       options.force});
+       options.force, options.time ? std::optional(parse_seconds("--for", *options.time, 0.001, 1e9)) : std::nullopt, options.progress.parsed(), options.rates.parsed()});
 }
 
 }  // namespace
 
 Command run_command() {
   const auto to = std::make_shared<RunOptions>();
-  return {"run",
+  return with_options({"run",
           "-- CMD...",
           "Runs a command, and tells what it cost and what held it back",
           "The summary goes to standard error, and the command's status is passed on.",
@@ -66,10 +70,11 @@ Command run_command() {
            {"-o,--output", "FILE", &to->recording, "Record every field, for `gwatt report`"},
            force_option(to->force),
            {"--repeat", "N", &to->repeat, "Run it N times, and give mean and spread"},
-           {"--pid", "PID", &to->pid, "Measure a running process, until it ends or Ctrl+C"}},
+           {"--pid", "PID", &to->pid, "Measure a running process, until it ends or Ctrl+C"},
+ {"--for", "TIME", &to->time, "Measure it for no longer, such as 60s"}},
           {"gwatt run --html run.html -- python train.py --epochs 3",
-           "gwatt run --repeat 5 -- ./benchmark"},
-          bind_options(run_run, to)};
+           "gwatt run --repeat 5 -- ./benchmark", "gwatt run --pid 4242 --for 5m --price 0.25"},
+          bind_options(run_run, to)}, {to->progress.options(), to->rates.options()});
 }
 
 }  // namespace gwatt::app

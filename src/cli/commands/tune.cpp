@@ -10,14 +10,8 @@ struct TuneOptions : LockOptions {
   std::string steps = "8", repeat = "3", warmup = "1", max_slowdown = "5";
   std::optional<std::string> summary, html, part;
   bool json = false, force = false;
+  ProgressArguments progress;
 };
-
-double parse_slowdown(std::string_view typed) {
-  if (typed.ends_with('%')) typed.remove_suffix(1);
-  const auto percent = text::parse_number(text::trim(typed));
-  if (percent && *percent >= 0) return *percent / 100;
-  usage_error("--max-slowdown '" + std::string(typed) + "' is no percentage. Give one such as 5");
-}
 
 int run_tune(const SourceOptions& source, const TuneOptions& options) {
   if (options.command.empty())
@@ -32,8 +26,8 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
   return tune(source, {options.command, values, parse_count("--steps", options.steps, 2, 200),
                        parse_count("--repeat", options.repeat, 1, 1000),
                        parse_count("--warmup", options.warmup, 0, 1000),
-                       parse_slowdown(options.max_slowdown), options.summary, options.html,
-                       options.part, options.json, options.force, options.overrides});
+                       parse_percent("--max-slowdown", options.max_slowdown), options.summary, options.html,
+                       options.part, options.json, options.force, options.overrides, options.progress.parsed()});
 }
 
 }  // namespace
@@ -41,7 +35,7 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
 Command tune_command() {
   const auto to = std::make_shared<TuneOptions>();
   const auto automatic = [] { return Option::Words{"auto"}; };
-  return {"tune",
+  return with_options({"tune",
           "-- CMD...",
           "Finds the clock at which a command is cheapest",
           "It runs the command at each setting, and needs the same permission as `gwatt lock`.",
@@ -61,7 +55,7 @@ Command tune_command() {
            html_option(to->html),
            force_option(to->force)},
           {"gwatt tune --gpu 0 --max-slowdown 10 --html tune.html -- ./benchmark"},
-          bind_options(run_tune, to)};
+          bind_options(run_tune, to)}, {to->progress.options()});
 }
 
 }  // namespace gwatt::app

@@ -49,6 +49,7 @@ void Exporter::add(Tick tick) {
     counters.faults.add(gpu, seconds <= max_step_seconds ? seconds : 0);
   }
   for (const XidEvent& event : snapshot.events) counters_[event.gpu].faults.add(event);
+  workloads_.add(tick, now.time, latest_ && seconds <= max_step_seconds ? std::optional(seconds) : std::nullopt);
   recent_.add(snapshot, now.time);
   max_gpus_seen_ = std::max(max_gpus_seen_, snapshot.gpus.size());
   ++sample_count_;
@@ -150,6 +151,7 @@ SampleSet Exporter::collect() const {
     counters.faults.write(gpu, out);
   }
   for (const auto& [index, counters] : counters_) counters.usage.write_accounts(out);
+  if (!is_marked_stale_) workloads_.write(out);
   if (options_.dcgm) add_dcgm_series(snapshot, *options_.dcgm, out);
   return out;
 }

@@ -9,6 +9,7 @@
 #include "features/exporter/readings.hpp"
 #include "features/exporter/recent_ticks.hpp"
 #include "features/exporter/usage_accumulator.hpp"
+#include "features/exporter/workload_series.hpp"
 #include "lib/os/clock.hpp"
 #include "pipeline/tick.hpp"
 
@@ -87,6 +88,7 @@ class Exporter : public Sink {
   bool is_marked_stale_ = false;
   std::map<int, GpuCounters> counters_;
   RecentTicks recent_;
+  WorkloadSeries workloads_;
 
   std::size_t max_gpus_seen_ = 0;
   double sample_count_ = 0;

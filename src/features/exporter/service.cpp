@@ -12,6 +12,8 @@
 #include "lib/metrics/job_directory.hpp"
 #include "lib/model/error.hpp"
 #include "lib/os/background.hpp"
+#include "lib/os/duty_cycle_limiter.hpp"
+#include "pipeline/progress/counter_source.hpp"
 #include "pipeline/sampler.hpp"
 #include "render/console.hpp"
 #include "render/output_file.hpp"
@@ -69,13 +71,33 @@ metrics::AllJobMetrics read_jobs_within_limits(const metrics::UserLimits& limits
   }
 }
 
+// Adds to each tick the counters that gwatt finds by itself.
+class CountingSink : public Sink {
+ public:
+  CountingSink(Exporter& exporter, CounterSources sources) : exporter_(exporter), sources_(std::move(sources)) {}
+
+  void add(Tick tick) override {
+    if (!sources_.empty() && limiter_.is_due()) limiter_.run([&] { tick.counters = read_all_jobs(sources_); });
+    problems_.warn_of_new(collect_from_sources(sources_, &CounterSource::problems));
+    exporter_.add(std::move(tick));
+  }
+
+ private:
+  Exporter& exporter_;
+  CounterSources sources_;
+  os::DutyCycleLimiter limiter_{50};
+  ProblemWarner problems_;
+};
+
 // This returns only when the input of --from ends.
-void run_sampling_loop(const SourceOptions& source, const ReadingPlan& plan, Exporter& exporter) {
+void run_sampling_loop(const SourceOptions& source, const ReadingPlan& plan, const metrics::UserLimits& limits, Exporter& exporter) {
   Sampler sampler(
       open_origin(source, warn),
       {.plan = plan, .normalizing = Normalizer::Options{.is_immediate = true}, .warns = true});
   sampler.origin().warm_up(plan.query);
-  sampler.run(exporter);
+  const bool reads_jobs = limits.series > 0 && source.is_this_machine();
+  CountingSink sink(exporter, reads_jobs ? automatic_counter_sources({.only_user = limits.only_user}) : CounterSources());
+  sampler.run(sink);
   if (!exporter.age()) throw Error(Failure::failed, "--from gave no snapshot. Name another file");
   if (source.plain_file()) return exporter.keep_last_sample_fresh();
   warn("warning: the input has ended, and its readings will go stale");
@@ -211,7 +233,7 @@ void serve(const SourceOptions& source, ServiceOptions options) {
         run_program_metrics_loop(options.limits, reserved_names(options), interval, exporter);
       });
     }
-    start_thread([&] { run_sampling_loop(source, {query, interval}, exporter); });
+    start_thread([&] { run_sampling_loop(source, {query, interval}, options.limits, exporter); });
     await_first_sample(exporter);
     const std::string what =
         source.settings.demo && source.is_this_machine() ? "simulated GPUs" : "metrics";

@@ -13,7 +13,8 @@ class CommandHistory {
   /// Makes the next CPU time the baseline of a new run.
   void note_start() { last_time_.reset(); }
 
-  void add(const Progress& progress, const Periods& periods) {
+  /// The timeline's time 0 is `origin`.
+  void add(const Progress& progress, const Periods& periods, Timeline& timeline, double origin) {
     const double time = std::max(progress.time, last_time_.value_or(progress.time));
     const std::optional<double> from = std::exchange(last_time_, time);
     const double seconds = time - from.value_or(time);
@@ -23,8 +24,12 @@ class CommandHistory {
       const double growth = std::max(*total - std::exchange(last_cpu_time_, *total), 0.0);
       cpu_time_ = cpu_time_.value_or(0) + growth * share;
       if (seconds > 0.1) cpu_util_ = 100 * growth / seconds;
+      if (seconds > 0.1 && share > 0.5) timeline.add({ChartKind::cpu_util, std::nullopt, "job"}, time - seconds / 2 - origin, cpu_util_);
     }
     if (share > 0) ram_.add(progress.ram_used, {.is_inside = periods.contains_time(time)});
+    // At the exit, the figure is the run's peak.
+    if (from && periods.contains_time(time) && time < periods.end())
+      timeline.add({ChartKind::ram_used, std::nullopt, "job"}, time - origin, progress.ram_used);
   }
 
   /// Returns the command's CPU use between its last two readings, with 100 for each CPU.

@@ -1,5 +1,7 @@
 #include "features/report/counter_history.hpp"
 
+#include "features/report/found_counters.hpp"
+
 namespace gwatt::app {
 namespace {
 
@@ -42,7 +44,7 @@ void CounterHistory::note_start() {
   read_at_.reset();
 }
 
-CounterHistory::Series* CounterHistory::find(const Key& key) {
+CounterHistory::Series* CounterHistory::find(const Key& key, const CounterId& id) {
   if (const auto found = series_.find(key); found != series_.end()) return &found->second;
   const bool is_labelled = !key.second.empty();
   if (is_labelled ? series_.size() - counters_ == max_labelled_series : counters_ == max_counters) {
@@ -51,49 +53,50 @@ CounterHistory::Series* CounterHistory::find(const Key& key) {
   }
   if (is_labelled && !series_.contains({key.first, ""})) return nullptr;
   if (!is_labelled) ++counters_;
-  return &series_[key];
+  Series& series = series_[key];
+  series.id = id;
+  return &series;
 }
 
 void CounterHistory::add(const CounterDeltas& counts) {
   if (!read_at_) return;
   for (const CounterGrowth& counter : counts.counters) {
-    const Key key{counter.name, counter.labels};
-    Series* const series = find(key);
+    const CounterId id{counter.name, counter.source};
+    const Key key{counter_key(id), counter.labels};
+    Series* const series = find(key, id);
     if (series == nullptr) continue;
-    series->workers = series_.at({counter.name, ""}).workers;
-    add_increment(key, *series, {counts.since, counts.time, counter.amount});
+    series->workers = series_.at({key.first, ""}).workers;
+    add_increment(key, *series, {counts.since, counts.time, counter.amount, 0, false, counter.was_busy, counter.is_busy});
   }
   commit_pending_before(counts.time);
 }
 
-void CounterHistory::add(const Progress& progress, Timeline& timeline, double origin) {
+void CounterHistory::add(const Progress& progress, double origin) {
   counts_are_lost_ = counts_are_lost_ || progress.counts_are_lost;
   if (read_at_ && progress.counters.empty() && counters_ > 0) return;  // They were not read.
-  const double seconds = read_at_ ? progress.time - charted_at_ : 0;
-  const double middle = progress.time - seconds / 2;
+  origin_ = origin;
+  charts_.add_rates(progress, !read_at_, *periods_, origin);
   if (!read_at_)
-    for (auto& [key, series] : series_) series.total = series.charted_total = 0;
+    for (auto& [key, series] : series_) series.total = 0;
   for (const CounterTotal& counter : progress.counters) {
-    const Key key{counter.name, ""};
-    Series* const series = find(key);
+    const CounterId id{counter.name, counter.source};
+    const Key key{counter_key(id), ""};
+    Series* const series = find(key, id);
     if (series == nullptr) continue;
     if (read_at_ && counter.total > series->total)
       add_increment(key, *series,
                     {*read_at_, progress.time, counter.total - series->total, 0, true});
     series->total = counter.total;
     if (read_at_) series->workers = std::max(series->workers, counter.workers);
-    const double growth = counter.total - std::exchange(series->charted_total, counter.total);
-    if (seconds < min_timed_seconds || !periods_->contains_time(middle)) continue;
-    timeline.add({ChartKind::counter, std::nullopt, counter.name}, middle - origin,
-                 std::max(growth, 0.0) / seconds);
   }
   // A reading that this tick has just missed may yet show that a counter went on.
   commit_pending_before(progress.time - min_timed_seconds);
-  read_at_ = charted_at_ = std::max(progress.time, read_at_.value_or(progress.time));
+  read_at_ = std::max(progress.time, read_at_.value_or(progress.time));
 }
 
 void CounterHistory::add_increment(const Key& key, Series& series, Increment increment) {
-  if (increment.amount <= 0) return;
+  const bool turns = increment.was_busy != increment.is_busy;
+  if (increment.amount <= 0 && !turns) return;
   series.total += increment.amount;
   const double seconds = increment.time - increment.since;
   increment.amount *= seconds > 0 ? periods_->overlap(increment.since, increment.time) / seconds
@@ -105,7 +108,7 @@ void CounterHistory::add_increment(const Key& key, Series& series, Increment inc
       increment.rate_before = before->amount / (before->time - before->since);
     commit_pending(key, series, continues);
   }
-  if (increment.amount > 0) series.pending = increment;
+  if (increment.amount > 0 || turns) series.pending = increment;
 }
 
 // The readings on either side tell where in its interval a gain most probably came.
@@ -114,14 +117,19 @@ void CounterHistory::commit_pending(const Key& key, Series& series, bool continu
   const Increment increment = *series.pending;
   series.pending.reset();
   const bool stops = increment.rate_before > 0 && !continues;
-  const double end =
-      stops ? std::min(increment.since + increment.amount / increment.rate_before, increment.time)
+  const double middle = (increment.since + increment.time) / 2;
+  double end =
+      stops && !increment.is_busy ? std::min(increment.since + increment.amount / increment.rate_before, increment.time)
             : increment.time;
+  if (increment.was_busy && !increment.is_busy) end = middle;
+  if (increment.is_busy && !increment.was_busy)
+    windows_->defer(middle, [this, &series, increment, middle] { note_requests_begin(series, increment, middle); });
+  if (increment.amount <= 0 && increment.is_busy) return;
   const Series* const counter = key.second.empty() ? nullptr : &series_.at({key.first, ""});
   windows_->defer(end - time_epsilon, [this, &series, counter, increment, end] {
     note_change(series, counter, increment, end);
   });
-  if (counter != nullptr) return;
+  if (counter != nullptr || increment.amount <= 0) return;
   windows_->count_at_edges(increment.since, increment.time, key.first, increment.amount);
   // A step is counted as it ends, and so before the end of its section.
   double place = increment.since + time_epsilon;
@@ -138,19 +146,40 @@ void CounterHistory::commit_pending_before(double time) {
   }
 }
 
+// Returns false between periods.
+bool CounterHistory::enter_period(Series& series, const Increment& increment, double time) {
+  const std::optional<energy::WindowEdge>& begin = windows_->period_begin();
+  if (!begin || series.period == windows_->period_count()) return begin.has_value();
+  end_step_run(series);
+  windows_->exclude_others_gpus(series.active, series.period);
+  windows_->exclude_others_gpus(series.start_up, std::exchange(series.period, windows_->period_count()));
+  // The counter was already moving when the period began.
+  if (increment.is_coarse && increment.since <= begin->time + time_epsilon)
+    series.first = series.last = {std::make_shared<energy::WindowEdge>(*begin)};
+  if (windows_->began_with_launch() && series.id.name == "steps" && is_from_hook(series.id.source) &&
+      series.start_up_periods.size() < SummaryWindows::max_runs) {
+    sensors_->add_window(series.start_up, *begin, *windows_->edge_at(time));
+    series.start_up_periods.push_back({begin->time, time});
+  }
+  return true;
+}
+
+// A server's counter may move only as requests end, so it is timed from when they begin. The time
+// without requests is left out, unless it is too short to be told.
+void CounterHistory::note_requests_begin(Series& series, const Increment& increment, double time) {
+  if (!enter_period(series, increment, time)) return;
+  const double resolution = increment.time - increment.since;
+  const double idle = series.last.edge ? time - series.last.edge->time : 0;
+  if (series.last.edge && idle <= 1.5 * resolution) return;
+  end_step_run(series);
+  series.paused += idle;
+  series.first = series.last = {windows_->edge_at(time)};
+}
+
 // `counter` is the sum over all labels, for a series that has some.
 void CounterHistory::note_change(Series& series, const Series* counter, const Increment& increment,
                                  double time) {
-  const std::optional<energy::WindowEdge>& begin = windows_->period_begin();
-  if (!begin) return;
-  if (series.period != windows_->period_count()) {
-    end_step_run(series);
-    windows_->exclude_others_gpus(series.active,
-                                  std::exchange(series.period, windows_->period_count()));
-    // The counter was already moving when the period began.
-    if (increment.is_coarse && increment.since <= begin->time + time_epsilon)
-      series.first = series.last = {std::make_shared<energy::WindowEdge>(*begin)};
-  }
+  if (!enter_period(series, increment, time)) return;
   // A single worker's labels take turns, so a step belongs to the labels counted at its end.
   if (counter != nullptr && counter->workers <= 1 && counter->previous &&
       counter->previous->time > series.read_at + time_epsilon) {
@@ -160,13 +189,16 @@ void CounterHistory::note_change(Series& series, const Series* counter, const In
   series.read_at = increment.time;
   series.resolution = increment.time - increment.since;
   note_step(series,
-            {windows_->edge_at(time), series.last.units + increment.amount, series.last.steps + 1});
+            {windows_->edge_at(time), series.last.units + increment.amount, series.last.steps + 1}, increment.was_busy || increment.is_busy);
+  if (counter == nullptr)
+    charts_.add_energy(series.id, {series.first.edge, series.first.units}, {series.last.edge, series.last.units}, origin_);
 }
 
-void CounterHistory::note_step(Series& series, const Change& change) {
+void CounterHistory::note_step(Series& series, const Change& change, bool is_of_requests) {
   series.previous = series.last.edge;
   if (!series.previous) {
     series.first = series.last = change;
+    if (is_of_requests) series.unanchored_waits = {HUGE_VAL, 0};
     return;
   }
   const auto leave_out = [&](const Change& from, const Change& to) {
@@ -176,7 +208,14 @@ void CounterHistory::note_step(Series& series, const Change& change) {
   };
   const StepPace::Wait wait{change.edge->time - series.previous->time,
                             job_joules_at(*change.edge) - job_joules_at(*series.previous)};
-  switch (series.pace.add(wait, series.workers)) {
+  if (auto& waits = series.unanchored_waits; waits && change.units > series.last.units)
+    waits = {std::min(waits->first, wait.seconds), std::max(waits->second, wait.seconds)};
+  StepPace::WaitKind kind = is_of_requests ? StepPace::WaitKind::step : series.pace.add(wait, series.workers);
+  if (!is_of_requests && is_from_server(series.id.source) && wait.seconds > max_server_wait_seconds) {
+    kind = StepPace::WaitKind::pause;
+    series.pace = {};
+  }
+  switch (kind) {
     case StepPace::WaitKind::step: break;
     case StepPace::WaitKind::pause:
       leave_out(series.last, change);
@@ -200,12 +239,16 @@ void CounterHistory::accumulate_steps(Series& series, const Change& until) {
   // The first change may have been one worker's alone.
   const double step = (until.edge->time - first.edge->time) / (until.steps - first.steps);
   series.timing_error += series.resolution + (series.workers > 1 ? step / 2 : 0);
+  // So may have been one of several requests that were served together.
+  if (const auto waits = std::exchange(series.unanchored_waits, {}))
+    series.timing_error += std::max(waits->second - waits->first, 0.0);
 }
 
 void CounterHistory::end_step_run(Series& series) {
   accumulate_steps(series, series.last);
   series.first = series.last = series.uncertain_begin = series.uncertain_end = {};
   series.pace = {};
+  series.unanchored_waits.reset();
 }
 
 CounterSummary CounterHistory::summary_of(const Key& key, const Series& series,
@@ -229,6 +272,7 @@ CounterSummary CounterHistory::summary_of(const Key& key, const Series& series,
     counter.total = total;
   }
   counter.name = key.second.empty() ? key.first : key.second;
+  counter.source = series.id.source;
   if (key.second.empty()) counter.workers = series.workers;
   return counter;
 }
@@ -266,15 +310,30 @@ void CounterHistory::fill_section(SectionSummary& section) const {
         section.counters.emplace_back(per_unit(section.measurement, count.amount, timing_error));
     counter.name = name;
     counter.total = std::round(count.amount);
+    counter.source = series_.at({name, ""}).id.source;
     counter.workers = series_.at({name, ""}).workers;
     counter.is_timed = true;
   }
+}
+
+void CounterHistory::add_start_up(Summary& summary, const energy::JobGpus& gpus) const {
+  const RunCounter* const steps = find_by(summary.counters, "steps", &RunCounter::name);
+  if (steps == nullptr || contains(summary.sections, start_up_section, &SectionSummary::name)) return;
+  const Series& series = series_.at({counter_key({steps->name, steps->source}), ""});
+  if (series.start_up_periods.empty()) return;
+  SectionSummary section{std::string(start_up_section), static_cast<double>(series.start_up_periods.size()),
+                         sensors_->measure(series.start_up)};
+  energy::attribute(section.measurement, gpus);
+  summary.sections.insert(summary.sections.begin(), std::move(section));
+  for (const auto& [begin, end] : series.start_up_periods)
+    summary.timeline.add_section({std::string(start_up_section), begin - origin_, end - origin_});
 }
 
 void CounterHistory::fill(Summary& summary, const energy::JobGpus& gpus) {
   for (auto& [key, series] : series_) {
     end_step_run(series);
     windows_->exclude_others_gpus(series.active, series.period);
+    windows_->exclude_others_gpus(series.start_up, series.period);
     CounterSummary counter = summary_of(key, series, summary.measurement, gpus);
     if (key.second.empty()) {
       summary.counters.push_back({std::move(counter), {}});
@@ -283,7 +342,10 @@ void CounterHistory::fill(Summary& summary, const energy::JobGpus& gpus) {
     }
   }
   place_counts_at_edges(summary.sections);
+  keep_steps_in_training(summary);
   for (SectionSummary& section : summary.sections) fill_section(section);
+  name_counters(summary);
+  add_start_up(summary, gpus);
   const auto note_limit = [&](std::size_t limit, const char* rest) {
     summary.notes.push_back("Only the first " + std::to_string(limit) + rest);
   };

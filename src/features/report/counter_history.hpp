@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "features/report/counter_charts.hpp"
 #include "features/report/periods.hpp"
 #include "features/report/summary_windows.hpp"
 #include "lib/energy/attribution.hpp"
@@ -18,15 +19,15 @@ class CounterHistory {
   static constexpr std::size_t max_counters = 100, max_labelled_series = 100;
 
   CounterHistory(const energy::SensorHistory& sensors, SummaryWindows& windows,
-                 const Periods& periods)
-      : sensors_(&sensors), windows_(&windows), periods_(&periods) {}
+                 const Periods& periods, CounterCharts charts)
+      : sensors_(&sensors), windows_(&windows), periods_(&periods), charts_(std::move(charts)) {}
 
   /// Makes the next totals the baseline of a new run.
   void note_start();
 
   void add(const CounterDeltas& counts);
-  /// Rates go to the timeline, whose time 0 is `origin`.
-  void add(const Progress& progress, Timeline& timeline, double origin);
+  /// The charts' time 0 is `origin`.
+  void add(const Progress& progress, double origin);
 
   /// Passes the pending increments to the SummaryWindows, which must be settled afterwards.
   void flush() { commit_pending_before(HUGE_VAL); }
@@ -40,6 +41,7 @@ class CounterHistory {
     double since = 0, time = 0, amount = 0;
     double rate_before = 0;  ///< This is the rate in the interval that ended at `since`.
     bool is_coarse = false;  ///< True if the increment is the difference of two ticks' totals.
+    bool was_busy = false, is_busy = false;  ///< See CounterGrowth.
   };
 
   /// A moment at which a series changed, with what it had counted by then.
@@ -49,8 +51,8 @@ class CounterHistory {
   };
 
   struct Series {
+    CounterId id;
     double total = 0;
-    double charted_total = 0;
     double counted = 0;  ///< Only the growth within the periods is counted.
     double workers = 0;
     /// The last increment waits until the next reading shows whether the growth went on.
@@ -71,15 +73,25 @@ class CounterHistory {
     double active_units = 0;
     double timing_error = 0;  ///< The error is in seconds.
     double paused = 0;        ///< Counts the seconds between those runs.
-  };
-  using Key = std::pair<std::string, std::string>;  ///< A key is a name and its labels.
 
-  Series* find(const Key& key);
+    /// A server's run of steps whose first requests were not seen to begin has these: the shortest
+    /// and the longest wait between its changes.
+    std::optional<std::pair<double, double>> unanchored_waits;
+
+    /// These cover the time from each launch to its first step.
+    energy::WindowAccumulator start_up;
+    std::vector<Period> start_up_periods;
+  };
+  using Key = std::pair<std::string, std::string>;  ///< A key is a `counter_key` and labels.
+
+  Series* find(const Key& key, const CounterId& id);
   void add_increment(const Key& key, Series& series, Increment increment);
   void commit_pending(const Key& key, Series& series, bool continues);
   void commit_pending_before(double time);
   void note_change(Series& series, const Series* counter, const Increment& increment, double time);
-  void note_step(Series& series, const Change& change);
+  bool enter_period(Series& series, const Increment& increment, double time);
+  void note_requests_begin(Series& series, const Increment& increment, double time);
+  void note_step(Series& series, const Change& change, bool is_of_requests);
   void accumulate_steps(Series& series, const Change& until);
   void end_step_run(Series& series);
   [[nodiscard]] CounterSummary summary_of(const Key& key, const Series& series,
@@ -87,14 +99,16 @@ class CounterHistory {
                                           const energy::JobGpus& gpus) const;
   void place_counts_at_edges(std::vector<SectionSummary>& sections) const;
   void fill_section(SectionSummary& section) const;
+  void add_start_up(Summary& summary, const energy::JobGpus& gpus) const;
 
   const energy::SensorHistory* sensors_;
   SummaryWindows* windows_;
   const Periods* periods_;
+  CounterCharts charts_;
+  double origin_ = 0;
   std::map<Key, Series> series_;
   std::size_t counters_ = 0;
   std::optional<double> read_at_;  ///< This is absent until the baseline totals are known.
-  double charted_at_ = 0;
   bool counts_are_lost_ = false;
   bool dropped_counters_ = false, dropped_series_ = false;
 };

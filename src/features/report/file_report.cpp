@@ -87,7 +87,6 @@ Sampler sampler_for(const SourceOptions& source, const FileReportOptions& option
           {.normalizing = Normalizer::Options{options.interval}}};
 }
 
-// A pipe can be read only once, so it is copied to an unlinked file that becomes standard input.
 void copy_to_temporary_file(SourceOptions& source) {
   const std::string from = source.from.value_or("-");
   const os::Descriptor input(from == "-" ? dup(STDIN_FILENO)
@@ -106,7 +105,7 @@ void copy_to_temporary_file(SourceOptions& source) {
                        : os::write_all(copy.get(), {block.data(), static_cast<std::size_t>(size)});
   }
   if (failure != 0) {
-    throw Error(Failure::failed, "to find its end, the input is copied to " + directory +
+    throw Error(Failure::failed, "to be read twice, the input is copied to " + directory +
                                      ", and that fails: " + os::describe_errno(failure) +
                                      ". Name a file, or set TMPDIR");
   }
@@ -117,12 +116,11 @@ void copy_to_temporary_file(SourceOptions& source) {
 
 // Returns the last snapshot's time, and leaves the source ready to be read again.
 double find_end(SourceOptions& source, const FileReportOptions& options) {
-  if (!source.plain_file()) copy_to_temporary_file(source);
-  const off_t start = source.from == "-" ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+  const RereadableFile file(source);
   double end = 0;
-  Sampler sampler = sampler_for(source, options, {});
+  Sampler sampler = sampler_for(file.from_start(), options, {});
   while (const std::optional<Tick> tick = sampler.next()) end = tick->time;
-  if (start >= 0) lseek(STDIN_FILENO, start, SEEK_SET);
+  source = file.from_start();
   return end;
 }
 
@@ -131,27 +129,49 @@ Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOp
   chosen.own_user = read_user_name(getuid());
   chosen.gpus_are_named = source.gpus.has_value();
   const FileRange& range = options.range;
+  chosen.detail = options.detail;
+  const Period within = options.within;
+  chosen.range = [within](double /*first_time*/, const ClockQuality& /*clock*/) { return within; };
   if (range.is_whole()) return chosen;
   const double end = range.needs_end() ? find_end(source, options) : HUGE_VAL;
-  chosen.range = [range, end](double first_time, const ClockQuality& clock) {
+  chosen.range = [range, end, within](double first_time, const ClockQuality& clock) {
     if (!clock.has_seconds) {
       throw Error(Failure::usage,
                   "the file has no times. Give the seconds between its samples with --interval");
     }
-    return range.within({first_time, end}, clock.has_dates);
+    const Period part = range.within({first_time, end}, clock.has_dates);
+    return Period{std::max(part.begin, within.begin), std::min(part.end, within.end)};
   };
   return chosen;
 }
 
+std::optional<Summary> read_into(Summarizer& summarizer, const SourceOptions& source, const FileReportOptions& options) {
+  Sampler sampler = sampler_for(source, options, options.is_quiet ? Warn() : Warn(warn));
+  sampler.run(summarizer);
+  return summarizer.finish(sampler.origin().remarks());
+}
+
 }  // namespace
+
+RereadableFile::RereadableFile(SourceOptions source) : source_(std::move(source)) {
+  if (!source_.plain_file()) copy_to_temporary_file(source_);
+  if (source_.from == "-") start_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
+}
+
+SourceOptions RereadableFile::from_start() const {
+  if (start_ >= 0) lseek(STDIN_FILENO, start_, SEEK_SET);
+  return source_;
+}
+
+std::optional<Summary> summarize_part(SourceOptions source, const FileReportOptions& options) {
+  Summarizer summarizer(summarizer_options(source, options));
+  return read_into(summarizer, source, options);
+}
 
 Summary summarize_file(SourceOptions source, const FileReportOptions& options) {
   Summarizer summarizer(summarizer_options(source, options));
-  Sampler sampler = sampler_for(source, options, warn);
-  sampler.run(summarizer);
+  if (std::optional<Summary> summary = read_into(summarizer, source, options)) return std::move(*summary);
   const bool was_read_whole = !summarizer.is_done();
-  if (std::optional<Summary> summary = summarizer.finish(sampler.origin().remarks()))
-    return std::move(*summary);
   if (options.range.is_whole()) {
     throw Error(Failure::failed,
                 "the file has no sample from before its command ended. Give the whole recording");

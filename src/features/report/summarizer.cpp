@@ -1,6 +1,7 @@
 #include "features/report/summarizer.hpp"
 
 #include "features/report/findings.hpp"
+#include "features/report/job_findings.hpp"
 #include "lib/energy/power_split.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
@@ -42,7 +43,7 @@ Query Summarizer::query() {
   using enum GpuField;
   Query query = energy::describing_query();
   query.gpu_fields.add({uuid, mem_total, temp, gpu_clock, gpu_clock_max, power_limit,
-                        tensor_activity, xid_count, GpuField::health});
+                        mem_util, tensor_activity, xid_count, GpuField::health});
   query.reads_slow_health_fields = false;
   query.host_fields.add({HostField::cpu_util, HostField::cpu_count, HostField::power_mode,
                          HostField::overcurrent_events});
@@ -97,7 +98,7 @@ void Summarizer::begin(const Tick& first) {
   summary_.hostname = first.snapshot.hostname;
   if (options_.range) range_ = options_.range(first.time, clock_);
   windows_.end_everything_at(range_.end);
-  if (last_of<CommandStart>(first.run_events) == nullptr) open_period(first.time, false);
+  if (last_of<CommandStart>(first.run_events) == nullptr) open_period(first.time, nullptr);
 }
 
 void Summarizer::take_run_events(const Tick& tick) {
@@ -143,13 +144,13 @@ void Summarizer::join_recording(const CommandStart& start, const Snapshot& first
   job_.begin(start, first.gpus);
 }
 
-void Summarizer::open_period(double time, bool is_run) {
+void Summarizer::open_period(double time, const CommandStart* start) {
   is_running_ = time <= range_.end;
   if (!is_running_) return;
   period_begin_ = std::max(time, range_.begin);
   periods_.open({period_begin_, range_.end});
   if (!origin_) origin_ = period_begin_;
-  windows_.open_period(period_begin_, is_run);
+  windows_.open_period(period_begin_, start != nullptr, start != nullptr && !start->was_running && period_begin_ == time);
 }
 
 void Summarizer::take_event(const CommandStart& start) {
@@ -160,7 +161,7 @@ void Summarizer::take_event(const CommandStart& start) {
   }
   for (auto& [index, history] : gpus_) history.note_next_run();
   summary_.exit_status = summary_.signal = Reason::pending;
-  open_period(start.time, true);
+  open_period(start.time, &start);
 }
 
 void Summarizer::take_event(const CommandExit& exit) {
@@ -180,8 +181,10 @@ void Summarizer::take_progress(const Progress& progress, bool begins_run) {
     command_.note_start();
     counters_.note_start();
   }
-  command_.add(progress, periods_);
-  counters_.add(progress, summary_.timeline, origin_.value_or(progress.time));
+  const double origin = origin_.value_or(progress.time);
+  command_.add(progress, periods_, summary_.timeline, origin);
+  counters_.add(progress, origin);
+  gauges_.add(progress, periods_, summary_.timeline, origin);
 }
 
 void Summarizer::take_event(const PowerSample& sample) {
@@ -247,6 +250,11 @@ void Summarizer::accumulate(const Tick& tick, const SampleWeight& weight) {
   Timeline& timeline = summary_.timeline;
   const double time = since_start(weight.time);
   note_power_mode(snapshot.host[HostField::power_mode], time);
+  if (weight.is_inside && clock_.has_seconds) watch_for_hang(tick, job ? &job->progress : nullptr, weight);
+  if (!job_.exists() && is_charted(weight)) {
+    timeline.add({ChartKind::cpu_util, std::nullopt, "host"}, time, snapshot.host[HostField::cpu_util]);
+    timeline.add({ChartKind::ram_used, std::nullopt, "host"}, time, snapshot.host[HostField::ram_used]);
+  }
   for (const Gpu& gpu : snapshot.gpus) {
     GpuHistory& history = gpus_[gpu.index()];
     const std::pair before{history.lost.first_time(), history.stalled.first_time()};
@@ -260,6 +268,16 @@ void Summarizer::accumulate(const Tick& tick, const SampleWeight& weight) {
     timeline.add({ChartKind::gpu_clock, gpu.index()}, time, gpu[GpuField::gpu_clock]);
     timeline.add({ChartKind::temp, gpu.index()}, time, gpu[GpuField::temp]);
   }
+}
+
+void Summarizer::watch_for_hang(const Tick& tick, const Progress* progress, const SampleWeight& weight) {
+  const auto job_of_run = [&](const Gpu& gpu) {
+    const auto is_own = [&](const Process& process) { return progress->job.may_have(pid_of(process)); };
+    const bool is_counted = job_.scope(options_.gpus_are_named).is_whole || std::ranges::any_of(gpu.processes.items, is_own);
+    return is_counted ? std::optional(GpuJob{"", work_in(progress->counters)}) : std::nullopt;
+  };
+  hangs_.add(weight.time, weight.follows_gap, tick.snapshot.gpus,
+             progress != nullptr ? HangWatch::JobOfGpu(job_of_run) : job_without_counters);
 }
 
 std::optional<Summary> Summarizer::finish(const InputRemarks& remarks) {
@@ -279,7 +297,9 @@ std::optional<Summary> Summarizer::finish(const InputRemarks& remarks) {
   explain_gaps();
   attribute_energy();
   summarize_gpus();
+  summary_.gauges = gauges_.summaries();
   summary_.findings = check_gpus(gpus_, summary_, origin);
+  add_job_findings(hangs_.longest(), origin, summary_);
   add_notes(remarks);
   if (!summary_.has_clock) summary_.timeline = {};
   return std::move(summary_);

@@ -6,8 +6,10 @@
 
 #include "features/report/command_history.hpp"
 #include "features/report/counter_history.hpp"
+#include "features/report/gauge_history.hpp"
 #include "features/report/recorded_job.hpp"
 #include "pipeline/formats/log_options.hpp"
+#include "pipeline/progress/hang_watch.hpp"
 #include "pipeline/tick.hpp"
 
 namespace gwatt::app {
@@ -25,13 +27,14 @@ class Summarizer : public Sink, NonCopyable {
     /// If this is set, a log's other users' commands are cut to the program's name, as those
     /// outside a job are.
     std::optional<std::string> own_user = {};
+    std::size_t detail = 1;  ///< See Timeline.
   };
 
   /// Returns the query for the live snapshots that a Summarizer needs.
   static Query query();
 
   Summarizer() : Summarizer(Options()) {}
-  explicit Summarizer(Options options) : options_(std::move(options)) {}
+  explicit Summarizer(Options options) : options_(std::move(options)) { summary_.timeline = Timeline(options_.detail); }
 
   void add(Tick tick) override;
 
@@ -48,7 +51,7 @@ class Summarizer : public Sink, NonCopyable {
 
  private:
   void begin(const Tick& first);
-  void open_period(double time, bool is_run);
+  void open_period(double time, const CommandStart* start);
   void join_recording(const CommandStart& start, const Snapshot& first);
   void take_run_events(const Tick& tick);
   void take_event(const PowerSample& sample);
@@ -61,6 +64,7 @@ class Summarizer : public Sink, NonCopyable {
   void accumulate(const Tick& tick, const SampleWeight& weight);
   [[nodiscard]] double since_start(double time) const { return time - origin_.value_or(time); }
   [[nodiscard]] bool is_charted(const SampleWeight& weight) const;
+  void watch_for_hang(const Tick& tick, const Progress* progress, const SampleWeight& weight);
   void attribute_energy();
   void summarize_gpus();
   void explain_gaps();
@@ -79,7 +83,9 @@ class Summarizer : public Sink, NonCopyable {
   TimeWeighter<Tick> ticks_{[this](auto& one, auto& weight) { accumulate(one, weight); }};
   std::map<int, GpuHistory> gpus_;
   CommandHistory command_;
-  CounterHistory counters_{sensors_, windows_, periods_};
+  CounterHistory counters_{sensors_, windows_, periods_, {summary_.timeline, sensors_, [this] { return job_.scope(options_.gpus_are_named); }}};
+  GaugeHistory gauges_;
+  HangWatch hangs_;
   RecordedJob job_;
   /// Without a clock, an energy counter gives only its growth.
   struct CounterGain {

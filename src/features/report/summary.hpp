@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "features/report/cost.hpp"
 #include "features/report/timeline.hpp"
 #include "lib/energy/measurement.hpp"
 #include "lib/energy/shares.hpp"
@@ -42,6 +43,7 @@ struct GpuSummary {
 /// A counter over a run or a section, or those of its series that have one set of labels.
 struct CounterSummary {
   std::string name;  ///< A labelled series has its labels here.
+  std::string source;  ///< See CounterId.
   Value total, rate;
   double workers = 0;  ///< The count is 0 if it is not known.
   /// If this is false, the counter changed too seldom to be timed, and its figures are of the whole
@@ -51,10 +53,19 @@ struct CounterSummary {
   /// These energies are in joules per unit.
   energy::EnergyTotal energy, widest;
   std::array<energy::EnergyTotal, host_parts.size()> host;
+
+  /// Workers may each count the same steps, unless gwatt has done the counting.
+  [[nodiscard]] bool has_figures_per_worker() const { return workers > 1 && source.empty(); }
 };
 
 struct RunCounter : CounterSummary {
   std::vector<CounterSummary> labels;
+};
+
+struct GaugeSummary {
+  std::string name;
+  bool is_latency = false;  ///< Its unit is then the second, and its mean is over requests.
+  Value mean, min, max;
 };
 
 struct SectionCount {
@@ -88,6 +99,7 @@ struct UserSummary {
 
   /// Returns the time for which the GPUs were allocated or held, whichever is more.
   [[nodiscard]] double taken() const { return std::max(allocated.number_or(0), held.number_or(0)); }
+  [[nodiscard]] ChargedUse charged_use() const { return {energy, taken()}; }
   /// Returns the part of that time that was seen to be without work.
   [[nodiscard]] double wasted() const {
     const double working = std::min(busy.number_or(HUGE_VAL), held.number_or(0));
@@ -97,7 +109,7 @@ struct UserSummary {
 
 struct Finding {
   std::string id;
-  int gpu = 0;
+  std::optional<int> gpu;  ///< This is absent for a finding about the whole job.
   std::string title, evidence, advice;
   /// Counts the seconds from the summary's start until the problem first showed.
   double offset = 0;
@@ -128,10 +140,12 @@ struct Summary {
   std::map<int, GpuSummary> gpus;
   std::vector<SectionSummary> sections;
   std::vector<RunCounter> counters;
+  std::vector<GaugeSummary> gauges;
   std::vector<RunSummary> runs;
   std::vector<Finding> findings;
   std::vector<std::string> notes;
   Timeline timeline;
+  CostRates rates;
 
   /// A cluster's report has a subject, such as `Slurm job 7`, and only that one's energy.
   Value subject;
@@ -151,6 +165,9 @@ struct Summary {
   [[nodiscard]] Value mean_gpu_util() const;
   /// Returns the energy that was seen of the job's GPUs, if too little was seen to give a total.
   [[nodiscard]] Value partial_energy() const;
+
+  /// Returns the energy and the GPU time that the job is charged for.
+  [[nodiscard]] ChargedUse charged_use() const;
 
   /// Returns the spread over the runs, if there are several.
   [[nodiscard]] std::optional<Repeats> repeats() const;

@@ -73,6 +73,7 @@ void SummaryWindows::apply(double time, const PeriodEdge& edge) {
     if (!origin_) origin_ = time;
     whole_run_.begin = here;
     is_in_run_ = edge.is_run;
+    began_with_launch_ = edge.is_launch;
     ++period_count_;
     for (auto& [name, section] : sections_) {
       if (section.depth > 0) section.begin = here;

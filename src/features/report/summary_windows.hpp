@@ -24,7 +24,8 @@ class SummaryWindows {
   SummaryWindows(energy::SensorHistory& sensors, Timeline& timeline)
       : sensors_(&sensors), timeline_(&timeline) {}
 
-  void open_period(double time, bool is_run) { defer(time, PeriodEdge{true, is_run, {}}); }
+  /// `is_launch` says that a command starts at just that time.
+  void open_period(double time, bool is_run, bool is_launch) { defer(time, PeriodEdge{true, is_run, {}, is_launch}); }
   void close_period(double time, const Value& status) {
     defer(time, PeriodEdge{false, false, status});
   }
@@ -47,7 +48,7 @@ class SummaryWindows {
   void exclude_others_gpus(energy::WindowAccumulator& accumulator, std::size_t period) const;
 
   /// Applies an edge, or calls a function, once the edges before that time are settled. Such a
-  /// function may use the three below.
+  /// function may use the four below.
   void defer(double time, auto edge_or_action) {
     pending_.emplace(time, std::move(edge_or_action));
   }
@@ -55,6 +56,7 @@ class SummaryWindows {
   [[nodiscard]] const std::optional<energy::WindowEdge>& period_begin() const {
     return whole_run_.begin;
   }
+  [[nodiscard]] bool began_with_launch() const { return began_with_launch_; }
   [[nodiscard]] std::size_t period_count() const { return period_count_; }
   [[nodiscard]] std::shared_ptr<const energy::WindowEdge> edge_at(double time);
 
@@ -78,6 +80,7 @@ class SummaryWindows {
     bool begins = false;
     bool is_run = false;
     Value exit_status;
+    bool is_launch = false;
   };
 
   void apply(double time, const PeriodEdge& edge);
@@ -94,7 +97,7 @@ class SummaryWindows {
   double end_ = HUGE_VAL;
   SectionState whole_run_;
   std::size_t names_seen_ = 0;
-  bool is_in_run_ = false;
+  bool is_in_run_ = false, began_with_launch_ = false;
   std::vector<RunSummary> runs_;
   std::map<std::string, SectionState> sections_;
   std::map<std::size_t, std::vector<int>> gpus_of_others_;  ///< The keys are the periods' numbers.

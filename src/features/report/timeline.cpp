@@ -20,7 +20,7 @@ void append(std::vector<Timeline::Bucket>& buckets, const Timeline::Bucket& next
 
 void Timeline::reach(double time) {
   length_ = std::max(length_, time);
-  while (length_ >= max_buckets * step_) {
+  while (length_ >= max_buckets * static_cast<double>(detail_) * step_) {
     step_ *= 2;
     for (auto& [key, series] : series_) {
       for (Bucket bucket : std::exchange(series.buckets, {})) {
@@ -44,6 +44,17 @@ void Timeline::add(const Key& key, double time, const Value& value) {
                           std::exchange(series.is_broken, false), *number, *number, *number, 1});
 }
 
+void Timeline::rename_counters(const std::map<std::string, std::string>& names) {
+  for (auto& [old_key, series] : std::exchange(series_, {})) {
+    Key key = old_key;
+    if (key.chart == ChartKind::counter || key.chart == ChartKind::energy_per_unit) {
+      if (!names.contains(key.name)) continue;
+      key.name = names.at(key.name);
+    }
+    series_[key] = std::move(series);
+  }
+}
+
 void Timeline::add_section(const SectionSpan& span) {
   const auto join_or_add = [this](const SectionSpan& next) {
     const auto [latest, is_new] = latest_section_.try_emplace(next.name);
@@ -56,7 +67,7 @@ void Timeline::add_section(const SectionSpan& span) {
   };
   reach(span.end);
   join_or_add(span);
-  while (sections_.size() > std::max(max_section_spans, latest_section_.size())) {
+  while (sections_.size() > std::max(max_section_spans * detail_, latest_section_.size())) {
     merge_distance_ = std::max(2 * merge_distance_, step_ / 2);
     latest_section_.clear();
     for (const SectionSpan& earlier : std::exchange(sections_, {})) join_or_add(earlier);

@@ -11,7 +11,7 @@
 
 namespace gwatt::app {
 
-enum class ChartKind : std::uint8_t { gpu_util, power, mem_used, gpu_clock, temp, counter };
+enum class ChartKind : std::uint8_t { gpu_util, power, mem_used, gpu_clock, temp, cpu_util, ram_used, counter, energy_per_unit, gauge };
 
 /// A Timeline takes a fixed amount of memory: when the buckets run out, neighbours are merged and
 /// keep their extremes. Times are seconds since the summary's start.
@@ -20,7 +20,7 @@ class Timeline {
   struct Key {
     ChartKind chart = ChartKind::power;
     std::optional<int> gpu;
-    std::string name = {};  ///< Names a part of the host, or a counter.
+    std::string name = {};  ///< Names a part of the host, a counter or a gauge.
 
     auto operator<=>(const Key&) const = default;
   };
@@ -49,11 +49,18 @@ class Timeline {
     std::string text;
   };
 
+  Timeline() = default;
+  /// It keeps this many times as many buckets and sections as a page needs.
+  explicit Timeline(std::size_t detail) : detail_(detail) {}
+
   /// An absent value breaks the line. Times must not go back.
   void add(const Key& key, double time, const Value& value);
   void break_every_line() {
     for (auto& [key, series] : series_) series.is_broken = true;
   }
+
+  /// Renames the series of counters, and drops those that `names` lacks.
+  void rename_counters(const std::map<std::string, std::string>& names);
 
   /// When there are too many spans, the closest ones of the same name are joined.
   void add_section(const SectionSpan& span);
@@ -71,6 +78,7 @@ class Timeline {
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
 
  private:
+  std::size_t detail_ = 1;
   double step_ = 1.0 / 128;
   double length_ = 0;
   std::map<Key, Series> series_;

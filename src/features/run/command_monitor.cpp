@@ -28,13 +28,13 @@ bool begins_with_daemon_client(const std::vector<std::string>& words) {
 
 }  // namespace
 
-CommandMonitor::CommandMonitor(const std::string& program, const std::vector<std::string>& words)
-    : was_running_(false), sources_(counter_sources({&processes_, program})) {
+CommandMonitor::CommandMonitor(const std::string& program, const std::vector<std::string>& words, const ProgressOptions& options)
+    : was_running_(false), sources_(counter_sources({&processes_, program, options})) {
   if (begins_with_daemon_client(words)) processes_.note_daemon_use();
 }
 
-CommandMonitor::CommandMonitor(unsigned pid)
-    : processes_(pid), was_running_(true), sources_(counter_sources({&processes_})) {}
+CommandMonitor::CommandMonitor(unsigned pid, const ProgressOptions& options)
+    : processes_(pid), was_running_(true), sources_(counter_sources({&processes_, {}, options})) {}
 
 Progress CommandMonitor::progress() {
   // In this order, a child that is reaped meanwhile is missed for a tick rather than counted twice.
@@ -46,17 +46,11 @@ Progress CommandMonitor::progress() {
     source->search();
   }
   return {0,       rounded(cpu_time_, 1000), usage.ram_used, usage.busiest_cpu_util, {},
-          totals_, has_lost_counts_};
+          counts_.totals(), has_lost_counts_, true, counts_.gauges()};
 }
 
-std::vector<CounterGrowth> CommandMonitor::take_increments() {
-  std::vector<CounterGrowth> growth;
-  totals_.clear();
-  for (JobCounters& job : collect_from_sources(sources_, &CounterSource::read)) {
-    append_all(totals_, std::move(job.counters));
-    append_all(growth, std::move(job.growth));
-  }
-  return growth;
+void CommandMonitor::catch_up(bool has_ended) {
+  for (const auto& source : sources_) source->catch_up(has_ended);
 }
 
 void CommandMonitor::follow_slurm_tasks(const std::vector<std::string>& variables) {
@@ -77,7 +71,7 @@ std::vector<std::string> CommandMonitor::take_notices() {
 
 void CommandMonitor::note_start() {
   for (const auto& source : sources_) source->note_start();
-  for (CounterTotal& counter : totals_) counter.workers = 0;
+  counts_.note_start();
 }
 
 }  // namespace gwatt::app

@@ -1,6 +1,7 @@
 // Follows a run's command while it runs: its processes, counters and sections.
 #pragma once
 
+#include "features/run/run_counts.hpp"
 #include "pipeline/progress/counter_source.hpp"
 
 namespace gwatt::app {
@@ -8,9 +9,10 @@ namespace gwatt::app {
 class CommandMonitor : NonCopyable {
  public:
   /// Follows the commands that this process will start.
-  CommandMonitor(const std::string& program, const std::vector<std::string>& words);
+  CommandMonitor(const std::string& program, const std::vector<std::string>& words,
+ const ProgressOptions& options);
   /// Follows a process that is running already.
-  explicit CommandMonitor(unsigned pid);
+  CommandMonitor(unsigned pid, const ProgressOptions& options);
 
   [[nodiscard]] bool was_running() const { return was_running_; }
   [[nodiscard]] const CounterSources& sources() const { return sources_; }
@@ -23,7 +25,10 @@ class CommandMonitor : NonCopyable {
   JobPids identify(std::vector<Gpu>& gpus) { return processes_.identify(gpus); }
 
   /// Returns what the counters have gained since the last call.
-  std::vector<CounterGrowth> take_increments();
+  std::vector<JobCounters> take_increments() { return counts_.add(collect_from_sources(sources_, &CounterSource::read)); }
+
+  /// See CounterSource::catch_up.
+  void catch_up(bool has_ended);
 
   /// Call this before each repeat of the command.
   void note_start();
@@ -38,7 +43,7 @@ class CommandMonitor : NonCopyable {
   CounterSources sources_;
   bool has_told_of_srun_ = false;
   double cpu_time_ = 0;
-  std::vector<CounterTotal> totals_;
+  RunCounts counts_;
   bool has_lost_counts_ = false;
 };
 

@@ -11,6 +11,7 @@
 #include "features/run/run_sampler.hpp"
 #include "lib/os/signal_name.hpp"
 #include "lib/owners/proc_files.hpp"
+#include "lib/text/quantities.hpp"
 #include "lib/text/unicode.hpp"
 #include "render/console.hpp"
 
@@ -31,13 +32,15 @@ std::string describe(const ProcessStat& process) {
   return line->first ? line->second.text_or("") : process.short_name;
 }
 
-void follow_process(const ProcessStat& process, Launcher& launcher, RunSampler& sampler) {
+void follow_process(const ProcessStat& process, std::optional<double> max_seconds, Launcher& launcher, RunSampler& sampler) {
   sampler.note_start(describe(process));
+  const os::Instant end = max_seconds ? os::Clock::now() + os::from_seconds(*max_seconds) : os::Instant::max();
   if (isatty(STDERR_FILENO) != 0) {
-    warn("measuring process " + std::to_string(process.pid) + " until it ends, or until Ctrl+C");
+    warn("measuring process " + std::to_string(process.pid) +
+         (max_seconds ? " for " + text::duration(*max_seconds) : " until it ends") + ", or until Ctrl+C");
   }
   Reason why_no_status = Reason::pending;
-  while (!launcher.stop_signal(50ms)) {
+  for (os::Duration left{}; (left = end - os::Clock::now()) > 0s && !launcher.stop_signal(std::min<os::Duration>(left, 50ms));) {
     const std::optional<ProcessStat> now = read_stat(process.pid);
     if (now && !now->ended && now->start_ticks == process.start_ticks) continue;
     why_no_status = Reason::unsupported;
@@ -88,8 +91,8 @@ int measure_run(const SourceOptions& source, const RunPlan& plan) {
   if (plan.summary) results.emplace_back(*plan.summary, json, plan.force);
   if (plan.html) results.emplace_back(*plan.html, page, plan.force);
 
-  auto watch = process ? std::make_unique<CommandMonitor>(process->pid)
-                       : std::make_unique<CommandMonitor>(program, plan.command);
+  auto watch = process ? std::make_unique<CommandMonitor>(process->pid, plan.progress)
+                       : std::make_unique<CommandMonitor>(program, plan.command, plan.progress);
   RunSampler sampler(source, std::move(watch), {plan.recording.has_value()});
   if (plan.recording) sampler.record_to({*plan.recording, plan.force, 1.0});
   warn_of_abandoned_leases(source);
@@ -97,11 +100,12 @@ int measure_run(const SourceOptions& source, const RunPlan& plan) {
 
   int status = 0;
   if (process) {
-    follow_process(*process, launcher, sampler);
+    follow_process(*process, plan.max_seconds, launcher, sampler);
   } else {
     status = run_repeatedly(program, plan.command, plan.repeats, launcher, sampler);
   }
-  const Summary summary = sampler.finish();
+  Summary summary = sampler.finish();
+  summary.rates = plan.rates;
   if (std::ranges::any_of(results, &ResultFile::may_block)) launcher.restore_signal_mask();
   const bool is_written = write_results(summary, results) && !sampler.recording_failed();
   launcher.reraise_ctrl_c(status);

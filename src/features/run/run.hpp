@@ -1,8 +1,10 @@
 // `gwatt run`: measures a command or a running process, and delivers the summary.
 #pragma once
 
+#include "features/report/cost.hpp"
 #include "lib/os/process_stat.hpp"
 #include "pipeline/origins/origin.hpp"
+#include "pipeline/progress/counter_source.hpp"
 
 namespace gwatt::app {
 
@@ -12,6 +14,9 @@ struct RunPlan {
   std::size_t repeats = 1;
   std::optional<std::string> summary, html, recording;  ///< These name the files to write.
   bool force = false;
+  std::optional<double> max_seconds = {};  ///< The `process` is measured for no longer.
+  ProgressOptions progress = {};
+  CostRates rates = {};
 };
 
 /// Returns the exit status. Throws Error.

@@ -155,12 +155,15 @@ struct RunSampler::Shared : Schedule, Sink {
   }
 
   void note_counts(os::Instant now) {
-    std::vector<CounterGrowth> growth;
-    count_limiter.run_cpu_bound([&] { growth = watch->take_increments(); });
-    const os::Instant since = std::exchange(counted_at, now);
-    if (growth.empty() || started_at == os::Instant()) return;
-    pending.run_events.emplace_back(
-        CounterDeltas{clock.time_of(now), clock.time_of(since), std::move(growth)});
+    std::vector<JobCounters> readings;
+    count_limiter.run_cpu_bound([&] { readings = watch->take_increments(); });
+    const os::Instant before = std::exchange(counted_at, now);
+    if (started_at == os::Instant()) return;
+    for (JobCounters& reading : readings) {
+      const os::Instant since = std::min(reading.growth_since.value_or(before), before);
+      pending.run_events.emplace_back(
+          CounterDeltas{clock.time_of(now), clock.time_of(since), std::move(reading.growth)});
+    }
   }
 
   Progress& note_progress(os::Instant now) {
@@ -275,12 +278,13 @@ void RunSampler::record_to(RecordingWriter writer) {
 void RunSampler::note_start(const std::string& command) {
   Shared& shared = *shared_;
   const std::lock_guard lock(shared.mutex);
+  if (shared.start.was_running) shared.watch->progress();  // It finds the counters to start from.
+  shared.watch->catch_up(false);
   std::optional<Tick> first;
   if (shared.started_at == os::Instant()) {
     shared.ticked_at = shared.read_at = Clock::now();
     shared.note_sample(first.emplace(shared.sampler->next().value_or(Tick())));
     if (shared.demo_job) (*shared.demo_job)[ProcessField::command] = command;
-    if (shared.start.was_running) shared.watch->progress();  // It finds the counters to start from.
   }
   const os::Instant now = Clock::now();
   shared.note_counts(now);
@@ -312,8 +316,9 @@ void RunSampler::note_exit(CommandExit exit, double peak_ram) {
         "gwatt was stopped or held up, so the command may have ended up to " +
         text::duration(os::to_seconds(unseen)) + " earlier than this says");
   }
-  shared.note_sections();
+  shared.watch->catch_up(true);
   shared.note_counts(shared.exited_at);
+  shared.note_sections();
   Progress& progress = shared.note_progress(shared.exited_at);
   exit.time = progress.time;
   progress.ram_used = std::max(progress.ram_used.number_or(0), std::round(peak_ram));

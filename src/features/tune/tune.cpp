@@ -61,7 +61,7 @@ class TrialRunner {
     const os::Instant settled = os::Clock::now() + 2 * energy::SamplePacer::settling_time;
     std::unique_ptr<CommandMonitor> watch;
     launcher.with_command_euid(
-        [&] { watch = std::make_unique<CommandMonitor>(program_, plan_.command); });
+        [&] { watch = std::make_unique<CommandMonitor>(program_, plan_.command, plan_.progress); });
     RunSampler sampler(source_, std::move(watch), {.tuned_gpus = indices_of(lease_)});
     std::this_thread::sleep_until(settled);
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;

@@ -3,6 +3,7 @@
 
 #include "features/tune/sweep.hpp"
 #include "pipeline/origins/origin.hpp"
+#include "pipeline/progress/counter_source.hpp"
 
 namespace gwatt::app {
 
@@ -13,6 +14,7 @@ struct TunePlan {
   double max_slowdown;                  ///< The slowdown is a share of 1.
   std::optional<std::string> summary, html, part;
   bool json, force, overrides;
+  ProgressOptions progress;
 };
 
 /// Returns the exit status. Throws Error.

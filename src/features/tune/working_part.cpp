@@ -16,7 +16,7 @@ struct PartCandidate {
 bool is_named_like_setup(const std::string& name) {
   const std::string lower = text::lower(name);
   return std::ranges::any_of(
-             std::array{"load", "init", "setup", "import", "warm", "compil", "prepar"},
+             std::array{"load", "init", "setup", "import", "warm", "compil", "prepar", "start-up"},
              [&](const char* word) { return text::contains(lower, word); }) &&
          !text::contains(lower, "workload");
 }

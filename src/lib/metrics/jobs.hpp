@@ -50,6 +50,8 @@ struct UserLimits {
   std::size_t one_file = 512U << 20U;   ///< This limits the memory for one file while it is read.
   std::size_t reading = 2048UL << 20U;  ///< This limits the work of reading all files.
   std::optional<uid_t> only_user = {};  ///< If this is set, other users' jobs are left out.
+  /// If this is set, the jobs in other directories are left out.
+  std::optional<std::vector<std::string>> only_directories = {};
 };
 
 /// Reads the jobs under `runtime` that this user may read, and removes those that have finished. A

@@ -63,13 +63,16 @@ std::string find_probe() { return find_installed("bin/gwatt-probe"); }
 
 std::string find_guard() { return find_installed("bin/gwatt-guard"); }
 
-std::string find_simulator(const std::string& simulated) {
-  const std::string path = simulator_directory(simulated) + "/libnvidia-ml.so.1";
+std::string find_in_lib(const std::string& path) {
   // `pip install --target` leaves out PREFIX/lib, but puts the package and its copy in PREFIX.
   const std::string prefix = installation_prefix();
   const bool only_in_package =
       !os::exists(prefix + "/" + path) && os::exists(prefix + "/gwatt/_native.pyi");
   return find_installed(only_in_package ? "gwatt/" + path : path);
+}
+
+std::string find_simulator(const std::string& simulated) {
+  return find_in_lib(simulator_directory(simulated) + "/libnvidia-ml.so.1");
 }
 
 }  // namespace gwatt

@@ -33,4 +33,7 @@ std::string find_guard();
 /// installation lacks it.
 std::string find_simulator(const std::string& simulated);
 
+/// Returns where a path such as `lib/gwatt/python` is installed. Throws Error.
+std::string find_in_lib(const std::string& path);
+
 }  // namespace gwatt

@@ -53,6 +53,10 @@ void ProcessTree::find_members() {
   find_new_members();
 }
 
+std::vector<ProcessStat> ProcessTree::members() const {
+  return mapped(members_, [](const auto& entry) { return entry.second.stat; });
+}
+
 bool ProcessTree::had(unsigned pid) const { return contains(exited_, pid); }
 
 bool ProcessTree::has_program(bool (*is_wanted)(std::string_view)) const {

@@ -39,6 +39,7 @@ class ProcessTree {
   [[nodiscard]] bool has_had_slurm_tasks() const { return has_had_tasks_; }
 
   [[nodiscard]] bool has(unsigned pid) const { return members_.contains(pid); }
+  [[nodiscard]] std::vector<ProcessStat> members() const;
   /// Returns whether the process is one of the members that ended most recently.
   [[nodiscard]] bool had(unsigned pid) const;
   /// Returns whether `is_wanted` accepts the kernel's name for any member.

@@ -33,6 +33,7 @@ struct Cpu {
   std::vector<std::string> instruction_sets;
   /// Arm cores are listed by name, and Intel's only if the CPU has several kinds.
   std::vector<CoreType> core_types;
+  bool has_vbmi = false, has_vbmi2 = false, is_zen1 = false;  ///< DeepSparse reports these.
 
   [[nodiscard]] bool has(std::string_view name) const { return contains(instruction_sets, name); }
 };

@@ -96,6 +96,9 @@ void add_cpu_keys(const Processor& processor, JsonObject& object) {
           object);
   for (const char* name : {"VNNI", "BF16", "dotprod", "i8mm"})
     object.add_bool(text::lower(name), cpu.has(name));
+  object.add_bool("vbmi", cpu.has_vbmi);
+  object.add_bool("vbmi2", cpu.has_vbmi2);
+  object.add_bool("zen1", cpu.is_zen1);
   for (const auto& [prefix, counts] :
        {std::pair{"", &topology.online}, {"available_", &topology.available}}) {
     for (const auto& [name, count] : JsonMembers{{"num_sockets", counts->sockets},

@@ -5,6 +5,7 @@
 #include "lib/metrics/launch.hpp"
 #include "lib/model/error.hpp"
 #include "pipeline/progress/counter_source.hpp"
+#include "pipeline/progress/shared_gauges.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -15,26 +16,6 @@ constexpr std::size_t max_counters = 100, max_gauges = 200;
 bool belongs_to(unsigned pid, uid_t user) {
   struct stat status{};
   return stat(proc_directory(pid).c_str(), &status) == 0 && status.st_uid == user;
-}
-
-GaugeReading gauge_of(const metrics::JobMetrics& job, const metrics::MetricDefinition& definition,
-                      const metrics::SeriesRow& row) {
-  GaugeReading gauge{definition.name + (row.labels.empty() ? "" : "{" + row.labels + "}"),
-                     row.text};
-  if (const auto worker = job.workers.find(row.worker_slot.value_or(0));
-      worker != job.workers.end()) {
-    gauge.pid = static_cast<unsigned>(worker->second.process.pid);
-  }
-  if (definition.kind == metrics::MetricKind::string_gauge) return gauge;
-  const metrics::Word64 word = row.totals.front();
-  if (definition.kind == metrics::MetricKind::bool_gauge) {
-    gauge.value = std::string(word != 0 ? "true" : "false");
-  } else {
-    gauge.value = definition.kind == metrics::MetricKind::gauge
-                      ? metrics::as_double(word)
-                      : static_cast<double>(static_cast<std::int64_t>(word));
-  }
-  return gauge;
 }
 
 // Counters and samplers are summed over their labels.

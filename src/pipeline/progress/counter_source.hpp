@@ -1,5 +1,5 @@
 // Where jobs' own counts of their work come from. To add a source, derive from CounterSource and
-// name it in `counter_sources`.
+// name it in `automatic_counter_sources`.
 #pragma once
 
 #include "lib/metrics/job_watch.hpp"
@@ -8,19 +8,27 @@
 
 namespace gwatt::app {
 
+/// How the user wants a run's progress to be read.
+struct ProgressOptions {
+  bool uses_hooks = true;
+  bool reads_nvtx = false;
+  std::vector<std::string> scrape_urls = {};
+};
+
 /// Whose counters are wanted.
 struct CounterScope {
   /// This is one job's processes for `run`, or null for every job that the user may see.
   JobProcesses* job = nullptr;
   /// Names the job's program, if gwatt is about to start it.
   std::optional<std::string> program = {};
+  ProgressOptions options = {};
+  std::optional<uid_t> only_user = {};  ///< If this is set, other users' jobs are left out.
 };
 
 /// A SectionEdge, with its time on the monotonic clock.
 using LiveSectionEdge = metrics::JobWatch::SectionBoundary;
 
-/// A CounterSource is for one thread at a time. Only `read` is required; the other functions serve
-/// a source that follows one job.
+/// A CounterSource is for one thread at a time. Only `read` is required.
 class CounterSource {
  public:
   virtual ~CounterSource() = default;
@@ -43,6 +51,10 @@ class CounterSource {
   /// This is called before each repeat of the job's command.
   virtual void note_start() {}
 
+  /// This is called just before the job's start is noted, and just after its end. It is the only
+  /// function that may wait, for a second or two, so that the next `read` is up to date.
+  virtual void catch_up(bool /*has_ended*/) {}
+
   /// This is called once a tick, after the job's processes have been listed anew.
   virtual void search() {}
 
@@ -57,10 +69,24 @@ std::unique_ptr<CounterSource> all_jobs_metrics();
 std::unique_ptr<CounterSource> one_job_metrics(JobProcesses& job,
                                                const std::optional<std::string>& program);
 
+/// Reads what the hook in a job's Python has counted.
+std::unique_ptr<CounterSource> python_hook(const CounterScope& scope);
+/// Asks inference servers for their Prometheus metrics.
+std::unique_ptr<CounterSource> inference_servers(const CounterScope& scope);
+
+/// Returns the sources that need no change to a job.
+inline CounterSources automatic_counter_sources(const CounterScope& scope) {
+  CounterSources sources;
+  sources.push_back(python_hook(scope));
+  sources.push_back(inference_servers(scope));
+  return sources;
+}
+
 inline CounterSources counter_sources(const CounterScope& scope) {
   CounterSources sources;
   sources.push_back(scope.job != nullptr ? one_job_metrics(*scope.job, scope.program)
                                          : all_jobs_metrics());
+  append_all(sources, automatic_counter_sources(scope));
   return sources;
 }
 
@@ -71,6 +97,12 @@ auto collect_from_sources(const CounterSources& sources, Function function,
   std::invoke_result_t<Function, CounterSource&, const Arguments&...> all;
   for (const auto& source : sources) append_all(all, std::invoke(function, *source, arguments...));
   return all;
+}
+
+/// Searches and reads, for a caller that does each once a tick.
+inline std::vector<JobCounters> read_all_jobs(const CounterSources& sources) {
+  for (const auto& source : sources) source->search();
+  return collect_from_sources(sources, &CounterSource::read);
 }
 
 }  // namespace gwatt::app

@@ -2,11 +2,13 @@
 #include <unistd.h>
 
 #include "lib/metrics/launch.hpp"
+#include "lib/model/error.hpp"
 #include "lib/os/duty_cycle_limiter.hpp"
 #include "lib/os/environment.hpp"
 #include "lib/sources/system_root.hpp"
 #include "lib/text/unicode.hpp"
 #include "pipeline/progress/counter_source.hpp"
+#include "pipeline/progress/shared_gauges.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -64,6 +66,7 @@ class OneJobMetrics : public CounterSource {
       if (key.second.empty() || ++series <= max_watched_series)
         read[0].growth.push_back({key.first, key.second, amount});
     }
+    read[0].gauges = gauges_;
     return read;
   }
 
@@ -100,6 +103,7 @@ class OneJobMetrics : public CounterSource {
 
   void search() override {
     if (search_limiter_.is_due()) search_limiter_.run([&] { find_jobs(); });
+    if (gauge_limiter_.is_due()) gauge_limiter_.run_cpu_bound([&] { read_gauges(); });
   }
 
   std::vector<LiveSectionEdge> take_section_edges() override {
@@ -123,6 +127,32 @@ class OneJobMetrics : public CounterSource {
     if (foreign_workers_.size() == max_remembered) foreign_workers_.erase(foreign_workers_.begin());
     foreign_workers_.insert(key);
     return true;
+  }
+
+  void read_gauges() {
+    constexpr std::size_t max_gauge_rows = 256;
+    gauges_.clear();
+    std::vector<std::string> directories;
+    for (const auto& [directory, job] : jobs_) {
+      if (job->may_have_workers()) directories.push_back(directory);
+    }
+    if (directories.empty()) return;
+    metrics::AllJobMetrics all;
+    try {
+      all = metrics::read_jobs(metrics::runtime_path(), {.only_directories = directories});
+    } catch (const Error&) {
+      return;  // The jobs' watches report an unusable directory.
+    }
+    for (const metrics::JobMetrics& job : all.jobs) {
+      for (const auto& [name, table] : job.tables) {
+        if (metrics::is_cumulative(table.definition().kind)) continue;
+        for (const metrics::SeriesRow& row : table.rows()) {
+          if (gauges_.size() == max_gauge_rows) return;
+          GaugeReading gauge = gauge_of(job, table.definition(), row);
+          if (gauge.pid == 0 || processes_.tree().has(gauge.pid)) gauges_.push_back(std::move(gauge));
+        }
+      }
+    }
   }
 
   // A command may be in another job too, as after `env -i`.
@@ -155,7 +185,8 @@ class OneJobMetrics : public CounterSource {
   std::map<std::string, std::unique_ptr<metrics::JobWatch>> jobs_;  ///< By directory.
   std::set<std::string> finished_jobs_;  ///< They had no worker at the last search.
   std::set<std::pair<std::uint64_t, std::uint64_t>> foreign_workers_;  ///< PIDs, and their starts.
-  os::DutyCycleLimiter search_limiter_{500};
+  os::DutyCycleLimiter search_limiter_{500}, gauge_limiter_{1000};
+  std::vector<GaugeReading> gauges_;
   std::map<std::string, double> totals_;
   /// For each job, the worker slots that have added to each counter.
   std::map<std::string, std::map<std::string, std::set<std::size_t>>> counting_slots_;

@@ -7,6 +7,9 @@
 
 namespace gwatt::app {
 
+/// A server's counter that stands still for longer, with no request under way, has paused.
+inline constexpr double max_server_wait_seconds = 10;
+
 /// The summary and the live screen both leave pauses out by this rule.
 class StepPace {
  public:

@@ -7,7 +7,15 @@ const CHART_KINDS = {
   gpu_clock: { title: "GPU clock", short: "Clock", unit: "MHz", height: 80 },
   temp: { title: "Temperature", short: "Temp.", unit: "°C", height: 80, floats: true },
 };
-const COUNTER_KIND = { unit: "/s", height: 60, isCounter: true };
+// Each series of these kinds has a chart of its own.
+const SINGLE_KINDS = {
+  cpu_util: (name) => ({ title: `CPU of the ${name}`, unit: name === "job" ? "% of a core" : "%" }),
+  ram_used: (name) => ({ title: `RAM of the ${name}`, unit: "MiB" }),
+  counter: (name) => ({ title: name, unit: "/s" }),
+  energy_per_unit: (name) => ({ title: `${name}: energy each`, unit: "J" }),
+  gauge: (name, summary) =>
+    ({ title: name, unit: summary.gauges.find((gauge) => gauge.name === name)?.unit ?? "" }),
+};
 
 const MIN_ROW_HEIGHT = 22;
 const PIXELS_PER_TICK = 19;
@@ -38,7 +46,7 @@ class Chart {
   }
 
   format(value) {
-    return this.kind.isCounter ? quantity(value) : fixed(value, this.kind.decimals);
+    return this.kind.isSingle ? quantity(value) : fixed(value, this.kind.decimals);
   }
 
   draw(view, step, guides) {
@@ -67,9 +75,9 @@ class Chart {
   }
 
   axisUnit(high) {
-    const { unit, isCounter } = this.kind;
+    const { unit } = this.kind;
     if (unit === "MiB" && high >= 2048) return { factor: 1024, unit: "GiB" };
-    if (!isCounter) return { factor: 1, unit };
+    if (unit !== "/s") return { factor: 1, unit };
     const [factor, word] = [[1e12, "trillion "], [1e9, "billion "], [1e6, "million "],
       [1e3, "thousand "]].find(([size]) => high >= 10 * size) ?? [1, ""];
     return { factor, unit: `${word}per second` };

@@ -66,6 +66,7 @@ function prefixed(value, unit) {
 
 const joules = (value) => prefixed(value, "J");
 const watts = (value) => prefixed(value, "W");
+const money = (amount) => (amount >= 1 ? fixed(amount, 2) : significant(amount));
 const wattHours = (energy) => prefixed(energy / 3600, "Wh");
 
 // The energy and its error in one unit and to the same decimal place. No error rounds to zero.

@@ -1,6 +1,6 @@
 // Turns the timeline's series into charts, and lets the reader choose whose lines they show.
 
-const MAX_COUNTER_CHARTS = 8;
+const MAX_CHARTS_OF_A_KIND = 8;
 
 // The GPUs and parts of the host that have a series, by GPU index or by part.
 function sourcesOf(summary, allSeries) {
@@ -21,7 +21,7 @@ function sourcesOf(summary, allSeries) {
   return sources;
 }
 
-function chartsOf(allSeries, sources, redraw) {
+function chartsOf(summary, allSeries, sources, redraw) {
   const byChart = grouped(allSeries, (series) => series.chart);
   const deviceCharts = Object.keys(CHART_KINDS).filter((id) => byChart.has(id)).map((id) => {
     const lines = byChart.get(id)
@@ -30,11 +30,13 @@ function chartsOf(allSeries, sources, redraw) {
     const title = isOnePart ? `${lines[0].source.label} power` : CHART_KINDS[id].title;
     return new Chart(id, { ...CHART_KINDS[id], title }, lines, redraw);
   });
-  const counters = (byChart.get("counter") ?? []).slice(0, MAX_COUNTER_CHARTS);
-  return deviceCharts.concat(counters.map((series) => {
-    const source = { label: series.name, paint: "paint-counter", isShown: true };
-    return new Chart("counter", { ...COUNTER_KIND, title: series.name }, [{ series, source }]);
-  }));
+  const singleCharts = Object.entries(SINGLE_KINDS).flatMap(([id, describe]) =>
+    (byChart.get(id) ?? []).slice(0, MAX_CHARTS_OF_A_KIND).map((series) => {
+      const source = { label: series.name, paint: "paint-counter", isShown: true };
+      const kind = { ...describe(series.name, summary), height: 60, isSingle: true };
+      return new Chart(id, kind, [{ series, source }]);
+    }));
+  return deviceCharts.concat(singleCharts);
 }
 
 function legend(sources, { redraw, highlight }) {

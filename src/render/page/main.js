@@ -17,6 +17,7 @@ function showReport({ summary, timeline }) {
     userTable(summary),
     sectionTable(summary),
     counterTable(summary),
+    gaugeTable(summary),
     hostTable(summary),
     eventTable(summary, timeline, lengthOf(timeline)),
     runTable(summary),

@@ -144,6 +144,19 @@ function counterTable({ counters, sections, gpus, host }) {
   ]));
 }
 
+function gaugeTable({ gauges }) {
+  const column = (title, key) => ({
+    title,
+    cell: (gauge) => (gauge.unit === "s" ? duration(gauge[key]) : quantity(gauge[key])),
+  });
+  return gauges.length > 0 && card("gauges", "Gauges", table("Gauges", gauges, [
+    textColumn("Gauge", (gauge) => clippedText(gauge.name)),
+    column("Mean", "mean"),
+    column("Lowest", "min"),
+    column("Highest", "max"),
+  ]));
+}
+
 function runTable(summary) {
   const { runs } = summary;
   return runs.length > 1 && card("runs", "Runs", table("Runs", runs, [

@@ -23,7 +23,7 @@ class Timeline {
     const sources = sourcesOf(summary, series);
     this.summary = summary;
     this.sources = [...sources.values()];
-    this.charts = chartsOf(series, sources, redraw);
+    this.charts = chartsOf(summary, series, sources, redraw);
     this.rows = new SectionRows(timeline, this.total);
     this.axes = [html("div.axis"), html("div.axis.below")];
     this.crosshair = html("div.crosshair", { hidden: "" });
@@ -36,7 +36,7 @@ class Timeline {
       "aria-describedby": "chart-help",
     }, this.rows.node, this.charts.map((chart) => chart.node), this.selection, this.crosshair);
 
-    const uncharted = series.filter((one) => one.chart === "counter").length - MAX_COUNTER_CHARTS;
+    const uncharted = series.filter((one) => one.chart === "counter").length - MAX_CHARTS_OF_A_KIND;
     const isColourFree = summary.gpus.length === 0 && sources.size <= 1;
     this.node = html("section.card", { id: "timeline", class: isColourFree ? "own-colours" : null },
       html("h2", {}, "Timeline"),

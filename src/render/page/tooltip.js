@@ -49,27 +49,27 @@ function deviceValues(charts, focus, sources, column) {
   ];
 }
 
-function counterValues(charts, focus, column) {
+function singleValues(charts, focus, column) {
   return html("table.rates", {}, charts.map((chart) => {
     const point = pointAt(chart.lines[0].points, column);
     return html("tr", {},
       html("th.text", {}, html("span.clipped", {}, chart.kind.title)),
       html("td", { class: chart === focus ? "focus" : null },
-        point ? `${chart.format(point.mean)} /s` : DASH),
+        point ? `${chart.format(point.mean)} ${chart.kind.unit}` : DASH),
       html("td.range", {}, chart === focus && rangeText(chart, point)));
   }));
 }
 
 function tooltipValues(charts, focus, sources, column) {
-  const counters = charts.filter((chart) => chart.kind.isCounter);
-  const devices = charts.filter((chart) => !chart.kind.isCounter);
+  const singles = charts.filter((chart) => chart.kind.isSingle);
+  const devices = charts.filter((chart) => !chart.kind.isSingle);
   const shown = sources.filter((source) => source.isShown);
   const hasGap = charts.some((chart) =>
     chart.shownLines().some((line) => !pointAt(line.points, column)));
   return [
     shown.length > 0 &&
       deviceValues(devices, devices.includes(focus) ? focus : devices[0], shown, column),
-    counters.length > 0 && counterValues(counters, focus, column),
+    singles.length > 0 && singleValues(singles, focus, column),
     hasGap && html("p.hint", {}, `${DASH} no reading at this time`),
   ];
 }

@@ -25,6 +25,9 @@ function userTable(summary) {
     isAllocated && numberColumn("Wasted hours", "wasted_hours", significant),
     numberColumn("kWh", "kwh", significant),
     numberColumn("Of which idle", "idle_energy", (energy) => significant(energy / 3.6e6)),
+    rows.some((row) => row.cost != null) && numberColumn("Cost", "cost", money),
+    rows.some((row) => row.co2 != null) &&
+      numberColumn("CO2e", "co2", (grams) => prefixed(grams, "g")),
     rows.some((row) => row.unmeasured_hours > 0) &&
       numberColumn("Unmeasured hours", "unmeasured_hours", significant),
     rows.some((row) => row.partial) && textColumn("Note", (row) => (row.partial ? "incomplete" : "")),
@@ -37,6 +40,7 @@ function usageVerdict(usage) {
       figure("GPU-hours", significant(usage.gpu_hours)),
       figure("GPU energy", valueOf(usage, "energy", wattHours)),
       figure("Time", duration(usage.duration), `until ${utc(usage.start + usage.duration)}`)),
+    costStatement(usage),
     usage.notes.length > 0 &&
       html("ul.caveats", {}, usage.notes.map((note) => html("li", {}, `${note}.`))));
 }

@@ -142,6 +142,10 @@ function caveatList(summary) {
   return html("ul.caveats", {}, caveats.map((caveat) => html("li", {}, caveat)));
 }
 
+function costStatement({ statement }) {
+  return statement && html("p.lead", { id: "statement" }, statement);
+}
+
 function verdict(summary) {
   const headline = headlineOf(summary);
   return html("section.card", { id: "verdict", "aria-label": "Verdict" },
@@ -151,6 +155,7 @@ function verdict(summary) {
       headline.record && powerFigure(summary, headline),
       boardFigure(summary, headline),
       summary.counters.slice(0, PER_UNIT_FIGURES).map((one) => counterFigure(one, headline))),
+    costStatement(summary),
     findingList(summary),
     caveatList(summary));
 }

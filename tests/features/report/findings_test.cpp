@@ -56,7 +56,7 @@ std::string found(const Ticks& all) {
   for (const Finding& finding : summary_of(all).findings) {
     EXPECT_FALSE(finding.evidence.empty() || finding.advice.empty()) << finding.id;
     ids += (ids.empty() ? "" : ", ") + finding.id;
-    if (finding.gpu != 0) ids += " on " + std::to_string(finding.gpu);
+    if (finding.gpu != 0) ids += " on " + std::to_string(finding.gpu.value_or(-1));
   }
   return ids;
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "features/cluster/prometheus/http_client.hpp"
+#include "pipeline/http/http_client.hpp"
 #include "features/cluster/prometheus/promql.hpp"
 #include "features/cluster/prometheus/reply.hpp"
 #include "features/exporter/series.hpp"

@@ -1,7 +1,10 @@
 #include "features/report/views/summary_caveats.hpp"
 
+#include <set>
+
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
+#include "pipeline/progress/counter_names.hpp"
 #include "render/cells.hpp"
 
 namespace gwatt::app {
@@ -67,6 +70,14 @@ std::string why_gpus_count_whole(const Summary& summary) {
                        "whatever else ran on it."
                      : "No process of the job was seen on the machine's only GPU, nor anybody "
                        "else's, so it counts whole.";
+}
+
+std::string source_in_words(const std::string& source, const std::string& names) {
+  if (source_name(source) == "tqdm") return "the progress bar at " + source.substr(source.find(' ') + 1) + ": " + names + ".";
+  if (source == "scrape") return "the URL of --scrape: " + names + ".";
+  const char* const meaning = is_from_hook(source) ? " Tokens are those trained on, with their padding."
+                                                   : " Tokens are those generated, and their energy includes the prompts'.";
+  return source + ": " + names + "." + (names.starts_with("tokens") ? meaning : "");
 }
 
 }  // namespace
@@ -161,11 +172,19 @@ std::vector<std::string> counter_caveats(const Summary& summary) {
   const std::string untimed = names_of([](const CounterSummary& one) { return !one.is_timed; });
   if (!untimed.empty())
     sentences.push_back("Too few changes to time, and so over the whole run: " + untimed + ".");
-  const std::string summed = names_of([](const CounterSummary& one) { return one.workers > 1; });
+  const std::string summed = names_of([](const CounterSummary& one) { return one.has_figures_per_worker(); });
   if (!summed.empty()) {
     sentences.push_back("Summed over several workers: " + summed +
                         ". Where each counts the same steps, as ranks do, a step of the job is "
                         "the figure per worker.");
+  }
+  std::set<std::string> sources;
+  for (const CounterSummary& counter : summary.counters) {
+    if (!counter.source.empty()) sources.insert(counter.source);
+  }
+  for (const std::string& source : sources) {
+    const std::string names = names_of([&](const CounterSummary& one) { return one.source == source; });
+    if (!names.empty()) sentences.push_back("From " + source_in_words(source, names));
   }
   return sentences;
 }

@@ -1,9 +1,11 @@
 #include "features/report/views/summary_views.hpp"
 
+#include "features/report/views/cost_sentence.hpp"
 #include "features/report/views/summary_caveats.hpp"
 #include "lib/text/command_name.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/io/writing.hpp"
+#include "pipeline/progress/counter_names.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -22,8 +24,30 @@ auto figures_of(const UserSummary& usage) {
   });
 }
 
-void add_figures(const UserSummary& usage, JsonObject& object) {
+void add_figures(const UserSummary& usage, const CostRates& rates, JsonObject& object) {
   for (const auto& [key, value] : figures_of(usage)) object.add(key, value);
+  object.add("cost", rates.cost(usage.charged_use()));
+  object.add("co2", rates.co2(usage.charged_use()));
+}
+
+void add_rates(const Summary& summary, JsonObject& object) {
+  const CostRates& rates = summary.rates;
+  const JsonObject given = json_object({{"price", rates.price}, {"carbon", rates.carbon}, {"pue", rates.pue}, {"gpu_price", rates.gpu_price}});
+  object.add_json("rates", rates.any() ? given.finish() : "null");
+  object.add("statement", unless_empty(cost_sentence(summary)));
+}
+
+// A bill has these columns only with their rates.
+std::vector<std::pair<std::string, Value>> cost_cells(const UserSummary& usage, const CostRates& rates) {
+  std::vector<std::pair<std::string, Value>> cells;
+  if (rates.has_price()) cells.emplace_back("cost", rates.cost(usage.charged_use()));
+  if (rates.carbon.present()) cells.emplace_back("co2", rates.co2(usage.charged_use()));
+  return cells;
+}
+
+std::string gauge_summary_json(const GaugeSummary& gauge) {
+  return json_object({{"name", gauge.name}, {"unit", unless_empty(gauge.is_latency ? "s" : "")},
+                      {"mean", gauge.mean}, {"min", gauge.min}, {"max", gauge.max}}).finish();
 }
 
 std::vector<double> waste_ranks(const UsageReport& report) {
@@ -43,11 +67,13 @@ void add_cluster(const Summary& summary, JsonObject& object) {
   object.add_bool("partial", summary.is_partial);
 }
 
-std::string user_json(const UserSummary& user) {
+std::string users_json(const Summary& summary) {
+  return json_array(summary.users, [&](const UserSummary& user) {
   JsonObject own = json_object({{"user", user.user}});
-  add_figures(user, own);
+  add_figures(user, summary.rates, own);
   own.add_bool("partial", user.is_partial);
   return own.finish();
+  });
 }
 
 std::string process_share_json(const energy::ProcessShare& share) {
@@ -133,12 +159,13 @@ void add_per_unit(const CounterSummary& counter, double workers, JsonObject& obj
 
 JsonObject counter_object(std::string_view name_key, const CounterSummary& counter) {
   JsonObject object = json_object({{name_key, counter.name}});
+  object.add("source", source_name(counter.source));
   add_per_unit(counter, 1, object);
   object.add_bool("timed", counter.is_timed);
   object.add("workers", unless_zero(counter.workers));
   JsonObject per_worker;
-  if (counter.workers > 1) add_per_unit(counter, counter.workers, per_worker);
-  object.add_json("per_worker", counter.workers > 1 ? per_worker.finish() : "null");
+  if (counter.has_figures_per_worker()) add_per_unit(counter, counter.workers, per_worker);
+  object.add_json("per_worker", counter.has_figures_per_worker() ? per_worker.finish() : "null");
   return object;
 }
 
@@ -178,9 +205,10 @@ void add_gpus(const Summary& summary, GpuNumbering numbers, JsonObject& object) 
 }
 
 std::string finding_json(const Finding& finding, const Summary& summary, GpuNumbering numbers) {
-  const std::optional<GpuLocation>& place = summary.gpus.at(finding.gpu).place;
+  const std::optional<GpuLocation>& place = finding.gpu ? summary.gpus.at(*finding.gpu).place : std::nullopt;
   JsonObject object = json_object({{"id", finding.id}});
-  object.add("gpu", place && numbers == GpuNumbering::per_host ? place->index : finding.gpu);
+  const std::optional<int> gpu = place && numbers == GpuNumbering::per_host ? place->index : finding.gpu;
+  object.add("gpu", gpu ? Value(*gpu) : Value());
   if (place) object.add("hostname", place->host);
   object.add("time", sum(summary.start, finding.offset));
   object.add("time_of_day", time_of_day(summary, finding.offset));
@@ -218,6 +246,13 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
                     return own.finish();
                   }));
   object.add_json("counters", json_array(summary.counters, counter_json));
+  object.add_json("gauges", json_array(summary.gauges, gauge_summary_json));
+  const ChargedUse use = summary.charged_use();
+  object.add("cost", summary.rates.cost(use));
+  object.add("energy_cost", summary.rates.energy_cost(use));
+  object.add("gpu_cost", summary.rates.gpu_cost(use));
+  object.add("co2", summary.rates.co2(use));
+  add_rates(summary, object);
   object.add_json("runs", json_array(summary.runs, [&](const RunSummary& run) {
                     JsonObject own = json_object({{"exit_status", run.exit_status}});
                     energy::add_measurement(run.measurement, own);
@@ -226,7 +261,7 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
   object.add_json("repeat", repeats_json(summary));
   if (summary.subject.present()) {
     add_cluster(summary, object);
-    object.add_json("users", json_array(summary.users, user_json));
+    object.add_json("users", users_json(summary));
   }
   object.add_json("findings", json_array(summary.findings, [&](const Finding& finding) {
                     return finding_json(finding, summary, numbers);
@@ -244,7 +279,7 @@ std::string usage_report_json(const UsageReport& report) {
     JsonObject own;
     for (std::size_t i = 0; i < report.columns.size(); ++i)
       own.add(report.columns[i], row.names[i]);
-    add_figures(row.usage, own);
+    add_figures(row.usage, summary.rates, own);
     own.add("waste_rank", ranks[static_cast<std::size_t>(&row - report.rows.data())]);
     own.add_bool("partial", row.usage.is_partial);
     return own.finish();
@@ -254,10 +289,11 @@ std::string usage_report_json(const UsageReport& report) {
   object.add("end", end_of(summary));
   object.add("duration", summary.measurement.duration);
   object.add_bool("simulated", summary.measurement.simulated);
-  add_figures(summary.all_users(), object);
+  add_figures(summary.all_users(), summary.rates, object);
+  add_rates(summary, object);
   add_cluster(summary, object);
   object.add("by", report.by);
-  if (report.by != "user") object.add_json("users", json_array(summary.users, user_json));
+  if (report.by != "user") object.add_json("users", users_json(summary));
   object.add_json(report.by + "s", json_array(report.rows, row_json));
   object.add_json("notes", json_array(summary.notes, json_string));
   return object.finish();
@@ -276,6 +312,7 @@ std::string usage_report_csv(const UsageReport& report) {
   std::vector<std::string> figures =
       mapped(figures_of({}), [](const auto& one) { return std::string(one.first); });
   figures.insert(figures.end(), {"waste_rank", "partial", "start", "end"});
+  for (const auto& [name, value] : cost_cells({}, report.summary.rates)) figures.push_back(name);
   std::string lines = line_of(report.columns, figures, "simulated");
   const std::vector<double> ranks = waste_ranks(report);
   for (std::size_t position = 0; position < report.rows.size(); ++position) {
@@ -284,6 +321,7 @@ std::string usage_report_csv(const UsageReport& report) {
     figures.insert(figures.end(),
                    {csv_cell(ranks[position]), row.usage.is_partial ? "true" : "false",
                     csv_cell(report.summary.start), csv_cell(end_of(report.summary))});
+    for (const auto& [name, value] : cost_cells(row.usage, report.summary.rates)) figures.push_back(csv_cell(value));
     lines += line_of(mapped(row.names, [](const Value& name) { return csv_cell(name); }), figures,
                      "true");
   }

@@ -7,13 +7,13 @@
 namespace gwatt::app {
 namespace {
 
-constexpr std::array<std::string_view, 6> chart_names{"gpu_util",  "power", "mem_used",
-                                                      "gpu_clock", "temp",  "counter"};
+constexpr auto chart_names = std::to_array<std::string_view>({"gpu_util", "power", "mem_used", "gpu_clock", "temp", "cpu_util", "ram_used", "counter", "energy_per_unit", "gauge"});
 
 Value gpu_value(std::optional<int> gpu) { return gpu ? Value(*gpu) : Value(); }
 
 // These digits suffice for a chart and its labels, and halve the page's size.
 std::string short_number(double number) {
+  if (std::abs(number) < 0.01 || std::abs(number) > 1e15) return text::format_number(number);
   const double steps = std::abs(number) >= 10 ? 100 : 1e5;
   return text::format_number(std::round(number * steps) / steps);
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "features/report/views/cost_sentence.hpp"
 #include "lib/text/command_name.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
@@ -107,7 +108,7 @@ std::vector<Line> counter_row(Line name, const CounterSummary& counter, double w
 }
 
 std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage,
-                            bool shows_allocated) {
+bool shows_allocated, const CostRates& rates) {
   const double held = usage.held.number_or(0);
   cells.push_back(
       shows_allocated ? amount_cell(scaled(usage.allocated, 1, 3600), text::three_digits) : Line());
@@ -115,6 +116,8 @@ std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage,
   cells.push_back(amount_cell(scaled(usage.busy, 1, 3600), text::three_digits));
   for (const Value& energy : {usage.energy, usage.idle_energy})
     cells.push_back(amount_cell(scaled(energy, 1, 3.6e6), text::three_digits));
+  cells.push_back(rates.has_price() ? amount_cell(rates.cost(usage.charged_use()), money_in_words) : Line());
+  cells.push_back(rates.carbon.present() ? amount_cell(rates.co2(usage.charged_use()), mass_in_words) : Line());
   cells.push_back(usage.unmeasured.number() > 0.0
                       ? amount_cell(per(usage.unmeasured, held), text::percent)
                       : Line());
@@ -123,18 +126,20 @@ std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage,
 }
 
 std::vector<Line> usage_table(const std::vector<std::string>& names,
-                              const std::vector<UsageReport::Row>& rows, const UserSummary& all,
+                              const std::vector<UsageReport::Row>& rows, const Summary& summary,
                               const Display& display) {
   // The names of one deployment's pods differ only at the end, and are at most this long.
   constexpr std::size_t max_pod_width = 63;
   if (rows.empty()) return {};
+  const UserSummary all = summary.all_users();
+  const CostRates& rates = summary.rates;
   Table table{mapped(names, [](const std::string& name) {
     return TableColumn{text::upper(name.substr(0, 1)) + name.substr(1)};
   })};
   const bool has_allocations = all.allocated.present();
   for (const char* const heading :
        {has_allocations ? "Allocated hours" : "", has_allocations ? "Held hours" : "GPU-hours",
-        "Busy hours", "kWh", "Of which idle"})
+        "Busy hours", "kWh", "Of which idle", rates.has_price() ? "Cost" : "", rates.carbon.present() ? "CO2e" : ""})
     table.columns.push_back({heading, right});
   table.columns.push_back({all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right});
   table.columns.push_back({""});
@@ -143,10 +148,10 @@ std::vector<Line> usage_table(const std::vector<std::string>& names,
                           : absent_cell(name);
   };
   for (const UsageReport::Row& row : rows)
-    table.rows.push_back(usage_row(mapped(row.names, name_or_mark), row.usage, has_allocations));
+    table.rows.push_back(usage_row(mapped(row.names, name_or_mark), row.usage, has_allocations, rates));
   std::vector<Line> total(names.size());
   total.front() = Line("All", Tone::strong);
-  if (rows.size() > 1) table.rows.push_back(usage_row(std::move(total), all, has_allocations));
+  if (rows.size() > 1) table.rows.push_back(usage_row(std::move(total), all, has_allocations, rates));
   return table.lines();
 }
 
@@ -216,7 +221,7 @@ std::vector<Line> other_readings_table(const Summary& summary, const Display& di
 
 std::vector<Line> user_table(const Summary& summary, const Display& display) {
   const auto row = [](const UserSummary& user) { return UsageReport::Row{{user.user}, user}; };
-  return usage_table({"user"}, mapped(summary.users, row), summary.all_users(), display);
+  return usage_table({"user"}, mapped(summary.users, row), summary, display);
 }
 
 std::vector<Line> usage_report_table(const UsageReport& report, const Display& display) {
@@ -234,7 +239,7 @@ std::vector<Line> usage_report_table(const UsageReport& report, const Display& d
   for (UsageReport::Row& row : rows) row.names.resize(shown);
   std::vector<std::string> columns = report.columns;
   columns.resize(shown);
-  return usage_table(columns, rows, report.summary.all_users(), display);
+  return usage_table(columns, rows, report.summary, display);
 }
 
 std::vector<Line> waste_table(const UsageReport& report, const Display& display) {
@@ -306,7 +311,7 @@ std::vector<Line> counter_table(const Summary& summary, const Display& display) 
   for (const RunCounter& counter :
        std::span(summary.counters).first(std::min(summary.counters.size(), max_rows))) {
     add(counter.name, counter);
-    if (counter.workers > 1 && counter.total.present())
+    if (counter.has_figures_per_worker() && counter.total.present())
       add("  per worker, of " + text::format_number(counter.workers), counter, counter.workers);
     std::size_t parts = 0;
     const auto add_part = [&](const std::string& name, const CounterSummary& part) {
@@ -319,6 +324,16 @@ std::vector<Line> counter_table(const Summary& summary, const Display& display) 
     }
   }
   return with_rest(table, std::max(summary.counters.size(), max_rows) + left_out);
+}
+
+std::vector<Line> gauge_table(const Summary& summary, const Display& display) {
+  if (summary.gauges.empty()) return {};
+  Table table{{{"Gauge"}, {"Mean", right}, {"Lowest", right}, {"Highest", right}}};
+  for (const GaugeSummary& gauge : std::span(summary.gauges).first(std::min(summary.gauges.size(), max_rows))) {
+    table.rows.push_back({name_cell(gauge.name, display), gauge_cell(gauge.mean, gauge.is_latency),
+                          gauge_cell(gauge.min, gauge.is_latency), gauge_cell(gauge.max, gauge.is_latency)});
+  }
+  return with_rest(table, summary.gauges.size());
 }
 
 std::vector<Line> share_table(const Summary& summary, const Display& display) {

@@ -16,6 +16,7 @@ std::vector<Line> other_readings_table(const Summary& summary, const Display& di
 std::vector<Line> rail_table(const Summary& summary, const Display& display);
 std::vector<Line> section_table(const Summary& summary, const Display& display);
 std::vector<Line> counter_table(const Summary& summary, const Display& display);
+std::vector<Line> gauge_table(const Summary& summary, const Display& display);
 std::vector<Line> share_table(const Summary& summary, const Display& display);
 
 /// Returns a cell such as `12.3 kJ ± 0.6 kJ`, or the mark of an absent value.

@@ -1,5 +1,6 @@
 #include "features/report/views/summary_views.hpp"
 
+#include "features/report/views/cost_sentence.hpp"
 #include "features/report/views/summary_caveats.hpp"
 #include "features/report/views/summary_tables.hpp"
 #include "lib/text/quantities.hpp"
@@ -142,14 +143,15 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
     const auto end = std::find_if(first, all.end(), [&](const Finding& other) {
       return other.title != first->title || other.advice != first->advice;
     });
-    const std::vector<int> gpus = mapped(std::ranges::subrange(first, end), &Finding::gpu);
+    const auto gpu_of = [](const Finding& finding) { return finding.gpu.value_or(0); };
+    const std::string whose_title = first->gpu ? gpus_in_words(mapped(std::ranges::subrange(first, end), gpu_of), summary) + ": " : "";
     const double offset = std::ranges::min_element(first, end, {}, &Finding::offset)->offset;
-    lines.push_back(Line(gpus_in_words(gpus, summary) + ": " + first->title, Tone::warning)
+    lines.push_back(Line(whose_title + first->title, Tone::warning)
                         .add(onset(summary, offset), Tone::faint));
     const bool all_alike = std::all_of(
         first, end, [&](const Finding& other) { return other.evidence == first->evidence; });
     for (auto one = first; one != (all_alike ? first + 1 : end); ++one) {
-      const std::string whose = all_alike ? "" : gpus_in_words({one->gpu}, summary) + ": ";
+      const std::string whose = all_alike ? "" : gpus_in_words({gpu_of(*one)}, summary) + ": ";
       add_wrapped(whose + one->evidence, 2, Tone::plain, display, lines);
     }
     add_wrapped("Try: " + first->advice, 2, Tone::good, display, lines);
@@ -160,6 +162,11 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
     add_wrapped(note + ".", 0, Tone::faint, display, lines);
   }
   return lines;
+}
+
+std::vector<Line> cost_lines(const Summary& summary, const Display& display) {
+  if (!summary.rates.any()) return {};
+  return wrapped_lines(cost_sentence(summary), Tone::plain, display, 2 * max_lines);
 }
 
 std::string paragraphs(std::initializer_list<std::vector<Line>> parts, const Display& display) {
@@ -180,7 +187,7 @@ std::string summary_text(const Summary& summary, const Display& display) {
        other_readings_table(summary, display), rail_table(summary, display),
        section_table(summary, display),
        with_caveats(counter_table(summary, display), counter_caveats(summary), display),
-       share_table(summary, display), user_table(summary, display), findings(summary, display)},
+       gauge_table(summary, display), share_table(summary, display), user_table(summary, display), cost_lines(summary, display), findings(summary, display)},
       display);
 }
 
@@ -188,7 +195,7 @@ std::string usage_report_text(const UsageReport& report, const Display& display)
   std::vector<Line> head = headline(report.summary, display);
   if (report.rows.empty()) head.emplace_back("No " + report.by + " held a GPU.");
   return paragraphs({head, usage_report_table(report, display), waste_table(report, display),
-                     findings(report.summary, display)},
+                     cost_lines(report.summary, display), findings(report.summary, display)},
                     display);
 }
 

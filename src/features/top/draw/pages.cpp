@@ -176,17 +176,16 @@ void add_program(const ProcessRow& row, const Scene& scene, DetailsPageWriter& p
   Table counters{
       {{"Counter"}, {"Total", Align::right}, {"Rate", Align::right}, {"Each", Align::right}, {""}}};
   for (const auto& [name, counter] : row.program->counters) {
+    const std::string& source = row.program->sources.at(name);
     counters.rows.push_back({Line(name).clipped(display.columns / 3, display),
                              cell(counter.total()), rate_cell(counter.per_second(), name, display),
-                             joules_cell(counter.joules_per_unit()), workers_cell(counter)});
+                             joules_cell(counter.joules_per_unit()), source.empty() ? workers_cell(counter) : Line("from " + source, Tone::faint)});
   }
   if (!row.program->counters.empty()) page.add(counters.lines());
   Table gauges{{{"Gauge or sampler"}, {"Value"}}};
   bool has_figures = false;
   for (const GaugeReading& figure : row.program->gauges) {
-    const auto number = figure.value.number();
-    Line value = number && *number != std::round(*number) ? Line(text::three_digits(*number))
-                                                          : cell(figure.value);
+    Line value = gauge_cell(figure.value, figure.observations.has_value());
     if (figure.pid != 0 && figure.pid != pid_of(*row.process))
       value.add("  in PID " + std::to_string(figure.pid), Tone::faint);
     gauges.rows.push_back(

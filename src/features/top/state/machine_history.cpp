@@ -88,8 +88,10 @@ void MachineHistory::add(Tick tick) {
 
   if (newest_.counters) programs_read_at_ = newest_.time;
   if (newest_.counters || newest_.time > programs_read_at_ + max_counter_age) {
-    add_programs(std::exchange(newest_.counters, {}).value_or(std::vector<JobCounters>()));
+    programs_.add_counters(std::exchange(newest_.counters, {}).value_or(std::vector<JobCounters>()), newest_.time);
   }
+  if (newest_.clock.has_seconds && tells_energy_)
+    hangs_.add(newest_.time, newest_.follows_gap, gpus, [this](const Gpu& gpu) { return job_on(gpu); });
 }
 
 void MachineHistory::mark_gap() {
@@ -114,14 +116,12 @@ void MachineHistory::add_gpu(const Gpu& gpu, WatchedGpu& track, std::optional<do
   if (gpu.processes.missing && gpu.processes.items.empty()) {
     for (WatchedProcess& waiting : track.processes) {
       note_unseen(waiting);
-      if (JobRates* const program = find_program(std::get<0>(waiting.key)))
-        program->spent.add(Reason::error);
+      programs_.add_unknown_energy(std::get<0>(waiting.key));
     }
     return;
   }
   match_processes(gpu, track);
   const energy::PowerSplit split(gpu);
-  std::map<JobRates*, std::vector<std::size_t>> by_program;
   for (std::size_t i = 0; i < gpu.processes.items.size(); ++i) {
     const Process& process = gpu.processes.items[i];
     WatchedProcess& own = track.processes[i];
@@ -131,11 +131,9 @@ void MachineHistory::add_gpu(const Gpu& gpu, WatchedGpu& track, std::optional<do
     if (!own_joules.present() && (own.energy.present() || own.trends.util.size() > 1))
       own.energy_has_gaps = true;
     accumulate(own.energy, own_joules);
-    if (JobRates* const program = find_program(pid_of(process))) by_program[program].push_back(i);
     if (newest_.clock.has_seconds) note_idleness(gpu, process, newest_.time, own);
   }
-  for (const auto& [program, members] : by_program)
-    program->spent.add(part_of(joules, split.share_of(members)));
+  programs_.add_energy(gpu, split, joules);
 }
 
 void MachineHistory::match_processes(const Gpu& gpu, WatchedGpu& track) {
@@ -155,9 +153,12 @@ void MachineHistory::match_processes(const Gpu& gpu, WatchedGpu& track) {
   }
 }
 
-JobRates* MachineHistory::find_program(unsigned pid) {
-  const auto id = program_ids_.find(pid);
-  return id != program_ids_.end() ? &programs_.at(id->second) : nullptr;
+std::optional<GpuJob> MachineHistory::job_on(const Gpu& gpu) const {
+  for (const Process& process : gpu.processes.items) {
+    if (const JobRates* const program = programs_.job_of(pid_of(process)))
+      return GpuJob{programs_.id_of(pid_of(process)), program->progress};
+  }
+  return job_without_counters(gpu);
 }
 
 void MachineHistory::add_total() {
@@ -181,17 +182,6 @@ void MachineHistory::add_total() {
   total_trends_.add(total_[gpu_util], total_[mem_used], total_[power]);
 }
 
-void MachineHistory::add_programs(std::vector<JobCounters> readings) {
-  std::map<std::string, JobRates> before = std::exchange(programs_, {});
-  program_ids_.clear();
-  for (JobCounters& reading : readings) {
-    for (const unsigned pid : reading.pids) program_ids_.try_emplace(pid, reading.id);
-    programs_.insert(before.extract(reading.id));
-    JobRates& program = programs_[reading.id];
-    program.add(std::move(reading), newest_.time);
-  }
-}
-
 double MachineHistory::span_of(std::size_t readings) const {
   const std::size_t count = std::min(readings, times_.size());
   return count == 0 ? 0 : times_.back() - times_[times_.size() - count];
@@ -208,11 +198,6 @@ std::string MachineHistory::holder_of(const Gpu& gpu) const {
 std::string MachineHistory::holder_of(const MigInstance& instance) const {
   const auto holder = reservations.find(instance[MigField::uuid].text_or(""));
   return holder != reservations.end() ? holder->second : "";
-}
-
-const JobRates* MachineHistory::program_of(unsigned pid) const {
-  const auto id = program_ids_.find(pid);
-  return id != program_ids_.end() ? &programs_.at(id->second) : nullptr;
 }
 
 }  // namespace gwatt::app

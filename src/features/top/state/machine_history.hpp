@@ -11,7 +11,8 @@
 #include "features/run/launcher.hpp"
 #include "features/top/state/trend.hpp"
 #include "lib/energy/tick_energy.hpp"
-#include "pipeline/progress/counter_rate.hpp"
+#include "pipeline/progress/hang_watch.hpp"
+#include "pipeline/progress/running_jobs.hpp"
 
 namespace gwatt::app {
 
@@ -72,7 +73,9 @@ class MachineHistory : public Sink {
   [[nodiscard]] const Trends& total_trends() const { return total_trends_; }
 
   /// Null for a process without metrics.
-  [[nodiscard]] const JobRates* program_of(unsigned pid) const;
+  [[nodiscard]] const JobRates* program_of(unsigned pid) const { return programs_.job_of(pid); }
+
+  [[nodiscard]] std::vector<Hang> hangs() const { return hangs_.current(); }
 
   /// The most processes that any of the newest readings had.
   [[nodiscard]] double max_process_count() const { return process_counts_.peak(); }
@@ -88,9 +91,8 @@ class MachineHistory : public Sink {
   void mark_gap();
   void add_gpu(const Gpu& gpu, WatchedGpu& track, std::optional<double> seconds);
   void match_processes(const Gpu& gpu, WatchedGpu& track);
-  JobRates* find_program(unsigned pid);
   void add_total();
-  void add_programs(std::vector<JobCounters> readings);
+  [[nodiscard]] std::optional<GpuJob> job_on(const Gpu& gpu) const;
 
   bool tells_energy_;
   Tick newest_;
@@ -101,8 +103,8 @@ class MachineHistory : public Sink {
   Gpu total_;
   Trends total_trends_{WatchedGpu::history};
   Trend process_counts_{WatchedGpu::history};
-  std::map<std::string, JobRates> programs_;
-  std::map<unsigned, std::string> program_ids_;
+  RunningJobs programs_;
+  HangWatch hangs_;
   std::deque<Xid> xids_;
 };
 

@@ -166,8 +166,10 @@ bool LineReader::fill() {
   if (at_end_) return false;
   text_.erase(0, std::exchange(position_, 0));
   read_more();
-  if (decode_ == nullptr && (undecoded_.size() >= 4 || at_end_)) decide_encoding();
+  const bool is_start = decode_ == nullptr;
+  if (is_start && (undecoded_.size() >= 4 || at_end_)) decide_encoding();
   if (decode_ != nullptr) decode_(undecoded_, text_);
+  if (is_start && text_.starts_with(byte_order_mark)) text_.erase(0, byte_order_mark.size());
   return true;
 }
 

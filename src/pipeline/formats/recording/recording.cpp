@@ -84,6 +84,15 @@ std::string_view fill(JsonObject& object, const CommandExit& exit) {
   return "exit";
 }
 
+std::string gauge_json(const GaugeReading& gauge) {
+  JsonObject entry = json_object({{"name", gauge.name}, {"value", gauge.value}});
+  if (gauge.observations) {
+    entry.add("sum", gauge.observations->sum);
+    entry.add("count", gauge.observations->count);
+  }
+  return entry.finish();
+}
+
 std::string_view fill(JsonObject& object, const Progress& progress) {
   object.add("cpu_time", progress.cpu_time);
   object.add("ram_used", progress.ram_used);
@@ -95,9 +104,13 @@ std::string_view fill(JsonObject& object, const Progress& progress) {
   if (progress.counts_are_lost) object.add_bool("counts_lost", true);
   object.add_json(
       "counters", json_array(progress.counters, [](const CounterTotal& counter) {
-        const auto& [name, total, workers] = counter;
-        return json_object({{"name", name}, {"total", total}, {"workers", workers}}).finish();
+        JsonObject entry = json_object(
+            {{"name", counter.name}, {"total", counter.total}, {"workers", counter.workers}});
+        if (!counter.source.empty()) entry.add("source", counter.source);
+        if (counter.is_busy) entry.add_bool("busy", *counter.is_busy);
+        return entry.finish();
       }));
+  if (!progress.gauges.empty()) object.add_json("gauges", json_array(progress.gauges, gauge_json));
   return "progress";
 }
 
@@ -107,6 +120,9 @@ std::string_view fill(JsonObject& object, const CounterDeltas& counts) {
                     JsonObject entry = json_object({{"name", counter.name}});
                     if (!counter.labels.empty()) entry.add("labels", counter.labels);
                     entry.add("amount", counter.amount);
+                    if (!counter.source.empty()) entry.add("source", counter.source);
+                    if (counter.was_busy) entry.add_bool("was_busy", true);
+                    if (counter.is_busy) entry.add_bool("busy", true);
                     return entry.finish();
                   }));
   return "counts";
@@ -195,8 +211,16 @@ Progress read_progress(const JsonNode& object) {
   for (const JsonNode& item : object["counters"]) {
     if (const auto total = number_in(item, "total").number()) {
       progress.counters.push_back({text_in(item, "name").text_or(""), *total,
-                                   range_checked(number_in(item, "workers"), 0, 1e6).number_or(0)});
+                                   range_checked(number_in(item, "workers"), 0, 1e6).number_or(0),
+                                   text_in(item, "source").text_or("")});
+      if (item.find("busy") != nullptr) progress.counters.back().is_busy = is_true(item, "busy");
     }
+  }
+  for (const JsonNode& item : object["gauges"]) {
+    GaugeReading gauge{text_in(item, "name").text_or(""), number_in(item, "value")};
+    if (item.find("count") != nullptr) gauge.observations = {item["sum"].number, item["count"].number};
+    if (gauge.value.present() && progress.gauges.size() < max_items)
+      progress.gauges.push_back(std::move(gauge));
   }
   return progress;
 }
@@ -208,7 +232,8 @@ CounterDeltas read_counts(const JsonNode& object) {
   for (const JsonNode& item : object["counters"]) {
     if (const auto amount = range_checked(number_in(item, "amount"), 0, 1e20).number()) {
       counts.counters.push_back(
-          {text_in(item, "name").text_or(""), text_in(item, "labels").text_or(""), *amount});
+          {text_in(item, "name").text_or(""), text_in(item, "labels").text_or(""), *amount,
+           text_in(item, "source").text_or(""), is_true(item, "was_busy"), is_true(item, "busy")});
     }
   }
   return counts;

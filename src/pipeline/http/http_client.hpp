@@ -27,6 +27,10 @@ class HttpClient : NonCopyable {
 
   HttpReply post_form(const std::string& url, const std::string& form);
 
+  /// Asks a job's own endpoint, through no proxy and on a connection that is closed afterwards. A
+  /// client that has done this is for nothing else. The failure is `absent` if nothing listens.
+  HttpReply get_directly(const std::string& url, long timeout_seconds, std::size_t max_bytes);
+
  private:
   struct Curl;
   std::string server_;

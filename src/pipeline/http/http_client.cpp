@@ -1,8 +1,9 @@
-#include "features/cluster/prometheus/http_client.hpp"
+#include "pipeline/http/http_client.hpp"
 
 #include <curl/curl.h>
 
 #include <array>
+#include <mutex>
 
 #include "lib/model/error.hpp"
 #include "lib/os/environment.hpp"
@@ -14,9 +15,15 @@ namespace {
 constexpr long connect_timeout = 10, reply_timeout = 130;  // Prometheus gives up after 120.
 constexpr std::size_t max_reply_size = 256U << 20U;
 
+struct LimitedBody {
+  std::string* text;
+  std::size_t max_bytes;
+};
+
 std::size_t append_to_body(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
-  auto& body = *static_cast<std::string*>(target);
-  if (body.size() + size > max_reply_size) return 0;
+  const auto [text, max_bytes] = *static_cast<LimitedBody*>(target);
+  std::string& body = *text;
+  if (body.size() + size > max_bytes) return 0;
   try {
     body.append(bytes, size);
   } catch (const std::bad_alloc&) {
@@ -38,7 +45,7 @@ std::string_view remedy_for(CURLcode failure) {
 
 struct HttpClient::Curl {
   os::SharedLibrary library{{"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl-nss.so.4"},
-                            "--prometheus needs libcurl.so.4. Install the package `curl`"};
+                            "asking a server needs libcurl.so.4. Install the package `curl`"};
   decltype(&curl_easy_init) easy_init = library["curl_easy_init"];
   decltype(&curl_easy_setopt) easy_setopt = library["curl_easy_setopt"];
   decltype(&curl_easy_perform) easy_perform = library["curl_easy_perform"];
@@ -57,10 +64,27 @@ struct HttpClient::Curl {
   void set(CURLoption option, Setting setting) const {
     easy_setopt(handle.get(), option, setting);
   }
+
+  CURLcode perform(const std::string& url, std::size_t max_bytes, HttpReply& reply) {
+    LimitedBody body{&reply.body, max_bytes};
+    error_message.front() = '\0';
+    set(CURLOPT_URL, url.c_str());
+    set(CURLOPT_WRITEDATA, &body);
+    const CURLcode failure = easy_perform(handle.get());
+    easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &reply.status);
+    return failure;
+  }
+
+  [[nodiscard]] std::string cause_of(CURLcode failure) const {
+    return error_message.front() != '\0' ? error_message.data() : easy_strerror(failure);
+  }
 };
 
 HttpClient::HttpClient(std::string server, const std::vector<std::string>& headers)
-    : server_(std::move(server)), curl_(std::make_unique<Curl>()) {
+    : server_(std::move(server)) {
+  static std::mutex starting;  // Before version 7.84, libcurl's start is not thread-safe.
+  const std::lock_guard lock(starting);
+  curl_ = std::make_unique<Curl>();
   if (!curl_->handle) throw Error(Failure::failed, "libcurl does not start. See whether curl does");
   for (const std::string& header : headers)
     curl_->headers.reset(curl_->slist_append(curl_->headers.release(), header.c_str()));
@@ -90,23 +114,32 @@ std::string HttpClient::percent_encoded(const std::string& text) const {
 
 HttpClient::HttpReply HttpClient::post_form(const std::string& url, const std::string& form) {
   HttpReply reply;
-  curl_->error_message.front() = '\0';
-  curl_->set(CURLOPT_URL, url.c_str());
   curl_->set(CURLOPT_POSTFIELDS, form.c_str());
-  curl_->set(CURLOPT_WRITEDATA, &reply.body);
-  const CURLcode failure = curl_->easy_perform(curl_->handle.get());
+  const CURLcode failure = curl_->perform(url, max_reply_size, reply);
   if (failure == CURLE_WRITE_ERROR) {
     throw Error(Failure::failed, "the reply of " + server_ + " is past the limit of 256 MiB, or " +
                                      "of the memory. Ask for a shorter time with --since");
   }
   if (failure != CURLE_OK) {
-    const std::string cause = curl_->error_message.front() != '\0' ? curl_->error_message.data()
-                                                                   : curl_->easy_strerror(failure);
-    throw Error(Failure::failed, "no reply from " + server_ + ": " + cause + ". " +
+    throw Error(Failure::failed, "no reply from " + server_ + ": " + curl_->cause_of(failure) + ". " +
                                      std::string(remedy_for(failure)));
   }
-  curl_->easy_getinfo(curl_->handle.get(), CURLINFO_RESPONSE_CODE, &reply.status);
   return reply;
+}
+
+HttpClient::HttpReply HttpClient::get_directly(const std::string& url, long timeout_seconds,
+                                               std::size_t max_bytes) {
+  HttpReply reply;
+  curl_->set(CURLOPT_NOPROXY, "*");
+  curl_->set(CURLOPT_FORBID_REUSE, 1L);
+  curl_->set(CURLOPT_TIMEOUT, timeout_seconds);
+  curl_->set(CURLOPT_ACCEPT_ENCODING, "identity");  // Compressing would cost the job's CPU time.
+  const CURLcode failure = curl_->perform(url, max_bytes, reply);
+  if (failure == CURLE_OK) return reply;
+  throw Error(failure == CURLE_COULDNT_CONNECT ? Failure::absent : Failure::failed,
+              failure == CURLE_WRITE_ERROR
+                  ? "its reply is past the limit of " + std::to_string(max_bytes >> 20U) + " MiB"
+                  : curl_->cause_of(failure));
 }
 
 }  // namespace gwatt::app
