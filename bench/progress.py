@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -86,7 +87,10 @@ def report_hook() -> None:
 
 def report_peers() -> None:
     heading(f"A job of {SECONDS} s on 8 GPUs", "Added CPU time", "Share of a core", "Added time")
-    with real_pids(16) as pids:
+    with real_pids(16) as pids, tempfile.TemporaryDirectory() as folder:
+        # CodeCarbon reads NVML only where there is a command nvidia-smi.
+        os.symlink("/bin/true", f"{folder}/nvidia-smi")
+        os.environ["PATH"] += f":{folder}"
         sim = f"costs=off,pids={':'.join(pids)}"
         bare = cost_of([PEERS_PYTHON, "-c", JOB], sim)
         for name, command in {
@@ -96,7 +100,12 @@ def report_peers() -> None:
         }.items():
             cost = cost_of(command, sim)
             added = cost.cpu_seconds - bare.cpu_seconds
-            row(name, f"{added:.2f} s", f"{added / SECONDS:.2%}", f"{cost.seconds - bare.seconds:.2f} s")
+            row(
+                name,
+                f"{added:.2f} s",
+                f"{added / SECONDS:.2%}",
+                f"{cost.seconds - bare.seconds:.2f} s",
+            )
 
 
 def report() -> None:

@@ -24,13 +24,15 @@ std::string checked_header(const std::string& typed) {
   return name + ": " + std::string(value);
 }
 
-Value parse_rate(const std::optional<std::string>& given, const char* option, const char* variable, double min, const char* example) {
+Value parse_rate(const std::optional<std::string>& given, const char* option, const char* variable,
+                 double min, const char* example) {
   const std::string typed = given.value_or(os::get_env(variable).value_or(""));
   if (!given && typed.empty()) return {};
   const auto rate = text::parse_number(text::trim(typed));
   if (rate && *rate >= min && *rate <= 1e12) return *rate;
-  usage_error(std::string(given ? option : variable) + " '" + typed + "' is no number of " + text::format_number(min) +
-              " or more. Give one such as " + example + ", with no unit");
+  usage_error(std::string(given ? option : variable) + " '" + typed + "' is no number of " +
+              text::format_number(min) + " or more. Give one such as " + example +
+              ", with no unit");
 }
 
 }  // namespace
@@ -56,7 +58,9 @@ ProgressOptions ProgressArguments::parsed() const {
   if (std::set(scrape.begin(), scrape.end()).size() < scrape.size())
     usage_error("--scrape names a URL twice, which would count twice. Give it once");
   if (nvtx && !os::get_env("NVTX_INJECTION64_PATH").value_or("").empty())
-    usage_error("a profiler already reads the NVTX ranges, through NVTX_INJECTION64_PATH. Leave out --nvtx");
+    usage_error(
+        "a profiler already reads the NVTX ranges, through NVTX_INJECTION64_PATH. Leave out "
+        "--nvtx");
   return {!no_hooks, nvtx, scrape};
 }
 
@@ -68,8 +72,10 @@ std::vector<Option> RateArguments::options() {
 }
 
 CostRates RateArguments::parsed() const {
-  return {parse_rate(price, "--price", "GWATT_PRICE", 0, "0.25"), parse_rate(carbon, "--carbon", "GWATT_CARBON", 0, "400"),
-          parse_rate(pue, "--pue", "GWATT_PUE", 1, "1.2"), parse_rate(gpu_price, "--gpu-price", "GWATT_GPU_PRICE", 0, "2.50")};
+  return {parse_rate(price, "--price", "GWATT_PRICE", 0, "0.25"),
+          parse_rate(carbon, "--carbon", "GWATT_CARBON", 0, "400"),
+          parse_rate(pue, "--pue", "GWATT_PUE", 1, "1.2"),
+          parse_rate(gpu_price, "--gpu-price", "GWATT_GPU_PRICE", 0, "2.50")};
 }
 
 Command with_options(Command command, std::initializer_list<std::vector<Option>> groups) {

@@ -19,8 +19,8 @@ struct JobCounters {
   /// These are the gains since the last reading, also by label. A source may leave them out, and a
   /// run's counters are then timed only to the second.
   std::vector<CounterGrowth> growth = {};
-  /// The gains came after this time, if that is earlier than the last reading.
-  std::optional<os::Instant> growth_since = {};
+  /// The gains came between these times, if not between the last reading and this one.
+  std::optional<std::pair<os::Instant, os::Instant>> growth_period = {};
   /// Only a job that gwatt has found by itself has these two: its first process, and its user.
   unsigned root_pid = 0, uid = 0;
 };

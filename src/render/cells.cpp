@@ -25,11 +25,13 @@ Line amount_cell(const Value& value, std::string (*words)(double)) {
 
 Line gauge_cell(const Value& value, bool is_latency) {
   const auto number = value.number();
-  if (!number || (!is_latency && *number == std::round(*number) && std::abs(*number) < 1e15)) return cell(value);
+  if (!number || (!is_latency && *number == std::round(*number) && std::abs(*number) < 1e15))
+    return cell(value);
   if (is_latency) return {text::duration(*number)};
   if (std::abs(*number) >= 0.01 && std::abs(*number) < 1e15) return {text::three_digits(*number)};
   std::array<char, 32> digits{};
-  const auto end = std::to_chars(digits.begin(), digits.end(), *number, std::chars_format::general, 3);
+  const auto end =
+      std::to_chars(digits.begin(), digits.end(), *number, std::chars_format::general, 3);
   return {std::string_view(digits.begin(), end.ptr)};
 }
 

@@ -72,6 +72,8 @@ def check_command(place, gwatt):
     demo = [gwatt, "--demo", "--gpu", "0"]
     place.run(*demo, "run", "--summary", f"{place.home}/cost", "--", "sleep", "0.5")
     assert json.loads((place.scratch / "cost").read_text())["energy"] > 0
+    hooks = 'test -f "${PYTHONPATH%%:*}/_gwatt_hook/output.py" && test -f "$NVTX_INJECTION64_PATH"'
+    place.run(*demo, "run", "--nvtx", "--", "sh", "-c", hooks)
 
     def limit(*before):
         line = place.run(*before, *demo, "stat", "--fields", "power_limit", "1", "1")

@@ -108,7 +108,12 @@ def test_every_view_has_the_jobs_own_joules(release, terminal, stranger, tmp_pat
         ("section", section["energy"], section["energy_error"], power * seconds),
         ("window", window["energy"], window["energy_error"], power * seconds),
         ("step", step["energy_per_unit"], step["energy_per_unit_error"], power * seconds / 150),
-        ("hook", found_steps["energy_per_unit"], found_steps["energy_per_unit_error"], power * seconds / 150),
+        (
+            "hook",
+            found_steps["energy_per_unit"],
+            found_steps["energy_per_unit_error"],
+            power * seconds / 150,
+        ),
         ("top", ranks * joules_in(row.split("/s ")[1]), None, power * seconds / 150),
         ("serve", served, None, power * held),
     ]:

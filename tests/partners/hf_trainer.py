@@ -32,7 +32,9 @@ arguments = transformers.TrainingArguments(
     use_cpu=True,
 )
 model = transformers.GPT2LMHeadModel(config)
-trainer = transformers.Trainer(model, arguments, train_dataset=texts, eval_dataset=texts[:40], callbacks=callbacks)
+trainer = transformers.Trainer(
+    model, arguments, train_dataset=texts, eval_dataset=texts[:40], callbacks=callbacks
+)
 trainer.train()
 if trainer.is_world_process_zero():
     state = trainer.state

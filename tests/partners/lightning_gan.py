@@ -45,6 +45,12 @@ if "callback" in options:
     callbacks = [LightningCallback()]
 data = torch.utils.data.TensorDataset(torch.randn(100, 8), torch.randn(100, 1))
 batches = torch.utils.data.DataLoader(data, batch_size=8)
-trainer = lightning.Trainer(max_epochs=3, default_root_dir=folder, log_every_n_steps=13, callbacks=callbacks, accelerator="cpu")
+trainer = lightning.Trainer(
+    max_epochs=3,
+    default_root_dir=folder,
+    log_every_n_steps=13,
+    callbacks=callbacks,
+    accelerator="cpu",
+)
 trainer.fit(Pair(), batches, batches)
 print("\n" + json.dumps({"counts": counts, "losses": losses}))

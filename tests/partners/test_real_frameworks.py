@@ -5,13 +5,18 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from pytest import approx  # noqa: PT013
 from support import HEAVY_PYTHON, PATIENCE
 
 pytestmark = pytest.mark.full
 HERE = Path(__file__).parent
-TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1"]
+TORCHRUN = [
+    "-m",
+    "torch.distributed.run",
+    "--nproc-per-node=2",
+    "--standalone",
+    "--local-addr=127.0.0.1",
+]
 WATTS = 72  # The simulated H100 draws this while it is idle.
 
 
@@ -21,7 +26,19 @@ def train(gwatt, program, *arguments, launcher=(), options=()):
     folder.mkdir()
     files = ["--summary", folder / "run.json", "-o", folder / "run.jsonl"]
     done = subprocess.run(
-        [gwatt.program, "run", "--demo", *files, *options, "--", HEAVY_PYTHON, *launcher, HERE / program, folder, *arguments],
+        [
+            gwatt.program,
+            "run",
+            "--demo",
+            *files,
+            *options,
+            "--",
+            HEAVY_PYTHON,
+            *launcher,
+            HERE / program,
+            folder,
+            *arguments,
+        ],
         env=gwatt.environment("gpus=1,load=0", HOME=str(folder)),
         capture_output=True,
         text=True,
@@ -29,7 +46,11 @@ def train(gwatt, program, *arguments, launcher=(), options=()):
     )
     assert done.returncode == 0, done.stderr
     assert "_gwatt_hook" not in done.stderr
-    return json.loads(done.stdout.splitlines()[-1]), json.loads((folder / "run.json").read_text()), folder
+    return (
+        json.loads(done.stdout.splitlines()[-1]),
+        json.loads((folder / "run.json").read_text()),
+        folder,
+    )
 
 
 @pytest.mark.parametrize(
@@ -42,9 +63,13 @@ def train(gwatt, program, *arguments, launcher=(), options=()):
         ("plain_torch.py", ["compile"], [], {}),
     ],
 )
-def test_the_counts_are_the_programs_own_and_its_results_are_the_same(release, program, arguments, launcher, sections):
+def test_the_counts_are_the_programs_own_and_its_results_are_the_same(
+    release, program, arguments, launcher, sections
+):
     hooked, summary, _ = train(release, program, *arguments, launcher=launcher)
-    plain, unhooked, _ = train(release, program, *arguments, launcher=launcher, options=["--no-hooks"])
+    plain, unhooked, _ = train(
+        release, program, *arguments, launcher=launcher, options=["--no-hooks"]
+    )
     totals = {counter["name"]: counter["total"] for counter in summary["counters"]}
     assert {name: totals[name] for name in hooked["counts"]} == hooked["counts"]
     assert len(set(hooked["losses"])) > 1
@@ -59,15 +84,20 @@ import json, pathlib, sys
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 (path,) = pathlib.Path(sys.argv[1]).rglob("events.out.*")
 events = EventAccumulator(str(path)).Reload()
-print(json.dumps({tag: [one.value for one in events.Scalars(tag)] for tag in events.Tags()["scalars"]}))
+tags = events.Tags()["scalars"]
+print(json.dumps({tag: [one.value for one in events.Scalars(tag)] for tag in tags}))
 """
 
 
-@pytest.mark.parametrize(("program", "prefix"), [("hf_trainer.py", "train/"), ("lightning_gan.py", "")])
+@pytest.mark.parametrize(
+    ("program", "prefix"), [("hf_trainer.py", "train/"), ("lightning_gan.py", "")]
+)
 def test_tensorboard_finds_what_the_callbacks_log(release, program, prefix):
     _, summary, folder = train(release, program, "callback")
     scalars = json.loads(subprocess.check_output([HEAVY_PYTHON, "-c", READ_EVENTS, folder]))
-    assert scalars[prefix + "gwatt/power"] == approx([WATTS] * len(scalars[prefix + "gwatt/power"]), rel=0.25)
+    assert scalars[prefix + "gwatt/power"] == approx(
+        [WATTS] * len(scalars[prefix + "gwatt/power"]), rel=0.25
+    )
     assert scalars[prefix + "gwatt/energy_per_step"]
     seconds = sum(one["duration"] for one in summary["sections"] if one["name"] != "start-up")
     assert scalars[prefix + "gwatt/energy"][-1] == approx(WATTS * seconds, rel=0.25)
@@ -75,9 +105,19 @@ def test_tensorboard_finds_what_the_callbacks_log(release, program, prefix):
 
 def test_the_profilers_steps_line_up_with_gwatts_start_up(release):
     _, _, folder = train(release, "plain_torch.py")
-    release.run("report", folder / "run.jsonl", "--trace", folder / "both.json", "--into", folder / "profile.json")
+    release.run(
+        "report",
+        folder / "run.jsonl",
+        "--trace",
+        folder / "both.json",
+        "--into",
+        folder / "profile.json",
+    )
     events = json.loads((folder / "both.json").read_text())["traceEvents"]
-    step = min((one for one in events if one["name"].startswith("Optimizer.step")), key=lambda one: one["ts"])
+    step = min(
+        (one for one in events if one["name"].startswith("Optimizer.step")),
+        key=lambda one: one["ts"],
+    )
     (start_up,) = (one for one in events if one["name"] == "start-up")
     late = start_up["ts"] + start_up["dur"] - step["ts"] - step["dur"]
     assert -2_000 < late < 500_000

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from claims import Claims, watts
 from fleet import free_port, get
-
 from pytest import approx  # noqa: PT013
 from support import HEAVY_PYTHON, PATIENCE, ROOT, eventually, living
 
@@ -33,11 +32,16 @@ class Llama:
         command = [SERVER, "-m", model, "--port", str(port), "--threads", "1", *options]
         self.process = subprocess.Popen(
             [gwatt.program, "run", "--summary", self.path, "--", *command],
-            env=gwatt.environment(**claims.variables, GWATT_FIND_SERVERS="1", HOME=str(gwatt.scratch)),
+            env=gwatt.environment(
+                **claims.variables, GWATT_FIND_SERVERS="1", HOME=str(gwatt.scratch)
+            ),
         )
         eventually(self.is_ready)
         for pid, (_, parent) in living().items():
-            if parent == self.process.pid and Path(f"/proc/{pid}/comm").read_text() == "llama-server\n":
+            if (
+                parent == self.process.pid
+                and Path(f"/proc/{pid}/comm").read_text() == "llama-server\n"
+            ):
                 claims.add(1, pid)
         time.sleep(2)
 
@@ -46,7 +50,12 @@ class Llama:
             return get(self.url + "/health")[0] == 200
 
     def complete(self, tokens):
-        request = {"prompt": "hello", "n_predict": tokens, "ignore_eos": True, "cache_prompt": False}
+        request = {
+            "prompt": "hello",
+            "n_predict": tokens,
+            "ignore_eos": True,
+            "cache_prompt": False,
+        }
         return json.loads(get(self.url + "/completion", json.dumps(request).encode())[2])["timings"]
 
     def finish(self):
@@ -79,7 +88,9 @@ def test_the_counts_are_the_servers_own_and_each_token_has_its_joules(llama):
     assert tokens["energy_per_unit"] == approx(true, abs=tokens["energy_per_unit_error"])
     assert tokens["energy_per_unit_error"] < 0.15 * true
     each = sum(one["predicted_ms"] for one in timings) / 1000 / tokens["total"]
-    assert {one["name"]: one["mean"] for one in summary["gauges"]}["time_per_token"] == approx(each, rel=0.02)
+    assert {one["name"]: one["mean"] for one in summary["gauges"]}["time_per_token"] == approx(
+        each, rel=0.02
+    )
 
 
 def test_it_falls_asleep_and_stays_so(llama):

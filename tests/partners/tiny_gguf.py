@@ -7,7 +7,13 @@ import gguf
 import numpy
 
 WIDTH, LAYERS = 256, 4
-tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *string.ascii_letters]
+tokens = [
+    "<unk>",
+    "<s>",
+    "</s>",
+    *(f"<0x{byte:02X}>" for byte in range(256)),
+    *string.ascii_letters,
+]
 writer = gguf.GGUFWriter(sys.argv[1], "llama")
 writer.add_context_length(4096)
 writer.add_embedding_length(WIDTH)
@@ -22,7 +28,9 @@ writer.add_token_types([2, 3, 3, *[6] * 256, *[1] * len(string.ascii_letters)])
 random = numpy.random.default_rng(0)
 weights = {"token_embd": random.normal(size=(len(tokens), WIDTH)), "output_norm": numpy.ones(WIDTH)}
 # Only letters come out, since the server holds back a byte that is no whole character.
-weights["output"] = random.normal(size=(len(tokens), WIDTH)) * [[token.isalpha()] for token in tokens]
+weights["output"] = random.normal(size=(len(tokens), WIDTH)) * [
+    [token.isalpha()] for token in tokens
+]
 for layer in range(LAYERS):
     for name in ("attn_norm", "ffn_norm"):
         weights[f"blk.{layer}.{name}"] = numpy.ones(WIDTH)

@@ -12,7 +12,9 @@ from fleet import Exporter
 from pytest import approx  # noqa: PT013
 from support import ROOT, eventually, write_tree
 
-PRELUDE = "import os, sys, time, torch\nfrom tqdm import tqdm, trange\nnew = torch.optim.Optimizer\n"
+PRELUDE = (
+    "import os, sys, time, torch\nfrom tqdm import tqdm, trange\nnew = torch.optim.Optimizer\n"
+)
 
 
 def script(gwatt, code):
@@ -92,7 +94,10 @@ def test_the_start_up_is_a_section_and_a_finding_and_no_part_of_a_step(release):
     assert ("slow_start", None) in [(one["id"], one["gpu"]) for one in summary["findings"]]
     assert " Mostly start-up, from" in text
     (replayed,) = release.lines("report", release.scratch / "run.jsonl", "--json")
-    assert (replayed["sections"], replayed["findings"]) == (summary["sections"], summary["findings"])
+    assert (replayed["sections"], replayed["findings"]) == (
+        summary["sections"],
+        summary["findings"],
+    )
     (part,) = release.lines("report", release.scratch / "run.jsonl", "--json", "--since", "2s")
     assert part["sections"] == []
 
@@ -137,7 +142,9 @@ def test_python_starts_as_it_would_without_the_hook(release, existing):
     if existing:
         write_tree(release.scratch / "packages", {"sitecustomize.py": existing})
     command = [sys.executable, "-c", LOOK]
-    plain = subprocess.run(command, env=release.environment(**variables), capture_output=True, text=True)
+    plain = subprocess.run(
+        command, env=release.environment(**variables), capture_output=True, text=True
+    )
     hooked = release.run("run", "--", *command, **variables)
     assert hooked.stdout == plain.stdout
     assert hooked.stderr.split("\ngwatt: ")[0] == plain.stderr
@@ -148,7 +155,9 @@ def test_it_needs_no_gwatt_package(release):
     assert release.run("run", "--", *command).stdout == "\n"
     system_python = os.path.realpath(sys.executable)
     code = "import importlib.util as u, torch; assert not u.find_spec('gwatt'); torch.optim.Optimizer().step()"  # noqa: E501
-    summary, _ = Claims(release).run("--", system_python, "-c", code, **fake_frameworks.install(release.scratch))
+    summary, _ = Claims(release).run(
+        "--", system_python, "-c", code, **fake_frameworks.install(release.scratch)
+    )
     assert counted(summary) == [("steps", 1, "pytorch")]
 
 
@@ -172,7 +181,9 @@ def test_a_hook_that_cannot_write_harms_nothing(release, trouble):
 
 
 def test_a_framework_with_other_internals_still_imports(release):
-    packages = write_tree(release.scratch / "other", {"torch/__init__.py": "", "tqdm/std.py": "1 / 0"})
+    packages = write_tree(
+        release.scratch / "other", {"torch/__init__.py": "", "tqdm/std.py": "1 / 0"}
+    )
     code = "import torch\ntry: import tqdm.std\nexcept ZeroDivisionError: print('its own error')"
     write_tree(packages, {"tqdm/__init__.py": ""})
     done = release.run("run", "--", sys.executable, "-c", code, PYTHONPATH=str(packages))
@@ -181,7 +192,9 @@ def test_a_framework_with_other_internals_still_imports(release):
 
 def test_other_commands_see_a_runs_steps_and_clear_up_after_a_killed_one(gwatt, terminal):
     claims = Claims(gwatt, gpus=1)
-    code = claims.in_python() + "claim(0); a = new()\nfor _ in range(1200): time.sleep(0.05), a.step()"
+    code = (
+        claims.in_python() + "claim(0); a = new()\nfor _ in range(1200): time.sleep(0.05), a.step()"
+    )
     variables = {**claims.variables, **fake_frameworks.install(gwatt.scratch)}
     job = subprocess.Popen(
         [gwatt.program, "run", sys.executable, script(gwatt, code)],
@@ -237,7 +250,11 @@ def test_nvtx_ranges_become_sections_on_request(release):
     """
     assert run(release, code)[0]["sections"] == []
     sections = run(release, code, "--nvtx", "--no-hooks")[0]["sections"]
-    assert [(one["name"], one["count"]) for one in sections] == [("whole", 1), ("forward", 3), ("save", 1)]
+    assert [(one["name"], one["count"]) for one in sections] == [
+        ("whole", 1),
+        ("forward", 3),
+        ("save", 1),
+    ]
     assert sections[0]["duration"] >= sections[1]["duration"] >= 0.3
     refusal = release.run("run", "--nvtx", "true", status=2, NVTX_INJECTION64_PATH="nsight.so")
     assert "a profiler already reads" in refusal.stderr

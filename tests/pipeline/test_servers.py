@@ -68,11 +68,15 @@ def test_a_server_that_the_run_starts_is_found_and_counted_from_zero(gwatt, serv
     assert (summary["counters"][0]["name"], summary["counters"][0]["source"]) == ("tokens", kind)
     gauges = {gauge["name"]: gauge["mean"] for gauge in summary["gauges"]}
     latency = {"time_per_token": 2 / 50} if kind == "llama.cpp" else {"request_latency": 2}
-    assert {key: gauges[key] for key in ("queue", *latency)} == pytest.approx({"queue": 5, **latency})
+    assert {key: gauges[key] for key in ("queue", *latency)} == pytest.approx(
+        {"queue": 5, **latency}
+    )
     assert set(one.requests()) == {(one.port, KINDS[kind][1])}
 
 
-def test_a_running_server_counts_from_the_start_to_the_very_end_and_through_a_restart(gwatt, server):
+def test_a_running_server_counts_from_the_start_to_the_very_end_and_through_a_restart(
+    gwatt, server
+):
     one = server()
     one.show(100)
     recording = gwatt.scratch / "run.jsonl"

@@ -314,3 +314,34 @@ def test_a_simulated_snapshot_says_so_and_shows_its_one_point(show):
     assert page.texts(".banner b") == ["Simulated."]
     page.hover(POWER)
     assert hovered(page) == {"GPU 0": ["321.0"]}
+
+
+def test_the_page_charts_cpu_ram_energy_per_unit_and_gauges(show):
+    lines = [line("start", 0, command="vllm serve")]
+    for second in range(31):
+        counters = [{"name": "tokens", "total": 100 * second, "source": "vllm", "busy": True}]
+        latency = {
+            "name": "time_per_token",
+            "value": 0.004,
+            "sum": 0.4 * second,
+            "count": 100 * second,
+        }
+        figures = {"cpu_time": 1.5 * second, "ram_used": 3072, "pids": [7], "counters": counters}
+        lines.append(
+            line("progress", second, **figures, gauges=[latency, {"name": "<queue>", "value": 3}])
+        )
+        lines.append(snapshot(second, [gpu(power=400, processes=[{"pid": 7, "gpu_util": 90}])]))
+    page = show(lines)
+    captions = [" ".join(text.split()) for text in page.texts(".chart figcaption")]
+    for title, peak in {
+        "CPU of the job": "150 % of a core",
+        "RAM of the job": "3.00 GiB",
+        "tokens": "100 /s",
+        "tokens: energy each": "4 J",
+        "<queue>": "3",
+        "time_per_token": "0.004000 s",
+    }.items():
+        assert any(one.startswith(title) and one.endswith(f"peak {peak}") for one in captions), (
+            captions
+        )
+    assert page.rows("#gauges")[2] == ["time_per_token", "4.00 ms", "4.00 ms", "4.00 ms"]

@@ -136,7 +136,10 @@ class ModelServer:
         self.port, self.other_port = free_port(), free_port()
         line = (command or KINDS[kind][0]).format(port=self.port, other=self.other_port)
         program, *arguments = line.split()
-        self.command = [write_program(folder / program, f"#!{sys.executable}\n{PROGRAM}"), *arguments]
+        self.command = [
+            write_program(folder / program, f"#!{sys.executable}\n{PROGRAM}"),
+            *arguments,
+        ]
         self.variables = {"FOLDER": str(folder), "PORTS": f"{self.port} {self.other_port}"}
         self.url = f"http://127.0.0.1:{self.port}{KINDS[kind][1]}"
         self.process = None

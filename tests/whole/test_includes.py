@@ -25,7 +25,7 @@ def rank(file):
 
 def test_the_table_lists_the_tiers_in_their_order():
     tiers = [folder.split("/")[0] for folder in FOLDERS]
-    assert list(dict.fromkeys(tiers)) == ["lib", "pipeline", "render", "features", "cli"]
+    assert list(dict.fromkeys(tiers)) == ["lib", "hooks", "pipeline", "render", "features", "cli"]
     assert tiers == sorted(tiers, key=tiers.index)
     assert {rank(file) for file in FILES} == set(range(len(FOLDERS)))
 

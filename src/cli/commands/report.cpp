@@ -84,7 +84,7 @@ void warn_if_partial(const Summary& summary, const ReportOptions& options) {
 }
 
 void show_usage_report(UsageReport report, const CostRates& rates, const ReportOptions& options,
- const std::optional<ResultFile>& page) {
+                       const std::optional<ResultFile>& page) {
   report.summary.rates = rates;
   warn_if_partial(report.summary, options);
   if (page) page->write(usage_report_page(report));
@@ -121,10 +121,12 @@ void check_cluster_options(bool has_server, const ReportOptions& options) {
 }
 
 void check_trace_options(bool has_server, const std::string& file, const ReportOptions& options) {
-  if (options.into && !options.trace) usage_error("--into needs --trace, which names the copy to write");
+  if (options.into && !options.trace)
+    usage_error("--into needs --trace, which names the copy to write");
   if (!options.trace) return;
   if (has_server) usage_error("--trace is for a recording or a log. Leave out --prometheus");
-  if (is_input_file(*options.trace, file) || (options.into && is_input_file(*options.trace, *options.into)) ||
+  if (is_input_file(*options.trace, file) ||
+      (options.into && is_input_file(*options.trace, *options.into)) ||
       (options.trace == "-" && (options.json || options.html == "-")))
     usage_error("--trace names a file that is in use. Name another");
   check_distinct_outputs({options.trace, options.html});
@@ -158,8 +160,8 @@ void run_report(SourceOptions source, const ReportOptions& options) {
     Prometheus prometheus(*server);
     if (is_table)
       return show_usage_report(
-          usage_report_by(prometheus, options.by.value_or("user"), options.user, window), rates, options,
-          page);
+          usage_report_by(prometheus, options.by.value_or("user"), options.user, window), rates,
+          options, page);
     summary = subject_summary(prometheus,
                               options.job ? with_jobs(prometheus, subject, *options.job) : subject);
   } else if (options.trace) {
@@ -180,35 +182,37 @@ void run_report(SourceOptions source, const ReportOptions& options) {
 
 Command report_command() {
   const auto to = std::make_shared<ReportOptions>();
-  return with_options({"report",
-          "[FILE]",
-          "The same summary, of a recording, a log or a cluster's job",
-          "With --prometheus, --since 2h and --until 1h count back from now.",
-          {{"FILE", "FILE", &to->file, "What --from reads; - is standard input"},
-           json_option(to->json),
-           html_option(to->html),
-           {"--trace", "FILE", &to->trace, "Write a trace for Perfetto too"},
-           {"--into", "FILE", &to->into, "Make that a copy of this PyTorch trace, added to"},
-           force_option(to->force),
-           {"--since", "TIME", &to->since, "From 90s or 5m into the file, 14:30, or a date"},
-           {"--until", "TIME", &to->until, "Up to such a time"},
-           {"--last", "TIME", &to->last, "Only the end, such as the last 12h"},
-           {"--host", "NAME", &to->host, "One host of a file that has several"},
-           {"--interval", "TIME", &to->interval, "Between the samples of a log without times"},
-           prometheus_option(to->prometheus),
-           token_option(to->prometheus),
-           match_option(to->prometheus),
-           header_option(to->prometheus),
-           {"--job", "ID", &to->job, "There, this Slurm job, array or task (5_0)"},
-           {"--pod", "[NAMESPACE/]NAME", &to->pod, "Or this pod"},
-           {"--user", "NAME", &to->user, "Or this user; with none of the three, all users"},
-           {"--by", "user|job|account|partition|cluster|pod|namespace", &to->by,
-            "Only a table of GPU-hours and kWh"},
-           {"--csv", "", &to->csv, "Print that table as CSV"}},
-          {"gwatt report night.jsonl.gz --since 5m --until 1h --html night.html",
-           "gwatt report --prometheus http://monitor:9090 --job 48213",
-           "gwatt report --prometheus http://monitor:9090 --since 30d --by job --csv"},
-          bind_options(run_report, to)}, {to->rates.options()});
+  return with_options(
+      {"report",
+       "[FILE]",
+       "The same summary, of a recording, a log or a cluster's job",
+       "With --prometheus, --since 2h and --until 1h count back from now.",
+       {{"FILE", "FILE", &to->file, "What --from reads; - is standard input"},
+        json_option(to->json),
+        html_option(to->html),
+        {"--trace", "FILE", &to->trace, "Write a trace for Perfetto too"},
+        {"--into", "FILE", &to->into, "Make that a copy of this PyTorch trace, added to"},
+        force_option(to->force),
+        {"--since", "TIME", &to->since, "From 90s or 5m into the file, 14:30, or a date"},
+        {"--until", "TIME", &to->until, "Up to such a time"},
+        {"--last", "TIME", &to->last, "Only the end, such as the last 12h"},
+        {"--host", "NAME", &to->host, "One host of a file that has several"},
+        {"--interval", "TIME", &to->interval, "Between the samples of a log without times"},
+        prometheus_option(to->prometheus),
+        token_option(to->prometheus),
+        match_option(to->prometheus),
+        header_option(to->prometheus),
+        {"--job", "ID", &to->job, "There, this Slurm job, array or task (5_0)"},
+        {"--pod", "[NAMESPACE/]NAME", &to->pod, "Or this pod"},
+        {"--user", "NAME", &to->user, "Or this user; with none of the three, all users"},
+        {"--by", "user|job|account|partition|cluster|pod|namespace", &to->by,
+         "Only a table of GPU-hours and kWh"},
+        {"--csv", "", &to->csv, "Print that table as CSV"}},
+       {"gwatt report night.jsonl.gz --since 5m --until 1h --html night.html",
+        "gwatt report --prometheus http://monitor:9090 --job 48213",
+        "gwatt report --prometheus http://monitor:9090 --since 30d --by job --csv"},
+       bind_options(run_report, to)},
+      {to->rates.options()});
 }
 
 }  // namespace gwatt::app

@@ -25,8 +25,10 @@ void check(const SourceOptions& source, const RunOptions& options) {
     usage_error("give either a command or --pid. For example: gwatt run -- python train.py");
   }
   if (options.pid && options.repeat) usage_error("--repeat needs a command, rather than --pid");
-  if (options.time && !options.pid) usage_error("--for goes with --pid. To end a command after a while, put `timeout` before it");
-  if (options.pid && options.progress.nvtx) usage_error("--nvtx needs a command, rather than --pid");
+  if (options.time && !options.pid)
+    usage_error("--for goes with --pid. To end a command after a while, put `timeout` before it");
+  if (options.pid && options.progress.nvtx)
+    usage_error("--nvtx needs a command, rather than --pid");
   if (options.recording == "-")
     usage_error("standard output is the command's. Name a file with -o");
   check_distinct_outputs({options.recording, options.summary, options.html});
@@ -50,31 +52,35 @@ int run_run(const SourceOptions& source, const RunOptions& options) {
     return pattern ? std::optional(task.file_name(*pattern)) : std::nullopt;
   };
   return measure_run(
-      source,
-      {options.command, options.pid ? std::optional(find_process(*options.pid)) : std::nullopt,
-       repeats, named(options.summary), named(options.html), named(options.recording),
-       options.force, options.time ? std::optional(parse_seconds("--for", *options.time, 0.001, 1e9)) : std::nullopt, options.progress.parsed(), options.rates.parsed()});
+      source, {options.command,
+               options.pid ? std::optional(find_process(*options.pid)) : std::nullopt, repeats,
+               named(options.summary), named(options.html), named(options.recording), options.force,
+               options.time ? std::optional(parse_seconds("--for", *options.time, 0.001, 1e9))
+                            : std::nullopt,
+               options.progress.parsed(), options.rates.parsed()});
 }
 
 }  // namespace
 
 Command run_command() {
   const auto to = std::make_shared<RunOptions>();
-  return with_options({"run",
-          "-- CMD...",
-          "Runs a command, and tells what it cost and what held it back",
-          "The summary goes to standard error, and the command's status is passed on.",
-          {command_option(to->command),
-           summary_option(to->summary),
-           html_option(to->html),
-           {"-o,--output", "FILE", &to->recording, "Record every field, for `gwatt report`"},
-           force_option(to->force),
-           {"--repeat", "N", &to->repeat, "Run it N times, and give mean and spread"},
-           {"--pid", "PID", &to->pid, "Measure a running process, until it ends or Ctrl+C"},
- {"--for", "TIME", &to->time, "Measure it for no longer, such as 60s"}},
-          {"gwatt run --html run.html -- python train.py --epochs 3",
-           "gwatt run --repeat 5 -- ./benchmark", "gwatt run --pid 4242 --for 5m --price 0.25"},
-          bind_options(run_run, to)}, {to->progress.options(), to->rates.options()});
+  return with_options(
+      {"run",
+       "-- CMD...",
+       "Runs a command, and tells what it cost and what held it back",
+       "The summary goes to standard error, and the command's status is passed on.",
+       {command_option(to->command),
+        summary_option(to->summary),
+        html_option(to->html),
+        {"-o,--output", "FILE", &to->recording, "Record every field, for `gwatt report`"},
+        force_option(to->force),
+        {"--repeat", "N", &to->repeat, "Run it N times, and give mean and spread"},
+        {"--pid", "PID", &to->pid, "Measure a running process, until it ends or Ctrl+C"},
+        {"--for", "TIME", &to->time, "Measure it for no longer, such as 60s"}},
+       {"gwatt run --html run.html -- python train.py --epochs 3",
+        "gwatt run --repeat 5 -- ./benchmark", "gwatt run --pid 4242 --for 5m --price 0.25"},
+       bind_options(run_run, to)},
+      {to->progress.options(), to->rates.options()});
 }
 
 }  // namespace gwatt::app

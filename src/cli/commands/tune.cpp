@@ -26,8 +26,9 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
   return tune(source, {options.command, values, parse_count("--steps", options.steps, 2, 200),
                        parse_count("--repeat", options.repeat, 1, 1000),
                        parse_count("--warmup", options.warmup, 0, 1000),
-                       parse_percent("--max-slowdown", options.max_slowdown), options.summary, options.html,
-                       options.part, options.json, options.force, options.overrides, options.progress.parsed()});
+                       parse_percent("--max-slowdown", options.max_slowdown), options.summary,
+                       options.html, options.part, options.json, options.force, options.overrides,
+                       options.progress.parsed()});
 }
 
 }  // namespace
@@ -35,27 +36,29 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
 Command tune_command() {
   const auto to = std::make_shared<TuneOptions>();
   const auto automatic = [] { return Option::Words{"auto"}; };
-  return with_options({"tune",
-          "-- CMD...",
-          "Finds the clock at which a command is cheapest",
-          "It runs the command at each setting, and needs the same permission as `gwatt lock`.",
-          {command_option(to->command),
-           {"--gpu-clock", "LIST", &to->gpu_clock, "MHz, as 900,1200,1500, or `auto` (the default)",
-            automatic},
-           {"--mem-clock", "LIST", &to->mem_clock, "MHz, or `auto`", automatic},
-           {"--power-limit", "LIST", &to->power_limit, "Watts, or `auto`", automatic},
-           {"--steps", "N", &to->steps, "How many values `auto` tries (default 8)"},
-           {"--repeat", "N", &to->repeat, "Runs of each setting (default 3)"},
-           {"--warmup", "N", &to->warmup, "Runs that do not count (default 1)"},
-           {"--max-slowdown", "PERCENT", &to->max_slowdown, "What may be recommended (default 5)"},
-           {"--part", "NAME", &to->part, "Judge this section or counter, or the whole `run`"},
-           override_option(to->overrides),
-           json_option(to->json),
-           summary_option(to->summary),
-           html_option(to->html),
-           force_option(to->force)},
-          {"gwatt tune --gpu 0 --max-slowdown 10 --html tune.html -- ./benchmark"},
-          bind_options(run_tune, to)}, {to->progress.options()});
+  return with_options(
+      {"tune",
+       "-- CMD...",
+       "Finds the clock at which a command is cheapest",
+       "It runs the command at each setting, and needs the same permission as `gwatt lock`.",
+       {command_option(to->command),
+        {"--gpu-clock", "LIST", &to->gpu_clock, "MHz, as 900,1200,1500, or `auto` (the default)",
+         automatic},
+        {"--mem-clock", "LIST", &to->mem_clock, "MHz, or `auto`", automatic},
+        {"--power-limit", "LIST", &to->power_limit, "Watts, or `auto`", automatic},
+        {"--steps", "N", &to->steps, "How many values `auto` tries (default 8)"},
+        {"--repeat", "N", &to->repeat, "Runs of each setting (default 3)"},
+        {"--warmup", "N", &to->warmup, "Runs that do not count (default 1)"},
+        {"--max-slowdown", "PERCENT", &to->max_slowdown, "What may be recommended (default 5)"},
+        {"--part", "NAME", &to->part, "Judge this section or counter, or the whole `run`"},
+        override_option(to->overrides),
+        json_option(to->json),
+        summary_option(to->summary),
+        html_option(to->html),
+        force_option(to->force)},
+       {"gwatt tune --gpu 0 --max-slowdown 10 --html tune.html -- ./benchmark"},
+       bind_options(run_tune, to)},
+      {to->progress.options()});
 }
 
 }  // namespace gwatt::app

@@ -6,7 +6,14 @@
 namespace gwatt::app {
 
 struct ComparedFigure {
-  enum class Kind : std::uint8_t { duration, energy, energy_per_unit, rate, peak_mem_used, peak_ram_used };
+  enum class Kind : std::uint8_t {
+    duration,
+    energy,
+    energy_per_unit,
+    rate,
+    peak_mem_used,
+    peak_ram_used
+  };
 
   Kind kind = Kind::duration;
   std::string section, counter;  ///< Both are empty for a figure of the whole run.

@@ -18,12 +18,16 @@ std::string amount_in_words(ComparedFigure::Kind kind, const Value& value) {
 }
 
 // The cells are the title, A, B, the change and a remark.
-std::array<std::string, 5> comparison_cells(const ComparedFigure& figure, std::string_view plus_minus) {
+std::array<std::string, 5> comparison_cells(const ComparedFigure& figure,
+                                            std::string_view plus_minus) {
   std::string change;
-  if (const auto share = figure.change.number()) change = (*share < 0 ? "-" : "+") + text::format_fixed(100 * std::abs(*share), 1) + "%";
-  if (const auto error = figure.change_error.number()) change.append(plus_minus).append(text::format_fixed(100 * *error, 1) + "%");
+  if (const auto share = figure.change.number())
+    change = (*share < 0 ? "-" : "+") + text::format_fixed(100 * std::abs(*share), 1) + "%";
+  if (const auto error = figure.change_error.number())
+    change.append(plus_minus).append(text::format_fixed(100 * *error, 1) + "%");
   const char* const remark = figure.is_within_error() == true ? "within the error" : "";
-  return {title_of(figure), amount_in_words(figure.kind, figure.a), amount_in_words(figure.kind, figure.b), change,
+  return {title_of(figure), amount_in_words(figure.kind, figure.a),
+          amount_in_words(figure.kind, figure.b), change,
           figure.is_regression ? "regression" : remark};
 }
 
@@ -32,8 +36,10 @@ std::string run_in_words(const RunFigures& run) {
 }
 
 std::string gate_in_words(const Comparison& comparison) {
-  const std::string limit = text::format_number(rounded(100 * comparison.fail_above.value_or(0), 1e6).number_or(0)) + "%";
-  if (comparison.failures.empty()) return "B passes: nothing that is judged is surely more than " + limit + " worse.";
+  const std::string limit =
+      text::format_number(rounded(100 * comparison.fail_above.value_or(0), 1e6).number_or(0)) + "%";
+  if (comparison.failures.empty())
+    return "B passes: nothing that is judged is surely more than " + limit + " worse.";
   return "B fails the limit of " + limit + ": " + text::join(comparison.failures, "; ") + ".";
 }
 
@@ -51,18 +57,28 @@ std::string markdown_text(const std::string& words) {
 }
 
 std::string compared_run_json(const RunFigures& run) {
-  JsonObject object = json_object({{"file", run.file}, {"command", run.command}, {"hostname", run.hostname},
-                                   {"power_mode", run.power_mode}, {"runs", run.runs}, {"energy_scope", run.energy_scope}});
+  JsonObject object = json_object({{"file", run.file},
+                                   {"command", run.command},
+                                   {"hostname", run.hostname},
+                                   {"power_mode", run.power_mode},
+                                   {"runs", run.runs},
+                                   {"energy_scope", run.energy_scope}});
   object.add_json("gpus", json_array(run.gpu_models, json_string));
   object.add_bool("simulated", run.is_simulated);
   return object.finish();
 }
 
 std::string compared_figure_json(const ComparedFigure& figure) {
-  constexpr std::array names{"duration", "energy", "energy_per_unit", "rate", "peak_mem_used", "peak_ram_used"};
-  JsonObject object = json_object({{"name", std::string(names.at(static_cast<std::size_t>(figure.kind)))},
-                                   {"section", unless_empty(figure.section)}, {"counter", unless_empty(figure.counter)},
-                                   {"a", figure.a}, {"b", figure.b}, {"change", figure.change}, {"change_error", figure.change_error}});
+  constexpr std::array names{"duration", "energy",        "energy_per_unit",
+                             "rate",     "peak_mem_used", "peak_ram_used"};
+  JsonObject object =
+      json_object({{"name", std::string(names.at(static_cast<std::size_t>(figure.kind)))},
+                   {"section", unless_empty(figure.section)},
+                   {"counter", unless_empty(figure.counter)},
+                   {"a", figure.a},
+                   {"b", figure.b},
+                   {"change", figure.change},
+                   {"change_error", figure.change_error}});
   const std::optional<bool> is_within = figure.is_within_error();
   is_within ? object.add_bool("within_error", *is_within) : object.add("within_error", Value());
   object.add_bool("regression", figure.is_regression);
@@ -73,30 +89,41 @@ std::string compared_figure_json(const ComparedFigure& figure) {
 
 std::string comparison_text(const Comparison& comparison, const Display& display) {
   constexpr std::size_t max_sentence_lines = 20;
-  std::vector<Line> lines{Line("A  ", Tone::strong).add(run_in_words(comparison.a)).clipped(display.columns, display),
-                          Line("B  ", Tone::strong).add(run_in_words(comparison.b)).clipped(display.columns, display), {}};
+  std::vector<Line> lines{
+      Line("A  ", Tone::strong).add(run_in_words(comparison.a)).clipped(display.columns, display),
+      Line("B  ", Tone::strong).add(run_in_words(comparison.b)).clipped(display.columns, display),
+      {}};
   Table table{{{""}, {"A", Align::right}, {"B", Align::right}, {"Change", Align::right}, {""}}};
   for (const ComparedFigure& figure : comparison.figures) {
-    const auto [title, first, second, change, remark] = comparison_cells(figure, display.pick(" ± ", " +- "));
-    table.rows.push_back({Line(title).clipped(std::max<std::size_t>(40, display.columns / 2), display), Line(first), Line(second), Line(change),
-                          Line(remark, figure.is_regression ? Tone::alarm : Tone::faint)});
+    const auto [title, first, second, change, remark] =
+        comparison_cells(figure, display.pick(" ± ", " +- "));
+    table.rows.push_back(
+        {Line(title).clipped(std::max<std::size_t>(40, display.columns / 2), display), Line(first),
+         Line(second), Line(change),
+         Line(remark, figure.is_regression ? Tone::alarm : Tone::faint)});
   }
   append_all(lines, table.lines());
   lines.emplace_back();
-  for (const std::string& note : comparison.notes) append_all(lines, wrapped_lines(note + ".", Tone::faint, display, max_sentence_lines));
+  for (const std::string& note : comparison.notes)
+    append_all(lines, wrapped_lines(note + ".", Tone::faint, display, max_sentence_lines));
   if (comparison.fail_above)
-    append_all(lines, wrapped_lines(gate_in_words(comparison), comparison.failures.empty() ? Tone::good : Tone::alarm, display, max_sentence_lines));
+    append_all(lines, wrapped_lines(gate_in_words(comparison),
+                                    comparison.failures.empty() ? Tone::good : Tone::alarm, display,
+                                    max_sentence_lines));
   return render_uncut(lines, display);
 }
 
 std::string comparison_markdown(const Comparison& comparison) {
-  std::string page = "- A: " + markdown_text(run_in_words(comparison.a)) + "\n- B: " + markdown_text(run_in_words(comparison.b)) +
+  std::string page = "- A: " + markdown_text(run_in_words(comparison.a)) +
+                     "\n- B: " + markdown_text(run_in_words(comparison.b)) +
                      "\n\n| Figure | A | B | Change | Remark |\n|---|--:|--:|--:|---|\n";
   for (const ComparedFigure& figure : comparison.figures)
-    page += "| " + text::join(mapped(comparison_cells(figure, " ± "), markdown_text), " | ") + " |\n";
+    page +=
+        "| " + text::join(mapped(comparison_cells(figure, " ± "), markdown_text), " | ") + " |\n";
   page += "\n";
   for (const std::string& note : comparison.notes) page += "- " + markdown_text(note) + ".\n";
-  return comparison.fail_above ? page + "\n**" + markdown_text(gate_in_words(comparison)) + "**\n" : page;
+  return comparison.fail_above ? page + "\n**" + markdown_text(gate_in_words(comparison)) + "**\n"
+                               : page;
 }
 
 std::string comparison_json(const Comparison& comparison) {

@@ -32,7 +32,8 @@ struct RunFigures {
   std::string file;
   Value command, hostname, power_mode, attribution;
   std::string failure;  ///< Says how the command failed, if it did.
-  std::string energy_scope;  ///< This is `gpu`, or the host's widest part on a machine without GPUs.
+  std::string
+      energy_scope;  ///< This is `gpu`, or the host's widest part on a machine without GPUs.
   std::multiset<std::string> gpu_models;
   std::set<std::string> sensors;  ///< This is empty if they cannot be identified.
   bool is_simulated = false;

@@ -49,7 +49,8 @@ void Exporter::add(Tick tick) {
     counters.faults.add(gpu, seconds <= max_step_seconds ? seconds : 0);
   }
   for (const XidEvent& event : snapshot.events) counters_[event.gpu].faults.add(event);
-  workloads_.add(tick, now.time, latest_ && seconds <= max_step_seconds ? std::optional(seconds) : std::nullopt);
+  workloads_.add(tick, now.time,
+                 latest_ && seconds <= max_step_seconds ? std::optional(seconds) : std::nullopt);
   recent_.add(snapshot, now.time);
   max_gpus_seen_ = std::max(max_gpus_seen_, snapshot.gpus.size());
   ++sample_count_;

@@ -74,10 +74,12 @@ metrics::AllJobMetrics read_jobs_within_limits(const metrics::UserLimits& limits
 // Adds to each tick the counters that gwatt finds by itself.
 class CountingSink : public Sink {
  public:
-  CountingSink(Exporter& exporter, CounterSources sources) : exporter_(exporter), sources_(std::move(sources)) {}
+  CountingSink(Exporter& exporter, CounterSources sources)
+      : exporter_(exporter), sources_(std::move(sources)) {}
 
   void add(Tick tick) override {
-    if (!sources_.empty() && limiter_.is_due()) limiter_.run([&] { tick.counters = read_all_jobs(sources_); });
+    if (!sources_.empty() && limiter_.is_due())
+      limiter_.run([&] { tick.counters = read_all_jobs(sources_); });
     problems_.warn_of_new(collect_from_sources(sources_, &CounterSource::problems));
     exporter_.add(std::move(tick));
   }
@@ -90,13 +92,16 @@ class CountingSink : public Sink {
 };
 
 // This returns only when the input of --from ends.
-void run_sampling_loop(const SourceOptions& source, const ReadingPlan& plan, const metrics::UserLimits& limits, Exporter& exporter) {
+void run_sampling_loop(const SourceOptions& source, const ReadingPlan& plan,
+                       const metrics::UserLimits& limits, Exporter& exporter) {
   Sampler sampler(
       open_origin(source, warn),
       {.plan = plan, .normalizing = Normalizer::Options{.is_immediate = true}, .warns = true});
   sampler.origin().warm_up(plan.query);
   const bool reads_jobs = limits.series > 0 && source.is_this_machine();
-  CountingSink sink(exporter, reads_jobs ? automatic_counter_sources({.only_user = limits.only_user}) : CounterSources());
+  CountingSink sink(exporter, reads_jobs
+                                  ? automatic_counter_sources({.only_user = limits.only_user})
+                                  : CounterSources());
   sampler.run(sink);
   if (!exporter.age()) throw Error(Failure::failed, "--from gave no snapshot. Name another file");
   if (source.plain_file()) return exporter.keep_last_sample_fresh();

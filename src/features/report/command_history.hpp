@@ -24,7 +24,9 @@ class CommandHistory {
       const double growth = std::max(*total - std::exchange(last_cpu_time_, *total), 0.0);
       cpu_time_ = cpu_time_.value_or(0) + growth * share;
       if (seconds > 0.1) cpu_util_ = 100 * growth / seconds;
-      if (seconds > 0.1 && share > 0.5) timeline.add({ChartKind::cpu_util, std::nullopt, "job"}, time - seconds / 2 - origin, cpu_util_);
+      if (seconds > 0.1 && share > 0.5)
+        timeline.add({ChartKind::cpu_util, std::nullopt, "job"}, time - seconds / 2 - origin,
+                     cpu_util_);
     }
     if (share > 0) ram_.add(progress.ram_used, {.is_inside = periods.contains_time(time)});
     // At the exit, the figure is the run's peak.

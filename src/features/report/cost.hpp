@@ -23,8 +23,12 @@ struct CostRates {
   [[nodiscard]] Value facility_kwh(const ChargedUse& use) const {
     return scaled(use.joules, pue.number_or(1), 3.6e6);
   }
-  [[nodiscard]] Value energy_cost(const ChargedUse& use) const { return times(price, facility_kwh(use)); }
-  [[nodiscard]] Value gpu_cost(const ChargedUse& use) const { return times(gpu_price, scaled(use.gpu_seconds, 1, 3600)); }
+  [[nodiscard]] Value energy_cost(const ChargedUse& use) const {
+    return times(price, facility_kwh(use));
+  }
+  [[nodiscard]] Value gpu_cost(const ChargedUse& use) const {
+    return times(gpu_price, scaled(use.gpu_seconds, 1, 3600));
+  }
   [[nodiscard]] Value co2(const ChargedUse& use) const { return times(carbon, facility_kwh(use)); }
 
   /// Returns the sum of the costs whose rates were given.

@@ -12,7 +12,8 @@ constexpr double min_energy_seconds = 1, min_server_energy_seconds = 5;
 
 }  // namespace
 
-void CounterCharts::add_rates(const Progress& progress, bool is_baseline, const Periods& periods, double origin) {
+void CounterCharts::add_rates(const Progress& progress, bool is_baseline, const Periods& periods,
+                              double origin) {
   if (is_baseline) rates_.clear();
   const double seconds = is_baseline ? 0 : progress.time - read_at_;
   const double middle = progress.time - seconds / 2;
@@ -25,13 +26,16 @@ void CounterCharts::add_rates(const Progress& progress, bool is_baseline, const 
     if (counter.is_busy) series.smoothed.add(read_at_, counter.total, {}, 1, counter.is_busy);
     if (seconds < min_rate_seconds || !periods.contains_time(middle)) continue;
     // A server's counter may jump as each request ends.
-    timeline_->add({ChartKind::counter, std::nullopt, counter_key(id)}, middle - origin,
-                   counter.is_busy ? series.smoothed.per_second() : std::max(growth, 0.0) / seconds);
+    timeline_->add(
+        {ChartKind::counter, std::nullopt, counter_key(id)}, middle - origin,
+        counter.is_busy ? series.smoothed.per_second() : std::max(growth, 0.0) / seconds);
   }
 }
 
-void CounterCharts::add_energy(const CounterId& id, const Mark& first, const Mark& newest, double origin) {
-  if (counts_time(id.name) || (energies_.size() == max_energy_charts && !energies_.contains(id))) return;
+void CounterCharts::add_energy(const CounterId& id, const Mark& first, const Mark& newest,
+                               double origin) {
+  if (counts_time(id.name) || (energies_.size() == max_energy_charts && !energies_.contains(id)))
+    return;
   EnergySeries& series = energies_[id];
   const Timeline::Key key{ChartKind::energy_per_unit, std::nullopt, counter_key(id)};
   if (std::exchange(series.first, first.edge) != first.edge) {
@@ -47,8 +51,10 @@ void CounterCharts::add_energy(const CounterId& id, const Mark& first, const Mar
   sensors_->add_window(window, *from.edge, *newest.edge);
   energy::Measurement measurement = sensors_->measure(window);
   energy::attribute(measurement, energy::find_job_gpus(measurement, scope_()));
-  const Value joules = measurement.gpus.empty() ? measurement.widest().energy : measurement.job.energy;
-  timeline_->add(key, newest.edge->time - seconds / 2 - origin, energy::per(joules, newest.units - from.units));
+  const Value joules =
+      measurement.gpus.empty() ? measurement.widest().energy : measurement.job.energy;
+  timeline_->add(key, newest.edge->time - seconds / 2 - origin,
+                 energy::per(joules, newest.units - from.units));
 }
 
 }  // namespace gwatt::app

@@ -15,7 +15,8 @@ namespace gwatt::app {
 class CounterCharts {
  public:
   /// `scope` returns what is known of the job so far.
-  CounterCharts(Timeline& timeline, const energy::SensorHistory& sensors, std::function<energy::JobScope()> scope)
+  CounterCharts(Timeline& timeline, const energy::SensorHistory& sensors,
+                std::function<energy::JobScope()> scope)
       : timeline_(&timeline), sensors_(&sensors), scope_(std::move(scope)) {}
 
   /// With `is_baseline`, the totals are those at a run's start.

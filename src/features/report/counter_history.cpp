@@ -66,7 +66,9 @@ void CounterHistory::add(const CounterDeltas& counts) {
     Series* const series = find(key, id);
     if (series == nullptr) continue;
     series->workers = series_.at({key.first, ""}).workers;
-    add_increment(key, *series, {counts.since, counts.time, counter.amount, 0, false, counter.was_busy, counter.is_busy});
+    add_increment(
+        key, *series,
+        {counts.since, counts.time, counter.amount, 0, false, counter.was_busy, counter.is_busy});
   }
   commit_pending_before(counts.time);
 }
@@ -119,11 +121,14 @@ void CounterHistory::commit_pending(const Key& key, Series& series, bool continu
   const bool stops = increment.rate_before > 0 && !continues;
   const double middle = (increment.since + increment.time) / 2;
   double end =
-      stops && !increment.is_busy ? std::min(increment.since + increment.amount / increment.rate_before, increment.time)
-            : increment.time;
+      stops && !increment.is_busy
+          ? std::min(increment.since + increment.amount / increment.rate_before, increment.time)
+          : increment.time;
   if (increment.was_busy && !increment.is_busy) end = middle;
   if (increment.is_busy && !increment.was_busy)
-    windows_->defer(middle, [this, &series, increment, middle] { note_requests_begin(series, increment, middle); });
+    windows_->defer(middle, [this, &series, increment, middle] {
+      note_requests_begin(series, increment, middle);
+    });
   if (increment.amount <= 0 && increment.is_busy) return;
   const Series* const counter = key.second.empty() ? nullptr : &series_.at({key.first, ""});
   windows_->defer(end - time_epsilon, [this, &series, counter, increment, end] {
@@ -152,12 +157,13 @@ bool CounterHistory::enter_period(Series& series, const Increment& increment, do
   if (!begin || series.period == windows_->period_count()) return begin.has_value();
   end_step_run(series);
   windows_->exclude_others_gpus(series.active, series.period);
-  windows_->exclude_others_gpus(series.start_up, std::exchange(series.period, windows_->period_count()));
+  windows_->exclude_others_gpus(series.start_up,
+                                std::exchange(series.period, windows_->period_count()));
   // The counter was already moving when the period began.
   if (increment.is_coarse && increment.since <= begin->time + time_epsilon)
     series.first = series.last = {std::make_shared<energy::WindowEdge>(*begin)};
-  if (windows_->began_with_launch() && series.id.name == "steps" && is_from_hook(series.id.source) &&
-      series.start_up_periods.size() < SummaryWindows::max_runs) {
+  if (windows_->began_with_launch() && series.id.name == "steps" &&
+      is_from_hook(series.id.source) && series.start_up_periods.size() < SummaryWindows::max_runs) {
     sensors_->add_window(series.start_up, *begin, *windows_->edge_at(time));
     series.start_up_periods.push_back({begin->time, time});
   }
@@ -189,9 +195,11 @@ void CounterHistory::note_change(Series& series, const Series* counter, const In
   series.read_at = increment.time;
   series.resolution = increment.time - increment.since;
   note_step(series,
-            {windows_->edge_at(time), series.last.units + increment.amount, series.last.steps + 1}, increment.was_busy || increment.is_busy);
+            {windows_->edge_at(time), series.last.units + increment.amount, series.last.steps + 1},
+            increment.was_busy || increment.is_busy);
   if (counter == nullptr)
-    charts_.add_energy(series.id, {series.first.edge, series.first.units}, {series.last.edge, series.last.units}, origin_);
+    charts_.add_energy(series.id, {series.first.edge, series.first.units},
+                       {series.last.edge, series.last.units}, origin_);
 }
 
 void CounterHistory::note_step(Series& series, const Change& change, bool is_of_requests) {
@@ -210,8 +218,10 @@ void CounterHistory::note_step(Series& series, const Change& change, bool is_of_
                             job_joules_at(*change.edge) - job_joules_at(*series.previous)};
   if (auto& waits = series.unanchored_waits; waits && change.units > series.last.units)
     waits = {std::min(waits->first, wait.seconds), std::max(waits->second, wait.seconds)};
-  StepPace::WaitKind kind = is_of_requests ? StepPace::WaitKind::step : series.pace.add(wait, series.workers);
-  if (!is_of_requests && is_from_server(series.id.source) && wait.seconds > max_server_wait_seconds) {
+  StepPace::WaitKind kind =
+      is_of_requests ? StepPace::WaitKind::step : series.pace.add(wait, series.workers);
+  if (!is_of_requests && is_from_server(series.id.source) &&
+      wait.seconds > max_server_wait_seconds) {
     kind = StepPace::WaitKind::pause;
     series.pace = {};
   }
@@ -318,10 +328,12 @@ void CounterHistory::fill_section(SectionSummary& section) const {
 
 void CounterHistory::add_start_up(Summary& summary, const energy::JobGpus& gpus) const {
   const RunCounter* const steps = find_by(summary.counters, "steps", &RunCounter::name);
-  if (steps == nullptr || contains(summary.sections, start_up_section, &SectionSummary::name)) return;
+  if (steps == nullptr || contains(summary.sections, start_up_section, &SectionSummary::name))
+    return;
   const Series& series = series_.at({counter_key({steps->name, steps->source}), ""});
   if (series.start_up_periods.empty()) return;
-  SectionSummary section{std::string(start_up_section), static_cast<double>(series.start_up_periods.size()),
+  SectionSummary section{std::string(start_up_section),
+                         static_cast<double>(series.start_up_periods.size()),
                          sensors_->measure(series.start_up)};
   energy::attribute(section.measurement, gpus);
   summary.sections.insert(summary.sections.begin(), std::move(section));

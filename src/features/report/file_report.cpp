@@ -145,7 +145,8 @@ Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOp
   return chosen;
 }
 
-std::optional<Summary> read_into(Summarizer& summarizer, const SourceOptions& source, const FileReportOptions& options) {
+std::optional<Summary> read_into(Summarizer& summarizer, const SourceOptions& source,
+                                 const FileReportOptions& options) {
   Sampler sampler = sampler_for(source, options, options.is_quiet ? Warn() : Warn(warn));
   sampler.run(summarizer);
   return summarizer.finish(sampler.origin().remarks());
@@ -170,7 +171,8 @@ std::optional<Summary> summarize_part(SourceOptions source, const FileReportOpti
 
 Summary summarize_file(SourceOptions source, const FileReportOptions& options) {
   Summarizer summarizer(summarizer_options(source, options));
-  if (std::optional<Summary> summary = read_into(summarizer, source, options)) return std::move(*summary);
+  if (std::optional<Summary> summary = read_into(summarizer, source, options))
+    return std::move(*summary);
   const bool was_read_whole = !summarizer.is_done();
   if (options.range.is_whole()) {
     throw Error(Failure::failed,

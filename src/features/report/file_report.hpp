@@ -12,8 +12,8 @@ struct FileReportOptions {
   std::optional<std::string> host;  ///< Chooses one host in a file that has several.
   std::optional<double> interval;   ///< Gives the seconds between samples, for a log without times.
   Period within = {-HUGE_VAL, HUGE_VAL};  ///< These Unix times limit the range further.
-  std::size_t detail = 1;  ///< See Timeline.
-  bool is_quiet = false;   ///< The file's warnings have been given already.
+  std::size_t detail = 1;                 ///< See Timeline.
+  bool is_quiet = false;                  ///< The file's warnings have been given already.
 };
 
 /// Summarises the part of `source.from` that the options choose. Throws Error.

@@ -4,7 +4,8 @@ namespace gwatt::app {
 namespace {
 
 CounterId id_of(const CounterSummary& counter) {
-  return {counter.source.empty() ? counter.name : counter.name.substr(0, counter.name.find('\0')), counter.source};
+  return {counter.source.empty() ? counter.name : counter.name.substr(0, counter.name.find('\0')),
+          counter.source};
 }
 
 template <class Counter>
@@ -12,7 +13,8 @@ void rename_all(std::vector<Counter>& counters, const std::map<std::string, std:
   std::erase_if(counters, [&](const Counter& counter) { return !names.contains(counter.name); });
   for (Counter& counter : counters) counter.name = names.at(counter.name);
   std::ranges::sort(counters, {}, [](const Counter& counter) {
-    return std::pair(counter.source.empty() ? -1 : order_of_found_counter(counter.name), counter.name);
+    return std::pair(counter.source.empty() ? -1 : order_of_found_counter(counter.name),
+                     counter.name);
   });
 }
 
@@ -25,7 +27,8 @@ void keep_steps_in_training(Summary& summary) {
       if (!contains(trainer_sections, section.name)) continue;
       section.counts.erase(counter.name);
       // The trainer itself gives this section's edges, so they add no error.
-      if (section.name == trainer_sections.front()) section.counts[counter.name].amount = counter.total.number_or(0);
+      if (section.name == trainer_sections.front())
+        section.counts[counter.name].amount = counter.total.number_or(0);
     }
   }
 }
@@ -34,7 +37,8 @@ void name_counters(Summary& summary) {
   std::map<CounterId, double> moving_seconds;
   for (const RunCounter& counter : summary.counters) {
     const double rate = counter.rate.number_or(0);
-    moving_seconds[id_of(counter)] = counter.is_timed && rate > 0 ? counter.total.number_or(0) / rate : 0;
+    moving_seconds[id_of(counter)] =
+        counter.is_timed && rate > 0 ? counter.total.number_or(0) / rate : 0;
   }
   std::map<std::string, std::string> names;
   for (const auto& [id, shown] : shown_names(moving_seconds)) names[counter_key(id)] = shown;

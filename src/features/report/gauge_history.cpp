@@ -2,13 +2,15 @@
 
 namespace gwatt::app {
 
-void GaugeHistory::add(const Progress& progress, const Periods& periods, Timeline& timeline, double origin) {
+void GaugeHistory::add(const Progress& progress, const Periods& periods, Timeline& timeline,
+                       double origin) {
   constexpr std::size_t max_gauges = 32;
   const double time = std::max(progress.time, time_.value_or(progress.time));
   const double seconds = periods.overlap(std::exchange(time_, time).value_or(time), time);
   const bool is_inside = periods.contains_time(time);
   for (const auto& [name, gauge] : gauges_) {
-    if (!contains(progress.gauges, name, &GaugeReading::name)) timeline.add({ChartKind::gauge, std::nullopt, name}, 0, {});
+    if (!contains(progress.gauges, name, &GaugeReading::name))
+      timeline.add({ChartKind::gauge, std::nullopt, name}, 0, {});
   }
   for (const GaugeReading& reading : progress.gauges) {
     if (gauges_.size() == max_gauges && !gauges_.contains(reading.name)) continue;

@@ -11,10 +11,13 @@ constexpr double min_start_up_seconds = 3;
 Finding hang_finding(const Hang& hang, double origin) {
   const char* const advice =
       hang.differing.empty()
-          ? "Its kernels are probably waiting for another rank, perhaps on another node. See where each rank stands with `py-spy dump`, and set NCCL_DEBUG=WARN."
-          : "The others are probably waiting for the rank on the GPU that differs. Read that rank's log, and see where it stands with `py-spy dump`.";
-  return {"hang", (hang.differing.empty() ? hang.waiting : hang.differing).front(), "The job hung",
-          hang.in_words(), advice, std::max(hang.since - origin, 0.0)};
+          ? "Its kernels are probably waiting for another rank, perhaps on another node. See where "
+            "each rank stands with `py-spy dump`, and set NCCL_DEBUG=WARN."
+          : "The others are probably waiting for the rank on the GPU that differs. Read that "
+            "rank's log, and see where it stands with `py-spy dump`.";
+  return {"hang",         (hang.differing.empty() ? hang.waiting : hang.differing).front(),
+          "The job hung", hang.in_words(),
+          advice,         std::max(hang.since - origin, 0.0)};
 }
 
 std::optional<Finding> start_up_finding(const Summary& summary) {
@@ -26,11 +29,12 @@ std::optional<Finding> start_up_finding(const Summary& summary) {
   const double all = summary.measurement.duration.number_or(0);
   const double seconds = section->measurement.duration.number_or(0);
   const double first_steps = steps->is_timed ? section->count / steps->rate.number_or(HUGE_VAL) : 0;
-  if (seconds - first_steps < std::max(all / 2, min_start_up_seconds * section->count)) return std::nullopt;
+  if (seconds - first_steps < std::max(all / 2, min_start_up_seconds * section->count))
+    return std::nullopt;
   const auto joules = section->measurement.job.energy.number();
   return Finding{"slow_start", std::nullopt, "Mostly start-up",
-                 "Until the first step was done, it took " + text::duration(seconds) + ", which is " +
-                     text::percent(seconds / all) + " of the run" +
+                 "Until the first step was done, it took " + text::duration(seconds) +
+                     ", which is " + text::percent(seconds / all) + " of the run" +
                      (joules ? ", and " + text::with_si_prefix(*joules, "J") : "") + ".",
                  "Judge a longer run by the energy per step. To start sooner, cache what is "
                  "downloaded, prepared or compiled."};

@@ -42,8 +42,8 @@ std::optional<bool> was_used(const energy::UsageSums& use) {
 Query Summarizer::query() {
   using enum GpuField;
   Query query = energy::describing_query();
-  query.gpu_fields.add({uuid, mem_total, temp, gpu_clock, gpu_clock_max, power_limit,
-                        mem_util, tensor_activity, xid_count, GpuField::health});
+  query.gpu_fields.add({uuid, mem_total, temp, gpu_clock, gpu_clock_max, power_limit, mem_util,
+                        tensor_activity, xid_count, GpuField::health});
   query.reads_slow_health_fields = false;
   query.host_fields.add({HostField::cpu_util, HostField::cpu_count, HostField::power_mode,
                          HostField::overcurrent_events});
@@ -150,7 +150,8 @@ void Summarizer::open_period(double time, const CommandStart* start) {
   period_begin_ = std::max(time, range_.begin);
   periods_.open({period_begin_, range_.end});
   if (!origin_) origin_ = period_begin_;
-  windows_.open_period(period_begin_, start != nullptr, start != nullptr && !start->was_running && period_begin_ == time);
+  windows_.open_period(period_begin_, start != nullptr,
+                       start != nullptr && !start->was_running && period_begin_ == time);
 }
 
 void Summarizer::take_event(const CommandStart& start) {
@@ -250,10 +251,13 @@ void Summarizer::accumulate(const Tick& tick, const SampleWeight& weight) {
   Timeline& timeline = summary_.timeline;
   const double time = since_start(weight.time);
   note_power_mode(snapshot.host[HostField::power_mode], time);
-  if (weight.is_inside && clock_.has_seconds) watch_for_hang(tick, job ? &job->progress : nullptr, weight);
+  if (weight.is_inside && clock_.has_seconds)
+    watch_for_hang(tick, job ? &job->progress : nullptr, weight);
   if (!job_.exists() && is_charted(weight)) {
-    timeline.add({ChartKind::cpu_util, std::nullopt, "host"}, time, snapshot.host[HostField::cpu_util]);
-    timeline.add({ChartKind::ram_used, std::nullopt, "host"}, time, snapshot.host[HostField::ram_used]);
+    timeline.add({ChartKind::cpu_util, std::nullopt, "host"}, time,
+                 snapshot.host[HostField::cpu_util]);
+    timeline.add({ChartKind::ram_used, std::nullopt, "host"}, time,
+                 snapshot.host[HostField::ram_used]);
   }
   for (const Gpu& gpu : snapshot.gpus) {
     GpuHistory& history = gpus_[gpu.index()];
@@ -270,10 +274,14 @@ void Summarizer::accumulate(const Tick& tick, const SampleWeight& weight) {
   }
 }
 
-void Summarizer::watch_for_hang(const Tick& tick, const Progress* progress, const SampleWeight& weight) {
+void Summarizer::watch_for_hang(const Tick& tick, const Progress* progress,
+                                const SampleWeight& weight) {
   const auto job_of_run = [&](const Gpu& gpu) {
-    const auto is_own = [&](const Process& process) { return progress->job.may_have(pid_of(process)); };
-    const bool is_counted = job_.scope(options_.gpus_are_named).is_whole || std::ranges::any_of(gpu.processes.items, is_own);
+    const auto is_own = [&](const Process& process) {
+      return progress->job.may_have(pid_of(process));
+    };
+    const bool is_counted = job_.scope(options_.gpus_are_named).is_whole ||
+                            std::ranges::any_of(gpu.processes.items, is_own);
     return is_counted ? std::optional(GpuJob{"", work_in(progress->counters)}) : std::nullopt;
   };
   hangs_.add(weight.time, weight.follows_gap, tick.snapshot.gpus,

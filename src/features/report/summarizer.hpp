@@ -34,7 +34,9 @@ class Summarizer : public Sink, NonCopyable {
   static Query query();
 
   Summarizer() : Summarizer(Options()) {}
-  explicit Summarizer(Options options) : options_(std::move(options)) { summary_.timeline = Timeline(options_.detail); }
+  explicit Summarizer(Options options) : options_(std::move(options)) {
+    summary_.timeline = Timeline(options_.detail);
+  }
 
   void add(Tick tick) override;
 
@@ -83,7 +85,10 @@ class Summarizer : public Sink, NonCopyable {
   TimeWeighter<Tick> ticks_{[this](auto& one, auto& weight) { accumulate(one, weight); }};
   std::map<int, GpuHistory> gpus_;
   CommandHistory command_;
-  CounterHistory counters_{sensors_, windows_, periods_, {summary_.timeline, sensors_, [this] { return job_.scope(options_.gpus_are_named); }}};
+  CounterHistory counters_{
+      sensors_, windows_, periods_, {summary_.timeline, sensors_, [this] {
+                                       return job_.scope(options_.gpus_are_named);
+                                     }}};
   GaugeHistory gauges_;
   HangWatch hangs_;
   RecordedJob job_;

@@ -56,14 +56,16 @@ Value Summary::partial_energy() const {
 
 ChargedUse Summary::charged_use() const {
   if (has_only_users()) return all_users().charged_use();
-  const auto [joules, error] = measurement.gpus.empty() ? energy::EnergyTotal(measurement.widest()) : measurement.job;
+  const auto [joules, error] =
+      measurement.gpus.empty() ? energy::EnergyTotal(measurement.widest()) : measurement.job;
   Value seconds = 0.0;
   for (const int index : measurement.counted_gpus()) {
     const GpuSummary& gpu = gpus.at(index);
     const energy::GpuEnergy& reading = reading_of(index);
     // Jobs that share a GPU divide its time as they do its energy.
     const double drawn = reading.energy.number_or(0);
-    const double share = reading.is_shared() && drawn > 0 ? reading.job_energy.number_or(drawn) / drawn : 1;
+    const double share =
+        reading.is_shared() && drawn > 0 ? reading.job_energy.number_or(drawn) / drawn : 1;
     seconds = sum(seconds, gpu.place ? std::max(gpu.held.number_or(0), gpu.allocated.number_or(0))
                                      : scaled(measurement.duration, share));
   }

@@ -42,7 +42,7 @@ struct GpuSummary {
 
 /// A counter over a run or a section, or those of its series that have one set of labels.
 struct CounterSummary {
-  std::string name;  ///< A labelled series has its labels here.
+  std::string name;    ///< A labelled series has its labels here.
   std::string source;  ///< See CounterId.
   Value total, rate;
   double workers = 0;  ///< The count is 0 if it is not known.

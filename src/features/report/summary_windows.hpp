@@ -25,7 +25,9 @@ class SummaryWindows {
       : sensors_(&sensors), timeline_(&timeline) {}
 
   /// `is_launch` says that a command starts at just that time.
-  void open_period(double time, bool is_run, bool is_launch) { defer(time, PeriodEdge{true, is_run, {}, is_launch}); }
+  void open_period(double time, bool is_run, bool is_launch) {
+    defer(time, PeriodEdge{true, is_run, {}, is_launch});
+  }
   void close_period(double time, const Value& status) {
     defer(time, PeriodEdge{false, false, status});
   }

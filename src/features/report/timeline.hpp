@@ -11,7 +11,18 @@
 
 namespace gwatt::app {
 
-enum class ChartKind : std::uint8_t { gpu_util, power, mem_used, gpu_clock, temp, cpu_util, ram_used, counter, energy_per_unit, gauge };
+enum class ChartKind : std::uint8_t {
+  gpu_util,
+  power,
+  mem_used,
+  gpu_clock,
+  temp,
+  cpu_util,
+  ram_used,
+  counter,
+  energy_per_unit,
+  gauge
+};
 
 /// A Timeline takes a fixed amount of memory: when the buckets run out, neighbours are merged and
 /// keep their extremes. Times are seconds since the summary's start.

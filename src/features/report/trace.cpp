@@ -20,7 +20,9 @@ constexpr double seconds_around_profile = 60;
 class TraceFile {
  public:
   explicit TraceFile(const TraceOptions& options)
-      : file_(options.path, options.force ? OutputFile::IfExists::overwrite : OutputFile::IfExists::fail, "--trace"),
+      : file_(options.path,
+              options.force ? OutputFile::IfExists::overwrite : OutputFile::IfExists::fail,
+              "--trace"),
         is_compressed_(options.path.ends_with(".gz")) {}
 
   void append(std::string_view text) {
@@ -60,8 +62,13 @@ std::pair<std::string, std::string_view> track_of(const Timeline::Key& key) {
 // `start` is the summary's start, in seconds on the trace's clock. There is no comma at either end.
 void write_events(const Summary& summary, double start, TraceFile& file) {
   const auto microseconds = [](double seconds) { return std::round(seconds * 1e6); };
-  const auto event = [&](const char* phase, const std::string& name, double tid, std::optional<double> time) {
-    JsonObject object = json_object({{"ph", std::string(phase)}, {"cat", std::string("gwatt")}, {"name", name}, {"pid", trace_pid}, {"tid", tid}});
+  const auto event = [&](const char* phase, const std::string& name, double tid,
+                         std::optional<double> time) {
+    JsonObject object = json_object({{"ph", std::string(phase)},
+                                     {"cat", std::string("gwatt")},
+                                     {"name", name},
+                                     {"pid", trace_pid},
+                                     {"tid", tid}});
     if (time) object.add("ts", microseconds(start) + microseconds(*time));
     return object;
   };
@@ -73,24 +80,30 @@ void write_events(const Summary& summary, double start, TraceFile& file) {
   auto add = [&, separator = "\n"](const JsonObject& object) mutable {
     file.append(std::exchange(separator, ",\n") + object.finish());
   };
-  add(with_argument(event("M", "process_name", 0, {}), "name", json_string(summary.measurement.simulated ? "gwatt (simulated)" : "gwatt")));
+  add(with_argument(event("M", "process_name", 0, {}), "name",
+                    json_string(summary.measurement.simulated ? "gwatt (simulated)" : "gwatt")));
   const Timeline& timeline = summary.timeline;
   for (const auto& [key, series] : timeline.series()) {
     const auto [name, unit] = track_of(key);
     for (const Timeline::Bucket& bucket : series.buckets)
-      add(with_argument(event("C", name, 0, bucket.index * timeline.step()), unit, text::format_number(bucket.mean())));
+      add(with_argument(event("C", name, 0, bucket.index * timeline.step()), unit,
+                        text::format_number(bucket.mean())));
   }
   // Each name has a track, since spans on one track must nest.
   std::map<std::string, double> tracks;
   for (const Timeline::SectionSpan& span : timeline.sections()) {
-    const auto [track, is_new] = tracks.try_emplace(span.name, trace_pid + 1 + static_cast<double>(tracks.size()));
-    if (is_new) add(with_argument(event("M", "thread_name", track->second, {}), "name", json_string(span.name)));
+    const auto [track, is_new] =
+        tracks.try_emplace(span.name, trace_pid + 1 + static_cast<double>(tracks.size()));
+    if (is_new)
+      add(with_argument(event("M", "thread_name", track->second, {}), "name",
+                        json_string(span.name)));
     JsonObject object = event("X", span.name, track->second, span.begin);
     object.add("dur", microseconds(span.end) - microseconds(span.begin));
     add(object);
   }
   const auto add_instant = [&](std::optional<int> gpu, const std::string& text, double time) {
-    JsonObject object = event("i", (gpu ? gpus_in_words({*gpu}, summary) + ": " : "") + text, 0, time);
+    JsonObject object =
+        event("i", (gpu ? gpus_in_words({*gpu}, summary) + ": " : "") + text, 0, time);
     object.add("s", std::string("p"));
     add(object);
   };
@@ -99,9 +112,11 @@ void write_events(const Summary& summary, double start, TraceFile& file) {
 
 void check_times(const Summary& summary, const TraceOptions& trace) {
   if (!summary.has_clock)
-    throw Error(Failure::usage, "--trace needs times. Give the seconds between the samples with --interval");
+    throw Error(Failure::usage,
+                "--trace needs times. Give the seconds between the samples with --interval");
   if (trace.into && !summary.start.present())
-    throw Error(Failure::usage, "--into needs a file with dates, such as a recording of `gwatt run -o`");
+    throw Error(Failure::usage,
+                "--into needs a file with dates, such as a recording of `gwatt run -o`");
 }
 
 }  // namespace
@@ -125,8 +140,10 @@ void write_trace(const RereadableFile& file, FileReportOptions options, const Tr
   if (summary) check_times(*summary, trace);
   const double start = summary ? summary->start.number_or(0) : 0;
   if (!summary || start > span.end || start + summary->timeline.length() < span.begin) {
-    throw Error(Failure::failed, *trace.into + " is from " + local_time(span.begin) +
-                ", which the report does not cover. Give the recording of the run that was profiled");
+    throw Error(
+        Failure::failed,
+        *trace.into + " is from " + local_time(span.begin) +
+            ", which the report does not cover. Give the recording of the run that was profiled");
   }
   TraceFile output(trace);
   profile.copy([&](std::string_view text) { output.append(text); },

@@ -28,7 +28,8 @@ bool begins_with_daemon_client(const std::vector<std::string>& words) {
 
 }  // namespace
 
-CommandMonitor::CommandMonitor(const std::string& program, const std::vector<std::string>& words, const ProgressOptions& options)
+CommandMonitor::CommandMonitor(const std::string& program, const std::vector<std::string>& words,
+                               const ProgressOptions& options)
     : was_running_(false), sources_(counter_sources({&processes_, program, options})) {
   if (begins_with_daemon_client(words)) processes_.note_daemon_use();
 }
@@ -45,8 +46,15 @@ Progress CommandMonitor::progress() {
     has_lost_counts_ = has_lost_counts_ || source->has_lost_counts();
     source->search();
   }
-  return {0,       rounded(cpu_time_, 1000), usage.ram_used, usage.busiest_cpu_util, {},
-          counts_.totals(), has_lost_counts_, true, counts_.gauges()};
+  return {0,
+          rounded(cpu_time_, 1000),
+          usage.ram_used,
+          usage.busiest_cpu_util,
+          {},
+          counts_.totals(),
+          has_lost_counts_,
+          true,
+          counts_.gauges()};
 }
 
 void CommandMonitor::catch_up(bool has_ended) {

@@ -10,7 +10,7 @@ class CommandMonitor : NonCopyable {
  public:
   /// Follows the commands that this process will start.
   CommandMonitor(const std::string& program, const std::vector<std::string>& words,
- const ProgressOptions& options);
+                 const ProgressOptions& options);
   /// Follows a process that is running already.
   CommandMonitor(unsigned pid, const ProgressOptions& options);
 
@@ -25,7 +25,9 @@ class CommandMonitor : NonCopyable {
   JobPids identify(std::vector<Gpu>& gpus) { return processes_.identify(gpus); }
 
   /// Returns what the counters have gained since the last call.
-  std::vector<JobCounters> take_increments() { return counts_.add(collect_from_sources(sources_, &CounterSource::read)); }
+  std::vector<JobCounters> take_increments() {
+    return counts_.add(collect_from_sources(sources_, &CounterSource::read));
+  }
 
   /// See CounterSource::catch_up.
   void catch_up(bool has_ended);

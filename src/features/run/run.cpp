@@ -32,15 +32,19 @@ std::string describe(const ProcessStat& process) {
   return line->first ? line->second.text_or("") : process.short_name;
 }
 
-void follow_process(const ProcessStat& process, std::optional<double> max_seconds, Launcher& launcher, RunSampler& sampler) {
+void follow_process(const ProcessStat& process, std::optional<double> max_seconds,
+                    Launcher& launcher, RunSampler& sampler) {
   sampler.note_start(describe(process));
-  const os::Instant end = max_seconds ? os::Clock::now() + os::from_seconds(*max_seconds) : os::Instant::max();
+  const os::Instant end =
+      max_seconds ? os::Clock::now() + os::from_seconds(*max_seconds) : os::Instant::max();
   if (isatty(STDERR_FILENO) != 0) {
     warn("measuring process " + std::to_string(process.pid) +
-         (max_seconds ? " for " + text::duration(*max_seconds) : " until it ends") + ", or until Ctrl+C");
+         (max_seconds ? " for " + text::duration(*max_seconds) : " until it ends") +
+         ", or until Ctrl+C");
   }
   Reason why_no_status = Reason::pending;
-  for (os::Duration left{}; (left = end - os::Clock::now()) > 0s && !launcher.stop_signal(std::min<os::Duration>(left, 50ms));) {
+  for (os::Duration left{}; (left = end - os::Clock::now()) > 0s &&
+                            !launcher.stop_signal(std::min<os::Duration>(left, 50ms));) {
     const std::optional<ProcessStat> now = read_stat(process.pid);
     if (now && !now->ended && now->start_ticks == process.start_ticks) continue;
     why_no_status = Reason::unsupported;

@@ -9,7 +9,8 @@ GaugeReading combined_gauge(const std::vector<const GaugeReading*>& parts) {
   GaugeReading all{parts.front()->name, 0.0};
   const bool is_mean = parts.front()->pid != 0 || parts.front()->observations;
   for (const GaugeReading* const part : parts) {
-    all.value = all.value.number_or(0) + part->value.number_or(0) / (is_mean ? static_cast<double>(parts.size()) : 1);
+    all.value = all.value.number_or(0) +
+                part->value.number_or(0) / (is_mean ? static_cast<double>(parts.size()) : 1);
     if (!part->observations) continue;
     const auto [sum, count] = all.observations.value_or(GaugeReading::Observations());
     all.observations = {sum + part->observations->sum, count + part->observations->count};
@@ -28,7 +29,10 @@ std::vector<JobCounters> RunCounts::add(std::vector<JobCounters> readings) {
   for (JobCounters& reading : readings) {
     append_all(gauges_, std::move(reading.gauges));
     for (const CounterTotal& counter : reading.counters) {
-      CounterTotal& own = totals_.try_emplace({counter.name, counter.source}, CounterTotal{counter.name, 0, 0, counter.source}).first->second;
+      CounterTotal& own = totals_
+                              .try_emplace({counter.name, counter.source},
+                                           CounterTotal{counter.name, 0, 0, counter.source})
+                              .first->second;
       if (counter.source.empty()) own.total = counter.total;
       own.workers = counter.workers;
       if (counter.is_busy) own.is_busy = own.is_busy == true || *counter.is_busy;

@@ -6,6 +6,7 @@
 
 #include "features/record/recording_queue.hpp"
 #include "features/report/summarizer.hpp"
+#include "features/run/count_pacer.hpp"
 #include "features/run/slurm_task.hpp"
 #include "lib/energy/sample_pacer.hpp"
 #include "lib/monitor/demo_job.hpp"
@@ -30,8 +31,7 @@ constexpr os::Duration tick_interval = 1s;
 constexpr os::Duration section_interval = 333ms;
 // Ticks begin closer together, so that a short command's processes and memory are seen.
 constexpr os::Duration first_tick_interval = 250ms;
-// Reading the counters often tells when they begin and cease to move.
-constexpr os::Duration count_interval = 50ms, tuning_count_interval = 10ms;
+constexpr os::Duration tuning_count_interval = 10ms;
 constexpr os::Duration last_tick_timeout = 2s;
 constexpr std::size_t max_events_per_tick = 20'000;
 
@@ -124,6 +124,7 @@ struct RunSampler::Shared : Schedule, Sink {
   Normalizer normalizer{{}, summarizer};  ///< The summary then equals its recording's.
   std::optional<RecordingQueue> recording;
   SamplePacer pacer{tick_interval};
+  CountPacer count_pacer;
   os::DutyCycleLimiter count_limiter;
   Tick pending;  ///< Its events are those for the next tick.
   os::Instant read_at, started_at, exited_at, ticked_at, ticked_before, counted_at;
@@ -143,14 +144,22 @@ struct RunSampler::Shared : Schedule, Sink {
       event.time = tick.time;
       pending.snapshot.events.push_back(event);
     }
-    note_sections();
+    note_sections(false);
   }
 
-  void note_sections() {
-    for (auto& [time, name, begins] :
-         collect_from_sources(watch->sources(), &CounterSource::take_section_edges)) {
-      pacer.set_interval(section_interval);
-      pending.run_events.emplace_back(SectionEdge{clock.time_of(time), std::move(name), begins});
+  // A trainer's edges are few and are read with the counters, so each gets samples of its own.
+  void note_sections(bool are_of_trainer) {
+    for (const auto& source : watch->sources()) {
+      if (source->has_trainer_sections() != are_of_trainer) continue;
+      for (auto& [time, name, begins] : source->take_section_edges()) {
+        if (are_of_trainer) {
+          pacer.note_edge(time);
+        } else {
+          pacer.set_interval(section_interval);
+          count_pacer.note_section();
+        }
+        pending.run_events.emplace_back(SectionEdge{clock.time_of(time), std::move(name), begins});
+      }
     }
   }
 
@@ -160,10 +169,14 @@ struct RunSampler::Shared : Schedule, Sink {
     const os::Instant before = std::exchange(counted_at, now);
     if (started_at == os::Instant()) return;
     for (JobCounters& reading : readings) {
-      const os::Instant since = std::min(reading.growth_since.value_or(before), before);
-      pending.run_events.emplace_back(
-          CounterDeltas{clock.time_of(now), clock.time_of(since), std::move(reading.growth)});
+      const auto [from, to] = reading.growth_period.value_or(std::pair(before, now));
+      const os::Instant since = std::min(std::max(from, started_at), now);
+      count_pacer.note_growth(now);
+      pending.run_events.emplace_back(CounterDeltas{clock.time_of(std::clamp(to, since, now)),
+                                                    clock.time_of(since),
+                                                    std::move(reading.growth)});
     }
+    note_sections(true);
   }
 
   Progress& note_progress(os::Instant now) {
@@ -188,8 +201,9 @@ struct RunSampler::Shared : Schedule, Sink {
   }
 
   [[nodiscard]] os::Instant next_count() const {
-    return std::max(counted_at + (is_tuning ? tuning_count_interval : count_interval),
-                    count_limiter.next());
+    return std::max(
+        counted_at + (is_tuning ? tuning_count_interval : count_pacer.interval(counted_at)),
+        count_limiter.next());
   }
 
   void add_tick(Snapshot snapshot) {
@@ -220,10 +234,10 @@ struct RunSampler::Shared : Schedule, Sink {
   bool wait(ReadingPlan& plan) override {
     std::unique_lock lock(mutex);
     while (!is_last && watch) {
-      const os::Instant due =
-          std::min({pacer.next(), next_tick(), last_tick_due.value_or(os::Instant::max())});
       read_at = Clock::now();
       if (read_at >= next_count()) note_counts(read_at);
+      const os::Instant due =
+          std::min({pacer.next(), next_tick(), last_tick_due.value_or(os::Instant::max())});
       if (read_at < due) {
         changed.wait_until(lock, std::min(due, next_count()));
         continue;
@@ -295,6 +309,7 @@ void RunSampler::note_start(const std::string& command) {
   shared.start.command = command;
   shared.pending.run_events.emplace_back(shared.start);
   shared.pacer.note_edge(shared.started_at = now);
+  shared.count_pacer.note_start(now);
   shared.changed.notify_all();
   if (!first) return;
   shared.add_tick(std::move(first->snapshot));
@@ -318,7 +333,7 @@ void RunSampler::note_exit(CommandExit exit, double peak_ram) {
   }
   shared.watch->catch_up(true);
   shared.note_counts(shared.exited_at);
-  shared.note_sections();
+  shared.note_sections(false);
   Progress& progress = shared.note_progress(shared.exited_at);
   exit.time = progress.time;
   progress.ram_used = std::max(progress.ram_used.number_or(0), std::round(peak_ram));

@@ -50,7 +50,8 @@ struct OpenRange {
 // It is never destroyed, for the same reason.
 const std::string& job_path() {
   static const std::string* const path = [] {
-    const std::string directory = metrics::RunVariable::from_environment().value_or(metrics::RunVariable()).directory_name;
+    const std::string directory =
+        metrics::RunVariable::from_environment().value_or(metrics::RunVariable()).directory_name;
     return new std::string(directory.empty() ? "" : metrics::runtime_path() + "/" + directory);
   }();
   return *path;
@@ -78,7 +79,8 @@ void end_range(const OpenRange& range) {
 
 const char* message_of(const void* domain, const EventAttributes* event) {
   if (domain == library_domain || event == nullptr || event->size < sizeof *event) return nullptr;
-  const bool has_text = event->message_type == ascii_message || event->message_type == registered_message;
+  const bool has_text =
+      event->message_type == ascii_message || event->message_type == registered_message;
   return has_text ? static_cast<const char*>(event->message) : nullptr;
 }
 
@@ -124,7 +126,8 @@ void end(std::uint64_t id) {
 
 const void* create_domain(const char* name) {
   const std::string_view title = name != nullptr ? name : "";
-  const bool is_cuda_library = title.size() > 2 && title.starts_with("cu") && std::isupper(static_cast<unsigned char>(title[2])) != 0;
+  const bool is_cuda_library = title.size() > 2 && title.starts_with("cu") &&
+                               std::isupper(static_cast<unsigned char>(title[2])) != 0;
   return is_cuda_library || title == "NCCL" || title == "CCCL" ? library_domain : program_domain;
 }
 
@@ -138,7 +141,8 @@ Slot as_slot(Function* function) {
   return reinterpret_cast<Slot>(function);
 }
 
-void fill(const CallbackTable& table, int module, std::initializer_list<std::pair<unsigned, Slot>> functions) {
+void fill(const CallbackTable& table, int module,
+          std::initializer_list<std::pair<unsigned, Slot>> functions) {
   Slot** slots = nullptr;
   unsigned count = 0;
   if (table.slots_of(module, &slots, &count) == 0) return;
@@ -161,7 +165,9 @@ void fill_slots(const CallbackTable& table) {
   fill(table, domain_module,
        {{2, as_slot(+[](Domain domain, Event event) { return start(message_of(domain, event)); })},
         {3, as_slot(+[](Domain /*domain*/, std::uint64_t id) { end(id); })},
-        {4, as_slot(+[](Domain domain, Event event) { return domain == library_domain ? 0 : push(message_of(domain, event)); })},
+        {4, as_slot(+[](Domain domain, Event event) {
+           return domain == library_domain ? 0 : push(message_of(domain, event));
+         })},
         {5, as_slot(+[](Domain domain) { return domain == library_domain ? 0 : pop(); })},
         {10, as_slot(register_string)},
         {12, as_slot(create_domain)}});
@@ -171,7 +177,8 @@ void fill_slots(const CallbackTable& table) {
 
 /// Each library of the job that uses NVTX calls this once. Returns 1 on success.
 // NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(const void* (*table_of)(std::uint32_t id)) {
+extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
+    const void* (*table_of)(std::uint32_t id)) {
   const auto* const table = static_cast<const CallbackTable*>(table_of(callback_table));
   if (table == nullptr || table->size < sizeof *table || job_path().empty()) return 0;
   fill_slots(*table);

@@ -46,7 +46,9 @@ class JobsReader {
   }
 
   AllJobMetrics read() {
-    for (const std::string& name : limits_.only_directories ? *limits_.only_directories : os::list_directory(runtime_, job_directory_prefix, SIZE_MAX)) {
+    for (const std::string& name :
+         limits_.only_directories ? *limits_.only_directories
+                                  : os::list_directory(runtime_, job_directory_prefix, SIZE_MAX)) {
       noting_errors(name, [&] {
         if (const auto directory = JobDirectory::open(runtime_, name)) {
           noting_errors(name + "/job", [&] { visit(*directory, name); });

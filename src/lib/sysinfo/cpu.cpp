@@ -139,7 +139,9 @@ void describe_x86(const SystemRoot& root, const CpuEntry& first, Cpu& cpu) {
 std::map<unsigned, CpuEntry> read_cpuinfo(const SystemRoot& root) {
   const std::string content = root.file("/proc/cpuinfo", 64U << 20U).text_or("");
   const std::vector<std::string_view> wanted = text::split(
-      "vendor_id,cpu family,model,model name,flags,physical id,core id,Features,CPU implementer,CPU part,cpu", ',');
+      "vendor_id,cpu family,model,model name,flags,physical id,core id,Features,CPU "
+      "implementer,CPU part,cpu",
+      ',');
   std::map<unsigned, CpuEntry> entries;
   CpuEntry anywhere;
   CpuEntry* current = &anywhere;
@@ -171,7 +173,8 @@ Cpu read_cpu(const SystemRoot& root, const std::map<unsigned, CpuEntry>& entries
       cpu.has_vbmi = contains(flags, "avx512vbmi");
       cpu.has_vbmi2 = contains(flags, "avx512_vbmi2");
       // In AMD's family 17h, the models from 30h on are Zen 2.
-      cpu.is_zen1 = entry_of(first, "vendor_id") == "AuthenticAMD" && entry_of(first, "cpu family") == "23" &&
+      cpu.is_zen1 = entry_of(first, "vendor_id") == "AuthenticAMD" &&
+                    entry_of(first, "cpu family") == "23" &&
                     text::parse_integer<unsigned>(entry_of(first, "model")).value_or(0x30) < 0x30;
     } else {
       cpu.model = unless_empty(entry_of(first, "cpu"));

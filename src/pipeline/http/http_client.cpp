@@ -121,8 +121,8 @@ HttpClient::HttpReply HttpClient::post_form(const std::string& url, const std::s
                                      "of the memory. Ask for a shorter time with --since");
   }
   if (failure != CURLE_OK) {
-    throw Error(Failure::failed, "no reply from " + server_ + ": " + curl_->cause_of(failure) + ". " +
-                                     std::string(remedy_for(failure)));
+    throw Error(Failure::failed, "no reply from " + server_ + ": " + curl_->cause_of(failure) +
+                                     ". " + std::string(remedy_for(failure)));
   }
   return reply;
 }

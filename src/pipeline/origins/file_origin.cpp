@@ -70,7 +70,8 @@ void take_counters_from_run_events(Tick& tick) {
   for (const RunEvent& event : tick.run_events) {
     const auto* const progress = std::get_if<Progress>(&event);
     if (progress == nullptr || (progress->counters.empty() && progress->gauges.empty())) continue;
-    tick.counters = {{"run", "the command that was run", progress->job.own, progress->counters, progress->gauges}};
+    tick.counters = {{"run", "the command that was run", progress->job.own, progress->counters,
+                      progress->gauges}};
   }
 }
 

@@ -28,7 +28,9 @@ std::string source_name(std::string_view source);
 /// Returns whether the source is one of the hook's.
 bool is_from_hook(std::string_view source);
 
-inline bool is_from_server(std::string_view source) { return !source.empty() && !is_from_hook(source); }
+inline bool is_from_server(std::string_view source) {
+  return !source.empty() && !is_from_hook(source);
+}
 
 /// Of the counters that gwatt finds, those that tell more have lower numbers.
 int order_of_found_counter(std::string_view name);

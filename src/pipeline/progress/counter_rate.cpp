@@ -76,7 +76,8 @@ void CounterRate::note_change(const Change& change, bool is_of_requests) {
 bool CounterRate::has_stopped() const {
   if (busy_at_) return time_ - *busy_at_ > max_idle_seconds;
   const double still = time_ - unchanged_since_.value_or(time_);
-  if (changes_.size() < 2) return still > (is_busy_ ? max_server_wait_seconds : max_first_step_seconds);
+  if (changes_.size() < 2)
+    return still > (is_busy_ ? max_server_wait_seconds : max_first_step_seconds);
   return pace_.is_overdue(still);
 }
 

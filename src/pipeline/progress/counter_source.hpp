@@ -33,7 +33,7 @@ class CounterSource {
  public:
   virtual ~CounterSource() = default;
 
-  /// `top` calls it about once a second, and `run` twenty times.
+  /// `top` calls it about once a second, and `run` up to twenty times.
   virtual std::vector<JobCounters> read() = 0;
 
   /// Returns sentences for the user on what makes the counters or the sections incomplete.
@@ -60,6 +60,9 @@ class CounterSource {
 
   /// Returns the beginnings and ends of the job's sections since the last call.
   virtual std::vector<LiveSectionEdge> take_section_edges() { return {}; }
+
+  /// Returns whether its sections are long phases, whose edges `read` has already found.
+  [[nodiscard]] virtual bool has_trainer_sections() const { return false; }
 };
 
 using CounterSources = std::vector<std::unique_ptr<CounterSource>>;

@@ -36,12 +36,13 @@ bool is_longer(const std::optional<Hang>& one, const std::optional<Hang>& other)
 }  // namespace
 
 std::string Hang::in_words() const {
-  std::string words = "For " + text::duration(seconds) + ", " + named_gpus(waiting) +
-                      " stayed fully busy at only " + text::format_fixed(watts, 0) + " W, " +
-                      (has_counters ? "and the job's counters stood still." : "with no sign of work.");
+  std::string words =
+      "For " + text::duration(seconds) + ", " + named_gpus(waiting) +
+      " stayed fully busy at only " + text::format_fixed(watts, 0) + " W, " +
+      (has_counters ? "and the job's counters stood still." : "with no sign of work.");
   if (!differing.empty()) {
-    words += " " + named_gpus(differing) + (differing.size() == 1 ? " differs: " : " differ, the first ") +
-             difference + ".";
+    words += " " + named_gpus(differing) +
+             (differing.size() == 1 ? " differs: " : " differ, the first ") + difference + ".";
   }
   return has_resumed ? words + " Then the job went on." : words;
 }
@@ -51,7 +52,8 @@ std::optional<GpuJob> job_without_counters(const Gpu& gpu) {
   const auto holder = std::ranges::find_if(gpu.processes.items, energy::holds_gpu);
   if (holder == gpu.processes.items.end())
     return gpu.processes.missing ? std::optional(GpuJob()) : std::nullopt;
-  return GpuJob{(*holder)[job].text_or((*holder)[user].text_or("") + " " + (*holder)[command].text_or(""))};
+  return GpuJob{
+      (*holder)[job].text_or((*holder)[user].text_or("") + " " + (*holder)[command].text_or(""))};
 }
 
 bool HangWatch::note_progress(JobTrack& job, double time, std::optional<double> progress) {
@@ -73,8 +75,10 @@ void HangWatch::note_gpu(GpuTrack& track, const Gpu& gpu, double time, bool has_
   const bool has_dropped = watts < 0.6 * track.peak_watts;
   // Light work can keep a GPU busy at low power too, but it uses the memory.
   const bool is_quiet = traffic.value_or(0) < (has_counters ? 5 : 1);
-  const int signs = (is_low ? 1 : 0) + (has_dropped ? 1 : 0) + (traffic ? 1 : 0) + (has_counters ? 1 : 0);
-  if (gpu[GpuField::gpu_util].number() < 95.0 || watts <= 0 || !is_quiet || !(is_low || has_dropped) || signs < 2)
+  const int signs =
+      (is_low ? 1 : 0) + (has_dropped ? 1 : 0) + (traffic ? 1 : 0) + (has_counters ? 1 : 0);
+  if (gpu[GpuField::gpu_util].number() < 95.0 || watts <= 0 || !is_quiet ||
+      !(is_low || has_dropped) || signs < 2)
     return track.waiting_since.reset();
   track.min_watts = std::min(track.min_watts, watts);
   track.max_watts = std::max(track.max_watts, watts);
@@ -83,7 +87,8 @@ void HangWatch::note_gpu(GpuTrack& track, const Gpu& gpu, double time, bool has_
   track.min_watts = track.max_watts = watts;
 }
 
-std::optional<Hang> HangWatch::judge(const JobTrack& job, double time, const std::vector<Gpu>& gpus) {
+std::optional<Hang> HangWatch::judge(const JobTrack& job, double time,
+                                     const std::vector<Gpu>& gpus) {
   Hang hang;
   hang.has_counters = job.step_seconds.has_value();
   hang.since = time;

@@ -149,7 +149,8 @@ class OneJobMetrics : public CounterSource {
         for (const metrics::SeriesRow& row : table.rows()) {
           if (gauges_.size() == max_gauge_rows) return;
           GaugeReading gauge = gauge_of(job, table.definition(), row);
-          if (gauge.pid == 0 || processes_.tree().has(gauge.pid)) gauges_.push_back(std::move(gauge));
+          if (gauge.pid == 0 || processes_.tree().has(gauge.pid))
+            gauges_.push_back(std::move(gauge));
         }
       }
     }

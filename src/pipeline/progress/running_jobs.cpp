@@ -45,12 +45,14 @@ void RunningJobs::add_energy(const Gpu& gpu, const energy::PowerSplit& split, co
   }
   for (const auto& [id, members] : by_job) {
     const Value share = split.share_of(members);
-    jobs_.at(std::string(id)).spent.add(share.present() ? scaled(joules, share.number_or(0)) : share);
+    jobs_.at(std::string(id))
+        .spent.add(share.present() ? scaled(joules, share.number_or(0)) : share);
   }
 }
 
 void RunningJobs::add_unknown_energy(unsigned pid) {
-  if (const auto id = ids_.find(pid); id != ids_.end()) jobs_.at(id->second).spent.add(Reason::error);
+  if (const auto id = ids_.find(pid); id != ids_.end())
+    jobs_.at(id->second).spent.add(Reason::error);
 }
 
 const JobRates* RunningJobs::job_of(unsigned pid) const {

@@ -7,8 +7,9 @@
 namespace gwatt::app {
 
 /// REQUIRES: the metric is a gauge of some kind.
-inline GaugeReading gauge_of(const metrics::JobMetrics& job, const metrics::MetricDefinition& definition,
-                      const metrics::SeriesRow& row) {
+inline GaugeReading gauge_of(const metrics::JobMetrics& job,
+                             const metrics::MetricDefinition& definition,
+                             const metrics::SeriesRow& row) {
   GaugeReading gauge{definition.name + (row.labels.empty() ? "" : "{" + row.labels + "}"),
                      row.text};
   if (const auto worker = job.workers.find(row.worker_slot.value_or(0));

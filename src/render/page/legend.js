@@ -30,8 +30,10 @@ function chartsOf(summary, allSeries, sources, redraw) {
     const title = isOnePart ? `${lines[0].source.label} power` : CHART_KINDS[id].title;
     return new Chart(id, { ...CHART_KINDS[id], title }, lines, redraw);
   });
+  const placeOf = (series) => summary.counters.findIndex(({ name }) => name === series.name);
+  const byCounter = (one, other) => placeOf(one) - placeOf(other);
   const singleCharts = Object.entries(SINGLE_KINDS).flatMap(([id, describe]) =>
-    (byChart.get(id) ?? []).slice(0, MAX_CHARTS_OF_A_KIND).map((series) => {
+    (byChart.get(id) ?? []).sort(byCounter).slice(0, MAX_CHARTS_OF_A_KIND).map((series) => {
       const source = { label: series.name, paint: "paint-counter", isShown: true };
       const kind = { ...describe(series.name, summary), height: 60, isSingle: true };
       return new Chart(id, kind, [{ series, source }]);

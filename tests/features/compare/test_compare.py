@@ -9,7 +9,9 @@ from recordings import event, report, text_of, tick
 from support import ROOT
 
 
-def run(watts=500, seconds=100, rate=10, uuid="GPU-a", name="H100", status=0, section="train", at=0):
+def run(
+    watts=500, seconds=100, rate=10, uuid="GPU-a", name="H100", status=0, section="train", at=0
+):
     lines = [event("start", at, command="python train.py")]
     for second in range(seconds + 1):
         counters = [{"name": "/steps", "total": rate * second}]
@@ -35,7 +37,10 @@ def compare(gwatt, tmp_path):
 
 
 def figures(output):
-    return {(one["name"], one["section"] or one["counter"]): one for one in json.loads(output)["figures"]}
+    return {
+        (one["name"], one["section"] or one["counter"]): one
+        for one in json.loads(output)["figures"]
+    }
 
 
 def test_every_figure_stands_side_by_side(compare):
@@ -55,10 +60,17 @@ def test_every_figure_stands_side_by_side(compare):
 
 def test_the_calibration_cancels_on_the_same_gpu_only(compare):
     same = figures(compare(run(), run(watts=520), "--json", "--fail-above", "2", status=1))
-    assert (same["energy", None]["within_error"], same["energy", None]["regression"]) == (False, True)
-    output = compare(run(), run(watts=520, uuid="GPU-b", name="A100"), "--json", "--fail-above", "2")
+    assert (same["energy", None]["within_error"], same["energy", None]["regression"]) == (
+        False,
+        True,
+    )
+    output = compare(
+        run(), run(watts=520, uuid="GPU-b", name="A100"), "--json", "--fail-above", "2"
+    )
     assert figures(output)["energy", None]["within_error"] is True
-    assert "The hardware differs: A ran on 1 x H100, and B on 1 x A100" in json.loads(output)["notes"]
+    assert (
+        "The hardware differs: A ran on 1 x H100, and B on 1 x A100" in json.loads(output)["notes"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,7 +88,9 @@ def test_the_calibration_cancels_on_the_same_gpu_only(compare):
     ids=range(8),
 )
 def test_the_gate(compare, second, failure):
-    text = " ".join(compare(run(), second, "--fail-above", "10%", status=int(bool(failure))).split())
+    text = " ".join(
+        compare(run(), second, "--fail-above", "10%", status=int(bool(failure))).split()
+    )
     assert (failure or "B passes") in text
     assert "B fails" not in compare(run(), second)
 
@@ -84,14 +98,22 @@ def test_the_gate(compare, second, failure):
 def test_repeats_count_as_their_mean_and_their_spread_as_error(compare):
     varied = run(seconds=80) + run(seconds=120, at=200)
     duration = figures(compare(varied, run(seconds=110), "--json"))["duration", None]
-    assert (duration["a"], duration["change_error"], duration["within_error"]) == (100, approx(0.4), True)
+    assert (duration["a"], duration["change_error"], duration["within_error"]) == (
+        100,
+        approx(0.4),
+        True,
+    )
 
 
 def test_a_summary_reads_like_its_recording_however_it_was_saved(gwatt, compare):
     expected = figures(compare(run(), run(watts=600), "--json"))
     summary = report(gwatt, run())
     pretty = json.dumps(summary, indent=2, sort_keys=True).replace("\n", "\r\n")
-    for saved in (pretty.encode("utf-16"), pretty.encode("utf-8-sig"), gzip.compress(pretty.encode())):
+    for saved in (
+        pretty.encode("utf-16"),
+        pretty.encode("utf-8-sig"),
+        gzip.compress(pretty.encode()),
+    ):
         assert figures(compare(saved, run(watts=600), "--json")) == expected
     piped = gwatt.run("compare", "-", gwatt.scratch / "b", "--json", stdin=text_of([summary]))
     assert figures(piped.stdout) == expected
@@ -102,7 +124,12 @@ def test_a_summary_of_the_first_release_gives_the_jobs_own_gpu(compare):
     released = (ROOT / "tests/samples/summary-1-released.json").read_bytes()
     assert json.loads(released)["energy"] == 80_000
     found = figures(compare(released, run(), "--json", "--fail-above", "1"))
-    for key in (("energy", None), ("energy", "train"), ("energy_per_unit", "/steps"), ("peak_mem_used", None)):
+    for key in (
+        ("energy", None),
+        ("energy", "train"),
+        ("energy_per_unit", "/steps"),
+        ("peak_mem_used", None),
+    ):
         assert found[key]["change"] == 0, key
 
 

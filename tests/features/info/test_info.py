@@ -64,6 +64,12 @@ def test_real_processors(sanitized, tmp_path, path):
     assert facts["isa"] == (widest and widest.replace("-", "").lower())
     for key in ("VNNI", "BF16", "dotprod", "i8mm"):
         assert facts[key.lower()] is (key in expected)
+    has_vbmi = any(name in path.name for name in ("zen4", "zen5", "sapphirerapids"))
+    assert [facts["vbmi"], facts["vbmi2"], facts["zen1"]] == [
+        has_vbmi,
+        has_vbmi,
+        "-zen." in path.name,
+    ]
     assert core is None or facts["vendor_model"] == core
     assert facts["num_hw_threads"] == len(re.findall(r"^processor\s*: \d", path.read_text(), re.M))
 

@@ -48,7 +48,9 @@ def test_an_unknown_energy_has_no_cost(gwatt):
     assert summary["statement"].startswith("The energy is not known")
 
 
-@pytest.mark.parametrize("rate", ["--price=0,30", "--price=$1", "--carbon=-1", "--pue=0.9", "--pue=nan"])
+@pytest.mark.parametrize(
+    "rate", ["--price=0,30", "--price=$1", "--carbon=-1", "--pue=0.9", "--pue=nan"]
+)
 def test_a_bad_rate_is_refused_before_the_command_starts(gwatt, rate):
     done = gwatt.run("run", rate, "echo", "started", status=2)
     assert (done.stdout, "Give one such as" in done.stderr) == ("", True)
@@ -57,7 +59,11 @@ def test_a_bad_rate_is_refused_before_the_command_starts(gwatt, rate):
 def sectioned(seconds):
     edges = [("train", "begin", 2.5), ("eval", "begin", 4), ("train", "end", 5), ("eval", "end", 6)]
     lines = as_run(ticks(seconds, {**OWN, "power": lambda second: 300 + second % 100}), pids=[7])
-    return [*lines[:3], *(event("section", at, name=name, edge=edge) for name, edge, at in edges), *lines[3:]]
+    return [
+        *lines[:3],
+        *(event("section", at, name=name, edge=edge) for name, edge, at in edges),
+        *lines[3:],
+    ]
 
 
 def of_gwatt(trace):
@@ -83,7 +89,11 @@ def recording(tmp_path):
 def profile(base, at=3):
     kernel = {"ph": "X", "name": "]} gemm", "pid": 0, "ts": (START + at - base) * 1e6, "dur": 9}
     events = [{"ph": "M", "name": "process_name", "ts": 0, "args": {"ts": 5}}, kernel]
-    return {"traceEvents": events, "traceName": "t", **({"baseTimeNanoseconds": base * 10**9} if base else {})}
+    return {
+        "traceEvents": events,
+        "traceName": "t",
+        **({"baseTimeNanoseconds": base * 10**9} if base else {}),
+    }
 
 
 @pytest.mark.parametrize(("base", "name"), [(START - 5000, "p.json"), (0, "p.json.gz")])
@@ -121,7 +131,10 @@ def test_a_profile_that_does_not_fit_is_refused(gwatt, tmp_path, recording, cont
 def test_no_input_is_written_over(gwatt, tmp_path, recording):
     theirs = tmp_path / "p.json"
     theirs.write_text(json.dumps(profile(0)))
-    for options in (("--trace", recording, "--force"), ("--trace", theirs, "--into", theirs, "--force")):
+    for options in (
+        ("--trace", recording, "--force"),
+        ("--trace", theirs, "--into", theirs, "--force"),
+    ):
         assert "in use" in gwatt.run("report", recording, *options, status=2).stderr
     assert "--force" in gwatt.run("report", recording, "--trace", theirs, status=1).stderr
     assert json.loads(theirs.read_text()) == profile(0)

@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "pipeline/http/http_client.hpp"
 #include "features/cluster/prometheus/promql.hpp"
 #include "features/cluster/prometheus/reply.hpp"
 #include "features/exporter/series.hpp"
 #include "features/report/periods.hpp"
+#include "pipeline/http/http_client.hpp"
 
 namespace gwatt::app {
 

@@ -73,10 +73,12 @@ std::string why_gpus_count_whole(const Summary& summary) {
 }
 
 std::string source_in_words(const std::string& source, const std::string& names) {
-  if (source_name(source) == "tqdm") return "the progress bar at " + source.substr(source.find(' ') + 1) + ": " + names + ".";
+  if (source_name(source) == "tqdm")
+    return "the progress bar at " + source.substr(source.find(' ') + 1) + ": " + names + ".";
   if (source == "scrape") return "the URL of --scrape: " + names + ".";
-  const char* const meaning = is_from_hook(source) ? " Tokens are those trained on, with their padding."
-                                                   : " Tokens are those generated, and their energy includes the prompts'.";
+  const char* const meaning =
+      is_from_hook(source) ? " Tokens are those trained on, with their padding."
+                           : " Tokens are those generated, and their energy includes the prompts'.";
   return source + ": " + names + "." + (names.starts_with("tokens") ? meaning : "");
 }
 
@@ -172,7 +174,8 @@ std::vector<std::string> counter_caveats(const Summary& summary) {
   const std::string untimed = names_of([](const CounterSummary& one) { return !one.is_timed; });
   if (!untimed.empty())
     sentences.push_back("Too few changes to time, and so over the whole run: " + untimed + ".");
-  const std::string summed = names_of([](const CounterSummary& one) { return one.has_figures_per_worker(); });
+  const std::string summed =
+      names_of([](const CounterSummary& one) { return one.has_figures_per_worker(); });
   if (!summed.empty()) {
     sentences.push_back("Summed over several workers: " + summed +
                         ". Where each counts the same steps, as ranks do, a step of the job is "
@@ -183,7 +186,8 @@ std::vector<std::string> counter_caveats(const Summary& summary) {
     if (!counter.source.empty()) sources.insert(counter.source);
   }
   for (const std::string& source : sources) {
-    const std::string names = names_of([&](const CounterSummary& one) { return one.source == source; });
+    const std::string names =
+        names_of([&](const CounterSummary& one) { return one.source == source; });
     if (!names.empty()) sentences.push_back("From " + source_in_words(source, names));
   }
   return sentences;

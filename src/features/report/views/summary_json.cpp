@@ -32,13 +32,17 @@ void add_figures(const UserSummary& usage, const CostRates& rates, JsonObject& o
 
 void add_rates(const Summary& summary, JsonObject& object) {
   const CostRates& rates = summary.rates;
-  const JsonObject given = json_object({{"price", rates.price}, {"carbon", rates.carbon}, {"pue", rates.pue}, {"gpu_price", rates.gpu_price}});
+  const JsonObject given = json_object({{"price", rates.price},
+                                        {"carbon", rates.carbon},
+                                        {"pue", rates.pue},
+                                        {"gpu_price", rates.gpu_price}});
   object.add_json("rates", rates.any() ? given.finish() : "null");
   object.add("statement", unless_empty(cost_sentence(summary)));
 }
 
 // A bill has these columns only with their rates.
-std::vector<std::pair<std::string, Value>> cost_cells(const UserSummary& usage, const CostRates& rates) {
+std::vector<std::pair<std::string, Value>> cost_cells(const UserSummary& usage,
+                                                      const CostRates& rates) {
   std::vector<std::pair<std::string, Value>> cells;
   if (rates.has_price()) cells.emplace_back("cost", rates.cost(usage.charged_use()));
   if (rates.carbon.present()) cells.emplace_back("co2", rates.co2(usage.charged_use()));
@@ -46,8 +50,12 @@ std::vector<std::pair<std::string, Value>> cost_cells(const UserSummary& usage, 
 }
 
 std::string gauge_summary_json(const GaugeSummary& gauge) {
-  return json_object({{"name", gauge.name}, {"unit", unless_empty(gauge.is_latency ? "s" : "")},
-                      {"mean", gauge.mean}, {"min", gauge.min}, {"max", gauge.max}}).finish();
+  return json_object({{"name", gauge.name},
+                      {"unit", unless_empty(gauge.is_latency ? "s" : "")},
+                      {"mean", gauge.mean},
+                      {"min", gauge.min},
+                      {"max", gauge.max}})
+      .finish();
 }
 
 std::vector<double> waste_ranks(const UsageReport& report) {
@@ -69,10 +77,10 @@ void add_cluster(const Summary& summary, JsonObject& object) {
 
 std::string users_json(const Summary& summary) {
   return json_array(summary.users, [&](const UserSummary& user) {
-  JsonObject own = json_object({{"user", user.user}});
-  add_figures(user, summary.rates, own);
-  own.add_bool("partial", user.is_partial);
-  return own.finish();
+    JsonObject own = json_object({{"user", user.user}});
+    add_figures(user, summary.rates, own);
+    own.add_bool("partial", user.is_partial);
+    return own.finish();
   });
 }
 
@@ -205,9 +213,11 @@ void add_gpus(const Summary& summary, GpuNumbering numbers, JsonObject& object) 
 }
 
 std::string finding_json(const Finding& finding, const Summary& summary, GpuNumbering numbers) {
-  const std::optional<GpuLocation>& place = finding.gpu ? summary.gpus.at(*finding.gpu).place : std::nullopt;
+  const std::optional<GpuLocation>& place =
+      finding.gpu ? summary.gpus.at(*finding.gpu).place : std::nullopt;
   JsonObject object = json_object({{"id", finding.id}});
-  const std::optional<int> gpu = place && numbers == GpuNumbering::per_host ? place->index : finding.gpu;
+  const std::optional<int> gpu =
+      place && numbers == GpuNumbering::per_host ? place->index : finding.gpu;
   object.add("gpu", gpu ? Value(*gpu) : Value());
   if (place) object.add("hostname", place->host);
   object.add("time", sum(summary.start, finding.offset));
@@ -321,7 +331,8 @@ std::string usage_report_csv(const UsageReport& report) {
     figures.insert(figures.end(),
                    {csv_cell(ranks[position]), row.usage.is_partial ? "true" : "false",
                     csv_cell(report.summary.start), csv_cell(end_of(report.summary))});
-    for (const auto& [name, value] : cost_cells(row.usage, report.summary.rates)) figures.push_back(csv_cell(value));
+    for (const auto& [name, value] : cost_cells(row.usage, report.summary.rates))
+      figures.push_back(csv_cell(value));
     lines += line_of(mapped(row.names, [](const Value& name) { return csv_cell(name); }), figures,
                      "true");
   }

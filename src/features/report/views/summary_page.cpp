@@ -7,7 +7,9 @@
 namespace gwatt::app {
 namespace {
 
-constexpr auto chart_names = std::to_array<std::string_view>({"gpu_util", "power", "mem_used", "gpu_clock", "temp", "cpu_util", "ram_used", "counter", "energy_per_unit", "gauge"});
+constexpr auto chart_names = std::to_array<std::string_view>(
+    {"gpu_util", "power", "mem_used", "gpu_clock", "temp", "cpu_util", "ram_used", "counter",
+     "energy_per_unit", "gauge"});
 
 Value gpu_value(std::optional<int> gpu) { return gpu ? Value(*gpu) : Value(); }
 

@@ -107,8 +107,8 @@ std::vector<Line> counter_row(Line name, const CounterSummary& counter, double w
           shows_board_column(summary) ? each(counter.host.at(board_part)) : Line()};
 }
 
-std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage,
-bool shows_allocated, const CostRates& rates) {
+std::vector<Line> usage_row(std::vector<Line> cells, const UserSummary& usage, bool shows_allocated,
+                            const CostRates& rates) {
   const double held = usage.held.number_or(0);
   cells.push_back(
       shows_allocated ? amount_cell(scaled(usage.allocated, 1, 3600), text::three_digits) : Line());
@@ -116,8 +116,10 @@ bool shows_allocated, const CostRates& rates) {
   cells.push_back(amount_cell(scaled(usage.busy, 1, 3600), text::three_digits));
   for (const Value& energy : {usage.energy, usage.idle_energy})
     cells.push_back(amount_cell(scaled(energy, 1, 3.6e6), text::three_digits));
-  cells.push_back(rates.has_price() ? amount_cell(rates.cost(usage.charged_use()), money_in_words) : Line());
-  cells.push_back(rates.carbon.present() ? amount_cell(rates.co2(usage.charged_use()), mass_in_words) : Line());
+  cells.push_back(rates.has_price() ? amount_cell(rates.cost(usage.charged_use()), money_in_words)
+                                    : Line());
+  cells.push_back(
+      rates.carbon.present() ? amount_cell(rates.co2(usage.charged_use()), mass_in_words) : Line());
   cells.push_back(usage.unmeasured.number() > 0.0
                       ? amount_cell(per(usage.unmeasured, held), text::percent)
                       : Line());
@@ -139,7 +141,8 @@ std::vector<Line> usage_table(const std::vector<std::string>& names,
   const bool has_allocations = all.allocated.present();
   for (const char* const heading :
        {has_allocations ? "Allocated hours" : "", has_allocations ? "Held hours" : "GPU-hours",
-        "Busy hours", "kWh", "Of which idle", rates.has_price() ? "Cost" : "", rates.carbon.present() ? "CO2e" : ""})
+        "Busy hours", "kWh", "Of which idle", rates.has_price() ? "Cost" : "",
+        rates.carbon.present() ? "CO2e" : ""})
     table.columns.push_back({heading, right});
   table.columns.push_back({all.unmeasured.number() > 0.0 ? "Unmeasured" : "", right});
   table.columns.push_back({""});
@@ -148,10 +151,12 @@ std::vector<Line> usage_table(const std::vector<std::string>& names,
                           : absent_cell(name);
   };
   for (const UsageReport::Row& row : rows)
-    table.rows.push_back(usage_row(mapped(row.names, name_or_mark), row.usage, has_allocations, rates));
+    table.rows.push_back(
+        usage_row(mapped(row.names, name_or_mark), row.usage, has_allocations, rates));
   std::vector<Line> total(names.size());
   total.front() = Line("All", Tone::strong);
-  if (rows.size() > 1) table.rows.push_back(usage_row(std::move(total), all, has_allocations, rates));
+  if (rows.size() > 1)
+    table.rows.push_back(usage_row(std::move(total), all, has_allocations, rates));
   return table.lines();
 }
 
@@ -329,9 +334,11 @@ std::vector<Line> counter_table(const Summary& summary, const Display& display) 
 std::vector<Line> gauge_table(const Summary& summary, const Display& display) {
   if (summary.gauges.empty()) return {};
   Table table{{{"Gauge"}, {"Mean", right}, {"Lowest", right}, {"Highest", right}}};
-  for (const GaugeSummary& gauge : std::span(summary.gauges).first(std::min(summary.gauges.size(), max_rows))) {
+  for (const GaugeSummary& gauge :
+       std::span(summary.gauges).first(std::min(summary.gauges.size(), max_rows))) {
     table.rows.push_back({name_cell(gauge.name, display), gauge_cell(gauge.mean, gauge.is_latency),
-                          gauge_cell(gauge.min, gauge.is_latency), gauge_cell(gauge.max, gauge.is_latency)});
+                          gauge_cell(gauge.min, gauge.is_latency),
+                          gauge_cell(gauge.max, gauge.is_latency)});
   }
   return with_rest(table, summary.gauges.size());
 }

@@ -144,10 +144,13 @@ std::vector<Line> findings(const Summary& summary, const Display& display) {
       return other.title != first->title || other.advice != first->advice;
     });
     const auto gpu_of = [](const Finding& finding) { return finding.gpu.value_or(0); };
-    const std::string whose_title = first->gpu ? gpus_in_words(mapped(std::ranges::subrange(first, end), gpu_of), summary) + ": " : "";
+    const std::string whose_title =
+        first->gpu
+            ? gpus_in_words(mapped(std::ranges::subrange(first, end), gpu_of), summary) + ": "
+            : "";
     const double offset = std::ranges::min_element(first, end, {}, &Finding::offset)->offset;
-    lines.push_back(Line(whose_title + first->title, Tone::warning)
-                        .add(onset(summary, offset), Tone::faint));
+    lines.push_back(
+        Line(whose_title + first->title, Tone::warning).add(onset(summary, offset), Tone::faint));
     const bool all_alike = std::all_of(
         first, end, [&](const Finding& other) { return other.evidence == first->evidence; });
     for (auto one = first; one != (all_alike ? first + 1 : end); ++one) {
@@ -187,7 +190,8 @@ std::string summary_text(const Summary& summary, const Display& display) {
        other_readings_table(summary, display), rail_table(summary, display),
        section_table(summary, display),
        with_caveats(counter_table(summary, display), counter_caveats(summary), display),
-       gauge_table(summary, display), share_table(summary, display), user_table(summary, display), cost_lines(summary, display), findings(summary, display)},
+       gauge_table(summary, display), share_table(summary, display), user_table(summary, display),
+       cost_lines(summary, display), findings(summary, display)},
       display);
 }
 

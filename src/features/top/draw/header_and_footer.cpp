@@ -106,7 +106,8 @@ std::vector<Line> alerts(const Scene& scene, std::size_t lines_each) {
     if (const auto* const xid = recent_xid(scene.history, gpu.index()))
       lines.push_back(xid_line(xid->event));
   }
-  for (const Hang& hang : scene.history.hangs()) say("A job seems to hang. " + hang.in_words(), Tone::alarm);
+  for (const Hang& hang : scene.history.hangs())
+    say("A job seems to hang. " + hang.in_words(), Tone::alarm);
   for (const std::string& notice : playback.notices) say(notice, Tone::warning);
   return lines;
 }

@@ -177,9 +177,10 @@ void add_program(const ProcessRow& row, const Scene& scene, DetailsPageWriter& p
       {{"Counter"}, {"Total", Align::right}, {"Rate", Align::right}, {"Each", Align::right}, {""}}};
   for (const auto& [name, counter] : row.program->counters) {
     const std::string& source = row.program->sources.at(name);
-    counters.rows.push_back({Line(name).clipped(display.columns / 3, display),
-                             cell(counter.total()), rate_cell(counter.per_second(), name, display),
-                             joules_cell(counter.joules_per_unit()), source.empty() ? workers_cell(counter) : Line("from " + source, Tone::faint)});
+    counters.rows.push_back(
+        {Line(name).clipped(display.columns / 3, display), cell(counter.total()),
+         rate_cell(counter.per_second(), name, display), joules_cell(counter.joules_per_unit()),
+         source.empty() ? workers_cell(counter) : Line("from " + source, Tone::faint)});
   }
   if (!row.program->counters.empty()) page.add(counters.lines());
   Table gauges{{{"Gauge or sampler"}, {"Value"}}};

@@ -18,8 +18,8 @@ Query query_for(bool wants_every_field, const ReadingOptions& options) {
   Query query = Query::everything().with_allocations();
   if (!wants_every_field) {
     query.gpu_fields = table_query().gpu_fields;
-    query.gpu_fields.add(
-        {fan_rpm, energy, gpu_clock, mem_clock, mem_util, tensor_activity, pci_tx, pci_rx, xid_count});
+    query.gpu_fields.add({fan_rpm, energy, gpu_clock, mem_clock, mem_util, tensor_activity, pci_tx,
+                          pci_rx, xid_count});
     gwatt::energy::add_split_fields(query);
   }
   if (!options.reads_profiling_counters) query.leave_out_profiling_counters();
@@ -102,8 +102,7 @@ class MachineReader : public Schedule, public Sink {
   std::optional<std::vector<JobCounters>> read_counters() {
     if (!counter_limiter_.is_due() || read_at_ < counters_due_) return std::nullopt;
     std::vector<JobCounters> jobs;
-    counter_limiter_.run(
-        [&] { jobs = read_all_jobs(counter_sources_); });
+    counter_limiter_.run([&] { jobs = read_all_jobs(counter_sources_); });
     if (jobs.empty()) counters_due_ = read_at_ + 1500ms;
     return jobs;
   }

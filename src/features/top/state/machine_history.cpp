@@ -88,10 +88,12 @@ void MachineHistory::add(Tick tick) {
 
   if (newest_.counters) programs_read_at_ = newest_.time;
   if (newest_.counters || newest_.time > programs_read_at_ + max_counter_age) {
-    programs_.add_counters(std::exchange(newest_.counters, {}).value_or(std::vector<JobCounters>()), newest_.time);
+    programs_.add_counters(std::exchange(newest_.counters, {}).value_or(std::vector<JobCounters>()),
+                           newest_.time);
   }
   if (newest_.clock.has_seconds && tells_energy_)
-    hangs_.add(newest_.time, newest_.follows_gap, gpus, [this](const Gpu& gpu) { return job_on(gpu); });
+    hangs_.add(newest_.time, newest_.follows_gap, gpus,
+               [this](const Gpu& gpu) { return job_on(gpu); });
 }
 
 void MachineHistory::mark_gap() {

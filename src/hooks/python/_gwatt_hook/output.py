@@ -36,7 +36,9 @@ def _map_new_file() -> mmap.mmap:
         # After the run, or on another node, anybody may have made a folder of that name.
         if os.fstat(folder).st_uid != os.geteuid():
             raise PermissionError(_FOLDER)
-        file = os.open(os.urandom(8).hex(), os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+        file = os.open(
+            os.urandom(8).hex(), os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder
+        )
     finally:
         os.close(folder)
     # The lock tells gwatt which process this is, and that it lives. So the file stays open.

@@ -218,7 +218,8 @@ Progress read_progress(const JsonNode& object) {
   }
   for (const JsonNode& item : object["gauges"]) {
     GaugeReading gauge{text_in(item, "name").text_or(""), number_in(item, "value")};
-    if (item.find("count") != nullptr) gauge.observations = {item["sum"].number, item["count"].number};
+    if (item.find("count") != nullptr)
+      gauge.observations = {item["sum"].number, item["count"].number};
     if (gauge.value.present() && progress.gauges.size() < max_items)
       progress.gauges.push_back(std::move(gauge));
   }

@@ -86,7 +86,9 @@ class TraceScanner : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Trac
  private:
   static constexpr int max_nesting = 64;
 
-  [[nodiscard]] bool is_in_event() const { return events_depth_ > 0 && depth_ == events_depth_ + 1; }
+  [[nodiscard]] bool is_in_event() const {
+    return events_depth_ > 0 && depth_ == events_depth_ + 1;
+  }
 
   void end_event() {
     if (time_ && !is_metadata_) {
@@ -112,24 +114,30 @@ class TraceScanner : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Trac
 }  // namespace
 
 ProfilerTrace ProfilerTrace::scan(const std::string& path) {
-  if (struct stat status{}; path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
-    throw Error(Failure::usage, path + " is no plain file. Save the trace to one, since it is read twice");
+  if (struct stat status{};
+      path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
+    throw Error(Failure::usage,
+                path + " is no plain file. Save the trace to one, since it is read twice");
   ProfilerTrace trace{path, 0, HUGE_VAL, -HUGE_VAL};
   TraceStream stream(path);
   TraceScanner scanner(stream, trace);
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<rapidjson::kParseNanAndInfFlag>(stream, scanner);
+  const rapidjson::ParseResult result =
+      rapidjson::Reader().Parse<rapidjson::kParseNanAndInfFlag>(stream, scanner);
   const std::string remedy = " Give the whole file of the profiler's export_chrome_trace";
   if (result.IsError()) {
-    throw Error(Failure::failed, path + " is not JSON at byte " + std::to_string(result.Offset() + 1) + ". " +
+    throw Error(Failure::failed, path + " is not JSON at byte " +
+                                     std::to_string(result.Offset() + 1) + ". " +
                                      rapidjson::GetParseError_En(result.Code()) + remedy);
   }
   constexpr double max_unix_time = 1e11;
-  const bool has_times = std::abs(trace.base + trace.first) < max_unix_time && std::abs(trace.base + trace.last) < max_unix_time;
+  const bool has_times = std::abs(trace.base + trace.first) < max_unix_time &&
+                         std::abs(trace.base + trace.last) < max_unix_time;
   if (!has_times) throw Error(Failure::failed, path + " has no trace events with times." + remedy);
   return trace;
 }
 
-void ProfilerTrace::copy(const std::function<void(std::string_view)>& write, const std::function<void()>& insert) const {
+void ProfilerTrace::copy(const std::function<void(std::string_view)>& write,
+                         const std::function<void()>& insert) const {
   LineReader reader(path);
   std::size_t position = 0;
   for (std::string_view text; !(text = reader.peek()).empty();) {

@@ -46,7 +46,8 @@ std::optional<HookFile> HookFile::parse(std::string_view bytes) {
   const auto counters = static_cast<std::size_t>(at(2, 31));
   for (std::size_t i = 0; i < counters; ++i) {
     const std::size_t start = first_counter + i * counter_size;
-    std::string_view label = bytes.substr(start * sizeof(double), (counter_size - 1) * sizeof(double));
+    std::string_view label =
+        bytes.substr(start * sizeof(double), (counter_size - 1) * sizeof(double));
     label = label.substr(0, label.find('\0'));
     const std::size_t space = label.find(' ');
     const CounterId id{std::string(label.substr(0, space)), std::string(label.substr(space + 1))};
@@ -55,7 +56,8 @@ std::optional<HookFile> HookFile::parse(std::string_view bytes) {
   }
   file.changes = static_cast<std::uint64_t>(at(3, 1e15));
   // The oldest entry may be the one that is being overwritten.
-  for (auto i = file.changes - std::min<std::uint64_t>(file.changes, ring_length - 1); i < file.changes; ++i) {
+  for (auto i = file.changes - std::min<std::uint64_t>(file.changes, ring_length - 1);
+       i < file.changes; ++i) {
     const std::size_t start = ring + 2 * (i % ring_length);
     file.newest_changes.push_back(
         {at(start, 1e9), static_cast<std::size_t>(at(start + 1, trainer_sections.size()))});
@@ -169,8 +171,10 @@ void HookDirectory::read_file(const std::string& name, Writer& writer,
     const auto& changes = content->newest_changes;
     const std::uint64_t unread = content->changes - std::min(content->changes, writer.last.changes);
     has_missed_sections_ = has_missed_sections_ || (run_lock_ && unread > changes.size());
-    for (std::size_t i = changes.size() - std::min<std::size_t>(unread, changes.size()); i < changes.size(); ++i)
-      enter_phase(writer, changes[i].phase, std::min(os::Instant(os::from_seconds(changes[i].time)), now));
+    for (std::size_t i = changes.size() - std::min<std::size_t>(unread, changes.size());
+         i < changes.size(); ++i)
+      enter_phase(writer, changes[i].phase,
+                  std::min(os::Instant(os::from_seconds(changes[i].time)), now));
     writer.last = std::move(*content);
   }
   if (writer.searches_since_end == 0) enter_phase(writer, 0, now);
@@ -180,14 +184,16 @@ void HookDirectory::read(const std::function<bool(unsigned pid)>& is_wanted, Job
   struct stat status{};
   fstat(directory_.get(), &status);
   const timespec before = std::exchange(listed_change_, status.st_mtim);
-  if (before.tv_sec != listed_change_.tv_sec || before.tv_nsec != listed_change_.tv_nsec) list_files();
+  if (before.tv_sec != listed_change_.tv_sec || before.tv_nsec != listed_change_.tv_nsec)
+    list_files();
   for (auto& [name, writer] : writers_) {
     if (writer.searches_since_end < 0) read_file(name, writer, is_wanted);
   }
   for (const auto& [id, by_rank] : totals_by_rank_) {
     const bool counts_once = id.name == "steps";
     double total = 0;
-    for (const auto& [rank, own] : by_rank) total = counts_once ? std::max(total, own) : total + own;
+    for (const auto& [rank, own] : by_rank)
+      total = counts_once ? std::max(total, own) : total + own;
     job.counters.push_back(
         {id.name, total, counts_once ? 1 : static_cast<double>(by_rank.size()), id.source});
     if (const double growth = total - std::exchange(reported_[id], total); growth > 0)

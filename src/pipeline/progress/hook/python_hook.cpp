@@ -27,7 +27,8 @@ class PythonHook : public CounterSource {
 
   // The hook's code is in the installation, and not beside its counts: a process that outlives the
   // run keeps its PYTHONPATH, and anybody could then put code at a temporary path.
-  [[nodiscard]] std::vector<std::string> variables(const std::vector<Gpu>& /*gpus*/) const override {
+  [[nodiscard]] std::vector<std::string> variables(
+      const std::vector<Gpu>& /*gpus*/) const override {
     std::vector<std::string> all;
     if (scope_.options.reads_nvtx)
       all.push_back("NVTX_INJECTION64_PATH=" + find_in_lib("lib/gwatt/libgwatt-nvtx.so"));
@@ -45,9 +46,11 @@ class PythonHook : public CounterSource {
     for (const std::string& name : HookDirectory::list()) {
       if (others_.contains(name) || (own_ && own_->name() == name)) continue;
       auto directory = HookDirectory::open(name);
-      if (!directory || scope_.only_user.value_or(directory->owner()) != directory->owner()) continue;
+      if (!directory || scope_.only_user.value_or(directory->owner()) != directory->owner())
+        continue;
       const unsigned pid = directory->run_pid().value_or(0);
-      const bool may_be_ours = scope_.job == nullptr || !scope_.program || scope_.job->tree().has(pid);
+      const bool may_be_ours =
+          scope_.job == nullptr || !scope_.program || scope_.job->tree().has(pid);
       if (pid != 0 && may_be_ours) others_.try_emplace(name, std::move(directory), pid);
     }
     for (auto& [name, run] : others_) run.directory->search();
@@ -81,11 +84,13 @@ class PythonHook : public CounterSource {
 
   [[nodiscard]] std::vector<std::string> problems() const override {
     if (!problem_.empty()) return {problem_};
-    if (has_lost_counts()) return {"The hook's files in " + metrics::runtime_path() + " were deleted"};
+    if (has_lost_counts())
+      return {"The hook's files in " + metrics::runtime_path() + " were deleted"};
     if (!own_ || !own_->has_missed_sections()) return {};
     return {"The trainer changed its phase too often for gwatt, so some sections are missing"};
   }
 
+  [[nodiscard]] bool has_trainer_sections() const override { return true; }
   [[nodiscard]] bool has_lost_counts() const override { return own_ && own_->has_lost_counts(); }
 
  private:

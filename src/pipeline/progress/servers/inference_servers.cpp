@@ -33,7 +33,9 @@ uid_t owner_of_process(unsigned pid) {
 // TGI's shards and Triton's ranks are siblings of the process that listens.
 unsigned root_of_server(unsigned pid) {
   const auto parent = read_stat(read_stat(pid).value_or(ProcessStat()).parent);
-  return parent && (parent->short_name == "text-generation" || parent->short_name == "mpirun") ? parent->pid : pid;
+  return parent && (parent->short_name == "text-generation" || parent->short_name == "mpirun")
+             ? parent->pid
+             : pid;
 }
 
 // A look at one process, which blocks for good if that is stuck in the driver.
@@ -60,17 +62,21 @@ class InferenceServers : public CounterSource {
  public:
   explicit InferenceServers(const CounterScope& scope)
       : scope_(scope),
-        finds_servers_(scope.options.scrape_urls.empty() && os::get_env_flag("GWATT_FIND_SERVERS").value_or(true)) {
-    for (const std::string& url : scope.options.scrape_urls) servers_.push_back({ServerPoller(url)});
+        finds_servers_(scope.options.scrape_urls.empty() &&
+                       os::get_env_flag("GWATT_FIND_SERVERS").value_or(true)) {
+    for (const std::string& url : scope.options.scrape_urls)
+      servers_.push_back({ServerPoller(url)});
   }
 
   void search() override {
     if (!finds_servers_) return;
     std::erase_if(servers_, [](const Server& server) { return server.is_read_to_end; });
-    for (Server& server : servers_) server.has_ended = server.found && !server.found->listener.is_open();
+    for (Server& server : servers_)
+      server.has_ended = server.found && !server.found->listener.is_open();
     if (scope_.job != nullptr) {
       list_candidates(scope_.job->tree().members());
-    } else if (os::Clock::now() >= std::clamp(listing_limiter_.next(), listed_at_ + 2s, listed_at_ + 15s)) {
+    } else if (os::Clock::now() >=
+               std::clamp(listing_limiter_.next(), listed_at_ + 2s, listed_at_ + 15s)) {
       listed_at_ = os::Clock::now();
       listing_limiter_.run_cpu_bound([&] { list_candidates(all_processes()); });
     }
@@ -97,7 +103,8 @@ class InferenceServers : public CounterSource {
       server.is_read_to_end = server.has_ended;
       if (scope_.job == nullptr) describe(server, job);
     }
-    std::erase_if(jobs, [](const JobCounters& job) { return job.counters.empty() && job.gauges.empty(); });
+    std::erase_if(
+        jobs, [](const JobCounters& job) { return job.counters.empty() && job.gauges.empty(); });
     return jobs;
   }
 
@@ -132,7 +139,8 @@ class InferenceServers : public CounterSource {
     for (const ProcessStat& process : processes) {
       if (process.forked || process.ended || !may_be_server(process.short_name)) continue;
       if (scope_.only_user && *scope_.only_user != owner_of_process(process.pid)) continue;
-      const Candidates::key_type key{process.pid, process.start_ticks.number_or(0), process.short_name};
+      const Candidates::key_type key{process.pid, process.start_ticks.number_or(0),
+                                     process.short_name};
       if (!candidates_.insert(before.extract(key)).inserted) candidates_[key].is_new = has_begun_;
     }
   }
@@ -141,8 +149,11 @@ class InferenceServers : public CounterSource {
     const os::Instant now = os::Clock::now();
     for (auto& [key, candidate] : candidates_) {
       const unsigned pid = std::get<0>(key);
-      const auto is_this = [&](const Server& server) { return server.found && server.found->pid == pid; };
-      if (candidate.inspection || now < candidate.due || std::ranges::any_of(servers_, is_this)) continue;
+      const auto is_this = [&](const Server& server) {
+        return server.found && server.found->pid == pid;
+      };
+      if (candidate.inspection || now < candidate.due || std::ranges::any_of(servers_, is_this))
+        continue;
       candidate.inspection = std::make_shared<ServerInspection>();
       inspections_.post([inspection = candidate.inspection, pid] { inspection->run(pid); });
     }
@@ -157,13 +168,16 @@ class InferenceServers : public CounterSource {
       if (!inspection->is_done) continue;
       candidate.inspection = nullptr;
       // A known server may take minutes to open its port. Any other Python may yet call exec.
-      if (!inspection->is_recognized) candidate.pause = std::min<os::Duration>(2 * candidate.pause, 60s);
+      if (!inspection->is_recognized)
+        candidate.pause = std::min<os::Duration>(2 * candidate.pause, 60s);
       candidate.due = os::Clock::now() + (inspection->is_recognized ? 0s : candidate.pause);
       const std::optional<FoundServer>& found = inspection->found;
       const auto shares_socket = [&](const Server& server) {
-        return server.found && found && server.found->listener.socket_name == found->listener.socket_name;
+        return server.found && found &&
+               server.found->listener.socket_name == found->listener.socket_name;
       };
-      if (!found || servers_.size() == max_servers || std::ranges::any_of(servers_, shares_socket)) continue;
+      if (!found || servers_.size() == max_servers || std::ranges::any_of(servers_, shares_socket))
+        continue;
       const bool starts_at_zero = std::exchange(candidate.is_new, false) || scope_.job == nullptr;
       servers_.push_back({ServerPoller(*found, starts_at_zero), found, root_of_server(found->pid)});
     }
@@ -174,7 +188,8 @@ class InferenceServers : public CounterSource {
     if (!server.tree) server.tree = std::make_unique<ProcessTree>(server.root);
     server.tree->find_members();
     job.id = server.found->listener.socket_name;
-    job.name = std::string(server.found->command.kind->name) + " at " + server.found->listener.address;
+    job.name =
+        std::string(server.found->command.kind->name) + " at " + server.found->listener.address;
     job.pids = mapped(server.tree->members(), &ProcessStat::pid);
     job.root_pid = server.found->pid;
     job.uid = owner_of_process(server.found->pid);

@@ -28,7 +28,8 @@ ListeningSocket socket_at(std::string_view digits, std::string_view inode) {
   inet_ntop(is_ipv6 ? AF_INET6 : AF_INET, words.data(), printed.data(), printed.size());
   const char* const loopback = is_ipv6 ? "::1" : "127.0.0.1";
   const std::string host = has_every_address ? loopback : printed.data();
-  return {"socket:[" + std::string(inode) + "]", is_ipv6 ? "[" + host + "]" : host, has_every_address};
+  return {"socket:[" + std::string(inode) + "]", is_ipv6 ? "[" + host + "]" : host,
+          has_every_address};
 }
 
 // The tables list the listening sockets first.
@@ -59,7 +60,8 @@ std::optional<Listener> find_listener(unsigned pid, unsigned port) {
     const std::string target = os::read_link(directory + number).value_or("");
     if (target.starts_with("socket:")) owned.try_emplace(target, directory + number);
   }
-  const std::vector<ListeningSocket> sockets = owned.empty() ? std::vector<ListeningSocket>() : sockets_on(port);
+  const std::vector<ListeningSocket> sockets =
+      owned.empty() ? std::vector<ListeningSocket>() : sockets_on(port);
   for (const ListeningSocket& own : sockets) {
     const auto may_take_the_request = [&](const ListeningSocket& other) {
       return !owned.contains(other.name) && (other.has_every_address || other.host == own.host);

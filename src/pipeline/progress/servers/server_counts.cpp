@@ -18,7 +18,8 @@ std::string with_underscores(std::string_view name) {
 std::string series_key(const ExposedSample& sample) {
   std::string key;
   for (const std::string_view label : sample.labels) {
-    if (!contains(std::array{"tp_rank", "pp_rank", "moe_ep_rank"}, label.substr(0, label.find('='))))
+    if (!contains(std::array{"tp_rank", "pp_rank", "moe_ep_rank"},
+                  label.substr(0, label.find('='))))
       key.append(key.empty() ? "" : ",").append(label);
   }
   return key;
@@ -43,9 +44,11 @@ const ServerKind* kind_of(const std::vector<ExposedSample>& samples) {
 
 }  // namespace
 
-// Each series is followed by itself, since one that falls has restarted, and one that is gone has not.
+// Each series is followed by itself, since one that falls has restarted, and one that is gone has
+// not.
 std::optional<double> ServerCounts::growth_of(const Families& families, std::string_view name) {
-  if (const auto known = growth_in_text_.find(name); known != growth_in_text_.end()) return known->second;
+  if (const auto known = growth_in_text_.find(name); known != growth_in_text_.end())
+    return known->second;
   const auto family = families.find(name);
   if (family == families.end()) return last_.contains(name) ? std::optional(0.0) : std::nullopt;
   double growth = 0;
@@ -85,7 +88,8 @@ void ServerCounts::add_known(const Families& families) {
   count("prompt_tokens", growth_of(families, metrics.prompt_tokens));
   count("requests", growth_of(families, metrics.requests));
   is_busy_ = false;
-  for (const auto& [shown, name] : {std::pair{"running", metrics.running}, {"queue", metrics.waiting}}) {
+  for (const auto& [shown, name] :
+       {std::pair{"running", metrics.running}, {"queue", metrics.waiting}}) {
     const auto family = families.find(name);
     if (family == families.end()) continue;
     double requests = 0;
@@ -116,7 +120,8 @@ void ServerCounts::add_unknown(const std::vector<ExposedSample>& samples) {
   for (const auto& [name, series] : counters) {
     if (last_.size() >= max_remembered_series && !last_.contains(name)) continue;
     const std::optional<double> growth = growth_of(counters, name);
-    if (totals_.contains(name) || (growth > 0.0 && totals_.size() < max_scraped_counters)) count(name, growth);
+    if (totals_.contains(name) || (growth > 0.0 && totals_.size() < max_scraped_counters))
+      count(name, growth);
   }
 }
 
@@ -126,7 +131,8 @@ ServerCounts::Families ServerCounts::families_of(const std::vector<ExposedSample
   for (const ExposedSample& sample : samples) {
     if (sample.name.ends_with("_bucket") || sample.name.size() <= prefix.size()) continue;
     const std::string name = with_underscores(sample.name), labels = series_key(sample);
-    const bool is_prefill = name.ends_with("realtime_tokens_total") && !contains(sample.labels, R"(mode="decode")");
+    const bool is_prefill =
+        name.ends_with("realtime_tokens_total") && !contains(sample.labels, R"(mode="decode")");
     if (!name.starts_with(prefix) || is_prefill || labels.size() > max_series_name_bytes) continue;
     double& value = families[name.substr(prefix.size())][labels];
     value = std::max(value, sample.value);
@@ -159,7 +165,8 @@ void ServerCounts::take(JobCounters& job) {
   for (const auto& [name, total] : totals_) {
     job.counters.push_back({name, total, 1, source, is_busy_});
     const double growth = total - std::exchange(taken_[name], total);
-    if (growth > 0 || was_busy != is_busy_) job.growth.push_back({name, "", growth, source, was_busy, is_busy_});
+    if (growth > 0 || was_busy != is_busy_)
+      job.growth.push_back({name, "", growth, source, was_busy, is_busy_});
   }
   for (const auto& [name, gauge] : gauges_) job.gauges.push_back(gauge);
 }

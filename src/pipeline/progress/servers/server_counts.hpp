@@ -9,7 +9,8 @@
 
 namespace gwatt::app {
 
-/// A known server is told by its metrics' names. Any other gives its counters and gauges as they are.
+/// A known server is told by its metrics' names. Any other gives its counters and gauges as they
+/// are.
 class ServerCounts {
  public:
   /// Without `takes_any_metrics`, a text with no known name gives nothing.

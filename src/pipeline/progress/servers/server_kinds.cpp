@@ -8,45 +8,114 @@ namespace {
 
 using Latency = ServerMetrics::Latency;
 
-constexpr Latency first_token{"time_to_first_token_seconds_sum", "time_to_first_token_seconds_count"};
-constexpr Latency between_tokens{"inter_token_latency_seconds_sum", "inter_token_latency_seconds_count"};
-constexpr Latency per_output_token{"time_per_output_token_seconds_sum", "time_per_output_token_seconds_count"};
-constexpr Latency end_to_end{"e2e_request_latency_seconds_sum", "e2e_request_latency_seconds_count"};
+constexpr Latency first_token{"time_to_first_token_seconds_sum",
+                              "time_to_first_token_seconds_count"};
+constexpr Latency between_tokens{"inter_token_latency_seconds_sum",
+                                 "inter_token_latency_seconds_count"};
+constexpr Latency per_output_token{"time_per_output_token_seconds_sum",
+                                   "time_per_output_token_seconds_count"};
+constexpr Latency end_to_end{"e2e_request_latency_seconds_sum",
+                             "e2e_request_latency_seconds_count"};
 
 // Triton comes last, since it also passes on the metrics of a vLLM inside it, which have tokens.
 constexpr auto known_servers = std::to_array<ServerKind>({
     {"vllm",
      {"vllm serve", "vllm.entrypoints.openai.api_server", "vllm.entrypoints.cli.main serve"},
-     {"--port"}, "", 8000, "/metrics", "Start it without --disable-log-stats",
-     {"vllm_", {"generation_tokens_total"}, "prompt_tokens_total", "request_success_total",
-      "num_requests_running", "num_requests_waiting", first_token, {between_tokens, per_output_token}, end_to_end}},
+     {"--port"},
+     "",
+     8000,
+     "/metrics",
+     "Start it without --disable-log-stats",
+     {"vllm_",
+      {"generation_tokens_total"},
+      "prompt_tokens_total",
+      "request_success_total",
+      "num_requests_running",
+      "num_requests_waiting",
+      first_token,
+      {between_tokens, per_output_token},
+      end_to_end}},
     {"sglang",
      {"sglang serve", "sglang.launch_server"},
-     {"--port"}, "", 30000, "/metrics", "Start it with --enable-metrics",
-     {"sglang_", {"realtime_tokens_total", "generation_tokens_total"}, "prompt_tokens_total", "num_requests_total",
-      "num_running_reqs", "num_queue_reqs", first_token, {between_tokens, per_output_token}, end_to_end}},
+     {"--port"},
+     "",
+     30000,
+     "/metrics",
+     "Start it with --enable-metrics",
+     {"sglang_",
+      {"realtime_tokens_total", "generation_tokens_total"},
+      "prompt_tokens_total",
+      "num_requests_total",
+      "num_running_reqs",
+      "num_queue_reqs",
+      first_token,
+      {between_tokens, per_output_token},
+      end_to_end}},
     {"llama.cpp",
      {"llama-server"},
-     {"--port"}, "LLAMA_ARG_PORT", 8080, "/metrics", "Start it with --metrics",
-     {"llamacpp_", {"tokens_predicted_total"}, "prompt_tokens_total", "", "requests_processing", "requests_deferred",
-      {}, {Latency{"tokens_predicted_seconds_total", "tokens_predicted_total"}}, {}}},
+     {"--port"},
+     "LLAMA_ARG_PORT",
+     8080,
+     "/metrics",
+     "Start it with --metrics",
+     {"llamacpp_",
+      {"tokens_predicted_total"},
+      "prompt_tokens_total",
+      "",
+      "requests_processing",
+      "requests_deferred",
+      {},
+      {Latency{"tokens_predicted_seconds_total", "tokens_predicted_total"}},
+      {}}},
     {"tgi",
      {"text-generation-router"},
-     {"--port", "-p"}, "PORT", 3000, "/metrics", "Name their URL with --scrape",
-     {"tgi_", {"request_generated_tokens_sum"}, "request_input_length_sum", "request_success", "batch_current_size", "queue_size",
-      {}, {Latency{"request_mean_time_per_token_duration_sum", "request_mean_time_per_token_duration_count"}},
+     {"--port", "-p"},
+     "PORT",
+     3000,
+     "/metrics",
+     "Name their URL with --scrape",
+     {"tgi_",
+      {"request_generated_tokens_sum"},
+      "request_input_length_sum",
+      "request_success",
+      "batch_current_size",
+      "queue_size",
+      {},
+      {Latency{"request_mean_time_per_token_duration_sum",
+               "request_mean_time_per_token_duration_count"}},
       {"request_duration_sum", "request_duration_count"}}},
     {"tensorrt-llm",
      {"trtllm-serve"},
-     {"--port"}, "", 8000, "/prometheus/metrics", "Set return_perf_metrics to true in its options",
-     {"trtllm_", {"generation_tokens_total"}, "prompt_tokens_total", "request_success_total",
-      "num_requests_running", "num_requests_waiting", first_token, {per_output_token}, end_to_end}},
+     {"--port"},
+     "",
+     8000,
+     "/prometheus/metrics",
+     "Set return_perf_metrics to true in its options",
+     {"trtllm_",
+      {"generation_tokens_total"},
+      "prompt_tokens_total",
+      "request_success_total",
+      "num_requests_running",
+      "num_requests_waiting",
+      first_token,
+      {per_output_token},
+      end_to_end}},
     {"triton",
      {"tritonserver"},
-     {"--metrics-port"}, "", 8002, "/metrics", "Start it with --allow-metrics=true",
-     {"nv_", {"llm_output_token_len_sum"}, "llm_input_token_len_sum", "inference_request_success", "",
+     {"--metrics-port"},
+     "",
+     8002,
+     "/metrics",
+     "Start it with --allow-metrics=true",
+     {"nv_",
+      {"llm_output_token_len_sum"},
+      "llm_input_token_len_sum",
+      "inference_request_success",
+      "",
       "inference_pending_request_count",
-      {"inference_first_response_histogram_ms_sum", "inference_first_response_histogram_ms_count", 1e-3}, {},
+      {"inference_first_response_histogram_ms_sum", "inference_first_response_histogram_ms_count",
+       1e-3},
+      {},
       {"inference_request_duration_us", "inference_request_success", 1e-6}}},
 });
 
@@ -70,7 +139,8 @@ bool starts(std::span<const std::string_view> words, std::string_view command) {
 }
 
 // The last occurrence counts.
-std::optional<std::string> option_value(std::span<const std::string_view> words, std::string_view option) {
+std::optional<std::string> option_value(std::span<const std::string_view> words,
+                                        std::string_view option) {
   std::optional<std::string> value;
   for (std::size_t i = 0; i < words.size() && !option.empty(); ++i) {
     if (words[i] == option && i + 1 < words.size()) value = words[i + 1];
@@ -103,7 +173,8 @@ std::optional<ServerCommand> recognize_server(std::span<const std::string_view> 
                                               const VariableReader& variable) {
   words = without_interpreter(words);
   const auto* const kind = std::ranges::find_if(known_servers, [&](const ServerKind& one) {
-    return std::ranges::any_of(one.commands, [&](std::string_view command) { return starts(words, command); });
+    return std::ranges::any_of(one.commands,
+                               [&](std::string_view command) { return starts(words, command); });
   });
   const auto is_for_tls = [](std::string_view word) { return word.starts_with("--ssl"); };
   if (kind == known_servers.end() || std::ranges::any_of(words, is_for_tls)) return std::nullopt;
@@ -112,12 +183,16 @@ std::optional<ServerCommand> recognize_server(std::span<const std::string_view> 
     if (!typed) typed = option_value(words, option);
   }
   if (!typed && !kind->port_variable.empty()) typed = variable(kind->port_variable);
-  const auto port = text::parse_integer<std::uint16_t>(typed.value_or(std::to_string(kind->default_port)));
+  const auto port =
+      text::parse_integer<std::uint16_t>(typed.value_or(std::to_string(kind->default_port)));
   if (!port || *port == 0) return std::nullopt;
   ServerCommand command{kind, *port, ""};
   if (kind->name != "llama.cpp") return command;
-  command.path_prefix = option_value(words, "--api-prefix").value_or(variable("LLAMA_ARG_API_PREFIX").value_or(""));
-  command.may_sleep = option_value(words, "--sleep-idle-seconds").value_or(variable("LLAMA_ARG_SLEEP_IDLE_SECONDS").value_or("-1")) != "-1";
+  command.path_prefix =
+      option_value(words, "--api-prefix").value_or(variable("LLAMA_ARG_API_PREFIX").value_or(""));
+  command.may_sleep =
+      option_value(words, "--sleep-idle-seconds")
+          .value_or(variable("LLAMA_ARG_SLEEP_IDLE_SECONDS").value_or("-1")) != "-1";
   return is_plain_path(command.path_prefix) ? std::optional(command) : std::nullopt;
 }
 

@@ -21,7 +21,8 @@ constexpr double min_working_cpu_share = 0.005, max_idle_cpu_share = 0.25;
 
 os::Duration cpu_time_of(unsigned pid) {
   clockid_t clock{};
-  return clock_getcpuclockid(static_cast<pid_t>(pid), &clock) == 0 ? os::read_clock(clock) : os::Duration();
+  return clock_getcpuclockid(static_cast<pid_t>(pid), &clock) == 0 ? os::read_clock(clock)
+                                                                   : os::Duration();
 }
 
 // A URL may have a password before its host, and a token in its query.
@@ -51,7 +52,7 @@ struct ServerPoller::Shared {
   bool is_asking = false, asks_again = false, is_forced = false;
   bool has_news = false, has_answered = false, has_refused = false;
   std::string failure;
-  os::Instant active_at = os::Clock::now();
+  os::Instant active_at = os::Clock::now(), answered_at;
 
   HttpClient::HttpReply get(const std::string& target) {
     if (!client) client.emplace(title, std::vector<std::string>());
@@ -61,9 +62,13 @@ struct ServerPoller::Shared {
   // A request for llama.cpp's metrics wakes it and puts off its sleep. One for /props does neither.
   bool should_be_left_alone(const FoundServer& found, bool is_wanted) {
     if (!found.command.may_sleep) return false;
-    cpu_share = is_wanted ? 0 : os::to_seconds(cpu_time_of(found.pid) - cpu_time) / os::to_seconds(os::Clock::now() - cpu_read_at);
+    cpu_share = is_wanted ? 0
+                          : os::to_seconds(cpu_time_of(found.pid) - cpu_time) /
+                                os::to_seconds(os::Clock::now() - cpu_read_at);
     if (!is_wanted && cpu_share < working_cpu_share) {
-      working_cpu_share = std::max({0.98 * working_cpu_share, std::min(3 * cpu_share, working_cpu_share), min_working_cpu_share});
+      working_cpu_share =
+          std::max({0.98 * working_cpu_share, std::min(3 * cpu_share, working_cpu_share),
+                    min_working_cpu_share});
       return true;
     }
     std::string properties = get(url.substr(0, url.rfind('/')) + "/props").body;
@@ -81,8 +86,10 @@ struct ServerPoller::Shared {
     if (status != 200) return;
     counts.add(reply.body);
     has_news = has_answered = true;
+    answered_at = os::Clock::now();
     if (counts.is_active()) active_at = os::Clock::now();
-    if (!counts.is_active()) working_cpu_share = std::clamp(3 * cpu_share, working_cpu_share, max_idle_cpu_share);
+    if (!counts.is_active())
+      working_cpu_share = std::clamp(3 * cpu_share, working_cpu_share, max_idle_cpu_share);
   }
 
   void ask(std::unique_lock<std::mutex>& lock) {
@@ -92,7 +99,8 @@ struct ServerPoller::Shared {
     std::string cause;
     bool is_down = false;
     try {
-      if (!server || (server->listener.is_open() && !should_be_left_alone(*server, is_wanted))) reply = get(url);
+      if (!server || (server->listener.is_open() && !should_be_left_alone(*server, is_wanted)))
+        reply = get(url);
     } catch (const std::exception& error) {
       cause = error.what();
       const auto* const known = dynamic_cast<const Error*>(&error);
@@ -120,13 +128,15 @@ struct ServerPoller::Shared {
 ServerPoller::ServerPoller(const FoundServer& server, bool starts_at_zero)
     : shared_(std::make_shared<Shared>(server)) {
   const ServerKind& kind = *server.command.kind;
-  shared_->url = "http://" + server.listener.address + server.command.path_prefix + std::string(kind.path);
+  shared_->url =
+      "http://" + server.listener.address + server.command.path_prefix + std::string(kind.path);
   shared_->title = std::string(kind.name) + " (process " + std::to_string(server.pid) + ")";
   shared_->is_forced = true;
   if (starts_at_zero) shared_->counts.assume_start_at_zero();
 }
 
-ServerPoller::ServerPoller(const std::string& url) : shared_(std::make_shared<Shared>(std::nullopt)) {
+ServerPoller::ServerPoller(const std::string& url)
+    : shared_(std::make_shared<Shared>(std::nullopt)) {
   shared_->url = url;
   shared_->title = without_credentials(url);
 }
@@ -135,7 +145,9 @@ void ServerPoller::poll_if_due(bool slows_when_idle) {
   const std::lock_guard lock(shared_->mutex);
   const os::Instant now = os::Clock::now();
   const bool is_slow = slows_when_idle && now - shared_->active_at > idle_after;
-  if (shared_->is_asking || shared_->has_refused || now - polled_at_ < (is_slow ? idle_poll_interval : poll_interval)) return;
+  if (shared_->is_asking || shared_->has_refused ||
+      now - polled_at_ < (is_slow ? idle_poll_interval : poll_interval))
+    return;
   polled_at_ = now;
   shared_->asks_again = true;
   shared_->is_asking = os::run_in_background([kept = shared_] { kept->run(); });
@@ -160,11 +172,12 @@ void ServerPoller::take(JobCounters& job) {
   const std::lock_guard lock(shared_->mutex);
   shared_->counts.take(job);
   if (!std::exchange(shared_->has_news, false)) return;
-  const os::Instant now = os::Clock::now();
+  const os::Instant until = shared_->answered_at;
+  os::Instant since = std::exchange(taken_at_, until).value_or(until);
   // A server that was left alone had no work until about an interval ago.
-  const bool may_sleep = shared_->server && shared_->server->command.may_sleep;
-  job.growth_since = std::exchange(taken_at_, now);
-  if (may_sleep && job.growth_since) job.growth_since = std::max(*job.growth_since, now - 2 * poll_interval);
+  if (shared_->server && shared_->server->command.may_sleep)
+    since = std::max(since, until - 2 * poll_interval);
+  job.growth_period = {since, until};
 }
 
 std::optional<std::string> ServerPoller::problem(bool is_final) const {
@@ -172,7 +185,9 @@ std::optional<std::string> ServerPoller::problem(bool is_final) const {
   const Shared& shared = *shared_;
   std::string cause = shared.failure;
   if (shared.has_answered) {
-    if (!is_final || shared.counts.has_counters() || (!shared.server && shared.counts.has_metrics())) return std::nullopt;
+    if (!is_final || shared.counts.has_counters() ||
+        (!shared.server && shared.counts.has_metrics()))
+      return std::nullopt;
     cause = shared.server ? "it lists no counter" : "no counter of it has moved";
   } else if (is_final && shared.is_asking && cause.empty()) {
     cause = "it does not answer";
@@ -180,8 +195,10 @@ std::optional<std::string> ServerPoller::problem(bool is_final) const {
   if (cause.empty() || !(is_final || shared.has_refused)) return std::nullopt;
   std::string sentence = "No counts from " + shared.title + ": " + cause;
   if (!shared.server) return sentence + ". Check the URL of --scrape";
-  const bool is_turned_off = shared.has_answered || cause.ends_with("404") || cause.ends_with("501");
-  return is_turned_off ? sentence + ". " + std::string(shared.server->command.kind->remedy) : sentence;
+  const bool is_turned_off =
+      shared.has_answered || cause.ends_with("404") || cause.ends_with("501");
+  return is_turned_off ? sentence + ". " + std::string(shared.server->command.kind->remedy)
+                       : sentence;
 }
 
 }  // namespace gwatt::app
