@@ -26,7 +26,11 @@ def report(path: str | os.PathLike[str], **options: object) -> Summary:
     """
     import subprocess  # It is slow to import.
 
-    typed = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    typed = [
+        f"--{name.replace('_', '-')}={value}"
+        for name, value in options.items()
+        if value is not None
+    ]
     done = subprocess.run(
         [_command(), "report", "--json", *typed, os.path.join(".", path)],
         stdin=subprocess.DEVNULL,

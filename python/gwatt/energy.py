@@ -50,8 +50,7 @@ class Section:
         self._end(self._open.pop())
         return self
 
-    def __enter__(self: _Self) -> _Self:
-        return self.start()
+    __enter__ = start
 
     def __exit__(self, *exception: object) -> None:
         self.stop()

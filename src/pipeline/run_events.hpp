@@ -41,6 +41,7 @@ struct CounterGrowth {
   /// These say whether a server had requests under way at the earlier reading, and at the later.
   /// Where they differ, the amount may be 0.
   bool was_busy = false, is_busy = false;
+  bool is_brief = false;  ///< The server's requests began and ended between the two readings.
 };
 
 /// A gauge's value, or the count or the mean of some observations.

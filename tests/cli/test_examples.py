@@ -92,6 +92,8 @@ class Reader:
         log = f"timestamp, index, power.draw [W]\n{rows}".encode()
         for name in ("night.jsonl.gz", "run.jsonl.gz", "test.jsonl"):
             self.release.run("record", "--from", "-", "-o", self.given / name, stdin=log)
+        summary = self.release.run("report", "-", "--json", stdin=log).stdout
+        write_tree(self.given, {"old.json": summary, "new.json": summary})
         self.release.run("capture", "--demo", "-o", self.given / "gwatt-capture.tar.gz")
 
     def try_line(self, number, line):

@@ -58,6 +58,27 @@ TEST(ServerCounts, ASeriesThatGoesIsNoRestartAndOneThatFallsIs) {
   EXPECT_EQ(tokens_after(counts, name + "{m=\"a\"} 4e0\n"), 117);
 }
 
+CounterGrowth growth_between(std::string_view first, std::string_view second) {
+  ServerCounts counts(false);
+  JobCounters job;
+  for (const std::string_view text : {first, second}) {
+    counts.add(text);
+    counts.take(job);
+  }
+  return job.growth.at(0);
+}
+
+TEST(ServerCounts, OnlyAGaugeOfRunningRequestsTellsWhenItWorks) {
+  const CounterGrowth triton =
+      growth_between("nv_inference_request_success 1",
+                     "nv_inference_request_success 2\nnv_inference_pending_request_count 3");
+  EXPECT_FALSE(triton.is_busy || triton.is_brief);
+  const std::string idle = "llamacpp:requests_processing 0\nllamacpp:tokens_predicted_total ";
+  const std::string seconds = "\nllamacpp:tokens_predicted_seconds_total ";
+  EXPECT_TRUE(growth_between(idle + "1" + seconds + "5", idle + "9" + seconds + "5.2").is_brief);
+  EXPECT_FALSE(growth_between(idle + "1" + seconds + "5", idle + "9" + seconds + "8").is_brief);
+}
+
 TEST(ServerCounts, NoTextMakesATotalFall) {
   const std::vector<std::string> pieces{
       "a_total", "tgi_request_success", "{", "}", "x=\"", "\"", "\\", ",", " ", "\n", "7", "-3",

@@ -43,6 +43,18 @@ def counted(summary):
         ("a, b = new(), new()\nfor _ in range(9): a.step(b.step)", 9),
         ("a = new()\nfor _ in range(9): a.step(a.step)", 9),
         ("a = new()\nfor _ in trange(3):\n for _ in range(3): a.step()", 9),
+        (
+            "a, g = new(), torch.cuda.CUDAGraph()\n"
+            "a.step(), g.capture_begin(), a.step(), g.capture_end()\n"
+            "for _ in range(8): g.replay()",
+            9,
+        ),
+        (
+            "list(trange(2))\nchild = os.fork()\nlist(trange(2))\n"
+            "os.environ['LOCAL_RANK'] = str(int(not child))\n"
+            "a = new()\nfor _ in range(9): a.step()\nchild and os.wait()",
+            9,
+        ),
         ("a = new()\na.step()\nif os.fork(): os.wait()\nfor _ in range(4): a.step()", 9),
         ("a = new()\nfor _ in range(9): a.step()\nos.kill(os.getpid(), 15)", 9),
     ],
@@ -111,6 +123,25 @@ def test_the_start_up_is_a_section_and_a_finding_and_no_part_of_a_step(release):
         ("bar = tqdm(total=8)\nfor _ in range(4): bar.update(2)", 8),
         ("for _ in trange(99): pass\nfor _ in trange(6): time.sleep(0.2)", 6),
         ("for _ in tqdm(range(3), 'Loading shards'): time.sleep(0.2)\nlist(trange(6))", 6),
+        ("old = tqdm(disable=True)\nold.update()\nfor _ in trange(6): time.sleep(0.1)", 6),
+        (
+            "other, bar = tqdm(total=5), tqdm(total=9)\n"
+            "for _ in range(9): bar.update(), other.update(0)",
+            9,
+        ),
+        ("bar = trange(4)\nfor _ in range(3): list(bar)", 12),
+        (
+            "bar = tqdm(total=3)\nfor _ in range(2):\n bar.reset()\n"
+            " for _ in range(3): bar.update(), time.sleep(0.1)\n list(trange(9))",
+            6,
+        ),
+        (
+            "bar = tqdm(total=4)\n"
+            "for _ in range(4): [time.sleep(0.1) for _ in trange(2)], bar.update()",
+            4,
+        ),
+        ("import numpy\nbar = tqdm(desc='train | mAP 0.0')\nbar.update(numpy.int64(1))", 1),
+        ("bar = tqdm(total=1005)\nbar.update(1000)\nfor _ in range(5): bar.update()", 5),
         ("tqdm(unit='B').update(1000)\nlist(trange(6))", 6),
     ],
 )
@@ -148,6 +179,51 @@ def test_python_starts_as_it_would_without_the_hook(release, existing):
     hooked = release.run("run", "--", *command, **variables)
     assert hooked.stdout == plain.stdout
     assert hooked.stderr.split("\ngwatt: ")[0] == plain.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_hooked"),
+    [
+        ("export PYTHONPATH=$PYTHONPATH:src", True),
+        ("export PYTHONPATH=src:${PYTHONPATH:-}", True),
+        ("export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}src", True),
+        ("true", True),
+        ("export PYTHONPATH=${PYTHONPATH:-src}", False),
+        ('if [ -z "$PYTHONPATH" ]; then export PYTHONPATH=src; fi', False),
+    ],
+)
+def test_a_script_that_extends_pythonpath_gets_the_same_path(release, setting, is_hooked):
+    launcher = release.scratch / "go.sh"
+    launcher.write_text(
+        f'{setting}\n{sys.executable} -c "import sys, tqdm; list(tqdm.trange(3)); print(sys.path)"'
+    )
+    plain = subprocess.run(
+        ["sh", launcher], env=release.environment(), capture_output=True, text=True
+    )
+    hooked = release.run("run", "sh", launcher)
+    assert hooked.stdout == plain.stdout
+    assert ("From the progress bar" if is_hooked else "Steps are not counted") in hooked.stderr
+
+
+@pytest.mark.parametrize(
+    ("batch", "sizes"),
+    [
+        ("[T(8, 3), T(8)]", {"samples": 8}),
+        ("T(8, 3)", {"samples": 8}),
+        ("{'input_ids': T(1, 90), 'position_ids': T(1, 90)}", {"tokens": 90}),
+        ("([T(3, 9, 9), T(3, 7, 7)], [{'boxes': T(5, 4)}, {}])", {}),
+        ("[T(8, 3), T(5)]", {}),
+    ],
+)
+def test_samples_are_counted_only_where_a_batch_tells_them(release, batch, sizes):
+    code = f"""
+        import math, transformers
+        class T:
+            def __init__(self, *shape): self.shape = shape
+            numel, dim = lambda self: math.prod(self.shape), lambda self: len(self.shape)
+        transformers.Trainer().floating_point_ops({batch})
+    """
+    assert {name: total for name, total, _ in counted(run(release, code)[0])} == sizes
 
 
 def test_it_needs_no_gwatt_package(release):

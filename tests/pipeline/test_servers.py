@@ -92,6 +92,19 @@ def test_a_running_server_counts_from_the_start_to_the_very_end_and_through_a_re
     assert (replayed["counters"], replayed["gauges"]) == (summary["counters"], summary["gauges"])
 
 
+def test_a_server_that_answers_late_does_not_count_its_past(gwatt, server):
+    one = server()
+    one.show(1000, pages={"/metrics": None}, refusal=503)
+    run = Run(gwatt, "--pid", one.start().process.pid)
+    for requests in (None, 1000, 1002):
+        if requests:
+            one.show(requests)
+        one.until_asked()
+    summary = run.summary(stop=True)
+    assert totals(summary)["tokens"] == 100
+    assert "what it did before its first answer is not counted" in summary["notes"][0]
+
+
 def test_for_ends_the_measurement_and_not_the_process(gwatt, sleeper):
     process = sleeper()
     summary = Run(gwatt, "--pid", process.pid, "--for", "0.7s").summary()
@@ -172,8 +185,10 @@ def test_scrape_takes_any_endpoints_counters_and_gauges(gwatt, server):
 
 def test_scrape_knows_a_servers_names_and_asks_it_alone(gwatt, server):
     one = server()
-    one.show(2)
+    one.show(1000)
     run = Run(gwatt, "--scrape", one.url, "--", *one.command, **one.variables)
+    one.until_asked()
+    one.show(1002)
     one.until_asked()
     one.stop()
     assert totals(run.summary())["tokens"] == 100

@@ -123,7 +123,12 @@ def test_the_verdict_comes_first_and_the_charts_are_aligned(show):
     assert re.fullmatch(r"242 ± 1\d kJ", energy)
     assert (time, power, step) == ("1 min 40 s", "2.42 kW", "242 J each")
     assert page.box("#verdict")["bottom"] < page.box("#timeline")["top"] < page.box("#gpus")["top"]
-    assert page.each(".chart", "(chart) => chart.dataset.chart") == [*CHARTS, "counter"]
+    assert page.each(".chart", "(chart) => chart.dataset.chart") == [
+        *CHARTS,
+        "cpu_util",
+        "counter",
+        "energy_per_unit",
+    ]
     edges = page.each(".plot svg, .axis, .lane", "(node) => node.getBoundingClientRect().toJSON()")
     assert len({(edge["left"], edge["right"]) for edge in edges}) == 1
     assert page.texts(".banner") == []
@@ -161,7 +166,7 @@ def test_hovering_tells_the_values_that_were_recorded(show):
             f"GPU {n}": [f"9{n}", f"{power + n}.0", f"40,00{n}", f"1,90{n}", f"6{n}"]
             for n in range(8)
         }
-        assert page.rows(".tooltip .rates")[0][:2] == ["/train/steps", "10 /s"]
+        assert page.rows(".tooltip .rates")[1][:2] == ["/train/steps", "10 /s"]
     page.hover("h1")
     assert page.box(".tooltip")["width"] == 0
 
@@ -304,7 +309,7 @@ def test_a_lost_gpu_has_only_the_energy_that_was_measured(show):
 def test_a_run_without_gpus_shows_its_counters_and_sections(show):
     page = show(training(gpus=0, users=0))
     assert page.texts("#verdict .figure:first-child dd") == ["\N{EN DASH}", "no power sensor"]
-    assert page.each(".chart", "(chart) => chart.dataset.chart") == ["counter"]
+    assert page.each(".chart", "(chart) => chart.dataset.chart") == ["cpu_util", "counter"]
     assert page.rows("#sections")[1][:3] == ["warm up", "1", "20.0 s"]
     assert page.rows("#counters")[1] == ["/train/steps", "1,000", "10.0 /s"]
 

@@ -42,6 +42,7 @@ USES = {
     "stat --csv": Use("stat --from LOG --csv --fields time,power"),
     "run": Use("run --demo", FAILS, 7, prints=False, files={"-o": "a.jsonl", **RESULTS}),
     "report": Use("report LOG --since 0.5s", files={"--html": "a.html"}),
+    "compare": Use("compare LOG LOG --fail-above 2.5"),
     "record": Use("record --demo 0.01 2", prints=False, files={"-o": "a.jsonl"}),
     "lock": Use("lock --demo --gpu 0 --power-limit 300.5", FAILS, 7, prints=False),
     "tune": Use("tune --demo --gpu 0 --gpu-clock 1200 --warmup 0", FAILS_LATER, 7, files=RESULTS),

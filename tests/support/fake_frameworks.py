@@ -8,6 +8,10 @@ import types
 from torch import optim
 compiler = types.SimpleNamespace(is_compiling=lambda: False)
 _disable_dynamo = lambda function: function
+
+class cuda:
+    class CUDAGraph:
+        capture_begin = capture_end = replay = lambda self: None
 """,
     "torch/optim/__init__.py": "from torch.optim.optimizer import Optimizer\n",
     "torch/optim/optimizer.py": """

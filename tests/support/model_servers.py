@@ -23,7 +23,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         state = json.load(open(folder + "/state"))
         time.sleep(state.get("delay", 0))
         body = state["pages"].get(self.path)
-        self.send_response(404 if body is None else 200)
+        self.send_response(state.get("refusal", 404) if body is None else 200)
         self.end_headers()
         for _ in range(state.get("copies", 1)):
             self.wfile.write((body or "").encode())

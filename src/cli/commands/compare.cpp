@@ -51,7 +51,7 @@ Command compare_command() {
        json_option(to->json),
        {"--markdown", "", &to->markdown, "Print it as Markdown"},
        {"--fail-above", "PERCENT", &to->fail_above, "Exit 1 if time or energy is this much worse"}},
-      {"gwatt compare main.json branch.json --fail-above 5"},
+      {"gwatt compare old.json new.json --fail-above 5"},
       bind_options(run_compare, to)};
 }
 

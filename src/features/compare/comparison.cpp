@@ -63,6 +63,7 @@ class Comparer {
     for (const auto& [name, run] :
          {std::pair<std::string, const RunFigures*>{"A", &a_}, {"B", &b_}}) {
       note(run->is_simulated, name + " is from simulated GPUs");
+      note(run->is_unfinished, name + " does not reach its command's end");
       note(!run->failure.empty(), name + " " + run->failure);
       note(run->attribution.text_or("") == "shared",
            name + " shared a GPU, so its energy is an estimate, and its speed may have suffered");
@@ -76,6 +77,8 @@ class Comparer {
 
   void judge(double limit) {
     if (!b_.failure.empty()) result_.failures.push_back("B " + b_.failure);
+    if (b_.is_unfinished && !a_.is_unfinished)
+      result_.failures.emplace_back("B does not reach its command's end");
     for (ComparedFigure& figure : result_.figures) {
       const bool is_total = figure.counter.empty() && figure.kind <= FigureKind::energy;
       if (!figure.section.empty() ||

@@ -26,8 +26,9 @@ Figure sensor_figure(const Value& value, const Value& error, double runs) {
 }
 
 // Twice the standard error covers about 95 % of the means of as many runs.
-void add_spread(const JsonNode& repeat, const std::string& key, double runs, Figure& figure) {
-  if (const auto deviation = amount_in(repeat, key + "_stdev").number())
+void add_spread(const JsonNode& repeat, const std::string& key, double runs, Figure& figure,
+                double scale = 1) {
+  if (const auto deviation = scaled(amount_in(repeat, key + "_stdev"), scale).number())
     figure.error = figure.error.number_or(0) + 2 * *deviation / std::sqrt(runs);
 }
 
@@ -124,6 +125,8 @@ RunFigures RunFigures::from_summary(const JsonNode& summary) {
   run.power_mode = words_in(summary, "power_mode");
   run.attribution = words_in(summary, "attribution");
   run.failure = failure_in(summary);
+  run.is_unfinished =
+      contains(std::array{"pending", "lost"}, summary["missing"]["exit_status"].text);
   run.is_simulated = summary["simulated"].number != 0;
   read_gpus(summary, run);
   const JsonNode& repeat = summary["repeat"];
@@ -152,6 +155,13 @@ RunFigures RunFigures::from_summary(const JsonNode& summary) {
           counter,
           run.energy_scope == "gpu" ? "energy_per_unit" : run.energy_scope + "_energy_per_unit",
           run);
+  }
+  // A summary has the spread only of whole runs, so a unit is taken to vary by the same share.
+  for (Counter& counter : run.counters) {
+    add_spread(repeat, "duration", run.runs, counter.rate,
+               counter.rate.value.number_or(0) / run.duration.value.number_or(0));
+    add_spread(repeat, key, run.runs, counter.energy_per_unit,
+               counter.energy_per_unit.value.number_or(0) / run.energy.value.number_or(0));
   }
   return run;
 }

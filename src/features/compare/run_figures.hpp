@@ -37,6 +37,7 @@ struct RunFigures {
   std::multiset<std::string> gpu_models;
   std::set<std::string> sensors;  ///< This is empty if they cannot be identified.
   bool is_simulated = false;
+  bool is_unfinished = false;  ///< The command was still running where the file ends.
   double runs = 1;
   Figure duration, energy, peak_mem_used, peak_ram_used;
   std::vector<Section> sections;

@@ -66,9 +66,9 @@ void CounterHistory::add(const CounterDeltas& counts) {
     Series* const series = find(key, id);
     if (series == nullptr) continue;
     series->workers = series_.at({key.first, ""}).workers;
-    add_increment(
-        key, *series,
-        {counts.since, counts.time, counter.amount, 0, false, counter.was_busy, counter.is_busy});
+    add_increment(key, *series,
+                  {counts.since, counts.time, counter.amount, 0, false, counter.was_busy,
+                   counter.is_busy, counter.is_brief && !counter.was_busy && !counter.is_busy});
   }
   commit_pending_before(counts.time);
 }
@@ -121,14 +121,16 @@ void CounterHistory::commit_pending(const Key& key, Series& series, bool continu
   const bool stops = increment.rate_before > 0 && !continues;
   const double middle = (increment.since + increment.time) / 2;
   double end =
-      stops && !increment.is_busy
+      stops && !increment.is_busy && !increment.is_brief
           ? std::min(increment.since + increment.amount / increment.rate_before, increment.time)
           : increment.time;
   if (increment.was_busy && !increment.is_busy) end = middle;
-  if (increment.is_busy && !increment.was_busy)
-    windows_->defer(middle, [this, &series, increment, middle] {
-      note_requests_begin(series, increment, middle);
+  if (increment.is_brief || (increment.is_busy && !increment.was_busy)) {
+    const double begin = increment.is_brief ? increment.since : middle;
+    windows_->defer(begin, [this, &series, increment, begin] {
+      note_requests_begin(series, increment, begin);
     });
+  }
   if (increment.amount <= 0 && increment.is_busy) return;
   const Series* const counter = key.second.empty() ? nullptr : &series_.at({key.first, ""});
   windows_->defer(end - time_epsilon, [this, &series, counter, increment, end] {
@@ -196,7 +198,7 @@ void CounterHistory::note_change(Series& series, const Series* counter, const In
   series.resolution = increment.time - increment.since;
   note_step(series,
             {windows_->edge_at(time), series.last.units + increment.amount, series.last.steps + 1},
-            increment.was_busy || increment.is_busy);
+            increment.was_busy || increment.is_busy || increment.is_brief);
   if (counter == nullptr)
     charts_.add_energy(series.id, {series.first.edge, series.first.units},
                        {series.last.edge, series.last.units}, origin_);

@@ -41,7 +41,7 @@ class CounterHistory {
     double since = 0, time = 0, amount = 0;
     double rate_before = 0;  ///< This is the rate in the interval that ended at `since`.
     bool is_coarse = false;  ///< True if the increment is the difference of two ticks' totals.
-    bool was_busy = false, is_busy = false;  ///< See CounterGrowth.
+    bool was_busy = false, is_busy = false, is_brief = false;  ///< See CounterGrowth.
   };
 
   /// A moment at which a series changed, with what it had counted by then.

@@ -15,9 +15,12 @@ Finding hang_finding(const Hang& hang, double origin) {
             "each rank stands with `py-spy dump`, and set NCCL_DEBUG=WARN."
           : "The others are probably waiting for the rank on the GPU that differs. Read that "
             "rank's log, and see where it stands with `py-spy dump`.";
-  return {"hang",         (hang.differing.empty() ? hang.waiting : hang.differing).front(),
-          "The job hung", hang.in_words(),
-          advice,         std::max(hang.since - origin, 0.0)};
+  return {"hang",
+          (hang.differing.empty() ? hang.waiting : hang.differing).front(),
+          hang.has_resumed ? "The job stood still" : "The job hung",
+          hang.in_words(),
+          advice,
+          std::max(hang.since - origin, 0.0)};
 }
 
 std::optional<Finding> start_up_finding(const Summary& summary) {

@@ -307,7 +307,7 @@ std::optional<Summary> Summarizer::finish(const InputRemarks& remarks) {
   summarize_gpus();
   summary_.gauges = gauges_.summaries();
   summary_.findings = check_gpus(gpus_, summary_, origin);
-  add_job_findings(hangs_.longest(), origin, summary_);
+  add_job_findings(hangs_.longest(summary_.exit_status == Value(0.0)), origin, summary_);
   add_notes(remarks);
   if (!summary_.has_clock) summary_.timeline = {};
   return std::move(summary_);

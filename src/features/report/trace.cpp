@@ -85,9 +85,23 @@ void write_events(const Summary& summary, double start, TraceFile& file) {
   const Timeline& timeline = summary.timeline;
   for (const auto& [key, series] : timeline.series()) {
     const auto [name, unit] = track_of(key);
-    for (const Timeline::Bucket& bucket : series.buckets)
-      add(with_argument(event("C", name, 0, bucket.index * timeline.step()), unit,
-                        text::format_number(bucket.mean())));
+    const std::vector<Timeline::Bucket>& buckets = series.buckets;
+    const bool is_of_interval =
+        contains(std::array{ChartKind::counter, ChartKind::energy_per_unit}, key.chart) ||
+        (key.chart == ChartKind::cpu_util && summary.has_job);
+    for (std::size_t i = 0; i < buckets.size(); ++i) {
+      double position = buckets[i].index;
+      // Such a value stands in the middle of its interval, and a track holds each value from its
+      // time on.
+      if (is_of_interval && buckets.size() > 1) {
+        const std::size_t other =
+            i == 0 || (buckets[i].follows_break && i + 1 < buckets.size()) ? i + 1 : i - 1;
+        position = std::max(position - std::abs(position - buckets[other].index) / 2,
+                            i > 0 ? buckets[i - 1].index : 0.0);
+      }
+      add(with_argument(event("C", name, 0, position * timeline.step()), unit,
+                        text::format_number(buckets[i].mean())));
+    }
   }
   // Each name has a track, since spans on one track must nest.
   std::map<std::string, double> tracks;

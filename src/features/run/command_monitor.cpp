@@ -30,7 +30,7 @@ bool begins_with_daemon_client(const std::vector<std::string>& words) {
 
 CommandMonitor::CommandMonitor(const std::string& program, const std::vector<std::string>& words,
                                const ProgressOptions& options)
-    : was_running_(false), sources_(counter_sources({&processes_, program, options})) {
+    : was_running_(false), sources_(counter_sources({&processes_, program, options, words})) {
   if (begins_with_daemon_client(words)) processes_.note_daemon_use();
 }
 

@@ -22,6 +22,7 @@ struct CounterScope {
   /// Names the job's program, if gwatt is about to start it.
   std::optional<std::string> program = {};
   ProgressOptions options = {};
+  std::vector<std::string> words = {};  ///< This is the command line of that program.
   std::optional<uid_t> only_user = {};  ///< If this is set, other users' jobs are left out.
 };
 

@@ -12,7 +12,8 @@ namespace gwatt::app {
 namespace {
 
 constexpr double min_hang_seconds = 20, min_hang_seconds_without_counters = 60;
-constexpr double min_resumed_hang_seconds = 300;
+constexpr double min_resumed_hang_seconds = 120;
+constexpr std::size_t remembered_waits = 8;
 // The ranks come to a halt within this time of each other.
 constexpr double halt_spread_seconds = 10;
 
@@ -60,8 +61,13 @@ bool HangWatch::note_progress(JobTrack& job, double time, std::optional<double> 
   const std::optional<double> before = job.progress;
   if (progress) job.progress = progress;
   if (!progress || !before || *progress == *before) return false;
-  if (const auto last = std::exchange(job.progress_at, time))
-    job.step_seconds = std::max(time - *last, 0.9 * job.step_seconds.value_or(0));
+  if (const auto last = std::exchange(job.progress_at, time)) {
+    job.waits.push_back(time - *last);
+    if (job.waits.size() > remembered_waits) job.waits.pop_front();
+    std::vector<double> sorted(job.waits.begin(), job.waits.end());
+    std::ranges::sort(sorted, std::greater());
+    job.step_seconds = sorted[sorted.size() > 2 ? 1 : 0];
+  }
   return true;
 }
 
@@ -136,7 +142,7 @@ void HangWatch::add(double time, bool follows_gap, const std::vector<Gpu>& gpus,
     if (follows_gap) track.waiting_since.reset();
     note_gpu(track, gpu, time, job.step_seconds.has_value());
     const bool works = !track.waiting_since && gpu[GpuField::gpu_util].number() >= 50.0;
-    if (works && job.hang && !job.hang->has_counters) end_hang(job, true);
+    if (works && job.hang && contains(job.hang->waiting, gpu.index())) end_hang(job, true);
   }
   for (auto& [id, job] : jobs_) {
     for (auto& [index, track] : job.gpus) {
@@ -164,12 +170,14 @@ std::vector<Hang> HangWatch::current() const {
   return hangs;
 }
 
-std::optional<Hang> HangWatch::longest() const {
+std::optional<Hang> HangWatch::longest(bool has_succeeded) const {
   std::optional<Hang> longest = longest_past_;
   for (const auto& [id, job] : jobs_) {
     if (is_longer(job.hang, longest)) longest = job.hang;
   }
-  return longest;
+  if (!longest || !has_succeeded) return longest;
+  longest->has_resumed = true;
+  return longest->seconds >= min_resumed_hang_seconds ? longest : std::nullopt;
 }
 
 }  // namespace gwatt::app

@@ -2,6 +2,7 @@
 // spins while it waits for another rank looks like that. docs/reference/run.md has the thresholds.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -44,9 +45,10 @@ class HangWatch {
   /// Returns the hangs that last at the newest tick.
   [[nodiscard]] std::vector<Hang> current() const;
 
-  /// Returns the longest hang so far. One after which the job went on counts only if it was very
-  /// long, since ranks also wait like that while one of them evaluates or writes a checkpoint.
-  [[nodiscard]] std::optional<Hang> longest() const;
+  /// Returns the longest hang so far. One after which the job went on, or succeeded, counts only if
+  /// it was long, since ranks also wait like that while one of them evaluates or writes a
+  /// checkpoint.
+  [[nodiscard]] std::optional<Hang> longest(bool has_succeeded) const;
 
  private:
   struct GpuTrack {
@@ -59,8 +61,11 @@ class HangWatch {
   struct JobTrack {
     std::map<int, GpuTrack> gpus;
     std::optional<double> progress, progress_at;
-    std::optional<double> step_seconds;  ///< This follows the longest of the recent steps.
-    std::optional<Hang> hang;            ///< The job has done no work since this one.
+    std::deque<double>
+        waits;  ///< These are the last few times between two changes of the progress.
+    std::optional<double>
+        step_seconds;          ///< This is the longest of those but for one, which may be a pause.
+    std::optional<Hang> hang;  ///< The job has done no work since this one.
     bool is_hanging = false;
   };
 

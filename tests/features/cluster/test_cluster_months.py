@@ -130,13 +130,12 @@ def test_a_month_of_which_15_days_are_kept(report, run):
     assert (own["users"][0]["gpu_hours"], own["partial"]) == (720, True)
 
 
-@pytest.mark.parametrize("edge", [34.5, 30.01, 2.985])
 def test_a_bill_has_cost_and_co2_only_with_their_rates(report, run):
     assert [report("kept", 30, 0)[key] for key in ("cost", "co2")] == [None, None]
     rates = ("--price", "0.25", "--carbon", "400", "--pue", "1.5", "--gpu-price", "2")
     cost, co2 = 36 * 1.5 * 0.25 + 360 * 2, 36 * 1.5 * 400
     bill = report("kept", 30, 0, *rates)
-    for one in (bill, bill["users"][0], report("kept", 30, 0, "--job", "1", *rates)):
+    for one in (bill, bill["users"][0], report("kept", 15, 0, "--job", "1", *rates)):
         assert (one["cost"], one["co2"]) == pytest.approx((cost, co2))
     assert "used at least 36.0 kWh" in bill["statement"]
     (row,) = csv.DictReader(run("kept", 30, 0, "--csv", *rates).stdout.splitlines())
@@ -144,6 +143,7 @@ def test_a_bill_has_cost_and_co2_only_with_their_rates(report, run):
     assert " 733.50  21.6 kg" in run("kept", 30, 0, *rates).stdout
 
 
+@pytest.mark.parametrize("edge", [34.5, 30.01, 2.985])
 def test_two_months_add_up_to_their_whole(report, edge):
     whole = report("months", 60.3, 0.2)
     assert hours(whole) == {"ada": 25.3 * 24, "bo": 31 * 24, "cy": 0.24}

@@ -84,8 +84,9 @@ def test_the_calibration_cancels_on_the_same_gpu_only(compare):
         (run(watts=400, seconds=200, rate=8), "/steps: rate is 25.0% worse"),
         (run(watts=300, status=1), "B ended with status 1"),
         (run(watts=0), "Energy cannot be compared"),
+        (run()[:80], "B does not reach its command's end"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_the_gate(compare, second, failure):
     text = " ".join(
@@ -103,6 +104,11 @@ def test_repeats_count_as_their_mean_and_their_spread_as_error(compare):
         approx(0.4),
         True,
     )
+
+
+def test_the_spread_of_repeats_also_covers_the_figures_per_unit(compare):
+    varied = run(seconds=80) + run(seconds=120, at=200)
+    assert "B passes" in compare(varied, run(seconds=125, rate=8), "--fail-above", "5")
 
 
 def test_a_summary_reads_like_its_recording_however_it_was_saved(gwatt, compare):

@@ -72,6 +72,7 @@ def test_a_very_long_hang_counts_though_the_job_went_on(gwatt):
         ([TRAINS, (200, 0, [LIGHT] * 4)], True),
         ([TRAINS, (200, 0, [LIGHT] * 4)], False),
         ([TRAINS, (100, 0, STUCK), TRAINS], True),
+        ([TRAINS, (25, 0, STUCK), (120, 0, [WORKING] * 4)], True),
         ([TRAINS, (100, 0, STUCK), TRAINS], False),
         ([TRAINS, (200, 0, [WORKING] + [SPINNING] * 3)], False),
         ([(1, 1, [SPINNING] * 4), (40, 0, [SPINNING] * 4)] * 5, True),
@@ -79,6 +80,17 @@ def test_a_very_long_hang_counts_though_the_job_went_on(gwatt):
 )
 def test_light_work_slow_steps_and_a_checkpoint_are_no_hang(gwatt, phases, counts):
     assert hangs(gwatt, job(*phases, counts=counts)) == []
+
+
+def test_a_hang_is_found_soon_after_a_long_evaluation(gwatt):
+    phases = [TRAINS, (600, 0, [WORKING] * 4), (5, 1, [WORKING] * 4), (40, 0, STUCK)]
+    assert [hang["offset"] for hang in hangs(gwatt, job(*phases))] == [635]
+
+
+def test_a_final_checkpoint_is_no_hang_if_the_job_succeeds(gwatt):
+    *lines, last = job(TRAINS, (40, 0, STUCK))
+    for status in (0, 1):
+        assert len(hangs(gwatt, [*lines, event("exit", 69, status=status), last])) == status
 
 
 def test_top_shows_a_hang_while_it_lasts(terminal, tmp_path):
@@ -110,6 +122,7 @@ def serving(requests, seconds, attached_at=0):
         amount = tokens(time) - tokens(before)
         if time > attached_at and (amount or busy(time) != busy(before)):
             growth = {**counter, "amount": amount, "was_busy": busy(before), "busy": busy(time)}
+            growth["brief"] = not busy(before) and not busy(time)
             lines.append(event("counts", time, since=START + before, counters=[growth]))
         total = {**counter, "total": tokens(time), "busy": busy(time)}
         lines.append(event("progress", time, pids=[7], counters=[total]))
@@ -140,6 +153,14 @@ def test_tokens_that_show_at_a_requests_end_get_the_energy_of_all_of_it(gwatt, r
     series = charts(gwatt, lines)
     assert max(series["counter", "tokens"]["max"]) <= 1.05 * rate
     assert min(series["energy_per_unit", "tokens"]["min"]) >= 0.95 * 500 / rate
+
+
+def test_requests_between_two_readings_are_not_charged_the_idle_time_around_them(gwatt):
+    requests = [(3 * i + 1.125, 3 * i + 1.375) for i in range(20)]
+    (tokens,) = report(gwatt, serving(requests, 62))["counters"]
+    # Each has 25 tokens and takes 125 J. The idle time until the next would add 275 J.
+    assert tokens["energy_per_unit"] == approx(125 / 25, rel=0.25)
+    assert abs(tokens["energy_per_unit"] - 5) <= tokens["energy_per_unit_error"]
 
 
 def test_requests_that_began_before_the_measurement_widen_the_error_and_make_no_spike(gwatt):

@@ -21,8 +21,33 @@ _trigger: "set[None] | None" = None
 _trigger_watch: "weakref.ref[set[None]] | None" = None
 
 
+# A CUDA graph runs no hook when it is replayed, so each keeps the optimisers that it has captured.
+_graphs: "weakref.WeakKeyDictionary[object, list[weakref.ref[object]]]" = (
+    weakref.WeakKeyDictionary()
+)
+_capture: "list[weakref.ref[object]] | None" = None
+
+
+def _begin_capture(graph: object, *_: object) -> None:
+    global _capture
+    _capture = _graphs[graph] = []
+
+
+def _end_capture(*_: object) -> None:
+    global _capture
+    _capture = None
+
+
+def _replay(graph: object) -> None:
+    for optimizer in _graphs.get(graph, ()):
+        _count(optimizer())
+
+
 def _count(optimizer: object) -> None:
     try:
+        if _capture is not None:
+            _capture.append(weakref.ref(optimizer))
+            return
         steps = _rounds.add(optimizer)
         if steps and output.TRAINING not in trainers.phases:
             output.count("steps pytorch", steps)
@@ -70,3 +95,6 @@ def attach(torch: Any) -> None:
     module = sys.modules["torch.optim.optimizer"]
     module.register_optimizer_step_pre_hook(_before_step)
     module.register_optimizer_step_post_hook(_after_step)
+    trainers.observe(torch.cuda.CUDAGraph, "capture_end", _end_capture)
+    trainers.observe(torch.cuda.CUDAGraph, "capture_begin", _begin_capture)
+    trainers.observe(torch.cuda.CUDAGraph, "replay", _replay)

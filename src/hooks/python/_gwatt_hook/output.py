@@ -14,7 +14,7 @@ _SIZE = 4096
 # These are positions in the file, in doubles.
 _RANK, _COUNTERS, _CHANGES, _FIRST_COUNTER, _RING = 1, 2, 3, 8, 256
 _COUNTER_SIZE, _MAX_COUNTERS, _LABEL_BYTES, _RING_LENGTH = 8, 31, 56, 128
-_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
+_RANK_VARIABLES = ("RANK", "LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
 
 OTHER, TRAINING, EVALUATION, CHECKPOINT = range(4)
 
@@ -58,7 +58,6 @@ class _File:
         except (OSError, ValueError):
             self.memory = memoryview(bytearray(_SIZE))
         self.numbers = self.memory.cast("d")
-        self.numbers[_RANK] = _rank()
         self.numbers[0] = _VERSION
 
     def add_counter(self, label: str) -> int:
@@ -67,6 +66,8 @@ class _File:
             count = len(self.positions)
             if label in self.positions or count == _MAX_COUNTERS:
                 return self.positions.get(label, _FIRST_COUNTER - 1)
+            # The process may have joined its group since its last new counter.
+            self.numbers[_RANK] = _rank()
             start = _FIRST_COUNTER + count * _COUNTER_SIZE
             text = label.encode(errors="replace")[:_LABEL_BYTES]
             self.memory[8 * start : 8 * start + len(text)] = text

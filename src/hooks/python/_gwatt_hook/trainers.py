@@ -44,17 +44,22 @@ def observe(owner: object, name: str, observer: Callable[..., None]) -> None:
     setattr(owner, name, observed)
 
 
-def _first_tensor(batch: Any) -> Any:
-    if isinstance(batch, (Mapping, list, tuple)):
-        parts = map(_first_tensor, batch.values() if isinstance(batch, Mapping) else batch)
-        return next((part for part in parts if part is not None), None)
-    return batch if hasattr(batch, "numel") and batch.dim() > 0 else None
+def _is_tensor(part: Any) -> bool:
+    return hasattr(part, "numel") and part.dim() > 0
 
 
 def sizes_of(batch: Any) -> "dict[str, float]":
     """Its samples and tokens, if it tells them. Shapes alone are read, so no GPU is waited for."""
-    tokens = _first_tensor(batch.get("input_ids")) if isinstance(batch, Mapping) else None
-    if tokens is not None:
-        return {"samples": tokens.shape[0], "tokens": tokens.numel()}
-    first = _first_tensor(batch)
-    return {} if first is None else {"samples": first.shape[0]}
+    if isinstance(batch, Mapping) and _is_tensor(batch.get("input_ids")):
+        shape, tokens = batch["input_ids"].shape, batch["input_ids"].numel()
+        # Without padding, all samples are joined in one row.
+        is_packed = len(shape) == 1 or ("position_ids" in batch and "attention_mask" not in batch)
+        return {"tokens": tokens} if is_packed else {"tokens": tokens, "samples": shape[0]}
+    parts = batch if isinstance(batch, (list, tuple)) else [batch]
+    # A list may hold a tensor for each sample, whose first dimension is then something else.
+    lengths = {
+        part.shape[0]
+        for part in (batch.values() if isinstance(batch, Mapping) else parts)
+        if _is_tensor(part)
+    }
+    return {"samples": lengths.pop()} if len(lengths) == 1 else {}

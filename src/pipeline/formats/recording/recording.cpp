@@ -123,6 +123,7 @@ std::string_view fill(JsonObject& object, const CounterDeltas& counts) {
                     if (!counter.source.empty()) entry.add("source", counter.source);
                     if (counter.was_busy) entry.add_bool("was_busy", true);
                     if (counter.is_busy) entry.add_bool("busy", true);
+                    if (counter.is_brief) entry.add_bool("brief", true);
                     return entry.finish();
                   }));
   return "counts";
@@ -232,9 +233,10 @@ CounterDeltas read_counts(const JsonNode& object) {
       time, range_checked(number_in(object, "since"), 0, time).number_or(time), {}};
   for (const JsonNode& item : object["counters"]) {
     if (const auto amount = range_checked(number_in(item, "amount"), 0, 1e20).number()) {
-      counts.counters.push_back(
-          {text_in(item, "name").text_or(""), text_in(item, "labels").text_or(""), *amount,
-           text_in(item, "source").text_or(""), is_true(item, "was_busy"), is_true(item, "busy")});
+      counts.counters.push_back({text_in(item, "name").text_or(""),
+                                 text_in(item, "labels").text_or(""), *amount,
+                                 text_in(item, "source").text_or(""), is_true(item, "was_busy"),
+                                 is_true(item, "busy"), is_true(item, "brief")});
     }
   }
   return counts;

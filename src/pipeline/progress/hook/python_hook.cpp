@@ -3,6 +3,7 @@
 #include "lib/os/environment.hpp"
 #include "pipeline/progress/counter_source.hpp"
 #include "pipeline/progress/hook/hook_directory.hpp"
+#include "pipeline/progress/hook/python_path.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -12,9 +13,18 @@ class PythonHook : public CounterSource {
   explicit PythonHook(const CounterScope& scope) : scope_(scope) {
     if (!scope.program || !scope.options.uses_hooks) return;
     try {
-      code_ = find_in_lib("lib/gwatt/python");
+      python_path_ =
+          python_path_with(find_in_lib("lib/gwatt/python"), os::get_env("PYTHONPATH").value_or(""),
+                           text_of_scripts(*scope.program, scope.words))
+              .value_or("");
     } catch (const Error& error) {
       problem_ = std::string("Steps are not counted, since ") + error.what();
+      return;
+    }
+    if (python_path_.empty()) {
+      problem_ =
+          "Steps are not counted, since the command acts on whether PYTHONPATH is set. Set it "
+          "before gwatt, or put `gwatt run` inside the script";
       return;
     }
     try {
@@ -33,8 +43,7 @@ class PythonHook : public CounterSource {
     if (scope_.options.reads_nvtx)
       all.push_back("NVTX_INJECTION64_PATH=" + find_in_lib("lib/gwatt/libgwatt-nvtx.so"));
     if (!own_) return all;
-    const std::string path = os::get_env("PYTHONPATH").value_or("");
-    all.push_back("PYTHONPATH=" + code_ + (path.empty() ? "" : ":" + path));
+    all.push_back("PYTHONPATH=" + python_path_);
     all.push_back("GWATT_HOOK_DIR=" + own_->path());
     return all;
   }
@@ -104,7 +113,7 @@ class PythonHook : public CounterSource {
   };
 
   CounterScope scope_;
-  std::string code_, problem_;
+  std::string python_path_, problem_;
   std::unique_ptr<HookDirectory> own_;
   std::map<std::string, OtherRun> others_;
 };

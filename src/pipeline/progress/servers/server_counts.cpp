@@ -95,14 +95,23 @@ void ServerCounts::add_known(const Families& families) {
     double requests = 0;
     for (const auto& [labels, value] : family->second) requests += value;
     gauges_[shown] = {shown, requests};
-    is_busy_ = is_busy_ || requests > 0;
+    // A queue alone does not show when a server works.
+    is_busy_ = is_busy_ || (requests > 0 && families.contains(metrics.running));
   }
   // Some servers list a counter only once a request has ended, but its work begins earlier.
-  if (is_busy_ && !metrics.running.empty()) count("tokens", 0);
+  if (is_busy_) count("tokens", 0);
   add_latency(families, "time_to_first_token", metrics.first_token);
   const auto& [newer, older] = metrics.per_token;
   add_latency(families, "time_per_token", families.contains(newer.count) ? newer : older);
   add_latency(families, "request_latency", metrics.whole_request);
+  const auto took_under_a_second = [&](const char* name) {
+    const auto gauge = gauges_.find(name);
+    return gauge != gauges_.end() && gauge->second.value.number() < 1.0;
+  };
+  // llama.cpp times only the tokens.
+  const bool are_quick = metrics.whole_request.sum.empty() ? growth_of(families, newer.sum) < 1.0
+                                                           : took_under_a_second("request_latency");
+  has_brief_requests_ = families.contains(metrics.running) && are_quick;
 }
 
 void ServerCounts::add_unknown(const std::vector<ExposedSample>& samples) {
@@ -166,7 +175,8 @@ void ServerCounts::take(JobCounters& job) {
     job.counters.push_back({name, total, 1, source, is_busy_});
     const double growth = total - std::exchange(taken_[name], total);
     if (growth > 0 || was_busy != is_busy_)
-      job.growth.push_back({name, "", growth, source, was_busy, is_busy_});
+      job.growth.push_back({name, "", growth, source, was_busy, is_busy_,
+                            has_brief_requests_ && !was_busy && !is_busy_});
   }
   for (const auto& [name, gauge] : gauges_) job.gauges.push_back(gauge);
 }

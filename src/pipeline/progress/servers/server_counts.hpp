@@ -24,6 +24,7 @@ class ServerCounts {
   /// Adds the totals since the baseline, the gauges, and the growth since the last call.
   void take(JobCounters& job);
 
+  [[nodiscard]] bool has_baseline() const { return has_baseline_; }
   /// Returns whether the last text showed requests under way, or any growth.
   [[nodiscard]] bool is_active() const { return is_busy_ || has_grown_; }
   [[nodiscard]] bool has_metrics() const { return !totals_.empty() || !gauges_.empty(); }
@@ -49,7 +50,8 @@ class ServerCounts {
   std::map<std::string, double, std::less<>> growth_in_text_;
   std::map<std::string, double> totals_, taken_;
   std::map<std::string, GaugeReading> gauges_;
-  bool is_busy_ = false, was_busy_when_taken_ = false, has_grown_ = false;
+  bool is_busy_ = false, was_busy_when_taken_ = false, has_brief_requests_ = false,
+       has_grown_ = false;
 };
 
 }  // namespace gwatt::app

@@ -51,6 +51,7 @@ struct ServerPoller::Shared {
   ServerCounts counts;
   bool is_asking = false, asks_again = false, is_forced = false;
   bool has_news = false, has_answered = false, has_refused = false;
+  bool is_starting = false, has_late_baseline = false;
   std::string failure;
   os::Instant active_at = os::Clock::now(), answered_at;
 
@@ -85,10 +86,10 @@ struct ServerPoller::Shared {
     if (server && status == 400) failure.clear();
     if (status != 200) return;
     counts.add(reply.body);
-    has_news = has_answered = true;
+    has_news = true;
     answered_at = os::Clock::now();
     if (counts.is_active()) active_at = os::Clock::now();
-    if (!counts.is_active())
+    if (std::exchange(has_answered, true) && !counts.is_active())
       working_cpu_share = std::clamp(3 * cpu_share, working_cpu_share, max_idle_cpu_share);
   }
 
@@ -109,8 +110,10 @@ struct ServerPoller::Shared {
     if (server && server->command.may_sleep) cpu_time = cpu_time_of(server->pid);
     cpu_read_at = os::Clock::now();
     lock.lock();
-    // The server is yet to start, so all that it counts is new.
-    if (is_down || (reply && reply->status == 503)) counts.assume_start_at_zero();
+    is_starting = is_down && !has_answered;
+    // What a server has counted before its first answer cannot be told from its earlier work.
+    if (!is_down && (!reply || reply->status != 200) && !counts.has_baseline())
+      has_late_baseline = true;
     if (reply) note_reply(*reply);
     if (cause.empty()) return;
     failure = cause;
@@ -145,8 +148,10 @@ void ServerPoller::poll_if_due(bool slows_when_idle) {
   const std::lock_guard lock(shared_->mutex);
   const os::Instant now = os::Clock::now();
   const bool is_slow = slows_when_idle && now - shared_->active_at > idle_after;
+  // A URL's first answer is its baseline, and so is wanted as soon as anything listens.
+  const os::Duration usual = shared_->is_starting ? 0s : poll_interval;
   if (shared_->is_asking || shared_->has_refused ||
-      now - polled_at_ < (is_slow ? idle_poll_interval : poll_interval))
+      now - polled_at_ < (is_slow ? idle_poll_interval : usual))
     return;
   polled_at_ = now;
   shared_->asks_again = true;
@@ -184,6 +189,10 @@ std::optional<std::string> ServerPoller::problem(bool is_final) const {
   const std::lock_guard lock(shared_->mutex);
   const Shared& shared = *shared_;
   std::string cause = shared.failure;
+  if (shared.has_answered && shared.has_late_baseline)
+    return shared.title +
+           " was asleep or silent at the start, so what it did before its first answer is not "
+           "counted";
   if (shared.has_answered) {
     if (!is_final || shared.counts.has_counters() ||
         (!shared.server && shared.counts.has_metrics()))
