@@ -7,9 +7,10 @@ import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
-from measure import BUILD, GWATT, cost_of, environment, real_pids
+from measure import BUILD, GWATT, Cost, cost_of, environment, real_pids
 from table import heading, row
 
 HEAVY_PYTHON = str(BUILD / "venv-full/bin/python")
@@ -46,12 +47,20 @@ tracker.start()
 {JOB}tracker.stop()
 assert tracker.final_emissions_data.gpu_energy > 0
 """
-ZEUS = f"""
-import logging; logging.disable()
-from zeus.monitor import ZeusMonitor
+ZEUS_START = """
+import logging, pynvml; logging.disable()
+pynvml.nvmlDeviceGetArchitecture = lambda _: pynvml.NVML_DEVICE_ARCH_HOPPER  # It is not simulated.
+from zeus.monitor import PowerMonitor, ZeusMonitor
+"""
+ZEUS = f"""{ZEUS_START}
 monitor = ZeusMonitor()
-monitor.begin_window("job")
+monitor.begin_window("job", sync_execution=False)
 {JOB}assert monitor.end_window("job", sync_execution=False).total_energy > 0
+"""
+ZEUS_TIMELINE = f"""{ZEUS_START}
+monitor = PowerMonitor(update_period=1.0)
+{JOB}assert monitor.get_all_power_timelines()
+monitor.stop()
 """
 
 
@@ -92,20 +101,28 @@ def report_peers() -> None:
         os.symlink("/bin/true", f"{folder}/nvidia-smi")
         os.environ["PATH"] += f":{folder}"
         sim = f"costs=off,pids={':'.join(pids)}"
-        bare = cost_of([PEERS_PYTHON, "-c", JOB], sim)
-        for name, command in {
+        commands = {
+            "the job alone": [PEERS_PYTHON, "-c", JOB],
             "gwatt run": [GWATT, "run", "--", PEERS_PYTHON, "-c", JOB],
             "CodeCarbon, offline": [PEERS_PYTHON, "-c", CODECARBON],
-            "Zeus": [PEERS_PYTHON, "-c", ZEUS],
-        }.items():
-            cost = cost_of(command, sim)
-            added = cost.cpu_seconds - bare.cpu_seconds
-            row(
-                name,
-                f"{added:.2f} s",
-                f"{added / SECONDS:.2%}",
-                f"{cost.seconds - bare.seconds:.2f} s",
-            )
+            "Zeus, one window": [PEERS_PYTHON, "-c", ZEUS],
+            "Zeus, power once a second": [PEERS_PYTHON, "-c", ZEUS_TIMELINE],
+        }
+
+        def cost_in_turn(turn: int, command: list[str]) -> Cost:
+            time.sleep(4 * turn)
+            return cost_of(command, sim)
+
+        # They mostly sleep, and so run side by side, where the machine's speed is the same for all.
+        with ThreadPoolExecutor(len(commands)) as pool:
+            rounds = [
+                list(pool.map(cost_in_turn, range(len(commands)), commands.values()))
+                for _ in range(3)
+            ]
+    for position, name in list(enumerate(commands))[1:]:
+        added = median(one[position].cpu_seconds - one[0].cpu_seconds for one in rounds)
+        longer = median(one[position].seconds - one[0].seconds for one in rounds)
+        row(name, f"{added:.2f} s", f"{added / SECONDS:.2%}", f"{longer:.2f} s")
 
 
 def report() -> None:

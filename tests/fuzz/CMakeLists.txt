@@ -1,5 +1,5 @@
-add_executable(gwatt_fuzz logs.cpp machine.cpp main.cpp own_files.cpp)
-target_link_libraries(gwatt_fuzz PRIVATE gwatt_health_feature gwatt_top)
+add_executable(gwatt_fuzz logs.cpp machine.cpp main.cpp own_files.cpp progress.cpp)
+target_link_libraries(gwatt_fuzz PRIVATE gwatt_compare gwatt_health_feature gwatt_top)
 if(GWATT_FUZZ)
   target_compile_definitions(gwatt_fuzz PRIVATE GWATT_LIBFUZZER)
   target_link_options(gwatt_fuzz PRIVATE -fsanitize=fuzzer)

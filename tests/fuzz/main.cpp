@@ -54,6 +54,10 @@ constexpr auto targets = std::to_array<Target>({
     {"guard-request", guard_request},
     {"guard-answer", guard_answer},
     {"probe-packet", probe_packet},
+    {"exposition", exposition},
+    {"hook-file", hook_file},
+    {"profiler-trace", profiler_trace},
+    {"summary", stored_summary},
 });
 
 struct Scratch {

@@ -46,6 +46,11 @@ bool guard_request(std::string_view input);
 bool guard_answer(std::string_view input);
 bool probe_packet(std::string_view input);
 
+bool exposition(std::string_view input);
+bool hook_file(std::string_view input);
+bool profiler_trace(std::string_view input);
+bool stored_summary(std::string_view input);
+
 /// Aborts unless it holds.
 void require(bool holds, std::string_view property, std::string_view evidence = {});
 
