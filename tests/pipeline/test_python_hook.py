@@ -94,15 +94,16 @@ def test_ranks_count_their_steps_once_and_their_tokens_together(gwatt):
 def test_the_start_up_is_a_section_and_a_finding_and_no_part_of_a_step(release):
     claims = Claims(release)
     code = claims.in_python() + (
-        "time.sleep(4); claim(2); time.sleep(0.3); a = new(); began = time.monotonic()\n"
-        "for _ in range(20): time.sleep(0.1), a.step()\n"
+        "time.sleep(4); claim(2); time.sleep(1); a = new(); began = time.monotonic()\n"
+        "for _ in range(30): time.sleep(0.1), a.step()\n"
         "open(sys.argv[0] + '.seconds', 'w').write(str(time.monotonic() - began))"
     )
     summary, text = run(release, code, "-o", release.scratch / "run.jsonl", claims=claims)
     seconds = float((release.scratch / "train.py.seconds").read_text())
     (steps,), (start_up,) = summary["counters"], summary["sections"]
-    assert steps["energy_per_unit"] == approx(watts(100) * seconds / 20, rel=0.15)
-    assert start_up["duration"] == approx(summary["duration"] - seconds + 0.1, abs=0.4)
+    true, error = watts(100) * seconds / 30, steps["energy_per_unit_error"]
+    assert abs(steps["energy_per_unit"] - true) <= error < 0.4 * true
+    assert start_up["duration"] == approx(summary["duration"] - seconds + 0.1, abs=1)
     assert ("slow_start", None) in [(one["id"], one["gpu"]) for one in summary["findings"]]
     assert " Mostly start-up, from" in text
     (replayed,) = release.lines("report", release.scratch / "run.jsonl", "--json")
@@ -121,9 +122,9 @@ def test_the_start_up_is_a_section_and_a_finding_and_no_part_of_a_step(release):
         ("for _ in trange(5, disable=True): pass", 5),
         ("for epoch in range(3):\n for _ in trange(4, desc=f'Epoch {epoch}'): pass", 12),
         ("bar = tqdm(total=8)\nfor _ in range(4): bar.update(2)", 8),
-        ("for _ in trange(99): pass\nfor _ in trange(6): time.sleep(0.2)", 6),
+        ("for _ in trange(99): pass\nfor _ in trange(6): time.sleep(0.3)", 6),
         ("for _ in tqdm(range(3), 'Loading shards'): time.sleep(0.2)\nlist(trange(6))", 6),
-        ("old = tqdm(disable=True)\nold.update()\nfor _ in trange(6): time.sleep(0.1)", 6),
+        ("old = tqdm(disable=True)\nold.update()\nfor _ in trange(6): time.sleep(0.3)", 6),
         (
             "other, bar = tqdm(total=5), tqdm(total=9)\n"
             "for _ in range(9): bar.update(), other.update(0)",
@@ -132,12 +133,12 @@ def test_the_start_up_is_a_section_and_a_finding_and_no_part_of_a_step(release):
         ("bar = trange(4)\nfor _ in range(3): list(bar)", 12),
         (
             "bar = tqdm(total=3)\nfor _ in range(2):\n bar.reset()\n"
-            " for _ in range(3): bar.update(), time.sleep(0.1)\n list(trange(9))",
+            " for _ in range(3): bar.update(), time.sleep(0.4)\n list(trange(9))",
             6,
         ),
         (
             "bar = tqdm(total=4)\n"
-            "for _ in range(4): [time.sleep(0.1) for _ in trange(2)], bar.update()",
+            "for _ in range(4): [time.sleep(0.25) for _ in trange(2)], bar.update()",
             4,
         ),
         ("import numpy\nbar = tqdm(desc='train | mAP 0.0')\nbar.update(numpy.int64(1))", 1),

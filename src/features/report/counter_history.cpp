@@ -277,6 +277,7 @@ CounterSummary CounterHistory::summary_of(const Key& key, const Series& series,
       energy::attribute(active, gpus);
       counter = per_unit(active, series.active_units, series.timing_error);
       counter.is_timed = true;
+      counter.moving = series.active.seconds;
       counter.paused = series.paused;
     } else if (key.second.empty()) {
       counter = per_unit(whole, total, 0);

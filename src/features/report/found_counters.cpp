@@ -35,11 +35,8 @@ void keep_steps_in_training(Summary& summary) {
 
 void name_counters(Summary& summary) {
   std::map<CounterId, double> moving_seconds;
-  for (const RunCounter& counter : summary.counters) {
-    const double rate = counter.rate.number_or(0);
-    moving_seconds[id_of(counter)] =
-        counter.is_timed && rate > 0 ? counter.total.number_or(0) / rate : 0;
-  }
+  for (const RunCounter& counter : summary.counters)
+    moving_seconds[id_of(counter)] = counter.moving;
   std::map<std::string, std::string> names;
   for (const auto& [id, shown] : shown_names(moving_seconds)) names[counter_key(id)] = shown;
   rename_all(summary.counters, names);

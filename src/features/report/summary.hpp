@@ -49,7 +49,7 @@ struct CounterSummary {
   /// If this is false, the counter changed too seldom to be timed, and its figures are of the whole
   /// run.
   bool is_timed = false;
-  double paused = 0;  ///< Counts the seconds of the pauses that are left out.
+  double moving = 0, paused = 0;  ///< These count the seconds that are timed, and those left out.
   /// These energies are in joules per unit.
   energy::EnergyTotal energy, widest;
   std::array<energy::EnergyTotal, host_parts.size()> host;

@@ -1,6 +1,5 @@
 #include "features/report/trace.hpp"
 
-#include "features/report/views/summary_caveats.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/io/gzip.hpp"
 #include "pipeline/formats/io/writing.hpp"
@@ -59,6 +58,14 @@ std::pair<std::string, std::string_view> track_of(const Timeline::Key& key) {
   return {whose, "value"};
 }
 
+// A chart has a mean in the middle of its interval, but a track holds each value from its time on.
+double interval_start(const std::vector<Timeline::Bucket>& buckets, std::size_t i) {
+  const double middle = buckets[i].index, previous = i > 0 ? buckets[i - 1].index : 0;
+  if (i > 0 && !buckets[i].follows_break) return (previous + middle) / 2;
+  const double next = buckets[std::min(i + 1, buckets.size() - 1)].index;
+  return std::max(middle - (next - middle) / 2, previous);
+}
+
 // `start` is the summary's start, in seconds on the trace's clock. There is no comma at either end.
 void write_events(const Summary& summary, double start, TraceFile& file) {
   const auto microseconds = [](double seconds) { return std::round(seconds * 1e6); };
@@ -85,22 +92,14 @@ void write_events(const Summary& summary, double start, TraceFile& file) {
   const Timeline& timeline = summary.timeline;
   for (const auto& [key, series] : timeline.series()) {
     const auto [name, unit] = track_of(key);
-    const std::vector<Timeline::Bucket>& buckets = series.buckets;
-    const bool is_of_interval =
-        contains(std::array{ChartKind::counter, ChartKind::energy_per_unit}, key.chart) ||
-        (key.chart == ChartKind::cpu_util && summary.has_job);
-    for (std::size_t i = 0; i < buckets.size(); ++i) {
-      double position = buckets[i].index;
-      // Such a value stands in the middle of its interval, and a track holds each value from its
-      // time on.
-      if (is_of_interval && buckets.size() > 1) {
-        const std::size_t other =
-            i == 0 || (buckets[i].follows_break && i + 1 < buckets.size()) ? i + 1 : i - 1;
-        position = std::max(position - std::abs(position - buckets[other].index) / 2,
-                            i > 0 ? buckets[i - 1].index : 0.0);
-      }
+    const bool is_of_interval = key.chart == ChartKind::counter ||
+                                key.chart == ChartKind::energy_per_unit ||
+                                (key.chart == ChartKind::cpu_util && summary.has_job);
+    for (std::size_t i = 0; i < series.buckets.size(); ++i) {
+      const double position =
+          is_of_interval ? interval_start(series.buckets, i) : series.buckets[i].index;
       add(with_argument(event("C", name, 0, position * timeline.step()), unit,
-                        text::format_number(buckets[i].mean())));
+                        text::format_number(series.buckets[i].mean())));
     }
   }
   // Each name has a track, since spans on one track must nest.
@@ -115,13 +114,12 @@ void write_events(const Summary& summary, double start, TraceFile& file) {
     object.add("dur", microseconds(span.end) - microseconds(span.begin));
     add(object);
   }
-  const auto add_instant = [&](std::optional<int> gpu, const std::string& text, double time) {
-    JsonObject object =
-        event("i", (gpu ? gpus_in_words({*gpu}, summary) + ": " : "") + text, 0, time);
+  for (const Timeline::Event& mark : timeline.events()) {
+    const std::string whose = mark.gpu ? "GPU " + std::to_string(*mark.gpu) + ": " : "";
+    JsonObject object = event("i", whose + mark.text, 0, mark.time);
     object.add("s", std::string("p"));
     add(object);
-  };
-  for (const Timeline::Event& one : timeline.events()) add_instant(one.gpu, one.text, one.time);
+  }
 }
 
 void check_times(const Summary& summary, const TraceOptions& trace) {

@@ -23,7 +23,7 @@ GaugeReading combined_gauge(const std::vector<const GaugeReading*>& parts) {
 std::vector<JobCounters> RunCounts::add(std::vector<JobCounters> readings) {
   std::map<CounterId, bool> was_busy;
   for (auto& [id, total] : totals_) {
-    if (total.is_busy) was_busy[id] = *std::exchange(total.is_busy, false);
+    if (total.is_busy) was_busy[id] = std::exchange(total.is_busy, false) == true;
   }
   gauges_.clear();
   for (JobCounters& reading : readings) {

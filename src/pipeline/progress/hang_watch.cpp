@@ -129,6 +129,21 @@ void HangWatch::end_hang(JobTrack& job, bool has_resumed) {
   if (is_longer(hang, longest_past_)) longest_past_ = std::move(hang);
 }
 
+void HangWatch::update_hang(JobTrack& job, double time, const std::vector<Gpu>& gpus) {
+  for (auto& [index, track] : job.gpus) {
+    if (track.member_at < time) track.waiting_since.reset();
+  }
+  std::optional<Hang> hang = judge(job, time, gpus);
+  job.is_hanging = hang.has_value();
+  if (hang && job.hang && job.hang->since != hang->since) end_hang(job, false);
+  // Ranks that are ended one by one would all come to differ.
+  if (hang && job.hang && hang->waiting.size() < job.hang->waiting.size()) {
+    job.hang->seconds = hang->seconds;
+  } else if (hang) {
+    job.hang = std::move(hang);
+  }
+}
+
 void HangWatch::add(double time, bool follows_gap, const std::vector<Gpu>& gpus,
                     const JobOfGpu& job_of) {
   std::set<std::string> present;
@@ -145,18 +160,7 @@ void HangWatch::add(double time, bool follows_gap, const std::vector<Gpu>& gpus,
     if (works && job.hang && contains(job.hang->waiting, gpu.index())) end_hang(job, true);
   }
   for (auto& [id, job] : jobs_) {
-    for (auto& [index, track] : job.gpus) {
-      if (track.member_at < time) track.waiting_since.reset();
-    }
-    std::optional<Hang> hang = judge(job, time, gpus);
-    job.is_hanging = hang.has_value();
-    if (hang && job.hang && job.hang->since != hang->since) end_hang(job, false);
-    // Ranks that are ended one by one would all come to differ.
-    if (hang && job.hang && hang->waiting.size() < job.hang->waiting.size()) {
-      job.hang->seconds = hang->seconds;
-    } else if (hang) {
-      job.hang = std::move(hang);
-    }
+    update_hang(job, time, gpus);
     if (!present.contains(id)) end_hang(job, false);
   }
   std::erase_if(jobs_, [&](const auto& entry) { return !present.contains(entry.first); });

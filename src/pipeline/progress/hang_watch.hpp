@@ -72,6 +72,7 @@ class HangWatch {
   static bool note_progress(JobTrack& job, double time, std::optional<double> progress);
   static void note_gpu(GpuTrack& track, const Gpu& gpu, double time, bool has_counters);
   static std::optional<Hang> judge(const JobTrack& job, double time, const std::vector<Gpu>& gpus);
+  void update_hang(JobTrack& job, double time, const std::vector<Gpu>& gpus);
   void end_hang(JobTrack& job, bool has_resumed);
 
   std::map<std::string, JobTrack> jobs_;

@@ -80,6 +80,15 @@ def test_a_trace_has_every_reading_and_each_section_on_a_track(gwatt, tmp_path):
     assert spans["train"]["tid"] != spans["eval"]["tid"]
 
 
+def test_a_rate_in_a_trace_begins_when_its_steps_did(gwatt):
+    lines = as_run(ticks(9, OWN), pids=[7])
+    for line in filter(lambda line: line["type"] == "progress", lines):
+        line["counters"] = [{"name": "steps", "total": 10 * max(line["time"] - START - 4, 0)}]
+    trace = json.loads(gwatt.run("report", "-", "--trace", "-", stdin=text_of(lines)).stdout)
+    rates = [one for one in trace["traceEvents"] if one["name"] == "steps rate"]
+    assert next(one["ts"] for one in rates if one["args"]["/s"] == 10) == (START + 4) * 1e6
+
+
 @pytest.fixture
 def recording(tmp_path):
     (tmp_path / "run.jsonl").write_bytes(text_of(sectioned(300)))

@@ -73,6 +73,20 @@ Line title(const Scene& scene) {
   return Line().add_fitted(line, room, Align::left, display).add(" ").add(right);
 }
 
+// Among so many GPUs, one that does not answer may be scrolled out of sight.
+std::vector<std::string> silent_gpus_in_words(const std::vector<Gpu>& gpus) {
+  std::vector<std::string> sentences;
+  for (const std::string_view state : {"lost", "stalled"}) {
+    std::vector<std::string> indices;
+    for (const Gpu& gpu : gpus) {
+      if (gpu[GpuField::state].text_or("") == state) indices.push_back(std::to_string(gpu.index()));
+    }
+    if (!indices.empty() && gpus.size() > 16)
+      sentences.push_back("GPU " + text::join(indices, ", ") + ": " + std::string(state));
+  }
+  return sentences;
+}
+
 // The gravest first.
 std::vector<Line> alerts(const Scene& scene, std::size_t lines_each) {
   const Playback& playback = scene.playback;
@@ -92,15 +106,7 @@ std::vector<Line> alerts(const Scene& scene, std::size_t lines_each) {
              (scene.cluster == nullptr || !scene.shows_all_hosts())) {
     say("Waiting for the first reading", Tone::faint);
   }
-  for (const std::string_view state : {"lost", "stalled"}) {
-    std::vector<std::string> indices;
-    for (const Gpu& gpu : gpus) {
-      if (gpu[GpuField::state].text_or("") == state) indices.push_back(std::to_string(gpu.index()));
-    }
-    // So many GPUs may be scrolled out of sight.
-    if (!indices.empty() && gpus.size() > 16)
-      say("GPU " + text::join(indices, ", ") + ": " + std::string(state), Tone::alarm);
-  }
+  for (const std::string& words : silent_gpus_in_words(gpus)) say(words, Tone::alarm);
   append_all(lines, health_rows(gpus, scene.display));
   for (const Gpu& gpu : gpus) {
     if (const auto* const xid = recent_xid(scene.history, gpu.index()))

@@ -7,11 +7,11 @@ namespace {
 
 constexpr std::size_t max_exposed_samples = 50'000, max_exposed_labels = 32;
 
-// Takes the labels and their closing brace off the line. Returns false if they do not end.
+// Takes the labels and their braces off the line. Returns false if they do not end.
 bool take_labels(std::string_view& line, std::vector<std::string_view>& labels) {
-  std::size_t start = 0;
+  std::size_t start = 1;
   bool is_quoted = false;
-  for (std::size_t i = 0; i < line.size() && labels.size() <= max_exposed_labels; ++i) {
+  for (std::size_t i = start; i < line.size() && labels.size() <= max_exposed_labels; ++i) {
     if (is_quoted && line[i] == '\\') {
       ++i;
     } else if (line[i] == '"') {
@@ -46,7 +46,7 @@ std::vector<ExposedSample> parse_exposition(std::string_view text) {
     if (line.starts_with('#') || name_end == std::string_view::npos || name_end == 0) continue;
     ExposedSample sample{line.substr(0, name_end), {}, 0, {}};
     line = text::trim(line.substr(name_end));
-    if (line.starts_with('{') && !take_labels(line = line.substr(1), sample.labels)) continue;
+    if (line.starts_with('{') && !take_labels(line, sample.labels)) continue;
     line = text::trim(line);
     const auto value = text::parse_number(line.substr(0, line.find_first_of(" \t")));
     if (!value) continue;

@@ -122,7 +122,8 @@ void ServerCounts::add_unknown(const std::vector<ExposedSample>& samples) {
     if (sample.type == "counter" || (sample.type != "gauge" && name.ends_with("_total"))) {
       counters[name][labels] = sample.value;
     } else if (sample.type == "gauge" && gauges_.size() < max_scraped_gauges) {
-      const std::string shown = labels.empty() ? name : name + "{" + labels + "}";
+      const std::string shown =
+          labels.empty() ? name : std::string(name).append("{").append(labels) + "}";
       gauges_[shown] = {shown, sample.value};
     }
   }
