@@ -13,6 +13,7 @@ constexpr std::size_t max_summary_bytes = 64U << 20U, max_compared_items = 1000;
 
 Value amount_in(const JsonNode& object, const std::string& key) {
   const JsonNode& node = object[key];
+  if (node.type == JsonNode::Type::text) throw BadLine(key + " is no number");
   return node.type == JsonNode::Type::number ? range_checked(node.number, 0, 1e30) : Value();
 }
 
@@ -92,7 +93,8 @@ std::optional<RunFigures> read_stored_summary(const std::string& path, const std
   const auto has_type = [&](const std::string& type) {
     return text::contains(head, R"("type":")" + type + '"');
   };
-  if (!head.starts_with('{') || has_type("header") || has_type("snapshot")) return std::nullopt;
+  if (has_type("header") || has_type("snapshot")) return std::nullopt;
+  if (!head.starts_with('{') && !has_type("summary")) return std::nullopt;
   JsonLine parser;
   try {
     const JsonNode& object = parser.parse(text::trim(reader.look_ahead(max_summary_bytes)));

@@ -151,6 +151,7 @@ def test_markdown_keeps_names_as_text(compare):
     ("content", "told"),
     [
         ('{"type": "summary", "version": 2}', "of version 2. Use a newer gwatt"),
+        ('{"type": "summary", "duration": "9"}', "is not one whole summary"),
         ('{"type": "usage", "version": 1}', "is not the summary of one run"),
         ('{"type": "summary", "version": 1, "dur', "is not one whole summary"),
     ],

@@ -16,14 +16,38 @@ namespace {
 
 constexpr std::size_t max_servers = 64;
 
-std::vector<ProcessStat> all_processes() {
-  std::vector<ProcessStat> all;
-  for (const std::string& name : os::list_directory("/proc")) {
-    const auto pid = text::parse_integer<unsigned>(name);
-    if (auto stat = pid ? read_stat(*pid) : std::nullopt) all.push_back(std::move(*stat));
+// Lists the machine's processes. One that has had its name for long is read only seldom.
+class MachineProcesses {
+ public:
+  std::vector<ProcessStat> possible_servers() {
+    const os::Instant now = os::Clock::now();
+    std::map<unsigned, Entry> before = std::exchange(entries_, {});
+    std::vector<ProcessStat> possible;
+    for (const std::string& name : os::list_directory("/proc")) {
+      const auto pid = text::parse_integer<unsigned>(name);
+      if (!pid) continue;
+      entries_.insert(before.extract(*pid));
+      Entry& entry = entries_[*pid];
+      if (now >= entry.due) {
+        entry.stat = read_stat(*pid).value_or(ProcessStat());
+        entry.may_be_server = may_be_server(entry.stat.short_name);
+        entry.due = now + entry.pause;
+        entry.pause = std::min<os::Duration>(3 * entry.pause, 60s);
+      }
+      if (entry.may_be_server) possible.push_back(entry.stat);
+    }
+    return possible;
   }
-  return all;
-}
+
+ private:
+  struct Entry {
+    ProcessStat stat;
+    bool may_be_server = false;
+    os::Instant due;
+    os::Duration pause = 1s;
+  };
+  std::map<unsigned, Entry> entries_;
+};
 
 uid_t owner_of_process(unsigned pid) {
   struct stat status{};
@@ -78,7 +102,7 @@ class InferenceServers : public CounterSource {
     } else if (os::Clock::now() >=
                std::clamp(listing_limiter_.next(), listed_at_ + 2s, listed_at_ + 15s)) {
       listed_at_ = os::Clock::now();
-      listing_limiter_.run_cpu_bound([&] { list_candidates(all_processes()); });
+      listing_limiter_.run_cpu_bound([&] { list_candidates(machine_.possible_servers()); });
     }
     inspect_candidates();
   }
@@ -199,6 +223,7 @@ class InferenceServers : public CounterSource {
   bool finds_servers_;
   bool has_begun_ = false, has_ended_ = false;
   std::vector<Server> servers_;
+  MachineProcesses machine_;
   Candidates candidates_;
   os::BlockingCallPool inspections_;
   os::DutyCycleLimiter listing_limiter_{2000};
