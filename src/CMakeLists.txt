@@ -92,6 +92,9 @@ gwatt_add_folder(pipeline/formats USES gwatt_sources ${GWATT_PUGIXML} ZLIB::ZLIB
 # RapidJSON is fast only with its small steps inlined, so this file is compiled alone, at -O3.
 set_source_files_properties(pipeline/formats/io/json_line.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# On a stream, RapidJSON 1.1 adds an offset to its stack's null pointer before it first allocates.
+set_source_files_properties(pipeline/formats/trace/profiler_trace.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 gwatt_add_folder(pipeline/allocations SMALL USES gwatt_formats gwatt_owners)
 gwatt_add_folder(pipeline EXCEPT formats allocations USES gwatt_allocations gwatt_energy gwatt_metrics)
 target_sources(gwatt_pipeline PRIVATE $<TARGET_OBJECTS:gwatt_metrics>)
