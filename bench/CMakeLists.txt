@@ -1,6 +1,9 @@
 add_executable(tick_cost tick_cost.cpp)
 target_link_libraries(tick_cost PRIVATE gwatt_pipeline gwatt_table)
 
+add_executable(replay_governor ../tests/support/governor_replay.cpp)
+target_link_libraries(replay_governor PRIVATE gwatt_govern)
+
 find_package(prometheus-cpp QUIET)
 if(prometheus-cpp_FOUND)
   add_executable(metrics_cost metrics_cost.cpp)

@@ -116,6 +116,7 @@ gwatt_add_folder(features/lock SMALL USES gwatt_control gwatt_pipeline gwatt_ren
 gwatt_add_folder(features/run SMALL USES gwatt_lock gwatt_record gwatt_report)
 gwatt_add_folder(features/pick SMALL USES gwatt_run)
 gwatt_add_folder(features/tune SMALL USES gwatt_run)
+gwatt_add_folder(features/govern SMALL USES gwatt_tune)
 gwatt_add_folder(features/info SMALL USES gwatt_sysinfo gwatt_render)
 gwatt_add_folder(features/health NAME gwatt_health_feature SMALL USES gwatt_sysinfo gwatt_pipeline gwatt_table)
 gwatt_add_folder(features/exporter SMALL USES gwatt_report Boost::headers ${GWATT_YAML})
@@ -125,5 +126,5 @@ set_source_files_properties(features/exporter/http_server.cpp PROPERTIES
 gwatt_add_folder(features/cluster SMALL USES gwatt_exporter gwatt_pick)
 gwatt_add_folder(features/top USES gwatt_cluster gwatt_table ${GWATT_CURSES})
 
-gwatt_add_folder(cli TYPE PROGRAM NAME gwatt SMALL USES gwatt_compare gwatt_health_feature gwatt_info gwatt_top gwatt_tune CLI11::CLI11)
+gwatt_add_folder(cli TYPE PROGRAM NAME gwatt SMALL USES gwatt_compare gwatt_health_feature gwatt_info gwatt_top gwatt_govern CLI11::CLI11)
 add_dependencies(gwatt gwatt-probe gwatt-guard gwatt-nvtx)

@@ -25,7 +25,7 @@ add_executable(gwatt_tests abi/header_test.cpp ${unit_tests})
 target_include_directories(gwatt_tests PRIVATE . ../simulator)
 target_include_directories(gwatt_tests SYSTEM PRIVATE ${nvml_header_directory})
 target_link_libraries(gwatt_tests PRIVATE
-  gwatt_helper_parts gwatt_compare gwatt_health_feature gwatt_top gwatt_tune gwatt_library GTest::gtest_main rapidcheck)
+  gwatt_helper_parts gwatt_compare gwatt_health_feature gwatt_top gwatt_govern gwatt_library GTest::gtest_main rapidcheck)
 # One process runs them all, because a sanitised program takes longer to start than most of them take.
 add_test(NAME unit COMMAND gwatt_tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 600)
@@ -44,6 +44,9 @@ add_executable(threads_test api/threads_test.cpp)
 target_link_libraries(threads_test PRIVATE gwatt_os gwatt_library GTest::gtest_main)
 gtest_discover_tests(threads_test DISCOVERY_MODE PRE_TEST)
 add_dependencies(threads_test gwatt-guard gwatt-probe gwatt_simulator)
+
+add_executable(governor_replay support/governor_replay.cpp)
+target_link_libraries(governor_replay PRIVATE gwatt_govern)
 
 add_executable(busy_program support/busy_program.cpp)
 target_link_libraries(busy_program PRIVATE gwatt_library Threads::Threads)

@@ -86,12 +86,12 @@ Command help(const Syntax& syntax) {
 
 void declare_commands(Syntax& syntax, SourceArguments& source) {
   syntax.root = root(source);
-  syntax.commands = {top_command(),    pick_command(),    stat_command(),    run_command(),
-                     report_command(), compare_command(), record_command(),  lock_command(),
-                     tune_command(),   clocks_command(),  restore_command(), info_command(),
-                     doctor_command(), health_command(),  serve_command(),   metrics_command(),
-                     fields_command(), capture_command(), completions(),     manual(syntax),
-                     help(syntax)};
+  syntax.commands = {top_command(),     pick_command(),    stat_command(),    run_command(),
+                     report_command(),  compare_command(), record_command(),  lock_command(),
+                     tune_command(),    govern_command(),  clocks_command(),  restore_command(),
+                     info_command(),    doctor_command(),  health_command(),  serve_command(),
+                     metrics_command(), fields_command(),  capture_command(), completions(),
+                     manual(syntax),    help(syntax)};
 }
 
 }  // namespace gwatt::app

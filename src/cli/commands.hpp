@@ -19,6 +19,7 @@ Command compare_command();
 Command record_command();
 Command lock_command();
 Command tune_command();
+Command govern_command();
 Command clocks_command();
 Command info_command();
 Command doctor_command();

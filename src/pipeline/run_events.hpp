@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/model/power_sample.hpp"
+#include "pipeline/governor_report.hpp"
 
 namespace gwatt::app {
 
@@ -84,7 +85,7 @@ struct SectionEdge {
   bool begins = false;
 };
 
-using RunEvent =
-    std::variant<PowerSample, CommandStart, CommandExit, Progress, SectionEdge, CounterDeltas>;
+using RunEvent = std::variant<PowerSample, CommandStart, CommandExit, Progress, SectionEdge,
+                              CounterDeltas, GovernorReport>;
 
 }  // namespace gwatt::app

@@ -27,8 +27,7 @@ int run_lock(const SourceOptions& source, const LockOptions& options) {
     warn("holding a simulated GPU at " + control::describe_values(lease.held()));
   for (const std::string& objection : lease.overridden()) warn("warning: " + objection);
 
-  Launcher launcher(source.settings);
-  launcher.run_as_sudo_user();
+  Launcher launcher(source.settings, SudoCaller::find());
   const int status = launcher.run(program, options.command).status;
   bool is_clean = lease.losses().empty();
   for (const std::string& loss : lease.losses()) warn(loss);

@@ -7,8 +7,8 @@ namespace gwatt::app {
 namespace {
 
 struct TuneOptions : LockOptions {
-  std::string steps = "8", repeat = "3", warmup = "1", max_slowdown = "5";
-  std::optional<std::string> summary, html, part;
+  std::string repeat = "3", warmup = "1", max_slowdown = "5";
+  std::optional<std::string> steps, summary, html, part;
   bool json = false, force = false;
   ProgressArguments progress;
 };
@@ -23,12 +23,14 @@ int run_tune(const SourceOptions& source, const TuneOptions& options) {
     for (const std::string_view typed : text::split(list, ','))
       own.push_back(parse_setting(kind, typed));
   }
-  return tune(source, {options.command, values, parse_count("--steps", options.steps, 2, 200),
-                       parse_count("--repeat", options.repeat, 1, 1000),
-                       parse_count("--warmup", options.warmup, 0, 1000),
-                       parse_percent("--max-slowdown", options.max_slowdown), options.summary,
-                       options.html, options.part, options.json, options.force, options.overrides,
-                       options.progress.parsed()});
+  return tune(
+      source,
+      {options.command, values,
+       options.steps ? std::optional(parse_count("--steps", *options.steps, 2, 200)) : std::nullopt,
+       parse_count("--repeat", options.repeat, 1, 1000),
+       parse_count("--warmup", options.warmup, 0, 1000),
+       parse_percent("--max-slowdown", options.max_slowdown), options.summary, options.html,
+       options.part, options.json, options.force, options.overrides, options.progress.parsed()});
 }
 
 }  // namespace

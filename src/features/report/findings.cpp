@@ -142,6 +142,7 @@ std::optional<Finding> check_power(const GpuEvidence& seen) {
                             percent(hardware_slowdown) + " of the time.",
                         "Check the power supply and the GPU's cables.");
   }
+  if (seen.summary.was_governed(seen.gpu)) return std::nullopt;
   // A busy GPU often touches its power limit. That is reported only if it costs clock speed.
   const auto clock = history.capped_clock.value().number();
   // GeForce cards never reach the highest clock that they list.

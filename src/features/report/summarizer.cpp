@@ -121,6 +121,8 @@ void Summarizer::take_run_events(const Tick& tick) {
       counters_.add(*counts);
     } else if (const auto* const edge = std::get_if<SectionEdge>(&event)) {
       windows_.add(*edge);
+    } else if (const auto* const report = std::get_if<GovernorReport>(&event)) {
+      summary_.governor = *report;
     }
   }
 }
@@ -309,6 +311,9 @@ std::optional<Summary> Summarizer::finish(const InputRemarks& remarks) {
   summary_.findings = check_gpus(gpus_, summary_, origin);
   add_job_findings(hangs_.longest(summary_.exit_status == Value(0.0)), origin, summary_);
   add_notes(remarks);
+  // The governor's figures are of one whole run.
+  if (summary_.runs.size() > 1 || range_.begin > first_time_ || range_.end < latest_)
+    summary_.governor.reset();
   if (!summary_.has_clock) summary_.timeline = {};
   return std::move(summary_);
 }
@@ -354,6 +359,7 @@ void Summarizer::add_notes(const InputRemarks& remarks) {
               " of GPU " + std::to_string(gpu) + " that failed or cannot be true");
   }
   for (const int gpu : summary_.measurement.counted_gpus()) {
+    if (summary_.was_governed(gpu)) continue;
     const GpuHistory& history = gpus_[gpu];
     const auto clock = history.busy_clock.value().number();
     const auto max = history.clock_max.number();

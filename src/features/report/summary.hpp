@@ -12,6 +12,8 @@
 #include "lib/energy/measurement.hpp"
 #include "lib/energy/shares.hpp"
 #include "lib/model/fields.hpp"
+#include "lib/model/generic.hpp"
+#include "pipeline/governor_report.hpp"
 
 namespace gwatt::app {
 
@@ -146,6 +148,7 @@ struct Summary {
   std::vector<std::string> notes;
   Timeline timeline;
   CostRates rates;
+  std::optional<GovernorReport> governor;
 
   /// A cluster's report has a subject, such as `Slurm job 7`, and only that one's energy.
   Value subject;
@@ -157,6 +160,11 @@ struct Summary {
   [[nodiscard]] bool has_only_users() const { return subject.present() && gpus.empty(); }
 
   [[nodiscard]] const energy::GpuEnergy& reading_of(int gpu) const;
+
+  /// Returns whether the governor has changed the GPU's settings.
+  [[nodiscard]] bool was_governed(int gpu) const {
+    return governor && !governor->settings.empty() && contains(governor->gpus, gpu);
+  }
 
   /// Returns whether enough was seen for an empty list of findings to mean something.
   [[nodiscard]] bool is_judged() const;

@@ -1,8 +1,6 @@
 #include "features/run/launcher.hpp"
 
 #include <fcntl.h>
-#include <grp.h>
-#include <pwd.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,8 +10,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
-#include <memory>
 #include <thread>
 
 #include "lib/os/environment.hpp"
@@ -97,8 +93,9 @@ std::string command_line(const std::vector<std::string>& words) {
   return text::join(mapped(text::without_secrets(words), text::shell_quote), " ");
 }
 
-Launcher::Launcher(const MonitorSettings& settings)
+Launcher::Launcher(const MonitorSettings& settings, std::optional<SudoCaller> user)
     : settings_(settings.variables_to_change()),
+      user_(std::move(user)),
       ignored_children_(std::signal(SIGCHLD, SIG_DFL) == SIG_IGN) {
   sigemptyset(&handled_signals_);
   for (const int signal : stop_signals) sigaddset(&handled_signals_, signal);
@@ -222,39 +219,6 @@ Launcher::ExitStatus Launcher::wait_for(pid_t command) {
     if (is_stop(signal.si_signo)) stop_signal_ = signal.si_signo;
     if (!has_reached_command(signal, command)) kill(command, signal.si_signo);
   }
-}
-
-void Launcher::run_as_sudo_user() {
-  const auto number = [](const char* name) {
-    return text::parse_integer<unsigned>(os::get_env(name).value_or(""));
-  };
-  const auto uid = number("SUDO_UID");
-  if (geteuid() != 0 || !uid || *uid == 0) return;
-  const passwd* const entry = getpwuid(*uid);
-  const gid_t gid = number("SUDO_GID").value_or(entry != nullptr ? entry->pw_gid : *uid);
-  User& user = user_.emplace(User{*uid, gid, {gid}, {}});
-  if (entry == nullptr) return;
-  const std::string name = entry->pw_name;
-  user.variables = {"USER=" + name, "LOGNAME=" + name, std::string("HOME=") + entry->pw_dir};
-  int count = NGROUPS_MAX;
-  user.groups.resize(NGROUPS_MAX, gid);
-  user.groups.resize(getgrouplist(name.c_str(), gid, user.groups.data(), &count) < 0
-                         ? 1
-                         : static_cast<std::size_t>(count));
-}
-
-void Launcher::with_command_euid(const std::function<void()>& action) const {
-  if (!user_ || seteuid(user_->uid) != 0) return action();
-  const std::unique_ptr<const Launcher, void (*)(const Launcher*)> back_to_root(
-      this, [](const Launcher*) { std::ignore = seteuid(0); });
-  action();
-}
-
-bool Launcher::User::switch_to() const {
-  if (setgroups(groups.size(), groups.data()) == 0 && setgid(gid) == 0 && setuid(uid) == 0)
-    return true;
-  os::write_all(STDERR_FILENO, "gwatt: cannot run the command as the user who called sudo\n");
-  return false;
 }
 
 void Launcher::reraise_ctrl_c(int status) const {

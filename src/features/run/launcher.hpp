@@ -4,11 +4,11 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "features/run/sudo_caller.hpp"
 #include "lib/model/error.hpp"
 #include "lib/monitor/settings.hpp"
 #include "lib/os/file.hpp"
@@ -39,17 +39,11 @@ class Launcher : NonCopyable {
     double peak_ram_mib = 0;  ///< This is the peak of its largest process.
   };
 
-  /// The commands inherit these settings, for their own use of gwatt.
-  explicit Launcher(const MonitorSettings& settings);
+  /// The commands inherit these settings, for their own use of gwatt. They run as `user`, if
+  /// there is one.
+  explicit Launcher(const MonitorSettings& settings, std::optional<SudoCaller> user = {});
   /// The signals stay blocked, so that none cuts the summary short.
   ~Launcher() { end_signal_probe(); }
-
-  /// Under sudo, makes commands run as the user who called sudo, with that user's groups and home.
-  void run_as_sudo_user();
-
-  /// Calls `action` with the commands' user as the effective one, so that this user owns any new
-  /// files.
-  void with_command_euid(const std::function<void()>& action) const;
 
   /// Keeps standard output free for gwatt's own results.
   void redirect_stdout_to_stderr() { redirects_output_ = true; }
@@ -74,15 +68,6 @@ class Launcher : NonCopyable {
   void restore_signal_mask();
 
  private:
-  struct User {
-    uid_t uid;
-    gid_t gid;
-    std::vector<gid_t> groups;
-    std::vector<std::string> variables;
-
-    [[nodiscard]] bool switch_to() const;
-  };
-
   void start_signal_probe();
   void end_signal_probe();
   ExitStatus wait_for(pid_t command);
@@ -90,7 +75,7 @@ class Launcher : NonCopyable {
   [[nodiscard]] bool has_reached_command(const siginfo_t& signal, pid_t command);
 
   std::vector<std::string> settings_;  ///< Each setting is a NAME=VALUE.
-  std::optional<User> user_;
+  std::optional<SudoCaller> user_;
   sigset_t handled_signals_{};
   sigset_t original_mask_{};
   int pid_pipe_ = -1;

@@ -87,7 +87,8 @@ bool write_results(const Summary& summary, const std::vector<ResultFile>& result
 
 }  // namespace
 
-int measure_run(const SourceOptions& source, const RunPlan& plan) {
+int measure_run(const SourceOptions& source, const RunPlan& plan,
+                const std::shared_ptr<RunController>& controller) {
   const std::optional<ProcessStat>& process = plan.process;
   const std::string program = process ? "" : find_program(plan.command.front());
   std::vector<ResultFile> results;
@@ -95,12 +96,16 @@ int measure_run(const SourceOptions& source, const RunPlan& plan) {
   if (plan.summary) results.emplace_back(*plan.summary, json, plan.force);
   if (plan.html) results.emplace_back(*plan.html, page, plan.force);
 
-  auto watch = process ? std::make_unique<CommandMonitor>(process->pid, plan.progress)
-                       : std::make_unique<CommandMonitor>(program, plan.command, plan.progress);
-  RunSampler sampler(source, std::move(watch), {plan.recording.has_value()});
-  if (plan.recording) sampler.record_to({*plan.recording, plan.force, 1.0});
+  const std::optional<SudoCaller> caller = controller ? SudoCaller::find() : std::nullopt;
+  std::unique_ptr<CommandMonitor> watch;
+  with_euid_of(process ? std::nullopt : caller, [&] {
+    watch = process ? std::make_unique<CommandMonitor>(process->pid, plan.progress)
+                    : std::make_unique<CommandMonitor>(program, plan.command, plan.progress);
+  });
+  RunSampler sampler(source, std::move(watch), {plan.recording.has_value(), {}, controller});
+  if (plan.recording) sampler.record_to({*plan.recording, plan.force, controller ? 0.5 : 1.0});
   warn_of_abandoned_leases(source);
-  Launcher launcher(source.settings);
+  Launcher launcher(source.settings, caller);
 
   int status = 0;
   if (process) {
@@ -108,12 +113,13 @@ int measure_run(const SourceOptions& source, const RunPlan& plan) {
   } else {
     status = run_repeatedly(program, plan.command, plan.repeats, launcher, sampler);
   }
+  const bool is_undone = !controller || controller->stop();
   Summary summary = sampler.finish();
   summary.rates = plan.rates;
   if (std::ranges::any_of(results, &ResultFile::may_block)) launcher.restore_signal_mask();
   const bool is_written = write_results(summary, results) && !sampler.recording_failed();
   launcher.reraise_ctrl_c(status);
-  return status != 0 || is_written ? status : static_cast<int>(Failure::failed);
+  return status != 0 || (is_written && is_undone) ? status : static_cast<int>(Failure::failed);
 }
 
 }  // namespace gwatt::app

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "features/report/cost.hpp"
+#include "features/run/run_controller.hpp"
 #include "lib/os/process_stat.hpp"
 #include "pipeline/origins/origin.hpp"
 #include "pipeline/progress/counter_source.hpp"
@@ -19,7 +20,9 @@ struct RunPlan {
   CostRates rates = {};
 };
 
-/// Returns the exit status. Throws Error.
-int measure_run(const SourceOptions& source, const RunPlan& plan);
+/// Returns the exit status. With a controller, a command under sudo runs as sudo's caller. Throws
+/// Error.
+int measure_run(const SourceOptions& source, const RunPlan& plan,
+                const std::shared_ptr<RunController>& controller = nullptr);
 
 }  // namespace gwatt::app

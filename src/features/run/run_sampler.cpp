@@ -32,6 +32,7 @@ constexpr os::Duration section_interval = 333ms;
 // Ticks begin closer together, so that a short command's processes and memory are seen.
 constexpr os::Duration first_tick_interval = 250ms;
 constexpr os::Duration tuning_count_interval = 10ms;
+constexpr os::Duration controlled_tick_interval = 500ms, controlled_count_interval = 25ms;
 constexpr os::Duration last_tick_timeout = 2s;
 constexpr std::size_t max_events_per_tick = 20'000;
 
@@ -80,9 +81,10 @@ struct RunSampler::Shared : Schedule, Sink {
       : tick_query(
             with_timeout(options.reads_every_field ? Query::everything() : Summarizer::query())),
         is_tuning(!options.tuned_gpus.empty()),
+        controller(options.controller),
         watch(std::move(command)),
         summarizer({.expected_gpus = options.tuned_gpus}),
-        count_limiter(is_tuning ? 25 : 400) {
+        count_limiter(is_tuning || controller ? 25 : 400) {
     auto origin = std::make_unique<NonThrowingOrigin>(source, warn);
     start.was_running = watch->was_running();
     const SlurmTask task = start.was_running ? SlurmTask() : SlurmTask::from_environment();
@@ -114,6 +116,7 @@ struct RunSampler::Shared : Schedule, Sink {
   bool is_tick = true;  ///< If false, the current reading is a power sample between ticks.
 
   const bool is_tuning;
+  const std::shared_ptr<RunController> controller;
   LiveClock clock;
   std::vector<std::string> variables;
 
@@ -201,9 +204,10 @@ struct RunSampler::Shared : Schedule, Sink {
   }
 
   [[nodiscard]] os::Instant next_count() const {
-    return std::max(
-        counted_at + (is_tuning ? tuning_count_interval : count_pacer.interval(counted_at)),
-        count_limiter.next());
+    const os::Duration interval = is_tuning    ? tuning_count_interval
+                                  : controller ? controlled_count_interval
+                                               : count_pacer.interval(counted_at);
+    return std::max(counted_at + interval, count_limiter.next());
   }
 
   void add_tick(Snapshot snapshot) {
@@ -213,13 +217,18 @@ struct RunSampler::Shared : Schedule, Sink {
     append_all(snapshot.notices, collect_from_sources(watch->sources(), &CounterSource::problems));
     append_all(snapshot.notices, watch->take_notices());
     Tick tick{std::move(snapshot), std::exchange(pending.run_events, {})};
+    if (controller) {
+      controller->add(tick);
+      append_all(tick.run_events, controller->take_events());
+    }
     if (recording) recording->add(tick);
     normalizer.add(std::move(tick));
   }
 
   [[nodiscard]] os::Instant next_tick() const {
     if (is_tuning) return ticked_at + first_tick_interval;
-    return ticked_at + std::clamp(ticked_at - started_at, first_tick_interval, tick_interval);
+    return ticked_at + std::clamp(ticked_at - started_at, first_tick_interval,
+                                  controller ? controlled_tick_interval : tick_interval);
   }
 
   // The highest clock never changes, and reading it is one of the driver's slow calls.
@@ -312,6 +321,7 @@ void RunSampler::note_start(const std::string& command) {
   shared.count_pacer.note_start(now);
   shared.changed.notify_all();
   if (!first) return;
+  if (shared.controller) shared.controller->start(shared.clock);
   shared.add_tick(std::move(first->snapshot));
   if (!os::run_in_background([kept = shared_] { kept->run(); })) {
     throw Error(Failure::failed, "cannot start a thread. Raise the limit (ulimit -u)");

@@ -7,6 +7,7 @@
 #include "features/record/recording_writer.hpp"
 #include "features/report/summary.hpp"
 #include "features/run/command_monitor.hpp"
+#include "features/run/run_controller.hpp"
 #include "pipeline/origins/origin.hpp"
 
 namespace gwatt::app {
@@ -20,6 +21,8 @@ class RunSampler : NonCopyable {
     /// A sweep sets these; see `expected_gpus` in Summarizer::Options. Processes and counters are
     /// then read more often.
     std::vector<int> tuned_gpus = {};
+    /// This gets every tick. Ticks and counts are then more frequent.
+    std::shared_ptr<RunController> controller = nullptr;
   };
 
   /// Starts the driver. Throws Error if the options name something that is not there.

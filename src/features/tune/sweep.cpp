@@ -1,20 +1,10 @@
 #include "features/tune/sweep.hpp"
 
-#include <ranges>
-
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::app {
 namespace {
-
-// Student's t, two-sided at 95 %. Past the table it is within 1 % of this curve.
-double t_factor(std::size_t runs) {
-  constexpr std::array table{12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306};
-  const std::size_t freedom = runs - 1;
-  return freedom <= table.size() ? table.at(freedom - 1)
-                                 : 1.96 + 2.6 / static_cast<double>(freedom);
-}
 
 Value change(const Estimate& from, const Estimate& to) {
   const auto base = from.mean.number();
@@ -74,30 +64,6 @@ std::string titles_of(const Sweep& sweep, const auto& is_wanted) {
 }
 
 }  // namespace
-
-Estimate Estimate::of(const std::vector<Value>& runs) {
-  if (runs.empty()) return {};
-  const Spread spread = Spread::of(runs);
-  if (runs.size() < 2 || !spread.mean.present()) return {spread.mean, spread.stdev};
-  const double root = std::sqrt(static_cast<double>(runs.size()));
-  return {spread.mean, rounded(scaled(spread.stdev, t_factor(runs.size()), root), 1e6)};
-}
-
-bool Estimate::overlaps(const Estimate& other) const {
-  const auto distance = sum(mean, scaled(other.mean, -1)).number();
-  const auto own = error.number();
-  const auto theirs = other.error.number();
-  return distance && own && theirs && std::abs(*distance) <= std::hypot(*own, *theirs);
-}
-
-std::string Trial::title() const {
-  std::vector<std::string> parts;
-  for (const auto& [kind, value] : setting | std::views::reverse) {
-    parts.push_back((kind == control::SettingKind::mem_clock ? "memory " : "") +
-                    with_unit(kind, value));
-  }
-  return parts.empty() ? "default" : text::join(parts, ", ");
-}
 
 void Sweep::note_gpus(const Summary& run) {
   bool is_possible = false;
@@ -171,19 +137,30 @@ Value Sweep::extra_energy(const Trial& trial) const {
   return change(trials.front().energy(), trial.energy());
 }
 
+Effects Sweep::effects() const {
+  const Trial& baseline = trials.front();
+  const auto error_of = [](const Estimate& from, const Estimate& to) {
+    if (!from.error.present() || !to.error.present()) return 0.0;
+    return std::hypot(from.error.number_or(0), to.error.number_or(0)) / from.mean.number_or(1);
+  };
+  Effects known;
+  for (const Trial& trial : trials) {
+    const auto slower = slowdown(trial).number(), extra = extra_energy(trial).number();
+    if (&trial == &baseline || !slower || !extra || !trial.was_reached()) continue;
+    known[trial.setting] = {*slower, error_of(baseline.duration(), trial.duration()), *extra,
+                            error_of(baseline.energy(), trial.energy()), trial.energies.size()};
+  }
+  return known;
+}
+
 const Trial* Sweep::recommended() const {
   if (!gpus_used_instead.empty() || !may_have_used_gpu) return nullptr;
-  const Trial* best = nullptr;
-  for (const Trial& trial : trials) {
-    const auto extra = extra_energy(trial).number();
-    if (!extra || !trial.was_reached() || slowdown(trial).number() > max_slowdown) continue;
-    if (best == nullptr || extra < extra_energy(*best).number()) best = &trial;
-  }
-  const auto counts = [](const Trial& trial) {
-    return !trial.energies.empty() && trial.was_reached();
-  };
-  if (best == nullptr || std::ranges::count_if(trials, counts) < 2) return nullptr;
-  return best->energy().overlaps(trials.front().energy()) ? &trials.front() : best;
+  const Effects known = effects();
+  if (known.empty()) return nullptr;
+  const auto* const best = cheapest_within(known, max_slowdown);
+  return best != nullptr && best->second.clearly_saves()
+             ? find_by(trials, best->first, &Trial::setting)
+             : &trials.front();
 }
 
 std::vector<std::string> Sweep::verdict() const {

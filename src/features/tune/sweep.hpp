@@ -7,22 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "features/tune/search.hpp"
 #include "features/tune/working_part.hpp"
 #include "lib/control/lease.hpp"
 #include "lib/control/setting_values.hpp"
 
 namespace gwatt::app {
-
-/// A mean, and half the width of its 95 % confidence interval. The interval needs two runs.
-struct Estimate {
-  Value mean = Reason::pending;
-  Value error = Reason::pending;
-
-  static Estimate of(const std::vector<Value>& runs);
-
-  /// Returns whether the spread of the runs is too wide to tell the two means apart.
-  [[nodiscard]] bool overlaps(const Estimate& other) const;
-};
 
 /// The runs at one setting.
 struct Trial {
@@ -36,8 +26,7 @@ struct Trial {
   /// If the GPU did not reach the setting, the figures are those of some other setting.
   [[nodiscard]] bool was_reached() const { return !flags.contains("not_reached"); }
 
-  /// Returns a text such as `1410 MHz`, or `default`.
-  [[nodiscard]] std::string title() const;
+  [[nodiscard]] std::string title() const { return title_of(setting); }
 };
 
 struct Sweep {
@@ -76,6 +65,9 @@ struct Sweep {
   /// These two compare a trial with the default: 0.04 is 4 % more.
   [[nodiscard]] Value slowdown(const Trial& trial) const;
   [[nodiscard]] Value extra_energy(const Trial& trial) const;
+
+  /// Returns the effects of the settings that were reached and measured.
+  [[nodiscard]] Effects effects() const;
 
   /// Returns the cheapest trial within the slowdown, or the default if that trial is not clearly
   /// cheaper. Returns null unless two reached settings have known energies, on the GPU that the

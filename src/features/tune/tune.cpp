@@ -40,7 +40,7 @@ std::vector<int> indices_of(const control::Lease& lease) {
 class TrialRunner {
  public:
   TrialRunner(SourceOptions source, const TunePlan& plan, control::Lease& lease)
-      : launcher(source.settings),
+      : launcher(source.settings, SudoCaller::find()),
         source_(std::move(source)),
         plan_(plan),
         program_(find_program(plan.command.front())),
@@ -49,7 +49,6 @@ class TrialRunner {
     is_demo_ = has_simulated_processes(source_.settings);
     source_.gpus.reset();
     if (is_demo_) source_.gpus = text::join(mapped(indices_of(lease), text::format_number), ",");
-    launcher.run_as_sudo_user();
     launcher.redirect_stdout_to_stderr();
   }
 
@@ -60,8 +59,9 @@ class TrialRunner {
     // The sensors lag, and still show the last setting.
     const os::Instant settled = os::Clock::now() + 2 * energy::SamplePacer::settling_time;
     std::unique_ptr<CommandMonitor> watch;
-    launcher.with_command_euid(
-        [&] { watch = std::make_unique<CommandMonitor>(program_, plan_.command, plan_.progress); });
+    with_euid_of(SudoCaller::find(), [&] {
+      watch = std::make_unique<CommandMonitor>(program_, plan_.command, plan_.progress);
+    });
     RunSampler sampler(source_, std::move(watch), {.tuned_gpus = indices_of(lease_)});
     std::this_thread::sleep_until(settled);
     if (const auto signal = launcher.stop_signal()) return 128 + *signal;
@@ -101,20 +101,6 @@ class TrialRunner {
   bool has_warned_ = false;
 };
 
-// Each round has every setting once, in a new order, so that drift and heat favour none. The first
-// begins with the default, without which an interrupted sweep would say nothing.
-std::vector<std::size_t> shuffled_order(std::size_t trials, std::size_t rounds) {
-  std::mt19937 random(std::random_device{}());
-  std::vector<std::size_t> order;
-  std::vector<std::size_t> round(trials);
-  std::iota(round.begin(), round.end(), 0);
-  for (std::size_t done = 0; done < rounds; ++done) {
-    std::shuffle(round.begin() + (done == 0 ? 1 : 0), round.end(), random);
-    append_all(order, round);
-  }
-  return order;
-}
-
 class SweepFiles {
  public:
   explicit SweepFiles(const TunePlan& plan) {
@@ -145,21 +131,77 @@ class SweepFiles {
   std::optional<ResultFile> json_, page_;
 };
 
-int run_sweep(Sweep& sweep, TrialRunner& runner, const std::vector<std::size_t>& order,
-              std::size_t warm_ups, SweepFiles& results) {
-  const os::Instant begun = os::Clock::now();
-  const std::size_t all = warm_ups + order.size();
-  for (std::size_t done = 0; done < all; ++done) {
-    Trial unused;
-    Trial& trial = done < warm_ups ? unused : sweep.trials.at(order.at(done - warm_ups));
-    show_progress(done, all, begun, done < warm_ups ? "warm-up" : trial.title());
-    if (const std::optional<int> status = runner.run(sweep, trial, done >= warm_ups))
-      return *status;
-    if (done >= warm_ups) results.write(sweep, false);
+// Runs the warm-ups and the rounds. Each function returns the status that ends the sweep early.
+class SweepRunner {
+ public:
+  SweepRunner(Sweep& sweep, TrialRunner& runner, SweepFiles& files, const TunePlan& plan)
+      : sweep_(sweep), runner_(runner), files_(files), plan_(plan) {}
+
+  std::optional<int> run(const std::vector<SearchAxis>& axes) {
+    for (std::size_t done = 0; done < plan_.warm_ups; ++done) {
+      Trial unused;
+      show("warm-up");
+      if (const auto status = runner_.run(sweep_, unused, false)) return status;
+    }
+    for (std::size_t round = 0; round < plan_.rounds; ++round) {
+      if (const auto status = run_round(round == 0)) return status;
+      if (const auto status = round == 0 ? search(axes) : std::nullopt) return status;
+    }
+    sweep_.is_complete = true;
+    return std::nullopt;
   }
-  sweep.is_complete = true;
-  return 0;
-}
+
+ private:
+  void show(const std::string& what) {
+    show_progress(runs_++, plan_.warm_ups + plan_.rounds * sweep_.trials.size(), begun_, what);
+  }
+
+  std::optional<int> run_trial(Trial& trial) {
+    show(trial.title());
+    const std::optional<int> status = runner_.run(sweep_, trial, true);
+    if (!status) files_.write(sweep_, false);
+    return status;
+  }
+
+  // Each round has every setting once, in a new order, so that drift and heat favour none. The
+  // first begins with the default, without which an interrupted sweep would say nothing.
+  std::optional<int> run_round(bool is_first) {
+    std::vector<std::size_t> order(sweep_.trials.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::shuffle(order.begin() + (is_first ? 1 : 0), order.end(), random_);
+    for (const std::size_t position : order) {
+      if (const auto status = run_trial(sweep_.trials.at(position))) return status;
+    }
+    return std::nullopt;
+  }
+
+  // The sweep's even steps are too wide to come near the bound, so the search adds some.
+  std::optional<int> search(const std::vector<SearchAxis>& axes) {
+    constexpr std::size_t max_added_for_one_axis = 3;
+    for (std::size_t added = 0; added < max_added_for_one_axis * axes.size() * axes.size();
+         ++added) {
+      const Effects effects = sweep_.effects();
+      const std::optional<Candidate> next = next_candidate(axes, effects, sweep_.max_slowdown);
+      if (effects.empty() || !next || contains(sweep_.trials, next->setting, &Trial::setting))
+        break;
+      const auto place =
+          std::find_if(sweep_.trials.begin() + 1, sweep_.trials.end(),
+                       [&](const Trial& one) { return one.setting < next->setting; });
+      Trial& trial = *sweep_.trials.emplace(place);
+      trial.setting = next->setting;
+      if (const auto status = run_trial(trial)) return status;
+    }
+    return std::nullopt;
+  }
+
+  Sweep& sweep_;
+  TrialRunner& runner_;
+  SweepFiles& files_;
+  const TunePlan& plan_;
+  std::mt19937 random_{std::random_device{}()};
+  os::Instant begun_ = os::Clock::now();
+  std::size_t runs_ = 0;
+};
 
 }  // namespace
 
@@ -171,7 +213,11 @@ int tune(const SourceOptions& source, const TunePlan& plan) {
   lease.set_override(plan.overrides);
   sweep.simulated = lease.devices().front().simulated;
   for (const int gpu : indices_of(lease)) sweep.gpus.insert(gpu);
-  sweep.trials = plan_trials(plan.values, plan.steps, lease);
+  sweep.trials = plan_trials(plan.values, plan.steps.value_or(8), lease);
+  const std::vector<SearchAxis> axes =
+      plan.values.empty() && !plan.steps
+          ? search_axes(lease.describe({}), lease.devices().front().id == "jetson")
+          : std::vector<SearchAxis>();
   // A lack of permission, or another holder, shows now rather than after the first runs.
   lease.hold(sweep.trials.at(1).setting);
   for (const std::string& objection : lease.overridden()) warn("warning: " + objection);
@@ -186,10 +232,7 @@ int tune(const SourceOptions& source, const TunePlan& plan) {
       if (status == 0) status = static_cast<int>(error.failure());
     }
   };
-  attempt([&] {
-    status = run_sweep(sweep, runner, shuffled_order(sweep.trials.size(), plan.rounds),
-                       plan.warm_ups, results);
-  });
+  attempt([&] { status = SweepRunner(sweep, runner, results, plan).run(axes).value_or(0); });
   if (isatty(STDERR_FILENO) != 0) os::write_all(STDERR_FILENO, "\x1b[K");
   attempt([&] { lease.release(); });
   if (!sweep.trials.front().durations.empty()) {

@@ -10,8 +10,10 @@ namespace gwatt::app {
 struct TunePlan {
   std::vector<std::string> command;
   SweptValues values;
-  std::size_t steps, rounds, warm_ups;  ///< `steps` is how many values `auto` tries.
-  double max_slowdown;                  ///< The slowdown is a share of 1.
+  /// `auto` tries this many values. Without it and any `values`, a search adds to the sweep.
+  std::optional<std::size_t> steps;
+  std::size_t rounds, warm_ups;
+  double max_slowdown;  ///< The slowdown is a share of 1.
   std::optional<std::string> summary, html, part;
   bool json, force, overrides;
   ProgressOptions progress;

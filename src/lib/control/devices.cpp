@@ -2,13 +2,33 @@
 
 #include <unistd.h>
 
+#include <set>
+
 #include "lib/monitor/monitor.hpp"
 #include "lib/os/ancestry.hpp"
 #include "lib/os/file.hpp"
+#include "lib/os/process_stat.hpp"
 #include "lib/sources/jetson/board.hpp"
+#include "lib/text/quantities.hpp"
+#include "lib/text/strings.hpp"
 
 namespace gwatt::control {
 namespace {
+
+// Only gwatt's own command line is read, since that of a process in the driver can block.
+bool is_governor(unsigned pid) {
+  const std::optional<ProcessStat> stat = read_stat(pid);
+  if (!stat || stat->short_name != "gwatt") return false;
+  const std::string line = os::read_file(proc_directory(pid) + "/cmdline", 4096).text_or("");
+  const std::vector<std::string_view> words = text::split(line, '\0');
+  return std::ranges::find(words, "govern") < std::ranges::find(words, "--");
+}
+
+std::string describe_live_lease(const LeaseJournal& journal) {
+  return (is_governor(journal.holder.pid) ? "governed at " : "held at ") +
+         (journal.held.empty() ? "the default" : describe_values(journal.held)) + " by " +
+         journal.describe_holder();
+}
 
 // Returns an empty string if there is no such lease.
 std::string describe_foreign_lease(const JournalFile& file) {
@@ -22,7 +42,7 @@ std::string describe_foreign_lease(const JournalFile& file) {
         descends_from(static_cast<unsigned>(getpid()), journal->holder.pid)) {
       return "";
     }
-    return "held at " + values + " by " + journal->describe_holder();
+    return describe_live_lease(*journal);
   } catch (const Error&) {
     return "a lease's journal cannot be read, so its settings are not known";
   }
@@ -85,6 +105,23 @@ std::vector<std::string> abandoned_lease_warnings(const TargetMachine& machine,
     }
   }
   return warnings;
+}
+
+std::vector<std::string> live_lease_notices(const TargetMachine& machine,
+                                            const std::vector<ControlledGpu>& devices) {
+  std::map<std::string, std::set<int>> gpus;
+  for (const JournalFile& file : list_journals(machine)) {
+    const ControlledGpu* const device = find_by(devices, file.device, &ControlledGpu::id);
+    try {
+      const std::optional<LeaseJournal> journal = LeaseJournal::read(file.path);
+      if (device != nullptr && journal && journal->holder.is_running())
+        gpus[describe_live_lease(*journal)].insert(device->gpu);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): abandoned_lease_warnings reports it.
+    }
+  }
+  return mapped(gpus, [](const auto& lease) {
+    return "GPU " + text::number_ranges(lease.second) + ": " + lease.first;
+  });
 }
 
 std::map<int, std::string> others_leases(const MonitorSettings& settings,

@@ -39,6 +39,11 @@ std::string title_of_device(const std::string& id, const std::vector<ControlledG
 std::vector<std::string> abandoned_lease_warnings(const TargetMachine& machine,
                                                   const std::vector<ControlledGpu>& devices = {});
 
+/// Returns a sentence for each living holder, such as `GPU 0-3: governed at GPU clock 1410 MHz by
+/// process 42 (gwatt) of ada`.
+std::vector<std::string> live_lease_notices(const TargetMachine& machine,
+                                            const std::vector<ControlledGpu>& devices);
+
 /// Returns, by GPU index, a description of each lease that another process holds. A lease that this
 /// process runs within counts as its own.
 std::map<int, std::string> others_leases(const MonitorSettings& settings, const Snapshot& snapshot);

@@ -27,6 +27,9 @@ class Lease : NonCopyable {
   /// finds any, a clock that somebody else has locked, and a higher power limit.
   std::vector<std::string> hold(const SettingValues& wanted);
 
+  /// Refuses now what `hold` would refuse for the sake of other users.
+  void check_conflicts();
+
   /// Restores every GPU, continuing past any that fails. `hold` may be called again afterwards.
   void release();
 
@@ -47,8 +50,6 @@ class Lease : NonCopyable {
 
  private:
   class LeasedGpu;
-
-  void check_conflicts();
 
   MonitorSettings settings_;
   std::optional<GpuSelection> selection_;

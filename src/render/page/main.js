@@ -12,6 +12,7 @@ function showReport({ summary, timeline }) {
   refill(page,
     pageHeader(summary),
     verdict(summary),
+    governorCard(summary),
     charts?.node,
     gpuTable(summary),
     userTable(summary),

@@ -1,6 +1,7 @@
 #include "features/report/views/summary_views.hpp"
 
 #include "features/report/views/cost_sentence.hpp"
+#include "features/report/views/governor_views.hpp"
 #include "features/report/views/summary_caveats.hpp"
 #include "lib/text/command_name.hpp"
 #include "lib/text/strings.hpp"
@@ -269,6 +270,7 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
                     return own.finish();
                   }));
   object.add_json("repeat", repeats_json(summary));
+  object.add_json("governor", governor_json(summary));
   if (summary.subject.present()) {
     add_cluster(summary, object);
     object.add_json("users", users_json(summary));

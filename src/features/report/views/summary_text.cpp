@@ -1,6 +1,7 @@
 #include "features/report/views/summary_views.hpp"
 
 #include "features/report/views/cost_sentence.hpp"
+#include "features/report/views/governor_views.hpp"
 #include "features/report/views/summary_caveats.hpp"
 #include "features/report/views/summary_tables.hpp"
 #include "lib/text/quantities.hpp"
@@ -191,7 +192,7 @@ std::string summary_text(const Summary& summary, const Display& display) {
        section_table(summary, display),
        with_caveats(counter_table(summary, display), counter_caveats(summary), display),
        gauge_table(summary, display), share_table(summary, display), user_table(summary, display),
-       cost_lines(summary, display), findings(summary, display)},
+       governor_lines(summary, display), cost_lines(summary, display), findings(summary, display)},
       display);
 }
 

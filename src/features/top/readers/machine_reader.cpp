@@ -93,7 +93,7 @@ class MachineReader : public Schedule, public Sink {
     if (read_at_ >= leases_due_) read_leases_and_reservations(snapshot);
     std::vector<std::string> notices = snapshot.notices;
     if (snapshot.gpus.empty()) notices = {sampler_.origin().why_no_gpu(snapshot)};
-    append_all(notices, dead_leases_);
+    append_all(notices, lease_notices_);
     append_all(notices, collect_from_sources(counter_sources_, &CounterSource::problems));
     const std::lock_guard lock(state_.mutex);
     state_.show(std::move(tick), std::move(notices));
@@ -109,8 +109,11 @@ class MachineReader : public Schedule, public Sink {
 
   void read_leases_and_reservations(const Snapshot& snapshot) {
     leases_due_ = read_at_ + 5s;
-    dead_leases_ = control::abandoned_lease_warnings(
-        machine_, control::devices_in(options_.source.settings, snapshot));
+    const auto devices = control::devices_in(options_.source.settings, snapshot);
+    lease_notices_ = control::abandoned_lease_warnings(machine_, devices);
+    const std::vector<std::string> live = control::live_lease_notices(machine_, devices);
+    append_all(lease_notices_, live);
+    if (!live.empty()) leases_due_ = read_at_;  // A governor's setting changes within seconds.
     std::map<std::string, std::string> holders;
     for (const auto& [name, holder] : control::reserved_gpus(snapshot.simulated))
       holders[name] = holder.describe();
@@ -129,7 +132,7 @@ class MachineReader : public Schedule, public Sink {
   CounterSources counter_sources_ = counter_sources({});
   os::DutyCycleLimiter counter_limiter_{50};
   LastSeen last_seen_;
-  std::vector<std::string> dead_leases_;
+  std::vector<std::string> lease_notices_;
 };
 
 }  // namespace

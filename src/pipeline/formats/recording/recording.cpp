@@ -5,6 +5,7 @@
 #include "pipeline/formats/io/json_records.hpp"
 #include "pipeline/formats/io/line_reader.hpp"
 #include "pipeline/formats/io/writing.hpp"
+#include "pipeline/formats/recording/governor_record.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -133,6 +134,11 @@ std::string_view fill(JsonObject& object, const SectionEdge& edge) {
   object.add("name", edge.name);
   object.add("edge", std::string(edge.begins ? "begin" : "end"));
   return "section";
+}
+
+std::string_view fill(JsonObject& object, const GovernorReport& report) {
+  add_governor_report(report, object);
+  return "governor";
 }
 
 std::string run_event_line(const RunEvent& event) {
@@ -268,6 +274,7 @@ std::optional<RunEvent> read_run_event(std::string_view type, const JsonNode& ob
   if (type == "progress") return read_progress(object);
   if (type == "counts") return read_counts(object);
   if (type == "start") return read_start(object);
+  if (type == "governor") return read_governor_report(object);
   if (type == "exit") {
     return CommandExit{read_time(object), number_in(object, "status"), text_in(object, "signal")};
   }

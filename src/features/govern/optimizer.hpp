@@ -1,0 +1,108 @@
+// Decides which setting to measure or hold next, and keeps the lost time within the bound.
+// docs/internals/governor.md explains the method.
+#pragma once
+
+#include <set>
+
+#include "features/govern/paired_trials.hpp"
+#include "features/govern/savings.hpp"
+#include "features/govern/trial_log.hpp"
+
+namespace gwatt::app {
+
+class Optimizer {
+ public:
+  /// The time between two readings.
+  struct Interval {
+    double seconds = 0, joules = 0;
+    double weight = 1;  ///< This is a server's requests, and 1 for any other job.
+  };
+
+  void set_axes(std::vector<SearchAxis> axes) { axes_ = std::move(axes); }
+  void set_server(bool is_server);
+  void set_bound(double max_slowdown) { bound_ = max_slowdown; }
+
+  /// Takes the clock that the GPU reaches by default. The search starts there, since a lock above
+  /// it would change nothing.
+  void note_default_clock(double megahertz);
+
+  /// Returns the setting under which the next work is to be measured.
+  [[nodiscard]] const control::SettingValues& setting() const { return step_.setting; }
+  [[nodiscard]] bool is_holding() const { return step_.kind == TrialKind::hold; }
+
+  /// Takes all of the run's time, with the setting that was in force.
+  void pass(const Interval& interval, const control::SettingValues& in_force);
+
+  /// Takes work that was done wholly under `setting()`.
+  void add(const MeasuredWork& work);
+
+  /// Takes a pause that began this long ago, while `in_force` was.
+  void note_pause(double seconds, const control::SettingValues& in_force);
+
+  /// Takes some of a server's work, and charges what it was slower than the setting usually is, as
+  /// at the start of a burst.
+  void note_slow_work(double work_time, double slowdown, const control::SettingValues& in_force);
+
+  /// Takes what was lost or saved by other means.
+  void add_savings(const Savings& savings) { closed_.add(savings); }
+
+  /// Forgets what was measured, because the job has changed.
+  void begin_phase();
+
+  /// Ends the current trial, so that its work counts. Call it on a copy to look ahead.
+  void finish();
+
+  /// These cover the whole run.
+  [[nodiscard]] Savings savings() const;
+  [[nodiscard]] double work_time() const { return work_time_; }
+  [[nodiscard]] const TrialLog& log() const { return log_; }
+
+ private:
+  struct Step {
+    TrialKind kind = TrialKind::baseline;
+    control::SettingValues setting = {};
+    double worst_slowdown = 0;
+    std::size_t windows_left = 1;
+    MeasuredWork done = {}, window = {};
+    /// This window was unlike what is known. A second such window means that the job has changed.
+    std::optional<MeasuredWork> outlier = {};
+    std::size_t pauses = 0;
+  };
+
+  void end_window();
+  void end_step();
+  void note_change();
+  [[nodiscard]] bool is_outlier(const MeasuredWork& window) const;
+  [[nodiscard]] bool is_far_too_slow(const MeasuredWork& window) const;
+  void record_step();
+  void update_effects();
+  [[nodiscard]] Step plan(const Step& last);
+  [[nodiscard]] std::optional<Candidate> next_trial() const;
+  [[nodiscard]] std::optional<Candidate> next_repeat() const;
+  [[nodiscard]] const Effects::value_type* best() const;
+  [[nodiscard]] bool may_hold(const control::SettingValues& setting) const;
+  [[nodiscard]] double spare_time() const;
+
+  std::vector<SearchAxis> axes_;
+  double bound_ = 0;
+  bool is_server_ = false;
+  Step step_;
+  BaselineNoise noise_;
+  /// A window that differs by this logarithm from what is known is an outlier.
+  double change_threshold_ = 0;
+
+  struct Phase {
+    PairedTrials trials;
+    Effects effects;
+    SettingUses uses;
+    std::set<control::SettingValues> stalling;  ///< The job made no steps under these settings.
+    double clock_sum = 0, clock_count = 0;
+    std::size_t trials_made = 0, trials_since_baseline = 0, trials_since_hold = 0, holds = 0;
+  } phase_;
+
+  Savings closed_;  ///< These are from uses that are no longer in `phase_`.
+  double work_time_ = 0, allowed_time_ = 0, weight_ = 1;
+  TrialLog log_;
+};
+
+}  // namespace gwatt::app
