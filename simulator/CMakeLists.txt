@@ -7,12 +7,16 @@ add_library(gwatt_simulator_objects OBJECT
   api_processes.cpp
   api_sensors.cpp
   api_system.cpp
+  api_work.cpp
   claims.cpp
   config.cpp
   control_store.cpp
+  curve.cpp
   driver.cpp
+  history.cpp
   machines.cpp
   physics.cpp
+  work_kinds.cpp
   workload.cpp)
 target_include_directories(gwatt_simulator_objects PUBLIC .)
 target_link_libraries(gwatt_simulator_objects PUBLIC gwatt_os)

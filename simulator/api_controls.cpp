@@ -78,7 +78,7 @@ Status nvmlDeviceGetSupportedGraphicsClocks(Handle handle, unsigned memory_clock
                                             unsigned* clocks) {
   return device_call({__func__}, handle, [&](const Device& device) {
     const GpuModel& model = device.model();
-    if (model.integrated) return Status::not_supported;
+    if (model.integrated || !model.locks_clocks) return Status::not_supported;
     if (memory_clock != model.memory_clock) return Status::not_found;
     std::vector<unsigned> highest_first;
     for (unsigned clock = model.max_clock; clock >= model.min_clock; clock -= clock_step) {
@@ -90,6 +90,7 @@ Status nvmlDeviceGetSupportedGraphicsClocks(Handle handle, unsigned memory_clock
 
 Status nvmlDeviceSetGpuLockedClocks(Handle handle, unsigned lowest, unsigned highest) {
   return device_call({__func__}, handle, [&](const Device& device) {
+    if (!device.model().locks_clocks) return Status::not_supported;
     if (lowest > highest) return Status::invalid_argument;
     return set(device, [&](Controls& controls) {
       controls.lowest_clock = nearest_supported(device.model(), lowest);

@@ -84,7 +84,7 @@ Status nvmlDeviceGetProcessUtilization(Handle handle, ProcessSample* target, uns
     if (device.has_mig() || device.config().machine.windows_host) return Status::not_supported;
     if (device.config().machine.key == "thor") return Status::not_found;
     const double update = device.last_update(0.2);
-    const Load load = load_at(device.config(), device.index, update);
+    const Load load = device.load_at(update);
     const auto unix_us =
         static_cast<std::uint64_t>((os::unix_time() - (device.now - update)) * 1e6);
     std::vector<ProcessSample> samples;

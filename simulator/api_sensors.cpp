@@ -136,7 +136,7 @@ extern "C" {
 
 Status nvmlDeviceGetUtilizationRates(Handle handle, Utilization* rates) {
   return device_call({__func__}, handle, [&](const Device& device) {
-    const Load load = load_at(device.config(), device.index, device.last_update(0.2));
+    const Load load = device.load_at(device.last_update(0.2));
     const double memory = device.model().integrated ? 0 : 45 * load.busy * load.intensity;
     return store_result(rates,
                         Utilization{static_cast<unsigned>(std::lround(100 * load.busy)),

@@ -25,6 +25,12 @@ double seconds(Text value) {
   return *number;
 }
 
+double share(Text percent) {
+  const auto number = text::parse_number(percent);
+  if (!number || *number < 0 || *number > 50) expect("a percentage up to 50");
+  return *number / 100;
+}
+
 FaultTargets victims(Text value) {
   if (value == "all" || value.empty()) return {true, std::nullopt};
   if (!text::parse_integer<unsigned>(value)) expect("a GPU's index, or all");
@@ -50,6 +56,23 @@ void set_load(Config& config, Text value) {
   if (!config.load_follows_claims) config.steady_load = whole(value, 100);
 }
 
+void set_work(Config& config, Text value) {
+  std::vector<std::string> names;
+  for (const WorkKind& kind : work_kinds) {
+    if (kind.name == value) {
+      config.work = kind;
+      return;
+    }
+    names.emplace_back(kind.name);
+  }
+  expect("one of " + text::join(names, ", "));
+}
+
+void set_curve(Config& config, Text value) {
+  config.machine.gpu = config.curve.emplace(word(value)).fit(config.machine.gpu);
+  config.machine.first_gpu = nullptr;
+}
+
 void add_defect(Config& config, Text value) {
   const auto* const name = std::ranges::find(defect_names, value);
   if (name == defect_names.end())
@@ -68,6 +91,11 @@ constexpr auto options = std::to_array<Option>({
     {"pids", set_pids},
     {"claims", [](Config& c, Text v) { c.claims_file = word(v); }},
     {"load", set_load},
+    {"work", set_work},
+    {"curve", set_curve},
+    {"noise", [](Config& c, Text v) { c.step_noise = share(v); }},
+    {"heat", [](Config& c, Text v) { c.heat_drift = share(v); }},
+    {"delay", [](Config& c, Text v) { c.switch_delay = seconds(v); }},
     {"driver", [](Config& c, Text v) { c.driver = word(v); }},
     {"at", [](Config& c, Text v) { c.frozen_at = seconds(v); }},
     {"costs", [](Config& c, Text v) { c.costs = is_on(v); }},

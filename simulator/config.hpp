@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "claims.hpp"
+#include "curve.hpp"
 #include "machines.hpp"
+#include "work_kinds.hpp"
 
 namespace gwatt::sim {
 
@@ -89,6 +91,11 @@ struct Config {
   std::optional<unsigned> steady_load;  ///< The load is in percent.
   bool load_follows_claims = false;
   std::shared_ptr<ClaimedLoad> claimed_load;  ///< This is null unless `load_follows_claims` is set.
+  WorkKind work = work_kinds.front();
+  std::optional<Curve> curve;  ///< A curve takes the place of `work`.
+  double step_noise = 0.02;    ///< This is the standard deviation, as a share of a step's time.
+  double heat_drift = 0;       ///< The work's power swings by this share to either side.
+  double switch_delay = 0.05;  ///< A new setting acts after this many seconds.
   std::optional<double> frozen_at;
   bool costs = true;
   bool serial = false;

@@ -1,21 +1,14 @@
-// Stores the simulated GPUs' clock locks and power limits, for all processes to share.
+// Stores the simulated GPUs' clock locks, power limits and real work, for all processes to share.
 #pragma once
 
 #include <atomic>
 #include <functional>
 #include <mutex>
 
+#include "history.hpp"
 #include "lib/os/file.hpp"
-#include "physics.hpp"
 
 namespace gwatt::sim {
-
-/// A GPU's controls now and before their last change, with the totals that had run up until then.
-struct ControlHistory {
-  Controls current, previous;
-  double changed_at = 0;
-  Totals totals_at_change;
-};
 
 /// Keeps controls in a mapped file, so that they hold for every process, as a driver's do.
 class ControlStore {
@@ -23,14 +16,14 @@ class ControlStore {
   /// If the file cannot be opened, the controls last only as long as this process.
   explicit ControlStore(std::string_view machine);
 
-  [[nodiscard]] ControlHistory read(unsigned gpu) const;
-  void change(unsigned gpu, const std::function<void(ControlHistory&)>& edit);
+  [[nodiscard]] History read(unsigned gpu) const;
+  void change(unsigned gpu, const std::function<void(History&)>& edit);
 
  private:
   /// A writer fills the spare copy and then points to it, so its death leaves nothing half written.
   struct ControlSlot {
     std::atomic<std::uint32_t> generation;
-    std::array<ControlHistory, 2> copies;
+    std::array<History, 2> copies;
   };
   using ControlSlots = std::array<ControlSlot, max_gpus>;
 

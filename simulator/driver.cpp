@@ -104,30 +104,41 @@ Status Driver::begin_call(std::string_view function, std::optional<unsigned> gpu
   return Status::success;
 }
 
-ControlHistory Driver::history(unsigned gpu) const {
-  const ControlHistory stored = store_.read(gpu);
-  return stored.changed_at <= now() ? stored : ControlHistory{};  // Else it is from another boot.
+History Driver::history(unsigned gpu) const {
+  const History stored = store_.read(gpu);
+  return stored.summed_until <= now() ? stored : History{};  // Else it is from another boot.
 }
 
 Totals Driver::totals(unsigned gpu, double from, double to) const {
-  const ControlHistory past = history(gpu);
-  const double change = past.changed_at;
-  Totals sum = integrate(config, gpu, past.current, std::max(from, change), to);
-  if (from > 0) {
-    sum.add(integrate(config, gpu, past.previous, from, std::min(to, change)), 1);
-  } else {
-    sum.add(past.totals_at_change, 1);
-    sum.add(integrate(config, gpu, past.previous, to, change), -1);
+  const History past = history(gpu);
+  if (from > 0) return past.between(config, gpu, from, to);
+  if (!config.claimed_load) return past.since_boot(config, gpu, to);
+  const std::lock_guard lock(own_sums_mutex_);
+  OwnSums& own = own_sums_.at(gpu);
+  // The last second is summed anew each time, since a change may yet be dated into it.
+  if (const double settled = to - 1; settled > own.until) {
+    own.totals.add(past.between(config, gpu, own.until, settled), 1);
+    own.until = settled;
   }
+  Totals sum = past.between(config, gpu, own.until, to);
+  sum.add(own.totals, 1);
   return sum;
 }
 
 void Driver::set_controls(unsigned gpu, const std::function<void(Controls&)>& edit) {
-  store_.change(gpu, [&](ControlHistory& stored) {
-    const double time = now();
-    const Controls before = history(gpu).current;
-    stored = {before, before, time, totals(gpu, 0, time)};
-    edit(stored.current);
+  store_.change(gpu, [&](History& stored) {
+    stored = history(gpu);
+    Controls controls = stored.requested();
+    edit(controls);
+    stored.add_change(config, gpu, now(), controls);
+  });
+}
+
+void Driver::keep_busy(unsigned gpu, double until) {
+  if (config.frozen_at) return;
+  store_.change(gpu, [&](History& stored) {
+    stored = history(gpu);
+    stored.add_work(config, gpu, now(), until);
   });
 }
 
@@ -144,10 +155,20 @@ double Device::driver_version() const {
          (parts.size() > 1 ? text::parse_number(parts[1]).value_or(0) / 1000 : 0);
 }
 
+Load Device::load_at(double time) const {
+  const History past = driver.history(index);
+  Load load = past.load_at(config(), index, time);
+  load.busy =
+      operating_point(config(), index, past.controls_at(config().frozen_at.value_or(time)), load)
+          .busy;
+  return load;
+}
+
 OperatingPoint Device::point() const {
-  const ControlHistory past = driver.history(index);
-  const bool seen = last_update() >= past.changed_at || config().frozen_at;
-  return operating_point(model(), seen ? past.current : past.previous, load());
+  const History past = driver.history(index);
+  const double time = last_update();
+  return operating_point(config(), index, past.controls_at(config().frozen_at.value_or(time)),
+                         past.load_at(config(), index, time));
 }
 
 std::vector<Job> Device::jobs() const {

@@ -45,9 +45,12 @@ class Driver {
   /// answers from memory (`cached`) hangs, crashes or is denied only if the configuration names it.
   Status begin_call(std::string_view function, std::optional<unsigned> gpu, Cost cost, bool cached);
 
-  [[nodiscard]] ControlHistory history(unsigned gpu) const;
+  [[nodiscard]] History history(unsigned gpu) const;
+  /// With `from` at 0, this returns a counter that never falls.
   [[nodiscard]] Totals totals(unsigned gpu, double from, double to) const;
   void set_controls(unsigned gpu, const std::function<void(Controls&)>& edit);
+  /// Loads the GPU with a real process's work from now on, unless time is frozen.
+  void keep_busy(unsigned gpu, double until);
 
   const Config config;
   std::atomic<int> users = 0;
@@ -60,6 +63,14 @@ class Driver {
   os::Instant loaded_at_ = os::Clock::now();
   os::Descriptor call_log_;
   std::mutex one_call_at_a_time_;
+
+  /// Under `load=claims` each process has seen other loads, so it cannot use another's sums.
+  struct OwnSums {
+    double until = 0;
+    Totals totals;
+  };
+  mutable std::array<OwnSums, max_gpus> own_sums_;
+  mutable std::mutex own_sums_mutex_;
 };
 
 /// A GPU or MIG instance during one call.
@@ -72,7 +83,7 @@ struct Device {
   [[nodiscard]] const Config& config() const { return driver.config; }
   [[nodiscard]] const GpuModel& model() const { return driver.config.machine.model_of(index); }
   [[nodiscard]] bool has_mig() const { return config().has_mig(index); }
-  [[nodiscard]] Controls controls() const { return driver.history(index).current; }
+  [[nodiscard]] Controls controls() const { return driver.history(index).requested(); }
 
   [[nodiscard]] bool has(Defect defect) const;
   /// Returns a number such as 580.082.
@@ -80,7 +91,9 @@ struct Device {
 
   /// Returns when a sensor that updates every `period` seconds last did so.
   [[nodiscard]] double last_update(double period = 0.1) const;
-  [[nodiscard]] Load load() const { return load_at(config(), index, last_update()); }
+  /// Returns the load as the sensors show it: a lower clock can keep the GPU busy for longer.
+  [[nodiscard]] Load load_at(double time) const;
+  [[nodiscard]] Load load() const { return load_at(last_update()); }
   [[nodiscard]] OperatingPoint point() const;
   /// Returns the jobs on this GPU, or in this instance.
   [[nodiscard]] std::vector<Job> jobs() const;

@@ -20,6 +20,11 @@ const char* nvmlErrorString(Status status);
 Status nvmlDeviceGetConfComputeMemSizeInfo(Handle, void*);
 Status nvmlDeviceGetRunningProcessDetailList(Handle, void*);
 
+/// Blocks while the GPU does work that takes `seconds` at the default settings.
+Status gwattSimWork(unsigned gpu, double seconds);
+/// Stores the rate of work at the settings that act now. It is 1 at the default settings.
+Status gwattSimSpeed(unsigned gpu, double* speed);
+
 // These functions belong to CUDA's driver library.
 int cuInit(unsigned flags);
 int cuDeviceGetCount(int* count);

@@ -24,6 +24,7 @@ struct GpuModel {
   bool integrated = false;
   double cpu_watts = 0;  ///< On a superchip, the rest of the module draws this much.
   bool reports_clocks = true;
+  bool locks_clocks = true;
   bool reports_readings = true;  ///< False for Orin, which reports only its identity.
 };
 

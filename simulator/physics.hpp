@@ -18,6 +18,8 @@ struct OperatingPoint {
   unsigned clock = 0;
   double watts = 0;
   std::uint64_t reasons = 0;  ///< These are NVML's clock event reasons.
+  double busy = 0;            ///< A kernel runs for this share of the time.
+  double step_seconds = 1;    ///< See `Response::seconds`.
 };
 
 /// Sums over time.
@@ -30,14 +32,20 @@ struct Totals {
 double power_limit(const GpuModel& model, const Controls& controls);
 
 /// Returns the highest clock that the lock and the power limit allow, and the power at that clock.
-///
-/// Power is idle + work x clock x voltage squared. The voltage is flat up to a ridge clock and
-/// rises linearly above it, so work costs the fewest joules near the ridge (Schoonhoven et al.,
-/// "Going green: optimizing GPUs for energy efficiency through model-steered auto-tuning", 2022).
-OperatingPoint operating_point(const GpuModel& model, const Controls& controls, const Load& load);
+OperatingPoint operating_point(const Config& config, unsigned gpu, const Controls& controls,
+                               const Load& load);
 
-/// Returns the exact sums between two times, under constant controls.
-Totals integrate(const Config& config, unsigned gpu, const Controls& controls, double from,
+/// Returns the rate of work, as a share of that at the default settings. REQUIRES: `load` is busy.
+double speed(const Config& config, unsigned gpu, const Controls& controls, const Load& load);
+
+/// What holds for a GPU throughout a span of time.
+struct Conditions {
+  Controls controls;
+  bool has_real_work = false;
+};
+
+/// Returns the exact sums between two times.
+Totals integrate(const Config& config, unsigned gpu, const Conditions& conditions, double from,
                  double to);
 
 }  // namespace gwatt::sim

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace gwatt::sim {
 namespace {
@@ -121,10 +122,9 @@ std::vector<Job> claimed_jobs(const Config& config, unsigned gpu) {
   return jobs;
 }
 
-}  // namespace
+constexpr double steady_intensity = 0.7;
 
-Load load_at(const Config& config, unsigned gpu, double time) {
-  constexpr double steady_intensity = 0.7;
+Load made_up_load(const Config& config, unsigned gpu, double time) {
   if (config.claimed_load) return {config.claimed_load->at(gpu, time).busy, steady_intensity};
   if (config.steady_load) return {*config.steady_load / 100.0, steady_intensity};
   const int second = second_in_cycle(time);
@@ -136,8 +136,23 @@ Load load_at(const Config& config, unsigned gpu, double time) {
   return second % 20 >= 18 ? Load{0.04, 0.2} : Load{0.9 + 0.1 * jitter(gpu, second), 0.8};
 }
 
+}  // namespace
+
+Load load_at(const Config& config, unsigned gpu, double time, bool has_real_work) {
+  Load load = has_real_work ? Load{1, steady_intensity} : made_up_load(config, gpu, time);
+  load.heat +=
+      config.heat_drift * std::sin(2 * std::numbers::pi * second_in_cycle(time) / cycle_seconds);
+  return load;
+}
+
 double load_lasts_until(const Config& config, unsigned gpu, double time) {
-  return config.claimed_load ? config.claimed_load->at(gpu, time).end : std::floor(time) + 1;
+  const bool changes_each_second = !config.claimed_load || config.heat_drift > 0;
+  return std::min(load_repeats_until(config, gpu, time),
+                  changes_each_second ? std::floor(time) + 1 : HUGE_VAL);
+}
+
+double load_repeats_until(const Config& config, unsigned gpu, double time) {
+  return config.claimed_load ? config.claimed_load->at(gpu, time).end : HUGE_VAL;
 }
 
 std::vector<Job> jobs_at(const Config& config, unsigned gpu, double time) {

@@ -16,6 +16,7 @@ inline constexpr int cycle_seconds = 240;
 struct Load {
   double busy = 0;       ///< A kernel runs for this share of the time.
   double intensity = 0;  ///< The kernels keep this share of the chip busy.
+  double heat = 1;       ///< The chip's temperature multiplies the work's power by this.
 };
 
 struct Job {
@@ -32,10 +33,14 @@ struct JobOwner {
   std::string user, command;
 };
 
-Load load_at(const Config& config, unsigned gpu, double time);
+/// The work of a real process, through `gwattSimWork`, takes the place of any other load.
+Load load_at(const Config& config, unsigned gpu, double time, bool has_real_work);
 
 /// Returns when the load at `time` may next change.
 double load_lasts_until(const Config& config, unsigned gpu, double time);
+
+/// Returns until when the load at `time` goes on repeating in cycles.
+double load_repeats_until(const Config& config, unsigned gpu, double time);
 
 std::vector<Job> jobs_at(const Config& config, unsigned gpu, double time);
 
