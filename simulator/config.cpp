@@ -69,6 +69,8 @@ void set_work(Config& config, Text value) {
 }
 
 void set_curve(Config& config, Text value) {
+  // Every process reads the file, and gwatt-guard does so from another working directory.
+  if (!value.starts_with('/')) expect("an absolute path");
   config.machine.gpu = config.curve.emplace(word(value)).fit(config.machine.gpu);
   config.machine.first_gpu = nullptr;
 }

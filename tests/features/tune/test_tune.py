@@ -38,7 +38,8 @@ def test_the_simulators_optimum_is_found(release, tmp_path):
     assert [one["gpu_clock"] for one in sweep["settings"]] == [None, 1800, 1200, 600]
     assert [one["pareto"] for one in sweep["settings"][2:]] == [True, False]
     best = sweep["recommendation"]
-    watts = 72 + 680 * 0.7 * 1200 / 1980 * 0.72**2
+    cores, memory = 1200 / 1980 * 0.72**2, 0.94 / (0.5 + 0.5 * 0.96 * 1980 / 1200)
+    watts = 72 + 680 * 0.7 * (0.55 * cores + 0.45 * memory)
     assert (best["gpu_clock"], best["energy"]) == (1200, approx(watts * best["duration"], rel=0.03))
     assert sweep["verdict"][0].startswith(f"1200 MHz: {best['saving']:.0%} less energy")
     assert "spread is not known" in sweep["verdict"][1]
