@@ -32,7 +32,7 @@ class MetricOptions(ctypes.Structure):
 
 
 def find_libraries() -> Path:
-    """Returns the `lib` of the gwatt that runs this job, of this checkout, or of the one on PATH."""
+    """Returns the `lib` of the gwatt that runs this job, or this checkout's, or that on PATH."""
     hook, program = sys.modules.get("_gwatt_hook"), shutil.which("gwatt")
     folders = [
         *([Path(str(hook.__file__)).parents[3]] if hook else []),

@@ -20,7 +20,8 @@ def administrator(gwatt, sim, call):
     code = (
         f"import pynvml as n; n.nvmlInit(); gpu = n.nvmlDeviceGetHandleByIndex(0); print(n.{call})"
     )
-    environment = gwatt.environment(sim, LD_LIBRARY_PATH=str(gwatt.simulator.parent))
+    # Without the delay, the setting shows in the readings by the time that gwatt has looked.
+    environment = gwatt.environment(sim + ",delay=0", LD_LIBRARY_PATH=str(gwatt.simulator.parent))
     return subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip()
 
 

@@ -199,8 +199,9 @@ def test_what_the_repeats_cannot_tell_apart_is_said(release, tmp_path):
 
 
 def test_a_clock_that_the_limit_holds_down_is_flagged(release):
-    options = ["--gpu-clock", "900,1980", "--power-limit", 300, "--repeat", 1]
-    flags = [set(one["flags"]) for one in tune(release, *options, "sleep", "0.1")["settings"]]
+    options = ["--gpu-clock", "900,1980", "--repeat", 1, "sleep", "0.1"]
+    sweep = tune(release, *options, sim=SIM + ",work=capped")
+    flags = [set(one["flags"]) for one in sweep["settings"]]
     assert [one - {"too_short"} for one in flags] == [set(), {"not_reached", "throttled"}, set()]
 
 
