@@ -89,6 +89,7 @@ def test_energy_follows_the_tuned_clock(tuner):
         held = []
         spy = Spy(lambda: len(held) < 1 and held.append(gwatt.clocks()[0]["lease"]))
         results = tune([observer, spy], tunables, metrics={"per J": "1 / gwatt_energy"})
+        time.sleep(0.2)  # The clock takes 50 ms to switch back, and its sensor up to 0.1 s more.
         pause([results, held[0], gwatt.clocks()[0], observer.is_available()])
         """,
         GWATT_DEMO="1",

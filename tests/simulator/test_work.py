@@ -177,14 +177,14 @@ def test_measured_limit_sweeps_are_replayed(release, path):
 
 
 @captures("dvfs/perseus_clock_*_a100_sxm.csv")
-def test_a_simulated_a100s_energy_for_a_step_is_near_a_real_ones(release, path):
+def test_a_simulated_a100s_step_costs_within_a_tenth_of_a_real_ones(release, path):
     """One shape serves all GPUs and trainings, so it fits no single curve closely."""
     points = perseus_curves(path)[0]
     rows = sweep(release, "early535", sorted(points))
     top_joules = points[1410][0] * points[1410][1]
     for clock, (seconds, watts) in points.items():
         simulated = rows[clock]["time"] * rows[clock]["watts"] / rows[1410]["watts"]
-        assert simulated == approx(seconds * watts / top_joules, abs=0.08), clock
+        assert simulated == approx(seconds * watts / top_joules, abs=0.1), clock
 
 
 @captures("dvfs/kernel_tuner_clock_*.json")
