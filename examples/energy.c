@@ -27,6 +27,8 @@ int main(void) {
   }
 
   const gwatt_record* whole = gwatt_measurement_record(cost);
+  const char* mode = gwatt_record_text(whole, "power_mode"); /* NULL except on a Jetson. */
+  if (mode != NULL) printf("Power mode: %s\n", mode);
   print_energy("GPUs", whole);
   for (size_t i = 0; i < gwatt_record_count(whole, "rails"); ++i) {
     const gwatt_record* rail = gwatt_record_item(whole, "rails", i);

@@ -78,6 +78,7 @@ struct Measurement {
   std::vector<SensorEnergy> host;
   std::vector<SensorEnergy> rails;  ///< A Jetson's. They can overlap too.
   std::string json;
+  Reading<std::string> power_mode;  ///< A Jetson's, when the window began.
 };
 
 /// Open from its making until `end` or its destruction. Its functions throw gwatt::Error.
@@ -111,6 +112,7 @@ class Window {
     detail::read(result.cpu_energy, record, "cpu_energy");
     detail::read(result.dram_energy, record, "dram_energy");
     detail::read(result.board_energy, record, "board_energy");
+    detail::read(result.power_mode, record, "power_mode");
     result.simulated = detail::is_set(record, "simulated");
     result.flags = detail::split_causes(gwatt_record_text(record, "flags"));
     result.gpus = detail::read_items<SensorEnergy>(record, "gpus");

@@ -18,7 +18,9 @@
   X(board, "", text, "Jetson model") \
   X(l4t_release, "", text, "Jetson Linux release, such as 36.4.3") \
   X(power_mode, "", text, "Jetson power mode that nvpmodel last set") \
-  X(overcurrent_events, "", counter, "Times that a Jetson was throttled for drawing too much current")
+  X(overcurrent_events, "", counter, "Times that a Jetson was throttled for drawing too much current") \
+  X(swap_used, "MiB", gauge, "Swap in use") \
+  X(swap_total, "MiB", gauge, "Size of all swap files and devices, zram included")
 
 #define GWATT_GPU_FIELDS(X) \
   X(gpu, "", id, "Index: NVIDIA GPUs as in nvidia-smi, then the others by PCI address") \
@@ -171,6 +173,18 @@
 #define GWATT_SENSOR_FIELDS(X) \
   X(name, "", text, "The thermal zone, in lower case and without its suffix") \
   X(temp, "°C", gauge, "Temperature")
+
+#define GWATT_CORE_FIELDS(X) \
+  X(core, "", id, "The kernel's number for the logical CPU") \
+  X(state, "", text, "on, or off if it is offline, as in some of a Jetson's power modes") \
+  X(util, "%", gauge, "Share of its time spent busy since the last sample") \
+  X(clock, "MHz", gauge, "Its clock")
+
+#define GWATT_ENGINE_FIELDS(X) \
+  X(name, "", text, "A Jetson's engine, such as dla0, pva0, nvenc, nvdec, nvjpg, vic, ofa or ape") \
+  X(state, "", text, "on, or off if it is powered down") \
+  X(util, "%", gauge, "Its load, where a tegrastats log has it") \
+  X(clock, "MHz", gauge, "Its clock while it is on")
 
 #define GWATT_EVENT_FIELDS(X) \
   X(time, "s", gauge, "When it was noticed, in Unix time") \

@@ -127,8 +127,9 @@ GWATT_API void gwatt_window_free(gwatt_window* window);
 GWATT_API gwatt_measurement* gwatt_window_read(gwatt_window* window, gwatt_error* error);
 GWATT_API void gwatt_measurement_free(gwatt_measurement* measurement);
 
-/* It has `duration`, `energy`, `energy_error`, `attribution`, `flags` (joined by "+"), the lists
- * `gpus` and `host`, and the other keys of the JSON. */
+/* It has `duration`, `energy`, `energy_error`, `attribution`, `flags` (joined by "+"), a Jetson's
+ * `power_mode` when the window began, the lists `gpus`, `host` and `rails`, and the other keys of
+ * the JSON. */
 GWATT_API const gwatt_record* gwatt_measurement_record(const gwatt_measurement* measurement);
 GWATT_API const char* gwatt_measurement_json(const gwatt_measurement* measurement);
 

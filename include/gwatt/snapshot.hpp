@@ -88,6 +88,8 @@ GWATT_RECORD(Process, GWATT_PROCESS_FIELDS)
 GWATT_RECORD(MigInstance, GWATT_MIG_FIELDS)
 GWATT_RECORD(Rail, GWATT_RAIL_FIELDS)
 GWATT_RECORD(Sensor, GWATT_SENSOR_FIELDS)
+GWATT_RECORD(Core, GWATT_CORE_FIELDS)
+GWATT_RECORD(Engine, GWATT_ENGINE_FIELDS)
 GWATT_RECORD(Event, GWATT_EVENT_FIELDS)
 
 struct Gpu {
@@ -106,11 +108,15 @@ struct Host {
   GWATT_HOST_FIELDS(GWATT_MEMBER)
   std::vector<Rail> rails;
   std::vector<Sensor> sensors;
+  std::vector<Core> cores;
+  std::vector<Engine> engines;
 
   friend void fill(Host& self, const gwatt_record* record) {
     GWATT_HOST_FIELDS(GWATT_READ)
     self.rails = detail::read_items<Rail>(record, "rails");
     self.sensors = detail::read_items<Sensor>(record, "sensors");
+    self.cores = detail::read_items<Core>(record, "cores");
+    self.engines = detail::read_items<Engine>(record, "engines");
   }
 };
 

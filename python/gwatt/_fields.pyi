@@ -15,6 +15,8 @@ class HostFields:
     l4t_release: str | None
     power_mode: str | None
     overcurrent_events: float | None
+    swap_used: float | None  # MiB
+    swap_total: float | None  # MiB
 
 class GpuFields:
     gpu: int | None
@@ -154,6 +156,18 @@ class RailFields:
 class SensorFields:
     name: str | None
     temp: float | None  # °C
+
+class CoreFields:
+    core: int | None
+    state: str | None
+    util: float | None  # %
+    clock: float | None  # MHz
+
+class EngineFields:
+    name: str | None
+    state: str | None
+    util: float | None  # %
+    clock: float | None  # MHz
 
 class EventFields:
     time: float | None  # s

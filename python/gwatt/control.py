@@ -94,6 +94,6 @@ def lock(
 
 
 def clocks(gpu: GpuChoice = None) -> list[dict[str, Any]]:
-    """For each GPU, what it allows and who holds it, as `gwatt clocks --json` gives that."""
+    """For each GPU, what it allows, who holds it and its power modes: `gwatt clocks --json`."""
     gpus: list[dict[str, Any]] = json.loads(_native.clocks_json(as_list(gpu)))["gpus"]
     return gpus

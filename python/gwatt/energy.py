@@ -111,6 +111,7 @@ class Window(Section):
     cpu_energy: float | None
     dram_energy: float | None
     board_energy: float | None
+    power_mode: str | None
     simulated: bool
     flags: list[str]
     gpus: list[GpuEnergy]

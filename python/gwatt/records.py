@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 from gwatt import _fields
 
 __all__ = [
+    "Core",
+    "Engine",
     "Event",
     "Gpu",
     "GpuEnergy",
@@ -75,6 +77,14 @@ class Sensor(Record, _fields.SensorFields):
     pass
 
 
+class Core(Record, _fields.CoreFields):
+    pass
+
+
+class Engine(Record, _fields.EngineFields):
+    pass
+
+
 class Event(Record, _fields.EventFields):
     pass
 
@@ -88,7 +98,14 @@ class Gpu(Record, _fields.GpuFields):
 class Host(Record, _fields.HostFields):
     rails: list[Rail]
     sensors: list[Sensor]
-    _parts: ClassVar[dict[str, type[Record]]] = {"rails": Rail, "sensors": Sensor}
+    cores: list[Core]
+    engines: list[Engine]
+    _parts: ClassVar[dict[str, type[Record]]] = {
+        "rails": Rail,
+        "sensors": Sensor,
+        "cores": Core,
+        "engines": Engine,
+    }
 
 
 class Snapshot(Record):
@@ -160,6 +177,8 @@ class Measurement(Record):
     cpu_energy: float | None
     dram_energy: float | None
     board_energy: float | None
+    power_mode: str | None = None
+    """A Jetson's, at the start. A summary has it once, and not in its sections and runs."""
     simulated: bool
     flags: list[str]
     """Any of too_short, counter_disagrees, throttled and gap."""

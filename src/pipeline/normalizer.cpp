@@ -33,6 +33,8 @@ std::size_t bytes_of(const Tick& tick) {
   };
   add(snapshot.host.rails);
   add(snapshot.host.sensors);
+  add(snapshot.host.cores);
+  add(snapshot.host.engines);
   add(snapshot.gpus);
   for (const Gpu& gpu : snapshot.gpus) {
     add(gpu.processes.items);

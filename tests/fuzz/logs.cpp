@@ -155,7 +155,9 @@ bool recording(std::string_view input) {
   if (!log.refusal.empty() || log.ticks.empty()) return log.refusal.empty();
   const Display display{40 + input.size() % 140};
   const Snapshot& last = log.ticks.back().snapshot;
-  static const StatLines stat("all");
+  static const StatLines fields("all,rails,sensors,cores,engines");
+  const StatLines stat = fields.expanded(last.host);
+  require_printable(stat.csv_header(false));
   require_round_trip(log.ticks.back());
   require_printable(stat.csv(last, false));
   require_fit(render_table(last, display), display);

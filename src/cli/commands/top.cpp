@@ -77,7 +77,8 @@ ScreenOptions screen_options(const SourceOptions& source, const TopOptions& opti
 }
 
 void print_once(const SourceOptions& source, const TopOptions& options) {
-  const Query query = options.json ? Query::everything().with_allocations() : table_query();
+  const Query query = options.json ? Query::everything().with_allocations().with_cores_and_engines()
+                                   : table_query();
   const std::unique_ptr<Origin> origin = open_origin(source, warn);
   if (options.json) origin->warm_up(query);
   Snapshot snapshot = origin->latest(query);

@@ -128,6 +128,8 @@ void Exporter::mark_stale_if_overdue() {
   }
   snapshot.host.rails.clear();
   snapshot.host.sensors.clear();
+  snapshot.host.cores.clear();
+  snapshot.host.engines.clear();
   latest_->resource_usage = {};
   metrics_ = json_ = nullptr;
 }

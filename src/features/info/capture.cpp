@@ -17,8 +17,18 @@ bool is_private(std::string_view path) {
          (path.starts_with("/proc/") && path.find_first_of("0123456789") == 6);
 }
 
+// A board's /proc/cpuinfo may have its serial number.
+std::string only_clock_lines(const std::string& cpuinfo) {
+  std::string kept;
+  for (const std::string_view line : text::split(cpuinfo, '\n')) {
+    if (line.starts_with("processor") || line.starts_with("cpu MHz")) kept.append(line) += '\n';
+  }
+  return kept;
+}
+
 // KFD's properties hold serial numbers, and a configuration file whatever its owner wrote there.
 std::string without_private_lines(std::string_view path, const std::string& content) {
+  if (path == "/proc/cpuinfo") return only_clock_lines(content);
   const bool modes = path.ends_with("/nvpmodel.conf");
   if (!modes && !path.ends_with("/properties")) return content;
   std::string kept;
@@ -70,7 +80,7 @@ void append_tar_entry(std::string& archive, const std::string& path, char type,
 }  // namespace
 
 std::map<std::string, std::string> capture_files(const MonitorSettings& settings) {
-  Query query = Query::everything();
+  Query query = Query::everything().with_cores_and_engines();
   query.process_fields = {};
   query.gpu_fields.remove(GpuField::mem_unattributed);
   query.gpu_fields.remove(GpuField::process_list);

@@ -32,8 +32,11 @@ std::vector<FieldSection> sections() {
           section_of<ProcessField>("Process (in gwatt top --json)"),
           section_of<MigField>("MIG instance (in gwatt top --json)"),
           section_of<AllocationField>("Allocation (in gwatt top --json)"),
-          section_of<RailField>("Power rail (in gwatt top --json)"),
-          section_of<SensorField>("Temperature sensor (in gwatt top --json)"),
+          section_of<RailField>("Power rail (in gwatt top --json; rail.NAME.FIELD in gwatt stat)"),
+          section_of<SensorField>(
+              "Temperature sensor (in gwatt top --json; sensor.NAME in gwatt stat)"),
+          section_of<CoreField>("CPU core (in gwatt top --json; core.NUMBER.FIELD in gwatt stat)"),
+          section_of<EngineField>("Engine (in gwatt top --json; engine.NAME.FIELD in gwatt stat)"),
           section_of<EventField>("Event (in gwatt top --json)"),
           glossary("Causes in throttle", throttle_causes),
           glossary("Reasons in missing", reason_table)};
@@ -104,6 +107,7 @@ std::string python_stub() {
   return "# `gwatt fields --python-stub` writes this file.\n" + class_of<HostField>("Host") +
          class_of<GpuField>("Gpu") + class_of<MigField>("Mig") + class_of<ProcessField>("Process") +
          class_of<RailField>("Rail") + class_of<SensorField>("Sensor") +
+         class_of<CoreField>("Core") + class_of<EngineField>("Engine") +
          class_of<EventField>("Event");
 }
 

@@ -39,6 +39,20 @@ std::string state_in_words(SettingKind kind, const SettingState& state) {
   return now ? words + "; now " + text::format_number(*now) : words;
 }
 
+std::string mode_in_words(const jetson::PowerMode& mode, bool is_current) {
+  std::vector<std::string> limits;
+  if (const auto cores = mode.cpu_count.number())
+    limits.push_back(text::format_number(*cores) + (*cores == 1 ? " core" : " cores"));
+  for (const auto& [part, cap] : {std::pair{"CPU", mode.cpu_clock_cap},
+                                  {"GPU", mode.gpu_clock_cap},
+                                  {"memory", mode.mem_clock_cap}}) {
+    if (const auto mhz = cap.number())
+      limits.push_back(std::string(part) + " up to " + text::format_number(*mhz) + " MHz");
+  }
+  return mode.name + (is_current ? " (now)" : "") + (limits.empty() ? "" : ": ") +
+         text::join(limits, ", ");
+}
+
 }  // namespace
 
 std::string clock_list(const std::vector<ControlStatus>& statuses, const Display& display) {
@@ -57,6 +71,13 @@ std::string clock_list(const std::vector<ControlStatus>& statuses, const Display
       add(std::string(info.title), state_in_words(info.kind, state),
           state.choices ? Tone::plain : Tone::faint);
     }
+    for (const jetson::PowerMode& mode : status.power_modes.items) {
+      const bool is_current = status.is_current(mode);
+      add("power mode " + std::to_string(mode.id), mode_in_words(mode, is_current),
+          is_current ? Tone::strong : Tone::plain);
+    }
+    if (const auto reason = status.power_modes.missing; reason && reason != Reason::unsupported)
+      add("power modes", "/etc/nvpmodel.conf cannot be read", Tone::faint);
     if (const auto pinned = status.pinned_clock) {
       add("pinned",
           "at " + with_unit(SettingKind::gpu_clock, *pinned) +

@@ -39,19 +39,27 @@ void stream(const SourceOptions& source, const StreamPlan& plan, Query query, bo
 
 void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const StatLines& lines,
                       bool as_csv) {
-  std::optional<bool> marks_simulated;  // The first snapshot decides on the columns.
+  // The first snapshot decides on the CSV's columns.
+  std::optional<StatLines> first;
+  std::optional<bool> marks_simulated;
   stream(source, plan, lines.query(), /*has_steady_dates=*/false, Schedule(sleep_until),
          [&](const Tick& tick) {
            const Snapshot& snapshot = tick.snapshot;
-           if (!as_csv) return print(lines.json(snapshot));
+           if (!first) {
+             for (const std::string& problem :
+                  lines.check_items(snapshot.host, source.from.has_value()))
+               warn("warning: " + problem);
+             first = lines.expanded(snapshot.host);
+           }
+           if (!as_csv) return print(lines.expanded(snapshot.host).json(snapshot));
            if (!marks_simulated)
-             print(lines.csv_header(marks_simulated.emplace(snapshot.simulated)));
+             print(first->csv_header(marks_simulated.emplace(snapshot.simulated)));
            if (snapshot.simulated && !*marks_simulated) {
              throw Error(Failure::failed,
                          "simulated readings follow real ones, and the CSV has no column to mark "
                          "them. Leave out --csv");
            }
-           print(lines.csv(snapshot, *marks_simulated));
+           print(first->csv(snapshot, *marks_simulated));
          });
 }
 
@@ -68,8 +76,8 @@ void write_recording(const SourceOptions& source, const StreamPlan& plan, const 
     }
     writer->add(std::move(tick));
   };
-  stream(source, plan, Query::everything().with_allocations(), /*has_steady_dates=*/true,
-         path == "-" ? Schedule(sleep_until) : Schedule(), write);
+  stream(source, plan, Query::everything().with_allocations().with_cores_and_engines(),
+         /*has_steady_dates=*/true, path == "-" ? Schedule(sleep_until) : Schedule(), write);
 }
 
 }  // namespace gwatt::app

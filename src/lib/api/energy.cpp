@@ -128,6 +128,7 @@ gwatt_measurement* gwatt_window_read(gwatt_window* window, gwatt_error* error) {
                   "this window was begun before a fork, and is the parent's. "
                   "Begin another in the child");
     }
-    return new gwatt_measurement(window->meter->read(window->window));
+    return new gwatt_measurement(window->meter->read(window->window),
+                                 EnergyMeter::power_mode_of(*window->window));
   });
 }

@@ -29,7 +29,7 @@ class SnapshotReader {
  private:
   std::mutex mutex_;
   Monitor monitor_;
-  Query query_ = Query::everything();
+  Query query_ = Query::everything().with_cores_and_engines();
   bool is_warm_ = false;
 };
 

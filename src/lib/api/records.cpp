@@ -60,6 +60,8 @@ gwatt_snapshot::gwatt_snapshot(const Snapshot& snapshot)
                    {"simulated", snapshot.simulated ? 1.0 : 0.0}};
   add_list(host, "rails", snapshot.host.rails);
   add_list(host, "sensors", snapshot.host.sensors);
+  add_list(host, "cores", snapshot.host.cores);
+  add_list(host, "engines", snapshot.host.engines);
   std::vector<gwatt_record>& gpus = record.lists["gpus"];
   for (const Gpu& gpu : snapshot.gpus) {
     gpus.push_back(record_of<GpuField>(gpu));
@@ -69,11 +71,14 @@ gwatt_snapshot::gwatt_snapshot(const Snapshot& snapshot)
   add_list(record, "events", mapped(snapshot.events, &XidEvent::record));
 }
 
-gwatt_measurement::gwatt_measurement(const energy::Measurement& measurement)
+gwatt_measurement::gwatt_measurement(const energy::Measurement& measurement,
+                                     const Value& power_mode)
     : record(flagged_record_of(measurement, measurement.flags())) {
   JsonObject object;
   energy::add_measurement(measurement, object);
+  object.add("power_mode", power_mode);
   json = object.finish();
+  record.values["power_mode"] = power_mode;
   record.values["simulated"] = measurement.simulated ? 1.0 : 0.0;
   std::vector<gwatt_record>& gpus = record.lists["gpus"];
   for (const energy::GpuEnergy& reading : measurement.gpus) {

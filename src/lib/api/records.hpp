@@ -24,7 +24,7 @@ struct gwatt_snapshot {
 };
 
 struct gwatt_measurement {
-  explicit gwatt_measurement(const gwatt::energy::Measurement& measurement);
+  gwatt_measurement(const gwatt::energy::Measurement& measurement, const gwatt::Value& power_mode);
 
   gwatt_record record;
   std::string json;

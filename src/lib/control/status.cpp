@@ -19,6 +19,11 @@ std::optional<double> pinned_jetson_clock(const SystemRoot& root) {
 
 ControlStatus read_control_status(const TargetMachine& machine, const ControlledGpu& device) {
   ControlStatus status{device, {}, {}, {}};
+  if (device.id == "jetson") {
+    const SystemRoot root(machine.sysroot);
+    status.power_modes = jetson::read_power_modes(root);
+    status.power_mode_id = jetson::read_power_mode_number(root);
+  }
   try {
     if (device.id.empty()) throw Error(Failure::absent, "the GPU does not answer");
     for (const JournalFile& file : list_journals(machine)) {
@@ -65,6 +70,23 @@ std::string lease_json(const LeaseJournal& journal) {
   return object.finish();
 }
 
+void add_power_modes(const ControlStatus& status, JsonObject& gpu) {
+  if (const auto reason = status.power_modes.missing) return gpu.add("power_modes", *reason);
+  gpu.add_json(
+      "power_modes", json_array(status.power_modes.items, [&](const jetson::PowerMode& mode) {
+        JsonObject object;
+        object.add("id", mode.id);
+        object.add("name", mode.name);
+        status.power_mode_id.present() ? object.add_bool("current", status.is_current(mode))
+                                       : object.add("current", status.power_mode_id);
+        object.add("cpu_count", mode.cpu_count);
+        object.add("cpu_clock_cap", mode.cpu_clock_cap);
+        object.add("gpu_clock_cap", mode.gpu_clock_cap);
+        object.add("mem_clock_cap", mode.mem_clock_cap);
+        return object.finish();
+      }));
+}
+
 std::string control_status_json(const ControlStatus& status) {
   JsonObject object;
   object.add("gpu", status.device.gpu);
@@ -77,6 +99,7 @@ std::string control_status_json(const ControlStatus& status) {
   object.add_json("lease", status.lease ? lease_json(*status.lease) : "null");
   object.add_json("pinned_clock",
                   status.pinned_clock ? text::format_number(*status.pinned_clock) : "null");
+  add_power_modes(status, object);
   return object.finish();
 }
 

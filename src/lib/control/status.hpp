@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/control/devices.hpp"
+#include "lib/sources/jetson/power_modes.hpp"
 
 namespace gwatt::control {
 
@@ -15,6 +16,12 @@ struct ControlStatus {
   std::optional<LeaseJournal> lease;
   /// The clock in MHz, if something other than a lease has made a Jetson's floor and ceiling equal.
   std::optional<double> pinned_clock;
+  Listing<jetson::PowerMode> power_modes = {};
+  Value power_mode_id = {};  ///< This is the mode that nvpmodel last set.
+
+  [[nodiscard]] bool is_current(const jetson::PowerMode& mode) const {
+    return power_mode_id.number() == mode.id;
+  }
 };
 
 std::vector<ControlStatus> read_control_statuses(const MonitorSettings& settings,

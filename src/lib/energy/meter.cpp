@@ -12,6 +12,7 @@
 #include "lib/os/background.hpp"
 #include "lib/os/steady_condition.hpp"
 #include "lib/owners/job_processes.hpp"
+#include "lib/sources/jetson/power_modes.hpp"
 
 namespace gwatt::energy {
 namespace {
@@ -32,12 +33,14 @@ struct EnergyMeter::MeterWindow {
   std::optional<os::Instant> ended;
   std::optional<WindowEdge> first_edge;
   std::optional<Measurement> result;
+  Value power_mode;
 };
 
 struct EnergyMeter::MeterState {
   MeterState(const MonitorSettings& settings, const MeasuredJob& measured_job)
       : monitor(std::in_place, settings, nullptr, Monitor::FindOwners::no),
-        processes(measured_job.root, measured_job.preexisting_pids) {
+        processes(measured_job.root, measured_job.preexisting_pids),
+        root(settings.sysroot) {
     const std::optional<GpuSelection>& selection =
         measured_job.named ? measured_job.named : measured_job.visible;
     scope.is_whole = measured_job.named.has_value();
@@ -53,7 +56,10 @@ struct EnergyMeter::MeterState {
   std::optional<std::vector<int>> gpus;
   std::size_t gpus_present = 0;
 
+  // These do not change after the first sample.
   std::vector<std::string> notices;
+  SystemRoot root;
+  bool has_power_modes = false;
 
   std::mutex mutex;
   os::SteadyCondition work_available;
@@ -93,6 +99,7 @@ struct EnergyMeter::MeterState {
       query.gpu_fields.add({GpuField::vendor, GpuField::mem_scope});
     }
     query.gpus = gpus;
+    if (is_first) query.host_fields.add(HostField::power_mode);
     if (!is_first) query.interval = SamplePacer::sample_timeout;
     lock.unlock();
     os::Instant now = Clock::now();
@@ -105,6 +112,8 @@ struct EnergyMeter::MeterState {
     }
     // Most of the first sample's time went into starting the driver.
     if (is_first) now = Clock::now();
+    if (is_first && snapshot)
+      has_power_modes = snapshot->host[HostField::power_mode] != Reason::unsupported;
     JobPids job = snapshot && lists ? identify(snapshot->gpus) : JobPids();
     lock.lock();
     const PowerSample sample = power_sample_of(snapshot.value_or(Snapshot()), seconds_of(now));
@@ -193,6 +202,7 @@ const std::vector<std::string>& EnergyMeter::notices() const { return state_->no
 std::shared_ptr<EnergyMeter::MeterWindow> EnergyMeter::begin() {
   MeterState& state = *state_;
   auto window = std::make_shared<MeterWindow>();
+  if (state.has_power_modes) window->power_mode = jetson::read_power_mode(state.root);
   std::unique_lock lock(state.mutex);
   const os::Instant asked = Clock::now();
   ++state.open_windows;
@@ -219,6 +229,8 @@ void EnergyMeter::end(const std::shared_ptr<MeterWindow>& window) {
   state.pacer.note_edge(state.edge_at = now);
   state.work_available.notify_one();
 }
+
+const Value& EnergyMeter::power_mode_of(const MeterWindow& window) { return window.power_mode; }
 
 Measurement EnergyMeter::read(const std::shared_ptr<MeterWindow>& window) {
   MeterState& state = *state_;

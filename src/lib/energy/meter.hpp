@@ -40,6 +40,9 @@ class EnergyMeter : NonCopyable {
   /// Closes a window without waiting. Only the first call counts.
   void end(const std::shared_ptr<MeterWindow>& window);
 
+  /// Returns a Jetson's power mode when the window began.
+  static const Value& power_mode_of(const MeterWindow& window);
+
   /// Waits until the sensors have caught up with the window's end, which takes until 0.125 s after
   /// it. An open window gives its figures so far.
   Measurement read(const std::shared_ptr<MeterWindow>& window);

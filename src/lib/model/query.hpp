@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "lib/model/fields.hpp"
@@ -16,6 +17,8 @@ struct Query {
   FieldSet<GpuField> gpu_fields;
   FieldSet<ProcessField> process_fields;  ///< Processes are listed if this has `pid`.
   FieldSet<MigField> mig_fields;          ///< MIG instances are listed if this has `mig`.
+  FieldSet<CoreField> core_fields;        ///< CPU cores are listed if this has `core`.
+  FieldSet<EngineField> engine_fields;    ///< A Jetson's engines are listed if this has `name`.
   /// If false, processes are not listed even where only they would give a GPU's utilisation.
   bool may_list_processes = true;
   /// If false, the field `health` is judged without the readings that take long.
@@ -24,6 +27,8 @@ struct Query {
   bool rails = false;
   /// Asks for the power of every rail, which takes fewer reads than `rails`.
   bool rail_power = false;
+  /// Asks for every field of the rails with these names.
+  std::vector<std::string> named_rails;
   bool sensors = false;
   /// Asks the scheduler who has the GPUs. `everything` leaves it out, since thousands of tasks of
   /// one job must not all ask.
@@ -50,6 +55,14 @@ struct Query {
   [[nodiscard]] Query with_allocations() const {
     Query query = *this;
     query.allocations = true;
+    return query;
+  }
+
+  /// `everything` leaves these out, since a server has hundreds of cores and few views show them.
+  [[nodiscard]] Query with_cores_and_engines() const {
+    Query query = *this;
+    query.core_fields = FieldSet<CoreField>::all();
+    query.engine_fields = FieldSet<EngineField>::all();
     return query;
   }
 

@@ -27,6 +27,8 @@ class Record {
 
 using Rail = Record<RailField>;
 using Sensor = Record<SensorField>;
+using Core = Record<CoreField>;
+using Engine = Record<EngineField>;
 using MigInstance = Record<MigField>;
 using Process = Record<ProcessField>;
 /// A scheduler's grant of a GPU to a job or a pod, whether or not that has a process on it.
@@ -54,7 +56,16 @@ struct Listing {
 struct Host : Record<HostField> {
   std::vector<Rail> rails;
   std::vector<Sensor> sensors;
+  std::vector<Core> cores;
+  std::vector<Engine> engines;
 };
+
+/// Sets the `state` of a Core or an Engine. One that is off has `asleep` for its readings.
+template <class Field>
+void set_powered(Record<Field>& part, bool is_on) {
+  part[Field::state] = std::string(is_on ? "on" : "off");
+  if (!is_on) part[Field::util] = part[Field::clock] = Reason::asleep;
+}
 
 /// The states are in order of rising severity. An `unreadable` GPU refuses or fails every call.
 enum class GpuState : std::uint8_t { ok, asleep, unreadable, stalled, lost };

@@ -36,7 +36,7 @@ inline constexpr std::array<ReasonInfo, 8> reason_table{{
     {"unsupported", "The device, its driver or the file does not offer it"},
     {"no_permission", "This user may not read it"},
     {"pending", "It needs a second sample, or its first has not arrived"},
-    {"asleep", "Reading it would wake the GPU, or keep it from falling asleep"},
+    {"asleep", "The part is off, or reading it would wake the GPU or keep it awake"},
     {"stalled", "The call that reads it has not returned in time"},
     {"lost", "The GPU or the process is gone"},
     {"error", "The read failed in another way"},

@@ -164,6 +164,7 @@ void Monitor::warm_up(Query query) {
   if (awaits_gpu_rate(first, query)) {
     std::this_thread::sleep_for(rate_window);
   } else if (awaits_rate(first.host, query.host_fields) ||
+             awaits_rate(first.host.cores, query.core_fields) ||
              awaits_rate(first.host.rails, {RailField::power})) {
     std::this_thread::sleep_until(begun + rate_window);
   }

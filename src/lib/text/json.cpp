@@ -66,6 +66,8 @@ std::string host_json(const Host& host) {
   JsonObject object = object_of<HostField>(host);
   add_listing<Rail>(object, "rails", {host.rails, std::nullopt});
   add_listing<Sensor>(object, "sensors", {host.sensors, std::nullopt});
+  add_listing<Core>(object, "cores", {host.cores, std::nullopt});
+  add_listing<Engine>(object, "engines", {host.engines, std::nullopt});
   return object.finish();
 }
 

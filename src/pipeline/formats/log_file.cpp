@@ -10,7 +10,8 @@ namespace gwatt::app::logs {
 namespace {
 
 std::size_t count_listed(const Snapshot& snapshot) {
-  std::size_t count = snapshot.host.rails.size() + snapshot.host.sensors.size();
+  std::size_t count = snapshot.host.rails.size() + snapshot.host.sensors.size() +
+                      snapshot.host.cores.size() + snapshot.host.engines.size();
   for (const Gpu& one : snapshot.gpus)
     count += one.processes.items.size() + one.mig.items.size() + one.allocations.items.size();
   return count;

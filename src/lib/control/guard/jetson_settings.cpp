@@ -2,6 +2,7 @@
 
 #include "lib/control/guard/setting.hpp"
 #include "lib/sources/jetson/board.hpp"
+#include "lib/sources/jetson/power_modes.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt::control {

@@ -26,7 +26,7 @@ void read_load(const SystemRoot& root, Host& host) {
   host[load_15] = file.present() ? number_or_error(loads[2]) : file;
 }
 
-void read_ram(const SystemRoot& root, Host& host) {
+void read_memory(const SystemRoot& root, Host& host) {
   const Value file = root.bytes("/proc/meminfo");
   host[ram_used] = host[ram_total] = file.reason().value_or(Reason::error);
   const std::string lines = file.text_or("");
@@ -35,6 +35,12 @@ void read_ram(const SystemRoot& root, Host& host) {
     const auto kib = text::parse_number(rest.substr(0, rest.find(' ')));
     return kib ? std::optional(*kib / 1024) : std::nullopt;
   };
+  host[swap_used] = host[swap_total] = file.reason().value_or(Reason::unsupported);
+  if (const auto swap = mib("SwapTotal:")) {
+    host[swap_total] = std::round(*swap);
+    if (const auto unused = mib("SwapFree:"))
+      host[swap_used] = std::round(std::max(*swap - *unused, 0.0));
+  }
   const auto total = mib("MemTotal:");
   if (!total) return;
   host[ram_total] = std::round(*total);
@@ -47,12 +53,13 @@ void read_ram(const SystemRoot& root, Host& host) {
 
 void HostSource::sample(const Query& query, Snapshot& snapshot) {
   if (query.hostname) snapshot.hostname = read_hostname();
-  if (query.host_fields.overlaps({cpu_util, cpu_count})) read_cpu(snapshot.host);
+  if (query.host_fields.overlaps({cpu_util, cpu_count}) || query.core_fields.has(CoreField::core))
+    read_cpu(query, snapshot.host);
   if (query.host_fields.overlaps({load_1, load_5, load_15})) read_load(root_, snapshot.host);
   // A GPU without memory of its own reports the host's.
-  if (query.host_fields.overlaps({ram_used, ram_total}) ||
+  if (query.host_fields.overlaps({ram_used, ram_total, swap_used, swap_total}) ||
       query.gpu_fields.overlaps({GpuField::mem_used, GpuField::mem_free, GpuField::mem_total})) {
-    read_ram(root_, snapshot.host);
+    read_memory(root_, snapshot.host);
   }
 }
 
@@ -66,42 +73,19 @@ Value HostSource::read_hostname() const {
   return file.present() ? Value(std::string(text::trim(*file.text()))) : file;
 }
 
-void HostSource::read_cpu(Host& host) {
+void HostSource::read_cpu(const Query& query, Host& host) {
   const Value file = root_.file("/proc/stat", std::size_t{1} << 20U);
   host[cpu_util] = host[cpu_count] = file.reason().value_or(Reason::error);
   const std::string content = file.text_or("");
   const std::vector<std::string_view> lines = text::split(content, '\n');
-  const std::vector<std::string_view> totals = text::words(lines.front());
-  if (totals.size() < 5 || totals.front() != "cpu") return;
-
-  // The columns are user, nice, system, idle, iowait, irq, softirq and steal. The guest times after
-  // them are already part of user.
-  CpuTicks ticks;
-  for (std::size_t column = 1; column < std::min<std::size_t>(totals.size(), 9); ++column) {
-    const auto count = text::parse_integer<std::uint64_t>(totals[column]);
-    if (!count) return;
-    (column == 4 || column == 5 ? ticks.idle : ticks.busy) += *count;
-  }
+  if (!lines.front().starts_with("cpu ")) return;
   const auto cpus = static_cast<std::size_t>(
       std::count_if(lines.begin() + 1, lines.end(),
                     [](std::string_view line) { return line.starts_with("cpu"); }));
-  if (cpus > 0) host[cpu_count] = static_cast<double>(cpus);
-  update_cpu_util(ticks, std::max<std::size_t>(cpus, 1));
-  host[cpu_util] = cpu_util_;
-}
-
-void HostSource::update_cpu_util(const CpuTicks& ticks, std::size_t cpus) {
-  if (earlier_ticks_ && ticks.busy >= earlier_ticks_->busy) {
-    const std::uint64_t busy = ticks.busy - earlier_ticks_->busy;
-    const std::uint64_t idle = ticks.idle - std::min(ticks.idle, earlier_ticks_->idle);
-    // The kernel counts in steps of 10 ms, so a shorter window would give only 0 or 100.
-    if (busy + idle < 4 * cpus) return;
-    cpu_util_ =
-        std::round(1000.0 * static_cast<double>(busy) / static_cast<double>(busy + idle)) / 10;
-  } else {
-    cpu_util_ = Reason::pending;
-  }
-  earlier_ticks_ = ticks;
+  host[cpu_util] = total_load_.update(lines.front(), std::max<std::size_t>(cpus, 1));
+  if (cpus > 0 && host[cpu_util] != Reason::error) host[cpu_count] = static_cast<double>(cpus);
+  if (query.core_fields.has(CoreField::core))
+    host.cores = cores_.read(root_, content, query.core_fields);
 }
 
 }  // namespace gwatt

@@ -1,9 +1,7 @@
-// The source for the host's name, CPU use, load and RAM, which reads /proc.
+// The source for the host's name, CPU use, load, RAM and swap, which reads /proc.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-
+#include "lib/sources/host/core_reader.hpp"
 #include "lib/sources/source.hpp"
 #include "lib/sources/system_root.hpp"
 
@@ -16,18 +14,12 @@ class HostSource : public Source {
   void sample(const Query& query, Snapshot& snapshot) override;
 
  private:
-  struct CpuTicks {
-    std::uint64_t busy = 0;
-    std::uint64_t idle = 0;
-  };
-
-  void read_cpu(Host& host);
-  void update_cpu_util(const CpuTicks& ticks, std::size_t cpus);
+  void read_cpu(const Query& query, Host& host);
   [[nodiscard]] Value read_hostname() const;
 
   SystemRoot root_;
-  std::optional<CpuTicks> earlier_ticks_;
-  Value cpu_util_ = Reason::pending;
+  CpuLoad total_load_;
+  CoreReader cores_;
 };
 
 }  // namespace gwatt

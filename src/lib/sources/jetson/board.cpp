@@ -160,30 +160,4 @@ JetsonBoard find_board(const SystemRoot& root) {
   return board;
 }
 
-Value read_power_mode_number(const SystemRoot& root) {
-  // The text looks like "pmode:0001 fmode:quiet".
-  Value status = root.text("/var/lib/nvpmodel/status");
-  if (!status.present()) return status;
-  const auto rest = text::words(text::line_after(*status.text(), "pmode:").value_or(""));
-  const auto mode = text::parse_integer<unsigned>(rest.empty() ? "" : rest.front());
-  return mode ? Value(*mode) : Reason::error;
-}
-
-Value read_power_mode(const SystemRoot& root) {
-  Value number = read_power_mode_number(root);
-  const auto mode = number.number();
-  if (!mode) return number;
-  const std::string id = "ID=" + text::format_number(*mode);
-  const std::string modes = root.file("/etc/nvpmodel.conf").text_or("");
-  for (const std::string_view line : text::split(modes, '\n')) {
-    // The line looks like "< POWER_MODEL ID=1 NAME=25W >".
-    const std::vector<std::string_view> words = text::words(line);
-    if (words.size() >= 4 && words[0] == "<" && words[1] == "POWER_MODEL" && words[2] == id &&
-        words[3].starts_with("NAME=")) {
-      return std::string(words[3].substr(5));
-    }
-  }
-  return text::format_number(*mode);
-}
-
 }  // namespace gwatt::jetson

@@ -40,9 +40,4 @@ struct JetsonBoard {
 
 JetsonBoard find_board(const SystemRoot& root);
 
-Value read_power_mode_number(const SystemRoot& root);
-
-/// Returns the name of the mode that nvpmodel last set, or its number if it has no name.
-Value read_power_mode(const SystemRoot& root);
-
 }  // namespace gwatt::jetson

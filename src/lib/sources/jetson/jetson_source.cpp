@@ -2,6 +2,7 @@
 
 #include "lib/model/jetson_rails.hpp"
 #include "lib/model/throttle.hpp"
+#include "lib/sources/jetson/power_modes.hpp"
 #include "lib/text/strings.hpp"
 
 namespace gwatt {
@@ -97,6 +98,8 @@ void JetsonSource::sample(const Query& query, Snapshot& snapshot) {
   if (board_.is_jetson()) {
     snapshot.host.rails = read_rails(query);
     read_host(query, snapshot.host);
+    if (query.engine_fields.has(EngineField::name))
+      snapshot.host.engines = read_engines(query.engine_fields);
   }
   if (board_.devfreq.empty()) {
     if (nvml_) nvml_->sample(query, snapshot);
@@ -118,6 +121,7 @@ void JetsonSource::rediscover() {
   if (board_.incomplete) rescan_.retry_soon();
   name_ = gpu_name(board_.model);
   in_container_ = board_.is_jetson() && root_.has_own_pids();
+  engines_.reset();
   rails_.clear();
   for (const jetson::RailFiles& files : board_.rails) {
     Rail& rail = rails_.emplace_back();
@@ -130,14 +134,15 @@ std::vector<Rail> JetsonSource::read_rails(const Query& query) const {
   std::vector<Rail> rails = rails_;
   for (std::size_t i = 0; i < rails.size(); ++i) {
     const jetson::RailFiles& files = board_.rails[i];
+    const bool wants_all = query.rails || contains(query.named_rails, files.label);
     const bool needed =
-        query.rails || query.rail_power ||
+        wants_all || query.rail_power ||
         (query.gpu_fields.has(power) && jetson::needed_for_gpu(files.label, rails_)) ||
         (query.host_fields.has(HostField::board_power) &&
          jetson::needed_for_total(files.label, rails_));
     if (!needed) continue;
     Rail& rail = rails[i];
-    if (query.rails || files.power.empty()) {
+    if (wants_all || files.power.empty()) {
       rail[RailField::voltage] = root_.number(files.millivolts, 1000, 0, 100);
       rail[RailField::current] = root_.number(files.milliamps, 1000, -1, 1000);
     }
@@ -167,6 +172,13 @@ void JetsonSource::read_host(const Query& query, Host& host) const {
     sensor[SensorField::name] = zone.name;
     sensor[SensorField::temp] = read_zone(zone);
   }
+}
+
+std::vector<Engine> JetsonSource::read_engines(const FieldSet<EngineField>& wanted) {
+  if (!engines_) engines_ = jetson::find_engines(root_);
+  return mapped(*engines_, [&](const jetson::EngineFiles& files) {
+    return jetson::read_engine(root_, files, wanted);
+  });
 }
 
 Value JetsonSource::read_overcurrent() const {

@@ -6,6 +6,7 @@
 
 #include "lib/model/snapshot.hpp"
 #include "lib/sources/jetson/board.hpp"
+#include "lib/sources/jetson/engines.hpp"
 #include "lib/sources/rescan_timer.hpp"
 #include "lib/sources/source.hpp"
 
@@ -25,6 +26,7 @@ class JetsonSource : public Source {
   void rediscover();
   [[nodiscard]] std::vector<Rail> read_rails(const Query& query) const;
   void read_host(const Query& query, Host& host) const;
+  [[nodiscard]] std::vector<Engine> read_engines(const FieldSet<EngineField>& wanted);
   [[nodiscard]] Value read_overcurrent() const;
   [[nodiscard]] Value read_zone(const jetson::ZoneFile& zone) const;
   [[nodiscard]] Gpu read_gpu(const Query& query);
@@ -37,6 +39,7 @@ class JetsonSource : public Source {
   RescanTimer rescan_;
   jetson::JetsonBoard board_;
   std::vector<Rail> rails_;  ///< Holds only names and scopes, in the order of the board's rails.
+  std::optional<std::vector<jetson::EngineFiles>> engines_;  ///< They are found when first wanted.
   Value name_;
   bool in_container_ = false;
   std::optional<double> overcurrent_before_;

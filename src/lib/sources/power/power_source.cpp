@@ -78,7 +78,9 @@ void Rapl::read(const SystemRoot& root, std::vector<Rail>& rails) {
 }
 
 void PowerSource::sample(const Query& query, Snapshot& snapshot) {
-  if (!query.rails && !query.host_fields.overlaps({cpu_power, dram_power, board_power})) return;
+  if (!query.rails && query.named_rails.empty() &&
+      !query.host_fields.overlaps({cpu_power, dram_power, board_power}))
+    return;
   if (rescan_.due(os::Clock::now())) {
     if (!rapl_.discover(root_)) rescan_.retry_soon();
     find_meters();

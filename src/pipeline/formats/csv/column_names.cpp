@@ -204,6 +204,8 @@ bool may_be_header(std::string_view line) {
 std::optional<NamedColumn> recognise_heading(std::string_view heading) {
   constexpr std::size_t max_length = 100;
   if (heading.size() > max_length) return std::nullopt;
+  if (auto item = ItemColumn::named(heading))
+    return NamedColumn{{.role = Column::Role::host_item, .item = std::move(item)}, Spelling::gwatt};
   const std::size_t bracket = std::min(heading.find_first_of("[("), heading.size());
   const std::string words = text::lower(text::trim(heading.substr(0, bracket)));
   std::string unit(heading.substr(std::min(bracket + 1, heading.size())));

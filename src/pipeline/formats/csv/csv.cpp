@@ -27,7 +27,8 @@ CsvHeader header_of(const Cells& headings, char separator) {
   }
   const auto recognise = [&](std::string_view heading) -> std::optional<Column> {
     std::optional<NamedColumn> named = recognise_heading(heading);
-    if (!named) return std::nullopt;
+    // In someone else's table, a heading such as `sensor.id` means something else.
+    if (!named || (named->column.item && !header.is_gwatts)) return std::nullopt;
     if (header.is_gwatts && named->column.role == Column::Role::time)
       named->column.role = Column::Role::unix_time;
     return named->column;

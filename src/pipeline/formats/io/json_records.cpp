@@ -5,6 +5,7 @@
 
 #include "lib/model/throttle.hpp"
 #include "lib/text/unicode.hpp"
+#include "pipeline/formats/io/item_column.hpp"
 #include "pipeline/formats/io/limits.hpp"
 
 namespace gwatt::app {
@@ -148,6 +149,17 @@ Snapshot start_of_snapshot(const JsonNode& object) {
   return snapshot;
 }
 
+void fill_items(Host& host, const JsonNode& stat_line) {
+  for (const JsonNode& member : stat_line) {
+    if (const auto column = ItemColumn::named(member.key))
+      column->set(host, value_of(member, column->info().kind));
+  }
+  for (const JsonNode& reason : stat_line["missing"]) {
+    const auto column = ItemColumn::named(reason.key);
+    if (column && !column->in(host).present()) column->set(host, reason_named(reason));
+  }
+}
+
 }  // namespace
 
 Value read_member(const JsonNode& object, const FieldInfo& info) {
@@ -174,6 +186,8 @@ Snapshot read_snapshot(const JsonNode& object) {
     fill<HostField>(snapshot.host, *host);
     snapshot.host.rails = records_of<RailField>(*host, "rails").items;
     snapshot.host.sensors = records_of<SensorField>(*host, "sensors").items;
+    snapshot.host.cores = records_of<CoreField>(*host, "cores").items;
+    snapshot.host.engines = records_of<EngineField>(*host, "engines").items;
   }
   std::bitset<max_gpus_in_log> seen;
   const auto read_gpu = [&](Gpu& gpu, const JsonNode& item) {
@@ -203,6 +217,7 @@ XidEvent read_xid(const JsonNode& object) {
 Snapshot read_stat_line(const JsonNode& object) {
   Snapshot snapshot = start_of_snapshot(object);
   fill<HostField>(snapshot.host, object);
+  fill_items(snapshot.host, object);
   Gpu gpu;
   fill<GpuField>(gpu, object);
   if (gpu[GpuField::gpu].present()) check_index(gpu[GpuField::gpu]);

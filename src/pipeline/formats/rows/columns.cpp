@@ -42,7 +42,7 @@ void read_gpu_label(std::string_view cell, Gpu& into) {
 }
 
 bool is_label(const Column& column, std::string_view cell) {
-  return column.field == GpuField::gpu && column.has_decimals && !cell.empty() &&
+  return !column.item && column.field == GpuField::gpu && column.has_decimals && !cell.empty() &&
          std::isalpha(static_cast<unsigned char>(cell.front())) != 0 && !absence_in(cell);
 }
 
@@ -58,6 +58,7 @@ bool is_prose(std::string_view cell) {
 }
 
 bool is_text(const Column& column) {
+  if (column.item) return column.item->info().kind == FieldKind::text;
   if (column.role == Role::host_field) return info_of(column.host_field).kind == FieldKind::text;
   const FieldKind kind = info_of(column.field).kind;
   return column.role == Role::hostname || column.role == Role::simulated ||
@@ -79,7 +80,8 @@ bool Columns::starts_with_time() const {
 
 bool Column::is_reading() const {
   return role == Role::throttle_mask || role == Role::throttle_bit ||
-         ((role == Role::host_field || (role == Role::gpu_field && field != GpuField::gpu)) &&
+         ((role == Role::host_field || role == Role::host_item ||
+           (role == Role::gpu_field && field != GpuField::gpu)) &&
           !is_text(*this));
 }
 
@@ -171,6 +173,9 @@ void Columns::read_column(const Column& column, const Cells& cells, LogClock& cl
       return fill_if_absent(row.gpu[column.field], as(info_of(column.field)));
     case Role::host_field:
       return fill_if_absent(row.host[column.host_field], as(info_of(column.host_field)));
+    case Role::host_item:
+      if (column.item) column.item->set(row.host, as(column.item->info()));
+      return;
     case Role::other_index:
       if (is_label(column, cell)) return read_gpu_label(cell, row.gpu);
       return fill_if_absent(row.other_index, text::parse_number(cell).value_or(NAN));

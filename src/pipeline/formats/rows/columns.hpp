@@ -8,6 +8,7 @@
 #include <span>
 
 #include "lib/model/snapshot.hpp"
+#include "pipeline/formats/io/item_column.hpp"
 #include "pipeline/formats/io/log_clock.hpp"
 #include "pipeline/formats/io/split.hpp"
 
@@ -16,7 +17,7 @@ namespace gwatt::app::logs {
 /// One line of a log that has a line for each GPU and time.
 struct Row {
   Gpu gpu;
-  Record<HostField> host;
+  Host host;
   LogTime time;
   Value hostname;
   Value gpu_count;
@@ -37,6 +38,7 @@ struct Column {
   enum class Role : std::uint8_t {
     gpu_field,
     host_field,
+    host_item,
     other_index,
     gpu_count,
     throttle_mask,
@@ -56,6 +58,7 @@ struct Column {
   /// False for nvidia-smi's columns, in which only watts have decimals.
   bool has_decimals = true;
   HostField host_field = {};
+  std::optional<ItemColumn> item = {};
   std::uint64_t bit = 0;
   // Columns sets these.
   std::size_t position = 0;

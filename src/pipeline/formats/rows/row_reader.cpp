@@ -140,7 +140,7 @@ int RowReader::index_of(const Row& row) {
 void RowReader::add(Row& row, int index) {
   if (!open_) {
     Snapshot& first = open_.emplace().snapshot;
-    static_cast<Record<HostField>&>(first.host) = std::move(row.host);
+    first.host = std::move(row.host);
     first.hostname = std::move(row.hostname);
     first.simulated = row.is_simulated;
     first.gpus.reserve(last_size_);

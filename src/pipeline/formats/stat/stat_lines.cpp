@@ -1,5 +1,6 @@
 #include "pipeline/formats/stat/stat_lines.hpp"
 
+#include <set>
 #include <span>
 
 #include "lib/model/error.hpp"
@@ -10,6 +11,24 @@
 
 namespace gwatt::app {
 namespace {
+
+struct ColumnGroup {
+  std::string_view name, columns;
+};
+
+constexpr auto column_groups = std::to_array<ColumnGroup>({
+    {"rails", "rail.*"},
+    {"sensors", "sensor.*"},
+    {"cores", "core.*.util,core.*.clock"},
+    {"engines", "engine.*.state,engine.*.util,engine.*.clock"},
+});
+
+// JsonObject takes a key as it is, and an item's name may need escapes.
+std::string json_key(const StatColumn& column) {
+  if (!std::holds_alternative<ItemColumn>(column.source)) return column.name();
+  const std::string quoted = json_string(column.name());
+  return quoted.substr(1, quoted.size() - 2);
+}
 
 std::span<const Gpu> rows_of(const Snapshot& snapshot) {
   static const Gpu none;
@@ -30,34 +49,90 @@ const std::vector<StatColumn>& StatColumn::all() {
 }
 
 std::optional<StatColumn> StatColumn::named(std::string_view name) {
+  if (const auto item = ItemColumn::named(name)) return StatColumn{item->info(), *item};
   const auto* const found = find_by(all(), name, [](const auto& one) { return one.info.name; });
   return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
+std::string StatColumn::name() const {
+  const auto* const item = std::get_if<ItemColumn>(&source);
+  return item != nullptr ? item->name() : std::string(info.name);
+}
+
+Value StatColumn::in(const Snapshot& snapshot, const Gpu& gpu) const {
+  if (const auto* field = std::get_if<GpuField>(&source)) return gpu[*field];
+  if (const auto* field = std::get_if<HostField>(&source)) return snapshot.host[*field];
+  if (const auto* item = std::get_if<ItemColumn>(&source)) return item->in(snapshot.host);
+  return snapshot.*std::get<Value Snapshot::*>(source);
+}
+
 std::vector<std::string> StatLines::names() {
   std::vector<std::string> known{"all"};
+  for (const ColumnGroup& group : column_groups) known.emplace_back(group.name);
   for (const StatColumn& column : StatColumn::all()) known.emplace_back(column.info.name);
   return known;
 }
 
 StatLines::StatLines(std::string_view fields) {
-  const auto add = [&](std::string_view name) {
-    const std::optional<StatColumn> column = StatColumn::named(name);
-    if (!column) {
-      throw Error(Failure::usage, "'" + std::string(name) + "' is no field of a GPU or the host. " +
-                                      text::did_you_mean(name, names()) +
-                                      "`gwatt fields` lists them all");
-    }
-    if (!contains(columns_, column->source, &StatColumn::source)) columns_.push_back(*column);
+  const auto add_each = [&](std::string_view list) {
+    for (const std::string_view name : text::split(list, ',')) add_column(name);
   };
   for (const std::string_view part : text::split(fields, ',')) {
-    if (text::trim(part) != "all") {
-      add(text::trim(part));
+    const std::string_view name = text::trim(part);
+    if (const ColumnGroup* const group = find_by(column_groups, name, &ColumnGroup::name)) {
+      add_each(group->columns);
+    } else if (name == "all") {
+      add_each(default_fields);
+      for (const StatColumn& column : StatColumn::all()) add_column(column.info.name);
+    } else {
+      add_column(name);
+    }
+  }
+}
+
+void StatLines::add_column(std::string_view name) {
+  std::optional<StatColumn> column = StatColumn::named(name);
+  if (!column) {
+    const std::string typed(name);
+    std::string advice = text::did_you_mean(name, names());
+    if (advice.empty() && !typed.empty() && text::upper(name) == name)
+      advice = "If it is a power rail, write rail." + typed + ". ";
+    throw Error(Failure::usage, "'" + typed + "' is no field of a GPU or the host. " + advice +
+                                    "`gwatt fields` lists them all");
+  }
+  if (!contains(columns_, column->name(), &StatColumn::name))
+    columns_.push_back(std::move(*column));
+}
+
+std::vector<std::string> StatLines::check_items(const Host& host, bool is_from_file) const {
+  std::vector<std::string> warnings;
+  for (const StatColumn& column : columns_) {
+    const auto* const item = std::get_if<ItemColumn>(&column.source);
+    const std::optional<std::string> absence =
+        item != nullptr ? item->absence_from(host) : std::nullopt;
+    if (!absence) continue;
+    const bool may_appear = is_from_file && item->may_appear_later();
+    if (!item->is_for_all_items() && !may_appear) throw Error(Failure::usage, *absence);
+    warnings.push_back((may_appear ? "at the file's start " : "") + *absence);
+  }
+  return warnings;
+}
+
+StatLines StatLines::expanded(const Host& host) const {
+  StatLines lines = *this;
+  lines.columns_.clear();
+  std::set<std::string> seen;
+  for (const StatColumn& column : columns_) {
+    const auto* const items = std::get_if<ItemColumn>(&column.source);
+    if (items == nullptr) {
+      lines.columns_.push_back(column);
       continue;
     }
-    std::ranges::for_each(text::split(default_fields, ','), add);
-    for (const StatColumn& column : StatColumn::all()) add(column.info.name);
+    for (const ItemColumn& item : items->expanded(host)) {
+      if (seen.insert(item.name()).second) lines.columns_.push_back({column.info, item});
+    }
   }
+  return lines;
 }
 
 Query StatLines::query() const {
@@ -67,6 +142,7 @@ Query StatLines::query() const {
     if (column.info.name == hostname_info.name) query.hostname = true;
     if (const auto* field = std::get_if<GpuField>(&column.source)) query.gpu_fields.add(*field);
     if (const auto* field = std::get_if<HostField>(&column.source)) query.host_fields.add(*field);
+    if (const auto* item = std::get_if<ItemColumn>(&column.source)) item->add_to(query);
   }
   return query;
 }
@@ -76,7 +152,7 @@ std::string StatLines::json(const Snapshot& snapshot) const {
   for (const Gpu& gpu : rows_of(snapshot)) {
     JsonObject object;
     for (const StatColumn& column : columns_) {
-      object.add(column.info.name, column.in(snapshot, gpu), column.info.kind);
+      object.add(json_key(column), column.in(snapshot, gpu), column.info.kind);
     }
     if (snapshot.simulated) object.add_bool("simulated", true);
     lines.append(object.finish()).append("\n");
@@ -85,7 +161,8 @@ std::string StatLines::json(const Snapshot& snapshot) const {
 }
 
 std::string StatLines::csv_header(bool marks_simulated) const {
-  auto names = mapped(columns_, [](const StatColumn& one) { return std::string(one.info.name); });
+  auto names =
+      mapped(columns_, [](const StatColumn& one) { return csv_cell(one.name(), FieldKind::text); });
   if (marks_simulated) names.emplace_back("simulated");
   return text::join(names, ",") + "\n";
 }

@@ -8,23 +8,22 @@
 
 #include "lib/model/query.hpp"
 #include "lib/model/snapshot.hpp"
+#include "pipeline/formats/io/item_column.hpp"
 
 namespace gwatt::app {
 
-/// A field that a line can have: the sample's, the host's or the GPU's.
+/// A field that a line can have: the sample's, the host's, the GPU's, or that of an item in one of
+/// the host's lists.
 struct StatColumn {
   FieldInfo info;
-  std::variant<Value Snapshot::*, HostField, GpuField> source;
+  std::variant<Value Snapshot::*, HostField, GpuField, ItemColumn> source;
 
   static const std::vector<StatColumn>& all();
   static std::optional<StatColumn> named(std::string_view name);
 
-  /// Returns the column's value. The snapshot and the GPU must both be const, or neither.
-  [[nodiscard]] auto& in(auto& snapshot, auto& gpu) const {
-    if (const auto* field = std::get_if<GpuField>(&source)) return gpu[*field];
-    if (const auto* field = std::get_if<HostField>(&source)) return snapshot.host[*field];
-    return snapshot.*std::get<Value Snapshot::*>(source);
-  }
+  /// The name quotes untrusted text.
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] Value in(const Snapshot& snapshot, const Gpu& gpu) const;
 };
 
 /// Formats a snapshot as one flat line for each GPU. A machine without a GPU gets one for the host.
@@ -37,16 +36,26 @@ class StatLines {
   /// `fields` has names with commas between them, or `all`. Throws Error on an unknown name.
   explicit StatLines(std::string_view fields);
 
-  /// Returns the names that the constructor accepts.
+  /// Returns the names that the constructor accepts, except for those of an ItemColumn.
   static std::vector<std::string> names();
 
   [[nodiscard]] Query query() const;
+
+  /// Throws Error if a column names an item that the host lacks. Returns warnings for lists that
+  /// are empty, and for items that later lines of a file may have.
+  [[nodiscard]] std::vector<std::string> check_items(const Host& host, bool is_from_file) const;
+
+  /// Returns these lines with a column for each of the host's items in place of `*`. Call it once
+  /// for CSV, whose columns cannot change, and for each snapshot for JSON.
+  [[nodiscard]] StatLines expanded(const Host& host) const;
 
   [[nodiscard]] std::string json(const Snapshot& snapshot) const;
   [[nodiscard]] std::string csv_header(bool marks_simulated) const;
   [[nodiscard]] std::string csv(const Snapshot& snapshot, bool marks_simulated) const;
 
  private:
+  void add_column(std::string_view name);
+
   std::vector<StatColumn> columns_;
 };
 

@@ -1,5 +1,6 @@
 // Reads the log of a Jetson's tegrastats, of any release: one snapshot a line.
 
+#include "lib/model/jetson_engines.hpp"
 #include "lib/model/jetson_rails.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/log_reader.hpp"
@@ -8,6 +9,7 @@ namespace gwatt::app::logs {
 namespace {
 
 constexpr std::size_t max_tegrastats_bytes = 8192;
+constexpr double max_clock_mhz = 1e5;
 
 double number_in(std::string_view digits, std::string_view token) {
   const auto number = text::parse_number(digits);
@@ -16,6 +18,10 @@ double number_in(std::string_view digits, std::string_view token) {
     throw BadCell(token, "is not as tegrastats writes it. Correct or remove the line");
   }
   return *number;
+}
+
+Value clock_in(std::string_view digits) {
+  return unless_zero(range_checked(text::parse_number(digits).value_or(NAN), 0, max_clock_mhz));
 }
 
 // The time of tegrastats itself has its month first, whatever the locale. Scripts put times of
@@ -41,23 +47,10 @@ LogTime read_line_time(std::string_view words, LogClock& clock) {
   return clock.read(own.substr(6, 4) + "-" + own.substr(0, 5) + own.substr(10));
 }
 
-void read_ram(std::string_view token, Host& host) {  // 2257/30536MB
+void read_used_and_total(std::string_view token, Value& used, Value& total) {  // 2257/30536MB
   const std::size_t slash = token.find('/');
-  host[HostField::ram_used] = number_in(token.substr(0, slash), token);
-  host[HostField::ram_total] =
-      number_in(token.substr(slash + 1, token.find('M') - slash - 1), token);
-}
-
-void read_cpus(std::string_view token, Host& host) {  // [1%@729,off]
-  double online = 0;
-  double total = 0;
-  for (const std::string_view core : text::split(token.substr(1, token.find(']') - 1), ',')) {
-    if (core == "off") continue;
-    total += number_in(core.substr(0, core.find('%')), token);
-    ++online;
-  }
-  host[HostField::cpu_count] = online;
-  host[HostField::cpu_util] = rounded(total / online, 10);
+  used = number_in(token.substr(0, slash), token);
+  total = number_in(token.substr(slash + 1, token.find('M') - slash - 1), token);
 }
 
 // 14%, 14%@407, 14%@[407,407] or @[314,314,314]. A part that is powered off has the clock 0.
@@ -71,6 +64,51 @@ void read_load_and_clock(std::string_view token, Value& load, Value& clock) {
   if (clocks.starts_with('[')) clocks = clocks.substr(1, clocks.find(']') - 1);
   for (const std::string_view part : text::split(clocks, ',')) {
     clock = std::max(clock.number_or(0), number_in(part, token));
+  }
+}
+
+void read_cpus(std::string_view token, Host& host) {  // [1%@729,off]
+  double online = 0;
+  double total = 0;
+  host.cores.clear();
+  for (const std::string_view part : text::split(token.substr(1, token.find(']') - 1), ',')) {
+    Core& core = host.cores.emplace_back();
+    core[CoreField::core] = static_cast<double>(host.cores.size() - 1);
+    set_powered(core, part != "off");
+    if (part == "off") continue;
+    const double load = number_in(part.substr(0, part.find('%')), token);
+    core[CoreField::util] = range_checked(load, 0, 100);
+    if (const std::size_t at = part.find('@'); at != std::string_view::npos)
+      core[CoreField::clock] = clock_in(part.substr(at + 1));
+    total += load;
+    ++online;
+  }
+  // The oldest releases write one clock for all cores, as in [1%,0%]@102.
+  if (const std::size_t end = token.find("]@"); end != std::string_view::npos) {
+    for (Core& core : host.cores) {
+      if (core[CoreField::util].present()) core[CoreField::clock] = clock_in(token.substr(end + 2));
+    }
+  }
+  host[HostField::cpu_count] = online;
+  host[HostField::cpu_util] = rounded(total / online, 10);
+}
+
+// An engine is off, 115, 12%, 12%@115, @1600 or @[408,408]. Releases differ much here, so anything
+// else costs only this engine's readings.
+void read_engine(std::string name, std::string_view token, Host& host) {
+  Engine& engine = host.engines.emplace_back();
+  engine[EngineField::name] = std::move(name);
+  if (token == "off") return set_powered(engine, false);
+  Value& load = engine[EngineField::util];
+  Value& clock = engine[EngineField::clock];
+  try {
+    if (token.find_first_of("%@") == std::string_view::npos) clock = number_in(token, token);
+    read_load_and_clock(token, load, clock);
+    clock = range_checked(clock, 0, max_clock_mhz);
+    // A load of 0% without a clock does not tell whether the engine is on.
+    if (clock.number() || load.number() > 0.0) set_powered(engine, clock.number() != 0.0);
+  } catch (const BadCell&) {
+    engine[EngineField::state] = load = clock = Reason::error;
   }
 }
 
@@ -101,15 +139,19 @@ bool read_rail(std::string_view label, std::string_view token, Host& host) {
 
 bool read_pair(std::string_view key, std::string_view token, Host& host, Gpu& gpu) {
   if (key == "RAM") {
-    read_ram(token, host);
+    read_used_and_total(token, host[HostField::ram_used], host[HostField::ram_total]);
+  } else if (key == "SWAP" && token.ends_with("MB") && text::contains(token, "/")) {
+    read_used_and_total(token, host[HostField::swap_used], host[HostField::swap_total]);
   } else if (key == "CPU" && token.starts_with('[')) {
     read_cpus(token, host);
   } else if (key == "GR3D_FREQ" || key == "GR3D") {
     read_load_and_clock(token, gpu[GpuField::gpu_util], gpu[GpuField::gpu_clock]);
   } else if (key == "EMC_FREQ" || key == "EMC") {
     read_load_and_clock(token, gpu[GpuField::mem_bandwidth_util], gpu[GpuField::mem_clock]);
-  } else {
-    return read_rail(key, token, host);
+  } else if (!read_rail(key, token, host)) {
+    std::optional<std::string> engine = jetson::engine_name(key);
+    if (engine) read_engine(std::move(*engine), token, host);
+    return engine.has_value();
   }
   return true;
 }
