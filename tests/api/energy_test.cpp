@@ -39,6 +39,7 @@ TEST(PublicEnergy, WindowsOverlapAndOutliveTheirMeter) {
   EXPECT_EQ(one.gpus[0].power_scope, "gpu");
   EXPECT_TRUE(one.simulated && one.flags.empty() && one.host.empty());
   EXPECT_EQ(one.cpu_energy.missing, "unsupported");
+  EXPECT_EQ(one.power_mode.missing, "unsupported");
   EXPECT_EQ(second.end().json, both.json);
 }
 

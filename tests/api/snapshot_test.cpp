@@ -17,6 +17,9 @@ TEST(PublicSnapshot, HasEachFieldOrItsReason) {
   ASSERT_EQ(snapshot.gpus.size(), 8);
   EXPECT_TRUE(snapshot.simulated);
   EXPECT_GT(snapshot.host.ram_total.value_or(0), 0);
+  EXPECT_TRUE(snapshot.host.swap_total);
+  EXPECT_EQ(snapshot.host.cores.at(0).state, "on");
+  EXPECT_TRUE(snapshot.host.engines.empty());
   const gwatt::Gpu& gpu = snapshot.gpus[5];
   EXPECT_EQ(gpu.gpu, 5);
   EXPECT_EQ(gpu.name, "NVIDIA H100 80GB HBM3");

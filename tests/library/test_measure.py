@@ -8,7 +8,7 @@ import textwrap
 import pytest
 from pytest import approx  # noqa: PT013
 from support import PATIENCE, ROOT, eventually, picked, write_tree
-from trees import JETSONS
+from trees import JETSONS, ORIN_ENGINES, cores
 
 STEADY = "gpus=2,load=80"
 
@@ -290,8 +290,32 @@ def test_a_window_has_a_jetsons_rails_in_python_and_c(answer, sanitized, tmp_pat
     assert answer(code, GWATT_DEMO="0", GWATT_SYSROOT=root) == approx(watts, rel=1e-3)
 
     sanitized.program = sanitized.build / "bin/example_energy"
-    lines = [line.split() for line in sanitized.run(GWATT_SYSROOT=root).stdout.splitlines()]
+    mode, *lines = map(str.split, sanitized.run(GWATT_SYSROOT=root).stdout.splitlines())
+    assert mode == ["Power", "mode:", "25W"]
     joules = {name.rstrip(":"): float(amount) for name, amount, *_ in lines}
     seconds = joules.pop("GPUs") / watts["POM_5V_GPU"]
     assert seconds >= 0.99
     assert joules == approx({name: power * seconds for name, power in watts.items()}, rel=0.01)
+
+
+def test_a_window_has_the_power_mode_in_which_it_began(answer, tmp_path):
+    root = write_tree(tmp_path / "board", JETSONS["nano"])
+    code = f"""
+        with gwatt.measure() as first:
+            with open("{root}/var/lib/nvpmodel/status", "w") as status:
+                status.write("pmode:0000")
+        with gwatt.measure() as second:
+            pass
+        pause([first.power_mode, second.to_dict()["power_mode"]])
+    """
+    assert answer(code, GWATT_DEMO="0", GWATT_SYSROOT=str(root)) == ["25W", "MAXN"]
+
+
+def test_a_snapshot_has_the_cores_and_engines(answer, tmp_path):
+    files = {**JETSONS["agx-orin"], **ORIN_ENGINES, **cores(729.6, None)}
+    code = """
+        host = gwatt.snapshot().host
+        pause([[core.clock for core in host.cores], host.engines[1].name, host.engines[1].state])
+    """
+    found = answer(code, GWATT_DEMO="0", GWATT_SYSROOT=str(write_tree(tmp_path / "board", files)))
+    assert found == [[729.6, None], "dla0", "on"]

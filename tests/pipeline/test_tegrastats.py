@@ -132,3 +132,60 @@ def test_captures_match_an_independent_reader(gwatt, path):
 
     theirs = [expected(line) for line in path.read_text().splitlines() if line]
     assert [picked(line, theirs[0]) for line in read(gwatt, path.read_text())] == theirs
+
+
+def host_of(gwatt, line):
+    return gwatt.snapshot("--from", "-", stdin=line.encode())["host"]
+
+
+def readings_of(part):
+    return tuple(part["missing"].get(field, part[field]) for field in ("state", "util", "clock"))
+
+
+def test_swap_and_each_core(gwatt):
+    host = host_of(gwatt, NANO)
+    assert (host["swap_used"], host["swap_total"]) == (0, 1982)
+    off = ("off", "asleep", "asleep")
+    assert list(map(readings_of, host["cores"])) == [("on", 10, 102), off, off, ("on", 30, 204)]
+    assert host_of(gwatt, AGX_ORIN)["missing"]["swap_used"] == "unsupported"
+    cores = host_of(gwatt, "RAM 1/2MB CPU [5%,off]@102\n")["cores"]
+    assert list(map(readings_of, cores)) == [("on", 5, 102), off]
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "expected"),
+    [
+        ("NVDLA0_FREQ @1600", "dla0", ("on", "unsupported", 1600)),
+        ("NVDLA1 off", "dla1", ("off", "asleep", "asleep")),
+        ("VIC_FREQ 12%@115", "vic", ("on", 12, 115)),
+        ("VIC_FREQ 0%", "vic", ("unsupported", 0, "unsupported")),
+        ("PVA0_FREQ @[0,704]", "pva0", ("on", "unsupported", 704)),
+        ("NVENC0_FREQ @0", "nvenc", ("off", "asleep", "asleep")),
+        ("MSENC 716", "nvenc", ("on", "unsupported", 716)),
+        ("OFA what", "ofa", ("error", "error", "error")),
+    ],
+)
+def test_each_way_to_write_an_engine(gwatt, words, name, expected):
+    host = host_of(gwatt, f"RAM 1/2MB {words} VDD_IN 5000mW/1mW\n")
+    (engine,) = host["engines"]
+    assert (engine["name"], readings_of(engine), host["board_power"]) == (name, expected, 5)
+
+
+@captures("tegrastats/*")
+def test_captured_cores_swap_engines_and_rails_match_a_second_reader(gwatt, path):
+    lines = gwatt.lines("stat", "--from", path, "--fields", "swap_used,rails,cores,engines")
+    logged = [line for line in path.read_text().splitlines() if "RAM " in line]
+    for line, text in zip(lines, logged, strict=True):
+        swap = re.search(r"SWAP (\d+)/", text)
+        expected = {"swap_used": int(swap[1])} if swap else {}
+        listed = re.search(r"CPU \[(.*?)\]", text)[1]
+        for core, (load, clock) in enumerate(re.findall(r"(\d+)%@(\d+)", listed)):
+            expected |= {f"core.{core}.util": int(load), f"core.{core}.clock": int(clock)}
+        for name, milliwatts in re.findall(r"(\w+) (\d+)(?:mW)?/\d+(?:mW)?(?= |$)", text):
+            expected[f"rail.{name}"] = int(milliwatts) / 1000
+        for name, word in re.findall(r"\b(NV[A-Z]+\d?|VIC|OFA|APE) (off|\d+)", text):
+            expected[f"engine.{name.lower()}.state"] = "off" if word == "off" else "on"
+            if word != "off":
+                expected[f"engine.{name.lower()}.clock"] = int(word)
+        del line["missing"]
+        assert {key: value for key, value in line.items() if value is not None} == expected

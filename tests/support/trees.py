@@ -95,6 +95,36 @@ def jetson(model, chip, release, entry, megahertz, zones):
     return files
 
 
+def cores(*megahertz, ticks=(0, 0)):
+    """A core without a clock is offline. `ticks` are the others' busy and idle time."""
+    files, lines = {}, ["cpu  100 0 100 800 0 0 0 0 0 0"]
+    for number, clock in enumerate(megahertz):
+        directory = f"sys/devices/system/cpu/cpu{number}"
+        files |= under(directory, online=int(clock is not None))
+        if clock is not None:
+            files |= under(directory + "/cpufreq", scaling_cur_freq=round(clock * 1000))
+            lines.append(f"cpu{number} {ticks[0]} 0 0 {ticks[1]} 0 0 0 0 0 0")
+    return {**files, "proc/stat": "\n".join(lines) + "\n"}
+
+
+def engine(device, status):
+    return under(f"sys/bus/platform/devices/{device}/power", runtime_status=status)
+
+
+ORIN_ENGINES = {
+    **engine("15880000.nvdla0", "active"),
+    **engine("158c0000.nvdla1", "suspended"),
+    **engine("15340000.vic", "active"),
+    **engine("15380000.nvjpg", "suspended"),
+    **engine("15540000.nvjpg", "active"),
+    **engine("3100000.serial", "active"),
+    **under("sys/class/devfreq/15380000.nvjpg", cur_freq=115200000),
+    **under("sys/class/devfreq/15540000.nvjpg", cur_freq=499200000),
+    **under("sys/kernel/debug/clk/dla0_core", clk_rate=1600000000, clk_enable_count=1),
+    **under("sys/kernel/debug/clk/dla0_falcon", clk_rate=844800000, clk_enable_count=1),
+    **under("sys/kernel/debug/clk/ape", clk_rate=200000000, clk_enable_count=2),
+    **under("sys/kernel/debug/clk/se", clk_rate=473600000, clk_enable_count=0),
+}
 ORIN_FAN = {
     **under("sys/class/hwmon/hwmon7", name="pwmfan", pwm1=102),
     **under("sys/class/hwmon/hwmon8", name="pwm_tach", rpm=2100),

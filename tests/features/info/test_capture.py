@@ -7,6 +7,7 @@ from trees import CARD, JETSONS, RADEON, process_files, under
 SECRETS = {
     "proc/sys/kernel/hostname": "secret-host\n",
     "etc/nvpmodel.conf": "# secret note\n< POWER_MODEL ID=1 NAME=25W > # secret\n",
+    "proc/cpuinfo": "processor\t: 0\ncpu MHz\t\t: 1200.000\nSerial\t\t: secret\n",
     "etc/hostname": "secret-host\n",
     "etc/passwd": "secret-user:x:1000:1000::/:/bin/sh\n",
     **process_files(500, "secret-name", b"secret-command\0"),

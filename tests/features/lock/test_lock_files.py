@@ -210,3 +210,41 @@ def test_real_cards_offer_nothing_past_their_highest_clock(release, tmp_path, pa
         else:
             assert knob in listed["gpus"][0]["missing"]
     assert contents(root) == contents(path)
+
+
+MODES = """< PARAM TYPE=CLOCK NAME=GPU >
+MAX_FREQ /sys/devices/platform/17000000.gpu/devfreq_dev/max_freq
+< POWER_MODEL ID=0 NAME=15W >
+CPU_ONLINE CORE_0 1
+CPU_ONLINE CORE_1 1
+CPU_ONLINE CORE_2 0
+CPU_A78_0 MAX_FREQ 1497600
+GPU MAX_FREQ 612000000
+EMC MAX_FREQ 2133000000
+< POWER_MODEL ID=1 NAME=MAXN\x1b[2J >
+GPU MAX_FREQ -1
+"""
+
+
+@pytest.mark.both_builds
+def test_clocks_lists_the_power_modes(gwatt, tmp_path):
+    root = write_tree(jetson(tmp_path / "root"), {"etc/nvpmodel.conf": MODES})
+    (listed,) = gwatt.lines("clocks", "--json", "--sysroot", root)
+    keys = ("id", "name", "current", "cpu_count", "cpu_clock_cap", "gpu_clock_cap", "mem_clock_cap")
+    assert [[mode[key] for key in keys] for mode in listed["gpus"][0]["power_modes"]] == [
+        [0, "15W", False, 2, 1497.6, 612, 2133],
+        [1, "MAXN\x1b[2J", True, None, None, None, None],
+    ]
+    shown = " ".join(gwatt.run("clocks", "--sysroot", root).stdout.split())
+    limits = "2 cores, CPU up to 1497.6 MHz, GPU up to 612 MHz, memory up to 2133 MHz"
+    assert f"power mode 0 15W: {limits} power mode 1 MAXN" in shown
+    assert (shown.endswith("(now)"), "\x1b" in shown) == (True, False)
+
+
+def test_power_modes_that_are_not_known_have_a_reason(gwatt, tmp_path):
+    root = jetson(tmp_path / "root")
+    (root / "var/lib/nvpmodel/status").unlink()
+    (jetsons,) = gwatt.lines("clocks", "--json", "--sysroot", root)[0]["gpus"]
+    assert {mode["missing"]["current"] for mode in jetsons["power_modes"]} == {"unsupported"}
+    card = gwatt.lines("clocks", "--json", "--demo")[0]["gpus"][0]
+    assert (card["power_modes"], card["missing"]["power_modes"]) == (None, "unsupported")

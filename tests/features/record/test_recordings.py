@@ -286,7 +286,7 @@ def test_no_value_in_a_recording_breaks_a_view(sanitized, rounds):
             return [changed(item) for item in value]
         if key in ("gpu", "time", "type") or value is None or chance.random() < 0.7:
             return value
-        if key in ("pid", "mig", "last_xid", "gpu_instance", "compute_instance"):
+        if key in ("pid", "mig", "core", "last_xid", "gpu_instance", "compute_instance"):
             return chance.choice([0, 2**32 - 1, None])
         return chance.choice(texts if isinstance(value, str) else numbers)
 

@@ -10,9 +10,10 @@ from contextlib import closing
 
 import pytest
 from browser import Browser
-from leases import DEVFREQ, finish, hold, jetson, journals, simulated
+from leases import CAP, DEVFREQ, finish, hold, jetson, journals, simulated
 from pytest import approx  # noqa: PT013
-from support import PATIENCE, eventually, picked
+from support import PATIENCE, eventually, library_to_preload, picked, write_tree
+from trees import under
 
 # With no process of others, and as busy as can be.
 SIM = "gpus=1,load=100,processes=0,costs=off"
@@ -161,6 +162,34 @@ def test_on_a_jetson_the_boards_energy_decides(release, tmp_path):
     usual, slow = sweep["settings"]
     assert (sweep["energy_scope"], sweep["recommendation"]) == ("board", usual)
     assert slow["energy"] == approx(5 * 1.1 * slow["duration"], rel=0.05)
+
+
+def test_a_jetsons_gpu_and_memory_clocks_are_swept_together(release, tmp_path):
+    """The board draws 10 W, but 4 W with the GPU at 408 MHz and the memory at 204 MHz."""
+    memory = "sys/class/devfreq/bwmgr"
+    limits = under(memory, min_freq=204000000, max_freq=3199000000, cur_freq=3199000000)
+    requests = under(memory, min_request=204000000, max_request=3199000000)
+    root = write_tree(jetson(tmp_path / "root"), {**limits, **requests})
+    (current,) = root.glob("sys/bus/i2c/**/curr1_input")
+    script = f"""
+        clocks=$(echo $(cat {root / DEVFREQ}/max_freq {root / memory}/max_freq))
+        echo $clocks >> {tmp_path}/seen
+        [ "$clocks" = "408000000 204000000" ] && set 800 || set 2000
+        echo $1 > {current}.new; mv {current}.new {current}; sleep 1
+    """
+    options = ["--gpu-clock", "408,918", "--mem-clock", "204,3199", "--max-slowdown", 500]
+    options += ["--sysroot", root, "--repeat", 1, "--warmup", 0, "--json"]
+    kernel = {"LD_PRELOAD": library_to_preload("devfreq_kernel", tmp_path), "KERNEL": "5.10"}
+    (sweep,) = release.lines("tune", *options, "sh", "-c", script, **kernel)
+    swept = [f"{gpu}000000 {emc}000000" for gpu in (408, 918) for emc in (204, 3199)]
+    assert sorted((tmp_path / "seen").read_text().splitlines()) == [*swept, f"{CAP} 3199000000"]
+    best = sweep["recommendation"]
+    assert (sweep["energy_scope"], best["gpu_clock"], best["mem_clock"]) == ("board", 408, 204)
+    assert best["energy"] == approx(4 * best["duration"], rel=0.15)
+    assert {name: (root / name).read_text().split() for name in limits if "cur" not in name} == {
+        f"{memory}/min_freq": ["204000000"],
+        f"{memory}/max_freq": ["3199000000"],
+    }
 
 
 def test_a_setting_that_is_not_reached_is_never_recommended(release, tmp_path):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from support import write_tree
+from trees import cores
 
 HOST = {
     "proc/stat": "cpu  100 0 100 800 0 0 0 0 50 0\ncpu0 1\ncpu1 1\nctxt 5\n",
@@ -10,6 +11,7 @@ HOST = {
     "proc/meminfo": "MemTotal:  8388608 kB\nMemFree:  1024 kB\nMemAvailable:  6291456 kB\n",
     "proc/sys/kernel/hostname": "node7\n",
 }
+OTHERS = ("missing", "cores")
 
 
 @pytest.mark.both_builds
@@ -17,7 +19,7 @@ def test_the_host_comes_from_proc(gwatt, tmp_path):
     snapshot = gwatt.snapshot("--sysroot", write_tree(tmp_path, HOST))
     assert (snapshot["hostname"], snapshot["simulated"], snapshot["gpus"]) == ("node7", False, [])
     host = snapshot["host"]
-    assert {name: value for name, value in host.items() if value and name != "missing"} == {
+    assert {name: value for name, value in host.items() if value and name not in OTHERS} == {
         "cpu_count": 2,
         "load_1": 1.5,
         "load_5": 0.75,
@@ -33,6 +35,49 @@ def test_cpu_use_counts_guests_once_and_waiting_as_idle(gwatt, tmp_path):
     stream.line()
     write_tree(tmp_path, {"proc/stat": "cpu  120 0 105 850 25 0 0 0 70 0\ncpu0 1\ncpu1 1\n"})
     assert stream.until(1, lambda tick: tick[0]["cpu_util"] is not None)[0]["cpu_util"] == 25
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("SwapCached: 1024 kB\nSwapTotal: 4194304 kB\nSwapFree: 3145728 kB\n", (1024, 4096)),
+        ("SwapTotal: 0 kB\nSwapFree: 0 kB\n", (0, 0)),
+        ("", (None, None)),
+    ],
+)
+def test_swap(gwatt, tmp_path, lines, expected):
+    root = write_tree(tmp_path, {"proc/meminfo": HOST["proc/meminfo"] + lines})
+    (line,) = gwatt.lines("--sysroot", root, "stat", 1, 1, "--fields", "swap_used,swap_total")
+    assert (line["swap_used"], line["swap_total"]) == expected
+
+
+def test_each_core_has_its_own_load_and_one_that_is_offline_has_none(gwatt, tmp_path):
+    root = write_tree(tmp_path, cores(729.6, None, 1510.4))
+    stream = gwatt.stream("--sysroot", root, "stat", "0.02", "--fields", "cores")
+    assert stream.line()["missing"]["core.0.util"] == "pending"
+    write_tree(root, {"proc/stat": "cpu  1 0 0 1\ncpu0 10 0 15 70 5\ncpu2 50 0 0 0 0\n"})
+    assert stream.until(1, lambda tick: tick[0]["core.0.util"] is not None)[0] == {
+        **{"core.0.util": 25, "core.1.util": None, "core.2.util": 100},
+        **{"core.0.clock": 729.6, "core.1.clock": None, "core.2.clock": 1510.4},
+        "missing": {"core.1.util": "asleep", "core.1.clock": "asleep"},
+    }
+    write_tree(root, cores(729.6, 115.2, 1510.4, ticks=(200, 200)))
+    (line,) = stream.until(1, lambda tick: tick[0]["core.1.clock"] is not None)
+    assert (line["core.1.clock"], line["missing"]) == (115.2, {"core.1.util": "pending"})
+
+
+def test_an_x86s_clocks_need_no_cpufreq(gwatt, tmp_path):
+    cpuinfo = "processor\t: 0\ncpu MHz\t\t: 2400.125\n\nprocessor\t: 1\ncpu MHz\t\t: 0.000\n"
+    root = write_tree(tmp_path, {**HOST, "proc/cpuinfo": cpuinfo})
+    first, second = gwatt.snapshot("--sysroot", root)["host"]["cores"]
+    assert (first["clock"], second["missing"]["clock"]) == (2400.125, "unsupported")
+
+
+def test_the_real_cores_have_a_load_in_the_first_line(gwatt):
+    (line,) = gwatt.lines("stat", 1, 1, "--fields", "core.*")
+    assert sum(0 <= load <= 100 for load in line.values() if isinstance(load, int | float)) == (
+        os.cpu_count()
+    )
 
 
 def test_without_a_gpu_the_real_host_is_shown(gwatt):

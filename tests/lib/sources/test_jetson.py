@@ -1,6 +1,6 @@
 import pytest
 from support import picked, write_tree
-from trees import JETSONS, hwmon_rails, process_files
+from trees import JETSONS, ORIN_ENGINES, engine, hwmon_rails, process_files
 
 NVMAP = "sys/kernel/debug/nvmap/iovmm/clients"
 CLIENTS = """CLIENT                        PROCESS      PID        SIZE
@@ -165,3 +165,35 @@ def test_a_gpu_that_appears_late_in_boot(gwatt, tmp_path):
     assert stream.line()["gpu"] is None
     write_tree(tmp_path, files)
     stream.until(1, lambda tick: tick[0]["gpu_util"] == 42.7)
+
+
+def engines_of(snapshot):
+    return {
+        one["name"]: tuple(one["missing"].get(field, one[field]) for field in ("state", "clock"))
+        for one in snapshot["host"]["engines"]
+    }
+
+
+@pytest.mark.both_builds
+def test_the_engines_come_from_their_devices_or_else_their_clocks(gwatt):
+    assert engines_of(look(gwatt, {**JETSONS["agx-orin"], **ORIN_ENGINES})) == {
+        "ape": ("on", 200),
+        "dla0": ("on", 1600),
+        "dla1": ("off", "asleep"),
+        "nvjpg": ("off", "asleep"),
+        "nvjpg1": ("on", 499.2),
+        "se": ("off", "asleep"),
+        "vic": ("on", 435),
+    }
+
+
+def test_an_engine_whose_state_is_unknown_is_not_called_off(gwatt):
+    files = {**engine("15880000.nvdla0", "error"), **engine("15340000.vic", "unsupported")}
+    assert engines_of(look(gwatt, {**JETSONS["agx-orin"], **files})) == {
+        "dla0": ("error", "unsupported"),
+        "vic": ("unsupported", 435),
+    }
+
+
+def test_another_makers_board_has_no_engines(gwatt):
+    assert look(gwatt, ORIN_ENGINES)["host"]["engines"] == []
