@@ -13,6 +13,7 @@ from typing import Any, Callable
 
 import energy
 import fleet
+import governor
 import info
 import logs
 import metrics
@@ -177,6 +178,7 @@ PARTS = {
     "top": screen.report,
     "energy": energy.report,
     "progress": progress.report,
+    "governor": governor.report,
     "logs": logs.report,
     "leases": restoring.report,
     "metrics": metrics.report,

@@ -86,6 +86,7 @@ class TrialRunner {
       warn("warning: no process of the command was seen on " + sweep.title());
     if (!counts) return std::nullopt;
     sweep.add_run(trial, summary, plan_.part);
+    if (is_demo_) trial.flags.erase("disturbed");  // The command stands in for the made-up job.
     if (!is_reached) trial.flags.emplace("not_reached");
     return std::nullopt;
   }

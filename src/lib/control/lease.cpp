@@ -11,7 +11,7 @@
 namespace gwatt::control {
 namespace {
 
-constexpr os::Duration max_switch_time = 500ms;
+constexpr os::Duration max_switch_time = 500ms, power_limit_lag = 250ms;
 
 template <class Action>
 auto with_gpu_in_errors(const ControlledGpu& device, const Action& action) {
@@ -228,6 +228,9 @@ std::vector<std::string> Lease::hold(const SettingValues& wanted) {
   }
   std::vector<std::string> notices;
   const os::Instant deadline = os::Clock::now() + max_switch_time;
+  // A clock that is right already may yet be pulled down by the new limit.
+  if (wanted.contains(SettingKind::power_limit) && wanted.contains(SettingKind::gpu_clock))
+    std::this_thread::sleep_for(power_limit_lag);
   for (const auto& gpu : gpus_) {
     const std::string whose = gpu->device.title() + ": ";
     const SettingValues held = gpu->held().value_or(SettingValues());

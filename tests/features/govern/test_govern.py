@@ -4,6 +4,7 @@ import json
 import sys
 import threading
 import time
+from contextlib import closing
 
 import pytest
 from browser import Browser
@@ -45,16 +46,12 @@ def test_a_job_gets_cheaper_and_the_stated_saving_is_the_true_one(release, termi
     report = ["report", tmp_path / "run.jsonl", "--json"]
     assert release.lines(*report, "--gpu-price", 2, "--price", 0.3)[0]["governor"] == governor
     assert release.lines(*report, "--last", 5)[0]["governor"] is None
-    browser = Browser(tmp_path / "profile")
-    try:
+    with closing(Browser(tmp_path / "chromium")) as browser:
         browser.open(tmp_path / "run.html")
-        text = browser.evaluate("document.getElementById('governor').innerText")
-        points = browser.evaluate("document.querySelectorAll('#governor circle').length")
+        assert browser.texts("#governor h2") == governor["verdict"][:1]
+        assert len(browser.texts("#governor circle")) == len(governor["settings"])
+        assert browser.rows("#governor [aria-label=Trials]")[1][:2] == ["default", "baseline"]
         assert browser.problems == []
-    finally:
-        browser.close()
-    assert (governor["verdict"][0] in text, "baseline" in text) == (True, True)
-    assert points == len(governor["settings"])
 
 
 @pytest.mark.both_builds

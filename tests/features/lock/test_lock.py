@@ -176,6 +176,8 @@ def test_a_clock_that_is_not_reached_is_reported(gwatt):
     options = ["--demo", "--gpu", 0, "--gpu-clock", 1980]
     done = gwatt.run("lock", *options, "true", sim="gpus=2,load=100,work=capped")
     assert "has not reached 1980 MHz" in done.stderr
+    done = gwatt.run("lock", *options, "--power-limit", 200, "true", sim=SIM)
+    assert "has not reached 1980 MHz" in done.stderr
 
 
 def test_a_restore_that_fails_is_told_and_keeps_its_journal(release, tmp_path):

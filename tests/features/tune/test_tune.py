@@ -12,7 +12,7 @@ import pytest
 from browser import Browser
 from leases import CAP, DEVFREQ, finish, hold, jetson, journals, simulated
 from pytest import approx  # noqa: PT013
-from support import PATIENCE, eventually, library_to_preload, picked, write_tree
+from support import PATIENCE, ROOT, eventually, library_to_preload, picked, write_tree
 from trees import under
 
 # With no process of others, and as busy as can be.
@@ -50,6 +50,17 @@ def test_the_simulators_optimum_is_found(release, tmp_path):
         assert browser.texts(".sweep .best text") == ["1200 MHz"]
         assert (len(browser.texts(".sweep circle")), browser.problems) == (4, [])
     assert (simulated(release, SIM), journals(release)) == ([(700, False)], [])
+
+
+def test_a_search_adds_settings_between_the_default_sweeps_steps(release):
+    """Time is in inverse proportion to the clock, so the sweep's 1785 MHz is 11 % too slow."""
+    job = [sys.executable, ROOT / "examples/simulated_job.py", "--steps", 50]
+    options = ["--gpu", 0, "--repeat", 1, "--max-slowdown", 8]
+    sweep = tune(release, *options, "--", *job, sim="work=compute,noise=0,costs=off")
+    clocks = [one["gpu_clock"] for one in sweep["settings"][1:]]
+    assert clocks == sorted(clocks, reverse=True)
+    assert (8 < len(clocks) <= 11, 1785 < clocks[1] < 1980) == (True, True)
+    assert not any("disturbed" in one["flags"] for one in sweep["settings"])
 
 
 def test_a_slowdown_past_the_limit_is_not_recommended(gwatt):
