@@ -8,7 +8,7 @@ from measure import BUILD
 from table import heading, row
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
-from governed_curves import held_out_half, measured_curves, replay, scores
+import governed_curves  # type: ignore[import-not-found]
 
 CURVES = BUILD.parents[1] / "shared/captures/dvfs"
 SEEDS = 10
@@ -18,7 +18,7 @@ def report() -> None:
     if not CURVES.exists():
         print(f"\nThe governor's table needs {CURVES}.")
         return
-    curves = held_out_half(measured_curves(CURVES))
+    curves = governed_curves.held_out_half(governed_curves.measured_curves(CURVES))
     heading(
         f"{len(curves)} curves, {SEEDS} runs each",
         "Median saving",
@@ -30,10 +30,10 @@ def report() -> None:
         "Search ends: median, latest",
     )
     for step_seconds in (0.1, 1):
-        runs = replay(BUILD / "bin/replay_governor", curves, step_seconds, SEEDS)
+        runs = governed_curves.replay(BUILD / "bin/replay_governor", curves, step_seconds, SEEDS)
         settled = [run["settled_after"] for run in runs]
         for name, prefix in (("gwatt", ""), ("Zeus's method", "zeus_")):
-            score = scores(runs, prefix)
+            score = governed_curves.scores(runs, prefix)
             row(
                 f"{name}, steps of {step_seconds} s",
                 f"{score['median_saving']:.1%} of {score['median_best']:.1%}",

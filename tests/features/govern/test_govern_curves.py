@@ -16,4 +16,4 @@ def test_half_an_hour_on_each_curve(sanitized, step_seconds):
     assert score["over_bound"] < 0.05
     assert score["worst_extra_energy"] <= 0.01
     assert score["covered"] >= 0.9
-    assert step_seconds > 0.1 or max(run["settled_after"] for run in runs) < 120 + 10
+    assert step_seconds > 0.1 or max(run["settled_after"] for run in runs) < 120
