@@ -57,6 +57,21 @@ struct SimulatedServer {
     return {gpu.now, gpu.read_joules(), {}, shown};
   }
 
+  /// Works like llama.cpp, which shows a request's tokens as it ends, for one client who thinks for
+  /// `gap` seconds between requests of 1000 tokens.
+  app::JobReading advance_chat(double gap) {
+    if (requests.empty() && gpu.now >= next_request) requests.push_back(1000);
+    const bool was_busy = !requests.empty();
+    app::JobReading reading = advance();
+    if (was_busy && requests.empty()) next_request = gpu.now + gap, at_last_end = shown;
+    at_last_end.running = shown.running;
+    at_last_end.times_tokens_live = false;
+    reading.server = at_last_end;
+    return reading;
+  }
+  double next_request = 0;
+  app::ServerReading at_last_end = {};
+
   [[nodiscard]] double slowdown() const { return token_seconds / default_token_seconds - 1; }
 
   /// Returns the saving against a twin that got the same requests at the default. REQUIRES: `twin`

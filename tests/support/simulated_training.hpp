@@ -76,8 +76,10 @@ struct SimulatedTraining {
 
   Curve curve;
   double step_seconds = 0.1, noise = 0.02, start_up = 10;
-  /// The job evaluates for the last `pause` seconds of every `epoch`, at the steps' slowdown.
+  /// The job evaluates for the last `pause` seconds of every `epoch`, bound by the clock.
   double epoch = HUGE_VAL, pause = 0;
+  /// After so many steps, one takes `stall` seconds longer.
+  double steps_between_stalls = HUGE_VAL, stall = 0;
   SimulatedGpu gpu{1};
 
   /// Runs for one tick.
@@ -91,15 +93,20 @@ struct SimulatedTraining {
         gpu.advance(usual.watts / 3);
         continue;
       }
-      const Response response = curve(gpu.setting, gpu.now);
+      Response response = curve(gpu.setting, gpu.now);
+      const bool is_paused = std::fmod(gpu.now, epoch) >= epoch - pause;
+      if (is_paused && !gpu.setting.empty())
+        response.time = usual.time * 1980 / gpu.setting.begin()->second;
       const double done = gpu.slice * usual.time / response.time;
       gpu.outcome.default_seconds += done;
       gpu.outcome.default_joules += done * usual.watts * gpu.heat();
       gpu.advance(response.watts * gpu.heat());
-      if (std::fmod(gpu.now, epoch) >= epoch - pause) continue;
+      if (is_paused) continue;
       double steps = 0;
-      for (step_left -= done / usual.time; step_left <= 0; ++steps)
+      for (step_left -= done / usual.time; step_left <= 0; ++steps) {
         step_left += step_seconds * std::max(1 + noise * gpu.normal(), 0.1);
+        if (std::fmod(++steps_done, steps_between_stalls) == 0) step_left += stall;
+      }
       if (steps > 0) reading.work.push_back({gpu.now, steps});
     }
     reading.time = gpu.now;
@@ -107,7 +114,7 @@ struct SimulatedTraining {
     return reading;
   }
 
-  double step_left = 0;
+  double step_left = 0, steps_done = 0;
 };
 
 /// Runs a simulated job under the controller until the job's clock reaches `until`.

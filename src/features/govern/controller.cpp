@@ -1,5 +1,8 @@
 #include "features/govern/controller.hpp"
 
+#include "lib/control/protocol.hpp"
+#include "lib/text/quantities.hpp"
+
 namespace gwatt::app {
 namespace {
 
@@ -51,11 +54,15 @@ void Controller::add(const JobReading& reading) {
   }
   if (seconds <= 0) return;
   const control::SettingValues had = now_ > in_force_since_ ? in_force_ : earlier_;
+  if (seconds > control::protocol::renewal_seconds) return pass_unseen(seconds, had);
+  if (had.empty() && now_ > settled_at() && reading.gpu_clock)
+    optimizer_.note_default_clock(*reading.gpu_clock);
   optimizer_.set_server(is_server_ = reading.server.has_value());
   const bool becomes_blocked = !std::exchange(was_blocked_, reading.is_blocked) && was_blocked_;
   if (!is_server_) optimizer_.set_bound(bounds_.max_slowdown.value_or(0));
   if (reading.begins_anew || reading.is_blocked) {
     optimizer_.pass({seconds, reading.joules.value_or(0), is_server_ ? server_.load() : 1}, had);
+    optimizer_.note_unmeasured(seconds, had);
     if (reading.begins_anew || becomes_blocked) begin_anew();
     wanted_.clear();
   } else if (reading.server) {
@@ -65,10 +72,19 @@ void Controller::add(const JobReading& reading) {
   }
 }
 
-void Controller::take_work(const MeasuredWork& work, const JobReading& reading) {
+// When gwatt is stopped, the guard restores the settings after a while.
+void Controller::pass_unseen(double seconds, const control::SettingValues& had) {
+  constexpr double held = control::protocol::renewal_seconds;
+  optimizer_.pass({held, 0, is_server_ ? server_.load() : 1}, had);
+  optimizer_.note_unmeasured(held, had);
+  optimizer_.pass({seconds - held, 0, is_server_ ? 0.0 : 1.0}, {});
+  begin_anew();
+  wanted_.clear();
+}
+
+void Controller::take_work(const MeasuredWork& work) {
   has_measured_ = true;
   if (in_force_ != optimizer_.setting() || work.begin < settled_at()) return;
-  if (in_force_.empty() && reading.gpu_clock) optimizer_.note_default_clock(*reading.gpu_clock);
   optimizer_.add(work);
 }
 
@@ -78,9 +94,12 @@ void Controller::follow_steps(const JobReading& reading, double seconds,
   const bool was_stepping = steps_.is_stepping();
   const double still = steps_.still_for(now_);
   optimizer_.pass({seconds, reading.joules.value_or(0), 1}, had);
-  for (const MeasuredWork& step : steps_.add(reading, seconds)) take_work(step, reading);
+  for (const MeasuredWork& step : steps_.add(reading, seconds)) take_work(step);
+  optimizer_.set_stall(steps_.stall());
   if (was_stepping && !steps_.is_stepping())
     optimizer_.note_pause(std::min(still, now_ - in_force_since_), had);
+  else if (!was_stepping)
+    optimizer_.note_unmeasured(seconds, had);
   wanted_ = steps_.is_stepping() ? optimizer_.setting() : control::SettingValues();
 }
 
@@ -93,7 +112,9 @@ double Controller::server_bound() const {
 
 // A trial runs to its end even if it is too slow, or its result would never be known.
 bool Controller::server_needs_default() {
-  if (server_.needs_default() || server_.idle_for() >= idle_before_default) return true;
+  if (server_.has_growing_queue() || server_.has_unknown_load() ||
+      server_.idle_for() >= idle_before_default)
+    return true;
   if (!optimizer_.is_holding()) return false;
   if (bounds_.max_latency && !in_force_.empty() && server_.latency() > bounds_.max_latency)
     late_at_ = now_;
@@ -112,7 +133,9 @@ bool Controller::server_needs_default() {
 
 void Controller::follow_server(const JobReading& reading, double seconds,
                                const control::SettingValues& had) {
-  const std::optional<MeasuredWork> work = server_.add(reading, seconds, in_force_, settled_at());
+  const std::optional<MeasuredWork> work =
+      server_.add(reading, seconds, {in_force_, in_force_since_, settled_at(), earlier_.empty()});
+  if (server_.load() > 0) (server_.has_growing_queue() ? queue_seconds_ : calm_seconds_) += seconds;
   optimizer_.set_bound(server_bound());
   const Optimizer::Interval interval{seconds, reading.joules.value_or(0), server_.load()};
   if (reading.joules) account_for_idle(interval, had);
@@ -121,7 +144,7 @@ void Controller::follow_server(const JobReading& reading, double seconds,
   optimizer_.pass(interval, counts ? had : control::SettingValues());
   if (const auto slowdown = server_.slowdown(); slowdown && counts)
     optimizer_.note_slow_work(server_.timed_work(), *slowdown, had);
-  if (work) take_work(*work, reading);
+  if (work) take_work(*work);
   const bool needs_default = server_needs_default() || !reading.joules;
   is_lowered_ =
       !idle_setting_.empty() && idle_seconds_ > 0 && server_.idle_for() >= idle_before_lowering;
@@ -154,6 +177,11 @@ void Controller::fill(GovernorReport& report) const {
   const double at_default = ended.work_time() - savings.lost_time;
   const auto share = [&](double time) { return at_default > 0 ? time / at_default : 0; };
   report.is_server = is_server_;
+  if (queue_seconds_ > calm_seconds_ / 2) {
+    report.notes.push_back("the server's queue was growing for " +
+                           text::percent(queue_seconds_ / (queue_seconds_ + calm_seconds_)) +
+                           " of its busy time, and the default was in force then");
+  }
   report.max_slowdown = bounds_.max_slowdown ? Value(*bounds_.max_slowdown) : Value();
   report.max_latency = bounds_.max_latency ? Value(*bounds_.max_latency) : Value();
   report.slowdown = rounded(share(savings.lost_time), 1e5).number_or(0);

@@ -39,7 +39,8 @@ class Controller {
  private:
   [[nodiscard]] double settled_at() const;
   void begin_anew();
-  void take_work(const MeasuredWork& work, const JobReading& reading);
+  void pass_unseen(double seconds, const control::SettingValues& had);
+  void take_work(const MeasuredWork& work);
   void follow_steps(const JobReading& reading, double seconds, const control::SettingValues& had);
   void follow_server(const JobReading& reading, double seconds, const control::SettingValues& had);
   [[nodiscard]] double server_bound() const;
@@ -55,6 +56,7 @@ class Controller {
   std::optional<double> start_, too_slow_since_;
   double now_ = 0, late_at_ = -HUGE_VAL;
   double idle_seconds_ = 0, idle_joules_ = 0;  ///< These are of an idle server at the default.
+  double queue_seconds_ = 0, calm_seconds_ = 0;
   bool is_server_ = false, has_measured_ = false, was_blocked_ = false, is_lowered_ = false;
 };
 

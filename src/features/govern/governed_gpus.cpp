@@ -21,11 +21,16 @@ GovernedGpus::GovernedGpus(const MonitorSettings& settings, const GpuSelection& 
   lease_.set_override(overrides);
   lease_.check_conflicts();
   lease_.hold({});
+  renew();
+}
+
+void GovernedGpus::renew() {
+  lease_.renew();
+  if (const auto losses = lease_.losses(); !losses.empty())
+    throw Error(Failure::absent, losses.front());
 }
 
 bool GovernedGpus::hold(const control::SettingValues& setting) {
-  if (const auto losses = lease_.losses(); !losses.empty())
-    throw Error(Failure::failed, losses.front());
   try {
     lease_.hold(setting);
   } catch (const Error& error) {

@@ -18,6 +18,9 @@ class GovernedGpus {
   /// `axes` then has the power limit.
   bool hold(const control::SettingValues& setting);
 
+  /// See Lease::renew. The failure is `absent` if the lease has ended.
+  void renew();
+
   void release() { lease_.release(); }
 
  private:

@@ -9,7 +9,8 @@
 namespace gwatt::app {
 namespace {
 
-constexpr double seconds_until_retry = 60, seconds_until_explaining = 120;
+constexpr double seconds_until_restoring = 2, seconds_until_retry = 60,
+                 seconds_until_explaining = 120;
 constexpr std::size_t max_governor_notes = 10;
 
 std::string bound_in_words(const GovernorBounds& bounds, bool is_server) {
@@ -35,6 +36,8 @@ Governor::Governor(const MonitorSettings& settings, bool gpus_are_named,
 void Governor::take(const std::vector<Tick>& ticks) {
   try {
     for (const Tick& tick : ticks) read(tick);
+    if (restore_due_) return now_() >= *restore_due_ ? let_go() : void();
+    if (gpus_) gpus_->renew();
     ticks.empty() ? apply({}) : act();
   } catch (const Error& error) {
     refuse(error);
@@ -46,7 +49,7 @@ void Governor::take(const std::vector<Tick>& ticks) {
 void Governor::read(const Tick& tick) {
   JobReading reading = reader_.add(tick);
   reading.begins_anew = std::exchange(begins_anew_, false) || reading.begins_anew;
-  reading.is_blocked = reading.is_blocked || reading.time < refused_until_;
+  reading.is_blocked = reading.is_blocked || restore_due_ || reading.time < refused_until_;
   controller_.add(reading);
 }
 
@@ -56,7 +59,7 @@ void Governor::act() {
     return note("the settings are left alone while " + reader_.obstacle());
   }
   if (gpus_ && leased_ != reader_.gpus()) let_go();
-  if (now_() < refused_until_) return;
+  if (restore_due_ || now_() < refused_until_) return;
   if (!controller_.has_measured()) {
     if (now_() > started_at_ + seconds_until_explaining && !std::exchange(has_explained_, true))
       warn("nothing is changed so far: " + why_nothing_is_measured());
@@ -96,10 +99,10 @@ void Governor::let_go() {
   try {
     gpus_->release();
   } catch (const Error& error) {
-    is_restored_ = false;
-    refused_until_ = HUGE_VAL;
-    note(error.what());
+    restore_due_ = now_() + seconds_until_restoring;
+    return note(error.what());
   }
+  if (std::exchange(restore_due_, {})) note("the settings have been put back after all");
   gpus_.reset();
   controller_.set_axes({});
   controller_.note_in_force(in_force_ = {}, now_());
@@ -115,7 +118,6 @@ void Governor::refuse(const Error& error) {
   for (const std::string& line : error.details()) warn(line);
 }
 
-// REQUIRES: no setting is held, since writing to a terminal can block.
 void Governor::note(const std::string& sentence) {
   if (notes_.size() == max_governor_notes || contains(notes_, sentence)) return;
   notes_.push_back(sentence);
@@ -125,7 +127,7 @@ void Governor::note(const std::string& sentence) {
 bool Governor::finish() {
   let_go();
   if (!has_governed_ && notes_.empty()) notes_.push_back(why_nothing_is_measured());
-  return is_restored_;
+  return !restore_due_;
 }
 
 std::string Governor::why_nothing_is_measured() const {
@@ -152,7 +154,7 @@ GovernorReport Governor::report() const {
   controller_.fill(report);
   report.counter = unless_empty(reader_.progress().title().value_or(""));
   report.energy_scope = reader_.energy_scope();
-  report.notes = notes_;
+  append_all(report.notes, notes_);
   return report;
 }
 

@@ -48,8 +48,9 @@ class Governor {
   std::vector<int> leased_;
   control::SettingValues in_force_;
   std::vector<std::string> notes_;
+  std::optional<double> restore_due_;  ///< This is set while the settings fail to go back.
   double started_at_, refused_until_ = 0;
-  bool begins_anew_ = false, has_governed_ = false, has_explained_ = false, is_restored_ = true;
+  bool begins_anew_ = false, has_governed_ = false, has_explained_ = false;
 };
 
 }  // namespace gwatt::app

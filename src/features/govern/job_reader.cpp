@@ -48,9 +48,11 @@ JobReading JobReader::add(const Tick& tick) {
   note_obstacle(gpus, job, reading.time);
   reading.joules = read_joules(tick);
   if (gpus.empty()) reading.joules.reset();
-  reading.is_blocked = !obstacle_.empty();
-  for (const Gpu* const gpu : gpus)
-    reading.gpu_clock = std::max(reading.gpu_clock, (*gpu)[GpuField::gpu_clock].number());
+  reading.is_blocked = reading.is_blocked || !obstacle_.empty();
+  for (const Gpu* const gpu : gpus) {
+    if ((*gpu)[GpuField::gpu_util].number() >= 50.0)
+      reading.gpu_clock = std::max(reading.gpu_clock, (*gpu)[GpuField::gpu_clock].number());
+  }
   return reading;
 }
 

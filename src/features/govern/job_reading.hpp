@@ -27,7 +27,7 @@ struct JobReading {
   std::optional<double> joules = {};
   std::vector<WorkDone> work = {};
   std::optional<ServerReading> server = {};
-  std::optional<double> gpu_clock = {};  ///< This is the highest of the job's GPUs.
+  std::optional<double> gpu_clock = {};  ///< This is the highest of the job's busy GPUs.
   bool is_between_steps = false;         ///< The trainer evaluates, or writes a checkpoint.
   /// The readings before this one cannot be compared with it, as when another counter is followed.
   bool begins_anew = false;

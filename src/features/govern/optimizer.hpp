@@ -26,6 +26,9 @@ class Optimizer {
   /// it would change nothing.
   void note_default_clock(double megahertz);
 
+  /// See BaselineNoise::set_stall.
+  void set_stall(double seconds);
+
   /// Returns the setting under which the next work is to be measured.
   [[nodiscard]] const control::SettingValues& setting() const { return step_.setting; }
   [[nodiscard]] bool is_holding() const { return step_.kind == TrialKind::hold; }
@@ -35,6 +38,9 @@ class Optimizer {
 
   /// Takes work that was done wholly under `setting()`.
   void add(const MeasuredWork& work);
+
+  /// Takes seconds of that time in which the job did something else than what is measured.
+  void note_unmeasured(double seconds, const control::SettingValues& in_force);
 
   /// Takes a pause that began this long ago, while `in_force` was.
   void note_pause(double seconds, const control::SettingValues& in_force);
@@ -61,14 +67,19 @@ class Optimizer {
   struct Step {
     TrialKind kind = TrialKind::baseline;
     control::SettingValues setting = {};
-    double worst_slowdown = 0;
     std::size_t windows_left = 1;
+    double worst_slowdown = 0, spare_time = 0;  ///< These are a trial's.
+    double seconds_without_work = 0;
     MeasuredWork done = {}, window = {};
-    /// This window was unlike what is known. A second such window means that the job has changed.
-    std::optional<MeasuredWork> outlier = {};
+    /// The last window was unlike what is known. A second such means that the job has changed.
+    bool follows_outlier = false;
     std::size_t pauses = 0;
   };
 
+  [[nodiscard]] std::vector<SearchAxis> reached_axes() const;
+  [[nodiscard]] double worst_slowdown(const control::SettingValues& setting) const;
+  SettingUse& use_of(const control::SettingValues& setting);
+  bool has_overdrawn(const Interval& interval, const control::SettingValues& in_force);
   void end_window();
   void end_step();
   void note_change();
@@ -79,12 +90,13 @@ class Optimizer {
   [[nodiscard]] Step plan(const Step& last);
   [[nodiscard]] std::optional<Candidate> next_trial() const;
   [[nodiscard]] std::optional<Candidate> next_repeat() const;
+  [[nodiscard]] std::optional<Candidate> next_check() const;
   [[nodiscard]] const Effects::value_type* best() const;
   [[nodiscard]] bool may_hold(const control::SettingValues& setting) const;
   [[nodiscard]] double spare_time() const;
 
   std::vector<SearchAxis> axes_;
-  double bound_ = 0;
+  double bound_ = 0, min_window_ = 0;
   bool is_server_ = false;
   Step step_;
   BaselineNoise noise_;
@@ -94,9 +106,10 @@ class Optimizer {
   struct Phase {
     PairedTrials trials;
     Effects effects;
+    Effects planned;  ///< These also allow for the pauses.
     SettingUses uses;
-    std::set<control::SettingValues> stalling;  ///< The job made no steps under these settings.
-    double clock_sum = 0, clock_count = 0;
+    std::set<control::SettingValues> stalling;  ///< Nothing could be measured under these settings.
+    double default_clock = 0, seconds_in_pauses = 0;
     std::size_t trials_made = 0, trials_since_baseline = 0, trials_since_hold = 0, holds = 0;
   } phase_;
 

@@ -12,13 +12,25 @@ class BaselineNoise {
  public:
   void add(const MeasuredWork& before, const MeasuredWork& after);
 
-  [[nodiscard]] double of_time() const { return std::sqrt(time_variance_); }
-  [[nodiscard]] double of_energy() const { return std::sqrt(energy_variance_); }
+  /// Takes how much longer than the others the job's long steps are. A window has one more or one
+  /// fewer of them by chance, and so a short window is noisier than the baselines may show.
+  void set_stall(double seconds) { stall_ = seconds; }
+
+  /// These are for a window of so many seconds.
+  [[nodiscard]] double of_time(double seconds) const { return with_stall(time_variance_, seconds); }
+  [[nodiscard]] double of_energy(double seconds) const {
+    return with_stall(energy_variance_, seconds);
+  }
 
   /// Returns the factor from a standard deviation to an error.
   [[nodiscard]] double error_factor() const { return t_factor(std::max<std::size_t>(count_, 4)); }
 
  private:
+  [[nodiscard]] double with_stall(double variance, double seconds) const {
+    return std::hypot(std::sqrt(variance), 0.4 * stall_ / seconds);
+  }
+
+  double stall_ = 0;
   // The first values are guesses, which count as one difference.
   double time_variance_ = 0.005 * 0.005, energy_variance_ = 0.01 * 0.01;
   std::size_t count_ = 1;
@@ -45,6 +57,7 @@ class PairedTrials {
     std::size_t baseline_before = 0;
   };
 
+  void drop_disturbed(std::vector<const PairedTrial*>& trials, const BaselineNoise& noise) const;
   [[nodiscard]] Effect effect_of(const std::vector<const PairedTrial*>& trials,
                                  const BaselineNoise& noise) const;
 

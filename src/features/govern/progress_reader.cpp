@@ -34,7 +34,7 @@ bool ProgressReader::choose(double time) {
     if (!rank || movement.changes < (is_of_known_server(counter) ? 1 : min_changes)) continue;
     const bool is_still = time > movement.last + seconds_until_replaced;
     const std::tuple one{*rank, is_still && !is_of_known_server(counter),
-                         counter == chosen_ ? -HUGE_VAL : -movement.changes, counter};
+                         -movement.changes * (counter == chosen_ ? 2 : 1), counter};
     if (!best || one < *best) best = one;
   }
   if (!best || std::get<CounterId>(*best) == chosen_) return false;
@@ -76,6 +76,7 @@ void ProgressReader::read_server(const Progress& progress, JobReading& reading) 
   if (const GaugeReading* const running = gauge("running"))
     server.running = running->value.number();
   if (const GaugeReading* const queue = gauge("queue")) server.queue = queue->value.number_or(0);
+  reading.is_blocked = gauge("running") == nullptr && gauge("queue") == nullptr;
   const std::string source = chosen_.value_or(CounterId()).source;
   latency_name_ = source == "triton" ? "request_latency" : "time_per_token";
   if (const GaugeReading* const latency = gauge(latency_name_)) {

@@ -15,7 +15,8 @@ class ProgressReader {
   /// With a name, only a counter of that name is followed.
   explicit ProgressReader(std::optional<std::string> name) : name_(std::move(name)) {}
 
-  /// Fills in the reading's work, its server, and whether it begins anew or is between steps.
+  /// Fills in the reading's work, its server, and whether it begins anew or is between steps. A
+  /// server that does not answer blocks it.
   void add(const Tick& tick, JobReading& reading);
 
   /// Returns a text such as `steps (pytorch)`, or nothing while there is no sign of progress.

@@ -15,15 +15,20 @@ Effect with_any_demand(Effect effect) {
   return effect;
 }
 
+// Unmeasured time may have been slowed by anything from nothing to the worst case.
 Savings savings_of(const SettingUse& use, const Effect& effect) {
   const double slower = 1 + effect.slowdown, dearer = 1 + effect.extra_energy;
   const double unmeasured = std::min(use.unmeasured_seconds / use.seconds, 1.0);
-  // Unmeasured time is charged the setting's slowdown, and is credited no saving.
-  const double lost = use.work_time * (1 - 1 / slower), saved = use.joules * (1 / dearer - 1);
-  return {lost,
-          use.work_time * effect.slowdown_error / (slower * slower) + unmeasured * std::abs(lost),
+  const double measured_time = (1 - unmeasured) * use.work_time;
+  const double half =
+      unmeasured * use.work_time * (1 - 1 / std::max(slower, 1 + use.worst_slowdown)) / 2;
+  const double saved = use.joules * (1 / dearer - 1);
+  return {measured_time * (1 - 1 / slower) + half,
+          measured_time * effect.slowdown_error / (slower * slower) + half,
           saved > 0 ? saved * (1 - unmeasured) : saved,
-          use.joules * effect.energy_error / (dearer * dearer) + unmeasured * std::abs(saved)};
+          use.joules * effect.energy_error / (dearer * dearer) +
+              unmeasured * std::max(std::abs(saved), unknown_energy_error * use.joules),
+          half};
 }
 
 }  // namespace
@@ -31,6 +36,7 @@ Savings savings_of(const SettingUse& use, const Effect& effect) {
 void Savings::add(const Savings& other) {
   lost_time += other.lost_time;
   lost_time_error += other.lost_time_error;
+  unmeasured_error += other.unmeasured_error;
   joules += other.joules;
   joules_error += other.joules_error;
 }
@@ -40,10 +46,12 @@ Savings savings_of(const SettingUses& uses, const Effects& effects, bool is_serv
   for (const auto& [setting, use] : uses) {
     if (setting.empty() || use.seconds <= 0) continue;
     const auto known = effects.find(setting);
-    const double half = use.worst_slowdown / 2;
-    const Effect effect =
-        known != effects.end() ? known->second : Effect{half, half, 0, unknown_energy_error};
-    all.add(savings_of(use, is_server ? with_any_demand(effect) : effect));
+    if (known == effects.end()) {
+      all.add(savings_of({use.seconds, use.joules, use.work_time, use.seconds, use.worst_slowdown},
+                         {}));
+    } else {
+      all.add(savings_of(use, is_server ? with_any_demand(known->second) : known->second));
+    }
   }
   return all;
 }

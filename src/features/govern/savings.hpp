@@ -9,6 +9,7 @@ namespace gwatt::app {
 struct Savings {
   double lost_time = 0, lost_time_error = 0;
   double joules = 0, joules_error = 0;
+  double unmeasured_error = 0;  ///< This part of `lost_time_error` is from unmeasured time.
 
   void add(const Savings& other);
 };
@@ -19,7 +20,7 @@ struct SettingUse {
   double work_time = 0;  ///< See MeasuredWork.
   /// In these of the seconds the job did something else than what was measured.
   double unmeasured_seconds = 0;
-  double worst_slowdown = 0;  ///< This stands in until the setting has been measured.
+  double worst_slowdown = 0;  ///< This holds for work whose speed is in proportion to the setting.
 };
 
 using SettingUses = std::map<control::SettingValues, SettingUse>;

@@ -8,6 +8,9 @@ namespace {
 // The default's figures at a load are known after this long, and are the mean of about this long.
 constexpr double min_known_seconds = 1.4, remembered_seconds = 30;
 constexpr double seconds_after_queue = 10, recent_load_seconds = 60;
+constexpr double max_unknown_seconds = 3;
+// A request is measured if at least this share of it ran under the setting.
+constexpr double min_share_of_request = 0.6;
 // A server's figures are up to this old.
 constexpr double poll_seconds = 0.5;
 
@@ -15,9 +18,22 @@ int level_of(double requests) { return std::ilogb(std::max(std::round(requests),
 
 }  // namespace
 
+// A saturated server's queue goes up and down a little all the time, which is not growth.
+void ServerMeter::note_queue(double queue) {
+  double lowest = HUGE_VAL, highest = 0;
+  for (const auto& [time, length] : queues_) {
+    highest = std::max(highest, length);
+    if (time >= now_ - seconds_after_queue) lowest = std::min(lowest, length);
+  }
+  if (!queues_.empty() && queue > queues_.back().second &&
+      (queue > 1.25 * lowest || queue > highest))
+    queue_grew_at_ = now_;
+  queues_.emplace_back(now_, queue);
+  while (queues_.front().first < now_ - recent_load_seconds) queues_.pop_front();
+}
+
 std::optional<MeasuredWork> ServerMeter::add(const JobReading& reading, double seconds,
-                                             const control::SettingValues& in_force,
-                                             double settled_at) {
+                                             const InForce& in_force) {
   const ServerReading now = reading.server.value_or(ServerReading());
   if (!last_) busy_at_ = pending_.begin = reading.time;
   const ServerReading before = std::exchange(last_, now).value_or(now);
@@ -31,7 +47,8 @@ std::optional<MeasuredWork> ServerMeter::add(const JobReading& reading, double s
   load_ = (running + ran) / 2;
   if (running > 0 || latency_) busy_at_ = now_;
   if (running > 0) level_ = level_of(running);
-  if (now.queue > before.queue) queue_grew_at_ = now_;
+  note_queue(now.queue);
+  if (known(level_) != nullptr) known_at_ = now_;
   if (const auto own = at_default_.find(level_); running > 0 && own != at_default_.end())
     own->second.seen_at = now_;
 
@@ -39,18 +56,33 @@ std::optional<MeasuredWork> ServerMeter::add(const JobReading& reading, double s
   if (running > 0 && ran > 0 && reading.joules) {
     if (pending_.seconds == 0) pending_.begin = now_ - seconds;
     pending_.seconds += seconds;
-    pending_.joules += *reading.joules;
     pending_.request_seconds += load_ * seconds;
+    if (now_ - seconds < in_force.settled_at)
+      pending_.joules = pending_.settled_seconds = 0;
+    else {
+      pending_.joules += *reading.joules;
+      pending_.settled_seconds += seconds;
+    }
   }
   if (!latency_) return std::nullopt;
-  const Pending time = std::exchange(pending_, {});
+  Pending time = std::exchange(pending_, {});
   timed_work_ = time.request_seconds;
   timed_level_ = time.seconds > 0 ? level_of(time.request_seconds / time.seconds) : level_;
   const double timed = now.times_tokens_live ? 0 : *latency_ * std::max(time.tokens, 1.0);
   // Requests that run together share their seconds, but one of them may have had all.
   const double begin = std::min(time.begin, now_ - timed) - poll_seconds;
-  if (time.seconds == 0 || time.joules <= 0 || begin < settled_at) return std::nullopt;
-  return measure(time, *latency_, in_force);
+  if (time.joules <= 0) return std::nullopt;
+  time.joules *= time.seconds / time.settled_seconds;
+  if (begin >= in_force.settled_at) return measure(time, *latency_, in_force.setting);
+  // A request that finds the server idle begins at the default, so its effect is scaled up.
+  const AtDefault* const usual = known(timed_level_);
+  const double share = std::min((now_ - in_force.since) / (now_ - begin - poll_seconds), 1.0);
+  if (now.times_tokens_live || !in_force.follows_default || usual == nullptr ||
+      share < min_share_of_request)
+    return std::nullopt;
+  time.begin = in_force.settled_at;
+  const double speed = 1 + (usual->latency / *latency_ - 1) / share;
+  return speed > 0 ? measure(time, usual->latency / speed, in_force.setting) : std::nullopt;
 }
 
 std::optional<MeasuredWork> ServerMeter::measure(const Pending& time, double latency,
@@ -86,9 +118,11 @@ const ServerMeter::AtDefault* ServerMeter::known(int level) const {
                                                                                   : nullptr;
 }
 
-// A lighter load is bound less by the clock than a heavier one, so it need not be known.
-bool ServerMeter::needs_default() const {
-  if (now_ < queue_grew_at_ + seconds_after_queue) return true;
+bool ServerMeter::has_growing_queue() const { return now_ < queue_grew_at_ + seconds_after_queue; }
+
+// A lighter load is bound less by the clock than a heavier one, so it may be unknown for a moment.
+bool ServerMeter::has_unknown_load() const {
+  if (now_ > known_at_ + max_unknown_seconds) return true;
   for (auto usual = at_default_.lower_bound(level_); usual != at_default_.end(); ++usual) {
     if (known(usual->first) != nullptr) return false;
   }

@@ -2,6 +2,7 @@
 // when the default must be in force.
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "features/govern/job_reading.hpp"
@@ -14,16 +15,24 @@ namespace gwatt::app {
 /// class returns is relative: at the default, a unit takes 1 s and draws 1 W at any load.
 class ServerMeter {
  public:
-  /// `in_force` has been so since `settled_at`. REQUIRES: the reading has a server.
+  struct InForce {
+    const control::SettingValues& setting;
+    double since = 0, settled_at = 0;
+    bool follows_default = false;
+  };
+
+  /// REQUIRES: the reading has a server.
   std::optional<MeasuredWork> add(const JobReading& reading, double seconds,
-                                  const control::SettingValues& in_force, double settled_at);
+                                  const InForce& in_force);
 
   /// Returns the requests that were being served since the reading before the last.
   [[nodiscard]] double load() const { return load_; }
   [[nodiscard]] double idle_for() const { return now_ - busy_at_; }
 
-  /// Returns whether the queue has grown lately, or the load is higher than any that is known.
-  [[nodiscard]] bool needs_default() const;
+  [[nodiscard]] bool has_growing_queue() const;
+
+  /// Returns whether the default has yet to be measured at the present load.
+  [[nodiscard]] bool has_unknown_load() const;
 
   /// Returns whether the setting has proved too slow at the present load.
   [[nodiscard]] bool is_too_slow(const control::SettingValues& setting, double max_slowdown) const;
@@ -54,19 +63,22 @@ class ServerMeter {
   /// The time since the server last reported a latency.
   struct Pending {
     double begin = 0, seconds = 0, joules = 0, request_seconds = 0, tokens = 0;
+    double settled_seconds = 0;  ///< The joules are of these.
   };
 
+  void note_queue(double queue);
   std::optional<MeasuredWork> measure(const Pending& time, double latency,
                                       const control::SettingValues& in_force);
   [[nodiscard]] const AtDefault* known(int level) const;
 
   std::optional<ServerReading> last_;
+  std::deque<std::pair<double, double>> queues_;  ///< These are recent times and lengths.
   Pending pending_;
   std::map<int, AtDefault> at_default_;
   std::map<std::pair<control::SettingValues, int>, Slowdowns> slowdowns_;
   std::optional<double> latency_;
   double now_ = 0, busy_at_ = 0, queue_grew_at_ = -HUGE_VAL, load_ = 0;
-  double timed_work_ = 0;
+  double timed_work_ = 0, known_at_ = 0;
   int level_ = 0, timed_level_ = 0;
 };
 

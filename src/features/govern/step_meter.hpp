@@ -18,11 +18,21 @@ class StepMeter {
   /// Returns the seconds since the counter last grew.
   [[nodiscard]] double still_for(double now) const { return last_ ? now - last_->time : 0; }
 
+  /// Returns by how many seconds the longest steps that recur exceed the mean step.
+  [[nodiscard]] double stall() const;
+
  private:
   struct StepEdge {
     double time = 0, joules = 0;
   };
 
+  struct LongestWait {
+    double until = 0, longest = 0, seconds = 0, count = 0;
+  };
+
+  void note_wait(double time, double wait);
+
+  std::deque<LongestWait> waits_;  ///< Each covers a few seconds, and all the last minutes.
   StepPace pace_;
   std::optional<StepEdge> last_;
   double joules_ = 0;

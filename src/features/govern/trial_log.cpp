@@ -36,15 +36,10 @@ void TrialLog::note_effects(const Effects& effects, const control::SettingValues
   };
   settings_ = {{{}, title_of({}), seconds_at({}), 0, 0.0, {}, 0.0, {}, chosen.empty()}};
   for (const auto& [setting, effect] : effects | std::views::reverse) {
-    GovernorReport::Setting& shown = settings_.emplace_back();
-    shown = {setting, title_of(setting), seconds_at(setting), 0, {}, {}, {}, {}, setting == chosen};
-    // A setting under which the job stalled has no figures.
-    if (effect.slowdown_error == 0) continue;
-    shown.trials = static_cast<double>(effect.trials);
-    shown.slowdown = as_share(effect.slowdown);
-    shown.slowdown_error = as_share(effect.slowdown_error);
-    shown.saving = as_share(0 - effect.extra_energy);
-    shown.saving_error = as_share(effect.energy_error);
+    settings_.push_back({setting, title_of(setting), seconds_at(setting),
+                         static_cast<double>(effect.trials), as_share(effect.slowdown),
+                         as_share(effect.slowdown_error), as_share(0 - effect.extra_energy),
+                         as_share(effect.energy_error), setting == chosen});
   }
 }
 

@@ -78,8 +78,9 @@ bool shows_title_for_script(const Process& process) {
 struct RunSampler::Shared : Schedule, Sink {
   Shared(const SourceOptions& source, std::unique_ptr<CommandMonitor> command,
          const Options& options)
-      : tick_query(
-            with_timeout(options.reads_every_field ? Query::everything().with_cores_and_engines() : Summarizer::query())),
+      : tick_query(with_timeout(options.reads_every_field
+                                    ? Query::everything().with_cores_and_engines()
+                                    : Summarizer::query())),
         is_tuning(!options.tuned_gpus.empty()),
         controller(options.controller),
         watch(std::move(command)),

@@ -95,6 +95,18 @@ class Lease::LeasedGpu : public std::enable_shared_from_this<LeasedGpu> {
     drop_guard();
   }
 
+  void renew() {
+    const std::lock_guard lock(mutex_);
+    drop_revoked_guard();
+    try {
+      if (held_) client_.ask("renew");
+    } catch (const Error& error) {
+      if (error.failure() != Failure::usage) throw;
+      throw Error(Failure::failed,
+                  "this gwatt-guard is from an older release. Install gwatt's own");
+    }
+  }
+
   void abandon() {
     const std::lock_guard lock(mutex_);
     drop_guard();
@@ -251,6 +263,10 @@ std::vector<std::string> Lease::hold(const SettingValues& wanted) {
     }
   }
   return notices;
+}
+
+void Lease::renew() {
+  for (const auto& gpu : gpus_) gpu->renew();
 }
 
 void Lease::release() {

@@ -30,6 +30,10 @@ class Lease : NonCopyable {
   /// Refuses now what `hold` would refuse for the sake of other users.
   void check_conflicts();
 
+  /// From the first call on, the lease ends unless it is renewed every few seconds. So it does not
+  /// last while this process is stopped.
+  void renew();
+
   /// Restores every GPU, continuing past any that fails. `hold` may be called again afterwards.
   void release();
 

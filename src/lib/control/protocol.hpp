@@ -9,6 +9,9 @@ namespace gwatt::control::protocol {
 
 inline constexpr std::string_view version = "1";
 
+/// Once it has been asked to `renew`, a guard ends the lease after so long without a request.
+inline constexpr int renewal_seconds = 8;
+
 /// An answer's status is 0, a Failure, or this value. It means that the guard is restoring the
 /// settings and exiting, and may arrive without a request.
 inline constexpr int revoked = 9;

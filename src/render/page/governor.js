@@ -23,7 +23,7 @@ function governorCard({ governor }) {
   if (!governor) return null;
   const [result, ...remarks] = governor.verdict;
   const shareColumn = (title, key) => ({ title, cell: (row) => shareWithError(row, key) });
-  const name = textColumn("Setting", (row) => [row.name, row.chosen && html("span.tag", {}, "best")]);
+  const name = textColumn("Setting", (row) => [row.name, row.chosen && [" ", html("span.tag", {}, "best")]]);
   return card("governor", result,
     remarks.map((sentence) => html("p", {}, sentence)),
     governor.settings.length > 0 && [

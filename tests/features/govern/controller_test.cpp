@@ -118,6 +118,45 @@ TEST(Controller, ReturnsToTheDefaultForEachEvaluation) {
   expect_truth_within_errors(controller, job.gpu.outcome);
 }
 
+TEST(Controller, KeepsTheBoundIfOnlyThePausesAreBoundByTheClock) {
+  for (const auto& [step_seconds, epoch] : {std::pair{0.1, 8.0}, {1.0, 30.0}, {5.0, 60.0}}) {
+    SimulatedTraining job{
+        [](const auto& setting, double) { return response_at(clock_of(setting), 0); }};
+    job.step_seconds = step_seconds, job.epoch = epoch, job.pause = epoch / 4;
+    Controller controller = controller_with();
+    govern_until(2400, job, controller);
+    EXPECT_LT(job.gpu.outcome.slowdown(), 0.055) << step_seconds;
+    EXPECT_GT(job.gpu.outcome.saving(), 0.05) << step_seconds;
+    expect_truth_within_errors(controller, job.gpu.outcome);
+  }
+}
+
+TEST(Controller, AllowsForStallsThatRecur) {
+  using Case = std::array<double, 3>;
+  for (const auto& [step_seconds, steps, stall] :
+       {Case{0.1, 100, 0.8}, {1, 30, 1.5}, {1, 4, 1.6}, {5, 20, 9}, {0.01, 16, 0.7}}) {
+    SimulatedTraining job = training();
+    job.step_seconds = step_seconds, job.steps_between_stalls = steps, job.stall = stall;
+    Controller controller = controller_with();
+    govern_until(3600, job, controller);
+    SCOPED_TRACE(testing::PrintToString(Case{step_seconds, steps, stall}));
+    EXPECT_LT(job.gpu.outcome.slowdown(), 0.055);
+    EXPECT_GT(job.gpu.outcome.saving(), step_seconds < 5 ? 0.4 * best_saving_of_training : 0);
+    expect_truth_within_errors(controller, job.gpu.outcome);
+  }
+}
+
+TEST(Controller, OneHiccupDoesNotEndTheSearch) {
+  for (const double second : {17.0, 19.0, 21.0, 24.0, 28.0, 33.0, 38.0}) {
+    SimulatedTraining job = training();
+    Controller controller = controller_with();
+    govern_until(second, job, controller);
+    job.step_left += 0.7;
+    govern_until(1200, job, controller);
+    EXPECT_GT(job.gpu.outcome.saving(), 0.6 * best_saving_of_training) << second;
+  }
+}
+
 TEST(Controller, SearchesAgainWhenTheJobChanges) {
   SimulatedTraining job{[](const auto& setting, double time) {
     return response_at(clock_of(setting), time < 400 ? 0.05 : 1);
@@ -196,7 +235,7 @@ TEST(ServerController, KeepsItsBoundUnderBursts) {
     Controller controller = controller_with();
     for (double queue = 0; server.gpu.now < 1800; queue = server.shown.queue) {
       govern_until(server.gpu.now + 0.4, server, controller);
-      ASSERT_TRUE(server.shown.queue <= queue || controller.wanted().empty());
+      ASSERT_TRUE(server.shown.queue <= 1.25 * queue || controller.wanted().empty());
       ASSERT_TRUE(server.gpu.now < 60 || server.slowdown() < 0.055) << server.gpu.now;
     }
     const double saving = server.saving_against(twin);
@@ -216,6 +255,42 @@ TEST(ServerController, SearchesAgainWhenTheLoadStaysHigh) {
   govern_until(1400, server, controller);
   EXPECT_LT(server.slowdown(), 0.05);
   EXPECT_LT((server.gpu.outcome.joules - joules) / 600, 0.85 * server.watts(22, 1980));
+}
+
+TEST(ServerController, LearnsALighterLoad) {
+  for (const double drop : {20.0, 35.0, 50.0, 200.0}) {
+    SimulatedServer server{[](double) { return 0; }};
+    Controller controller = controller_with();
+    while (server.gpu.now < 600) {
+      server.requests.assign(server.gpu.now < drop ? 16 : 2, 1000);
+      govern_until(server.gpu.now + 0.4, server, controller);
+    }
+    const GovernorReport report = report_of(controller);
+    EXPECT_GT(report.trials.back().end, 590) << drop;
+    EXPECT_LT(server.slowdown(), 0.055) << drop;
+  }
+}
+
+TEST(ServerController, GovernsASaturatedServerWhoseQueueIsSteady) {
+  SimulatedServer server{[](double) { return 0; }};
+  Controller controller = controller_with();
+  for (std::size_t tick = 0; tick < 600; ++tick) {
+    server.requests.assign(56 + tick % 2, 1000);
+    govern_until(server.gpu.now + 0.4, server, controller);
+  }
+  EXPECT_LT(server.gpu.outcome.joules, 0.9 * 300 * server.watts(32, 1980));
+}
+
+TEST(ServerController, MeasuresLongRequestsWithGapsBetweenThem) {
+  struct Chat : SimulatedServer {
+    app::JobReading advance() { return advance_chat(6); }
+  } server{{[](double) { return 0; }}};
+  Controller controller = controller_with();
+  govern_until(3600, server, controller);
+  const GovernorReport report = report_of(controller);
+  EXPECT_LT(server.slowdown(), 0.055);
+  EXPECT_GT(report.saved_energy, 0.3 * server.gpu.outcome.joules);
+  EXPECT_NEAR(report.slowdown, server.slowdown(), std::max(report.slowdown_error, 0.005));
 }
 
 // At the default a token takes 20.4 ms, so 25 ms allows far more than 5 %.

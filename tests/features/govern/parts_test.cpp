@@ -34,9 +34,13 @@ TEST(Savings, FollowFromTheTimeAtEachSetting) {
   const Effects effects{{lowered, {0.04, 0, -0.1, 0}}};
   EXPECT_NEAR(savings_of(uses, effects, false).lost_time, 4, 1e-9);
   EXPECT_NEAR(savings_of(uses, effects, false).joules, 100, 1e-9);
+  // A quarter of the time is not measured, and may have lost from nothing to 6 s.
   uses[lowered].unmeasured_seconds = 26;
+  uses[lowered].worst_slowdown = 0.3;
+  EXPECT_NEAR(savings_of(uses, effects, false).lost_time, 3 + 3, 1e-9);
+  EXPECT_NEAR(savings_of(uses, effects, false).lost_time_error, 3, 1e-9);
   EXPECT_NEAR(savings_of(uses, effects, false).joules, 75, 1e-9);
-  EXPECT_NEAR(savings_of(uses, effects, false).joules_error, 25, 1e-9);
+  EXPECT_NEAR(savings_of(uses, effects, false).joules_error, 0.2 * 225, 1e-9);
 }
 
 class ProgressChoice : public testing::Test {
@@ -64,6 +68,12 @@ TEST_F(ProgressChoice, ALaterBarReplacesOneThatHasEndedButNeverTheSteps) {
   EXPECT_EQ(reader.title(), "steps (pytorch)");
 }
 
+TEST_F(ProgressChoice, TheCounterThatChangesMostTakesOver) {
+  move({"shards", ""});
+  move({"batches", ""}, 10);
+  EXPECT_EQ(reader.title(), "batches (program)");
+}
+
 TEST_F(ProgressChoice, AnUnknownEndpointsCounterMustBeNamed) {
   move({"requests_total", "scrape"});
   EXPECT_EQ(reader.title(), std::nullopt);
@@ -89,7 +99,8 @@ bool is_refused(const std::vector<std::string>& words,
 TEST(DistributedJob, IsKnownByItsLaunchersOptionsAndVariables) {
   EXPECT_TRUE(is_refused({"torchrun", "--nnodes", "1:4", "train.py"}));
   EXPECT_TRUE(is_refused({"/env/bin/deepspeed", "--num_nodes=2", "train.py"}));
-  EXPECT_TRUE(is_refused({"a.out"}, {{"OMPI_COMM_WORLD_RANK", "0"}, {"OMPI_COMM_WORLD_SIZE", "2"}}));
+  EXPECT_TRUE(
+      is_refused({"a.out"}, {{"OMPI_COMM_WORLD_RANK", "0"}, {"OMPI_COMM_WORLD_SIZE", "2"}}));
   EXPECT_FALSE(is_refused({"torchrun", "--nnodes=1", "--nproc-per-node=8", "train.py"}));
   EXPECT_FALSE(is_refused({"python", "graph.py", "--num_nodes", "500"}));
   EXPECT_FALSE(is_refused({"torchrun", "train.py"}, {{"WORLD_SIZE", "8"}, {"SLURM_PROCID", "0"}}));

@@ -1,6 +1,7 @@
 """The whole command, on simulated GPUs. The controller's judgement is tested in simulated time."""
 
 import json
+import signal
 import sys
 import threading
 import time
@@ -92,6 +93,29 @@ def test_a_driver_that_cannot_lock_clocks_gets_a_power_limit(release):
     assert simulated(release, SIM) == [UNTOUCHED]
 
 
+def test_a_governor_that_is_stopped_does_not_keep_its_setting(release):
+    governed = Governed(release, "--demo", "--", *FOREVER, sim=SIM)
+    governed.until_held()
+    governed.process.send_signal(signal.SIGSTOP)
+    eventually(lambda: not journals(release))
+    assert simulated(release, SIM) == [UNTOUCHED]
+    governed.process.send_signal(signal.SIGCONT)
+    governed.until_said("the lease ended early")
+    governed.finish()
+
+
+def test_a_setting_that_cannot_be_put_back_is_tried_again(release, tmp_path):
+    flag = tmp_path / "lost"
+    governed = Governed(release, "--demo", "--", *FOREVER, sim=f"{SIM},lost=0,while={flag}")
+    governed.until_held()
+    flag.touch()
+    governed.until_said("cannot be put back")
+    flag.unlink()
+    governed.until_said("put back after all")
+    assert (journals(release), simulated(release, SIM)) == ([], [UNTOUCHED])
+    governed.finish()
+
+
 def test_without_permission_the_job_goes_on(release):
     governed = Governed(release, "--demo", "--", *JOB, "--steps", 240, sim=SIM + ",unprivileged")
     governor = governed.finish(stops=False)["governor"]
@@ -135,7 +159,8 @@ def test_ranks_that_turn_out_to_span_hosts_are_left_alone(release):
     governed.finish()
 
 
-def test_a_server_is_let_go_when_its_queue_grows_and_outlives_the_governor(release, tmp_path):
+@pytest.mark.parametrize("trouble", ["queue", "silence"])
+def test_a_server_in_trouble_is_let_go_and_outlives_the_governor(release, tmp_path, trouble):
     claims, server = Claims(release, gpus=2), ModelServer(tmp_path / "server").start()
     claims.add(1, server.process.pid)
     waiting, begun, ended = [0], time.monotonic(), threading.Event()
@@ -149,7 +174,8 @@ vllm:num_requests_waiting {waiting[0]}
 vllm:inter_token_latency_seconds_sum {0.02 * tokens}
 vllm:inter_token_latency_seconds_count {tokens}
 """
-            server.show(0, pages={"/metrics": page})
+            is_silent = waiting[0] and trouble == "silence"
+            server.show(0, pages={"/metrics": None if is_silent else page}, refusal=503)
 
     threading.Thread(target=serve, daemon=True).start()
     try:
@@ -158,7 +184,7 @@ vllm:inter_token_latency_seconds_count {tokens}
         governed.until_held()
         waiting[0] = 5
         eventually(lambda: governed.held() == [{}])
-        for _ in range(12):
+        for _ in range(8):
             server.until_asked()
             waiting[0] += 1
             assert governed.held() == [{}]

@@ -21,7 +21,8 @@ TEST(Search, CrossesAPlateauInLongStridesAndEndsNearTheBound) {
     return Effect{std::max(200 - watts, 0.0) / 400, 0, std::min(watts - 200, 0.0) / 200};
   };
   // 165 W is 8.75 % slower, and 4.75 % lies 54 % of the way there from 195 W's 1.25 %.
-  EXPECT_EQ(limits_tried(slower_below_200, 0.05), (std::vector<double>{285, 255, 225, 195, 165, 180}));
+  EXPECT_EQ(limits_tried(slower_below_200, 0.05),
+            (std::vector<double>{285, 255, 225, 195, 165, 180}));
 }
 
 TEST(Search, EndsOnceTheEnergyRisesAgain) {

@@ -14,6 +14,7 @@
 #include "lib/control/guard/device_controller.hpp"
 #include "lib/control/guard/request.hpp"
 #include "lib/control/protocol.hpp"
+#include "lib/os/clock.hpp"
 #include "lib/os/environment.hpp"
 #include "lib/os/helper_process.hpp"
 #include "lib/text/strings.hpp"
@@ -50,6 +51,10 @@ class GuardServer {
       std::array<char, GuardRequest::max_size + 1> request{};
       const ssize_t size = recv(STDIN_FILENO, request.data(), request.size(), MSG_DONTWAIT);
       if (size > 0) handle({request.data(), static_cast<std::size_t>(size)});
+      if (size > 0) asked_at_ = os::Clock::now();
+      if (needs_renewal_ &&
+          os::Clock::now() > asked_at_ + std::chrono::seconds(protocol::renewal_seconds))
+        return answer(protocol::revoked, "the lease was not renewed");
       if ((size <= 0 && watched[0].revents != 0) || !holder_.is_running()) return;
     }
   }
@@ -77,6 +82,10 @@ class GuardServer {
     using enum GuardRequest::RequestVerb;
     const auto [verb, device, values] = GuardRequest::parse(packet, device_);
     device_ = device;
+    if (verb == renew) {
+      needs_renewal_ = true;
+      return "renewed";
+    }
     DeviceController& controller =
         controller_ ? *controller_ : controller_.emplace(machine_, device_, holder_, user_);
     if (verb == describe) {
@@ -102,7 +111,8 @@ class GuardServer {
   bool is_via_sudo_grant_;  ///< True if the caller could not change the settings itself.
   std::string device_;
   std::optional<DeviceController> controller_;
-  bool is_broken_ = false;
+  os::Instant asked_at_;
+  bool is_broken_ = false, needs_renewal_ = false;
 };
 
 // Only SIGTERM, as at a shutdown, ends a lease. No other signal that can be blocked does anything.

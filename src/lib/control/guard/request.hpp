@@ -12,7 +12,7 @@ namespace gwatt::control {
 
 /// One request to gwatt-guard. It may come from any user, and is not trusted.
 struct GuardRequest {
-  enum class RequestVerb : std::uint8_t { describe, hold, override, release };
+  enum class RequestVerb : std::uint8_t { describe, hold, override, release, renew };
 
   static constexpr std::size_t max_size = 256;
 
@@ -35,6 +35,7 @@ struct GuardRequest {
       if (words[1] == "hold") return {RequestVerb::hold, device, *values};
       if (words[1] == "override") return {RequestVerb::override, device, *values};
       if (words[1] == "describe" && values->empty()) return {RequestVerb::describe, device, {}};
+      if (words[1] == "renew" && values->empty()) return {RequestVerb::renew, device, {}};
       if (words[1] == "release" && values->empty()) return {RequestVerb::release, device, {}};
     }
     throw Error(Failure::usage, "gwatt-guard does not understand the request");

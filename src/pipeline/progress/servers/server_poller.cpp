@@ -13,6 +13,8 @@ namespace gwatt::app {
 namespace {
 
 constexpr os::Duration poll_interval = 500ms, idle_poll_interval = 5s, idle_after = 30s;
+// A server that is this late with its answer has no gauges, rather than old ones.
+constexpr os::Duration max_gauge_age = 2s;
 constexpr long poll_timeout_seconds = 5;
 constexpr std::size_t max_exposition_bytes = 8U << 20U;
 // A server at work takes more of a core than it did when it last proved idle, as under frequent
@@ -176,6 +178,8 @@ void ServerPoller::wait(os::Instant deadline) {
 void ServerPoller::take(JobCounters& job) {
   const std::lock_guard lock(shared_->mutex);
   shared_->counts.take(job);
+  const bool is_silent = shared_->is_asking && os::Clock::now() > polled_at_ + max_gauge_age;
+  if (is_silent || !shared_->failure.empty()) job.gauges.clear();
   if (!std::exchange(shared_->has_news, false)) return;
   const os::Instant until = shared_->answered_at;
   os::Instant since = std::exchange(taken_at_, until).value_or(until);
