@@ -69,7 +69,7 @@ def test_llama_cpp(release, tmp_path):
         eventually(is_ready)
         claims.add(1, server.pid)
         governed = Governed(release, "--pid", server.pid, "--max-slowdown", 20, **variables)
-        request = json.dumps({"prompt": "hello", "n_predict": 1000, "ignore_eos": True}).encode()
+        request = json.dumps({"prompt": "hello", "n_predict": 250, "ignore_eos": True}).encode()
         with paced(server.pid, release, sim, gpu=1):
             end = time.monotonic() + 150
             while time.monotonic() < end:

@@ -176,7 +176,7 @@ void Optimizer::end_window() {
 // If phases end as soon as they begin, the job is noisier than was thought.
 void Optimizer::note_change() {
   if (phase_.trials.baselines().size() < baselines_of_steady_phase)
-    change_threshold_ = std::min(1.4 * std::max(change_threshold_, min_change), max_change);
+    change_threshold_ = std::min(2 * std::max(change_threshold_, min_change), max_change);
   begin_phase();
 }
 

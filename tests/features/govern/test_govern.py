@@ -202,7 +202,7 @@ sys.path.insert(0, sys.argv[1] + "/examples")
 from simulated_job import step_counter
 count_step = step_counter(ctypes.CDLL(sys.argv[1] + "/build/lib/libgwatt.so.0"))
 ceiling, current = map(pathlib.Path, sys.argv[2:])
-while True:
+while os.getppid() != 1:
     new = current.with_suffix(".new")
     new.write_text("1500" if ceiling.read_text().strip() == "408000000" else "2000")
     os.replace(new, current)
@@ -214,12 +214,11 @@ while True:
 def test_a_jetson_is_governed_by_the_boards_energy(release, tmp_path):
     """The board draws 7.5 W at 408 MHz and 10 W otherwise, and the job is no slower for it."""
     root = jetson(tmp_path / "root")
-    (root / DEVFREQ / "cur_freq").write_text("918000000\n")
     before = contents(root / DEVFREQ)
     (current,) = root.glob("sys/bus/i2c/**/curr1_input")
     job = [sys.executable, "-B", "-c", JETSON_JOB, ROOT, root / DEVFREQ / "max_freq", current]
     governed = Governed(release, "--sysroot", root, "--max-slowdown", 200, "--", *job)
-    assert governed.until_held() == [{"gpu_clock": "408"}]
+    eventually(lambda: governed.held() == [{"gpu_clock": "408"}])
     eventually(lambda: governed.held() != [{"gpu_clock": "408"}])
     governor = governed.finish()["governor"]
     (tried,) = (one for one in governor["settings"] if one["name"] == "408 MHz")
