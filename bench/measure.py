@@ -57,8 +57,12 @@ def size_mib(pid: int, file: str, key: str) -> float:
     return int(Path(f"/proc/{pid}/{file}").read_text().split(f"\n{key}:")[1].split()[0]) / 1024
 
 
+def pss_of(pid: int) -> float:
+    return size_mib(pid, "smaps_rollup", "Pss")
+
+
 def pss_mib(pid: int) -> float:
-    return sum(size_mib(member, "smaps_rollup", "Pss") for member in family_of(pid))
+    return sum(map(pss_of, family_of(pid)))
 
 
 def cpu_seconds(pid: int) -> float:

@@ -14,6 +14,7 @@ from typing import Any, Callable
 import energy
 import fleet
 import governor
+import hosts
 import info
 import logs
 import metrics
@@ -185,6 +186,7 @@ PARTS = {
     "info": info.report,
     "serve": serve.report,
     "fleet": fleet.report,
+    "hosts": hosts.report,
 }
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from lab import Lab
 from support import ROOT, Gwatt
 from terminal import Terminal
 
@@ -115,3 +116,11 @@ def sleeper():
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def lab(release, tmp_path):
+    """Hosts behind SSH servers. Those that have gwatt have the optimised build."""
+    made = Lab(release, tmp_path / "lab")
+    yield made
+    made.close()

@@ -18,6 +18,7 @@ Command root(SourceArguments& to) {
            {"--from", "FILE", &to.from, "A recording, or a log of nvidia-smi or another tool"},
            {"--columns", "LIST", &to.columns, "Names for the columns of a CSV in that file"},
            {"--gpu-count", "N", &to.gpu_count, "The GPUs in a CSV that has no index"},
+           {"--hosts", "LIST", &to.hosts, "Other machines: SSH destinations, URLs, or @FILE"},
            {"--demo", "", &to.demo, "Simulated GPUs; GWATT_SIM chooses which"},
            {"--nvml", "FILE", &to.nvml, "The NVML library to load"},
            {"--sysroot", "DIR", &to.sysroot, "Find /sys, /proc, /etc and /var under DIR"}},

@@ -25,6 +25,22 @@ SourceOptions source_of(const SourceArguments& typed, bool reads_file) {
   return {settings, typed.gpus, typed.from, log};
 }
 
+// The commands that act on one machine would otherwise act on this one.
+SourceOptions with_hosts(SourceOptions source, const SourceArguments& typed,
+                         std::string_view command) {
+  if (!typed.hosts) return source;
+  if (!contains(std::array{"", "top", "stat", "record", "health", "pick"}, command)) {
+    usage_error("--hosts goes with the table, top, stat, record, health and pick. For `gwatt " +
+                std::string(command) + "`, log in to the host");
+  }
+  if (typed.from || typed.demo || typed.nvml || typed.sysroot)
+    usage_error("--hosts reads other machines. Leave out --from, --demo, --nvml and --sysroot");
+  if (typed.gpus && GpuSelection(*typed.gpus).names_visible())
+    usage_error("`--gpu visible` is of this machine. With --hosts, give indices or UUIDs");
+  source.hosts = parse_hosts(*typed.hosts);
+  return source;
+}
+
 int run_command_line(const std::vector<std::string>& words) {
   SourceArguments source;
   Syntax syntax;
@@ -35,7 +51,8 @@ int run_command_line(const std::vector<std::string>& words) {
   }
   const auto [command, action] = parse_arguments(syntax, words);
   if (action == Invocation::Action::run)
-    return command->run(source_of(source, command->name == "report"));
+    return command->run(
+        with_hosts(source_of(source, command->name == "report"), source, command->name));
   print(action == Invocation::Action::help ? help_text(syntax, *command, detect_display().columns)
                                            : "gwatt " GWATT_VERSION "\n");
   return 0;

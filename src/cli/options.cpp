@@ -153,7 +153,7 @@ std::optional<PrometheusServer> PrometheusOptions::server(const SourceOptions& s
     usage_error("--match and --header go with --prometheus URL");
   if (!url) return std::nullopt;
   if (!source.is_this_machine() || source.gpus) {
-    usage_error("--prometheus reads a cluster. Leave out --from and --gpu");
+    usage_error("--prometheus reads a cluster. Leave out --from, --hosts and --gpu");
   }
   PrometheusServer server{*url, mapped(headers, checked_header)};
   if (token_file) server.headers.push_back("Authorization: Bearer " + read_token(*token_file));

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 from claims import Claims
-from fleet import free_port, get
+from fleet import get
 from governing import Governed
 from leases import journals, simulated
 from pacing import paced
-from support import HEAVY_PYTHON, ROOT, eventually
+from support import HEAVY_PYTHON, ROOT, eventually, free_port
 
 SERVER = ROOT / "build/llama/bin/llama-server"
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("model_servers")]

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from claims import Claims, watts
-from fleet import free_port, get
+from fleet import get
 from pytest import approx  # noqa: PT013
-from support import HEAVY_PYTHON, PATIENCE, ROOT, eventually, living
+from support import HEAVY_PYTHON, PATIENCE, ROOT, eventually, free_port, living
 
 SERVER = ROOT / "build/llama/bin/llama-server"
 pytestmark = [

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 from claims import Claims
 from environments import distribution, make_environment
-from fleet import Exporter, free_port
+from fleet import Exporter
 from recordings import as_run, report, text_of, ticks
-from support import eventually
+from support import eventually, free_port
 
 
 @pytest.mark.parametrize(

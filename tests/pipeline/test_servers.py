@@ -7,9 +7,9 @@ import time
 
 import pytest
 from claims import Claims, watts
-from fleet import Exporter, free_port
+from fleet import Exporter
 from model_servers import KINDS, ModelServer
-from support import PATIENCE, eventually
+from support import PATIENCE, eventually, free_port
 
 # `top` and `serve` ask every server on the machine.
 pytestmark = pytest.mark.xdist_group("model_servers")

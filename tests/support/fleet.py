@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import subprocess
 import urllib.error
 import urllib.parse
@@ -11,7 +10,7 @@ import urllib.request
 
 from recordings import text_of
 from scrapes import Scrape
-from support import PATIENCE, eventually, write_tree
+from support import PATIENCE, eventually, free_port, write_tree
 from trees import process_files
 
 LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -31,11 +30,6 @@ def get(url, data=None, tls=None, **headers):
         return reply.status, reply.headers, reply.read()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
 class Exporter:
     """A running `gwatt serve`. The `gwatt` fixture ends it."""
 
@@ -53,6 +47,7 @@ class Exporter:
             assert line, self.told
             self.told += line
         self.scheme, self.address = announced.groups()
+        self.url = f"{self.scheme}://{self.address}"
         self.port = int(self.address.rsplit(":", 1)[1])
 
     def get(self, path, **headers):

@@ -8,8 +8,7 @@ import json
 import subprocess
 import sys
 
-from fleet import free_port
-from support import eventually, write_program, write_tree
+from support import eventually, free_port, write_program, write_tree
 
 PROGRAM = """
 import http.server, json, os, sys, threading, time

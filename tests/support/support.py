@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import socket
 import subprocess
 import threading
 import time
@@ -170,6 +171,11 @@ def living():
 
 def has_ended(pid):
     return living().get(pid, "Z")[0] == "Z"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def eventually(condition):

@@ -1,5 +1,6 @@
 #include "features/pick/pick.hpp"
 #include "cli/options.hpp"
+#include "features/pick/pick_hosts.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -18,24 +19,25 @@ int run_pick(const SourceOptions& source, const PickOptions& options) {
   if (options.wait) plan.seconds_to_wait = max_wait;
   if (options.timeout)
     plan.seconds_to_wait = parse_seconds("--timeout", *options.timeout, 0, max_wait);
-  return pick_gpus(source, plan);
+  return source.hosts.empty() ? pick_gpus(source, plan) : pick_on_hosts(source, plan);
 }
 
 }  // namespace
 
 Command pick_command() {
   const auto to = std::make_shared<PickOptions>();
-  return {"pick",
-          "[-- CMD...]",
-          "Chooses free GPUs, and reserves them for a command",
-          "Without one, it prints the value for CUDA_VISIBLE_DEVICES, and reserves nothing.",
-          {command_option(to->command),
-           {"-n,--count", "N", &to->count, "How many GPUs (default 1)"},
-           {"--free", "SIZE", &to->free, "Also share a GPU that has this much free, such as 20G"},
-           {"--wait", "", &to->wait, "Wait until enough are free"},
-           {"--timeout", "TIME", &to->timeout, "Wait no longer than 90s, 30m or 2h"}},
-          {"gwatt pick -n 2 --free 20G --wait -- python train.py"},
-          bind_options(run_pick, to)};
+  return {
+      "pick",
+      "[-- CMD...]",
+      "Chooses free GPUs, and reserves them for a command",
+      "Without one, it prints the value for CUDA_VISIBLE_DEVICES, and reserves nothing.",
+      {command_option(to->command),
+       {"-n,--count", "N", &to->count, "How many GPUs (default 1)"},
+       {"--free", "SIZE", &to->free, "Also share a GPU that has this much free, such as 20G"},
+       {"--wait", "", &to->wait, "Wait until enough are free"},
+       {"--timeout", "TIME", &to->timeout, "Wait no longer than 90s, 30m or 2h"}},
+      {"gwatt pick -n 2 --free 20G --wait -- python train.py", "gwatt pick --hosts node1,node2"},
+      bind_options(run_pick, to)};
 }
 
 }  // namespace gwatt::app

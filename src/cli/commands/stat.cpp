@@ -13,7 +13,9 @@ struct StatOptions {
 void run_stat(const SourceOptions& source, const StatOptions& options) {
   succeed_on_interrupt();
   const StreamPlan plan = options.ticks.plan();
-  print_stat_lines(source, plan, StatLines(options.fields), options.csv);
+  print_stat_lines(source, plan,
+                   StatLines((source.hosts.empty() ? "" : "hostname,") + options.fields),
+                   options.csv);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "features/cluster/hosts/cluster_fetcher.hpp"
 #include "features/lock/restore.hpp"
 #include "features/top/cluster/tables.hpp"
+#include "features/top/readers/watched_hosts.hpp"
 #include "features/top/screen.hpp"
 #include "features/top/state/process_list.hpp"
 #include "lib/control/reservations.hpp"
@@ -67,11 +68,10 @@ ScreenOptions screen_options(const SourceOptions& source, const TopOptions& opti
     screen.readings.interval = parse_seconds("--interval", *options.interval, 0.001, 3600);
   if (options.speed && !source.from) usage_error("--speed is for a replay. Add --from FILE");
   if (options.speed) screen.speed = parse_speed(*options.speed);
-  if (options.sort)
-    screen.view.sort = parse_column(*options.sort, screen.readings.server.has_value());
+  if (options.sort) screen.view.sort = parse_column(*options.sort, screen.readings.is_cluster());
   if (options.group)
     screen.view.grouping = options.group == "user" ? Grouping::user : Grouping::job;
-  if (screen.readings.server) check_statuses(options.filter);
+  if (screen.readings.is_cluster()) check_statuses(options.filter);
   screen.view.filter = options.filter;
   return screen;
 }
@@ -100,10 +100,11 @@ void print_once(const SourceOptions& source, const TopOptions& options) {
   }
 }
 
-void print_cluster(const PrometheusServer& server, const TopOptions& options,
+void print_cluster(const ReadingOptions& readings, const TopOptions& options,
                    const ViewState& view) {
-  const Cluster cluster =
-      ClusterFetcher(server).read(options.json ? DetailLevel::everything : DetailLevel::table);
+  const DetailLevel detail = options.json ? DetailLevel::everything : DetailLevel::table;
+  const Cluster cluster = readings.server ? ClusterFetcher(*readings.server).read(detail)
+                                          : read_hosts_once(readings.source);
   Display display = detect_display();
   display.unicode = display.unicode && !options.ascii;
   // Piped lines are not cut, so that grep finds all of their text.
@@ -112,6 +113,9 @@ void print_cluster(const PrometheusServer& server, const TopOptions& options,
   for (const std::string& notice : cluster.notices) warn("warning: " + notice);
   if (options.json && (options.sort || options.group || !options.filter.empty()))
     warn("warning: --sort, --group and --filter do not act on --json");
+  if (!readings.server &&
+      !contains(cluster.hosts, ExporterStatus::ok, &ClusterHost::exporter_status))
+    throw Error(Failure::absent, "no host has answered");
 }
 
 void run_top(const SourceOptions& source, const TopOptions& options) {
@@ -121,8 +125,8 @@ void run_top(const SourceOptions& source, const TopOptions& options) {
     terminal = TerminalPlan::make({options.ascii, options.light, !options.no_mouse});
   if (terminal) {
     run_screen(std::move(*terminal), std::move(screen));
-  } else if (screen.readings.server) {
-    print_cluster(*screen.readings.server, options, screen.view);
+  } else if (screen.readings.is_cluster()) {
+    print_cluster(screen.readings, options, screen.view);
   } else {
     print_once(source, options);
   }
@@ -131,7 +135,9 @@ void run_top(const SourceOptions& source, const TopOptions& options) {
 }  // namespace
 
 int print_table(const SourceOptions& source) {
-  print_once(source, {});
+  TopOptions options;
+  options.once = true;
+  run_top(source, options);
   return 0;
 }
 
@@ -159,7 +165,7 @@ Command top_command() {
            match_option(to->prometheus),
            header_option(to->prometheus)},
           {"gwatt top --group user --sort energy", "gwatt top --from night.jsonl.gz --speed 60",
-           "gwatt top --prometheus http://monitor:9090"},
+           "gwatt top --hosts node1,node2", "gwatt top --prometheus http://monitor:9090"},
           bind_options(run_top, to)};
 }
 

@@ -168,6 +168,16 @@ HealthStatus MachineHealth::status() const {
   return contains(all, HealthStatus::ok) ? HealthStatus::ok : HealthStatus::unknown;
 }
 
+MachineHealth judge_other_host(Snapshot snapshot, const HealthRequest& request) {
+  MachineHealth machine{std::move(snapshot), {}, {}};
+  judge_count(machine, request.expected_gpus);
+  machine.snapshot.other_errors.missing = Reason::unsupported;
+  machine.notes.emplace_back(
+      "This is judged by the host's readings alone. With gwatt there, over SSH, its kernel log is "
+      "read too.");
+  return machine;
+}
+
 MachineHealth check_health(const SourceOptions& source, const HealthRequest& request) {
   const bool is_own = source.is_this_machine() && !source.settings.demo;
   const SavedLog log = request.kernel_log

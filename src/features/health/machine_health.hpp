@@ -21,6 +21,9 @@ struct MachineHealth {
   [[nodiscard]] HealthStatus status() const;
 };
 
+/// Judges a snapshot whose GPUs have their verdicts, without the host's kernel log.
+MachineHealth judge_other_host(Snapshot snapshot, const HealthRequest& request);
+
 /// Throws Error.
 MachineHealth check_health(const SourceOptions& source, const HealthRequest& request);
 

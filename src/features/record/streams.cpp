@@ -1,5 +1,6 @@
 #include "features/record/streams.hpp"
 
+#include "features/record/host_streams.hpp"
 #include "features/record/recording_writer.hpp"
 #include "pipeline/sampler.hpp"
 #include "render/console.hpp"
@@ -24,7 +25,9 @@ class CountedSink : public Sink {
 };
 
 void stream(const SourceOptions& source, const StreamPlan& plan, Query query, bool has_steady_dates,
-            Schedule schedule, std::function<void(Tick)> use) {
+            bool prints, std::function<void(Tick)> use) {
+  if (!source.hosts.empty()) return stream_hosts(source, plan, prints, use);
+  Schedule schedule = prints ? Schedule(sleep_until) : Schedule();
   query.interval = plan.delay;
   Sampler sampler(open_origin(source, warn), {.plan = {query, plan.delay},
                                               .normalizing = std::nullopt,
@@ -42,12 +45,12 @@ void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const
   // The first snapshot decides on the CSV's columns.
   std::optional<StatLines> first;
   std::optional<bool> marks_simulated;
-  stream(source, plan, lines.query(), /*has_steady_dates=*/false, Schedule(sleep_until),
+  stream(source, plan, lines.query(), /*has_steady_dates=*/false, /*prints=*/true,
          [&](const Tick& tick) {
            const Snapshot& snapshot = tick.snapshot;
            if (!first) {
              for (const std::string& problem :
-                  lines.check_items(snapshot.host, source.from.has_value()))
+                  lines.check_items(snapshot.host, !source.is_this_machine()))
                warn("warning: " + problem);
              first = lines.expanded(snapshot.host);
            }
@@ -77,7 +80,7 @@ void write_recording(const SourceOptions& source, const StreamPlan& plan, const 
     writer->add(std::move(tick));
   };
   stream(source, plan, Query::everything().with_allocations().with_cores_and_engines(),
-         /*has_steady_dates=*/true, path == "-" ? Schedule(sleep_until) : Schedule(), write);
+         /*has_steady_dates=*/true, path == "-", write);
 }
 
 }  // namespace gwatt::app

@@ -29,7 +29,7 @@ double next_step(std::span<const double> steps, double current, bool upwards) {
 
 PlaybackKind origin_of(ReadingOptions& options) {
   SourceOptions& source = options.source;
-  if (options.server) return PlaybackKind::cluster;
+  if (options.is_cluster()) return PlaybackKind::cluster;
   if (!source.from) return PlaybackKind::machine;
   const std::optional<std::string> path = source.plain_file();
   if (!path || access(path->c_str(), R_OK) != 0) return PlaybackKind::pipe;
@@ -39,6 +39,7 @@ PlaybackKind origin_of(ReadingOptions& options) {
 
 std::string_view reason_against_signals(const ScreenOptions& options) {
   if (options.readings.server) return "No signals under --prometheus: it knows no processes";
+  if (options.readings.is_cluster()) return "No signals under --hosts: log in to the host";
   if (options.readings.source.from)
     return "No signals under --from: these are not this machine's processes";
   if (options.readings.source.settings.demo)
@@ -197,7 +198,9 @@ void run_screen(TerminalPlan plan, ScreenOptions options) {
   const PlaybackKind origin = origin_of(options.readings);
   state->playback.origin = origin;
   state->playback.interval =
-      options.readings.interval.value_or(origin == PlaybackKind::cluster ? 5 : 1);
+      options.readings.interval.value_or(options.readings.server           ? 5
+                                         : origin == PlaybackKind::cluster ? 2
+                                                                           : 1);
   state->playback.speed = options.speed;
   if (state->playback.is_live()) state->overdue_at = os::Clock::now() + max_lateness;
   const auto start = [&](void (*read)(SharedState&, const ReadingOptions&)) {
@@ -205,7 +208,8 @@ void run_screen(TerminalPlan plan, ScreenOptions options) {
                  [read, readings = options.readings](SharedState& own) { read(own, readings); });
   };
   start(origin == PlaybackKind::machine   ? read_machine
-        : origin == PlaybackKind::cluster ? read_cluster
+        : options.readings.server         ? read_cluster
+        : origin == PlaybackKind::cluster ? read_hosts
         : origin == PlaybackKind::file    ? replay_file
                                           : follow_pipe);
   await_first_reading(*state);

@@ -133,4 +133,11 @@ std::vector<std::string> without_secrets(std::vector<std::string> words) {
   return words;
 }
 
+std::string without_credentials(std::string url) {
+  url = url.substr(0, url.find('?'));
+  const std::size_t slashes = url.find("//"), sign = url.rfind('@');
+  if (slashes == std::string::npos || sign == std::string::npos || sign < slashes) return url;
+  return url.erase(slashes + 2, sign - slashes - 1);
+}
+
 }  // namespace gwatt::text

@@ -14,4 +14,8 @@ std::string without_secrets(std::string_view command);
 /// Masks the same secrets in a command's arguments, whose values may contain spaces.
 std::vector<std::string> without_secrets(std::vector<std::string> words);
 
+/// Returns a URL without the password before its host, and without its query, which may have a
+/// token.
+std::string without_credentials(std::string url);
+
 }  // namespace gwatt::text

@@ -29,6 +29,11 @@ LogFile::LogFile(const std::string& path, LogOptions options, Warn warn)
   };
 }
 
+LogFile::LogFile(std::in_place_t tag, std::string_view text)
+    : input_(tag, text, {}), format_(&find_format(input_)), reader_(format_->open(input_)) {
+  input_.strays.begin_data();
+}
+
 std::optional<Tick> LogFile::next() {
   constexpr std::size_t enough_to_tell = 10, enough_to_stop = 100'000;
   std::optional<Tick> tick = reader_->next();

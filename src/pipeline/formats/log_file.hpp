@@ -12,6 +12,9 @@ class LogFile {
   /// `-` is standard input. Throws Error.
   LogFile(const std::string& path, LogOptions options, Warn warn);
 
+  /// Reads a host's reply, and warns of nothing. Throws Error.
+  LogFile(std::in_place_t tag, std::string_view text);
+
   /// See LogReader::next.
   std::optional<Tick> next();
 

@@ -7,6 +7,7 @@
 #include "lib/monitor/selection.hpp"
 #include "lib/monitor/settings.hpp"
 #include "pipeline/formats/log_options.hpp"
+#include "pipeline/hosts/host_list.hpp"
 #include "pipeline/tick.hpp"
 
 namespace gwatt::app {
@@ -17,9 +18,10 @@ struct SourceOptions {
   std::optional<std::string> gpus;
   std::optional<std::string> from;
   LogOptions log = {};
+  std::vector<RemoteHost> hosts = {};  ///< These are read by HostStream or `ask_hosts`.
 
   /// Only this machine's GPUs can be run on, locked or signalled. A new origin makes this false.
-  [[nodiscard]] bool is_this_machine() const { return !from; }
+  [[nodiscard]] bool is_this_machine() const { return !from && hosts.empty(); }
 
   /// Returns a path by which --from can be opened again, or nothing for a pipe or the like.
   [[nodiscard]] std::optional<std::string> plain_file() const;

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from browser import CHROMIUM, Browser
-from fleet import free_port
+from support import free_port
 
 
 def success(*series, **more):

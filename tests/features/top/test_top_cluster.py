@@ -8,9 +8,9 @@ import urllib.parse
 from types import SimpleNamespace
 
 import pytest
-from fleet import Database, Exporter, free_port
+from fleet import Database, Exporter
 from made_up_hosts import MIB, Host, Relay
-from support import PATIENCE, ROOT, Gwatt, eventually, picked
+from support import PATIENCE, ROOT, Gwatt, eventually, free_port, picked
 
 SERVERS = ["prometheus", "victoria-metrics"]
 STILL = "at=5,costs=off"

@@ -113,6 +113,7 @@ std::string cluster_host_json(const ClusterHost& host) {
   object.add("instance", host.instance);
   object.add("contact",
              std::string(exporter_status_names.at(static_cast<std::size_t>(host.exporter_status))));
+  object.add_json("reason", host.reason.empty() ? "null" : json_string(host.reason));
   object.add("time", host.time);
   object.add("hostname", host.hostname);
   object.add_bool("simulated", host.simulated);

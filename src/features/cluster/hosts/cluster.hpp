@@ -41,6 +41,7 @@ struct ClusterHost {
   std::string name;  ///< This is the host name if that is unique, and otherwise the instance.
   Value hostname, time;
   ExporterStatus exporter_status = ExporterStatus::ok;
+  std::string reason;  ///< Under --hosts, this says why the host lists no GPUs.
   bool simulated = false;
   Host host;
   std::vector<ClusterGpu> gpus;  ///< The GPUs are sorted by index.
@@ -59,6 +60,7 @@ struct Cluster {
   std::vector<ClusterHost> hosts;  ///< The hosts are sorted by name, with node9 before node10.
   bool is_partial = false;         ///< True if the server's replies may lack some series.
   std::vector<std::string> notices;
+  bool has_processes = false;  ///< True if each tenant is one process, with its PID and command.
 
   /// Returns null if there is no such host.
   [[nodiscard]] const ClusterHost* find(std::string_view instance) const {

@@ -115,6 +115,7 @@ std::vector<Line> totals_lines(const Cluster& cluster, std::size_t model_lines,
 }
 
 std::string troubles_of(const ClusterHost& host) {
+  if (!host.reason.empty()) return host.reason;
   if (host.exporter_status != ExporterStatus::ok)
     return std::string(contact_words.at(static_cast<std::size_t>(host.exporter_status)));
   std::map<std::string, std::vector<std::string>> concerned;

@@ -192,8 +192,8 @@ void add_host_overview(const Scene& scene, std::size_t room, Frame& frame) {
   Panel verdicts{verdict_lines(*host, scene.display), {}};
   verdicts.crop(0, 1 + room / 10);
   frame.add_below(std::move(verdicts));
+  if (scene.history.is_empty() || scene.view.cluster_choices) return;
   const ClusterLists lists = lists_of(*scene.cluster, scene.view);
-  if (scene.history.is_empty()) return;
   const std::size_t for_jobs =
       lists.jobs.empty() ? 0 : std::min(lists.jobs.size() + 2, room * 2 / 5);
   if (!scene.history.snapshot().gpus.empty())

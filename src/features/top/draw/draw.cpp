@@ -83,6 +83,8 @@ Frame draw(const Scene& scene) {
     add_page(scene, room, frame);
   } else if (scene.cluster != nullptr) {
     (scene.shows_all_hosts() ? add_cluster_overview : add_host_overview)(scene, room, frame);
+    if (scene.view.cluster_choices)
+      add_overview(scene, saturating_minus(above_footer, frame.lines.size()), frame);
   } else {
     add_overview(scene, room, frame);
   }

@@ -155,7 +155,7 @@ std::vector<KeyHint> hints(const Scene& scene) {
   if (view.page == Page::overview) {
     all.push_back({"Enter", "Details", U'\n'});
     if (scene.shows_all_hosts()) all.push_back({"f", "Free", U'f'});
-    if (view.host.empty()) all.push_back({"/", "Filter", U'/'});
+    if (view.takes_filter()) all.push_back({"/", "Filter", U'/'});
     all.insert(all.end(), {{"< >", "Sort", U'>'}, {"g", "Group", U'g'}});
   } else if (view.page == Page::gpu) {
     all.push_back({"Tab", "Next GPU", U'\t'});
@@ -174,7 +174,7 @@ std::vector<KeyHint> hints(const Scene& scene) {
 
 Line filter_field(const Scene& scene) {
   const ViewState& view = scene.view;
-  const bool applies = view.page == Page::overview && view.host.empty();
+  const bool applies = view.page == Page::overview && view.takes_filter();
   if (!view.edits_filter && (view.filter.empty() || !applies)) return {};
   const std::string typed = text::printable(view.filter);
   const std::size_t room = scene.display.columns / 2;

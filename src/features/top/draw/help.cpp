@@ -72,7 +72,7 @@ constexpr auto cluster_entries = std::to_array<HelpEntry>({
      "yet, looks free"},
     {"held idle", "Its jobs have not used it for a minute"},
     {"faulty", "Lost, stalled or missing"},
-    {"unknown", "Its exporter is down, or does not tell enough"},
+    {"unknown", "Its host is silent, or does not tell enough"},
     {"Power", "A job's is its estimated share, and 0 while it is idle"},
 });
 
@@ -82,7 +82,8 @@ std::vector<Line> help_lines(const Scene& scene) {
   constexpr std::size_t indent = 14;
   const std::size_t room = std::max(scene.display.columns, indent + 10) - indent;
   std::vector<Line> lines;
-  const bool is_cluster = scene.playback.origin == PlaybackKind::cluster;
+  const bool is_cluster =
+      scene.playback.origin == PlaybackKind::cluster && !scene.view.cluster_choices;
   for (const auto& [term, meaning] :
        is_cluster ? std::span<const HelpEntry>(cluster_entries) : entries) {
     if (meaning.empty()) {

@@ -150,8 +150,11 @@ class InputHandler {
     const bool is_back = pressed == key::escape || pressed == key::backspace;
     if (!view_.host.empty() && is_back) {
       view_.selected = {Selectable::Kind::host, 0, 0, std::exchange(view_.host, {})};
+      if (auto kept = std::exchange(view_.cluster_choices, {}))
+        view_.exchange_choices(std::move(*kept));
       return true;
     }
+    if (view_.cluster_choices) return false;
     switch (pressed) {
       case U'P':
       case U'E': sort_by(ListColumn::power); return true;
@@ -268,8 +271,8 @@ class InputHandler {
     const std::vector<Selectable>& items = frame_.items;
     if (view_.page != Page::overview) view_.scroll.page = moved(view_.scroll.page, steps);
     if (items.empty() || view_.page != Page::overview) return;
-    if (scene_.cluster != nullptr && view_.selected.kind != Selectable::Kind::job &&
-        !selection_is_shown()) {
+    if (scene_.cluster != nullptr && !view_.cluster_choices &&
+        view_.selected.kind != Selectable::Kind::job && !selection_is_shown()) {
       select(first_in_sight());
       if (pressed == key::down || pressed == key::wheel_down) return;
     }
@@ -325,6 +328,7 @@ class InputHandler {
     if (view_.selected.kind == Selectable::Kind::host) {
       view_.host = std::exchange(view_.selected, {}).group;
       view_.scroll.gpus = 0;
+      if (scene_.cluster->has_processes) view_.cluster_choices = view_.exchange_choices({});
     } else if (view_.selected.kind == Selectable::Kind::job) {
       show(Page::job);
     } else if (view_.selected.kind != Selectable::Kind::group) {

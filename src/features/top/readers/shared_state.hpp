@@ -60,12 +60,15 @@ struct ReadingOptions {
   std::optional<double> interval;  ///< As it was given.
   bool reads_profiling_counters = true;
   std::optional<PrometheusServer> server = {};
+
+  [[nodiscard]] bool is_cluster() const { return server || !source.hosts.empty(); }
 };
 
 // Each of these runs until `should_stop` is set.
 
 void read_machine(SharedState& state, const ReadingOptions& options);
 void read_cluster(SharedState& state, const ReadingOptions& options);
+void read_hosts(SharedState& state, const ReadingOptions& options);
 void replay_file(SharedState& state, const ReadingOptions& options);
 /// These two also end with their input.
 void measure_file(SharedState& state, const ReadingOptions& options);

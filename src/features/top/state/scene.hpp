@@ -97,6 +97,23 @@ struct ViewState {
   std::optional<SignalPrompt> question;
   Line message;
 
+  /// While a host is open that lists its processes, this keeps the choices for the cluster's lists.
+  struct ListChoices {
+    ListColumn sort = ListColumn::gpu;
+    bool reversed = false;
+    Grouping grouping = Grouping::none;
+    std::string filter = {};
+  };
+  std::optional<ListChoices> cluster_choices;
+
+  /// Returns the earlier choices.
+  ListChoices exchange_choices(ListChoices other) {
+    return {std::exchange(sort, other.sort), std::exchange(reversed, other.reversed),
+            std::exchange(grouping, other.grouping),
+            std::exchange(filter, std::move(other.filter))};
+  }
+  [[nodiscard]] bool takes_filter() const { return host.empty() || cluster_choices; }
+
   /// Lines or columns that are scrolled away. Drawing a frame clamps them.
   struct Scroll {
     std::size_t hosts = 0, gpus = 0, rows = 0, page = 0, command = 0;

@@ -22,7 +22,8 @@ class LineReader {
   explicit LineReader(const std::string& path);
 
   /// Reads `text`, which is in UTF-8.
-  LineReader(std::in_place_t /*tag*/, std::string_view text) : text_(text), at_end_(true) {}
+  LineReader(std::in_place_t /*tag*/, std::string_view text)
+      : name_("its reply"), text_(text), at_end_(true) {}
 
   /// Returns about `bytes` of the text that is to come, or what a pipe gives in a moment.
   /// REQUIRES: no line has been read.

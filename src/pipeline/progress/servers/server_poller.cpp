@@ -5,6 +5,7 @@
 #include "lib/model/error.hpp"
 #include "lib/os/background.hpp"
 #include "lib/os/steady_condition.hpp"
+#include "lib/text/secrets.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/http/http_client.hpp"
 #include "pipeline/progress/servers/server_counts.hpp"
@@ -25,13 +26,6 @@ os::Duration cpu_time_of(unsigned pid) {
   clockid_t clock{};
   return clock_getcpuclockid(static_cast<pid_t>(pid), &clock) == 0 ? os::read_clock(clock)
                                                                    : os::Duration();
-}
-
-// A URL may have a password before its host, and a token in its query.
-std::string without_credentials(std::string url) {
-  url = url.substr(0, url.find('?'));
-  const std::size_t host = url.find("//") + 2, sign = url.rfind('@');
-  return sign != std::string::npos && sign > host ? url.erase(host, sign + 1 - host) : url;
 }
 
 }  // namespace
@@ -143,7 +137,7 @@ ServerPoller::ServerPoller(const FoundServer& server, bool starts_at_zero)
 ServerPoller::ServerPoller(const std::string& url)
     : shared_(std::make_shared<Shared>(std::nullopt)) {
   shared_->url = url;
-  shared_->title = without_credentials(url);
+  shared_->title = text::without_credentials(url);
 }
 
 void ServerPoller::poll_if_due(bool slows_when_idle) {
