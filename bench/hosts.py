@@ -18,6 +18,7 @@ from lab import Lab  # type: ignore[import-not-found]
 from support import Gwatt  # type: ignore[import-not-found]
 
 HOSTS = [f"node{number}" for number in range(50)]
+SMI_CAPTURE = BUILD.parents[1] / "shared/captures/nvidia-smi-xml/580.105.08_8x-h100.xml"
 WATCHED_SECONDS = 20
 # Fifty real hosts have their own processors. Here one recording of eight busy GPUs stands in for
 # each host's gwatt, so that those do not take this machine's.
@@ -42,7 +43,7 @@ def watch(name: str, path: str) -> None:
     start = time.perf_counter()
     table = subprocess.check_output(["env", path, GWATT, "--hosts", ",".join(HOSTS)], text=True)
     shown = time.perf_counter() - start
-    if "400 busy" not in table:
+    if "of 400 GPUs" not in table:
         raise RuntimeError(table)
     with screen(["env", path, GWATT, "top", "--hosts", ",".join(HOSTS)], "") as running:
         time.sleep(logins + 4)
@@ -66,9 +67,11 @@ def report() -> None:
             lines = gwatt.lines("--demo", "record", "-o", "-", 0.1, 40, sim="load=100")[1:]
             ticks = (json.dumps({**line, "time": 2 * at}) for at, line in enumerate(lines))
             (host.folder / "ticks").write_text("\n".join(ticks) + "\n")
-            watch("Through one real sshd", "PATH=" + lab.variables["PATH"])
-            local = 'for last; do :; done; export HOME={0}; PATH={0}/bin exec sh -c "$last"'
-            host.program("ssh", local.format(host.folder))
-            watch("With a shell in place of ssh", f"PATH={host.folder}/bin:/usr/bin:/bin")
+            path = "PATH=" + lab.variables["PATH"]
+            watch("With gwatt", path)
+            if SMI_CAPTURE.exists():
+                (host.folder / "bin/gwatt").unlink()
+                host.program("nvidia-smi", f"exec cat {SMI_CAPTURE}")
+                watch("With only nvidia-smi", path)
         finally:
             lab.close()

@@ -41,7 +41,8 @@ PROGRAMS = {
     "benchmark": "",
     "trial": "",
     "bin/nvidia-smi": "cat smi.xml",
-    "bin/ssh": 'case $1 in -*) until [ "$1" = -- ]; do shift; done; shift; esac; shift; exec sh -c "$*"',
+    "bin/ssh": 'case $1 in -*) until [ "$1" = -- ]; do shift; done; shift; esac\n'
+    'shift; exec sh -c "$*"',
     "hosts.txt": "node1 node2",
     "bin/man": "groff -man -Tutf8",
 }

@@ -34,7 +34,8 @@ def smi_xml(*gpus):
 """
 
     return (
-        '<?xml version="1.0" ?>\n<nvidia_smi_log>\n<timestamp>Mon Jan  1 00:00:00 2001</timestamp>\n'
+        '<?xml version="1.0" ?>\n<nvidia_smi_log>\n'
+        "<timestamp>Mon Jan  1 00:00:00 2001</timestamp>\n"
         + "".join(gpu(index, pids) for index, pids in enumerate(gpus))
         + "</nvidia_smi_log>\n"
     )

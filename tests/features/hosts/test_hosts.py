@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import shutil
 import signal
 import time
 from itertools import pairwise
@@ -130,12 +131,9 @@ def test_a_host_that_fails_mid_stream_is_named_and_comes_back(sanitized, lab, ki
 def test_a_recording_of_hosts_is_on_this_clock_and_reports_each(release, lab, tmp_path):
     """An H100 at load=100 draws 548 W."""
     lab.with_smi("smi", [os.getpid()])
-    skewed = f"""{release.program} "$@" | while read -r line; do
-        printf '%s\\n' "${{line%%'"time": 1'*}}\\"time\\": 3${{line#*'"time": 1'}}" | cat; done"""
     host = lab.bare("skewed", GWATT_DEMO=1, GWATT_SIM="gpus=1,load=100,costs=off")
-    host.program(
-        "gwatt", skewed.replace("do\n", "do\n case $line in *snapshot*) ;; *) continue; esac\n")
-    )
+    sixty_years_on = """'s/"time": 1/"time": 3/'"""
+    host.program("gwatt", f'{release.program} "$@" | {shutil.which("sed")} -u {sixty_years_on}')
     path = tmp_path / "lab.jsonl"
     release.run("record", "--hosts", "smi,skewed,down", "-o", path, 0.25, 12, **lab.variables)
     snapshots = [one for one in map(json.loads, path.open()) if one["type"] == "snapshot"]
