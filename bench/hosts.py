@@ -65,7 +65,7 @@ def report() -> None:
             for other in HOSTS[1:]:
                 lab.name(other, host.port)
             lines = gwatt.lines("--demo", "record", "-o", "-", 0.1, 40, sim="load=100")[1:]
-            ticks = (json.dumps({**line, "time": 2 * at}) for at, line in enumerate(lines))
+            ticks = (json.dumps({**line, "time": 3 * at}) for at, line in enumerate(lines))
             (host.folder / "ticks").write_text("\n".join(ticks) + "\n")
             path = "PATH=" + lab.variables["PATH"]
             watch("With gwatt", path)

@@ -199,7 +199,7 @@ void run_screen(TerminalPlan plan, ScreenOptions options) {
   state->playback.origin = origin;
   state->playback.interval =
       options.readings.interval.value_or(options.readings.server           ? 5
-                                         : origin == PlaybackKind::cluster ? 2
+                                         : origin == PlaybackKind::cluster ? 3
                                                                            : 1);
   state->playback.speed = options.speed;
   if (state->playback.is_live()) state->overdue_at = os::Clock::now() + max_lateness;

@@ -111,7 +111,9 @@ std::optional<HostConnection::Reading> HostConnection::next_from_gwatt(os::Durat
 }
 
 HostConnection::Reading HostConnection::next_from_nvidia_smi(os::Instant deadline) {
-  const RemoteShell::Reply reply = shell_->run({"nvidia-smi", "-q", "-x"}, deadline);
+  // The list of clocks is half of the document.
+  const RemoteShell::Reply reply =
+      shell_->run({"nvidia-smi", "-q", "-x"}, deadline, "<supported_graphics_clock>");
   const os::Instant taken = os::Clock::now();
   if (!text::contains(reply.output, "<nvidia_smi_log")) {
     const std::string_view said = text::trim(reply.output);

@@ -112,10 +112,12 @@ void RemoteShell::at_exit(const std::string& script) {
   send("last=" + text::shell_quote(script) + "\n");
 }
 
-RemoteShell::Reply RemoteShell::run(const std::vector<std::string>& words, os::Instant deadline) {
+RemoteShell::Reply RemoteShell::run(const std::vector<std::string>& words, os::Instant deadline,
+                                    std::string_view unwanted) {
   start(words);
   Reply reply;
   while (const std::optional<std::string_view> line = next_line(deadline)) {
+    if (!unwanted.empty() && text::contains(*line, unwanted)) continue;
     reply.output.append(*line) += '\n';
     if (reply.output.size() > max_reply_bytes)
       throw Error(Failure::failed, "its reply is past the limit of 16 MiB");

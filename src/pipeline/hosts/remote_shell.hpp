@@ -52,8 +52,9 @@ class RemoteShell : NonCopyable {
   /// Returns the command's next line, which is valid until the next call, or nothing at its end.
   std::optional<std::string_view> next_line(os::Instant deadline);
 
-  /// Starts a command, and waits for its end.
-  Reply run(const std::vector<std::string>& words, os::Instant deadline);
+  /// Starts a command, and waits for its end. Lines that have `unwanted` are left out.
+  Reply run(const std::vector<std::string>& words, os::Instant deadline,
+            std::string_view unwanted = {});
 
   /// Makes the shell run this script as it exits.
   void at_exit(const std::string& script);
