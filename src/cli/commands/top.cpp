@@ -115,7 +115,7 @@ void print_cluster(const ReadingOptions& readings, const TopOptions& options,
     warn("warning: --sort, --group and --filter do not act on --json");
   if (!readings.server &&
       !contains(cluster.hosts, ExporterStatus::ok, &ClusterHost::exporter_status))
-    throw Error(Failure::absent, "no host has answered");
+    throw Error(Failure::absent, "no host could be read");
 }
 
 void run_top(const SourceOptions& source, const TopOptions& options) {

@@ -313,8 +313,7 @@ std::optional<Candidate> Optimizer::next_check() const {
 std::optional<Candidate> Optimizer::next_trial() const {
   const bool is_searching = phase_.holds == 0 && phase_.trials_made < first_trials * axes_.size();
   if (!is_searching && (phase_.holds == 0 || phase_.trials_since_hold > 0)) return std::nullopt;
-  const std::optional<Candidate> untried = next_candidate(reached_axes(), phase_.planned, bound_);
-  if (untried) return untried;
+  if (auto untried = next_candidate(reached_axes(), phase_.planned, bound_)) return untried;
   const std::optional<Candidate> repeat = next_repeat();
   return repeat ? repeat : next_check();
 }

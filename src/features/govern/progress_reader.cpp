@@ -42,26 +42,31 @@ bool ProgressReader::choose(double time) {
   return true;
 }
 
+void ProgressReader::take_edge(const SectionEdge& edge, JobReading& reading) {
+  if (edge.name != "evaluation" && edge.name != "checkpoint") return;
+  reading.is_between_steps = true;
+  open_sections_.erase(edge.name);
+  if (edge.begins) open_sections_.insert(edge.name);
+}
+
+void ProgressReader::take_counts(const CounterDeltas& counts, JobReading& reading) {
+  for (const CounterGrowth& growth : counts.counters) {
+    const CounterId counter{growth.name, growth.source};
+    if (!growth.labels.empty() || growth.amount <= 0) continue;
+    if (counter == chosen_) reading.work.push_back({counts.time, growth.amount});
+    if (movements_.size() == max_followed_counters && !movements_.contains(counter)) continue;
+    Movement& movement = movements_[counter];
+    movement = {movement.changes + 1, counts.time};
+  }
+}
+
 void ProgressReader::add(const Tick& tick, JobReading& reading) {
   const Progress* progress = nullptr;
   for (const RunEvent& event : tick.run_events) {
     if (const auto* const newest = std::get_if<Progress>(&event)) progress = newest;
-    if (const auto* const edge = std::get_if<SectionEdge>(&event);
-        edge != nullptr && (edge->name == "evaluation" || edge->name == "checkpoint")) {
-      reading.is_between_steps = true;
-      edge->begins ? void(open_sections_.insert(edge->name))
-                   : void(open_sections_.erase(edge->name));
-    }
-    const auto* const counts = std::get_if<CounterDeltas>(&event);
-    if (counts == nullptr) continue;
-    for (const CounterGrowth& growth : counts->counters) {
-      const CounterId counter{growth.name, growth.source};
-      if (!growth.labels.empty() || growth.amount <= 0) continue;
-      if (counter == chosen_) reading.work.push_back({counts->time, growth.amount});
-      if (movements_.size() == max_followed_counters && !movements_.contains(counter)) continue;
-      Movement& movement = movements_[counter];
-      movement = {movement.changes + 1, counts->time};
-    }
+    if (const auto* const edge = std::get_if<SectionEdge>(&event)) take_edge(*edge, reading);
+    if (const auto* const counts = std::get_if<CounterDeltas>(&event))
+      take_counts(*counts, reading);
   }
   reading.is_between_steps = reading.is_between_steps || !open_sections_.empty();
   reading.begins_anew = choose(reading.time);

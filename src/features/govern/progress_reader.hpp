@@ -33,6 +33,8 @@ class ProgressReader {
 
   [[nodiscard]] std::optional<int> rank_of(const CounterId& counter) const;
   [[nodiscard]] bool choose(double time);
+  void take_edge(const SectionEdge& edge, JobReading& reading);
+  void take_counts(const CounterDeltas& counts, JobReading& reading);
   void read_server(const Progress& progress, JobReading& reading);
 
   std::optional<std::string> name_;

@@ -100,6 +100,8 @@ MachineHealth read_health_json(std::string_view line) {
 HostsHealth check_hosts_health(const SourceOptions& source, const HealthRequest& request) {
   if (request.kernel_log)
     throw Error(Failure::usage, "--kernel-log is of one machine. Leave out --hosts");
+  if (request.timeout > max_answer_time - 2s)
+    throw Error(Failure::usage, "with --hosts, --timeout may be up to 8s");
   HostsHealth all;
   const auto ask = [gpus = source.gpus, request](HostConnection& connection) {
     return health_of(connection, gpus, request);

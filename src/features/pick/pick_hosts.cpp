@@ -23,6 +23,7 @@ struct HostOffer {
   std::string devices = {};
   std::string shortage = {};
   bool is_shared = false, is_simulated = false, has_gwatt = false;
+  bool is_too_small = false;  ///< Waiting would not help.
 };
 
 std::vector<std::string> pick_words(const PickPlan& plan, const std::optional<std::string>& gpus) {
@@ -41,15 +42,18 @@ bool is_device_list(std::string_view devices) {
 }
 
 // The host's own gwatt knows its reservations and leases. A host with free GPUs beats one that
-// must share, so it is asked without --free first.
-HostOffer offer_of_gwatt(RemoteShell& shell, PickPlan plan,
-                         const std::optional<std::string>& gpus) {
+// must share, so it is asked without --free first. Returns nothing if it does not start.
+std::optional<HostOffer> offer_of_gwatt(RemoteShell& shell, PickPlan plan,
+                                        const std::optional<std::string>& gpus) {
   const std::optional<double> free_mib = std::exchange(plan.free_mib, {});
   const os::Instant deadline = os::Clock::now() + max_answer_time;
   RemoteShell::Reply reply = shell.run(pick_words(plan, gpus), deadline);
+  const bool has_not_started = reply.status != 0 && !text::contains(reply.output, "gwatt: ");
+  if (has_not_started && shell.has_nvidia_smi()) return std::nullopt;
   HostOffer offer{.is_shared = reply.status != 0, .has_gwatt = true};
   plan.free_mib = free_mib;
   if (reply.status != 0 && free_mib) reply = shell.run(pick_words(plan, gpus), deadline);
+  offer.is_too_small = text::contains(reply.output, "could ever do");
   offer.is_simulated = text::contains(reply.output, "these GPUs are simulated");
   if (reply.status == 0) offer.devices = last_message(reply.output, SIZE_MAX);
   for (const std::string_view line : text::split(reply.output, '\n')) {
@@ -64,13 +68,18 @@ HostOffer offer_by_readings(HostConnection& connection, const PickPlan& plan) {
   std::vector<GpuCandidate> fitting =
       ranked(candidates_in(snapshot, {plan.count, plan.free_mib, {}}));
   if (RemoteShell* const shell = connection.shell(); shell != nullptr && !fitting.empty()) {
+    if (!plan.command.empty() && !can_reserve_without_gwatt(*shell))
+      throw Error(Failure::absent,
+                  "reserving its GPUs needs gwatt there, or the flock of util-linux 2.28");
     const std::vector<std::string> taken = reserved_without_gwatt(*shell);
     std::erase_if(fitting,
                   [&](const GpuCandidate& one) { return contains(taken, visible_devices({one})); });
   }
-  HostOffer offer{.shortage = "need " + text::counted(plan.count, "GPU") + ", and found " +
-                              std::to_string(fitting.size()),
-                  .is_simulated = snapshot.simulated};
+  HostOffer offer{
+      .shortage = "need " + text::counted(plan.count, "GPU") + ", and found " +
+                  std::to_string(fitting.size()),
+      .is_simulated = snapshot.simulated,
+      .is_too_small = !snapshot.gpus.empty() && candidates_in(snapshot, {}).size() < plan.count};
   if (fitting.size() < plan.count) return offer;
   fitting.resize(plan.count);
   offer.devices = visible_devices(fitting);
@@ -84,8 +93,9 @@ std::vector<HostAnswer<HostOffer>> collect_offers(const SourceOptions& source,
     RemoteShell* const shell = connection.shell();
     if (shell == nullptr && !plan.command.empty())
       throw Error(Failure::usage, "an exporter cannot run a command. Name its host for SSH");
-    HostOffer offer = shell != nullptr && shell->has_gwatt() ? offer_of_gwatt(*shell, plan, gpus)
-                                                             : offer_by_readings(connection, plan);
+    std::optional<HostOffer> own;
+    if (shell != nullptr && shell->has_gwatt()) own = offer_of_gwatt(*shell, plan, gpus);
+    HostOffer offer = own ? std::move(*own) : offer_by_readings(connection, plan);
     if (!offer.devices.empty() && !is_device_list(offer.devices))
       throw Error(Failure::failed, "its answer names no GPUs");
     return offer;
@@ -109,9 +119,19 @@ std::optional<std::size_t> best_offer(const std::vector<HostAnswer<HostOffer>>& 
 Error no_host_error(const std::string& message, const SourceOptions& source,
                     const std::vector<HostAnswer<HostOffer>>& offers) {
   std::vector<std::string> lines;
+  lines.reserve(offers.size());
   for (const auto& [offer, failure] : offers)
     lines.push_back(source.hosts[lines.size()].name + ": " + (offer ? offer->shortage : failure));
   return {Failure::absent, message, std::move(lines)};
+}
+
+std::string why_none(const std::vector<HostAnswer<HostOffer>>& offers, const std::string& wanted,
+                     const PickPlan& plan) {
+  if (std::ranges::none_of(offers, [](const auto& one) { return one.answer.has_value(); }))
+    return "no host could be asked for its GPUs";
+  return "no host has " + wanted +
+         (plan.seconds_to_wait ? ". Give a longer --timeout" : ". You can add --wait") +
+         ", or ask for less";
 }
 
 // Returns nothing if another launch took the GPUs first.
@@ -146,13 +166,13 @@ int pick_on_hosts(const SourceOptions& source, const PickPlan& plan) {
         return *status;
       if (++lost_races <= max_lost_races) continue;
     }
-    if (os::Clock::now() >= deadline) {
-      throw no_host_error(
-          "no host has " + wanted +
-              (plan.seconds_to_wait ? ". Give a longer --timeout" : ". You can add --wait") +
-              ", or ask for less",
-          source, offers);
-    }
+    const auto is_too_small = [](const auto& one) {
+      return one.answer && one.answer->is_too_small;
+    };
+    if (std::ranges::all_of(offers, is_too_small))
+      throw no_host_error("no host could ever have " + wanted + ". Ask for less", source, offers);
+    if (os::Clock::now() >= deadline)
+      throw no_host_error(why_none(offers, wanted, plan), source, offers);
     if (is_first) warn_of(no_host_error("waiting for a host with " + wanted, source, offers));
     const os::Instant next = std::min(os::Clock::now() + hosts_poll_interval, deadline);
     plan.command.empty() ? sleep_until(next) : std::this_thread::sleep_until(next);

@@ -16,6 +16,9 @@ std::optional<int> launch_on_host(const std::string& destination,
 /// that take those locks and set CUDA_VISIBLE_DEVICES to `devices`.
 std::vector<std::string> reserve_without_gwatt(const std::string& devices);
 
+/// Throws Error.
+bool can_reserve_without_gwatt(RemoteShell& shell);
+
 /// Returns the devices whose folders are locked. Throws Error.
 std::vector<std::string> reserved_without_gwatt(RemoteShell& shell);
 

@@ -37,7 +37,7 @@ void stream_hosts(const SourceOptions& source, const StreamPlan& plan, bool watc
     use(std::move(*news->tick));
   }
   if (std::ranges::all_of(hosts, [](const HostState& host) { return host.ticks == 0; }))
-    throw Error(Failure::absent, "no host has answered");
+    throw Error(Failure::absent, "no host could be read");
 }
 
 }  // namespace gwatt::app

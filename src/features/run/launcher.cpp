@@ -217,7 +217,9 @@ Launcher::ExitStatus Launcher::wait_for(pid_t command) {
     if (ended > 0 || sigwaitinfo(&handled_signals_, &signal) <= 0 || signal.si_signo == SIGCHLD)
       continue;
     if (is_stop(signal.si_signo)) stop_signal_ = signal.si_signo;
-    if (!has_reached_command(signal, command)) kill(command, signal.si_signo);
+    const bool has_reached = has_reached_command(signal, command);
+    if (!forward_ && !has_reached) kill(command, signal.si_signo);
+    if (forward_ && !forward_(signal.si_signo, has_reached)) kill(command, SIGKILL);
   }
 }
 

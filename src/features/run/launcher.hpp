@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -51,6 +52,12 @@ class Launcher : NonCopyable {
   /// Makes each command's process write its pid_t to the descriptor before the command starts.
   void write_pid_to(int descriptor) { pid_pipe_ = descriptor; }
 
+  /// Makes signals go to `forward` instead of the command, with whether they were sent to the whole
+  /// process group. If it returns false, the command is killed.
+  void forward_signals_to(std::function<bool(int signal, bool is_for_group)> forward) {
+    forward_ = std::move(forward);
+  }
+
   /// Each variable is a NAME=VALUE for its environment. Throws Error.
   ExitStatus run(const std::string& program, std::vector<std::string> words,
                  const std::vector<std::string>& variables = {});
@@ -76,6 +83,7 @@ class Launcher : NonCopyable {
 
   std::vector<std::string> settings_;  ///< Each setting is a NAME=VALUE.
   std::optional<SudoCaller> user_;
+  std::function<bool(int, bool)> forward_;
   sigset_t handled_signals_{};
   sigset_t original_mask_{};
   int pid_pipe_ = -1;

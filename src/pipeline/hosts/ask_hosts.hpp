@@ -16,33 +16,40 @@ struct HostAnswer {
   std::string failure = "it does not answer";  ///< This says why there is no answer.
 };
 
+/// An empty report says that the host has let gwatt in.
+template <class Answer>
+using AskingThreads = HostThreads<std::optional<HostAnswer<Answer>>>;
+
+/// A jump host drops some of many logins that come at once, so those are tried again.
+template <class Answer>
+void ask_one_host(const SourceOptions& source, const std::function<Answer(HostConnection&)>& ask,
+                  const typename AskingThreads<Answer>::Context& context) {
+  for (int tries = 1;; ++tries) {
+    try {
+      HostConnection connection(source.hosts[context.host], source.gpus, context.stop());
+      if (connection.shell() != nullptr) context.report({});
+      return context.report(HostAnswer<Answer>{ask(connection), ""});
+    } catch (const std::exception& error) {
+      const std::string_view reason = error.what();
+      const bool was_dropped =
+          reason.starts_with("Connection closed by") || reason.starts_with("Connection reset by");
+      if (!was_dropped || tries == 4 ||
+          os::wait_readable(context.stop(), os::Clock::now() + tries * 300ms))
+        return context.report(HostAnswer<Answer>{{}, error.what()});
+    }
+  }
+}
+
 /// Returns an entry for each of `source.hosts`. `ask` runs on a thread that may outlive the call,
 /// and may throw Error. Once a host has answered, one that has yet to let gwatt in gets 3 s more.
 /// Once `is_enough` holds for an answer, all others get 1 s more.
 template <class Answer>
 std::vector<HostAnswer<Answer>> ask_hosts(
-    const SourceOptions& source, std::function<Answer(HostConnection&)> ask,
+    const SourceOptions& source, const std::function<Answer(HostConnection&)>& ask,
     const std::function<bool(const Answer&)>& is_enough = {}) {
-  // An empty report says that the host has let gwatt in.
-  using Threads = HostThreads<std::optional<HostAnswer<Answer>>>;
-  Threads threads(source.hosts.size(), [source, ask = std::move(ask)](
-                                           const typename Threads::Context& context) {
-    for (int tries = 1;; ++tries) {
-      try {
-        HostConnection connection(source.hosts[context.host], source.gpus, context.stop());
-        if (connection.shell() != nullptr) context.report({});
-        return context.report(HostAnswer<Answer>{ask(connection), ""});
-      } catch (const std::exception& error) {
-        // A jump host drops some of many logins that come at once.
-        const std::string_view reason = error.what();
-        const bool was_dropped =
-            reason.starts_with("Connection closed by") || reason.starts_with("Connection reset by");
-        if (!was_dropped || tries == 4 ||
-            os::wait_readable(context.stop(), os::Clock::now() + tries * 300ms))
-          return context.report(HostAnswer<Answer>{{}, error.what()});
-      }
-    }
-  });
+  AskingThreads<Answer> threads(
+      source.hosts.size(), [kept = std::make_shared<const SourceOptions>(source), ask](
+                               const auto& context) { ask_one_host<Answer>(*kept, ask, context); });
   std::vector<HostAnswer<Answer>> answers(source.hosts.size());
   // A host that has finished has no deadline.
   std::vector<os::Instant> deadlines(answers.size(), os::Clock::now() + max_answer_time + 1s);

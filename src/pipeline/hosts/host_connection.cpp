@@ -10,8 +10,17 @@ namespace gwatt::app {
 namespace {
 
 constexpr long exporter_timeout_seconds = 8;
-// A stream that seems to be this late has had its clock set back.
-constexpr double max_stream_lag_seconds = 60;
+// Two machines' clocks run apart by less than this.
+constexpr double max_clock_drift = 2e-4;
+
+std::vector<int> chosen_gpus(const GpuSelection& selection, const Snapshot& snapshot) {
+  try {
+    return selection.resolve(snapshot.gpus);
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    throw Error(error.failure(), message.substr(0, message.find(". ")));
+  }
+}
 
 Tick tick_in(std::string_view reply) {
   try {
@@ -36,10 +45,11 @@ HostConnection::HostConnection(RemoteHost host, const std::optional<std::string>
     : host_(std::move(host)), stop_(stop) {
   if (gpus) selection_.emplace(*gpus, std::nullopt);
   if (!host_.url.empty()) {
-    client_.emplace(host_.name, std::vector<std::string>());
+    client_ = std::make_unique<HttpClient>(host_.name, std::vector<std::string>());
     return;
   }
-  uses_gwatt_ = shell_.emplace(host_.name, RemoteShell::Options{stop}).has_gwatt();
+  shell_ = std::make_unique<RemoteShell>(host_.name, RemoteShell::Options{stop});
+  uses_gwatt_ = shell_->has_gwatt();
   if (!uses_gwatt_ && !shell_->has_nvidia_smi())
     throw Error(Failure::absent, "neither gwatt nor nvidia-smi is on its PATH");
 }
@@ -57,9 +67,11 @@ HostConnection::Reading HostConnection::next(os::Duration interval, os::Duration
                     : shell_ ? next_from_nvidia_smi(deadline)
                              : next_from_exporter(interval, deadline);
   const os::Instant now = os::Clock::now();
-  // A stream keeps its own pace, up to twice the one asked for. nvidia-smi is heavy on the driver,
-  // and rests for as long as it has worked.
-  due_ = uses_gwatt_ ? begun + interval / 2 : std::max(begun + interval, now + (now - begun));
+  // A stream keeps its own pace, up to twice the one asked for once it has caught up. nvidia-smi is
+  // heavy on the driver, and rests for as long as it has worked.
+  due_ = uses_gwatt_ ? std::max(reading.taken + interval / 2, now + 2ms)
+                     : std::max(begun + interval, now + (now - begun));
+  reading.next_expected = std::max(due_, now) + (uses_gwatt_ ? interval : now - begun);
   has_read_ = true;
   taken_ = reading.taken = std::max(reading.taken, taken_ + 1ms);
 
@@ -71,11 +83,20 @@ HostConnection::Reading HostConnection::next(os::Duration interval, os::Duration
   mask_secrets(reading.tick);
   assessor_.assess(snapshot);
   if (selection_) {
-    const std::vector<int> chosen = selection_->resolve(snapshot.gpus);
+    const std::vector<int> chosen = chosen_gpus(*selection_, snapshot);
     std::erase_if(snapshot.gpus, [&](const Gpu& gpu) { return !contains(chosen, gpu.index()); });
     std::erase_if(snapshot.events, [&](const XidEvent& one) { return !contains(chosen, one.gpu); });
   }
   return reading;
+}
+
+// The reading that came soonest tells how the clocks differ, so a delay on the way changes no time.
+os::Instant HostConnection::place_in_time(double their_time) {
+  const os::Instant now = os::Clock::now();
+  const double offset = os::to_seconds(now.time_since_epoch()) - their_time;
+  const double step = their_time - std::exchange(their_time_, their_time).number_or(their_time);
+  clock_offset_ = step > 0 ? std::min(offset, clock_offset_ + max_clock_drift * step) : offset;
+  return now - os::from_seconds(offset - clock_offset_);
 }
 
 // Returns nothing if that gwatt does not start, and nvidia-smi is there instead.
@@ -93,16 +114,9 @@ std::optional<HostConnection::Reading> HostConnection::next_from_gwatt(os::Durat
     if (lines.size() > RemoteShell::max_reply_bytes)
       throw Error(Failure::failed, "its reply is past the limit of 16 MiB");
     if (!line->starts_with(R"({"type": "snapshot")")) continue;
-    Reading reading{tick_in(lines), os::Clock::now()};
-    // The reading that came soonest tells how the clocks differ, so a delay on the way changes no
-    // time.
-    const double now = os::to_seconds(reading.taken.time_since_epoch());
-    const double offset = now - reading.tick.snapshot.time.number_or(0);
-    if (!clock_offset_ || offset < *clock_offset_ ||
-        offset > *clock_offset_ + max_stream_lag_seconds)
-      clock_offset_ = offset;
-    reading.taken -= os::from_seconds(offset - *clock_offset_);
-    return reading;
+    Tick tick = tick_in(lines);
+    const os::Instant taken = place_in_time(tick.snapshot.time.number_or(0));
+    return Reading{std::move(tick), taken};
   }
   if (has_read_ || !shell_->has_nvidia_smi())
     throw Error(Failure::absent, "its gwatt has ended" + (message.empty() ? "" : ": " + message));

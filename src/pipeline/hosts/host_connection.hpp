@@ -16,13 +16,14 @@ class HostConnection : NonCopyable {
   struct Reading {
     Tick tick;          ///< Its snapshot has the host's name from the list, and no valid time.
     os::Instant taken;  ///< This is on this machine's clock, whatever the host's says.
+    os::Instant next_expected = {};
   };
 
   /// `gpus` is the value of --gpu. Any wait ends once the descriptor `stop` is readable.
   HostConnection(RemoteHost host, const std::optional<std::string>& gpus, int stop);
 
   /// Returns null for an exporter.
-  [[nodiscard]] RemoteShell* shell() { return shell_ ? &*shell_ : nullptr; }
+  [[nodiscard]] RemoteShell* shell() { return shell_.get(); }
 
   /// Returns the next reading once it is due, and waits `patience` longer for it. REQUIRES: the
   /// interval is always the same.
@@ -32,19 +33,20 @@ class HostConnection : NonCopyable {
   std::optional<Reading> next_from_gwatt(os::Duration interval, os::Instant deadline);
   Reading next_from_nvidia_smi(os::Instant deadline);
   Reading next_from_exporter(os::Duration interval, os::Instant deadline);
+  os::Instant place_in_time(double their_time);
   void wait_until(os::Instant due) const;
 
   RemoteHost host_;
   std::optional<GpuSelection> selection_;
   int stop_;
-  std::optional<RemoteShell> shell_;
-  std::optional<HttpClient> client_;
+  std::unique_ptr<RemoteShell> shell_;
+  std::unique_ptr<HttpClient> client_;
   health::Assessor assessor_{{}};
   bool uses_gwatt_ = false, is_streaming_ = false, has_read_ = false;
   os::Instant due_, taken_;
   Value their_time_;
   /// This machine's steady clock is this many seconds ahead of the host's dates.
-  std::optional<double> clock_offset_;
+  double clock_offset_ = 0;
   std::vector<std::string> why_no_gpu_;
 };
 

@@ -7,8 +7,6 @@ namespace gwatt::app {
 namespace {
 
 constexpr os::Duration first_retry = 1s, last_retry = 30s;
-// Hosts ban an address after a few failed logins.
-constexpr os::Duration retry_after_refusal = 10min;
 // A command that hangs in the driver cannot be killed, so ever fewer are started.
 constexpr os::Duration first_patience = 20s, last_patience = 1h;
 constexpr os::Duration max_host_lateness = 5s;
@@ -23,22 +21,19 @@ void follow_host(const SourceOptions& source, os::Duration interval,
       HostConnection connection(source.hosts[context.host], source.gpus, context.stop());
       for (std::optional<os::Instant> last;;) {
         asked = os::Clock::now();
-        auto [tick, taken] = connection.next(interval, patience);
+        auto [tick, taken, next_expected] = connection.next(interval, patience);
         clock.stamp(tick, taken, interval);
         tick.snapshot.time = {};
         clock.redate(tick);
         for (XidEvent& event : tick.snapshot.events) event.time = tick.snapshot.time.number_or(0);
         // A host that is slower than the interval has no gaps for that.
-        if (std::exchange(last, taken)) {
-          tick.follows_gap = os::Clock::now() > asked + 2 * interval + max_answer_time;
+        if (const auto before = std::exchange(last, taken)) {
+          tick.follows_gap = taken > *before + 2 * (interval + max_answer_time);
           retry = first_retry, patience = first_patience;
         }
-        context.report({context.host, std::move(tick), ""});
+        context.report({context.host, std::move(tick), "", next_expected});
       }
     } catch (const std::exception& error) {
-      const auto* const known = dynamic_cast<const Error*>(&error);
-      if (known != nullptr && known->failure() == Failure::no_permission)
-        retry = retry_after_refusal;
       context.report({context.host, {}, error.what()});
     }
     const os::Instant now = os::Clock::now();
@@ -57,8 +52,7 @@ std::string why_host_has_no_gpu(const Snapshot& empty) {
 }
 
 HostStream::HostStream(const SourceOptions& source, os::Duration interval)
-    : interval_(interval),
-      overdue_at_(source.hosts.size(), os::Clock::now() + max_answer_time),
+    : overdue_at_(source.hosts.size(), os::Clock::now() + max_answer_time),
       threads_(source.hosts.size(),
                [kept = std::make_shared<const SourceOptions>(source),
                 interval](const auto& context) { follow_host(*kept, interval, context); }) {}
@@ -68,7 +62,8 @@ std::optional<HostStream::News> HostStream::next(os::Instant deadline) {
   if (auto report = threads_.next(std::min(deadline, *first))) {
     News& news = report->second;
     overdue_at_[news.host] =
-        news.tick ? os::Clock::now() + 2 * interval_ + max_host_lateness : os::Instant::max();
+        news.tick ? std::max(news.next_expected, os::Clock::now()) + max_host_lateness
+                  : os::Instant::max();
     return std::move(news);
   }
   if (*first > os::Clock::now()) return std::nullopt;

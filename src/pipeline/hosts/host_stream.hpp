@@ -15,6 +15,7 @@ class HostStream {
     std::size_t host = 0;      ///< This is a position in `SourceOptions::hosts`.
     std::optional<Tick> tick;  ///< The tick is stamped and dated by this machine's clock.
     std::string failure;       ///< Without a tick, this says why. It may quote the host's text.
+    os::Instant next_expected = {};
   };
 
   /// Throws Error.
@@ -24,7 +25,6 @@ class HostStream {
   std::optional<News> next(os::Instant deadline);
 
  private:
-  os::Duration interval_;
   std::vector<os::Instant> overdue_at_;
   HostThreads<News> threads_;
 };

@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 
 #include <csignal>
+#include <map>
+#include <mutex>
 #include <random>
 
 #include "lib/model/error.hpp"
@@ -40,9 +42,10 @@ std::string random_mark() {
 std::vector<std::string> ssh_command(const std::string& destination, std::string_view script,
                                      const std::vector<std::string>& options) {
   std::string command = "exec sh -c 'eval \"$(printf \"";
-  for (const unsigned char byte : script) {
+  for (const char letter : script) {
+    const auto byte = static_cast<unsigned char>(letter);
     if (byte < 128 && (std::isalnum(byte) != 0 || byte == ' ' || byte == '/' || byte == '.')) {
-      command += static_cast<char>(byte);
+      command += letter;
     } else {
       command += {'\\', static_cast<char>('0' + byte / 64), static_cast<char>('0' + byte / 8 % 8),
                   static_cast<char>('0' + byte % 8)};
@@ -60,6 +63,11 @@ std::vector<std::string> ssh_command(const std::string& destination, std::string
   return words;
 }
 
+std::vector<std::string> keep_alive_options(bool gives_up_soon) {
+  return {"-o", gives_up_soon ? "ServerAliveInterval=5" : "ServerAliveInterval=30", "-o",
+          gives_up_soon ? "ServerAliveCountMax=3" : "ServerAliveCountMax=30"};
+}
+
 std::string shell_words(const std::vector<std::string>& words) {
   return text::join(mapped(words, text::shell_quote), " ");
 }
@@ -72,10 +80,28 @@ RemoteShell::SshProcess::~SshProcess() {
 
 RemoteShell::RemoteShell(const std::string& destination, const Options& options)
     : stop_(options.stop), mark_(random_mark()) {
-  std::vector<std::string> ssh_options{"-T", "-a"};
-  if (options.gives_up_on_silence)
-    append_all(ssh_options,
-               std::array{"-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=3"});
+  struct Refusals {
+    std::mutex mutex;
+    std::map<std::string, std::pair<os::Instant, std::string>> until_and_why;
+  };
+  static auto* const refusals = new Refusals;  // A host's thread may outlive `main`.
+  std::unique_lock lock(refusals->mutex);
+  const auto [until, why] = refusals->until_and_why[destination];
+  lock.unlock();
+  if (os::Clock::now() < until) throw Error(Failure::no_permission, why);
+  try {
+    log_in(destination, options.gives_up_soon);
+  } catch (const Error& error) {
+    lock.lock();
+    if (error.failure() == Failure::no_permission)
+      refusals->until_and_why[destination] = {os::Clock::now() + 10min, error.what()};
+    throw;
+  }
+}
+
+void RemoteShell::log_in(const std::string& destination, bool gives_up_soon) {
+  std::vector<std::string> ssh_options = keep_alive_options(gives_up_soon);
+  ssh_options.insert(ssh_options.end(), {"-T", "-a"});
   {
     auto [stream, their_stream] = os::socket_pair(SOCK_STREAM);
     auto [errors, their_errors] = os::socket_pair(SOCK_STREAM);

@@ -18,6 +18,10 @@ std::vector<std::string> ssh_command(const std::string& destination, std::string
 inline constexpr std::string_view remote_path_setting =
     "PATH=$PATH:$HOME/.local/bin:/usr/lib/wsl/lib";
 
+/// Returns ssh's options for giving a silent network up after 15 s, or else after 15 minutes. They
+/// also keep a firewall from dropping an idle connection.
+std::vector<std::string> keep_alive_options(bool gives_up_soon);
+
 /// Returns the words as one command for `sh`.
 std::string shell_words(const std::vector<std::string>& words);
 
@@ -25,14 +29,15 @@ std::string shell_words(const std::vector<std::string>& words);
 /// the connection ends, in whatever way, it kills that command and exits.
 ///
 /// The functions throw Error. Its failure is `no_permission` if ssh refuses the host or the login.
+/// That refusal is then repeated for 10 minutes without a login, since hosts ban addresses that
+/// keep failing.
 class RemoteShell : NonCopyable {
  public:
   static constexpr std::size_t max_reply_bytes = std::size_t{16} << 20U;
 
   struct Options {
-    int stop = -1;  ///< Any wait ends with an Error once this descriptor is readable.
-    /// If this is false, the connection outlasts a silent network.
-    bool gives_up_on_silence = true;
+    int stop = -1;              ///< Any wait ends with an Error once this descriptor is readable.
+    bool gives_up_soon = true;  ///< See `keep_alive_options`.
   };
 
   struct Reply {
@@ -66,6 +71,7 @@ class RemoteShell : NonCopyable {
     ~SshProcess();
   };
 
+  void log_in(const std::string& destination, bool gives_up_soon);
   void send(const std::string& script);
   void receive(os::Instant deadline);
   bool read_errors();

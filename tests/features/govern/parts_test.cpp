@@ -9,7 +9,7 @@
 namespace gwatt::app {
 namespace {
 
-const control::SettingValues lowered{{control::SettingKind::gpu_clock, 1400}};
+control::SettingValues lowered() { return {{control::SettingKind::gpu_clock, 1400}}; }
 
 MeasuredWork four_seconds_from(double begin, double step_seconds, double watts) {
   return {begin, begin + 4, 4, 4 * watts, 4, 4 / step_seconds, 10};
@@ -19,9 +19,9 @@ MeasuredWork four_seconds_from(double begin, double step_seconds, double watts) 
 TEST(PairedTrials, ASteadyDriftCancels) {
   PairedTrials trials;
   trials.add({}, four_seconds_from(0, 0.1, 300));
-  trials.add(lowered, four_seconds_from(5, 0.1 * 1.02 * 1.04, 250));
+  trials.add(lowered(), four_seconds_from(5, 0.1 * 1.02 * 1.04, 250));
   trials.add({}, four_seconds_from(15, 0.1 * 1.02 * 1.02 * 1.02, 300));
-  const Effect effect = trials.effects({}).at(lowered);
+  const Effect effect = trials.effects({}).at(lowered());
   EXPECT_NEAR(effect.slowdown, 0.04, 1e-9);
   EXPECT_NEAR(effect.extra_energy, 1.04 * 250 / 300 - 1, 1e-9);
   // The variances are the trial's, and 4/9 and 1/9 of the baselines'. t is 2.776.
@@ -30,13 +30,13 @@ TEST(PairedTrials, ASteadyDriftCancels) {
 
 // 104 s and 900 J at the setting would have been 100 s and 1000 J.
 TEST(Savings, FollowFromTheTimeAtEachSetting) {
-  SettingUses uses{{{}, {50, 500, 50}}, {lowered, {104, 900, 104}}};
-  const Effects effects{{lowered, {0.04, 0, -0.1, 0}}};
+  SettingUses uses{{{}, {50, 500, 50}}, {lowered(), {104, 900, 104}}};
+  const Effects effects{{lowered(), {0.04, 0, -0.1, 0}}};
   EXPECT_NEAR(savings_of(uses, effects, false).lost_time, 4, 1e-9);
   EXPECT_NEAR(savings_of(uses, effects, false).joules, 100, 1e-9);
   // A quarter of the time is not measured, and may have lost from nothing to 6 s.
-  uses[lowered].unmeasured_seconds = 26;
-  uses[lowered].worst_slowdown = 0.3;
+  uses[lowered()].unmeasured_seconds = 26;
+  uses[lowered()].worst_slowdown = 0.3;
   EXPECT_NEAR(savings_of(uses, effects, false).lost_time, 3 + 3, 1e-9);
   EXPECT_NEAR(savings_of(uses, effects, false).lost_time_error, 3, 1e-9);
   EXPECT_NEAR(savings_of(uses, effects, false).joules, 75, 1e-9);

@@ -231,3 +231,22 @@ def test_the_live_screen_opens_a_host_and_keeps_a_failed_one_listed(terminal, la
     screen.until("0 free", "2 unknown")
     screen.quit()
     eventually(lambda: not lab.hosts["full"].processes())
+
+
+def test_readings_that_waited_keep_their_own_times(release, lab):
+    """The host's readings are 0.5 s apart, but the last three come late and together."""
+    tick = """echo '{"type": "snapshot", "time": '$1', "gpus": [{"gpu": 0}]}'"""
+    script = f"tick() {{ {tick}; }}; tick 5; sleep 3; tick 5.5; tick 6; tick 6.5; exec sleep 600"
+    lab.bare("late").program("gwatt", script)
+    words = ["stat", "--hosts", "late", "--fields", "time", 0.5, 4]
+    times = [line["time"] for line in release.lines(*words, **lab.variables)]
+    assert [later - earlier for earlier, later in pairwise(times)] == approx([0.5] * 3, abs=0.01)
+
+
+def test_a_refused_login_is_not_repeated(release, lab):
+    lab.with_gwatt("full")
+    lab.name("stranger", lab.hosts["full"].port, "HostKeyAlias unknown")
+    ssh, calls = lab.folder / "bin/ssh", lab.folder / "calls"
+    ssh.write_text(ssh.read_text().replace("exec", f"echo >> {calls}; exec"))
+    release.run("stat", "--hosts", "stranger,full", 0.5, 9, **lab.variables)
+    assert calls.read_text() == "\n\n"

@@ -3,17 +3,19 @@
 import os
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from support import PATIENCE, eventually
+from support import PATIENCE, eventually, living, write_tree
 
-WAIT = ["sh", "-c", 'echo "$CUDA_VISIBLE_DEVICES"; sleep 600 & wait']
+WAIT = ["sh", "-c", 'echo "$CUDA_VISIBLE_DEVICES"; exec sleep 600']
 
 
-def launch(gwatt, lab, names, *options):
+def launch(gwatt, lab, names, command=WAIT):
     """The process, and the GPUs of its command."""
     process = subprocess.Popen(
-        [gwatt.program, "pick", "--hosts", names, *options, "--", *WAIT],
+        [gwatt.program, "pick", "--hosts", names, "--", *command],
         env=gwatt.environment(**lab.variables),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -92,3 +94,54 @@ def test_launches_at_one_moment_get_different_gpus(release, lab, kind):
         for one in launches:
             one.kill()
             one.wait()
+
+
+SAVING = """
+import os, signal, sys, time
+def save(number, _):
+    time.sleep(0.3)
+    print("saved after", signal.Signals(number).name, flush=True)
+    if number != signal.SIGUSR1:
+        sys.exit(0)
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
+    signal.signal(number, save)
+print("working", flush=True)
+time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize("kind", ["gwatt", "smi"])
+def test_signals_reach_the_command_and_it_has_time_to_save(release, lab, terminal, kind):
+    host = one_gpu_host(lab, kind)
+    write_tree(release.scratch, {"job.py": SAVING})
+    job = [sys.executable, str(release.scratch / "job.py")]
+    process, first = launch(release, lab, "one", command=job)
+    process.send_signal(signal.SIGUSR1)
+    assert (first, process.stdout.readline()) == ("working", "saved after SIGUSR1\n")
+    os.killpg(process.pid, signal.SIGINT)
+    assert (process.stdout.read(), process.wait(PATIENCE)) == ("saved after SIGINT\n", 0)
+
+    screen = terminal(release, **lab.variables)
+    screen.type(f"{release.program} pick --hosts one -- {' '.join(job)}; echo status $?\n")
+    screen.until("working")
+    screen.press("C-c")
+    screen.until("saved after SIGINT", "status 0")
+    eventually(lambda: not host.processes())
+
+
+def test_the_command_ends_if_its_connection_is_killed(release, lab):
+    host = one_gpu_host(lab, "smi")
+    process, _ = launch(release, lab, "one")
+    for pid, (_, parent) in living().items():
+        if parent == process.pid and b"LogLevel" in Path(f"/proc/{pid}/cmdline").read_bytes():
+            os.kill(pid, signal.SIGKILL)
+    assert process.wait(PATIENCE) == 255
+    eventually(lambda: not host.processes())
+
+
+def test_a_broken_gwatt_gives_way_and_a_hopeless_wait_is_refused(release, lab):
+    one_gpu_host(lab, "smi").program("gwatt", "echo 'GLIBC_2.38 not found'; exit 1")
+    one_gpu_host(lab, "gwatt", "two")
+    assert release.run("pick", "--hosts", "one", **lab.variables).stdout.startswith("one GPU-")
+    done = release.run("pick", "--hosts", "one,two", "-n", 3, "--wait", status=3, **lab.variables)
+    assert "could ever" in done.stderr
