@@ -16,6 +16,7 @@ Command root(SourceArguments& to) {
           {{"--gpu", "LIST", &to.gpus, "Indices, UUIDs, PCI addresses, or `visible`",
             [] { return Option::Words{"visible"}; }},
            {"--from", "FILE", &to.from, "A recording, or a log of nvidia-smi or another tool"},
+           {"--host", "NAME", &to.host, "One host of that file, if it has several"},
            {"--columns", "LIST", &to.columns, "Names for the columns of a CSV in that file"},
            {"--gpu-count", "N", &to.gpu_count, "The GPUs in a CSV that has no index"},
            {"--demo", "", &to.demo, "Simulated GPUs; GWATT_SIM chooses which"},

@@ -34,7 +34,7 @@ int print_table(const SourceOptions& source);
 
 /// The options that every command accepts, as the user typed them.
 struct SourceArguments {
-  std::optional<std::string> gpus, from, columns, gpu_count, nvml, sysroot;
+  std::optional<std::string> gpus, from, host, columns, gpu_count, nvml, sysroot;
   bool demo = false;
 };
 

@@ -20,9 +20,11 @@ SourceOptions source_of(const SourceArguments& typed, bool reads_file) {
   if (typed.sysroot) settings.sysroot = *typed.sysroot;
   if ((typed.columns || typed.gpu_count) && !typed.from && !reads_file)
     usage_error("--columns and --gpu-count describe a file. Add --from FILE");
+  if (typed.host && !typed.from && !reads_file)
+    usage_error("--host chooses one of a file's hosts. Add --from FILE");
   LogOptions log{typed.columns};
   if (typed.gpu_count) log.gpu_count = parse_count("--gpu-count", *typed.gpu_count, 1, 1024);
-  return {settings, typed.gpus, typed.from, log};
+  return {settings, typed.gpus, typed.from, log, typed.host};
 }
 
 int run_command_line(const std::vector<std::string>& words) {
@@ -35,7 +37,7 @@ int run_command_line(const std::vector<std::string>& words) {
   }
   const auto [command, action] = parse_arguments(syntax, words);
   if (action == Invocation::Action::run)
-    return command->run(source_of(source, command->name == "report"));
+    return command->run(source_of(source, command->name == "report" || command->name == "compare"));
   print(action == Invocation::Action::help ? help_text(syntax, *command, detect_display().columns)
                                            : "gwatt " GWATT_VERSION "\n");
   return 0;

@@ -15,10 +15,10 @@ namespace gwatt::app {
 namespace {
 
 struct ReportOptions {
-  std::optional<std::string> file, html, since, until, last, host, interval, trace, into;
+  std::optional<std::string> file, html, since, until, last, interval, trace, into;
   RateArguments rates;
   PrometheusOptions prometheus;
-  std::optional<std::string> job, pod, user, by;
+  std::optional<std::string> pid, job, pod, user, by;
   bool json = false, csv = false, force = false;
 };
 
@@ -98,7 +98,9 @@ void show_usage_report(UsageReport report, const CostRates& rates, const ReportO
 }
 
 FileReportOptions file_options_of(const ReportOptions& options) {
-  FileReportOptions chosen{{}, options.host, {}};
+  FileReportOptions chosen{{}, {{}, options.user, options.job}, {}};
+  if (options.pid) chosen.job.pid = parse_count("--pid", *options.pid, 1, UINT32_MAX);
+  if (options.user == "" || options.job == "") usage_error("--user and --job need a name");
   if (options.interval)
     chosen.interval = parse_seconds("--interval", *options.interval, 0.001, 1e6);
 
@@ -109,13 +111,13 @@ FileReportOptions file_options_of(const ReportOptions& options) {
 }
 
 void check_cluster_options(bool has_server, const ReportOptions& options) {
-  if (has_server && (options.file || options.interval || options.host)) {
-    usage_error("--prometheus reads a cluster. Leave out the file, --interval and --host");
+  if (has_server && (options.file || options.interval || options.pid)) {
+    usage_error("--prometheus reads a cluster. Leave out the file, --interval and --pid");
   }
   if (options.last && (options.since || options.until))
     usage_error("give --last, or --since and --until, not both");
-  if (!has_server && (options.job || options.pod || options.user || options.by || options.csv)) {
-    usage_error("--job, --pod, --user, --by and --csv go with --prometheus URL");
+  if (!has_server && (options.pod || options.by || options.csv)) {
+    usage_error("--pod, --by and --csv go with --prometheus URL");
   }
   if (options.csv && options.json) usage_error("give --csv or --json, not both");
 }
@@ -135,8 +137,8 @@ void check_trace_options(bool has_server, const std::string& file, const ReportO
 void run_report(SourceOptions source, const ReportOptions& options) {
   const std::optional<PrometheusServer> server = options.prometheus.server(source);
   check_cluster_options(server.has_value(), options);
-  if (server && (source.log.columns || source.log.gpu_count))
-    usage_error("--columns and --gpu-count describe a file. Leave them out");
+  if (server && (source.log.columns || source.log.gpu_count || source.host))
+    usage_error("--host, --columns and --gpu-count describe a file. Leave them out");
   if (!server && options.file.has_value() == source.from.has_value()) {
     usage_error("name one recording or log. For example: gwatt report run.jsonl");
   }
@@ -186,7 +188,8 @@ Command report_command() {
       {"report",
        "[FILE]",
        "The same summary, of a recording, a log or a cluster's job",
-       "With --prometheus, --since 2h and --until 1h count back from now.",
+       "With --prometheus, --since 2h and --until 1h count back from now, and the default is a "
+       "table of all users.",
        {{"FILE", "FILE", &to->file, "What --from reads; - is standard input"},
         json_option(to->json),
         html_option(to->html),
@@ -196,19 +199,20 @@ Command report_command() {
         {"--since", "TIME", &to->since, "From 90s or 5m into the file, 14:30, or a date"},
         {"--until", "TIME", &to->until, "Up to such a time"},
         {"--last", "TIME", &to->last, "Only the end, such as the last 12h"},
-        {"--host", "NAME", &to->host, "One host of a file that has several"},
+        {"--pid", "PID", &to->pid, "Only this process, and what came at its end"},
+        {"--job", "ID", &to->job, "Only this batch job, array or task (5_0)"},
+        {"--user", "NAME", &to->user, "Only this user"},
         {"--interval", "TIME", &to->interval, "Between the samples of a log without times"},
         prometheus_option(to->prometheus),
         token_option(to->prometheus),
         match_option(to->prometheus),
         header_option(to->prometheus),
-        {"--job", "ID", &to->job, "There, this Slurm job, array or task (5_0)"},
-        {"--pod", "[NAMESPACE/]NAME", &to->pod, "Or this pod"},
-        {"--user", "NAME", &to->user, "Or this user; with none of the three, all users"},
+        {"--pod", "[NAMESPACE/]NAME", &to->pod, "There, only this pod"},
         {"--by", "user|job|account|partition|cluster|pod|namespace", &to->by,
          "Only a table of GPU-hours and kWh"},
         {"--csv", "", &to->csv, "Print that table as CSV"}},
        {"gwatt report night.jsonl.gz --since 5m --until 1h --html night.html",
+        "gwatt report night.jsonl.gz --job 48213",
         "gwatt report --prometheus http://monitor:9090 --job 48213",
         "gwatt report --prometheus http://monitor:9090 --since 30d --by job --csv"},
        bind_options(run_report, to)},

@@ -41,7 +41,8 @@ health::Assessor assessor_with(const SavedLog& log, bool is_live) {
   return assessor;
 }
 
-Snapshot read_file_end(const SourceOptions& source, const SavedLog& log) {
+Snapshot read_file_end(SourceOptions source, const SavedLog& log) {
+  source.several_hosts = SeveralHosts::refused;
   const std::unique_ptr<Origin> origin = open_origin(source, warn);
   health::Assessor assessor = assessor_with(log, false);
   Snapshot last;

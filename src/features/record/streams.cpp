@@ -1,6 +1,7 @@
 #include "features/record/streams.hpp"
 
 #include "features/record/recording_writer.hpp"
+#include "pipeline/origins/host_selection.hpp"
 #include "pipeline/sampler.hpp"
 #include "render/console.hpp"
 
@@ -23,9 +24,10 @@ class CountedSink : public Sink {
   std::function<void(Tick)> use_;
 };
 
-void stream(const SourceOptions& source, const StreamPlan& plan, Query query, bool has_steady_dates,
+void stream(SourceOptions source, const StreamPlan& plan, Query query, bool has_steady_dates,
             Schedule schedule, std::function<void(Tick)> use) {
   query.interval = plan.delay;
+  source.several_hosts = SeveralHosts::mixed;
   Sampler sampler(open_origin(source, warn), {.plan = {query, plan.delay},
                                               .normalizing = std::nullopt,
                                               .has_steady_dates = has_steady_dates,
@@ -35,16 +37,40 @@ void stream(const SourceOptions& source, const StreamPlan& plan, Query query, bo
   sampler.run(sink, schedule);
 }
 
+// Adds the host's name to the lines once a second host appears in the input.
+class LateHostColumn {
+ public:
+  void add(const Snapshot& snapshot, StatLines& lines, bool as_csv) {
+    if (is_settled_) return;
+    if (!first_) first_ = snapshot;
+    if (!is_another_host(*first_, snapshot)) return;
+    is_settled_ = true;
+    if (lines.query().hostname) return;
+    lines = lines.with_hostname();
+    warn("warning: the input has several hosts. " +
+         (as_csv ? "The CSV has no column for their names"
+                 : "The lines so far were of " + first_->hostname.text_or("")) +
+         ". Add hostname to --fields, or choose one with --host");
+  }
+
+ private:
+  std::optional<Snapshot> first_;
+  bool is_settled_ = false;
+};
+
 }  // namespace
 
-void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const StatLines& lines,
+void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const StatLines& chosen,
                       bool as_csv) {
+  StatLines lines = begins_with_several_hosts(source) ? chosen.with_hostname() : chosen;
+  LateHostColumn late_host;
   // The first snapshot decides on the CSV's columns.
   std::optional<StatLines> first;
   std::optional<bool> marks_simulated;
   stream(source, plan, lines.query(), /*has_steady_dates=*/false, Schedule(sleep_until),
          [&](const Tick& tick) {
            const Snapshot& snapshot = tick.snapshot;
+           if (source.from) late_host.add(snapshot, lines, as_csv);
            if (!first) {
              for (const std::string& problem :
                   lines.check_items(snapshot.host, source.from.has_value()))

@@ -13,7 +13,7 @@ struct StreamPlan {
   std::optional<std::uint64_t> count;
 };
 
-void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const StatLines& lines,
+void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const StatLines& chosen,
                       bool as_csv);
 
 /// The path `-` means standard output.

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "features/report/job_report.hpp"
 #include "features/report/summarizer.hpp"
 #include "lib/model/error.hpp"
 #include "lib/os/environment.hpp"
@@ -47,29 +48,17 @@ class ProgressLine : NonCopyable {
   bool is_shown_ = false;
 };
 
-// An origin that yields only one host's ticks from a file.
-class OneHostOrigin : public Origin {
+// A file's origin that shows how far it has been read.
+class OriginWithProgress : public Origin {
  public:
-  OneHostOrigin(const SourceOptions& source, std::optional<std::string> host, Warn warn)
-      : file_(open_origin(source, std::move(warn))), host_(std::move(host)) {}
+  OriginWithProgress(SourceOptions source, Warn warn) {
+    source.several_hosts = SeveralHosts::refused;
+    file_ = open_origin(source, std::move(warn));
+  }
 
   std::optional<Tick> next(const Query& query) override {
-    while (std::optional<Tick> tick = file_->next(query)) {
-      const Snapshot& snapshot = tick->snapshot;
-      progress_.advance(*file_);
-      if (host_ && snapshot.hostname.text_or("") != *host_) {
-        other_host_ = snapshot.hostname.text_or("no name");
-        continue;
-      }
-      if (!first_ || !first_->hostname.present()) first_ = snapshot;
-      if (!is_another_host(*first_, snapshot)) return tick;
-      throw Error(Failure::failed, "the file has readings of more than one host, " +
-                                       first_->hostname.text_or("") + " and " +
-                                       snapshot.hostname.text_or("") +
-                                       ", which do not add up. Choose one with --host");
-    }
-    if (first_ || !host_) return std::nullopt;
-    throw Error(Failure::absent, "the file has no host '" + *host_ + "'. It has " + other_host_);
+    progress_.advance(*file_);
+    return file_->next(query);
   }
 
   InputRemarks remarks() override { return file_->remarks(); }
@@ -77,13 +66,10 @@ class OneHostOrigin : public Origin {
  private:
   std::unique_ptr<Origin> file_;
   ProgressLine progress_;
-  std::optional<std::string> host_;
-  std::optional<Snapshot> first_;
-  std::string other_host_;
 };
 
 Sampler sampler_for(const SourceOptions& source, const FileReportOptions& options, Warn warn) {
-  return {std::make_unique<OneHostOrigin>(source, options.host, std::move(warn)),
+  return {std::make_unique<OriginWithProgress>(source, std::move(warn)),
           {.normalizing = Normalizer::Options{options.interval}}};
 }
 
@@ -130,6 +116,7 @@ Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOp
   chosen.gpus_are_named = source.gpus.has_value();
   const FileRange& range = options.range;
   chosen.detail = options.detail;
+  chosen.lists_activity = true;
   const Period within = options.within;
   chosen.range = [within](double /*first_time*/, const ClockQuality& /*clock*/) { return within; };
   if (range.is_whole()) return chosen;
@@ -152,6 +139,18 @@ std::optional<Summary> read_into(Summarizer& summarizer, const SourceOptions& so
   return summarizer.finish(sampler.origin().remarks());
 }
 
+Summary summarize_chosen_job(SourceOptions source, const FileReportOptions& options) {
+  const RereadableFile file(std::move(source));
+  SourceOptions from_start = file.from_start();
+  return summarize_job(
+      options.job, summarizer_options(from_start, options), [&](Sink& sink, bool warns) {
+        Sampler sampler =
+            sampler_for(file.from_start(), options, warns && !options.is_quiet ? warn : Warn());
+        sampler.run(sink);
+        return sampler.origin().remarks();
+      });
+}
+
 }  // namespace
 
 RereadableFile::RereadableFile(SourceOptions source) : source_(std::move(source)) {
@@ -165,11 +164,13 @@ SourceOptions RereadableFile::from_start() const {
 }
 
 std::optional<Summary> summarize_part(SourceOptions source, const FileReportOptions& options) {
+  if (options.job.is_given()) return summarize_chosen_job(std::move(source), options);
   Summarizer summarizer(summarizer_options(source, options));
   return read_into(summarizer, source, options);
 }
 
 Summary summarize_file(SourceOptions source, const FileReportOptions& options) {
+  if (options.job.is_given()) return summarize_chosen_job(std::move(source), options);
   Summarizer summarizer(summarizer_options(source, options));
   if (std::optional<Summary> summary = read_into(summarizer, source, options))
     return std::move(*summary);

@@ -1,6 +1,7 @@
 // `gwatt report FILE`: summarises a recording or a log, or a part of one.
 #pragma once
 
+#include "features/report/job_choice.hpp"
 #include "features/report/summary.hpp"
 #include "features/report/time_argument.hpp"
 #include "pipeline/origins/origin.hpp"
@@ -9,8 +10,8 @@ namespace gwatt::app {
 
 struct FileReportOptions {
   FileRange range;
-  std::optional<std::string> host;  ///< Chooses one host in a file that has several.
-  std::optional<double> interval;   ///< Gives the seconds between samples, for a log without times.
+  JobChoice job;
+  std::optional<double> interval;  ///< Gives the seconds between samples, for a log without times.
   Period within = {-HUGE_VAL, HUGE_VAL};  ///< These Unix times limit the range further.
   std::size_t detail = 1;                 ///< See Timeline.
   bool is_quiet = false;                  ///< The file's warnings have been given already.

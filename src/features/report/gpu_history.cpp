@@ -15,7 +15,6 @@ constexpr double starved_gpu = 50;
 constexpr double busy_gpu = 80;
 // A longer pause is another phase of the program, rather than a wait for the next batch.
 constexpr double max_batch_wait_seconds = 10;
-constexpr double full_memory = 0.95;
 
 std::string in_words(const Process& process) {
   std::string words = process[ProcessField::pid].present()

@@ -12,6 +12,9 @@
 
 namespace gwatt::app {
 
+/// Memory counts as nearly full from this share on.
+inline constexpr double full_memory = 0.95;
+
 /// Returns the used memory, or `error` if that is far more than the GPU has.
 Value plausible_memory(const Gpu& gpu);
 

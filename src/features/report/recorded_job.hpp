@@ -18,6 +18,9 @@ class RecordedJob {
   /// Takes the start that begins a recording. `gpus` were read just before it.
   void begin(const CommandStart& start, const std::vector<Gpu>& gpus);
 
+  /// See JobTracker.
+  void leave_out_absences() { tracker_.leave_out_absences(); }
+
   /// Decides which of the tick's processes are the job's, notes that in `progress`, and adds their
   /// use of the GPUs to `sensors`. See JobTracker::add for `is_inside`.
   void add(const std::vector<Gpu>& gpus, Progress& progress, double time, bool is_inside,

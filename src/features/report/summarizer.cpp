@@ -71,6 +71,10 @@ void Summarizer::add(Tick tick) {
   } else if (options_.own_user) {
     shorten_others_commands(snapshot.gpus, *options_.own_user);
   }
+  if (lists_activity()) {
+    holders_.add(tick, range_);
+    events_.add(tick, range_);
+  }
   for (const XidEvent& event : snapshot.events) take_xid(event);
   for (const std::string& notice : snapshot.notices) take_note(notice);
   ticks_.add(std::move(tick), time, follows_gap, periods_);
@@ -79,6 +83,10 @@ void Summarizer::add(Tick tick) {
   windows_.settle_before(horizon);
   sensors_.forget_before(horizon);
   periods_.forget_before(std::min(horizon, ticks_.earliest_time_needed()));
+}
+
+bool Summarizer::lists_activity() const {
+  return options_.lists_activity && clock_.has_seconds && !summary_.command.present();
 }
 
 void Summarizer::count_without_clock(PowerSample& sample) {
@@ -215,7 +223,9 @@ void Summarizer::note_power_mode(const Value& mode, double time) {
 
 // An Xid that ends the command is noticed only after that.
 void Summarizer::take_xid(const XidEvent& event) {
-  if (!origin_ || event.time < range_.begin || event.time > range_.end) return;
+  if (!origin_ || event.time < range_.begin ||
+      event.time > std::max(range_.end, options_.xids_until))
+    return;
   auto& xids = gpus_[event.gpu].xids;
   if (xids.size() < max_xid_kinds || xids.contains(event.xid))
     ++xids.try_emplace(event.xid, XidRecord{0, event.time}).first->second.count;
@@ -255,7 +265,7 @@ void Summarizer::accumulate(const Tick& tick, const SampleWeight& weight) {
   note_power_mode(snapshot.host[HostField::power_mode], time);
   if (weight.is_inside && clock_.has_seconds)
     watch_for_hang(tick, job ? &job->progress : nullptr, weight);
-  if (!job_.exists() && is_charted(weight)) {
+  if ((!job_.exists() || lists_activity()) && is_charted(weight)) {
     timeline.add({ChartKind::cpu_util, std::nullopt, "host"}, time,
                  snapshot.host[HostField::cpu_util]);
     timeline.add({ChartKind::ram_used, std::nullopt, "host"}, time,
@@ -311,6 +321,7 @@ std::optional<Summary> Summarizer::finish(const InputRemarks& remarks) {
   summary_.findings = check_gpus(gpus_, summary_, origin);
   add_job_findings(hangs_.longest(summary_.exit_status == Value(0.0)), origin, summary_);
   add_notes(remarks);
+  if (lists_activity()) summary_.activity = {holders_.finish(origin), events_.finish(origin)};
   // The governor's figures are of one whole run.
   if (summary_.runs.size() > 1 || range_.begin > first_time_ || range_.end < latest_)
     summary_.governor.reset();

@@ -6,7 +6,9 @@
 
 #include "features/report/command_history.hpp"
 #include "features/report/counter_history.hpp"
+#include "features/report/event_log.hpp"
 #include "features/report/gauge_history.hpp"
+#include "features/report/holder_log.hpp"
 #include "features/report/recorded_job.hpp"
 #include "pipeline/formats/log_options.hpp"
 #include "pipeline/progress/hang_watch.hpp"
@@ -27,7 +29,12 @@ class Summarizer : public Sink, NonCopyable {
     /// If this is set, a log's other users' commands are cut to the program's name, as those
     /// outside a job are.
     std::optional<std::string> own_user = {};
-    std::size_t detail = 1;  ///< See Timeline.
+    std::size_t detail = 1;       ///< See Timeline.
+    bool lists_activity = false;  ///< A summary that is not of a run then lists holders and events.
+    bool leaves_out_absences = false;  ///< See JobTracker.
+    /// Xids count up to this time even beyond the range, since one that ends a job comes after the
+    /// job's last reading.
+    double xids_until = -HUGE_VAL;
   };
 
   /// Returns the query for the live snapshots that a Summarizer needs.
@@ -36,6 +43,7 @@ class Summarizer : public Sink, NonCopyable {
   Summarizer() : Summarizer(Options()) {}
   explicit Summarizer(Options options) : options_(std::move(options)) {
     summary_.timeline = Timeline(options_.detail);
+    if (options_.leaves_out_absences) job_.leave_out_absences();
   }
 
   void add(Tick tick) override;
@@ -67,6 +75,7 @@ class Summarizer : public Sink, NonCopyable {
   [[nodiscard]] double since_start(double time) const { return time - origin_.value_or(time); }
   [[nodiscard]] bool is_charted(const SampleWeight& weight) const;
   void watch_for_hang(const Tick& tick, const Progress* progress, const SampleWeight& weight);
+  [[nodiscard]] bool lists_activity() const;
   void attribute_energy();
   void summarize_gpus();
   void explain_gaps();
@@ -91,6 +100,8 @@ class Summarizer : public Sink, NonCopyable {
                                      }}};
   GaugeHistory gauges_;
   HangWatch hangs_;
+  HolderLog holders_;
+  EventLog events_;
   RecordedJob job_;
   /// Without a clock, an energy counter gives only its growth.
   struct CounterGain {

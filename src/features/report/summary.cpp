@@ -30,6 +30,7 @@ const energy::GpuEnergy& Summary::reading_of(int gpu) const {
 }
 
 bool Summary::is_judged() const {
+  if (chosen_job && !chosen_job->ending.evidence.empty()) return false;
   return !signal.present() && !has_unplaced_fault &&
          std::ranges::any_of(measurement.counted_gpus(),
                              [&](int gpu) { return gpus.at(gpu).mean_gpu_util.present(); });
@@ -62,6 +63,14 @@ ChargedUse Summary::charged_use() const {
   for (const int index : measurement.counted_gpus()) {
     const GpuSummary& gpu = gpus.at(index);
     const energy::GpuEnergy& reading = reading_of(index);
+    if (chosen_job && chosen_job->leaves_out_absences) {
+      using energy::UsageTerm;
+      const energy::UsageSums& use = reading.use;
+      const double own =
+          use.has(UsageTerm::present) ? use[UsageTerm::own] / use[UsageTerm::present] : 1;
+      seconds = sum(seconds, use[UsageTerm::identified] * own);
+      continue;
+    }
     // Jobs that share a GPU divide its time as they do its energy.
     const double drawn = reading.energy.number_or(0);
     const double share =

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "features/report/activity.hpp"
 #include "features/report/cost.hpp"
 #include "features/report/timeline.hpp"
 #include "lib/energy/measurement.hpp"
@@ -149,6 +150,8 @@ struct Summary {
   Timeline timeline;
   CostRates rates;
   std::optional<GovernorReport> governor;
+  std::optional<Activity> activity;     ///< Only a file's summary has this, unless it is of a run.
+  std::optional<ChosenJob> chosen_job;  ///< This is the job of --pid, --user or --job in a file.
 
   /// A cluster's report has a subject, such as `Slurm job 7`, and only that one's energy.
   Value subject;

@@ -113,7 +113,8 @@ UsageSums JobTracker::rates_of(const Gpu& gpu, const JobPids& job, double watts)
                              has_several_unidentified);
 
   rates[UsageTerm::all] = watts;
-  const auto share = job_share(gpu, split, occupants).number();
+  const bool is_left_out = !counts_absences_ && occupants.members.empty();
+  const auto share = is_left_out ? std::optional(0.0) : job_share(gpu, split, occupants).number();
   if (!share) {
     rates[UsageTerm::unknown_share] = watts;
     if (!occupants.has_other_job) rates[UsageTerm::unknown_alone] = watts;

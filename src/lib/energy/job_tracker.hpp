@@ -13,6 +13,10 @@ class JobTracker {
   /// the job's. Without this call, the job is assumed to have run before the first snapshot.
   void note_start(const std::vector<Gpu>& gpus);
 
+  /// Gives the job nothing of a GPU while it has no process there. That is for a set of unrelated
+  /// jobs, such as a user's, which do not keep a GPU in between.
+  void leave_out_absences() { counts_absences_ = false; }
+
   /// Once one process has been identified as the job's, PIDs can be trusted, so unidentified
   /// processes belong to others. This removes them, unless the job uses a daemon.
   void drop_unidentified(JobPids& job);
@@ -34,6 +38,7 @@ class JobTracker {
   std::map<int, StateBeforeJob> before_;  ///< The map is empty for a job that was running already.
   std::map<int, double> last_watts_;
   bool has_identified_ = false;
+  bool counts_absences_ = true;
 };
 
 }  // namespace gwatt::energy

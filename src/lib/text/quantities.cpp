@@ -71,6 +71,17 @@ std::string counted(std::size_t count, std::string_view thing) {
   return std::to_string(count) + " " + std::string(thing) + (count == 1 ? "" : "s");
 }
 
+std::string listed(std::vector<std::string> items, std::size_t max) {
+  if (items.size() > max) {
+    items[max] = std::to_string(items.size() - max) + " more";
+    items.resize(max + 1);
+  }
+  if (items.size() < 2) return join(items, "");
+  const std::string last = std::move(items.back());
+  items.pop_back();
+  return join(items, ", ") + " and " + last;
+}
+
 std::string percent(double share) {
   if (share > 1e-9 && share <= 0.005) return "<1%";
   return share >= 0.995 && share < 1 - 1e-9 ? ">99%" : format_fixed(share * 100, 0) + "%";

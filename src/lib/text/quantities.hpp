@@ -3,6 +3,7 @@
 
 #include <iterator>
 #include <string>
+#include <vector>
 
 namespace gwatt::text {
 
@@ -40,6 +41,9 @@ std::string number_ranges(const Numbers& numbers, std::string_view separator = "
   }
   return list;
 }
+
+/// Formats a list as in `a, b and c`. Beyond `max` items it ends as in `a, b and 3 more`.
+std::string listed(std::vector<std::string> items, std::size_t max);
 
 /// Formats a share from 0 to 1. Only 0 gives `0%`, and only 1 gives `100%`.
 std::string percent(double share);

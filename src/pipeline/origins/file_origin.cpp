@@ -3,6 +3,7 @@
 #include "lib/health/assessor.hpp"
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/log_file.hpp"
+#include "pipeline/origins/host_selection.hpp"
 #include "pipeline/privacy.hpp"
 
 namespace gwatt::app {
@@ -79,6 +80,7 @@ class FileOrigin : public Origin {
  public:
   FileOrigin(const SourceOptions& options, Warn warn)
       : Origin(std::move(warn)),
+        hosts_(options),
         selection_(options.gpus ? std::optional(FileSelection(GpuSelection(*options.gpus)))
                                 : std::nullopt),
         log_(options.from.value_or("-"), options.log,
@@ -87,14 +89,19 @@ class FileOrigin : public Origin {
   std::optional<Tick> next(const Query& query) override {
     constexpr std::uint64_t ticks_before_warning = 10;
     for (std::uint64_t passed = 1; std::optional<Tick> tick = log_.next(); ++passed) {
+      const std::optional<std::size_t> host = hosts_.admit(tick->snapshot);
+      if (!host) continue;
+      if (hosts_.has_changed_host())
+        warn_once({"warning: one host follows another in the file. --host chooses one"});
       mask_secrets(*tick);
       take_counters_from_run_events(*tick);
-      if (query.wants_health()) assessor_.assess(tick->snapshot);
+      if (query.wants_health()) assessor_of(*host).assess(tick->snapshot);
       if (!selection_ || selection_->filter(*tick)) return tick;
       // A pipe may never end, and so never reach the error below.
       if (passed == ticks_before_warning && selection_->unmatched())
         warn_("warning: waiting for a GPU that --gpu names");
     }
+    hosts_.finish();
     if (auto mismatch = selection_ ? selection_->unmatched() : std::nullopt)
       throw std::move(*mismatch);
     return std::nullopt;
@@ -111,9 +118,14 @@ class FileOrigin : public Origin {
   }
 
  private:
+  health::Assessor& assessor_of(std::size_t host) {
+    return assessors_.try_emplace(host, health::Assessor::Options()).first->second;
+  }
+
+  HostSelection hosts_;
   std::optional<FileSelection> selection_;
   logs::LogFile log_;
-  health::Assessor assessor_{{}};
+  std::map<std::size_t, health::Assessor> assessors_;
 };
 
 }  // namespace

@@ -11,12 +11,21 @@
 
 namespace gwatt::app {
 
+/// What a command does with a file of several hosts, unless --host chooses one.
+enum class SeveralHosts : std::uint8_t {
+  refused,
+  in_turn,  ///< One host may follow another, as in joined files, but they may not alternate.
+  mixed,
+};
+
 /// The options that choose an origin, which every command takes.
 struct SourceOptions {
   MonitorSettings settings;
   std::optional<std::string> gpus;
   std::optional<std::string> from;
   LogOptions log = {};
+  std::optional<std::string> host = {};  ///< Chooses one host in a file that has several.
+  SeveralHosts several_hosts = SeveralHosts::in_turn;
 
   /// Only this machine's GPUs can be run on, locked or signalled. A new origin makes this false.
   [[nodiscard]] bool is_this_machine() const { return !from; }

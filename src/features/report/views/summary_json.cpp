@@ -1,5 +1,6 @@
 #include "features/report/views/summary_views.hpp"
 
+#include "features/report/views/activity_views.hpp"
 #include "features/report/views/cost_sentence.hpp"
 #include "features/report/views/governor_views.hpp"
 #include "features/report/views/summary_caveats.hpp"
@@ -275,6 +276,7 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
     add_cluster(summary, object);
     object.add_json("users", users_json(summary));
   }
+  add_activity(summary, object);
   object.add_json("findings", json_array(summary.findings, [&](const Finding& finding) {
                     return finding_json(finding, summary, numbers);
                   }));

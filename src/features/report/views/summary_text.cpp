@@ -1,5 +1,6 @@
 #include "features/report/views/summary_views.hpp"
 
+#include "features/report/views/activity_views.hpp"
 #include "features/report/views/cost_sentence.hpp"
 #include "features/report/views/governor_views.hpp"
 #include "features/report/views/summary_caveats.hpp"
@@ -30,9 +31,10 @@ Line title(const Summary& summary, const Display& display) {
     return line.add(": ").add(summary.command.text_or("")).clipped(display.columns, display);
   }
   if (summary.is_partial) line.add(" (incomplete)", Tone::alarm);
-  if (summary.subject.present()) line.add(": ").add(summary.subject.text_or(""));
+  const Value subject = summary.chosen_job ? summary.chosen_job->name : summary.subject;
+  if (subject.present()) line.add(": ").add(subject.text_or(""));
   if (const auto start = summary.start.number()) {
-    line.add((summary.subject.present() ? ", from " : ": ") + local_time(*start));
+    line.add((subject.present() ? ", from " : ": ") + local_time(*start));
   }
   if (summary.hostname.present()) line.add(" on ").add(summary.hostname.text_or(""));
   return line.clipped(display.columns, display);
@@ -132,7 +134,8 @@ std::vector<Line> with_caveats(std::vector<Line> table, const std::vector<std::s
 std::string onset(const Summary& summary, double offset) {
   if (!summary.has_clock) return "";
   const std::string into = offset < 0.5 ? "the start" : text::duration(offset) + " in";
-  const Value clock = time_of_day(summary, offset);
+  const Value clock = summary.activity && summary.start.present() ? clock_text(summary, offset)
+                                                                  : time_of_day(summary, offset);
   return ", from " + (clock.present() ? clock.text_or("") + " (" + into + ")" : into);
 }
 
@@ -192,7 +195,9 @@ std::string summary_text(const Summary& summary, const Display& display) {
        section_table(summary, display),
        with_caveats(counter_table(summary, display), counter_caveats(summary), display),
        gauge_table(summary, display), share_table(summary, display), user_table(summary, display),
-       governor_lines(summary, display), cost_lines(summary, display), findings(summary, display)},
+       governor_lines(summary, display), cost_lines(summary, display),
+       holder_lines(summary, display), event_lines(summary, display),
+       ending_lines(summary, display), findings(summary, display)},
       display);
 }
 

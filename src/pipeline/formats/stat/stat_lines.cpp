@@ -135,6 +135,12 @@ StatLines StatLines::expanded(const Host& host) const {
   return lines;
 }
 
+StatLines StatLines::with_hostname() const {
+  StatLines lines = *this;
+  lines.add_column(hostname_info.name);
+  return lines;
+}
+
 Query StatLines::query() const {
   Query query;
   query.hostname = false;

@@ -39,6 +39,9 @@ class StatLines {
   /// Returns the names that the constructor accepts, except for those of an ItemColumn.
   static std::vector<std::string> names();
 
+  /// Returns these lines with the host's name as a last column, unless they have it.
+  [[nodiscard]] StatLines with_hostname() const;
+
   [[nodiscard]] Query query() const;
 
   /// Throws Error if a column names an item that the host lacks. Returns warnings for lists that
