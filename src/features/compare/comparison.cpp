@@ -9,10 +9,7 @@ namespace {
 using FigureKind = ComparedFigure::Kind;
 
 std::string hardware_of(const RunFigures& run) {
-  std::vector<std::string> parts;
-  for (const std::string& model : std::set(run.gpu_models.begin(), run.gpu_models.end()))
-    parts.push_back(std::to_string(run.gpu_models.count(model)) + " x " + model);
-  return parts.empty() ? "no GPU" : text::join(parts, " and ");
+  return run.gpu_models.empty() ? "no GPU" : text::counted_models(run.gpu_models);
 }
 
 class Comparer {

@@ -68,7 +68,7 @@ void CounterHistory::add(const CounterDeltas& counts) {
     series->workers = series_.at({key.first, ""}).workers;
     add_increment(key, *series,
                   {counts.since, counts.time, counter.amount, 0, false, counter.was_busy,
-                   counter.is_busy, counter.is_brief && !counter.was_busy && !counter.is_busy});
+                   counter.is_busy, counter.is_brief});
   }
   commit_pending_before(counts.time);
 }

@@ -32,6 +32,12 @@ bool uses_gpu(const Process& process);
 /// Returns whether unlisted processes hold more memory than a desktop takes.
 bool has_unlisted_holder(const Gpu& gpu);
 
+/// Returns a share of a power or an energy. An absent share passes its reason on.
+inline Value part_of(const Value& whole, const Value& share) {
+  const auto fraction = share.number();
+  return fraction ? scaled(whole, *fraction) : share;
+}
+
 /// One GPU's power, divided among its listed processes. A working GPU's power is divided by their
 /// utilisation, and an idle GPU's evenly among those that hold it. Processes are identified by
 /// their position in the GPU's list.

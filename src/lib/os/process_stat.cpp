@@ -1,5 +1,7 @@
 #include "lib/os/process_stat.hpp"
 
+#include <sys/stat.h>
+
 #include "lib/os/file.hpp"
 #include "lib/text/strings.hpp"
 
@@ -35,6 +37,11 @@ std::optional<ProcessStat> parse_stat(std::string_view line) {
 
 std::optional<ProcessStat> read_stat(unsigned pid) {
   return parse_stat(os::read_file(proc_directory(pid) + "/stat", 4096).text_or(""));
+}
+
+unsigned owner_of_process(unsigned pid) {
+  struct stat status{};
+  return stat(proc_directory(pid).c_str(), &status) == 0 ? status.st_uid : static_cast<uid_t>(-1);
 }
 
 }  // namespace gwatt

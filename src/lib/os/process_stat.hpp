@@ -34,6 +34,9 @@ std::optional<ProcessStat> parse_stat(std::string_view line);
 /// Reads this machine's /proc, even under --sysroot.
 std::optional<ProcessStat> read_stat(unsigned pid);
 
+/// Returns the user that owns the process on this machine, or -1 if there is no such process.
+unsigned owner_of_process(unsigned pid);
+
 inline std::string proc_directory(unsigned pid) { return "/proc/" + std::to_string(pid); }
 
 }  // namespace gwatt

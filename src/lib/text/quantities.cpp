@@ -82,6 +82,17 @@ std::string listed(std::vector<std::string> items, std::size_t max) {
   return join(items, ", ") + " and " + last;
 }
 
+std::string gpu_ranges(const std::vector<int>& gpus) {
+  return (gpus.size() == 1 ? "GPU " : "GPUs ") + number_ranges(gpus, ", ");
+}
+
+std::string counted_models(const std::multiset<std::string>& names) {
+  std::vector<std::string> parts;
+  for (auto name = names.begin(); name != names.end(); name = names.upper_bound(*name))
+    parts.push_back(std::to_string(names.count(*name)) + " x " + *name);
+  return join(parts, " and ");
+}
+
 std::string percent(double share) {
   if (share > 1e-9 && share <= 0.005) return "<1%";
   return share >= 0.995 && share < 1 - 1e-9 ? ">99%" : format_fixed(share * 100, 0) + "%";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iterator>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,12 @@ std::string number_ranges(const Numbers& numbers, std::string_view separator = "
 
 /// Formats a list as in `a, b and c`. Beyond `max` items it ends as in `a, b and 3 more`.
 std::string listed(std::vector<std::string> items, std::size_t max);
+
+/// Formats GPU indices as in `GPU 3` or `GPUs 0-2, 5`.
+std::string gpu_ranges(const std::vector<int>& gpus);
+
+/// Counts equal names, as in `2 x A100 and 1 x T4`.
+std::string counted_models(const std::multiset<std::string>& names);
 
 /// Formats a share from 0 to 1. Only 0 gives `0%`, and only 1 gives `100%`.
 std::string percent(double share);

@@ -12,12 +12,6 @@ namespace {
 
 constexpr std::size_t max_counters = 100, max_gauges = 200;
 
-// A worker reports its own PID, which is trusted only if the process is the same user's.
-bool belongs_to(unsigned pid, uid_t user) {
-  struct stat status{};
-  return stat(proc_directory(pid).c_str(), &status) == 0 && status.st_uid == user;
-}
-
 // Counters and samplers are summed over their labels.
 void add_metric(const metrics::JobMetrics& job, const metrics::MetricTable& table,
                 JobCounters& program) {
@@ -59,13 +53,14 @@ std::vector<JobCounters> read_programs() {
     program.name = job.name;
     for (const auto& [slot, worker] : job.workers) {
       const auto pid = static_cast<unsigned>(worker.process.pid);
+      // A worker reports its own PID, which is trusted only if the process is the same user's.
       if (metrics::liveness_of(worker.process) != metrics::Liveness::running ||
-          !belongs_to(pid, job.user))
+          owner_of_process(pid) != job.user)
         continue;
       program.pids.push_back(pid);
       workers.insert(pid);
       const auto stat = read_stat(pid);
-      if (stat && belongs_to(stat->parent, job.user))
+      if (stat && owner_of_process(stat->parent) == job.user)
         parents.emplace_back(programs.size() - 1, stat->parent);
     }
     for (const auto& [name, table] : job.tables) add_metric(job, table, program);

@@ -17,10 +17,6 @@ constexpr std::size_t remembered_waits = 8;
 // The ranks come to a halt within this time of each other.
 constexpr double halt_spread_seconds = 10;
 
-std::string named_gpus(const std::vector<int>& gpus) {
-  return (gpus.size() == 1 ? "GPU " : "GPUs ") + text::number_ranges(gpus, ", ");
-}
-
 std::string state_in_words(const Gpu* gpu, bool is_member) {
   if (gpu == nullptr || gpu->is(GpuState::lost) || gpu->is(GpuState::stalled))
     return "not answering";
@@ -38,11 +34,11 @@ bool is_longer(const std::optional<Hang>& one, const std::optional<Hang>& other)
 
 std::string Hang::in_words() const {
   std::string words =
-      "For " + text::duration(seconds) + ", " + named_gpus(waiting) +
+      "For " + text::duration(seconds) + ", " + text::gpu_ranges(waiting) +
       " stayed fully busy at only " + text::format_fixed(watts, 0) + " W, " +
       (has_counters ? "and the job's counters stood still." : "with no sign of work.");
   if (!differing.empty()) {
-    words += " " + named_gpus(differing) +
+    words += " " + text::gpu_ranges(differing) +
              (differing.size() == 1 ? " differs: " : " differ, the first ") + difference + ".";
   }
   return has_resumed ? words + " Then the job went on." : words;

@@ -43,11 +43,8 @@ void RunningJobs::add_energy(const Gpu& gpu, const energy::PowerSplit& split, co
     if (const auto id = ids_.find(pid_of(gpu.processes.items[i])); id != ids_.end())
       by_job[id->second].push_back(i);
   }
-  for (const auto& [id, members] : by_job) {
-    const Value share = split.share_of(members);
-    jobs_.at(std::string(id))
-        .spent.add(share.present() ? scaled(joules, share.number_or(0)) : share);
-  }
+  for (const auto& [id, members] : by_job)
+    jobs_.at(std::string(id)).spent.add(energy::part_of(joules, split.share_of(members)));
 }
 
 void RunningJobs::add_unknown_energy(unsigned pid) {

@@ -9,13 +9,10 @@ namespace {
 std::string rate_in_words(const Value& rate) { return text::format_number(rate.number_or(0)); }
 
 std::string charged_hardware(const Summary& summary) {
-  std::map<std::string, int> models;
+  std::multiset<std::string> models;
   for (const int gpu : summary.measurement.counted_gpus())
-    ++models[summary.gpus.at(gpu).name.text_or("GPU")];
-  const auto counted = [](const auto& model) {
-    return std::to_string(model.second) + " x " + model.first;
-  };
-  return models.empty() ? "" : " on " + text::join(mapped(models, counted), " and ");
+    models.insert(summary.gpus.at(gpu).name.text_or("GPU"));
+  return models.empty() ? "" : " on " + text::counted_models(models);
 }
 
 std::string charged_scope(const Summary& summary) {

@@ -12,10 +12,6 @@ namespace {
 
 using energy::Attribution;
 
-std::string ranges_of(const std::vector<int>& gpus) {
-  return (gpus.size() == 1 ? "GPU " : "GPUs ") + text::number_ranges(gpus, ", ");
-}
-
 std::string sensor_of(const energy::SensorEnergy& reading, const GpuSummary& gpu) {
   std::string name = gpu.name.text_or("");
   const std::string method = reading.energy_method.text_or("");
@@ -49,7 +45,8 @@ std::string sharing_caveat(const Summary& summary) {
   }
   if (shared.empty()) return "";
   const auto drawn = whole.used.energy.number();
-  std::string sentence = ranges_of(shared) + (shared.size() > 1 ? " were" : " was") + " shared";
+  std::string sentence =
+      text::gpu_ranges(shared) + (shared.size() > 1 ? " were" : " was") + " shared";
   sentence += drawn && !whole.job.energy.present()
                   ? ", and the driver does not tell whose work it did."
                   : ", so the job's energy is an estimate from its utilisation.";
@@ -86,7 +83,7 @@ std::string source_in_words(const std::string& source, const std::string& names)
 
 std::string gpus_in_words(const std::vector<int>& gpus, const Summary& summary) {
   constexpr std::size_t max_hosts = 2;
-  if (!summary.subject.present()) return ranges_of(gpus);
+  if (!summary.subject.present()) return text::gpu_ranges(gpus);
   std::vector<std::pair<std::string, std::vector<int>>> by_host;
   for (const int gpu : gpus) {
     const GpuLocation place = summary.gpus.at(gpu).place.value_or(GpuLocation());
@@ -96,7 +93,9 @@ std::string gpus_in_words(const std::vector<int>& gpus, const Summary& summary) 
   if (by_host.size() > max_hosts) {
     return std::to_string(gpus.size()) + " GPUs of " + std::to_string(by_host.size()) + " hosts";
   }
-  const auto on_host = [](const auto& host) { return host.first + " " + ranges_of(host.second); };
+  const auto on_host = [](const auto& host) {
+    return host.first + " " + text::gpu_ranges(host.second);
+  };
   return text::join(mapped(by_host, on_host), "; ");
 }
 
@@ -123,7 +122,7 @@ std::string attribution_caveat(const Summary& summary) {
   std::string sharing = sharing_caveat(summary);
   if (whole.attribution != Attribution::inferred) return sharing;
   return "Processes cannot be told apart here, so what appeared on " +
-         ranges_of(whole.counted_gpus()) + " is taken to be the job's." +
+         text::gpu_ranges(whole.counted_gpus()) + " is taken to be the job's." +
          (sharing.empty() ? "" : " ") + sharing;
 }
 

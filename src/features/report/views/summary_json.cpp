@@ -28,8 +28,9 @@ auto figures_of(const UserSummary& usage) {
 
 void add_figures(const UserSummary& usage, const CostRates& rates, JsonObject& object) {
   for (const auto& [key, value] : figures_of(usage)) object.add(key, value);
-  object.add("cost", rates.cost(usage.charged_use()));
-  object.add("co2", rates.co2(usage.charged_use()));
+  const ChargedUse use = usage.charged_use();
+  object.add("cost", rates.cost(use));
+  object.add("co2", rates.co2(use));
 }
 
 void add_rates(const Summary& summary, JsonObject& object) {
@@ -46,8 +47,9 @@ void add_rates(const Summary& summary, JsonObject& object) {
 std::vector<std::pair<std::string, Value>> cost_cells(const UserSummary& usage,
                                                       const CostRates& rates) {
   std::vector<std::pair<std::string, Value>> cells;
-  if (rates.has_price()) cells.emplace_back("cost", rates.cost(usage.charged_use()));
-  if (rates.carbon.present()) cells.emplace_back("co2", rates.co2(usage.charged_use()));
+  const ChargedUse use = usage.charged_use();
+  if (rates.has_price()) cells.emplace_back("cost", rates.cost(use));
+  if (rates.carbon.present()) cells.emplace_back("co2", rates.co2(use));
   return cells;
 }
 

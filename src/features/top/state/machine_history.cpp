@@ -14,11 +14,6 @@ namespace {
 constexpr std::size_t max_xids = 100, max_absent_gpus = 64;
 constexpr double max_counter_age = 15;
 
-Value part_of(const Value& whole, const Value& share) {
-  const auto fraction = share.number();
-  return fraction ? scaled(whole, *fraction) : share;
-}
-
 // A tick whose joules are not known adds nothing, and the total stays known.
 void accumulate(Value& total, const Value& joules) {
   if (!total.present()) {
@@ -127,8 +122,8 @@ void MachineHistory::add_gpu(const Gpu& gpu, WatchedGpu& track, std::optional<do
   for (std::size_t i = 0; i < gpu.processes.items.size(); ++i) {
     const Process& process = gpu.processes.items[i];
     WatchedProcess& own = track.processes[i];
-    const Value own_joules = part_of(joules, split.share_of(i));
-    own.power = part_of(watts, split.share_of(i));
+    const Value own_joules = energy::part_of(joules, split.share_of(i));
+    own.power = energy::part_of(watts, split.share_of(i));
     own.trends.add(process[ProcessField::gpu_util], process[ProcessField::mem_used], own.power);
     if (!own_joules.present() && (own.energy.present() || own.trends.util.size() > 1))
       own.energy_has_gaps = true;

@@ -1,7 +1,6 @@
 // Finds the inference servers among a job's processes or the machine's, and reads their counts.
 // A stray request can kill a training job, so only a process that `recognize_server` knows is
 // asked, and only on the port that it names and owns.
-#include <sys/stat.h>
 
 #include <mutex>
 
@@ -48,11 +47,6 @@ class MachineProcesses {
   };
   std::map<unsigned, Entry> entries_;
 };
-
-uid_t owner_of_process(unsigned pid) {
-  struct stat status{};
-  return stat(proc_directory(pid).c_str(), &status) == 0 ? status.st_uid : static_cast<uid_t>(-1);
-}
 
 // TGI's shards and Triton's ranks are siblings of the process that listens.
 unsigned root_of_server(unsigned pid) {
