@@ -61,6 +61,7 @@ void Summarizer::add(Tick tick) {
   clock_ = tick.clock;
   if (!first_time_) begin(tick);
   sensors_.describe(snapshot);
+  windows_.note_power_mode(time, snapshot.host[HostField::power_mode]);
   take_run_events(tick);
   PowerSample sample = energy::power_sample_of(snapshot, time);
   if (!clock_.has_seconds) count_without_clock(sample);

@@ -86,11 +86,13 @@ struct SectionSummary {
   /// These are kept only until `counters` is made from them.
   std::map<std::string, SectionCount> counts = {};
   std::vector<CounterSummary> counters = {};
+  Value power_mode = {};  ///< This is a Jetson's mode when the section first began.
 };
 
 struct RunSummary {
   Value exit_status;
   energy::Measurement measurement;
+  Value power_mode = {};  ///< This is a Jetson's mode when the run began.
 };
 
 /// A user's times in seconds and energies in joules. The energy includes the idle energy.

@@ -12,6 +12,12 @@ void SummaryWindows::cancel_period(double begin) {
   }
 }
 
+void SummaryWindows::note_power_mode(double time, const Value& mode) {
+  fill_if_absent(power_mode_, mode);
+  if (mode.present() && std::exchange(newest_power_mode_, mode) != mode)
+    defer(time, [this, mode] { power_mode_ = mode; });
+}
+
 void SummaryWindows::end_sections(double time) {
   defer(time, [this] {
     for (auto& [name, section] : sections_) section.depth = 0;
@@ -72,11 +78,13 @@ void SummaryWindows::apply(double time, const PeriodEdge& edge) {
   if (!whole_run_.begin) {
     if (!origin_) origin_ = time;
     whole_run_.begin = here;
+    whole_run_.power_mode = power_mode_;
     is_in_run_ = edge.is_run;
     began_with_launch_ = edge.is_launch;
     ++period_count_;
     for (auto& [name, section] : sections_) {
       if (section.depth > 0) section.begin = here;
+      if (section.count == 0) section.power_mode = power_mode_;
       section.count += section.depth;
     }
     return;
@@ -87,7 +95,7 @@ void SummaryWindows::apply(double time, const PeriodEdge& edge) {
     sensors_->add_window(run, *whole_run_.begin, here);
     gpus_of_others_[period_count_] = energy::gpus_of_others(sensors_->measure(run));
     exclude_others_gpus(run, period_count_);
-    runs_.push_back({edge.exit_status, sensors_->measure(run)});
+    runs_.push_back({edge.exit_status, sensors_->measure(run), whole_run_.power_mode});
   }
   whole_run_.begin.reset();
   exclude_others_gpus(whole_run_.accumulator, period_count_);
@@ -115,6 +123,7 @@ void SummaryWindows::apply(double time, const SectionEdge& edge) {
   SectionState& section = found->second;
   section.depth = std::max(section.depth + (edge.begins ? 1 : -1), 0.0);
   if (!whole_run_.begin) return;
+  if (section.count == 0) section.power_mode = power_mode_;
   if (edge.begins) ++section.count;
   if (edge.begins && !section.begin) section.begin = sensors_->edge(time);
   if (section.depth == 0 && section.begin) close(edge.name, section, sensors_->edge(time));
@@ -139,8 +148,9 @@ void SummaryWindows::finish(double time, Summary& summary) {
   std::map<std::size_t, SectionSummary> in_order;
   for (const auto& [name, section] : sections_) {
     if (section.count == 0) continue;
-    in_order[section.order] = {name, section.count, sensors_->measure(section.accumulator),
-                               section.counts};
+    in_order[section.order] = {
+        name, section.count,     sensors_->measure(section.accumulator), section.counts,
+        {},   section.power_mode};
   }
   for (auto& [order, section] : in_order) summary.sections.push_back(std::move(section));
   if (dropped_sections_) {

@@ -36,6 +36,9 @@ class SummaryWindows {
   void end_everything_at(double time) { close_period(end_ = time, {}); }
   void add(const SectionEdge& edge) { defer(edge.time, edge); }
 
+  /// Takes a reading of a Jetson's mode. The first also stands for the time before it.
+  void note_power_mode(double time, const Value& mode);
+
   /// Ends the sections of a run that was cut off, so that they do not go on in the next.
   void end_sections(double time);
 
@@ -76,6 +79,7 @@ class SummaryWindows {
     std::optional<energy::WindowEdge> begin;
     energy::WindowAccumulator accumulator;
     std::map<std::string, SectionCount> counts;
+    Value power_mode;
   };
 
   struct PeriodEdge {
@@ -103,6 +107,7 @@ class SummaryWindows {
   std::vector<RunSummary> runs_;
   std::map<std::string, SectionState> sections_;
   std::map<std::size_t, std::vector<int>> gpus_of_others_;  ///< The keys are the periods' numbers.
+  Value power_mode_, newest_power_mode_;  ///< The first is as of the edges that are settled.
   bool dropped_sections_ = false;
 };
 

@@ -253,6 +253,7 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
   object.add_json("sections", json_array(summary.sections, [&](const SectionSummary& section) {
                     JsonObject own =
                         json_object({{"name", section.name}, {"count", section.count}});
+                    own.add("power_mode", section.power_mode);
                     energy::add_measurement(section.measurement, own);
                     own.add_json("counters", json_array(section.counters, [](const auto& counter) {
                                    return counter_object("name", counter).finish();
@@ -269,6 +270,7 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
   add_rates(summary, object);
   object.add_json("runs", json_array(summary.runs, [&](const RunSummary& run) {
                     JsonObject own = json_object({{"exit_status", run.exit_status}});
+                    own.add("power_mode", run.power_mode);
                     energy::add_measurement(run.measurement, own);
                     return own.finish();
                   }));
