@@ -43,12 +43,12 @@ def show(release, browser, tmp_path):
     """Opens the report of a recording. No page may complain, or load anything but itself."""
     page = tmp_path / "report.html"
 
-    def open_report(lines, **screen):
+    def open_report(lines, *options, **screen):
         recording = tmp_path / "run.jsonl"
         header = {"type": "header", "version": 1}
         recording.write_text("".join(json.dumps(line) + "\n" for line in [header, *lines]))
         page.unlink(missing_ok=True)
-        release.run("report", recording, "--html", page)
+        release.run("report", recording, "--html", page, *options)
         return browser.open(page, **screen)
 
     yield open_report
@@ -181,6 +181,21 @@ def test_sections_and_events_are_marked_at_their_times(show):
     assert "Xid 63" in page.texts(".tooltip")[0]
     page.click(".section")
     assert (page.texts(".section"), seconds_shown(page)) == (["warm up"], (20, 40))
+
+
+def test_a_recordings_holders_events_and_ending_are_shown_as_text(show):
+    def reading(second):
+        process = {"pid": 7, "user": HOSTILE, "type": "compute", "job": "41"}
+        return gpu(power=300, gpu_util=90, processes=[process] * (second <= 10))
+
+    lines = [snapshot(second, [reading(second)]) for second in range(20)]
+    lines.insert(11, line("xid", 10.5, gpu=0, xid=31))
+    page = show(lines)
+    assert HOSTILE in page.texts("#holders td")
+    assert "Xid 31, " in page.texts("#events")[0]
+    page = show(lines, "--job", "41")
+    assert page.texts("h1") == [f"Job 41 of {HOSTILE}"]
+    assert "Xid 31, " in page.texts("#ending")[0]
 
 
 def test_dragging_zooms_all_charts_and_reset_undoes_it(show):

@@ -148,7 +148,8 @@ def test_lengths_of_time_count_back_from_now(sanitized, server):
 @pytest.mark.parametrize(
     ("options", "status", "words"),
     [
-        ("--job 7", 2, "go with --prometheus"),
+        ("--pod a", 2, "go with --prometheus"),
+        ("--prometheus {} --pid 7", 2, "--pid"),
         ("run.jsonl --by job", 2, "go with --prometheus"),
         ("run.jsonl --csv", 2, "go with --prometheus"),
         ("--prometheus {} --by group", 2, "`pod` or `namespace`"),

@@ -50,7 +50,7 @@ def test_two_hosts_are_never_added_up(gwatt):
     )
     assert [report(gwatt, lines, "--host", f"node{n}")["energy"] for n in (1, 2)] == [1000, 3000]
     assert (
-        "It has node2"
+        "It has node1 and node2"
         in gwatt.run("report", "-", "--host", "x", stdin=text_of(lines), status=3).stderr
     )
 
