@@ -9,7 +9,7 @@ void Holding::merge(const Holding& later) {
   for (const auto member : {&Holding::pid, &Holding::program, &Holding::job}) {
     if (this->*member != later.*member) this->*member = {};
   }
-  at_last_reading = at_last_reading || later.at_last_reading;
+  ends_later = ends_later || later.ends_later;
 }
 
 double MachineEvent::importance() const {

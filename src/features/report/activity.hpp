@@ -35,7 +35,8 @@ struct Occurrence {
 struct Holding : Occurrence {
   int gpu = 0;
   Value user, pid, program, job;
-  bool at_first_reading = false, at_last_reading = false;
+  /// These say that no reading within the report shows the process arrive, or leave.
+  bool begins_earlier = false, ends_later = false;
 
   [[nodiscard]] std::string merge_key() const { return user.text_or(""); }
   [[nodiscard]] double importance() const { return end - begin; }

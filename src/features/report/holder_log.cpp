@@ -54,8 +54,8 @@ bool reuses_pid(const Process& process, double time, const Holding& earlier, boo
 }
 
 void HolderLog::add(const Tick& tick, const Period& range) {
-  if (tick.time < range.begin || tick.time > range.end) return;
-  if (!first_time_) first_time_ = tick.time;
+  if (last_time_ > range.end) return;
+  range_ = range;
   for (const Gpu& gpu : tick.snapshot.gpus) {
     if (!lacks_process_list(gpu)) add(gpu, tick.time);
   }
@@ -75,7 +75,7 @@ void HolderLog::add(const Gpu& gpu, double time) {
     }
     if (!is_new) close(holding);
     holding = holding_of(process, gpu.index(), time);
-    holding.at_first_reading = time == first_time_;
+    holding.begins_earlier = !std::isfinite(last_time_);
   }
   std::erase_if(open, [&](const auto& entry) {
     if (entry.second.end < time) close(entry.second);
@@ -84,6 +84,11 @@ void HolderLog::add(const Gpu& gpu, double time) {
 }
 
 void HolderLog::close(Holding holding) {
+  if (holding.end < range_.begin || holding.begin > range_.end) return;
+  holding.begins_earlier = holding.begins_earlier || holding.begin < range_.begin;
+  holding.ends_later = holding.ends_later || holding.end > range_.end;
+  holding.begin = std::max(holding.begin, range_.begin);
+  holding.end = std::min(holding.end, range_.end);
   CondensedList<Holding>& list = closed_[holding.gpu];
   add_bounded(list, std::move(holding), max_holdings_per_gpu);
 }
@@ -91,7 +96,7 @@ void HolderLog::close(Holding holding) {
 std::map<int, CondensedList<Holding>> HolderLog::finish(double origin) {
   for (auto& [gpu, open] : open_) {
     for (auto& [pid, holding] : open) {
-      holding.at_last_reading = holding.end == last_time_;
+      holding.ends_later = true;
       close(std::move(holding));
     }
   }

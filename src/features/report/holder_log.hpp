@@ -19,7 +19,8 @@ bool reuses_pid(const Process& process, double time, const Holding& earlier, boo
 
 class HolderLog {
  public:
-  /// Ticks outside the range are passed over.
+  /// Holdings are cut to the range. Pass the ticks next to it too, which show what crosses its
+  /// edges.
   void add(const Tick& tick, const Period& range);
 
   /// Returns the holdings of each GPU, with times that count from `origin`. Call it only once.
@@ -32,8 +33,8 @@ class HolderLog {
   /// The keys are the GPU and the PID.
   std::map<int, std::map<unsigned, Holding>> open_;
   std::map<int, CondensedList<Holding>> closed_;
-  std::optional<double> first_time_;
-  double last_time_ = 0;
+  Period range_;
+  double last_time_ = -HUGE_VAL;
 };
 
 }  // namespace gwatt::app

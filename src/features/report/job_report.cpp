@@ -93,7 +93,7 @@ void add_job_notes(const FoundJob& job, bool leaves_out_absences, Summary& summa
     notes.emplace_back("Only one reading lists it, which gives neither its time nor its energy");
   if (leaves_out_absences) {
     notes.emplace_back(
-        "The energy at the top is of the times when it had a process on a GPU. Each GPU's own "
+        "Its energy leaves out the times when it had no process on a GPU. Each GPU's own "
         "figures and findings are of the whole time");
   }
 }
@@ -119,6 +119,9 @@ Summary summarize_job(const JobChoice& choice, Summarizer::Options options,
     throw Error(Failure::failed, "the file changed while it was read. Report a copy of it");
   summary->chosen_job = {chosen_job_name(choice, job), options.leaves_out_absences,
                          sink.ending().finish(period.begin)};
+  // The GPUs of unrelated jobs need not keep in step.
+  if (options.leaves_out_absences)
+    std::erase_if(summary->findings, [](const Finding& one) { return one.id == "lagging_gpu"; });
   add_job_notes(job, options.leaves_out_absences, *summary);
   if (job.seen.begin == job.seen.end)
     summary->measurement.job = summary->measurement.used = {Reason::pending, Reason::pending};

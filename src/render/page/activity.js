@@ -14,8 +14,8 @@ function holderTable(summary) {
     textColumn(title, (row) => (row[key] == null ? "" : clippedText(`${row[key]}`)));
   return card("holders", "Holders", html("p.lead", {}, LOCAL_TIMES), table("Holders", holders, [
     { title: "GPU", cell: (row) => gpuLabel(summary, row.gpu), style: "tags" },
-    textColumn("From", (row) => row.begin_text + (row.at_first_reading ? " or before" : "")),
-    textColumn("To", (row) => row.end_text + (row.at_last_reading ? " or later" : "")),
+    textColumn("From", (row) => row.begin_text + (row.begins_earlier ? " or before" : "")),
+    textColumn("To", (row) => row.end_text + (row.ends_later ? " or later" : "")),
     named("User", "user"),
     named("PID", "pid"),
     named("Job", "job"),

@@ -56,6 +56,26 @@ TEST(Holders, AStallDoesNotEndAHolding) {
             std::tuple(EventKind::gpu_stalled, 10.0, 15.0));
 }
 
+TEST(Holders, OnlyWhatCrossesTheRangesEdgeIsMarked) {
+  const Ticks all = ticks(30, [](int second) {
+    return std::vector{held_between(second, 5, 20, process(7, "ada")),
+                       held_between(second, 10, 25, process(8, "bo")),
+                       held_between(second, 0, 9, process(9, "cy"))};
+  });
+  const auto range = [](double first, const ClockQuality&) {
+    return Period{first + 10, first + 20};
+  };
+  const Activity activity =
+      summary_of(all, {.range = range, .lists_activity = true}).activity.value_or(Activity());
+  ASSERT_EQ(activity.holders.size(), 2U);
+  const auto edges = [&](int gpu) {
+    const Holding& one = activity.holders.at(gpu).items.at(0);
+    return std::tuple(one.begins_earlier, one.begin, one.end, one.ends_later);
+  };
+  EXPECT_EQ(edges(0), std::tuple(true, 0.0, 10.0, false));
+  EXPECT_EQ(edges(1), std::tuple(false, 0.0, 10.0, true));
+}
+
 TEST(Holders, AReusedPidIsAnotherHolderEvenWithoutABreak) {
   const Activity activity = activity_in(ticks(20, [](int second) {
     return busy_with(
@@ -153,7 +173,9 @@ TEST(ChosenJob, ItsEndIsNotClaimedWhereItWasNotSeen) {
 TEST(ChosenJob, AHangAtItsEndIsEvidence) {
   const Ticks all = ticks(420, [](int second) {
     const Gpu one = held_between(second, 0, 400, process(7, "ada"));
-    return second > 100 && second <= 400 ? with(one, {{GpuField::power, 110}}) : one;
+    return second > 100 && second <= 400
+               ? with(one, {{GpuField::power, 110}, {GpuField::power_limit, 700}})
+               : one;
   });
   const JobEnding ending = ending_in(job_in(all, pid_seven));
   ASSERT_EQ(mapped(ending.evidence, &MachineEvent::kind), std::vector{EventKind::hang});

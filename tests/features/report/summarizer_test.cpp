@@ -286,6 +286,19 @@ SectionFigures sections_of(const Summary& summary) {
   return figures;
 }
 
+TEST(Summarizer, GivesEachSectionAndRunTheModeInWhichItBegan) {
+  Ticks all = as_run(steady(20, {working(100)}));
+  for (std::size_t second = 0; second < all.size(); ++second)
+    all[second].snapshot.host[HostField::power_mode] = std::string(second < 10 ? "25W" : "MAXN");
+  add_section(all, "early", 8, 12);
+  add_section(all, "late", 11, 13);
+  add_section(all, "early", 15, 16);
+  const Summary summary = summary_of(all);
+  EXPECT_EQ(summary.runs.at(0).power_mode.text_or(""), "25W");
+  EXPECT_EQ(summary.sections.at(0).power_mode.text_or(""), "25W");
+  EXPECT_EQ(summary.sections.at(1).power_mode.text_or(""), "MAXN");
+}
+
 TEST(Summarizer, WindowsOfOneNameCountEachMomentOnce) {
   Ticks all = as_run(steady(20, {working(100)}),
                      [](Progress& progress, double at) { progress.cpu_time = 3 + at / 2; });

@@ -67,8 +67,8 @@ std::vector<Line> holder_row(const Summary& summary, const Holding& holding) {
   Line program = holding.count > 1 ? Line(count, Tone::faint) : Line();
   if (holding.count > 1 && holding.program.present()) program.add(": ", Tone::faint);
   return {Line(std::to_string(holding.gpu), Tone::accent),
-          Line(clock_text(summary, holding.begin)).add(holding.at_first_reading ? "*" : ""),
-          Line(clock_text(summary, holding.end)).add(holding.at_last_reading ? "*" : ""),
+          Line(clock_text(summary, holding.begin)).add(holding.begins_earlier ? "*" : ""),
+          Line(clock_text(summary, holding.end)).add(holding.ends_later ? "*" : ""),
           cell(holding.user),
           known(holding.pid),
           known(holding.job),
@@ -92,7 +92,8 @@ std::string evidence_in_words(const JobEnding& ending) {
   const std::string within = " Within " + text::duration(ending.window) + " of that, the file has";
   if (!ending.evidence.empty()) return within + ":";
   return within +
-         " no Xid, lost or stalled GPU, full memory, hang or gap. It has no exit status, so see "
+         " no Xid, lost or stalled GPU, full memory, hang or gap. Exit statuses are not recorded, "
+         "so see "
          "the job's own output.";
 }
 
@@ -113,8 +114,8 @@ std::string holding_json(const Summary& summary, const Holding& holding) {
                                    {"program", holding.program},
                                    {"job", holding.job}});
   add_times(summary, holding, object);
-  object.add_bool("at_first_reading", holding.at_first_reading);
-  object.add_bool("at_last_reading", holding.at_last_reading);
+  object.add_bool("begins_earlier", holding.begins_earlier);
+  object.add_bool("ends_later", holding.ends_later);
   return object.finish();
 }
 
@@ -177,7 +178,7 @@ std::vector<Line> holder_lines(const Summary& summary, const Display& display) {
     for (const Holding& holding : shown.items) {
       table.rows.push_back(holder_row(summary, holding));
       has_merged = has_merged || holding.count > 1;
-      has_mark = has_mark || holding.at_first_reading || holding.at_last_reading;
+      has_mark = has_mark || holding.begins_earlier || holding.ends_later;
       has_job = has_job || holding.job.present();
     }
   }
@@ -198,7 +199,7 @@ std::vector<Line> holder_lines(const Summary& summary, const Display& display) {
   const auto remark = [&](const std::string& sentence) {
     append_all(lines, wrapped_lines(sentence, Tone::faint, display, max_sentence_lines));
   };
-  if (has_mark) remark("* This is the report's first or last reading.");
+  if (has_mark) remark("* It may have begun earlier, or ended later.");
   if (left_out > 0) remark("The shortest are left out: " + std::to_string(left_out) + " more.");
   if (has_merged || left_out > 0) {
     remark(std::string(has_merged ? "A row with a count may include pauses. " : "") +
