@@ -38,6 +38,7 @@ struct Holding : Occurrence {
   /// These say that no reading within the report shows the process arrive, or leave.
   bool begins_earlier = false, ends_later = false;
 
+  [[nodiscard]] auto order() const { return std::pair(begin, pid.number_or(0)); }
   [[nodiscard]] std::string merge_key() const { return user.text_or(""); }
   [[nodiscard]] double importance() const { return end - begin; }
   void merge(const Holding& later);
@@ -54,6 +55,7 @@ struct MachineEvent : Occurrence {
   std::string detail = {};  ///< This has the readings behind the last three kinds.
 
   [[nodiscard]] auto merge_key() const { return std::tuple(kind, gpu, xid); }
+  [[nodiscard]] auto order() const { return std::pair(begin, merge_key()); }
   [[nodiscard]] double importance() const;
   void merge(const MachineEvent& later) {
     extend(later);

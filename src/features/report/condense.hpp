@@ -31,15 +31,16 @@ template <class Item>
 void condense(CondensedList<Item>& list, std::size_t max) {
   constexpr double min_seconds = 4, max_seconds = 1e9;
   std::vector<Item>& items = list.items;
-  std::ranges::stable_sort(items, {}, &Item::begin);
+  std::ranges::sort(items, {}, &Item::order);
   for (double seconds = min_seconds; items.size() > max && seconds < max_seconds;) {
     merge_within(items, seconds);
     seconds *= 2;
   }
   if (items.size() <= max) return;
-  std::ranges::stable_sort(items, std::greater(), &Item::importance);
+  std::ranges::sort(items, {},
+                    [](const Item& item) { return std::pair(-item.importance(), item.order()); });
   for (; items.size() > max; items.pop_back()) list.left_out += items.back().count;
-  std::ranges::stable_sort(items, {}, &Item::begin);
+  std::ranges::sort(items, {}, &Item::order);
 }
 
 /// Adds an item, and condenses the list once that has twice `max` items.

@@ -85,7 +85,8 @@ FoundJob JobFinder::finish() const {
                 absence + "It lists no process at all. `gwatt record` writes a file that does");
   }
   std::vector<Holding> longest = mapped(processes_, [](const auto& entry) { return entry.second; });
-  std::ranges::stable_sort(longest, std::greater(), &Holding::importance);
+  std::ranges::sort(longest, {},
+                    [](const Holding& one) { return std::pair(-one.importance(), one.order()); });
   const auto described = [](const Holding& one) {
     return one.pid.present() && one.user.present()
                ? std::to_string(std::lround(one.pid.number_or(0))) + " (" + one.user.text_or("") +
