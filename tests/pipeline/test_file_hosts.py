@@ -59,3 +59,11 @@ def test_a_wrong_host_gets_its_remedy(gwatt, hosts):
     done = gwatt.run("--from", hosts, "--host", "node9", status=3)
     assert "It has node1, node2 and node3" in done.stderr
     assert "Add --from" in gwatt.run("--demo", "--host", "node1", status=2).stderr
+
+
+def test_the_live_screen_replays_one_host_and_never_a_mix(terminal, hosts):
+    screen = terminal(size=(200, 40))
+    screen.top("--from", hosts).until("node1, node2 and node3", "^status 1")
+    screen.top("--from", hosts, "--host", "node2", "--speed", "100", before="clear; ")
+    screen.until(" END$", "2.00 kJ")
+    screen.quit()

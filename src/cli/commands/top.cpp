@@ -9,6 +9,7 @@
 #include "lib/monitor/monitor.hpp"
 #include "lib/os/environment.hpp"
 #include "lib/text/did_you_mean.hpp"
+#include "pipeline/origins/host_selection.hpp"
 #include "render/console.hpp"
 
 namespace gwatt::app {
@@ -120,6 +121,7 @@ void run_top(const SourceOptions& source, const TopOptions& options) {
   if (!options.once && !options.json)
     terminal = TerminalPlan::make({options.ascii, options.light, !options.no_mouse});
   if (terminal) {
+    refuse_alternating_hosts(source);
     run_screen(std::move(*terminal), std::move(screen));
   } else if (screen.readings.server) {
     print_cluster(*screen.readings.server, options, screen.view);

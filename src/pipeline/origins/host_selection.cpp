@@ -82,4 +82,13 @@ bool begins_with_several_hosts(SourceOptions source) {
   }
 }
 
+void refuse_alternating_hosts(SourceOptions source) {
+  if (!begins_with_several_hosts(source)) return;
+  source.from = source.plain_file();
+  const std::unique_ptr<Origin> file = open_origin(source);
+  for (std::size_t count = 0; count <= max_hosts_in_file; ++count) {
+    if (!file->next({})) return;
+  }
+}
+
 }  // namespace gwatt::app

@@ -47,4 +47,8 @@ class HostSelection {
 /// and gives false.
 bool begins_with_several_hosts(SourceOptions source);
 
+/// Throws Error at once if the hosts at the start of --from alternate, so that a replay does not
+/// first show a tick of each.
+void refuse_alternating_hosts(SourceOptions source);
+
 }  // namespace gwatt::app
