@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fleet import Database, Node
+from recordings import text_of, tick
 from support import PATIENCE, ROOT, commands, write_tree
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -86,10 +87,9 @@ class Reader:
 
     def record(self):
         """Two hours, so that any --since of the examples is inside."""
-        rows = "".join(
-            f"2026/01/01 {m // 60:02}:{m % 60:02}:00.000, 0, 100 W\n" for m in range(120)
-        )
-        log = f"timestamp, index, power.draw [W]\n{rows}".encode()
+        process = {"pid": 7, "user": "ada", "job": "48213"}
+        gpus = [{"power": 100, "processes": [process]}] * 4
+        log = text_of(tick(60 * minute, *gpus) for minute in range(120))
         for name in ("night.jsonl.gz", "run.jsonl.gz", "test.jsonl"):
             self.release.run("record", "--from", "-", "-o", self.given / name, stdin=log)
         summary = self.release.run("report", "-", "--json", stdin=log).stdout
