@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "features/report/activity.hpp"
 #include "features/report/cost.hpp"
 #include "features/report/timeline.hpp"
 #include "lib/energy/measurement.hpp"
@@ -85,11 +86,13 @@ struct SectionSummary {
   /// These are kept only until `counters` is made from them.
   std::map<std::string, SectionCount> counts = {};
   std::vector<CounterSummary> counters = {};
+  Value power_mode = {};  ///< This is a Jetson's mode when the section first began.
 };
 
 struct RunSummary {
   Value exit_status;
   energy::Measurement measurement;
+  Value power_mode = {};  ///< This is a Jetson's mode when the run began.
 };
 
 /// A user's times in seconds and energies in joules. The energy includes the idle energy.
@@ -149,6 +152,8 @@ struct Summary {
   Timeline timeline;
   CostRates rates;
   std::optional<GovernorReport> governor;
+  std::optional<Activity> activity;     ///< Only a file's summary has this, unless it is of a run.
+  std::optional<ChosenJob> chosen_job;  ///< This is the job of --pid, --user or --job in a file.
 
   /// A cluster's report has a subject, such as `Slurm job 7`, and only that one's energy.
   Value subject;

@@ -1,5 +1,6 @@
 #include "features/report/views/summary_views.hpp"
 
+#include "features/report/views/activity_views.hpp"
 #include "features/report/views/cost_sentence.hpp"
 #include "features/report/views/governor_views.hpp"
 #include "features/report/views/summary_caveats.hpp"
@@ -27,8 +28,9 @@ auto figures_of(const UserSummary& usage) {
 
 void add_figures(const UserSummary& usage, const CostRates& rates, JsonObject& object) {
   for (const auto& [key, value] : figures_of(usage)) object.add(key, value);
-  object.add("cost", rates.cost(usage.charged_use()));
-  object.add("co2", rates.co2(usage.charged_use()));
+  const ChargedUse use = usage.charged_use();
+  object.add("cost", rates.cost(use));
+  object.add("co2", rates.co2(use));
 }
 
 void add_rates(const Summary& summary, JsonObject& object) {
@@ -45,8 +47,9 @@ void add_rates(const Summary& summary, JsonObject& object) {
 std::vector<std::pair<std::string, Value>> cost_cells(const UserSummary& usage,
                                                       const CostRates& rates) {
   std::vector<std::pair<std::string, Value>> cells;
-  if (rates.has_price()) cells.emplace_back("cost", rates.cost(usage.charged_use()));
-  if (rates.carbon.present()) cells.emplace_back("co2", rates.co2(usage.charged_use()));
+  const ChargedUse use = usage.charged_use();
+  if (rates.has_price()) cells.emplace_back("cost", rates.cost(use));
+  if (rates.carbon.present()) cells.emplace_back("co2", rates.co2(use));
   return cells;
 }
 
@@ -250,6 +253,7 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
   object.add_json("sections", json_array(summary.sections, [&](const SectionSummary& section) {
                     JsonObject own =
                         json_object({{"name", section.name}, {"count", section.count}});
+                    own.add("power_mode", section.power_mode);
                     energy::add_measurement(section.measurement, own);
                     own.add_json("counters", json_array(section.counters, [](const auto& counter) {
                                    return counter_object("name", counter).finish();
@@ -266,6 +270,7 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
   add_rates(summary, object);
   object.add_json("runs", json_array(summary.runs, [&](const RunSummary& run) {
                     JsonObject own = json_object({{"exit_status", run.exit_status}});
+                    own.add("power_mode", run.power_mode);
                     energy::add_measurement(run.measurement, own);
                     return own.finish();
                   }));
@@ -275,6 +280,7 @@ std::string summary_json(const Summary& summary, GpuNumbering numbers) {
     add_cluster(summary, object);
     object.add_json("users", users_json(summary));
   }
+  add_activity(summary, object);
   object.add_json("findings", json_array(summary.findings, [&](const Finding& finding) {
                     return finding_json(finding, summary, numbers);
                   }));
