@@ -15,6 +15,7 @@ dependencies:
   - rapidjson
   - yaml
   - zlib
+  - zstd
   - gtest
   - rapidcheck
   - strace

@@ -14,6 +14,7 @@ from typing import Any, Callable
 import energy
 import fleet
 import governor
+import history
 import info
 import logs
 import metrics
@@ -180,6 +181,7 @@ PARTS = {
     "progress": progress.report,
     "governor": governor.report,
     "logs": logs.report,
+    "history": history.report,
     "leases": restoring.report,
     "metrics": metrics.report,
     "info": info.report,

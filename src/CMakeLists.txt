@@ -86,9 +86,9 @@ foreach(file IN LISTS python_hook)
 endforeach()
 
 include_directories(SYSTEM ${RAPIDJSON_INCLUDE_DIRS} ${CURL_INCLUDE_DIRS} ${CURSES_INCLUDE_DIRS}
-  ${GWATT_YAML_INCLUDE_DIR})
+  ${GWATT_YAML_INCLUDE_DIR} ${GWATT_ZSTD_INCLUDE_DIR})
 
-gwatt_add_folder(pipeline/formats USES gwatt_sources ${GWATT_PUGIXML} ZLIB::ZLIB)
+gwatt_add_folder(pipeline/formats USES gwatt_sources ${GWATT_PUGIXML} ${GWATT_ZSTD} ZLIB::ZLIB)
 # RapidJSON is fast only with its small steps inlined, so this file is compiled alone, at -O3.
 set_source_files_properties(pipeline/formats/io/json_line.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
@@ -119,7 +119,7 @@ gwatt_add_folder(features/tune SMALL USES gwatt_run)
 gwatt_add_folder(features/govern SMALL USES gwatt_tune)
 gwatt_add_folder(features/info SMALL USES gwatt_sysinfo gwatt_render)
 gwatt_add_folder(features/health NAME gwatt_health_feature SMALL USES gwatt_sysinfo gwatt_pipeline gwatt_table)
-gwatt_add_folder(features/exporter SMALL USES gwatt_report Boost::headers ${GWATT_YAML})
+gwatt_add_folder(features/exporter SMALL USES gwatt_record gwatt_report Boost::headers ${GWATT_YAML})
 # Boost 1.74's coroutines do not compile with g++ 12.
 set_source_files_properties(features/exporter/http_server.cpp PROPERTIES
   COMPILE_DEFINITIONS BOOST_ASIO_DISABLE_CO_AWAIT)

@@ -68,15 +68,16 @@ install_wheel() {
 configure() {
   local preset=$1 directory=$2 log
   shift 2
-  need_packages g++ cmake ninja-build libcli11-dev libncurses-dev libpugixml-dev libyaml-dev rapidjson-dev zlib1g-dev
+  need_packages g++ cmake ninja-build libcli11-dev libncurses-dev libpugixml-dev libyaml-dev libzstd-dev \
+    rapidjson-dev zlib1g-dev
   # Each has several packages that exclude one another, and any of them will do.
   [[ -f /usr/include/boost/beast.hpp ]] || need_packages libboost-dev
   compgen -G '/usr/include/*/curl/curl.h' >/dev/null || need_packages libcurl4-openssl-dev
   [[ -f $root/$directory/build.ninja && $(cat "$root/$directory/options" 2>/dev/null) == "$*" ]] && return
   if ! log=$(cd "$root" && cmake --preset "$preset" "$@" 2>&1); then
     say "$log"
-    say "gwatt needs g++ 11 or later, CMake 3.22, Ninja, Boost 1.74, CLI11, libcurl, libyaml, ncursesw, pugixml, RapidJSON"
-    say "and zlib; its tests also need GoogleTest and RapidCheck. Install them, or make a conda environment"
+    say "gwatt needs g++ 11 or later, CMake 3.22, Ninja, Boost 1.74, CLI11, libcurl, libyaml, ncursesw, pugixml, RapidJSON,"
+    say "zlib and zstd; its tests also need GoogleTest and RapidCheck. Install them, or make a conda environment"
     say "from environment.yml."
     exit 1
   fi
@@ -92,7 +93,7 @@ compile() {
 # configure_tests PRESET [DIRECTORY]
 configure_tests() {
   need_packages chromium fish groff-base jq libgtest-dev librapidcheck-dev locales pkg-config pocl-opencl-icd \
-    iproute2 munge openssl procps prometheus prometheus-cpp-dev slurm-wlm strace sudo systemd tmux victoria-metrics zsh
+    iproute2 munge openssl procps prometheus prometheus-cpp-dev slurm-wlm strace sudo systemd tmux victoria-metrics zsh zstd
   need_python_tools
   configure "$1" "${2:-build/$1}" -DGWATT_NVML_HEADER="$(find "$venv/" -name nvml.h -print -quit)" \
     -DPython_EXECUTABLE="$venv/bin/python"

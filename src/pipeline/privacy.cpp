@@ -32,6 +32,14 @@ void mask_secrets(Tick& tick) {
   }
 }
 
+void redact_commands(Snapshot& snapshot) {
+  for (Gpu& gpu : snapshot.gpus) {
+    for (Process& process : gpu.processes.items) {
+      process[ProcessField::command] = Reason::no_permission;
+    }
+  }
+}
+
 // An unidentified process is probably the job's only if the job has a daemon start its work.
 void shorten_others_commands(std::vector<Gpu>& gpus, const JobPids& job) {
   shorten_commands(gpus, [&](const Process& process) {

@@ -11,6 +11,9 @@ namespace gwatt::app {
 /// Masks the secrets in a file's tick, which an earlier release or another tool may have written.
 void mask_secrets(Tick& tick);
 
+/// Removes every command line, for what anybody may read.
+void redact_commands(Snapshot& snapshot);
+
 /// Cuts the command of each process outside the job to its program's name.
 void shorten_others_commands(std::vector<Gpu>& gpus, const JobPids& job);
 

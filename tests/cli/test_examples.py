@@ -92,6 +92,8 @@ class Reader:
         log = f"timestamp, index, power.draw [W]\n{rows}".encode()
         for name in ("night.jsonl.gz", "run.jsonl.gz", "test.jsonl"):
             self.release.run("record", "--from", "-", "-o", self.given / name, stdin=log)
+        for history in (self.given / "history", self.release.scratch / "history"):
+            self.release.run("record", "--from", "-", "--history", history, stdin=log)
         summary = self.release.run("report", "-", "--json", stdin=log).stdout
         write_tree(self.given, {"old.json": summary, "new.json": summary})
         self.release.run("capture", "--demo", "-o", self.given / "gwatt-capture.tar.gz")

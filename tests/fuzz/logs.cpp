@@ -17,8 +17,11 @@
 #include "features/top/cluster/tables.hpp"
 #include "features/top/draw/draw.hpp"
 #include "features/top/input/keys.hpp"
+#include "pipeline/formats/history/segments.hpp"
 #include "pipeline/formats/log_file.hpp"
+#include "pipeline/formats/recording/line_start.hpp"
 #include "pipeline/formats/recording/recording.hpp"
+#include "pipeline/formats/recording/slim_snapshot.hpp"
 #include "pipeline/formats/stat/stat_lines.hpp"
 #include "pipeline/normalizer.hpp"
 
@@ -60,6 +63,13 @@ void require_round_trip(Tick tick) {
           again.refusal);
   require(snapshot_json(again.ticks[0].snapshot) == snapshot_json(snapshot),
           "a recording loses nothing", written);
+  const std::string slim = slim_snapshot_line(snapshot);
+  const Log slim_again = read_log(slim);
+  require(slim_again.ticks.size() == 1 &&
+              snapshot_json(slim_again.ticks[0].snapshot) == snapshot_json(snapshot),
+          "a slim line loses nothing", slim);
+  require(read_line_start(slim).time == snapshot.time.number(), "a line's start has its time",
+          slim);
 }
 
 void require_fit(std::string_view lines, const Display& display) {
@@ -164,6 +174,15 @@ bool recording(std::string_view input) {
   summarize(log.ticks, display);
   replay(log.ticks, display);
   return true;
+}
+
+// As the reader of a history. Few changes pass the checksums, so the rest takes the input itself.
+bool segment(std::string_view input) {
+  if (const auto named = Segment::named(input))
+    require(named->name() == input, "a name comes back");
+  for (const std::string_view line : text::split(input, '\n')) read_line_start(line);
+  const SegmentText text = unpack_segment(std::string(input));
+  return text.end == SegmentText::End::whole && recording(text.lines);
 }
 
 }  // namespace gwatt::fuzz

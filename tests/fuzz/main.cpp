@@ -28,6 +28,7 @@ struct Target {
 // Logs are told by their content, so those of one function differ only in their cases.
 constexpr auto targets = std::to_array<Target>({
     {"recording", recording},
+    {"segment", segment},
     {"stat", recording},
     {"smi-csv", other_log},
     {"smi-xml", other_log},

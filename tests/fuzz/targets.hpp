@@ -28,6 +28,7 @@ using namespace app;
 // Each tells whether the parser took the input, and aborts if a property does not hold.
 
 bool recording(std::string_view input);
+bool segment(std::string_view input);
 bool other_log(std::string_view input);
 bool named_csv(std::string_view input);
 bool kernel_log(std::string_view input);

@@ -41,6 +41,8 @@ def test_the_units_name_the_prefix(prefix):
     for unit in ("gwatt.service", "gwatt-restore.service"):
         text = (prefix / "lib/systemd/system" / unit).read_text()
         assert "\nExecStart=/opt/gwatt/bin/gwatt " in text
+    text = (prefix / "share/systemd/user/gwatt-history.service").read_text()
+    assert "\nExecStart=/opt/gwatt/bin/gwatt record " in text
 
 
 def test_nothing_but_the_public_interface_is_installed(prefix):

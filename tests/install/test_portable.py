@@ -32,7 +32,9 @@ AFTER_LINUX_4_9 = [
     "faccessat2",
 ]
 ALWAYS_THERE = r"(libc|libm|libdl|libpthread|librt|libgcc_s|ld-linux-.*|libgwatt)\.so\.\d"
-NOTICES = {"cli11.txt", "ncurses.txt", "pugixml.txt", "rapidjson.txt", "yaml.txt", "zlib.txt"}
+NOTICES = {
+    f"{name}.txt" for name in ("cli11", "ncurses", "pugixml", "rapidjson", "yaml", "zlib", "zstd")
+}
 # Helpers must start under qemu too. Since Linux 6.7 a user namespace has its own table for that.
 EMULATE = """
 mount -t binfmt_misc none /proc/sys/fs/binfmt_misc

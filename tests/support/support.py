@@ -32,6 +32,7 @@ class Gwatt:
             "TZ": "UTC",
             "GWATT_RUNTIME_DIR": str(self.scratch),
             "GWATT_FIND_SERVERS": "0",  # Or it would ask other tests' servers, and the user's.
+            "GWATT_HISTORY": str(self.scratch / "history"),  # Never the user's or the system's.
             "ASAN_OPTIONS": f"log_path={self.scratch}/sanitizer",
             "UBSAN_OPTIONS": f"log_path={self.scratch}/sanitizer",
             "TSAN_OPTIONS": f"log_path={self.scratch}/sanitizer atexit_sleep_ms=0",

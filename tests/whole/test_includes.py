@@ -45,7 +45,7 @@ def test_no_headers_include_each_other_in_a_circle():
 def test_the_library_includes_none_of_the_commands_dependencies():
     """Most are headers alone, so the linker would not tell."""
     dependency = re.compile(
-        r"^#include <(boost/|CLI/|curl/|n?curses|pugixml|rapidjson/|yaml|zlib)", re.M
+        r"^#include <(boost/|CLI/|curl/|n?curses|pugixml|rapidjson/|yaml|zlib|zstd)", re.M
     )
     users = {file.split("/")[0] for file, text in FILES.items() if dependency.search(text)}
     assert users == {"pipeline", "features", "cli"}

@@ -8,6 +8,9 @@
 #include "features/report/trace.hpp"
 #include "features/report/views/summary_views.hpp"
 #include "lib/text/strings.hpp"
+#include "pipeline/origins/own_history.hpp"
+#include "pipeline/origins/time_index.hpp"
+#include "render/cells.hpp"
 #include "render/console.hpp"
 #include "render/output_file.hpp"
 
@@ -20,6 +23,7 @@ struct ReportOptions {
   PrometheusOptions prometheus;
   std::optional<std::string> job, pod, user, by;
   bool json = false, csv = false, force = false;
+  bool reads_own_history = false;  ///< No file is named.
 };
 
 constexpr double max_window_seconds = 3660 * day;
@@ -104,6 +108,10 @@ FileReportOptions file_options_of(const ReportOptions& options) {
 
   if (options.since) chosen.range.since.emplace("--since", *options.since);
   if (options.until) chosen.range.until.emplace("--until", *options.until);
+  if (options.reads_own_history) {
+    if (chosen.range.since) chosen.range.since->count_back_from(os::unix_time());
+    if (chosen.range.until) chosen.range.until->count_back_from(os::unix_time());
+  }
   if (options.last) chosen.range.last = parse_seconds("--last", *options.last, 0.001, 1e9);
   return chosen;
 }
@@ -132,13 +140,27 @@ void check_trace_options(bool has_server, const std::string& file, const ReportO
   check_distinct_outputs({options.trace, options.html});
 }
 
-void run_report(SourceOptions source, const ReportOptions& options) {
+// Without a file, a range of time is looked for in this machine's history.
+void choose_own_history(const SourceOptions& source, ReportOptions& options) {
+  if (options.file || !source.is_this_machine() || !(options.last || options.since)) return;
+  options.file = find_own_history(source);
+  if (!options.file) usage_error("name one recording or log. " + std::string(no_own_history));
+  options.reads_own_history = true;
+  const std::optional<TimeIndex> index = TimeIndex::of({source.settings, {}, options.file});
+  if (index && os::unix_time() - index->last > 600)
+    warn("warning: the history in " + *options.file + " ends at " + local_time(index->last));
+}
+
+void run_report(SourceOptions source, ReportOptions options) {
   const std::optional<PrometheusServer> server = options.prometheus.server(source);
   check_cluster_options(server.has_value(), options);
   if (server && (source.log.columns || source.log.gpu_count))
     usage_error("--columns and --gpu-count describe a file. Leave them out");
+  if (!server) choose_own_history(source, options);
   if (!server && options.file.has_value() == source.from.has_value()) {
-    usage_error("name one recording or log. For example: gwatt report run.jsonl");
+    usage_error(
+        "name one recording or log. For example: gwatt report run.jsonl. For this machine's "
+        "history, add --last 12h");
   }
   const std::string file = options.file.value_or(source.from.value_or(""));
   source.from = file;
@@ -186,7 +208,8 @@ Command report_command() {
       {"report",
        "[FILE]",
        "The same summary, of a recording, a log or a cluster's job",
-       "With --prometheus, --since 2h and --until 1h count back from now.",
+       "Without FILE it reads this machine's history. There and with --prometheus, --since 2h and "
+       "--until 1h count back from now.",
        {{"FILE", "FILE", &to->file, "What --from reads; - is standard input"},
         json_option(to->json),
         html_option(to->html),

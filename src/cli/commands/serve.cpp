@@ -1,3 +1,4 @@
+#include "cli/history_options.hpp"
 #include "cli/options.hpp"
 #include "features/exporter/service.hpp"
 #include "lib/os/environment.hpp"
@@ -13,6 +14,7 @@ struct ServeOptions {
   std::optional<std::string> listen, compat, token_file, textfile, expect_gpus, web_config,
       job_mapping;
   std::string interval = "1", linger = "5m", user_metrics = "2M";
+  HistoryArguments history;
   bool no_tensor = false, all_users = false;
 };
 
@@ -80,33 +82,37 @@ void run_serve(const SourceOptions& source, const ServeOptions& options) {
   if (!listens && options.web_config) usage_error("--web.config.file needs --listen");
   serve(source, {chosen, limits, listens ? std::optional(address) : std::nullopt,
                  options.token_file ? read_token(*options.token_file) : "", options.textfile,
-                 !options.no_tensor, options.web_config, options.all_users});
+                 !options.no_tensor, options.web_config, options.all_users,
+                 options.history.parsed(source)});
 }
 
 }  // namespace
 
 Command serve_command() {
   const auto to = std::make_shared<ServeOptions>();
-  return {
-      "serve",
-      "",
-      "The Prometheus exporter, with energy per user, job and pod",
-      "It answers at /metrics, /healthz and /snapshot, and has a page at /.",
-      {{"--listen", "HOST:PORT", &to->listen, "127.0.0.1:9400 by default; :9400 for everybody"},
-       {"--token-file", "FILE", &to->token_file, "Demand this bearer token"},
-       {"--web.config.file", "FILE", &to->web_config, "TLS, client certificates and passwords"},
-       {"--textfile", "FILE", &to->textfile, "Write for node_exporter instead of listening"},
-       {"--compat", "dcgm", &to->compat, "Add dcgm-exporter's series"},
-       {"--hpc-job-mapping-dir", "DIR", &to->job_mapping, "Read allocations as dcgm-exporter does"},
-       {"-d,--interval", "TIME", &to->interval, "Between readings (default 1s)"},
-       {"--linger", "TIME", &to->linger, "Keep an ended job's counters (default 5m)"},
-       {"--user-metrics", "SIZE", &to->user_metrics,
-        "Room for each user's own metrics (default 2M)"},
-       {"--all-users", "", &to->all_users, "Export every user's own metrics, even without a token"},
-       {"--expect-gpus", "N", &to->expect_gpus, "How many the host should have"},
-       no_tensor_option(to->no_tensor)},
-      {"gwatt serve --listen :9400 --web.config.file /etc/gwatt/web.yml"},
-      bind_options(run_serve, to)};
+  return with_options(
+      {"serve",
+       "",
+       "The Prometheus exporter, with energy per user, job and pod",
+       "It answers at /metrics, /healthz and /snapshot, and has a page at /.",
+       {{"--listen", "HOST:PORT", &to->listen, "127.0.0.1:9400 by default; :9400 for everybody"},
+        {"--token-file", "FILE", &to->token_file, "Demand this bearer token"},
+        {"--web.config.file", "FILE", &to->web_config, "TLS, client certificates and passwords"},
+        {"--textfile", "FILE", &to->textfile, "Write for node_exporter instead of listening"},
+        {"--compat", "dcgm", &to->compat, "Add dcgm-exporter's series"},
+        {"--hpc-job-mapping-dir", "DIR", &to->job_mapping,
+         "Read allocations as dcgm-exporter does"},
+        {"-d,--interval", "TIME", &to->interval, "Between readings (default 1s)"},
+        {"--linger", "TIME", &to->linger, "Keep an ended job's counters (default 5m)"},
+        {"--user-metrics", "SIZE", &to->user_metrics,
+         "Room for each user's own metrics (default 2M)"},
+        {"--all-users", "", &to->all_users,
+         "Export every user's own metrics, even without a token"},
+        {"--expect-gpus", "N", &to->expect_gpus, "How many the host should have"},
+        no_tensor_option(to->no_tensor)},
+       {"gwatt serve --listen :9400 --web.config.file /etc/gwatt/web.yml"},
+       bind_options(run_serve, to)},
+      {to->history.options()});
 }
 
 }  // namespace gwatt::app

@@ -3,6 +3,7 @@
 #include "features/report/file_report.hpp"
 #include "features/report/views/summary_views.hpp"
 #include "lib/text/strings.hpp"
+#include "pipeline/formats/history/segments.hpp"
 #include "pipeline/formats/io/line_reader.hpp"
 #include "pipeline/progress/counter_rate.hpp"
 
@@ -87,6 +88,7 @@ std::string failure_in(const JsonNode& summary) {
 
 // Returns nothing if the file is to be read as a recording or a log.
 std::optional<RunFigures> read_stored_summary(const std::string& path, const std::string& name) {
+  if (is_directory(path)) return std::nullopt;
   LineReader reader(path);
   std::string head(reader.look_ahead(1U << 16U));
   std::erase_if(head, [](unsigned char one) { return std::isspace(one) != 0; });

@@ -1,18 +1,12 @@
 #include "features/exporter/exporter.hpp"
 
+#include "pipeline/privacy.hpp"
+
 namespace gwatt::app {
 namespace {
 
 constexpr std::size_t max_ended_accounts = 1000;
 constexpr double max_lateness_seconds = 5;
-
-void redact_commands(Snapshot& snapshot) {
-  for (Gpu& gpu : snapshot.gpus) {
-    for (Process& process : gpu.processes.items) {
-      process[ProcessField::command] = Reason::no_permission;
-    }
-  }
-}
 
 SampleTime time_of(const Tick& tick) {
   // This is finer than a snapshot's time, so that no two exporters' counters share a start time.
@@ -85,6 +79,11 @@ void Exporter::set_programs_text(std::string text) {
   if (text == programs_text_) return;
   programs_text_ = std::move(text);
   metrics_ = nullptr;
+}
+
+void Exporter::set_history_failing(bool is_failing) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(is_history_failing_, is_failing) != is_failing) metrics_ = nullptr;
 }
 
 std::optional<double> Exporter::age() const {
@@ -165,6 +164,9 @@ void Exporter::write_exporter_series(SampleSet& out) const {
   out.add(
       {"gwatt_sample_fresh", "gauge", "0 while there is no sample, or the next is overdue, else 1"},
       {}, latest_ && !is_marked_stale_ ? 1 : 0);
+  if (is_history_failing_)
+    out.add({"gwatt_history_failing", "gauge", "1 while samples do not reach the history, else 0"},
+            {}, *is_history_failing_ ? 1 : 0);
   out.add({"gwatt_samples_total", "counter", "Samples taken"}, {}, sample_count_);
   out.add({"gwatt_exporter_dropped_accounts_total", "counter",
            "Ended jobs' counters that went early, because there were too many"},

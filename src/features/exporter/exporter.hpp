@@ -41,6 +41,9 @@ class Exporter : public Sink {
   /// Sets the programs' own metrics, as Prometheus text that follows the exporter's series.
   void set_programs_text(std::string text);
 
+  /// Adds the series that says whether ticks reach the history.
+  void set_history_failing(bool is_failing);
+
   /// Returns the seconds since the last sample, or nothing before the first.
   [[nodiscard]] std::optional<double> age() const;
 
@@ -86,6 +89,7 @@ class Exporter : public Sink {
   os::Instant last_sample_at_;
   bool has_input_ended_ = false;
   bool is_marked_stale_ = false;
+  std::optional<bool> is_history_failing_;
   std::map<int, GpuCounters> counters_;
   RecentTicks recent_;
   WorkloadSeries workloads_;

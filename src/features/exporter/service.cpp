@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <thread>
 
+#include "features/exporter/history_thread.hpp"
 #include "features/exporter/http_routes.hpp"
 #include "features/exporter/user_names.hpp"
 #include "lib/metrics/job_directory.hpp"
@@ -91,9 +92,42 @@ class CountingSink : public Sink {
   ProblemWarner problems_;
 };
 
+// Hands each tick to the history too, and tells of the history's failures.
+class HistorySink : public Sink {
+ public:
+  HistorySink(HistoryThread history, Exporter& exporter, Sink& next)
+      : history_(std::move(history)), exporter_(exporter), next_(next) {}
+
+  void add(Tick tick) override {
+    history_.add(tick);
+    next_.add(std::move(tick));
+    report();
+  }
+
+  void finish() {
+    history_.drain();
+    report();
+  }
+
+ private:
+  void report() {
+    const std::string problem = history_.problem();
+    exporter_.set_history_failing(!problem.empty());
+    if (std::exchange(reported_, problem) == problem) return;
+    warn(problem.empty() ? "the history is being written again"
+                         : "warning: serving goes on without a history: " + problem);
+  }
+
+  HistoryThread history_;
+  Exporter& exporter_;
+  Sink& next_;
+  std::string reported_;
+};
+
 // This returns only when the input of --from ends.
 void run_sampling_loop(const SourceOptions& source, const ReadingPlan& plan,
-                       const metrics::UserLimits& limits, Exporter& exporter) {
+                       const ServiceOptions& options, Exporter& exporter) {
+  const metrics::UserLimits& limits = options.limits;
   Sampler sampler(
       open_origin(source, warn),
       {.plan = plan, .normalizing = Normalizer::Options{.is_immediate = true}, .warns = true});
@@ -102,7 +136,14 @@ void run_sampling_loop(const SourceOptions& source, const ReadingPlan& plan,
   CountingSink sink(exporter, reads_jobs
                                   ? automatic_counter_sources({.only_user = limits.only_user})
                                   : CounterSources());
-  sampler.run(sink);
+  if (options.history) {
+    const Value interval = source.from ? Value() : options.exporter.interval;
+    HistorySink both({*options.history, interval, source.plain_file().has_value()}, exporter, sink);
+    sampler.run(both);
+    both.finish();
+  } else {
+    sampler.run(sink);
+  }
   if (!exporter.age()) throw Error(Failure::failed, "--from gave no snapshot. Name another file");
   if (source.plain_file()) return exporter.keep_last_sample_fresh();
   warn("warning: the input has ended, and its readings will go stale");
@@ -238,7 +279,7 @@ void serve(const SourceOptions& source, ServiceOptions options) {
         run_program_metrics_loop(options.limits, reserved_names(options), interval, exporter);
       });
     }
-    start_thread([&] { run_sampling_loop(source, {query, interval}, options.limits, exporter); });
+    start_thread([&] { run_sampling_loop(source, {query, interval}, options, exporter); });
     await_first_sample(exporter);
     const std::string what =
         source.settings.demo && source.is_this_machine() ? "simulated GPUs" : "metrics";

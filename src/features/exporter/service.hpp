@@ -2,6 +2,7 @@
 #pragma once
 
 #include "features/exporter/exporter.hpp"
+#include "features/record/history_writer.hpp"
 #include "lib/metrics/jobs.hpp"
 #include "pipeline/origins/origin.hpp"
 
@@ -22,6 +23,7 @@ struct ServiceOptions {
   std::optional<std::string> web_config_file = {};
   /// If this is false, other users' own metrics go only to clients that have proved who they are.
   bool exports_all_users = false;
+  std::optional<HistoryOptions> history = {};
 };
 
 /// Runs the exporter, and never returns. Throws Error if it cannot start. A later failure ends the

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/formats/io/gzip.hpp"
+#include "pipeline/formats/io/zstd.hpp"
 #include "pipeline/formats/recording/recording.hpp"
 #include "render/output_file.hpp"
 
@@ -16,19 +17,23 @@ class RecordingWriter : public Sink {
       : file_(path, force ? OutputFile::IfExists::overwrite : OutputFile::IfExists::fail, "-o",
               readers),
         lines_(std::move(interval)),
-        is_gzipped_(path.ends_with(".gz")) {}
+        is_gzipped_(path.ends_with(".gz")) {
+    if (path.ends_with(".zst")) zstd_.emplace();
+  }
 
-  /// Each tick is a gzip member of its own, so the file is complete whenever gwatt is killed.
+  /// Each tick is a gzip member or a zstd frame of its own, so the file is complete whenever gwatt
+  /// is killed.
   void add(Tick tick) override {
     if (file_.was_truncated()) lines_.restart();
     const std::string lines = lines_.next(tick);
-    file_.append(is_gzipped_ ? gzipped(lines) : lines);
+    file_.append(zstd_ ? zstd_->finish(lines) : is_gzipped_ ? gzipped(lines) : lines);
   }
 
  private:
   OutputFile file_;
   RecordingEncoder lines_;
   bool is_gzipped_;
+  std::optional<ZstdPacker> zstd_;
 };
 
 }  // namespace gwatt::app

@@ -1,5 +1,6 @@
 #include "features/record/streams.hpp"
 
+#include "features/record/history_writer.hpp"
 #include "features/record/recording_writer.hpp"
 #include "pipeline/sampler.hpp"
 #include "render/console.hpp"
@@ -78,6 +79,21 @@ void write_recording(const SourceOptions& source, const StreamPlan& plan, const 
   };
   stream(source, plan, Query::everything().with_allocations().with_cores_and_engines(),
          /*has_steady_dates=*/true, path == "-" ? Schedule(sleep_until) : Schedule(), write);
+}
+
+void write_history(const SourceOptions& source, const StreamPlan& plan,
+                   const HistoryOptions& options) {
+  HistoryWriter writer(options, source.from ? Value() : os::to_seconds(plan.delay));
+  bool announces = !source.from && !plan.count && isatty(STDERR_FILENO) != 0;
+  const auto write = [&](Tick tick) {
+    writer.add(std::move(tick));
+    if (std::exchange(announces, false))
+      warn("keeping a history in " + options.directory + ". Ctrl+C ends it");
+  };
+  // The dates follow the machine's clock, which may be set only after gwatt has started.
+  stream(source, plan, Query::everything().with_allocations(), /*has_steady_dates=*/false,
+         Schedule(), write);
+  writer.finish();
 }
 
 }  // namespace gwatt::app

@@ -7,6 +7,8 @@
 
 namespace gwatt::app {
 
+struct HistoryOptions;
+
 struct StreamPlan {
   os::Duration delay;  ///< This is the time between live ticks. A file's ticks are not delayed.
   /// This limits the number of ticks. Without it, they end only with the file.
@@ -19,5 +21,9 @@ void print_stat_lines(const SourceOptions& source, const StreamPlan& plan, const
 /// The path `-` means standard output.
 void write_recording(const SourceOptions& source, const StreamPlan& plan, const std::string& path,
                      bool force);
+
+/// REQUIRES: the source is this machine or a file.
+void write_history(const SourceOptions& source, const StreamPlan& plan,
+                   const HistoryOptions& options);
 
 }  // namespace gwatt::app

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "features/report/seek_range.hpp"
 #include "features/report/summarizer.hpp"
 #include "lib/model/error.hpp"
 #include "lib/os/environment.hpp"
@@ -124,7 +125,9 @@ double find_end(SourceOptions& source, const FileReportOptions& options) {
   return end;
 }
 
-Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOptions& options) {
+// `whole` is what `seek_to_range` has returned.
+Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOptions& options,
+                                       const std::optional<Period>& whole) {
   Summarizer::Options chosen;
   chosen.own_user = read_user_name(getuid());
   chosen.gpus_are_named = source.gpus.has_value();
@@ -133,13 +136,13 @@ Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOp
   const Period within = options.within;
   chosen.range = [within](double /*first_time*/, const ClockQuality& /*clock*/) { return within; };
   if (range.is_whole()) return chosen;
-  const double end = range.needs_end() ? find_end(source, options) : HUGE_VAL;
-  chosen.range = [range, end, within](double first_time, const ClockQuality& clock) {
+  const double end = whole ? whole->end : range.needs_end() ? find_end(source, options) : HUGE_VAL;
+  chosen.range = [range, whole, end, within](double first_time, const ClockQuality& clock) {
     if (!clock.has_seconds) {
       throw Error(Failure::usage,
                   "the file has no times. Give the seconds between its samples with --interval");
     }
-    const Period part = range.within({first_time, end}, clock.has_dates);
+    const Period part = range.within({whole ? whole->begin : first_time, end}, clock.has_dates);
     return Period{std::max(part.begin, within.begin), std::min(part.end, within.end)};
   };
   return chosen;
@@ -165,20 +168,22 @@ SourceOptions RereadableFile::from_start() const {
 }
 
 std::optional<Summary> summarize_part(SourceOptions source, const FileReportOptions& options) {
-  Summarizer summarizer(summarizer_options(source, options));
+  const std::optional<Period> whole = seek_to_range(source, options);
+  Summarizer summarizer(summarizer_options(source, options, whole));
   return read_into(summarizer, source, options);
 }
 
 Summary summarize_file(SourceOptions source, const FileReportOptions& options) {
-  Summarizer summarizer(summarizer_options(source, options));
+  const std::optional<Period> whole = seek_to_range(source, options);
+  Summarizer summarizer(summarizer_options(source, options, whole));
   if (std::optional<Summary> summary = read_into(summarizer, source, options))
     return std::move(*summary);
-  const bool was_read_whole = !summarizer.is_done();
+  const bool was_read_whole = whole || !summarizer.is_done();
   if (options.range.is_whole()) {
     throw Error(Failure::failed,
                 "the file has no sample from before its command ended. Give the whole recording");
   }
-  const auto [first, last] = summarizer.extent();
+  const auto [first, last] = whole.value_or(summarizer.extent());
   throw Error(Failure::failed,
               std::string("nothing in the file falls within ") +
                   (options.range.last ? "--last" : "--since and --until") + ". It begins at " +

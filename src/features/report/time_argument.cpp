@@ -86,6 +86,12 @@ double TimeArgument::before(double now, double latest) const {
   return same_day < latest ? same_day : on_day_of(latest - day, typed_).value_or(latest);
 }
 
+void TimeArgument::count_back_from(double now) {
+  if (form_ == Form::time_of_day) return;
+  seconds_ = before(now);
+  form_ = Form::date;
+}
+
 bool FileRange::needs_end() const {
   return last || (since ? since->is_time_of_day() : until && until->is_time_of_day());
 }

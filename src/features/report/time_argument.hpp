@@ -31,6 +31,9 @@ class TimeArgument {
   /// day is its last occurrence before `latest`.
   [[nodiscard]] double before(double now, double latest = HUGE_VAL) const;
 
+  /// Makes a length of time count back from `now`, and not on from a file's start.
+  void count_back_from(double now);
+
   [[nodiscard]] bool is_time_of_day() const { return form_ == Form::time_of_day; }
 
  private:

@@ -7,6 +7,7 @@
 #include "features/top/draw/draw.hpp"
 #include "features/top/terminal/signalling.hpp"
 #include "pipeline/normalizer.hpp"
+#include "pipeline/origins/own_history.hpp"
 #include "render/console.hpp"
 
 namespace gwatt::app {
@@ -48,11 +49,13 @@ std::string_view reason_against_signals(const ScreenOptions& options) {
 
 class ScreenController {
  public:
-  ScreenController(SharedState& state, TerminalPlan plan, const ScreenOptions& options)
+  ScreenController(SharedState& state, TerminalPlan plan, const ScreenOptions& options,
+                   std::optional<SourceOptions> past)
       : state_(state),
         terminal_(std::move(plan), state.wake_fd),
         view_(options.view),
-        why_no_signals_(reason_against_signals(options)) {}
+        why_no_signals_(reason_against_signals(options)),
+        past_(std::move(past)) {}
 
   void run() {
     std::vector<Input> inputs;
@@ -120,6 +123,25 @@ class ScreenController {
     return std::max(state_.overdue_at.value_or(now + 1h), now + 1500ms);
   }
 
+  // On the live screen, this first goes into the history, or says why it cannot.
+  bool can_seek() {
+    if (state_.playback.origin != PlaybackKind::machine) return true;
+    try {
+      const std::optional<TimeIndex> index = past_ ? TimeIndex::of(*past_) : std::nullopt;
+      if (!index) throw Error(Failure::absent, std::string(no_own_history));
+      frozen_.reset();
+      leave_present(state_, *index);
+      return true;
+    } catch (const Error& error) {
+      view_.message = {error.what(), Tone::warning};
+      return false;
+    }
+  }
+
+  void end_past_at_its_end() {
+    if (state_.playback.seek_target >= state_.playback.length) return_to_present(state_);
+  }
+
   void carry_out(const ScreenRequest& request) {
     Playback& playback = state_.playback;
     const bool is_more = request.kind == ScreenRequest::Kind::more;
@@ -140,17 +162,19 @@ class ScreenController {
           playback.interval = next_step(intervals, playback.interval, is_more);
         return;
       case ScreenRequest::Kind::seek_by:
+        if (!can_seek()) return;
         playback.seek_target =
             std::clamp(playback.seek_target.value_or(playback.position) + request.amount, 0.0,
                        playback.length.value_or(1e18));
-        return;
+        return end_past_at_its_end();
       case ScreenRequest::Kind::seek_to_share:
+        if (!can_seek()) return;
         if (playback.length || request.amount == 0) {
           playback.seek_target = request.amount * playback.length.value_or(0);
         } else {
           view_.message = {"The file's length is still being read", Tone::warning};
         }
-        return;
+        return end_past_at_its_end();
       case ScreenRequest::Kind::signal: view_.message = send_signal(request.confirmed); return;
       case ScreenRequest::Kind::none:
       case ScreenRequest::Kind::quit: return;
@@ -164,6 +188,7 @@ class ScreenController {
   std::optional<MachineHistory> frozen_;  ///< What is shown while the readings go on.
   MachineHistory no_history_;
   std::string_view why_no_signals_;
+  std::optional<SourceOptions> past_;  ///< These options read this machine's history.
   std::string own_user_ = own_user_name();
   os::Instant last_input_;
 };
@@ -178,6 +203,17 @@ void await_first_reading(SharedState& state) {
     state.changed.wait(lock, has_news);
   }
   if (state.failure && state.is_empty()) std::rethrow_exception(state.failure);
+}
+
+// Returns the options that read this machine's history, if it has one.
+std::optional<SourceOptions> offer_history(const std::shared_ptr<SharedState>& state,
+                                           ReadingOptions readings) {
+  readings.source.from = find_own_history(readings.source);
+  if (!readings.source.from) return std::nullopt;
+  start_thread(state, [readings](SharedState& own) { replay_history(own, readings); });
+  const std::lock_guard lock(state->mutex);
+  state->playback.has_history = true;
+  return readings.source;
 }
 
 // A thread that waits for a hung driver or a silent pipe cannot be ended, nor outlive `main`.
@@ -210,8 +246,10 @@ void run_screen(TerminalPlan plan, ScreenOptions options) {
                                           : follow_pipe);
   await_first_reading(*state);
   if (origin == PlaybackKind::file) start(measure_file);
+  const std::optional<SourceOptions> past =
+      origin == PlaybackKind::machine ? offer_history(state, options.readings) : std::nullopt;
   try {
-    ScreenController(*state, std::move(plan), options).run();
+    ScreenController(*state, std::move(plan), options, past).run();
   } catch (const OutputClosed&) {
     std::_Exit(0);
   }

@@ -79,7 +79,7 @@ const LogFormat& go_to_start(LogInput& input, const LogFormat* chosen) {
 // Returns the formats that begin somewhere in the text, in that order.
 std::vector<const LogFormat*> formats_in(std::string_view text) {
   std::vector<const LogFormat*> found;
-  CleanLines lines(std::in_place, text);
+  CleanLines lines(std::in_place, std::string(text));
   while (const auto line = lines.next()) {
     // CSV's check is the costly one, and the other formats' lines start like this.
     const bool skips_csv = !found.empty() && (line->substr(0, 1).find_first_of("{[<|+ \t") == 0 ||

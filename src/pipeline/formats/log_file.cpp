@@ -20,9 +20,18 @@ std::size_t count_listed(const Snapshot& snapshot) {
 }  // namespace
 
 LogFile::LogFile(const std::string& path, LogOptions options, Warn warn)
-    : input_(path, std::move(options), std::move(warn)),
-      format_(&find_format(input_)),
-      reader_(format_->open(input_)) {
+    : input_(path, std::move(options), std::move(warn)) {
+  open_reader();
+}
+
+LogFile::LogFile(std::in_place_t tag, std::string text, std::string name, Warn warn)
+    : input_(tag, std::move(text), std::move(name), std::move(warn)) {
+  open_reader();
+}
+
+void LogFile::open_reader() {
+  format_ = &find_format(input_);
+  reader_ = format_->open(input_);
   input_.strays.begin_data();
   input_.lines.on_nul_bytes = [this](bool follows_text) {
     input_.strays.add_nul_bytes(follows_text);

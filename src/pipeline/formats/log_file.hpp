@@ -4,24 +4,26 @@
 #include <map>
 
 #include "pipeline/formats/log_reader.hpp"
+#include "pipeline/formats/tick_reader.hpp"
 
 namespace gwatt::app::logs {
 
-class LogFile {
+class LogFile final : public TickReader {
  public:
   /// `-` is standard input. Throws Error.
   LogFile(const std::string& path, LogOptions options, Warn warn);
 
-  /// See LogReader::next.
-  std::optional<Tick> next();
+  /// Reads `text`, which is from the file `name`. Throws Error.
+  LogFile(std::in_place_t tag, std::string text, std::string name, Warn warn);
 
-  /// Returns a share from 0 to 1, or nothing for a pipe.
-  [[nodiscard]] std::optional<double> share_read() const { return input_.lines.share_read(); }
-
-  /// Ends the reading, and warns of what was passed over if the file's end has not done so.
-  const InputRemarks& finish();
+  std::optional<Tick> next() override;
+  [[nodiscard]] std::optional<double> share_read() const override {
+    return input_.lines.share_read();
+  }
+  const InputRemarks& finish() override;
 
  private:
+  void open_reader();
   [[nodiscard]] std::optional<int> index_of(const LostGpu& lost, const Snapshot& snapshot) const;
   void add_lost_gpus(Snapshot& snapshot);
   void note_lost(const LostGpu& lost);
@@ -29,7 +31,7 @@ class LogFile {
   void refuse_if_mostly_strange(std::size_t min_count) const;
 
   LogInput input_;
-  const LogFormat* format_;
+  const LogFormat* format_ = nullptr;
   std::unique_ptr<LogReader> reader_;
   /// These GPUs have been seen, with their addresses if the log has those.
   std::map<int, std::string> addresses_;

@@ -17,11 +17,17 @@ namespace gwatt::app::logs {
 /// An open log, and what has been learnt of it so far.
 struct LogInput : NonCopyable {
   LogInput(const std::string& path, LogOptions given, Warn warn_of)
-      : lines(path), options(std::move(given)), warn(std::move(warn_of)) {}
+      : lines(path, given.start.offset), options(std::move(given)), warn(std::move(warn_of)) {}
 
   /// Reads `text`, and warns of nothing.
   LogInput(std::in_place_t tag, std::string_view text, LogOptions given)
-      : lines(tag, text), options(std::move(given)), warn([](const auto& /*words*/) {}) {}
+      : lines(tag, std::string(text)),
+        options(std::move(given)),
+        warn([](const auto& /*words*/) {}) {}
+
+  /// Reads `text`, which is from the file `name`.
+  LogInput(std::in_place_t tag, std::string text, std::string name, Warn warn_of)
+      : lines(tag, std::move(text), std::move(name)), warn(std::move(warn_of)) {}
 
   /// Warns of something once, and keeps it for the summary. `words` begin in lower case.
   void note(const std::string& words, std::optional<std::size_t> line = {});

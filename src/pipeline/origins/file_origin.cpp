@@ -2,7 +2,9 @@
 
 #include "lib/health/assessor.hpp"
 #include "lib/text/strings.hpp"
+#include "pipeline/formats/history/history_reader.hpp"
 #include "pipeline/formats/log_file.hpp"
+#include "pipeline/origins/time_index.hpp"
 #include "pipeline/privacy.hpp"
 
 namespace gwatt::app {
@@ -75,18 +77,33 @@ void take_counters_from_run_events(Tick& tick) {
   }
 }
 
+std::unique_ptr<logs::TickReader> open_tick_reader(const SourceOptions& options, Warn warn) {
+  const std::string path = options.from.value_or("-");
+  if (path != "-" && is_directory(path))
+    return std::make_unique<logs::HistoryReader>(path, options.log.start, std::move(warn));
+  return std::make_unique<logs::LogFile>(path, options.log, std::move(warn));
+}
+
 class FileOrigin : public Origin {
  public:
   FileOrigin(const SourceOptions& options, Warn warn)
       : Origin(std::move(warn)),
         selection_(options.gpus ? std::optional(FileSelection(GpuSelection(*options.gpus)))
                                 : std::nullopt),
-        log_(options.from.value_or("-"), options.log,
-             [this](const std::string& text) { warn_("warning: " + text); }) {}
+        options_(options),
+        log_(open(options)) {}
+
+  Snapshot latest(const Query& query) override {
+    const SourceOptions near = near_last_tick(options_);
+    const bool is_history = near.log.start.ends_at_present;
+    // In a file, the GPUs of --gpu may have gone before its end.
+    if (is_history || (near.log.start.offset > 0 && !selection_)) log_ = open(near);
+    return Origin::latest(query);
+  }
 
   std::optional<Tick> next(const Query& query) override {
     constexpr std::uint64_t ticks_before_warning = 10;
-    for (std::uint64_t passed = 1; std::optional<Tick> tick = log_.next(); ++passed) {
+    for (std::uint64_t passed = 1; std::optional<Tick> tick = log_->next(); ++passed) {
       mask_secrets(*tick);
       take_counters_from_run_events(*tick);
       if (query.wants_health()) assessor_.assess(tick->snapshot);
@@ -100,9 +117,9 @@ class FileOrigin : public Origin {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<double> share_read() const override { return log_.share_read(); }
+  [[nodiscard]] std::optional<double> share_read() const override { return log_->share_read(); }
 
-  InputRemarks remarks() override { return log_.finish(); }
+  InputRemarks remarks() override { return log_->finish(); }
 
   [[nodiscard]] std::string why_no_gpu(const Snapshot& empty) const override {
     if (selection_) return no_visible_gpu;
@@ -111,8 +128,14 @@ class FileOrigin : public Origin {
   }
 
  private:
+  std::unique_ptr<logs::TickReader> open(const SourceOptions& options) {
+    return open_tick_reader(options,
+                            [this](const std::string& text) { warn_("warning: " + text); });
+  }
+
   std::optional<FileSelection> selection_;
-  logs::LogFile log_;
+  SourceOptions options_;
+  std::unique_ptr<logs::TickReader> log_;
   health::Assessor assessor_{{}};
 };
 

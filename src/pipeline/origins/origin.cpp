@@ -16,7 +16,8 @@ std::unique_ptr<Origin> open_origin(const SourceOptions& options, Warn warn) {
 std::optional<std::string> SourceOptions::plain_file() const {
   std::string path = from == "-" ? "/dev/stdin" : from.value_or("");
   struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  if (stat(path.c_str(), &status) != 0 || (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
+    return std::nullopt;
   return path;
 }
 

@@ -21,7 +21,8 @@ struct SourceOptions {
   /// Only this machine's GPUs can be run on, locked or signalled. A new origin makes this false.
   [[nodiscard]] bool is_this_machine() const { return !from; }
 
-  /// Returns a path by which --from can be opened again, or nothing for a pipe or the like.
+  /// Returns a path by which --from can be opened again, or nothing for a pipe or the like. A
+  /// history counts as a file.
   [[nodiscard]] std::optional<std::string> plain_file() const;
 };
 
@@ -54,7 +55,7 @@ class Origin {
   [[nodiscard]] virtual std::string why_no_gpu(const Snapshot& /*empty*/) const { return "no GPU"; }
 
   /// Returns a new snapshot of a live origin, or the last snapshot of any other.
-  Snapshot latest(const Query& query);
+  virtual Snapshot latest(const Query& query);
 
   /// Warns of a snapshot's Xids, and once each of its notices or its lack of GPUs.
   void explain(const Snapshot& snapshot);

@@ -46,6 +46,7 @@ def on_loopback(arguments, folder, config_folder):
     """The options of a deploy file's `serve`, with its files in `folder` and no address."""
     command, listen, address, *rest = arguments
     assert (command, listen, address) == ("serve", "--listen", ":9400")
+    rest = [word.replace("/var/lib", str(folder)) for word in rest]
     return [word.replace(config_folder, str(folder)) for word in rest]
 
 
@@ -92,6 +93,7 @@ def test_the_units_command_makes_only_calls_that_its_filter_allows(release, tmp_
         exporter.get("/metrics", tls=authority.client("host"))
     for path in ("/metrics", "/snapshot", "/"):
         assert exporter.get(path, tls=authority.client("prometheus"))[0] == 200
+    eventually(lambda: list(authority.folder.glob("gwatt-history/*.zst")))
     exporter.process.terminate()
     assert exporter.process.wait() == 0
     eventually(lambda: "exit_group" in trace.read_text())

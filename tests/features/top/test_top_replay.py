@@ -140,3 +140,47 @@ def test_real_logs(terminal, sanitized, path):
     screen = terminal(size=(160, 60)).top("--from", path, "--speed", "1000")
     screen.until(" END$", *(rf" {gpu['temp']:.0f}°C" for gpu in last["gpus"]))
     screen.quit()
+
+
+def test_steps_back_keep_the_energy_and_a_far_jump_says_where_it_begins(terminal, tmp_path):
+    screen = terminal().top("--from", saved(tmp_path, ticks(10_000, GPU)), "--speed", "0.001")
+    screen.until("^0s of 2h46m")
+    for key, position, trainer in [
+        ("3", "50m00s", 900),
+        ("Left", "49m50s", 897),
+        ("[", "44m50s", 807),
+    ]:
+        screen.press(key)
+        screen.until(f"^{position} of", f" {trainer} kJ +train", without="seeking|count from")
+    screen.press("9")
+    screen.until("^2h30m of", " 180 kJ +train", "Energies count from 2023-11-15 00:33:21")
+    screen.press("1")
+    screen.until("^16m40s of", " 300 kJ +train", without="seeking|count from")
+
+
+def test_the_live_screen_goes_back_into_the_history_and_returns(terminal, sanitized, tmp_path):
+    screen = terminal().top("--demo")
+    screen.until("every 1 s")
+    screen.press("[")
+    screen.until("keeps no history")
+    screen.quit()
+    lines = ticks(5000, GPU) + [tick(second, GPU) for second in range(20_000, 20_101)]
+    sanitized.run("record", "--from", "-", "--history", tmp_path / "history", stdin=text_of(lines))
+    screen.top("--demo").until("every 1 s")
+    screen.press("Left")
+    screen.until("2023-11-15 03:48:10", "PAUSED", "ada", "n Now")
+    screen.press("[")  # This is in the gap.
+    screen.until("2023-11-14 23:36:40", "PAUSED")
+    screen.press("n")
+    screen.until("every 1 s", "H100", without="2023-11|PAUSED")
+    screen.press("0")
+    screen.until("2023-11-14 22:13:20", "^0s of 5h35m")
+    screen.press("n", "Left")
+    screen.until("2023-11-15 03:48:10")
+    screen.press("Right")
+    screen.until("every 1 s", "H100")
+    screen.press("Left")
+    screen.until("2023-11-15 03:48:10")
+    screen.press("Space", *["+"] * 4)
+    screen.until("every [0-9]+ s", "H100")
+    screen.quit()

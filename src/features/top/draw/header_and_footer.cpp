@@ -150,6 +150,7 @@ std::vector<KeyHint> hints(const Scene& scene) {
     all.insert(all.begin(), {"Esc", "Back", key::escape});
   if (view.page == Page::help) return {all.front()};
   const KeyHint pause{"Space", scene.playback.paused ? "Go on" : "Pause", U' '};
+  if (origin == PlaybackKind::file && scene.playback.has_history) all.push_back({"n", "Now", U'n'});
   if (origin == PlaybackKind::file)
     all.insert(all.end(), {pause, {across, "Seek", key::right}, {"+ -", "Speed", U'+'}});
   if (view.page == Page::overview) {
@@ -162,6 +163,8 @@ std::vector<KeyHint> hints(const Scene& scene) {
   }
   if (scene.why_no_signals.empty() && view.page != Page::gpu) all.push_back({"k", "Signal", U'k'});
   if (origin != PlaybackKind::file) all.push_back(pause);
+  if (origin == PlaybackKind::machine && scene.playback.has_history)
+    all.push_back({"[", "Past", U'['});
   if (scene.playback.is_live()) all.push_back({"+ -", "Interval", U'+'});
   if (view.page != Page::overview) return all;
   if (scene.shows_all_hosts()) {

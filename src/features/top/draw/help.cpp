@@ -32,6 +32,7 @@ constexpr auto entries = std::to_array<HelpEntry>({
     {"+ -", "A longer or shorter interval; in a replay, faster or slower"},
     {"Left Right", "In a replay, 10 s back or on; [ and ] go 5 min"},
     {"0 to 9", "In a replay, to that tenth of the file"},
+    {"[ and n", "Live, back into this machine's history; and to now again"},
     {"Act", ""},
     {"k F9", "Send a signal, after a question; T, K, I choose TERM, KILL, INT"},
     {"Ctrl+L", "Draw the screen anew"},

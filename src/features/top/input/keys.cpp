@@ -104,7 +104,18 @@ class InputHandler {
   }
 
   std::optional<ScreenRequest> in_replay(char32_t pressed) const {
-    if (scene_.playback.origin != PlaybackKind::file) return std::nullopt;
+    const Playback& playback = scene_.playback;
+    if (playback.origin == PlaybackKind::machine) {
+      // The arrows keep their other uses, as long as those have somewhere to go.
+      const bool goes_back = pressed == U'[' || (pressed >= U'0' && pressed <= U'9') ||
+                             (pressed == key::left && playback.has_history &&
+                              view_.page == Page::overview && view_.scroll.command == 0);
+      if (!goes_back) return std::nullopt;
+    } else if (playback.origin != PlaybackKind::file) {
+      return std::nullopt;
+    } else if (pressed == U'n' && playback.has_history) {
+      return ScreenRequest{RequestKind::seek_to_share, 1};
+    }
     if (pressed >= U'0' && pressed <= U'9')
       return ScreenRequest{RequestKind::seek_to_share, (pressed - U'0') / 10.0};
     if (pressed == key::left || pressed == key::right)
@@ -362,6 +373,8 @@ class InputHandler {
       return ScreenRequest();
     };
     if (!scene_.why_no_signals.empty()) return refuse(scene_.why_no_signals);
+    if (scene_.playback.origin == PlaybackKind::file)
+      return refuse("No signals to processes of the past. n returns to the present");
     const auto row = find_process(scene_.history, view_.selected);
     if (!row || !selection_is_shown()) return refuse("Select a process first, with Up or Down");
     const Process& process = *row->process;

@@ -96,7 +96,9 @@ class MachineReader : public Schedule, public Sink {
     append_all(notices, lease_notices_);
     append_all(notices, collect_from_sources(counter_sources_, &CounterSource::problems));
     const std::lock_guard lock(state_.mutex);
-    state_.show(std::move(tick), std::move(notices));
+    if (!state_.present) return state_.show(std::move(tick), std::move(notices));
+    state_.present->add(std::move(tick));
+    state_.read_at = os::Clock::now();
   }
 
   std::optional<std::vector<JobCounters>> read_counters() {
@@ -118,7 +120,7 @@ class MachineReader : public Schedule, public Sink {
     for (const auto& [name, holder] : control::reserved_gpus(snapshot.simulated))
       holders[name] = holder.describe();
     const std::lock_guard lock(state_.mutex);
-    state_.history.reservations = std::move(holders);
+    (state_.present ? *state_.present : state_.history).reservations = std::move(holders);
   }
 
   SharedState& state_;

@@ -50,6 +50,29 @@ Warn SharedState::warning_handler() {
   };
 }
 
+void leave_present(SharedState& state, const TimeIndex& index) {
+  Playback& playback = state.playback;
+  state.present = state.history;
+  state.index = index;
+  playback.origin = PlaybackKind::file;
+  playback.paused = true;
+  playback.position = index.last - index.first;
+  playback.length = playback.seek_target = playback.position;
+}
+
+void return_to_present(SharedState& state) {
+  if (!state.present) return;
+  Playback& playback = state.playback;
+  state.history = std::move(*state.present);
+  state.present.reset();
+  ++state.visit;
+  playback.origin = PlaybackKind::machine;
+  playback.paused = playback.ended = false;
+  playback.seek_target.reset();
+  state.warnings.clear();
+  state.set_notices({});
+}
+
 void start_thread(const std::shared_ptr<SharedState>& state,
                   std::function<void(SharedState&)> work) {
   const std::lock_guard starting(state->mutex);

@@ -13,7 +13,7 @@
 #include "features/top/state/scene.hpp"
 #include "lib/os/file.hpp"
 #include "lib/os/steady_condition.hpp"
-#include "pipeline/origins/origin.hpp"
+#include "pipeline/origins/time_index.hpp"
 
 namespace gwatt::app {
 
@@ -27,6 +27,10 @@ struct SharedState {
   os::Descriptor wake_fd;       ///< Readable when there is something new to draw.
 
   MachineHistory history;
+  /// The live readings go here while `history` is of the past.
+  std::optional<MachineHistory> present;
+  std::uint64_t visit = 0;  ///< Changes with each return to the present, which ends the replay.
+  std::optional<TimeIndex> index;  ///< Of the file that is replayed, once that is known.
   std::shared_ptr<const Cluster> cluster;
   std::string history_host;  ///< In a cluster, the instance that `history` is of.
   Playback playback;
@@ -70,5 +74,13 @@ void replay_file(SharedState& state, const ReadingOptions& options);
 /// These two also end with their input.
 void measure_file(SharedState& state, const ReadingOptions& options);
 void follow_pipe(SharedState& state, const ReadingOptions& options);
+
+/// Turns the live screen into a paused replay of the history that `index` is of, at its end.
+/// REQUIRES, for both: `mutex` is held.
+void leave_present(SharedState& state, const TimeIndex& index);
+void return_to_present(SharedState& state);
+
+/// Replays the history each time that the screen has left the present.
+void replay_history(SharedState& state, const ReadingOptions& options);
 
 }  // namespace gwatt::app

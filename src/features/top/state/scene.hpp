@@ -27,7 +27,8 @@ struct Playback {
   std::optional<double> seek_target;              ///< The position that a seek is on its way to.
   std::optional<double> seconds_without_reading;  ///< Set once a reading is overdue.
   std::vector<std::string> notices;
-  std::string failure;  ///< Why no more readings will come.
+  std::string failure;       ///< Why no more readings will come.
+  bool has_history = false;  ///< The live screen can go back. It then is a `file` until it returns.
 
   [[nodiscard]] bool is_live() const {
     return origin == PlaybackKind::machine || origin == PlaybackKind::cluster;

@@ -7,7 +7,7 @@
 
 struct z_stream_s;
 
-#include "lib/model/generic.hpp"
+#include "pipeline/formats/io/unpacker.hpp"
 
 namespace gwatt::app {
 
@@ -30,29 +30,20 @@ class GzipStart {
   std::shared_ptr<const std::string> bytes_;
 };
 
-/// Unpacks a gzip file as it arrives, a bounded piece at a time.
-class Gunzip : NonCopyable {
+class Gunzip final : public Unpacker {
  public:
   Gunzip();
-  ~Gunzip();
+  ~Gunzip() override;
 
-  static bool is_start(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
+  static constexpr std::string_view magic = "\x1f\x8b";
 
-  /// REQUIRES: `wants_input()` is true.
-  void feed(std::string bytes);
-  [[nodiscard]] bool wants_input() const { return wants_input_; }
-
-  /// Appends up to 64 KiB. Returns false if the data is damaged.
-  bool unpack(std::string& out);
-
-  /// Returns whether the input so far ends where a member does.
-  [[nodiscard]] bool is_whole() const { return between_members_; }
+  void feed(std::string bytes) override;
+  bool unpack(std::string& out) override;
+  [[nodiscard]] std::string tool() const override { return "gzip"; }
 
  private:
   std::unique_ptr<z_stream_s> stream_;
   std::string input_;
-  bool wants_input_ = true;
-  bool between_members_ = true;
 };
 
 }  // namespace gwatt::app

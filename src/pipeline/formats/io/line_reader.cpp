@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "lib/text/unicode.hpp"
+#include "pipeline/formats/io/zstd.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -55,8 +56,12 @@ os::Descriptor open_input(const std::string& path) {
 
 }  // namespace
 
-LineReader::LineReader(const std::string& path)
-    : name_(path == "-" ? "standard input" : path), file_(open_input(path)) {}
+LineReader::LineReader(const std::string& path, std::uint64_t offset)
+    : name_(path == "-" ? "standard input" : path), file_(open_input(path)) {
+  if (offset == 0) return;
+  lseek(file_.get(), static_cast<off_t>(offset), SEEK_SET);
+  name_ += ", after its first " + std::to_string(offset) + " bytes";
+}
 
 std::optional<std::string_view> LineReader::next() {
   if (std::exchange(repeat_, false)) return line_;
@@ -90,7 +95,7 @@ std::string_view LineReader::look_ahead(std::size_t bytes) {
   peek();
   const os::Instant deadline = os::Clock::now() + pause_of_a_pipe;
   const auto has_more = [&] {
-    return (gunzip_ && !gunzip_->wants_input()) || os::wait_readable(file_.get(), deadline);
+    return (unpacker_ && !unpacker_->wants_input()) || os::wait_readable(file_.get(), deadline);
   };
   while (text_.size() < bytes && !at_end_ && !is_damaged_ && has_more()) fill();
   return std::string_view(text_).substr(0, bytes);
@@ -116,7 +121,7 @@ std::optional<double> LineReader::share_read() const {
 bool LineReader::paused() const {
   const std::size_t unread = text_.size() - position_;
   if (repeat_ || at_end_ || is_damaged_ || unread > (after_carriage_return_ ? 1 : 0)) return false;
-  if (gunzip_ && !gunzip_->wants_input()) return false;
+  if (unpacker_ && !unpacker_->wants_input()) return false;
   return !os::wait_readable(file_.get(), os::Clock::now() + pause_of_a_pipe);
 }
 
@@ -125,7 +130,8 @@ std::string LineReader::locate(std::size_t line, const std::string& message) con
 }
 
 Error LineReader::error(const std::string& message) const {
-  const std::string hint = gunzip_ ? ". `gzip -t` tells whether the file is damaged" : "";
+  const std::string hint =
+      unpacker_ ? ". `" + unpacker_->tool() + " -t` tells whether the file is damaged" : "";
   return error_at(line_number_, message + hint);
 }
 
@@ -146,22 +152,24 @@ std::string LineReader::read_block() {
 }
 
 void LineReader::read_more() {
-  if (!gunzip_) {
+  if (!unpacker_) {
     undecoded_ += read_block();
-    if (decode_ != nullptr || !Gunzip::is_start(undecoded_)) return;
-    gunzip_.emplace().feed(std::exchange(undecoded_, {}));
+    if (decode_ != nullptr) return;
+    if (undecoded_.starts_with(Gunzip::magic)) unpacker_ = std::make_unique<Gunzip>();
+    if (undecoded_.starts_with(Unzstd::magic)) unpacker_ = std::make_unique<Unzstd>();
+    if (!unpacker_) return;
+    unpacker_->feed(std::exchange(undecoded_, {}));
   }
-  Gunzip& gunzip = *gunzip_;
-  if (gunzip.wants_input()) gunzip.feed(read_block());
-  is_damaged_ = !at_end_ && !gunzip.unpack(undecoded_);
+  if (unpacker_->wants_input()) unpacker_->feed(read_block());
+  is_damaged_ = !at_end_ && !unpacker_->unpack(undecoded_);
   if (is_damaged_) undecoded_.clear();
 }
 
 bool LineReader::fill() {
   if (is_damaged_) {
-    throw error_at(line_number_ + 1,
-                   "the compressed data is damaged from here on. "
-                   "`zcat FILE > COPY` saves what comes before");
+    throw error_at(line_number_ + 1, std::string("the compressed data is damaged from here on. `") +
+                                         (unpacker_->tool() == "gzip" ? "zcat" : "zstdcat") +
+                                         " FILE > COPY` saves what comes before");
   }
   if (at_end_) return false;
   text_.erase(0, std::exchange(position_, 0));
@@ -183,7 +191,8 @@ void LineReader::decide_encoding() {
       rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>(first_bytes).GetType();
   if (type > rapidjson::kUTF16BE || (type == rapidjson::kUTF8 && is_binary(undecoded_))) {
     throw error(
-        "the file is not text. Give a recording or a log, as UTF-8 or UTF-16, plain or gzipped");
+        "the file is not text. Give a recording or a log, as UTF-8 or UTF-16, plain or gzipped or "
+        "in zstd");
   }
   decode_ = [](std::string& bytes, std::string& text) { text += std::exchange(bytes, {}); };
   if (type == rapidjson::kUTF16LE) decode_ = transcode<rapidjson::UTF16LE<>>;

@@ -12,17 +12,19 @@
 
 namespace gwatt::app {
 
-/// Yields lines in UTF-8 as they arrive. The input may be UTF-16 or gzipped, and may have a byte
-/// order mark and any line ending.
+/// Yields lines in UTF-8 as they arrive. The input may be UTF-16, may be compressed with gzip or
+/// zstd, and may have a byte order mark and any line ending.
 class LineReader {
  public:
   static constexpr std::size_t max_line_bytes = std::size_t{16} << 20U;
 
-  /// `-` is standard input. Throws Error if the file cannot be opened.
-  explicit LineReader(const std::string& path);
+  /// `-` is standard input. An `offset` is where a line, a gzip member or a zstd frame begins, and
+  /// lines are counted from there. Throws Error if the file cannot be opened.
+  explicit LineReader(const std::string& path, std::uint64_t offset = 0);
 
-  /// Reads `text`, which is in UTF-8.
-  LineReader(std::in_place_t /*tag*/, std::string_view text) : text_(text), at_end_(true) {}
+  /// Reads `text`, which is in UTF-8. `name` is for messages.
+  LineReader(std::in_place_t /*tag*/, std::string text, std::string name = {})
+      : name_(std::move(name)), text_(std::move(text)), at_end_(true) {}
 
   /// Returns about `bytes` of the text that is to come, or what a pipe gives in a moment.
   /// REQUIRES: no line has been read.
@@ -46,7 +48,7 @@ class LineReader {
 
   /// Returns whether the file has been read, and its compressed data stopped short.
   [[nodiscard]] bool compression_was_cut() const {
-    return at_end_ && gunzip_ && !gunzip_->is_whole();
+    return at_end_ && unpacker_ && !unpacker_->is_whole();
   }
 
   /// Returns a share from 0 to 1, or nothing for a pipe.
@@ -72,7 +74,7 @@ class LineReader {
 
   std::string name_;
   os::Descriptor file_;
-  std::optional<Gunzip> gunzip_;
+  std::unique_ptr<Unpacker> unpacker_;
   /// This is null until the encoding is known.
   void (*decode_)(std::string& bytes, std::string& text) = nullptr;
   std::string undecoded_;

@@ -6,6 +6,7 @@
 #include "pipeline/formats/io/line_reader.hpp"
 #include "pipeline/formats/io/writing.hpp"
 #include "pipeline/formats/recording/governor_record.hpp"
+#include "pipeline/formats/recording/slim_snapshot.hpp"
 
 namespace gwatt::app {
 namespace {
@@ -16,9 +17,14 @@ std::string line_of(std::string_view type, std::string_view object) {
 }
 
 // A line must fit the reader's limit. Commands are cut first, then the lists, marked incomplete.
-std::string snapshot_line(const Snapshot& snapshot) {
+std::string snapshot_line(const Snapshot& snapshot, RecordingEncoder::Snapshots style) {
   constexpr std::size_t shortened_command = 200;
-  std::string line = line_of("snapshot", snapshot_json(snapshot, IncludeEvents::left_out));
+  const auto encode = [style](const Snapshot& one) {
+    return style == RecordingEncoder::Snapshots::slim
+               ? slim_snapshot_line(one)
+               : line_of("snapshot", snapshot_json(one, IncludeEvents::left_out));
+  };
+  std::string line = encode(snapshot);
   if (line.size() <= LineReader::max_line_bytes) return line;
   Snapshot smaller = snapshot;
   for (bool halves = false; line.size() > LineReader::max_line_bytes; halves = true) {
@@ -40,7 +46,7 @@ std::string snapshot_line(const Snapshot& snapshot) {
       gpu.processes.missing = Reason::error;
     }
     if (!has_processes) break;
-    line = line_of("snapshot", snapshot_json(smaller, IncludeEvents::left_out));
+    line = encode(smaller);
   }
   return line;
 }
@@ -266,7 +272,7 @@ std::string RecordingEncoder::next(const Tick& tick) {
   }
   for (const XidEvent& event : snapshot.events) lines += line_of("xid", event_json(event));
   for (const RunEvent& event : tick.run_events) lines += run_event_line(event);
-  return lines += snapshot_line(snapshot);
+  return lines += snapshot_line(snapshot, style_);
 }
 
 std::optional<RunEvent> read_run_event(std::string_view type, const JsonNode& object) {

@@ -16,8 +16,11 @@ inline constexpr int recording_version = 1;
 
 class RecordingEncoder {
  public:
+  enum class Snapshots : std::uint8_t { full, slim };  ///< See `slim_snapshot_line`.
+
   /// `interval` is the seconds between ticks, where that is known.
-  explicit RecordingEncoder(Value interval) : interval_(std::move(interval)) {}
+  explicit RecordingEncoder(Value interval, Snapshots style = Snapshots::full)
+      : interval_(std::move(interval)), style_(style) {}
 
   /// Returns one tick's lines: the header the first time, then new notices, events, and the
   /// snapshot.
@@ -31,6 +34,7 @@ class RecordingEncoder {
 
  private:
   Value interval_;
+  Snapshots style_;
   bool has_header_ = false;
   std::set<std::string> notices_;  ///< These are the previous tick's notices.
 };
