@@ -85,13 +85,14 @@ def fill_month(history: Path) -> None:
 
 
 def report_cost(sim: str) -> None:
+    live = str(WORK / "live")
     heading("Command, at 1 Hz", "Share of a core", "Memory")
     for name, arguments in {
-        "record --history": ["record", "--history", WORK / "live"],
+        "record --history": ["record", "--history", live],
         "serve": ["serve", "--listen", "127.0.0.1:0"],
-        "serve --history": ["serve", "--listen", "127.0.0.1:0", "--history", WORK / "live"],
+        "serve --history": ["serve", "--listen", "127.0.0.1:0", "--history", live],
     }.items():
-        command = [GWATT, *map(str, arguments)]
+        command = [GWATT, *arguments]
         with subprocess.Popen(command, env=environment(sim), stderr=subprocess.DEVNULL) as process:
             time.sleep(3)
             before = cpu_seconds(process.pid)
@@ -131,7 +132,7 @@ def report_month(snapshot: dict[str, Any]) -> None:
 
 def report() -> None:
     with real_pids(8) as pids:
-        sim = "gpus=8,load=100,processes=1,pids=" + ":".join(pids)
+        sim = "gpus=8,load=100,costs=off,processes=1,pids=" + ":".join(pids)
         command = [GWATT, "record", "-o", "-", "0.2", "2"]
         lines = subprocess.check_output(command, env=environment(sim)).splitlines()
         report_month(json.loads(lines[-1]))

@@ -29,7 +29,7 @@ std::optional<std::string> find_own_history(const SourceOptions& source) {
   if (std::optional<std::string> named = os::get_env("GWATT_HISTORY"))
     return newest_segment_start(*named) ? named : std::nullopt;
   if (source.settings.demo) return std::nullopt;
-  const std::string users = users_history();
+  std::string users = users_history();
   const std::string systems = source.settings.sysroot + "/var/lib/gwatt-history";
   const auto users_start = newest_segment_start(users);
   const auto systems_start = newest_segment_start(systems);
