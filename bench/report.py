@@ -15,6 +15,7 @@ import energy
 import fleet
 import governor
 import history
+import hosts
 import info
 import logs
 import metrics
@@ -187,6 +188,7 @@ PARTS = {
     "info": info.report,
     "serve": serve.report,
     "fleet": fleet.report,
+    "hosts": hosts.report,
 }
 
 if __name__ == "__main__":

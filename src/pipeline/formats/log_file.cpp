@@ -38,6 +38,9 @@ void LogFile::open_reader() {
   };
 }
 
+LogFile::LogFile(std::in_place_t tag, std::string_view text)
+    : LogFile(tag, std::string(text), "its reply", [](const std::string& /*words*/) {}) {}
+
 std::optional<Tick> LogFile::next() {
   constexpr std::size_t enough_to_tell = 10, enough_to_stop = 100'000;
   std::optional<Tick> tick = reader_->next();

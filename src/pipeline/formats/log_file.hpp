@@ -16,6 +16,9 @@ class LogFile final : public TickReader {
   /// Reads `text`, which is from the file `name`. Throws Error.
   LogFile(std::in_place_t tag, std::string text, std::string name, Warn warn);
 
+  /// Reads a host's reply, and warns of nothing. Throws Error.
+  LogFile(std::in_place_t tag, std::string_view text);
+
   std::optional<Tick> next() override;
   [[nodiscard]] std::optional<double> share_read() const override {
     return input_.lines.share_read();

@@ -273,6 +273,14 @@ def test_wrong_options_create_nothing(gwatt, history, options, words):
     assert not history.exists()
 
 
+def test_a_history_is_of_one_machine(gwatt, history):
+    said = gwatt.run(
+        "record", "--hosts", "http://127.0.0.1:1", "--history", history, status=2
+    ).stderr
+    assert "of one machine" in said
+    assert not history.exists()
+
+
 def test_input_without_dates_and_a_directory_without_segments(gwatt, history, tmp_path):
     assert "needs dates" in store(gwatt, history, [{"gpus": []}], status=1).stderr
     assert "has no history" in gwatt.run("report", tmp_path, status=1).stderr
