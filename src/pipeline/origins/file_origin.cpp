@@ -2,8 +2,10 @@
 
 #include "lib/health/assessor.hpp"
 #include "lib/text/strings.hpp"
+#include "pipeline/formats/history/history_reader.hpp"
 #include "pipeline/formats/log_file.hpp"
 #include "pipeline/origins/host_selection.hpp"
+#include "pipeline/origins/time_index.hpp"
 #include "pipeline/privacy.hpp"
 
 namespace gwatt::app {
@@ -76,6 +78,13 @@ void take_counters_from_run_events(Tick& tick) {
   }
 }
 
+std::unique_ptr<logs::TickReader> open_tick_reader(const SourceOptions& options, Warn warn) {
+  const std::string path = options.from.value_or("-");
+  if (path != "-" && is_directory(path))
+    return std::make_unique<logs::HistoryReader>(path, options.log.start, std::move(warn));
+  return std::make_unique<logs::LogFile>(path, options.log, std::move(warn));
+}
+
 class FileOrigin : public Origin {
  public:
   FileOrigin(const SourceOptions& options, Warn warn)
@@ -83,12 +92,21 @@ class FileOrigin : public Origin {
         hosts_(options),
         selection_(options.gpus ? std::optional(FileSelection(GpuSelection(*options.gpus)))
                                 : std::nullopt),
-        log_(options.from.value_or("-"), options.log,
-             [this](const std::string& text) { warn_("warning: " + text); }) {}
+        options_(options),
+        log_(open(options)) {}
+
+  Snapshot latest(const Query& query) override {
+    const SourceOptions near = near_last_tick(options_);
+    const bool is_history = near.log.start.ends_at_present;
+    // In a file, the GPUs of --gpu, or the host, may have gone before its end.
+    if (is_history || (near.log.start.offset > 0 && !selection_ && !options_.host))
+      log_ = open(near);
+    return Origin::latest(query);
+  }
 
   std::optional<Tick> next(const Query& query) override {
     constexpr std::uint64_t ticks_before_warning = 10;
-    for (std::uint64_t passed = 1; std::optional<Tick> tick = log_.next(); ++passed) {
+    for (std::uint64_t passed = 1; std::optional<Tick> tick = log_->next(); ++passed) {
       const std::optional<std::size_t> host = hosts_.admit(tick->snapshot);
       if (!host) continue;
       if (hosts_.has_changed_host())
@@ -107,9 +125,9 @@ class FileOrigin : public Origin {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<double> share_read() const override { return log_.share_read(); }
+  [[nodiscard]] std::optional<double> share_read() const override { return log_->share_read(); }
 
-  InputRemarks remarks() override { return log_.finish(); }
+  InputRemarks remarks() override { return log_->finish(); }
 
   [[nodiscard]] std::string why_no_gpu(const Snapshot& empty) const override {
     if (selection_) return no_visible_gpu;
@@ -118,13 +136,19 @@ class FileOrigin : public Origin {
   }
 
  private:
+  std::unique_ptr<logs::TickReader> open(const SourceOptions& options) {
+    return open_tick_reader(options,
+                            [this](const std::string& text) { warn_("warning: " + text); });
+  }
+
   health::Assessor& assessor_of(std::size_t host) {
     return assessors_.try_emplace(host, health::Assessor::Options()).first->second;
   }
 
   HostSelection hosts_;
   std::optional<FileSelection> selection_;
-  logs::LogFile log_;
+  SourceOptions options_;
+  std::unique_ptr<logs::TickReader> log_;
   std::map<std::size_t, health::Assessor> assessors_;
 };
 
