@@ -94,6 +94,7 @@ struct ChosenJob {
   std::string name;  ///< This is a text such as `job 7 of ada`, and quotes untrusted text.
   bool leaves_out_absences = false;  ///< See JobTracker.
   JobEnding ending = {};
+  bool begins_earlier = false;  ///< It was there from the start of what was read.
 };
 
 }  // namespace gwatt::app

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <variant>
 
 #include "features/report/job_report.hpp"
 #include "features/report/seek_range.hpp"
@@ -125,21 +126,11 @@ Summarizer::Options summarizer_options(SourceOptions& source, const FileReportOp
   if (range.is_whole()) return chosen;
   const double end = whole ? whole->end : range.needs_end() ? find_end(source, options) : HUGE_VAL;
   chosen.range = [range, whole, end, within](double first_time, const ClockQuality& clock) {
-    if (!clock.has_seconds) {
-      throw Error(Failure::usage,
-                  "the file has no times. Give the seconds between its samples with --interval");
-    }
+    require_times(clock);
     const Period part = range.within({whole ? whole->begin : first_time, end}, clock.has_dates);
     return Period{std::max(part.begin, within.begin), std::min(part.end, within.end)};
   };
   return chosen;
-}
-
-std::optional<Summary> read_into(Summarizer& summarizer, const SourceOptions& source,
-                                 const FileReportOptions& options) {
-  Sampler sampler = sampler_for(source, options, options.is_quiet ? Warn() : Warn(warn));
-  sampler.run(summarizer);
-  return summarizer.finish(sampler.origin().remarks());
 }
 
 Summary summarize_chosen_job(SourceOptions source, const FileReportOptions& options) {
@@ -155,6 +146,23 @@ Summary summarize_chosen_job(SourceOptions source, const FileReportOptions& opti
       });
 }
 
+// What is known of a file that has no sample in the chosen part.
+struct EmptyPart {
+  Period file;
+  bool has_true_end = false;
+};
+
+std::variant<Summary, EmptyPart> read_part(SourceOptions source, const FileReportOptions& options) {
+  if (options.job.is_given()) return summarize_chosen_job(std::move(source), options);
+  const std::optional<Period> whole = seek_to_range(source, options);
+  Summarizer summarizer(summarizer_options(source, options, whole));
+  Sampler sampler = sampler_for(source, options, options.is_quiet ? Warn() : Warn(warn));
+  sampler.run(summarizer);
+  if (std::optional<Summary> summary = summarizer.finish(sampler.origin().remarks()))
+    return std::move(*summary);
+  return EmptyPart{whole.value_or(summarizer.extent()), whole || !summarizer.is_done()};
+}
+
 }  // namespace
 
 RereadableFile::RereadableFile(SourceOptions source) : source_(std::move(source)) {
@@ -168,29 +176,25 @@ SourceOptions RereadableFile::from_start() const {
 }
 
 std::optional<Summary> summarize_part(SourceOptions source, const FileReportOptions& options) {
-  if (options.job.is_given()) return summarize_chosen_job(std::move(source), options);
-  const std::optional<Period> whole = seek_to_range(source, options);
-  Summarizer summarizer(summarizer_options(source, options, whole));
-  return read_into(summarizer, source, options);
+  auto part = read_part(std::move(source), options);
+  Summary* const summary = std::get_if<Summary>(&part);
+  return summary != nullptr ? std::optional(std::move(*summary)) : std::nullopt;
 }
 
 Summary summarize_file(SourceOptions source, const FileReportOptions& options) {
-  if (options.job.is_given()) return summarize_chosen_job(std::move(source), options);
-  const std::optional<Period> whole = seek_to_range(source, options);
-  Summarizer summarizer(summarizer_options(source, options, whole));
-  if (std::optional<Summary> summary = read_into(summarizer, source, options))
-    return std::move(*summary);
-  const bool was_read_whole = whole || !summarizer.is_done();
+  auto part = read_part(std::move(source), options);
+  if (Summary* const summary = std::get_if<Summary>(&part)) return std::move(*summary);
   if (options.range.is_whole()) {
     throw Error(Failure::failed,
                 "the file has no sample from before its command ended. Give the whole recording");
   }
-  const auto [first, last] = whole.value_or(summarizer.extent());
+  const EmptyPart& empty = std::get<EmptyPart>(part);
+  const auto [first, last] = empty.file;
   throw Error(Failure::failed,
               std::string("nothing in the file falls within ") +
                   (options.range.last ? "--last" : "--since and --until") + ". It begins at " +
                   (first > 0 ? local_time(first) : "0 s") +
-                  (was_read_whole ? ", and lasts " + text::duration(last - first) : ""));
+                  (empty.has_true_end ? ", and lasts " + text::duration(last - first) : ""));
 }
 
 }  // namespace gwatt::app

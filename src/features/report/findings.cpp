@@ -402,4 +402,10 @@ std::vector<Finding> check_gpus(const std::map<int, GpuHistory>& histories, cons
   return findings;
 }
 
+void drop_single_job_findings(std::vector<Finding>& findings) {
+  std::erase_if(findings, [](const Finding& finding) {
+    return finding.id == "lagging_gpu" || finding.id == "memory_growing";
+  });
+}
+
 }  // namespace gwatt::app

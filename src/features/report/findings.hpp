@@ -15,4 +15,7 @@ namespace gwatt::app {
 std::vector<Finding> check_gpus(const std::map<int, GpuHistory>& histories, const Summary& summary,
                                 double origin);
 
+/// Removes the findings that compare the GPUs or the times of one job, from those of several jobs.
+void drop_single_job_findings(std::vector<Finding>& findings);
+
 }  // namespace gwatt::app

@@ -1,6 +1,7 @@
 #include "features/report/job_finder.hpp"
 
 #include "features/report/holder_log.hpp"
+#include "features/report/time_argument.hpp"
 #include "lib/energy/power_split.hpp"
 #include "lib/model/error.hpp"
 #include "lib/text/quantities.hpp"
@@ -13,10 +14,7 @@ constexpr std::size_t max_candidates = 1000, max_candidates_shown = 20;
 }  // namespace
 
 void JobFinder::add(Tick tick) {
-  if (!tick.clock.has_seconds) {
-    throw Error(Failure::usage,
-                "the file has no times. Give the seconds between its samples with --interval");
-  }
+  require_times(tick.clock);
   if (!range_) range_ = range_of_ ? range_of_(tick.time, tick.clock) : Period{-HUGE_VAL, HUGE_VAL};
   const Period range = *range_;
   if (tick.time <= range.begin) found_.reset();
@@ -76,7 +74,11 @@ void JobFinder::note_other(const Process& process, int gpu, double time) {
 }
 
 FoundJob JobFinder::finish() const {
-  if (found_ && found_->seen.end >= found_->range.begin) return *found_;
+  if (found_ && found_->seen.end >= found_->range.begin) {
+    FoundJob job = *found_;
+    if (!is_done()) job.file_end = last_time_;
+    return job;
+  }
   const bool is_part = range_ && (std::isfinite(range_->begin) || std::isfinite(range_->end));
   const std::string absence = std::string(is_part ? "that part of the file" : "the file") +
                               " has no " + choice_.in_words() + " on a GPU. ";

@@ -23,6 +23,10 @@ struct FoundJob {
   double usual_step = 0;
   std::size_t earlier_processes = 0;  ///< This many other processes had the chosen PID before.
   Holding previous_process;           ///< This is the last of those.
+  /// This is the file's last reading, if it was read that far. A writer may have added more since.
+  double file_end = HUGE_VAL;
+
+  [[nodiscard]] bool crosses_start() const { return seen.begin < range.begin || at_first_reading; }
 };
 
 /// The sink for the first reading of the file. Of several processes with the chosen PID, it finds

@@ -1,6 +1,7 @@
 #include "features/report/job_report.hpp"
 
 #include "features/report/ending_watch.hpp"
+#include "features/report/findings.hpp"
 #include "features/report/job_finder.hpp"
 #include "lib/model/error.hpp"
 #include "lib/text/quantities.hpp"
@@ -21,6 +22,7 @@ class ChosenJobSink : public Sink {
         ending_(job) {}
 
   void add(Tick tick) override {
+    if (tick.time > job_->file_end) return;
     keep_own_gpus(tick);
     Progress progress;
     progress.time = tick.time;
@@ -87,7 +89,7 @@ void add_job_notes(const FoundJob& job, bool leaves_out_absences, Summary& summa
                                              : " is left out") +
                     ". --until chooses an earlier one");
   }
-  if (job.seen.begin < job.range.begin || job.at_first_reading)
+  if (job.crosses_start())
     notes.emplace_back("It was there from the start, so what it used before is not counted");
   if (job.seen.begin == job.seen.end)
     notes.emplace_back("Only one reading lists it, which gives neither its time nor its energy");
@@ -118,10 +120,8 @@ Summary summarize_job(const JobChoice& choice, Summarizer::Options options,
   if (!summary)
     throw Error(Failure::failed, "the file changed while it was read. Report a copy of it");
   summary->chosen_job = {chosen_job_name(choice, job), options.leaves_out_absences,
-                         sink.ending().finish(period.begin)};
-  // The GPUs of unrelated jobs need not keep in step.
-  if (options.leaves_out_absences)
-    std::erase_if(summary->findings, [](const Finding& one) { return one.id == "lagging_gpu"; });
+                         sink.ending().finish(period.begin), job.crosses_start()};
+  if (options.leaves_out_absences) drop_single_job_findings(summary->findings);
   add_job_notes(job, options.leaves_out_absences, *summary);
   if (job.seen.begin == job.seen.end)
     summary->measurement.job = summary->measurement.used = {Reason::pending, Reason::pending};

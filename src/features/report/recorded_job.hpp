@@ -20,6 +20,7 @@ class RecordedJob {
 
   /// See JobTracker.
   void leave_out_absences() { tracker_.leave_out_absences(); }
+  void note_gap() { tracker_.note_gap(); }
 
   /// Decides which of the tick's processes are the job's, notes that in `progress`, and adds their
   /// use of the GPUs to `sensors`. See JobTracker::add for `is_inside`.

@@ -66,6 +66,7 @@ void Summarizer::add(Tick tick) {
   PowerSample sample = energy::power_sample_of(snapshot, time);
   if (!clock_.has_seconds) count_without_clock(sample);
   take_event(sample);
+  if (follows_gap) job_.note_gap();
   if (Progress* const progress = last_of<Progress>(tick.run_events)) {
     job_.add(snapshot.gpus, *progress, time, is_running_ || periods_.contains_time(time), sensors_);
     shorten_others_commands(snapshot.gpus, progress->job);

@@ -43,6 +43,12 @@ std::optional<double> parse_offset(std::string_view typed) {
   return seconds;
 }
 
+void require_times(const ClockQuality& clock) {
+  if (clock.has_seconds) return;
+  throw Error(Failure::usage,
+              "the file has no times. Give the seconds between its samples with --interval");
+}
+
 TimeArgument::TimeArgument(const std::string& option, const std::string& typed)
     : option_(option), typed_(text::trim(typed)) {
   std::optional<double> seconds = parse_offset(typed_);

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "features/report/periods.hpp"
+#include "pipeline/tick.hpp"
 
 namespace gwatt::app {
 
@@ -15,6 +16,9 @@ inline constexpr double day = 86400;  ///< A day is this many seconds.
 
 /// Returns the seconds in a text such as `90`, `90s` or `1h30m`, and nothing for any other text.
 std::optional<double> parse_offset(std::string_view typed);
+
+/// Throws Error for a file without times.
+void require_times(const ClockQuality& clock);
 
 /// The value of --since or --until.
 class TimeArgument {

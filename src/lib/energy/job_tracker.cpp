@@ -76,6 +76,10 @@ void JobTracker::note_start(const std::vector<Gpu>& gpus) {
   }
 }
 
+void JobTracker::note_gap() {
+  for (auto& [gpu, reading] : last_readings_) reading.precedes_gap = true;
+}
+
 void JobTracker::drop_unidentified(JobPids& job) {
   has_identified_ = has_identified_ || !job.own.empty();
   if (has_identified_ && !job.uses_daemon) job.unidentified.clear();
@@ -129,6 +133,28 @@ UsageSums JobTracker::rates_of(const Gpu& gpu, const JobPids& job, double watts)
   return rates;
 }
 
+void JobTracker::add_gap(const Gpu& gpu, const LastReading& before, const LastReading& after,
+                         SensorHistory& history) const {
+  const double seconds = after.time - before.time;
+  JobPids lasting;
+  for (const Process& process : gpu.processes.items) {
+    const unsigned pid = pid_of(process);
+    if (before.job.is_own(pid) && after.job.is_own(pid) &&
+        process[ProcessField::age].number_or(seconds) >= seconds)
+      lasting.own.push_back(pid);
+  }
+  std::ranges::sort(lasting.own);
+  // The weight must be what the GPU's energy has of the gap, or the other times' shares are off.
+  const double gain = after.counter.number_or(0) - before.counter.number_or(HUGE_VAL);
+  const double watts = gain > 0 ? gain / seconds : (before.watts + after.watts) / 2;
+  UsageSums rates = rates_of(gpu, lasting, watts);
+  // The processes on either side may have run for any part of the gap.
+  if (lasting.own.empty())
+    rates[UsageTerm::others_error] = watts * std::max(before.share, after.share) / 2;
+  history.add_use(gpu.index(), before.time, rates);
+  history.add_use(gpu.index(), after.time, rates);
+}
+
 void JobTracker::add(const std::vector<Gpu>& gpus, const JobPids& job, double time, bool is_inside,
                      SensorHistory& history) {
   for (const Gpu& gpu : gpus) {
@@ -143,8 +169,14 @@ void JobTracker::add(const std::vector<Gpu>& gpus, const JobPids& job, double ti
     UsageSums rates = rates_of(gpu, job, watts);
     if (is_asleep) rates[UsageTerm::unlistable] = 0;
     const bool shows_job = rates.has(UsageTerm::identified) || rates.has(UsageTerm::unidentified);
-    if (is_inside || shows_job || !history.has_use_of(gpu.index()))
-      history.add_use(gpu.index(), time, rates);
+    if (!is_inside && !shows_job && history.has_use_of(gpu.index())) continue;
+    if (!counts_absences_) {
+      LastReading now{time, watts, rates[UsageTerm::own] / watts, gpu[GpuField::energy], job};
+      LastReading& last = last_readings_[gpu.index()];
+      if (last.precedes_gap) add_gap(gpu, last, now, history);
+      last = std::move(now);
+    }
+    history.add_use(gpu.index(), time, rates);
   }
 }
 

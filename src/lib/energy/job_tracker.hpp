@@ -17,6 +17,10 @@ class JobTracker {
   /// jobs, such as a user's, which do not keep a GPU in between.
   void leave_out_absences() { counts_absences_ = false; }
 
+  /// Says that the next snapshot follows a gap. Where absences are left out, only the processes
+  /// that outlast the gap get any of it.
+  void note_gap();
+
   /// Once one process has been identified as the job's, PIDs can be trusted, so unidentified
   /// processes belong to others. This removes them, unless the job uses a daemon.
   void drop_unidentified(JobPids& job);
@@ -32,11 +36,21 @@ class JobTracker {
     bool was_idle = true;
   };
 
+  struct LastReading {
+    double time = 0, watts = 0, share = 0;
+    Value counter;
+    JobPids job;
+    bool precedes_gap = false;
+  };
+
+  void add_gap(const Gpu& gpu, const LastReading& before, const LastReading& after,
+               SensorHistory& history) const;
   [[nodiscard]] bool has_unexplained_activity(const Gpu& gpu, bool is_unlistable) const;
   [[nodiscard]] UsageSums rates_of(const Gpu& gpu, const JobPids& job, double watts) const;
 
   std::map<int, StateBeforeJob> before_;  ///< The map is empty for a job that was running already.
   std::map<int, double> last_watts_;
+  std::map<int, LastReading> last_readings_;  ///< These are kept only if absences are left out.
   bool has_identified_ = false;
   bool counts_absences_ = true;
 };

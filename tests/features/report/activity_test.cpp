@@ -132,6 +132,35 @@ TEST(ChosenJob, AUserIsNotChargedBetweenJobs) {
   EXPECT_NEAR(number(summary.charged_use().gpu_seconds), 21, 1e-6);
 }
 
+TEST(ChosenJob, AUserGetsAGapOnlyIfOneProcessOutlastsIt) {
+  const auto joules = [](const Process& later) {
+    const Ticks all = ticks(
+        1020, [&](int second) { return busy_with({second < 500 ? process(7, "ada") : later}); });
+    return number(job_in(with_gap(all, 400, 620), {{}, "ada", {}}).measurement.job.energy);
+  };
+  EXPECT_NEAR(joules(process(7, "ada")), 400 * 1020, 400);
+  EXPECT_NEAR(joules(process(8, "ada")), 400 * 800, 400);
+  EXPECT_NEAR(joules(process(7, "ada", {{ProcessField::age, 120}})), 400 * 800, 400);
+}
+
+TEST(ChosenJob, AGapAtOtherPowerLeavesAUsersEnergyAsItIs) {
+  const Ticks all = ticks(1020, [](int second) {
+    const double joules = second <= 10 ? 400 * second : 4000 + 100'000 + 400 * (second - 1010);
+    return with(busy_with({process(second < 500 ? 7 : 8, "ada")}), {{GpuField::energy, joules}});
+  });
+  const Summary summary = job_in(with_gap(all, 10, 1010), {{}, "ada", {}});
+  EXPECT_NEAR(number(summary.measurement.job.energy), 400 * 20, 100);
+}
+
+TEST(ChosenJob, TicksThatAWriterAddsMeanwhileDoNotEndIt) {
+  int seconds = 20;
+  const Summary summary = summarize_job(pid_seven, {}, [&](Sink& sink, bool) {
+    play(steady(std::exchange(seconds, 25), {busy_with({process(7, "ada")})}), sink);
+    return InputRemarks();
+  });
+  EXPECT_EQ(ending_in(summary).outcome, JobEnding::Outcome::recording_ended);
+}
+
 TEST(ChosenJob, OfProcessesWithOnePidTheLastInTheRangeIsTaken) {
   const Ticks all = ticks(100, [](int second) {
     return second < 50 ? held_between(second, 10, 20, process(7, "ada"))

@@ -4,6 +4,7 @@
 
 #include "features/cluster/usage/duplicate_exporters.hpp"
 #include "features/cluster/usage/report_parts.hpp"
+#include "features/report/findings.hpp"
 #include "lib/energy/attribution.hpp"
 #include "lib/model/error.hpp"
 #include "lib/text/quantities.hpp"
@@ -109,11 +110,8 @@ std::string advice_on_idle_gpu(const GroupKey& group_key) {
 }
 
 void adapt_findings(const ReportSubject& subject, std::vector<Finding>& findings) {
-  // These findings compare the GPUs or times of one job, and a user may have many jobs.
-  std::erase_if(findings, [&](const Finding& finding) {
-    return (subject.group_key.field == ProcessField::user || subject.is_several_jobs) &&
-           (finding.id == "lagging_gpu" || finding.id == "memory_growing");
-  });
+  if (subject.group_key.field == ProcessField::user || subject.is_several_jobs)
+    drop_single_job_findings(findings);
   for (Finding& finding : findings) {
     if (finding.id == "held_idle") finding.advice = advice_on_idle_gpu(subject.group_key);
     if (finding.id != "other_user") continue;
