@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <filesystem>
 
 #include "lib/text/strings.hpp"
@@ -32,29 +31,6 @@ bool is_same_file(const std::string& first, const std::string& second) {
     return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
   };
   return resolved(first) == resolved(second);
-}
-
-bool is_out_of_space(int cause) { return cause == ENOSPC || cause == EDQUOT || cause == EFBIG; }
-
-// Unlike os::replace_file, this keeps the file's mode, and leaves the new file locked in `file`.
-int replace_atomically(const std::string& path, std::string_view bytes, mode_t mode,
-                       os::Descriptor& file) {
-  const std::string name = path + ".gwatt-draft";
-  unlink(name.c_str());
-  os::Descriptor temporary(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (!temporary) return errno;
-  flock(temporary.get(), LOCK_EX | LOCK_NB);
-  fchmod(temporary.get(), mode);  // This overrides the umask. Some file systems have no modes.
-  int failure = os::write_all(temporary.get(), bytes);
-  // NFS tells of a full disk only when a descriptor is closed.
-  if (failure == 0 && close(dup(temporary.get())) != 0) failure = errno;
-  if (failure == 0 && std::rename(name.c_str(), path.c_str()) != 0) failure = errno;
-  if (failure == 0) {
-    file = std::move(temporary);
-  } else {
-    unlink(name.c_str());
-  }
-  return failure;
 }
 
 }  // namespace
@@ -109,8 +85,10 @@ void OutputFile::replace_with(std::string_view bytes) {
   const bool is_found =
       stat(target.c_str(), &named) == 0 && named.st_dev == old.st_dev && named.st_ino == old.st_ino;
   const int failure =
-      is_found ? replace_atomically(target, bytes, old.st_mode & 0777, file_) : ENOENT;
-  if (is_out_of_space(failure)) throw_error(failure);
+      is_found ? os::replace_file(target, target + ".gwatt-draft", bytes,
+                                  {.file = {.mode = old.st_mode & 0777}, .locked = &file_})
+               : ENOENT;
+  if (os::is_out_of_space(failure)) throw_error(failure);
   // Replacing fails for a mount point, or in a directory that this user may not write.
   if (failure != 0) overwrite_in_place(bytes, old.st_size);
   holds_old_content_ = false;
@@ -120,7 +98,7 @@ void OutputFile::replace_with(std::string_view bytes) {
 
 void OutputFile::overwrite_in_place(std::string_view bytes, off_t old_size) {
   const auto size = static_cast<off_t>(bytes.size());
-  if (const int failure = posix_fallocate(file_.get(), 0, size); is_out_of_space(failure)) {
+  if (const int failure = posix_fallocate(file_.get(), 0, size); os::is_out_of_space(failure)) {
     throw_error(ftruncate(file_.get(), old_size) == 0 ? failure : errno);
   }
   const int failure =
@@ -161,8 +139,8 @@ void throw_write_error(const std::string& path, int cause, std::string_view opti
   throw Error(cause == EACCES ? Failure::no_permission : Failure::failed,
               "cannot write " + path + ": " + os::describe_errno(cause) + ". " +
                   (is_whole ? "What is there is whole. " : "") +
-                  (is_out_of_space(cause) ? "Make room, or name" : "Name") + " another file with " +
-                  std::string(option));
+                  (os::is_out_of_space(cause) ? "Make room, or name" : "Name") +
+                  " another file with " + std::string(option));
 }
 
 void throw_file_exists(const std::string& path, std::string_view option) {

@@ -34,7 +34,7 @@ Command record_command() {
   const auto to = std::make_shared<RecordOptions>();
   return with_options(
       {"record",
-       "-o FILE [DELAY [COUNT]]",
+       "(-o FILE | --history DIR) [DELAY [COUNT]]",
        "Writes every field to a file, tick by tick",
        "`gwatt report` and --from read it, even if it was cut off.",
        {delay_option(to->ticks),

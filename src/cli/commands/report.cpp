@@ -4,10 +4,12 @@
 #include "features/cluster/usage/job_choice.hpp"
 #include "features/cluster/usage/usage_table.hpp"
 #include "features/report/file_report.hpp"
+#include "features/report/job_search.hpp"
 #include "features/report/result_file.hpp"
 #include "features/report/trace.hpp"
 #include "features/report/views/summary_views.hpp"
 #include "lib/text/strings.hpp"
+#include "pipeline/formats/history/segments.hpp"
 #include "pipeline/origins/own_history.hpp"
 #include "pipeline/origins/time_index.hpp"
 #include "render/cells.hpp"
@@ -23,7 +25,7 @@ struct ReportOptions {
   PrometheusOptions prometheus;
   std::optional<std::string> pid, job, pod, user, by;
   bool json = false, csv = false, force = false;
-  bool reads_own_history = false;  ///< No file is named.
+  bool searches_history = false;  ///< A job is named, and neither a file nor a time.
 };
 
 constexpr double max_window_seconds = 3660 * day;
@@ -101,7 +103,7 @@ void show_usage_report(UsageReport report, const CostRates& rates, const ReportO
   }
 }
 
-FileReportOptions file_options_of(const ReportOptions& options) {
+FileReportOptions file_options_of(const std::string& file, const ReportOptions& options) {
   FileReportOptions chosen{{}, {{}, options.user, options.job}, {}};
   if (options.pid) chosen.job.pid = parse_count("--pid", *options.pid, 1, UINT32_MAX);
   if (options.user == "" || options.job == "") usage_error("--user and --job need a name");
@@ -110,7 +112,8 @@ FileReportOptions file_options_of(const ReportOptions& options) {
 
   if (options.since) chosen.range.since.emplace("--since", *options.since);
   if (options.until) chosen.range.until.emplace("--until", *options.until);
-  if (options.reads_own_history) {
+  // A history's start moves, so nobody counts from there.
+  if (file != "-" && is_directory(file)) {
     if (chosen.range.since) chosen.range.since->count_back_from(os::unix_time());
     if (chosen.range.until) chosen.range.until->count_back_from(os::unix_time());
   }
@@ -146,18 +149,45 @@ void check_trace_options(bool has_server, const std::string& file, const ReportO
 void choose_own_history(const SourceOptions& source, ReportOptions& options) {
   const bool has_range = options.last || options.since;
   const bool has_job = options.pid || options.job || options.user;
-  if (options.file || !source.is_this_machine() || !(has_range || (has_job && !options.until)))
-    return;
+  if (options.file || !source.is_this_machine()) return;
+  if (options.until && !options.since)
+    usage_error("in this machine's history, --until needs --since. Or name a recording or log");
+  if (!has_range && !has_job) return;
   options.file = find_own_history(source);
-  if (!options.file) usage_error("name one recording or log. " + std::string(no_own_history));
-  options.reads_own_history = true;
-  if (!has_range) {
+  if (!options.file) usage_error("name one recording or log. " + why_no_own_history());
+  options.searches_history = !has_range && (options.pid || options.job);
+  if (!has_range && !options.searches_history) {
     options.last = "24h";
     warn("looking in the last 24 hours. --last or --since names another time");
   }
   const std::optional<TimeIndex> index = TimeIndex::of({source.settings, {}, options.file});
   if (index && os::unix_time() - index->last > 600)
     warn("warning: the history in " + *options.file + " ends at " + local_time(index->last));
+}
+
+Summary report_file(const SourceOptions& source, const ReportOptions& options) {
+  FileReportOptions chosen = file_options_of(source.from.value_or(""), options);
+  const auto summarize = [&](const SourceOptions& input) {
+    return options.searches_history ? search_history(input, chosen) : summarize_file(input, chosen);
+  };
+  if (!options.trace) return summarize(source);
+  const RereadableFile input(source);
+  Summary summary = summarize(input.from_start());
+  write_trace(input, chosen, {*options.trace, options.into, options.force});
+  return summary;
+}
+
+Summary report_subject(Prometheus& prometheus, const ReportSubject& subject,
+                       const ReportOptions& options) {
+  return subject_summary(prometheus,
+                         options.job ? with_jobs(prometheus, subject, *options.job) : subject);
+}
+
+std::optional<ResultFile> open_page(const std::string& file, const ReportOptions& options) {
+  if (!options.html) return std::nullopt;
+  if (is_input_file(*options.html, file) || (*options.html == "-" && (options.json || options.csv)))
+    usage_error("--html names a file that is in use. Name another");
+  return std::make_optional<ResultFile>(*options.html, ResultFile::Format::page, options.force);
 }
 
 void run_report(SourceOptions source, ReportOptions options) {
@@ -175,14 +205,7 @@ void run_report(SourceOptions source, ReportOptions options) {
   source.from = file;
   const CostRates rates = options.rates.parsed();
   check_trace_options(server.has_value(), file, options);
-  std::optional<ResultFile> page;
-  if (options.html) {
-    if (is_input_file(*options.html, file) ||
-        (*options.html == "-" && (options.json || options.csv))) {
-      usage_error("--html names a file that is in use. Name another");
-    }
-    page.emplace(*options.html, ResultFile::Format::page, options.force);
-  }
+  const std::optional<ResultFile> page = open_page(file, options);
   Summary summary;
   if (server) {
     const bool is_table = asks_for_usage_report(options);
@@ -193,14 +216,9 @@ void run_report(SourceOptions source, ReportOptions options) {
       return show_usage_report(
           usage_report_by(prometheus, options.by.value_or("user"), options.user, window), rates,
           options, page);
-    summary = subject_summary(prometheus,
-                              options.job ? with_jobs(prometheus, subject, *options.job) : subject);
-  } else if (options.trace) {
-    const RereadableFile input(source);
-    summary = summarize_file(input.from_start(), file_options_of(options));
-    write_trace(input, file_options_of(options), {*options.trace, options.into, options.force});
+    summary = report_subject(prometheus, subject, options);
   } else {
-    summary = summarize_file(source, file_options_of(options));
+    summary = report_file(source, options);
   }
   summary.rates = rates;
   warn_if_partial(summary, options);
@@ -217,8 +235,8 @@ Command report_command() {
       {"report",
        "[FILE]",
        "The same summary, of a recording, a log or a cluster's job",
-       "Without FILE it reads this machine's history. There and with --prometheus, --since 2h and "
-       "--until 1h count back from now.",
+       "Without FILE it reads this machine's history. In a history and with --prometheus, --since "
+       "2h and --until 1h count back from now.",
        {{"FILE", "FILE", &to->file, "What --from reads; - is standard input"},
         json_option(to->json),
         html_option(to->html),

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <set>
 
 #include "lib/model/error.hpp"
@@ -58,9 +57,8 @@ void HistoryDirectory::lock() {
                                      ". End it, or name another directory with --history");
   }
   check_history_version(path_);
-  mode_ = 0644;
   const std::string name(history_version_file);
-  const os::Descriptor version = create(name);
+  const os::Descriptor version = os::create_file(name, {directory_.get()});
   if (!version && errno == EEXIST) return;
   if (const int cause = version ? os::write_all(version.get(), history_version_text()) : errno) {
     if (version) unlinkat(directory_.get(), name.c_str(), 0);
@@ -81,16 +79,10 @@ bool HistoryDirectory::was_disturbed() const {
   return status.st_nlink == 0 || static_cast<std::uint64_t>(status.st_size) != segment().bytes;
 }
 
-os::Descriptor HistoryDirectory::create(const std::string& name) const {
-  os::Descriptor file(openat(directory_.get(), name.c_str(),
-                             O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (file) fchmod(file.get(), mode_);
-  return file;
-}
-
 void HistoryDirectory::begin_segment(double start, std::optional<double> steady_time,
                                      bool is_shared, std::string_view bytes) {
-  mode_ = 0600 | (is_shared ? shared_mode() : 0);
+  segment_file_ = {directory_.get(), 0600 | (is_shared ? shared_mode() : 0)};
+  if ((segment_file_.mode & S_IRGRP) != 0) segment_file_.group = status_of_open(directory_).st_gid;
   std::uint64_t serial = 0;
   if (!segments_.empty()) {
     const double seconds = steady_time && steady_time_
@@ -101,7 +93,7 @@ void HistoryDirectory::begin_segment(double start, std::optional<double> steady_
   }
   segments_.push_back({{start, serial}, 0});
   delete_expired();
-  file_ = create(segment().name());
+  file_ = os::create_file(segment().name(), segment_file_);
   const int cause = file_ ? os::write_all(file_.get(), bytes) : errno;
   segments_.back().bytes = bytes.size();
   if (cause == 0) {
@@ -125,15 +117,8 @@ void HistoryDirectory::append(std::string_view bytes) {
 void HistoryDirectory::end_segment(std::string_view compact) {
   file_ = {};
   if (compact.size() >= segment().bytes) return;
-  const os::Descriptor draft = create(draft_name);
-  if (!draft) return;
-  // Without the sync, a power cut could leave the name with an empty file.
-  if (os::write_all(draft.get(), compact) == 0 && fdatasync(draft.get()) == 0 &&
-      renameat(directory_.get(), draft_name, directory_.get(), segment().name().c_str()) == 0) {
+  if (os::replace_file(segment().name(), draft_name, compact, {segment_file_, /*syncs=*/true}) == 0)
     segments_.back().bytes = compact.size();
-  } else {
-    unlinkat(directory_.get(), draft_name, 0);
-  }
 }
 
 void HistoryDirectory::delete_expired() {
@@ -146,7 +131,7 @@ void HistoryDirectory::delete_expired() {
 }
 
 void HistoryDirectory::throw_error(int cause) const {
-  const bool is_full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+  const bool is_full = os::is_out_of_space(cause);
   throw Error(cause == EACCES ? Failure::no_permission : Failure::failed,
               "cannot write the history in " + path_ + ": " + os::describe_errno(cause) + ". " +
                   (is_full ? "What is there is whole. Make room, lower --keep, or name" : "Name") +

@@ -35,14 +35,13 @@ class HistoryDirectory {
  private:
   void lock();
   void delete_expired();
-  [[nodiscard]] os::Descriptor create(const std::string& name) const;
   [[nodiscard]] mode_t shared_mode() const;
   [[noreturn]] void throw_error(int cause) const;
 
   std::string path_;
   Retention keep_;
   os::Descriptor directory_, lock_, file_;
-  mode_t mode_ = 0600;
+  os::NewFile segment_file_;
   std::vector<StoredSegment> segments_;  ///< These are in the order of their serials.
   std::optional<double> steady_time_;    ///< The last segment began then, if this object began it.
 };

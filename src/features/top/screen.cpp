@@ -129,7 +129,7 @@ class ScreenController {
     if (state_.playback.origin != PlaybackKind::machine) return true;
     try {
       const std::optional<TimeIndex> index = past_ ? TimeIndex::of(*past_) : std::nullopt;
-      if (!index) throw Error(Failure::absent, std::string(no_own_history));
+      if (!index) throw Error(Failure::absent, why_no_own_history());
       frozen_.reset();
       leave_present(state_, *index);
       return true;

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -153,15 +154,34 @@ int write_all(int descriptor, std::string_view bytes) {
   return 0;
 }
 
-int replace_file(const std::string& path, const std::string& temp_path, std::string_view bytes) {
-  unlink(temp_path.c_str());
-  int failure = 0;
-  {
-    const Descriptor file(open(temp_path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
-    failure = !file || fchmod(file.get(), 0644) != 0 ? errno : write_all(file.get(), bytes);
-  }
-  if (failure == 0 && std::rename(temp_path.c_str(), path.c_str()) != 0) failure = errno;
-  if (failure != 0) unlink(temp_path.c_str());
+bool is_out_of_space(int cause) { return cause == ENOSPC || cause == EDQUOT || cause == EFBIG; }
+
+Descriptor create_file(const std::string& path, const NewFile& file) {
+  Descriptor created(openat(file.directory, path.c_str(),
+                            O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!created) return created;
+  const bool has_group =
+      !file.group || fchown(created.get(), static_cast<uid_t>(-1), *file.group) == 0;
+  // Some file systems have no modes, so this may fail.
+  fchmod(created.get(), has_group ? file.mode : file.mode & ~mode_t{S_IRWXG});
+  return created;
+}
+
+int replace_file(const std::string& path, const std::string& temp_path, std::string_view bytes,
+                 const ReplaceOptions& options) {
+  const int directory = options.file.directory;
+  unlinkat(directory, temp_path.c_str(), 0);
+  Descriptor file = create_file(temp_path, options.file);
+  if (!file) return errno;
+  if (options.locked != nullptr) flock(file.get(), LOCK_EX | LOCK_NB);
+  int failure = write_all(file.get(), bytes);
+  // NFS tells of a full disk only at a sync, or when a descriptor is closed.
+  if (failure == 0 && (options.syncs ? fdatasync(file.get()) : close(dup(file.get()))) != 0)
+    failure = errno;
+  if (failure == 0 && renameat(directory, temp_path.c_str(), directory, path.c_str()) != 0)
+    failure = errno;
+  if (failure != 0) unlinkat(directory, temp_path.c_str(), 0);
+  if (failure == 0 && options.locked != nullptr) *options.locked = std::move(file);
   return failure;
 }
 

@@ -1,6 +1,9 @@
 // Wraps the system calls for files, directories and file descriptors.
 #pragma once
 
+#include <fcntl.h>
+#include <sys/types.h>
+
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -69,9 +72,29 @@ bool wait_readable(int descriptor, Instant deadline);
 /// Returns an errno value, or 0.
 int write_all(int descriptor, std::string_view bytes);
 
-/// Replaces a file atomically, by writing `temp_path` and renaming it. The file is readable by all,
-/// whatever the umask. Returns an errno value, or 0.
-int replace_file(const std::string& path, const std::string& temp_path, std::string_view bytes);
+/// Returns whether an errno value means a full disk, a quota or a limit on a file's size.
+bool is_out_of_space(int cause);
+
+struct NewFile {
+  int directory = AT_FDCWD;  ///< Relative paths begin at this open directory.
+  mode_t mode = 0644;        ///< The umask does not apply.
+  /// If the file cannot be given to this group, the mode's part for the group is dropped.
+  std::optional<gid_t> group = {};
+};
+
+/// Creates a file for appending. Fails, and sets errno, if the name is taken.
+Descriptor create_file(const std::string& path, const NewFile& file);
+
+struct ReplaceOptions {
+  NewFile file = {};
+  bool syncs = false;            ///< A power cut then cannot leave the name with an empty file.
+  Descriptor* locked = nullptr;  ///< On success this gets the new file, and holds its `flock`.
+};
+
+/// Replaces a file atomically, by writing `temp_path` and renaming it. Returns an errno value, or
+/// 0.
+int replace_file(const std::string& path, const std::string& temp_path, std::string_view bytes,
+                 const ReplaceOptions& options = {});
 
 /// Opens a pidfd, which unlike a PID cannot come to mean another process. The result is empty
 /// before Linux 5.3.

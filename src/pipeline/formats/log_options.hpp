@@ -9,6 +9,9 @@
 
 namespace gwatt::app {
 
+/// After a seek, this many ticks before the wanted time tell the usual pace, and so what is a gap.
+inline constexpr std::size_t ticks_of_context = 32;
+
 /// Where reading begins. TimeIndex sets this.
 struct ReadingStart {
   std::uint64_t offset = 0;      ///< In a file, this many bytes are passed over.

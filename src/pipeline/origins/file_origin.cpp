@@ -116,7 +116,7 @@ class FileOrigin : public Origin {
       if (query.wants_health()) assessor_of(*host).assess(tick->snapshot);
       if (!selection_ || selection_->filter(*tick)) return tick;
       // A pipe may never end, and so never reach the error below.
-      if (passed == ticks_before_warning && selection_->unmatched())
+      if (passed == ticks_before_warning && selection_->unmatched() && !options_.plain_file())
         warn_("warning: waiting for a GPU that --gpu names");
     }
     hosts_.finish();

@@ -38,4 +38,11 @@ std::optional<std::string> find_own_history(const SourceOptions& source) {
   return systems_start ? std::optional(systems) : std::nullopt;
 }
 
+std::string why_no_own_history() {
+  if (const std::optional<std::string> named = os::get_env("GWATT_HISTORY"))
+    return "GWATT_HISTORY names " + *named + ", which has no history that this user can read";
+  return "This machine keeps no history. Start the unit gwatt or the user's unit gwatt-history, or "
+         "set GWATT_HISTORY";
+}
+
 }  // namespace gwatt::app

@@ -9,8 +9,7 @@ namespace gwatt::app {
 /// Returns nothing if that has no segment.
 std::optional<std::string> find_own_history(const SourceOptions& source);
 
-inline constexpr std::string_view no_own_history =
-    "This machine keeps no history. Start the unit gwatt or the user's unit gwatt-history, or set "
-    "GWATT_HISTORY";
+/// Returns the cause and the remedy for when `find_own_history` finds none.
+std::string why_no_own_history();
 
 }  // namespace gwatt::app

@@ -1,6 +1,7 @@
 """--history: writing it, its bounds and faults, and reading it."""
 
 import json
+import os
 import resource
 import shlex
 import shutil
@@ -63,7 +64,7 @@ def test_any_part_is_reported(gwatt, history):
     assert seconds_in(gwatt, history) == list(range(3001))
     for options, joules in [
         (["--last", "20m"], 300 * 1200),
-        (["--since", "590", "--until", "1210"], 100 * 620),
+        (["--since", START + 590, "--until", START + 1210], 100 * 620),
         (["--since", START + 1800, "--until", START + 1801], 300),
         (["--since", "22:20", "--until", "22:30"], 100 * 600),
     ]:
@@ -75,15 +76,31 @@ def test_any_part_is_reported(gwatt, history):
 
 
 def test_this_machines_history_needs_no_name(gwatt, history):
-    assert "keeps no history" in gwatt.run("report", "--last", "12h", status=2).stderr
+    assert "GWATT_HISTORY names" in gwatt.run("report", "--last", "12h", status=2).stderr
+    assert "needs --since" in gwatt.run("report", "--until", "1h", status=2).stderr
     store(gwatt, history, ticks(10, GPU))
     assert "ends at 2023-11-14 22:13:30" in gwatt.run("report", "--last", "12h").stderr
     shift = int(time.time()) - START - 1000
     store(gwatt, history, [tick(shift + second, GPU) for second in range(1001)])
     assert summary_of(gwatt, "--last", "5m")["energy"] == pytest.approx(30_000)
-    part = summary_of(gwatt, "--since", "10m", "--until", "8m")
-    assert part["energy"] == pytest.approx(12_000, rel=0.01)
-    assert part["start"] >= START + shift + 400
+    for name in ([], [history]):
+        part = summary_of(gwatt, *name, "--since", "10m", "--until", "8m")
+        assert part["energy"] == pytest.approx(12_000, rel=0.01)
+        assert part["start"] >= START + shift + 400
+
+
+def test_a_job_is_searched_for_back_to_its_start(gwatt, history):
+    def reading(hour):
+        jobs = [(1, 2, 3), (2, 100, 180), (3, 190, 195)]
+        listed = [{"pid": id, "user": "ada", "job": str(id)} for id, a, b in jobs if a <= hour <= b]
+        return {"power": 100, "processes": listed}
+
+    store(gwatt, history, [tick(600 * step, reading(step / 6)) for step in range(200 * 6)])
+    for job, hours, was_part in [(1, 1, False), (2, 80, False), (3, 5, True)]:
+        summary = summary_of(gwatt, "--job", job)
+        assert summary["energy"] == pytest.approx(100 * 3600 * hours)
+        assert any("searched from" in note for note in summary["notes"]) == was_part
+    assert "1, 2, 3" in gwatt.run("report", "--job", "4", status=3).stderr
 
 
 def test_the_users_unit_writes_where_report_looks(gwatt, tmp_path):
@@ -181,6 +198,12 @@ def test_a_damaged_segment_costs_only_itself(gwatt, history):
     assert gwatt.snapshot("--from", history)["time"] == START + 1799
 
 
+def test_an_emptied_segment_is_named(gwatt, history):
+    store(gwatt, history, ticks(1300, GPU))
+    segments(history)[1].write_bytes(b"")
+    assert f"{segments(history)[1]} is cut off" in gwatt.run("report", history).stderr
+
+
 def test_a_killed_writer_leaves_whole_files_and_no_lock(gwatt, history):
     writer = start_writer(gwatt, history, "0.01")
     eventually(lambda: has_ticks(history))
@@ -215,6 +238,16 @@ def test_a_full_disk_leaves_whole_ticks(gwatt, history):
     kept = seconds_in(gwatt, history)
     assert len(kept) > 50
     assert kept == list(range(len(kept)))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may choose any group")
+def test_segments_get_the_group_of_their_directory(gwatt, history):
+    history.mkdir()
+    os.chown(history, -1, 4242)
+    history.chmod(0o750)
+    store(gwatt, history, ticks(700, GPU))
+    found = [(path.stat().st_gid, path.stat().st_mode & 0o777) for path in segments(history)]
+    assert found == [(4242, 0o640)] * 2
 
 
 def test_what_others_may_read_has_no_commands(gwatt, history):

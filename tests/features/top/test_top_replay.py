@@ -162,7 +162,7 @@ def test_the_live_screen_goes_back_into_the_history_and_returns(terminal, saniti
     screen = terminal().top("--demo")
     screen.until("every 1 s")
     screen.press("[")
-    screen.until("keeps no history")
+    screen.until("GWATT_HISTORY names")
     screen.quit()
     lines = ticks(5000, GPU) + [tick(second, GPU) for second in range(20_000, 20_101)]
     sanitized.run("record", "--from", "-", "--history", tmp_path / "history", stdin=text_of(lines))

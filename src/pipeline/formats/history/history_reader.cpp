@@ -31,14 +31,16 @@ std::size_t drop_early_ticks(std::string& lines, double time, std::size_t wanted
   return wanted;
 }
 
+[[noreturn]] void throw_no_permission(const std::string& directory) {
+  throw Error(Failure::no_permission,
+              "cannot read the history in " + directory + ". Run gwatt as its owner");
+}
+
 }  // namespace
 
 HistoryReader::HistoryReader(std::string directory, const ReadingStart& start, Warn warn)
     : directory_(std::move(directory)), warn_(std::move(warn)) {
-  if (access(directory_.c_str(), R_OK | X_OK) != 0) {
-    throw Error(Failure::no_permission,
-                "cannot read the history in " + directory_ + ". Run gwatt as its owner");
-  }
+  if (access(directory_.c_str(), R_OK | X_OK) != 0) throw_no_permission(directory_);
   check_history_version(directory_);
   segments_ = list_segments(directory_);
   if (segments_.empty()) {
@@ -54,9 +56,8 @@ void HistoryReader::go_to(double time) {
   next_ = static_cast<std::size_t>(std::ranges::upper_bound(segments_, time, {}, &Segment::start) -
                                    segments_.begin());
   first_ = next_;
-  // The ticks before that time tell the usual pace, and so what is a gap. After a step of the
-  // clock, several segments may have that time.
-  for (std::size_t wanted = 32;
+  // After a step of the clock, several segments may have that time.
+  for (std::size_t wanted = ticks_of_context;
        first_ > 0 && (wanted > 0 || segments_[first_ - 1].start + max_segment_seconds > time);) {
     Unpacked segment = unpack(segments_[--first_]);
     const std::size_t found = drop_early_ticks(segment.lines, time, wanted);
@@ -70,6 +71,7 @@ HistoryReader::Unpacked HistoryReader::unpack(const Segment& segment) {
   std::string path = directory_ + "/" + segment.name();
   const Value bytes = os::read_file(path, 4 * max_segment_text);
   if (!bytes.present()) {
+    lacks_permission_ = lacks_permission_ || bytes.reason() == Reason::no_permission;
     // The writer may have removed it since it was listed.
     if (os::exists(path))
       pass_over(path + " cannot be read" +
@@ -123,6 +125,7 @@ std::optional<Tick> HistoryReader::next() {
     close_segment();
   }
   if (has_given_any_) return std::nullopt;
+  if (lacks_permission_) throw_no_permission(directory_);
   throw Error(Failure::failed, "the history in " + directory_ +
                                    " has no tick that can be read. `zstd -t` checks its files");
 }

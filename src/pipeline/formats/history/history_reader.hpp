@@ -43,6 +43,7 @@ class HistoryReader final : public TickReader {
   InputRemarks remarks_;
   std::size_t passed_over_ = 0;
   bool has_given_any_ = false;
+  bool lacks_permission_ = false;  ///< Some segment is for other users only.
 };
 
 }  // namespace gwatt::app::logs

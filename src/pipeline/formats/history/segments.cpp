@@ -91,6 +91,7 @@ void check_history_version(const std::string& directory) {
 SegmentText unpack_segment(std::string bytes) {
   // The last tick may begin just below the writer's limit, and be as long as a line may be.
   constexpr std::size_t max_text = 4 * max_segment_text;
+  if (bytes.empty()) return {"", SegmentText::End::cut_off};
   SegmentText text;
   text.lines.reserve(max_segment_text);
   std::size_t checked = 0;

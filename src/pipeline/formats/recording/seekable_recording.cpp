@@ -6,6 +6,7 @@
 #include "lib/text/strings.hpp"
 #include "pipeline/formats/io/line_reader.hpp"
 #include "pipeline/formats/io/zstd.hpp"
+#include "pipeline/formats/log_options.hpp"
 #include "pipeline/formats/recording/line_start.hpp"
 #include "pipeline/formats/recording/recording.hpp"
 
@@ -13,7 +14,6 @@ namespace gwatt::app {
 namespace {
 
 constexpr std::uint64_t min_seekable_bytes = 256U << 10U;
-constexpr std::size_t ticks_of_context = 32;
 
 std::string bytes_at(const std::string& path, std::uint64_t offset, std::size_t size) {
   const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
