@@ -7,9 +7,10 @@
 #include <cerrno>
 #include <thread>
 
-#include "features/exporter/history_thread.hpp"
 #include "features/exporter/http_routes.hpp"
 #include "features/exporter/user_names.hpp"
+#include "features/record/history_writer.hpp"
+#include "features/record/writer_thread.hpp"
 #include "lib/metrics/job_directory.hpp"
 #include "lib/model/error.hpp"
 #include "lib/os/background.hpp"
@@ -95,7 +96,7 @@ class CountingSink : public Sink {
 // Hands each tick to the history too, and tells of the history's failures.
 class HistorySink : public Sink {
  public:
-  HistorySink(HistoryThread history, Exporter& exporter, Sink& next)
+  HistorySink(WriterThread history, Exporter& exporter, Sink& next)
       : history_(std::move(history)), exporter_(exporter), next_(next) {}
 
   void add(Tick tick) override {
@@ -118,7 +119,7 @@ class HistorySink : public Sink {
                          : "warning: serving goes on without a history: " + problem);
   }
 
-  HistoryThread history_;
+  WriterThread history_;
   Exporter& exporter_;
   Sink& next_;
   std::string reported_;
@@ -138,7 +139,12 @@ void run_sampling_loop(const SourceOptions& source, const ReadingPlan& plan,
                                   : CounterSources());
   if (options.history) {
     const Value interval = source.from ? Value() : options.exporter.interval;
-    HistorySink both({*options.history, interval, source.plain_file().has_value()}, exporter, sink);
+    WriterThread history(
+        std::make_unique<HistoryWriter>(*options.history, interval),
+        {.stalled = "writing to " + options.history->directory + " has stalled. Check its disk",
+         .tries_again = true,
+         .waits_for_disk = source.plain_file().has_value()});
+    HistorySink both(std::move(history), exporter, sink);
     sampler.run(both);
     both.finish();
   } else {

@@ -128,7 +128,7 @@ Candidates GpuPicker::pick() {
 
 void GpuPicker::read_gpus(Origin& origin, bool is_first) {
   const Snapshot snapshot = origin.latest(free_gpus_query());
-  if (is_first && snapshot.simulated) warn("these GPUs are simulated");
+  if (is_first && snapshot.simulated) warn(simulated_words);
   origin.explain(snapshot);
   if (is_first) warn_of_abandoned_leases(source_);
   if (origin.is_live() && !reservation) reservation.emplace(snapshot.simulated);
@@ -232,8 +232,8 @@ void GpuPicker::check_satisfiable() const {
   const std::size_t count = possible().size();
   if (count >= request_.count) return;
   throw shortage_error("need " + describe_request() + ", and " +
-                       (count == 0 ? "none" : "only " + std::to_string(count)) +
-                       " could ever do. Ask for less" + (source_.gpus ? ", or " + widen : ""));
+                       (count == 0 ? "none" : "only " + std::to_string(count)) + " " +
+                       too_small_words + ". Ask for less" + (source_.gpus ? ", or " + widen : ""));
 }
 
 std::string program_for_pick(const std::string& name) {

@@ -5,6 +5,10 @@
 
 namespace gwatt::app {
 
+/// `pick --hosts` looks for these words in the messages of the hosts' gwatt, of whatever version.
+inline constexpr const char* simulated_words = "these GPUs are simulated";
+inline constexpr const char* too_small_words = "could ever do";
+
 struct PickPlan {
   std::vector<std::string> command;  ///< Without a command, nothing is reserved.
   std::size_t count = 1;

@@ -53,8 +53,8 @@ std::optional<HostOffer> offer_of_gwatt(RemoteShell& shell, PickPlan plan,
   HostOffer offer{.is_shared = reply.status != 0, .has_gwatt = true};
   plan.free_mib = free_mib;
   if (reply.status != 0 && free_mib) reply = shell.run(pick_words(plan, gpus), deadline);
-  offer.is_too_small = text::contains(reply.output, "could ever do");
-  offer.is_simulated = text::contains(reply.output, "these GPUs are simulated");
+  offer.is_too_small = text::contains(reply.output, too_small_words);
+  offer.is_simulated = text::contains(reply.output, simulated_words);
   if (reply.status == 0) offer.devices = last_message(reply.output, SIZE_MAX);
   for (const std::string_view line : text::split(reply.output, '\n')) {
     if (line.starts_with("gwatt: ")) offer.shortage = last_message(line.substr(0, line.find(". ")));
@@ -138,7 +138,7 @@ std::string why_none(const std::vector<HostAnswer<HostOffer>>& offers, const std
 std::optional<int> use_offer(const HostOffer& offer, const std::string& host,
                              const SourceOptions& source, const PickPlan& plan) {
   if (plan.command.empty()) {
-    if (offer.is_simulated) warn("these GPUs are simulated");
+    if (offer.is_simulated) warn(simulated_words);
     print(text::printable(host) + " " + offer.devices + "\n");
     return 0;
   }

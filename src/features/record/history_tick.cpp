@@ -8,7 +8,7 @@ namespace {
 void keep_digits(Value& value, int digits) {
   const double number = value.number_or(0);
   if (number < 1e-6) return;
-  const double decimals = digits - 1 - std::floor(std::log10(number));
+  const double decimals = decimals_for(number, digits);
   // Only whole powers of ten are exact.
   const double factor = std::pow(10.0, std::abs(decimals));
   value = decimals >= 0 ? rounded(value, factor) : scaled(rounded(number / factor), factor);

@@ -4,7 +4,8 @@
 
 #include <mutex>
 
-#include "features/record/recording_queue.hpp"
+#include "features/record/recording_writer.hpp"
+#include "features/record/writer_thread.hpp"
 #include "features/report/summarizer.hpp"
 #include "features/run/count_pacer.hpp"
 #include "features/run/slurm_task.hpp"
@@ -126,7 +127,7 @@ struct RunSampler::Shared : Schedule, Sink {
   std::unique_ptr<CommandMonitor> watch;  ///< It is null after `finish`.
   Summarizer summarizer;
   Normalizer normalizer{{}, summarizer};  ///< The summary then equals its recording's.
-  std::optional<RecordingQueue> recording;
+  std::optional<WriterThread> recording;
   SamplePacer pacer{tick_interval};
   CountPacer count_pacer;
   os::DutyCycleLimiter count_limiter;
@@ -296,7 +297,8 @@ RunSampler::~RunSampler() {
 }
 
 void RunSampler::record_to(RecordingWriter writer) {
-  shared_->recording.emplace(std::move(writer));
+  shared_->recording.emplace(std::make_unique<RecordingWriter>(std::move(writer)),
+                             WriterThread::Options{.stalled = "its file takes no more"});
 }
 
 void RunSampler::note_start(const std::string& command) {
@@ -366,7 +368,8 @@ Summary RunSampler::finish() {
   shared.watch.reset();
   shared.normalizer.finish();
   Summary summary = shared.summarizer.finish().value_or(Summary());
-  const std::string failure = shared.recording ? shared.recording->finish() : "";
+  if (shared.recording) shared.recording->drain(os::Clock::now() + 5s);
+  const std::string failure = shared.recording ? shared.recording->problem() : "";
   recording_failed_ = !failure.empty();
   if (recording_failed_) summary.notes.push_back("The recording ends early: " + failure);
   return summary;

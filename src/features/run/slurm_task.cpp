@@ -1,10 +1,9 @@
 #include "features/run/slurm_task.hpp"
 
-#include <unistd.h>
-
 #include <cmath>
 
 #include "lib/os/environment.hpp"
+#include "lib/os/host_name.hpp"
 #include "lib/owners/batch_job.hpp"
 
 namespace gwatt::app {
@@ -32,11 +31,7 @@ unsigned tasks_on_node(std::string_view list, unsigned node) {
 }  // namespace
 
 SlurmTask SlurmTask::from_environment() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  const std::string whole = name.data();
-  SlurmTask own{own_batch_job(),
-                os::get_env("SLURMD_NODENAME").value_or(whole.substr(0, whole.find('.')))};
+  SlurmTask own{own_batch_job(), os::get_env("SLURMD_NODENAME").value_or(os::short_host_name())};
   own.task = number_in("SLURM_PROCID", 0);
   own.tasks = number_in("SLURM_STEP_NUM_TASKS", 1);
   if (own.tasks < 2) return own;

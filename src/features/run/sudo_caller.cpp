@@ -14,13 +14,11 @@
 namespace gwatt::app {
 
 std::optional<SudoCaller> SudoCaller::find() {
-  const auto number = [](const char* name) {
-    return text::parse_integer<unsigned>(os::get_env(name).value_or(""));
-  };
-  const auto uid = number("SUDO_UID");
-  if (geteuid() != 0 || !uid || *uid == 0) return std::nullopt;
+  const std::optional<unsigned> uid = os::uid_of_sudo_caller();
+  if (!uid || *uid == 0) return std::nullopt;
   const passwd* const entry = getpwuid(*uid);
-  const gid_t gid = number("SUDO_GID").value_or(entry != nullptr ? entry->pw_gid : *uid);
+  const gid_t gid = text::parse_integer<unsigned>(os::get_env("SUDO_GID").value_or(""))
+                        .value_or(entry != nullptr ? entry->pw_gid : *uid);
   SudoCaller user{*uid, gid, {gid}, {}};
   if (entry == nullptr) return user;
   const std::string name = entry->pw_name;

@@ -15,11 +15,7 @@
 namespace gwatt::control {
 namespace {
 
-// Under sudo, this is the user who ran sudo.
-std::string name_of_caller() {
-  const auto caller = text::parse_integer<unsigned>(os::get_env("SUDO_UID").value_or(""));
-  return read_user_name(geteuid() == 0 ? caller.value_or(0) : getuid());
-}
+std::string name_of_caller() { return read_user_name(os::uid_of_sudo_caller().value_or(getuid())); }
 
 // A Jetson does not report which of its processes only draw. In a container the driver may list
 // this process by the host's PID, and so without a user. Elsewhere a hidden user is not the caller.

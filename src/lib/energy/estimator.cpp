@@ -47,7 +47,7 @@ double hidden_error(const PowerCheckpoint& checkpoint, double seconds, const Sen
 
 Value to_six_digits(double number) {
   if (number <= 0) return 0.0;
-  return rounded(number, std::pow(10.0, std::max(5 - std::floor(std::log10(number)), 0.0)));
+  return rounded(number, std::pow(10.0, std::max(decimals_for(number, 6), 0.0)));
 }
 
 }  // namespace

@@ -105,6 +105,11 @@ inline Value rounded(const Value& value, double steps = 1) {
   return number ? Value(std::round(*number * steps) / steps) : value;
 }
 
+/// Returns how many decimals give `number` these significant digits. REQUIRES: `number` > 0.
+inline double decimals_for(double number, int digits) {
+  return digits - 1 - std::floor(std::log10(number));
+}
+
 /// Turns 0 into `unsupported`, for readings in which a zero stands for a missing sensor.
 inline Value unless_zero(const Value& value) {
   return value.number() == 0.0 ? Reason::unsupported : value;

@@ -1,6 +1,8 @@
 // Reads environment variables.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <optional>
 #include <string>
@@ -19,6 +21,12 @@ inline std::optional<bool> get_env_flag(const char* name) {
   const std::string value = text::lower(get_env(name).value_or(""));
   if (value.empty()) return std::nullopt;
   return value != "0" && value != "false" && value != "no" && value != "off";
+}
+
+/// Returns the user who ran sudo, if this process is root's by way of it.
+inline std::optional<unsigned> uid_of_sudo_caller() {
+  if (geteuid() != 0) return std::nullopt;
+  return text::parse_integer<unsigned>(get_env("SUDO_UID").value_or(""));
 }
 
 }  // namespace gwatt::os

@@ -11,6 +11,7 @@
 #include "lib/os/background.hpp"
 #include "lib/os/environment.hpp"
 #include "lib/os/file.hpp"
+#include "lib/os/host_name.hpp"
 #include "lib/owners/cgroup.hpp"
 #include "lib/text/strings.hpp"
 
@@ -156,15 +157,14 @@ Value own_ip_address() {
   const auto answer = std::make_shared<std::promise<Value>>();
   std::future<Value> address = answer->get_future();
   const bool has_started = os::run_in_background([answer] {
-    std::array<char, 256> name{};
     addrinfo wanted{};
     wanted.ai_family = AF_INET;
     addrinfo* found = nullptr;
     Value result;
-    if (gethostname(name.data(), name.size() - 1) == 0 &&
-        getaddrinfo(name.data(), nullptr, &wanted, &found) == 0) {
+    if (getaddrinfo(os::host_name().c_str(), nullptr, &wanted, &found) == 0) {
       const in_addr& first = reinterpret_cast<const sockaddr_in*>(found->ai_addr)->sin_addr;
-      result = std::string(inet_ntop(AF_INET, &first, name.data(), name.size()));
+      std::array<char, INET_ADDRSTRLEN> digits{};
+      result = std::string(inet_ntop(AF_INET, &first, digits.data(), digits.size()));
       freeaddrinfo(found);
     }
     answer->set_value(result);

@@ -1,8 +1,7 @@
 #include "pipeline/allocations/slurm_jobs.hpp"
 
-#include <unistd.h>
-
 #include "lib/os/environment.hpp"
+#include "lib/os/host_name.hpp"
 #include "lib/owners/batch_job.hpp"
 #include "lib/owners/proc_files.hpp"
 #include "pipeline/allocations/slurm_config.hpp"
@@ -22,12 +21,9 @@ std::string node_named_by(const SystemRoot& root, unsigned slurmd) {
 }
 
 std::string node_of_this_host(const AskSlurm& ask) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
   const std::string aliases = ask({"scontrol", "show", "aliases"}).text_or("");
   const std::vector<std::string_view> names = text::words(aliases);
-  const std::string whole = host.data();
-  return names.empty() ? whole.substr(0, whole.find('.')) : std::string(names.front());
+  return names.empty() ? os::short_host_name() : std::string(names.front());
 }
 
 }  // namespace

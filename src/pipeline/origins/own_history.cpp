@@ -1,10 +1,7 @@
 #include "pipeline/origins/own_history.hpp"
 
-#include <unistd.h>
-
-#include <array>
-
 #include "lib/os/environment.hpp"
+#include "lib/os/host_name.hpp"
 #include "pipeline/formats/history/segments.hpp"
 
 namespace gwatt::app {
@@ -18,9 +15,7 @@ std::optional<double> newest_segment_start(const std::string& directory) {
 
 // Several machines may share a home directory.
 std::string users_history() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return os::get_env("HOME").value_or("") + "/.local/state/gwatt/history/" + host.data();
+  return os::get_env("HOME").value_or("") + "/.local/state/gwatt/history/" + os::host_name();
 }
 
 }  // namespace

@@ -137,6 +137,16 @@ struct KeyHint {
   char32_t on_click;
 };
 
+std::vector<KeyHint> hints_of_page(const Scene& scene) {
+  if (scene.view.page == Page::gpu) return {{"Tab", "Next GPU", U'\t'}};
+  if (scene.view.page != Page::overview) return {};
+  std::vector<KeyHint> all{{"Enter", "Details", U'\n'}};
+  if (scene.shows_all_hosts()) all.push_back({"f", "Free", U'f'});
+  if (scene.view.takes_filter()) all.push_back({"/", "Filter", U'/'});
+  all.insert(all.end(), {{"< >", "Sort", U'>'}, {"g", "Group", U'g'}});
+  return all;
+}
+
 // The most needed first.
 std::vector<KeyHint> hints(const Scene& scene) {
   const ViewState& view = scene.view;
@@ -153,14 +163,7 @@ std::vector<KeyHint> hints(const Scene& scene) {
   if (origin == PlaybackKind::file && scene.playback.has_history) all.push_back({"n", "Now", U'n'});
   if (origin == PlaybackKind::file)
     all.insert(all.end(), {pause, {across, "Seek", key::right}, {"+ -", "Speed", U'+'}});
-  if (view.page == Page::overview) {
-    all.push_back({"Enter", "Details", U'\n'});
-    if (scene.shows_all_hosts()) all.push_back({"f", "Free", U'f'});
-    if (view.takes_filter()) all.push_back({"/", "Filter", U'/'});
-    all.insert(all.end(), {{"< >", "Sort", U'>'}, {"g", "Group", U'g'}});
-  } else if (view.page == Page::gpu) {
-    all.push_back({"Tab", "Next GPU", U'\t'});
-  }
+  append_all(all, hints_of_page(scene));
   if (scene.why_no_signals.empty() && view.page != Page::gpu) all.push_back({"k", "Signal", U'k'});
   if (origin != PlaybackKind::file) all.push_back(pause);
   if (origin == PlaybackKind::machine && scene.playback.has_history)
