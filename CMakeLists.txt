@@ -83,6 +83,15 @@ if(GWATT_SELF_CONTAINED)
   endif()
 endif()
 
+# GNU ld takes over ten seconds for each sanitised program.
+if(GWATT_TESTS)
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=lld GWATT_HAVE_LLD)
+  if(GWATT_HAVE_LLD)
+    add_link_options(-fuse-ld=lld)
+  endif()
+endif()
+
 include(cmake/targets.cmake)
 add_subdirectory(src)
 add_subdirectory(simulator)

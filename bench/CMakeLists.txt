@@ -1,7 +1,7 @@
 add_executable(tick_cost tick_cost.cpp)
 target_link_libraries(tick_cost PRIVATE gwatt_pipeline gwatt_table)
 
-add_executable(replay_governor ../tests/support/governor_replay.cpp)
+add_executable(replay_governor ../tests/support/replay_governor.cpp)
 target_link_libraries(replay_governor PRIVATE gwatt_govern)
 
 find_package(prometheus-cpp QUIET)

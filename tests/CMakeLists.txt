@@ -45,9 +45,6 @@ target_link_libraries(threads_test PRIVATE gwatt_os gwatt_library GTest::gtest_m
 gtest_discover_tests(threads_test DISCOVERY_MODE PRE_TEST)
 add_dependencies(threads_test gwatt-guard gwatt-probe gwatt_simulator)
 
-add_executable(governor_replay support/governor_replay.cpp)
-target_link_libraries(governor_replay PRIVATE gwatt_govern)
-
 add_executable(busy_program support/busy_program.cpp)
 target_link_libraries(busy_program PRIVATE gwatt_library Threads::Threads)
 

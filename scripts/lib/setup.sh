@@ -92,7 +92,7 @@ compile() {
 
 # configure_tests PRESET [DIRECTORY]
 configure_tests() {
-  need_packages chromium fish groff-base jq libgtest-dev librapidcheck-dev locales pkg-config pocl-opencl-icd \
+  need_packages chromium fish groff-base jq libgtest-dev librapidcheck-dev lld locales pkg-config pocl-opencl-icd \
     iproute2 munge openssh-client openssh-server openssl procps prometheus prometheus-cpp-dev slurm-wlm strace sudo systemd tmux victoria-metrics zsh zstd
   need_python_tools
   configure "$1" "${2:-build/$1}" -DGWATT_NVML_HEADER="$(find "$venv/" -name nvml.h -print -quit)" \

@@ -41,6 +41,7 @@ USES = {
     "stat": Use("stat --demo 0.01 2"),
     "stat --csv": Use("stat --from LOG --csv --fields time,power"),
     "run": Use("run --demo", FAILS, 7, prints=False, files={"-o": "a.jsonl", **RESULTS}),
+    "govern": Use("govern --demo --max-slowdown 2.5", FAILS, 7, prints=False, files=RESULTS),
     "report": Use("report LOG --since 0.5s", files={"--html": "a.html"}),
     "compare": Use("compare LOG LOG --fail-above 2.5"),
     "record": Use("record --demo 0.01 2", prints=False, files={"-o": "a.jsonl"}),

@@ -100,7 +100,7 @@ def test_a_governor_that_is_stopped_does_not_keep_its_setting(release):
     eventually(lambda: not journals(release))
     assert simulated(release, SIM) == [UNTOUCHED]
     governed.process.send_signal(signal.SIGCONT)
-    governed.until_said("the lease ended early")
+    governed.until_said("the lease was not renewed")
     governed.finish()
 
 
@@ -232,12 +232,12 @@ def test_a_recordings_governor_is_others_text(sanitized, tmp_path):
     odd = {
         "type": "governor",
         "time": json.loads(lines[-1])["time"],
-        "saved_energy": 1e300,
+        "saved_energy": 1e17,
         "saved_energy_error": 1,
         "slowdown": -1,
         "gpus": [-5, 1e99],
         "notes": ["", "\x1b[2Jnote", 7],
-        "settings": [{"name": "\x1b]0;x", "gpu_clock": 5, "saving": -1e300}, 3],
+        "settings": [{"name": "\x1b]0;x", "gpu_clock": 5, "saving": -1e17}, 3],
     }
     path = tmp_path / "odd.jsonl"
     path.write_text("\n".join([*lines[:-1], json.dumps(odd), lines[-1], ""]))

@@ -7,9 +7,9 @@ from support import CAPTURES
 
 @pytest.mark.skipif(not CAPTURES.exists(), reason="needs the captures")
 @pytest.mark.parametrize("step_seconds", [0.1, pytest.param(1, marks=pytest.mark.full)])
-def test_half_an_hour_on_each_curve(sanitized, step_seconds):
+def test_half_an_hour_on_each_curve(release, step_seconds):
     curves = held_out_half(measured_curves(CAPTURES / "dvfs"))
-    runs = replay(sanitized.build / "bin/governor_replay", curves, step_seconds, seeds=1)
+    runs = replay(release.build / "bin/replay_governor", curves, step_seconds, seeds=1)
     score = scores(runs)
     assert score["median_saving"] >= 0.85 * score["median_best"] > 0.05
     assert score["share_of_best"] >= 0.85

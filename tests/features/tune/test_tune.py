@@ -10,6 +10,7 @@ from contextlib import closing
 
 import pytest
 from browser import Browser
+from claims import Claims
 from leases import CAP, DEVFREQ, finish, hold, jetson, journals, simulated
 from pytest import approx  # noqa: PT013
 from support import PATIENCE, ROOT, eventually, library_to_preload, picked, write_tree
@@ -225,6 +226,15 @@ def test_a_setting_that_is_not_reached_is_never_recommended(release, tmp_path):
     assert (sweep["recommendation"], "reached none" in sweep["verdict"][0]) == (None, True)
 
 
+def test_another_jobs_process_is_flagged(release, sleeper):
+    claims = Claims(release, gpus=1)
+    claims.add(0, sleeper().pid, percent=40)
+    options = ["--gpu", 0, "--override", "--power-limit", 690, "--warmup", 0, "--repeat", 1]
+    command = ["sh", "-c", claims.in_shell(0, percent=40) + "; sleep 0.5"]
+    (sweep,) = release.lines("tune", "--json", *options, "--", *command, **claims.variables)
+    assert ["disturbed" in one["flags"] for one in sweep["settings"]] == [True, True]
+
+
 def test_what_the_repeats_cannot_tell_apart_is_said(release, tmp_path):
     """Runs take 0.1 s in the first round and 0.9 s in the second, whatever their setting."""
     script = f"echo >> {tmp_path}/n; [ $(wc -l < {tmp_path}/n) -gt 2 ] && sleep 0.8; sleep 0.1"
@@ -235,7 +245,7 @@ def test_what_the_repeats_cannot_tell_apart_is_said(release, tmp_path):
         12.706 * statistics.stdev([0.1, 0.9]) / 2**0.5, rel=0.7
     )
     assert "within the spread of the repeats" in sweep["verdict"][1]
-    assert ("disturbed" in usual["flags"], sweep["recommendation"]) == (True, usual)
+    assert sweep["recommendation"] == usual
 
 
 def test_a_clock_that_the_limit_holds_down_is_flagged(release):

@@ -1,7 +1,7 @@
 // Runs the governor's controller, and Zeus's published method, on measured curves in simulated
 // time.
 //
-// usage: governor_replay STEP_SECONDS RUN_SECONDS SEEDS
+// usage: replay_governor STEP_SECONDS RUN_SECONDS SEEDS
 // Each line of the input is a curve: `gpu_clock` or `power_limit`, and then VALUE SECONDS WATTS for
 // each setting, with the default first. Each run gives one line of JSON.
 #include <iostream>
