@@ -17,7 +17,9 @@ void JobFinder::add(Tick tick) {
   require_times(tick.clock);
   if (!range_) range_ = range_of_ ? range_of_(tick.time, tick.clock) : Period{-HUGE_VAL, HUGE_VAL};
   const Period range = *range_;
-  if (tick.time <= range.begin) found_.reset();
+  const bool restarts = tick.time <= range.begin;
+  const bool was_listed = found_ && found_->seen.end == last_time_;
+  if (restarts) found_.reset();
   for (const Gpu& gpu : tick.snapshot.gpus) {
     for (const Process& process : gpu.processes.items) {
       if (choice_.matches(gpu, process)) take(process, gpu.index(), tick, range);
@@ -25,6 +27,8 @@ void JobFinder::add(Tick tick) {
         note_other(process, gpu.index(), tick.time);
     }
   }
+  if (found_ && ((restarts && was_listed) || !std::isfinite(last_time_)))
+    found_->was_there_before = true;
   // The reading before the range counts only for a job that goes on into it.
   if (found_ && found_->seen.end < std::min(range.begin, tick.time)) found_.reset();
   if (found_ && found_->seen.end == last_time_ && !tick.follows_gap)
@@ -46,7 +50,7 @@ void JobFinder::take(const Process& process, int gpu, const Tick& tick, const Pe
     job.seen.begin = time;
     job.range = range;
     job.gpus.clear();
-    job.at_first_reading = !std::isfinite(last_time_);
+    job.was_there_before = false;
   }
   job.seen.end = job.process.end = time;
   job.next_reading.reset();

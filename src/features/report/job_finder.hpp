@@ -18,7 +18,8 @@ struct FoundJob {
   std::set<int> gpus;
   Holding process;                ///< This is its first process.
   bool has_several_jobs = false;  ///< Its processes are of more than one batch job.
-  bool at_first_reading = false;
+  /// It was at the file's first reading, or at one before the range.
+  bool was_there_before = false;
   std::optional<double> next_reading;  ///< This reading follows the job's last without a gap.
   double usual_step = 0;
   std::size_t earlier_processes = 0;  ///< This many other processes had the chosen PID before.
@@ -26,7 +27,7 @@ struct FoundJob {
   /// This is the file's last reading, if it was read that far. A writer may have added more since.
   double file_end = HUGE_VAL;
 
-  [[nodiscard]] bool crosses_start() const { return seen.begin < range.begin || at_first_reading; }
+  [[nodiscard]] bool crosses_start() const { return seen.begin < range.begin || was_there_before; }
 };
 
 /// The sink for the first reading of the file. Of several processes with the chosen PID, it finds

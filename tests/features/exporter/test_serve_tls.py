@@ -44,8 +44,11 @@ def test_large_replies_on_one_connection_beside_silent_clients(sanitized, author
     silent = [socket.create_connection(("127.0.0.1", exporter.port)) for _ in range(50)]
     silent[-1].sendall(b"\x16\x03\x01")
     client = http.client.HTTPSConnection("127.0.0.1", exporter.port, context=authority.client())
-    client.connect()
-    client.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    narrow = socket.socket()
+    # Set after connecting, a small buffer would drop what the window has already allowed.
+    narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    narrow.connect(("127.0.0.1", exporter.port))
+    client.sock = authority.client().wrap_socket(narrow, server_hostname="127.0.0.1")
     for encoding, decode in (("identity", bytes), ("gzip", gzip.decompress), ("identity", bytes)):
         client.request("GET", "/metrics", headers={"Accept-Encoding": encoding})
         assert decode(client.getresponse().read()).count(b"\ngwatt_gpu_info{") == 64

@@ -85,6 +85,7 @@ def test_a_jobs_gpus_move_together_and_are_let_go_for_a_neighbour(release, sleep
     assert governed.finish()["governor"]["gpus"] == [1, 2]
 
 
+@pytest.mark.full
 def test_a_driver_that_cannot_lock_clocks_gets_a_power_limit(release):
     sim = SIM + ",denied=0,as=3,in=nvmlDeviceSetGpuLockedClocks"
     governed = Governed(release, "--demo", "--max-slowdown", 20, "--", *FOREVER, sim=sim)
@@ -211,6 +212,7 @@ while os.getppid() != 1:
 """
 
 
+@pytest.mark.full
 def test_a_jetson_is_governed_by_the_boards_energy(release, tmp_path):
     """The board draws 7.5 W at 408 MHz and 10 W otherwise, and the job is no slower for it."""
     root = jetson(tmp_path / "root")

@@ -182,6 +182,14 @@ TEST(ChosenJob, ARangeCutsItAtTheRangesOwnEdges) {
   EXPECT_EQ(ending_in(summary).outcome, JobEnding::Outcome::still_running);
 }
 
+TEST(ChosenJob, ItsStartIsCutOnlyIfAnEarlierReadingListsIt) {
+  const Ticks all =
+      ticks(30, [](int second) { return held_between(second, 10, 20, process(7, "ada")); });
+  for (const double begin : {9.5, 10.0, 10.5, 11.0, 15.0}) {
+    EXPECT_EQ(has_note(job_in(all, pid_seven, {begin, 30}), "from the start"), begin > 10) << begin;
+  }
+}
+
 TEST(ChosenJob, ItsEndIsNotClaimedWhereItWasNotSeen) {
   const Gpu held = busy_with({process(7, "ada")});
   EXPECT_EQ(ending_in(job_in(steady(20, {held}), pid_seven)).outcome,

@@ -318,7 +318,7 @@ def test_a_failing_gpu_costs_only_its_own_energy(release, tmp_path, fault, findi
 
 
 def test_a_full_disk_ends_the_recording_and_not_the_command(release, tmp_path):
-    release.demo()  # Makes the simulator's own file, which is past the limit.
+    release.snapshot("--demo")  # Makes the simulator's own file, which is past the limit.
     command = ["run", "--demo", "-o", tmp_path / "a.jsonl", "sh", "-c", "sleep 1; echo done"]
     done = subprocess.run(
         ["prlimit", "--fsize=30000", release.program, *command],

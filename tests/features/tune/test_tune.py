@@ -53,6 +53,7 @@ def test_the_simulators_optimum_is_found(release, tmp_path):
     assert (simulated(release, SIM), journals(release)) == ([(700, False)], [])
 
 
+@pytest.mark.full
 def test_a_search_adds_settings_between_the_default_sweeps_steps(release):
     """Time is in inverse proportion to the clock, so the sweep's 1785 MHz is 11 % too slow."""
     job = [sys.executable, ROOT / "examples/simulated_job.py", "--steps", 50]
