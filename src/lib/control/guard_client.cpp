@@ -70,6 +70,8 @@ std::string GuardProcess::receive() {
   packet = packet.substr(2, static_cast<std::size_t>(size) - 2);
   if (status == 0) return packet;
   was_revoked_ = status == protocol::revoked;
+  // A holder that was stopped for a while may take the GPU again.
+  if (was_revoked_ && packet == protocol::not_renewed) throw Error(Failure::absent, packet);
   throw Error(status >= 1 && status <= 4 ? static_cast<Failure>(status) : Failure::failed, packet);
 }
 

@@ -101,7 +101,7 @@ def test_a_governor_that_is_stopped_does_not_keep_its_setting(release):
     eventually(lambda: not journals(release))
     assert simulated(release, SIM) == [UNTOUCHED]
     governed.process.send_signal(signal.SIGCONT)
-    governed.until_said("the lease was not renewed")
+    governed.until_said("the settings are left alone for now")
     governed.finish()
 
 

@@ -100,7 +100,7 @@ def test_a_job_is_searched_for_back_to_its_start(gwatt, history):
         summary = summary_of(gwatt, "--job", job)
         assert summary["energy"] == pytest.approx(100 * 3600 * hours)
         assert any("searched from" in note for note in summary["notes"]) == was_part
-    assert "1, 2, 3" in gwatt.run("report", "--job", "4", status=3).stderr
+    assert "1, 2 and 3" in gwatt.run("report", "--job", "4", status=3).stderr
 
 
 def test_the_users_unit_writes_where_report_looks(gwatt, tmp_path):

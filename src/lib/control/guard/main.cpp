@@ -54,7 +54,7 @@ class GuardServer {
       if (size > 0) asked_at_ = os::Clock::now();
       if (needs_renewal_ &&
           os::Clock::now() > asked_at_ + std::chrono::seconds(protocol::renewal_seconds))
-        return answer(protocol::revoked, "the lease was not renewed");
+        return answer(protocol::revoked, protocol::not_renewed);
       if ((size <= 0 && watched[0].revents != 0) || !holder_.is_running()) return;
     }
   }
