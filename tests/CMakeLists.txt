@@ -28,6 +28,7 @@ target_link_libraries(gwatt_tests PRIVATE
   gwatt_helper_parts gwatt_compare gwatt_health_feature gwatt_top gwatt_govern gwatt_library GTest::gtest_main rapidcheck)
 # One process runs them all, because a sanitised program takes longer to start than most of them take.
 add_test(NAME unit COMMAND gwatt_tests --gtest_brief=1)
+add_dependencies(gwatt_tests gwatt-guard gwatt-probe gwatt_simulator)
 set_tests_properties(unit PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 600)
 
 add_executable(c_api_test api/c_api_test.c)

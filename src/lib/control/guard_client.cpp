@@ -94,9 +94,14 @@ GuardClient::GuardClient(TargetMachine machine, std::string device)
 
 bool GuardClient::may_use_sudo() const { return machine_.is_real() && geteuid() != 0; }
 
-std::string GuardClient::exchange(const std::string& request) {
+std::string GuardClient::exchange(const std::string& request, bool holds) {
   for (int deaths = 1;; ++deaths) {
     try {
+      if (!process_ && !holds && !last_hold_.empty()) {
+        process_ =
+            std::make_shared<GuardProcess>(machine_, environment_, through_sudo_, last_hold_);
+        process_->receive();
+      }
       if (process_) {
         process_->send(request);
       } else {
@@ -113,10 +118,13 @@ std::string GuardClient::exchange(const std::string& request) {
 std::string GuardClient::ask(std::string_view verb, const SettingValues& values) {
   const std::string request = std::string(protocol::version).append(" ").append(verb) + " " +
                               device_ + " " + values_text(values);
+  const bool holds = verb == "hold" || verb == "override";
+  if (verb == "release") last_hold_.clear();
   std::string refusal = "changing it needs root";
   while (true) {
     try {
-      std::string answer = exchange(request);
+      std::string answer = exchange(request, holds);
+      if (holds) last_hold_ = request;
       sudo_has_worked_ = through_sudo_;
       return answer;
     } catch (const GuardGone&) {

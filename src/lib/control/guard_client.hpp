@@ -52,7 +52,8 @@ class GuardClient {
  public:
   GuardClient(TargetMachine machine, std::string device);
 
-  /// Sends a request and returns the answer. Throws Error.
+  /// Sends a request and returns the answer. A guard that replaces a dead one first takes over the
+  /// settings held, whatever the request. Throws Error.
   std::string ask(std::string_view verb, const SettingValues& values = {});
 
   /// Returns the states in the order of `setting_table`. It tries sudo only if one of `wanted`
@@ -61,13 +62,16 @@ class GuardClient {
 
   /// Returns null if no guard is running.
   [[nodiscard]] const std::shared_ptr<GuardProcess>& process() const { return process_; }
-  void drop_process() { process_.reset(); }
+  void drop_process() {
+    process_.reset();
+    last_hold_.clear();
+  }
 
   /// Uses sudo from the start, which a journal that root's guard wrote requires.
   void force_sudo() { through_sudo_ = may_use_sudo(); }
 
  private:
-  std::string exchange(const std::string& request);
+  std::string exchange(const std::string& request, bool holds);
   [[nodiscard]] bool may_use_sudo() const;
 
   TargetMachine machine_;
@@ -77,6 +81,7 @@ class GuardClient {
   bool through_sudo_ = false;
   bool sudo_has_worked_ = false;
   std::shared_ptr<GuardProcess> process_;
+  std::string last_hold_;  ///< This request set the settings in force, if any are held.
 };
 
 }  // namespace gwatt::control
