@@ -22,6 +22,7 @@
 #include "pipeline/origins/machine_origin.hpp"
 #include "pipeline/privacy.hpp"
 #include "pipeline/sampler.hpp"
+#include "render/console.hpp"
 
 namespace gwatt::app {
 namespace {

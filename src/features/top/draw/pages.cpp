@@ -11,6 +11,7 @@
 #include "lib/model/throttle.hpp"
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
+#include "render/cells.hpp"
 #include "render/table.hpp"
 
 namespace gwatt::app {

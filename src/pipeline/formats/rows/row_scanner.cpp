@@ -1,3 +1,5 @@
+#include "pipeline/formats/rows/row_scanner.hpp"
+
 #include "lib/text/quantities.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/unicode.hpp"
